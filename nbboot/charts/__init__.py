@@ -1,0 +1,1 @@
+"""From a Dataset to an altair chart."""

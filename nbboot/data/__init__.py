@@ -1,0 +1,1 @@
+"""Read tables; check and label inputs."""

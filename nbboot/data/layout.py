@@ -1,0 +1,173 @@
+"""Inputs as one float matrix, and the way back to the table the user passed."""
+
+from collections import Counter
+from collections.abc import Hashable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from nbboot.data.arguments import find_column
+from nbboot.errors import InputError
+
+UNSEEN = -1.0
+DAY = pd.Timedelta(days=1)
+
+
+def as_frame(table: Any, argument: str = "X") -> pd.DataFrame:
+    """`table` as a DataFrame indexed by position; a vector is one column."""
+    if isinstance(table, pd.Series):
+        table = table.to_frame("x" if table.name is None else table.name)
+    if isinstance(table, pd.DataFrame):
+        repeated = [name for name, count in Counter(table.columns).items() if count > 1]
+        if repeated:
+            raise InputError(f"{argument} has two columns named {repeated[0]!r}. Rename one.")
+        return table.reset_index(drop=True)
+    if isinstance(table, np.ma.MaskedArray):
+        table = table.astype(float).filled(np.nan)
+    try:
+        values = np.asarray(table)
+    except ValueError as error:
+        raise InputError(f"{argument} has rows of unequal length. Give a full table.") from error
+    if values.dtype.kind == "U" and not isinstance(table, np.ndarray):
+        values = np.asarray(table, dtype=object)  # numpy would turn a list's numbers into text
+    if values.ndim not in (1, 2):
+        raise InputError(
+            f"{argument} is a {type(table).__name__} with {values.ndim} dimensions. "
+            "Give a DataFrame, or an array with one row a case."
+        )
+    values = values[:, None] if values.ndim == 1 else values
+    width = values.shape[1]
+    return pd.DataFrame(values, columns=["x"] if width == 1 else [f"x{i}" for i in range(width)])
+
+
+def holds_numbers(column: pd.Series) -> bool:
+    kinds = ("floating", "integer", "mixed-integer-float", "decimal")
+    return pd.api.types.infer_dtype(column, skipna=True) in kinds
+
+
+def sorted_values(column: pd.Series) -> tuple[Any, ...]:
+    """The distinct values as plain Python objects: numbers by size, anything else as text."""
+    values = pd.Series(column.dropna().unique()).astype(object)
+    return tuple(sorted(values.tolist(), key=None if holds_numbers(values) else str))
+
+
+@dataclass(frozen=True)
+class Input:
+    """One input column. Categories are coded by position, dates as days since 1970."""
+
+    name: Hashable
+    dtype: Any
+    categories: tuple[Any, ...] | None = None
+
+    @classmethod
+    def learn(cls, column: pd.Series) -> "Input":
+        if column.dtype.kind == "c":
+            raise InputError(f"Input {column.name!r} holds complex numbers. Give real ones.")
+        if column.dtype.kind in "mM" or holds_numbers(column):
+            return cls(column.name, column.dtype)
+        try:
+            return cls(column.name, column.dtype, sorted_values(column))
+        except TypeError as error:
+            raise InputError(
+                f"Input {column.name!r} holds values such as {column.iloc[0]!r}. "
+                "Give one number or label a cell."
+            ) from error
+
+    @property
+    def is_date(self) -> bool:
+        return bool(self.dtype.kind == "M")
+
+    def encode(self, column: pd.Series) -> np.ndarray:
+        if self.categories is not None:
+            codes = pd.Index(self.categories, dtype=object).get_indexer(column.astype(object))
+            return np.where(column.isna(), np.nan, codes)
+        try:
+            if self.is_date:
+                column = pd.to_datetime(column, utc=True) - pd.Timestamp(0, tz="UTC")
+            if column.dtype.kind == "m":
+                column = column / DAY
+            return np.asarray(column.to_numpy(dtype=float, na_value=np.nan))
+        except (TypeError, ValueError) as error:
+            raise InputError(f"Input {self.name!r} must hold numbers ({error}).") from error
+
+    def decode(self, values: np.ndarray) -> Any:
+        if self.categories is not None:
+            labels = np.array([*self.categories, "(unseen)"], dtype=object)[values.astype(int)]
+            if (values == UNSEEN).any():
+                return labels
+            return pd.Series(labels, dtype=self.dtype)
+        if self.dtype.kind in "mM":
+            span = pd.to_timedelta(np.rint(values * 86_400_000), unit="ms")
+            if not self.is_date:
+                return span
+            return (pd.Timestamp(0, tz="UTC") + span).tz_convert(getattr(self.dtype, "tz", None))
+        if self.dtype.kind in "iu" and (values == np.rint(values)).all():
+            return values.astype(np.int64)
+        return values
+
+
+@dataclass(frozen=True)
+class Layout:
+    """The input columns, and whether they came as a DataFrame."""
+
+    inputs: tuple[Input, ...]
+    from_frame: bool
+
+    @classmethod
+    def learn(cls, frame: pd.DataFrame, from_frame: bool) -> "Layout":
+        return cls(tuple(Input.learn(column) for _, column in frame.items()), from_frame)
+
+    @property
+    def names(self) -> list[str]:
+        return [str(column.name) for column in self.inputs]
+
+    @property
+    def numeric(self) -> np.ndarray:
+        return np.array([column.categories is None for column in self.inputs], dtype=bool)
+
+    @property
+    def sources(self) -> np.ndarray:
+        """For each column of `one_hot`, the input that it comes from."""
+        widths = [1 if item.categories is None else len(item.categories) for item in self.inputs]
+        return np.repeat(np.arange(len(widths)), widths)
+
+    def encode(self, table: Any, argument: str = "X") -> np.ndarray:
+        """(rows, inputs) floats. Frames are matched by column name, arrays by position."""
+        frame = as_frame(table, argument)
+        if self.from_frame and isinstance(table, pd.DataFrame):
+            frame = frame[[find_column(argument, item.name, frame.columns) for item in self.inputs]]
+        if frame.shape[1] != len(self.inputs):
+            raise InputError(
+                f"{argument} has {frame.shape[1]} columns and the model has {len(self.inputs)} "
+                "inputs. Give one column for each input."
+            )
+        x = np.empty(frame.shape)
+        for place, (_, column) in enumerate(frame.items()):
+            x[:, place] = self.inputs[place].encode(column)
+        return x
+
+    def decode(self, x: np.ndarray) -> Any:
+        """Coded rows in the form the user passed: a DataFrame with its dtypes, or an array."""
+        if all(item.dtype.kind == "f" for item in self.inputs):
+            names = [item.name for item in self.inputs]
+            return pd.DataFrame(x, columns=names, copy=True) if self.from_frame else x.copy()
+        if not self.from_frame and all(item.dtype.kind in "iu" for item in self.inputs):
+            return self.inputs[0].decode(x.copy())
+        frame = pd.DataFrame(
+            {item.name: item.decode(x[:, i]) for i, item in enumerate(self.inputs)}
+        )
+        return frame if self.from_frame else frame.to_numpy()
+
+    def one_hot(self, x: np.ndarray) -> np.ndarray:
+        """(..., inputs) with each category widened to a 0/1 column a level; unseen is all 0."""
+        if self.numeric.all():
+            return x
+        parts = [
+            x[..., i, None]
+            if item.categories is None
+            else x[..., i, None] == np.arange(len(item.categories))
+            for i, item in enumerate(self.inputs)
+        ]
+        return np.concatenate(parts, axis=-1, dtype=float)

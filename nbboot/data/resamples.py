@@ -1,0 +1,55 @@
+"""The one currency between populations and models."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
+
+import numpy as np
+
+from nbboot.data.sample import Sample
+
+
+@dataclass(frozen=True, eq=False)
+class Resamples:
+    """A chunk of training sets, each told by how it differs from the sample.
+
+    seeds:  (replicate,) integers below 2**32, for fits that draw random numbers
+    counts: (replicate, row) how often each row occurs, as floats; None is once each
+    y:      (replicate, row) new targets; None is the sample's
+    x:      (replicate, row, input) new coded inputs; None is the sample's
+    """
+
+    seeds: np.ndarray
+    counts: np.ndarray | None = None
+    y: np.ndarray | None = None
+    x: np.ndarray | None = None
+
+    def __len__(self) -> int:
+        return len(self.seeds)
+
+    def __getitem__(self, which: slice | np.ndarray) -> "Resamples":
+        parts = {field.name: getattr(self, field.name) for field in fields(self)}
+        return Resamples(**{name: part[which] for name, part in parts.items() if part is not None})
+
+    @staticmethod
+    def join(chunks: Sequence["Resamples"]) -> "Resamples":
+        if len(chunks) == 1:
+            return chunks[0]
+        names = [f.name for f in fields(Resamples) if getattr(chunks[0], f.name) is not None]
+        return Resamples(**{n: np.concatenate([getattr(c, n) for c in chunks]) for n in names})
+
+    def weights(self, sample: Sample) -> np.ndarray:
+        """(replicate, row) counts, ones included."""
+        return np.ones((len(self), len(sample))) if self.counts is None else self.counts
+
+    def materialise(self, sample: Sample, replicate: int) -> tuple[np.ndarray, np.ndarray]:
+        """One training set as plain rows `(x, y)`, copies included."""
+        x = sample.x if self.x is None else self.x[replicate]
+        y = sample.y if self.y is None else self.y[replicate]
+        if self.counts is None:
+            return x, y
+        rows = np.repeat(np.arange(len(y)), self.counts[replicate].astype(int))
+        return x[rows], y[rows]
+
+
+def fit_seeds(rng: np.random.Generator, count: int) -> np.ndarray:
+    return rng.integers(2**32, size=count)

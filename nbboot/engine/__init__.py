@@ -1,0 +1,1 @@
+"""Chunks, seeds, workers, progress, failed fits and checkpoints."""

@@ -1,0 +1,1 @@
+"""Explorers, magics and rich display."""

@@ -1,0 +1,1 @@
+"""A run described in text, checked and turned into a call."""

@@ -1,0 +1,1 @@
+"""The four population estimators, the known truth, and splits."""

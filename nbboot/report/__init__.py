@@ -1,0 +1,1 @@
+"""Pages, papermill runs, batches and mail."""
