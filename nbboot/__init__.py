@@ -1,5 +1,83 @@
 """Validate models when data is scarce."""
 
-from nbboot.errors import FitError, FitWarning, InputError
+from importlib import import_module
+from importlib.metadata import version
+from typing import TYPE_CHECKING, Any
+
+from nbboot import accessor as accessor
+from nbboot.errors import FitError as FitError
+from nbboot.errors import FitWarning as FitWarning
+from nbboot.errors import InputError as InputError
+
+if TYPE_CHECKING:
+    from nbboot.analyses.assess import assess as assess
+    from nbboot.analyses.bootstrap import bootstrap as bootstrap
+    from nbboot.analyses.compare import compare as compare
+    from nbboot.analyses.decompose import decompose as decompose
+    from nbboot.analyses.select import select as select
+    from nbboot.analyses.simulate import simulate as simulate
+    from nbboot.analyses.validate import validate as validate
+    from nbboot.data.table import read_table as read_table
+    from nbboot.jupyter.app import app as app
+    from nbboot.jupyter.extension import load_ipython_extension as load_ipython_extension
+    from nbboot.jupyter.playground import playground as playground
+    from nbboot.models.adapter import Sweep as Sweep
+    from nbboot.models.constant import Constant as Constant
+    from nbboot.models.logistic import Logistic as Logistic
+    from nbboot.models.neighbors import Neighbors as Neighbors
+    from nbboot.models.network import Network as Network
+    from nbboot.models.polynomial import Linear as Linear
+    from nbboot.models.polynomial import Polynomial as Polynomial
+    from nbboot.models.ridge import Ridge as Ridge
+    from nbboot.models.spline import Spline as Spline
+    from nbboot.populations.model_based import ModelBased as ModelBased
+    from nbboot.populations.nonparametric import Nonparametric as Nonparametric
+    from nbboot.populations.parametric import Parametric as Parametric
+    from nbboot.populations.smoothed import Smoothed as Smoothed
+    from nbboot.report.mail import send as send
+    from nbboot.results.storage import load as load
+
+__version__ = version("nbboot")
+
+# Each name is imported on first use, so that a command pays only for what it runs.
+_HOMES = {
+    "Constant": "models.constant",
+    "Linear": "models.polynomial",
+    "Polynomial": "models.polynomial",
+    "Ridge": "models.ridge",
+    "Spline": "models.spline",
+    "Logistic": "models.logistic",
+    "Neighbors": "models.neighbors",
+    "Network": "models.network",
+    "Sweep": "models.adapter",
+    "Nonparametric": "populations.nonparametric",
+    "Parametric": "populations.parametric",
+    "Smoothed": "populations.smoothed",
+    "ModelBased": "populations.model_based",
+    "bootstrap": "analyses.bootstrap",
+    "assess": "analyses.assess",
+    "simulate": "analyses.simulate",
+    "decompose": "analyses.decompose",
+    "select": "analyses.select",
+    "validate": "analyses.validate",
+    "compare": "analyses.compare",
+    "load": "results.storage",
+    "read_table": "data.table",
+    "send": "report.mail",
+    "app": "jupyter.app",
+    "playground": "jupyter.playground",
+    "load_ipython_extension": "jupyter.extension",
+}
 
 __all__ = ["FitError", "FitWarning", "InputError"]
+__all__ += list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'nbboot' has no attribute {name!r}")
+    return getattr(import_module(f"nbboot.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})

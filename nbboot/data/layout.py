@@ -25,7 +25,7 @@ def as_frame(table: Any, argument: str = "X") -> pd.DataFrame:
             raise InputError(f"{argument} has two columns named {repeated[0]!r}. Rename one.")
         return table.reset_index(drop=True)
     if isinstance(table, np.ma.MaskedArray):
-        table = table.astype(float).filled(np.nan)
+        table = np.ma.filled(table.astype(float), np.nan)
     try:
         values = np.asarray(table)
     except ValueError as error:
