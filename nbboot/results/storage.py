@@ -1,0 +1,113 @@
+"""Results as netCDF files, which hold no pickle."""
+
+import io
+import os
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from nbboot.errors import InputError
+from nbboot.results.files import check_destination, replacing
+from nbboot.results.schema import FORMAT_VERSION, is_result, kind_of
+
+HDF5_SIGNATURE = b"\x89HDF\r\n\x1a\n"
+RECORDS = ("kind", "data_hash", "settings", "facts", "versions")
+
+
+class _LateFailingFile(io.FileIO):
+    """Keeps a write error for later: HDF5 crashes the process when it meets a full disk."""
+
+    failure: OSError | None = None
+
+    def write(self, data: Any, /) -> int:
+        left = whole = memoryview(data).cast("B")
+        try:
+            while left:
+                left = left[super().write(left) :]
+        except OSError as error:
+            self.failure = error
+        return len(whole)
+
+    def truncate(self, size: int | None = None, /) -> int:
+        try:
+            return super().truncate(size)
+        except OSError as error:
+            self.failure = error
+            return 0
+
+
+def save(ds: xr.Dataset, path: str | os.PathLike[str]) -> Path:
+    """Write a result that `load` reads back identical. The file holds the data."""
+    kind_of(ds)
+    final = check_destination(path)
+    if final.exists() and final.suffix.lower() != ".nc" and not _is_hdf5(final):
+        raise InputError(
+            f"path={str(path)!r} is another kind of file, and would be lost. "
+            "Give a new name, ending in .nc."
+        )
+    # HDF5 does not notice damage to an array unless it is asked to keep a checksum.
+    checked = {
+        name: {"fletcher32": True}
+        for name, variable in ds.variables.items()
+        if variable.ndim and variable.size and variable.dtype.kind in "biuf"
+    }
+    with replacing(final) as draft, _LateFailingFile(draft, "w+") as file:
+        try:
+            ds.drop_encoding().to_netcdf(file, engine="h5netcdf", encoding=checked)
+        except (TypeError, ValueError) as error:
+            raise InputError(
+                f"This result holds something that netCDF cannot store ({error}). "
+                "Remove or rename it, then save again."
+            ) from error
+        finally:
+            if file.failure:
+                raise OSError(file.failure.errno, file.failure.strerror, str(final))
+    return final
+
+
+def load(path: str | os.PathLike[str]) -> xr.Dataset:
+    """Read a saved result whole, and close the file."""
+    file, shown = Path(path).expanduser(), f"path={str(path)!r}"
+    foreign = InputError(
+        f"{shown} is not an nbboot result. Give a .nc file written by ds.nbboot.save or by "
+        "nbboot report; nbboot.read_table reads tables."
+    )
+    try:
+        if not _is_hdf5(file):
+            raise foreign
+    except OSError as error:
+        raise InputError(f"{shown} cannot be read ({error.strerror}). Check the path.") from error
+    try:
+        # Decoding waits, since a foreign or newer file may not decode at all.
+        with xr.open_dataset(file, engine="h5netcdf", decode_cf=False, phony_dims="sort") as raw:
+            _check_format(raw, shown, foreign)
+            ds = xr.decode_cf(raw).load()
+    except InputError:
+        raise
+    except (OSError, KeyError, ValueError, RuntimeError) as error:
+        raise InputError(
+            f"{shown} is truncated or damaged. Copy it again, or repeat the run."
+        ) from error
+    ds.attrs["nbboot_format"] = int(ds.attrs["nbboot_format"])
+    return ds.drop_encoding()
+
+
+def _is_hdf5(file: Path) -> bool:
+    """Whether the file starts like netCDF-4, as far as it goes."""
+    with file.open("rb") as opened:
+        return HDF5_SIGNATURE.startswith(opened.read(len(HDF5_SIGNATURE)))
+
+
+def _check_format(ds: xr.Dataset, shown: str, foreign: InputError) -> None:
+    version = ds.attrs.get("nbboot_format")
+    if not isinstance(version, int | np.integer):
+        raise foreign
+    if version > FORMAT_VERSION:
+        raise InputError(
+            f"{shown} was written by a newer nbboot: it has format {version}, and this release "
+            f"reads up to {FORMAT_VERSION}. Upgrade nbboot."
+        )
+    if not is_result(ds) or not all(isinstance(ds.attrs.get(name), str) for name in RECORDS):
+        raise foreign
