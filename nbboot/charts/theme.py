@@ -1,0 +1,82 @@
+"""One look for every chart, in reports and widgets. It sets nothing global in altair.
+
+Colours follow Okabe and Ito's palette for colour-blind readers, and each stands out on both
+backgrounds. A mark that is given no colour is drawn in the theme's ink.
+"""
+
+from collections.abc import Mapping
+from typing import Any
+
+BIAS = "#d55e00"
+VARIANCE = "#1f83c0"
+NOISE = "#999999"
+TRUTH = "#009e73"
+ACCENT = "#8a6fd1"  # the model's own figures: its fit, its held-out error, the choice
+MUTED = "#8a8f98"  # what they are compared with: rows, baselines, training error
+WARNING = "#d99400"  # extrapolation, and estimates known to mislead
+
+PART_COLOURS = {"bias2": BIAS, "variance": VARIANCE, "noise": NOISE}
+PART_LABELS = {"bias2": "Bias²", "variance": "Variance", "noise": "Noise"}
+POPULATION_COLOURS = {
+    "known": TRUTH,
+    "nonparametric": "#e69f00",
+    "parametric": "#56b4e9",
+    "smoothed": "#cc79a7",
+    "model": ACCENT,
+}
+POPULATION_LABELS = {
+    "known": "Known truth",
+    "nonparametric": "Nonparametric",
+    "parametric": "Parametric",
+    "smoothed": "Smoothed",
+    "model": "Model-based",
+}
+SERIES = [ACCENT, "#e69f00", TRUTH, "#56b4e9", "#cc79a7", BIAS, VARIANCE, NOISE]
+FONT = "Helvetica, Arial, 'Liberation Sans', sans-serif"
+
+
+def ink(dark: bool = False) -> str:
+    return "#e6e8eb" if dark else "#1f2328"
+
+
+def colour_scale(
+    colours: Mapping[str, str], labels: Mapping[str, str] | None = None
+) -> dict[str, list[str]]:
+    """A scale that pins each name (or its label) to its colour."""
+    return {
+        "domain": [labels[name] if labels else name for name in colours],
+        "range": list(colours.values()),
+    }
+
+
+def config(dark: bool = False) -> dict[str, Any]:
+    """The Vega-Lite `config` for a light or a dark page."""
+    text = ink(dark)
+    soft, grid = ("#b4b9c0", "#33373d") if dark else ("#545b64", "#e9ebee")
+    guide = {
+        "labelColor": soft,
+        "labelFontSize": 12,
+        "titleColor": text,
+        "titleFontSize": 12,
+        "titleFontWeight": "normal",
+    }
+    return {
+        "background": "#111111" if dark else "#ffffff",
+        "font": FONT,
+        "view": {"stroke": None},
+        "mark": {"color": text},
+        "rule": {"color": text},
+        "text": {"color": text, "fontSize": 12},
+        "title": {"color": text, "subtitleColor": soft, "fontSize": 13, "anchor": "start"},
+        "axis": guide | {"gridColor": grid, "domainColor": MUTED, "tickColor": MUTED},
+        "header": guide,
+        "legend": guide | {"orient": "top", "symbolOpacity": 1, "offset": 8},
+        "range": {"category": SERIES},
+    }
+
+
+def styled(chart: Any, dark: bool = False) -> Any:
+    """A copy of a top-level altair chart, in the theme."""
+    themed = chart.copy(deep=False)
+    themed.config = config(dark)
+    return themed

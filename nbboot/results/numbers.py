@@ -1,0 +1,100 @@
+"""Figures as text, rounded to what their uncertainty supports."""
+
+import math
+from decimal import ROUND_HALF_EVEN, Context, Decimal
+from typing import Any
+
+_FLOAT_DIGITS = 15
+_ROUNDING = Context(prec=_FLOAT_DIGITS + 5, rounding=ROUND_HALF_EVEN)
+
+
+def _leading_place(value: float) -> int:
+    return Decimal(repr(value)).adjusted()
+
+
+def _supported_place(uncertainty: float) -> int:
+    """The last decimal place worth showing: two digits of an uncertainty under 3, else one."""
+    return _leading_place(uncertainty / 3)
+
+
+def _rounded(value: float, place: int) -> str:
+    if not math.isfinite(value):
+        return "n/a" if math.isnan(value) else "infinity" if value > 0 else "-infinity"
+    place = max(place, _leading_place(value) - _FLOAT_DIGITS + 1) if value else place
+    number = Decimal(repr(value)).quantize(Decimal(1).scaleb(place), context=_ROUNDING)
+    if not number:
+        return f"{0:.{-place}f}" if -5 < place < 0 else "0"
+    if place >= 6 or number.adjusted() < -4:
+        return f"{number:e}".replace("e+", "e")
+    return f"{number:,f}"
+
+
+def figure(value: Any, uncertainty: Any = None, digits: int = 3) -> str:
+    """`value` to the place its `uncertainty` supports, or else to `digits` significant digits.
+
+    >>> figure(1234.5), figure(0.73456, 0.012), figure(5.0)
+    ('1,230', '0.735', '5')
+    """
+    number = float(value)
+    if not math.isfinite(number):
+        return _rounded(number, 0)
+    if uncertainty is not None and 0 < float(uncertainty) < math.inf:
+        return _rounded(number, _supported_place(float(uncertainty)))
+    shortest = Decimal(f"{number:.{digits}g}").normalize()
+    return _rounded(number, int(shortest.as_tuple().exponent))
+
+
+def interval_figures(estimate: Any, lower: Any, upper: Any) -> tuple[str, str, str]:
+    """The three numbers, rounded to the place that the interval supports."""
+    centre, low, high = float(estimate), float(lower), float(upper)
+    sides = sorted(d for d in (abs(centre - low), abs(high - centre)) if 0 < d < math.inf)
+    if not sides:
+        return figure(centre, digits=6), figure(low, digits=6), figure(high, digits=6)
+    # A lopsided interval is rounded by its near side, unless the estimate sits on that bound.
+    reach = min(sum(sides) / 2, max(2 * sides[0], abs(centre) / 4) if centre else math.inf)
+    largest = max(abs(v) for v in (centre, low, high) if math.isfinite(v))
+    place = min(_supported_place(reach), _leading_place(largest) - 1)
+
+    def bound(value: float) -> str:
+        if not value or not math.isfinite(value):
+            return _rounded(value, place)
+        far = abs(value - centre) > 20 * reach
+        own = _leading_place(abs(value - centre)) - 1 if far else place
+        # Which side of zero a bound falls on is a finding, so it never rounds to zero.
+        return _rounded(value, min(own, _leading_place(value)))
+
+    return _rounded(centre, place), bound(low), bound(high)
+
+
+def with_interval(estimate: Any, lower: Any, upper: Any) -> str:
+    """An estimate and its interval.
+
+    >>> with_interval(23.412, 20.13, 27.31)
+    '23 (20 to 27)'
+    """
+    return "{} ({} to {})".format(*interval_figures(estimate, lower, upper))
+
+
+def percent(share: Any) -> str:
+    """A share of one, in whole percent; a small share that is not zero keeps one digit."""
+    value = 100 * float(share)
+    if not math.isfinite(value):
+        return "n/a"
+    if 0.05 < abs(value) < 0.95 or 99.5 <= value < 99.95:
+        return f"{value:.1f}%"
+    return f"{_rounded(value, 0) if abs(value) < 1000 else figure(value, digits=2)}%"
+
+
+def percent_range(lower: Any, upper: Any) -> str:
+    low, high = percent(lower), percent(upper)
+    return low if low == high else f"{low} to {high}"
+
+
+def confidence_text(confidence: Any) -> str:
+    """A level that was asked for, such as 97.5%, which is never rounded."""
+    return f"{100 * float(confidence):.10g}%"
+
+
+def count(number: Any, noun: str) -> str:
+    """'1 row', '1,200 rows'."""
+    return f"{int(number):,} {noun}{'' if int(number) == 1 else 's'}"
