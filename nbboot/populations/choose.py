@@ -1,0 +1,24 @@
+"""From what the user passed as `population` to a population object."""
+
+from nbboot.data.arguments import one_of
+from nbboot.populations.model_based import ModelBased
+from nbboot.populations.nonparametric import Nonparametric
+from nbboot.populations.parametric import Parametric
+from nbboot.populations.smoothed import Smoothed
+
+Population = Nonparametric | Parametric | Smoothed | ModelBased
+
+_KINDS: dict[str, type[Population]] = {
+    "nonparametric": Nonparametric,
+    "parametric": Parametric,
+    "smoothed": Smoothed,
+    "model": ModelBased,
+}
+NAMES = tuple(_KINDS)
+
+
+def as_population(value: object) -> Population:
+    """A population object as it is, or the default one for a name."""
+    if isinstance(value, Population):
+        return value
+    return _KINDS[one_of("population", value, NAMES)]()
