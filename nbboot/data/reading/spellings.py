@@ -1,0 +1,63 @@
+"""How people spell missing values, numbers and units."""
+
+import re
+
+MISSING = frozenset(
+    {"", "na", "n/a", "n.a.", "n.a", "nan", "nat", "<na>", "null", "(null)", "\\n", "none", "nil"}
+    | {"missing", "(blank)", "n/d", "n.d.", "s/d", "k.a.", "?", ".", "..", "...", "-", "--", "---"}
+    | {"\N{EN DASH}", "\N{EM DASH}"}
+)
+SPREADSHEET_ERROR = re.compile(r"#(?:N/[AD]|NA|NV|[¡¿]?[A-ZÄÖÜ/0]{3,}[!?])")
+
+_CURRENCY = r"(?:[A-Z]{0,2}\$|[€£¥₹₩₽₺]|USD|EUR|GBP|CHF)"
+_MEASURE = (
+    r"(?:[kcdmnµμu]?(?:m|g|[lL]|s|mol|M|W|Wh|V|Hz|Pa|J|N)[23²³]?|[MG](?:W|Wh|Hz|Pa|J|B)|hPa|kB|mA"
+    r"|%|‰|[°º] ?[CF]?|℃|K|t|ha|h|hrs?|min|sec|d|yrs?|years?|months?|weeks?|days?|hours?|units?"
+    r"|in|ft|yd|mi|mph|mpg|kph|lbs?|oz|gal|hp|rpm|bpm|psi|bar|mmHg|ppm|ppb|k?cal|dB|I?U)"
+)
+UNIT = re.compile(rf"{_CURRENCY}|{_MEASURE}(?:/{_MEASURE})*")
+
+_GAP = "[ '\N{RIGHT SINGLE QUOTATION MARK}\xa0\u2009\u202f]"
+_WHOLE = rf"(?:\d+|\d{{1,3}}(?:{_GAP}\d{{3}})+)"
+_POWER = r"(?:[eE][-+]?\d+)?"
+
+
+def _with_decimal(mark: str, thousands: str) -> str:
+    # Groups of two are the Indian way: 12,34,567.
+    grouped = rf"(?!0)(?:\d{{1,3}}(?:{thousands}\d{{3}})+|\d\d?(?:,\d\d)+,\d{{3}})"
+    return rf"(?:{_WHOLE}?{mark}\d+){_POWER}|{grouped}(?:{mark}\d+)?"
+
+
+# The group that matches says what the spelling reveals about the decimal mark.
+NUMBER = re.compile(
+    r"[-+\N{MINUS SIGN}\N{EN DASH}]?(?:"
+    r"(?P<either>(?!0)\d{1,3}[.,]\d{3})"
+    rf"|(?P<point>{_with_decimal('[.]', ',')}|\d+\.{_POWER})"
+    rf"|(?P<plain>{_WHOLE}{_POWER}|(?i:inf|infinity)|∞)"
+    rf"|(?P<comma>{_with_decimal(',', '[.]')})"
+    r")"
+)
+_FULL_WIDTH = {code + 0xFEE0: code for code in range(0x21, 0x7F)}  # East Asian keyboards
+_DRESSED = re.compile(
+    rf"(?P<open>\()?(?P<sign>[-+\N{{MINUS SIGN}}])?(?P<before>{_CURRENCY})?\s*"
+    rf"(?P<number>[-\N{{MINUS SIGN}}]?[\d.,](?:[\d.,]|{_GAP}(?=\d))*)\s*"
+    rf"(?P<after>{UNIT.pattern})?(?(open)\))"
+)
+
+
+def is_missing(text: str) -> bool:
+    return text.lower() in MISSING or (text[0] == "#" and bool(SPREADSHEET_ERROR.fullmatch(text)))
+
+
+def undress(text: str) -> tuple[str, str] | None:
+    """The number and the unit in `12 kg`, `-$5` or an accountant's negative `(1,200)`."""
+    parts = _DRESSED.fullmatch(text if text.isascii() else text.translate(_FULL_WIDTH))
+    if parts is None:
+        return None
+    number = ("-" if parts["open"] else "") + (parts["sign"] or "") + parts["number"]
+    unit = (parts["before"] or "") + (parts["after"] or "")
+    return (number, unit) if NUMBER.fullmatch(number) else None
+
+
+def is_number(text: str) -> bool:
+    return bool(NUMBER.fullmatch(text) or undress(text))
