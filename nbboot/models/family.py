@@ -51,6 +51,12 @@ class Description:
     data_bits: np.ndarray | None = None
     absent: dict[str, str] = field(default_factory=dict)
 
+    @staticmethod
+    def of(levels: Iterable[tuple[float, ...]]) -> "Description":
+        """From each level's df, log evidence, model bits and data bits."""
+        df, log_evidence, model_bits, data_bits = np.array(list(levels), dtype=float).T
+        return Description(df, log_evidence, model_bits, data_bits)
+
 
 class Fitter(ABC):
     """A family bound to one sample. It is pickled to workers."""

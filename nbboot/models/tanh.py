@@ -1,0 +1,123 @@
+"""A batch of networks with one hidden layer of tanh units: outputs, loss and derivatives."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from nbboot.models import logits
+
+# The share of the decay that falls on hidden biases. With none, an idle unit's would drift.
+BIAS_DECAY = 0.1
+
+
+@dataclass(frozen=True)
+class Shape:
+    """`width` columns (ones first) feed `hidden` units, which feed `depth` outputs or logits.
+
+    Weights are (replicate, size): each unit's bias and inputs, the outputs' weights, their biases.
+    """
+
+    width: int
+    hidden: int
+    depth: int
+
+    @property
+    def size(self) -> int:
+        return self.hidden * (self.width + self.depth) + self.depth
+
+    def split(self, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Views of (replicate, unit, column), (replicate, output, unit), (replicate, output, 1)."""
+        count, cut = len(weights), self.hidden * self.width
+        return (
+            weights[:, :cut].reshape(count, self.hidden, self.width),
+            weights[:, cut : -self.depth].reshape(count, self.depth, self.hidden),
+            weights[:, -self.depth :, None],
+        )
+
+    def decay_shares(self) -> np.ndarray:
+        shares = np.ones((1, self.size), np.float32)
+        inner, _, bias = self.split(shares)
+        inner[..., 0], bias[:] = BIAS_DECAY, 0
+        return np.asarray(shares[0])
+
+    def forward(self, weights: np.ndarray, columns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The units (replicate, unit, row) and the outputs (replicate, output, row)."""
+        inner, outer, bias = self.split(weights)
+        units = inner @ columns
+        np.tanh(units, out=units)
+        outputs = outer @ units
+        outputs += bias
+        return units, outputs
+
+
+@dataclass(frozen=True, eq=False)
+class Batch:
+    """Training sets: columns (replicate, column, row), targets (replicate, output, row), counts.
+
+    The loss is half the sum of squared errors; for classes it is the summed log loss.
+    """
+
+    shape: Shape
+    has_classes: bool
+    columns: np.ndarray
+    targets: np.ndarray
+    counts: np.ndarray
+
+    def __getitem__(self, which: np.ndarray) -> "Batch":
+        columns = self.columns if len(self.columns) == 1 else self.columns[which]
+        return replace(
+            self, columns=columns, targets=self.targets[which], counts=self.counts[which]
+        )
+
+    def evaluate(self, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The loss and its gradient, without the decay."""
+        units, outputs = self.shape.forward(weights, self.columns)
+        if self.has_classes:
+            loss = np.vecdot(logits.log_loss(outputs, self.targets), self.counts)
+            slope = logits.loss_slope(logits.probabilities(outputs), self.targets)
+            slope *= self.counts[:, None]
+        else:
+            outputs -= self.targets
+            slope = outputs * self.counts[:, None]
+            loss = np.vecdot(slope[:, 0], outputs[:, 0]) / 2
+        gradient = np.empty_like(weights)
+        inner, outer, bias = self.shape.split(gradient)
+        outer[:] = slope @ units.mT
+        bias[..., 0] = slope.sum(axis=2)
+        back = np.subtract(1, np.square(units, out=units), out=units)
+        outer_weights = self.shape.split(weights)[1].mT
+        if self.shape.depth == 1:
+            back *= slope
+            np.multiply(back @ self.columns.mT, outer_weights, out=inner)
+        else:
+            back *= outer_weights @ slope
+            inner[:] = back @ self.columns.mT
+        return loss, gradient
+
+    def sensitivities(self, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The units; a root of the loss's curvature in the outputs (replicate, output, output,
+        row); and that root carried back to the units' sums (replicate, unit, output, row)."""
+        units, outputs = self.shape.forward(weights, self.columns)
+        root = np.sqrt(self.counts)[:, None, None]
+        if self.has_classes:
+            root = root * logits.curvature_root(logits.probabilities(outputs))
+        outer = self.shape.split(weights)[1].mT
+        count, depth, sides, rows = root.shape
+        flat = root.reshape(count, depth, -1)
+        back = (outer * flat if depth == 1 else outer @ flat).reshape(count, -1, sides, rows)
+        back *= (1 - np.square(units))[:, :, None]
+        return units, root, back
+
+    def gauss_newton(self, weights: np.ndarray) -> np.ndarray:
+        """(replicate, size, size): the loss's Hessian, less the terms that residuals multiply."""
+        units, root, back = self.sensitivities(weights)
+        count, hidden, sides, rows = back.shape
+        width, depth = self.shape.width, self.shape.depth
+        jacobian = np.empty((count, self.shape.size, sides, rows), weights.dtype)
+        inner = jacobian[:, : hidden * width].reshape(count, hidden, width, sides, rows)
+        outer = jacobian[:, hidden * width : -depth].reshape(count, depth, hidden, sides, rows)
+        np.multiply(back[:, :, None], self.columns[:, None, :, None], out=inner)
+        np.multiply(root[:, :, None], units[:, None, :, None], out=outer)
+        jacobian[:, -depth:] = root
+        flat = jacobian.reshape(count, self.shape.size, -1)
+        return np.asarray(flat @ flat.mT)
