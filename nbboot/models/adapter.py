@@ -1,0 +1,222 @@
+"""Any estimator behind the batched interface, by materialising each resample's rows."""
+
+import warnings
+from collections.abc import Iterable
+from itertools import islice
+from numbers import Real
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.special import expit, softmax
+
+from nbboot.data import limits
+from nbboot.data.resamples import Resamples
+from nbboot.data.sample import Sample
+from nbboot.errors import InputError, suggest
+from nbboot.models.family import Family, Fits, Fitter
+
+
+def as_family(model: Any) -> Family:
+    return model if isinstance(model, Family) else Single(model)
+
+
+def _fresh(estimator: Any) -> Any:
+    from sklearn.base import clone
+
+    return clone(estimator, safe=False)
+
+
+def _kind(estimator: Any) -> str | None:
+    """scikit-learn's "classifier" or "regressor", where the estimator says or shows which."""
+    if hasattr(estimator, "__sklearn_tags__"):
+        try:
+            if declared := estimator.__sklearn_tags__().estimator_type:
+                return str(declared)
+        except AttributeError:  # a mixin without BaseEstimator, or a pipeline that ends in one
+            pass
+    return "classifier" if hasattr(estimator, "predict_proba") else None
+
+
+class Single(Family):
+    """One estimator, as a family with a single level."""
+
+    def __init__(self, estimator: Any) -> None:
+        if isinstance(estimator, type):
+            raise InputError(
+                f"model={estimator.__name__} is a class. Give an instance: {estimator.__name__}()."
+            )
+        if not (hasattr(estimator, "fit") and hasattr(estimator, "predict")):
+            raise InputError(
+                f"model={estimator!r} has no fit and predict methods. "
+                "Give a family such as nbboot.Polynomial(), or a scikit-learn estimator."
+            )
+        self.base = estimator
+
+    def __repr__(self) -> str:
+        plain = " object at 0x" in repr(self.base)
+        return f"{self.name}()" if plain else " ".join(repr(self.base).split())
+
+    @property
+    def name(self) -> str:
+        return type(self.base).__name__
+
+    @property
+    def is_classifier(self) -> bool:
+        return _kind(self.base) == "classifier"
+
+    def check(self, sample: Sample) -> None:
+        if sample.has_classes and _kind(self.base) == "regressor":
+            raise InputError(
+                f"{self.name} predicts numbers, but the target {sample.target!r} holds classes. "
+                "Use a classifier, or pass task='regression' if it is a quantity."
+            )
+        if self.is_classifier and not sample.has_classes:
+            raise InputError(
+                f"{self.name} predicts classes, but task='regression'. Leave task out."
+            )
+
+    def grid(self, sample: Sample) -> tuple[Any, ...]:
+        return (0,)
+
+    def fitter(self, sample: Sample, levels: tuple[Any, ...]) -> Fitter:
+        return EstimatorFitter(sample, levels, [self.estimator(level) for level in levels])
+
+    def estimator(self, level: Any = 0) -> Any:
+        return _fresh(self.base)
+
+
+class Sweep(Single):
+    """An estimator or pipeline over one parameter. Give the values simplest first."""
+
+    def __init__(self, estimator: Any, param: str, values: Iterable[Any]) -> None:
+        super().__init__(estimator)
+        known = estimator.get_params() if hasattr(estimator, "get_params") else vars(estimator)
+        if not isinstance(param, str) or param not in known:
+            raise InputError(
+                f"param={param!r} is not a parameter of {self.name}. {suggest(param, known)}"
+            )
+        if isinstance(values, str) or not isinstance(values, Iterable):
+            raise InputError(f"values={values!r} is not a list. Give the values, simplest first.")
+        self.param = self.level_name = param
+        given = islice(values, limits.MAX_LEVELS + 1)
+        self.values = [value.item() if isinstance(value, np.generic) else value for value in given]
+        if not 0 < len(self.values) <= limits.MAX_LEVELS:
+            raise InputError(f"values must hold 1 to {limits.MAX_LEVELS} levels. Change the list.")
+        numbers = all(isinstance(v, Real) and not isinstance(v, bool) for v in self.values)
+        self.levels = tuple(self.values if numbers else map(str, self.values))
+        if len(set(self.levels)) < len(self.levels):
+            raise InputError(f"values={self.values!r} repeats a level. Give each once.")
+
+    def __repr__(self) -> str:
+        return f"Sweep({super().__repr__()}, {self.param!r}, {self.values!r})"
+
+    def grid(self, sample: Sample) -> tuple[Any, ...]:
+        return self.levels
+
+    def is_limit(self, level: Any) -> bool:
+        return isinstance(level, str) and not level.replace(".", "", 1).isdigit()
+
+    def estimator(self, level: Any = 0) -> Any:
+        wanted = level.item() if hasattr(level, "item") else level
+        for name, value in zip(self.levels, self.values, strict=True):
+            if wanted == name or str(wanted) == name:
+                estimator = _fresh(self.base)
+                if hasattr(estimator, "set_params"):
+                    return estimator.set_params(**{self.param: _fresh(value)})
+                setattr(estimator, self.param, value)
+                return estimator
+        raise InputError(f"level={level!r} is not in the sweep. {suggest(level, self.levels)}")
+
+
+class EstimatorFitter(Fitter):
+    slow = True
+    max_chunk = 4
+
+    def __init__(self, sample: Sample, levels: tuple[Any, ...], estimators: list[Any]) -> None:
+        super().__init__(sample, levels)
+        self.estimators = estimators
+        self.unseeded = [_unseeded(estimator) for estimator in estimators]
+        if not all(hasattr(estimator, "predict_proba") for estimator in estimators):
+            scores = all(hasattr(estimator, "decision_function") for estimator in estimators)
+            self.output = "score" if scores else "label"
+        self.labels = _fit_labels(sample.labels or ())
+
+    def refit(self, resamples: Resamples, at: np.ndarray) -> Fits:
+        from sklearn.exceptions import ConvergenceWarning
+
+        shape = (len(resamples), len(self.levels), at.shape[-2], self.sample.outputs)
+        prediction, unconverged, errors = np.full(shape, np.nan), 0, []
+        for replicate, level in np.ndindex(shape[:2]):
+            rows = resamples.materialise(self.sample, replicate)
+            points = at if at.ndim == 2 else at[replicate]
+            with warnings.catch_warnings(record=True) as caught:
+                warnings.simplefilter("always")
+                try:
+                    seed = int(resamples.seeds[replicate])
+                    prediction[replicate, level] = self._fit_one(level, seed, *rows, points)
+                except Exception as error:  # the user's code may raise anything
+                    errors.append(f"{type(error).__name__}: {error}")
+            unconverged += any(issubclass(w.category, ConvergenceWarning) for w in caught)
+        return Fits(prediction, unconverged, errors[0] if errors else "")
+
+    def _fit_one(
+        self, level: int, seed: int, x: np.ndarray, y: np.ndarray, at: np.ndarray
+    ) -> np.ndarray:
+        sample = self.sample
+        if sample.has_classes and np.ptp(y) == 0:
+            return sample.targets(y[:1])  # most classifiers refuse a single class
+        estimator = _fresh(self.estimators[level])
+        if self.unseeded[level]:
+            estimator.set_params(**dict.fromkeys(self.unseeded[level], seed))
+        # Decoding copies, so an estimator that works in place cannot alter the sample.
+        target = self.labels[y.astype(int)] if sample.has_classes else y.copy()
+        estimator.fit(sample.layout.decode(x), target)
+        points = sample.layout.decode(at)
+        if sample.has_classes:
+            values = self._probabilities(estimator, points, target)[:, -sample.outputs :]
+        else:
+            values = np.asarray(estimator.predict(points), dtype=float).reshape(len(at), 1)
+        if not np.isfinite(values).all():
+            raise ValueError("the model predicted NaN or infinity")
+        return values
+
+    def _probabilities(self, estimator: Any, points: Any, target: np.ndarray) -> np.ndarray:
+        """(point, label); labels that the resample lacks get 0."""
+        if self.output == "label":
+            predicted = np.ravel(estimator.predict(points))
+            return np.asarray(np.eye(len(self.labels))[self._positions(predicted)])
+        if self.output == "probability":
+            values = np.asarray(estimator.predict_proba(points), dtype=float)
+        else:
+            scores = np.asarray(estimator.decision_function(points), dtype=float)
+            values = (
+                softmax(scores, axis=1) if scores.ndim > 1 else expit(np.outer(scores, [-1, 1]))
+            )
+        seen = estimator.classes_ if hasattr(estimator, "classes_") else np.unique(target)
+        probabilities = np.zeros((len(values), len(self.labels)))
+        probabilities[:, self._positions(seen)] = values
+        return probabilities
+
+    def _positions(self, labels: Any) -> np.ndarray:
+        positions = pd.Index(self.labels, dtype=object).get_indexer(np.asarray(labels, object))
+        if (positions < 0).any():
+            raise ValueError(
+                f"the model predicted {np.asarray(labels)[positions < 0][0]}, which is not a "
+                "label; pass task='regression' if the target is a quantity"
+            )
+        return np.asarray(positions)
+
+
+def _unseeded(estimator: Any) -> list[str]:
+    """The `random_state` parameters left at None, which each fit sets so that a run repeats."""
+    params = estimator.get_params() if hasattr(estimator, "set_params") else {}
+    return [k for k, v in params.items() if k.split("__")[-1] == "random_state" and v is None]
+
+
+def _fit_labels(labels: tuple[Any, ...]) -> np.ndarray:
+    """The user's labels, which `class_weight` may name; positions if scikit-learn would refuse."""
+    usable = all(isinstance(label, str) for label in labels) or all(
+        isinstance(label, Real) and float(label).is_integer() for label in labels
+    )
+    return np.array(labels) if usable else np.arange(len(labels))

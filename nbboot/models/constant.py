@@ -1,0 +1,76 @@
+"""The model that ignores its inputs."""
+
+from typing import Any
+
+import numpy as np
+
+from nbboot.data.arguments import number
+from nbboot.data.resamples import Resamples
+from nbboot.data.sample import Sample
+from nbboot.errors import InputError
+from nbboot.models.family import Description, Family, Fits, Fitter, Smoother
+
+
+class Constant(Family):
+    """Always `value`; without one, the sample mean, or the share of each class."""
+
+    tasks = ("regression", "classification")
+
+    def __init__(self, value: float | None = None) -> None:
+        self.value = None if value is None else number("value", value)
+
+    def __repr__(self) -> str:
+        return "Constant()" if self.value is None else f"Constant({self.value!r})"
+
+    def check(self, sample: Sample) -> None:
+        if sample.has_classes and self.value is not None:
+            raise InputError(
+                f"value={self.value!r} is a number, but the target {sample.target!r} holds "
+                "classes. Use Constant(), or pass task='regression'."
+            )
+
+    def grid(self, sample: Sample) -> tuple[int, ...]:
+        return (0,)
+
+    def is_limit(self, level: Any) -> bool:
+        return True
+
+    def fitter(self, sample: Sample, levels: tuple[Any, ...]) -> Fitter:
+        return ConstantFitter(sample, self.value)
+
+    def estimator(self, level: Any = 0) -> Any:
+        from sklearn.dummy import DummyRegressor
+
+        if self.value is None:
+            return DummyRegressor()
+        return DummyRegressor(strategy="constant", constant=self.value)
+
+
+class ConstantFitter(Fitter):
+    def __init__(self, sample: Sample, value: float | None) -> None:
+        super().__init__(sample, (0,))
+        self.value = value
+
+    def working_bytes(self) -> int:
+        return 24 * len(self.sample) * self.sample.outputs
+
+    def refit(self, resamples: Resamples, at: np.ndarray) -> Fits:
+        prediction = np.empty((len(resamples), 1, at.shape[-2], self.sample.outputs))
+        if self.value is None:
+            weights = resamples.weights(self.sample)[..., None]
+            totals = (weights * self.sample.targets(resamples.y)).sum(axis=1)
+            prediction[:] = (totals / weights.sum(axis=1))[:, None, None]
+        else:
+            prediction[:] = self.value
+        return Fits(prediction)
+
+    def smoother(self) -> Smoother | None:
+        y, n = self.sample.y, len(self.sample)
+        if self.sample.has_classes:
+            return None
+        if self.value is None:
+            return Smoother(np.full((1, n), 1 / n), (y.mean() + (y.mean() - y) / (n - 1))[None])
+        return Smoother(np.zeros((1, n)), np.full((1, n), self.value))
+
+    def describe(self, seed: int) -> Description:
+        return Description(df=np.array([float(self.sample.outputs - 1 or self.value is None)]))

@@ -1,0 +1,76 @@
+"""Weighted least squares for a chunk of resamples: a fast route and a stable one."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.linalg import lapack
+
+# A column is dependent when earlier ones leave less than this share of it (R's `lm` agrees).
+DEPENDENT = 1e-7
+# The fast route squares the condition number; up to here it keeps nine digits.
+MAX_CONDITION = 1e7
+OUTER_PRODUCT_NUMBERS = 2**20
+
+
+@dataclass(frozen=True, eq=False)
+class Orthonormal:
+    """`q == transform @ columns`, with orthonormal rows; a dependent column's row is zero.
+
+    `pivot` is the share of each column's length that the earlier ones leave.
+    """
+
+    q: np.ndarray
+    transform: np.ndarray
+    pivot: np.ndarray
+
+
+def orthonormalise(columns: np.ndarray) -> Orthonormal:
+    """Gram-Schmidt on (replicate, column, row), in order, dropping dependent columns."""
+    count, width, _ = columns.shape
+    q = np.zeros_like(columns)
+    transform = np.zeros((count, width, width))
+    pivot = np.zeros((count, width))
+    lengths = np.linalg.norm(columns, axis=2)
+    for j in range(width):
+        rest, recipe = columns[:, j, None].copy(), transform[:, j, None]
+        recipe[..., j] = 1
+        for _ in range(2):  # the second pass removes what rounding left of the first
+            overlap = rest @ q[:, :j].mT
+            rest -= overlap @ q[:, :j]
+            recipe -= overlap @ transform[:, :j]
+        length = np.linalg.norm(rest[:, 0], axis=1)
+        # The first column is the intercept: a column far shorter than it is rounding noise.
+        pivot[:, j] = length / np.maximum(lengths[:, j], 1e-3 * lengths[:, 0])
+        scale = 1 / np.where(pivot[:, j] > DEPENDENT, length, np.inf)
+        q[:, j] = rest[:, 0] * scale[:, None]
+        recipe *= scale[:, None, None]
+    return Orthonormal(q, transform, pivot)
+
+
+def weighted_grams(columns: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """(replicate, column, column) from shared (column, row) values and (replicate, row) weights."""
+    width, rows = columns.shape
+    if width * width * rows <= OUTER_PRODUCT_NUMBERS and len(weights) > width:
+        outer = (columns[:, None] * columns).reshape(width * width, rows)
+        return np.asarray((weights @ outer.T).reshape(-1, width, width))
+    return np.stack([(columns * row) @ columns.T for row in weights])
+
+
+def inverse_factors(grams: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The inverse of each Gram matrix's lower Cholesky factor, and whether it can be trusted."""
+    inverse = np.zeros_like(grams)
+    for place, gram in enumerate(grams):
+        factor, failed = lapack.dpotrf(gram, 1)
+        if not failed:
+            inverse[place] = lapack.dtrtri(factor, 1)[0]
+    size = np.einsum("bii->b", grams) / grams.shape[1]
+    condition = size * np.einsum("bij,bij->b", inverse, inverse)
+    return inverse, (condition > 0) & (condition < MAX_CONDITION)
+
+
+def apply_coefficients(coefficients: np.ndarray, columns: np.ndarray) -> np.ndarray:
+    """(replicate, level, column) times ([replicate,] column, point)."""
+    if columns.ndim == 3:
+        return np.asarray(coefficients @ columns)
+    count, levels, width = coefficients.shape
+    return np.asarray((coefficients.reshape(-1, width) @ columns).reshape(count, levels, -1))

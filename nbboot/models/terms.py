@@ -1,0 +1,78 @@
+"""The terms of a polynomial in any number of inputs, lowest degree first."""
+
+from collections import Counter
+from collections.abc import Iterator
+from math import comb
+
+import numpy as np
+
+from nbboot.data import limits
+from nbboot.data.layout import Layout
+from nbboot.errors import InputError
+
+
+def count_terms(layout: Layout, degree: int) -> int:
+    """Terms up to this total degree; a term holds at most one level of each category input."""
+    numeric = int(layout.numeric.sum())
+    with_levels = [1]  # ways to pick 0, 1, 2, ... levels from distinct inputs
+    for item in layout.inputs:
+        if item.categories is not None:
+            size = len(item.categories)
+            pairs = zip([*with_levels, 0], [0, *with_levels], strict=True)
+            with_levels = [without + size * fewer for without, fewer in pairs][: degree + 1]
+    return sum(ways * comb(numeric + degree - k, numeric) for k, ways in enumerate(with_levels))
+
+
+def _monomials(layout: Layout, degree: int) -> Iterator[tuple[int, ...]]:
+    """Each term as the one-hot columns that it multiplies, in graded lexicographic order."""
+    sources, numeric = layout.sources.tolist(), layout.numeric.tolist()
+    terms: list[tuple[int, ...]] = [()]
+    yield ()
+    for _ in range(degree):
+        terms = [
+            (*term, column)
+            for term in terms
+            for column in range(term[-1] if term else 0, len(sources))
+            if not term or numeric[sources[column]] or sources[column] != sources[term[-1]]
+        ]
+        yield from terms
+
+
+class Terms:
+    """Products of Legendre polynomials, which stay well conditioned where raw powers do not."""
+
+    def __init__(self, layout: Layout, degree: int) -> None:
+        count = max(count_terms(layout, degree), degree)
+        if count > limits.MAX_POLYNOMIAL_TERMS:
+            raise InputError(
+                f"A polynomial of degree {degree} in these {len(layout.inputs)} inputs has "
+                f"{count:,} terms; the limit is {limits.MAX_POLYNOMIAL_TERMS:,}. "
+                "Lower the degree, give fewer inputs, or use Ridge."
+            )
+        self.degree = degree
+        width = len(layout.sources)
+        powers = [Counter(term) for term in _monomials(layout, degree)]
+        self.degrees = np.array([term.total() for term in powers])
+        # Places in a (power, column) table; place 0 holds ones and pads short products.
+        self.factors = np.zeros((len(powers), max(1, *map(len, powers))), dtype=int)
+        for row, term in zip(self.factors, powers, strict=True):
+            row[: len(term)] = [power * width + column for column, power in term.items()]
+
+    def __len__(self) -> int:
+        return len(self.degrees)
+
+    def evaluate(self, wide: np.ndarray, low: np.ndarray, high: np.ndarray) -> np.ndarray:
+        """(..., term, row) from one-hot rows (..., row, column), with [low, high] as [-1, 1]."""
+        half = np.where(high > low, (high - low) / 2, np.inf)
+        z = np.swapaxes((wide - low[..., None, :]) / half[..., None, :] - 1, -1, -2)
+        table = np.empty((*z.shape[:-2], self.degree + 1, *z.shape[-2:]))
+        by_power = np.moveaxis(table, -3, 0)
+        by_power[0] = 1
+        by_power[1:2] = z
+        for k in range(2, self.degree + 1):
+            by_power[k] = (2 - 1 / k) * z * by_power[k - 1] - (1 - 1 / k) * by_power[k - 2]
+        table = table.reshape(*z.shape[:-2], -1, z.shape[-1])
+        values = table.take(self.factors[:, 0], axis=-2)
+        for places in self.factors.T[1:]:
+            values *= table.take(places, axis=-2)
+        return np.asarray(values)
