@@ -1,0 +1,116 @@
+"""A bootstrap run: `nbboot bootstrap`, `%bootstrap`, a batch's run, or bootstrap.ipynb."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+import xarray as xr
+
+from nbboot.errors import InputError
+from nbboot.options import columns, kinds
+from nbboot.options.call import Call, Spelt, public
+from nbboot.options.option import option
+from nbboot.options.run import POPULATIONS, Plan, Progress, Run, narrowed
+from nbboot.options.user_code import is_reference, load_reference, split_reference
+
+ROLES = ("strata", "groups")
+# An option that shapes a population: that population, and its argument.
+SHAPES = {
+    "size": ("nonparametric", "size"),
+    "distribution": ("parametric", "family"),
+    "bandwidth": ("smoothed", "bandwidth"),
+}
+
+
+@dataclass(frozen=True, kw_only=True)
+class BootstrapRun(Run):
+    subcommand = "bootstrap"
+    notebook_name = "bootstrap.ipynb"
+
+    column: tuple[str, ...] = option(
+        kinds.texts, "COL", "The column to resample; A,B for corr or ratio.", ()
+    )
+    statistic: str = option(
+        kinds.text,
+        "NAME",
+        "mean, median, std, var, rms, corr, ratio, ... or module:function.",
+        "mean",
+    )
+    population: str = option(
+        kinds.choice(*POPULATIONS),
+        "NAME",
+        f"To resample from: {', '.join(POPULATIONS)}.",
+        "nonparametric",
+    )
+    size: int | None = option(kinds.count, "N", "Nonparametric: the size of a finite population.")
+    distribution: str | None = option(kinds.text, "NAME", "Parametric: a family of scipy.stats.")
+    bandwidth: float | None = option(kinds.amount, "H", "Smoothed: in standard deviations.")
+    strata: str | None = option(kinds.text, "COL", "Resample within each stratum.")
+    groups: str | None = option(kinds.text, "COL", "Resample whole groups.")
+    block: int | None = option(kinds.count, "ROWS", "Resample blocks of this mean length.")
+    replicates: int | str = option(
+        kinds.replicates_or_exact, "B", "Resamples, or exact for every possible one.", 2000
+    )
+
+    def call(self, frame: Any, *, progress: Progress = None, statistic: Any = None) -> xr.Dataset:
+        """Bootstrap `frame`. A `statistic` function takes the place of the option."""
+        return self._result(frame, progress, self._own(statistic))
+
+    def python(self, frame: Any, *, source: str = "table", statistic: Any = None) -> str:
+        """The line that repeats `call`, where the expression `source` gives `frame`."""
+        return self._line(frame, source, self._own(statistic))
+
+    def check(self) -> None:
+        self._population()
+        if is_reference(self.statistic):
+            split_reference("statistic", self.statistic)
+
+    def check_table(self, frame: pd.DataFrame) -> None:
+        self._data(Spelt(frame, "table"))
+
+    def _own(self, statistic: Any) -> Spelt | None:
+        is_variable = self.statistic.isidentifier() and self.statistic != "mean"
+        source = self.statistic if is_variable else "statistic"
+        return None if statistic is None else Spelt(statistic, source)
+
+    def _columns(self) -> tuple[list[str], tuple[str, ...]]:
+        return list(self._given(*ROLES).values()), self.column
+
+    def _plan(self, table: Spelt, own: Spelt | None) -> Plan:
+        data, roles, dropped = self._data(table)
+        if own is None and is_reference(self.statistic):
+            own = load_reference("statistic", self.statistic)
+        named = self._population() | roles | self._given("block", "replicates", "confidence")
+        named |= {"side_by_side": True, "rng": self.seed}
+        call = Call(public("bootstrap"), (data, own or self.statistic), named)
+        return Plan(call, [], {"rows_dropped": dropped})
+
+    def _population(self) -> dict[str, Any]:
+        shape = {}
+        for name, value in self._given(*SHAPES).items():
+            population, argument = SHAPES[name]
+            if population != self.population:
+                raise InputError(
+                    f"{name}={value!r} only applies to population={population!r}, and "
+                    f"population={self.population!r}. Change one, or leave {name} out."
+                )
+            shape[argument] = value
+        if not shape:
+            return self._given("population")
+        return {"population": public(self.population.title())(**shape)}
+
+    def _data(self, table: Spelt) -> tuple[Spelt, dict[str, Any], int]:
+        """The complete rows of the run's columns, the side columns, and the rows dropped."""
+        frame = table.value
+        roles = columns.by_role(self._given(*ROLES), frame)
+        others = [name for name in frame.columns if name not in roles.values()]
+        if len(others) != 1:
+            self._require("column", "the column to resample")
+        chosen = columns.listed_columns("column", self.column, frame, roles) or others
+        data = narrowed(table, list(dict.fromkeys([*chosen, *roles.values()])))
+        dropped = int(data.value.isna().any(axis=1).sum())
+        if len(chosen) == 1 and not roles:
+            data = Spelt(frame[chosen[0]], f"{table.source}[{chosen[0]!r}]")
+        if dropped:
+            data = Spelt(data.value.dropna(), f"{data.source}.dropna()")
+        return data, roles, dropped

@@ -1,0 +1,54 @@
+"""Tables that need no file and no network, named `demo:sine` and so on."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from nbboot.data.arguments import one_of
+
+PREFIX = "demo:"
+
+RUNS: dict[str, dict[str, Any]] = {
+    "sine": {"target": "y", "model": "polynomial", "title": "A sine wave with noise"},
+    "diabetes": {"target": "progression", "model": "ridge", "title": "Diabetes a year later"},
+    "cancer": {"target": "diagnosis", "model": "logistic", "title": "Breast cancer diagnosis"},
+}
+
+
+def demo_options(name: str) -> dict[str, Any]:
+    return {"table": PREFIX + one_of("demo", name, RUNS), "show_rows": True} | RUNS[name]
+
+
+def demo_table(table: str) -> pd.DataFrame:
+    name = one_of("demo", table.removeprefix(PREFIX), RUNS)
+    frame, note = {"sine": _sine, "diabetes": _diabetes, "cancer": _cancer}[name]()
+    frame.attrs["notes"] = [note]
+    return frame
+
+
+def _sine() -> tuple[pd.DataFrame, str]:
+    rng = np.random.default_rng(0)
+    x = rng.uniform(0, 5, 100)
+    frame = pd.DataFrame({"x": x, "y": 4 * np.sin(1.5 * x) + rng.normal(size=len(x))})
+    return frame, "The rows are generated: y = 4 sin(1.5 x), plus normal noise of variance 1."
+
+
+def _diabetes() -> tuple[pd.DataFrame, str]:
+    from sklearn.datasets import load_diabetes
+
+    frame = load_diabetes(as_frame=True, scaled=False).frame
+    note = "The diabetes study of Efron, Hastie, Johnstone and Tibshirani, from scikit-learn."
+    return frame.rename(columns={"target": "progression"}), note
+
+
+def _cancer() -> tuple[pd.DataFrame, str]:
+    from sklearn.datasets import load_breast_cancer
+
+    study = load_breast_cancer(as_frame=True)
+    frame = study.data.filter(like="mean ").assign(diagnosis=study.target_names[study.target])
+    note = (
+        "The Wisconsin breast cancer study of Wolberg, Street and Mangasarian, from scikit-learn: "
+        "the mean of each of its ten measurements."
+    )
+    return frame, note

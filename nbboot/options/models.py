@@ -1,0 +1,136 @@
+"""`--model`: from a name to a family or an estimator."""
+
+import inspect
+from typing import Any
+
+import numpy as np
+
+from nbboot.data.arguments import whole
+from nbboot.data.sample import Sample
+from nbboot.errors import InputError, suggest
+from nbboot.options.call import Spelt, public
+from nbboot.options.levels import parse_levels
+from nbboot.options.user_code import is_reference, split_reference
+
+FAMILIES = (
+    "constant",
+    "linear",
+    "polynomial",
+    "spline",
+    "ridge",
+    "logistic",
+    "neighbors",
+    "network",
+)
+NAMES = ("auto", *FAMILIES, "forest")
+SINGLE_LEVEL = ("constant", "linear")
+PENALISED = ("ridge", "logistic")
+
+SPLINE_ROWS_A_TERM = 15
+SPLINE_MOST_TERMS = 12
+SPLINE_LEAST_VALUES = 5
+
+
+def check_model(name: str, complexity: str | None, sweep: str | None) -> None:
+    """What can be known without the table, and without running the user's code."""
+    if is_reference(name):
+        split_reference("model", name)
+        return
+    if name.casefold() not in NAMES:
+        raise InputError(
+            f"model={name!r} is not known. {suggest(name, NAMES)} "
+            "Name an estimator of your own as module:object."
+        )
+    if sweep is not None:
+        raise InputError(f"sweep={sweep!r} only applies to an estimator of your own. Leave it out.")
+    if name.casefold() == "forest":
+        _depths(complexity)
+    elif name.casefold() != "auto":
+        _family(name.casefold(), complexity)
+
+
+def named_model(name: str, complexity: str | None, sample: Sample) -> tuple[Spelt, list[str]]:
+    """One of `NAMES`, and a note on the choice if nbboot made it."""
+    name = name.casefold()
+    if name == "forest":
+        return _forest(complexity, sample), []
+    if name != "auto":
+        return _family(name, complexity), []
+    name, reason = _suited_family(sample)
+    return _family(name, complexity), [f"Chose the {name} model because {reason}."]
+
+
+def own_model(given: Spelt, complexity: str | None, sweep: str | None) -> Spelt:
+    """The user's instance, or what their class or factory makes, swept if asked."""
+    model = given if _is_model(given.value) else _made_by(given)
+    if complexity is None and sweep is None:
+        return model
+    if complexity is None or sweep is None:
+        raise InputError(
+            "With a model of your own, sweep names a parameter and complexity gives its values, "
+            f"but sweep={sweep!r} and complexity={complexity!r}. Give both or neither."
+        )
+    return public("Sweep")(model, sweep, parse_levels(complexity))
+
+
+def _is_model(value: Any) -> bool:
+    return not isinstance(value, type) and (hasattr(value, "fit") or hasattr(value, "fitter"))
+
+
+def _made_by(maker: Spelt) -> Spelt:
+    problem = InputError(
+        f"model={maker.source} is not a model. Give a family, an estimator with fit and predict, "
+        "or a class or function that makes one without arguments."
+    )
+    try:
+        inspect.signature(maker.value).bind()
+    except (TypeError, ValueError) as error:
+        raise problem from error
+    made = maker()
+    if not _is_model(made.value):
+        raise problem
+    return made
+
+
+def _family(name: str, complexity: str | None) -> Spelt:
+    family = public(name.title())
+    if complexity is None:
+        return family()
+    if name in SINGLE_LEVEL:
+        raise InputError(f"complexity={complexity!r} does not apply to {name}. Leave it out.")
+    levels = parse_levels(complexity, penalties=name in PENALISED)
+    try:
+        return family(levels)
+    except InputError as error:
+        raise InputError(f"complexity={complexity!r} does not suit {name}: {error}") from error
+
+
+def _depths(complexity: str | None) -> list[int | None]:
+    levels = set(parse_levels(complexity)) if complexity else set()
+    limited = sorted(whole("complexity", depth) for depth in levels - {None})
+    return [*limited, None] if None in levels else [*limited]
+
+
+def _forest(complexity: str | None, sample: Sample) -> Spelt:
+    from nbboot.options import forest
+
+    kind = forest.ForestClassifier if sample.has_classes else forest.ForestRegressor
+    model = Spelt(kind, f"{forest.__name__}.{kind.__name__}", (forest.__name__,))()
+    return public("Sweep")(model, "max_depth", _depths(complexity)) if complexity else model
+
+
+def _suited_family(sample: Sample) -> tuple[str, str]:
+    """Judged by the table's shape alone: a look at the targets would flatter the headline."""
+    if sample.has_classes:
+        return "logistic", "the target holds classes"
+    terms = len(sample.layout.sources) - int((~sample.layout.numeric).sum())
+    numbers = sample.x[:, sample.layout.numeric].T
+    inputs = len(sample.layout.inputs)
+    shape = f"{len(sample):,} rows"
+    if not any(len(np.unique(values)) >= SPLINE_LEAST_VALUES for values in numbers):
+        return "ridge", "no input has enough different numbers to follow a curve"
+    if inputs == 1:
+        return "spline", "it can follow a line or a curve along the one input"
+    if terms > SPLINE_MOST_TERMS or len(sample) < SPLINE_ROWS_A_TERM * terms:
+        return "ridge", f"{inputs:,} inputs are too many to fit a curve along each from {shape}"
+    return "spline", f"{shape} are enough to follow a line or a curve along each of {inputs} inputs"
