@@ -1,0 +1,176 @@
+"""The few pieces of Vega-Lite that the charts are made of.
+
+They are plain dicts: importing altair and building its objects would double the time of a report.
+Field names are always ours; a user's text appears only as data or as a title.
+"""
+
+import math
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from nbboot.charts import theme
+from nbboot.charts.figure import Spec
+
+WIDTH = 480
+HEIGHT = 220
+LEAST_ROWS = 5  # a summary of fewer rows would all but show them
+TIP = {"field": "tip"}
+
+
+def chart(table: pd.DataFrame, title: str, layers: Sequence[Spec], height: int = HEIGHT) -> Spec:
+    return {
+        "title": {"text": title, "frame": "bounds"},
+        "data": {"values": [_record(row) for row in table.to_dict("records")]},
+        "layer": list(layers),
+        "width": WIDTH,
+        "height": height,
+        "autosize": {"type": "fit-x", "contains": "padding"},
+        # Vega-Lite pastes titles unescaped into the expressions behind its ARIA labels.
+        "config": theme.config() | {"aria": False},
+    }
+
+
+def _record(row: dict[str, Any]) -> dict[str, Any]:
+    """JSON has no NaN or infinity, and twelve digits are more than any screen shows."""
+    return {
+        name: float(f"{value:.12g}") if isinstance(value, float) else value
+        for name, value in row.items()
+        if not isinstance(value, float) or math.isfinite(value)
+    }
+
+
+def layer(mark: Spec, where: Mapping[str, Any] | None = None, **encoding: Spec) -> Spec:
+    """A mark drawn for the rows whose fields equal `where`."""
+    filters = [{"filter": {"field": k, "equal": v}} for k, v in (where or {}).items()]
+    return {"mark": mark, "encoding": encoding} | ({"transform": filters} if filters else {})
+
+
+def once(mark: Spec, **encoding: Spec) -> Spec:
+    """A mark drawn a single time, such as a reference line."""
+    return {"data": {"values": [{}]}, "mark": mark, "encoding": encoding}
+
+
+def dot(size: int = 45, **style: Any) -> Spec:
+    return {"type": "point", "filled": True, "opacity": 1, "size": size} | style
+
+
+def dashed(**style: Any) -> Spec:
+    return {"type": "rule", "strokeDash": [4, 3]} | style
+
+
+def number(field: str, title: str, ends: Sequence[float], scale: str = "linear") -> Spec:
+    """An axis of numbers, from `ends[0]` to `ends[1]`."""
+    low, high = float(ends[0]), float(ends[1])
+    size = max(abs(low), abs(high))
+    axis: Spec = {"tickCount": 5, "labelOverlap": True, "labelSeparation": 6}
+    if scale == "log":
+        axis["format"] = "~g"
+    elif size >= 1e7 or size < 1e-4:
+        axis["format"] = "~e"
+    elif low >= 1000 and high < 3000:
+        axis["format"] = "~f"  # probably years
+    return {
+        "field": field,
+        "type": "quantitative",
+        "title": title,
+        "scale": {"type": scale, "domain": [low, high], "nice": False, "zero": False},
+        "axis": axis,
+    }
+
+
+def category(field: str, title: str | None, names: Sequence[str], across: bool = False) -> Spec:
+    """An axis of names in the given order; `across` when it runs along the bottom."""
+    axis: Spec = {
+        "labelLimit": 130,
+        "grid": False,
+        "ticks": across,
+        "domain": across,
+        "labelPadding": 5,
+    }
+    if across:
+        words = any(any(letter.isalpha() and letter != "e" for letter in name) for name in names)
+        crowded = words and len(names) * (max(map(len, names)) + 1) > 42
+        axis |= {
+            "labelAngle": -40 if crowded else 0,
+            "labelOverlap": not crowded or len(names) > 18,
+        }
+        axis |= {"labelSeparation": 6}
+    scale = {"type": "band", "domain": list(names), "paddingInner": 0, "paddingOuter": 0}
+    return {"field": field, "type": "ordinal", "title": title, "scale": scale, "axis": axis}
+
+
+def also(axis: Spec, field: str) -> Spec:
+    """Another field on the same axis."""
+    return axis | {"field": field}
+
+
+def at(value: Any, axis: Spec) -> Spec:
+    """A constant on the same axis."""
+    return {key: part for key, part in axis.items() if key != "field"} | {"datum": value}
+
+
+def legend(colours: Mapping[str, str], field: str = "series") -> Spec:
+    """Colour by `field`, with a key that fits a phone."""
+    room = 40 // (max(map(len, colours)) + 4)
+    fits = sum(len(name) + 4 for name in colours) <= 46
+    key = {"symbolType": "circle", "symbolSize": 90, "symbolStrokeWidth": 0}
+    return {
+        "field": field,
+        "type": "nominal",
+        "title": None,
+        "scale": theme.colour_scale(colours),
+        "legend": key | {"columns": len(colours) if fits else max(1, room)},
+    }
+
+
+def label(text: Any, most: int = 30) -> str:
+    """A user's text on one short line. Control characters would make the picture invalid XML."""
+    line = "".join(letter if letter.isprintable() else " " for letter in str(text))
+    return line if len(line) <= most else f"{line[: most // 2]}…{line[1 - (most + 1) // 2 :]}"
+
+
+def labels(texts: Iterable[Any]) -> list[str]:
+    """`label` for each, numbered where shortening made two alike."""
+    short = [label(text, 22) for text in texts]
+    seen = Counter(short)
+    return [f"{i + 1}: {text}" if seen[text] > 1 else text for i, text in enumerate(short)]
+
+
+def round_step(size: float) -> float:
+    """The largest of 1, 2 and 5 times a power of ten that is no more than `size`."""
+    unit = 10.0 ** math.floor(math.log10(size))
+    return unit * max(m for m in (1, 2, 5) if m == 1 or m * unit <= size)
+
+
+def round_ends(values: Any, margin: float = 0.0) -> tuple[float, float]:
+    """Round numbers that enclose `values`, so that no axis ends at a value of the data."""
+    finite = np.asarray(values, dtype=float)
+    finite = finite[np.isfinite(finite)]
+    low, high = (float(finite.min()), float(finite.max())) if finite.size else (0.0, 1.0)
+    if high - low <= 1e-12 * abs(high):
+        low, high = (low - abs(low) / 2, high + abs(high) / 2) if high else (0.0, 1.0)
+    pad, step = margin * (high - low), round_step((high - low) / 8)
+    start = max(low - pad, 0.0) if low == 0 else low - pad
+    return float(f"{math.floor(start / step) * step:.13g}"), float(
+        f"{math.ceil((high + pad) / step) * step:.13g}"
+    )
+
+
+def ceiling(values: Any, limit: float) -> float:
+    """The top of an axis from zero that leaves out the `values` above `limit`."""
+    numbers = np.asarray(values, dtype=float)
+    kept = numbers[numbers <= limit]
+    return round_ends([0, kept.max() if kept.size and kept.max() > 0 else limit], 0.04)[1]
+
+
+def off_scale(where: Mapping[str, Any], direction: str = "up", **encoding: Spec) -> Spec:
+    """A triangle at the axis's end, for the rows whose field `off` is true."""
+    return layer(dot(70, shape=f"triangle-{direction}"), {**where, "off": True}, **encoding)
+
+
+def off_scale_note(table: pd.DataFrame) -> str:
+    return " Triangles mark values beyond the scale." if table["off"].eq(True).any() else ""

@@ -1,0 +1,224 @@
+"""The page's tables and key figures, rounded for reading."""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from nbboot.charts import theme
+from nbboot.report import fragments
+from nbboot.results import schema, verdicts
+from nbboot.results.numbers import confidence_text, figure, interval_figures, percent, percent_range
+from nbboot.results.reading import Result
+from nbboot.results.wording import (
+    METRICS,
+    PARTS,
+    beside,
+    in_sentence,
+    metric_figures,
+    metric_text,
+    name_of,
+)
+
+Tile = tuple[str, str, str]
+_EMPTY = "n/a"
+_MEANINGS = {
+    "rmse": "Root mean squared error (RMSE) is the typical miss, in the target's units, with "
+    "large misses weighing most.",
+    "brier": "The Brier score is the mean squared error of the probabilities: 0 is perfect.",
+    "auc": "AUC is the chance that a positive case scores above a negative one.",
+    "calibration_slope": "A calibration slope under 1 means that the probabilities are too extreme.",
+}
+
+
+def tiles(result: Result) -> list[Tile]:
+    if result.kind != "validation":
+        return []
+    metric = "error_rate" if result.has_classes else "rmse"
+    value, lower, upper = metric_figures(metric, *result.with_bounds("performance", metric=metric))
+    found = [
+        (
+            "Error rate" if result.has_classes else "Typical error (RMSE)",
+            value,
+            f"{lower} to {upper}",
+        )
+    ]
+    if result.has_choice:
+        tried = f"of {result.levels[0]} to {result.levels[-1]}"
+        found.append((f"Chosen {result.level_name}", result.levels[result.focus], tried))
+    shares = verdicts.shares(result)
+    if shares and result.facts.get("separable") is not False:
+        part = max(shares, key=lambda name: shares[name])
+        found.append(("Largest part", PARTS[part].capitalize(), verdicts.share_text(result, part)))
+    if "gain" in result:
+        gain, least, most = result.with_bounds("gain")
+        found.append(("Gain at twice the rows", percent(gain), percent_range(least, most)))
+    return found
+
+
+def _metrics(result: Result) -> list[str]:
+    """Those with a value, in the order a reader wants them."""
+    present = result.ds["performance"].dropna("metric", how="all")["metric"].values.tolist()
+    return [metric for metric in [*METRICS, *result.own_metrics] if metric in present]
+
+
+def _absent(result: Result, names: list[str]) -> list[str]:
+    """Why things were left out, with those that share a reason together."""
+    reasons: dict[str, list[str]] = {}
+    for name, reason in (result.facts.get("absent") or {}).items():
+        if name in names:
+            reasons.setdefault(reason, []).append(name_of(name))
+    return [f"{', '.join(left)} left out: {why.rstrip('.')}." for why, left in reasons.items()]
+
+
+def performance(result: Result) -> str:
+    rows = []
+    for metric in _metrics(result):
+        figures = result.with_bounds("performance", metric=metric)
+        value, lower, upper = metric_figures(metric, *figures)
+        baseline = beside(metric, result.baseline(metric), *figures[1:])
+        rows.append([name_of(metric), value, f"{lower} to {upper}", baseline])
+    meanings = " ".join(text for name, text in _MEANINGS.items() if name in _metrics(result))
+    columns = ["Metric", "Expected", f"{result.confidence} interval", "No model"]
+    return fragments.table(
+        verdicts.new_data(result), columns, rows, [meanings, *_absent(result, list(METRICS))]
+    )
+
+
+def estimates(result: Result) -> str:
+    metrics, misleading = _metrics(result), result.facts.get("misleading") or {}
+    bounds = {m: result.with_bounds("performance", metric=m)[1:] for m in metrics}
+    values = result.ds["estimates"].dropna("scheme", how="all").transpose("scheme", "metric")
+    rows = [
+        [
+            name_of(scheme) + " †" * (scheme in misleading),
+            *(beside(m, row[m], *bounds[m]) for m in metrics),
+        ]
+        for scheme, row in pd.DataFrame(values.to_pandas()).iterrows()
+    ]
+    notes = [f"† {name_of(scheme)}: {why.rstrip('.')}." for scheme, why in misleading.items()]
+    notes += _absent(result, result.names("scheme"))
+    if "error_se" in result:
+        se, bias, rms = (
+            figure(result.ds[f"error_{name}"], digits=2) for name in ("se", "bias", "rms")
+        )
+        notes.append(
+            f"When the held-out rows are resampled, their {result.loss_name} has standard error "
+            f"{se}, bias {bias} and root mean square deviation {rms}."
+        )
+    caption = f"Estimates for {result.model_phrase}"
+    return fragments.table(caption, ["Estimate", *map(name_of, metrics)], rows, notes)
+
+
+def _score_column(values: np.ndarray) -> list[str]:
+    """Enough digits to tell the best few apart."""
+    best = np.unique(values[np.isfinite(values)])[:4]
+    gap = max(np.ptp(best) / 4, 1e-4 * abs(best[0])) if len(best) > 1 else 0.0
+    return [figure(v, gap) if gap and abs(v - best[0]) < 1e3 * gap else figure(v) for v in values]
+
+
+def scores(result: Result) -> str:
+    ds = result.ds
+    columns = {
+        name_of(c): _score_column(ds["score"].sel(criterion=c).values)
+        for c in result.names("criterion")
+    }
+    for variable, title in (("posterior", "Posterior"), ("win_share", "Wins")):
+        if variable in result:
+            columns[title] = [percent(share) for share in ds[variable].values]
+    picks = {
+        rule: result.place_of(ds["choice"].sel(rule=rule).values) for rule in result.names("rule")
+    }
+    picked = "; ".join(
+        f"{name_of(r)}: {result.levels[p]}" for r, p in picks.items() if p is not None
+    )
+    criteria = ["loo", "aic", "bic", "regularized", "mdl", "bayes"]
+    notes = [f"Each rule's pick. {picked}.", *_absent(result, criteria)]
+    caption = f"Scores; lower is better. Errors are {'Brier scores' if result.has_classes else 'squared'}."
+    rows = zip(result.levels, *columns.values(), strict=True)
+    return fragments.table(caption, [result.level_name, *columns], rows, notes, marked=result.focus)
+
+
+def parts(result: Result) -> str:
+    values = np.column_stack([result.parts, result.parts.sum(axis=1)])
+    columns = [*theme.PART_LABELS.values(), "Total"]
+    if "variance_start" in result:
+        starts = [
+            result.ds[f"variance_{cause}"].mean("point").values for cause in ("data", "start")
+        ]
+        values = np.column_stack([values, *starts])
+        columns += ["Variance from the data", "Variance from the starting weights"]
+    rows = [
+        [level, *(figure(v, digits=2) for v in row)]
+        for level, row in zip(result.levels, values, strict=True)
+    ]
+    notes = []
+    if "zero_one" in result:
+        terms = result.ds["zero_one"].isel(complexity=result.focus).to_pandas().map(percent)
+        notes.append(
+            f"As an error rate, for {result.model_phrase}: bias {terms['bias']}, signed variance "
+            f"{terms['variance']} and noise {terms['noise']} add up to {terms['loss']}."
+        )
+    caption = f"Parts of the {result.loss_name}"
+    return fragments.table(caption, [result.level_name, *columns], rows, notes, marked=result.focus)
+
+
+def comparison(result: Result) -> Iterator[str]:
+    first, *others = models = result.names("model")
+    main = result.main_metric
+
+    def cell(variable: str, model: str, metric: str) -> str:
+        figures = result.with_bounds(variable, model=model, metric=metric)
+        return _EMPTY if math.isnan(figures[0]) else metric_text(metric, *figures)
+
+    rows = [[first, cell("performance", first, main), "reference"]]
+    for model in others:
+        gap = f"{cell('difference', model, main)}, {verdicts.outcome(result, model)}"
+        rows.append([model, cell("performance", model, main), gap])
+    levels = [
+        f"'{model}' chose {about['level_name']} = {result.ds['chosen'].sel(model=model).item()}."
+        for model, about in result.settings["models"].items()
+        if model in models and about.get("level_name") != "complexity"
+    ]
+    caption = f"{verdicts.new_data(result)}, with {result.confidence} intervals"
+    yield fragments.table(caption, ["Model", name_of(main), "Difference"], rows, [" ".join(levels)])
+    every = [
+        [
+            f"{model}: {in_sentence(metric)}",
+            cell("performance", model, metric),
+            "reference" if model == first else cell("difference", model, metric),
+        ]
+        for metric in _metrics(result)
+        for model in models
+    ]
+    yield fragments.folded(
+        "Every metric", fragments.table(caption, ["Model", "Expected", "Difference"], every)
+    )
+
+
+def bootstrap(ds: xr.Dataset) -> Iterator[str]:
+    confidence = confidence_text(schema.settings_of(ds).get("confidence", 0.95))
+    several = "statistic" in ds.dims
+    each = (
+        {str(n): ds.sel(statistic=n) for n in ds["statistic"].values} if several else {"Value": ds}
+    )
+    rows, intervals = [], []
+    for name, one in each.items():
+        value, lower, upper = interval_figures(one["estimate"], *one["interval"].values)
+        se = float(one["se"])
+        rows.append(
+            [name, value, f"{lower} to {upper}", figure(se, digits=2), figure(one["bias"], se / 3)]
+        )
+        for method, bounds in (
+            one["intervals"].transpose(..., "bound").to_pandas().dropna().iterrows()
+        ):
+            label = "BCa" if method == "bca" else str(method).capitalize()
+            texts = (figure(bound, se) for bound in bounds)
+            intervals.append([f"{name}: {label}" if several else label, *texts])
+    columns = ["Statistic", "Estimate", f"{confidence} interval", "Standard error", "Bias"]
+    yield fragments.table("The estimate", columns, rows)
+    yield fragments.table(
+        f"{confidence} intervals by method", ["Method", "Lower", "Upper"], intervals
+    )

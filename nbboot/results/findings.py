@@ -1,0 +1,39 @@
+"""The verdict, cautions, summary and methods of any result, derived each time they are read."""
+
+import pandas as pd
+import xarray as xr
+
+from nbboot.results import bootstrap_findings, schema, verdicts
+from nbboot.results.caution import Caution
+from nbboot.results.caution_rules import model_cautions
+from nbboot.results.methods import model_methods
+from nbboot.results.reading import Result
+from nbboot.results.summaries import model_summary
+
+
+def _is_bootstrap(ds: xr.Dataset) -> bool:
+    return schema.kind_of(ds) == "bootstrap"
+
+
+def verdict_paragraphs(ds: xr.Dataset) -> list[str]:
+    if _is_bootstrap(ds):
+        return [bootstrap_findings.verdict(ds)]
+    return verdicts.paragraphs(Result(ds))
+
+
+def verdict(ds: xr.Dataset) -> str:
+    """A few plain sentences, one topic a line."""
+    return "\n".join(verdict_paragraphs(ds))
+
+
+def cautions(ds: xr.Dataset) -> list[Caution]:
+    return bootstrap_findings.cautions(ds) if _is_bootstrap(ds) else model_cautions(Result(ds))
+
+
+def summary(ds: xr.Dataset) -> pd.DataFrame:
+    return bootstrap_findings.summary(ds) if _is_bootstrap(ds) else model_summary(Result(ds))
+
+
+def methods(ds: xr.Dataset) -> str:
+    """A paragraph to paste into a paper."""
+    return bootstrap_findings.methods(ds) if _is_bootstrap(ds) else model_methods(Result(ds))

@@ -1,0 +1,131 @@
+"""A model's result, checked once and then read by verdicts, cautions and charts."""
+
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from nbboot.results import schema
+from nbboot.results.integrity import check_whole, training_rows
+from nbboot.results.numbers import confidence_text
+from nbboot.results.wording import METRICS, level_labels, listed
+
+
+class Result:
+    """Any kind of result but a bootstrap."""
+
+    def __init__(self, ds: xr.Dataset) -> None:
+        check_whole(ds)
+        self.ds = ds
+        self.kind = schema.kind_of(ds)
+        self.settings = schema.settings_of(ds)
+        self.facts = schema.facts_of(ds)
+
+    def __contains__(self, variable: str) -> bool:
+        """Whether the variable is there and holds at least one value."""
+        return variable in self.ds and bool(self.ds[variable].notnull().any())
+
+    def names(self, dimension: str) -> list[str]:
+        return [str(name) for name in self.ds[dimension].values]
+
+    @property
+    def target(self) -> str:
+        return str(self.settings.get("target", "y"))
+
+    @property
+    def has_classes(self) -> bool:
+        return self.settings.get("task") == "classification"
+
+    @property
+    def simulated(self) -> bool:
+        return self.settings.get("population") == "known"
+
+    @property
+    def training_rows(self) -> int:
+        return training_rows(self.ds)
+
+    @property
+    def confidence(self) -> str:
+        return confidence_text(self.settings.get("confidence", 0.95))
+
+    @property
+    def loss_name(self) -> str:
+        return "Brier score" if self.has_classes else "squared error"
+
+    @property
+    def error_metric(self) -> str:
+        """The loss as a reader sees it, which for a number is in the target's units."""
+        return "brier" if self.has_classes else "rmse"
+
+    def as_error(self, loss: Any) -> Any:
+        return loss if self.has_classes else np.sqrt(np.maximum(loss, 0))
+
+    @property
+    def own_metrics(self) -> list[str]:
+        return [name for name in self.names("metric") if name not in METRICS]
+
+    @property
+    def main_metric(self) -> str:
+        """The metric that was asked for, if any."""
+        asked = [self.settings.get("metric"), *self.own_metrics, self.error_metric]
+        return next(str(name) for name in asked if name in self.names("metric"))
+
+    def higher_is_better(self, metric: str) -> bool:
+        return metric in self.facts.get("higher_is_better", ("r2", "auc"))
+
+    def with_bounds(self, variable: str, **where: Any) -> tuple[float, float, float]:
+        """A figure, and the two ends of `<variable>_interval`."""
+        lower, upper = self.ds[f"{variable}_interval"].sel(where).values
+        return float(self.ds[variable].sel(where)), float(lower), float(upper)
+
+    def baseline(self, metric: str) -> float:
+        if self.kind == "comparison":
+            return float(self.ds["baseline"].sel(metric=metric))
+        return float(self.ds["estimates"].sel(scheme="baseline", metric=metric))
+
+    @property
+    def family(self) -> str:
+        return str(self.settings.get("family", "the model"))
+
+    @property
+    def level_name(self) -> str:
+        return str(self.settings.get("level_name") or "complexity")
+
+    @cached_property
+    def levels(self) -> list[str]:
+        return level_labels(self.ds["complexity"].values.tolist())
+
+    @property
+    def has_choice(self) -> bool:
+        return len(self.levels) > 1
+
+    def place_of(self, level: Any) -> int | None:
+        found = np.flatnonzero(self.ds["complexity"].values == np.asarray(level))
+        return int(found[0]) if len(found) else None
+
+    @cached_property
+    def parts(self) -> np.ndarray:
+        """(complexity, part): the cube's parts, averaged over its points."""
+        loss = self.ds["expected_loss"]
+        means = [self.ds[part].broadcast_like(loss).mean("point") for part in schema.PARTS]
+        return np.stack([mean.values for mean in means], axis=-1)
+
+    @cached_property
+    def focus(self) -> int:
+        """The place of the chosen level; in a bare cube, of the one with the least error."""
+        if "chosen" in self.ds:
+            return self.place_of(self.ds["chosen"].values) or 0
+        return int(np.argmin(np.nan_to_num(self.parts.sum(axis=1), nan=np.inf)))
+
+    def level_phrase(self, *places: int) -> str:
+        """'degree 3', 'degree 3 to 6' or 'max_depth = 2, 4 and None'."""
+        labels = [self.levels[place] for place in places or (self.focus,)]
+        in_a_row = len(places) > 2 and places[-1] - places[0] == len(places) - 1
+        values = f"{labels[0]} to {labels[-1]}" if in_a_row else listed(labels)
+        joint = " " if self.level_name in ("degree", "alpha") else " = "
+        return f"{self.level_name}{joint}{values}"
+
+    @property
+    def model_phrase(self) -> str:
+        return f"{self.family} with {self.level_phrase()}" if self.has_choice else self.family

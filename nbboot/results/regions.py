@@ -1,0 +1,64 @@
+"""Where along the inputs the model does worst."""
+
+import numpy as np
+import pandas as pd
+
+from nbboot.results.numbers import figure, with_interval
+from nbboot.results.reading import Result
+from nbboot.results.wording import in_sentence
+
+
+def bins(result: Result, place: int) -> pd.DataFrame:
+    """One input's used bins: edges, rows, and the error in the reader's units with its interval."""
+    local = result.ds[["local_error", "local_rows", "local_bounds", "local_interval"]].isel(
+        input=place
+    )
+    start, end = local["local_bounds"].transpose("bound", "bin").values
+    lower, upper = result.as_error(local["local_interval"].transpose("bound", "bin").values)
+    table = pd.DataFrame({"start": start, "end": end, "rows": local["local_rows"].values})
+    table = table.assign(
+        error=result.as_error(local["local_error"].values), lower=lower, upper=upper
+    )
+    table = table[(table["rows"] > 0) & np.isfinite(table["error"])].reset_index(drop=True)
+    about = result.facts["inputs"][place]
+    return table.assign(where=[_where(about, row.start, row.end) for row in table.itertuples()])
+
+
+def _where(about: dict[str, object], start: float, end: float) -> str:
+    categories = about.get("categories")
+    if isinstance(categories, list):
+        return str(categories[int(start)])
+    if about.get("date"):
+        ends = [str(np.datetime64(int(np.floor(day)), "D")) for day in (start, end)]
+    else:
+        ends = [f"{edge:.12g}" for edge in (start, end)]
+    return " to ".join(dict.fromkeys(ends))
+
+
+def overall(result: Result, table: pd.DataFrame) -> float:
+    """The error over all of an input's bins."""
+    power = 1 if result.has_classes else 2
+    return float(np.average(table["error"] ** power, weights=table["rows"]) ** (1 / power))
+
+
+def ranked_inputs(result: Result) -> list[int]:
+    """Places of the inputs that have bins; first, the one whose worst bin is most surely bad."""
+    if "local_error" not in result:
+        return []
+    worst = result.ds["local_interval"].sel(bound="lower").fillna(-1).max("bin").values
+    used = ((result.ds["local_rows"] > 0) & np.isfinite(result.ds["local_error"])).sum("bin").values
+    return sorted(np.flatnonzero(used).tolist(), key=lambda place: (used[place] < 2, -worst[place]))
+
+
+def worst_region(result: Result) -> str:
+    place = ranked_inputs(result)[0]
+    table = bins(result, place)
+    worst, usual = table.sort_values("lower", na_position="first").iloc[-1], overall(result, table)
+    if not worst["lower"] > usual:
+        return "No range of an input stands out as clearly worse than the rest."
+    return (
+        f"The model is least reliable where {result.facts['inputs'][place]['name']} is "
+        f"{worst['where']}: the {in_sentence(result.error_metric)} there is "
+        f"{with_interval(*worst[['error', 'lower', 'upper']])}, "
+        f"against {figure(usual, digits=2)} overall."
+    )

@@ -1,0 +1,105 @@
+"""What the schema's names are called in front of a reader."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from nbboot.results.numbers import figure, interval_figures
+
+METRICS = {
+    "rmse": "Root mean squared error",
+    "mse": "Mean squared error",
+    "mae": "Mean absolute error",
+    "r2": "R²",
+    "error_rate": "Error rate",
+    "brier": "Brier score",
+    "log_loss": "Log loss",
+    "auc": "AUC",
+    "calibration_slope": "Calibration slope",
+}
+SCHEMES = {
+    "baseline": "No model",
+    "apparent": "Training rows",
+    "cv": "Cross-validation",
+    "oob": "Out-of-bag",
+    "632": ".632",
+    "632plus": ".632+",
+    "optimism_corrected": "Optimism-corrected",
+}
+RULES = {
+    "train": "Training error",
+    "cv": "Cross-validation",
+    "one_se": "One-SE rule",
+    "elbow": "Elbow",
+    "loo": "Leave-one-out",
+    "aic": "AIC",
+    "bic": "BIC",
+    "regularized": "Regularised error",
+    "mdl": "Description length",
+    "bayes": "Bayesian",
+}
+PARTS = {"bias2": "bias", "variance": "variance", "noise": "noise"}
+POPULATIONS = {
+    "known": "samples from the known truth",
+    "nonparametric": "rows drawn from the sample with replacement",
+    "parametric": "inputs from a fitted distribution, with targets drawn around the pilot",
+    "smoothed": "jittered rows, with targets drawn around the pilot",
+    "model": "the observed inputs, with new targets drawn around the pilot",
+}
+
+
+def name_of(key: Any) -> str:
+    """A metric, scheme or rule; a name that is the user's own stays as it is."""
+    return (METRICS | SCHEMES | RULES).get(str(key), str(key))
+
+
+def in_sentence(key: Any) -> str:
+    """`name_of`, for the middle of a sentence."""
+    name = name_of(key)
+    keeps_capital = name == key or name[1:2].isupper() or name.startswith(("Brier", "Bayes", "R²"))
+    return name if keeps_capital else name[0].lower() + name[1:]
+
+
+def listed(items: Iterable[str], most: int = 6) -> str:
+    """'a, b and c'; a long list ends in 'and 4 more'."""
+    words = list(items)
+    if len(words) > most:
+        words = [*words[: most - 1], f"{len(words) - most + 1} more"]
+    return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
+
+
+def quoted(names: Iterable[Any]) -> str:
+    return listed(f"'{name}'" for name in names)
+
+
+def level_labels(levels: Sequence[Any]) -> list[str]:
+    """Levels as text, with the fewest digits that keep them apart."""
+    if any(isinstance(level, str) for level in levels):
+        return [str(level) for level in levels]
+    for digits in range(3, 16):
+        labels = [
+            str(int(v)) if v % 1 == 0 and abs(v) < 1e6 else figure(v, digits=digits) for v in levels
+        ]
+        if len(set(labels)) == len(labels):
+            break
+    return labels
+
+
+def metric_figures(metric: str, estimate: Any, lower: Any, upper: Any) -> tuple[str, ...]:
+    """A metric and its bounds as text; an error rate is a percentage."""
+    if metric != "error_rate":
+        return interval_figures(estimate, lower, upper)
+    texts = interval_figures(*(100 * float(value) for value in (estimate, lower, upper)))
+    return tuple(text if text == "n/a" else f"{text}%" for text in texts)
+
+
+def metric_text(metric: str, estimate: Any, lower: Any, upper: Any) -> str:
+    return "{} ({} to {})".format(*metric_figures(metric, estimate, lower, upper))
+
+
+def beside(metric: str, value: Any, lower: Any, upper: Any) -> str:
+    """A figure that is read next to an interval, rounded as that interval is."""
+    reach = (float(upper) - float(lower)) / 2
+    value = float(value)
+    if value:  # however wide the interval, one digit of the figure itself is left
+        reach = min(reach, abs(value) / 2)
+    return metric_figures(metric, value, value - reach, value + reach)[0]
