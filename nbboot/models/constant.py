@@ -3,12 +3,14 @@
 from typing import Any
 
 import numpy as np
+from scipy.special import gammaln
 
 from nbboot.data.arguments import number
 from nbboot.data.resamples import Resamples
 from nbboot.data.sample import Sample
 from nbboot.errors import InputError
 from nbboot.models.family import Description, Family, Fits, Fitter, Smoother
+from nbboot.models.linear_criteria import Projection, describe_least_squares
 
 
 class Constant(Family):
@@ -38,12 +40,10 @@ class Constant(Family):
     def fitter(self, sample: Sample, levels: tuple[Any, ...]) -> Fitter:
         return ConstantFitter(sample, self.value)
 
-    def estimator(self, level: Any = 0) -> Any:
-        from sklearn.dummy import DummyRegressor
+    def estimator(self, level: Any = 0, task: str = "auto") -> Any:
+        from nbboot.models.twins import constant_twin
 
-        if self.value is None:
-            return DummyRegressor()
-        return DummyRegressor(strategy="constant", constant=self.value)
+        return constant_twin(self.value, task)
 
 
 class ConstantFitter(Fitter):
@@ -73,4 +73,20 @@ class ConstantFitter(Fitter):
         return Smoother(np.zeros((1, n)), np.full((1, n), self.value))
 
     def describe(self, seed: int) -> Description:
-        return Description(df=np.array([float(self.sample.outputs - 1 or self.value is None)]))
+        y = self.sample.y
+        if self.sample.has_classes:
+            return _describe_shares(
+                np.bincount(y.astype(int), minlength=max(2, self.sample.outputs))
+            )
+        if self.value is None:
+            return describe_least_squares(y, [Projection.of(y, np.empty((0, len(y))))])
+        reason = "a given constant is not fitted to the data"
+        return Description(df=np.zeros(1), absent={"log_evidence": reason, "bits": reason})
+
+
+def _describe_shares(counts: np.ndarray) -> Description:
+    """All shares are equally likely beforehand. The code names the counts, then their order."""
+    rows, free = counts.sum(), len(counts) - 1
+    choices = gammaln(rows + free + 1) - gammaln(rows + 1) - gammaln(free + 1)
+    orders = gammaln(rows + 1) - gammaln(counts + 1).sum()
+    return Description.of([(free, -choices - orders, choices / np.log(2), orders / np.log(2))])

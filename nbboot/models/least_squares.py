@@ -74,3 +74,25 @@ def apply_coefficients(coefficients: np.ndarray, columns: np.ndarray) -> np.ndar
         return np.asarray(coefficients @ columns)
     count, levels, width = coefficients.shape
     return np.asarray((coefficients.reshape(-1, width) @ columns).reshape(count, levels, -1))
+
+
+def solve(columns: np.ndarray, counts: np.ndarray | None, y: np.ndarray) -> np.ndarray:
+    """(replicate, column) coefficients for (replicate, column, row); dependent columns get 0.
+
+    Without counts, one design may serve all the targets.
+    """
+    if counts is not None:
+        root = np.sqrt(counts)
+        columns, y = columns * root[:, None], y * root
+    if len(columns) == 1:
+        basis = orthonormalise(columns)
+        return np.asarray((y @ basis.q[0].T) @ basis.transform[0])
+    grams = columns @ columns.mT
+    diagonal = np.einsum("bii->bi", grams)
+    diagonal += (diagonal == 0) * diagonal[:, :1]  # an empty column is no reason to go slowly
+    inverse, trusted = inverse_factors(grams)
+    coefficients = (inverse @ (columns @ y[..., None])).mT @ inverse
+    if not trusted.all():
+        basis = orthonormalise(columns[~trusted])
+        coefficients[~trusted] = (basis.q @ y[~trusted, :, None]).mT @ basis.transform
+    return np.asarray(coefficients[:, 0])

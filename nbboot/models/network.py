@@ -13,12 +13,13 @@ from nbboot.errors import InputError
 from nbboot.models import logits
 from nbboot.models.blocks import all_rows, points_of, slices, targets_of
 from nbboot.models.family import Description, Family, Fits, Fitter, ordered_levels
+from nbboot.models.network_criteria import describe_networks
 from nbboot.models.scaling import standardise
 from nbboot.models.tanh import Batch, Shape
 from nbboot.models.training import Trained, starting_weights, train
 
-DEFAULT_HIDDEN = (1, 2, 4, 8)
 MAX_WEIGHTS = 100_000
+MAX_DESCRIBED = 2_500
 # Omitted rows are dropped, and the rest padded to a multiple of this. Padding to the longest in
 # the chunk would make a fit's rounding, and so its path downhill, depend on its neighbours.
 ROW_MULTIPLE = 32
@@ -28,6 +29,7 @@ class Network(Family):
     """A network with one hidden layer of tanh units, on standardised inputs and target.
 
     `decay` is scikit-learn's `alpha`. By default each fit sets its own, by the evidence.
+    The default sizes are 1, 2, 4 and 8, and 16 with several inputs and at least 200 rows.
     """
 
     level_name = "hidden units"
@@ -45,7 +47,8 @@ class Network(Family):
         return f"Network({', '.join(hidden + decay)})"
 
     def grid(self, sample: Sample) -> tuple[int, ...]:
-        return self.hidden or DEFAULT_HIDDEN
+        roomy = len(sample) >= 200 and sample.x.shape[1] > 1
+        return self.hidden or ((1, 2, 4, 8, 16) if roomy else (1, 2, 4, 8))
 
     def is_limit(self, level: Any) -> bool:
         return bool(level == 1)
@@ -53,10 +56,14 @@ class Network(Family):
     def fitter(self, sample: Sample, levels: tuple[Any, ...]) -> Fitter:
         return NetworkFitter(sample, levels, self.decay)
 
-    def estimator(self, level: Any) -> Any:
+    def estimator(self, level: Any, task: str = "auto") -> Any:
         from nbboot.models.network_twin import network_twin
 
-        return network_twin(whole("level", level), self.decay)
+        return network_twin(whole("level", level), self.decay, task)
+
+
+def shape_for(sample: Sample, hidden: int) -> Shape:
+    return Shape(len(sample.layout.sources) + 1, hidden, max(1, sample.outputs - 1))
 
 
 class NetworkFitter(Fitter):
@@ -66,8 +73,7 @@ class NetworkFitter(Fitter):
     def __init__(self, sample: Sample, levels: tuple[Any, ...], decay: float | None) -> None:
         super().__init__(sample, levels)
         self.decay = decay
-        width, depth = len(sample.layout.sources) + 1, max(1, sample.outputs - 1)
-        self.shapes = [Shape(width, hidden, depth) for hidden in levels]
+        self.shapes = [shape_for(sample, hidden) for hidden in levels]
         self.largest = max(self.shapes, key=lambda shape: shape.size)
         if self.largest.size > MAX_WEIGHTS:
             raise InputError(
@@ -101,6 +107,14 @@ class NetworkFitter(Fitter):
         multiple = ROW_MULTIPLE * (1 + len(self.sample) // 400)
         lengths = np.minimum(-(-rows // multiple) * multiple, len(self.sample))
         return ((np.flatnonzero(lengths == n), int(n)) for n in np.unique(lengths))
+
+    def describe(self, seed: int) -> Description:
+        if self.largest.size > MAX_DESCRIBED:
+            reason = f"it needs the curvature of over {MAX_DESCRIBED:,} weights"
+            return Description(absent=dict.fromkeys(("df", "log_evidence", "bits"), reason))
+        sets = TrainingSets(self.sample, all_rows(seed), self.largest, len(self.sample))
+        fits = [(shape, sets.train(shape, slice(None), self.decay)) for shape in self.shapes]
+        return describe_networks(self.sample.y, sets.batch, fits)
 
 
 def _training_bytes(shape: Shape, rows: int) -> int:

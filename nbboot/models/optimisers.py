@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 
 import numpy as np
 
-from nbboot.models.tanh import Batch
+from nbboot.models.tanh import Batch, Forward
 
 
 class Optimiser(ABC):
@@ -16,7 +16,7 @@ class Optimiser(ABC):
 
     def __init__(self, batch: Batch, weights: np.ndarray, decay: np.ndarray) -> None:
         self.batch, self.weights = batch, weights
-        self.loss, self.gradient = batch.evaluate(weights)
+        self.loss, self.gradient = batch.evaluate(weights, batch.forward(weights))
         self.set_decay(decay)
 
     def set_decay(self, decay: np.ndarray) -> None:
@@ -38,10 +38,11 @@ class Optimiser(ABC):
     def _objective(self, loss: np.ndarray, weights: np.ndarray) -> np.ndarray:
         return np.asarray(loss + np.vecdot(self.penalty * weights, weights) / 2)
 
-    def _try(self, move: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Move where that helps. Returns the objective's fall and the gradient's change."""
+    def _try(self, move: np.ndarray) -> tuple[np.ndarray, np.ndarray, Forward]:
+        """Move where that helps. Returns the trial's fall, change of gradient and forward pass."""
         weights = self.weights + move
-        loss, gradient = self.batch.evaluate(weights)
+        forward = self.batch.forward(weights)
+        loss, gradient = self.batch.evaluate(weights, forward)
         objective = self._objective(loss, weights)
         fall, change = self.objective - objective, gradient - self.gradient
         stay = np.flatnonzero(~(fall > 0))
@@ -49,7 +50,7 @@ class Optimiser(ABC):
             weights[stay], gradient[stay] = self.weights[stay], self.gradient[stay]
             loss[stay], objective[stay] = self.loss[stay], self.objective[stay]
         self.weights, self.loss, self.gradient, self.objective = weights, loss, gradient, objective
-        return fall, change
+        return fall, change, forward
 
 
 class Marquardt(Optimiser):
@@ -59,7 +60,7 @@ class Marquardt(Optimiser):
 
     def __init__(self, batch: Batch, weights: np.ndarray, decay: np.ndarray) -> None:
         super().__init__(batch, weights, decay)
-        self.curvature = batch.gauss_newton(weights)
+        self.curvature = batch.gauss_newton(weights, batch.forward(weights))
         self.damping = batch.counts.sum(axis=1) * np.float32(0.01)
 
     def _system(self, diagonal: np.ndarray) -> np.ndarray:
@@ -74,10 +75,13 @@ class Marquardt(Optimiser):
         system = self._system(self.penalty + self.damping[:, None])
         move = np.linalg.solve(system, downhill[..., None])[..., 0].astype(np.float32)
         promise = np.vecdot(move, downhill + self.damping[:, None] * move) / 2
-        kept = np.clip(self._try(move)[0] / np.maximum(promise, 1e-20), -1, 1)
+        fall, _, forward = self._try(move)
+        kept = np.clip(fall / np.maximum(promise, 1e-20), -1, 1)
         factor = np.where(kept > 0, np.maximum(1 - (2 * kept - 1) ** 3, 0.2), 5)
         self.damping = np.clip(self.damping * factor, self.decay / 10, 1e12)
-        self.curvature = self.batch.gauss_newton(self.weights)
+        curvature = self.batch.gauss_newton(self.weights, forward)
+        curvature[fall <= 0] = self.curvature[fall <= 0]
+        self.curvature = curvature
 
     def determined(self) -> np.ndarray:
         inverse = np.linalg.inv(self._system(self.penalty + np.float32(1e-9)))
@@ -116,7 +120,7 @@ class QuasiNewton(Optimiser):
         move = move[..., 0]
         longest = 2 / np.maximum(np.abs(move).max(axis=1), 1e-20)  # further saturates a unit
         move *= np.minimum(self.length, longest)[:, None]
-        fall, change = self._try(move)
+        fall, change, _ = self._try(move)
         self.length = np.where(fall > 0, np.minimum(3 * self.length, 1), self.length / 3)
         self._remember(move, change + self.penalty * move)
 
@@ -136,7 +140,7 @@ class QuasiNewton(Optimiser):
 
     def determined(self) -> np.ndarray:
         """From the inner weights' curvature, taken as a Kronecker product of units and inputs."""
-        back = self.batch.sensitivities(self.weights)[2]
+        back = self.batch.sensitivities(self.weights, self.batch.forward(self.weights))[1]
         back = back.reshape(*back.shape[:2], -1)
         values = np.linalg.eigvalsh(back @ back.mT)[..., None] * self.spectrum[:, None]
         values = np.maximum(values, 0).reshape(len(values), -1)

@@ -17,6 +17,7 @@ from nbboot.models.least_squares import (
     weighted_grams,
 )
 from nbboot.models.leave_one_out import closed_form
+from nbboot.models.linear_criteria import Projection, describe_least_squares
 from nbboot.models.terms import Terms, count_terms
 
 DEFAULT_MAX_DEGREE = 12
@@ -54,9 +55,9 @@ class Polynomial(Family):
         return PolynomialFitter(sample, levels, degrees=levels)
 
     def estimator(self, level: Any) -> Any:
-        from nbboot.models.twins import polynomial_twin
+        from nbboot.models.twins import PolynomialRegressor
 
-        return polynomial_twin(whole("level", level, least=0))
+        return PolynomialRegressor(whole("level", level, least=0))
 
 
 class Linear(Family):
@@ -155,4 +156,5 @@ class PolynomialFitter(Fitter):
         return closed_form(self, fitted, in_level @ self.q**2)
 
     def describe(self, seed: int) -> Description:
-        return Description(df=self.in_level[:, self.kept].sum(axis=1))
+        y, sizes = self.sample.y, self.in_level[:, self.kept].sum(axis=1).astype(int)
+        return describe_least_squares(y, [Projection.of(y, self.q[1:size]) for size in sizes])

@@ -12,6 +12,7 @@ from nbboot.data.sample import Sample
 from nbboot.models.family import Description, Family, Fits, Fitter, Smoother, ordered_levels
 from nbboot.models.least_squares import apply_coefficients, weighted_grams
 from nbboot.models.leave_one_out import closed_form
+from nbboot.models.linear_criteria import Projection, describe_ridge
 
 # Variances and eigenvalues below this share of their scale are rounding error.
 NEGLIGIBLE = 1e-12
@@ -130,21 +131,25 @@ class RidgeFitter(Fitter):
         return np.asarray(1 / (np.where(real, values, np.inf)[..., None, :] + self.alphas[:, None]))
 
     def _spectrum(self) -> tuple[np.ndarray, np.ndarray]:
-        """The standardised design's left singular vectors, and each level's shrinkage of them."""
+        """The standardised design's left singular vectors, and its squared singular values."""
         centred = self.columns[1:] - self.columns[1:].mean(axis=1, keepdims=True)
         spread = centred.std(axis=1, keepdims=True)
         design = centred / np.where(spread > 0, spread, np.inf)
         vectors, singular, _ = np.linalg.svd(design.T, full_matrices=False)
-        return vectors, singular**2 * self._inverses(singular**2)
+        real = singular**2 > NEGLIGIBLE * singular[0] ** 2
+        return vectors[:, real], singular[real] ** 2
 
     def smoother(self) -> Smoother:
         """Leaves a row out of the fit, but not out of the scaling."""
-        vectors, shrinkage = self._spectrum()
+        vectors, values = self._spectrum()
+        shrinkage = values / (values + self.alphas[:, None])
         fitted = (shrinkage * ((self.sample.y - self.centre) @ vectors)) @ vectors.T + self.centre
         return closed_form(self, fitted, shrinkage @ vectors.T**2 + 1 / len(self.sample))
 
     def describe(self, seed: int) -> Description:
-        return Description(df=1 + self._spectrum()[1].sum(axis=1))
+        vectors, values = self._spectrum()
+        y = self.sample.y
+        return describe_ridge(y, Projection.of(y, vectors.T), values, self.alphas)
 
 
 def _row_sums(weights: np.ndarray, columns: np.ndarray) -> np.ndarray:

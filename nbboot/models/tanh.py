@@ -9,6 +9,9 @@ from nbboot.models import logits
 # The share of the decay that falls on hidden biases. With none, an idle unit's would drift.
 BIAS_DECAY = 0.1
 
+# The units (replicate, unit, row) and the outputs (replicate, output, row).
+Forward = tuple[np.ndarray, np.ndarray]
+
 
 @dataclass(frozen=True)
 class Shape:
@@ -40,8 +43,7 @@ class Shape:
         inner[..., 0], bias[:] = BIAS_DECAY, 0
         return np.asarray(shares[0])
 
-    def forward(self, weights: np.ndarray, columns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The units (replicate, unit, row) and the outputs (replicate, output, row)."""
+    def forward(self, weights: np.ndarray, columns: np.ndarray) -> Forward:
         inner, outer, bias = self.split(weights)
         units = inner @ columns
         np.tanh(units, out=units)
@@ -63,28 +65,31 @@ class Batch:
     targets: np.ndarray
     counts: np.ndarray
 
-    def __getitem__(self, which: np.ndarray) -> "Batch":
+    def __getitem__(self, which: slice | np.ndarray) -> "Batch":
         columns = self.columns if len(self.columns) == 1 else self.columns[which]
         return replace(
             self, columns=columns, targets=self.targets[which], counts=self.counts[which]
         )
 
-    def evaluate(self, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def forward(self, weights: np.ndarray) -> Forward:
+        return self.shape.forward(weights, self.columns)
+
+    def evaluate(self, weights: np.ndarray, forward: Forward) -> tuple[np.ndarray, np.ndarray]:
         """The loss and its gradient, without the decay."""
-        units, outputs = self.shape.forward(weights, self.columns)
+        units, outputs = forward
         if self.has_classes:
             loss = np.vecdot(logits.log_loss(outputs, self.targets), self.counts)
             slope = logits.loss_slope(logits.probabilities(outputs), self.targets)
             slope *= self.counts[:, None]
         else:
-            outputs -= self.targets
-            slope = outputs * self.counts[:, None]
-            loss = np.vecdot(slope[:, 0], outputs[:, 0]) / 2
+            errors = outputs - self.targets
+            slope = errors * self.counts[:, None]
+            loss = np.vecdot(slope[:, 0], errors[:, 0]) / 2
         gradient = np.empty_like(weights)
         inner, outer, bias = self.shape.split(gradient)
         outer[:] = slope @ units.mT
         bias[..., 0] = slope.sum(axis=2)
-        back = np.subtract(1, np.square(units, out=units), out=units)
+        back = _tanh_slope(units)
         outer_weights = self.shape.split(weights)[1].mT
         if self.shape.depth == 1:
             back *= slope
@@ -94,10 +99,10 @@ class Batch:
             inner[:] = back @ self.columns.mT
         return loss, gradient
 
-    def sensitivities(self, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """The units; a root of the loss's curvature in the outputs (replicate, output, output,
-        row); and that root carried back to the units' sums (replicate, unit, output, row)."""
-        units, outputs = self.shape.forward(weights, self.columns)
+    def sensitivities(self, weights: np.ndarray, forward: Forward) -> tuple[np.ndarray, np.ndarray]:
+        """A root of the loss's curvature in the outputs (replicate, output, side, row), and that
+        root carried back to the units' sums (replicate, unit, side, row)."""
+        units, outputs = forward
         root = np.sqrt(self.counts)[:, None, None]
         if self.has_classes:
             root = root * logits.curvature_root(logits.probabilities(outputs))
@@ -105,19 +110,24 @@ class Batch:
         count, depth, sides, rows = root.shape
         flat = root.reshape(count, depth, -1)
         back = (outer * flat if depth == 1 else outer @ flat).reshape(count, -1, sides, rows)
-        back *= (1 - np.square(units))[:, :, None]
-        return units, root, back
+        back *= _tanh_slope(units)[:, :, None]
+        return root, back
 
-    def gauss_newton(self, weights: np.ndarray) -> np.ndarray:
+    def gauss_newton(self, weights: np.ndarray, forward: Forward) -> np.ndarray:
         """(replicate, size, size): the loss's Hessian, less the terms that residuals multiply."""
-        units, root, back = self.sensitivities(weights)
+        root, back = self.sensitivities(weights, forward)
         count, hidden, sides, rows = back.shape
         width, depth = self.shape.width, self.shape.depth
         jacobian = np.empty((count, self.shape.size, sides, rows), weights.dtype)
         inner = jacobian[:, : hidden * width].reshape(count, hidden, width, sides, rows)
         outer = jacobian[:, hidden * width : -depth].reshape(count, depth, hidden, sides, rows)
         np.multiply(back[:, :, None], self.columns[:, None, :, None], out=inner)
-        np.multiply(root[:, :, None], units[:, None, :, None], out=outer)
+        np.multiply(root[:, :, None], forward[0][:, None, :, None], out=outer)
         jacobian[:, -depth:] = root
         flat = jacobian.reshape(count, self.shape.size, -1)
         return np.asarray(flat @ flat.mT)
+
+
+def _tanh_slope(units: np.ndarray) -> np.ndarray:
+    square = np.square(units)
+    return np.asarray(np.subtract(1, square, out=square))

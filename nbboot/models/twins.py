@@ -3,40 +3,24 @@
 from typing import Any, Self
 
 import numpy as np
-import pandas as pd
-from sklearn import linear_model
-from sklearn.base import BaseEstimator, RegressorMixin, TransformerMixin
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
+from scipy.interpolate import CubicSpline
+from sklearn import dummy, linear_model, neighbors
+from sklearn.base import BaseEstimator, RegressorMixin
 
-from nbboot.data.layout import Layout, as_frame
 from nbboot.models.least_squares import DEPENDENT
+from nbboot.models.neighbors import tie_order
 from nbboot.models.terms import Terms
+from nbboot.models.transformers import Encoder, for_task, on_standardised
 
 
-class Encoder(TransformerMixin, BaseEstimator):  # type: ignore[misc]
-    """Numbers as they are, dates as days, and a 0/1 column for each level of a category."""
-
-    def fit(self, X: Any, y: Any = None) -> Self:
-        self.layout_ = Layout.learn(as_frame(X), isinstance(X, pd.DataFrame))
-        return self
-
-    def transform(self, X: Any) -> np.ndarray:
-        return self.layout_.one_hot(self.layout_.encode(X))
-
-
-class PolynomialRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
-    """Least squares on all terms up to a total degree, less those the rows cannot determine."""
-
-    def __init__(self, degree: int = 1) -> None:
-        self.degree = degree
+class _LeastSquares(RegressorMixin, BaseEstimator):  # type: ignore[misc]
+    """Least squares on a design's columns, less those that earlier ones explain."""
 
     def fit(self, X: Any, y: Any) -> Self:
         self.encoder_ = Encoder().fit(X)
-        self.terms_ = Terms(self.encoder_.layout_, self.degree)
         wide = self.encoder_.transform(X)
-        self.low_, self.high_ = wide.min(axis=0), wide.max(axis=0)
-        design = self._design(X)
+        self._learn(wide)
+        design = self._design(wide)
         self.kept_ = _independent_columns(design)
         target = np.asarray(y, dtype=float).ravel()
         self.intercept_ = target.mean()
@@ -45,10 +29,8 @@ class PolynomialRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         return self
 
     def predict(self, X: Any) -> np.ndarray:
-        return np.asarray(self._design(X)[:, self.kept_] @ self.coef_ + self.intercept_)
-
-    def _design(self, X: Any) -> np.ndarray:
-        return self.terms_.evaluate(self.encoder_.transform(X), self.low_, self.high_).T
+        design = self._design(self.encoder_.transform(X))
+        return np.asarray(design[:, self.kept_] @ self.coef_ + self.intercept_)
 
 
 def _independent_columns(design: np.ndarray) -> list[int]:
@@ -63,10 +45,90 @@ def _independent_columns(design: np.ndarray) -> list[int]:
     return kept
 
 
-def polynomial_twin(degree: int) -> Any:
-    return PolynomialRegressor(degree)
+class PolynomialRegressor(_LeastSquares):
+    """All terms up to a total degree, less those the rows cannot determine."""
+
+    def __init__(self, degree: int = 1) -> None:
+        self.degree = degree
+
+    def _learn(self, wide: np.ndarray) -> None:
+        self.terms_ = Terms(self.encoder_.layout_, self.degree)
+        self.low_, self.high_ = wide.min(axis=0), wide.max(axis=0)
+
+    def _design(self, wide: np.ndarray) -> np.ndarray:
+        return self.terms_.evaluate(wide, self.low_, self.high_).T
+
+
+class SplineRegressor(_LeastSquares):
+    """A natural cubic spline an input, with knots at quantiles of its distinct values."""
+
+    def __init__(self, df: int = 1) -> None:
+        self.df = df
+
+    def _learn(self, wide: np.ndarray) -> None:
+        self.knots_ = []
+        for column in wide.T:
+            distinct = np.unique(column - column.min())
+            self.knots_.append(
+                np.quantile(distinct, np.linspace(0, 1, min(self.df + 1, len(distinct))))
+            )
+        self.low_ = wide.min(axis=0)
+
+    def _design(self, wide: np.ndarray) -> np.ndarray:
+        parts = [np.ones((len(wide), 1))]
+        for knots, column in zip(self.knots_, (wide - self.low_).T, strict=True):
+            if len(knots) > 1:
+                steps = np.tri(len(knots), len(knots) - 1, -1)
+                spline = CubicSpline(knots / knots[-1], steps, bc_type="natural")
+                x = column / knots[-1]
+                inside = x.clip(0, 1)
+                parts.append(spline(inside) + (x - inside)[:, None] * spline(inside, 1))
+        return np.hstack(parts)
+
+
+class _AnyNeighbors:
+    """Shuffles the rows, so that their order breaks no tie, and takes all if k is more."""
+
+    n_neighbors: int
+    n_samples_fit_: int
+
+    def fit(self, X: Any, y: Any) -> Any:
+        order = tie_order(len(X))
+        return super().fit(X[order], np.ravel(y)[order])  # type: ignore[misc]
+
+    def kneighbors(
+        self, X: Any = None, n_neighbors: int | None = None, return_distance: bool = True
+    ) -> Any:
+        k = min(n_neighbors or self.n_neighbors, self.n_samples_fit_)
+        return super().kneighbors(X, k, return_distance)  # type: ignore[misc]
+
+
+class NeighborsRegressor(_AnyNeighbors, neighbors.KNeighborsRegressor):  # type: ignore[misc]
+    pass
+
+
+class NeighborsClassifier(_AnyNeighbors, neighbors.KNeighborsClassifier):  # type: ignore[misc]
+    pass
+
+
+def constant_twin(value: float | None, task: str) -> Any:
+    if value is not None:
+        return dummy.DummyRegressor(strategy="constant", constant=value)
+    return for_task(task, dummy.DummyRegressor(), dummy.DummyClassifier())
 
 
 def ridge_twin(alpha: float) -> Any:
     final = linear_model.Ridge(alpha, solver="svd") if alpha else linear_model.LinearRegression()
-    return make_pipeline(Encoder(), StandardScaler(), final)
+    return on_standardised(final)
+
+
+def logistic_twin(alpha: float) -> Any:
+    return on_standardised(
+        linear_model.LogisticRegression(C=1 / alpha, solver="newton-cg", tol=1e-10, max_iter=500)
+    )
+
+
+def neighbors_twin(k: int, task: str) -> Any:
+    # The tree measures differences; brute force expands the square, and loses digits.
+    both = (kind(k, algorithm="ball_tree") for kind in (NeighborsRegressor, NeighborsClassifier))
+    return on_standardised(for_task(task, *both))

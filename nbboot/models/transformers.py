@@ -1,0 +1,79 @@
+"""The steps that the scikit-learn twins share."""
+
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator, TransformerMixin, clone
+from sklearn.pipeline import Pipeline, make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.utils.metaestimators import available_if
+
+from nbboot.data.arguments import one_of
+from nbboot.data.layout import Layout, as_frame, holds_numbers
+from nbboot.data.prepare import TASKS
+
+
+class Encoder(TransformerMixin, BaseEstimator):  # type: ignore[misc]
+    """Numbers as they are, dates as days, and a 0/1 column for each level of a category."""
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        self.layout_ = Layout.learn(as_frame(X), isinstance(X, pd.DataFrame))
+        return self
+
+    def transform(self, X: Any) -> np.ndarray:
+        return self.layout_.one_hot(self.layout_.encode(X))
+
+
+class Standardiser(TransformerMixin, BaseEstimator):  # type: ignore[misc]
+    """`StandardScaler`, except that a constant column is always zero, whatever its units."""
+
+    def fit(self, X: np.ndarray, y: Any = None) -> Self:
+        self.origin_, self.varies_ = X[0].copy(), np.ptp(X, axis=0) > 0
+        self.scaler_ = StandardScaler().fit(X - self.origin_)
+        return self
+
+    def transform(self, X: np.ndarray) -> np.ndarray:
+        return np.asarray(self.scaler_.transform(X - self.origin_) * self.varies_)
+
+
+class ByTarget(BaseEstimator):  # type: ignore[misc]
+    """The classifier if the target is text, boolean, categorical or two-valued; else the other."""
+
+    def __init__(self, regressor: Any, classifier: Any) -> None:
+        self.regressor = regressor
+        self.classifier = classifier
+
+    def fit(self, X: Any, y: Any) -> Self:
+        target = as_frame(y, "y").iloc[:, 0]
+        classes = not holds_numbers(target) or target.nunique() == 2
+        self.estimator_ = clone(self.classifier if classes else self.regressor).fit(X, np.ravel(y))
+        return self
+
+    @property
+    def classes_(self) -> np.ndarray:
+        return np.asarray(self.estimator_.classes_)
+
+    def predict(self, X: Any) -> np.ndarray:
+        return np.asarray(self.estimator_.predict(X))
+
+    @available_if(lambda self: hasattr(self, "classes_"))  # type: ignore[untyped-decorator]
+    def predict_proba(self, X: Any) -> np.ndarray:
+        return np.asarray(self.estimator_.predict_proba(X))
+
+    def score(self, X: Any, y: Any) -> float:
+        return float(self.estimator_.score(X, y))
+
+    def __sklearn_tags__(self) -> Any:
+        fitted = hasattr(self, "estimator_")
+        return self.estimator_.__sklearn_tags__() if fitted else super().__sklearn_tags__()
+
+
+def for_task(task: str, regressor: Any, classifier: Any) -> Any:
+    if one_of("task", task, TASKS) == "auto":
+        return ByTarget(regressor, classifier)
+    return regressor if task == "regression" else classifier
+
+
+def on_standardised(final: Any) -> Pipeline:
+    return make_pipeline(Encoder(), Standardiser(), final)
