@@ -73,8 +73,8 @@ class BootstrapRun(Run):
         source = self.statistic if is_variable else "statistic"
         return None if statistic is None else Spelt(statistic, source)
 
-    def _columns(self) -> tuple[list[str], tuple[str, ...]]:
-        return list(self._given(*ROLES).values()), self.column
+    def _columns(self, frame: pd.DataFrame | None) -> list[str] | None:
+        return columns.in_use("column", self.column, self._given(*ROLES), frame)
 
     def _plan(self, table: Spelt, own: Spelt | None) -> Plan:
         data, roles, dropped = self._data(table)

@@ -32,6 +32,18 @@ def listed_columns(
     return list(dict.fromkeys(found))
 
 
+def in_use(
+    argument: str, written: Collection[str], roles: dict[str, str], frame: pd.DataFrame | None
+) -> list[str] | None:
+    """The named columns, checked against `frame` if there is one. None if no list was given."""
+    if frame is None:
+        names = [*roles.values(), *split_names(written)]
+    else:
+        found = by_role(roles, frame)
+        names = list(map(str, [*found.values(), *listed_columns(argument, written, frame, found)]))
+    return names if written else None
+
+
 def usable_inputs(
     frame: pd.DataFrame, taken: Collection[Hashable]
 ) -> tuple[list[Hashable], list[str]]:

@@ -5,6 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field, fields
+from functools import partial
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
@@ -16,7 +17,6 @@ from nbboot.data.layout import as_frame
 from nbboot.errors import InputError, suggest
 from nbboot.options import demos, kinds
 from nbboot.options.call import Call, Spelt
-from nbboot.options.columns import split_names
 from nbboot.options.option import Option, flag_name, option
 from nbboot.results.schema import add_facts
 
@@ -133,24 +133,21 @@ class Run(ABC):
         return shlex.join(words)
 
     def read(self) -> pd.DataFrame:
-        """The table; where the run names all its columns, only those."""
+        """The table. Where the run names all its columns, faults in the others do not count."""
         if self.table is None:
             raise InputError("table is missing. Give the path of a CSV, TSV or Excel file.")
         if self.table.startswith(demos.PREFIX):
             return demos.demo_table(self.table)
         from nbboot.data.table import read_table
 
-        settings = self._given(*READER_OPTIONS, "time")
-        single, listed = self._columns()
-        if not listed:
-            return read_table(self.table, **settings)
+        read = partial(read_table, self.table, **self._given(*READER_OPTIONS))
+        time = self._given("time")
         try:
-            return read_table(self.table, columns=single + split_names(listed), **settings)
-        except InputError as error:
-            try:  # a comma may be part of a name
-                return read_table(self.table, columns=single + list(listed), **settings)
-            except InputError:
-                raise error from None
+            return read(columns=self._columns(None), **time)
+        except InputError:
+            # Only the header tells which option is misspelt, or that a comma is part of a name.
+            columns = self._columns(read(columns=[]))
+        return read(columns=columns, **time)
 
     @abstractmethod
     def check(self) -> None:
@@ -161,8 +158,8 @@ class Run(ABC):
         """Refuse what is wrong with this table, without running the user's code."""
 
     @abstractmethod
-    def _columns(self) -> tuple[list[str], tuple[str, ...]]:
-        """The columns named one by one, and the list of the others as it was written."""
+    def _columns(self, frame: pd.DataFrame | None) -> list[str] | None:
+        """The columns in use, or None for all. Given the table, their names are checked."""
 
     @abstractmethod
     def _plan(self, table: Spelt, own: Spelt | None) -> Plan:

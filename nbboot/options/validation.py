@@ -86,8 +86,8 @@ class ValidationRun(Run):
         is_variable = self.model.isidentifier() and self.model != "auto"
         return None if model is None else Spelt(model, self.model if is_variable else "model")
 
-    def _columns(self) -> tuple[list[str], tuple[str, ...]]:
-        return list(self._given(*ROLES).values()), self.inputs
+    def _columns(self, frame: pd.DataFrame | None) -> list[str] | None:
+        return columns.in_use("inputs", self.inputs, self._given(*ROLES), frame)
 
     def _plan(self, table: Spelt, own: Spelt | None) -> Plan:
         data = self._data(table)

@@ -1,0 +1,164 @@
+"""The `nbboot` command. Each subcommand imports what it needs, so that help comes quickly."""
+
+import json
+import signal
+import sys
+from pathlib import Path
+from types import FrameType
+from typing import Any, NoReturn
+
+import click
+
+from nbboot.errors import InputError
+from nbboot.options import demos, kinds
+from nbboot.options.bootstrap import BootstrapRun
+from nbboot.options.run import Run
+from nbboot.options.validation import ValidationRun
+
+DEMO_OPTIONS = ("output", "static", "json", "show_rows", "seed", "email", "eml")
+NOTEBOOKS = [Path(kind.notebook_name).stem for kind in (ValidationRun, BootstrapRun)]
+A_PATH = click.Path(path_type=Path)
+
+
+def say(message: str) -> None:
+    """Everything but the answer goes to stderr."""
+    click.echo(message, err=True)
+
+
+@click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+@click.version_option(package_name="nbboot", prog_name="nbboot")
+def commands() -> None:
+    """Validate models when data is scarce. To see a report, try: nbboot demo"""
+
+
+@commands.command(params=ValidationRun.flags())
+def report(**options: Any) -> None:
+    """Validate a model on a table, and write the report.
+
+    \b
+    nbboot report crashes.csv --target accel --model polynomial
+    """
+    _produce(ValidationRun.from_mapping(options))
+
+
+@commands.command(params=BootstrapRun.flags())
+def bootstrap(**options: Any) -> None:
+    """Find how sure a statistic is, and write the report.
+
+    \b
+    nbboot bootstrap failures.csv --column hours --statistic median
+    """
+    _produce(BootstrapRun.from_mapping(options))
+
+
+@commands.command(params=[flag for flag in ValidationRun.flags() if flag.name in DEMO_OPTIONS])
+@click.argument("name", type=click.Choice(list(demos.RUNS)), default="sine")
+def demo(name: str, **options: Any) -> None:
+    """Write a report on an example, with no file and no network."""
+    _produce(ValidationRun.from_mapping(options | demos.demo_options(name)))
+
+
+@commands.command()
+@click.argument("runs", metavar="RUNS.toml", type=A_PATH)
+@click.option("-o", "--output", metavar="FOLDER", type=A_PATH, help="[default: RUNS-reports]")
+@click.option("--n-jobs", metavar="N", help="Runs at a time; by default one a core, up to 8.")
+def batch(runs: Path, output: Path | None, n_jobs: str | None) -> None:
+    """Write the reports that a file lists, and an index of them."""
+    from nbboot.report.batch import run_batch
+
+    folder = output or Path(f"{runs.stem}-reports")
+    rows = run_batch(runs, folder, kinds.workers("n_jobs", n_jobs) if n_jobs else None, say)
+    ready = sum(bool(row.record) for row in rows)
+    click.echo(f"{ready} of {len(rows)} reports are ready: {folder / 'index.html'}")
+    if troubled := [row.job.label for row in rows if row.problem]:
+        raise click.ClickException(f"Failed to finish or to mail: {'; '.join(troubled)}.")
+
+
+@commands.command()
+@click.argument("page", metavar="REPORT.html")
+@click.argument("more", metavar="", nargs=-1)
+@click.option("--to", metavar="ADDRESS...", multiple=True, required=True, help="One or more.")
+@click.option("--eml", metavar="FILE", help=Run.options()["eml"].help)
+def send(page: str, more: tuple[str, ...], to: tuple[str, ...], eml: str | None) -> None:
+    """Mail a report.
+
+    The server is set by NBBOOT_SMTP_URL, NBBOOT_SMTP_PASSWORD and NBBOOT_MAIL_FROM.
+    """
+    _mail(Path(page).expanduser(), (*to, *more), eml)
+
+
+@commands.command()
+@click.argument("folder", type=A_PATH, default="nbboot-tutorials")
+@click.option("--port", type=click.IntRange(1, 65535), metavar="N", help="[default: 8888]")
+@click.option("--no-browser", is_flag=True, help="Only print the address.")
+@click.option("--allow-root", is_flag=True, help="Start even as root, as in a container.")
+def lab(folder: Path, port: int | None, no_browser: bool, allow_root: bool) -> None:
+    """Copy the tutorials into a folder, and open JupyterLab there."""
+    from nbboot.report.lab import copy_tutorials, open_lab, require_lab
+
+    require_lab()
+    copied = copy_tutorials(folder)
+    say(f"Tutorials copied to {folder}: {len(copied)}. Any that were there are kept as they are.")
+    flags = {f"--port={port}": port, "--no-browser": no_browser, "--allow-root": allow_root}
+    open_lab(folder, [flag for flag, wanted in flags.items() if wanted])
+
+
+@commands.command()
+@click.argument("kind", type=click.Choice(NOTEBOOKS), default=NOTEBOOKS[0])
+@click.option("-o", "--output", metavar="FILE", type=A_PATH, help="[default: KIND.ipynb]")
+def notebook(kind: str, output: Path | None) -> None:
+    """Copy a report notebook, to extend and pass to --notebook."""
+    from nbboot.report.lab import copy_notebook
+
+    say(f"Wrote {copy_notebook(f'{kind}.ipynb', output)}")
+
+
+def _produce(run: Run) -> None:
+    from nbboot.report import outcome, production
+    from nbboot.report.destination import Destination
+
+    production.check(run)
+    say(f"Working on {run.table} ...")
+    ds, destination = production.produce(run), Destination.of(run)
+    for note in outcome.notes(ds):
+        say(note)
+    click.echo(
+        json.dumps(outcome.as_record(ds), allow_nan=False) if run.json else outcome.as_text(ds)
+    )
+    say(f"Wrote {destination.page}. The .nc and .ipynb beside it are as private as the table.")
+    if run.email:
+        _mail(destination.page, run.email, run.eml)
+
+
+def _mail(page: Path, to: tuple[str, ...], eml: str | None) -> None:
+    from nbboot.report import mail
+
+    mail.send(page, to, eml=eml)
+    say(f"Wrote the draft {eml}." if eml else f"Sent to {', '.join(to)}.")
+
+
+class _Stopped(BaseException):
+    """A signal, raised so that kernels and half-written files are cleared on the way out."""
+
+
+def _stop(number: int, frame: FrameType | None) -> NoReturn:
+    signal.signal(number, signal.SIG_IGN)  # a second Ctrl-C must not cut the clearing short
+    raise _Stopped(number)
+
+
+def main() -> None:
+    """Exit with 2 for bad input, 1 for any other failure, and 128 + n after signal n."""
+    for name in ("SIGINT", "SIGTERM", "SIGHUP"):
+        number = getattr(signal, name, None)
+        if number and signal.getsignal(number) != signal.SIG_IGN:  # as under nohup
+            signal.signal(number, _stop)
+    try:
+        commands(prog_name="nbboot")
+    except _Stopped as stopped:
+        say("Stopped.")
+        sys.exit(128 + stopped.args[0])
+    except (InputError, RuntimeError, OSError) as error:
+        if details := getattr(error, "details", ""):
+            say(details)
+        say(f"Error: {error}")
+        sys.exit(2 if isinstance(error, InputError) else 1)

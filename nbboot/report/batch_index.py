@@ -1,0 +1,92 @@
+"""A batch's front page."""
+
+import os
+import re
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote
+
+import jinja2
+import xarray as xr
+
+from nbboot.errors import FitError, InputError
+from nbboot.report.batch_file import INDEX, Job
+from nbboot.report.destination import Destination
+from nbboot.report.resources import resource
+from nbboot.results import findings, schema
+from nbboot.results.files import replacing
+from nbboot.results.numbers import with_interval
+from nbboot.results.reading import Result
+from nbboot.results.wording import metric_text, name_of
+
+SIGNATURE = '<meta name="generator" content="nbboot batch">'
+_QUOTED_PATH = re.compile(r"""(['"])(?:[A-Za-z]:|~)?[/\\].*?([^/\\]*?)\1""")
+
+
+@dataclass(frozen=True)
+class Row:
+    """`status` is waiting, done, unchanged or failed. A finished run's `problem` is its mail."""
+
+    job: Job
+    status: str = "waiting"
+    record: dict[str, Any] = field(default_factory=dict)
+    problem: str = ""
+
+    @property
+    def page(self) -> Path:
+        return Destination.of(self.job.run).page
+
+    @property
+    def table(self) -> str:
+        return Path(str(self.job.run.table)).name
+
+
+def record(ds: xr.Dataset) -> dict[str, Any]:
+    """What the index says of a result, in a form that the ledger can keep."""
+    found: dict[str, Any] = {
+        "verdict": findings.verdict(ds).splitlines()[0],
+        "cautions": len(findings.cautions(ds)),
+    }
+    kind = schema.kind_of(ds)
+    if kind == "validation":
+        result = Result(ds)
+        metric = "error_rate" if result.has_classes else "rmse"
+        figures = metric_text(metric, *result.with_bounds("performance", metric=metric))
+        found |= {"measure": name_of(metric), "figures": figures}
+    elif kind == "bootstrap" and ds["estimate"].ndim == 0:
+        figures = with_interval(ds["estimate"], *ds["interval"].values)
+        found |= {"measure": "Estimate", "figures": figures}
+    return found
+
+
+def problem(error: Exception) -> str:
+    """The index may be published: it names no folder, and quotes no error of the user's code."""
+    if isinstance(error, InputError):
+        return _QUOTED_PATH.sub(r"\1\2\1", str(error))
+    cause = (
+        "The model could not be fitted." if isinstance(error, FitError) else "The run broke off."
+    )
+    return f"{cause} The command's output has the details."
+
+
+def check(folder: Path) -> None:
+    index = folder / f"{INDEX}.html"
+    if index.exists() and SIGNATURE.encode() not in index.read_bytes():
+        raise InputError(
+            f"output={str(folder)!r} holds an {index.name} that nbboot did not write. "
+            "Give another folder, or move that file."
+        )
+
+
+def write(folder: Path, title: str, rows: list[Row]) -> None:
+    environment = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(resource("templates")),
+        autoescape=True,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters["link"] = lambda page: quote(Path(os.path.relpath(page, folder)).as_posix())
+    page = environment.get_template("batch/index.html.j2").render(title=title, rows=rows)
+    with replacing(folder / f"{INDEX}.html") as draft:
+        draft.write_text(page, encoding="utf-8", errors="replace")

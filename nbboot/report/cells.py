@@ -1,0 +1,89 @@
+"""What the report notebooks call, inside the kernel."""
+
+import ast
+import json
+import os
+import site
+import sys
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from itertools import pairwise
+from pathlib import Path
+from typing import Any, TypeVar
+
+import xarray as xr
+from tqdm import tqdm
+
+from nbboot.errors import InputError, suggest
+from nbboot.options.run import Run
+from nbboot.results.schema import is_result
+from nbboot.results.storage import save
+
+R = TypeVar("R", bound=Run)
+
+# Set by the command that runs the notebook: seconds between redraws of the progress bar.
+PROGRESS_VARIABLE = "NBBOOT_PROGRESS_SECONDS"
+BAR_START = "nbboot "
+RESULT_FILE, SOURCES_FILE = "result.nc", "sources.json"
+
+
+def run_from(kind: type[R], variables: Mapping[str, Any]) -> R:
+    """The run that the notebook's parameters describe."""
+    names = kind().parameters()
+    _refuse_unknown(variables.get("In", []), names)
+    return kind.from_mapping({name: variables[name] for name in names if name in variables})
+
+
+def _refuse_unknown(history: list[str], names: Mapping[str, Any]) -> None:
+    """papermill only warns of a parameter that the notebook does not declare."""
+    for declared, injected in pairwise(history):
+        if injected.startswith("# Parameters\n"):
+            known = {*names, *_assigned(declared)}
+            for name in sorted(_assigned(injected) - known):
+                raise InputError(f"{name!r} is not a parameter. {suggest(name, known)}")
+
+
+def _assigned(source: str) -> set[str]:
+    names = (node for node in ast.walk(ast.parse(source)) if isinstance(node, ast.Name))
+    return {node.id for node in names if isinstance(node.ctx, ast.Store)}
+
+
+@contextmanager
+def progress_bar() -> Iterator[Callable[[int, int], None] | None]:
+    """A bar in text, which a command can pass on to its terminal; otherwise the usual one."""
+    if PROGRESS_VARIABLE not in os.environ:
+        yield None
+        return
+    shape = BAR_START + "{percentage:3.0f}%|{bar:30}| {elapsed} gone, {remaining} left"
+    seconds = float(os.environ[PROGRESS_VARIABLE])
+    with tqdm(delay=1, mininterval=seconds, miniters=1, smoothing=0, bar_format=shape) as bar:
+
+        def advance(done: int, total: int) -> None:
+            bar.total = total
+            bar.update(done - bar.n)
+
+        yield advance
+
+
+def hand_over(variables: Mapping[str, Any], folder: str) -> None:
+    """Leave the result where the command finds it, with the files of the user's code."""
+    result = variables.get("result")
+    if not isinstance(result, xr.Dataset) or not is_result(result):
+        raise InputError(
+            "The notebook has no nbboot result in the variable `result`. "
+            "Keep that name for the result, as the shipped notebooks do."
+        )
+    save(result, Path(folder, RESULT_FILE))
+    Path(folder, SOURCES_FILE).write_text(json.dumps(_own_code()))
+
+
+def _own_code() -> list[str]:
+    """The imported files that belong to neither Python, an installed package nor nbboot."""
+    homes = [Path(os.__file__).parent, Path(__file__).parents[1], site.getusersitepackages()]
+    installed = tuple(f"{home}{os.sep}" for home in [*homes, *site.getsitepackages()])
+    files = {getattr(m, "__dict__", {}).get("__file__") for m in list(sys.modules.values())}
+    return sorted(
+        file
+        for file in files
+        if isinstance(file, str) and file.endswith(".py") and not file.startswith(installed)
+    )

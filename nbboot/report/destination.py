@@ -1,0 +1,109 @@
+"""Where a run's three files go, and what they must never replace."""
+
+import hashlib
+import json
+import os
+import shutil
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+from nbboot.errors import InputError
+from nbboot.options import demos
+from nbboot.options.run import Run
+from nbboot.results.files import check_destination, replacing
+from nbboot.results.storage import load
+
+PAGE_SUFFIXES = (".html", ".htm")
+
+
+@dataclass(frozen=True)
+class Destination:
+    page: Path
+
+    @classmethod
+    def of(cls, run: Run) -> Self:
+        stem = Path(str(run.table).removeprefix(demos.PREFIX)).stem
+        usual = f"{stem}-{run.subcommand}.html"
+        page = Path(run.output or usual).expanduser()
+        if page.is_dir() or str(run.output).endswith(("/", os.sep)):
+            return cls(page / usual)
+        if not page.suffix:
+            return cls(page.with_suffix(".html"))
+        if page.suffix.lower() not in PAGE_SUFFIXES:
+            raise InputError(
+                f"output={run.output!r} is not a name for a page. Give one that ends in .html."
+            )
+        return cls(page)
+
+    @property
+    def result(self) -> Path:
+        return self.page.with_suffix(".nc")
+
+    @property
+    def notebook(self) -> Path:
+        return self.page.with_suffix(".ipynb")
+
+    @property
+    def files(self) -> tuple[Path, Path, Path]:
+        return self.page, self.result, self.notebook
+
+    def check(self, inputs: Iterable[str | Path | None]) -> None:
+        """The user named only the page, so the files beside it must be nbboot's to replace."""
+        spare(self.files, inputs, "output")
+        for file in self.files:
+            check_destination(file, "output")
+        if self.notebook.exists() and not _is_our_notebook(self.notebook):
+            raise self._refusal(self.notebook, "did not write, or that was edited since")
+        if self.result.exists():
+            try:
+                load(self.result)
+            except InputError as error:
+                raise self._refusal(self.result, "cannot read as its own result") from error
+
+    def _refusal(self, file: Path, why: str) -> InputError:
+        return InputError(
+            f"output={str(self.page)!r} would replace {file.name!r}, a file that nbboot {why}. "
+            "Give another output, or move that file."
+        )
+
+    def write(self, page: str, result: Path, notebook: Any) -> None:
+        """All three are written in full before any takes its place."""
+        import nbformat
+
+        notebook.metadata["nbboot"] = {"sources": _sources_digest(notebook)}
+        with (
+            replacing(self.page) as page_draft,
+            replacing(self.result) as result_draft,
+            replacing(self.notebook) as notebook_draft,
+        ):
+            page_draft.write_text(page, encoding="utf-8", errors="replace")
+            shutil.copyfile(result, result_draft)
+            notebook_draft.write_text(nbformat.writes(notebook, ensure_ascii=True))
+
+
+def spare(outputs: Iterable[Path], inputs: Iterable[str | Path | None], argument: str) -> None:
+    """Refuse an output that is one of the inputs, under whatever name."""
+    kept = [Path(path).expanduser() for path in inputs if path]
+    for output in outputs:
+        for path in kept:
+            linked = output.exists() and path.exists() and output.samefile(path)
+            if linked or output.resolve() == path.resolve():
+                raise InputError(
+                    f"Writing {str(output)!r} would replace {str(path)!r}, which the run needs. "
+                    f"Give another {argument}."
+                )
+
+
+def _sources_digest(notebook: Any) -> str:
+    sources = ["".join(cell["source"]) for cell in notebook["cells"]]
+    return hashlib.sha256(json.dumps(sources).encode()).hexdigest()
+
+
+def _is_our_notebook(path: Path) -> bool:
+    try:
+        notebook = json.loads(path.read_bytes())
+        return bool(notebook["metadata"]["nbboot"]["sources"] == _sources_digest(notebook))
+    except (ValueError, TypeError, KeyError):
+        return False

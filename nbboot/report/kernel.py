@@ -1,0 +1,94 @@
+"""A kernel of this very Python, which takes its workers with it when it stops."""
+
+import os
+import signal
+import subprocess
+import sys
+import time
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import psutil
+from jupyter_client.kernelspec import KernelSpec
+from jupyter_client.manager import AsyncKernelManager
+from jupyter_core.utils import run_sync
+
+MAIL_SECRETS = ("NBBOOT_SMTP_PASSWORD", "NBBOOT_SMTP_URL")
+LONGEST_SOCKET_PATH = 100
+GRACE_SECONDS = 2.0
+
+
+class _Manager(AsyncKernelManager):
+    opened: Any = None
+
+    @property
+    def kernel_spec(self) -> KernelSpec:
+        # The user's own `python3` kernelspec may point to a Python without nbboot.
+        argv = [sys.executable, "-m", "ipykernel_launcher", "-f", "{connection_file}"]
+        return KernelSpec(argv=argv, language="python", display_name="Python 3")
+
+    def client(self, **settings: Any) -> Any:
+        # papermill closes its client only if it started the kernel itself.
+        self.opened = super().client(**settings)
+        return self.opened
+
+
+class Kernel:
+    """Keeps its connection file, sockets and log in `folder`, which only the user can read."""
+
+    def __init__(self, folder: Path) -> None:
+        self.log = folder / "kernel.log"
+        self.manager = _Manager(connection_file=str(folder / "kernel.json"))
+        self.process: psutil.Process | None = None
+        sockets = folder / "ipc"
+        # Anyone on the machine can listen to a TCP port, and parallel kernels race for ports.
+        if os.name == "posix" and len(os.fsencode(sockets)) < LONGEST_SOCKET_PATH:
+            self.manager.transport, self.manager.ip = "ipc", str(sockets)
+
+    def start(self, first_line: str, variables: Mapping[str, str]) -> None:
+        """Return at once; the kernel runs `first_line` while the caller gets ready."""
+        env = {k: v for k, v in {**variables, **os.environ}.items() if k not in MAIL_SECRETS}
+        flags = ["--HistoryManager.enabled=False", f"--IPKernelApp.exec_lines={first_line}"]
+        with self.log.open("wb") as log:
+            run_sync(self.manager.start_kernel)(
+                extra_arguments=flags, env=env, stdout=log, stderr=subprocess.STDOUT
+            )
+        self.process = psutil.Process(getattr(self.manager.provisioner, "pid", -1))
+
+    def close_client(self) -> None:
+        if self.manager.opened is not None:
+            self.manager.opened.stop_channels()
+
+    def stop(self) -> None:
+        """Ask first, so that joblib's tracker outlives the workers and frees their memory."""
+        if self.process is None:
+            return
+        family = [self.process]
+        with suppress(psutil.NoSuchProcess):
+            family += self.process.children(recursive=True)
+        if os.name == "posix":  # the group also holds the workers of a kernel that has crashed
+            with suppress(ProcessLookupError, PermissionError):
+                os.killpg(self.process.pid, signal.SIGTERM)
+        for member in family:
+            with suppress(psutil.NoSuchProcess):
+                member.terminate()
+        deadline = time.monotonic() + GRACE_SECONDS
+        while any(map(_is_running, family)) and time.monotonic() < deadline:
+            time.sleep(0.01)
+        for member in filter(_is_running, family):
+            with suppress(psutil.NoSuchProcess):
+                member.kill()
+
+    def release(self) -> None:
+        """Free the sockets, once the kernel has stopped and nothing talks to it."""
+        if self.process is not None:
+            run_sync(self.manager.shutdown_kernel)(now=True)
+
+
+def _is_running(process: psutil.Process) -> bool:
+    try:
+        return bool(process.is_running() and process.status() != psutil.STATUS_ZOMBIE)
+    except psutil.NoSuchProcess:
+        return False

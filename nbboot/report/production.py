@@ -1,0 +1,80 @@
+"""From a run to its files: check, execute, export, write."""
+
+from contextlib import closing
+from pathlib import Path
+
+import xarray as xr
+
+from nbboot.errors import InputError
+from nbboot.options import demos
+from nbboot.options.run import Run
+from nbboot.report.destination import Destination, spare
+from nbboot.report.execution import Executed, Execution, notebook_path, read_notebook
+from nbboot.results.storage import load
+
+# A larger table takes longer to read twice than a kernel takes to start.
+EARLY_CHECK_BYTES = 5_000_000
+
+
+def check_options(run: Run) -> None:
+    """Everything that does not depend on the table."""
+    run.check()
+    read_notebook(run)
+    if run.eml and not run.email:
+        raise InputError(f"eml={run.eml!r} is a draft to nobody. Give email too.")
+    if run.email:
+        from nbboot.report import mail
+
+        if run.eml:
+            spare(
+                [Path(run.eml).expanduser()], [*inputs_of(run), *Destination.of(run).files], "eml"
+            )
+        mail.check(list(run.email), eml=run.eml)
+
+
+def check_table(run: Run) -> None:
+    """Find a bad table before a kernel starts, where that is cheap."""
+    table = Path(run.table or "").expanduser()
+    if str(run.table).startswith(demos.PREFIX):
+        return
+    if table.is_file() and table.stat().st_size > EARLY_CHECK_BYTES:
+        return
+    frame = run.read()
+    if run.notebook is None:  # the user's notebook may change the table, or bring its own model
+        run.check_table(frame)
+
+
+def inputs_of(run: Run) -> list[str | Path | None]:
+    return [run.table, notebook_path(run)]
+
+
+def check(run: Run) -> None:
+    check_options(run)
+    check_table(run)
+    Destination.of(run).check(inputs_of(run))
+
+
+def produce(run: Run) -> xr.Dataset:
+    """Write a checked run's page, result and notebook. If it fails, earlier ones stay whole."""
+    with closing(Execution(run)) as execution:
+        get_ready(run)
+        return publish(run, execution.future.result())
+
+
+def get_ready(run: Run) -> None:
+    """Load what the export needs while the kernel works."""
+    from nbboot.report.export import page_script
+
+    if not run.static:
+        page_script()
+
+
+def publish(run: Run, executed: Executed) -> xr.Dataset:
+    from nbboot.report.export import export
+
+    ds = load(executed.result)
+    page = export(executed.notebook, static=run.static)
+    destination = Destination.of(run)
+    destination.check(inputs_of(run))  # again, since a run can take hours
+    destination.write(page, executed.result, executed.notebook)
+    return ds
