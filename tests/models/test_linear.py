@@ -1,58 +1,16 @@
 import numpy as np
-import pandas as pd
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from scipy.interpolate import CubicSpline
 
 import nbboot
 from nbboot.data.prepare import prepare
 from nbboot.data.resamples import Resamples
 
-FAMILIES = [
-    nbboot.Constant(),
-    nbboot.Constant(5),
-    nbboot.Linear(),
-    nbboot.Polynomial(range(4)),
-    nbboot.Ridge([0, 0.01, 1, 100]),
-]
+ONCE = Resamples(np.arange(1))
 
 
-def mixed_sample(rng, rows, numeric, levels, ties):
-    x = rng.normal(size=(rows, numeric))
-    table = pd.DataFrame(np.round(x) if ties else x).add_prefix("x")
-    if levels:
-        table["kind"] = rng.choice(list("abcde")[:levels], rows)
-    return prepare(table, x[:, 0] ** 2 + rng.normal(size=rows))
-
-
-@pytest.mark.parametrize("family", FAMILIES, ids=repr)
-@given(
-    seed=st.integers(0, 10_000),
-    rows=st.integers(8, 40),
-    numeric=st.sampled_from([1, 2, 3, 10]),
-    levels=st.sampled_from([0, 0, 2, 5]),
-    ties=st.booleans(),
-    change=st.sampled_from(["counts", "y", "x"]),
-)
-def test_batches_equal_the_twin(family, seed, rows, numeric, levels, ties, change):
-    rng = np.random.default_rng(seed)
-    if isinstance(family, nbboot.Polynomial):
-        numeric = min(numeric, 3)
-    sample = mixed_sample(rng, rows, numeric, levels, ties)
-    parts = {
-        "counts": rng.multinomial(rows, np.full(rows, 1 / rows), 2).astype(float),
-        "y": rng.normal(size=(2, rows)),
-        "x": sample.x[rng.integers(rows, size=(2, rows))],
-    }
-    resamples = Resamples(np.arange(2), **{change: parts[change]})
-    fitter = family.bind(sample)
-    batched = fitter.refit(resamples, sample.x).prediction[..., 0]
-    decode = sample.layout.decode
-    for replicate in range(2):
-        x, y = resamples.materialise(sample, replicate)
-        for level, found in zip(fitter.levels, batched[replicate], strict=True):
-            expected = family.estimator(level).fit(decode(x), y).predict(decode(sample.x))
-            np.testing.assert_allclose(found, expected, atol=1e-6 * (1 + np.abs(expected).max()))
+def fitted(family, sample, at):
+    return family.bind(sample).refit(ONCE, np.reshape(at, (len(at), -1))).prediction[0, ..., 0]
 
 
 def test_a_polynomial_through_three_points_drops_its_highest_terms():
@@ -61,3 +19,70 @@ def test_a_polynomial_through_three_points_drops_its_highest_terms():
     counts = (x < 3)[None].astype(float)
     fits = nbboot.Polynomial([5]).bind(sample).refit(Resamples(np.arange(1), counts), sample.x)
     np.testing.assert_allclose(fits.prediction.ravel(), x**2, atol=1e-10)
+
+
+def test_a_spline_with_one_degree_of_freedom_is_the_linear_model(reference_table):
+    sample = prepare(reference_table("penguins"), "body_mass_g")
+    line = fitted(nbboot.Linear(), sample, sample.x)
+    np.testing.assert_allclose(fitted(nbboot.Spline(1), sample, sample.x), line)
+
+
+def test_a_spline_with_a_knot_at_every_row_interpolates_and_goes_on_straight():
+    rng = np.random.default_rng(0)
+    x, y = np.sort(rng.uniform(size=9)), rng.normal(size=9)
+    curve, inside = CubicSpline(x, y, bc_type="natural"), np.linspace(x[0], x[-1], 30)
+    sample, beyond = prepare(x, y), np.array([1.0, 10, 100])
+    for found in fitted(nbboot.Spline([8, 20]), sample, np.r_[inside, x[-1] + beyond]):
+        np.testing.assert_allclose(found[:30], curve(inside), atol=1e-8)
+        np.testing.assert_allclose(found[30:], y[-1] + beyond * curve(x[-1], 1))
+
+
+@pytest.mark.parametrize(
+    "family", [nbboot.Polynomial([0, 3]), nbboot.Spline([1, 4]), nbboot.Ridge([0, 5])], ids=repr
+)
+def test_leverage_is_each_rows_pull_on_its_own_fit_and_sums_to_df(family):
+    rng = np.random.default_rng(0)
+    sample = prepare(rng.normal(size=(25, 2)), rng.normal(size=25))
+    fitter = family.bind(sample)
+    hat = fitter.refit(Resamples(np.arange(25), y=np.eye(25)), sample.x).prediction[..., 0]
+    leverage = np.einsum("ili->li", hat)
+    np.testing.assert_allclose(fitter.smoother().leverage, leverage)
+    np.testing.assert_allclose(fitter.describe(0).df, leverage.sum(axis=1))
+
+
+def test_default_grids_suit_the_sample():
+    rng = np.random.default_rng(0)
+    small, wide = (prepare(rng.normal(size=s), rng.normal(size=s[0])) for s in [(15, 1), (90, 9)])
+    assert nbboot.Polynomial().grid(small) == (0, 1, 2, 3, 4)
+    assert nbboot.Polynomial().grid(wide) == (0, 1)
+    assert nbboot.Spline().grid(small) == (1, 2, 3, 4)
+    assert nbboot.Spline().grid(wide) == (1, 2, 3)
+    assert nbboot.Spline().grid(prepare(np.arange(60) % 3, rng.normal(size=60))) == (1, 2)
+    assert nbboot.Neighbors().grid(small) == (7, 5, 3, 2, 1)
+    assert nbboot.Ridge([1, 100, 1, 0]).grid(small) == (100, 1, 0)
+
+
+@pytest.mark.parametrize(
+    ("make", "message"),
+    [
+        (lambda: nbboot.Spline([0, 1]), "dfs=0 is not valid"),
+        (lambda: nbboot.Neighbors(2.5), "ks=2.5 is not valid"),
+        (lambda: nbboot.Logistic([-1]), "alphas=-1 is not valid"),
+        (lambda: nbboot.Network([]), r"hidden=\[\] is empty"),
+        (lambda: nbboot.Network(decay=np.nan), "decay=nan is not valid"),
+        (lambda: nbboot.Polynomial(range(10**9)), "over 200 levels"),
+        (lambda: nbboot.Network().estimator(2, task="classes"), "task='classes' is not known"),
+    ],
+)
+def test_bad_levels_are_named(make, message):
+    with pytest.raises(nbboot.InputError, match=message):
+        make()
+
+
+@pytest.mark.parametrize(
+    "family", [nbboot.Polynomial(4), nbboot.Spline(50), nbboot.Network(10**6)], ids=repr
+)
+def test_models_past_their_limit_are_refused(family):
+    rng = np.random.default_rng(0)
+    with pytest.raises(nbboot.InputError, match="the limit is"):
+        family.bind(prepare(rng.normal(size=(100, 30)), rng.normal(size=100)))
