@@ -1,0 +1,123 @@
+"""`compare`: several models on the same splits."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from nbboot.analyses.cross_validation import CrossValidation, cross_validate, inner_fits
+from nbboot.analyses.draft import Draft, describe_model
+from nbboot.analyses.estimates import baseline_value
+from nbboot.analyses.headline import Headline, choose_metrics, unavailable, with_rmse
+from nbboot.analyses.study import Checkpoint, Plan, Study
+from nbboot.data.arguments import fraction
+from nbboot.data.prepare import prepare
+from nbboot.engine.progress import ProgressOption
+from nbboot.engine.refits import Refits
+from nbboot.engine.runner import Engine
+from nbboot.errors import InputError
+from nbboot.models.adapter import as_family
+from nbboot.results.schema import BOUNDS
+from nbboot.stats.choice import contest_of
+from nbboot.stats.metrics import Metric
+
+
+def compare(
+    models: Mapping[str, Any],
+    X: Any,
+    y: Any,
+    *,
+    folds: int | None = None,
+    repeats: int | None = None,
+    groups: Any = None,
+    time: Any = None,
+    task: str = "auto",
+    positive: Any = None,
+    metric: Any = None,
+    threshold: float = 0.5,
+    confidence: float = 0.95,
+    rng: Any = None,
+    n_jobs: int | None = None,
+    progress: ProgressOption = None,
+    checkpoint: Checkpoint = None,
+) -> xr.Dataset:
+    """Each model's error on new data, and its paired difference from the first model.
+
+    A model with several levels chooses one inside each fold, as in `validate`. Each difference
+    has its own interval, with no allowance for making several comparisons.
+    """
+    if not isinstance(models, Mapping) or len({str(name) for name in models}) < max(len(models), 2):
+        raise InputError(
+            f"models={models!r} is not valid. Give a dict of at least two models with distinct names."
+        )
+    families = {str(name): as_family(model) for name, model in models.items()}
+    classifier = any(family.is_classifier for family in families.values())
+    sample = prepare(
+        X, y, groups=groups, time=time, task=task, positive=positive, classifier=classifier
+    )
+    confidence = fraction("confidence", confidence, 0.95)
+    metrics = choose_metrics(sample, threshold, metric)
+    fitters = {name: family.bind(sample) for name, family in families.items()}
+    plan = Plan.choose(len(sample), any(fitter.slow for fitter in fitters.values()), folds, repeats)
+    # Every model is scored on the same repeats, whether or not it has a level to choose.
+    plan = replace(
+        plan, repeats=repeats or plan.inner_repeats, inner_repeats=repeats or plan.inner_repeats
+    )
+    identity = ("compare", sample.fingerprint(), families, plan)
+    with Engine(rng, n_jobs, progress, checkpoint, identity) as engine:
+        refits, draft = Refits(engine), Draft(sample)
+        studies = [Study(families[n], fitters[n], refits, plan, f"{n}: ") for n in families]
+        for study in studies:
+            study.expect(1 + len(study.folds.splits) + inner_fits(study))
+            draft.absent |= unavailable(study.fitter.output, metrics)
+        outers = [cross_validate(s, s.folds, s.full_fit(sample.x[:1])[0]) for s in studies]
+        _fill(draft, outers, [m for m in metrics if m.name not in draft.absent], confidence)
+        first = studies[0]
+        draft.coords["model"] = list(families)
+        draft.note_dependence(groups, time)
+        draft.settings.update(
+            models={name: describe_model(family) for name, family in families.items()},
+            folds=first.folds.count,
+            repeats=first.folds.repeats,
+            confidence=confidence,
+            threshold=threshold if sample.has_classes else None,
+        )
+        return draft.finish(first, "compare", "comparison")
+
+
+def _fill(
+    draft: Draft, outers: list[CrossValidation], metrics: list[Metric], confidence: float
+) -> None:
+    places = [int(contest_of(o.losses, o.units, o.study.rounding).chosen) for o in outers]
+    headlines = [
+        Headline.measure(outer, place) for outer, place in zip(outers, places, strict=True)
+    ]
+    shared = np.all([headline.nested.rows for headline in headlines], axis=0)
+    outers[0].study.require(shared.sum() > 1, "on the same rows as the other models")
+    headlines = [headline.on_rows(shared) for headline in headlines]
+    first = headlines[0]
+    performance, differences = [], []
+    for headline in headlines:
+        performance.append(
+            with_rmse({m.name: headline.performance(m, confidence) for m in metrics})
+        )
+        gaps = {m.name: headline.difference(first, m, confidence) for m in metrics}
+        if "mse" in gaps:  # a - b = (a^2 - b^2) / (a + b), so the two agree on the winner
+            gaps["rmse"] = gaps["mse"] / (
+                performance[-1]["rmse"][0] + performance[0]["rmse"][0] or 1
+            )
+        differences.append(gaps)
+    names = list(performance[0])
+    for variable, by_model in (("performance", performance), ("difference", differences)):
+        table = np.array([[found[name] for name in names] for found in by_model])
+        draft.put(variable, "model metric", table[..., 0])
+        draft.put(f"{variable}_interval", "model metric bound", table[..., 1:])
+    baseline = with_rmse({metric.name: baseline_value(metric, first) for metric in metrics})
+    draft.put("baseline", "metric", list(baseline.values()))
+    draft.put(
+        "chosen", "model", [str(o.study.levels[p]) for o, p in zip(outers, places, strict=True)]
+    )
+    draft.coords.update(metric=names, bound=BOUNDS)
+    draft.facts["higher_is_better"] = [metric.name for metric in metrics if metric.higher_is_better]

@@ -1,0 +1,68 @@
+"""`select`: how complex should the model be?"""
+
+from typing import Any
+
+import xarray as xr
+
+from nbboot.analyses.cross_validation import cross_validate
+from nbboot.analyses.draft import Draft
+from nbboot.analyses.selection import Holdout, Preferences, Prior, fill_selection, left_out_fits
+from nbboot.analyses.study import Checkpoint, Plan, Study
+from nbboot.data.prepare import prepare
+from nbboot.engine.progress import ProgressOption
+from nbboot.engine.refits import Refits
+from nbboot.engine.runner import Engine
+from nbboot.models.adapter import as_family
+
+
+def select(
+    model: Any,
+    X: Any,
+    y: Any,
+    *,
+    holdout: float | None = None,
+    penalty: float | None = None,
+    prior: Prior = None,
+    folds: int | None = None,
+    repeats: int | None = None,
+    groups: Any = None,
+    time: Any = None,
+    task: str = "auto",
+    positive: Any = None,
+    rng: Any = None,
+    n_jobs: int | None = None,
+    progress: ProgressOption = None,
+    checkpoint: Checkpoint = None,
+) -> xr.Dataset:
+    """Score each level by every criterion that applies, and choose by repeated cross-validation.
+
+    `holdout` keeps that share of the rows back to score the chosen level, once. `penalty` is the
+    price of a degree of freedom in `regularized`. `prior` weighs the levels in `bayes`: a list,
+    simplest first, a dict or a function of the level. The chosen level's own score is too good an
+    estimate of its error; `validate` gives an honest one.
+    """
+    family = as_family(model)
+    sample = prepare(
+        X,
+        y,
+        groups=groups,
+        time=time,
+        task=task,
+        positive=positive,
+        classifier=family.is_classifier,
+    )
+    identity = ("select", sample.fingerprint(), family, holdout, folds, repeats)
+    with Engine(rng, n_jobs, progress, checkpoint, identity) as engine:
+        kept = Holdout.draw(sample, holdout, engine.stream("holdout"))
+        fitter = family.bind(kept.training)
+        preferences = Preferences.check(penalty, prior, fitter.levels)
+        plan = Plan.choose(len(kept.training), fitter.slow, folds, repeats)
+        study, draft = Study(family, fitter, Refits(engine), plan), Draft(sample)
+        study.expect(1 + len(study.folds.splits) + left_out_fits(study))
+
+        [fitted] = study.full_fit(study.sample.x)
+        outer = cross_validate(study, study.folds, fitted)
+        kept.score(draft, study, fill_selection(draft, outer, fitted, preferences))
+        draft.describe(study)
+        draft.note_dependence(groups, time)
+        return draft.finish(study, "select", "selection")

@@ -1,0 +1,156 @@
+"""`simulate`: the cube from a known truth."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from nbboot.analyses import cube
+from nbboot.analyses.draft import Draft
+from nbboot.analyses.points import Points, encode_points
+from nbboot.analyses.study import Checkpoint, Plan, Study
+from nbboot.data import limits
+from nbboot.data.arguments import number, whole
+from nbboot.data.layout import Layout, as_frame
+from nbboot.data.prepare import LARGEST, check_finite
+from nbboot.data.sample import Sample
+from nbboot.engine.progress import ProgressOption
+from nbboot.engine.refits import Refits
+from nbboot.engine.runner import Engine
+from nbboot.errors import InputError
+from nbboot.models.adapter import as_family
+from nbboot.populations.choose import NAMES
+from nbboot.populations.worlds import KnownWorld
+
+POINTS = 100
+
+
+def simulate(
+    model: Any,
+    f: Callable[[np.ndarray], Any],
+    *,
+    n: int | None = None,
+    noise_sd: float | Callable[[np.ndarray], Any] = 1.0,
+    domain: Any = (0, 5),
+    x: Any = None,
+    at: Any = None,
+    replicates: int = 500,
+    check: bool = False,
+    rng: Any = None,
+    n_jobs: int | None = None,
+    progress: ProgressOption = None,
+    checkpoint: Checkpoint = None,
+) -> xr.Dataset:
+    """Fit `model` to `replicates` samples of `n` rows from `f(x)` plus normal noise.
+
+    `f`, and `noise_sd` if it is a function, get a vector for one input and a (row, input) array for
+    several. `x` fixes the inputs; otherwise each sample draws its own, uniform on `domain`, which
+    is (low, high) or one such pair an input. The points are `at`, else `x`, else spread over the
+    domain. With `check`, `split` sets the truth beside what the four populations make of one sample.
+    """
+    family = as_family(model)
+    if not callable(f):
+        raise InputError(f"f={f!r} is not a function. Give one such as lambda x: 4 * x.")
+    sd = noise_sd if callable(noise_sd) else number("noise_sd", noise_sd, least=0)
+    truth, spread = _Function("f", f, -LARGEST), _Function("noise_sd", sd, 0)
+    box = _box(domain) if x is None else None
+    fixed = None if x is None else _fixed_inputs(x, n)
+    rows = whole("n", n, least=2) if fixed is None else len(fixed[1])
+    if rows > limits.MAX_ROWS:
+        raise InputError(f"n={rows:,} is past the limit of {limits.MAX_ROWS:,}. Lower it.")
+    identity = ("simulate", family, f, sd, box, x, at, rows, replicates, check)
+    with Engine(rng, n_jobs, progress, checkpoint, identity) as engine:
+        first = engine.stream("first sample").generator()
+        if fixed is None:
+            assert box is not None
+            fixed = _fixed_inputs(first.uniform(*box.T, size=(rows, len(box))), rows)
+        layout, inputs = fixed
+        y = truth(inputs) + spread(inputs) * first.standard_normal(rows)
+        sample = Sample(inputs, y, layout, np.arange(rows))
+        fitter = family.bind(sample)
+        plan = Plan.choose(rows, fitter.slow, replicates=replicates)
+        study, draft = Study(family, fitter, Refits(engine), plan), Draft(sample)
+        points = _points(study, encode_points(sample, at), box)
+        if check and rows < limits.MIN_ROWS:
+            raise InputError(f"check=True needs n of at least {limits.MIN_ROWS}, and n={rows}.")
+        cube.plan_cube(study, points)
+        study.expect(check * len(NAMES) * (plan.side_replicates or plan.replicates))
+
+        fitted = cube.fit_everywhere(study, points)
+        known = cube.Surface(*(truth(z)[:, None] for z in (inputs, points.x, points.grid)))
+        draws = cube.draws_of(study, "known", KnownWorld(truth, spread, inputs, box), points.x)
+        filled = cube.fill_cube(draft, study, draws, points, (fitted, known), spread(points.x) ** 2)
+        if check:
+            pilot = cube.find_pilot(study, study, fitted.rows)
+            estimate = cube.pilot_everywhere(pilot, points).points
+            splits = cube.split_by_population(study, pilot, points.x, estimate, list(NAMES))
+            cube.put_split(draft, splits | {"known": filled.parts})
+        draft.describe(study)
+        draft.settings["population"] = "known"
+        draft.facts.update(fixed_inputs=box is None, separable=True, pilot=None)
+        draft.facts.update(leaks=[], identifiers=[], duplicate_rows=0)
+        return draft.finish(study, "simulate", "cube")
+
+
+@dataclass(frozen=True)
+class _Function:
+    """The user's function, or constant, on coded inputs of any leading shape."""
+
+    name: str
+    given: Any
+    least: float
+
+    def __call__(self, x: np.ndarray) -> np.ndarray:
+        rows = x.reshape(-1, x.shape[-1]).copy()
+        values = self.given
+        if callable(values):
+            values = values(rows[:, 0] if rows.shape[1] == 1 else rows)
+        values = np.asarray(values, dtype=float).ravel()
+        if len(values) not in (1, len(rows)):
+            raise InputError(
+                f"{self.name} gave {len(values)} values for {len(rows)} rows. Return one a row."
+            )
+        values = np.broadcast_to(values, len(rows))
+        if len(bad := np.flatnonzero(~((values >= self.least) & (values <= LARGEST)))):
+            raise InputError(
+                f"{self.name} gave {values[bad[0]]} at x={rows[bad[0]].tolist()}. Return finite "
+                f"numbers{'' if self.least else ', none negative,'} over the whole domain."
+            )
+        return np.asarray(values.reshape(x.shape[:-1]).copy())
+
+
+def _box(domain: Any) -> np.ndarray:
+    try:
+        box = np.atleast_2d(np.asarray(domain, dtype=float))
+    except (TypeError, ValueError):
+        box = np.empty((0, 0))
+    if box.shape[1:] != (2,) or not (np.isfinite(box).all() and (box[:, 0] < box[:, 1]).all()):
+        raise InputError(f"domain={domain!r} is not valid. Give (low, high), or one pair an input.")
+    return box
+
+
+def _fixed_inputs(x: Any, n: int | None) -> tuple[Layout, np.ndarray]:
+    frame = as_frame(x, "x")
+    layout = Layout.learn(frame, hasattr(x, "iloc"))
+    if not layout.numeric.all() or len(frame) < 2:
+        raise InputError("x must hold at least two rows of numbers. Code categories as numbers.")
+    if n is not None and n != len(frame):
+        raise InputError(f"n={n!r}, but x has {len(frame)} rows. Make them agree, or leave n out.")
+    inputs = layout.encode(frame, "x")
+    for name, values in zip(layout.names, inputs.T, strict=True):
+        check_finite(f"x: input {name!r}", values, np.arange(len(inputs)))
+    return layout, inputs
+
+
+def _points(study: Study, at: np.ndarray | None, box: np.ndarray | None) -> Points:
+    rng = study.rng("points")
+    if box is None:
+        return Points.choose(study.sample, at, rng)
+    # A Latin hypercube of midpoints: its mean is close to the mean over the domain.
+    midpoints = (np.arange(POINTS) + 0.5) / POINTS
+    shares = np.column_stack([midpoints, *(rng.permutation(midpoints) for _ in box[1:])])
+    cover = box[:, 0] + shares * np.ptp(box, axis=1)
+    whole_domain = replace(study.sample, x=np.vstack([box.T, cover]), y=np.zeros(POINTS + 2))
+    return Points.choose(whole_domain, cover if at is None else at, rng)

@@ -1,0 +1,167 @@
+"""A user's own function or scikit-learn scorer, as a metric on stored predictions."""
+
+import inspect
+import warnings
+from collections.abc import Callable, Mapping
+from functools import partial
+from typing import Any
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from sklearn.metrics import get_scorer, get_scorer_names
+
+from nbboot.data.sample import Sample
+from nbboot.errors import InputError, suggest
+from nbboot.stats.calibration import log_odds
+from nbboot.stats.decomposition import all_classes, decide
+from nbboot.stats.error_interval import Estimate
+from nbboot.stats.metrics import HeldOut, Metric
+from nbboot.stats.units import mean_of_known
+
+DRAWS = 200
+MOST_REPEATS = 4
+Score = Callable[[np.ndarray, np.ndarray], Any]
+
+
+def user_metrics(given: Any, sample: Sample, threshold: float, taken: list[str]) -> list[Metric]:
+    """From one function, scorer or scorer's name, a list of them, or a dict that names them."""
+    if isinstance(given, Mapping):
+        named = [(str(name), item) for name, item in given.items()]
+    else:
+        items = given if isinstance(given, list | tuple) else [given]
+        named = [(_name(item), item) for item in items if item not in taken]
+    metrics: list[Metric] = []
+    for name, item in named:
+        if name in taken or name in (metric.name for metric in metrics):
+            raise InputError(
+                f"metric has the name {name!r}, which is in use. Name it: metric={{'mine': ...}}."
+            )
+        metrics.append(_first_that_works(name, item, sample, threshold))
+    return metrics
+
+
+def _name(item: Any) -> str:
+    function = getattr(item, "_score_func", getattr(item, "func", item))
+    name = item if isinstance(item, str) else getattr(function, "__name__", "<lambda>")
+    negated = "neg_" if getattr(item, "_sign", 1) < 0 else ""
+    return negated + ("custom" if name == "<lambda>" else name)
+
+
+def _first_that_works(name: str, item: Any, sample: Sample, threshold: float) -> Metric:
+    """Classes go to it as the user's labels, or as 0, 1, ... if it cannot take those."""
+    if isinstance(item, str) and item not in get_scorer_names():
+        raise InputError(f"metric={item!r} is not a scorer. {suggest(item, get_scorer_names())}")
+    if not (isinstance(item, str) or callable(item)):
+        raise InputError(f"metric={item!r} is not valid. Give a function of (y_true, y_pred).")
+    function = get_scorer(item)
+    names = list(inspect.signature(function).parameters)
+    scorer = hasattr(function, "_score_func") or names[1:2] == ["X"]
+    soft = not scorer and any(word in "".join(names[1:2]) for word in ("prob", "score"))
+    spellings: list[np.ndarray | None] = [None]
+    if sample.labels is not None:
+        own = [] if soft or isinstance(item, str) else [np.array(sample.labels)]
+        spellings = [*own, np.arange(len(sample.labels))]
+    for labels in spellings:
+        score = partial(_by_scorer if scorer else _by_function, function, labels, threshold, soft)
+        try:
+            return UserMetric(name, score, sample.targets())
+        except Exception as error:  # the user's code may raise anything
+            problem = error
+    raise InputError(
+        f"metric={name!r} fails on these targets ({type(problem).__name__}: {problem}). "
+        "Give a function of (y_true, y_pred) that returns one number, or a scorer for this task."
+    ) from problem
+
+
+def _by_function(
+    function: Score,
+    labels: np.ndarray | None,
+    threshold: float,
+    soft: bool,
+    targets: np.ndarray,
+    prediction: np.ndarray,
+) -> Any:
+    if labels is None:
+        return function(targets[:, 0].copy(), prediction[:, 0].copy())
+    probabilities = prediction[:, 0] if len(labels) == 2 else prediction
+    guess = probabilities.copy() if soft else labels[decide(prediction, threshold)]
+    return function(labels[decide(targets, 0.5)], guess)
+
+
+def _by_scorer(
+    scorer: Callable[..., Any],
+    labels: np.ndarray | None,
+    threshold: float,
+    soft: bool,
+    targets: np.ndarray,
+    prediction: np.ndarray,
+) -> Any:
+    if labels is None:
+        return scorer(_ReplayRegressor(), prediction, targets[:, 0])
+    return scorer(_ReplayClassifier(labels, threshold), prediction, labels[decide(targets, 0.5)])
+
+
+class _ReplayRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
+    """A scorer asks an estimator to predict X; here X is the prediction."""
+
+    def predict(self, X: np.ndarray) -> np.ndarray:
+        return X[:, 0]
+
+
+class _ReplayClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
+    def __init__(self, labels: np.ndarray, threshold: float) -> None:
+        self.labels, self.threshold, self.classes_ = labels, threshold, np.sort(labels)
+
+    def predict(self, X: np.ndarray) -> np.ndarray:
+        return np.asarray(self.labels[decide(X, self.threshold)])
+
+    def predict_proba(self, X: np.ndarray) -> np.ndarray:
+        return all_classes(X)[:, np.argsort(self.labels)]
+
+    def decision_function(self, X: np.ndarray) -> np.ndarray:
+        scores = log_odds(self.predict_proba(X))
+        return scores[:, 1] if len(self.labels) == 2 else scores
+
+
+class UserMetric(Metric):
+    def __init__(self, name: str, score: Score, targets: np.ndarray) -> None:
+        self.name, self.score = name, score
+        # Which way is better shows in how perfect predictions score against shuffled ones.
+        shuffled = targets[np.random.default_rng(0).permutation(len(targets))]
+        with warnings.catch_warnings(action="ignore"):
+            self.higher_is_better = float(score(targets, targets)) > float(score(targets, shuffled))
+
+    def _one(self, targets: np.ndarray, prediction: np.ndarray) -> float:
+        try:
+            with warnings.catch_warnings(action="ignore"):
+                value = float(self.score(targets, prediction))
+        except (ValueError, ZeroDivisionError):  # as for a resample that lacks a class
+            return np.nan
+        return value if np.isfinite(value) else np.nan
+
+    def value(
+        self, targets: np.ndarray, prediction: np.ndarray, weights: np.ndarray | None = None
+    ) -> np.ndarray:
+        values, rows = np.empty(prediction.shape[:-2]), np.arange(len(targets))
+        for fit in np.ndindex(values.shape):
+            kept = rows if weights is None else rows.repeat(weights[fit].astype(int))
+            values[fit] = self._one(targets[kept], prediction[fit][kept])
+        return values
+
+    def no_information(self, targets: np.ndarray, prediction: np.ndarray) -> float:
+        rng = np.random.default_rng(0)
+        shuffled = np.stack([rng.permutation(prediction) for _ in range(20)])
+        return float(mean_of_known(self.value(targets, shuffled), axis=0))
+
+    def estimate(self, held: HeldOut) -> Estimate:
+        """Its error comes from resampling the units, alike for every model, so that it pairs."""
+        rng = np.random.default_rng(0)
+        units = held.units.batched(rng)
+        draws = np.empty(DRAWS)
+        for draw, counts in enumerate(units.resample(rng, DRAWS)):
+            prediction = held.prediction[draw % min(len(held.prediction), MOST_REPEATS)]
+            draws[draw] = self.value(held.targets, prediction, counts[units.codes])
+        known = max(int((~np.isnan(draws)).sum()), 2)
+        deviations = np.nan_to_num(draws - mean_of_known(draws, axis=0)) / np.sqrt(known - 1)
+        value = float(mean_of_known(self.value(held.targets, held.prediction), axis=0))
+        return Estimate(value, deviations, len(held.targets))

@@ -1,0 +1,199 @@
+"""Folds and holdouts that keep groups whole and never score a fit on earlier rows."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import combinations
+
+import numpy as np
+
+from nbboot.data import limits
+from nbboot.data.resamples import Resamples, fit_seeds
+from nbboot.data.sample import Sample
+from nbboot.errors import InputError
+from nbboot.stats.units import Units
+
+MIN_GROUPS = 3
+# With `time`, this share of the rows comes before the first fold and only ever trains.
+HISTORY = 0.35
+GROUP_FOLDS_IN_TIME = 3
+
+
+def units_of(sample: Sample) -> Units:
+    """What may be treated as independent: groups, stretches of time, or rows."""
+    if sample.groups is not None:
+        return Units(sample.groups)
+    if sample.time is not None:
+        blocks = max(4, round(len(sample) ** 0.6))
+        return Units(_time_blocks(sample.time, np.linspace(0, 1, blocks + 1)[1:-1]))
+    return Units(np.arange(len(sample)))
+
+
+def _time_blocks(time: np.ndarray, cuts: np.ndarray) -> np.ndarray:
+    """Each row's block, cutting near these shares of the rows; equal times stay together."""
+    starts = np.unique(np.clip(np.sort(time)[(cuts * len(time)).astype(int)], 1, None))
+    return np.searchsorted(starts, time, side="right")
+
+
+@dataclass(frozen=True, eq=False)
+class Splits:
+    """Fits that each train on some cells of rows and predict others.
+
+    cells:       (repeat, row) the cell of each row
+    train, test: (pattern, cell) the same patterns serve every repeat
+    seeds:       one a fit; fit number `repeat * patterns + pattern`
+    thinned:     (repeat, row) if given, only these rows may train
+    """
+
+    x: np.ndarray
+    cells: np.ndarray
+    train: np.ndarray
+    test: np.ndarray
+    seeds: np.ndarray
+    thinned: np.ndarray | None = None
+
+    def __len__(self) -> int:
+        return len(self.cells) * len(self.train)
+
+    @cached_property
+    def points(self) -> int:
+        sizes = np.stack([np.bincount(row, minlength=self.test.shape[1]) for row in self.cells])
+        return int((sizes @ self.test.T).max())
+
+    def _rows_of(self, patterns: np.ndarray, fits: range) -> np.ndarray:
+        repeat, pattern = np.divmod(np.asarray(fits), len(patterns))
+        return np.asarray(patterns[pattern[:, None], self.cells[repeat]])
+
+    def training(self, fits: range) -> np.ndarray:
+        """(fit, row) booleans."""
+        rows = self._rows_of(self.train, fits)
+        if self.thinned is None:
+            return rows
+        fewer = rows & self.thinned[np.asarray(fits) // len(self.train)]
+        return np.where(fewer.any(axis=1, keepdims=True), fewer, rows)
+
+    def tested(self, fits: range) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """For each prediction: its fit's place in `fits`, its place among the points, its row."""
+        fit, row = np.nonzero(self._rows_of(self.test, fits))
+        return fit, np.arange(len(fit)) - np.searchsorted(fit, fit), row
+
+    def request(self, replicates: range) -> tuple[Resamples, np.ndarray]:
+        fit, place, row = self.tested(replicates)
+        rows = np.zeros((len(replicates), self.points), dtype=int)
+        # Short folds are padded with their own last row, so no fit ever sees another's.
+        rows[:] = row[np.searchsorted(fit, np.arange(len(replicates)), side="right") - 1, None]
+        rows[fit, place] = row
+        seeds = self.seeds[replicates.start : replicates.stop]
+        return Resamples(seeds, self.training(replicates).astype(float)), self.x[rows]
+
+    def first(self, repeats: int) -> "Splits":
+        return replace(self, cells=self.cells[:repeats])
+
+
+@dataclass(frozen=True, eq=False)
+class Folds:
+    """Repeated cross-validation. `fold` is (repeat, row): -1 for a row that is never scored.
+
+    When `ordered`, folds follow each other in time.
+    """
+
+    splits: Splits
+    fold: np.ndarray
+    ordered: bool
+
+    @property
+    def count(self) -> int:
+        return int(self.fold.max()) + 1
+
+    @property
+    def repeats(self) -> int:
+        return len(self.fold)
+
+    def first(self, repeats: int) -> "Folds":
+        return Folds(self.splits.first(repeats), self.fold[:repeats], self.ordered)
+
+    def pairs(self, repeats: int, rng: np.random.Generator) -> Splits:
+        """The inner loop: one fit without each pair of folds serves both of them."""
+        folds = np.eye(self.count, dtype=bool)
+        test = np.stack([a | b for a, b in combinations(folds, 2)])
+        cells = self.fold[:repeats]
+        return Splits(self.splits.x, cells, ~test, test, fit_seeds(rng, len(cells) * len(test)))
+
+
+def make_folds(sample: Sample, folds: int, repeats: int, rng: np.random.Generator) -> Folds:
+    """Up to `folds` folds, stratified by class; fewer where the units are too few."""
+    if sample.time is not None:
+        return _forward_folds(sample, sample.time, folds, rng)
+    units = units_of(sample)
+    if units.count < MIN_GROUPS:
+        raise InputError(
+            f"groups holds {units.count} groups to learn from, and at least {MIN_GROUPS} are "
+            "needed to choose a model on some and test it on another. Collect more groups."
+        )
+    folds = min(folds, units.count)
+    repeats = 1 if folds == units.count else repeats
+    cells = np.stack([_deal(sample, units, folds, rng) for _ in range(repeats)])
+    test = np.eye(folds, dtype=bool)
+    return Folds(
+        Splits(sample.x, cells, ~test, test, fit_seeds(rng, repeats * folds)), cells, False
+    )
+
+
+def _deal(sample: Sample, units: Units, folds: int, rng: np.random.Generator) -> np.ndarray:
+    order = rng.permutation(units.count)
+    if sample.has_classes:
+        usual_class = np.rint(units.sums(sample.y) / units.sizes)
+        order = order[np.argsort(usual_class[order], kind="stable")]
+    return np.asarray((np.argsort(order) % folds)[units.codes])
+
+
+def _forward_folds(sample: Sample, time: np.ndarray, folds: int, rng: np.random.Generator) -> Folds:
+    block = _time_blocks(time, np.linspace(HISTORY, 1, folds + 1)[:-1])
+    side = np.zeros(len(sample), dtype=int)
+    if sample.groups is not None:
+        side = rng.permutation(sample.groups.max() + 1)[sample.groups] % GROUP_FOLDS_IN_TIME
+    keys, cells = np.unique(np.column_stack([block, side]), axis=0, return_inverse=True)
+    train = keys[:, 0] < keys[:, :1]
+    if sample.groups is not None:
+        train &= keys[:, 1] != keys[:, 1:]
+    usable = train.any(axis=1)
+    scored = usable[cells]
+    fold = np.full(len(sample), -1)
+    fold[scored] = np.unique(block[scored], return_inverse=True)[1]
+    if fold.max() < 1:
+        raise InputError(
+            "time leaves fewer than two later stretches of rows to test on. "
+            "Give finer times, or more rows."
+        )
+    test = np.eye(len(keys), dtype=bool)[usable]
+    splits = Splits(sample.x, cells[None], train[usable], test, fit_seeds(rng, len(test)))
+    return Folds(splits, fold[None], True)
+
+
+def leave_one_out(sample: Sample, rng: np.random.Generator) -> Splits:
+    test = np.eye(len(sample), dtype=bool)
+    return Splits(sample.x, np.arange(len(sample))[None], ~test, test, fit_seeds(rng, len(sample)))
+
+
+def thin(sample: Sample, splits: Splits, share: float, rng: np.random.Generator) -> Splits:
+    """The same tests, trained on a random `share` of the units."""
+    units = units_of(sample)
+    ranks = np.stack([rng.permutation(units.count) for _ in splits.cells])
+    return replace(splits, thinned=(ranks < share * units.count)[:, units.codes])
+
+
+def hold_out(
+    sample: Sample, share: float, rng: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray]:
+    """Booleans for the training rows and the test rows. The targets play no part in the draw."""
+    if sample.time is not None:
+        test = _time_blocks(sample.time, np.array([1 - share + 1e-12])) > 0
+    else:
+        units = units_of(sample)
+        test = (rng.permutation(units.count) < round(share * units.count))[units.codes]
+    train = ~test if sample.groups is None else ~np.isin(sample.groups, sample.groups[test])
+    if not test.any() or train.sum() < limits.MIN_ROWS or not np.ptp(sample.y[train]):
+        raise InputError(
+            f"holdout={share} leaves {train.sum()} rows to learn from and {test.sum()} to test on. "
+            f"Change it so that at least {limits.MIN_ROWS} with differing targets and 1 remain."
+        )
+    return train, test

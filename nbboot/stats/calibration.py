@@ -1,0 +1,71 @@
+"""Do predicted probabilities come true as often as they say?"""
+
+import numpy as np
+from scipy.special import expit, logit
+
+from nbboot.stats.units import Units
+
+PROBABILITIES = np.linspace(0, 1, 41)
+# Keeps the line finite when the classes separate; far too weak to move it otherwise.
+RIDGE = 1e-4
+CERTAIN = 1e-6
+
+
+def log_odds(probability: np.ndarray) -> np.ndarray:
+    return np.asarray(logit(np.clip(probability, CERTAIN, 1 - CERTAIN)))
+
+
+def logistic_line(
+    score: np.ndarray, outcome: np.ndarray, weights: np.ndarray | float = 1.0
+) -> tuple[np.ndarray, np.ndarray]:
+    """Intercept and slope of the logistic regression of `outcome` on `score`, on the last axis."""
+    intercept, slope = np.zeros((2, *score.shape[:-1], 1))
+
+    def total(values: np.ndarray) -> np.ndarray:
+        return np.asarray(values.sum(axis=-1, keepdims=True))
+
+    for _ in range(30):
+        p = expit(intercept + slope * score)
+        miss, curve = weights * (outcome - p), weights * p * (1 - p)
+        pull = total(miss) - RIDGE * intercept, total(miss * score) - RIDGE * slope
+        a, b, c = total(curve) + RIDGE, total(curve * score), total(curve * score**2) + RIDGE
+        determinant = np.maximum(a * c - b * b, RIDGE**2)
+        step = (c * pull[0] - b * pull[1]) / determinant, (a * pull[1] - b * pull[0]) / determinant
+        size = np.maximum(np.abs(step[0]), np.abs(step[1]))
+        damping = 1 / np.maximum(1, size / (2 + np.abs(slope)))
+        intercept, slope = intercept + damping * step[0], slope + damping * step[1]
+        if not (size > 1e-4).any():
+            break
+    return intercept[..., 0], slope[..., 0]
+
+
+def wilson(share: np.ndarray, rows: np.ndarray, z: float) -> np.ndarray:
+    """(..., bound): the score interval for a share of `rows` independent trials."""
+    pull = z * z / rows
+    half = np.sqrt(pull * share * (1 - share) + pull**2 / 4)
+    bounds = np.stack([share + pull / 2 - half, share + pull / 2 + half], axis=-1)
+    return np.asarray(np.clip(bounds / (1 + pull)[..., None], 0, 1))
+
+
+def calibration_curve(
+    outcome: np.ndarray, predicted: np.ndarray, units: Units
+) -> tuple[np.ndarray, np.ndarray]:
+    """The observed share at each of `PROBABILITIES`, and the effective rows behind it.
+
+    `predicted` is (repeat, row). The misses are smoothed, not the outcomes, so that a calibrated
+    model gives the diagonal even at the ends.
+    """
+    width = float(np.clip(0.35 * len(outcome) ** -0.25, 0.04, 0.16))
+    weights, misses = np.zeros((2, len(PROBABILITIES), len(outcome)))
+    for p in predicted:
+        near = np.exp(-0.5 * ((p - PROBABILITIES[:, None]) / width) ** 2)
+        weights += near
+        misses += near * (outcome - p)
+    total = weights.sum(axis=1)
+    low, high = np.quantile(predicted, [0.01, 0.99])
+    step = PROBABILITIES[1]
+    supported = (low - step < PROBABILITIES) & (high + step > PROBABILITIES)
+    total = np.where(supported & (total > 2 * len(predicted)), total, np.nan)
+    design_effect = units.design_effect(outcome - predicted.mean(axis=0))
+    rows = total**2 / np.maximum((weights**2).sum(axis=1), 1e-300) / design_effect
+    return np.clip(PROBABILITIES + misses.sum(axis=1) / total, 0, 1), rows

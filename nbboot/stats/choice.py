@@ -1,0 +1,84 @@
+"""Rules that pick a level. Levels run simplest first; NaN marks one that cannot be picked."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from nbboot.stats.units import Units
+
+# `chosen` is the simplest level within this many paired standard errors of the best.
+LEAN = 0.55
+# One wild row gives a hopeless level a standard error as large as its loss. It is no tie.
+WIDEST_TIE = 0.5
+
+
+@dataclass(frozen=True, eq=False)
+class Contest:
+    """(..., level): each level's mean loss, its excess over the best, and that excess's SE."""
+
+    mean: np.ndarray
+    excess: np.ndarray
+    paired_se: np.ndarray
+
+    def within(self, standard_errors: float) -> np.ndarray:
+        return np.asarray(self.excess <= standard_errors * self.paired_se)
+
+    @property
+    def chosen(self) -> np.ndarray:
+        return np.asarray(self.within(LEAN).argmax(axis=-1))
+
+
+def contest(sums: np.ndarray, sizes: np.ndarray, weights: np.ndarray, rounding: float) -> Contest:
+    """Compare levels by their summed losses (..., level, unit), with `weights` (..., unit).
+
+    Losses closer than `rounding` are equal.
+    """
+    rows, units = (weights * sizes).sum(-1)[..., None], weights.sum(-1)[..., None]
+    mean = (sums @ weights[..., None])[..., 0] / rows
+    best = lowest(mean)[..., None]
+    least = np.take_along_axis(mean, best, axis=-1)
+    sums = np.broadcast_to(sums, (*mean.shape, sums.shape[-1]))
+    gaps = sums - np.take_along_axis(sums, best[..., None], axis=-2)
+    gaps -= (mean - least)[..., None] * sizes
+    scale = np.where(mean > 0, mean, 1)  # losses are squares already, and theirs could overflow
+    gaps /= scale[..., None]
+    spread = (np.square(gaps, out=gaps) @ weights[..., None])[..., 0]
+    se = scale * np.sqrt(spread * units / np.maximum(units - 1, 1)) / rows
+    excess = np.where(mean - least <= rounding + 1e-9 * least, 0, mean - least)
+    return Contest(mean, excess, np.minimum(se, WIDEST_TIE * least))
+
+
+def contest_of(losses: np.ndarray, units: Units, rounding: float) -> Contest:
+    """From (level, row) losses."""
+    return contest(units.sums(losses), units.sizes, np.ones(units.count), rounding)
+
+
+def win_shares(
+    losses: np.ndarray, units: Units, rounding: float, rng: np.random.Generator, draws: int = 200
+) -> np.ndarray:
+    """How often each level is chosen when the units behind (level, row) losses are resampled."""
+    units = units.batched(rng)
+    sums, counts = units.sums(losses), units.resample(rng, draws)
+    parts = np.array_split(counts, min(draws, 1 + counts.size * len(sums) // 2**17))
+    chosen = np.concatenate([contest(sums, units.sizes, part, rounding).chosen for part in parts])
+    return np.bincount(chosen, minlength=len(losses)) / draws
+
+
+def lowest(scores: np.ndarray) -> np.ndarray:
+    return np.asarray(np.where(np.isnan(scores), np.inf, scores).argmin(axis=-1))
+
+
+def one_se(scores: np.ndarray, se: np.ndarray) -> int:
+    """The simplest level within the best level's own standard error of it."""
+    best = lowest(scores)
+    return int(np.argmax(scores <= scores[best] + se[best]))
+
+
+def elbow(scores: np.ndarray, se: np.ndarray) -> int:
+    """Where the curve, once it stops counting rises, lies furthest below its chord."""
+    usable = np.flatnonzero(~np.isnan(scores))
+    curve = np.minimum.accumulate(scores[usable])
+    if curve[0] - curve[-1] <= se[lowest(scores)]:
+        return int(usable[0])
+    below = np.linspace(curve[0], curve[-1], len(curve)) - curve
+    return int(usable[below.argmax() if below.max() > 0 else curve.argmin()])

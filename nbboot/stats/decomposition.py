@@ -1,0 +1,89 @@
+"""Bias, variance and noise from a cube of predictions."""
+
+import numpy as np
+
+
+def squared_loss(targets: np.ndarray, prediction: np.ndarray) -> np.ndarray:
+    """Squared error, or the Brier score, summed over the last axis (the outputs)."""
+    miss = prediction - targets
+    return np.asarray(np.square(miss[..., 0]) if miss.shape[-1] == 1 else (miss**2).sum(axis=-1))
+
+
+def all_classes(probability: np.ndarray) -> np.ndarray:
+    """One probability a label, where two labels come as the positive one's alone."""
+    if probability.shape[-1] > 1:
+        return probability
+    return np.concatenate([1 - probability, probability], axis=-1)
+
+
+def decide(probability: np.ndarray, threshold: float) -> np.ndarray:
+    """The predicted label's position: by `threshold` for two labels, otherwise the likeliest."""
+    if probability.shape[-1] > 1:
+        return np.asarray(probability.argmax(axis=-1))
+    return (probability[..., 0] > threshold).astype(np.int8)
+
+
+class Moments:
+    """The mean and variance over replicates, a chunk at a time, leaving out failed fits."""
+
+    def __init__(self) -> None:
+        self.count = self.total = self.squares = np.zeros(())
+        self.origin: np.ndarray | None = None
+
+    def add(self, prediction: np.ndarray) -> None:
+        """`prediction` is (replicate, level, point, output)."""
+        if self.origin is None:  # sums around one of the fits lose no digits
+            self.origin = np.nan_to_num(prediction[0])
+        shifted = prediction - self.origin
+        failed = np.isnan(prediction[:, :, 0, 0])
+        shifted[failed] = 0
+        flat = shifted.reshape(len(shifted), -1)
+        self.count = self.count + (~failed).sum(axis=0)[:, None, None]
+        self.total = self.total + (np.ones(len(flat)) @ flat).reshape(self.origin.shape)
+        self.squares = self.squares + np.einsum("ij,ij->j", flat, flat).reshape(self.origin.shape)
+
+    def split(self, truth: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Squared bias and variance, each (level, point); the variance divides by the count."""
+        count = np.where(self.count > 0, self.count, np.nan)
+        shift = self.total / count
+        variance = np.maximum(self.squares / count - shift**2, 0).sum(axis=-1)
+        return squared_loss(truth, self.origin + shift), variance
+
+
+def zero_one_terms(prediction: np.ndarray, truth: np.ndarray, threshold: float) -> np.ndarray:
+    """Domingos's bias, signed variance and noise, and their sum, averaged over points.
+
+    `prediction` is (replicate, point, output) and `truth` the true probabilities.
+    """
+    prediction = prediction[~np.isnan(prediction[:, 0, 0])]
+    if not len(prediction):
+        return np.full(4, np.nan)
+    chance = all_classes(truth)
+    decided = decide(prediction, threshold)
+    votes = np.stack([(decided == label).mean(axis=0) for label in range(chance.shape[1])], axis=1)
+    best = chance.max(axis=1).mean()
+    usual = chance[np.arange(len(chance)), votes.argmax(axis=1)].mean()
+    right = (votes * chance).sum(axis=1).mean()
+    return np.array([best - usual, usual - right, 1 - best, 1 - right])
+
+
+def share_ranges(parts: np.ndarray, doubt: float, relative_se: float, z: float) -> np.ndarray:
+    """(part, bound) for the shares of bias2, variance and noise.
+
+    `doubt` is the pilot's own squared error, which may lie on either side of the line between
+    bias and noise. `relative_se` is that of the noise, which scales the variance too.
+    """
+    bias2, variance, noise = parts
+    wobble = z * relative_se * np.sqrt(noise / 2)
+    factor = np.exp(z * relative_se)
+    low = [
+        max(max(np.sqrt(bias2) - wobble, 0) ** 2 - doubt, 0),
+        variance / factor**1.5,
+        max(noise / factor - doubt / 2, 0),
+    ]
+    high = [(np.sqrt(bias2) + wobble) ** 2 + doubt / 2, variance * factor**1.5, noise * factor]
+    bounds = np.column_stack([low, high])
+    # Against the other parts' opposite bounds, halfway: they seldom all err the worst way at once.
+    others = ((bounds.sum(axis=0) - bounds)[:, ::-1] + (parts.sum() - parts)[:, None]) / 2
+    whole = bounds + others
+    return np.asarray(bounds / np.where(whole > 0, whole, 1))
