@@ -13,6 +13,22 @@ def members(codes: np.ndarray) -> list[np.ndarray]:
     return np.split(order, np.flatnonzero(np.diff(codes[order])) + 1)
 
 
+def with_replacement(rng: np.random.Generator, size: int, shape: tuple[int, int]) -> np.ndarray:
+    """Uniform positions below `size`.
+
+    Cutting each random word into four, and redrawing the few values past the last whole
+    multiple of `size`, is exact and takes two thirds of the time of `rng.integers`.
+    """
+    total = shape[0] * shape[1]
+    if size > 4096 or total < 4096:
+        return rng.integers(size, size=shape)
+    picks = rng.integers(2**64, size=-(-total // 4), dtype=np.uint64).view(np.uint16)[:total]
+    picks //= np.uint16(65535 // size)
+    past = np.flatnonzero(picks >= size)
+    picks[past] = rng.integers(size, size=len(past))
+    return picks.astype(np.intp).reshape(shape)
+
+
 def without_replacement(rng: np.random.Generator, size: int, n: int, count: int) -> np.ndarray:
     """(count, n) distinct positions below `size`, ascending."""
     if size <= 1000:
@@ -81,7 +97,7 @@ class RowSampler:
 
     def population(self, epoch: int) -> list[np.ndarray]:
         """The rows of a finite population, by stratum: whole copies, and some rows once more."""
-        rng = np.random.default_rng([self.seed, epoch])
+        rng = np.random.default_rng(np.random.SeedSequence(self.seed, spawn_key=(epoch,)))
         parts = []
         for rows, size in zip(self.strata, self.stratum_sizes(), strict=True):
             copies, extra = divmod(size, len(rows))
@@ -96,10 +112,10 @@ class RowSampler:
         if self.regime != "large":
             return self._finite(rng, replicates)
         if len(self.strata) == 1:
-            return rng.integers(self.units, size=(count, self.units))
+            return with_replacement(rng, self.units, (count, self.units))
         picks = np.empty((count, self.units), dtype=np.intp)
         for units in self.strata:
-            picks[:, units] = units[rng.integers(len(units), size=(count, len(units)))]
+            picks[:, units] = units[with_replacement(rng, len(units), (count, len(units)))]
         return picks
 
     def _finite(self, rng: np.random.Generator, replicates: range) -> np.ndarray:

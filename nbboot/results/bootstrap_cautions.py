@@ -1,0 +1,175 @@
+"""Reasons to doubt a bootstrap result, the gravest first."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from nbboot.results.bootstrap_intervals import components
+from nbboot.results.caution import Caution
+from nbboot.results.numbers import count, percent
+from nbboot.results.schema import facts_of, settings_of
+
+FEW_ROWS = 10
+FEW_GROUPS = 10
+SMALL_STRATUM = 5
+TIED_SHARE = 0.4
+TAIL_DRAWS = 10
+
+Record = dict[str, Any]
+
+
+def cautions(ds: xr.Dataset) -> list[Caution]:
+    settings, facts = settings_of(ds), facts_of(ds)
+    messages = {code: check(ds, settings, facts) for code, check in _CHECKS.items()}
+    return [Caution(code, message) for code, message in messages.items() if message]
+
+
+def _is_settled(settings: Record, facts: Record) -> bool:
+    """Whether the whole population was seen, which leaves nothing to infer."""
+    return bool(settings["population"] == "known" or settings["size"] == facts["rows"])
+
+
+def _extreme(ds: xr.Dataset, settings: Record, facts: Record) -> str:
+    extremes = [part for part in components(ds) if part["extreme"] and part["rms"] > 0]
+    if not extremes or _is_settled(settings, facts):
+        return ""
+    if settings["population"] != "parametric":
+        return (
+            "The statistic hangs on the sample's most extreme values, and the ordinary bootstrap "
+            "fails for extremes: the data cannot show what lies beyond them. Use a parametric "
+            "population with a bound, such as Parametric('uniform'), or a less extreme quantile."
+        )
+    ends = [int(part["bias"] < 0) for part in extremes]
+    if all(fitted["bounded"][end] for fitted in facts["fitted"] for end in ends):
+        return ""
+    return (
+        "The statistic is an extreme, and the fitted distribution has no end on that side, so its "
+        "bias and interval mean little. Use a parametric family with a bound, or a quantile."
+    )
+
+
+def _degenerate(ds: xr.Dataset, settings: Record, facts: Record) -> str:
+    if _is_settled(settings, facts):
+        return ""
+    for part in components(ds):
+        which = f" for {part['statistic'].item()}" if "statistic" in part.coords else ""
+        if part["se"] <= 1e-14 * abs(part["estimate"]):
+            return (
+                f"Every resample gave the same value{which}, so the standard error is 0. That "
+                "shows no variation in these data, not certainty: collect more or finer values."
+            )
+        weight = part["weight"].to_numpy() if "weight" in part else None
+        tied = np.average(np.abs(part["deviation"]) <= 1e-9 * part["se"], weights=weight)
+        flat = bool(part["interval"][0] == part["interval"][1])
+        if not part["extreme"] and (tied >= TIED_SHARE or flat):
+            return (
+                f"{percent(tied)} of the resamples tie with the estimate{which}, so the interval "
+                "is coarse and may be too narrow. If the values are rounded measurements, use "
+                "population='smoothed'; otherwise collect more rows."
+            )
+    return ""
+
+
+def _poor_fit(ds: xr.Dataset, settings: Record, facts: Record) -> str:
+    poor = [fitted for fitted in facts["fitted"] if fitted.get("poor_fit")]
+    if not poor:
+        return ""
+    return (
+        f"The data plainly do not follow the {poor[0]['family']!r} distribution, on which these "
+        "figures rest. Choose another family, or the nonparametric population."
+    )
+
+
+def _wild_spread(ds: xr.Dataset, settings: Record, facts: Record) -> str:
+    if not facts["wild_spread"]:
+        return ""
+    return (
+        "The statistic depends on how large the errors are, which wild errors never vary, so its "
+        "standard error is too small. Use ModelBased(errors='nonparametric')."
+    )
+
+
+def _failed(ds: xr.Dataset, settings: Record, facts: Record) -> str:
+    if not facts["failed_fits"]:
+        return ""
+    return (
+        f"The statistic failed on {facts['failed_fits']:,} of {facts['fits']:,} resamples "
+        f"({facts['first_error']}), which were left out. Make it work when rows repeat or are "
+        "absent, or use strata."
+    )
+
+
+def _few_groups(ds: xr.Dataset, settings: Record, facts: Record) -> str:
+    groups = facts["group_count"]
+    if groups is not None and groups < FEW_GROUPS:
+        return (
+            f"{count(groups, 'group')} cannot tell how a new group will do, however many rows "
+            "each has, so the interval is unreliable. Collect more groups."
+        )
+    if settings["block"] and facts["rows"] < FEW_GROUPS * settings["block"] / 2:
+        return (
+            f"The series holds only about {count(facts['rows'] / settings['block'], 'block')}, so "
+            "the interval is unreliable. Use shorter blocks or a longer series."
+        )
+    return ""
+
+
+def _few_rows(ds: xr.Dataset, settings: Record, facts: Record) -> str:
+    if _is_settled(settings, facts):
+        return ""
+    if (rows := min(facts["sample_sizes"])) < FEW_ROWS:
+        return (
+            f"A sample of {rows} says little about its population, so the interval may miss more "
+            "often than it claims. Collect more rows."
+        )
+    strata = facts["stratum_sizes"] or []
+    if strata and (min(strata) == 1 or np.median(strata) < SMALL_STRATUM):
+        return (
+            f"The smallest stratum holds only {min(strata)}, and small strata understate the "
+            "standard error. Merge them."
+        )
+    return ""
+
+
+def _no_parameter(ds: xr.Dataset, settings: Record, facts: Record) -> str:
+    if facts["parameter_from"] != "draws":
+        return ""
+    return (
+        "The statistic depends on the number of rows, so it has no value in the population and "
+        "its bias is taken as 0. To measure bias, use one that settles, such as a mean."
+    )
+
+
+def _few_replicates(ds: xr.Dataset, settings: Record, facts: Record) -> str:
+    needed = round(2 * TAIL_DRAWS / (1 - settings["confidence"]))
+    if "weight" in ds or ds.sizes["replicate"] >= needed or not ds["se"].any():
+        return ""
+    return (
+        f"With {count(ds.sizes['replicate'], 'replicate')}, each end of the interval rests on "
+        f"fewer than {TAIL_DRAWS} draws and changes with the seed. Use at least {needed:,}."
+    )
+
+
+def _rows_dropped(ds: xr.Dataset, settings: Record, facts: Record) -> str:
+    if not facts["rows_dropped"]:
+        return ""
+    return (
+        f"{count(facts['rows_dropped'], 'row')} with missing values had to be left out. If they "
+        "differ from the rest, the estimate is biased: fill them in if you can."
+    )
+
+
+_CHECKS: dict[str, Callable[[xr.Dataset, Record, Record], str]] = {
+    "extreme_statistic": _extreme,
+    "wild_spread": _wild_spread,
+    "degenerate": _degenerate,
+    "poor_fit": _poor_fit,
+    "few_groups": _few_groups,
+    "failed_fits": _failed,
+    "few_rows": _few_rows,
+    "no_parameter": _no_parameter,
+    "few_replicates": _few_replicates,
+    "rows_dropped": _rows_dropped,
+}

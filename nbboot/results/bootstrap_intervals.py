@@ -1,0 +1,60 @@
+"""Recompute a bootstrap's intervals from the result alone."""
+
+import math
+from numbers import Integral, Real
+
+import numpy as np
+import xarray as xr
+
+from nbboot.errors import InputError
+from nbboot.results.schema import BOUNDS, facts_of
+from nbboot.stats.intervals import Distribution
+
+_VARIABLES = ("estimate", "deviation", "acceleration", "pivot", "pivot_se")
+
+
+def components(ds: xr.Dataset) -> list[xr.Dataset]:
+    """The result as scalar results, one for each component of the statistic."""
+    if "statistic" not in ds.dims:
+        return [ds]
+    return [ds.isel(statistic=place) for place in range(ds.sizes["statistic"])]
+
+
+def distribution_of(part: xr.Dataset, replicates: int | None = None) -> Distribution:
+    """One component's distribution, from its first `replicates` draws or from all."""
+    total = part.sizes["replicate"]
+    if replicates is not None and replicates != total:
+        if "weight" in part:
+            raise InputError(
+                f"replicates={replicates!r} does not apply to an exact result, whose samples are "
+                "not in random order. Leave it out."
+            )
+        if not isinstance(replicates, Integral) or not 2 <= replicates <= total:
+            raise InputError(f"replicates={replicates!r} is not valid. Give 2 to {total:,}.")
+        part = part.isel(replicate=slice(replicates))
+    facts = facts_of(part)
+    lower, upper = facts["limits"]
+    return Distribution.from_draws(
+        {name: part[name].to_numpy() for name in _VARIABLES if name in part},
+        part["weight"].to_numpy() if "weight" in part else None,
+        facts["scale"],
+        (-math.inf if lower is None else lower, math.inf if upper is None else upper),
+    )
+
+
+def intervals_at(ds: xr.Dataset, confidence: float, replicates: int | None = None) -> xr.DataArray:
+    """`ds.intervals` at another confidence, from the first `replicates` draws; NaN if undefined."""
+    if not isinstance(confidence, Real) or not 0 < confidence < 1:
+        raise InputError(f"confidence={confidence!r} is not valid. Give a share, such as 0.95.")
+    kinds = [str(kind) for kind in ds["interval_type"].to_numpy()]
+    parts = [distribution_of(part, replicates) for part in components(ds)]
+    bounds = np.array([[part.interval(kind, confidence) for part in parts] for kind in kinds])
+    found = xr.DataArray(
+        bounds,
+        dims=("interval_type", "statistic", "bound"),
+        coords={"interval_type": kinds, "bound": BOUNDS},
+        name="intervals",
+    )
+    if "statistic" not in ds.dims:
+        return found.isel(statistic=0)
+    return found.assign_coords(statistic=ds["statistic"])
