@@ -50,7 +50,7 @@ def compare(
     """
     if not isinstance(models, Mapping) or len({str(name) for name in models}) < max(len(models), 2):
         raise InputError(
-            f"models={models!r} is not valid. Give a dict of at least two models with distinct names."
+            f"models={models!r} is not valid. Give a dict of two or more, with distinct names."
         )
     families = {str(name): as_family(model) for name, model in models.items()}
     classifier = any(family.is_classifier for family in families.values())

@@ -180,7 +180,7 @@ def _variance_of_start(study: Study, draws: Draws, prediction: np.ndarray) -> np
         "restarts", study.fitter, replace(draws, restart=True), range(_restarts(study))
     )
     gaps = [squared_loss(prediction[chunk.start : chunk.stop], values) for chunk, values in again]
-    return mean_of_known(np.concatenate(gaps), axis=0) / 2
+    return mean_of_known(np.concatenate(gaps) / 2, axis=0)
 
 
 def _parts(bias2: np.ndarray, variance: np.ndarray, noise: np.ndarray) -> np.ndarray:

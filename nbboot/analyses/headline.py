@@ -51,7 +51,7 @@ def unavailable(output: str, metrics: list[Metric]) -> dict[str, str]:
 
 @dataclass(frozen=True, eq=False)
 class Headline:
-    """Held-out predictions on the same rows: the procedure's, the chosen level's, and no model's."""
+    """Held-out predictions of the same rows by the procedure, the chosen level and no model."""
 
     nested: Nested
     own: HeldOut
@@ -118,7 +118,7 @@ class Headline:
         half *= float(length(mine.deviations - theirs.deviations))
         # Two routes to the same fit differ by rounding, which is no evidence either way.
         half += 1e-9 * max(abs(mine.value), abs(theirs.value)) * (mine.value != theirs.value)
-        return mine.value - theirs.value + np.array([0, -half, half])
+        return np.asarray(mine.value - theirs.value + np.array([0, -half, half]))
 
 
 def row_losses(held: HeldOut) -> np.ndarray:
@@ -135,6 +135,6 @@ def _no_model(outer: CrossValidation) -> np.ndarray:
         means = (
             splits.train @ totals / (splits.train @ np.bincount(cells, minlength=count))[:, None]
         )
-        tested = splits.test.any(axis=0)[cells]
+        tested = splits.test.sum(axis=0)[cells] > 0
         prediction[repeat, tested] = means[splits.test.argmax(axis=0)[cells[tested]]]
     return prediction

@@ -44,7 +44,7 @@ def fill_learning(
 
 
 def _mean_rows(splits: Splits) -> int:
-    return round(splits.training(range(len(splits.train))).sum(axis=1).mean())
+    return round(float(splits.training(range(len(splits.train))).sum(axis=1).mean()))
 
 
 def _gain(

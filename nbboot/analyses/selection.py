@@ -80,7 +80,7 @@ def _weights(prior: Prior, levels: tuple[Any, ...]) -> list[Any]:
         named = {key if key in levels else str(key): value for key, value in dict(prior).items()}
         if set(named) == set(levels):
             return [named[level] for level in levels]
-    elif np.shape(prior) == (len(levels),):
+    elif np.asarray(prior).shape == (len(levels),):
         return list(np.asarray(prior).tolist())
     raise InputError(
         f"prior={prior!r} does not match the levels {list(levels)}. "
@@ -156,7 +156,8 @@ def _leave_one_out(draft: Draft, study: Study) -> dict[str, np.ndarray]:
 def _from_description(
     draft: Draft, folds: CrossValidation, fitted: np.ndarray, preferences: Preferences
 ) -> dict[str, np.ndarray]:
-    study, scores = folds.study, {}
+    study = folds.study
+    scores: dict[str, np.ndarray] = {}
     about = study.fitter.describe(study.refits.full_seed)
     unknown = (
         f"{study.family.name} does not say how many parameters it has, or how likely they are."

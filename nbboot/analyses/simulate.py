@@ -48,7 +48,7 @@ def simulate(
     `f`, and `noise_sd` if it is a function, get a vector for one input and a (row, input) array for
     several. `x` fixes the inputs; otherwise each sample draws its own, uniform on `domain`, which
     is (low, high) or one such pair an input. The points are `at`, else `x`, else spread over the
-    domain. With `check`, `split` sets the truth beside what the four populations make of one sample.
+    domain. With `check`, `split` sets the truth beside the four estimates from one sample.
     """
     family = as_family(model)
     if not callable(f):
@@ -65,7 +65,7 @@ def simulate(
         first = engine.stream("first sample").generator()
         if fixed is None:
             assert box is not None
-            fixed = _fixed_inputs(first.uniform(*box.T, size=(rows, len(box))), rows)
+            fixed = _fixed_inputs(first.uniform(box[:, 0], box[:, 1], size=(rows, len(box))), rows)
         layout, inputs = fixed
         y = truth(inputs) + spread(inputs) * first.standard_normal(rows)
         sample = Sample(inputs, y, layout, np.arange(rows))

@@ -52,7 +52,7 @@ def _curves(targets: np.ndarray, prediction: np.ndarray, units: Units) -> np.nda
 def fill_instability(
     draft: Draft, refits: np.ndarray, fitted: np.ndarray, threshold: float
 ) -> None:
-    """How far (replicate, point, output) `refits` stray from the (point, output) fit to all rows."""
+    """How far (replicate, point, output) `refits` stray from the fit to all rows."""
     refits = refits[~np.isnan(refits[:, 0, 0])]
     count = len(refits) or np.nan
     flip = (decide(refits, threshold) != decide(fitted, threshold)).sum(axis=0) / count

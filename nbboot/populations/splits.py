@@ -155,7 +155,7 @@ def _forward_folds(sample: Sample, time: np.ndarray, folds: int, rng: np.random.
     train = keys[:, 0] < keys[:, :1]
     if sample.groups is not None:
         train &= keys[:, 1] != keys[:, 1:]
-    usable = train.any(axis=1)
+    usable = train.sum(axis=1) > 0
     scored = usable[cells]
     fold = np.full(len(sample), -1)
     fold[scored] = np.unique(block[scored], return_inverse=True)[1]

@@ -236,7 +236,7 @@ class KnownWorld:
 
     def draw(self, rng: np.random.Generator, replicates: range) -> Resamples:
         shape = (len(replicates), *self.x.shape)
-        fresh = None if self.box is None else rng.uniform(*self.box.T, size=shape)
+        fresh = None if self.box is None else rng.uniform(self.box[:, 0], self.box[:, 1], shape)
         x = self.x if fresh is None else fresh
         y = self.truth(x) + self.spread(x) * rng.standard_normal(shape[:2])
         return Resamples(fit_seeds(rng, len(replicates)), y=y, x=fresh)

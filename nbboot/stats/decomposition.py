@@ -27,12 +27,11 @@ class Moments:
     """The mean and variance over replicates, a chunk at a time, leaving out failed fits."""
 
     def __init__(self) -> None:
-        self.count = self.total = self.squares = np.zeros(())
-        self.origin: np.ndarray | None = None
+        self.count = self.total = self.squares = self.origin = np.zeros(())
 
     def add(self, prediction: np.ndarray) -> None:
         """`prediction` is (replicate, level, point, output)."""
-        if self.origin is None:  # sums around one of the fits lose no digits
+        if not self.origin.ndim:  # sums around one of the fits lose no digits
             self.origin = np.nan_to_num(prediction[0])
         shifted = prediction - self.origin
         failed = np.isnan(prediction[:, :, 0, 0])

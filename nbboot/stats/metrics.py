@@ -18,7 +18,7 @@ LEAST_PROBABILITY = float(np.finfo(float).eps)
 
 @dataclass(frozen=True, eq=False)
 class HeldOut:
-    """`prediction` (repeat, row, output) of `targets` (row, output), made in `fold` (repeat, row)."""
+    """`prediction` (repeat, row, output) of `targets`, made in `fold` (repeat, row)."""
 
     targets: np.ndarray
     prediction: np.ndarray
