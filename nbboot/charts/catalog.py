@@ -54,10 +54,9 @@ def plot(ds: xr.Dataset, kind: str | None = None, *, show_rows: bool = False) ->
     from nbboot.charts.offline import as_altair
 
     if schema.kind_of(ds) == "bootstrap":
-        from nbboot.charts.bootstrap_figures import bootstrap_figures
+        from nbboot.charts import bootstrap_figures
 
-        drawn = bootstrap_figures(ds)
-        return as_altair([drawn[_checked(kind, list(drawn))]])
+        return as_altair(bootstrap_figures.figures(ds, _checked(kind, bootstrap_figures.kinds(ds))))
     result = Result(ds)
     return as_altair(figures(result, _checked(kind, kinds(result)), show_rows))
 

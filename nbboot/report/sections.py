@@ -9,6 +9,7 @@ from nbboot.charts import catalog, classes, selection
 from nbboot.charts.figure import Figure
 from nbboot.report import fragments, tables
 from nbboot.results import findings, methods, provenance, regions, schema, verdicts
+from nbboot.results.bootstrap_findings import quantity
 from nbboot.results.numbers import count, figure, percent
 from nbboot.results.reading import Result
 from nbboot.results.wording import in_sentence
@@ -33,7 +34,8 @@ Block = str | Chart
 def default_title(ds: xr.Dataset) -> str:
     settings, kind = schema.settings_of(ds), schema.kind_of(ds)
     if kind == "bootstrap":
-        return "Bootstrap report"
+        name = quantity(ds)
+        return name[:1].upper() + name[1:]
     lead = {
         "validation": "Predicting",
         "selection": "Choosing a model for",
@@ -66,11 +68,12 @@ def blocks(ds: xr.Dataset, show_rows: bool) -> Iterator[Block]:
 
 
 def _bootstrap(ds: xr.Dataset) -> Iterator[Block]:
-    from nbboot.charts.bootstrap_figures import bootstrap_figures
+    from nbboot.charts import bootstrap_figures
 
     yield fragments.heading("estimate", "How sure is the estimate?")
-    for drawn in bootstrap_figures(ds).values():
-        yield Chart(drawn, mail=True)
+    for kind in bootstrap_figures.kinds(ds):
+        for place, drawn in enumerate(bootstrap_figures.figures(ds, kind)):
+            yield Chart(drawn, mail=place == 0)
     yield from tables.bootstrap(ds)
 
 

@@ -10,6 +10,8 @@ import xarray as xr
 from nbboot.charts import theme
 from nbboot.report import fragments
 from nbboot.results import schema, verdicts
+from nbboot.results.bootstrap_findings import INTERVAL_NAMES, quantity
+from nbboot.results.bootstrap_intervals import components
 from nbboot.results.numbers import confidence_text, figure, interval_figures, percent, percent_range
 from nbboot.results.reading import Result
 from nbboot.results.wording import (
@@ -23,9 +25,10 @@ from nbboot.results.wording import (
 )
 
 Tile = tuple[str, str, str]
+MOST_COMPONENTS = 50
 _EMPTY = "n/a"
 _MEANINGS = {
-    "rmse": "Root mean squared error (RMSE) is the typical miss, in the target's units, with "
+    "rmse": "Root mean squared error (RMSE) is the typical miss in the target's units, with "
     "large misses weighing most.",
     "brier": "The Brier score is the mean squared error of the probabilities: 0 is perfect.",
     "auc": "AUC is the chance that a positive case scores above a negative one.",
@@ -136,7 +139,7 @@ def scores(result: Result) -> str:
     )
     criteria = ["loo", "aic", "bic", "regularized", "mdl", "bayes"]
     notes = [f"Each rule's pick. {picked}.", *_absent(result, criteria)]
-    caption = f"Scores; lower is better. Errors are {'Brier scores' if result.has_classes else 'squared'}."
+    caption = f"Scores, from the {result.loss_name}; lower is better"
     rows = zip(result.levels, *columns.values(), strict=True)
     return fragments.table(caption, [result.level_name, *columns], rows, notes, marked=result.focus)
 
@@ -199,26 +202,23 @@ def comparison(result: Result) -> Iterator[str]:
 
 
 def bootstrap(ds: xr.Dataset) -> Iterator[str]:
-    confidence = confidence_text(schema.settings_of(ds).get("confidence", 0.95))
-    several = "statistic" in ds.dims
-    each = (
-        {str(n): ds.sel(statistic=n) for n in ds["statistic"].values} if several else {"Value": ds}
-    )
+    confidence = confidence_text(schema.settings_of(ds)["confidence"])
+    parts = components(ds)
     rows, intervals = [], []
-    for name, one in each.items():
-        value, lower, upper = interval_figures(one["estimate"], *one["interval"].values)
-        se = float(one["se"])
-        rows.append(
-            [name, value, f"{lower} to {upper}", figure(se, digits=2), figure(one["bias"], se / 3)]
-        )
-        for method, bounds in (
-            one["intervals"].transpose(..., "bound").to_pandas().dropna().iterrows()
-        ):
-            label = "BCa" if method == "bca" else str(method).capitalize()
-            texts = (figure(bound, se) for bound in bounds)
-            intervals.append([f"{name}: {label}" if several else label, *texts])
+    for part in parts[:MOST_COMPONENTS]:
+        name, se = quantity(part), float(part["se"])
+        value, lower, upper = interval_figures(part["estimate"], *part["interval"].values)
+        bias = figure(part["bias"], se / 3, digits=2)
+        rows.append([name, value, f"{lower} to {upper}", figure(se, digits=2), bias])
+        for method in part["intervals"].dropna("interval_type")["interval_type"].values:
+            bounds = part["intervals"].sel(interval_type=method).values
+            label = INTERVAL_NAMES[method] + " (recommended)" * (
+                method == part["recommended"].item()
+            )
+            texts = interval_figures(part["estimate"], *bounds)[1:]
+            intervals.append([f"{name}: {label}" if len(parts) > 1 else label, *texts])
     columns = ["Statistic", "Estimate", f"{confidence} interval", "Standard error", "Bias"]
-    yield fragments.table("The estimate", columns, rows)
-    yield fragments.table(
-        f"{confidence} intervals by method", ["Method", "Lower", "Upper"], intervals
-    )
+    more = [f"The result holds {len(parts):,} values; see summary()."] * (len(parts) > len(rows))
+    yield fragments.table("The estimate", columns, rows, more)
+    by_method = fragments.table(f"{confidence} intervals", ["Method", "Lower", "Upper"], intervals)
+    yield fragments.folded("Every interval", by_method)

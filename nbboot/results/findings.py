@@ -6,13 +6,17 @@ import xarray as xr
 from nbboot.results import bootstrap_findings, schema, verdicts
 from nbboot.results.caution import Caution
 from nbboot.results.caution_rules import model_cautions
+from nbboot.results.integrity import check_whole
 from nbboot.results.methods import model_methods
 from nbboot.results.reading import Result
 from nbboot.results.summaries import model_summary
 
 
 def _is_bootstrap(ds: xr.Dataset) -> bool:
-    return schema.kind_of(ds) == "bootstrap"
+    if schema.kind_of(ds) != "bootstrap":
+        return False
+    check_whole(ds)
+    return True
 
 
 def verdict_paragraphs(ds: xr.Dataset) -> list[str]:
@@ -36,4 +40,8 @@ def summary(ds: xr.Dataset) -> pd.DataFrame:
 
 def methods(ds: xr.Dataset) -> str:
     """A paragraph to paste into a paper."""
-    return bootstrap_findings.methods(ds) if _is_bootstrap(ds) else model_methods(Result(ds))
+    if _is_bootstrap(ds):
+        return (
+            f"We used the bootstrap (Efron and Tibshirani, 1993). {bootstrap_findings.methods(ds)}"
+        )
+    return model_methods(Result(ds))

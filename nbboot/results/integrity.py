@@ -15,12 +15,14 @@ from nbboot.results import schema
 _CUBE = "prediction fitted truth noise bias2 variance expected_loss x"
 _SELECTION = "score choice chosen tied"
 _VARIABLES = {
+    "bootstrap": "deviation estimate se bias rms interval intervals recommended",
     "cube": _CUBE,
     "selection": _SELECTION,
     "validation": f"{_CUBE} {_SELECTION} performance performance_interval estimates",
     "comparison": "performance performance_interval difference difference_interval baseline",
 }
 _DIMENSIONS = {
+    "bootstrap": "replicate interval_type bound",
     "cube": "replicate complexity point input",
     "selection": "complexity criterion rule",
     "validation": "replicate complexity point input criterion rule metric scheme bound",
@@ -41,6 +43,8 @@ def check_whole(ds: xr.Dataset) -> None:
 def _problems(ds: xr.Dataset, kind: str) -> Iterator[str]:
     # Lazy, so that each check can rely on those before it.
     yield from _missing(ds, kind)
+    if kind == "bootstrap":
+        yield from _bootstrap_problems(ds)
     if kind in ("cube", "validation"):
         yield from _cube_problems(ds, kind)
     if kind in ("selection", "validation"):
@@ -78,13 +82,17 @@ def _cube_problems(ds: xr.Dataset, kind: str) -> Iterator[str]:
         yield "some of its inputs are gone"
     if _variance_is_foreign(ds.isel(point=slice(3))):
         yield "'variance' is not that of its predictions"
-    if kind == "validation" and "point_row" in ds and ds.sizes["point"] < training_rows(ds):
-        yield "some of its points are gone"
+    if kind == "validation" and "split" in ds:
+        own = ds["split"].reindex(population=[schema.settings_of(ds)["population"]])
+        if _differ(own.sel(part="variance").values[0], ds["variance"].mean("point")):
+            yield "'split' is not the average over its points"
 
 
-def training_rows(ds: xr.Dataset) -> int:
-    held_out = int(ds["is_test"].sum()) if "is_test" in ds else 0
-    return int(schema.facts_of(ds)["rows"]) - held_out
+def _bootstrap_problems(ds: xr.Dataset) -> Iterator[str]:
+    squares = ds["deviation"] ** 2
+    weighted = squares.weighted(ds["weight"]) if "weight" in ds else squares
+    if _differ(weighted.mean("replicate"), ds["rms"] ** 2):
+        yield "'rms' is not that of its draws"
 
 
 def _variance_is_foreign(ds: xr.Dataset) -> bool:

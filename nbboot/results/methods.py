@@ -11,6 +11,10 @@ _SOURCES = {
         "and how well does it do it? Journal of the American Statistical Association 119, "
         "1434-1445."
     ),
+    "Booth, Butler and Hall, 1994": (
+        "Booth, J. G., Butler, R. W. and Hall, P. (1994). Bootstrap methods for finite "
+        "populations. Journal of the American Statistical Association 89, 1282-1289."
+    ),
     "Efron and Tibshirani, 1993": (
         "Efron, B. and Tibshirani, R. J. (1993). An Introduction to the Bootstrap. Chapman & Hall."
     ),
@@ -21,6 +25,10 @@ _SOURCES = {
     "Geman et al., 1992": (
         "Geman, S., Bienenstock, E. and Doursat, R. (1992). Neural networks and the bias/variance "
         "dilemma. Neural Computation 4, 1-58."
+    ),
+    "Politis and Romano, 1994": (
+        "Politis, D. N. and Romano, J. P. (1994). The stationary bootstrap. Journal of the "
+        "American Statistical Association 89, 1303-1313."
     ),
 }
 

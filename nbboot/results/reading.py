@@ -7,9 +7,15 @@ import numpy as np
 import xarray as xr
 
 from nbboot.results import schema
-from nbboot.results.integrity import check_whole, training_rows
+from nbboot.results.integrity import check_whole
 from nbboot.results.numbers import confidence_text
 from nbboot.results.wording import METRICS, level_labels, listed
+
+_COUNTED = {
+    "degrees of freedom": "degree of freedom",
+    "hidden units": "hidden unit",
+    "neighbours": "neighbour",
+}
 
 
 class Result:
@@ -43,7 +49,8 @@ class Result:
 
     @property
     def training_rows(self) -> int:
-        return training_rows(self.ds)
+        held_out = int(self.ds["is_test"].sum()) if "is_test" in self.ds else 0
+        return int(self.facts["rows"]) - held_out
 
     @property
     def confidence(self) -> str:
@@ -119,10 +126,12 @@ class Result:
         return int(np.argmin(np.nan_to_num(self.parts.sum(axis=1), nan=np.inf)))
 
     def level_phrase(self, *places: int) -> str:
-        """'degree 3', 'degree 3 to 6' or 'max_depth = 2, 4 and None'."""
+        """'degree 3', '3 to 6 neighbours' or 'max_depth = 2, 4 and None'."""
         labels = [self.levels[place] for place in places or (self.focus,)]
         in_a_row = len(places) > 2 and places[-1] - places[0] == len(places) - 1
         values = f"{labels[0]} to {labels[-1]}" if in_a_row else listed(labels)
+        if self.level_name in _COUNTED:
+            return f"{values} {_COUNTED[self.level_name] if values == '1' else self.level_name}"
         joint = " " if self.level_name in ("degree", "alpha") else " = "
         return f"{self.level_name}{joint}{values}"
 
