@@ -4,40 +4,40 @@ import numpy as np
 
 
 class Knots:
-    """Evenly spaced quantiles of the distinct values of one input (replicate, row).
+    """Evenly spaced quantiles of each input's distinct values, which no ties can merge.
 
-    Distinct values keep the knots apart, however many rows are tied.
+    `values` is (replicate, input, row) and `present` (replicate, 1, row); either may be shared.
     """
 
     def __init__(self, values: np.ndarray, present: np.ndarray) -> None:
-        ordered = np.sort(np.where(present, values, np.inf), axis=1)
-        ordered[:, 1:][ordered[:, 1:] == ordered[:, :-1]] = np.inf
-        ordered.sort(axis=1)
-        self.gaps = np.isfinite(ordered).sum(axis=1) - 1
-        self.low = ordered[:, :1]
-        span = np.take_along_axis(ordered, self.gaps[:, None], axis=1) - self.low
+        ordered = np.sort(np.where(present, values, np.inf))
+        ordered[..., 1:][ordered[..., 1:] == ordered[..., :-1]] = np.inf
+        ordered.sort()
+        self.gaps = np.isfinite(ordered).sum(axis=2) - 1
+        self.low = ordered[..., :1]
+        span = np.take_along_axis(ordered, self.gaps[..., None], axis=2) - self.low
         self.span = np.where(span > 0, span, 1)
         self.distinct = (ordered - self.low) / self.span
 
-    def basis(self, df: int, values: np.ndarray) -> np.ndarray:
-        """(replicate, column, point) at `values` (replicate, point).
+    def bases(self, df: int, values: np.ndarray) -> list[np.ndarray]:
+        """For each input, (replicate, column, point) at `values` (replicate, input, point).
 
         Column j is 0 up to knot j and 1 from the next knot on. A resample with too few distinct
         values has fewer knots, and its last columns are zero.
         """
-        scaled, pieces = (values - self.low) / self.span, np.minimum(df, self.gaps)
-        if pieces.min() == df:
-            return _steps(self._quantiles(slice(None), df), scaled)
-        basis = np.zeros((len(scaled), pieces.max(), scaled.shape[1]))
+        scaled = (values - self.low) / self.span
+        pieces = np.broadcast_to(np.minimum(df, self.gaps), scaled.shape[:2])
+        basis = np.zeros((*pieces.shape, pieces.max(initial=0), scaled.shape[2]))
         for count in np.unique(pieces[pieces > 0]):
-            some = slice(None) if len(pieces) == 1 else pieces == count
-            basis[some, :count] = _steps(self._quantiles(some, count), scaled[some])
-        return basis
+            replicate, column = np.nonzero(pieces == count)
+            knots = self._quantiles(replicate % len(self.gaps), column, count)
+            basis[replicate, column, :count] = _steps(knots, scaled[replicate, column])
+        return [basis[:, i, :count] for i, count in enumerate(pieces.max(axis=0))]
 
-    def _quantiles(self, some: slice | np.ndarray, pieces: int) -> np.ndarray:
-        place, rest = np.divmod(self.gaps[some, None] * np.arange(pieces + 1), pieces)
-        below = np.take_along_axis(self.distinct[some], place, axis=1)
-        above = np.take_along_axis(self.distinct[some], place + (rest > 0), axis=1)
+    def _quantiles(self, replicate: np.ndarray, column: np.ndarray, pieces: int) -> np.ndarray:
+        some = replicate[:, None], column[:, None]
+        place, rest = np.divmod(self.gaps[some] * np.arange(pieces + 1), pieces)
+        below, above = self.distinct[*some, place], self.distinct[*some, place + (rest > 0)]
         return np.asarray(below + (above - below) * rest / pieces)
 
 

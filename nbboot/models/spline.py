@@ -72,7 +72,7 @@ class SplineFitter(Fitter):
                 f"{self.terms:,} terms; the limit is {limits.MAX_POLYNOMIAL_TERMS:,}. "
                 "Lower dfs, give fewer inputs, or use Ridge."
             )
-        self.centre = float(sample.y.mean())
+        self.centre, self.numeric = float(sample.y.mean()), sample.layout.numeric
         self.slow = self.terms > DEFAULT_MAX_TERMS or self.terms * len(sample) > 50_000
 
     def refit(self, resamples: Resamples, at: np.ndarray) -> Fits:
@@ -94,24 +94,22 @@ class SplineFitter(Fitter):
     ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         """For each level, (replicate, column, row) at the training rows and at the points."""
         x = self.sample.x[None] if resamples.x is None else resamples.x
-        present = np.array(True) if resamples.counts is None else resamples.counts > 0
-        numeric = np.flatnonzero(self.sample.layout.numeric).tolist()
-        knots = {i: Knots(x[..., i], present) for i in numeric}
-        count = len(x) if resamples.counts is None else len(resamples)
+        present = np.array(True) if resamples.counts is None else resamples.counts[:, None] > 0
+        knots = Knots(x.mT[:, self.numeric], present)
         points = at[None] if at.ndim == 2 else at
         own_rows = points.shape == x.shape and np.array_equal(points, x)
         for df in self.levels:
-            columns = self._columns(knots, df, x, count)
-            yield columns, columns if own_rows else self._columns(knots, df, points, count)
+            columns = self._columns(knots, df, x)
+            yield columns, columns if own_rows else self._columns(knots, df, points)
 
-    def _columns(self, knots: dict[int, Knots], df: int, x: np.ndarray, count: int) -> np.ndarray:
-        parts = [np.ones((1, 1, x.shape[1]))]
+    def _columns(self, knots: Knots, df: int, x: np.ndarray) -> np.ndarray:
+        parts, splines = [np.ones((1, 1, x.shape[1]))], iter(knots.bases(df, x.mT[:, self.numeric]))
         for i, item in enumerate(self.sample.layout.inputs):
             if item.categories is None:
-                parts.append(knots[i].basis(df, x[..., i]))
+                parts.append(next(splines))
             else:  # the intercept stands for the last category
                 parts.append(x[:, None, :, i] == np.arange(len(item.categories) - 1)[:, None])
-        count = max(count, len(x))
+        count = max(len(knots.gaps), len(x))
         return np.concatenate([np.broadcast_to(p, (count, *p.shape[1:])) for p in parts], axis=1)
 
     def _bases(self) -> Iterator[np.ndarray]:
