@@ -37,7 +37,7 @@ def fill_estimates(
     for metric, score in zip(metrics, scores, strict=True):
         found = score.estimates(fitted) | {
             "apparent": float(metric.value(targets, fitted)),
-            "cv": metric.estimate(headline.own).value,
+            "cv": metric.held_out_value(headline.own),
             "baseline": baseline_value(metric, headline),
         }
         if study.sample.time is not None:
@@ -58,7 +58,7 @@ def fill_estimates(
 def baseline_value(metric: Metric, headline: Headline) -> float:
     """A constant has no slope; its other figures are measured like any model's."""
     return (
-        np.nan if metric.name == "calibration_slope" else metric.estimate(headline.baseline).value
+        np.nan if metric.name == "calibration_slope" else metric.held_out_value(headline.baseline)
     )
 
 

@@ -60,7 +60,7 @@ def _gain(
     slopes = (curve[:-1] - curve[-1]) / (1 / sizes[:-1] - 1 / sizes[-1])
     from_curve = slopes[-2:].min() / (curve[-1] or 1) / 2 if len(slopes) else from_cube
     from_curve = float(np.clip(from_curve, 0, 4 * from_cube + 0.05))
-    estimate = min((from_cube + from_curve) / 2, 0.5)
+    estimate = min((from_cube + np.clip(from_curve, from_cube, 3 * from_cube)) / 2, 0.5)
     low = min(share_bounds[1, 0] / 2, from_curve) / 2
     high = 1.5 * max(share_bounds[1, 1] / 2, from_curve) + min(share_bounds[0, 1], 3 * estimate) / 2
     return np.array([estimate, min(low, estimate), min(high, 0.95)])

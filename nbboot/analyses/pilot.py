@@ -4,7 +4,7 @@ It competes the family's own levels against flexible smoothers, so it sees what 
 """
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import count
 
@@ -13,6 +13,7 @@ from scipy.special import expit
 
 from nbboot.analyses.cross_validation import CrossValidation
 from nbboot.analyses.study import Study
+from nbboot.data.sample import Sample
 from nbboot.stats import smoothers
 from nbboot.stats.calibration import logistic_line
 from nbboot.stats.choice import contest_of, lowest
@@ -76,7 +77,7 @@ def fit_pilot(
     held_out = np.stack([entrant.held_out for entrant in entrants])
     rows = ~np.isnan(held_out[..., 0]).any(axis=0)
     losses = squared_loss(targets, held_out)[:, rows]
-    if _memorises(own, targets) and np.isnan(own.held_out).any() and not alone:
+    if _memorises(own, sample) and np.isnan(own.held_out).any() and not alone:
         losses[0] = np.nan  # it has no honest value for the rows that were never held out
     result = contest_of(losses, study.units.take(rows), study.rounding)
     # The best of many smoothers is flattered by luck, so the family keeps a near tie.
@@ -84,7 +85,7 @@ def fit_pilot(
     winner, error = entrants[place], float(result.mean[place])
 
     truth = winner.predict(sample.x) if winner.fitted is None else winner.fitted
-    by_heart = _memorises(winner, targets)
+    by_heart = _memorises(replace(winner, fitted=truth), sample)
     if by_heart:
         truth = np.where(np.isnan(winner.held_out), truth, winner.held_out)
     residuals = (targets - truth)[:, -1]
@@ -96,9 +97,11 @@ def fit_pilot(
     return Pilot(winner.name, winner.predict, sample.x, truth, residuals, error, sample.has_classes)
 
 
-def _memorises(candidate: Candidate, targets: np.ndarray) -> bool:
-    if candidate.leverage is not None or candidate.fitted is None:
+def _memorises(candidate: Candidate, sample: Sample) -> bool:
+    """Leverage tells how much of a row's own noise a fit has learnt, but not of its group's."""
+    if candidate.fitted is None or (candidate.leverage is not None and sample.groups is None):
         return False
+    targets = sample.targets()
     held_out = mean_of_known(squared_loss(targets, candidate.held_out), axis=0)
     return bool(squared_loss(targets, candidate.fitted).mean() < MEMORISES * held_out)
 
@@ -178,8 +181,13 @@ def _smooth(
         held_out = targets - (targets - path.predict(values)) / room
     else:
         held_out = _across_folds(study, rows, values)
-    errors = mean_of_known(squared_loss(targets, held_out), axis=1)
-    penalty = int(lowest(np.where(leverage.mean(axis=1) > MAX_DF_SHARE, np.nan, errors)))
+    losses = squared_loss(targets, held_out)
+    losses[leverage.mean(axis=1) > MAX_DF_SHARE] = np.nan
+    if sample.independent:
+        penalty = int(lowest(losses.mean(axis=1)))
+    else:  # few units make a noisy score, which would otherwise favour wiggles
+        known = ~np.isnan(losses[0])
+        penalty = int(contest_of(losses[:, known], study.units.take(rows[known]), 0).chosen)
     link = _calibrator(held_out[penalty], targets) if sample.has_classes else np.asarray
 
     def predict(x: np.ndarray) -> np.ndarray:

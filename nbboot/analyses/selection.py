@@ -67,10 +67,14 @@ class Preferences:
         if prior is None:
             weights = 1 / np.arange(1, len(levels) + 1)
         else:
-            weights = np.array([number("prior", w, least=0) for w in _weights(prior, levels)])
+            weights = np.array([number("prior", _count(w), 0) for w in _weights(prior, levels)])
         if not weights.any():
             raise InputError(f"prior={prior!r} is zero everywhere. Give some level a weight.")
         return cls(price, weights / weights.sum())
+
+
+def _count(weight: Any) -> Any:
+    return int(weight) if isinstance(weight, bool | np.bool_) else weight
 
 
 def _weights(prior: Prior, levels: tuple[Any, ...]) -> list[Any]:

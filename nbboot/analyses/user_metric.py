@@ -163,5 +163,7 @@ class UserMetric(Metric):
             draws[draw] = self.value(held.targets, prediction, counts[units.codes])
         known = max(int((~np.isnan(draws)).sum()), 2)
         deviations = np.nan_to_num(draws - mean_of_known(draws, axis=0)) / np.sqrt(known - 1)
-        value = float(mean_of_known(self.value(held.targets, held.prediction), axis=0))
-        return Estimate(value, deviations, len(held.targets))
+        return Estimate(self.held_out_value(held), deviations, len(held.targets))
+
+    def held_out_value(self, held: HeldOut) -> float:
+        return float(mean_of_known(self.value(held.targets, held.prediction), axis=0))

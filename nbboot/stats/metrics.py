@@ -47,6 +47,9 @@ class Metric(ABC):
     @abstractmethod
     def estimate(self, held: HeldOut) -> Estimate: ...
 
+    def held_out_value(self, held: HeldOut) -> float:
+        return self.estimate(held).value
+
     def no_information(self, targets: np.ndarray, prediction: np.ndarray) -> float:
         """The value when each target meets every prediction; on many rows, a spread of them."""
         rows = len(targets)
