@@ -74,7 +74,7 @@ def read_table(
     frame = Converter(grid, found, choices).frame()
     if totals := find_totals(frame):
         places = grid.places([body.rows[row] for row in totals])
-        grid.notes.append(f"Left out as the sum of other rows: {places}.")
+        grid.notes.append(f"Left out as the sum or mean of other rows: {places}.")
         frame = frame.drop(index=totals).reset_index(drop=True)
     frame.attrs["notes"] = grid.notes
     return frame

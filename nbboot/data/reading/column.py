@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from nbboot.data.reading.grid import Cell, quoted, trim
-from nbboot.data.reading.spellings import is_missing
+from nbboot.data.reading.grid import PADDING, Cell, quoted
+from nbboot.data.reading.spellings import LONGEST_GAP, is_missing
 from nbboot.errors import InputError
 
 
@@ -24,10 +24,11 @@ class Column:
 
     @classmethod
     def of(cls, name: str, cells: Sequence[Cell], lines: np.ndarray, unit: str) -> "Column":
-        positions: dict[Cell, int] = {}
-        codes = [positions.setdefault(cell, len(positions)) for cell in map(trim, cells)]
-        missing = [isinstance(value, str) and is_missing(value) for value in positions]
-        return cls(name, list(positions), np.array(codes), np.array(missing), lines, unit)
+        trimmed = [cell.strip(PADDING) if isinstance(cell, str) else cell for cell in cells]
+        codes, distinct = pd.factorize(np.array(trimmed, dtype=object), use_na_sentinel=False)
+        values = distinct.tolist()
+        missing = [isinstance(v, str) and len(v) <= LONGEST_GAP and is_missing(v) for v in values]
+        return cls(name, values, codes, np.array(missing), lines, unit)
 
     @property
     def counts(self) -> np.ndarray:

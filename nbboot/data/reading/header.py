@@ -20,6 +20,7 @@ SUMMARY = re.compile(
     r"|promedio|mittelwert|moyenne|median|sd|std|st\.? ?dev|min|max|count)[.:]?",
     re.IGNORECASE,
 )
+ALSO_LABELS = ("max", "min", "average", "media", "count", "std", "sd")
 
 
 @dataclass
@@ -101,13 +102,14 @@ def _guess_header(grid: Grid, kinds: np.ndarray) -> int:
             f"names, or if those are the names, pass {option('header_row', grid.lines[first])}."
         )
 
-    def merit(index: int) -> tuple[int, bool, int]:
+    def merit(index: int) -> tuple[int, bool, bool, int]:
         cells = [as_text(c) for c, wanted in zip(grid.rows[index], used, strict=False) if wanted]
         names = {cell for cell, kind in zip(cells, kinds[index], strict=False) if kind == WORD}
         remark = any(cell.startswith("# ") or cell.endswith(":") for cell in cells[:1])
         # Export details are set off by a blank line; a row of units is not.
         paragraph = sum(map(grid.after_gap, range(index + 1))) if numeric.any() else 0
-        return len(names), not remark, paragraph
+        amid_data = index > 0 and clean[index - 1] and not grid.after_gap(index)
+        return len(names), not remark, not amid_data, paragraph
 
     return int(max(possible, key=merit))
 
@@ -143,20 +145,23 @@ def _drop_footer(grid: Grid, body: Body, numeric: np.ndarray) -> None:
 
 def _is_footer(grid: Grid, body: Body, position: int, numeric: np.ndarray) -> bool:
     row = grid.rows[body.rows[position]]
-    filled = [place for place, cell in enumerate(row) if trim(cell) != ""]
-    place, label = filled[0], as_text(row[filled[0]])
-    if _kind(label) != WORD:
-        return False
-    if SUMMARY.fullmatch(label):  # unless it is one of the column's own labels
-        return not any(
-            grid.rows[i][place : place + 1] == [row[place]] for i in body.rows[:position]
-        )
-    named = [index for index, name in enumerate(body.names) if name]
-    if len(named) < 2 or place > named[0] or VALUE in map(_kind, row):
+    kinds = [_kind(cell) for cell in row]
+    place = next(place for place, kind in enumerate(kinds) if kind != EMPTY)
+    if kinds[place] != WORD:
         return False
     apart = any(map(grid.after_gap, body.rows[max(position - 5, 1) : position + 1]))
-    among_numbers = place < len(numeric) and numeric[place]
-    return len(filled) == 1 and bool(apart or among_numbers or len(row) < len(body.names))
+    among_numbers = any(k == WORD and wanted for k, wanted in zip(kinds, numeric, strict=False))
+    if SUMMARY.fullmatch(label := as_text(row[place])):
+        labels = [as_text([*grid.rows[index][place : place + 1], ""][0]) for index in body.rows]
+        company = sum(bool(SUMMARY.fullmatch(text)) for text in labels[position - 1 :]) > 1
+        sure = apart or among_numbers or company or label.lower() not in ALSO_LABELS
+        return sure and labels.count(label) == 1
+    named = [index for index, name in enumerate(body.names) if name]
+    if len(named) < 2 or place > named[0] or VALUE in kinds:
+        return False
+    if len(kinds) - kinds.count(EMPTY) == 1:
+        return apart or among_numbers or len(row) < len(body.names)
+    return apart and among_numbers
 
 
 def _check_widths(grid: Grid, body: Body) -> None:

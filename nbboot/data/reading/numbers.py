@@ -15,12 +15,9 @@ MARKS = {".": "point", ",": "comma"}
 EXACT = 2**53
 FEW_LEVELS = 10
 
-_COMMON: dict[str, str | None] = dict.fromkeys(" '\N{RIGHT SINGLE QUOTATION MARK}\xa0\u2009\u202f")
-_COMMON |= {"\N{MINUS SIGN}": "-", "\N{EN DASH}": "-", "∞": "inf"}
-TO_PYTHON = {
-    ".": str.maketrans(_COMMON | {",": None}),
-    ",": str.maketrans(_COMMON | {".": None, ",": "."}),
-}
+GAPS = dict.fromkeys(" '\N{RIGHT SINGLE QUOTATION MARK}\xa0\u2009\u202f", "")
+SIGNS = {"\N{MINUS SIGN}": "-", "\N{EN DASH}": "-", "∞": "inf"}
+TO_PYTHON = {".": GAPS | SIGNS | {",": ""}, ",": GAPS | SIGNS | {".": "", ",": "."}}
 
 
 @dataclass
@@ -43,7 +40,7 @@ class Numbers:
             if parts := undress(str(bare[place])):
                 bare[place], units[place] = parts
                 forms[place] = _form(bare[place])
-        return cls(column, bare, np.array(forms), units)
+        return cls(column, bare, np.array(forms, dtype="U6"), units)
 
     @property
     def words(self) -> np.ndarray:
@@ -72,11 +69,13 @@ class Numbers:
         column = self.column
         column.refuse_strays(self.words, "numbers")
         self._check_units(notes)
-        table = TO_PYTHON[mark]
-        spelled = [
-            "nan" if gap else cell.translate(table) if isinstance(cell, str) else cell
-            for cell, gap in zip(self.bare, column.missing.tolist(), strict=True)
-        ]
+        spelled = list(self.bare)
+        for place in np.flatnonzero(column.missing):
+            spelled[place] = "nan"
+        text = "".join([cell for cell in spelled if isinstance(cell, str)])
+        for old, new in TO_PYTHON[mark].items():
+            if old in text:
+                spelled = [c.replace(old, new) if isinstance(c, str) else c for c in spelled]
         values = np.array(list(map(float, spelled)))  # float() rounds correctly; pandas does not
         present = values[~column.missing]
         if not np.isfinite(present).all() or (present != np.rint(present)).any():

@@ -7,7 +7,8 @@ MISSING = frozenset(
     | {"missing", "(blank)", "n/d", "n.d.", "s/d", "k.a.", "?", ".", "..", "...", "-", "--", "---"}
     | {"\N{EN DASH}", "\N{EM DASH}"}
 )
-SPREADSHEET_ERROR = re.compile(r"#(?:N/[AD]|NA|NV|[¡¿]?[A-ZÄÖÜ/0]{3,}[!?])")
+SPREADSHEET_ERROR = re.compile(r"#(?:N/[AD]|NA|NV|[¡¿]?[A-ZÄÖÜ/0]{3,9}[!?])")
+LONGEST_GAP = 12  # no spelling of a missing value has more characters
 
 _CURRENCY = r"(?:[A-Z]{0,2}\$|[€£¥₹₩₽₺]|USD|EUR|GBP|CHF)"
 _MEASURE = (

@@ -10,7 +10,7 @@ from bs4 import UnicodeDammit
 
 from nbboot.data import limits
 from nbboot.data.reading.grid import PADDING, Cell, Grid, check_size
-from nbboot.data.reading.spellings import is_number
+from nbboot.data.reading.spellings import is_missing, is_number
 from nbboot.errors import InputError
 
 SEPARATORS = "\t;|,"
@@ -53,7 +53,8 @@ def _reader(lines: list[str], separator: str, strict: bool = False) -> Any:
 
 
 def _find_separator(lines: list[str]) -> str:
-    if all(is_number(line.strip(PADDING)) for line in lines[1:]) and "," not in "".join(lines[:1]):
+    cells = [line.strip(PADDING) for line in lines]
+    if all(is_number(c) or is_missing(c) for c in cells[1:]) and "," not in "".join(cells[:1]):
         return ""  # one column, whose commas are decimal marks
     for candidates in (SEPARATORS, " "):
         even = {separator: _even_rows(lines, separator) for separator in candidates}
@@ -111,5 +112,5 @@ def _check_quotes(lines: list[str], row: list[str], separator: str) -> None:
     """A row may span lines, but not because a stray quote or a ditto mark swallowed them."""
     list(_reader(lines, separator, strict=True))
     edges = (separator or "\n", "\n")
-    if any("\n" in cell and cell.startswith(edges) and cell.endswith(edges[0]) for cell in row):
+    if any("\n" in cell and cell.startswith(edges) and cell.endswith(edges) for cell in row):
         raise csv.Error

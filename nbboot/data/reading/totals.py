@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 TOTAL = re.compile(r"(?:^|.* )(?:sub-?)?total(?: .*|:)?", re.IGNORECASE)
+AVERAGES = ("average", "media")
 FEWEST_ROWS = 5
 
 
@@ -28,7 +29,19 @@ def find_totals(frame: pd.DataFrame) -> list[int]:
         # One column can add up by chance; a row that holds nothing else, or two columns, cannot.
         if sums.sum() >= (1 if labelled[row] or filled == 1 < frame.shape[1] else 2):
             totals.append(row)
-    return sorted(totals)
+    if len(rest) > FEWEST_ROWS and _is_average(frame.iloc[rest], numbers[rest]):
+        totals.append(int(rest[-1]))
+    return sorted(set(totals))
+
+
+def _is_average(frame: pd.DataFrame, numbers: np.ndarray) -> bool:
+    """The word can be a rating, so the figures beside it must be the means, if rounded ones."""
+    filled = ~np.isnan(numbers[-1])
+    named = [name for name, cell in frame.iloc[-1].items() if str(cell).lower() in AVERAGES]
+    if not filled.any() or not named or frame[named[0]].duplicated().iloc[-1]:
+        return False
+    others = pd.DataFrame(numbers[:-1, filled])
+    return bool((abs(numbers[-1, filled] - others.mean()) <= 0.05 * others.std()).all())
 
 
 def _adds_up(row: np.ndarray, others: np.ndarray) -> np.ndarray:

@@ -8,8 +8,8 @@ from typing import Any
 
 from python_calamine import (
     CalamineError,
-    CalamineSheet,
     CalamineWorkbook,
+    MergedCellsNotSupported,
     PasswordError,
     SheetTypeEnum,
     SheetVisibleEnum,
@@ -33,7 +33,7 @@ def read_workbook(raw: bytes, name: str, sheet: str | int | None) -> Grid:
         with CalamineWorkbook.from_filelike(io.BytesIO(raw)) as book:
             if sheet is None:
                 return _first_table(book)
-            return _cells(book.get_sheet_by_name(_find_sheet(sheet, book.sheet_names)))
+            return _cells(book, _find_sheet(sheet, book.sheet_names))
     except PasswordError as error:
         raise InputError(f"{name} is locked by a password. Save a copy without one.") from error
     except (CalamineError, zipfile.BadZipFile) as error:
@@ -88,7 +88,7 @@ def _first_table(book: CalamineWorkbook) -> Grid:
     ]
     grids = {}
     for name in names:
-        grids[name] = _cells(book.get_sheet_by_name(name))
+        grids[name] = _cells(book, name)
         if sum(map(_has_number, grids[name].rows[:200])) >= limits.MIN_ROWS:
             break
     else:
@@ -105,11 +105,16 @@ def _has_number(row: list[Cell]) -> bool:
     return any(isinstance(cell, float) or is_number(cell.strip()) for cell in row)
 
 
-def _cells(sheet: CalamineSheet) -> Grid:
+def _cells(book: CalamineWorkbook, name: str) -> Grid:
+    try:
+        sheet = book.get_sheet_by_name(name, load_merged_cells=True)
+        merged = sheet.merged_cell_ranges
+    except MergedCellsNotSupported:  # OpenDocument
+        sheet, merged = book.get_sheet_by_name(name, load_merged_cells=False), []
     check_size(0, sheet.width)
     rows: list[list[Any]] = sheet.to_python(skip_empty_area=False)
     # A cell merged down several rows belongs to each of them.
-    for (top, left), (bottom, _) in _merged(sheet):
+    for (top, left), (bottom, _) in merged:
         for row in rows[top + 1 : bottom + 1]:
             if left < len(row):
                 row[left] = rows[top][left]
@@ -119,13 +124,6 @@ def _cells(sheet: CalamineSheet) -> Grid:
             grid.rows.append([cell if type(cell) in (str, float) else _cell(cell) for cell in row])
             grid.lines.append(line)
     return grid
-
-
-def _merged(sheet: CalamineSheet) -> list[tuple[tuple[int, int], tuple[int, int]]]:
-    try:
-        return sheet.merged_cell_ranges or []
-    except CalamineError:  # OpenDocument does not tell
-        return []
 
 
 def _cell(value: Any) -> Cell:
