@@ -1,0 +1,158 @@
+"""Compute chunks on the cluster behind joblib's Dask backend.
+
+Tasks go straight to the backend's client. Through `joblib.Parallel` they could not be cancelled,
+and would carry their data again at every stage.
+
+Data travels in worker plugins. The scheduler hands a plugin once to every worker, also to one
+that joins later, whereas scattered data dies with its workers and its spare copies are dropped.
+"""
+
+import hashlib
+import io
+import pickle
+import threading
+import uuid
+from collections import deque
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+
+import cloudpickle
+import numpy as np
+from distributed import WorkerPlugin, get_worker
+
+from nbboot.engine.blas import one_blas_thread
+from nbboot.engine.stage import Arrays, Stage, chunks_ahead
+from nbboot.engine.workers import UNSENDABLE, Results
+from nbboot.errors import InputError
+
+PREFIX = "nbboot"
+LARGE_BYTES = 2**12  # such an array travels by itself, once for all the objects that hold it
+TASKS_A_THREAD = 16
+ATTEMPTS = 3
+
+_opening = threading.RLock()
+
+
+def inside_task() -> bool:
+    """A task that waited for further tasks could leave no thread to run them."""
+    try:
+        get_worker()
+    except ValueError:
+        return False
+    return True
+
+
+class Parcel(WorkerPlugin):
+    def __init__(self, pickled: bytes) -> None:
+        self.pickled = pickled
+        self.content: Any = None
+
+
+class _Packer(cloudpickle.Pickler):  # type: ignore[misc]
+    def __init__(self, file: io.BytesIO, whole: Any, send: Callable[[Any], str]) -> None:
+        super().__init__(file)
+        self.whole, self.send = whole, send
+
+    def persistent_id(self, part: Any) -> str | None:
+        large = type(part) is np.ndarray and part.nbytes >= LARGE_BYTES and part.dtype != object
+        return self.send(part) if large and part is not self.whole else None
+
+
+class _Unpacker(pickle.Unpickler):
+    def persistent_load(self, name: str) -> Any:
+        return _open(name)
+
+
+def _open(name: str) -> Any:
+    parcel: Any = get_worker().plugins[name]
+    with _opening:
+        if parcel.pickled:
+            parcel.content, parcel.pickled = _Unpacker(io.BytesIO(parcel.pickled)).load(), b""
+    return parcel.content
+
+
+def _work(function: Callable[..., Arrays], parcels: list[str], chunk: range) -> Arrays:
+    with one_blas_thread():
+        return function(*map(_open, parcels), chunk)
+
+
+class Cluster:
+    """One run's use of a cluster."""
+
+    def __init__(self, backend: Any) -> None:
+        self.backend, self.client = backend, backend.client
+        self.run = uuid.uuid4().hex
+        self.sent: set[str] = set()
+        self._threads()
+        self._remove(self._abandoned())
+
+    def compute(self, stage: Stage, chunks: list[range]) -> Results:
+        if not chunks:
+            return
+        parcels = [self._send(shared) for shared in stage.shared]
+        threads, waiting = self._threads(), deque(chunks)
+        options = self.backend.submit_kwargs | {"pure": False}
+        futures: deque[Any] = deque()
+        result = None
+        try:
+            while waiting or futures:
+                ahead = min(chunks_ahead(threads, result), TASKS_A_THREAD * threads)
+                while waiting and len(futures) < ahead:
+                    task = (_work, stage.function, parcels, waiting.popleft())
+                    futures.append(self.client.submit(*task, **options))
+                result = futures[0].result()
+                futures.popleft()
+                yield result
+        finally:
+            if futures:
+                with suppress(OSError, RuntimeError):  # the cluster may be what went wrong
+                    self.client.cancel(list(futures))
+
+    def close(self) -> None:
+        self._remove(list(self.sent))
+        self.sent.clear()
+
+    def _threads(self) -> int:
+        try:
+            return int(self.backend.effective_n_jobs(-1))
+        except TimeoutError as error:
+            raise InputError(
+                f"The Dask cluster at {self.client.scheduler.address} has no workers. Start some."
+            ) from error
+
+    def _send(self, content: Any) -> str:
+        """Give `content` to every worker, unless they have it, and return its name there."""
+        file = io.BytesIO()
+        try:
+            _Packer(file, content, self._send).dump(content)
+        except (pickle.PicklingError, TypeError) as error:
+            raise InputError(UNSENDABLE) from error
+        digest = hashlib.sha256(file.getbuffer()).hexdigest()
+        name = f"{PREFIX}/{self.client.id}/{self.run}/{digest}"
+        if name not in self.sent:
+            self.sent.add(name)
+            self._register(Parcel(file.getvalue()), name)
+        return name
+
+    def _register(self, parcel: Parcel, name: str) -> None:
+        for _ in range(ATTEMPTS - 1):
+            with suppress(OSError):  # a worker died while it was being handed the parcel
+                self.client.register_plugin(parcel, name)
+                return
+        self.client.register_plugin(parcel, name)
+
+    def _abandoned(self) -> list[str]:
+        """The parcels of runs that were killed before they could remove them."""
+        prefix = f"{PREFIX}/"
+
+        def find(dask_scheduler: Any) -> list[str]:  # local, since a scheduler may lack nbboot
+            ours = [name for name in dask_scheduler.worker_plugins if name.startswith(prefix)]
+            return [name for name in ours if name.split("/")[1] not in dask_scheduler.clients]
+
+        return list(self.client.run_on_scheduler(find))
+
+    def _remove(self, names: list[str]) -> None:
+        for name in names:
+            with suppress(OSError, RuntimeError, KeyError, ValueError):
+                self.client.unregister_worker_plugin(name)

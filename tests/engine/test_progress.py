@@ -1,0 +1,70 @@
+import nbformat
+import pytest
+from nbclient import NotebookClient
+
+import nbboot
+from nbboot.engine import progress
+from nbboot.engine.progress import Progress
+from tests.engine.slow_models import data
+
+
+@pytest.fixture
+def clock(monkeypatch):
+    class Clock:
+        now = 0.0
+
+        def monotonic(self):
+            return self.now
+
+    monkeypatch.setattr(progress, "time", Clock())
+    return progress.time
+
+
+def test_a_callable_is_led_to_the_end():
+    calls = []
+    nbboot.select(nbboot.Polynomial([1, 2]), *data(), progress=lambda *call: calls.append(call))
+    assert calls == sorted(calls) and len(calls) > 1
+    assert calls[-1][0] == calls[-1][1]
+
+
+def test_time_left_ignores_start_up_and_resumed_work(clock):
+    bar = Progress(False)
+    bar.expect(1000)
+    clock.now = 30
+    bar.advance(800, resumed=True)
+    assert bar.seconds_left() is None
+    clock.now = 40
+    bar.advance(50)
+    assert bar.seconds_left() == 30
+
+
+@pytest.mark.parametrize(("option", "early", "late"), [(None, 0, 1), (True, 1, 1), (False, 0, 0)])
+def test_when_the_terminal_shows_a_bar(clock, capsys, option, early, late):
+    bar = Progress(option)
+    bar.expect(100)
+    bar.advance(10)
+    assert ("nbboot" in capsys.readouterr().err) == early
+    clock.now = 120
+    bar.advance(30)
+    bar.close()
+    shown = capsys.readouterr()
+    assert ("40%" in shown.err and "2 min gone, about 4 min left" in shown.err) == late
+    assert shown.out == ""
+
+
+def test_a_notebook_shows_a_bar_and_keeps_none():
+    updates = []
+
+    class Watching(NotebookClient):
+        def process_message(self, message, cell, index):
+            if message["msg_type"] == "update_display_data":
+                updates.append(message["content"]["data"]["text/html"])
+            return super().process_message(message, cell, index)
+
+    cell = nbformat.v4.new_code_cell(
+        "import time\nfrom nbboot.engine.progress import Progress\n"
+        "bar = Progress(True); bar.expect(4); time.sleep(0.3); bar.advance(1); bar.close()"
+    )
+    Watching(nbformat.v4.new_notebook(cells=[cell])).execute()
+    assert '<progress value="0.250"' in updates[-2]
+    assert [set(output.data.values()) for output in cell.outputs] == [{""}]
