@@ -10,6 +10,7 @@ DEPENDENT = 1e-7
 # The fast route squares the condition number; up to here it keeps nine digits.
 MAX_CONDITION = 1e7
 OUTER_PRODUCT_NUMBERS = 2**20
+ROWS_AT_ONCE = 2_048
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,7 +54,16 @@ def weighted_grams(columns: np.ndarray, weights: np.ndarray) -> np.ndarray:
     if width * width * rows <= OUTER_PRODUCT_NUMBERS and len(weights) > width:
         outer = (columns[:, None] * columns).reshape(width * width, rows)
         return np.asarray((weights @ outer.T).reshape(-1, width, width))
-    return np.stack([(columns * row) @ columns.T for row in weights])
+    return np.stack([_gram(columns, row) for row in weights])
+
+
+def _gram(columns: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """A cache-sized stretch of rows at a time; a matrix times itself takes half the work."""
+    gram, root = np.zeros((len(columns), len(columns))), np.sqrt(weights)
+    for start in range(0, len(weights), ROWS_AT_ONCE):
+        part = columns[:, start : start + ROWS_AT_ONCE] * root[start : start + ROWS_AT_ONCE]
+        gram += part @ part.T
+    return gram
 
 
 def inverse_factors(grams: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -61,6 +61,7 @@ class RidgeFitter(Fitter):
         self.reach = np.where(reach > 0, reach, 1)
         self.centre = float(sample.y.mean())
         self.columns = self._columns(sample.x)
+        self.squares = self.columns**2
         self.slow = min(wide.shape) > 150
 
     def working_bytes(self) -> int:
@@ -71,7 +72,8 @@ class RidgeFitter(Fitter):
         """(..., column, row), with ones for the intercept first."""
         wide = self.sample.layout.one_hot(x)
         columns = np.ones((*wide.shape[:-2], wide.shape[-1] + 1, wide.shape[-2]))
-        columns[..., 1:, :] = ((wide - self.origin) / self.reach).mT
+        np.subtract(wide.mT, self.origin[:, None], out=columns[..., 1:, :])
+        columns[..., 1:, :] /= self.reach[:, None]
         return columns
 
     def refit(self, resamples: Resamples, at: np.ndarray) -> Fits:
@@ -83,7 +85,8 @@ class RidgeFitter(Fitter):
         total = weights.sum(axis=1, keepdims=True)
         y_mean = (weights * y).sum(axis=1, keepdims=True) / total
         mean = _row_sums(weights, columns)[:, 1:] / total
-        square = _row_sums(weights, columns**2)[:, 1:] / total
+        squares = self.squares if resamples.x is None else columns**2
+        square = _row_sums(weights, squares)[:, 1:] / total
         variance = square - mean**2
         scale = 1 / np.sqrt(np.where(variance > NEGLIGIBLE * square, variance, np.inf))
         solve = self._dual if columns.shape[-2] > columns.shape[-1] else self._primal
@@ -103,7 +106,8 @@ class RidgeFitter(Fitter):
         if columns.ndim == 2:
             grams = weighted_grams(columns, weights)
         else:
-            grams = (columns * weights[:, None]) @ columns.mT
+            weighted = columns if (weights == 1).all() else columns * weights[:, None]
+            grams = weighted @ columns.mT
         centred = grams[:, 1:, 1:] - grams[:, 1:, :1] * mean[:, None]
         moments = _row_sums(weights * y, columns)[:, 1:] * scale
         return self._solve(centred * scale[:, None] * scale[..., None], moments)

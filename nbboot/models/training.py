@@ -13,8 +13,8 @@ MAX_ROUNDS = 100
 ADAPTING_ROUNDS = 20
 # A fit has converged when a round raises its log posterior by less than this, in nats.
 TOLERANCE, TOLERANCE_A_ROW = 0.1, 2e-4
-# As a share of the target's variance. It gives exact data a tolerance and a decay above zero.
-LEAST_NOISE = 1e-4
+# Shares of the target's variance. On exact data they keep the decay, and a nat, above zero.
+LEAST_NOISE, LEAST_JUDGED_NOISE = 1e-4, 1e-3
 LEAST_DECAY = 1e-5
 # Low enough for units to find structure that has no linear trend before the decay rises.
 FIRST_DECAY_AN_INPUT = 0.02
@@ -88,7 +88,7 @@ def _round(optimiser: Optimiser, adapt: bool) -> np.ndarray:
     else:
         noise = np.maximum(2 * optimiser.loss / np.maximum(rows - 1 - determined, 1), LEAST_NOISE)
     tolerance = TOLERANCE + TOLERANCE_A_ROW * rows
-    done = (before - optimiser.objective) / noise < tolerance
+    done = (before - optimiser.objective) / np.maximum(noise, LEAST_JUDGED_NOISE) < tolerance
     if adapt:
         # MacKay's update: decay = noise variance / weight variance.
         squares = np.vecdot(optimiser.weights**2, batch.shape.decay_shares())
