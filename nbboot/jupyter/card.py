@@ -1,0 +1,50 @@
+"""A result at a glance, and other words for a notebook. All text is escaped."""
+
+import base64
+from collections.abc import Sequence
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import jinja2
+import xarray as xr
+
+from nbboot.charts import catalog, render, theme
+from nbboot.report import sections
+from nbboot.results import findings
+
+
+@cache
+def _macros() -> Any:
+    loader = jinja2.FileSystemLoader(Path(__file__).parent)
+    environment = jinja2.Environment(loader=loader, autoescape=True, trim_blocks=True)
+    return environment.get_template("text.html.j2").module
+
+
+def words(paragraphs: Sequence[str], code: str = "") -> str:
+    return str(_macros().words(paragraphs, code))
+
+
+def problem(error: Exception) -> str:
+    """An error of nbboot's own speaks for itself; any other needs its name."""
+    ours = type(error).__module__.startswith("nbboot.")
+    text = str(error) if ours else f"That did not work. {type(error).__name__}: {error}"
+    return str(_macros().words([text], problem=True))
+
+
+def card(ds: xr.Dataset, chart: bool = True) -> str:
+    """The verdict, the cautions and the main chart. It needs no script, so it survives saving."""
+    verdict, cautions = findings.verdict_paragraphs(ds), findings.cautions(ds)
+    pictures, alt = _pictures(ds) if chart else ({}, "")
+    title, subtitle = sections.default_title(ds), sections.subtitle(ds)
+    return str(_macros().card(title, subtitle, verdict, cautions, pictures, alt))
+
+
+def _pictures(ds: xr.Dataset) -> tuple[dict[str, tuple[str, int]], str]:
+    spec = catalog.plot(ds).to_dict(validate=False)
+    pictures = {}
+    for shade in ("light", "dark"):
+        config = theme.config(dark=shade == "dark") | {"aria": False}
+        picture, width, _ = render.png(spec | {"config": config})
+        pictures[shade] = base64.b64encode(picture).decode(), width
+    return pictures, spec.get("description", "A chart")

@@ -1,0 +1,154 @@
+"""`nbboot.playground()`: a world whose truth is known, beside what one sample says of it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any
+
+import ipywidgets as widgets
+import numpy as np
+
+from nbboot.analyses.decompose import decompose
+from nbboot.analyses.simulate import simulate
+from nbboot.charts import axes, marks, theme
+from nbboot.jupyter import board, card, cube_panels
+from nbboot.jupyter.canvas import Canvas
+from nbboot.jupyter.cube import Cube
+from nbboot.jupyter.panel import Panel
+from nbboot.models.neighbors import Neighbors
+from nbboot.models.network import Network
+from nbboot.models.polynomial import Polynomial
+from nbboot.models.spline import Spline
+from nbboot.options.run import POPULATIONS
+from nbboot.results.reading import Result
+
+FUNCTIONS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
+    "4 sin(1.5x)": lambda x: 4 * np.sin(1.5 * x),
+    "4x": lambda x: 4 * x,
+    "A step": lambda x: np.where(x > 2.5, 3.0, -3.0),
+    "A bump": lambda x: 6 * np.exp(-4 * (x - 2.5) ** 2),
+    "No signal": np.zeros_like,
+}
+# Each family with its replicates: few enough for a control to answer at once.
+FAMILIES = {
+    "Polynomial": (Polynomial(range(13)), 300),
+    "Spline": (Spline([1, 2, 3, 4, 5, 6, 8, 10, 12]), 300),
+    "Neighbors": (Neighbors([1, 2, 3, 4, 6, 8, 11, 15]), 200),
+    "Network": (Network([1, 2, 4, 8]), 60),
+}
+SIZES = (20, 25, 30, 40, 50, 75, 100, 150, 200, 300, 500)
+REFITS = 20
+
+
+@dataclass(frozen=True)
+class World:
+    function: str
+    family: str
+    population: str
+    rows: int
+    noise: float
+    seed: int
+
+    def cubes(self) -> tuple[Cube, Cube]:
+        """The truth and its estimate, at the same points and answering the same question."""
+        f, (family, replicates) = FUNCTIONS[self.function], FAMILIES[self.family]
+        rng = np.random.default_rng(self.seed)
+        x = rng.uniform(0, 5, self.rows)
+        y = f(x) + self.noise * rng.standard_normal(self.rows)
+        run: dict[str, Any] = {"replicates": replicates, "rng": self.seed, "progress": False}
+        inputs: dict[str, Any] = (
+            {"x": x} if self.population == "model" else {"n": self.rows, "at": x}
+        )
+        truth = simulate(family, f, noise_sd=self.noise, **inputs, **run)
+        estimate = decompose(family, x, y, population=self.population, **run)
+        return Cube(Result(truth)), Cube(Result(estimate))
+
+
+class Playground(board.Board):
+    def __init__(self) -> None:
+        populations = [(theme.POPULATION_LABELS[name], name) for name in POPULATIONS]
+        settled = {"continuous_update": False}
+        self.choices = {
+            "function": widgets.Dropdown(options=list(FUNCTIONS), description="Truth"),
+            "family": widgets.Dropdown(options=list(FAMILIES), description="Family"),
+            "population": widgets.Dropdown(
+                options=populations, value="model", description="Population"
+            ),
+            "rows": widgets.SelectionSlider(options=SIZES, value=30, description="Rows", **settled),
+            "noise": widgets.FloatSlider(
+                2, min=0.25, max=5, step=0.25, description="Noise SD", **settled
+            ),
+        }
+        self.seed = 0
+        self.truth, self.estimate = self._world().cubes()
+        self.level = board.level_slider(self.truth.result)
+        self.logarithmic = widgets.Checkbox(False, description="Log scale", indent=False)
+        self.message = widgets.HTML()
+        self.canvases = [Canvas(panel) for panel in self._panels()]
+        again = widgets.Button(description="New sample", icon="refresh")
+        again.on_click(self._resample)
+        for control in self.choices.values():
+            control.observe(self._recompute, "value")
+        for control in (self.level, self.logarithmic):
+            control.observe(self._redraw, "value")
+        for canvas in self.canvases[2:]:
+            board.slide_on_click(canvas, self.level, lambda: axes.level_names(self.truth.result))
+        world = board.row(*self.choices.values(), again)
+        view = board.page([self.level, self.logarithmic], self.canvases)
+        super().__init__([world, self.message, view])
+
+    def _world(self) -> World:
+        return World(seed=self.seed, **{name: w.value for name, w in self.choices.items()})
+
+    def _resample(self, _: Any) -> None:
+        self.seed += 1
+        self._recompute()
+
+    def _recompute(self, _: Any = None) -> None:
+        try:
+            self.truth, self.estimate = self._world().cubes()
+        except (ValueError, RuntimeError) as error:
+            self.message.value = card.problem(error)
+            return
+        self.message.value = ""
+        options = board.level_options(self.truth.result)
+        if list(self.level.options) != options:
+            self.level.options = options
+            self.level.value = self.truth.result.focus
+        self._redraw()
+
+    def _redraw(self, _: Any = None) -> None:
+        for canvas, panel in zip(self.canvases, self._panels(), strict=True):
+            canvas.show(panel)
+
+    def _panels(self) -> list[Panel]:
+        cubes, world = (self.truth, self.estimate), self._world()
+        pick = cube_panels.Pick(self.level.value, REFITS)
+        ends = marks.round_ends([*self.truth.ends, *self.estimate.ends])
+        loss = cube_panels.loss_ends(self.truth.result.parts, self.logarithmic.value)
+        fits = [
+            cube_panels.fits(cube.along(0), pick, ends, show_rows=cube is self.estimate)
+            for cube in cubes
+        ]
+        parts = [cube_panels.dilemma(cube.result, pick.level, loss) for cube in cubes]
+        inputs = "the sample's inputs" if world.population == "model" else "new inputs"
+        population = theme.POPULATION_LABELS[world.population].lower()
+        panels = [
+            replace(
+                fits[0],
+                title="The truth: fits to new samples",
+                note=f"Each sample has {inputs} and new noise. Real data never shows you this.",
+            ),
+            replace(
+                fits[1],
+                title=f"The estimate: fits to {population} resamples",
+                note=f"From the {world.rows} grey rows alone. A pilot stands in for the truth.",
+            ),
+            replace(parts[0], title="True bias, variance and noise"),
+            replace(parts[1], title="Estimated bias, variance and noise"),
+        ]
+        return [replace(panel, height=190) for panel in panels]
+
+
+def playground() -> Playground:
+    """Choose a true function, rows, noise, a family and a population, and watch the split."""
+    return Playground()

@@ -1,0 +1,132 @@
+"""The choice of complexity, under a penalty and a prior of the user's own."""
+
+import copy
+import math
+from typing import Any
+
+import ipywidgets as widgets
+import numpy as np
+
+from nbboot.charts import axes, marks, selection, theme
+from nbboot.charts.marks import TIP
+from nbboot.jupyter import board
+from nbboot.jupyter.canvas import Canvas
+from nbboot.jupyter.panel import Panel, drawn, rows
+from nbboot.results.numbers import figure, percent
+from nbboot.results.reading import Result
+from nbboot.results.wording import name_of
+from nbboot.stats.choice import lowest
+
+_COSTS = {"Training error": theme.MUTED, "Penalty": theme.ACCENT}
+_BELIEFS = {"Prior": theme.MUTED, "Posterior": theme.ACCENT}
+_HEIGHT = 170
+_DECADES = 3
+
+
+class SelectionPage:
+    def __init__(self, result: Result) -> None:
+        self.result, self.names = result, axes.level_names(result)
+        scores = result.ds["score"].transpose("criterion", "complexity").values
+        self.scores = dict(zip(result.names("criterion"), scores, strict=True))
+        self.usable = ~np.isnan(self.scores["cv"])
+        self.penalty = self._penalty_slider() if "regularized" in self.scores else None
+        self.prior = self._prior_slider() if "bayes" in self.scores else None
+
+    def _penalty_slider(self) -> Any:
+        ds = self.result.ds
+        usual = self.result.settings.get("penalty") or float(ds["penalty"].median())
+        middle = math.log10(usual)
+        slider = widgets.FloatLogSlider(usual, min=middle - _DECADES, max=middle + _DECADES)
+        slider.description, slider.step = "Penalty", 0.05
+        slider.tooltip = "The price of each effective degree of freedom"
+        return slider
+
+    def _prior_slider(self) -> Any:
+        slider = widgets.FloatLogSlider(1, min=-2, max=6, step=0.1, description="Prior")
+        slider.tooltip = "Each step up in complexity divides the run's prior by this"
+        return slider
+
+    def widget(self) -> Any:
+        sliders = [slider for slider in (self.penalty, self.prior) if slider is not None]
+        canvases = [board.linked(self._regularized, self.penalty)] if self.penalty else []
+        canvases += [board.linked(self._bayes, self.prior)] if self.prior else []
+        canvases += [Canvas(Panel.of(selection.complexity(self.result)))]
+        canvases += [board.linked(self._criteria, *sliders)]
+        return board.page(sliders, canvases)
+
+    def _costs(self, penalty: float) -> np.ndarray:
+        return np.array([self.scores["train"], penalty * self.result.ds["effective_df"].values])
+
+    def _log_prior(self, step: float) -> np.ndarray:
+        with np.errstate(divide="ignore"):  # a level that the prior rules out stays ruled out
+            log = np.log(self.result.ds["prior"].values) - np.arange(len(self.names)) * np.log(step)
+        return np.asarray(log - np.logaddexp.reduce(log))
+
+    def _bayes_score(self, step: float) -> np.ndarray:
+        score = -self._log_prior(step) - self.result.ds["log_evidence"].values
+        return np.where(self.usable, score, np.nan)
+
+    def _criteria(self, *_: float) -> Panel:
+        """The report's chart, of the result that these settings would have given."""
+        moved = {"regularized": self._costs(self.penalty.value).sum(axis=0)} if self.penalty else {}
+        moved |= {"bayes": self._bayes_score(self.prior.value)} if self.prior else {}
+        ds = self.result.ds
+        score, choice = ds["score"].transpose("criterion", ...).copy(), ds["choice"].copy()
+        for rule, values in moved.items():
+            score.values[list(self.scores).index(rule)] = values
+            place = self.result.names("rule").index(rule)
+            choice.values[place] = ds["complexity"].values[lowest(values)]
+        other = copy.copy(self.result)
+        other.ds = ds.assign(score=score, choice=choice)
+        return Panel.of(selection.criteria(other))
+
+    def _flag(self, place: int, height: float, x: Any, y: Any) -> Any:
+        mark = {"type": "text", "text": "▼", "dy": -9}
+        return drawn("pick", mark, rows(level=self.names[place], y=height), x=x, y=y)
+
+    def _regularized(self, penalty: float) -> Panel:
+        costs = self._costs(penalty)
+        ends = costs.cumsum(axis=0)
+        pick = int(lowest(ends[1]))
+        top = marks.round_ends([0, min(np.nanmax(ends[1]), 4 * ends[1, pick])], 0.1)[1]
+        loss = "Brier score" if self.result.has_classes else "Mean squared error"
+        x, y = axes.complexity(self.result), marks.number("y", loss, (0, top))
+        data = rows(
+            level=self.names * 2,
+            series=np.repeat(list(_COSTS), len(self.names)),
+            y=np.minimum(ends, top).ravel(),
+            start=np.minimum(ends - costs, top).ravel(),
+            tip=[f"{value:.3g}" for value in costs.ravel()],
+        )
+        bar = {"type": "bar", "width": {"band": 0.75}}
+        encoding = {"y2": {"field": "start"}, "color": marks.legend(_COSTS), "tooltip": TIP}
+        layers = [drawn("costs", bar, data, x=x, y=y, **encoding)]
+        layers.append(self._flag(pick, ends[1, pick], x, y))
+        note = (
+            f"Training error plus {figure(penalty)} for each effective degree of freedom is least "
+            f"at {self.result.level_phrase(pick)}."
+        )
+        return Panel(name_of("regularized"), note, layers, _HEIGHT)
+
+    def _bayes(self, step: float) -> Panel:
+        score = self._bayes_score(step)
+        pick = int(lowest(score))
+        odds = np.nan_to_num(np.exp(score[pick] - score))
+        prior, posterior = np.exp(self._log_prior(step)), odds / odds.sum()
+        x, y = axes.complexity(self.result), marks.number("y", "Probability", (0, 1.1))
+        y["axis"]["format"] = "%"
+        layers = []
+        for name, shares, band in (("Prior", prior, 0.85), ("Posterior", posterior, 0.45)):
+            data = rows(level=self.names, y=shares, tip=[f"{name} {s:.1%}" for s in shares])
+            colour = marks.at(name, marks.legend(_BELIEFS))
+            bar = {"type": "bar", "width": {"band": band}}
+            layers.append(drawn(name.lower(), bar, data, x=x, y=y, color=colour, tooltip=TIP))
+        layers.append(self._flag(pick, max(prior[pick], posterior[pick]), x, y))
+        tilt = "The run's own prior"
+        if not math.isclose(step, 1):
+            tilt += f", divided by {figure(step)} at each step up in complexity,"
+        note = (
+            f"{tilt} gives {self.result.level_phrase(pick)} a posterior probability of "
+            f"{percent(posterior[pick])}."
+        )
+        return Panel("Bayesian choice", note, layers, _HEIGHT)
