@@ -6,12 +6,14 @@ from typing import Any
 import pandas as pd
 import xarray as xr
 
+from nbboot.data.arguments import one_of
 from nbboot.errors import InputError
 from nbboot.options import columns, kinds
 from nbboot.options.call import Call, Spelt, public
 from nbboot.options.option import option
 from nbboot.options.run import POPULATIONS, Plan, Progress, Run, narrowed
 from nbboot.options.user_code import is_reference, load_reference, split_reference
+from nbboot.stats.statistics import STATISTICS
 
 ROLES = ("strata", "groups")
 # An option that shapes a population: that population, and its argument.
@@ -24,6 +26,7 @@ SHAPES = {
 
 @dataclass(frozen=True, kw_only=True)
 class BootstrapRun(Run):
+    analysis = "bootstrap"
     subcommand = "bootstrap"
     notebook_name = "bootstrap.ipynb"
 
@@ -31,10 +34,7 @@ class BootstrapRun(Run):
         kinds.texts, "COL", "The column to resample; A,B for corr or ratio.", ()
     )
     statistic: str = option(
-        kinds.text,
-        "NAME",
-        "mean, median, std, var, rms, corr, ratio, ... or module:function.",
-        "mean",
+        kinds.text, "NAME", f"{', '.join(STATISTICS)} or module:function.", "mean"
     )
     population: str = option(
         kinds.choice(*POPULATIONS),
@@ -47,7 +47,7 @@ class BootstrapRun(Run):
     bandwidth: float | None = option(kinds.amount, "H", "Smoothed: in standard deviations.")
     strata: str | None = option(kinds.text, "COL", "Resample within each stratum.")
     groups: str | None = option(kinds.text, "COL", "Resample whole groups.")
-    block: int | None = option(kinds.count, "ROWS", "Resample blocks of this mean length.")
+    block: float | None = option(kinds.amount, "ROWS", "Resample blocks of this mean length.")
     replicates: int | str = option(
         kinds.replicates_or_exact, "B", "Resamples, or exact for every possible one.", 2000
     )
@@ -64,6 +64,8 @@ class BootstrapRun(Run):
         self._population()
         if is_reference(self.statistic):
             split_reference("statistic", self.statistic)
+        else:
+            one_of("statistic", self.statistic, STATISTICS)
 
     def check_table(self, frame: pd.DataFrame) -> None:
         self._data(Spelt(frame, "table"))
@@ -82,7 +84,7 @@ class BootstrapRun(Run):
             own = load_reference("statistic", self.statistic)
         named = self._population() | roles | self._given("block", "replicates", "confidence")
         named |= {"side_by_side": True, "rng": self.seed}
-        call = Call(public("bootstrap"), (data, own or self.statistic), named)
+        call = Call(public(self.analysis), (data, own or self.statistic), named)
         return Plan(call, [], {"rows_dropped": dropped})
 
     def _population(self) -> dict[str, Any]:

@@ -47,6 +47,11 @@ def check_model(name: str, complexity: str | None, sweep: str | None) -> None:
         _depths(complexity)
     elif name.casefold() != "auto":
         _family(name.casefold(), complexity)
+    elif complexity is not None:
+        try:
+            parse_levels(complexity)
+        except InputError:  # auto may yet pick a family whose levels are penalties
+            parse_levels(complexity, penalties=True)
 
 
 def named_model(name: str, complexity: str | None, sample: Sample) -> tuple[Spelt, list[str]]:

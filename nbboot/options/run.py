@@ -39,6 +39,7 @@ class Plan:
 class Run(ABC):
     """Values are checked and converted on creation; None stands for an option's default."""
 
+    analysis: ClassVar[str]
     subcommand: ClassVar[str]
     notebook_name: ClassVar[str]
 

@@ -36,6 +36,7 @@ class _Data:
 
 @dataclass(frozen=True, kw_only=True)
 class ValidationRun(Run):
+    analysis = "validate"
     subcommand = "report"
     notebook_name = "validation.ipynb"
 
@@ -98,7 +99,7 @@ class ValidationRun(Run):
             model, notes = models.own_model(given, self.complexity, self.sweep), []
         named = data.named | self._given("population", "holdout", "replicates", "confidence")
         values = (model, data.table, data.target)
-        call = Call(public("validate"), values, named | {"rng": self.seed})
+        call = Call(public(self.analysis), values, named | {"rng": self.seed})
         return Plan(call, data.notes + notes)
 
     def _named_model(self, data: _Data) -> tuple[Spelt, list[str]]:

@@ -81,7 +81,6 @@ class _Batch:
                     execution = Execution(job.run, quiet=True, threads=threads)
                     kernels.callback(execution.close)
                     running[execution.future] = job, execution
-                production.get_ready(job.run)
                 for future in wait(running, return_when=FIRST_COMPLETED).done:
                     self._finish(*running.pop(future))
 

@@ -4,6 +4,7 @@ import json
 import logging
 import re
 import sys
+import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from dataclasses import dataclass
@@ -18,7 +19,7 @@ from nbboot.report.kernel import Kernel
 from nbboot.report.resources import resource
 
 # The kernel imports these while this process imports papermill.
-WARM_UP = "__import__('nbboot.report.cells') and __import__('nbboot.report.page')"
+EARLY_IMPORTS = ("nbboot.report.cells", "nbboot.report.page", "nbboot.data.table", "h5netcdf")
 PATIENCE_SECONDS = 600
 _COLOUR = re.compile(r"\x1b\[[0-9;]*m")
 
@@ -51,7 +52,8 @@ def read_notebook(run: Run) -> dict[str, Any]:
     remedy = f"Start from the copy that `nbboot notebook {Path(run.notebook_name).stem}` writes."
     try:
         notebook = dict(json.loads(notebook_path(run).read_bytes()))
-        tags = [tag for cell in notebook["cells"] for tag in cell["metadata"].get("tags", ())]
+        code = [cell for cell in notebook["cells"] if cell["cell_type"] == "code"]
+        tags = [tag for cell in code for tag in cell["metadata"].get("tags", ())]
     except OSError as error:
         raise InputError(f"{shown} cannot be read ({error.strerror}). Check the path.") from error
     except (ValueError, TypeError, KeyError) as error:
@@ -70,7 +72,8 @@ class Execution:
 
     def __init__(self, run: Run, *, quiet: bool = False, threads: int | None = None) -> None:
         self.run, self.quiet = run, quiet
-        variables = {cells.PROGRESS_VARIABLE: "0.2" if sys.stderr.isatty() else "5"}
+        self.at_last_cell = threading.Event()
+        variables = {cells.PROGRESS_VARIABLE: "0.2" if sys.stderr.isatty() else "1"}
         variables |= {"OMP_NUM_THREADS": str(threads)} if threads else {}
         with ExitStack() as stack:
             self.folder = Path(stack.enter_context(TemporaryDirectory(prefix="nbboot-")))
@@ -78,8 +81,9 @@ class Execution:
             stack.callback(self.kernel.release)
             thread = stack.enter_context(ThreadPoolExecutor(1))
             stack.callback(self.kernel.stop)
-            self.kernel.start(WARM_UP, variables)
+            self.kernel.start([*EARLY_IMPORTS, f"nbboot.analyses.{run.analysis}"], variables)
             self.future = thread.submit(self._execute, self._prepared())
+            self.future.add_done_callback(lambda _: self.at_last_cell.set())
             self.close = stack.pop_all().close
 
     def _prepared(self) -> Any:
@@ -89,13 +93,19 @@ class Execution:
         # What papermill would log is either checked beforehand or raised afterwards.
         logging.getLogger(papermill.__name__).disabled = True
         # Handed over as a node, since papermill reads braces in a path as a format string.
-        notebook = nbformat.reads(json.dumps(read_notebook(self.run)), as_version=4)
+        notebook = nbformat.v4.upgrade(nbformat.reads(json.dumps(read_notebook(self.run)), 4))
         last = f"__import__('nbboot').report.cells.hand_over(globals(), {str(self.folder)!r})"
         notebook.cells.append(nbformat.v4.new_code_cell(last))
-        return nbformat.v4.upgrade(notebook)
+        return notebook
 
     def _execute(self, notebook: Any) -> Executed:
         import papermill
+
+        last = [cell.id for cell in notebook.cells if cell.cell_type == "code"][-2]
+
+        def on_sent(cell: Any, cell_index: int) -> None:
+            if cell.id == last:
+                self.at_last_cell.set()
 
         try:
             executed = papermill.execute_notebook(
@@ -108,6 +118,7 @@ class Execution:
                 progress_bar=False,
                 stderr_file=None if self.quiet else sys.stderr,
                 store_widget_state=False,
+                on_cell_complete=on_sent,
                 start_timeout=PATIENCE_SECONDS,
                 iopub_timeout=PATIENCE_SECONDS,
             )

@@ -5,7 +5,7 @@ import signal
 import subprocess
 import sys
 import time
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -47,10 +47,11 @@ class Kernel:
         if os.name == "posix" and len(os.fsencode(sockets)) < LONGEST_SOCKET_PATH:
             self.manager.transport, self.manager.ip = "ipc", str(sockets)
 
-    def start(self, first_line: str, variables: Mapping[str, str]) -> None:
-        """Return at once; the kernel runs `first_line` while the caller gets ready."""
+    def start(self, modules: Iterable[str], variables: Mapping[str, str]) -> None:
+        """Return at once; the kernel imports `modules` while the caller gets ready."""
         env = {k: v for k, v in {**variables, **os.environ}.items() if k not in MAIL_SECRETS}
-        flags = ["--HistoryManager.enabled=False", f"--IPKernelApp.exec_lines={first_line}"]
+        flags = [f"--IPKernelApp.exec_lines=__import__({module!r});" for module in modules]
+        flags.append("--HistoryManager.enabled=False")
         with self.log.open("wb") as log:
             run_sync(self.manager.start_kernel)(
                 extra_arguments=flags, env=env, stdout=log, stderr=subprocess.STDOUT

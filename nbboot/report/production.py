@@ -57,16 +57,13 @@ def check(run: Run) -> None:
 def produce(run: Run) -> xr.Dataset:
     """Write a checked run's page, result and notebook. If it fails, earlier ones stay whole."""
     with closing(Execution(run)) as execution:
-        get_ready(run)
+        from nbboot.report.export import page_script
+
+        # Bundling blocks every thread here, so it waits until the kernel is drawing the charts.
+        execution.at_last_cell.wait()
+        if not (run.static or execution.future.done()):
+            page_script()
         return publish(run, execution.future.result())
-
-
-def get_ready(run: Run) -> None:
-    """Load what the export needs while the kernel works."""
-    from nbboot.report.export import page_script
-
-    if not run.static:
-        page_script()
 
 
 def publish(run: Run, executed: Executed) -> xr.Dataset:
