@@ -17,7 +17,7 @@ from nbboot.data.reading.dates import ORDERS
 from nbboot.data.reading.grid import Grid, as_text
 from nbboot.data.reading.header import Body, find_body
 from nbboot.data.reading.numbers import MARKS
-from nbboot.data.reading.text import read_text
+from nbboot.data.reading.text import read_text, unpack
 from nbboot.data.reading.totals import find_totals
 from nbboot.data.reading.workbook import SIGNATURES, read_workbook
 from nbboot.errors import InputError
@@ -88,6 +88,7 @@ def _read_grid(path: Source, sheet: str | int | None) -> Grid:
         raise InputError(f"sheet={sheet!r} only applies to a workbook. Leave it out for {name}.")
     else:
         grid = read_text(raw or b"\n", name)  # the decoder logs a complaint about no bytes at all
+    grid = unpack(grid)
     if not grid.rows:
         raise InputError(f"{name} is empty. Export the table again.")
     return grid

@@ -44,6 +44,7 @@ SAME = {
     "thousands space": thousands(SEMI, "\u202f"),
     "thousands apostrophe": thousands(TEXT, "'"),
     "thousands comma": thousands(TEXT.replace(",", "\t"), ","),
+    "whole lines in one cell": re.sub("(?m)^(.+)$", r'"\1"', TEXT),
     "sep line": f"sep=;\n{SEMI}",
     "padded": TEXT.replace(",", " ,\xa0 "),
     "quoted and padded": re.sub("[^,\n]+", r' "\g<0>" ', TEXT),
@@ -123,6 +124,14 @@ def test_notes_say_what_was_assumed(read):
 )
 def test_tables_that_look_like_something_else(read, text, columns):
     pd.testing.assert_frame_equal(read(text), pd.DataFrame(columns))
+
+
+def test_header_row_settles_two_lines_of_names(read):
+    text = f"{HEAD}\nWhere?,How long?,How heavy?\n{BODY}"
+    with pytest.raises(InputError, match=r"Both line 1 and line 2.*--header-row 1"):
+        read(text)
+    pd.testing.assert_frame_equal(read(text, header_row=1), CLEAN)
+    assert read(text, header_row=2)["How heavy?"].tolist() == CLEAN.mass.tolist()
 
 
 def test_header_row_settles_names_that_are_numbers(read):

@@ -126,6 +126,12 @@ def test_times_of_day_and_plain_numbers_serve_as_time(read):
     assert read(table("2023|2024.5"), time="v").v.tolist() == [2023, 2024.5]
 
 
+def test_a_likely_code_for_missing_is_pointed_out(read):
+    frame = read(table("3|-999|4|-999"))
+    assert frame.v.tolist() == [3, -999, 4, -999]
+    assert "code for missing" in frame.attrs["notes"][0]
+
+
 def test_one_column_settles_another(read):
     frame = read("a;b;c;d;e\n1.234;0,5;01/02/2024;31/01/2024;None\n2.000;None;01/02/2024;;x\n")
     assert (frame.a[0], frame.c[0]) == (1234, pd.Timestamp("2024-02-01"))

@@ -44,6 +44,8 @@ def find_body(grid: Grid, header_row: int | None) -> Body:
     numeric = _numeric(_kinds(grid.rows[header + 1 : header + SAMPLE_ROWS]))
     if len(body.rows) > 1:
         _drop_units(grid, body, numeric)
+    if len(body.rows) > 1:
+        _drop_second_header(grid, body, numeric, header if header_row is None else None)
     _drop_footer(grid, body, numeric)
     _drop(grid, body, [i for i in body.rows if grid.rows[i] == grid.rows[header]], "repeated names")
     _check_widths(grid, body)
@@ -134,6 +136,21 @@ def _drop_units(grid: Grid, body: Body, numeric: np.ndarray) -> None:
     dashes = {as_text(cell) for cell in grid.rows[body.rows[0]]} == {"-"}
     if dashes or (units and 2 * len(units) >= len(words) and VALUE not in map(_kind, cells)):
         _drop(grid, body, body.rows[:1], "units")
+
+
+def _drop_second_header(grid: Grid, body: Body, numeric: np.ndarray, guess: int | None) -> None:
+    """Survey exports put the questions under the names. Only the user can say which to keep."""
+    second = body.rows[0]
+    kinds = [_kind(c) for c, wanted in zip(grid.rows[second], numeric, strict=False) if wanted]
+    if kinds.count(WORD) < 2 or VALUE in kinds:
+        return
+    if guess is not None:
+        raise InputError(
+            f"Both {grid.place(guess)} and {grid.place(second)} look like column names. Say which: "
+            f"{option('header_row', grid.lines[guess])} or "
+            f"{option('header_row', grid.lines[second])}."
+        )
+    _drop(grid, body, [second], "further headings")
 
 
 def _drop_footer(grid: Grid, body: Body, numeric: np.ndarray) -> None:

@@ -14,6 +14,7 @@ from nbboot.errors import InputError
 MARKS = {".": "point", ",": "comma"}
 EXACT = 2**53
 FEW_LEVELS = 10
+MISSING_CODES = (-99, -999, -9999, -99999, -99.9, -999.9)
 
 GAPS = dict.fromkeys(" '\N{RIGHT SINGLE QUOTATION MARK}\xa0\u2009\u202f", "")
 SIGNS = {"\N{MINUS SIGN}": "-", "\N{EN DASH}": "-", "∞": "inf"}
@@ -78,6 +79,11 @@ class Numbers:
                 spelled = [c.replace(old, new) if isinstance(c, str) else c for c in spelled]
         values = np.array(list(map(float, spelled)))  # float() rounds correctly; pandas does not
         present = values[~column.missing]
+        if present.min() in MISSING_CODES and (present < 0).sum() == 1 < len(present):
+            notes.append(
+                f"The one negative value in {column.name!r} is often a code for missing. It was "
+                "read as a number; if it is such a code, empty those cells."
+            )
         if not np.isfinite(present).all() or (present != np.rint(present)).any():
             return column.spread(values)
         if np.abs(present).max() < EXACT:

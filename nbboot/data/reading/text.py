@@ -4,6 +4,7 @@ import csv
 import io
 import re
 from collections import Counter
+from dataclasses import replace
 from typing import Any
 
 from bs4 import UnicodeDammit
@@ -42,6 +43,21 @@ def read_text(raw: bytes, name: str) -> Grid:
     grid = _split(lines, separator)
     if not (decoded.original_encoding or "utf").startswith("utf"):
         grid.notes.append(f"The file is not Unicode, and was read as {decoded.original_encoding}.")
+    return grid
+
+
+def unpack(grid: Grid) -> Grid:
+    """A CSV that a spreadsheet did not recognise ends up with each whole line in one cell."""
+    if not grid.rows or any(len(row) > 1 for row in grid.rows):
+        return grid
+    texts = [str(row[0]) for row in grid.rows]
+    for separator in SEPARATORS:
+        # "mass, kg" above decimal commas is one column after all.
+        if re.search(rf"[{separator}]\S", texts[0]) and all(separator in text for text in texts):
+            lines = [""] * grid.lines[-1]
+            for line, text in zip(grid.lines, texts, strict=True):
+                lines[line - 1] = text
+            return replace(_split(lines, separator), notes=grid.notes)
     return grid
 
 
