@@ -1,5 +1,6 @@
 """The steps that the scikit-learn twins share."""
 
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -57,7 +58,10 @@ class ByTarget(BaseEstimator):  # type: ignore[misc]
     def predict(self, X: Any) -> np.ndarray:
         return np.asarray(self.estimator_.predict(X))
 
-    @available_if(lambda self: hasattr(self, "classes_"))  # type: ignore[untyped-decorator]
+    def _may_classify(self) -> bool:
+        return hasattr(getattr(self, "estimator_", self.classifier), "predict_proba")
+
+    @available_if(_may_classify)  # type: ignore[untyped-decorator]
     def predict_proba(self, X: Any) -> np.ndarray:
         return np.asarray(self.estimator_.predict_proba(X))
 
@@ -65,8 +69,9 @@ class ByTarget(BaseEstimator):  # type: ignore[misc]
         return float(self.estimator_.score(X, y))
 
     def __sklearn_tags__(self) -> Any:
-        fitted = hasattr(self, "estimator_")
-        return self.estimator_.__sklearn_tags__() if fitted else super().__sklearn_tags__()
+        if hasattr(self, "estimator_"):
+            return self.estimator_.__sklearn_tags__()
+        return replace(super().__sklearn_tags__(), estimator_type="regressor or classifier")
 
 
 def for_task(task: str, regressor: Any, classifier: Any) -> Any:
