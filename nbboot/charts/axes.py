@@ -11,7 +11,8 @@ DAY_MS = 86_400_000
 
 
 def level_names(result: Result) -> list[str]:
-    return marks.labels(result.levels)
+    unnamed = result.level_name == "complexity" and not result.has_choice
+    return marks.labels([result.family] if unnamed or result.family == "Linear" else result.levels)
 
 
 def complexity(result: Result) -> Spec:

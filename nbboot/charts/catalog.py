@@ -5,7 +5,7 @@ from typing import Any
 
 import xarray as xr
 
-from nbboot.charts import classes, fits, local, parts, performance, selection
+from nbboot.charts import classes, fits, learning, local, parts, performance, selection
 from nbboot.charts.figure import Figure
 from nbboot.charts.marks import LEAST_ROWS
 from nbboot.errors import InputError, suggest
@@ -23,7 +23,7 @@ _SINGLE: dict[str, tuple[str, Callable[[Result], Figure]]] = {
     "split": ("expected_loss", parts.split),
     "populations": ("split", parts.populations),
     "error_distribution": ("error_draws", performance.error_distribution),
-    "learning": ("learning_curve", performance.learning),
+    "learning": ("learning_curve", learning.learning),
     "calibration": ("calibration", classes.calibration),
     "instability": ("flip", classes.instability),
 }

@@ -29,7 +29,7 @@ def _curve(name: str, share: xr.DataArray, band: xr.DataArray | None = None) -> 
     table = pd.DataFrame({"series": name, "x": share["probability"].values, "y": share.values})
     if band is not None:
         table["lower"], table["upper"] = band.transpose("bound", "probability").values
-    return table.dropna(subset="y")
+    return table.dropna(subset="y").assign(held_out=band is not None)
 
 
 def calibration(result: Result) -> Figure:
@@ -53,10 +53,11 @@ def calibration(result: Result) -> Figure:
     layers = [
         _diagonal(x, y),
         layer(_BAND, x=x, y=also(y, "lower"), y2={"field": "upper"}, color=colour),
-        layer({"type": "line"}, x=x, y=y, color=colour),
-        layer(marks.dot(12), x=x, y=y, color=colour, tooltip=TIP),
+        layer({"type": "line", "strokeWidth": 1}, {"held_out": False}, x=x, y=y, color=colour),
+        layer({"type": "line", "strokeWidth": 2.5}, {"held_out": True}, x=x, y=y, color=colour),
+        layer(marks.dot(80, opacity=0), x=x, y=y, color=colour, tooltip=TIP),
     ]
-    held_out = table.dropna(subset="lower")
+    held_out = table[table["held_out"]]
     return Figure(
         table,
         marks.chart(table, "Are the probabilities honest?", layers, 250),

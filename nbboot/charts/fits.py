@@ -15,6 +15,7 @@ MOST_CURVES = 20
 MOST_ROWS = 1_000
 # One neighbour has as much variance as noise, and two have half: such fits trace single rows.
 _TRACING = 0.4
+_SMOOTH = ("Constant", "Linear", "Polynomial", "Ridge", "Spline", "Logistic")
 
 
 def _common_categories(result: Result, place: int) -> np.ndarray:
@@ -31,8 +32,12 @@ def drawable_inputs(result: Result) -> list[int]:
     for place, grid in enumerate(result.ds["curve_x"].transpose("input", "step").values):
         used = np.isfinite(grid)
         named = result.facts["inputs"][place].get("categories") is not None
-        if len(np.unique(grid[used])) > 1 and (not named or len(_common_categories(result, place))):
-            ranked.append((named, -np.ptp(truth[place, used], axis=0).max(), place))
+        if used.sum() > 1 and (not named or len(_common_categories(result, place))):
+            # The middle of the data decides, as one far row stretches the grid.
+            low, high = np.quantile(result.ds["x"].values[:, place], [0.05, 0.95])
+            middle = (grid >= low) & (grid <= high)
+            swing = np.ptp(truth[place, middle if middle.any() else used], axis=0).max()
+            ranked.append((named or used.sum() == 2, -swing, place))
     return [place for *_, place in sorted(ranked)]
 
 
@@ -58,8 +63,10 @@ def _round_grid(grid: np.ndarray, x: np.ndarray) -> np.ndarray:
 
 
 def _traces_rows(result: Result) -> bool:
+    if result.simulated or result.family in _SMOOTH:
+        return False
     variance = result.ds["variance"].isel(complexity=result.focus)
-    return not result.simulated and float((variance >= _TRACING * result.ds["noise"]).mean()) > 0.5
+    return float((variance >= _TRACING * result.ds["noise"]).mean()) > 0.5
 
 
 def _blurred(steps: np.ndarray, lines: np.ndarray, x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -174,7 +181,7 @@ def _caption(result: Result, show_rows: bool) -> str:
         else "the pilot, a flexible fit that stands in for the truth,"
     )
     text = (
-        f"Each thin line is {result.model_phrase}, refitted to a resample. Their spread is "
+        f"Each thin line is {result.model_phrase}, fitted to another sample. Their spread is "
         f"variance; their distance from {truth} is bias."
     )
     if result.ds.sizes["input"] > 1:

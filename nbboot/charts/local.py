@@ -74,16 +74,16 @@ def _local_error(result: Result, place: int) -> Figure:
     y = marks.number("y", axes.error_title(result), (0, top))
     if about.get("categories") is None:
         table, layers = _along_numbers(result, place, table, y)
-        beyond = "Outside the observed range nothing was tested."
+        beyond = ""
     else:
         table, layers = _along_categories(about["name"], table, y)
-        beyond = "Any category not shown is too rare to judge, or is extrapolation."
+        beyond = " Categories not shown are too rare to judge."
     if usual <= top:
         layers.append(marks.once(marks.dashed(opacity=0.6), y=at(usual, y)))
     return Figure(
         table,
         marks.chart(table, f"Error along {marks.label(about['name'])}", layers, 160),
         alt=f"Held-out error by {about['name']}. {spoken}.",
-        caption=f"Held-out error with its interval; the dashed line is the overall error. {beyond}"
+        caption=f"Held-out error and its interval, against the overall error (dashed).{beyond}"
         + marks.off_scale_note(table),
     )

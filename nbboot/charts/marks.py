@@ -66,6 +66,7 @@ def number(field: str, title: str, ends: Sequence[float], scale: str = "linear")
     """An axis of numbers, from `ends[0]` to `ends[1]`."""
     low, high = float(ends[0]), float(ends[1])
     size = max(abs(low), abs(high))
+    linear = {} if scale == "log" else {"zero": False}
     axis: Spec = {"tickCount": 5, "labelOverlap": True, "labelSeparation": 6}
     if scale == "log":
         axis["format"] = "~g"
@@ -77,7 +78,7 @@ def number(field: str, title: str, ends: Sequence[float], scale: str = "linear")
         "field": field,
         "type": "quantitative",
         "title": title,
-        "scale": {"type": scale, "domain": [low, high], "nice": False, "zero": False},
+        "scale": {"type": scale, "domain": [low, high], "nice": False} | linear,
         "axis": axis,
     }
 
@@ -158,6 +159,12 @@ def round_ends(values: Any, margin: float = 0.0) -> tuple[float, float]:
     return float(f"{math.floor(start / step) * step:.13g}"), float(
         f"{math.ceil((high + pad) / step) * step:.13g}"
     )
+
+
+def error_ends(values: Any, top: float) -> tuple[float, float]:
+    """From zero, unless that would flatten the differences."""
+    least = float(np.nanmin(np.asarray(values, dtype=float)))
+    return round_ends([least - 0.15 * (top - least), top]) if least > top / 2 else (0.0, top)
 
 
 def ceiling(values: Any, limit: float) -> float:

@@ -9,29 +9,35 @@ from nbboot.charts import axes, marks, theme
 from nbboot.charts.figure import Figure, Spec
 from nbboot.charts.marks import TIP, also, layer
 from nbboot.results import schema
-from nbboot.results.numbers import figure
+from nbboot.results.numbers import figure, rough
 from nbboot.results.reading import Result
 
-_STACK = ["noise", "bias2", "variance"]  # variance on top, as it is the one that runs off scale
+_STACK = ["noise", "bias2", "variance"]
 _COLOURS = {theme.PART_LABELS[part]: theme.PART_COLOURS[part] for part in _STACK}
 
 
 def _stacked(key: str, names: Sequence[str], parts: np.ndarray, top: float) -> pd.DataFrame:
-    """`parts` is (name, part). `start` and `end` place each piece, and stop at `top`."""
+    """`parts` is (name, part). A bar that would pass `top` is shrunk whole, keeping its shares."""
     values = parts[:, [schema.PARTS.index(part) for part in _STACK]]
-    ends = np.cumsum(values, axis=1)
+    totals = values.sum(axis=1, keepdims=True)
+    drawn = values * (top / np.maximum(totals, top))
+    ends = np.cumsum(drawn, axis=1)
     table = pd.DataFrame(
         {
             key: np.repeat(names, len(_STACK)),
             "series": list(_COLOURS) * len(names),
             "value": values.ravel(),
-            "start": np.minimum(ends - values, top).ravel(),
-            "end": np.minimum(ends, top).ravel(),
-            "off": ((ends > top) & (ends - values <= top)).ravel(),
+            "start": (ends - drawn).ravel(),
+            "end": ends.ravel(),
+            "off": ((totals > top) & (np.array(_STACK) == _STACK[-1])).ravel(),
         }
     )
     table["tip"] = table[key] + ", " + table["series"] + ": " + table["value"].map(figure)
     return table.dropna(subset="end")
+
+
+def _shrunk_note(table: pd.DataFrame) -> str:
+    return " A bar with a triangle is too long to show, and is shrunk." * bool(table["off"].any())
 
 
 def _loss_axis(result: Result, top: float) -> Spec:
@@ -41,7 +47,7 @@ def _loss_axis(result: Result, top: float) -> Spec:
 
 def _spoken(parts: np.ndarray) -> str:
     named = zip(theme.PART_LABELS.values(), parts, strict=True)
-    return ", ".join(f"{name.lower()} {figure(value, digits=2)}" for name, value in named)
+    return ", ".join(f"{name.lower()} {rough(value)}" for name, value in named)
 
 
 def split(result: Result) -> Figure:
@@ -50,6 +56,8 @@ def split(result: Result) -> Figure:
     top = marks.ceiling(totals, 10 * here)
     if (totals > top).any():
         top = max(top, marks.round_ends([0, 2 * here])[1])
+    if result.has_choice:  # room for the flag
+        top = max(top, marks.round_ends([0, 1.22 * here])[1])
     levels = axes.level_names(result)
     table = _stacked("level", levels, result.parts, top)
     table["focus"] = (table["level"] == levels[result.focus]) & (table["series"] == "Variance")
@@ -69,7 +77,7 @@ def split(result: Result) -> Figure:
         alt=f"Stacked bars of bias squared, variance and noise. For {result.model_phrase}: "
         f"{_spoken(result.parts[result.focus])}.",
         caption="A model that is too simple has bias; one that is too complex has variance. Noise "
-        "is the floor under both." + marks.off_scale_note(table),
+        "is the floor under both." + _shrunk_note(table),
     )
 
 
@@ -97,5 +105,5 @@ def populations(result: Result) -> Figure:
         alt=f"The parts of the error by population. {spoken}.",
         caption=f"For {result.model_phrase}. Model-based resampling keeps the observed inputs; the "
         "other three draw new ones, which adds variance. Nonparametric samples omit a third of the "
-        "rows, so they overstate it for a flexible model." + marks.off_scale_note(table),
+        "rows, so they overstate it for a flexible model." + _shrunk_note(table),
     )

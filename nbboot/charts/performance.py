@@ -8,14 +8,12 @@ import pandas as pd
 from nbboot.charts import axes, marks, theme
 from nbboot.charts.figure import Figure, Spec
 from nbboot.charts.marks import TIP, also, at, layer
-from nbboot.results import verdicts
-from nbboot.results.numbers import figure, percent, percent_range
+from nbboot.results.numbers import rough
 from nbboot.results.reading import Result
 from nbboot.results.wording import beside, in_sentence, metric_figures, metric_text, name_of
 
-HEADLINE = "Expected error"
+HEADLINE = "Expected"
 _ROLES = {"main": theme.ACCENT, "other": theme.MUTED, "misleading": theme.WARNING}
-_ROW_HEIGHT = 26
 
 
 def _metric_title(result: Result, metric: str) -> str:
@@ -34,7 +32,9 @@ def _forest(table: pd.DataFrame, x: Spec, title: str, reference: float) -> Spec:
     y = marks.category("name", None, list(table["name"]))
     colour = marks.legend(_ROLES, "role") | {"legend": None}
     bar = {"type": "rule", "strokeWidth": 3, "strokeCap": "round"}
-    label = {"type": "text", "dy": -12, "fontSize": 11}
+    above = {"type": "text", "dy": -13, "fontWeight": "bold"}
+    left = {"type": "text", "dx": -9, "align": "right", "fontSize": 11}
+    table["main"] = table["role"] == "main"
     layers = [
         *(
             [marks.once(marks.dashed(opacity=0.6), x=at(reference, x))]
@@ -52,9 +52,12 @@ def _forest(table: pd.DataFrame, x: Spec, title: str, reference: float) -> Spec:
         ),
         layer(marks.dot(90), x=x, y=y, color=colour, tooltip=TIP),
         marks.off_scale({}, "right", x=also(x, "end"), y=y, tooltip=TIP),
-        layer(label, x=x, y=y, text={"field": "text"}),
+        layer(above, {"main": True}, x=x, y=y, text={"field": "text"}),
+        layer(left, {"main": False}, x=x, y=y, text={"field": "text"}),
     ]
-    return marks.chart(table, title, layers, (_ROW_HEIGHT + 4 * (len(table) < 5)) * len(table) + 4)
+    return marks.chart(
+        table, title, layers, (32 if table["main"].mean() >= 0.5 else 24) * len(table)
+    )
 
 
 def _metric_axis(result: Result, metric: str, table: pd.DataFrame) -> Spec:
@@ -63,7 +66,10 @@ def _metric_axis(result: Result, metric: str, table: pd.DataFrame) -> Spec:
         return marks.number("x", _metric_title(result, metric), marks.round_ends(values, 0.05))
     anchors = [table.loc[table["role"] == "main", "value"].min(), result.baseline(metric)]
     top = marks.ceiling(values, 3 * np.nanmax([*anchors, 0]))
-    return marks.number("x", _metric_title(result, metric), (0, top))
+    axis = marks.number("x", _metric_title(result, metric), (0, top))
+    if metric == "error_rate":
+        axis["axis"]["format"] = "~%"
+    return axis
 
 
 def _interval_row(name: str, metric: str, figures: tuple[float, float, float]) -> dict[str, Any]:
@@ -73,7 +79,7 @@ def _interval_row(name: str, metric: str, figures: tuple[float, float, float]) -
 
 
 def estimates(result: Result) -> Figure:
-    metric = result.main_metric
+    metric = result.headline_metric
     headline = result.with_bounds("performance", metric=metric)
     misleading = result.facts.get("misleading") or {}
     rows = [_interval_row(HEADLINE, metric, headline)]
@@ -94,13 +100,17 @@ def estimates(result: Result) -> Figure:
     spoken = "; ".join(table["name"] + " " + table["tip"])
     x = _metric_axis(result, metric, table)
     spec = _forest(table, x, "Error on new data, against no model", result.baseline(metric))
-    flagged = " Amber ones mislead for this model." if "misleading" in set(table["role"]) else ""
+    flagged = (
+        " The amber ones are known to flatter this model."
+        if "misleading" in set(table["role"])
+        else ""
+    )
     return Figure(
         table,
         spec,
         alt=f"Estimates of the {in_sentence(metric)}: {spoken}.",
         caption=f"The top line is the figure to quote, with its {result.confidence} interval. The "
-        f"dashed line is {verdicts.baseline_phrase(result)}. The rest are other common estimates."
+        f"dashed line is no model, {result.no_model}. The rest are other common estimates."
         f"{flagged}{marks.off_scale_note(table)}",
     )
 
@@ -160,65 +170,6 @@ def error_distribution(result: Result) -> Figure:
     return Figure(
         table,
         marks.chart(table, "The held-out error, resampled", layers, 160),
-        alt=f"A histogram of the held-out error, centred on {figure(np.median(draws), digits=2)}.",
+        alt=f"A histogram of the held-out error, centred on {rough(np.median(draws))}.",
         caption="How the held-out error varies when the rows it is measured on are resampled.",
-    )
-
-
-def _learning_table(result: Result) -> pd.DataFrame:
-    ds = result.ds
-    loss, se = ds["learning_curve"].values, np.nan_to_num(ds["learning_se"].values)
-    columns = {"loss": loss, "lower": np.maximum(loss - se, loss / 4), "upper": loss + se}
-    table = pd.DataFrame({"series": "Measured", "rows": ds["size"].values, **columns}).dropna()
-    if "gain" in result:
-        last = table.iloc[-1]
-        gain, least, most = result.with_bounds("gain")
-        left = last["loss"] * (1 - np.array([[0, 0, 0], [gain, most, least]]))
-        ahead = pd.DataFrame(left, columns=list(columns))
-        ahead = ahead.assign(series="Projected", rows=[last["rows"], 2 * result.training_rows])
-        table = pd.concat([table, ahead], ignore_index=True)
-    table[list(columns)] = result.as_error(table[list(columns)])
-    return table.rename(columns={"loss": "error"})
-
-
-def learning(result: Result) -> Figure:
-    table = _learning_table(result)
-    top = marks.ceiling(table[["error", "upper"]], 3 * table["error"].iloc[-1])
-    table["off"] = table["error"] > top
-    table["y"] = table["error"].clip(upper=top)
-    table[["lower", "upper"]] = table[["lower", "upper"]].clip(upper=top)
-    table["tip"] = [f"{row.rows:,.0f} rows: {figure(row.error)}" for row in table.itertuples()]
-    x = marks.number("rows", "Rows to learn from", marks.round_ends([0, table["rows"].max()], 0.02))
-    x["axis"]["grid"] = False
-    y = marks.number("y", axes.error_title(result), (0, top))
-    colour = marks.legend({"Measured": theme.ACCENT, "Projected": theme.MUTED})
-    measured = {"series": "Measured"}
-    layers = [
-        layer(
-            {"type": "area", "opacity": 0.18},
-            x=x,
-            y=also(y, "lower"),
-            y2={"field": "upper"},
-            color=colour,
-        ),
-        layer(
-            {"type": "line", "strokeDash": [5, 3]}, {"series": "Projected"}, x=x, y=y, color=colour
-        ),
-        layer({"type": "line"}, measured, x=x, y=y, color=colour),
-        layer(marks.dot(), measured | {"off": False}, x=x, y=y, color=colour, tooltip=TIP),
-        marks.off_scale({}, x=x, y=y, color=colour, tooltip=TIP),
-    ]
-    alt = "Held-out error against the number of training rows."
-    if "gain" in result:
-        gain, least, most = result.with_bounds("gain")
-        alt += (
-            f" Twice the rows would cut the loss by {percent(gain)} ({percent_range(least, most)})."
-        )
-    return Figure(
-        table,
-        marks.chart(table, "Error against the amount of data", layers, 190),
-        alt=alt,
-        caption=f"Held-out error of {result.model_phrase}, with one standard error shaded, and the "
-        "range to expect at twice the rows. A flat curve means that more rows will not help."
-        + marks.off_scale_note(table),
     )

@@ -4,6 +4,7 @@ import base64
 import io
 from typing import Any
 
+import numpy as np
 import vl_convert
 from PIL import Image
 
@@ -13,17 +14,40 @@ from nbboot.charts.figure import Spec
 VEGA_LITE = "application/vnd.vegalite.v5+json"
 _SCHEMA = "https://vega.github.io/schema/vega-lite/v5.json"
 PIXEL_RATIO = 2
+PALETTE_SIZE = 48
 
 
 def png(spec: Spec) -> tuple[bytes, int, int]:
     """The picture, and its width and height in CSS pixels."""
     drawn = vl_convert.vegalite_to_png(spec, scale=PIXEL_RATIO, allowed_base_urls=[])
     image = Image.open(io.BytesIO(drawn))
-    # A palette makes the file a quarter of the size, which keeps a page fit for mail.
     flat = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
     small = io.BytesIO()
-    flat.convert("RGB").quantize(64, Image.Quantize.MAXCOVERAGE).save(small, "PNG")
+    _indexed(flat).save(small, "PNG")
     return small.getvalue(), image.width // PIXEL_RATIO, image.height // PIXEL_RATIO
+
+
+def _indexed(image: Image.Image) -> Image.Image:
+    """A palette makes the file a quarter of the size, which keeps a page fit for mail.
+
+    Pillow's own quantisers lose pale bands or tint the background. Here each new entry is the
+    colour that is worst served so far, weighted by its area, so every flat fill stays exact.
+    """
+    pixels = np.asarray(image).view("<u4")[..., 0] & 0xFFFFFF
+    packed, area = np.unique(pixels, return_counts=True)
+    colours = ((packed[:, None] >> np.array([0, 8, 16])) & 0xFF).astype(float)
+    gap, nearest = np.full(len(packed), 3 * 256.0**2), np.zeros(len(packed), np.uint8)
+    palette = np.zeros((PALETTE_SIZE, 3), np.uint8)
+    for entry in range(PALETTE_SIZE):
+        palette[entry] = colours[np.argmax(area * gap)]
+        distance = ((colours - palette[entry]) ** 2).sum(axis=1)
+        nearest[distance < gap] = entry
+        gap = np.minimum(gap, distance)
+    lookup = np.zeros(2**24, np.uint8)
+    lookup[packed] = nearest
+    indexed = Image.fromarray(lookup[pixels])
+    indexed.putpalette(palette.tobytes())
+    return indexed
 
 
 def mime_bundle(spec: Spec, alt: str = "A chart") -> tuple[dict[str, Any], dict[str, Any]]:

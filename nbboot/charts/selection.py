@@ -6,7 +6,7 @@ import pandas as pd
 from nbboot.charts import axes, marks, theme
 from nbboot.charts.figure import Figure, Spec
 from nbboot.charts.marks import TIP, also, at, layer
-from nbboot.results.numbers import figure
+from nbboot.results.numbers import figure, rough
 from nbboot.results.reading import Result
 from nbboot.results.wording import in_sentence, name_of
 
@@ -47,7 +47,9 @@ def _error_axis(result: Result, table: pd.DataFrame) -> Spec:
         return marks.number(
             "y", f"{axes.error_title(result)} (log scale)", (best / 3, top * 1.5), "log"
         )
-    return marks.number("y", axes.error_title(result), (0, top))
+    return marks.number(
+        "y", axes.error_title(result), marks.error_ends(table[["error", "lower"]], top)
+    )
 
 
 def complexity(result: Result) -> Figure:
@@ -69,7 +71,16 @@ def complexity(result: Result) -> Figure:
             y2={"field": "upper"},
             color=colour,
         ),
-        layer({"type": "line"}, x=x, y=y, color=colour),
+        layer(
+            {"type": "line", "strokeDash": [5, 3]}, {"series": "Training"}, x=x, y=y, color=colour
+        ),
+        layer(
+            {"type": "line", "strokeWidth": 2.5},
+            {"series": "Cross-validated"},
+            x=x,
+            y=y,
+            color=colour,
+        ),
         layer(marks.dot(32), {"off": False}, x=x, y=y, color=colour, tooltip=TIP),
         marks.off_scale({}, x=x, y=y, color=colour, tooltip=TIP),
         layer({"type": "point", "size": 220, "strokeWidth": 1.5, "opacity": 1}, chosen, x=x, y=y),
@@ -83,9 +94,9 @@ def complexity(result: Result) -> Figure:
         marks.chart(table, "Error against complexity", layers),
         alt=f"Training and cross-validated error against {result.level_name}. At the choice, "
         f"{result.level_phrase()}, the cross-validated {in_sentence(result.error_metric)} is "
-        f"{figure(best, digits=2)}.",
-        caption="Training error falls as the model grows; error on held-out rows is what counts. "
-        "The shaded levels are tied with the best. Whiskers are one standard error."
+        f"{rough(best)}.",
+        caption="Training error (dashed) falls as the model grows; error on held-out rows is what "
+        "counts. The shaded levels are tied with the best. Whiskers are one standard error."
         + marks.off_scale_note(table),
     )
 
@@ -117,7 +128,9 @@ def _criteria_table(result: Result) -> pd.DataFrame:
 def agreement(result: Result) -> str:
     picks = [result.place_of(level) for level in result.ds["choice"].values]
     made = [pick for pick in picks if pick is not None]
-    return f"{made.count(result.focus)} of {len(made)} rules pick {result.level_phrase()}."
+    votes = made.count(result.focus)
+    verb = "picks" if votes < 2 else "pick"
+    return f"Of {len(made)} rules, {votes or 'none'} {verb} {result.level_phrase()}."
 
 
 def criteria(result: Result) -> Figure:

@@ -10,7 +10,7 @@ from nbboot.charts.figure import Figure
 from nbboot.report import fragments, tables
 from nbboot.results import findings, methods, provenance, regions, schema, verdicts
 from nbboot.results.bootstrap_findings import quantity
-from nbboot.results.numbers import count, figure, percent
+from nbboot.results.numbers import count, percent, rough
 from nbboot.results.reading import Result
 from nbboot.results.wording import in_sentence
 
@@ -118,10 +118,12 @@ class _Body:
         result = self.result
         if "score" not in result or not (result.has_choice or result.kind == "selection"):
             return
-        text = f"{verdicts.choice(result)} {selection.agreement(result)}"
+        text = selection.agreement(result)
+        if result.kind == "validation":
+            text = f"{verdicts.choice(result)} {text}"
         if "win_share" in result:
             wins = percent(result.ds["win_share"].values[result.focus])
-            text += f" It is chosen again in {wins} of resamples of the rows."
+            text += f" When the rows are resampled, it is chosen {wins} of the time."
         yield fragments.heading("complexity", "How complex should it be?", text * result.has_choice)
         yield from self._charts("complexity", "criteria")
         yield fragments.folded("Every score", tables.scores(result))
@@ -132,10 +134,15 @@ class _Body:
         result = self.result
         if "expected_loss" not in result:
             return
-        texts = (verdicts.split(result), _question(result), _pilot(result))
-        yield fragments.heading("split", "Is the error bias, variance or noise?", *texts)
-        yield from self._charts(*["split"] * (result.has_choice or result.kind == "cube"))
-        yield from self._charts("populations", "fits")
+        text = verdicts.split(result) if result.kind == "validation" else ""
+        yield fragments.heading("split", "Is the error bias, variance or noise?", text)
+        side_by_side = result.ds.sizes.get("population", 0) > 1
+        if result.has_choice or not side_by_side:
+            yield from self._charts("split")
+        yield from map(fragments.paragraph, filter(None, [_question(result), _pilot(result)]))
+        if side_by_side:
+            yield from self._charts("populations")
+        yield from self._charts("fits")
         yield fragments.folded("The parts in figures", tables.parts(result))
 
     def _more_data(self) -> Iterator[Block]:
@@ -174,15 +181,16 @@ def _question(result: Result) -> str:
     if result.kind != "validation":
         return ""
     metric = result.error_metric
-    total = figure(result.as_error(result.parts[result.focus].sum()), digits=2)
-    headline = figure(result.ds["performance"].sel(metric=metric), digits=2)
+    total = rough(result.as_error(result.parts[result.focus].sum()))
+    headline = rough(result.ds["performance"].sel(metric=metric))
     points = "the observed inputs" if "point_row" in result.ds else "the points asked for"
     resampled = "only the targets" if result.facts.get("fixed_inputs", True) else "the rows"
     extra = ", and pays for choosing the level" if result.has_choice else ""
     return (
-        f"The parts add up to a {in_sentence(metric)} of {total}, beside the verdict's {headline}. "
-        f"The two answer different questions: the split scores one model at {points} when "
-        f"{resampled} are drawn again, while the verdict scores rows that the fit never saw{extra}."
+        f"The parts add up to a {in_sentence(metric)} of {total}, beside the {headline} expected "
+        "on new data. The two answer different questions: the split scores one model at "
+        f"{points} when {resampled} are drawn again, while the other scores rows that the fit "
+        f"never saw{extra}."
     )
 
 
@@ -195,9 +203,9 @@ def _pilot(result: Result) -> str:
         "whatever the pilot misses too is counted as noise."
     )
     if pilot.get("repeat_noise") is not None:
-        noise = figure(result.parts[result.focus, -1], digits=2)
+        noise = rough(result.parts[result.focus, -1])
         text += (
             f" As a check, rows with equal inputs put the noise at "
-            f"{figure(pilot['repeat_noise'], digits=2)}, where the pilot puts it at {noise}."
+            f"{rough(pilot['repeat_noise'])}, where the pilot puts it at {noise}."
         )
     return text

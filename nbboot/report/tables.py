@@ -1,6 +1,5 @@
 """The page's tables and key figures, rounded for reading."""
 
-import math
 from collections.abc import Iterator
 
 import numpy as np
@@ -12,34 +11,43 @@ from nbboot.report import fragments
 from nbboot.results import schema, verdicts
 from nbboot.results.bootstrap_findings import INTERVAL_NAMES, quantity
 from nbboot.results.bootstrap_intervals import components
-from nbboot.results.numbers import confidence_text, figure, interval_figures, percent, percent_range
+from nbboot.results.numbers import (
+    confidence_text,
+    figure,
+    interval_figures,
+    percent,
+    percent_figures,
+    rough,
+)
 from nbboot.results.reading import Result
 from nbboot.results.wording import (
     METRICS,
     PARTS,
     beside,
     in_sentence,
+    listed,
     metric_figures,
     metric_text,
     name_of,
+    short_name,
 )
 
 Tile = tuple[str, str, str]
 MOST_COMPONENTS = 50
-_EMPTY = "n/a"
+
 _MEANINGS = {
-    "rmse": "Root mean squared error (RMSE) is the typical miss in the target's units, with "
-    "large misses weighing most.",
+    "rmse": "Root mean squared error (RMSE) is the typical miss, in the target's units; "
+    "large misses weigh most.",
     "brier": "The Brier score is the mean squared error of the probabilities: 0 is perfect.",
     "auc": "AUC is the chance that a positive case scores above a negative one.",
-    "calibration_slope": "A calibration slope under 1 means that the probabilities are too extreme.",
+    "calibration_slope": "A calibration slope under 1 means that probabilities are too extreme.",
 }
 
 
 def tiles(result: Result) -> list[Tile]:
     if result.kind != "validation":
         return []
-    metric = "error_rate" if result.has_classes else "rmse"
+    metric = result.headline_metric
     value, lower, upper = metric_figures(metric, *result.with_bounds("performance", metric=metric))
     found = [
         (
@@ -49,15 +57,14 @@ def tiles(result: Result) -> list[Tile]:
         )
     ]
     if result.has_choice:
-        tried = f"of {result.levels[0]} to {result.levels[-1]}"
+        tried = f"of {len(result.levels)} tried"
         found.append((f"Chosen {result.level_name}", result.levels[result.focus], tried))
     shares = verdicts.shares(result)
     if shares and result.facts.get("separable") is not False:
         part = max(shares, key=lambda name: shares[name])
         found.append(("Largest part", PARTS[part].capitalize(), verdicts.share_text(result, part)))
     if "gain" in result:
-        gain, least, most = result.with_bounds("gain")
-        found.append(("Gain at twice the rows", percent(gain), percent_range(least, most)))
+        found.append(("Gain at twice the rows", *percent_figures(*result.with_bounds("gain"))))
     return found
 
 
@@ -73,7 +80,7 @@ def _absent(result: Result, names: list[str]) -> list[str]:
     for name, reason in (result.facts.get("absent") or {}).items():
         if name in names:
             reasons.setdefault(reason, []).append(name_of(name))
-    return [f"{', '.join(left)} left out: {why.rstrip('.')}." for why, left in reasons.items()]
+    return [f"Left out: {listed(left)}. {why}" for why, left in reasons.items()]
 
 
 def performance(result: Result) -> str:
@@ -86,7 +93,7 @@ def performance(result: Result) -> str:
     meanings = " ".join(text for name, text in _MEANINGS.items() if name in _metrics(result))
     columns = ["Metric", "Expected", f"{result.confidence} interval", "No model"]
     return fragments.table(
-        verdicts.new_data(result), columns, rows, [meanings, *_absent(result, list(METRICS))]
+        result.new_data, columns, rows, [meanings, *_absent(result, list(METRICS))]
     )
 
 
@@ -101,31 +108,29 @@ def estimates(result: Result) -> str:
         ]
         for scheme, row in pd.DataFrame(values.to_pandas()).iterrows()
     ]
-    notes = [f"† {name_of(scheme)}: {why.rstrip('.')}." for scheme, why in misleading.items()]
+    notes = [f"† {name_of(scheme)}. {why}" for scheme, why in misleading.items()]
     notes += _absent(result, result.names("scheme"))
     if "error_se" in result:
-        se, bias, rms = (
-            figure(result.ds[f"error_{name}"], digits=2) for name in ("se", "bias", "rms")
-        )
+        se, bias, rms = (rough(result.ds[f"error_{name}"]) for name in ("se", "bias", "rms"))
         notes.append(
             f"When the held-out rows are resampled, their {result.loss_name} has standard error "
             f"{se}, bias {bias} and root mean square deviation {rms}."
         )
     caption = f"Estimates for {result.model_phrase}"
-    return fragments.table(caption, ["Estimate", *map(name_of, metrics)], rows, notes)
+    return fragments.table(caption, ["Estimate", *map(short_name, metrics)], rows, notes)
 
 
 def _score_column(values: np.ndarray) -> list[str]:
     """Enough digits to tell the best few apart."""
     best = np.unique(values[np.isfinite(values)])[:4]
-    gap = max(np.ptp(best) / 4, 1e-4 * abs(best[0])) if len(best) > 1 else 0.0
+    gap = max(np.ptp(best) / 4, 3e-3 * abs(best[0])) if len(best) > 1 else 0.0
     return [figure(v, gap) if gap and abs(v - best[0]) < 1e3 * gap else figure(v) for v in values]
 
 
 def scores(result: Result) -> str:
     ds = result.ds
     columns = {
-        name_of(c): _score_column(ds["score"].sel(criterion=c).values)
+        short_name(c): _score_column(ds["score"].sel(criterion=c).values)
         for c in result.names("criterion")
     }
     for variable, title in (("posterior", "Posterior"), ("win_share", "Wins")):
@@ -138,7 +143,16 @@ def scores(result: Result) -> str:
         f"{name_of(r)}: {result.levels[p]}" for r, p in picks.items() if p is not None
     )
     criteria = ["loo", "aic", "bic", "regularized", "mdl", "bayes"]
-    notes = [f"Each rule's pick. {picked}.", *_absent(result, criteria)]
+    key = [
+        f"{short_name(c)} is {in_sentence(c)}"
+        for c in ("cv", "loo", "regularized", "mdl")
+        if c in result.names("criterion")
+    ]
+    notes = [
+        f"{listed(key)}. Wins is the share of resamples that choose the level.",
+        f"Each rule's pick. {picked}.",
+        *_absent(result, criteria),
+    ]
     caption = f"Scores, from the {result.loss_name}; lower is better"
     rows = zip(result.levels, *columns.values(), strict=True)
     return fragments.table(caption, [result.level_name, *columns], rows, notes, marked=result.focus)
@@ -154,8 +168,7 @@ def parts(result: Result) -> str:
         values = np.column_stack([values, *starts])
         columns += ["Variance from the data", "Variance from the starting weights"]
     rows = [
-        [level, *(figure(v, digits=2) for v in row)]
-        for level, row in zip(result.levels, values, strict=True)
+        [level, *(rough(v) for v in row)] for level, row in zip(result.levels, values, strict=True)
     ]
     notes = []
     if "zero_one" in result:
@@ -168,37 +181,30 @@ def parts(result: Result) -> str:
     return fragments.table(caption, [result.level_name, *columns], rows, notes, marked=result.focus)
 
 
+def _models(result: Result, metric: str, notes: list[str]) -> str:
+    def cell(variable: str, model: str) -> str:
+        return metric_text(metric, *result.with_bounds(variable, model=model, metric=metric))
+
+    first, *others = result.names("model")
+    rows = [[first, cell("performance", first), ""]]
+    rows += [[model, cell("performance", model), cell("difference", model)] for model in others]
+    caption = f"{name_of(metric)}, with {result.confidence} intervals"
+    return fragments.table(caption, ["Model", "Expected", "Difference"], rows, notes)
+
+
 def comparison(result: Result) -> Iterator[str]:
-    first, *others = models = result.names("model")
-    main = result.main_metric
-
-    def cell(variable: str, model: str, metric: str) -> str:
-        figures = result.with_bounds(variable, model=model, metric=metric)
-        return _EMPTY if math.isnan(figures[0]) else metric_text(metric, *figures)
-
-    rows = [[first, cell("performance", first, main), "reference"]]
-    for model in others:
-        gap = f"{cell('difference', model, main)}, {verdicts.outcome(result, model)}"
-        rows.append([model, cell("performance", model, main), gap])
+    about = result.settings["models"]
     levels = [
-        f"'{model}' chose {about['level_name']} = {result.ds['chosen'].sel(model=model).item()}."
-        for model, about in result.settings["models"].items()
-        if model in models and about.get("level_name") != "complexity"
+        f"'{model}', {about[model]['level_name']} = {level}"
+        for model, level in zip(result.names("model"), result.ds["chosen"].values, strict=True)
+        if about[model]["family"] not in ("Linear", "Constant")
+        and about[model]["level_name"] != "complexity"
     ]
-    caption = f"{verdicts.new_data(result)}, with {result.confidence} intervals"
-    yield fragments.table(caption, ["Model", name_of(main), "Difference"], rows, [" ".join(levels)])
-    every = [
-        [
-            f"{model}: {in_sentence(metric)}",
-            cell("performance", model, metric),
-            "reference" if model == first else cell("difference", model, metric),
-        ]
-        for metric in _metrics(result)
-        for model in models
-    ]
-    yield fragments.folded(
-        "Every metric", fragments.table(caption, ["Model", "Expected", "Difference"], every)
+    yield _models(
+        result, result.main_metric, [f"Chosen levels: {'; '.join(levels)}."] * bool(levels)
     )
+    others = [_models(result, m, []) for m in _metrics(result) if m != result.main_metric]
+    yield fragments.folded("The other metrics", "".join(others))
 
 
 def bootstrap(ds: xr.Dataset) -> Iterator[str]:
@@ -209,7 +215,7 @@ def bootstrap(ds: xr.Dataset) -> Iterator[str]:
         name, se = quantity(part), float(part["se"])
         value, lower, upper = interval_figures(part["estimate"], *part["interval"].values)
         bias = figure(part["bias"], se / 3, digits=2)
-        rows.append([name, value, f"{lower} to {upper}", figure(se, digits=2), bias])
+        rows.append([name, value, f"{lower} to {upper}", rough(se), bias])
         for method in part["intervals"].dropna("interval_type")["interval_type"].values:
             bounds = part["intervals"].sel(interval_type=method).values
             label = INTERVAL_NAMES[method] + " (recommended)" * (

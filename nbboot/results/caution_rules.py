@@ -5,7 +5,7 @@ from collections.abc import Callable
 from nbboot.results.caution import Caution
 from nbboot.results.numbers import count, percent
 from nbboot.results.reading import Result
-from nbboot.results.verdicts import baseline_phrase, has_signal
+from nbboot.results.verdicts import has_signal
 from nbboot.results.wording import listed, quoted
 
 FEW_ROWS = 30
@@ -34,7 +34,7 @@ def _leak(result: Result) -> str:
     sentences = []
     if leaks:
         sentences.append(
-            f"{result.target} is all but given away by {quoted(leaks)}, so the error may be far "
+            f"{result.subject} is all but given away by {quoted(leaks)}, so the error may be far "
             "too low. Leave out any input that is not known when a prediction is needed."
         )
     if identifiers:
@@ -51,7 +51,7 @@ def _no_signal(result: Result) -> str:
         return ""
     subject = "No model is" if result.kind == "comparison" else "The model is not"
     return (
-        f"{subject} shown to predict {result.target} better than {baseline_phrase(result)}. "
+        f"{subject} shown to predict {result.subject} better than {result.no_model}. "
         "Try other inputs or another kind of model, or collect more rows."
     )
 

@@ -1,9 +1,11 @@
 """The verdict, cautions, summary and methods of any result, derived each time they are read."""
 
+import re
+
 import pandas as pd
 import xarray as xr
 
-from nbboot.results import bootstrap_findings, schema, verdicts
+from nbboot.results import bootstrap_findings, comparison_verdict, schema, verdicts
 from nbboot.results.caution import Caution
 from nbboot.results.caution_rules import model_cautions
 from nbboot.results.integrity import check_whole
@@ -21,13 +23,18 @@ def _is_bootstrap(ds: xr.Dataset) -> bool:
 
 def verdict_paragraphs(ds: xr.Dataset) -> list[str]:
     if _is_bootstrap(ds):
-        return [bootstrap_findings.verdict(ds)]
-    return verdicts.paragraphs(Result(ds))
+        return re.split(r"(?<=\)\.) (?=[A-Z])", bootstrap_findings.verdict(ds), maxsplit=1)
+    result = Result(ds)
+    if result.kind == "comparison":
+        return comparison_verdict.paragraphs(result)
+    return verdicts.paragraphs(result)
 
 
 def verdict(ds: xr.Dataset) -> str:
-    """A few plain sentences, one topic a line."""
-    return "\n".join(verdict_paragraphs(ds))
+    """A few plain sentences; for a model, one topic a line."""
+    return (
+        bootstrap_findings.verdict(ds) if _is_bootstrap(ds) else "\n".join(verdict_paragraphs(ds))
+    )
 
 
 def cautions(ds: xr.Dataset) -> list[Caution]:

@@ -44,6 +44,18 @@ def figure(value: Any, uncertainty: Any = None, digits: int = 3) -> str:
     return _rounded(number, int(shortest.as_tuple().exponent))
 
 
+def rough(value: Any) -> str:
+    """Two significant digits, for a figure that has no interval of its own.
+
+    >>> rough(1.02), rough(1234)
+    ('1.0', '1,200')
+    """
+    number = float(f"{float(value):.2g}")
+    if not number or not math.isfinite(number):
+        return _rounded(number, 0)
+    return _rounded(number, _leading_place(number) - 1)
+
+
 def interval_figures(estimate: Any, lower: Any, upper: Any) -> tuple[str, str, str]:
     """The three numbers, rounded to the place that the interval supports."""
     centre, low, high = float(estimate), float(lower), float(upper)
@@ -88,6 +100,20 @@ def percent(share: Any) -> str:
 def percent_range(lower: Any, upper: Any) -> str:
     low, high = percent(lower), percent(upper)
     return low if low == high else f"{low} to {high}"
+
+
+def percent_figures(share: Any, lower: Any, upper: Any) -> tuple[str, str]:
+    """A share and its range, in whole percent unless the range is narrower than that."""
+    if not 0.015 <= float(upper) - float(lower) < math.inf:
+        return percent(share), percent_range(lower, upper)
+    value = "under 1%" if 0 <= float(share) < 0.005 else percent(round(float(share), 2))
+    return value, percent_range(round(float(lower), 2), round(float(upper), 2))
+
+
+def percent_with_range(share: Any, lower: Any, upper: Any, of: str = "") -> str:
+    """'12% (5% to 20%)', or '12% of the loss (5% to 20%)'."""
+    value, span = percent_figures(share, lower, upper)
+    return f"{value}{of and f' of {of}'}" + ("" if span == value else f" ({span})")
 
 
 def confidence_text(confidence: Any) -> str:

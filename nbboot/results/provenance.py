@@ -3,23 +3,28 @@
 import re
 from typing import Any
 
+import numpy as np
 import xarray as xr
 
 from nbboot.results import schema
+from nbboot.results.reading import Result
+from nbboot.results.wording import METRICS
+from nbboot.stats.statistics import ERROR_METRICS, STATISTICS
 
 _FAMILIES = re.compile(
     r"(Constant|Linear|Polynomial|Ridge|Spline|Logistic|Neighbors|Network|Sweep)\("
 )
-_SPLITS = "groups time task positive folds repeats"
-_CHOICE = f"{_SPLITS} holdout penalty prior"
-_OPTIONS = {
-    "simulate": "n noise_sd domain x at replicates check",
-    "decompose": "population at replicates groups time task positive",
-    "select": _CHOICE,
-    "validate": f"population at replicates {_CHOICE} confidence metric threshold",
-    "compare": f"{_SPLITS} metric confidence",
-    "bootstrap": "population replicates n strata groups block confidence",
-    "assess": "metric population replicates strata groups block confidence",
+_PLAIN = {  # options that are repeated as they were recorded, unless they have these defaults
+    "population": "",
+    "replicates": None,
+    "n": None,
+    "holdout": None,
+    "folds": None,
+    "repeats": None,
+    "block": None,
+    "side_by_side": False,
+    "confidence": 0.95,
+    "threshold": 0.5,
 }
 
 
@@ -47,18 +52,68 @@ def command(ds: xr.Dataset) -> str:
 def python_call(ds: xr.Dataset) -> str:
     """The data, and any option that was an array or a function, appear as variable names."""
     settings = schema.settings_of(ds)
-    analysis = settings["analysis"]
-    options = [
-        f"{name}={_argument(name, settings[name])}"
-        for name in _OPTIONS[analysis].split()
-        if settings.get(name) is not None and settings[name] is not False
-    ]
-    arguments = [*_leading_arguments(settings), *options, f"rng={settings.get('seed')}"]
-    return f"nbboot.{analysis}({', '.join(arguments)})"
+    options = {
+        name: repr(settings[name])
+        for name, default in _PLAIN.items()
+        if settings.get(name) not in (None, default, "known")
+    }
+    for name in ("strata", "groups", "time"):
+        if settings.get(name):
+            options[name] = name if settings[name] is True else repr(settings[name])
+    if schema.kind_of(ds) == "bootstrap":
+        options |= _bootstrap_options(settings)
+    else:
+        options |= _model_options(Result(ds))
+    if settings["analysis"] not in ("validate", "compare"):
+        options.pop("threshold", None)
+    named = [f"{name}={value}" for name, value in options.items()]
+    arguments = [*_leading_arguments(settings), *named, f"rng={settings['seed']}"]
+    return f"nbboot.{settings['analysis']}({', '.join(arguments)})"
 
 
-def _argument(name: str, value: Any) -> str:
-    return name if value is True and name != "check" else repr(value)
+def _statistic(name: str) -> str:
+    """A name that nbboot knows is quoted; any other is the user's function."""
+    known = (*STATISTICS, *ERROR_METRICS, *METRICS)
+    return repr(name) if name in known else name if name.isidentifier() else "statistic"
+
+
+def _bootstrap_options(settings: dict[str, Any]) -> dict[str, str]:
+    options = (
+        {"metric": _statistic(settings["statistic"])} if settings["analysis"] == "assess" else {}
+    )
+    if settings["population"] != "known" and (
+        settings["population"] != "nonparametric" or settings["size"]
+    ):
+        options["population"] = f"nbboot.{settings['population_repr']}"
+    return options
+
+
+def _model_options(result: Result) -> dict[str, str]:
+    """The options that are not among the settings, but leave their mark on the result."""
+    ds, labels = result.ds, result.facts.get("labels") or []
+    if result.simulated:
+        inputs = "x" if result.facts["fixed_inputs"] else "domain"
+        options = {
+            "n": str(result.facts["rows"]),
+            "noise_sd": "noise_sd",
+            inputs: inputs,
+            "at": "at",
+        }
+        return options | ({"check": "True"} if "split" in ds else {})
+    options = {"task": repr(result.settings["task"])}
+    if len(labels) == 2:
+        options["positive"] = repr(labels[-1])
+    if "point" in ds.dims and "point_row" not in ds:
+        options["at"] = "at"
+    if "metric" in ds.dims and result.own_metrics:
+        options["metric"] = "metric"
+    if "penalty" in ds.dims and not np.isclose(
+        result.settings["penalty"] / np.median(ds["penalty"]), 1
+    ):
+        options["penalty"] = repr(result.settings["penalty"])
+    if "prior" in ds and np.ptp(ds["prior"].values * np.arange(1, len(result.levels) + 1)) > 1e-12:
+        options["prior"] = repr(ds["prior"].values.tolist())
+    return options
 
 
 def _model(text: str) -> str:
@@ -68,7 +123,7 @@ def _model(text: str) -> str:
 def _leading_arguments(settings: dict[str, Any]) -> list[str]:
     match settings["analysis"]:
         case "bootstrap":
-            return ["data", repr(settings.get("statistic"))]
+            return ["data", _statistic(settings["statistic"])]
         case "assess":
             return ["y", "predicted"]
         case "simulate":

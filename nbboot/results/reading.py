@@ -37,7 +37,22 @@ class Result:
 
     @property
     def target(self) -> str:
-        return str(self.settings.get("target", "y"))
+        return str(self.settings["target"])
+
+    @property
+    def subject(self) -> str:
+        """The target in a sentence, where a name such as `type` would read as a word."""
+        return f"'{self.target}'"
+
+    @property
+    def new_data(self) -> str:
+        if self.settings.get("time"):
+            return "On later data"
+        return "On new groups" if self.settings.get("groups") else "On new data"
+
+    @property
+    def no_model(self) -> str:
+        return "ignoring the inputs" if self.has_classes else "always guessing the average"
 
     @property
     def has_classes(self) -> bool:
@@ -73,10 +88,13 @@ class Result:
         return [name for name in self.names("metric") if name not in METRICS]
 
     @property
+    def headline_metric(self) -> str:
+        return "error_rate" if self.has_classes else "rmse"
+
+    @property
     def main_metric(self) -> str:
-        """The metric that was asked for, if any."""
-        asked = [self.settings.get("metric"), *self.own_metrics, self.error_metric]
-        return next(str(name) for name in asked if name in self.names("metric"))
+        """What models are ranked by: the user's own metric if there is one, else the loss."""
+        return next(iter(self.own_metrics), self.error_metric)
 
     def higher_is_better(self, metric: str) -> bool:
         return metric in self.facts.get("higher_is_better", ("r2", "auc"))
@@ -93,11 +111,12 @@ class Result:
 
     @property
     def family(self) -> str:
-        return str(self.settings.get("family", "the model"))
+        return str(self.settings["family"])
 
     @property
     def level_name(self) -> str:
-        return str(self.settings.get("level_name") or "complexity")
+        """Without the steps that lead to a pipeline's parameter."""
+        return str(self.settings["level_name"]).rpartition("__")[2]
 
     @cached_property
     def levels(self) -> list[str]:
@@ -128,12 +147,14 @@ class Result:
     def level_phrase(self, *places: int) -> str:
         """'degree 3', '3 to 6 neighbours' or 'max_depth = 2, 4 and None'."""
         labels = [self.levels[place] for place in places or (self.focus,)]
-        in_a_row = len(places) > 2 and places[-1] - places[0] == len(places) - 1
+        numbers = self.ds["complexity"].dtype.kind in "iuf"
+        in_a_row = numbers and len(places) > 2 and places[-1] - places[0] == len(places) - 1
         values = f"{labels[0]} to {labels[-1]}" if in_a_row else listed(labels)
         if self.level_name in _COUNTED:
             return f"{values} {_COUNTED[self.level_name] if values == '1' else self.level_name}"
-        joint = " " if self.level_name in ("degree", "alpha") else " = "
-        return f"{self.level_name}{joint}{values}"
+        if self.level_name in ("degree", "alpha"):
+            return f"{self.level_name}{'s' * (len(places) > 1)} {values}"
+        return f"{self.level_name} = {values}"
 
     @property
     def model_phrase(self) -> str:

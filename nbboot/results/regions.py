@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from nbboot.results.numbers import figure, with_interval
+from nbboot.results.numbers import rough, with_interval
 from nbboot.results.reading import Result
 from nbboot.results.wording import in_sentence
 
@@ -51,14 +51,21 @@ def ranked_inputs(result: Result) -> list[int]:
 
 
 def worst_region(result: Result) -> str:
-    place = ranked_inputs(result)[0]
-    table = bins(result, place)
-    worst, usual = table.sort_values("lower", na_position="first").iloc[-1], overall(result, table)
-    if not worst["lower"] > usual:
+    places = ranked_inputs(result)
+    table = bins(result, places[0]).sort_values("lower", na_position="first")
+    if len(table) < 2:
+        return "There are too few rows to tell one range of an input from another."
+    worst, elsewhere = table.iloc[-1], overall(result, table.iloc[:-1])
+    if not worst["lower"] > elsewhere:
         return "No range of an input stands out as clearly worse than the rest."
-    return (
-        f"The model is least reliable where {result.facts['inputs'][place]['name']} is "
-        f"{worst['where']}: the {in_sentence(result.error_metric)} there is "
-        f"{with_interval(*worst[['error', 'lower', 'upper']])}, "
-        f"against {figure(usual, digits=2)} overall."
+    name = result.facts["inputs"][places[0]]["name"]
+    error = with_interval(*worst[["error", "lower", "upper"]])
+    text = (
+        f"The model does worst where '{name}' is {worst['where']}: the "
+        f"{in_sentence(result.error_metric)} there is {error}, against "
+        f"{rough(elsewhere)} elsewhere."
     )
+    if len(places) > 1:
+        ranges = int((result.ds["local_rows"] > 0).sum())
+        text += f" That is the worst of {ranges} ranges, so part of the gap may be chance."
+    return text

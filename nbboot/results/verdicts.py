@@ -5,10 +5,11 @@ import math
 import numpy as np
 
 from nbboot.results import schema
-from nbboot.results.numbers import count, figure, percent, percent_range
+from nbboot.results.numbers import count, percent, percent_with_range, rough
 from nbboot.results.reading import Result
 from nbboot.results.wording import PARTS, beside, in_sentence, metric_figures, metric_text
 
+_PROMISING = 0.1  # a share of the baseline's loss that is worth having, were it certain
 _MEANINGS = {
     "bias2": "Bias is pattern that the model misses, so a different model could do better.",
     "variance": "Variance is how much the fit depends on which rows it happened to get.",
@@ -21,21 +22,8 @@ def paragraphs(result: Result) -> list[str]:
         "cube": [_cube_error, split],
         "selection": [choice, _selection_error, holdout],
         "validation": [_headline, _against_baseline, choice, holdout, split, more_data],
-        "comparison": [_differences, _ranking],
     }[result.kind]
     return list(filter(None, (write(result) for write in writers)))
-
-
-def new_data(result: Result) -> str:
-    if result.settings.get("time"):
-        return "On later data"
-    return "On new groups" if result.settings.get("groups") else "On new data"
-
-
-def baseline_phrase(result: Result) -> str:
-    if result.has_classes:
-        return "ignoring the inputs"
-    return "always guessing the average"
 
 
 def has_signal(result: Result) -> bool:
@@ -44,56 +32,55 @@ def has_signal(result: Result) -> bool:
         metric = result.error_metric
         upper = result.ds["performance_interval"].sel(metric=metric, bound="upper")
         return bool((upper < result.baseline(metric)).any())
-    return "improvement" not in result or result.with_bounds("improvement")[1] > 0
+    return result.kind != "validation" or result.with_bounds("improvement")[1] > 0
 
 
 def _headline(result: Result) -> str:
-    metric = "error_rate" if result.has_classes else "rmse"
+    metric = result.headline_metric
     estimate, lower, upper = metric_figures(
         metric, *result.with_bounds("performance", metric=metric)
     )
     interval = f"{result.confidence} interval {lower} to {upper}"
     if result.has_classes:
         text = (
-            f"expect {result.target} to be misclassified in about {estimate} of cases ({interval})."
+            f"expect about {estimate} of predictions of {result.subject} to be wrong ({interval})."
         )
     else:
         text = (
-            f"expect predictions of {result.target} to be off by about {estimate} "
+            f"expect predictions of {result.subject} to be off by about {estimate} "
             f"(root mean squared error; {interval})."
         )
     if result.facts.get("leaks"):
         text += " Do not rely on this yet: an input seems to give the answer away."
-    return f"{new_data(result)}, {text}"
+    return f"{result.new_data}, {text}"
 
 
 def _against_baseline(result: Result) -> str:
-    metric = "error_rate" if result.has_classes else "rmse"
+    metric = result.headline_metric
     _, lower, upper = result.with_bounds("performance", metric=metric)
     baseline = beside(metric, result.baseline(metric), lower, upper)
     if result.has_classes:
         sentences = [f"Always guessing the commonest class would miss {baseline}."]
     else:
         sentences = [f"Always guessing the average would be off by {baseline}."]
-    if not has_signal(result):
-        sentences.append(f"The model is not shown to do better than {baseline_phrase(result)}.")
-    elif "improvement" in result:
-        gain, low, high = result.with_bounds("improvement")
+    gain, low, high = result.with_bounds("improvement")
+    if has_signal(result):
         loss = "the no-model Brier score" if result.has_classes else "that squared error"
-        sentences.append(
-            f"The model removes {percent(gain)} of {loss} ({percent_range(low, high)})."
-        )
+        sentences.append(f"The model removes {percent_with_range(gain, low, high, of=loss)}.")
+    elif gain > _PROMISING:
+        sentences.append("The model may well do better, but these data cannot show that it does.")
+    else:
+        sentences.append("The model is not shown to do better than using no model.")
     return " ".join(sentences + _other_metrics(result))
 
 
 def _other_metrics(result: Result) -> list[str]:
-    wanted = dict.fromkeys(["auc", result.main_metric, *result.own_metrics])
     sentences = []
-    for metric in wanted:
-        if metric in result.names("metric") and metric not in (result.error_metric, "error_rate"):
+    for metric in ["auc", *result.own_metrics]:
+        if metric in result.names("metric"):
             figures = result.with_bounds("performance", metric=metric)
+            scale = ", where 0.5 is chance and 1 is perfect" if metric == "auc" else ""
             if math.isfinite(figures[0]):
-                scale = ", where 0.5 is chance and 1 is perfect" if metric == "auc" else ""
                 sentences.append(
                     f"Its {in_sentence(metric)} is {metric_text(metric, *figures)}{scale}."
                 )
@@ -103,11 +90,13 @@ def _other_metrics(result: Result) -> list[str]:
 def choice(result: Result) -> str:
     if not result.has_choice:
         return "" if result.kind == "validation" else f"{result.family} has no level to choose."
-    lead = "Use" if has_signal(result) else "If a model is needed all the same, use"
-    text = f"{lead} {result.model_phrase}."
+    useless = not has_signal(result) and float(result.ds["improvement"]) <= _PROMISING
+    text = (
+        f"{'If a model is needed all the same, use' if useless else 'Use'} {result.model_phrase}."
+    )
     tied = np.flatnonzero(result.ds["tied"].values).tolist()
     if tied == [result.focus]:
-        return f"{text} It clearly beats the others tried."
+        return f"{text} No other level tried does as well."
     if result.focus in tied:
         return f"{text} The data cannot tell {result.level_phrase(*tied)} apart."
     return f"{text} It is simpler than {result.level_phrase(*tied)}, and nearly as good."
@@ -116,8 +105,8 @@ def choice(result: Result) -> str:
 def _selection_error(result: Result) -> str:
     loss = result.ds["score"].sel(criterion="cv").values[result.focus]
     text = (
-        f"Its cross-validated {in_sentence(result.error_metric)} for {result.target} is about "
-        f"{figure(result.as_error(loss), digits=2)}."
+        f"Its cross-validated {in_sentence(result.error_metric)} for {result.subject} is about "
+        f"{rough(result.as_error(loss))}."
     )
     if result.has_choice:
         text += " A winner's own score flatters it; validate gives the error to expect on new data."
@@ -127,20 +116,20 @@ def _selection_error(result: Result) -> str:
 def holdout(result: Result) -> str:
     if "test_error" not in result:
         return ""
-    error = figure(result.as_error(float(result.ds["test_error"])), digits=2)
+    error = rough(result.as_error(float(result.ds["test_error"])))
     rows = count(result.ds["is_test"].sum(), "held-out row")
     return f"Scored once on {rows}, its {in_sentence(result.error_metric)} was {error}."
 
 
 def _cube_error(result: Result) -> str:
     loss = result.parts[result.focus].sum()
-    error = f"{figure(result.as_error(loss), digits=2)} ({in_sentence(result.error_metric)})"
+    error = f"{rough(result.as_error(loss))} ({in_sentence(result.error_metric)})"
     if result.has_choice:
         return (
             f"Of the levels here, {result.model_phrase} has the lowest expected error for "
-            f"{result.target}: about {error}."
+            f"{result.subject}: about {error}."
         )
-    return f"The expected error of {result.family} for {result.target} is about {error}."
+    return f"The expected error of {result.family} for {result.subject} is about {error}."
 
 
 def shares(result: Result) -> dict[str, float]:
@@ -154,10 +143,9 @@ def shares(result: Result) -> dict[str, float]:
 
 
 def share_text(result: Result, part: str) -> str:
-    text = percent(shares(result)[part])
     if "share_interval" not in result:
-        return text
-    return f"{text} ({percent_range(*result.with_bounds('share', part=part)[1:])})"
+        return percent(shares(result)[part])
+    return percent_with_range(*result.with_bounds("share", part=part))
 
 
 def split(result: Result) -> str:
@@ -193,53 +181,6 @@ def more_data(result: Result) -> str:
     else:
         lead = "More data may help" if gain >= 0.05 else "More data is unlikely to help much"
     return (
-        f"{lead}: twice the rows would cut the {result.loss_name} by about {percent(gain)} "
-        f"({percent_range(lower, upper)})."
+        f"{lead}: twice the rows would cut the {result.loss_name} by "
+        f"{percent_with_range(gain, lower, upper)}."
     )
-
-
-def outcome(result: Result, model: str) -> str:
-    """How `model` fares against the first: 'better', 'worse' or 'cannot tell'."""
-    metric = result.main_metric
-    if metric == "calibration_slope":  # best at 1, so a difference has no good direction
-        metric = result.error_metric
-    _, lower, upper = result.with_bounds("difference", model=model, metric=metric)
-    if not (lower > 0 or upper < 0):
-        return "cannot tell"
-    return "better" if (lower > 0) == result.higher_is_better(metric) else "worse"
-
-
-def _differences(result: Result) -> str:
-    first, *others = result.names("model")
-    metric = result.main_metric
-    sentences = []
-    for model in others:
-        gap, lower, upper = metric_figures(
-            metric, *result.with_bounds("difference", model=model, metric=metric)
-        )
-        lead = {
-            "better": f"'{model}' predicts {result.target} better than '{first}'",
-            "worse": f"'{first}' predicts {result.target} better than '{model}'",
-            "cannot tell": (
-                f"The data cannot tell whether '{model}' or '{first}' "
-                f"predicts {result.target} better"
-            ),
-        }[outcome(result, model)]
-        sentences.append(
-            f"{lead}: the difference in {in_sentence(metric)}, '{model}' minus '{first}', is {gap} "
-            f"({result.confidence} interval {lower} to {upper})."
-        )
-    return " ".join(sentences)
-
-
-def _ranking(result: Result) -> str:
-    metric = result.main_metric
-    figures = {
-        m: result.with_bounds("performance", model=m, metric=metric) for m in result.names("model")
-    }
-    each = ", ".join(f"{metric_text(metric, *v)} for '{name}'" for name, v in figures.items())
-    baseline = beside(metric, result.baseline(metric), *next(iter(figures.values()))[1:])
-    text = f"{new_data(result)}, the {in_sentence(metric)} to expect is {each}"
-    if baseline == "n/a":
-        return f"{text}."
-    return f"{text}; {baseline_phrase(result)} gives {baseline}."

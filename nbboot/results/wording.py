@@ -16,6 +16,18 @@ METRICS = {
     "auc": "AUC",
     "calibration_slope": "Calibration slope",
 }
+_SHORT = {
+    "rmse": "RMSE",
+    "mse": "MSE",
+    "mae": "MAE",
+    "calibration_slope": "Slope",
+    "train": "Train",
+    "cv": "CV",
+    "loo": "LOO",
+    "regularized": "Reg.",
+    "mdl": "MDL",
+    "bayes": "Bayes",
+}
 SCHEMES = {
     "baseline": "No model",
     "apparent": "Training rows",
@@ -50,6 +62,11 @@ POPULATIONS = {
 def name_of(key: Any) -> str:
     """A metric, scheme or rule; a name that is the user's own stays as it is."""
     return (METRICS | SCHEMES | RULES).get(str(key), str(key))
+
+
+def short_name(key: str) -> str:
+    """`name_of`, for the head of a narrow column."""
+    return _SHORT.get(key) or name_of(key)
 
 
 def in_sentence(key: Any) -> str:
@@ -100,6 +117,5 @@ def beside(metric: str, value: Any, lower: Any, upper: Any) -> str:
     """A figure that is read next to an interval, rounded as that interval is."""
     reach = (float(upper) - float(lower)) / 2
     value = float(value)
-    if value:  # however wide the interval, one digit of the figure itself is left
-        reach = min(reach, abs(value) / 2)
+    reach = min(reach, max(abs(value), abs(float(lower))) / 2) or reach  # keeps a digit of its own
     return metric_figures(metric, value, value - reach, value + reach)[0]
