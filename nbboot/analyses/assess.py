@@ -57,9 +57,7 @@ def assess(
     statistic = _metric(metric, targets, outputs)
     design = read_design(statistic.samples, n, strata, groups, block)
     request = Request("assess", statistic, chosen, design, replicates, confidence, side_by_side)
-    identity = None
-    if checkpoint is not None:
-        identity = (request.identity(), targets.fingerprint(), outputs.fingerprint())
+    identity = None if checkpoint is None else request.identity()
     with Engine(rng, n_jobs, progress, checkpoint, identity) as engine:
         return run(request, engine)
 
@@ -129,11 +127,14 @@ class _Pairs(Observed):
 
     def __init__(self, targets: Observed, outputs: Observed, labels: bool) -> None:
         self.y, self.predicted = (own.frame.iloc[:, 0].to_numpy() for own in (targets, outputs))
+        self.digests = targets.fingerprint() + outputs.fingerprint()
         if labels or len(np.unique(self.y)) <= 2:
-            text = [f"{y} {guess}" for y, guess in zip(self.y, self.predicted, strict=True)]
-            super().__init__(pd.Categorical(text).codes.astype(str))
+            super().__init__(self.y.astype(str))
         else:
             super().__init__(targets.numbers[0] - outputs.numbers[0], "y - predicted")
+
+    def fingerprint(self) -> str:
+        return self.digests
 
     def are_scores(self) -> bool:
         strays = self.predicted[~np.isin(self.predicted, self.y)]

@@ -1,8 +1,8 @@
 """Draw or enumerate resamples, and evaluate the statistic and its standard error on each."""
 
-import warnings
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -10,14 +10,15 @@ from nbboot.analyses.bootstrap_statistic import Statistic
 from nbboot.data.limits import require_memory
 from nbboot.engine.runner import Arrays, Engine, Stage
 from nbboot.engine.seeds import Stream, block_size
-from nbboot.errors import FitWarning, InputError
+from nbboot.errors import InputError
 from nbboot.populations.enumeration import Enumeration
 from nbboot.populations.observed import Drawn, Source
 from nbboot.populations.row_source import RowSource
-from nbboot.stats.influence import standard_error, unit_effects
+from nbboot.stats.influence import norm, resampled_means, standard_error, unit_effects
 
 MAX_FAILED_SHARE = 0.1
-BLOCKS_A_CHUNK = 64
+BLOCKS_A_CHUNK = 16
+ONE_PASS_ROWS = 200
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,16 +36,36 @@ class Plan:
 
     @property
     def cells(self) -> int:
-        """The rows of one replicate, weighed so that a block of a wide table stays small."""
-        tables = [source.observed.frame.shape for source in self.sources]
-        return int(sum(rows * -(-columns // 8) for rows, columns in tables))
+        """One replicate's size for `block_size`, set so that a block holds about a megabyte.
+
+        Smaller blocks spend as long in Python as in numpy when the statistic is a mean.
+        """
+        return -(-sum(int(source.observed.frame.size) for source in self.sources) // 4)
 
     @property
     def chunk(self) -> int:
         return block_size(self.cells) * (BLOCKS_A_CHUNK if self.statistic.vectorised else 1)
 
+    @cached_property
+    def _centred(self) -> tuple[np.ndarray, float] | None:
+        """For the mean of many independent rows: their centred values, and the unit of those."""
+        source, statistic = self.sources[0], self.statistic
+        if not (isinstance(source, RowSource) and source.is_plain and self.studentized):
+            return None
+        is_mean = statistic.formula is not None and statistic.name in ("mean", "mse", "mae")
+        if not is_mean or len(statistic.estimate) > 1 or len(source.observed) < ONE_PASS_ROWS:
+            return None
+        centred = (self.influence(statistic.whole()) or [])[0][0, 0]
+        unit = float(norm(centred))
+        return (centred / unit, unit) if unit else None
+
     def measure(self, drawn: list[Drawn]) -> Arrays:
         """(component, replicate) `values` and standard errors `se`, and the first `error`."""
+        if self._centred is not None:
+            centred, unit = self._centred
+            means, se = resampled_means(centred, drawn[0].rows)
+            values = self.statistic.estimate + unit * means
+            return {"values": values[None], "se": unit * se[None], "error": np.array("")}
         found = self.statistic(drawn)
         measured = {"values": found.values, "error": np.array(found.error)}
         if self.studentized:
@@ -52,16 +73,24 @@ class Plan:
                 measured["se"] = self._standard_error(drawn, found.values, found.influence)
         return measured
 
+    def influence(self, drawn: list[Drawn]) -> list[np.ndarray] | None:
+        """Each sample's centred (component, replicate, row) influence values, if they are known."""
+        if self.linear is None:
+            return self.statistic(drawn).influence
+        taken = [own.take(d.rows, axis=1) for own, d in zip(self.linear, drawn, strict=True)]
+        return [own - own.mean(axis=-1, keepdims=True) for own in taken]
+
     def _standard_error(
         self, drawn: list[Drawn], values: np.ndarray, influence: list[np.ndarray] | None
     ) -> np.ndarray:
         if self.linear is not None:
-            taken = [own.take(d.rows, axis=1) for own, d in zip(self.linear, drawn, strict=True)]
-            influence = [own - own.mean(axis=-1, keepdims=True) for own in taken]
-        elif self.statistic.name == "mean" and len(drawn) == 1:
-            spread = self.sources[0].spread_at(values)
-            if spread is not None:
-                return np.asarray(spread / np.sqrt(drawn[0].rows.shape[1]))
+            influence = self.influence(drawn)
+        elif len(drawn) == 1:
+            n = drawn[0].rows.shape[1]
+            if (
+                known := self.sources[0].standard_error(self.statistic.name, values, n)
+            ) is not None:
+                return known
         assert influence is not None
         parts = [
             standard_error(unit_effects(own, batch.starts, source.strata), own.shape[-1])
@@ -97,7 +126,7 @@ def _random_chunk(plan: Plan, stream: Stream, chunk: range) -> Arrays:
 
 
 def _listed_chunk(plan: Plan, picks: list[np.ndarray], chunk: range) -> Arrays:
-    parts, step = [], 4 * block_size(plan.cells)
+    parts, step = [], block_size(plan.cells) * (BLOCKS_A_CHUNK if plan.cells < 16 else 1)
     for start in chunk[::step]:
         wanted = [table[start : min(start + step, chunk.stop)] for table in picks]
         batches = [
@@ -157,14 +186,13 @@ def count_failures(statistic: Statistic, draws: Arrays, weight: np.ndarray | Non
     draws["values"][:, failed] = np.nan
     cause = draws["error"].item() or "its value is not finite"
     draws["error"] = np.array(cause)
-    problem = (
-        f"statistic={statistic.name!r} fails on {failed.sum():,} of {failed.size:,} resamples "
-        f"({cause})."
-    )
     if np.average(failed, weights=weight) > MAX_FAILED_SHARE:
         raise InputError(
-            f"{problem} Make it work when rows repeat or are absent, or use strata to keep "
-            "every category in each resample."
+            f"{describe_failures(statistic, int(failed.sum()), failed.size, cause)} Make it work "
+            "when rows repeat or are absent, or use strata to keep every category in each resample."
         )
-    warnings.warn(f"{problem} They are left out.", FitWarning, stacklevel=6)
     return int(failed.sum())
+
+
+def describe_failures(statistic: Statistic, failed: int, total: int, cause: str) -> str:
+    return f"statistic={statistic.name!r} fails on {failed:,} of {total:,} resamples ({cause})."

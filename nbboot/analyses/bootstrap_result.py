@@ -187,7 +187,7 @@ def to_dataset(
     kinds: list[str],
     confidence: float,
     labels: list[Any] | None,
-    extra: xr.Dataset | None,
+    extra: dict[str, Any],
 ) -> xr.Dataset:
     """A scalar statistic has no `statistic` dimension; a vector's comes before `bound`."""
     every = [[part.interval(kind, confidence) for part in outcome.parts] for kind in kinds]
@@ -198,7 +198,9 @@ def to_dataset(
         variables[name] = (("statistic", "bound")[: values.ndim], values)
     if outcome.weight is not None:
         variables["weight"] = ("replicate", outcome.weight)
-    ds = xr.Dataset(variables, coords={"bound": BOUNDS, "interval_type": kinds})
-    if extra is not None:
-        ds.update(extra)
-    return ds.isel(statistic=0) if labels is None else ds.assign_coords(statistic=labels)
+    coordinates = {"bound": BOUNDS, "interval_type": kinds}
+    whole = {name: xr.Variable(*pair) for name, pair in (variables | extra).items()}
+    if labels is not None:
+        return xr.Dataset(whole, coordinates | {"statistic": labels})
+    scalar = {name: own.isel(statistic=0, missing_dims="ignore") for name, own in whole.items()}
+    return xr.Dataset(scalar, coordinates)

@@ -10,7 +10,7 @@ import numpy as np
 import xarray as xr
 
 from nbboot.analyses.bootstrap_design import Design, make_sources
-from nbboot.analyses.bootstrap_draws import Plan
+from nbboot.analyses.bootstrap_draws import Plan, describe_failures
 from nbboot.analyses.bootstrap_result import (
     Outcome,
     interval_kinds,
@@ -21,7 +21,7 @@ from nbboot.analyses.bootstrap_result import (
 from nbboot.analyses.bootstrap_statistic import Statistic
 from nbboot.data.arguments import fraction, whole
 from nbboot.engine.runner import Engine
-from nbboot.errors import FitError, FitWarning, InputError
+from nbboot.errors import FitWarning, InputError
 from nbboot.populations.choose import NAMES, Population, as_population
 from nbboot.populations.observed import Source
 from nbboot.populations.smoothed import check_flag
@@ -98,10 +98,12 @@ def run(request: Request, engine: Engine) -> xr.Dataset:
     statistic, confidence = request.statistic, float(request.confidence)
     plan = Plan(request.sources(request.population, engine), statistic)
     outcome = resample(engine, plan, request.count, "draws")
+    if failures := _failures(request, outcome):
+        warnings.warn(f"{failures} They are left out.", FitWarning, stacklevel=3)
     reasons = interval_kinds(plan, outcome, confidence)
     facts = _facts(request, plan) | outcome.facts
     facts["absent"] = {kind: reason for kind, reason in reasons.items() if reason}
-    side = None
+    side: dict[str, Any] = {}
     if request.side_by_side:
         side, facts["side_absent"] = _side_by_side(request, engine, outcome)
     kinds = [kind for kind, reason in reasons.items() if not reason]
@@ -136,21 +138,27 @@ def _other(request: Request, engine: Engine, name: str) -> Outcome:
     if getattr(request.population, "target", None) is not None and name == "parametric":
         raise InputError("A multivariate normal would ignore the model.")
     plan = Plan(request.sources(as_population(name), engine), request.statistic)
-    with warnings.catch_warnings():
-        warnings.simplefilter("error", FitWarning)  # failures here would otherwise go unrecorded
-        return resample(engine, plan, min(request.count or SIDE_REPLICATES, SIDE_REPLICATES), name)
+    outcome = resample(engine, plan, min(request.count or SIDE_REPLICATES, SIDE_REPLICATES), name)
+    if failures := _failures(request, outcome):
+        raise InputError(failures)
+    return outcome
+
+
+def _failures(request: Request, outcome: Outcome) -> str:
+    failed, total, cause = (outcome.facts[key] for key in ("failed_fits", "fits", "first_error"))
+    return describe_failures(request.statistic, failed, total, cause) if failed else ""
 
 
 def _side_by_side(
     request: Request, engine: Engine, main: Outcome
-) -> tuple[xr.Dataset, dict[str, str]]:
+) -> tuple[dict[str, Any], dict[str, str]]:
     """The figures and histogram under each population, and why any is left out."""
     outcomes, absent = {}, {}
     for name in NAMES:
         try:
             is_main = name == request.population.name
             outcomes[name] = main if is_main else _other(request, engine, name)
-        except (InputError, FitError, FitWarning) as error:
+        except InputError as error:
             absent[name] = str(error).split(". ")[0].rstrip(".") + "."
     figures = [summaries(own, request.confidence) | own.arrays for own in outcomes.values()]
     dimensions = ("population", "statistic", "bound")
@@ -166,4 +174,4 @@ def _side_by_side(
     variables["side_edges"] = (("statistic", "edge"), np.array(edges))
     variables["side_share"] = (("population", "statistic", "bin"), np.stack(shares, axis=1))
     names = ["known"] if "n" in request.design.given else list(outcomes)
-    return xr.Dataset(variables, coords={"population": names}), absent
+    return variables | {"population": ("population", names)}, absent

@@ -13,7 +13,7 @@ from nbboot.populations.row_source import RowSource
 from nbboot.populations.rows import members
 from nbboot.stats.influence import acceleration, norm, unit_effects
 
-# Past this many units a named statistic uses its influence function for the jackknife.
+# Past this many units known influence values stand in for the jackknife.
 FORMULA_UNITS = 200
 # Past this many, a function is jackknifed over random bundles of units, and not tried as a mean.
 JACKKNIFE_UNITS = 2_000
@@ -52,13 +52,14 @@ def find_shape(engine: Engine, plan: Plan, name: str) -> Shape:
     rng = engine.stream("jackknife").generator()
     bases = {place: _base(plan.sources[place], rng) for place in plan.drawing_order()}
     ordered = [bases[place] for place in sorted(bases)]
-    if formula is not None and max(base.count for base in ordered) > FORMULA_UNITS:
+    has_influence = formula is not None or plan.linear is not None
+    if has_influence and max(base.count for base in ordered) > FORMULA_UNITS:
         found = _from_formula(plan, ordered)
     else:
         ordered = [_bundled(base, rng) for base in ordered]
         left_out = _jackknife(engine, plan, ordered, name)
         found = _from_jackknife(ordered, left_out)
-        if formula is None and plan.linear is None:
+        if not has_influence:
             kinds[:] = [_kind([own[c] for own in left_out], ordered, plan) for c in range(width)]
     return Shape(_for_population(found, plan.sources[0]), kinds)
 
@@ -137,7 +138,7 @@ def _from_jackknife(bases: list[_Base], left_out: list[np.ndarray]) -> np.ndarra
 
 
 def _from_formula(plan: Plan, bases: list[_Base]) -> np.ndarray:
-    influence = plan.statistic([base.drawn for base in bases]).influence
+    influence = plan.influence([base.drawn for base in bases])
     if influence is None:  # a median: rows pull it up or down by the same amount
         return np.zeros(len(plan.statistic.estimate))
     strata = []
@@ -154,7 +155,7 @@ def _for_population(found: np.ndarray, source: Source) -> np.ndarray:
     if isinstance(source, RowSource) and source.is_finite:
         # The skewness of a mean drawn without replacement, over that with replacement.
         share = source.sampler.n / (source.sampler.size or 1)
-        return found * float((1 - 2 * share) / np.sqrt(1 - share) if share < 1 else 0)
+        return np.asarray(found * ((1 - 2 * share) / np.sqrt(1 - share) if share < 1 else 0))
     return found
 
 

@@ -66,7 +66,7 @@ def _x(field: str, part: xr.Dataset, bars: pd.DataFrame, spans: pd.DataFrame) ->
         f"{field}:Q",
         title=name[:1].upper() + name[1:],
         scale=alt.Scale(domain=[lower - margin, upper + margin], nice=False, zero=False),
-        axis=alt.Axis(grid=False, tickCount=7, format="," if 1e-4 < size < 1e9 else "~e"),
+        axis=alt.Axis(grid=False, tickCount=7, format=",f" if 1e-4 < size < 1e9 else "~e"),
     )
 
 
@@ -125,12 +125,12 @@ def _interval_marks(marks: alt.Chart, height: str) -> list[Any]:
 
 def _populations(part: xr.Dataset) -> Any:
     edges, names = part["side_edges"].to_numpy(), part["population"].to_numpy().tolist()
-    top = float(part["side_share"].max())
     ridges, rows = [], []
     for place, name in enumerate(names):
         own, floor = part.sel(population=name), len(names) - 1 - place
         bars = _bars(edges, own["side_share"].to_numpy())
-        ridge = {"floor": floor + 0.2, "ceiling": floor + 0.2 + 0.72 * bars["share"] / top}
+        heights = 0.72 * bars["share"] / bars["share"].max()
+        ridge = {"floor": floor + 0.2, "ceiling": floor + 0.2 + heights}
         ridges.append(bars.assign(population=name, **ridge))
         span = _span(part, own["side_interval"], edges[1] - edges[0])
         span["text"] = f"{span['text']}\nSE {figure(own['side_se'], digits=2)}"

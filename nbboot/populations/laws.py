@@ -27,6 +27,8 @@ def fit_law(population: Parametric, values: np.ndarray) -> tuple[Any, dict[str, 
                 parameters = _fit_counts(family.name, names, held, values - held.get("loc", 0))
             else:
                 parameters = _fit_continuous(family, names, held, values)
+            if hasattr(family, "pmf"):  # numpy's samplers refuse 9.0 trials
+                parameters = {key: v if v % 1 else int(v) for key, v in parameters.items()}
             law = family(**parameters)
             if np.isnan(law.support()).any():
                 raise ValueError(f"the parameters {parameters} are not valid")

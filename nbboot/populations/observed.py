@@ -152,8 +152,8 @@ class Source(ABC):
         """The population's own value of a named statistic, where there is a formula."""
         return None
 
-    def spread_at(self, mean: np.ndarray) -> np.ndarray | None:
-        """The standard deviation, in a family where the mean decides it."""
+    def standard_error(self, statistic: str, values: np.ndarray, n: int) -> np.ndarray | None:
+        """A named statistic's standard error on its pivot's scale, where its value decides it."""
         return None
 
 

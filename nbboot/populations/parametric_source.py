@@ -94,6 +94,11 @@ class NormalSource(Source):
         mean, spread = self.mean.item(), abs(self.root.item())
         return {"mean": mean, "median": mean, "std": spread, "var": spread**2}.get(statistic)
 
+    def standard_error(self, statistic: str, values: np.ndarray, n: int) -> np.ndarray | None:
+        if statistic in ("var", "std"):
+            return np.asarray(values ** (1 if statistic == "var" else 2) * math.sqrt(2 / (n - 1)))
+        return np.full_like(values, max(n - 3, 1) ** -0.5) if statistic == "corr" else None
+
 
 class LawSource(Source):
     """One column from a frozen scipy.stats distribution."""
@@ -149,7 +154,8 @@ class LawSource(Source):
             )
         return value
 
-    def spread_at(self, mean: np.ndarray) -> np.ndarray | None:
-        if not self.follows_mean:
+    def standard_error(self, statistic: str, values: np.ndarray, n: int) -> np.ndarray | None:
+        if statistic != "mean" or not self.follows_mean:
             return None
-        return np.asarray((mean - self.origin) ** (1 if self.family == "expon" else 0.5))
+        spread = (values - self.origin) ** (1 if self.family == "expon" else 0.5)
+        return np.asarray(spread / math.sqrt(n))

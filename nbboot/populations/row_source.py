@@ -23,15 +23,23 @@ class RowSource(Source):
     def is_finite(self) -> bool:
         return self.sampler.regime != "large"
 
+    @property
+    def is_plain(self) -> bool:
+        """Whether single rows are drawn with replacement from the whole sample."""
+        return self.groups is None and self.starts is None and not (self.strata or self.is_finite)
+
     def batches(self, picks: np.ndarray) -> list[Drawn]:
         """The resamples made of these (replicate, unit) picks."""
         if self.groups is None:
             return [Drawn(picks, starts=self.starts)]
-        sizes = np.array([len(rows) for rows in self.groups])[picks]
-        return [
-            Drawn(np.concatenate([self.groups[unit] for unit in units])[None], starts=starts)
-            for units, starts in zip(picks, np.cumsum(sizes, axis=1) - sizes, strict=True)
-        ]
+        sizes = np.array([len(rows) for rows in self.groups])
+        by_group, firsts, batches = np.concatenate(self.groups), np.cumsum(sizes) - sizes, []
+        for units in picks:
+            lengths = sizes[units]
+            starts = np.cumsum(lengths) - lengths
+            shifts = np.repeat(firsts[units] - starts, lengths)
+            batches.append(Drawn(by_group[shifts + np.arange(len(shifts))][None], starts=starts))
+        return batches
 
     def draw(self, rng: np.random.Generator, replicates: range) -> list[Drawn]:
         return self.batches(self.sampler.picks(rng, replicates))

@@ -14,19 +14,21 @@ def members(codes: np.ndarray) -> list[np.ndarray]:
 
 
 def with_replacement(rng: np.random.Generator, size: int, shape: tuple[int, int]) -> np.ndarray:
-    """Uniform positions below `size`.
+    """Uniform positions below `size`, in an integer type that may be too small for sums.
 
-    Cutting each random word into four, and redrawing the few values past the last whole
-    multiple of `size`, is exact and takes two thirds of the time of `rng.integers`.
+    Cutting each random word into two or four, and redrawing the few values past the last whole
+    multiple of `size`, is exact and is faster than `rng.integers`.
     """
     total = shape[0] * shape[1]
-    if size > 4096 or total < 4096:
+    if total < 4096:
         return rng.integers(size, size=shape)
-    picks = rng.integers(2**64, size=-(-total // 4), dtype=np.uint64).view(np.uint16)[:total]
-    picks //= np.uint16(65535 // size)
+    piece = np.dtype(np.uint16 if size <= 1500 else np.uint32)
+    words = rng.integers(2**64, size=-(-total * piece.itemsize // 8), dtype=np.uint64)
+    picks: np.ndarray = words.view(piece)[:total]
+    picks //= np.iinfo(piece).max // size
     past = np.flatnonzero(picks >= size)
     picks[past] = rng.integers(size, size=len(past))
-    return picks.astype(np.intp).reshape(shape)
+    return picks.reshape(shape)
 
 
 def without_replacement(rng: np.random.Generator, size: int, n: int, count: int) -> np.ndarray:

@@ -9,6 +9,7 @@ from nbboot.results.bootstrap_cautions import cautions as cautions
 from nbboot.results.bootstrap_intervals import components
 from nbboot.results.numbers import confidence_text, count, figure, interval_figures
 from nbboot.results.schema import facts_of, settings_of, versions_of
+from nbboot.stats.statistics import STATISTICS
 
 INTERVAL_NAMES = {
     "normal": "normal",
@@ -30,7 +31,10 @@ def quantity(part: xr.Dataset) -> str:
     """What was estimated, such as "mean of hours"; for a component, with its label."""
     facts = facts_of(part)
     if "statistic" in part.coords and "statistic" not in part.dims:
-        return f"{facts['title']} [{part['statistic'].item()}]"
+        label, is_named = part["statistic"].item(), settings_of(part)["statistic"] in STATISTICS
+        if is_named and isinstance(label, str):
+            return f"{facts['title']} of {label}"
+        return f"{facts['title']} [{label}]"
     return f"{facts['title']} of {facts['subject']}" if facts["subject"] else str(facts["title"])
 
 

@@ -4,6 +4,8 @@ from collections.abc import Iterable
 
 import numpy as np
 
+CACHED_NUMBERS = 2**14
+
 
 def norm(values: np.ndarray) -> np.ndarray:
     """The root sum of squares along the last axis, even where the squares leave float range."""
@@ -49,3 +51,21 @@ def acceleration(strata: Iterable[tuple[np.ndarray, int]]) -> np.ndarray:
         second = sum(units * np.mean(values * values, axis=-1) for values, units in scaled)
         third = sum(units * np.mean(values * values * values, axis=-1) for values, units in scaled)
         return np.asarray(third / (6 * second**1.5))
+
+
+def resampled_means(centred: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The mean and its standard error for each of the (replicate, row) resamples of a vector.
+
+    This is the commonest case, so it takes one pass, in pieces that stay in the cache. The
+    values are centred and of about unit size, which makes one pass accurate.
+    """
+    count, n = rows.shape
+    step = max(1, CACHED_NUMBERS // n)
+    sums, squares = np.empty(count), np.empty(count)
+    for start in range(0, count, step):
+        piece = slice(start, start + step)
+        values = centred.take(rows[piece], mode="clip")
+        sums[piece], squares[piece] = np.einsum("ij->i", values), np.vecdot(values, values)
+    means = sums / n
+    spread = squares - sums * means
+    return means, np.sqrt(np.where(spread > 1e-14 * squares, spread, 0) / (n * (n - 1)))
