@@ -5,6 +5,7 @@ Field names are always ours; a user's text appears only as data or as a title.
 """
 
 import math
+import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
@@ -19,6 +20,10 @@ WIDTH = 480
 HEIGHT = 220
 LEAST_ROWS = 5  # a summary of fewer rows would all but show them
 TIP = {"field": "tip"}
+# Vega keeps names as keys of plain objects, so those that every object inherits break it.
+_INHERITED = re.compile(
+    r"constructor|to(Locale)?String|valueOf|hasOwnProperty|isPrototypeOf|propertyIsEnumerable|__\w+__"
+)
 
 
 def chart(table: pd.DataFrame, title: str, layers: Sequence[Spec], height: int = HEIGHT) -> Spec:
@@ -137,6 +142,7 @@ def label(text: Any, most: int = 30) -> str:
 def labels(texts: Iterable[Any]) -> list[str]:
     """`label` for each, numbered where shortening made two alike."""
     short = [label(text, 22) for text in texts]
+    short = [f"{text} " if _INHERITED.fullmatch(text) else text for text in short]
     seen = Counter(short)
     return [f"{i + 1}: {text}" if seen[text] > 1 else text for i, text in enumerate(short)]
 

@@ -37,10 +37,12 @@ def write_page(
 
     from nbboot.report.export import export
 
-    target = Path(path)
+    target = Path(path).expanduser()
     if target.is_dir() or not target.parent.is_dir():
         problem = "is a folder" if target.is_dir() else "is in a folder that does not exist"
         raise InputError(f"path={str(path)!r} {problem}. Name a file, such as 'report.html'.")
+    if target.suffix.lower() not in (".html", ".htm"):
+        raise InputError(f"path={str(path)!r} is not a page's name. Give one that ends in .html.")
     cell = v4.new_code_cell()
     cell.outputs = [
         v4.new_output("display_data", data, metadata=metadata)

@@ -14,12 +14,9 @@ from nbboot.results.numbers import count, percent, rough
 from nbboot.results.reading import Result
 from nbboot.results.wording import in_sentence
 
-_MAILED = {
-    "validation": ("estimates", "complexity", "split"),
-    "selection": ("complexity", "criteria"),
-    "cube": ("split", "fits"),
-    "comparison": ("comparison", "difference"),
-}
+MOST_MAILED = 3
+# The first of these that a page shows go in its mail.
+_MAIN_CHARTS = ("comparison", "difference", "estimates", "complexity", "split", "fits", "learning")
 
 
 @dataclass(frozen=True)
@@ -84,6 +81,7 @@ class _Body:
         self.result = result
         self.show_rows = show_rows
         self.kinds = catalog.kinds(result)
+        self.mailed = 0
 
     def blocks(self) -> Iterator[Block]:
         yield from self._error()
@@ -98,7 +96,9 @@ class _Body:
         for kind in kinds:
             if kind in self.kinds:
                 for drawn in catalog.figures(self.result, kind, self.show_rows):
-                    yield Chart(drawn, mail=kind in _MAILED[self.result.kind])
+                    main = kind in _MAIN_CHARTS or self.result.kind == "selection"
+                    self.mailed += main
+                    yield Chart(drawn, mail=main and self.mailed <= MOST_MAILED)
 
     def _error(self) -> Iterator[Block]:
         result = self.result

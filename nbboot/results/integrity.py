@@ -49,6 +49,11 @@ def _problems(ds: xr.Dataset, kind: str) -> Iterator[str]:
         yield from _cube_problems(ds, kind)
     if kind in ("selection", "validation"):
         yield from _selection_problems(ds)
+    if kind == "validation" and "share" in ds:
+        at_choice = ds[["variance", "expected_loss"]].sel(complexity=ds["chosen"]).mean("point")
+        variance = ds["share"].sel(part="variance") * at_choice["expected_loss"]
+        if np.isfinite(variance) and _differ(variance, at_choice["variance"]):
+            yield "'share' is not that of the chosen level"
     if kind in ("validation", "comparison"):
         yield from _performance_problems(ds, kind)
 

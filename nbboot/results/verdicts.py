@@ -99,7 +99,7 @@ def choice(result: Result) -> str:
         return f"{text} No other level tried does as well."
     if result.focus in tied:
         return f"{text} The data cannot tell {result.level_phrase(*tied)} apart."
-    return f"{text} It is simpler than {result.level_phrase(*tied)}, and nearly as good."
+    return f"{text} The best scores came from {result.level_phrase(*tied)}."
 
 
 def _selection_error(result: Result) -> str:
