@@ -94,7 +94,7 @@ def solve(columns: np.ndarray, counts: np.ndarray | None, y: np.ndarray) -> np.n
     if counts is not None:
         root = np.sqrt(counts)
         columns, y = columns * root[:, None], y * root
-    if len(columns) == 1:
+    if len(columns) < len(y):
         basis = orthonormalise(columns)
         return np.asarray((y @ basis.q[0].T) @ basis.transform[0])
     grams = columns @ columns.mT

@@ -60,8 +60,9 @@ def loss_curvature(probability: np.ndarray) -> np.ndarray:
         return np.asarray((probability * (1 - probability))[..., None, :])
     contrasts = _contrasts(outputs, probability.dtype)
     mean = contrasts @ probability
-    second = (contrasts[:, None] * contrasts) @ probability[..., None, :, :]
-    return np.asarray(second - mean[..., None, :] * mean[..., None, :, :])
+    curvature = (contrasts[:, None] * contrasts) @ probability[..., None, :, :]
+    curvature -= mean[..., None, :] * mean[..., None, :, :]
+    return np.asarray(curvature)
 
 
 def curvature_root(probability: np.ndarray) -> np.ndarray:

@@ -2,6 +2,10 @@
 
 import numpy as np
 
+from nbboot.models.blocks import slices
+
+CACHE_BYTES = 2**21
+
 
 class Knots:
     """Evenly spaced quantiles of each input's distinct values, which no ties can merge.
@@ -31,7 +35,9 @@ class Knots:
         for count in np.unique(pieces[pieces > 0]):
             replicate, column = np.nonzero(pieces == count)
             knots = self._quantiles(replicate % len(self.gaps), column, count)
-            basis[replicate, column, :count] = _steps(knots, scaled[replicate, column])
+            for some in slices(len(knots), 32 * count * scaled.shape[2], CACHE_BYTES):
+                places = replicate[some], column[some]
+                basis[*places, :count] = _steps(knots[some], scaled[places])
         return [basis[:, i, :count] for i, count in enumerate(pieces.max(axis=0))]
 
     def _quantiles(self, replicate: np.ndarray, column: np.ndarray, pieces: int) -> np.ndarray:

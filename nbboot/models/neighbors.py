@@ -72,14 +72,15 @@ class NeighborsFitter(Fitter):
         points, counts = scaling.columns(at), resamples.weights(self.sample).astype(int)
         targets = self.sample.targets(targets_of(self.sample, resamples))
         prediction = np.empty((len(resamples), len(self.levels), at.shape[-2], self.sample.outputs))
+        # Replicates that differ only in their targets share one search.
         for search, replicates in enumerate(np.array_split(range(len(resamples)), len(points))):
             rows = np.repeat(self.order, counts[search, self.order])
             ks = np.minimum(self.ks, len(rows)).astype(int)
-            means = ((np.arange(ks.max()) < ks[:, None]) * 1.0).T
+            within = (np.arange(ks.max())[:, None] < ks).astype(float)
             known = columns[search % len(columns), 1:].T[rows]
             for some, nearest in _nearest(known, points[search, 1:].T, ks.max()):
                 for replicate in replicates:
-                    sums = targets[replicate, rows].T.take(nearest, axis=1) @ means
+                    sums = targets[replicate, rows].T.take(nearest, axis=1) @ within
                     prediction[replicate, :, some] = (sums / ks).T
         return Fits(prediction)
 

@@ -38,7 +38,9 @@ class Problem:
         curvature = logits.loss_curvature(probability) * self.counts[:, None, None]
         hessian = np.empty((count, depth, width, depth, width))
         for a in range(depth):
-            for b in range(a + 1):
+            rooted = self.columns * np.sqrt(np.abs(curvature[:, a, a, None]))
+            hessian[:, a, :, a] = rooted @ rooted.mT  # a matrix times itself takes half the work
+            for b in range(a):
                 block = (self.columns * curvature[:, a, b, None]) @ self.columns.mT
                 hessian[:, a, :, b] = hessian[:, b, :, a] = block
         gradient = slope @ self.columns.mT

@@ -110,7 +110,8 @@ class SplineFitter(Fitter):
             else:  # the intercept stands for the last category
                 parts.append(x[:, None, :, i] == np.arange(len(item.categories) - 1)[:, None])
         count = max(len(knots.gaps), len(x))
-        return np.concatenate([np.broadcast_to(p, (count, *p.shape[1:])) for p in parts], axis=1)
+        parts = [p if len(p) == count else p.repeat(count, axis=0) for p in parts]
+        return np.concatenate(parts, axis=1)
 
     def _bases(self) -> Iterator[np.ndarray]:
         """Each level's orthonormal (column, row) on all rows, the intercept first."""
