@@ -6,7 +6,6 @@ from os import PathLike
 from typing import Any
 
 import numpy as np
-import pandas as pd
 import xarray as xr
 
 from nbboot.analyses.bootstrap_design import read_design

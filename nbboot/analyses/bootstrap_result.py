@@ -118,6 +118,7 @@ def _shape(engine: Engine, plan: Plan, deviation: np.ndarray, name: str) -> Shap
         # A tied extreme hides from the jackknife, but no resample ever passes it.
         one_sided = (deviation > 0).any(axis=1) != (deviation < 0).any(axis=1)
         shape.kinds[one_sided & ((deviation == 0).mean(axis=1) > 0.5)] = "extreme"
+    shape.kinds[~(np.abs(deviation) > 0).any(axis=1)] = "smooth"  # the jackknife saw only rounding
     return shape
 
 

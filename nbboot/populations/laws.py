@@ -9,7 +9,7 @@ from nbboot.errors import InputError
 from nbboot.populations.parametric import Parametric
 
 # Anderson-Darling values that a true family passes about once in 300 samples, by the number of
-# fitted parameters: none, one, and two or more (Stephens, 1974, gives the usual levels).
+# fitted parameters: none, one, and two or more.
 POOR_FIT = (4.9, 2.4, 1.25)
 # Many rows expose any family, so a fit is only poor if its distribution is also this far off.
 PLAIN_GAP = 0.05

@@ -25,7 +25,7 @@ def with_replacement(rng: np.random.Generator, size: int, shape: tuple[int, int]
     piece = np.dtype(np.uint16 if size <= 1500 else np.uint32)
     words = rng.integers(2**64, size=-(-total * piece.itemsize // 8), dtype=np.uint64)
     picks: np.ndarray = words.view(piece)[:total]
-    picks //= np.iinfo(piece).max // size
+    picks //= (256**piece.itemsize - 1) // size
     past = np.flatnonzero(picks >= size)
     picks[past] = rng.integers(size, size=len(past))
     return picks.reshape(shape)

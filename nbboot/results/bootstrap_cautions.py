@@ -26,6 +26,11 @@ def cautions(ds: xr.Dataset) -> list[Caution]:
     return [Caution(code, message) for code, message in messages.items() if message]
 
 
+def family_name(fitted: Record) -> str:
+    words = {"norm": "normal", "expon": "exponential", "lognorm": "lognormal", "poisson": "Poisson"}
+    return str(words.get(fitted["family"], fitted["family"])).replace("_", " ")
+
+
 def _is_settled(settings: Record, facts: Record) -> bool:
     """Whether the whole population was seen, which leaves nothing to infer."""
     return bool(settings["population"] == "known" or settings["size"] == facts["rows"])
@@ -77,7 +82,7 @@ def _poor_fit(ds: xr.Dataset, settings: Record, facts: Record) -> str:
     if not poor:
         return ""
     return (
-        f"The data plainly do not follow the {poor[0]['family']!r} distribution, on which these "
+        f"The data plainly do not follow the {family_name(poor[0])} distribution, on which these "
         "figures rest. Choose another family, or the nonparametric population."
     )
 

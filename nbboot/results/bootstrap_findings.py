@@ -6,6 +6,7 @@ import pandas as pd
 import xarray as xr
 
 from nbboot.results.bootstrap_cautions import cautions as cautions
+from nbboot.results.bootstrap_cautions import family_name
 from nbboot.results.bootstrap_intervals import components
 from nbboot.results.numbers import confidence_text, count, figure, interval_figures
 from nbboot.results.schema import facts_of, settings_of, versions_of
@@ -159,7 +160,7 @@ def _population_sentence(settings: dict[str, Any], facts: dict[str, Any]) -> str
             for own in (own["parameters"] for own in fitted)
             if own
         )
-        family = {"norm": "normal"}.get(first["family"], first["family"]).replace("_", " ")
+        family = family_name(first)
         return f"Values were drawn from the {family} distribution{values and f' ({values})'}."
     if name == "smoothed":
         widths = " and ".join(figure(own["bandwidth"], digits=2) for own in fitted)
