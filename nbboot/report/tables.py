@@ -45,7 +45,7 @@ _MEANINGS = {
 
 
 def tiles(result: Result) -> list[Tile]:
-    if result.kind != "validation":
+    if result.kind != "validation" or verdicts.is_exact(result):
         return []
     metric = result.headline_metric
     value, lower, upper = metric_figures(metric, *result.with_bounds("performance", metric=metric))

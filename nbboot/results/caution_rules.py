@@ -154,8 +154,9 @@ def _wide_interval(result: Result) -> str:
     if not upper > WIDE_LOSS_RATIO * lower > 1e-12 * result.baseline("mse"):
         return ""
     return (
-        "The error's interval is very wide, because a few rows were predicted far worse than "
-        "the rest. Look for outliers and rows at the edge of the data, or try a simpler model."
+        "The error's interval is very wide, so its figure is only a rough guide. A few wild "
+        "predictions can cause that: look for outliers and rows at the edge of the data, and try "
+        "a simpler model. Otherwise, collect more data."
     )
 
 

@@ -35,6 +35,14 @@ def has_signal(result: Result) -> bool:
     return result.kind != "validation" or result.with_bounds("improvement")[1] > 0
 
 
+def is_exact(result: Result) -> bool:
+    """Whether the error is mere rounding, whose parts mean nothing."""
+    if result.kind != "validation":
+        return False
+    metric = result.error_metric
+    return float(result.ds["performance"].sel(metric=metric)) <= 1e-10 * result.baseline(metric)
+
+
 def _headline(result: Result) -> str:
     metric = result.headline_metric
     estimate, lower, upper = metric_figures(
@@ -45,6 +53,8 @@ def _headline(result: Result) -> str:
         text = (
             f"expect about {estimate} of predictions of {result.subject} to be wrong ({interval})."
         )
+    elif is_exact(result):
+        text = f"expect predictions of {result.subject} to be exact, but for rounding."
     else:
         text = (
             f"expect predictions of {result.subject} to be off by about {estimate} "
@@ -150,12 +160,14 @@ def share_text(result: Result, part: str) -> str:
 
 def split(result: Result) -> str:
     share = shares(result)
-    if not share:
+    if not share or is_exact(result):
         return ""
     if result.facts.get("fixed_inputs", True):
         question = f"With the inputs held {'fixed' if result.simulated else 'as observed'}"
     else:
         question = "With inputs drawn afresh for each sample"
+    if not result.simulated and "point_row" not in result.ds:
+        question += ", at the points asked for"
     if result.facts.get("separable") is False:
         return (
             f"{question}, variance makes {share_text(result, 'variance')} of the "
@@ -171,7 +183,7 @@ def split(result: Result) -> str:
 
 
 def more_data(result: Result) -> str:
-    if "gain" not in result:
+    if "gain" not in result or is_exact(result):
         return ""
     gain, lower, upper = result.with_bounds("gain")
     if upper < 0.1:

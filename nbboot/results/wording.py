@@ -115,7 +115,7 @@ def metric_text(metric: str, estimate: Any, lower: Any, upper: Any) -> str:
 
 def beside(metric: str, value: Any, lower: Any, upper: Any) -> str:
     """A figure that is read next to an interval, rounded as that interval is."""
-    reach = (float(upper) - float(lower)) / 2
-    value = float(value)
-    reach = min(reach, max(abs(value), abs(float(lower))) / 2) or reach  # keeps a digit of its own
-    return metric_figures(metric, value, value - reach, value + reach)[0]
+    number, low, high = float(value), float(lower), float(upper)
+    reach = max((high - low) / 2, abs(number - low) / 20)  # far off, fine digits mean nothing
+    reach = min(reach, max(abs(number), abs(low)) / 2) or reach  # it keeps a digit of its own
+    return metric_figures(metric, number, number - reach, number + reach)[0]
