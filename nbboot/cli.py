@@ -1,5 +1,6 @@
 """The `nbboot` command. Each subcommand imports what it needs, so that help comes quickly."""
 
+import io
 import json
 import signal
 import sys
@@ -152,10 +153,12 @@ def main() -> None:
         number = getattr(signal, name, None)
         if number and signal.getsignal(number) != signal.SIG_IGN:  # as under nohup
             signal.signal(number, _stop)
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a pipe's encoding may lack a column's letters
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         commands(prog_name="nbboot")
     except _Stopped as stopped:
-        say("Stopped.")
+        say("\nStopped.")
         sys.exit(128 + stopped.args[0])
     except (InputError, RuntimeError, OSError) as error:
         if details := getattr(error, "details", ""):

@@ -186,8 +186,9 @@ class Run(ABC):
             ds: xr.Dataset = plan.call.result(unspelt).value
         notes = [*getattr(frame, "attrs", {}).get("notes", ()), *plan.notes]
         source = {"table": self.table and Path(self.table).name, "notes": notes}
-        # No shell command repeats a run on a table or a model that only exists in a notebook.
-        command = plan.call.line if own or is_variable or not self.table else self.command()
+        # No shell command repeats a run on a table or a model that only exists in a session.
+        in_session = is_variable or not self.table or (own and not self.notebook)
+        command = plan.call.line if in_session else self.command()
         add_facts(ds, source=source | {"command": command}, **plan.facts)
         return ds
 

@@ -44,20 +44,22 @@ def run_batch(file: Path, folder: Path, at_once: int | None, say: Say) -> list[R
 
 def _check(jobs: list[Job], file: Path, folder: Path) -> None:
     batch_index.check(folder)
-    inputs = {file, *(path for job in jobs for path in production.inputs_of(job.run))}
+    written: list[Path] = []
     owners = {str((folder / f"{INDEX}.html").resolve()).casefold(): "the index"}
     for job in jobs:
         with blamed_on(f"run {job.label!r}"):
             production.check_options(job.run)
             drafts = [Path(job.run.eml).expanduser()] if job.run.eml else []
             outputs = [*Destination.of(job.run).files, *drafts]
-            spare(outputs, inputs, "name or output")
+            written += outputs
             for output in outputs:
                 owner = owners.setdefault(str(output.resolve()).casefold(), job.label)
                 if owner != job.label:
                     raise InputError(
                         f"{output.name!r} is also written by {owner}. Give each run its own file."
                     )
+    inputs = {file, *(path for job in jobs for path in production.inputs_of(job.run))}
+    spare(written, inputs, "name or output")
 
 
 class _Batch:
@@ -111,7 +113,7 @@ class _Batch:
     def _fail(self, job: Job, error: Exception) -> None:
         details = getattr(error, "details", "")
         self.say(f"{job.label}: failed. {error}{os.linesep if details else ''}{details}")
-        self.rows[job.label] = Row(job, "failed", problem=batch_index.problem(error))
+        self.rows[job.label] = Row(job, "failed", problem=batch_index.problem(error, job))
 
     def _deliver(self, job: Job, status: str) -> None:
         self.say(f"{job.label}: {status}")

@@ -21,7 +21,10 @@ from nbboot.results.reading import Result
 from nbboot.results.wording import metric_text, name_of
 
 SIGNATURE = '<meta name="generator" content="nbboot batch">'
-_QUOTED_PATH = re.compile(r"""(['"])(?:[A-Za-z]:|~)?[/\\].*?([^/\\]*?)\1""")
+_QUOTED = re.compile(
+    r"""(?P<naming>(?:[Cc]olumn|Input|target|mean) )?"""
+    r"""(?<!\w)(?P<mark>['"])(?:\\.|[^\\])*?(?P=mark)"""
+)
 
 
 @dataclass(frozen=True)
@@ -53,21 +56,24 @@ def record(ds: xr.Dataset) -> dict[str, Any]:
         result = Result(ds)
         metric = "error_rate" if result.has_classes else "rmse"
         figures = metric_text(metric, *result.with_bounds("performance", metric=metric))
-        found |= {"measure": name_of(metric), "figures": figures}
+        found |= {"measure": name_of(metric), "figures": figures, "model": result.model_phrase}
     elif kind == "bootstrap" and ds["estimate"].ndim == 0:
         figures = with_interval(ds["estimate"], *ds["interval"].values)
         found |= {"measure": "Estimate", "figures": figures}
     return found
 
 
-def problem(error: Exception) -> str:
-    """The index may be published: it names no folder, and quotes no error of the user's code."""
-    if isinstance(error, InputError):
-        return _QUOTED_PATH.sub(r"\1\2\1", str(error))
-    cause = (
-        "The model could not be fitted." if isinstance(error, FitError) else "The run broke off."
+def problem(error: Exception, job: Job) -> str:
+    """The index may be published, so it quotes names but no folder, cell or error of user code."""
+    if not isinstance(error, InputError):
+        fitting = isinstance(error, FitError)
+        cause = "The model could not be fitted." if fitting else "The run broke off."
+        return f"{cause} The command's output has the details."
+    given = [*job.run.parameters().values(), job.run.notebook, job.run.output]
+    safe = {repr(text): repr(Path(text).name) for text in given if isinstance(text, str)}
+    return _QUOTED.sub(
+        lambda found: found[0] if found["naming"] else safe.get(found[0], "'...'"), str(error)
     )
-    return f"{cause} The command's output has the details."
 
 
 def check(folder: Path) -> None:

@@ -21,8 +21,10 @@ from nbboot.results.storage import save
 
 R = TypeVar("R", bound=Run)
 
-# Set by the command that runs the notebook: seconds between redraws of the progress bar.
+# Set by the command that runs the notebook: seconds between redraws of the progress bar, and
+# the options that are not parameters but belong in the command that repeats the run.
 PROGRESS_VARIABLE = "NBBOOT_PROGRESS_SECONDS"
+OPTIONS_VARIABLE = "NBBOOT_PAGE_OPTIONS"
 BAR_START = "nbboot "
 RESULT_FILE, SOURCES_FILE = "result.nc", "sources.json"
 
@@ -31,7 +33,8 @@ def run_from(kind: type[R], variables: Mapping[str, Any]) -> R:
     """The run that the notebook's parameters describe."""
     names = kind().parameters()
     _refuse_unknown(variables.get("In", []), names)
-    return kind.from_mapping({name: variables[name] for name in names if name in variables})
+    values = {name: variables[name] for name in names if name in variables}
+    return kind.from_mapping(values | json.loads(os.environ.get(OPTIONS_VARIABLE, "{}")))
 
 
 def _refuse_unknown(history: list[str], names: Mapping[str, Any]) -> None:

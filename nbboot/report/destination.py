@@ -85,15 +85,17 @@ class Destination:
 
 def spare(outputs: Iterable[Path], inputs: Iterable[str | Path | None], argument: str) -> None:
     """Refuse an output that is one of the inputs, under whatever name."""
-    kept = [Path(path).expanduser() for path in inputs if path]
+    kept = {_identity(Path(path).expanduser()): path for path in inputs if path}
     for output in outputs:
-        for path in kept:
-            linked = output.exists() and path.exists() and output.samefile(path)
-            if linked or output.resolve() == path.resolve():
-                raise InputError(
-                    f"Writing {str(output)!r} would replace {str(path)!r}, which the run needs. "
-                    f"Give another {argument}."
-                )
+        if path := kept.get(_identity(output)):
+            raise InputError(
+                f"Writing {str(output)!r} would replace {str(path)!r}, which the run needs. "
+                f"Give another {argument}."
+            )
+
+
+def _identity(path: Path) -> object:
+    return (path.stat().st_dev, path.stat().st_ino) if path.exists() else path.resolve()
 
 
 def _sources_digest(notebook: Any) -> str:

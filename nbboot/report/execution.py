@@ -73,7 +73,10 @@ class Execution:
     def __init__(self, run: Run, *, quiet: bool = False, threads: int | None = None) -> None:
         self.run, self.quiet = run, quiet
         self.at_last_cell = threading.Event()
-        variables = {cells.PROGRESS_VARIABLE: "0.2" if sys.stderr.isatty() else "1"}
+        variables = {
+            cells.PROGRESS_VARIABLE: "0.2" if sys.stderr.isatty() else "1",
+            cells.OPTIONS_VARIABLE: json.dumps({"notebook": run.notebook, "static": run.static}),
+        }
         variables |= {"OMP_NUM_THREADS": str(threads)} if threads else {}
         with ExitStack() as stack:
             self.folder = Path(stack.enter_context(TemporaryDirectory(prefix="nbboot-")))

@@ -193,6 +193,16 @@ def test_no_default_is_ignored(command, tmp_path, no_kernel, default, message):
     assert message in done.err
 
 
+def test_the_index_quotes_no_cell(command, tmp_path, no_kernel, parabola):
+    parabola.assign(x=[*range(59), "Ana O'Neil"]).to_csv(tmp_path / "t.csv", index=False)
+    (tmp_path / "runs.toml").write_text(GOOD)
+    done = command("batch", "runs.toml")
+    shown = index_of(tmp_path / "runs-reports")["good"].text
+    assert (done.code, "Ana O'Neil" in done.err) == (1, True)
+    assert "'x'" in shown
+    assert "Neil" not in shown
+
+
 def test_an_index_of_the_users_own_is_kept(command, tmp_path, no_kernel):
     (tmp_path / "runs.toml").write_text(GOOD)
     (tmp_path / "index.html").write_text("my site")

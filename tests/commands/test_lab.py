@@ -1,6 +1,8 @@
 import http.client
 import json
 import re
+import time
+from contextlib import closing, suppress
 
 import pytest
 
@@ -11,10 +13,15 @@ TUTORIALS = sorted(file.name for file in (resource("notebooks") / "tutorials").g
 
 
 def get(port, path):
-    connection = http.client.HTTPConnection("127.0.0.1", port, timeout=60)
-    connection.request("GET", path)
-    response = connection.getresponse()
-    return response.status, response.read()
+    """The server prints its address a moment before it listens."""
+    for _ in range(600):
+        connection = http.client.HTTPConnection("127.0.0.1", port, timeout=60)
+        with suppress(ConnectionRefusedError), closing(connection):
+            connection.request("GET", path)
+            response = connection.getresponse()
+            return response.status, response.read()
+        time.sleep(0.1)
+    pytest.fail("JupyterLab never listened")
 
 
 @pytest.mark.parametrize("setting", ["IdentityProvider", "ServerApp"])

@@ -90,7 +90,7 @@ def test_the_page_holds_the_command_but_no_path_or_address(made):
     command = next(tag.text for tag in made.page("code") if tag.text.startswith("nbboot report"))
     again = ValidationRun.from_args(shlex.split(command)[2:])
     assert (again.table, again.target, again.title) == (TABLE, TARGET, TITLE)
-    assert again.complexity == "0..5"
+    assert (again.complexity, again.notebook) == ("0..5", "{mine}.ipynb")
     for private in (str(made.shell.folder), sys.prefix, "ana@example.org"):
         assert private not in str(made.page)
 
