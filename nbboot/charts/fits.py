@@ -122,8 +122,11 @@ def _target_axis(result: Result, place: int, lines: np.ndarray, rows: pd.DataFra
 def _table(steps: np.ndarray, lines: np.ndarray, truth: str, ends: list[float]) -> pd.DataFrame:
     low, high = ends
     pixel = marks.round_step((high - low) / 500)
-    values = np.round(np.clip(lines, 2 * low - high, 2 * high - low) / pixel) * pixel
-    table = pd.DataFrame(
+    values = np.round(np.clip(lines, low, high) / pixel) * pixel
+    # A line stops where it leaves the picture; Vega's clipping would triple the time to draw it.
+    inside = np.pad((lines >= low) & (lines <= high), [(0, 0), (1, 1)])
+    values[~(inside[:, :-2] | inside[:, 1:-1] | inside[:, 2:])] = np.nan
+    return pd.DataFrame(
         {
             "series": np.repeat([truth, "Fit", *["Refits"] * (len(lines) - 2)], len(steps)),
             "line": np.repeat(np.arange(len(lines)), len(steps)),
@@ -131,7 +134,6 @@ def _table(steps: np.ndarray, lines: np.ndarray, truth: str, ends: list[float]) 
             "y": values.ravel(),
         }
     )
-    return table.dropna()
 
 
 def fits(result: Result, show_rows: bool = False) -> Figure:
@@ -149,18 +151,21 @@ def fits(result: Result, show_rows: bool = False) -> Figure:
     if about.get("categories") is None:
         x = axes.along_input(result, place, marks.round_ends(table["x"]))
         table["x"] *= axes.input_unit(result, place)
-        stroke: Spec = {"type": "line", "clip": True}
+        stroke: Spec = {"type": "line"}
     else:
         names = marks.labels(about["categories"])
         table["x"] = [names[int(code)] for code in table["x"]]
         x = marks.category("x", marks.label(about["name"]), list(dict.fromkeys(table["x"])), True)
-        stroke = {"type": "point", "shape": "stroke", "size": 900, "clip": True, "opacity": 1}
+        stroke = {"type": "point", "shape": "stroke", "size": 900, "opacity": 1}
     shared = {"x": x, "y": y, "color": marks.legend(colours)}
     each = {"field": "line", "type": "nominal"}
     layers = [
-        layer(marks.dot(16, opacity=0.6), {"series": "Rows"}, **shared),
+        layer(marks.dot(16, fillOpacity=0.6), {"series": "Rows"}, **shared),
         layer(
-            stroke | {"strokeWidth": 1, "opacity": 0.3}, {"series": "Refits"}, detail=each, **shared
+            stroke | {"strokeWidth": 1, "strokeOpacity": 0.3},
+            {"series": "Refits"},
+            detail=each,
+            **shared,
         ),
         layer(stroke | {"strokeWidth": 2.5}, {"series": "Fit"}, **shared),
         layer(stroke | {"strokeWidth": 2.5, "strokeDash": [6, 3]}, {"series": truth}, **shared),

@@ -1,5 +1,7 @@
 """Where along the inputs the model does worst."""
 
+from statistics import NormalDist
+
 import numpy as np
 import pandas as pd
 
@@ -56,16 +58,20 @@ def worst_region(result: Result) -> str:
     if len(table) < 2:
         return "There are too few rows to tell one range of an input from another."
     worst, elsewhere = table.iloc[-1], overall(result, table.iloc[:-1])
-    if not worst["lower"] > elsewhere:
+    if not _lower_of_the_worst(result, worst["error"], worst["lower"]) > elsewhere:
         return "No range of an input stands out as clearly worse than the rest."
     name = result.facts["inputs"][places[0]]["name"]
     error = with_interval(*worst[["error", "lower", "upper"]])
-    text = (
+    return (
         f"The model does worst where '{name}' is {worst['where']}: the "
         f"{in_sentence(result.error_metric)} there is {error}, against "
         f"{rough(elsewhere)} elsewhere."
     )
-    if len(places) > 1:
-        ranges = int((result.ds["local_rows"] > 0).sum())
-        text += f" That is the worst of {ranges} ranges, so part of the gap may be chance."
-    return text
+
+
+def _lower_of_the_worst(result: Result, error: float, lower: float) -> float:
+    """A bin's lower bound, stretched on the log scale because it was picked from many."""
+    tail = (1 - result.settings["confidence"]) / 2
+    bins_seen = int((result.ds["local_rows"] > 0).sum())
+    stretch = NormalDist().inv_cdf(tail / bins_seen) / NormalDist().inv_cdf(tail)
+    return float(error * (lower / error) ** stretch) if error > 0 else 0.0

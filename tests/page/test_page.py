@@ -46,6 +46,10 @@ def test_the_page_explains_why_the_split_is_not_the_headline(page, parse):
     assert "Bates, S., Hastie, T. and Tibshirani, R. (2024)" in text
 
 
+def test_even_noise_has_no_worst_region(page, parse):
+    assert "No range of an input stands out" in parse(page("regression")).main.text
+
+
 def test_charts_draw_in_chromium_and_fit_a_phone(page, visit, kind):
     tab = visit(page(kind), width=360)
     assert tab.locator("figure .live svg").count() == tab.locator("figure").count() > 0
