@@ -13,7 +13,6 @@ from nbboot.errors import InputError
 from nbboot.options import demos
 from nbboot.options.run import Run
 from nbboot.results.files import check_destination, replacing
-from nbboot.results.storage import load
 
 PAGE_SUFFIXES = (".html", ".htm")
 
@@ -56,11 +55,8 @@ class Destination:
             check_destination(file, "output")
         if self.notebook.exists() and not _is_our_notebook(self.notebook):
             raise self._refusal(self.notebook, "did not write, or that was edited since")
-        if self.result.exists():
-            try:
-                load(self.result)
-            except InputError as error:
-                raise self._refusal(self.result, "cannot read as its own result") from error
+        if self.result.exists() and not _is_our_result(self.result):
+            raise self._refusal(self.result, "cannot read as its own result")
 
     def _refusal(self, file: Path, why: str) -> InputError:
         return InputError(
@@ -101,6 +97,17 @@ def _identity(path: Path) -> object:
 def _sources_digest(notebook: Any) -> str:
     sources = ["".join(cell["source"]) for cell in notebook["cells"]]
     return hashlib.sha256(json.dumps(sources).encode()).hexdigest()
+
+
+def _is_our_result(path: Path) -> bool:
+    """By its label alone: loading a cube only to replace it would be slow."""
+    import h5py
+
+    try:
+        with h5py.File(path) as file:
+            return "nbboot_format" in file.attrs
+    except OSError:
+        return False
 
 
 def _is_our_notebook(path: Path) -> bool:
