@@ -6,12 +6,15 @@ from typing import Any
 import ipywidgets as widgets
 
 from nbboot.charts import marks
+from nbboot.charts.figure import Figure
 from nbboot.charts.render import mime_bundle
 from nbboot.data.arguments import one_of
 from nbboot.jupyter.canvas import Canvas
 from nbboot.jupyter.frontend import is_unattended
 from nbboot.jupyter.panel import Panel, side_by_side
 from nbboot.results.reading import Result
+
+Link = tuple[Callable[..., Panel], Sequence[Any]]
 
 
 class Board(widgets.VBox):  # type: ignore[misc]
@@ -28,7 +31,8 @@ class Board(widgets.VBox):  # type: ignore[misc]
 
     def panels(self) -> list[Panel]:
         """What is drawn now; of several tabs, on the open one."""
-        return [w.panel for w in _family(self, every_tab=False) if isinstance(w, Canvas)]
+        canvases = (w for w in _family(self, every_tab=False) if isinstance(w, Canvas))
+        return [panel for canvas in canvases for panel in canvas.panels]
 
     def close(self) -> None:
         for member in list(_family(self))[1:]:
@@ -68,35 +72,43 @@ def row(*controls: Any) -> Any:
     return widgets.HBox(shown, _dom_classes=["nbboot-controls"])
 
 
-def grid(*cells: Any) -> Any:
-    return widgets.Box(cells, _dom_classes=["nbboot-panels"])
+def page(controls: Sequence[Any], canvas: Canvas) -> Any:
+    return widgets.VBox([row(*controls), canvas])
 
 
-def page(controls: Sequence[Any], canvases: Sequence[Canvas]) -> Any:
-    return widgets.VBox([row(*controls), grid(*canvases)])
+def linked(*links: Link) -> Canvas:
+    """A panel for each link: its function of its controls' values, drawn anew when they change."""
 
-
-def linked(draw: Callable[..., Panel], *controls: Any) -> Canvas:
-    """A canvas that shows `draw` of the controls' values, whenever one of them changes."""
-
-    def current() -> Panel:
+    def current(draw: Callable[..., Panel], controls: Sequence[Any]) -> Panel:
         return draw(*(control.value for control in controls))
 
-    canvas = Canvas(current())
-    for control in controls:
-        control.observe(lambda _: canvas.show(current()), "value")
+    def redraw(change: Any) -> None:
+        canvas.show({k: current(*link) for k, link in enumerate(links) if change.owner in link[1]})
+
+    canvas = Canvas([current(*link) for link in links])
+    for control in {control for _, controls in links for control in controls}:
+        control.observe(redraw, "value")
     return canvas
+
+
+def fixed(figure: Figure) -> Link:
+    return lambda: Panel.of(figure), ()
+
+
+def _options(names: list[Any]) -> list[tuple[str, int]]:
+    """ipywidgets cannot tell apart two options with one label."""
+    labels = [marks.label(name, 40) for name in names]
+    labels = labels if len(set(labels)) == len(labels) else marks.labels(names)
+    return [(label, place) for place, label in enumerate(labels)]
 
 
 def picker(description: str, names: Iterable[Any], place: int = 0) -> Any:
     """A dropdown of the user's own names, whose value is a place among them."""
-    options = [(text, k) for k, text in enumerate(marks.labels(names))]
-    return widgets.Dropdown(options=options, value=place, description=description)
+    return widgets.Dropdown(options=_options(list(names)), value=place, description=description)
 
 
 def level_options(result: Result) -> list[tuple[str, int]]:
-    places = range(len(result.levels))
-    return [(marks.label(result.level_phrase(place), 40), place) for place in places]
+    return _options([result.level_phrase(place) for place in range(len(result.levels))])
 
 
 def level_slider(result: Result) -> Any:
@@ -106,6 +118,6 @@ def level_slider(result: Result) -> Any:
     return slider.add_class("nbboot-main")
 
 
-def slide_on_click(canvas: Canvas, slider: Any, names: Callable[[], list[str]]) -> None:
-    """A click above one of the axis's `names` moves the slider there."""
-    canvas.on_click(lambda name: setattr(slider, "value", names().index(name)))
+def slide_to(slider: Any, names: Callable[[], list[str]]) -> Callable[[str], None]:
+    """For a click above one of an axis's `names`: move the slider there."""
+    return lambda name: setattr(slider, "value", names().index(name))

@@ -11,7 +11,7 @@ from nbboot.charts import marks, theme
 from nbboot.charts.figure import Spec
 from nbboot.charts.marks import also
 from nbboot.jupyter import board
-from nbboot.jupyter.panel import Panel, drawn, rows
+from nbboot.jupyter.panel import Panel, drawn, line_key, rows
 from nbboot.results import schema
 from nbboot.results.bootstrap_findings import INTERVAL_NAMES, quantity
 from nbboot.results.bootstrap_intervals import distribution_of
@@ -94,7 +94,7 @@ class BootstrapPage:
         controls = (self.statistic, self.method, self.confidence, self.replicates)
         draws = [self._distribution, self._methods]
         draws += [self._settling, self._precision] if len(self.replicates.options) > 1 else []
-        return board.page(controls, [board.linked(draw, *controls) for draw in draws])
+        return board.page(controls, board.linked(*((draw, controls) for draw in draws)))
 
     def _distribution(self, place: int, kind: str, confidence: float, replicates: int) -> Panel:
         part = self.component(place)
@@ -181,7 +181,7 @@ class BootstrapPage:
         y = marks.number("y", part.name, marks.round_ends([0, *values.ravel()], 0.05))
         data = rows(x=counts * 2, y=values.ravel(), series=np.repeat([*colours], len(counts)))
         layers = [
-            drawn("errors", {"type": "line"}, data, x=x, y=y, color=marks.legend(colours)),
+            drawn("errors", {"type": "line"}, data, x=x, y=y, color=line_key(colours)),
             drawn("cursor", marks.dashed(), rows(x=replicates), x=x),
         ]
         note = "Too few of these draws worked."

@@ -1,4 +1,4 @@
-// Draws a Panel. Text only ever enters the page through textContent or Vega's SVG.
+// Draws a Canvas. Text only ever enters the page through textContent or Vega's SVG.
 
 function library() {
   if (globalThis.nbbootVega) return globalThis.nbbootVega;
@@ -16,58 +16,89 @@ function child(parent, className) {
   return parent.appendChild(Object.assign(document.createElement("div"), { className }));
 }
 
-function render({ model, el }) {
+function unrolled(rows) {
+  return rows.flatMap((row) =>
+    Array.isArray(row.y) ? row.y.map((y, step) => ({ ...row, x: row.x[step], y })) : row,
+  );
+}
+
+// Moving the marks that exist is much quicker than making new ones.
+function refresh(view, name, held, rows) {
+  if (rows.length !== held.length) return hold(view, name, rows);
+  const changes = view.changeset();
+  let moved = false;
+  rows.forEach((row, place) => {
+    const mark = held[place];
+    for (const field in { ...mark.row, ...row }) {
+      if (row[field] === mark.row[field]) continue;
+      changes.modify(mark.tuple, field, row[field]);
+      moved = true;
+    }
+    mark.row = row;
+  });
+  if (moved) view.change(name, changes);
+  return held;
+}
+
+function hold(view, name, rows) {
+  const held = rows.map((row) => ({ row, tuple: { ...row } }));
+  view.data(name, held.map(({ tuple }) => tuple));
+  return held;
+}
+
+// One panel. Returns how to bring it up to date, and how to take it down.
+function mount(model, place, el) {
   const title = child(el, "nbboot-title");
   const holder = child(el, "nbboot-plot");
   const note = child(el, "nbboot-note");
   el.classList.add("tex2jax_ignore", "mathjax_ignore");
   holder.setAttribute("role", "img");
-  holder.style.minHeight = `${JSON.parse(model.get("spec")).height}px`;
+  holder.style.minHeight = `${JSON.parse(model.get("specs")[place]).height}px`;
 
   let shown = null; // the view, and what it was built from and last fed
   let queue = Promise.resolve();
   let waiting = false;
+  let room = 0; // kept here, since asking the page for it would force a layout
+  const isClickable = () => model.get("clickable").includes(place);
 
   async function build(embed, source, theme, width, feed) {
     const spec = {
       ...JSON.parse(source),
       width,
-      autosize: { type: "fit-x", contains: "padding", resize: true },
-      datasets: feed.data,
+      autosize: { type: "fit-x", contains: "padding" },
       params: Object.entries(feed.params).map(([name, value]) => ({ name, value })),
       config: { ...globalThis.nbbootThemes[theme], background: "transparent", aria: false },
     };
-    const fed = Object.fromEntries(Object.entries(feed.data).map(([k, v]) => [k, JSON.stringify(v)]));
     const chart = document.createElement("div");
     const options = { actions: false, renderer: "svg", mode: "vega-lite", tooltip: { theme } };
     const { view, vgSpec, finalize } = await embed(chart, spec, options);
+    const used = vgSpec.data.map(({ name }) => name).filter((name) => name in feed.data);
+    const held = new Map(used.map((name) => [name, hold(view, name, unrolled(feed.data[name]))]));
+    await view.resize().runAsync();
     shown?.finalize();
     holder.replaceChildren(chart);
     holder.style.minHeight = "";
     holder.vegaView = view;
     view.addEventListener("click", (event) => click(view, event));
-    const used = vgSpec.data.map(({ name }) => name).filter((name) => name in feed.data);
-    shown = { view, finalize, source, theme, width, used, fed, params: feed.params };
+    shown = { view, finalize, source, theme, width, held, params: feed.params };
   }
 
   function click(view, event) {
-    if (!model.get("clickable")) return;
+    if (!isClickable()) return;
     const left = holder.querySelector("svg").getBoundingClientRect().left;
     const x = view.scale("x").invert(event.clientX - left - view.origin()[0] - view.padding().left);
-    if (x !== undefined) model.send({ x: x instanceof Date ? +x : x });
+    if (x !== undefined) model.send({ place, x: x instanceof Date ? +x : x });
   }
 
   async function refill(width, feed) {
-    const { view, used, fed, params } = shown;
-    for (const name of used) {
-      const text = JSON.stringify(feed.data[name]);
-      if (text !== fed[name]) view.data(name, feed.data[name]);
-      fed[name] = text;
+    const { view, held, params } = shown;
+    for (const [name, marks] of held) {
+      held.set(name, refresh(view, name, marks, unrolled(feed.data[name])));
     }
     for (const [name, value] of Object.entries(feed.params)) {
-      if (String(value) !== String(params[name])) view.signal(name, value);
+      if (String(value) !== String(params[name])) view.signal(name, value).resize();
     }
-    if (width !== shown.width) view.width(width);
+    if (width !== shown.width) view.width(width).resize();
     Object.assign(shown, { width, params: feed.params });
     await view.runAsync();
   }
@@ -75,18 +106,18 @@ function render({ model, el }) {
   async function draw() {
     const embed = await library();
     waiting = false;
-    const width = el.clientWidth;
-    if (!width) {
-      if (shown) shown.width = 0; // in a hidden tab; it catches up when it gets a size
-      return;
-    }
-    const [source, feed, theme] = [model.get("spec"), JSON.parse(model.get("feed")), themeName()];
-    if (shown?.source === source && shown.theme === theme) await refill(width, feed);
-    else await build(embed, source, theme, width, feed);
-    title.textContent = feed.title;
-    note.textContent = feed.note;
+    const width = room;
+    if (!width) return; // in a hidden tab; it catches up when it gets a size
+    const [source, text, theme] = [model.get("specs")[place], model.get("feeds")[place], themeName()];
+    const isBuilt = shown?.source === source && shown.theme === theme;
+    if (isBuilt && shown.text === text && shown.width === width) return;
+    const feed = JSON.parse(text);
+    await (isBuilt ? refill(width, feed) : build(embed, source, theme, width, feed));
+    shown.text = text;
+    if (title.textContent !== feed.title) title.textContent = feed.title;
+    if (note.textContent !== feed.note) note.textContent = feed.note;
     holder.setAttribute("aria-label", feed.title);
-    holder.style.cursor = model.get("clickable") ? "pointer" : "";
+    holder.style.cursor = isClickable() ? "pointer" : "";
   }
 
   // Changes that arrive during a drawing become one drawing of the latest.
@@ -99,18 +130,30 @@ function render({ model, el }) {
     });
   }
 
-  const resized = () => el.clientWidth === shown?.width || schedule();
-  const sizes = new ResizeObserver(() => requestAnimationFrame(resized));
-  const themes = new MutationObserver(() => themeName() === shown?.theme || schedule());
+  const sizes = new ResizeObserver(([{ contentRect }]) => {
+    const width = Math.floor(contentRect.width);
+    if (width !== room) requestAnimationFrame(schedule);
+    room = width;
+  });
   sizes.observe(el);
-  themes.observe(document.body, { attributeFilter: ["data-jp-theme-light", "class"] });
-  model.on("change:spec", schedule);
-  model.on("change:feed", schedule);
 
-  return () => {
+  function remove() {
     sizes.disconnect();
-    themes.disconnect();
     shown?.finalize();
+  }
+  return { schedule, remove };
+}
+
+function render({ model, el }) {
+  const panels = model.get("specs").map((_, place) => mount(model, place, child(el, "nbboot-panel")));
+  const update = () => panels.forEach((panel) => panel.schedule());
+  const themes = new MutationObserver(update);
+  themes.observe(document.body, { attributeFilter: ["data-jp-theme-light", "class"] });
+  model.on("change:specs", update);
+  model.on("change:feeds", update);
+  return () => {
+    themes.disconnect();
+    panels.forEach((panel) => panel.remove());
   };
 }
 

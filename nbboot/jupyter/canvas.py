@@ -1,7 +1,7 @@
-"""A widget that builds a panel's Vega view once, and from then on only feeds it."""
+"""A widget that builds each panel's Vega view once, and from then on only feeds it."""
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -48,25 +48,36 @@ def share_library() -> None:
 
 
 class Canvas(AnyWidget):
+    """A grid of panels. One message moves them all, so the browser paints once."""
+
     _esm = (_HERE / "canvas.js").read_text(encoding="utf-8")
 
-    # JSON text, since ipywidgets walks every list of a state in Python before it sends it.
-    spec = traitlets.Unicode().tag(sync=True)
-    feed = traitlets.Unicode().tag(sync=True)
-    clickable = traitlets.Bool(False).tag(sync=True)
+    # JSON text for each panel, since ipywidgets walks every list of a state before it sends it.
+    specs = traitlets.List(traitlets.Unicode()).tag(sync=True)
+    feeds = traitlets.List(traitlets.Unicode()).tag(sync=True)
+    clickable = traitlets.List(traitlets.Int()).tag(sync=True)
 
-    def __init__(self, panel: Panel) -> None:
+    def __init__(self, panels: Sequence[Panel]) -> None:
         share_library()
-        spec, feed = panel.parted()
-        super().__init__(spec=spec, feed=feed, _dom_classes=["nbboot-canvas"])
-        self.panel = panel
+        self.panels = list(panels)
+        specs, feeds = zip(*(panel.parted() for panel in panels), strict=True)
+        super().__init__(specs=list(specs), feeds=list(feeds), _dom_classes=["nbboot-panels"])
 
-    def show(self, panel: Panel) -> None:
-        self.panel = panel
+    def show(self, panels: Mapping[int, Panel]) -> None:
+        """Replace the panels at these places."""
+        specs, feeds = list(self.specs), list(self.feeds)
+        for place, panel in panels.items():
+            self.panels[place] = panel
+            specs[place], feeds[place] = panel.parted()
         with self.hold_sync():
-            self.spec, self.feed = panel.parted()
+            self.specs, self.feeds = specs, feeds
 
-    def on_click(self, act: Callable[[Any], None]) -> None:
-        """`act` gets the value on the horizontal axis: a number, or a category's name."""
-        self.clickable = True
-        self.on_msg(lambda _, content, __: act(content["x"]))
+    def on_click(self, place: int, act: Callable[[Any], None]) -> None:
+        """`act` gets the value on a panel's horizontal axis: a number, or a category's name."""
+
+        def clicked(_: Any, content: dict[str, Any], __: Any) -> None:
+            if content["place"] == place:
+                act(content["x"])
+
+        self.clickable = [*self.clickable, place]
+        self.on_msg(clicked)

@@ -11,12 +11,16 @@ from nbboot.charts import classes, marks, theme
 from nbboot.charts.figure import Spec
 from nbboot.jupyter import board
 from nbboot.jupyter.cube import Cube
-from nbboot.jupyter.panel import Panel, drawn, evenly, rows
+from nbboot.jupyter.panel import Panel, drawn, evenly, line_key, rows
 from nbboot.results.numbers import percent
 
 MOST_CASES = 120
-_STEADINESS = {"Steady": theme.VARIANCE, "Can go either way": theme.WARNING}
-_RATES = {"Sensitivity": theme.ACCENT, "Specificity": theme.TRUTH, "Changed": theme.WARNING}
+_STEADINESS = {"Steady": theme.VARIANCE, "Either way": theme.WARNING}
+_RATES = {
+    "Sensitivity": theme.ACCENT,
+    "Specificity": theme.TRUTH,
+    "Decisions changed": theme.WARNING,
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,10 +74,9 @@ class ClassesPage:
 
     def widget(self) -> Any:
         controls = (self.threshold, self.output)
-        canvases = [board.linked(self._cases, *controls), board.linked(self._rates, *controls)]
-        if self.calibration is not None:
-            canvases.append(board.linked(self._calibration, self.threshold))
-        return board.page(controls, canvases)
+        links: list[board.Link] = [(self._cases, controls), (self._rates, controls)]
+        links += [(self._calibration, [self.threshold])] if self.calibration else []
+        return board.page(controls, board.linked(*links))
 
     def _at(self, threshold: float, output: int) -> np.ndarray:
         return self.decisions(output).rates[:, np.searchsorted(self.thresholds, threshold)]
@@ -87,7 +90,7 @@ class ClassesPage:
         x = _share("x", "Cases, from least to most likely")
         y = _share("y", self.cube.output_title(output))
         x["axis"]["grid"] = False
-        span = {"x": x, "y": y, "y2": {"field": "upper"}, "color": marks.legend(_STEADINESS)}
+        span = {"x": x, "y": y, "y2": {"field": "upper"}, "color": line_key(_STEADINESS)}
         layers = [
             drawn("spans", {"type": "rule", "strokeWidth": 2}, spans, **span),
             drawn("fits", marks.dot(7), rows(x=place.round(4), y=fit.round(4)), x=x, y=y),

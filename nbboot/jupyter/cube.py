@@ -7,11 +7,12 @@ import numpy as np
 
 from nbboot.charts import axes, marks
 from nbboot.charts.figure import Spec
-from nbboot.jupyter.panel import evenly
+from nbboot.jupyter.panel import evenly, on_screen
 from nbboot.results.numbers import figure
 from nbboot.results.reading import Result
 
-MOST_DOTS = 200
+MOST_DOTS = 150
+MOST_STEPS = 50
 MOST_CATEGORIES = 30
 
 
@@ -92,7 +93,8 @@ class Axis:
 
     @cached_property
     def steps(self) -> np.ndarray:
-        return np.flatnonzero(np.isfinite(self.cube.curve_x[self.place]))
+        known = np.flatnonzero(np.isfinite(self.cube.curve_x[self.place]))
+        return np.asarray(known[evenly(len(known), MOST_STEPS)])
 
     @property
     def grid(self) -> np.ndarray:
@@ -133,14 +135,15 @@ class Axis:
     def positions(self, x: np.ndarray) -> np.ndarray:
         if self.categories is not None:
             return np.array([self.categories[max(int(code), -1)] for code in x], dtype=object)
-        return np.asarray(x * axes.input_unit(self.cube.result, self.place))
+        unit = axes.input_unit(self.cube.result, self.place)
+        return on_screen(x * unit, self.encoding["scale"]["domain"])
 
     def nearest(self, position: float | str) -> int:
         """The place in `order` of the point nearest to a position on the axis."""
-        positions = self.positions(self.x[self.order])
+        x = self.x[self.order]
         if isinstance(position, str):
-            return int(np.argmax(positions == position))
-        return int(np.argmin(np.abs(positions - position)))
+            return int(np.argmax(self.positions(x) == position))
+        return int(np.argmin(np.abs(x * axes.input_unit(self.cube.result, self.place) - position)))
 
     def phrase(self, point: int) -> str:
         """'dose = 2.5'."""

@@ -32,20 +32,22 @@ class CubePage:
         self.output = board.picker("Class", cube.output_names)
         self.logarithmic = widgets.Checkbox(False, description="Log scale", indent=False)
         self.refits.tooltip = "How many refits are drawn"
-        self.replicate.tooltip = "The refit that is drawn in amber"
+        self.replicate.tooltip = "The one refit that is drawn in ink"
         self.point.tooltip = "The point whose predictions are shown; or click on the refits"
         self.input.observe(self._keep_point, "value")
 
     def widget(self) -> Any:
         shared = (self.level, self.replicate, self.point, self.input, self.output)
-        curves = board.linked(self._fits, *shared, self.refits)
-        parts = board.linked(self._dilemma, self.level, self.logarithmic)
-        spread = board.linked(self._spread, *shared)
-        curves.on_click(self._pick_point)
-        board.slide_on_click(parts, self.level, lambda: axes.level_names(self.cube.result))
-        lower = board.row(self.point, self.replicate, self.refits).add_class("nbboot-beside")
+        canvas = board.linked(
+            (self._fits, (*shared, self.refits)),
+            (self._dilemma, (self.level, self.logarithmic)),
+            (self._spread, shared),
+        )
+        canvas.on_click(0, self._pick_point)
+        canvas.on_click(1, board.slide_to(self.level, lambda: axes.level_names(self.cube.result)))
         upper = board.row(self.level, self.input, self.output, self.logarithmic)
-        return widgets.VBox([upper, board.grid(curves, parts, spread, lower)])
+        lower = board.row(self.refits, self.replicate, self.point)
+        return widgets.VBox([upper, lower, canvas.add_class("nbboot-first-tall")])
 
     def _pick(self) -> Pick:
         point = int(self.along(self.input.value).order[self.point.value])

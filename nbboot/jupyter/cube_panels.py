@@ -8,13 +8,13 @@ from nbboot.charts import axes, marks, theme
 from nbboot.charts.figure import Spec
 from nbboot.charts.marks import TIP, at
 from nbboot.jupyter.cube import Axis, Cube
-from nbboot.jupyter.panel import Panel, drawn, on_screen, plain, rows
+from nbboot.jupyter.panel import UNROLL, Panel, drawn, line_key, on_screen, plain, rows
 from nbboot.results.numbers import count, figure, percent
 from nbboot.results.reading import Result
 from nbboot.stats.units import mean_of_known
 
-FOLLOWED = "#e69f00"
-BINS = 60
+FOLLOWED = "currentColor"  # the ink of either theme
+BINS = 48
 _PARTS = {theme.PART_LABELS[part]: colour for part, colour in theme.PART_COLOURS.items()}
 _PARTS["Total"] = theme.ACCENT
 _LOG_DECADES = 4
@@ -33,7 +33,7 @@ class Pick:
 
 def _colours(cube: Cube, followed: bool) -> Spec:
     names = {"Refits": theme.VARIANCE, "Mean": theme.BIAS, cube.truth_name: theme.TRUTH}
-    return marks.legend(names | ({"Replicate": FOLLOWED} if followed else {}))
+    return marks.legend(names | {"Replicate": FOLLOWED}) if followed else line_key(names)
 
 
 def fits(axis: Axis, pick: Pick, ends: tuple[float, float], show_rows: bool = True) -> Panel:
@@ -55,14 +55,16 @@ def fits(axis: Axis, pick: Pick, ends: tuple[float, float], show_rows: bool = Tr
         mark = stroke | {thickness: width, "opacity": 1} | style
         encoding = {"x": x, "y": y, "color": at(series, colour)}
         layer = drawn(name, mark, data, detail={"field": "line", "type": "nominal"}, **encoding)
-        return layer | {"transform": [{"flatten": ["x", "y"]}]}
+        return layer | {"transform": UNROLL}
 
     truth = cube.curve_truth[axis.place, axis.steps, pick.output]
+    mean = mean_of_known(refits, axis=0)
     layers = [
+        *([_gap(axis, on_screen(np.array([mean, truth]), ends), y)] * (axis.categories is None)),
         *([_rows(axis, pick, x, y)] if show_rows else []),
         lines("refits", "Refits", refits, 1, opacity=0.4),
         lines("truth", cube.truth_name, truth[None], 3),
-        lines("mean", "Mean", mean_of_known(refits, axis=0)[None], 2.5, strokeDash=[7, 3]),
+        lines("mean", "Mean", mean[None], 2.5, strokeDash=[7, 3]),
     ]
     if pick.replicate is not None:
         own = curves[pick.replicate : pick.replicate + 1]
@@ -70,7 +72,7 @@ def fits(axis: Axis, pick: Pick, ends: tuple[float, float], show_rows: bool = Tr
         values = on_screen(cube.prediction[pick.replicate, pick.level, dots, pick.output], ends)
         data = rows(x=axis.positions(axis.x[dots]), y=values)
         layers += [
-            lines("replicate", "Replicate", own, 1.8),
+            lines("replicate", "Replicate", own, 1.2),
             drawn(
                 "others", marks.dot(14, clip=True), data, x=x, y=y, color=at("Replicate", colour)
             ),
@@ -79,7 +81,8 @@ def fits(axis: Axis, pick: Pick, ends: tuple[float, float], show_rows: bool = Tr
         here = rows(x=axis.positions(axis.x[[pick.point]]))
         layers.append(drawn("point", marks.dashed(opacity=0.7), here, x=x))
     title = f"{count(len(refits), 'refit')} of {marks.label(_model(cube.result, pick.level), 60)}"
-    return Panel(title, _fits_note(axis), layers)
+    hint = "" if pick.point is None else " Click to pick a point."
+    return Panel(title, _fits_note(axis) + hint, layers, height=370)
 
 
 def _model(result: Result, level: int) -> str:
@@ -88,12 +91,20 @@ def _model(result: Result, level: int) -> str:
     )
 
 
+def _gap(axis: Axis, edges: np.ndarray, y: Spec) -> Spec:
+    """Bias, as the area between the refits' mean and the truth."""
+    data = rows(x=axis.positions(axis.grid), y=edges[0], truth=edges[1])
+    area = {"type": "area", "color": theme.BIAS, "opacity": 0.2, "clip": True}
+    return drawn("gap", area, data, x=axis.encoding, y=y, y2={"field": "truth"})
+
+
 def _rows(axis: Axis, pick: Pick, x: Spec, y: Spec) -> Spec:
     data, targets = [], axis.cube.targets
     if targets is not None:
         values = on_screen(targets[axis.dots, pick.output], y["scale"]["domain"])
         data = rows(x=axis.positions(axis.x[axis.dots]), y=values)
-    return drawn("rows", marks.dot(18, color=theme.MUTED, opacity=0.6, clip=True), data, x=x, y=y)
+    dot = marks.dot(22, color=theme.MUTED, opacity=0.7, clip=not axis.cube.result.has_classes)
+    return drawn("rows", dot, data, x=x, y=y)
 
 
 def _fits_note(axis: Axis) -> str:
@@ -101,7 +112,7 @@ def _fits_note(axis: Axis) -> str:
         return "The result holds no curves along this input."
     truth = "truth" if axis.cube.result.simulated else "pilot, which stands in for the truth,"
     held = " Other inputs are held at typical values." if axis.cube.x.shape[1] > 1 else ""
-    return f"Their spread is variance. The gap from their mean to the {truth} is bias.{held}"
+    return f"Their spread is variance. The shaded gap from their mean to the {truth} is bias.{held}"
 
 
 def loss_ends(parts: np.ndarray, log: bool) -> tuple[float, float]:
@@ -126,7 +137,7 @@ def dilemma(result: Result, level: int, ends: tuple[float, float]) -> Panel:
     x, colour = axes.complexity(result), marks.legend(_PARTS)
     y = marks.number("y", title, ends, "log" if ends[0] > 0 else "linear")
     where, series = np.repeat(names, len(_PARTS)), np.tile(list(_PARTS), len(names))
-    tips = [f"{s}, {w}: {figure(v)}" for s, w, v in zip(series, where, values.ravel(), strict=True)]
+    tips = [f"{s}, {w}: {v:.4g}" for s, w, v in zip(series, where, values.ravel(), strict=True)]
     shape = np.where(values > ends[1], "triangle-up", "circle").ravel()
     data = rows(level=where, series=series, y=np.clip(values, *ends).ravel(), tip=tips, shape=shape)
     here = data[level * len(_PARTS) : (level + 1) * len(_PARTS)]
@@ -134,19 +145,20 @@ def dilemma(result: Result, level: int, ends: tuple[float, float]) -> Panel:
     points["shape"] = {"field": "shape", "type": "nominal", "scale": None}
     layers = [
         drawn("cursor", {"type": "bar", "opacity": 0.1}, rows(level=names[level]), x=x),
-        drawn("curves", {"type": "line", "strokeWidth": 2.2}, data, x=x, y=y, color=colour),
-        drawn("parts", marks.dot(26), data, **points),
+        drawn("curves", {"type": "line", "strokeWidth": 2.2}, None, x=x, y=y, color=colour),
+        drawn("parts", marks.dot(26), None, **points),
         drawn("here", marks.dot(110), here, **points),
     ]
-    return Panel("Bias, variance and noise", _sum_note(result, level), layers)
+    return Panel("Bias, variance and noise", _sum_note(result, level), layers, 170, data)
 
 
 def _sum_note(result: Result, level: int) -> str:
     totals = result.parts.sum(axis=1)
     if np.isnan(totals[level]):
         return "Every refit failed at this level."
-    bias2, variance, noise = map(figure, result.parts[level])
-    note = f"Bias² {bias2} + variance {variance} + noise {noise} = {figure(totals[level])}."
+    terms = (*result.parts[level], totals[level])
+    bias2, variance, noise, total = (figure(term, totals[level] / 100) for term in terms)
+    note = f"Bias² {bias2} + variance {variance} + noise {noise} = {total}."
     if not result.has_choice:
         return note
     best = int(np.nanargmin(totals))
@@ -172,13 +184,12 @@ def spread(axis: Axis, pick: Pick) -> Panel:
     known, truth = every[np.isfinite(every)], cube.truth[point, pick.output]
     ends = spread_ends(cube, point, pick.output)
     counts, edges = np.histogram(known, BINS, ends)
-    shares, used = counts / max(len(known), 1), counts > 0
     x = marks.number("x", cube.output_title(pick.output), ends)
     x["axis"]["grid"] = False
-    y = marks.number("y", "Share of refits", marks.round_ends([0, shares.max()], 0.05))
-    y["axis"] |= {"format": "~%", "minExtent": 36}
-    colour = _colours(cube, True)
-    bars = rows(x=edges[:-1][used], end=edges[1:][used], y=shares[used])
+    y = marks.number("y", "Refits", (0, 1.05))
+    y["axis"] |= {"labels": False, "ticks": False, "grid": False}
+    colour = _colours(cube, True) | {"legend": None}  # the key is above the refits
+    bars = rows(x=edges[:-1], end=edges[1:], y=(counts / max(counts.max(), 1)).round(3))
     box = {"x": x, "x2": {"field": "end"}, "y": y, "y2": {"datum": 0}}
 
     def rule(name: str, series: str, value: float, **style: object) -> Spec:
@@ -188,7 +199,7 @@ def spread(axis: Axis, pick: Pick) -> Panel:
 
     layers = [
         drawn("bars", {"type": "rect", "opacity": 0.7}, bars, color=at("Refits", colour), **box),
-        rule("one", "Replicate", every[pick.replicate or 0], strokeWidth=1.8),
+        rule("one", "Replicate", every[pick.replicate or 0], strokeWidth=1.2),
         rule("target", cube.truth_name, truth, strokeWidth=3),
         rule("centre", "Mean", known.mean() if len(known) else np.nan, strokeDash=[7, 3]),
     ]
@@ -196,7 +207,7 @@ def spread(axis: Axis, pick: Pick) -> Panel:
     title = f"All {count(cube.replicates, 'refit')} at {which}, where {axis.phrase(point)}"
     note = _spread_note(known, truth, cube.replicates, int(counts.sum()))
     outside = " This point lies outside the data." if cube.extrapolated[point] else ""
-    return Panel(title, note + outside, layers, height=130)
+    return Panel(title, note + outside, layers, height=70)
 
 
 def _spread_note(known: np.ndarray, truth: float, replicates: int, inside: int) -> str:

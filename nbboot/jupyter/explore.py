@@ -11,7 +11,6 @@ import xarray as xr
 from nbboot.charts import catalog, local, performance
 from nbboot.jupyter import board
 from nbboot.jupyter.bootstrap_page import BootstrapPage
-from nbboot.jupyter.canvas import Canvas
 from nbboot.jupyter.classes_page import ClassesPage
 from nbboot.jupyter.cube import Cube
 from nbboot.jupyter.cube_page import CubePage
@@ -55,14 +54,14 @@ def _error_page(result: Result) -> Any:
         other.settings = result.settings | {"metric": known[place]}
         return other
 
-    def following(chart: Any) -> Canvas:
-        return board.linked(lambda place: Panel.of(chart(judged_by(place))), metric)
+    def following(chart: Any) -> board.Link:
+        return lambda place: Panel.of(chart(judged_by(place))), [metric]
 
     if result.kind == "comparison":
         charts = (performance.comparison, performance.difference)
-        return board.page([metric], [following(chart) for chart in charts])
+        return board.page([metric], board.linked(*map(following, charts)))
     kinds = [kind for kind in ("learning", "populations") if kind in catalog.kinds(result)]
     figures = [figure for kind in kinds for figure in catalog.figures(result, kind)]
     figures += local.local_errors(result)[:1]
-    still = [Canvas(Panel.of(figure)) for figure in figures]
-    return board.page([metric], [following(performance.estimates), *still])
+    links = [following(performance.estimates), *map(board.fixed, figures)]
+    return board.page([metric], board.linked(*links))

@@ -15,15 +15,17 @@ class _Cards:
         self.earlier = earlier or xr.Dataset._repr_html_
 
     def __call__(self, ds: xr.Dataset) -> Any:
-        own = self.earlier(ds)
         if not is_result(ds):
-            return own
+            return self.earlier(ds)
         from nbboot.jupyter.card import card
 
         try:
-            return card(ds) + own
+            top = card(ds)
         except InputError:  # a slice keeps the attributes of a result, but not its verdict
-            return own
+            return self.earlier(ds)
+        folded = {f"display_expand_{part}": False for part in ("coords", "data_vars", "attrs")}
+        with xr.set_options(**folded):  # type: ignore[no-untyped-call]
+            return top + self.earlier(ds)
 
 
 def load_ipython_extension(shell: Any) -> None:

@@ -2,7 +2,7 @@
 
 import json
 import textwrap
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -15,6 +15,8 @@ Rows = list[dict[str, Any]]
 
 HEIGHT = 240
 STATIC_WIDTH = 440
+# For a row that holds a whole line, as lists.
+UNROLL = [{"flatten": ["x", "y"]}]
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,6 +68,8 @@ class Panel:
             if "data" in layer:
                 data[f"rows_{place}"] = layer["data"]["values"]
                 layers[-1]["data"] = {"name": f"rows_{place}"}
+            if layer.get("transform") == UNROLL:
+                del layers[-1]["transform"]  # the browser does it, and can then move marks in place
         spec = {"data": {"name": "shared"}, "layer": layers, "height": self.height}
         feed = {"title": self.title, "note": self.note, "data": data, "params": params}
         return _compact(spec), _compact(feed)
@@ -101,15 +105,22 @@ def rows(**columns: Any) -> Rows:
     return [dict(zip(columns, row, strict=True)) for row in zip(*lists, strict=True)]
 
 
-def drawn(name: str, mark: Spec, values: Rows, **encoding: Spec) -> Spec:
-    """A layer with its own data. `name` becomes the class of its marks in the page."""
-    return {"name": name, "data": {"values": values}} | marks.layer(mark, **encoding)
+def drawn(name: str, mark: Spec, values: Rows | None, **encoding: Spec) -> Spec:
+    """A layer of `values`, or of the shared rows. `name` is the class of its marks in the page."""
+    own = {} if values is None else {"data": {"values": values}}
+    return {"name": name} | own | marks.layer(mark, **encoding)
+
+
+def line_key(colours: Mapping[str, str]) -> Spec:
+    """Colour by `series`, for a chart whose coloured marks are all strokes."""
+    colour = marks.legend(colours)
+    return colour | {"legend": colour["legend"] | {"symbolType": "stroke", "symbolStrokeWidth": 3}}
 
 
 def on_screen(values: np.ndarray, ends: Sequence[float]) -> np.ndarray:
     """Values as short as an axis allows: finer than its pixels, and not far past its ends."""
     low, high = ends
-    decimals = 4 - int(np.floor(np.log10(high - low)))
+    decimals = 3 - int(np.floor(np.log10(high - low)))
     return np.asarray(np.clip(values, 2 * low - high, 2 * high - low).round(decimals))
 
 

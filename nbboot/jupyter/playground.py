@@ -9,7 +9,7 @@ import numpy as np
 
 from nbboot.analyses.decompose import decompose
 from nbboot.analyses.simulate import simulate
-from nbboot.charts import axes, marks, theme
+from nbboot.charts import axes, theme
 from nbboot.jupyter import board, card, cube_panels
 from nbboot.jupyter.canvas import Canvas
 from nbboot.jupyter.cube import Cube
@@ -83,17 +83,18 @@ class Playground(board.Board):
         self.level = board.level_slider(self.truth.result)
         self.logarithmic = widgets.Checkbox(False, description="Log scale", indent=False)
         self.message = widgets.HTML()
-        self.canvases = [Canvas(panel) for panel in self._panels()]
+        self.canvas = Canvas(self._panels())
         again = widgets.Button(description="New sample", icon="refresh")
         again.on_click(self._resample)
         for control in self.choices.values():
             control.observe(self._recompute, "value")
         for control in (self.level, self.logarithmic):
             control.observe(self._redraw, "value")
-        for canvas in self.canvases[2:]:
-            board.slide_on_click(canvas, self.level, lambda: axes.level_names(self.truth.result))
+        slide = board.slide_to(self.level, lambda: axes.level_names(self.truth.result))
+        for place in (2, 3):
+            self.canvas.on_click(place, slide)
         world = board.row(*self.choices.values(), again)
-        view = board.page([self.level, self.logarithmic], self.canvases)
+        view = board.page([self.level, self.logarithmic], self.canvas)
         super().__init__([world, self.message, view])
 
     def _world(self) -> World:
@@ -117,26 +118,29 @@ class Playground(board.Board):
         self._redraw()
 
     def _redraw(self, _: Any = None) -> None:
-        for canvas, panel in zip(self.canvases, self._panels(), strict=True):
-            canvas.show(panel)
+        self.canvas.show(dict(enumerate(self._panels())))
 
     def _panels(self) -> list[Panel]:
         cubes, world = (self.truth, self.estimate), self._world()
         pick = cube_panels.Pick(self.level.value, REFITS)
-        ends = marks.round_ends([*self.truth.ends, *self.estimate.ends])
+        ends = self.truth.ends
         loss = cube_panels.loss_ends(self.truth.result.parts, self.logarithmic.value)
+        loss = (
+            loss[0],
+            max(loss[1], cube_panels.loss_ends(self.estimate.result.parts, loss[0] > 0)[1]),
+        )
         fits = [
             cube_panels.fits(cube.along(0), pick, ends, show_rows=cube is self.estimate)
             for cube in cubes
         ]
         parts = [cube_panels.dilemma(cube.result, pick.level, loss) for cube in cubes]
-        inputs = "the sample's inputs" if world.population == "model" else "new inputs"
+        inputs = "the same inputs" if world.population == "model" else "new inputs"
         population = theme.POPULATION_LABELS[world.population].lower()
         panels = [
             replace(
                 fits[0],
                 title="The truth: fits to new samples",
-                note=f"Each sample has {inputs} and new noise. Real data never shows you this.",
+                note=f"Each sample has {inputs} and new noise.",
             ),
             replace(
                 fits[1],

@@ -10,7 +10,6 @@ import numpy as np
 from nbboot.charts import axes, marks, selection, theme
 from nbboot.charts.marks import TIP
 from nbboot.jupyter import board
-from nbboot.jupyter.canvas import Canvas
 from nbboot.jupyter.panel import Panel, drawn, rows
 from nbboot.results.numbers import figure, percent
 from nbboot.results.reading import Result
@@ -48,11 +47,10 @@ class SelectionPage:
 
     def widget(self) -> Any:
         sliders = [slider for slider in (self.penalty, self.prior) if slider is not None]
-        canvases = [board.linked(self._regularized, self.penalty)] if self.penalty else []
-        canvases += [board.linked(self._bayes, self.prior)] if self.prior else []
-        canvases += [Canvas(Panel.of(selection.complexity(self.result)))]
-        canvases += [board.linked(self._criteria, *sliders)]
-        return board.page(sliders, canvases)
+        links: list[board.Link] = [(self._regularized, [self.penalty])] if self.penalty else []
+        links += [(self._bayes, [self.prior])] if self.prior else []
+        links += [board.fixed(selection.complexity(self.result)), (self._criteria, sliders)]
+        return board.page(sliders, board.linked(*links))
 
     def _costs(self, penalty: float) -> np.ndarray:
         return np.array([self.scores["train"], penalty * self.result.ds["effective_df"].values])
