@@ -85,7 +85,7 @@ def complexity(result: Result) -> Figure:
         marks.off_scale({}, x=x, y=y, color=colour, tooltip=TIP),
         layer({"type": "point", "size": 220, "strokeWidth": 1.5, "opacity": 1}, chosen, x=x, y=y),
         layer(
-            {"type": "text", "text": "chosen", "dy": -20, "fontWeight": "bold"}, chosen, x=x, y=y
+            {"type": "text", "text": "chosen", "fontWeight": "bold"}, chosen, x=x, y={"value": 10}
         ),
     ]
     best = table.loc[table["chosen"].eq(True), "error"].iloc[0]

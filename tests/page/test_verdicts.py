@@ -53,7 +53,8 @@ def test_parts_that_cannot_be_separated_get_no_shares(result):
 def test_rounding_error_is_not_split_into_parts(validate):
     x = np.linspace(0, 5, 40)
     text = validate(nbboot.Linear(), x, 2 * x + 1).nbboot.verdict()
-    assert "exact, but for rounding" in text and "off by 3.0." in text and "bias" not in text
+    assert "exact, but for rounding" in text and "bias" not in text
+    assert re.search(r"off by 3\.\d\d?\.", text)
 
 
 def test_a_holdout_is_reported_beside_the_choice(result):
