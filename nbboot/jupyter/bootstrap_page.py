@@ -15,7 +15,7 @@ from nbboot.jupyter.panel import Panel, drawn, line_key, rows
 from nbboot.results import schema
 from nbboot.results.bootstrap_findings import INTERVAL_NAMES, quantity
 from nbboot.results.bootstrap_intervals import distribution_of
-from nbboot.results.numbers import confidence_text, count, figure, interval_figures
+from nbboot.results.numbers import confidence_text, count, figure
 from nbboot.stats.histogram import binned
 from nbboot.stats.intervals import UNDEFINED, Distribution
 
@@ -44,6 +44,10 @@ class _Component:
     def _interval(self, kind: str, confidence: float, replicates: int) -> tuple[float, float]:
         found = self.first.get(replicates)
         return UNDEFINED if found is None else found.interval(kind, confidence)
+
+    def text(self, value: float) -> str:
+        """Finer than a verdict rounds, so that the methods can be told apart."""
+        return figure(value, self.whole.se / 5, digits=6)
 
     def shares(self, found: Distribution) -> np.ndarray:
         nudge = 1e-6 * (self.edges[1] - self.edges[0])  # whole numbers land on the edges
@@ -118,7 +122,7 @@ class BootstrapPage:
             drawn("bounds", bound, rows(x=[lower, upper]), x=x),
         ]
         name = f"{confidence_text(confidence)} {INTERVAL_NAMES[kind]} interval"
-        estimate, low, high = interval_figures(part.estimate, lower, upper)
+        estimate, low, high = map(part.text, (part.estimate, lower, upper))
         note = f"The estimate (dashed) is {estimate}. The {name} is {low} to {high}."
         if np.isnan(lower):
             note = f"The {name} is undefined for these draws. Try another method."
@@ -133,7 +137,7 @@ class BootstrapPage:
         names = [_capital(INTERVAL_NAMES[each]) for each in self.kinds]
         x, y = part.axis("x", *bounds.ravel()), marks.category("method", None, names)
         lower, upper = np.clip(bounds, *x["scale"]["domain"]).T
-        texts = ["{1} to {2}".format(*interval_figures(part.estimate, *pair)) for pair in bounds]
+        texts = [" to ".join(map(part.text, pair)) for pair in bounds]
         colours = np.where(np.array(self.kinds) == kind, theme.ACCENT, theme.MUTED)
         spans = rows(method=names, x=lower, end=upper, colour=colours)
         texts = np.where(np.isnan(lower), "undefined", texts).tolist()

@@ -35,6 +35,8 @@ def problem(error: Exception) -> str:
 def card(ds: xr.Dataset, chart: bool = True) -> str:
     """The verdict, the cautions and the main chart. It needs no script, so it survives saving."""
     verdict, cautions = findings.verdict_paragraphs(ds), findings.cautions(ds)
+    for caution in cautions:  # a verdict may quote one, and the card lists them all
+        verdict = [text.replace(caution.message, "") for text in verdict]
     pictures, alt = _pictures(ds) if chart else ({}, "")
     title, subtitle = sections.default_title(ds), sections.subtitle(ds)
     return str(_macros().card(title, subtitle, verdict, cautions, pictures, alt))

@@ -57,8 +57,9 @@ def _share(field: str, title: str) -> Spec:
 
 
 class ClassesPage:
-    def __init__(self, cube: Cube) -> None:
-        self.cube, self.result = cube, cube.result
+    def __init__(self, cube: Cube, output: Any) -> None:
+        """`output` is the control that picks a class, which the tabs share."""
+        self.cube, self.result, self.output = cube, cube.result, output
         own = float(self.result.settings.get("threshold", 0.5))
         self.thresholds = np.union1d(np.arange(1, 100) / 100, [own])
         options = [(f"{100 * value:g}%", value) for value in self.thresholds.tolist()]
@@ -66,7 +67,6 @@ class ClassesPage:
             options=options, value=own, description="Threshold"
         )
         self.threshold.add_class("nbboot-main")
-        self.output = board.picker("Class", cube.output_names)
         self.decisions = cache(lambda output: _decide(cube, output, self.thresholds))
         self.calibration = (
             classes.calibration(self.result) if "calibration" in self.result else None

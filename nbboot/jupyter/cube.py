@@ -60,7 +60,7 @@ class Cube:
         """One scale for every level, so that a slider shows change. Wild refits leave it."""
         if self.result.has_classes:
             return 0.0, 1.0
-        reach = 2.5 * np.sqrt(np.nanmean(self.noise))
+        reach = 1.5 * np.sqrt(np.nanmean(self.noise))
         low, high = self.truth.min(), self.truth.max()
         values = [low - reach, high + reach]
         if self.targets is not None:

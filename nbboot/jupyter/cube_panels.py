@@ -6,7 +6,7 @@ import numpy as np
 
 from nbboot.charts import axes, marks, theme
 from nbboot.charts.figure import Spec
-from nbboot.charts.marks import TIP, at
+from nbboot.charts.marks import TIP
 from nbboot.jupyter.cube import Axis, Cube
 from nbboot.jupyter.panel import UNROLL, Panel, drawn, line_key, on_screen, plain, rows
 from nbboot.results.numbers import count, figure, percent
@@ -50,10 +50,10 @@ def fits(axis: Axis, pick: Pick, ends: tuple[float, float], show_rows: bool = Tr
 
     def lines(name: str, series: str, values: np.ndarray, width: float, **style: object) -> Spec:
         each = plain(on_screen(values, ends))
-        data = [{"line": k, "x": grid, "y": line} for k, line in enumerate(each)]
+        data = [{"series": series, "line": k, "x": grid, "y": line} for k, line in enumerate(each)]
         thickness = "strokeWidth" if axis.categories is None else "thickness"
         mark = stroke | {thickness: width, "opacity": 1} | style
-        encoding = {"x": x, "y": y, "color": at(series, colour)}
+        encoding = {"x": x, "y": y, "color": colour}
         layer = drawn(name, mark, data, detail={"field": "line", "type": "nominal"}, **encoding)
         return layer | {"transform": UNROLL}
 
@@ -70,12 +70,10 @@ def fits(axis: Axis, pick: Pick, ends: tuple[float, float], show_rows: bool = Tr
         own = curves[pick.replicate : pick.replicate + 1]
         dots = axis.dots[: 0 if own.size else None]
         values = on_screen(cube.prediction[pick.replicate, pick.level, dots, pick.output], ends)
-        data = rows(x=axis.positions(axis.x[dots]), y=values)
+        data = rows(x=axis.positions(axis.x[dots]), y=values, series="Replicate")
         layers += [
             lines("replicate", "Replicate", own, 1.2),
-            drawn(
-                "others", marks.dot(14, clip=True), data, x=x, y=y, color=at("Replicate", colour)
-            ),
+            drawn("others", marks.dot(14, clip=True), data, x=x, y=y, color=colour),
         ]
     if pick.point is not None:
         here = rows(x=axis.positions(axis.x[[pick.point]]))
@@ -164,7 +162,7 @@ def _sum_note(result: Result, level: int) -> str:
     best = int(np.nanargmin(totals))
     least = marks.label(result.level_phrase(best), 40)
     if totals[level] <= 1.03 * totals[best]:
-        return f"{note} {'This is' if level == best else 'Close to'} the least error."
+        return f"{note} {'The' if level == best else 'Nearly the'} least error."
     more_bias, more_variance, _ = result.parts[level] - result.parts[best]
     fault = "bias" if more_bias > more_variance else "variance"
     return f"{note} Too {'simple' if level < best else 'complex'}: more {fault} than at {least}."
@@ -188,20 +186,19 @@ def spread(axis: Axis, pick: Pick) -> Panel:
     x["axis"]["grid"] = False
     y = marks.number("y", "Refits", (0, 1.05))
     y["axis"] |= {"labels": False, "ticks": False, "grid": False}
-    colour = _colours(cube, True) | {"legend": None}  # the key is above the refits
     bars = rows(x=edges[:-1], end=edges[1:], y=(counts / max(counts.max(), 1)).round(3))
     box = {"x": x, "x2": {"field": "end"}, "y": y, "y2": {"datum": 0}}
 
-    def rule(name: str, series: str, value: float, **style: object) -> Spec:
+    def rule(name: str, colour: str, value: float, **style: object) -> Spec:
         data = rows(x=value) if ends[0] <= value <= ends[1] else []
-        mark = {"type": "rule", "strokeWidth": 2.5} | style
-        return drawn(name, mark, data, x=x, color=at(series, colour))
+        mark = {"type": "rule", "strokeWidth": 2.5, "color": colour} | style
+        return drawn(name, mark, data, x=x)
 
     layers = [
-        drawn("bars", {"type": "rect", "opacity": 0.7}, bars, color=at("Refits", colour), **box),
-        rule("one", "Replicate", every[pick.replicate or 0], strokeWidth=1.2),
-        rule("target", cube.truth_name, truth, strokeWidth=3),
-        rule("centre", "Mean", known.mean() if len(known) else np.nan, strokeDash=[7, 3]),
+        drawn("bars", {"type": "rect", "opacity": 0.7, "color": theme.VARIANCE}, bars, **box),
+        rule("one", FOLLOWED, every[pick.replicate or 0], strokeWidth=1.2),
+        rule("target", theme.TRUTH, truth, strokeWidth=3),
+        rule("centre", theme.BIAS, known.mean() if len(known) else np.nan, strokeDash=[7, 3]),
     ]
     which = f"point {point}" if cube.rows is None else f"row {cube.rows[point]}"
     title = f"All {count(cube.replicates, 'refit')} at {which}, where {axis.phrase(point)}"

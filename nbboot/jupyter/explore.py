@@ -1,6 +1,5 @@
 """`ds.nbboot.explore()`: a tab for each thing that a result can show. Nothing here refits."""
 
-import copy
 from collections.abc import Iterator
 from functools import cache
 from typing import Any
@@ -22,6 +21,18 @@ from nbboot.results.reading import Result
 from nbboot.results.wording import name_of
 
 
+class _JudgedBy(Result):
+    """A result whose charts show another of its metrics."""
+
+    def __init__(self, ds: xr.Dataset, metric: str) -> None:
+        super().__init__(ds)
+        self.metric = metric
+
+    @property
+    def main_metric(self) -> str:
+        return self.metric
+
+
 def explore(ds: xr.Dataset) -> board.Board:
     if schema.kind_of(ds) == "bootstrap":
         check_whole(ds)
@@ -34,10 +45,10 @@ def explore(ds: xr.Dataset) -> board.Board:
 
 def _pages(result: Result) -> Iterator[tuple[str, Any]]:
     if "prediction" in result.ds:
-        cube = Cube(result)
-        yield "Bias and variance", CubePage(cube).widget()
+        cube = CubePage(Cube(result))
+        yield "Bias and variance", cube.widget()
         if result.has_classes:
-            yield "Decisions", ClassesPage(cube).widget()
+            yield "Decisions", ClassesPage(cube.cube, cube.output).widget()
     if "score" in result.ds and (result.has_choice or result.kind == "selection"):
         yield "Complexity", SelectionPage(result).widget()
     if "performance" in result.ds:
@@ -50,9 +61,7 @@ def _error_page(result: Result) -> Any:
 
     @cache
     def judged_by(place: int) -> Result:
-        other = copy.copy(result)
-        other.settings = result.settings | {"metric": known[place]}
-        return other
+        return _JudgedBy(result.ds, known[place])
 
     def following(chart: Any) -> board.Link:
         return lambda place: Panel.of(chart(judged_by(place))), [metric]

@@ -78,7 +78,7 @@ class Playground(board.Board):
                 2, min=0.25, max=5, step=0.25, description="Noise SD", **settled
             ),
         }
-        self.seed = 0
+        self.seed = 1
         self.truth, self.estimate = self._world().cubes()
         self.level = board.level_slider(self.truth.result)
         self.logarithmic = widgets.Checkbox(False, description="Log scale", indent=False)

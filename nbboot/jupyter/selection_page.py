@@ -113,10 +113,10 @@ class SelectionPage:
         prior, posterior = np.exp(self._log_prior(step)), odds / odds.sum()
         x, y = axes.complexity(self.result), marks.number("y", "Probability", (0, 1.1))
         y["axis"]["format"] = "%"
-        layers = []
+        layers, colour = [], marks.legend(_BELIEFS)
         for name, shares, band in (("Prior", prior, 0.85), ("Posterior", posterior, 0.45)):
-            data = rows(level=self.names, y=shares, tip=[f"{name} {s:.1%}" for s in shares])
-            colour = marks.at(name, marks.legend(_BELIEFS))
+            tips = [f"{name} {share:.1%}" for share in shares]
+            data = rows(level=self.names, y=shares, series=name, tip=tips)
             bar = {"type": "bar", "width": {"band": band}}
             layers.append(drawn(name.lower(), bar, data, x=x, y=y, color=colour, tooltip=TIP))
         layers.append(self._flag(pick, max(prior[pick], posterior[pick]), x, y))

@@ -1,0 +1,231 @@
+"""What the explorers draw, read from their panels. test_lab.py reads it from the screen."""
+
+import json
+from xml.etree import ElementTree
+
+import altair as alt
+import ipywidgets as widgets
+import numpy as np
+import pytest
+import vl_convert
+import xarray as xr
+
+import nbboot
+from nbboot.jupyter.canvas import Canvas
+from nbboot.jupyter.panel import side_by_side
+from nbboot.results.bootstrap_intervals import intervals_at
+from tests.jupyter.examples import HOSTILE, MAKERS, NAMES, RUN, example, sine
+
+
+def family(widget):
+    yield widget
+    for child in getattr(widget, "children", ()):
+        yield from family(child)
+
+
+def canvases(explorer):
+    return [widget for widget in family(explorer) if isinstance(widget, Canvas)]
+
+
+def panel(explorer, title):
+    return next(p for c in canvases(explorer) for p in c.panels if title in p.title)
+
+
+def column(explorer, title, layer, field):
+    found = panel(explorer, title)
+    own = next(each for each in found.layers if each.get("name") == layer)
+    return [row[field] for row in (own["data"]["values"] if "data" in own else found.shared)]
+
+
+def positions(control):
+    if isinstance(control, widgets.FloatLogSlider):
+        return [10**control.min, 10**control.max]
+    if isinstance(control, widgets.IntSlider):
+        return [control.min, control.max]
+    if isinstance(control, widgets.Checkbox):
+        return [True]
+    values = [value for _, value in getattr(control, "options", ())]
+    return values if len(values) < 6 else [values[0], values[-1]]
+
+
+def picture(canvas):
+    return ElementTree.fromstring(vl_convert.vegalite_to_svg(side_by_side(canvas.panels)))
+
+
+@pytest.mark.parametrize("name", MAKERS)
+def test_every_control_works_on_a_loaded_file_and_changes_nothing(name, tmp_path):
+    ds = nbboot.load(example(name).nbboot.save(tmp_path / "result.nc"))
+    before = ds.copy(deep=True)
+    explorer = ds.nbboot.explore()
+    for control in family(explorer):
+        for value in positions(control):
+            control.value = value
+    for canvas in canvases(explorer):
+        drawn = picture(canvas)
+        assert "NaN" not in ElementTree.tostring(drawn, encoding="unicode")
+        marks = [g for g in drawn.iter() if "role-mark" in g.get("class", "") and len(g)]
+        assert len(marks) >= len(canvas.panels)
+    xr.testing.assert_identical(ds, before)
+
+
+@pytest.mark.parametrize("name", ["two classes", "bootstrap"])
+def test_panels_are_valid_altair_charts(name):
+    for canvas in canvases(example(name).nbboot.explore())[:2]:
+        for each in canvas.panels:
+            alt.LayerChart.validate(each.still())
+
+
+def test_the_cube_along_its_three_axes():
+    ds = example("validation")
+    explorer = ds.nbboot.explore()
+    assert explorer.control("Complexity").value == ds.chosen
+    for name, value in {"Complexity": 2, "Refits": 5, "Replicate": 45, "Point": 0}.items():
+        explorer.control(name).value = value
+    steps = column(explorer, "refits of", "refits", "x")[0]
+    curves = ds.curves.isel(complexity=2, input=0, curve=slice(5)).values
+    expected = np.array([np.interp(steps, ds.curve_x[0], curve) for curve in curves])
+    np.testing.assert_allclose(column(explorer, "refits of", "refits", "y"), expected, atol=0.02)
+    mean = column(explorer, "refits of", "mean", "y")[0]
+    np.testing.assert_allclose(mean, expected.mean(axis=0), atol=0.02)
+
+    order = np.argsort(ds.x.values[:, 0])
+    own = column(explorer, "refits of", "others", "y")
+    np.testing.assert_allclose(own, ds.prediction[45, 2, order], atol=0.01)
+    at_point = ds.prediction[:, 2, order[0]]
+    assert column(explorer, "All 60", "centre", "x") == [pytest.approx(at_point.mean().item())]
+    assert column(explorer, "All 60", "one", "x") == [at_point[45]]
+    parts = [
+        ds[name].mean("point").broadcast_like(ds.complexity)[2]
+        for name in ("bias2", "variance", "noise", "expected_loss")
+    ]
+    np.testing.assert_allclose(column(explorer, "Bias, var", "here", "y"), parts)
+
+
+def test_the_note_names_the_fault():
+    explorer = example("simulation").nbboot.explore()
+    notes = {}
+    for level in (explorer.control("Complexity").value, 0, 12):
+        explorer.control("Complexity").value = level
+        notes[level] = panel(explorer, "Bias, var").note
+    assert "Too simple: more bias" in notes.pop(0)
+    assert "Too complex: more variance" in notes.pop(12)
+    assert "The least error" in notes.popitem()[1]
+
+
+def test_a_slider_feeds_the_view_and_never_rebuilds_it():
+    for name, moves in {
+        "validation": {"Complexity": 0, "Point": 3, "Replicate": 50, "Refits": 2, "Penalty": 1},
+        "bootstrap": {"Confidence": 0.5, "Replicates": 100, "Method": "basic"},
+        "two classes": {"Threshold": 0.2},
+    }.items():
+        explorer = example(name).nbboot.explore()
+        for control, value in moves.items():
+            before = [(c.specs, c.feeds) for c in canvases(explorer)]
+            explorer.control(control).value = value
+            assert [c.specs for c in canvases(explorer)] == [specs for specs, _ in before]
+            assert [c.feeds for c in canvases(explorer)] != [feeds for _, feeds in before]
+
+
+def test_wild_and_failed_refits_leave_the_scale_alone():
+    ds = example("moody")
+    assert ds.prediction.max() > 1e5 and ds.prediction.isnull().any()
+    explorer = ds.nbboot.explore()
+    explorer.control("Complexity").value = 2
+    for feed in canvases(explorer)[0].feeds:
+        assert np.abs(list(json.loads(feed)["params"].values())).max() < 100
+    assert "Beyond the scale" in panel(explorer, "All 100").note
+    explorer.control("Complexity").value = 1
+    failed = ds.prediction[:, 1, 0].isnull().sum().item()
+    assert f"{failed} refit" in panel(explorer, "All 100").note
+
+
+def test_another_input_keeps_the_point_and_names_stay_text():
+    ds = example("mixed")
+    explorer = ds.nbboot.explore()
+    row = panel(explorer, "All 60").title.split(",")[0]
+    for place, name in enumerate(ds.input.values):
+        explorer.control("Along").value = place
+        assert panel(explorer, "All 60").title.startswith(f"{row}, where {name} = ")
+    explorer.control("Along").value = list(ds.input).index(NAMES["g"])
+    texts = set(picture(canvases(explorer)[0]).itertext())
+    assert {"</script>", "$a$", "constructor", NAMES["g"]} <= texts
+
+
+def test_what_is_sent_does_not_grow_with_the_cube():
+    def sent(replicates, points):
+        x = np.linspace(0, 5, points)
+        ds = nbboot.simulate(nbboot.Polynomial(range(6)), np.sin, x=x, replicates=replicates, **RUN)
+        explorer = ds.nbboot.explore()
+        explorer.control("Replicate").value = replicates - 1
+        return sum(len(json.dumps(widget.get_state())) for widget in family(explorer))
+
+    assert sent(1_000, 1_000) <= 1.05 * sent(100, 200) < 80_000
+
+
+@pytest.mark.parametrize("penalty", [0.001, 0.5, 5])
+def test_the_penalty_and_prior_give_what_a_new_run_would(penalty):
+    explorer = example("selection").nbboot.explore()
+    explorer.control("Penalty").value, explorer.control("Prior").value = penalty, 1e3 * penalty
+    prior = example("selection").prior.values / (1e3 * penalty) ** np.arange(10)
+    options = {"penalty": penalty, "prior": prior, "repeats": 1, **RUN}
+    again = nbboot.select(nbboot.Polynomial(range(10)), sine(), "y", **options)
+    picks = [str(again.choice.sel(rule=rule).item()) for rule in ("regularized", "bayes")]
+    assert column(explorer, "Regularised", "pick", "level") == picks[:1]
+    assert column(explorer, "Bayesian", "pick", "level") == picks[1:]
+    np.testing.assert_allclose(column(explorer, "Bayesian", "posterior", "y"), again.posterior)
+    table = {r["rule"]: r["level"] for r in panel(explorer, "each rule").shared if r["picked"]}
+    assert [table["Regularised error"], table["Bayesian"]] == picks
+
+
+@pytest.mark.parametrize(("name", "label"), [("two classes", None), ("three classes", 1)])
+def test_the_threshold_against_a_direct_count(name, label):
+    ds = example(name).sel(complexity=example(name).chosen)
+    explorer = example(name).nbboot.explore()
+    if label is None:
+        assert column(explorer, "trades", "here", "y")[2] == pytest.approx(ds.flip_share.item())
+    else:
+        ds, explorer.control("Class").value = ds.isel(label=label), label
+    explorer.control("Threshold").value = 0.3
+    flagged = ds.prediction > 0.3
+    expected = [
+        flagged.weighted(ds.truth).mean(),
+        (~flagged).weighted(1 - ds.truth).mean(),
+        (flagged != (ds.fitted > 0.3)).mean(),
+    ]
+    np.testing.assert_allclose(column(explorer, "trades", "here", "y"), expected)
+
+
+def test_a_bootstrap_opens_on_its_own_interval():
+    for name in ("bootstrap", "exact", "known", "degenerate"):
+        bounds = column(example(name).nbboot.explore(), "distribution", "bounds", "x")
+        np.testing.assert_allclose(bounds, example(name).interval)
+
+
+def test_a_vector_statistic_from_its_first_draws():
+    ds = example("vector")
+    explorer = ds.nbboot.explore()
+    moves = {"Statistic": 1, "Method": "basic", "Confidence": 0.8, "Replicates": 50}
+    for name, value in moves.items():
+        explorer.control(name).value = value
+    expected = intervals_at(ds, 0.8, 50).isel(statistic=1).sel(interval_type="basic")
+    np.testing.assert_allclose(column(explorer, "distribution", "bounds", "x"), expected)
+    errors = column(explorer, "standard error", "errors", "y")
+    assert errors[0] == pytest.approx(ds.draws.isel(statistic=1)[:10].std(ddof=1).item())
+
+
+def test_a_comparison_by_another_metric():
+    ds = example("comparison")
+    explorer = ds.nbboot.explore()
+    explorer.control("Metric").label = "Mean absolute error"
+    values = [row["value"] for row in explorer.panels()[0].shared][:2]
+    np.testing.assert_allclose(values, ds.performance.sel(metric="mae"))
+    assert HOSTILE[:8] in explorer.panels()[1].title
+
+
+def test_what_is_no_whole_result_is_refused():
+    with pytest.raises(nbboot.InputError, match="not an nbboot result"):
+        xr.Dataset().nbboot.explore()
+    with pytest.raises(nbboot.InputError, match="sliced"):
+        example("validation").isel(complexity=0).nbboot.explore()
+    with pytest.raises(nbboot.InputError, match="Did you mean 'Point'"):
+        example("validation").nbboot.explore().control("points")

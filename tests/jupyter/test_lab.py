@@ -1,0 +1,265 @@
+"""JupyterLab in Chromium, with every request to another place blocked."""
+
+import shutil
+
+import nbformat
+import numpy as np
+import pytest
+from playwright.sync_api import expect
+
+import nbboot
+from nbboot.charts import theme
+from nbboot.jupyter.playground import World
+from nbboot.report.resources import resource
+from nbboot.results.bootstrap_intervals import intervals_at
+from tests.jupyter.examples import HOSTILE, NAMES, example, sine
+from tests.jupyter.lab import Lab, eventually, serving
+
+BUNDLE_BYTES = 800_000
+FITS, PARTS, SPREAD = "refits of", "Bias, variance and noise", "refits at"
+
+
+@pytest.fixture(scope="module")
+def opened(browser, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("lab")
+    with serving(folder) as server:
+        lab = Lab(browser, folder / "root", *server)
+        lab.count_bytes()
+        lab.open("scratch.ipynb")
+        lab.run("%load_ext nbboot\nimport nbboot\nfrom tests.jupyter.examples import *")
+        yield lab
+        lab.context.close()
+
+
+@pytest.fixture
+def lab(opened):
+    opened.problems.clear()
+    opened.switch_to("scratch.ipynb")
+    yield opened
+    assert opened.problems == []
+
+
+def explore(lab, name):
+    """The same seeds give the kernel and the test the same result."""
+    lab.run(f"example({name!r}).nbboot.explore()")
+    return example(name)
+
+
+def parts_at(ds, level):
+    at = ds.isel(complexity=level)
+    return [at[name].mean().item() for name in ("bias2", "variance", "noise", "expected_loss")]
+
+
+def curves_at(lab, ds, **where):
+    """The first refits, at the steps that are drawn."""
+    steps = [p["x"] for p in eventually(lambda: lab.marks(FITS, "truth")[0])["path"]]
+    view = ds.isel(where).dropna("step", subset=["curve_x"])
+    return np.array([np.interp(steps, view.curve_x, curve) for curve in view.curves])
+
+
+def test_the_cubes_sliders_move_the_marks_of_one_view(lab):
+    ds = explore(lab, "validation")
+    lab.drawn(3)
+    lab.chart(FITS).locator("svg").evaluate("svg => svg.dataset.first = 'yes'")
+    lab.slide("Complexity", -3)
+    level = ds.chosen.item() - 3
+    curves = curves_at(lab, ds, complexity=level, input=0)
+    lab.shows(FITS, "refits", "path.y", curves[:20], 0.03)
+    lab.shows(PARTS, "here", "at.y", parts_at(ds, level))
+    lab.slide("Refits", 2)
+    lab.shows(FITS, "mean", "path.y", [curves[:22].mean(axis=0)], 0.03)
+    lab.slide("Replicate", 2)
+    lab.shows(FITS, "replicate", "path.y", curves[2:3], 0.03)
+    lab.slide("Point", 1)
+    point = np.argsort(ds.x.values[:, 0])[40 // 3 + 1]
+    lab.shows(FITS, "point", "at.x", [ds.x[point, 0]], 0.01)
+    lab.shows(SPREAD, "centre", "at.x", [ds.prediction[:, level, point].mean()], 0.01)
+    expect(lab.chart(FITS).locator("svg")).to_have_attribute("data-first", "yes")
+
+
+def test_a_click_picks_a_point_or_a_level(lab):
+    ds = explore(lab, "validation")
+    lab.drawn(3)
+    lab.chart(FITS).locator(".rows_marks > *").last.click(force=True)
+    lab.shows(SPREAD, "target", "at.x", [ds.truth[ds.x.values.argmax()]], 0.01)
+    lab.chart(PARTS).locator(".parts_marks > *").last.click(force=True)
+    lab.shows(PARTS, "cursor", "middle.x", ["9"])
+    lab.notebook.get_by_text("Log scale").click()
+    eventually(
+        lambda: lab.chart(PARTS).locator(".role-axis-label text").all_text_contents().index("0.1")
+    )
+    lab.shows(PARTS, "here", "at.y", parts_at(ds, 9), 0.01)
+
+
+def test_another_input_and_hostile_names(lab):
+    ds = explore(lab, "mixed")
+    lab.choose("Along", NAMES["z"])
+    expect(lab.chart(SPREAD)).to_contain_text(NAMES["z"])
+    level = ds.complexity.values.tolist().index(ds.chosen)
+    lab.shows(FITS, "refits", "path.y", curves_at(lab, ds, complexity=level, input=1)[:20], 0.03)
+    lab.choose("Along", NAMES["g"])
+    lab.shows(FITS, "truth", "middle.y", ds.curve_truth[2, :3], 0.06)
+    lab.chart(FITS).locator(".truth_marks > *").first.click(force=True)
+    expect(lab.chart(SPREAD)).to_contain_text(f"{NAMES['g']} = $a$")
+    lab.choose("Along", "day")
+    expect(lab.chart(FITS)).to_contain_text("2021")
+    expect(lab.chart(SPREAD)).to_contain_text(HOSTILE[:10])
+    expect(lab.notebook.locator("img[src=x], mjx-container")).to_have_count(0)
+
+
+def test_failed_and_wild_refits(lab):
+    ds = explore(lab, "moody")
+    lab.drawn(3)
+    for level in (1, 2):
+        lab.chart(PARTS).locator(".parts_marks > *").nth(4 * level).click(force=True)
+        expect(lab.chart(FITS)).to_contain_text(ds.complexity.values[level])
+        expect(lab.chart(SPREAD)).to_contain_text(["failed", "Beyond the scale"][level - 1])
+
+
+def test_the_penalty_and_the_prior(lab):
+    ds = explore(lab, "selection")
+    for name, value in {"Penalty": "2", "Prior": "1000"}.items():
+        readout = lab.control(name).locator(".widget-readout")
+        readout.fill(value)
+        readout.press("Enter")
+    cost = ds.score.sel(criterion="train") + 2 * ds.effective_df
+    lab.shows("Regularised", "pick", "at.x", [str(cost.idxmin().item())])
+    odds = ds.posterior / 1000.0**ds.complexity
+    lab.shows("Bayesian", "posterior", "end.y", odds / odds.sum(), 0.005)
+
+
+def test_the_threshold(lab):
+    ds = explore(lab, "two classes").sel(complexity=example("two classes").chosen)
+    lab.tab("Decisions")
+    lab.slide("Threshold", -5)
+    lab.shows("How steady", "threshold", "at.y", [0.45])
+    lab.shows("honest", "cursor", "at.x", [0.45])
+    changed = ((ds.prediction > 0.45) != (ds.fitted > 0.45)).mean().item()
+    assert lab.marks("trades", "here")[2]["at"]["y"] == pytest.approx(changed, abs=1e-3)
+    lower, upper = ds.prediction.quantile([0.05, 0.95], "replicate")
+    amber = [mark for mark in lab.marks("How steady", "spans") if mark["colour"] == theme.WARNING]
+    assert len(amber) == ((lower <= 0.45) & (upper > 0.45)).sum() > 0
+
+
+def test_a_bootstraps_method_confidence_and_replicates(lab):
+    ds = explore(lab, "bootstrap")
+    lab.shows("The distribution", "bounds", "at.x", ds.interval, 0.01)
+    lab.choose("Method", "BCa")
+    lab.slide("Confidence", -1)
+    lab.slide("Replicates", -2)
+    expected = intervals_at(ds, 0.9, 1000)
+    lab.shows("The distribution", "bounds", "at.x", expected.sel(interval_type="bca"), 0.01)
+    lab.shows("Each method", "spans", "end.x", expected.sel(bound="upper"), 0.01)
+
+
+def test_a_comparisons_metric(lab):
+    explore(lab, "comparison")
+    lab.choose("Metric", "Mean absolute error")
+    expect(lab.chart("Difference")).to_contain_text("Mean absolute error")
+
+
+def test_the_playground_recomputes(lab):
+    lab.run("nbboot.playground()")
+    lab.choose("Truth", "A step")
+    lab.choose("Population", "Smoothed")
+    lab.slide("Rows", 1)
+    lab.click("New sample")
+    cubes = World("A step", "Polynomial", "smoothed", rows=40, noise=2, seed=2).cubes()
+    for title, cube in zip(("True bias", "Estimated bias"), cubes, strict=True):
+        lab.shows(title, "here", "at.y", parts_at(cube.result.ds, 5), 0.01)
+
+
+def test_the_theme_is_followed(lab):
+    lab.run("display(example('bootstrap'))\nexample('bootstrap').nbboot.explore()")
+    title = lab.chart("The distribution").locator(".role-axis-title text").first
+    for shade in ("Dark", "Light"):
+        lab.theme(shade)
+        expect(title).to_have_attribute("fill", theme.ink(dark=shade == "Dark"))
+        expect(lab.notebook.locator(".nbboot-card img:visible")).to_have_class(
+            f"nbboot-{shade.lower()}"
+        )
+
+
+def test_the_app_from_upload_to_report(lab, tmp_path):
+    sine().to_csv(tmp_path / "rows.csv", index=False)
+    output = lab.run("nbboot.app()")
+    with lab.page.expect_file_chooser() as chooser:
+        lab.click("Upload")
+    chooser.value.set_files(tmp_path / "rows.csv")
+    expect(output).to_contain_text("rows.csv: 40 rows and 2 columns")
+    lab.choose("Family", "Logistic")
+    lab.click("Run")
+    expect(output.get_by_role("alert")).to_contain_text("class")
+    expect(output).not_to_contain_text("Traceback")
+
+    lab.choose("Family", "Network")
+    lab.click("Run")
+    expect(output.locator(".widget-hprogress")).to_be_visible()
+    lab.click("Stop")
+    expect(output).to_contain_text("Stopped.")
+
+    lab.choose("Family", "Spline")
+    lab.click("Run")
+    line = "nbboot.validate(nbboot.Spline(), nbboot.read_table('rows.csv'), 'y', rng=0)"
+    expect(output.locator("pre")).to_have_text(line)
+    ds = nbboot.validate(nbboot.Spline(), nbboot.read_table(tmp_path / "rows.csv"), "y", rng=0)
+    lab.shows(PARTS, "here", "at.y", parts_at(ds, ds.complexity.values.tolist().index(ds.chosen)))
+
+    (lab.root / "rows-report.html").write_text("mine")
+    lab.click("Save report")
+    expect(output.get_by_role("alert")).to_contain_text("nbboot did not write it")
+    lab.type("Save as", "new.html")
+    lab.click("Save report")
+    expect(output).to_contain_text("Saved")
+    assert (lab.root / "rows-report.html").read_text() == "mine"
+    assert "Predicting y" in (lab.root / "new.html").read_text()
+
+
+def test_a_magics_error_has_no_traceback(lab):
+    output = lab.run("table = sine()\n%validate table --target why", fails=True)
+    expect(output).to_contain_text("InputError: target='why'")
+    expect(output).not_to_contain_text("Traceback")
+
+
+def test_vega_is_sent_once_a_kernel(lab):
+    for _ in range(2):
+        lab.received.clear()
+        explore(lab, "validation")
+        lab.drawn(3)
+    assert max(lab.received) < BUNDLE_BYTES / 4
+    lab.received.clear()
+    lab.slide("Complexity", 1)
+    expect(lab.chart(FITS)).to_contain_text(f"degree {example('validation').chosen.item() + 1}")
+    assert 0 < sum(lab.received) < 60_000
+
+
+def test_a_plot_and_an_explorer_survive_saving_and_reloading(lab):
+    lab.run("ds = example('validation')\ndisplay(ds.nbboot.plot())\nds.nbboot.explore()")
+    lab.drawn(3)
+    lab.command("docmanager:save")
+    saved = lab.root / "scratch.ipynb"
+    outputs = nbformat.read(saved, as_version=4).cells[0].outputs
+    assert ["image/png" in output.data for output in outputs] == [True, True]
+    assert saved.stat().st_size < BUNDLE_BYTES / 2
+    lab.open("scratch.ipynb")
+    expect(lab.notebook.locator(".jp-RenderedVegaCommon5 .marks")).to_be_visible()
+    lab.slide("Complexity", -1)
+    ds = example("validation")
+    lab.shows(PARTS, "here", "at.y", parts_at(ds, ds.chosen.item() - 1))
+
+
+def test_the_first_tutorial(lab):
+    name = "1-first-steps.ipynb"
+    shutil.copy(resource("notebooks") / "tutorials" / name, lab.root)
+    lab.switch_to(name)
+    lab.received.clear()
+    lab.command("notebook:run-all-cells")
+    assert lab.errors() == []
+    expect(lab.notebook.locator(".nbboot-card")).to_contain_text("Predicting response")
+    expect(lab.notebook).to_contain_text("Wrote first-report.html")
+    lab.control("Complexity").locator(".noUi-handle").press("Home")
+    lab.shows(PARTS, "cursor", "middle.x", ["0"])
+    expect(lab.chart(PARTS)).to_contain_text("Too simple")
+    lab.click("Run")
+    expect(lab.notebook).to_contain_text("nbboot.validate(nbboot.Spline(), table, 'response'")
+    assert sum(size > BUNDLE_BYTES for size in lab.received) == 1

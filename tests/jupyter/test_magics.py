@@ -1,0 +1,125 @@
+import json
+from email import message_from_bytes
+
+import numpy as np
+import pytest
+import xarray as xr
+from bs4 import BeautifulSoup
+from IPython.core.interactiveshell import InteractiveShell
+from traitlets.config import Config
+
+import nbboot
+from tests.jupyter.examples import HOSTILE, example, sine
+
+QUICK = "--replicates 20 --complexity 1..3"
+
+
+@pytest.fixture
+def shell(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("IPYTHONDIR", str(tmp_path / "ipython"))
+    shell = InteractiveShell.instance(config=Config(HistoryManager={"enabled": False}))
+    shell.display_formatter.active_types = shell.display_formatter.format_types
+    shell.run_line_magic("load_ext", "nbboot")
+    shell.push({"table": sine(), "done": example("bootstrap")})
+    yield shell
+    shell.restore_sys_module_state()
+    InteractiveShell.clear_instance()
+
+
+def shown(shell, value):
+    return BeautifulSoup(shell.display_formatter.format(value)[0]["text/html"], "html.parser")
+
+
+@pytest.mark.parametrize("name", ["mixed", "moody", "selection", "comparison", "vector"])
+def test_a_result_is_a_card_above_xarrays_view(shell, name):
+    shell.run_line_magic("reload_ext", "nbboot")
+    ds = example(name)
+    page = shown(shell, ds)
+    [card] = page.select(".nbboot-card")
+    assert ds.nbboot.verdict().splitlines()[0].split(". ")[0] in card.text
+    assert all(card.text.count(caution.message) == 1 for caution in ds.nbboot.cautions)
+    assert [image["src"][:15] for image in page.select("img")] == ["data:image/png;"] * 2
+    assert card.find_next(class_="xr-wrap") and not page.select("[onerror], script")
+
+
+def test_other_datasets_and_slices_are_untouched(shell):
+    for ds in (xr.Dataset({"a": ("x", [1])}), example("validation").isel(complexity=0)):
+        assert shown(shell, ds).text == BeautifulSoup(ds._repr_html_(), "html.parser").text
+
+
+def test_validate_is_the_python_call(shell):
+    shell.run_cell(f"ds = %validate table --target y --model polynomial {QUICK} --seed 3")
+    same = nbboot.validate(nbboot.Polynomial([1, 2, 3]), sine(), "y", replicates=20, rng=3)
+    xr.testing.assert_equal(shell.user_ns["ds"], same)
+
+
+def test_a_variable_wins_over_a_family_of_its_name(shell):
+    shell.push({"ridge": nbboot.Ridge([7, 70]), "spline": "a note"})
+    ds = shell.run_line_magic("validate", "table --target y --model ridge --replicates 20")
+    assert ds.complexity.values.tolist() == [70, 7]
+    ds = shell.run_line_magic("validate", f"table --target y --model spline {QUICK}")
+    assert ds.complexity.values.tolist() == [1, 2, 3]
+
+
+def test_bootstrap_takes_a_list_a_function_and_a_file(shell, capsys):
+    shell.push({"values": [1, 2, 4, 8, 16, 32], "span": np.ptp})
+    ds = shell.run_line_magic("bootstrap", "values --statistic span --replicates 50 --json")
+    assert ds.estimate == json.loads(capsys.readouterr().out)["estimate"] == 31
+    sine().to_csv("my rows.csv", index=False)
+    ds = shell.run_line_magic("bootstrap", "'my rows.csv' --column y --replicates 50")
+    assert ds.estimate.item() == pytest.approx(sine().y.mean())
+
+
+def test_dollars_and_braces_stay_text(shell):
+    shell.push({"odd": sine().rename(columns={"y": "$table {1+1}"})})
+    ds = shell.run_line_magic("bootstrap", "odd --column '$table {1+1}' --replicates 50")
+    assert "$table {1+1}" in ds.nbboot.verdict()
+
+
+def test_report_writes_and_mails_a_result(shell, tmp_path):
+    line = f"done --static --title '{HOSTILE}' --email a@example.org --eml draft.eml"
+    assert shell.run_line_magic("report", line) is shell.user_ns["done"]
+    assert (
+        BeautifulSoup((tmp_path / "done-report.html").read_text(), "html.parser").h1.text == HOSTILE
+    )
+    assert message_from_bytes((tmp_path / "draft.eml").read_bytes())["To"] == "a@example.org"
+    shell.run_line_magic("report", "done --static --title Again")
+    assert "Again" in (tmp_path / "done-report.html").read_text()
+
+
+def test_report_spares_a_page_of_the_users_own(shell, tmp_path):
+    (tmp_path / "table-report.html").write_text("mine")
+    with pytest.raises(nbboot.InputError, match="nbboot did not write it"):
+        shell.run_line_magic("report", "table --target y")
+    assert (tmp_path / "table-report.html").read_text() == "mine"
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("%validate", "table is missing"),
+        ("%validate tabel --target y", "Did you mean 'table'"),
+        ("%validate table", "target is missing"),
+        ("%validate table --target y --modl ridge", "--model"),
+        ("%validate table --target y --model rige", "Did you mean 'ridge'"),
+        ("%validate table --target 'y", "Pair its quotes"),
+        ("%validate table --target y --title T", "needs -o"),
+        ("%validate table --target y --decimal ,", "table is a variable"),
+        ("%validate done --target y", "Give a DataFrame"),
+        ("%report done --seed 4", "finished result"),
+        ("%report done --eml a.eml", "needs --email"),
+        ("%bootstrap table --column y --statistic medain", "Did you mean 'median'"),
+    ],
+)
+def test_bad_input_is_one_line(shell, capsys, line, message):
+    assert isinstance(shell.run_cell(line).error_in_exec, nbboot.InputError)
+    [printed] = capsys.readouterr().out.strip().splitlines()
+    assert message in printed
+
+
+@pytest.mark.parametrize(
+    ("name", "flag"), [("validate", "--holdout"), ("bootstrap", "--strata"), ("report", "--email")]
+)
+def test_help_lists_the_options(shell, name, flag):
+    assert flag in shell.object_inspect(f"%{name}")["docstring"]
