@@ -20,7 +20,6 @@ from nbboot.engine.runner import Engine
 from nbboot.errors import InputError
 from nbboot.models.adapter import as_family
 from nbboot.results.schema import BOUNDS
-from nbboot.stats.choice import contest_of
 from nbboot.stats.metrics import Metric
 
 
@@ -90,10 +89,7 @@ def compare(
 def _fill(
     draft: Draft, outers: list[CrossValidation], metrics: list[Metric], confidence: float
 ) -> None:
-    places = [int(contest_of(o.losses, o.units, o.study.rounding).chosen) for o in outers]
-    headlines = [
-        Headline.measure(outer, place) for outer, place in zip(outers, places, strict=True)
-    ]
+    headlines = [Headline.measure(outer) for outer in outers]
     shared = np.all([headline.nested.rows for headline in headlines], axis=0)
     outers[0].study.require(shared.sum() > 1, "on the same rows as the other models")
     headlines = [headline.on_rows(shared) for headline in headlines]
@@ -116,8 +112,6 @@ def _fill(
         draft.put(f"{variable}_interval", "model metric bound", table[..., 1:])
     baseline = with_rmse({metric.name: baseline_value(metric, first) for metric in metrics})
     draft.put("baseline", "metric", list(baseline.values()))
-    draft.put(
-        "chosen", "model", [str(o.study.levels[p]) for o, p in zip(outers, places, strict=True)]
-    )
+    draft.put("chosen", "model", [str(outer.study.levels[outer.chosen]) for outer in outers])
     draft.coords.update(metric=names, bound=BOUNDS)
     draft.facts["higher_is_better"] = [metric.name for metric in metrics if metric.higher_is_better]

@@ -9,13 +9,10 @@ from nbboot.analyses.study import Study
 from nbboot.engine.refits import Refits
 from nbboot.models.family import Fitter
 from nbboot.populations.splits import Folds, Splits
-from nbboot.stats.choice import contest
+from nbboot.stats.choice import Contest, contest, contest_of
 from nbboot.stats.decomposition import squared_loss
 from nbboot.stats.metrics import HeldOut
 from nbboot.stats.units import Units, mean_of_known
-
-# With `time`, the first folds only inform the choice for the later ones.
-WARM_UP = 0.2
 
 
 def predict_held_out(refits: Refits, name: str, fitter: Fitter, splits: Splits) -> np.ndarray:
@@ -55,6 +52,15 @@ class CrossValidation:
         """(level, scored row), averaged over repeats."""
         losses = squared_loss(self.study.sample.targets(), self.prediction)
         return mean_of_known(losses, axis=1)[:, self.scored]
+
+    @cached_property
+    def contest(self) -> Contest:
+        return contest_of(self.losses, self.units, self.study.rounding)
+
+    @property
+    def chosen(self) -> int:
+        """The chosen level's place."""
+        return int(self.contest.chosen)
 
     def held_out(self, prediction: np.ndarray, rows: np.ndarray) -> HeldOut:
         """(repeat, row, output) at these rows; a failed fit takes the row's other repeats' mean."""
@@ -108,36 +114,37 @@ def nest(outer: CrossValidation) -> Nested:
         picks = np.zeros((folds.repeats, folds.count), dtype=int)
     repeat, row = np.ogrid[: len(picks), : folds.fold.shape[1]]
     prediction = outer.prediction[picks[repeat, folds.fold[repeat, row]], repeat, row]
-    rows = outer.scored & ~np.isnan(prediction[..., 0]).all(axis=0)
-    if folds.ordered:
-        rows &= folds.fold[0] >= np.ceil(WARM_UP * folds.count)
+    rows = outer.scored & folds.past_warm_up & ~np.isnan(prediction[..., 0]).all(axis=0)
     outer.study.require(rows.sum() > 1, "in the inner folds")
     return Nested(outer.held_out(prediction, rows), rows, effects)
 
 
-def _choose(outer: CrossValidation, losses: np.ndarray, known: np.ndarray) -> int:
-    """The rule of `select`, on the `known` rows of (level, row) losses."""
-    losses[~outer.usable] = np.nan
-    if (failed := np.isnan(losses[outer.usable]).any(axis=0) & known).any():
+def _choose(outer: CrossValidation, losses: np.ndarray, known: np.ndarray) -> np.ndarray:
+    """Each fold's level by the rule of `select`, from (fold, level, row) losses where `known`."""
+    losses = np.where(known[:, None], losses[:, outer.usable], 0)
+    if np.isnan(losses).any():
         # A level that fails is charged the worst loss of the others, so failing never pays.
-        worst = np.fmax.reduce(losses[:, failed], axis=0)
-        losses[:, failed] = np.where(np.isnan(losses[:, failed]), worst, losses[:, failed])
-        losses[~outer.usable] = np.nan
-        known = known & ~np.isnan(losses).all(axis=0)
-    if not known.any():
-        return int(outer.usable.argmax())
+        worst = np.fmax.reduce(losses, axis=1, keepdims=True)
+        losses = np.where(np.isnan(losses), np.nan_to_num(worst), losses)
     units = outer.study.units
     sizes = units.sums(known * 1.0)
-    sums = units.sums(np.where(known, losses, 0))
-    sums[~outer.usable] = np.nan
-    return int(contest(sums, sizes, (sizes > 0) * 1.0, outer.study.rounding).chosen)
+    result = contest(units.sums(losses), sizes, (sizes > 0) * 1.0, outer.study.rounding)
+    return np.asarray(np.flatnonzero(outer.usable)[result.chosen])
+
+
+def _choose_each(outer: CrossValidation, losses: np.ndarray, known: np.ndarray) -> np.ndarray:
+    """A few folds at a time, to bound the memory."""
+    step = max(1, 2**17 // losses[0].size)
+    parts = (slice(start, start + step) for start in range(0, len(known), step))
+    return np.concatenate([_choose(outer, losses[part], known[part]) for part in parts])
 
 
 def _choose_from_the_past(outer: CrossValidation) -> np.ndarray:
-    fold = outer.folds.fold[0]
+    fold, later = outer.folds.fold[0], np.arange(1, outer.folds.count)[:, None]
     losses = squared_loss(outer.study.sample.targets(), outer.prediction[:, 0])
-    earlier = [(fold >= 0) & (fold < k) for k in range(outer.folds.count)]
-    return np.array([[_choose(outer, losses.copy(), known) for known in earlier]])
+    each = np.broadcast_to(losses, (len(later), *losses.shape))
+    # The first fold has no past; it is part of the warm-up, so its pick is never used.
+    return np.append(0, _choose_each(outer, each, (fold >= 0) & (fold < later)))[None]
 
 
 def _choose_from_the_rest(outer: CrossValidation) -> tuple[np.ndarray, np.ndarray]:
@@ -157,7 +164,7 @@ def _choose_from_the_rest(outer: CrossValidation) -> tuple[np.ndarray, np.ndarra
             now, fold = slice(*np.searchsorted(repeat, [r, r + 1])), folds.fold[r]
             inner[both[pattern[now]] - fold[row[now]], :, row[now]] = losses[now]
             if chunk.stop >= (r + 1) * len(both):
-                picks[r] = [_choose(outer, inner[k].copy(), fold != k) for k in range(count)]
+                picks[r] = _choose_each(outer, inner, fold != np.arange(count)[:, None])
                 effects[r] = _effects(outer, r, inner, picks[r])
     return picks, effects
 

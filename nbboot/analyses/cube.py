@@ -101,7 +101,7 @@ def draws_of(study: Study, name: str, world: World, at: np.ndarray) -> Draws:
 def describe_pilot(draft: Draft, study: Study, pilot: Pilot, population: Population) -> None:
     sample, noise = study.sample, float(pilot.noise(pilot.x, pilot.fitted).mean())
     repeats = None if sample.has_classes else repeat_noise(equal_rows(sample.x), sample.y)
-    draft.settings["population"] = population.name
+    draft.settings.update(population=population.name, population_repr=repr(population))
     draft.facts.update(
         pilot={"name": pilot.name, "error": pilot.error, "repeat_noise": repeats},
         fixed_inputs=isinstance(population, ModelBased),

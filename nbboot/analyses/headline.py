@@ -1,6 +1,7 @@
 """The headline: how the whole procedure, choice included, does on rows it has not seen."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -10,9 +11,10 @@ from nbboot.data.arguments import fraction
 from nbboot.data.sample import Sample
 from nbboot.errors import InputError
 from nbboot.stats import error_interval as intervals
+from nbboot.stats.class_metrics import class_metrics
 from nbboot.stats.decomposition import squared_loss
-from nbboot.stats.error_interval import Estimate
-from nbboot.stats.metrics import HeldOut, Metric, class_metrics, regression_metrics
+from nbboot.stats.error_interval import Evidence
+from nbboot.stats.metrics import HeldOut, Metric, regression_metrics
 from nbboot.stats.units import length
 
 NEED_SCORES = ("auc", "calibration_slope", "log_loss")
@@ -56,24 +58,36 @@ class Headline:
     nested: Nested
     own: HeldOut
     baseline: HeldOut
+    has_classes: bool
 
     @classmethod
-    def measure(cls, outer: CrossValidation, chosen: int) -> "Headline":
+    def measure(cls, outer: CrossValidation) -> "Headline":
         nested = nest(outer)
-        own = outer.held_out(outer.prediction[chosen], nested.rows)
-        return cls(nested, own, outer.held_out(_no_model(outer), nested.rows))
+        own = outer.held_out(outer.prediction[outer.chosen], nested.rows)
+        baseline = outer.held_out(_no_model(outer), nested.rows)
+        return cls(nested, own, baseline, outer.study.sample.has_classes)
 
     def on_rows(self, rows: np.ndarray) -> "Headline":
         """Narrowed to some of the rows that it scored."""
         keep = rows[self.nested.rows]
-        nested = Nested(self.held_out.take(keep), rows, self.nested.effects)
-        return Headline(nested, self.own.take(keep), self.baseline.take(keep))
+        nested = Nested(self.nested.held_out.take(keep), rows, self.nested.effects)
+        return Headline(nested, self.own.take(keep), self.baseline.take(keep), self.has_classes)
 
-    @property
+    @cached_property
     def held_out(self) -> HeldOut:
-        return self.nested.held_out
+        """The procedure's predictions, no miss counting for more than the chosen level's worst.
 
-    @property
+        A fold that lacks the outermost row can pick a level that is wild there, which says little
+        about a model that has seen that row. Left whole, that one miss would be the estimate.
+        """
+        held = self.nested.held_out
+        if self.has_classes:
+            return held
+        worst = np.abs(self.own.prediction - held.targets).max()
+        capped = held.prediction.clip(held.targets - worst, held.targets + worst)
+        return replace(held, prediction=capped)
+
+    @cached_property
     def losses(self) -> np.ndarray:
         return row_losses(self.held_out)
 
@@ -81,40 +95,47 @@ class Headline:
         """For this procedure's loss, or for its difference from another's."""
         losses, effects = self.losses, self.nested.effects
         if other is not None:
-            repeats = min(len(effects), len(other.nested.effects))
-            losses, effects = (
-                losses - other.losses,
-                effects[:repeats] - other.nested.effects[:repeats],
-            )
+            losses, effects = losses - other.losses, effects - other.nested.effects
         naive = float(self.held_out.units.standard_error(losses))
         return intervals.shared_training_inflation(effects, naive)
 
-    def reach(self, confidence: float, other: "Headline | None" = None) -> float:
-        """How many naive standard errors an interval reaches."""
-        units = self.held_out.units.effective_count
-        return intervals.critical_value(confidence, units) * self.inflation(other)
+    def _t(self, confidence: float) -> float:
+        return intervals.critical_value(confidence, self.held_out.units.effective_count)
 
     def performance(self, metric: Metric, confidence: float) -> np.ndarray:
         """The estimate, its lower bound and its upper bound."""
-        nested, own = metric.estimate(self.held_out), metric.estimate(self.own)
-        bounds = intervals.error_interval(metric.scale, nested, own, self.reach(confidence))
-        return np.array([nested.value, *bounds])
+        nested, uncapped = metric.estimate(self.held_out), self.nested.held_out
+        evidence = Evidence(
+            nested,
+            own=metric.held_out_value(self.own),
+            trimmed=metric.trimmed(self.own),
+            uncapped=metric.held_out_value(uncapped),
+            t=self._t(confidence),
+            inflation=self.inflation(),
+            handicap=intervals.training_handicap(self.nested.effects, row_losses(uncapped).mean()),
+        )
+        (lower, upper), (least, most) = metric.form(evidence), metric.limits
+        # A user's metric may be signed, and so pass the value of perfect predictions.
+        if least <= min(evidence.span) and max(evidence.span) <= most:
+            lower, upper = max(lower, least), min(upper, most)
+        return np.array([nested.value, lower, upper])
 
     def improvement(self, confidence: float) -> np.ndarray:
         """The share of the baseline's loss that the model removes, and its bounds."""
         losses, baseline = self.losses, row_losses(self.baseline)
-        if not baseline.any():
-            return np.zeros(3)
-        left = losses.mean() / baseline.mean()
-        deviations = self.held_out.units.deviations((left * baseline - losses) / baseline.mean())
-        estimate = Estimate(1 - left, deviations, len(losses))
-        bounds = intervals.error_interval("complement", estimate, estimate, self.reach(confidence))
-        return np.array([estimate.value, *bounds])
+        if not (baseline.any() and losses.any()):
+            return np.full(3, float(baseline.any()))
+        relative = losses / losses.mean() - baseline / baseline.mean()
+        se = np.clip(self.held_out.units.standard_error(relative), 0.5 / len(losses), 1)
+        reach = self._t(confidence) * self.inflation()
+        return np.asarray(
+            1 - losses.mean() / baseline.mean() * np.exp(reach * se * np.array([0, 1, -1]))
+        )
 
     def difference(self, first: "Headline", metric: Metric, confidence: float) -> np.ndarray:
         """This procedure minus `first`, paired by rows, and its bounds."""
         mine, theirs = metric.estimate(self.held_out), metric.estimate(first.held_out)
-        half = intervals.PAIRED_MARGIN * self.reach(confidence, first)
+        half = intervals.MARGIN * self._t(confidence) * self.inflation(first)
         half *= float(length(mine.deviations - theirs.deviations))
         # Two routes to the same fit differ by rounding, which is no evidence either way.
         half += 1e-9 * max(abs(mine.value), abs(theirs.value)) * (mine.value != theirs.value)

@@ -21,12 +21,12 @@ def learning_fits(study: Study) -> int:
 
 
 def fill_learning(
-    draft: Draft, outer: CrossValidation, chosen: int, share_bounds: np.ndarray, parts: np.ndarray
+    draft: Draft, outer: CrossValidation, share_bounds: np.ndarray, parts: np.ndarray
 ) -> None:
     """`parts` are bias2, variance and noise at the chosen level, `share_bounds` their ranges."""
-    study, fitter = outer.study, outer.study.at_level(chosen)
+    study, fitter = outer.study, outer.study.at_level(outer.chosen)
     targets, whole = study.sample.targets(), _splits(study)
-    curve = {_mean_rows(whole): (1.0, outer.losses[chosen])}
+    curve = {_mean_rows(whole): (1.0, outer.losses[outer.chosen])}
     for share in SHARES:
         splits = thin(study.sample, whole, share, study.rng("learning curve"))
         prediction = predict_held_out(study.refits, f"learning {share}", fitter, splits)[0]

@@ -62,7 +62,8 @@ def select(
 
         [fitted] = study.full_fit(study.sample.x)
         outer = cross_validate(study, study.folds, fitted)
-        kept.score(draft, study, fill_selection(draft, outer, fitted, preferences))
+        fill_selection(draft, outer, fitted, preferences)
+        kept.score(draft, study, outer.chosen)
         draft.describe(study)
         draft.note_dependence(groups, time)
         return draft.finish(study, "select", "selection")

@@ -15,8 +15,8 @@ from nbboot.engine.seeds import Stream
 from nbboot.errors import InputError
 from nbboot.populations.splits import hold_out, leave_one_out
 from nbboot.stats import choice
+from nbboot.stats.class_metrics import log_loss
 from nbboot.stats.decomposition import squared_loss
-from nbboot.stats.metrics import log_loss
 from nbboot.stats.units import mean_of_known
 
 Prior = Mapping[Any, float] | Callable[[Any], float] | Any
@@ -99,11 +99,10 @@ def left_out_fits(study: Study) -> int:
 
 def fill_selection(
     draft: Draft, folds: CrossValidation, fitted: np.ndarray, preferences: Preferences
-) -> int:
-    """Score every criterion and return the chosen level's place. `fitted` is at the rows."""
-    study, losses = folds.study, folds.losses
-    result = choice.contest_of(losses, folds.units, study.rounding)
-    chosen, se = int(result.chosen), folds.units.standard_error(losses)
+) -> None:
+    """Score every criterion. `fitted` is the fit to all rows, at those rows."""
+    study, losses, result = folds.study, folds.losses, folds.contest
+    se = folds.units.standard_error(losses)
     scores = {"train": squared_loss(study.sample.targets(), fitted).mean(axis=1), "cv": result.mean}
     scores |= _leave_one_out(draft, study)
     scores |= _from_description(draft, folds, fitted, preferences)
@@ -121,13 +120,12 @@ def fill_selection(
     draft.put("score", "criterion complexity", np.array(list(scores.values())))
     draft.put("cv_se", "complexity", se)
     draft.put("choice", "rule", levels[list(picks.values())])
-    draft.put("chosen", "", levels[chosen])
+    draft.put("chosen", "", levels[folds.chosen])
     draft.put("tied", "complexity", result.within(1))
     shares = choice.win_shares(losses, folds.units, study.rounding, study.rng("wins"))
     draft.put("win_share", "complexity", shares)
     draft.settings.update(folds=folds.folds.count, repeats=folds.folds.repeats)
     draft.facts["grid_edge"] = _edge(study, floored["cv"])
-    return chosen
 
 
 def _edge(study: Study, scores: np.ndarray) -> str | None:

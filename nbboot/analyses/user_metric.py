@@ -129,7 +129,9 @@ class UserMetric(Metric):
         # Which way is better shows in how perfect predictions score against shuffled ones.
         shuffled = targets[np.random.default_rng(0).permutation(len(targets))]
         with warnings.catch_warnings(action="ignore"):
-            self.higher_is_better = float(score(targets, targets)) > float(score(targets, shuffled))
+            perfect = float(score(targets, targets))
+            self.higher_is_better = perfect > float(score(targets, shuffled))
+        self.limits = (-np.inf, perfect) if self.higher_is_better else (perfect, np.inf)
 
     def _one(self, targets: np.ndarray, prediction: np.ndarray) -> float:
         try:
@@ -164,6 +166,10 @@ class UserMetric(Metric):
         known = max(int((~np.isnan(draws)).sum()), 2)
         deviations = np.nan_to_num(draws - mean_of_known(draws, axis=0)) / np.sqrt(known - 1)
         return Estimate(self.held_out_value(held), deviations, len(held.targets))
+
+    def trimmed(self, held: HeldOut) -> Estimate:
+        """With no error of its own, which would double the calls to the user's code."""
+        return Estimate(self.held_out_value(held), np.zeros(1), len(held.targets))
 
     def held_out_value(self, held: HeldOut) -> float:
         return float(mean_of_known(self.value(held.targets, held.prediction), axis=0))

@@ -119,15 +119,15 @@ class _Validation:
         self._announce()
         fitted = cube.fit_everywhere(study, points)
         outer = cross_validate(study, study.folds, fitted.rows)
-        chosen = fill_selection(draft, outer, fitted.rows, preferences)
-        headline = Headline.measure(outer, chosen)
+        fill_selection(draft, outer, fitted.rows, preferences)
+        chosen, headline = outer.chosen, Headline.measure(outer)
         self._performance(headline, (chosen, fitted.rows[chosen]))
 
         pilot = cube.find_pilot(study, pilot_source, fitted.rows, outer)
         filled = self._split(pilot, fitted)
         reach = critical_value(self.confidence, study.units.effective_count)
         parts = np.nan_to_num(filled.parts[chosen])
-        fill_learning(draft, outer, chosen, self._shares(pilot, parts, reach), parts)
+        fill_learning(draft, outer, self._shares(pilot, parts, reach), parts)
         trust.fill_local_error(draft, study.sample, headline, reach)
         if study.sample.has_classes:
             trust.fill_calibration(draft, study.sample, headline, fitted.rows[chosen], reach)

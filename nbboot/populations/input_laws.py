@@ -76,10 +76,10 @@ def jittered_inputs(
     x = sample.x[:, moving]
     z = (x - x.mean(axis=0)) / x.std(axis=0)
     width = automatic_bandwidth(z) if population.bandwidth is None else population.bandwidth
-    moved = z + width * _correlated(kernel_noise(population.kernel, rng, (copies, *z.shape)), z)
-    if population.shrink:
-        moved /= np.sqrt(1 + width**2)
-    low, span = z.min(axis=0), np.ptp(z, axis=0)
-    inside = 1 - np.abs((moved - low) / span % 2 - 1)
-    drawn[..., moving] = np.minimum(x.min(axis=0) + inside * np.ptp(x, axis=0), x.max(axis=0))
+    low, high, span = x.min(axis=0), x.max(axis=0), np.ptp(z, axis=0)
+    for copy in drawn:
+        moved = z + width * _correlated(kernel_noise(population.kernel, rng, z.shape), z)
+        moved /= np.sqrt(1 + population.shrink * width**2)
+        inside = 1 - np.abs((moved - z.min(axis=0)) / span % 2 - 1)
+        copy[:, moving] = np.minimum(low + inside * (high - low), high)
     return drawn

@@ -15,6 +15,8 @@ from nbboot.stats.units import Units
 MIN_GROUPS = 3
 # With `time`, this share of the rows comes before the first fold and only ever trains.
 HISTORY = 0.35
+# Of the folds that follow, this share only informs the choice of level for the later ones.
+WARM_UP = 0.2
 GROUP_FOLDS_IN_TIME = 3
 
 
@@ -108,6 +110,11 @@ class Folds:
     def repeats(self) -> int:
         return len(self.fold)
 
+    @property
+    def past_warm_up(self) -> np.ndarray:
+        """The rows for which a level can be chosen without them."""
+        return np.asarray(self.fold[0] >= self.ordered * np.ceil(WARM_UP * self.count))
+
     def first(self, repeats: int) -> "Folds":
         return Folds(self.splits.first(repeats), self.fold[:repeats], self.ordered)
 
@@ -166,7 +173,13 @@ def _forward_folds(sample: Sample, time: np.ndarray, folds: int, rng: np.random.
         )
     test = np.eye(len(keys), dtype=bool)[usable]
     splits = Splits(sample.x, cells[None], train[usable], test, fit_seeds(rng, len(test)))
-    return Folds(splits, fold[None], True)
+    found = Folds(splits, fold[None], True)
+    if not np.ptp(sample.y[found.past_warm_up]):
+        raise InputError(
+            f"The target {sample.target!r} is constant in the later rows, which are the ones that "
+            "time leaves to test on. Collect more rows, or leave time out."
+        )
+    return found
 
 
 def leave_one_out(sample: Sample, rng: np.random.Generator) -> Splits:

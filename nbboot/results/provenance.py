@@ -101,6 +101,8 @@ def _model_options(result: Result) -> dict[str, str]:
         }
         return options | ({"check": "True"} if "split" in ds else {})
     options = {"task": repr(result.settings["task"])}
+    if "population_repr" in result.settings:
+        options["population"] = f"nbboot.{result.settings['population_repr']}"
     if len(labels) == 2:
         options["positive"] = repr(labels[-1])
     if "point" in ds.dims and "point_row" not in ds:

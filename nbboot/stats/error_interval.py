@@ -1,5 +1,11 @@
-"""The interval around a nested cross-validation estimate. docs/methods.md has the reasoning."""
+"""The interval around a nested cross-validation estimate.
 
+Each form starts from two estimates, the pessimistic nested one and the winner's optimistic own,
+and reaches outward from both. The margins were set on the scoreboard's worlds; docs/methods.md
+has the reasoning.
+"""
+
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,7 +14,10 @@ from scipy.special import stdtrit
 from nbboot.stats.calibration import wilson
 from nbboot.stats.units import length
 
-PAIRED_MARGIN = 1.1
+MARGIN = 1.12
+# Past this, a relative standard error says "one row decides" and no more.
+MOST_RELATIVE_SE = 0.6
+Bounds = tuple[float, float]
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,11 +33,39 @@ class Estimate:
     deviations: np.ndarray
     trials: float
     least_se: float = 0.0
-    ceiling: float = np.inf
 
     @property
     def se(self) -> float:
         return max(float(length(self.deviations)), self.least_se)
+
+
+@dataclass(frozen=True, eq=False)
+class Evidence:
+    """What an interval is made from.
+
+    own:       the chosen level's own cross-validated value
+    trimmed:   that estimate with its two worst rows lowered to the third worst
+    uncapped:  the nested value with wild misses left whole
+    t:         the critical value
+    inflation: see `shared_training_inflation`
+    handicap:  the share by which training on fewer rows raised the folds' loss
+    """
+
+    nested: Estimate
+    own: float
+    trimmed: Estimate
+    uncapped: float
+    t: float
+    inflation: float
+    handicap: float
+
+    @property
+    def span(self) -> Bounds:
+        return min(self.nested.value, self.own), max(self.nested.value, self.own)
+
+    @property
+    def reach(self) -> float:
+        return self.t * self.inflation
 
 
 def critical_value(confidence: float, units: float) -> float:
@@ -50,19 +87,89 @@ def shared_training_inflation(effects: np.ndarray, naive_se: float) -> float:
     return float(np.sqrt(1 + np.clip(covariance, 0, 1)))
 
 
-def error_interval(
-    scale: str, nested: Estimate, own: Estimate, reach: float
-) -> tuple[float, float]:
-    """`reach` standard errors beyond the pessimistic `nested` and the winner's optimistic `own`."""
-    low, high = sorted([nested.value, own.value])
-    if scale == "plain":
-        return low - reach * nested.se, high + reach * nested.se
-    if scale == "complement":
-        factor = np.exp(reach * min(nested.se / max(1 - nested.value, 1e-300), 1))
-        return 1 - (1 - low) * factor, 1 - (1 - high) / factor
-    if scale == "log":
-        factor = np.exp(reach * min(nested.se / max(nested.value, 1e-300), 1))
-        return low / factor, min(high * factor, nested.ceiling)
-    trials = nested.trials
-    bounds = wilson(np.array([low, high]).clip(0, 1), np.array(trials), reach)
-    return bounds[0, 0], bounds[1, 1]
+def training_handicap(effects: np.ndarray, loss: float) -> float:
+    """What one more missing fold adds to the loss, as a share of it."""
+    if not effects.size or not loss:
+        return 0.0
+    added = np.median(effects.sum(axis=(1, 2))) / (effects.shape[1] - 1)
+    return float(np.clip(added / loss, 0, 0.5))
+
+
+def _relative(se: float, value: float) -> float:
+    return min(se / value, MOST_RELATIVE_SE) if value > 0 else 0.0
+
+
+def _rise(evidence: Evidence, relative_se: float) -> float:
+    """The factor up to the bound. A sample that lacks the large errors also looks steadier than
+    it is, so the reach grows with the skew that a mean of this spread must have."""
+    t, rows = evidence.t, evidence.nested.trials
+    return float(np.exp(t * relative_se * (1.05 + t * min(relative_se, 0.3) + 8 / rows)))
+
+
+def _fall(evidence: Evidence, relative_se: float) -> float:
+    return float((1 + evidence.handicap) * np.exp(1.1 * evidence.reach * relative_se))
+
+
+def positive(evidence: Evidence) -> Bounds:
+    """For a loss with a long right tail. One wild row may raise the top but not the bottom."""
+    nested, trimmed = evidence.nested, evidence.trimmed
+    wildness = np.clip(evidence.uncapped / nested.value, 1, 100) if nested.value else 1
+    return (
+        min(trimmed.value, nested.value) / _fall(evidence, _relative(trimmed.se, trimmed.value)),
+        evidence.span[1] * np.cbrt(wildness) * _rise(evidence, _relative(nested.se, nested.value)),
+    )
+
+
+def explained(evidence: Evidence) -> Bounds:
+    """For one minus a ratio of losses."""
+    low, high = evidence.span
+    spread = _relative(evidence.nested.se, 1 - evidence.nested.value)
+    return 1 - (1 - low) * _rise(evidence, spread), 1 - (1 - high) / _fall(evidence, spread)
+
+
+def _score_bounds(evidence: Evidence, most_trials: float, margins: Bounds) -> Bounds:
+    """Wilson's bounds, on as many independent trials as would give the standard error seen."""
+    value, se = evidence.nested.value, evidence.nested.se
+    trials = min(most_trials, value * (1 - value) / se**2) if se and 0 < value < 1 else most_trials
+    low, high = np.clip(evidence.span, 0, 1)
+    return (
+        min(wilson(low, np.array(trials), margins[0] * evidence.reach)[0], low),
+        max(wilson(high, np.array(trials), margins[1] * evidence.reach)[1], high),
+    )
+
+
+def error_share(evidence: Evidence) -> Bounds:
+    return _score_bounds(evidence, evidence.nested.trials, (1.0, 1.18))
+
+
+def ranking(evidence: Evidence) -> Bounds:
+    """For an AUC. Ranks vary a third as much as coin tosses at 0.5, and less toward 1."""
+    sharpness = (2 * evidence.nested.value - 1) ** 2
+    few = 1 + 1.2 / evidence.nested.trials
+    return _score_bounds(evidence, evidence.nested.trials * (3 + 2 * sharpness), (1.08 * few,) * 2)
+
+
+def brier(evidence: Evidence) -> Bounds:
+    """A score interval for a mean whose variance grows with it, as a count's does.
+
+    Part of one more miss is added, for the samples that hold no confident one.
+    """
+    nested, (low, high) = evidence.nested, evidence.span
+    rows = nested.trials
+    squares = (nested.se * rows) ** 2 + np.array([0.1, 0.4])
+    down, up = (
+        (evidence.reach * np.array([1.0, 1.1])) ** 2 * squares / (nested.value * rows + 1) / rows
+    )
+    return (
+        low + down / 2 - np.sqrt(down * low + down**2 / 4),
+        high + up / 2 + np.sqrt(up * high + up**2 / 4),
+    )
+
+
+def plain(evidence: Evidence) -> Bounds:
+    (low, high), own, reach = evidence.span, evidence.trimmed, MARGIN * evidence.reach
+    half = reach * evidence.nested.se
+    return min(low - half, own.value - reach * own.se), max(high + half, own.value + reach * own.se)
+
+
+Form = Callable[[Evidence], Bounds]

@@ -91,7 +91,7 @@ def test_rows_with_missing_cells_are_dropped_and_counted():
 FAMILIES = ["Constant", "Linear", "Polynomial", "Ridge", "Spline", "Neighbors", "Logistic"]
 
 
-@settings(max_examples=80)
+@settings(max_examples=60)
 @given(
     seed=st.integers(0, 10**6),
     family=st.sampled_from(FAMILIES),

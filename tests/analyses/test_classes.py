@@ -46,6 +46,11 @@ def test_memorising_shuffled_labels_earns_nothing(classes, quick):
     assert ds.estimates.loc["baseline", "auc"] == 0.5
 
 
+def test_a_constant_has_no_calibration_slope(classes):
+    ds = nbboot.validate(nbboot.Constant(), *classes(47), replicates=10, rng=0)
+    assert ds.performance.loc["calibration_slope"] == pytest.approx(0, abs=1e-6)
+
+
 def test_auc_comes_from_scores_and_never_from_labels(classes, quick):
     x, y = classes(40)
     ds = nbboot.validate(LinearSVC(), x, y, **quick)

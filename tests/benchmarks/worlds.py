@@ -112,6 +112,7 @@ WORLDS = {
     "sine, t(5) noise, 60": World(POLYNOMIAL, 60, curve(sine, student(5))),
     "sine, t(5) noise, 100": World(POLYNOMIAL, 100, curve(sine, student(5))),
     "sine, normal inputs, 100": World(POLYNOMIAL, 100, curve(sine, inputs=bell)),
+    "parabola, normal inputs, 100": World(POLYNOMIAL, 100, curve(lambda x: 4 * x**2, inputs=bell)),
     "sine, splines, 40": World(nbboot.Spline(), 40, curve(sine)),
     "sine, neighbours, 60": World(nbboot.Neighbors(), 60, curve(sine)),
     "step, 100": World(POLYNOMIAL, 100, curve(lambda x: 4.0 * (x > 2))),

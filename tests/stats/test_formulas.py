@@ -8,8 +8,9 @@ from sklearn.linear_model import LogisticRegression
 
 from nbboot.stats import choice
 from nbboot.stats.calibration import logistic_line, wilson
+from nbboot.stats.class_metrics import Auc, class_metrics
 from nbboot.stats.decomposition import zero_one_terms
-from nbboot.stats.metrics import Auc, HeldOut, class_metrics, regression_metrics
+from nbboot.stats.metrics import HeldOut, regression_metrics
 from nbboot.stats.schemes import point632_plus
 from nbboot.stats.units import Units
 

@@ -1,0 +1,19 @@
+import numpy as np
+import pytest
+
+import nbboot
+from nbboot.analyses.headline import choose_metrics
+from tests.benchmarks.scoreboard import headline_of
+from tests.benchmarks.worlds import WORLDS
+
+
+@pytest.mark.parametrize("name", ["sine, 30", "ridge, 20 groups of 5", "classes, 30"])
+def test_the_scoreboard_measures_what_validate_gives(name):
+    world = WORLDS[name]
+    x, y, groups = world.sample(np.random.default_rng(0))
+    study, chosen, headline = headline_of(world.model, x, y, groups, seed=1)
+    ds = nbboot.validate(world.model, x, y, groups=groups, replicates=10, rng=1)
+    assert ds.chosen == study.levels[chosen]
+    for metric in choose_metrics(study.sample, 0.5, None):
+        found = [ds.performance.loc[metric.name], *ds.performance_interval.loc[metric.name]]
+        np.testing.assert_allclose(headline.performance(metric, 0.95), found)

@@ -1,0 +1,127 @@
+"""Coverage, width and bias of the headline beside naive cross-validation and corrected t.
+
+    python -m tests.benchmarks.scoreboard [--samples 300] [--only WORD] [--jobs 2]
+
+The truth is the error, on many new rows, of the model that was chosen and fitted to the sample.
+Only the headline's share of `validate` is run; tests/analyses/test_scoreboard.py checks that it
+gives the same figures.
+"""
+
+import argparse
+import zlib
+
+import joblib
+import numpy as np
+from scipy import stats
+
+from nbboot.analyses.cross_validation import cross_validate
+from nbboot.analyses.headline import Headline, choose_metrics
+from nbboot.analyses.study import Plan, Study
+from nbboot.data.prepare import prepare
+from nbboot.engine.refits import Refits
+from nbboot.engine.runner import Engine
+from nbboot.stats.metrics import HeldOut
+from nbboot.stats.units import Units
+from tests.benchmarks.worlds import WORLDS
+
+METRICS = ("mse", "brier", "error_rate", "auc")
+HEADER = """\
+| World | Metric | 90% | 95% | Naive 90% | Corrected t 90% | Width | Corrected t width | Error | \
+Naive error |
+|---|---|---|---|---|---|---|---|---|---|"""
+
+
+def headline_of(model, x, y, groups, seed):
+    """The study, the chosen level's place, and the headline, as `validate` makes them."""
+    sample = prepare(x, y, groups=groups, classifier=model.is_classifier)
+    fitter = model.bind(sample)
+    with Engine(seed, progress=False) as engine:
+        study = Study(model, fitter, Refits(engine), Plan.choose(len(sample), fitter.slow))
+        outer = cross_validate(study, study.folds, study.full_fit(sample.x)[0])
+        return study, outer.chosen, Headline.measure(outer)
+
+
+def naive(metric, own):
+    """One pass of the winner's cross-validation, its rows taken as independent."""
+    rows = Units(np.arange(len(own.targets)))
+    found = metric.estimate(HeldOut(own.targets, own.prediction[:1], 0 * own.fold[:1], rows))
+    half = stats.norm.ppf(0.95) * np.linalg.norm(found.deviations)
+    return found.value + np.array([0, -half, half])
+
+
+def corrected_t(metric, own):
+    """Nadeau and Bengio's interval over all the winner's folds."""
+    folds = np.unique(own.fold)
+    scores = np.concatenate(
+        [
+            metric.value(
+                own.targets, np.repeat(p[None], len(folds), 0), (f == folds[:, None]) * 1.0
+            )
+            for p, f in zip(own.prediction, own.fold, strict=True)
+        ]
+    )
+    scores = scores[~np.isnan(scores)]
+    se = scores.std(ddof=1) * np.sqrt(1 / len(scores) + 1 / (len(folds) - 1))
+    return scores.mean() + stats.t.ppf(0.95, len(scores) - 1) * se * np.array([0, -1, 1])
+
+
+def one_sample(name, number):
+    """By metric: the truth, then (estimate, lower, upper) at 90%, 95%, naive and corrected t."""
+    world, rng = WORLDS[name], np.random.default_rng([zlib.crc32(name.encode()), number])
+    x, y, groups = world.sample(rng)
+    while world.classes and np.bincount(y, minlength=2).min() < 2:
+        x, y, groups = world.sample(rng)
+    study, chosen, headline = headline_of(world.model, x, y, groups, number)
+    new_x, new_y = world.new_rows(rng)
+    prediction = study.refits.once("truth", study.at_level(chosen), new_x)[0]
+    return {
+        metric.name: np.hstack(
+            [
+                metric.value(study.sample.targets(new_y * 1.0), prediction),
+                *(headline.performance(metric, confidence) for confidence in (0.9, 0.95)),
+                naive(metric, headline.own),
+                corrected_t(metric, headline.own),
+            ]
+        )
+        for metric in choose_metrics(study.sample, 0.5, None)
+        if metric.name in METRICS
+    }
+
+
+def summarise(name, metric, table):
+    truth = table[:, :1]
+    estimate, lower, upper = table[:, 1:].reshape(len(table), 4, 3).transpose(2, 0, 1)
+    covered = ((lower <= truth) & (truth <= upper)).mean(axis=0)
+    width = np.median(upper - lower, axis=0) / np.median(upper[:, 2] - lower[:, 2])
+    error = np.median(estimate / truth - 1, axis=0)
+    cells = [f"{share:.2f}" for share in covered]
+    for place, target in enumerate((0.87, 0.92)):
+        cells[place] = cells[place] if covered[place] >= target else f"**{covered[place]:.3f}**"
+    too_wide = width[0] > 1.7 and WORLDS[name].rows >= 100 and WORLDS[name].group_size == 1
+    cells += [f"**{width[0]:.2f}**" if too_wide else f"{width[0]:.2f}", f"{width[3]:.2f}"]
+    print(
+        f"| {name} | {metric} | {' | '.join(cells)} | {error[0]:+.0%} | {error[2]:+.0%} |",
+        flush=True,
+    )
+    return np.quantile(upper[:, 0] / lower[:, 0], [0.5, 0.9]) if metric == "mse" else None
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--samples", type=int, default=300)
+    parser.add_argument("--only", default="", help="run the worlds whose name holds this")
+    parser.add_argument("--jobs", type=int, default=-1)
+    options, ratios = parser.parse_args(), {}
+    print(HEADER)
+    for name in (name for name in WORLDS if options.only in name):
+        calls = (joblib.delayed(one_sample)(name, number) for number in range(options.samples))
+        samples = joblib.Parallel(options.jobs)(calls)
+        for metric in samples[0]:
+            ratios[name] = summarise(name, metric, np.array([found[metric] for found in samples]))
+    if "sine, 30" in ratios:
+        median, high = ratios["sine, 30"]
+        print(f"\nsine, 30: upper over lower bound: median {median:.1f}, 90th centile {high:.0f}")
+
+
+if __name__ == "__main__":
+    main()
