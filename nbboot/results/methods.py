@@ -123,6 +123,8 @@ def _error(result: Result) -> str:
             ", with the choice of level repeated inside each fold; the interval spans both that "
             "estimate and the chosen level's own score"
         )
+        if result.settings["task"] == "regression":
+            text += ", and no miss counts in the estimate for more than that level's largest"
     return (
         f"{text}. Bootstrap estimates (Efron and Tibshirani, 1997) are given beside it for "
         "comparison."
