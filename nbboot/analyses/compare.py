@@ -10,7 +10,14 @@ import xarray as xr
 from nbboot.analyses.cross_validation import CrossValidation, cross_validate, inner_fits
 from nbboot.analyses.draft import Draft, describe_model
 from nbboot.analyses.estimates import baseline_value
-from nbboot.analyses.headline import Headline, choose_metrics, unavailable, with_rmse
+from nbboot.analyses.headline import (
+    Headline,
+    asked_metric,
+    check_threshold,
+    choose_metrics,
+    unavailable,
+    with_rmse,
+)
 from nbboot.analyses.study import Checkpoint, Plan, Study
 from nbboot.data.arguments import fraction
 from nbboot.data.prepare import prepare
@@ -59,6 +66,8 @@ def compare(
     confidence = fraction("confidence", confidence, 0.95)
     metrics = choose_metrics(sample, threshold, metric)
     fitters = {name: family.bind(sample) for name, family in families.items()}
+    for name, fitter in fitters.items():
+        check_threshold(threshold, families[name], fitter.output)
     plan = Plan.choose(len(sample), any(fitter.slow for fitter in fitters.values()), folds, repeats)
     # Every model is scored on the same repeats, whether or not it has a level to choose.
     plan = replace(
@@ -81,8 +90,12 @@ def compare(
             folds=first.folds.count,
             repeats=first.folds.repeats,
             confidence=confidence,
+            metric=asked_metric(metric),
             threshold=threshold if sample.has_classes else None,
         )
+        if sample.has_classes:
+            outputs = {fitter.output for fitter in fitters.values()}
+            draft.facts["output"] = min(outputs, key=("label", "score", "probability").index)
         return draft.finish(first, "compare", "comparison")
 
 

@@ -13,7 +13,7 @@ from nbboot.analyses.study import Study
 from nbboot.data import limits
 from nbboot.data.screening import equal_rows
 from nbboot.engine.refits import Draws
-from nbboot.models.adapter import as_family
+from nbboot.models.adapter import Single, as_family
 from nbboot.populations.choose import NAMES, Population, as_population
 from nbboot.populations.model_based import ModelBased
 from nbboot.populations.worlds import World, make_world
@@ -42,6 +42,13 @@ class Cube:
 
     prediction: np.ndarray
     parts: np.ndarray
+
+
+def choose_points(study: Study, population: Population, at: np.ndarray | None) -> Points:
+    pilot = population.model if isinstance(population, ModelBased) else None
+    families = [study.family] if pilot is None else [study.family, as_family(pilot)]
+    codes = any(isinstance(family, Single) for family in families)
+    return Points.choose(study.sample, at, study.rng("points"), codes)
 
 
 def plan_cube(study: Study, points: Points) -> None:

@@ -6,7 +6,7 @@ import xarray as xr
 
 from nbboot.analyses import cube
 from nbboot.analyses.draft import Draft
-from nbboot.analyses.points import Points, encode_points
+from nbboot.analyses.points import encode_points
 from nbboot.analyses.study import Checkpoint, Plan, Study
 from nbboot.data.prepare import prepare
 from nbboot.engine.progress import ProgressOption
@@ -56,7 +56,7 @@ def decompose(
     identity = ("decompose", sample.fingerprint(), family, source, given, plan)
     with Engine(rng, n_jobs, progress, checkpoint, identity) as engine:
         study, draft = Study(family, fitter, Refits(engine), plan), Draft(sample)
-        points = Points.choose(sample, given, study.rng("points"))
+        points = cube.choose_points(study, source, given)
         pilot_source = cube.pilot_study(study, source)
         cube.plan_cube(study, points)
 

@@ -58,7 +58,7 @@ class Draft:
             "time": None,
             "seed": study.engine.seed,
         }
-        facts = _data_facts(sample) | screen(study.sample) | study.refits.report()
+        facts = _data_facts(sample) | _training_facts(study) | study.refits.report()
         facts |= self.facts | {"absent": self.absent}
         ds = xr.Dataset(self.variables, self.coords)
         return stamp(ds, kind, sample.fingerprint(), settings | self.settings, facts)
@@ -66,6 +66,19 @@ class Draft:
 
 def describe_model(family: Family) -> dict[str, str]:
     return {"model": repr(family), "family": family.name, "level_name": family.level_name}
+
+
+def _training_facts(study: Study) -> dict[str, Any]:
+    """Of the rows that a holdout leaves, which are the ones that cautions must count."""
+    sample = study.sample
+    facts = screen(sample) | {"training_rows": len(sample)}
+    if sample.labels is not None:
+        facts["training_class_counts"] = np.bincount(sample.y.astype(int), None, len(sample.labels))
+    if sample.groups is not None:
+        facts.update(
+            training_groups=study.units.count, effective_groups=study.units.effective_count
+        )
+    return facts
 
 
 def _data_facts(sample: Sample) -> dict[str, Any]:

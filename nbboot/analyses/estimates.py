@@ -9,7 +9,7 @@ from nbboot.analyses.study import Study
 from nbboot.models.adapter import Single
 from nbboot.populations.nonparametric import Nonparametric
 from nbboot.populations.worlds import RowWorld, row_sampler
-from nbboot.stats.decomposition import squared_loss
+from nbboot.stats.decomposition import decide, squared_loss
 from nbboot.stats.metrics import Metric
 from nbboot.stats.schemes import SCHEMES, BootstrapScores
 
@@ -50,16 +50,30 @@ def fill_estimates(
     if study.sample.time is not None:
         reason = "It would score fits on rows that come before their training rows."
         draft.absent |= dict.fromkeys(RESAMPLED, reason)
-    memorises = squared_loss(targets, fitted).mean() < MEMORISES * headline.losses.mean()
-    draft.facts["misleading"] = _misleading(study, chosen, bool(memorises))
+    draft.facts["misleading"] = _misleading(study, chosen, memorises(study, headline, fitted))
     _error_distribution(draft, study, headline)
+
+
+def memorises(study: Study, headline: Headline, fitted: np.ndarray) -> bool:
+    training = squared_loss(study.sample.targets(), fitted).mean()
+    return bool(training < MEMORISES * headline.losses.mean())
 
 
 def baseline_value(metric: Metric, headline: Headline) -> float:
     """A constant has no slope; its other figures are measured like any model's."""
+    if metric.name == "error_rate":
+        return _commonest_class_misses(headline)
     return (
         np.nan if metric.name == "calibration_slope" else metric.held_out_value(headline.baseline)
     )
+
+
+def _commonest_class_misses(headline: Headline) -> float:
+    """Among even classes, the commonest outside a fold is the rarest inside it, so folds would
+    make guessing look worse than it is. Only in time must the guess come from earlier rows."""
+    held = headline.baseline
+    guess = held.prediction if headline.ordered else held.targets.mean(axis=0)
+    return float(np.mean(decide(guess, 0.5) != decide(held.targets, 0.5)))
 
 
 def _bootstrap(study: Study, chosen: int, metrics: list[Metric]) -> list[BootstrapScores]:
@@ -75,11 +89,11 @@ def _bootstrap(study: Study, chosen: int, metrics: list[Metric]) -> list[Bootstr
     return scores
 
 
-def _misleading(study: Study, chosen: int, memorises: bool) -> dict[str, str]:
+def _misleading(study: Study, chosen: int, by_heart: bool) -> dict[str, str]:
     reasons = {"apparent": "It scores the fit on the rows that it learnt from."}
     if len(study.levels) > 1:
         reasons["cv"] = "The level was chosen by this very score, which flatters it."
-    if memorises:
+    if by_heart:
         reason = "It leans on the training error, and this model memorises its training rows."
         reasons |= dict.fromkeys(("632", "optimism_corrected"), reason)
     if isinstance(study.family, Single) and _splits_inside(study, chosen):

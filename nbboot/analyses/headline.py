@@ -10,6 +10,7 @@ from nbboot.analyses.cross_validation import CrossValidation, Nested, nest
 from nbboot.data.arguments import fraction
 from nbboot.data.sample import Sample
 from nbboot.errors import InputError
+from nbboot.models.family import Family
 from nbboot.stats import error_interval as intervals
 from nbboot.stats.class_metrics import class_metrics
 from nbboot.stats.decomposition import squared_loss
@@ -43,6 +44,20 @@ def with_rmse(by_metric: dict[str, Any]) -> dict[str, Any]:
     return {"mse": by_metric["mse"], "rmse": np.sqrt(by_metric["mse"])} | by_metric
 
 
+def asked_metric(own: Any) -> str | None:
+    """The first metric asked for, if by name; a built-in one would otherwise leave no mark."""
+    first = own[0] if isinstance(own, list | tuple) and own else own
+    return first if isinstance(first, str) else None
+
+
+def check_threshold(threshold: float, family: Family, output: str) -> None:
+    if threshold != 0.5 and output != "probability":
+        raise InputError(
+            f"threshold={threshold} is a probability, and {family.name} gives only {output}s. "
+            "Wrap it in CalibratedClassifierCV, or leave threshold out."
+        )
+
+
 def unavailable(output: str, metrics: list[Metric]) -> dict[str, str]:
     """The metrics that a classifier's kind of output cannot support, each with the reason."""
     if output != "label":
@@ -59,19 +74,22 @@ class Headline:
     own: HeldOut
     baseline: HeldOut
     has_classes: bool
+    ordered: bool
 
     @classmethod
     def measure(cls, outer: CrossValidation) -> "Headline":
         nested = nest(outer)
         own = outer.held_out(outer.prediction[outer.chosen], nested.rows)
         baseline = outer.held_out(_no_model(outer), nested.rows)
-        return cls(nested, own, baseline, outer.study.sample.has_classes)
+        return cls(nested, own, baseline, outer.study.sample.has_classes, outer.folds.ordered)
 
     def on_rows(self, rows: np.ndarray) -> "Headline":
         """Narrowed to some of the rows that it scored."""
         keep = rows[self.nested.rows]
         nested = Nested(self.nested.held_out.take(keep), rows, self.nested.effects)
-        return Headline(nested, self.own.take(keep), self.baseline.take(keep), self.has_classes)
+        return replace(
+            self, nested=nested, own=self.own.take(keep), baseline=self.baseline.take(keep)
+        )
 
     @cached_property
     def held_out(self) -> HeldOut:

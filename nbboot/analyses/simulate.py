@@ -105,9 +105,16 @@ class _Function:
     def __call__(self, x: np.ndarray) -> np.ndarray:
         rows = x.reshape(-1, x.shape[-1]).copy()
         values = self.given
-        if callable(values):
-            values = values(rows[:, 0] if rows.shape[1] == 1 else rows)
-        values = np.asarray(values, dtype=float).ravel()
+        try:
+            if callable(values):
+                values = values(rows[:, 0] if rows.shape[1] == 1 else rows)
+            values = np.asarray(values, dtype=float).ravel()
+        except (TypeError, ValueError, IndexError) as error:
+            shape = "a vector" if rows.shape[1] == 1 else "a (row, input) array"
+            raise InputError(
+                f"{self.name} fails on {shape} of inputs ({error}). Write it with numpy, so that "
+                "it returns one number a row."
+            ) from error
         if len(values) not in (1, len(rows)):
             raise InputError(
                 f"{self.name} gave {len(values)} values for {len(rows)} rows. Return one a row."

@@ -20,6 +20,7 @@ from nbboot.stats.units import mean_of_known
 
 DRAWS = 200
 MOST_REPEATS = 4
+BLOWN_UP = 1e4
 Score = Callable[[np.ndarray, np.ndarray], Any]
 
 
@@ -59,18 +60,49 @@ def _first_that_works(name: str, item: Any, sample: Sample, threshold: float) ->
     soft = not scorer and any(word in "".join(names[1:2]) for word in ("prob", "score"))
     spellings: list[np.ndarray | None] = [None]
     if sample.labels is not None:
-        own = [] if soft or isinstance(item, str) else [np.array(sample.labels)]
+        coded = soft or isinstance(item, str) or _takes_one_as_positive(function, sample)
+        own = [] if coded else [np.array(sample.labels)]
         spellings = [*own, np.arange(len(sample.labels))]
     for labels in spellings:
         score = partial(_by_scorer if scorer else _by_function, function, labels, threshold, soft)
         try:
-            return UserMetric(name, score, sample.targets())
+            metric = UserMetric(name, score, sample.targets())
         except Exception as error:  # the user's code may raise anything
             problem = error
+        else:
+            _check_zeros(metric, sample)
+            return metric
     raise InputError(
         f"metric={name!r} fails on these targets ({type(problem).__name__}: {problem}). "
         "Give a function of (y_true, y_pred) that returns one number, or a scorer for this task."
     ) from problem
+
+
+def _takes_one_as_positive(function: Any, sample: Sample) -> bool:
+    """As `f1_score` does, unless the user has told it otherwise."""
+    told = getattr(function, "_kwargs", None) or getattr(function, "keywords", {})
+    option = inspect.signature(getattr(function, "_score_func", function)).parameters.get(
+        "pos_label"
+    )
+    by_default = option is not None and option.default in (1, None)
+    return by_default and sample.outputs == 1 and not {"pos_label", "labels"} & set(told)
+
+
+def _check_zeros(metric: "UserMetric", sample: Sample) -> None:
+    """Refuse a metric that divides by a target of zero, as a percentage error does."""
+    targets = sample.targets()
+    if sample.has_classes or targets.all():
+        return
+    sizes = np.abs(targets[targets != 0])
+    nudged = np.where(targets == 0, sizes.min(), targets)
+    guess = np.full(targets.shape, 2 * sizes.max())
+    usual, actual = (abs(float(metric.value(values, guess))) for values in (nudged, targets))
+    if usual > 0 and not actual < BLOWN_UP * usual:
+        raise InputError(
+            f"metric={metric.name!r} blows up where the target {sample.target!r} is zero, as in "
+            f"row {sample.rows[np.abs(sample.y).argmin()] + 1}. Use one that does not divide by "
+            "the target, such as 'mae'."
+        )
 
 
 def _by_function(
@@ -127,9 +159,12 @@ class UserMetric(Metric):
     def __init__(self, name: str, score: Score, targets: np.ndarray) -> None:
         self.name, self.score = name, score
         # Which way is better shows in how perfect predictions score against shuffled ones.
-        shuffled = targets[np.random.default_rng(0).permutation(len(targets))]
+        exact = targets
+        if np.isnan(self._one(targets, exact)):  # a deviance refuses a prediction of zero
+            exact = targets + 1e-12 * (targets.mean() - targets)
+        shuffled = exact[np.random.default_rng(0).permutation(len(targets))]
         with warnings.catch_warnings(action="ignore"):
-            perfect = float(score(targets, targets))
+            perfect = float(score(targets, exact))
             self.higher_is_better = perfect > float(score(targets, shuffled))
         self.limits = (-np.inf, perfect) if self.higher_is_better else (perfect, np.inf)
 

@@ -9,8 +9,15 @@ import xarray as xr
 from nbboot.analyses import cube, trust
 from nbboot.analyses.cross_validation import cross_validate, inner_fits
 from nbboot.analyses.draft import Draft
-from nbboot.analyses.estimates import bootstrap_fits, fill_estimates
-from nbboot.analyses.headline import Headline, choose_metrics, unavailable, with_rmse
+from nbboot.analyses.estimates import bootstrap_fits, fill_estimates, memorises
+from nbboot.analyses.headline import (
+    Headline,
+    asked_metric,
+    check_threshold,
+    choose_metrics,
+    unavailable,
+    with_rmse,
+)
 from nbboot.analyses.learning import fill_learning, learning_fits
 from nbboot.analyses.pilot import Pilot
 from nbboot.analyses.points import Points, encode_points
@@ -81,13 +88,14 @@ def validate(
         kept = Holdout.draw(sample, holdout, engine.stream("holdout"))
         check_population(source, kept.training)
         fitter = family.bind(kept.training)
+        check_threshold(threshold, family, fitter.output)
         plan = Plan.choose(len(kept.training), fitter.slow, folds, repeats, replicates)
         study, draft = Study(family, fitter, Refits(engine), plan), Draft(sample)
         draft.note_dependence(groups, time)
-        draft.settings["confidence"] = confidence
+        draft.settings.update(confidence=confidence, metric=asked_metric(metric))
         if sample.has_classes:
             draft.settings["threshold"] = threshold
-        points = Points.choose(study.sample, given, study.rng("points"))
+        points = cube.choose_points(study, source, given)
         preferences = Preferences.check(penalty, prior, study.levels)
         chosen = _Validation(draft, study, source, points, metrics).run(preferences)
         kept.score(draft, study, chosen)
@@ -127,7 +135,8 @@ class _Validation:
         filled = self._split(pilot, fitted)
         reach = critical_value(self.confidence, study.units.effective_count)
         parts = np.nan_to_num(filled.parts[chosen])
-        fill_learning(draft, outer, self._shares(pilot, parts, reach), parts)
+        by_heart = memorises(study, headline, fitted.rows[chosen])
+        fill_learning(draft, outer, self._shares(pilot, parts, reach), parts, by_heart)
         trust.fill_local_error(draft, study.sample, headline, reach)
         if study.sample.has_classes:
             trust.fill_calibration(draft, study.sample, headline, fitted.rows[chosen], reach)

@@ -1,7 +1,7 @@
 """Inputs as one float matrix, and the way back to the table the user passed."""
 
 from collections import Counter
-from collections.abc import Hashable
+from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -24,6 +24,13 @@ def as_frame(table: Any, argument: str = "X") -> pd.DataFrame:
         if repeated:
             raise InputError(f"{argument} has two columns named {repeated[0]!r}. Rename one.")
         return table.reset_index(drop=True)
+    if hasattr(table, "toarray"):
+        raise InputError(f"{argument} is a sparse matrix. Give {argument}.toarray().")
+    if isinstance(table, Mapping) or (isinstance(table, np.ndarray) and table.dtype.names):
+        raise InputError(
+            f"{argument} is a {type(table).__name__} of named columns. "
+            f"Give pandas.DataFrame({argument})."
+        )
     if isinstance(table, np.ma.MaskedArray):
         table = np.ma.filled(table.astype(float), np.nan)
     try:
@@ -67,6 +74,8 @@ class Input:
             raise InputError(f"Input {column.name!r} holds complex numbers. Give real ones.")
         if column.dtype.kind in "mM" or holds_numbers(column):
             return cls(column.name, column.dtype)
+        if pd.api.types.infer_dtype(column, skipna=True) in ("date", "datetime", "period"):
+            return cls(column.name, np.dtype("datetime64[ms]"))
         try:
             return cls(column.name, column.dtype, sorted_values(column))
         except TypeError as error:
@@ -85,6 +94,8 @@ class Input:
             return np.where(column.isna(), np.nan, codes)
         try:
             if self.is_date:
+                if pd.api.types.infer_dtype(column, skipna=True) == "period":
+                    column = pd.Series(pd.PeriodIndex(column).to_timestamp())
                 column = pd.to_datetime(column, utc=True) - pd.Timestamp(0, tz="UTC")
             if column.dtype.kind == "m":
                 column = column / DAY

@@ -122,6 +122,11 @@ def _target(
     column: pd.Series, task: str, positive: Any, classifier: bool, rows: np.ndarray
 ) -> tuple[np.ndarray, tuple[Any, ...] | None]:
     what = f"The target {column.name!r}"
+    if column.dtype.kind in "mM" and task != "classification":
+        raise InputError(
+            f"{what} holds dates or durations, whose errors would have no unit. "
+            "Give numbers, such as days."
+        )
     numeric = holds_numbers(column)
     if numeric:
         check_finite(what, column.to_numpy(dtype=float), rows)

@@ -1,6 +1,7 @@
 """Signs that a table will flatter any model: copied rows, leaks and row identifiers."""
 
 import re
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,10 @@ from nbboot.data.sample import Sample
 
 # An input that alone explains this share of the target is all but the target.
 LEAK = 0.99
+# A perfect order is no chance once this many rows differ from the commonest target.
+BEYOND_CHANCE = 10
+# Columns that are related repeat a row more often than shuffled ones do.
+RELATED_COLUMNS = 1.5
 IDENTIFIER_NAME = re.compile(
     r"(?i:^(id|index|row|key|unnamed: \d+)$|[ _.-]id$|^id[ _.-])|[a-z]I[dD]$"
 )
@@ -19,9 +24,11 @@ def screen(sample: Sample) -> dict[str, Any]:
     columns = list(zip(sample.layout.inputs, sample.x.T, strict=True))
     targets = sample.targets() - sample.targets().mean(axis=0)
     targets /= np.abs(targets).max() or 1
+    copies = _duplicates(sample)
     return {
-        "duplicate_rows": _duplicates(sample),
-        "leaks": [str(i.name) for i, column in columns if _explained(i, column, targets) > LEAK],
+        "duplicate_rows": copies,
+        "chance_duplicates": _chance_duplicates(sample) if copies else 0,
+        "leaks": [str(i.name) for i, column in columns if _leaks(i, column, targets, sample)],
         "identifiers": [str(i.name) for i, column in columns if _identifies(i, column, sample)],
     }
 
@@ -38,6 +45,31 @@ def _duplicates(sample: Sample) -> int:
     together = sample.groups if sample.groups is not None else sample.time
     places = len(sample) if together is None else equal_rows(np.c_[codes, together]).max() + 1
     return int(places - codes.max() - 1)
+
+
+def _chance_duplicates(sample: Sample) -> int:
+    """As many copies as coarse columns may well give, judged by shuffling each on its own."""
+    rng = np.random.default_rng(0)
+    shuffled = replace(sample, x=rng.permuted(sample.x, axis=0), y=rng.permutation(sample.y))
+    return round(RELATED_COLUMNS * _duplicates(shuffled))
+
+
+def _leaks(item: Input, column: np.ndarray, targets: np.ndarray, sample: Sample) -> bool:
+    if item.categories is None and sample.x.shape[1] == 1 and not sample.has_classes:
+        # A lone input that lines up with the target is a calibration, unless it is the target.
+        return bool(np.abs(column - sample.y).mean() < np.sqrt(1 - LEAK) * sample.y.std())
+    if _explained(item, column, targets) > LEAK:
+        return True
+    return item.categories is None and sample.x.shape[1] > 1 and _in_order(column, sample)
+
+
+def _in_order(column: np.ndarray, sample: Sample) -> bool:
+    """Whether the target only rises, or only falls, with the input: its log, say, or a cut-off."""
+    steps = np.diff(sample.y[np.argsort(column, kind="stable")])
+    if (steps.min() < 0 < steps.max()) or (np.diff(np.sort(column))[steps != 0] == 0).any():
+        return False
+    sizes = np.unique(sample.y, return_counts=True)[1]
+    return bool(len(column) - sizes.max() >= BEYOND_CHANCE)
 
 
 def _explained(item: Input, column: np.ndarray, targets: np.ndarray) -> float:

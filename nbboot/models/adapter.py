@@ -35,7 +35,16 @@ def _kind(estimator: Any) -> str | None:
                 return str(declared)
         except AttributeError:  # a mixin without BaseEstimator, or a pipeline that ends in one
             pass
+    if (declared := getattr(estimator, "_estimator_type", None)) in ("classifier", "regressor"):
+        return str(declared)
     return "classifier" if hasattr(estimator, "predict_proba") else None
+
+
+def _is_frozen(estimator: Any) -> bool:
+    """Whether its last step is its own clone, and so is never fitted afresh."""
+    while isinstance(getattr(estimator, "steps", None), list) and estimator.steps:
+        estimator = estimator.steps[-1][-1] if isinstance(estimator.steps[-1], tuple) else None
+    return hasattr(estimator, "__sklearn_clone__") and _fresh(estimator) is estimator
 
 
 class Single(Family):
@@ -50,6 +59,12 @@ class Single(Family):
             raise InputError(
                 f"model={estimator!r} has no fit and predict methods. "
                 "Give a family such as nbboot.Polynomial(), or a scikit-learn estimator."
+            )
+        if _is_frozen(estimator):
+            raise InputError(
+                f"model={type(estimator).__name__} is frozen, so it would be scored on rows that "
+                "it may have learnt. Give the estimator inside it, or use nbboot.assess on "
+                "its predictions for new rows."
             )
         self.base = estimator
 

@@ -204,6 +204,11 @@ def hold_out(
         units = units_of(sample)
         test = (rng.permutation(units.count) < round(share * units.count))[units.codes]
     train = ~test if sample.groups is None else ~np.isin(sample.groups, sample.groups[test])
+    if test.any() and not train.any() and sample.groups is not None and sample.time is not None:
+        raise InputError(
+            f"holdout={share} keeps back the latest rows, and every group has some of them, so no "
+            "group is left to learn from. Leave out holdout, or groups."
+        )
     if not test.any() or train.sum() < limits.MIN_ROWS or not np.ptp(sample.y[train]):
         raise InputError(
             f"holdout={share} leaves {train.sum()} rows to learn from and {test.sum()} to test on. "

@@ -43,6 +43,8 @@ def _leak(result: Result) -> str:
             "the table's order from a row identifier, which new data will not share. Leave it "
             "out of the inputs, or pass it as time or groups if that is what it is."
         )
+    if any(item["categories"] and item["name"] in identifiers for item in result.facts["inputs"]):
+        sentences.append("If it holds numbers or dates written as text, convert it.")
     return " ".join(sentences)
 
 
@@ -57,20 +59,34 @@ def _no_signal(result: Result) -> str:
 
 
 def _few_groups(result: Result) -> str:
-    groups = result.facts.get("group_count")
-    if groups is None or groups >= FEW_GROUPS:
+    groups = result.facts.get("training_groups") or result.facts.get("group_count")
+    if groups is None:
         return ""
+    if groups >= FEW_GROUPS:
+        return _uneven_groups(groups, result.facts.get("effective_groups") or groups)
     number = _SMALL_NUMBERS.split()[groups]
+    left = " to learn from" if "is_test" in result.ds else ""
     reach = "cannot tell" if groups <= 5 else "give only a rough idea of"
     return (
-        f"There are only {groups} groups, and {number} groups {reach} how a new group will do, "
-        f"however many rows each has. Collect at least {FEW_GROUPS} groups."
+        f"There are only {groups} groups{left}, and {number} groups {reach} how a new group will "
+        f"do, however many rows each has. Collect at least {FEW_GROUPS} groups."
+    )
+
+
+def _uneven_groups(groups: int, effective: float) -> str:
+    if effective > FEW_GROUPS / 2:
+        return ""
+    return (
+        f"Most rows belong to a few of the {groups:,} groups, which therefore tell as much about a "
+        f"new group as about {count(round(effective), 'group')} of equal size would. Collect more "
+        "groups, or use a sample of the largest ones' rows."
     )
 
 
 def _duplicate_rows(result: Result) -> str:
     copies = result.facts.get("duplicate_rows") or 0
-    if copies < max(2, CHANCE_DUPLICATES * result.facts["rows"]):
+    beyond_chance = copies - (result.facts.get("chance_duplicates") or 0)
+    if beyond_chance < max(2, CHANCE_DUPLICATES * result.facts["rows"]):
         return ""
     return (
         f"{copies:,} of the {result.facts['rows']:,} rows repeat an earlier row. If they are "
@@ -97,12 +113,13 @@ def _few_rows(result: Result) -> str:
 
 
 def _rare_class(result: Result) -> str:
-    counts = result.facts.get("class_counts") or []
+    counts = result.facts.get("training_class_counts") or result.facts.get("class_counts") or []
+    left = " to learn from" if "is_test" in result.ds else ""
     least = max(
         FEW_IN_CLASS, min(FEW_IN_SMALL_CLASS, SMALL_CLASS * sum(counts) * 2 / max(2, len(counts)))
     )
     rare = [
-        f"'{label}' has only {count(rows, 'row')}"
+        f"'{label}' has only {count(rows, 'row')}{left}"
         for label, rows in zip(result.facts.get("labels") or [], counts, strict=True)
         if rows < least
     ]
@@ -174,9 +191,24 @@ def _extrapolation(result: Result) -> str:
 def _not_probabilities(result: Result) -> str:
     if not result.has_classes or result.facts.get("output") not in ("score", "label"):
         return ""
+    subject = "A model" if result.kind == "comparison" else "The model"
     return (
-        f"The model gives {result.facts['output']}s, not probabilities, so its Brier score, log "
-        "loss and calibration do it no justice. Wrap it in CalibratedClassifierCV if you need them."
+        f"{subject} gives {result.facts['output']}s, not probabilities, so its Brier score, log "
+        "loss and calibration do it no justice, nor does a split or a choice of level that rests "
+        "on them. Wrap it in CalibratedClassifierCV if you need them."
+    )
+
+
+def _undefined_metric(result: Result) -> str:
+    if "performance" not in result.ds:
+        return ""
+    figures = result.ds["performance"]
+    names = [name for name in result.names("metric") if figures.sel(metric=name).isnull().any()]
+    if not names:
+        return ""
+    return (
+        f"No figure could be computed for {quoted(names)} from the held-out predictions. Use a "
+        "metric that takes every value that the model can predict."
     )
 
 
@@ -199,6 +231,7 @@ _RULES: dict[str, Callable[[Result], str]] = {
     "few_rows": _few_rows,
     "rare_class": _rare_class,
     "failed_fits": _failed_fits,
+    "undefined_metric": _undefined_metric,
     "wide_interval": _wide_interval,
     "extrapolation": _extrapolation,
     "grid_edge": _grid_edge,

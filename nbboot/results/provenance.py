@@ -109,6 +109,8 @@ def _model_options(result: Result) -> dict[str, str]:
         options["at"] = "at"
     if "metric" in ds.dims and result.own_metrics:
         options["metric"] = "metric"
+    elif result.settings.get("metric"):
+        options["metric"] = repr(result.settings["metric"])
     if "penalty" in ds.dims and not np.isclose(
         result.settings["penalty"] / np.median(ds["penalty"]), 1
     ):

@@ -47,7 +47,9 @@ class Result:
     @property
     def new_data(self) -> str:
         if self.settings.get("time"):
-            return "On later data"
+            return (
+                "On later data from new groups" if self.settings.get("groups") else "On later data"
+            )
         return "On new groups" if self.settings.get("groups") else "On new data"
 
     @property
@@ -64,6 +66,8 @@ class Result:
 
     @property
     def training_rows(self) -> int:
+        if "training_rows" in self.facts:
+            return int(self.facts["training_rows"])
         held_out = int(self.ds["is_test"].sum()) if "is_test" in self.ds else 0
         return int(self.facts["rows"]) - held_out
 
@@ -93,8 +97,20 @@ class Result:
 
     @property
     def main_metric(self) -> str:
-        """What models are ranked by: the user's own metric if there is one, else the loss."""
-        return next(iter(self.own_metrics), self.error_metric)
+        """What models are ranked by: the metric asked for if there is one, else the fair one."""
+        ranking = (name for name in self.asked_metrics if name != "calibration_slope")
+        return next(ranking, self.fair_metric)
+
+    @property
+    def asked_metrics(self) -> list[str]:
+        named = [name for name in self.names("metric") if name == self.settings.get("metric")]
+        return list(dict.fromkeys(named + self.own_metrics))
+
+    @property
+    def fair_metric(self) -> str:
+        """The loss, unless a model gives no probabilities for the Brier score to judge."""
+        fair = {"score": "auc", "label": "error_rate"}
+        return fair.get(self.facts.get("output", ""), self.error_metric)
 
     def higher_is_better(self, metric: str) -> bool:
         return metric in self.facts.get("higher_is_better", ("r2", "auc"))

@@ -29,10 +29,15 @@ def paragraphs(result: Result) -> list[str]:
 def has_signal(result: Result) -> bool:
     """Whether the model, or the best of those compared, is shown to beat using no model."""
     if result.kind == "comparison":
-        metric = result.error_metric
-        upper = result.ds["performance_interval"].sel(metric=metric, bound="upper")
-        return bool((upper < result.baseline(metric)).any())
-    return result.kind != "validation" or result.with_bounds("improvement")[1] > 0
+        return any(_beats_baseline(result, m) for m in (result.error_metric, result.fair_metric))
+    if result.kind != "validation" or result.with_bounds("improvement")[1] > 0:
+        return True
+    return result.fair_metric != result.error_metric and _beats_baseline(result, result.fair_metric)
+
+
+def _beats_baseline(result: Result, metric: str) -> bool:
+    gaps = result.ds["performance_interval"].sel(metric=metric) - result.baseline(metric)
+    return bool((gaps > 0 if result.higher_is_better(metric) else gaps < 0).all("bound").any())
 
 
 def is_exact(result: Result) -> bool:
@@ -53,6 +58,9 @@ def _headline(result: Result) -> str:
         text = (
             f"expect about {estimate} of predictions of {result.subject} to be wrong ({interval})."
         )
+        if (threshold := result.settings.get("threshold", 0.5)) != 0.5:
+            positive = result.facts["labels"][-1]
+            text += f" That is with '{positive}' predicted above a probability of {threshold:g}."
     elif is_exact(result):
         text = f"expect predictions of {result.subject} to be exact, but for rounding."
     else:
@@ -74,9 +82,11 @@ def _against_baseline(result: Result) -> str:
     else:
         sentences = [f"Always guessing the average would be off by {baseline}."]
     gain, low, high = result.with_bounds("improvement")
-    if has_signal(result):
+    if low > 0:
         loss = "the no-model Brier score" if result.has_classes else "that squared error"
         sentences.append(f"The model removes {percent_with_range(gain, low, high, of=loss)}.")
+    elif has_signal(result):
+        sentences.append(f"By {in_sentence(result.fair_metric)}, the model beats using no model.")
     elif gain > _PROMISING:
         sentences.append("The model may well do better, but these data cannot show that it does.")
     else:
@@ -86,8 +96,8 @@ def _against_baseline(result: Result) -> str:
 
 def _other_metrics(result: Result) -> list[str]:
     sentences = []
-    for metric in ["auc", *result.own_metrics]:
-        if metric in result.names("metric"):
+    for metric in dict.fromkeys(["auc", *result.asked_metrics]):
+        if metric in result.names("metric") and metric != result.headline_metric:
             figures = result.with_bounds("performance", metric=metric)
             scale = ", where 0.5 is chance and 1 is perfect" if metric == "auc" else ""
             if math.isfinite(figures[0]):
