@@ -21,7 +21,7 @@ from nbboot.results import schema
 from nbboot.results.numbers import count
 
 _FILES = ".csv,.tsv,.txt,.xlsx,.xlsm,.xls,.xlsb,.ods"
-_WELCOME = "Upload a CSV or Excel file, or give its path, with one row for each case."
+_WELCOME = "Upload a CSV or Excel file of up to 10 MB, or give the path of one of any size."
 
 
 class _Stopped(BaseException):

@@ -6,7 +6,7 @@ import ipywidgets as widgets
 import pandas as pd
 
 from nbboot.charts import theme
-from nbboot.jupyter import board
+from nbboot.jupyter import board, card
 from nbboot.options import models
 from nbboot.options.run import POPULATIONS, READER_OPTIONS
 from nbboot.options.validation import ValidationRun
@@ -54,7 +54,8 @@ class Form:
             control.tooltip = ValidationRun.options()[name].help
 
     def folded(self) -> Any:
-        rows = [self.inputs, board.row(*self.reader.values())]
+        hint = widgets.HTML(card.words(["Pick none to use every column that can serve."]))
+        rows = [board.row(*self.reader.values()), widgets.HBox([self.inputs, hint])]
         options = widgets.HBox(list(self.more.values()), _dom_classes=["nbboot-controls"])
         return widgets.Accordion([widgets.VBox([options, *rows])], titles=["More options"])
 

@@ -117,7 +117,7 @@ function mount(model, place, el) {
     if (title.textContent !== feed.title) title.textContent = feed.title;
     if (note.textContent !== feed.note) note.textContent = feed.note;
     holder.setAttribute("aria-label", feed.title);
-    holder.style.cursor = isClickable() ? "pointer" : "";
+    el.classList.toggle("nbboot-clickable", isClickable());
   }
 
   // Changes that arrive during a drawing become one drawing of the latest.

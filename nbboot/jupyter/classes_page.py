@@ -19,7 +19,7 @@ _STEADINESS = {"Steady": theme.VARIANCE, "Either way": theme.WARNING}
 _RATES = {
     "Sensitivity": theme.ACCENT,
     "Specificity": theme.TRUTH,
-    "Decisions changed": theme.WARNING,
+    "Changed": theme.WARNING,
 }
 
 

@@ -11,7 +11,7 @@ from nbboot.jupyter.panel import evenly, on_screen
 from nbboot.results.numbers import figure
 from nbboot.results.reading import Result
 
-MOST_DOTS = 150
+MOST_DOTS = 120
 MOST_STEPS = 50
 MOST_CATEGORIES = 30
 

@@ -12,7 +12,7 @@ from nbboot.jupyter.cube import Cube
 from nbboot.jupyter.cube_panels import Pick
 from nbboot.jupyter.panel import Panel
 
-REFITS = 20
+REFITS = 12
 
 
 class CubePage:

@@ -31,8 +31,12 @@ class Pick:
     output: int = 0
 
 
+def _mean_name(cube: Cube) -> str:
+    return f"Mean of {len(cube.curves)}"
+
+
 def _colours(cube: Cube, followed: bool) -> Spec:
-    names = {"Refits": theme.VARIANCE, "Mean": theme.BIAS, cube.truth_name: theme.TRUTH}
+    names = {"Refits": theme.VARIANCE, _mean_name(cube): theme.BIAS, cube.truth_name: theme.TRUTH}
     return marks.legend(names | {"Replicate": FOLLOWED}) if followed else line_key(names)
 
 
@@ -58,13 +62,13 @@ def fits(axis: Axis, pick: Pick, ends: tuple[float, float], show_rows: bool = Tr
         return layer | {"transform": UNROLL}
 
     truth = cube.curve_truth[axis.place, axis.steps, pick.output]
-    mean = mean_of_known(refits, axis=0)
+    mean = mean_of_known(curves, axis=0)  # of all that are kept, since that of a few looks biased
     layers = [
         *([_gap(axis, on_screen(np.array([mean, truth]), ends), y)] * (axis.categories is None)),
         *([_rows(axis, pick, x, y)] if show_rows else []),
-        lines("refits", "Refits", refits, 1, opacity=0.4),
+        lines("refits", "Refits", refits, 1, opacity=0.55),
         lines("truth", cube.truth_name, truth[None], 3),
-        lines("mean", "Mean", mean[None], 2.5, strokeDash=[7, 3]),
+        lines("mean", _mean_name(cube), mean[None], 2.5, strokeDash=[7, 3]),
     ]
     if pick.replicate is not None:
         own = curves[pick.replicate : pick.replicate + 1]
@@ -79,8 +83,7 @@ def fits(axis: Axis, pick: Pick, ends: tuple[float, float], show_rows: bool = Tr
         here = rows(x=axis.positions(axis.x[[pick.point]]))
         layers.append(drawn("point", marks.dashed(opacity=0.7), here, x=x))
     title = f"{count(len(refits), 'refit')} of {marks.label(_model(cube.result, pick.level), 60)}"
-    hint = "" if pick.point is None else " Click to pick a point."
-    return Panel(title, _fits_note(axis) + hint, layers, height=370)
+    return Panel(title, _fits_note(axis), layers, height=370)
 
 
 def _model(result: Result, level: int) -> str:
@@ -110,7 +113,7 @@ def _fits_note(axis: Axis) -> str:
         return "The result holds no curves along this input."
     truth = "truth" if axis.cube.result.simulated else "pilot, which stands in for the truth,"
     held = " Other inputs are held at typical values." if axis.cube.x.shape[1] > 1 else ""
-    return f"Their spread is variance. The shaded gap from their mean to the {truth} is bias.{held}"
+    return f"Their spread is variance. The gap from their mean to the {truth} is bias.{held}"
 
 
 def loss_ends(parts: np.ndarray, log: bool) -> tuple[float, float]:
@@ -132,8 +135,12 @@ def dilemma(result: Result, level: int, ends: tuple[float, float]) -> Panel:
     values = np.column_stack([result.parts, result.parts.sum(axis=1)])
     names = axes.level_names(result)
     title = "Brier score" if result.has_classes else "Mean squared error"
-    x, colour = axes.complexity(result), marks.legend(_PARTS)
+    # Vega-Lite 5, which draws the still chart, would join the levels in alphabetical order.
+    x, colour = axes.complexity(result) | {"sort": None}, marks.legend(_PARTS)
     y = marks.number("y", title, ends, "log" if ends[0] > 0 else "linear")
+    if ends[0] > 0:
+        decades = np.arange(np.ceil(np.log10(ends[0])), np.log10(ends[1]))
+        y["axis"] |= {"values": (10**decades).tolist()} if len(decades) > 1 else {}
     where, series = np.repeat(names, len(_PARTS)), np.tile(list(_PARTS), len(names))
     tips = [f"{s}, {w}: {v:.4g}" for s, w, v in zip(series, where, values.ravel(), strict=True)]
     shape = np.where(values > ends[1], "triangle-up", "circle").ravel()
@@ -150,13 +157,23 @@ def dilemma(result: Result, level: int, ends: tuple[float, float]) -> Panel:
     return Panel("Bias, variance and noise", _sum_note(result, level), layers, 170, data)
 
 
+def _bias_is_chance(result: Result, level: int) -> bool:
+    """The mean of B refits strays by chance alone, which adds variance / B to the bias."""
+    bias2, variance, noise = result.parts[level]
+    return bool(
+        noise / 4 < bias2 < 4 * variance / result.ds.sizes["replicate"] and variance > 10 * noise
+    )
+
+
 def _sum_note(result: Result, level: int) -> str:
     totals = result.parts.sum(axis=1)
     if np.isnan(totals[level]):
         return "Every refit failed at this level."
     terms = (*result.parts[level], totals[level])
-    bias2, variance, noise, total = (figure(term, totals[level] / 100) for term in terms)
+    bias2, variance, noise, total = (figure(t, min(totals[level] / 100, t / 2)) for t in terms)
     note = f"Bias² {bias2} + variance {variance} + noise {noise} = {total}."
+    if _bias_is_chance(result, level):
+        return f"{note} Too complex: wild refits inflate even the bias²."
     if not result.has_choice:
         return note
     best = int(np.nanargmin(totals))

@@ -46,7 +46,7 @@ class Panel:
             "data": {"values": self.shared or []},
             "layer": list(self.layers),
             "width": STATIC_WIDTH,
-            "height": self.height,
+            "height": min(self.height, HEIGHT),
         }
 
     def parted(self) -> tuple[str, str]:

@@ -123,7 +123,7 @@ class Playground(board.Board):
     def _panels(self) -> list[Panel]:
         cubes, world = (self.truth, self.estimate), self._world()
         pick = cube_panels.Pick(self.level.value, REFITS)
-        ends = self.truth.ends
+        ends = min(cube.ends[0] for cube in cubes), max(cube.ends[1] for cube in cubes)
         loss = cube_panels.loss_ends(self.truth.result.parts, self.logarithmic.value)
         loss = (
             loss[0],

@@ -41,7 +41,8 @@ class SelectionPage:
         return slider
 
     def _prior_slider(self) -> Any:
-        slider = widgets.FloatLogSlider(1, min=-2, max=6, step=0.1, description="Prior")
+        slider = widgets.FloatLogSlider(1, min=-2, max=5, step=0.1, description="Prior")
+        slider.readout_format = ",.2r"
         slider.tooltip = "Each step up in complexity divides the run's prior by this"
         return slider
 

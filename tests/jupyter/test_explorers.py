@@ -82,9 +82,14 @@ def test_the_cube_along_its_three_axes():
     for name, value in {"Complexity": 2, "Refits": 5, "Replicate": 45, "Point": 0}.items():
         explorer.control(name).value = value
     steps = column(explorer, "refits of", "refits", "x")[0]
-    curves = ds.curves.isel(complexity=2, input=0, curve=slice(5)).values
+    curves = ds.curves.isel(
+        complexity=2,
+        input=0,
+    ).values
     expected = np.array([np.interp(steps, ds.curve_x[0], curve) for curve in curves])
-    np.testing.assert_allclose(column(explorer, "refits of", "refits", "y"), expected, atol=0.02)
+    np.testing.assert_allclose(
+        column(explorer, "refits of", "refits", "y"), expected[:5], atol=0.02
+    )
     mean = column(explorer, "refits of", "mean", "y")[0]
     np.testing.assert_allclose(mean, expected.mean(axis=0), atol=0.02)
 
@@ -104,11 +109,12 @@ def test_the_cube_along_its_three_axes():
 def test_the_note_names_the_fault():
     explorer = example("simulation").nbboot.explore()
     notes = {}
-    for level in (explorer.control("Complexity").value, 0, 12):
+    for level in (explorer.control("Complexity").value, 0, 4, 12):
         explorer.control("Complexity").value = level
         notes[level] = panel(explorer, "Bias, var").note
     assert "Too simple: more bias" in notes.pop(0)
-    assert "Too complex: more variance" in notes.pop(12)
+    assert "Too complex: more variance" in notes.pop(4)
+    assert "noise 1.0" in notes[12] and "wild refits" in notes.pop(12)
     assert "The least error" in notes.popitem()[1]
 
 

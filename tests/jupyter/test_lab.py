@@ -64,10 +64,11 @@ def test_the_cubes_sliders_move_the_marks_of_one_view(lab):
     lab.slide("Complexity", -3)
     level = ds.chosen.item() - 3
     curves = curves_at(lab, ds, complexity=level, input=0)
-    lab.shows(FITS, "refits", "path.y", curves[:20], 0.03)
+    lab.shows(FITS, "refits", "path.y", curves[:12], 0.03)
     lab.shows(PARTS, "here", "at.y", parts_at(ds, level))
     lab.slide("Refits", 2)
-    lab.shows(FITS, "mean", "path.y", [curves[:22].mean(axis=0)], 0.03)
+    lab.shows(FITS, "refits", "path.y", curves[:14], 0.03)
+    lab.shows(FITS, "mean", "path.y", [curves.mean(axis=0)], 0.03)
     lab.slide("Replicate", 2)
     lab.shows(FITS, "replicate", "path.y", curves[2:3], 0.03)
     lab.slide("Point", 1)
@@ -96,7 +97,7 @@ def test_another_input_and_hostile_names(lab):
     lab.choose("Along", NAMES["z"])
     expect(lab.chart(SPREAD)).to_contain_text(NAMES["z"])
     level = ds.complexity.values.tolist().index(ds.chosen)
-    lab.shows(FITS, "refits", "path.y", curves_at(lab, ds, complexity=level, input=1)[:20], 0.03)
+    lab.shows(FITS, "refits", "path.y", curves_at(lab, ds, complexity=level, input=1)[:12], 0.03)
     lab.choose("Along", NAMES["g"])
     lab.shows(FITS, "truth", "middle.y", ds.curve_truth[2, :3], 0.06)
     lab.chart(FITS).locator(".truth_marks > *").first.click(force=True)
@@ -118,12 +119,12 @@ def test_failed_and_wild_refits(lab):
 
 def test_the_penalty_and_the_prior(lab):
     ds = explore(lab, "selection")
-    for name, value in {"Penalty": "2", "Prior": "1000"}.items():
+    for name, value in {"Penalty": "0.7", "Prior": "1000"}.items():
         readout = lab.control(name).locator(".widget-readout")
         readout.fill(value)
         readout.press("Enter")
-    cost = ds.score.sel(criterion="train") + 2 * ds.effective_df
-    lab.shows("Regularised", "pick", "at.x", [str(cost.idxmin().item())])
+    cost = ds.score.sel(criterion="train") + 0.7 * ds.effective_df
+    lab.shows("Regularised", "pick", "at.x", [str(cost.values.argmin())])
     odds = ds.posterior / 1000.0**ds.complexity
     lab.shows("Bayesian", "posterior", "end.y", odds / odds.sum(), 0.005)
 
@@ -164,9 +165,11 @@ def test_the_playground_recomputes(lab):
     lab.choose("Population", "Smoothed")
     lab.slide("Rows", 1)
     lab.click("New sample")
+    lab.control("Complexity").locator(".noUi-handle").press("Home")
+    lab.slide("Complexity", 3)
     cubes = World("A step", "Polynomial", "smoothed", rows=40, noise=2, seed=2).cubes()
     for title, cube in zip(("True bias", "Estimated bias"), cubes, strict=True):
-        lab.shows(title, "here", "at.y", parts_at(cube.result.ds, 5), 0.01)
+        lab.shows(title, "here", "at.y", parts_at(cube.result.ds, 3), 0.01)
 
 
 def test_the_theme_is_followed(lab):
