@@ -138,16 +138,13 @@ class App(board.Board):
         imports = "".join(f"import {module}; " for module in frame.modules)
         line = imports + run.python(frame.value, source=frame.source)
         ds = run.call(frame.value, progress=self._advance)
-        schema.add_facts(ds, source=schema.facts_of(ds)["source"] | self._origin(table, line))
+        if table.frame is not None:  # a file's page keeps the shell command, which hides its folder
+            schema.add_facts(ds, source=schema.facts_of(ds)["source"] | {"command": line})
         repeat = card.words([*outcome.notes(ds), "To repeat this run in Python:"], line)
         self.file.value, self.saved.value = f"{table.stem}-report.html", ""
         summary = [widgets.HTML(card.card(ds, chart=False)), widgets.HTML(repeat)]
         self._show([*summary, self.saving, self.saved, explore(ds)])
         self.result = ds
-
-    def _origin(self, table: Table, line: str) -> dict[str, str]:
-        """A page is for mailing, so it keeps the shell command, which names no outside folder."""
-        return {"command": line} if table.frame is not None else {}
 
     def _advance(self, done: int, total: int) -> None:
         if self.stopping.is_set():

@@ -15,7 +15,7 @@ from nbboot.jupyter.panel import Panel, drawn, line_key, rows
 from nbboot.results import schema
 from nbboot.results.bootstrap_findings import INTERVAL_NAMES, quantity
 from nbboot.results.bootstrap_intervals import distribution_of
-from nbboot.results.numbers import confidence_text, count, figure
+from nbboot.results.numbers import confidence_text, count, figure, percent
 from nbboot.stats.histogram import binned
 from nbboot.stats.intervals import UNDEFINED, Distribution
 
@@ -29,6 +29,12 @@ def _capital(text: str) -> str:
     return text[:1].upper() + text[1:]
 
 
+def _tamed(values: np.ndarray) -> np.ndarray:
+    """A few wild draws would otherwise squeeze all the others into one bin."""
+    low, middle, high = np.quantile(values, [0.1, 0.5, 0.9])
+    return np.where((high > low) & (np.abs(values - middle) > 20 * (high - low)), middle, values)
+
+
 class _Component:
     """One value of the statistic, from the first so many draws."""
 
@@ -38,7 +44,7 @@ class _Component:
         worked = np.isfinite(part["deviation"].values).cumsum()
         self.first = {n: distribution_of(part, n) for n in counts if worked[n - 1] > 1}
         self.whole = self.first.get(counts[-1]) or distribution_of(part)
-        self.edges = binned([(self.estimate + self.whole.deviation, self.whole.weight)])[0]
+        self.edges = binned([(self.estimate + _tamed(self.whole.deviation), self.whole.weight)])[0]
         self.interval = lru_cache(1024)(self._interval)
 
     def _interval(self, kind: str, confidence: float, replicates: int) -> tuple[float, float]:
@@ -47,7 +53,7 @@ class _Component:
 
     def text(self, value: float) -> str:
         """Finer than a verdict rounds, so that the methods can be told apart."""
-        return figure(value, self.whole.se / 5, digits=6)
+        return figure(value, min(self.whole.se / 5, 2 * (self.edges[1] - self.edges[0])), digits=6)
 
     def shares(self, found: Distribution) -> np.ndarray:
         nudge = 1e-6 * (self.edges[1] - self.edges[0])  # whole numbers land on the edges
@@ -129,6 +135,8 @@ class BootstrapPage:
         elif self.settings["population"] == "known":
             share = confidence_text(confidence)
             note = f"The population's value is {estimate}; {share} of samples give {low} to {high}."
+        if found and (beyond := 1 - shares.sum()) > 0.003:
+            note += f" {percent(beyond)} of the draws lie beyond the scale."
         return Panel(f"The distribution of {count(replicates, 'draw')}", note, layers, _HEIGHT)
 
     def _methods(self, place: int, kind: str, confidence: float, replicates: int) -> Panel:

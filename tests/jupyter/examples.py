@@ -70,6 +70,11 @@ def _quartiles(values):
     return dict(zip([HOSTILE, "$b$"], np.quantile(values, [0.25, 0.75]), strict=True))
 
 
+def _moody_mean(values):
+    mean = values.mean()
+    return {0: np.nan, 1: 1e6 * mean}.get(int(1e3 * mean) % 40, mean)
+
+
 def _hours():
     return pd.Series(np.random.default_rng(4).exponential(50, 25), name="hours")
 
@@ -114,6 +119,7 @@ MAKERS = {
     ),
     "bootstrap": lambda: nbboot.bootstrap(_hours(), "mean", **RUN),
     "vector": lambda: nbboot.bootstrap(_hours(), _quartiles, replicates=200, **RUN),
+    "moody bootstrap": lambda: nbboot.bootstrap(_hours(), _moody_mean, replicates=300, **RUN),
     "exact": lambda: nbboot.bootstrap([1, 2, 3, 9], "mean", replicates="exact", **RUN),
     "known": lambda: nbboot.bootstrap(_hours(), "median", n=5, **RUN),
     "degenerate": lambda: nbboot.bootstrap([7] * 12, "mean", replicates=50, **RUN),

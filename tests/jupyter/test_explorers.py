@@ -202,9 +202,17 @@ def test_the_threshold_against_a_direct_count(name, label):
 
 
 def test_a_bootstrap_opens_on_its_own_interval():
-    for name in ("bootstrap", "exact", "known", "degenerate"):
+    for name in ("bootstrap", "moody bootstrap", "exact", "known", "degenerate"):
         bounds = column(example(name).nbboot.explore(), "distribution", "bounds", "x")
         np.testing.assert_allclose(bounds, example(name).interval)
+
+
+def test_wild_draws_do_not_flatten_the_histogram():
+    ds = example("moody bootstrap")
+    assert ds.draws.max() > 1e7 and ds.draws.isnull().any()
+    explorer = ds.nbboot.explore()
+    assert len(column(explorer, "distribution", "bars", "x")) > 10
+    assert "beyond the scale" in panel(explorer, "distribution").note
 
 
 def test_a_vector_statistic_from_its_first_draws():
