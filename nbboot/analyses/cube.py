@@ -12,10 +12,11 @@ from nbboot.analyses.points import Points
 from nbboot.analyses.study import Study
 from nbboot.data import limits
 from nbboot.data.screening import equal_rows
-from nbboot.engine.refits import Draws
+from nbboot.engine.refits import Draws, Given, Refits
 from nbboot.models.adapter import Single, as_family
 from nbboot.populations.choose import NAMES, Population, as_population
 from nbboot.populations.model_based import ModelBased
+from nbboot.populations.nonparametric import Nonparametric
 from nbboot.populations.worlds import World, make_world
 from nbboot.results.schema import PARTS
 from nbboot.stats.decomposition import Moments, squared_loss, zero_one_terms
@@ -23,6 +24,7 @@ from nbboot.stats.noise import repeat_noise
 from nbboot.stats.units import mean_of_known
 
 CURVES = 30
+TRIAL_DRAWS = 20
 # The pilot's error may be this many times the noise before the two cannot be told apart.
 SEPARABLE = 1.6
 
@@ -96,6 +98,37 @@ def find_pilot(
     return fit_pilot(source, fitted, folds, alone=source is not study)
 
 
+def workable_draws(
+    draft: Draft, study: Study, population: Population, pilot: Pilot, fitted: Surface
+) -> tuple[Population, Draws]:
+    """The population asked for, or the sample's own rows if the model refuses drawn targets."""
+    draws = draws_from(study, population, pilot, study.sample.x[:1])
+    if not _refuses(study, draws, fitted):
+        return population, draws
+    draft.facts["refused_population"] = population.name
+    return Nonparametric(), draws_from(study, Nonparametric(), pilot, draws.at)
+
+
+def _refuses(study: Study, draws: Draws, fitted: Surface) -> bool:
+    """A drawn error can take a count or a share past its bound, which a Poisson or a log model
+    will not fit. One trial on such a resample tells."""
+    sample = study.sample
+    if not isinstance(study.family, Single) or sample.has_classes or sample.y.min() < 0:
+        return False
+    drawn, at = draws.request(range(min(study.plan.replicates, TRIAL_DRAWS)))
+    if drawn.y is None:
+        return False
+    ceiling = 1 if sample.y.max() <= 1 else np.inf
+    strays = ((drawn.y <= 0) | (drawn.y >= ceiling)).sum(axis=1)
+    if not strays.any():
+        return False
+    study.expect(1)
+    # Its own tally: a refusal here leaves no fit out of the result.
+    worst, uncounted = Given(drawn[strays.argmax(keepdims=True)], at), Refits(study.engine)
+    [(_, trial)] = uncounted.run("trial", study.fitter, worst, range(1))
+    return bool((np.isnan(trial[0, :, 0, 0]) & ~np.isnan(fitted.rows[:, 0, 0])).any())
+
+
 def draws_from(study: Study, population: Population, pilot: Pilot, at: np.ndarray) -> Draws:
     world = make_world(population, study.sample, pilot, study.rng(f"{population.name} inputs"))
     return draws_of(study, population.name, world, at)
@@ -131,6 +164,7 @@ def fill_cube(
     shown = min(replicates, CURVES)
     prediction = np.empty((replicates, *fitted.points.shape))
     curves, moments = np.empty((shown, *fitted.grid.shape)), Moments()
+    draws = replace(draws, at=points.x)
     with_grid = replace(draws, at=np.concatenate([points.x, points.grid]))
     stages = ("curves", with_grid, range(shown)), ("cube", draws, range(shown, replicates))
     for name, requests, numbers in stages:

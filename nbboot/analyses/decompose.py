@@ -63,7 +63,7 @@ def decompose(
         fitted = cube.fit_everywhere(study, points)
         pilot = cube.find_pilot(study, pilot_source, fitted.rows)
         truth = cube.pilot_everywhere(pilot, points)
-        draws = cube.draws_from(study, source, pilot, points.x)
+        source, draws = cube.workable_draws(draft, study, source, pilot, fitted)
         noise = pilot.noise(points.x, truth.points)
         cube.fill_cube(draft, study, draws, points, (fitted, truth), noise)
         cube.describe_pilot(draft, study, pilot, source)

@@ -170,14 +170,14 @@ class _Validation:
     def _split(self, pilot: Pilot, fitted: cube.Surface) -> cube.Cube:
         draft, study, points = self.draft, self.study, self.points
         truth = cube.pilot_everywhere(pilot, points)
-        draws = cube.draws_from(study, self.population, pilot, points.x)
+        population, draws = cube.workable_draws(draft, study, self.population, pilot, fitted)
         noise = pilot.noise(points.x, truth.points)
         filled = cube.fill_cube(draft, study, draws, points, (fitted, truth), noise)
         splits = cube.split_by_population(
             study, pilot, points.x, truth.points, self.other_populations
         )
-        cube.put_split(draft, splits | {self.population.name: filled.parts})
-        cube.describe_pilot(draft, study, pilot, self.population)
+        cube.put_split(draft, splits | {population.name: filled.parts})
+        cube.describe_pilot(draft, study, pilot, population)
         return filled
 
     def _shares(self, pilot: Pilot, parts: np.ndarray, reach: float) -> np.ndarray:

@@ -40,11 +40,23 @@ def _kind(estimator: Any) -> str | None:
     return "classifier" if hasattr(estimator, "predict_proba") else None
 
 
-def _is_frozen(estimator: Any) -> bool:
-    """Whether its last step is its own clone, and so is never fitted afresh."""
+def _last_step(estimator: Any) -> Any:
     while isinstance(getattr(estimator, "steps", None), list) and estimator.steps:
         estimator = estimator.steps[-1][-1] if isinstance(estimator.steps[-1], tuple) else None
-    return hasattr(estimator, "__sklearn_clone__") and _fresh(estimator) is estimator
+    return estimator
+
+
+def _is_frozen(estimator: Any) -> bool:
+    """Whether its last step is its own clone, and so is never fitted afresh."""
+    last = _last_step(estimator)
+    return hasattr(last, "__sklearn_clone__") and _fresh(last) is last
+
+
+def _sets_own_threshold(estimator: Any) -> bool:
+    """Its probabilities are those of the model inside, and do not tell what it decides."""
+    return any(
+        "ThresholdClassifier" in kind.__name__ for kind in type(_last_step(estimator)).__mro__
+    )
 
 
 class Single(Family):
@@ -150,9 +162,11 @@ class EstimatorFitter(Fitter):
 
     def __init__(self, sample: Sample, levels: tuple[Any, ...], estimators: list[Any]) -> None:
         super().__init__(sample, levels)
-        self.estimators = estimators
+        self.estimators = [_with_a_score_a_label(estimator) for estimator in estimators]
         self.unseeded = [_unseeded(estimator) for estimator in estimators]
-        if not all(hasattr(estimator, "predict_proba") for estimator in estimators):
+        if any(map(_sets_own_threshold, estimators)):
+            self.output = "label"
+        elif not all(hasattr(estimator, "predict_proba") for estimator in estimators):
             scores = all(hasattr(estimator, "decision_function") for estimator in estimators)
             self.output = "score" if scores else "label"
         self.labels = _fit_labels(sample.labels or ())
@@ -223,10 +237,22 @@ class EstimatorFitter(Fitter):
         return np.asarray(positions)
 
 
+def _called(estimator: Any, name: str) -> dict[str, Any]:
+    """The parameters of this name, at any depth."""
+    params = estimator.get_params() if hasattr(estimator, "set_params") else {}
+    return {key: value for key, value in params.items() if key.split("__")[-1] == name}
+
+
 def _unseeded(estimator: Any) -> list[str]:
     """The `random_state` parameters left at None, which each fit sets so that a run repeats."""
-    params = estimator.get_params() if hasattr(estimator, "set_params") else {}
-    return [k for k, v in params.items() if k.split("__")[-1] == "random_state" and v is None]
+    return [key for key, value in _called(estimator, "random_state").items() if value is None]
+
+
+def _with_a_score_a_label(estimator: Any) -> Any:
+    """A support vector machine can give a score for each pair of labels instead."""
+    if shapes := _called(estimator, "decision_function_shape"):
+        estimator.set_params(**dict.fromkeys(shapes, "ovr"))
+    return estimator
 
 
 def _fit_labels(labels: tuple[Any, ...]) -> np.ndarray:

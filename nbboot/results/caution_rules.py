@@ -199,11 +199,21 @@ def _not_probabilities(result: Result) -> str:
     )
 
 
+def _refused_population(result: Result) -> str:
+    refused = result.facts.get("refused_population")
+    if not refused:
+        return ""
+    return (
+        f"The model cannot be fitted to targets drawn by population='{refused}', which stray past "
+        f"the bounds of {result.subject}. The split comes from resampled rows instead, which can "
+        "overstate variance. Pass population='nonparametric' to accept that."
+    )
+
+
 def _undefined_metric(result: Result) -> str:
     if "performance" not in result.ds:
         return ""
-    figures = result.ds["performance"]
-    names = [name for name in result.names("metric") if figures.sel(metric=name).isnull().any()]
+    names = [name for name in result.names("metric") if not result.is_known(name)]
     if not names:
         return ""
     return (
@@ -237,5 +247,6 @@ _RULES: dict[str, Callable[[Result], str]] = {
     "grid_edge": _grid_edge,
     "unconverged": _unconverged,
     "not_probabilities": _not_probabilities,
+    "refused_population": _refused_population,
     "rows_dropped": _rows_dropped,
 }

@@ -98,8 +98,13 @@ class Result:
     @property
     def main_metric(self) -> str:
         """What models are ranked by: the metric asked for if there is one, else the fair one."""
-        ranking = (name for name in self.asked_metrics if name != "calibration_slope")
-        return next(ranking, self.fair_metric)
+        for name in self.asked_metrics:
+            if name != "calibration_slope" and self.is_known(name):
+                return name
+        return self.fair_metric if self.is_known(self.fair_metric) else self.error_metric
+
+    def is_known(self, metric: str) -> bool:
+        return bool(self.ds["performance"].sel(metric=metric).notnull().all())
 
     @property
     def asked_metrics(self) -> list[str]:

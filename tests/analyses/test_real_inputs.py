@@ -6,13 +6,16 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy.sparse import csr_matrix
-from sklearn.compose import make_column_transformer
+from sklearn.compose import TransformedTargetRegressor, make_column_transformer
 from sklearn.frozen import FrozenEstimator
-from sklearn.linear_model import LinearRegression
+from sklearn.linear_model import LinearRegression, LogisticRegression, PoissonRegressor
+from sklearn.model_selection import FixedThresholdClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
+from sklearn.svm import SVC
 
 import nbboot
+from nbboot.results.schema import facts_of, settings_of
 
 FEW = {"replicates": 4, "rng": 0}
 
@@ -73,6 +76,45 @@ def test_other_containers_are_told_the_way_in(table):
 def test_a_duration_is_not_scored_in_nanoseconds(table, task):
     with pytest.raises(nbboot.InputError, match="such as days"):
         nbboot.select(nbboot.Linear(), table.x, pd.to_timedelta(table.y, "h"), task=task)
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        PoissonRegressor(alpha=0),
+        TransformedTargetRegressor(LinearRegression(), func=np.log, inverse_func=np.exp),
+    ],
+)
+def test_a_model_of_positive_targets_gets_only_those(table, model):
+    x, y = table.x, np.exp(table.y / 2)
+    rows = nbboot.decompose(model, x, y, population="nonparametric", **FEW)
+    for ds in (
+        nbboot.decompose(model, x, y, **FEW),
+        nbboot.validate(model, x, y, folds=3, repeats=1, **FEW),
+    ):
+        np.testing.assert_allclose(ds.prediction, rows.prediction)
+        assert settings_of(ds)["population"] == "nonparametric"
+        assert "refused_population" in [caution.code for caution in ds.nbboot.cautions]
+        assert facts_of(ds)["failed_fits"] == 0
+
+
+def test_a_model_that_takes_any_target_keeps_its_population(table):
+    ds = nbboot.decompose(LinearRegression(), table.x, np.exp(table.y / 2), **FEW)
+    assert settings_of(ds)["population"] == "model"
+
+
+@pytest.mark.parametrize(
+    ("model", "cuts"),
+    [
+        (SVC(decision_function_shape="ovo"), [2, 3]),
+        (FixedThresholdClassifier(LogisticRegression(), threshold=0.1), [3]),
+    ],
+)
+def test_the_decisions_are_the_models_own(table, model, cuts):
+    x, y = table[["y"]], np.digitize(table.y, cuts)
+    ds = nbboot.validate(model, x, y, folds=3, repeats=1, **FEW)
+    wrong = np.mean(model.fit(x, y).predict(x) != y)
+    assert ds.estimates.sel(scheme="apparent", metric="error_rate") == pytest.approx(wrong)
 
 
 def test_a_frozen_model_is_not_scored_on_its_own_rows(table):

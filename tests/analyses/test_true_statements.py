@@ -116,6 +116,10 @@ def test_a_deviance_takes_counts_of_zero_and_says_when_it_fails(sine):
     assert "undefined_metric" not in messages(ds)
     negative = nbboot.validate(nbboot.Constant(-1), x, counts, metric=name, **FEW)
     assert name in messages(negative)["undefined_metric"]
+    models = {"a": nbboot.Constant(-1), "b": nbboot.Constant()}
+    both = nbboot.compare(models, x, counts, metric=name, **FOLDS)
+    assert both.nbboot.verdict().startswith("'b' predicts 'y' better")
+    assert "n/a" not in both.nbboot.verdict()
 
 
 def test_cautions_count_what_a_holdout_leaves(sine, classes):
