@@ -120,6 +120,9 @@ def test_notes_say_what_was_assumed(read):
             {"a": ["part", "part", "total", "part"], "b": [1, 2, 9, 4]},
         ),
         ("a,b\n1,2\n", {"a": [1], "b": [2]}),
+        ("# a b\n1 2\n3 4\n", {"a": [1, 3], "b": [2, 4]}),
+        ("# a b\n1 2 3\n2 4 5\n", {"#": [1, 2], "a": [2, 4], "b": [3, 5]}),
+        ('x\n1\n""\n3\n', {"x": [1, np.nan, 3]}),
     ],
 )
 def test_tables_that_look_like_something_else(read, text, columns):
@@ -201,3 +204,10 @@ def test_public_tables_in_three_forms(reference_folder, reference_table, tmp_pat
     clean.to_excel(tmp_path / "a.xlsx", startrow=2, startcol=1, index=False)
     for path in (reference_folder / f"{name}.csv", tmp_path / "a.csv", tmp_path / "a.xlsx"):
         pd.testing.assert_frame_equal(nbboot.read_table(path), clean)
+
+
+def test_a_category_called_total_keeps_its_rows(read):
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(rng.integers(1, 6, (200, 3)), columns=["pain", "days", "visits"])
+    table["surgery"] = rng.choice(["Total knee", "Partial knee"], 200)
+    pd.testing.assert_frame_equal(read(table.to_csv(index=False)), table)

@@ -38,7 +38,10 @@ def find_body(grid: Grid, header_row: int | None) -> Body:
         grid.notes.append(
             f"The column names were taken from {grid.place(header)}; what is above was left out."
         )
-    body = Body(_names(grid.rows[header]), list(range(header + 1, len(grid.rows))))
+    names = _names(grid.rows[header])
+    if grid.separator == " " and names[0] == "#" and len(names) > len(grid.rows[-1]):
+        del names[0]  # numpy's comment mark, which stands above no column
+    body = Body(names, list(range(header + 1, len(grid.rows))))
     if not body.rows:
         raise InputError("The table has column names but no rows of data. Export it again.")
     numeric = _numeric(_kinds(grid.rows[header + 1 : header + SAMPLE_ROWS]))

@@ -38,6 +38,8 @@ def read_text(raw: bytes, name: str) -> Grid:
         separator, lines[0] = declared[1], "\n"
     else:
         separator = _find_separator([line for line in lines[:SAMPLE_LINES] if line.strip()])
+    if not separator:  # how pandas writes a missing value in a lone column
+        lines = ["NA\n" if line.strip() == '""' else line for line in lines]
     cells = len(lines) + (text.count(separator) if separator.strip(" ") else len(text) // 8)
     limits.require_memory(cells * CELL_BYTES, f"Reading {name}", "Give fewer rows or columns.")
     grid = _split(lines, separator)
