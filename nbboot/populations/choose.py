@@ -21,4 +21,6 @@ def as_population(value: object) -> Population:
     """A population object as it is, or the default one for a name."""
     if isinstance(value, Population):
         return value
+    if hasattr(value, "rvs"):  # a scipy.stats distribution
+        return Parametric(value)
     return _KINDS[one_of("population", value, NAMES)]()

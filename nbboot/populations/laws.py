@@ -49,7 +49,15 @@ def _fit_continuous(
     unit = 2.0 ** np.frexp(np.ptp(values) or values[0])[1]
     units = {name: unit if name in ("loc", "scale") else 1.0 for name in names}
     fitted = family.fit(values / unit, **{f"f{name}": held[name] / units[name] for name in held})
-    return {name: float(value * units[name]) for name, value in zip(names, fitted, strict=True)}
+    found = {name: float(value * units[name]) for name, value in zip(names, fitted, strict=True)}
+    # A density that can peak at its start has no greatest likelihood: the start slides onto the
+    # smallest value, and the other parameters end anywhere.
+    gap = abs(values.min() - found["loc"])
+    if family.shapes and family.a == 0 and "loc" not in held and gap < 1e-6 * unit:
+        if values.min() <= 0:
+            raise ValueError("its start slides onto the smallest value, so fix it with floc=")
+        return _fit_continuous(family, names, held | {"loc": 0.0}, values)
+    return found
 
 
 def _fit_counts(

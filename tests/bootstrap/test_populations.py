@@ -54,6 +54,7 @@ def test_a_fitted_normal_gives_the_textbook_intervals(skewed):
         (stats.geom(0.3), Parametric("geom")),
         (stats.bernoulli(0.3), Parametric("bernoulli")),
         (stats.expon(0, 2), Parametric(stats.expon(0, 2))),
+        (stats.expon(0, 2), stats.expon(0, 2)),
     ],
 )
 def test_families_are_recovered(law, population, codes):
@@ -201,3 +202,13 @@ def test_a_plain_vector_is_its_mean_plus_errors(kind, skewed):
     assert abs(ds.se - stats.sem(skewed)) < 4 * ds.se_mc
     spread = bootstrap(skewed, "std", population=ModelBased(errors=kind), rng=0)
     assert spread.se > 0.9 * skewed.std() / 80**0.5
+
+
+@pytest.mark.parametrize("family", ["lognorm", "gamma", "weibull_min"])
+def test_a_fit_never_collapses_onto_the_smallest_value(family):
+    hours = np.array([3, 5, 7, 18, 43, 85, 91, 98, 100, 130, 230, 487])
+    ds = bootstrap(hours, "mean", population=Parametric(family), replicates=50, rng=0)
+    law = getattr(stats, family)
+    assert ds.parameter == pytest.approx(law(*law.fit(hours, floc=0)).mean(), rel=1e-3)
+    with pytest.raises(ValueError, match="floc="):
+        bootstrap(hours - 10, "mean", population=Parametric("gamma"))
