@@ -9,9 +9,9 @@ import xarray as xr
 
 from nbboot.charts import theme
 from nbboot.errors import InputError
-from nbboot.results.bootstrap_findings import INTERVAL_NAMES, quantity
+from nbboot.results.bootstrap_findings import INTERVAL_NAMES, quantity, rounded
 from nbboot.results.bootstrap_intervals import components, distribution_of
-from nbboot.results.numbers import confidence_text, figure, interval_figures
+from nbboot.results.numbers import confidence_text, rough
 from nbboot.results.schema import facts_of, settings_of
 from nbboot.stats.histogram import binned
 
@@ -51,7 +51,7 @@ def _span(part: xr.Dataset, interval: xr.DataArray, step: float) -> dict[str, An
     """An interval to draw, rounded to far less than a bin, and as text."""
     values = [float(part["estimate"]), *interval.to_numpy()]
     estimate, lower, upper = (round(value / step * 20) * step / 20 for value in values)
-    _, low, high = interval_figures(*values)
+    _, low, high = rounded(part, values[1:])
     return {"estimate": estimate, "lower": lower, "upper": upper, "text": f"{low} to {high}"}
 
 
@@ -100,14 +100,15 @@ def _distribution(part: xr.Dataset) -> Any:
     ]
     kind = INTERVAL_NAMES[part["recommended"].item()]
     level = confidence_text(settings["confidence"])
-    estimate = interval_figures(part["estimate"], *part["interval"].to_numpy())[0]
+    estimate = rounded(part, part["interval"].values)[0]
     subtitle = (
         f"Dot: the {'population value' if known else 'estimate'}, {estimate}. Line: "
         f"{f'the middle {level} of samples' if known else f'the {level} {kind} interval'}, "
         f"{span['text'][0]}."
     )
-    title = alt.Title(f"Sampling distribution of the {quantity(part)}", subtitle=subtitle)
-    title.limit = WIDTH
+    if kind == "studentized":
+        subtitle += " It allows for doubt about the spread, so it can reach past the bars."
+    title = alt.Title("The sampling distribution", subtitle=subtitle, limit=WIDTH)
     return alt.layer(*layers).properties(width=WIDTH, height=200, title=title)
 
 
@@ -133,7 +134,7 @@ def _populations(part: xr.Dataset) -> Any:
         ridge = {"floor": floor + 0.2, "ceiling": floor + 0.2 + heights}
         ridges.append(bars.assign(population=name, **ridge))
         span = _span(part, own["side_interval"], edges[1] - edges[0])
-        span["text"] = f"{span['text']}\nSE {figure(own['side_se'], digits=2)}"
+        span["text"] = f"{span['text']}\nSE {rough(own['side_se'])}"
         label = theme.POPULATION_LABELS[name]
         rows.append(span | {"label": label, "height": floor + 0.1, "middle": floor + 0.45})
     bars, spans = pd.concat(ridges), pd.DataFrame(rows)
@@ -162,7 +163,7 @@ def _populations(part: xr.Dataset) -> Any:
     if absent := facts_of(part)["side_absent"]:
         listed = ", ".join(theme.POPULATION_LABELS[name].lower() for name in absent)
         subtitle.append(f"Not applicable here: {listed}.")
-    title = alt.Title(f"The {quantity(part)} under each population", subtitle=subtitle, limit=WIDTH)
+    title = alt.Title("Under each estimate of the population", subtitle=subtitle, limit=WIDTH)
     return alt.layer(*layers).properties(
         width=WIDTH - 130, height=ROW_HEIGHT * len(names), title=title
     )

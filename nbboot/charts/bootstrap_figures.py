@@ -36,8 +36,9 @@ def _figure(spec: dict[str, Any]) -> Figure:
         for layer in spec["layer"]
     ]
     table = pd.DataFrame(layers[0]["data"]["values"])
-    fitted = marks.chart(table, marks.label(title, 48), layers, spec["height"])
-    return Figure(table, fitted, alt=f"{title}. {caption}", caption=caption)
+    fitted = marks.chart(table, title, layers, spec["height"])
+    name = spec["layer"][0]["encoding"]["x"]["title"]
+    return Figure(table, fitted, alt=f"{name}. {title}. {caption}", caption=caption)
 
 
 def _printable(layer: dict[str, Any]) -> dict[str, Any]:

@@ -28,8 +28,9 @@ def as_record(ds: xr.Dataset) -> dict[str, Any]:
 
 
 def as_text(ds: xr.Dataset) -> str:
-    cautions = [f"Caution: {caution.message}" for caution in findings.cautions(ds)]
-    return "\n".join([findings.verdict(ds), *cautions])
+    verdict = findings.verdict(ds)
+    unsaid = [caution for caution in findings.cautions(ds) if caution.message not in verdict]
+    return "\n".join([verdict, *(f"Caution: {caution.message}" for caution in unsaid)])
 
 
 def notes(ds: xr.Dataset) -> list[str]:

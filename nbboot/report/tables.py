@@ -9,12 +9,11 @@ import xarray as xr
 from nbboot.charts import theme
 from nbboot.report import fragments
 from nbboot.results import schema, verdicts
-from nbboot.results.bootstrap_findings import INTERVAL_NAMES, quantity
+from nbboot.results.bootstrap_findings import INTERVAL_NAMES, quantity, rounded
 from nbboot.results.bootstrap_intervals import components
 from nbboot.results.numbers import (
     confidence_text,
     figure,
-    interval_figures,
     percent,
     percent_figures,
     rough,
@@ -213,7 +212,7 @@ def bootstrap(ds: xr.Dataset) -> Iterator[str]:
     rows, intervals = [], []
     for part in parts[:MOST_COMPONENTS]:
         name, se = quantity(part), float(part["se"])
-        value, lower, upper = interval_figures(part["estimate"], *part["interval"].values)
+        value, lower, upper = rounded(part, part["interval"].values)
         bias = figure(part["bias"], se / 3, digits=2)
         rows.append([name, value, f"{lower} to {upper}", rough(se), bias])
         for method in part["intervals"].dropna("interval_type")["interval_type"].values:
@@ -221,7 +220,7 @@ def bootstrap(ds: xr.Dataset) -> Iterator[str]:
             label = INTERVAL_NAMES[method] + " (recommended)" * (
                 method == part["recommended"].item()
             )
-            texts = interval_figures(part["estimate"], *bounds)[1:]
+            texts = rounded(part, bounds)[1:]
             intervals.append([f"{name}: {label}" if len(parts) > 1 else label, *texts])
     columns = ["Statistic", "Estimate", f"{confidence} interval", "Standard error", "Bias"]
     more = [f"The result holds {len(parts):,} values; see summary()."] * (len(parts) > len(rows))

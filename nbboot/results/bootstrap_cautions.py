@@ -96,6 +96,17 @@ def _wild_spread(ds: xr.Dataset, settings: Record, facts: Record) -> str:
     )
 
 
+def _unpaired(ds: xr.Dataset, settings: Record, facts: Record) -> str:
+    """Parting paired values destroys their association, which shows as a large bias."""
+    sizes = facts["sample_sizes"]
+    if len(sizes) < 2 or len(set(sizes)) > 1 or not (abs(ds["bias"]) > ds["se"]).any():
+        return ""
+    return (
+        "The samples were resampled independently, and the statistic changed far more than chance "
+        "explains. If their values are paired, give them as the columns of one table."
+    )
+
+
 def _failed(ds: xr.Dataset, settings: Record, facts: Record) -> str:
     if not facts["failed_fits"]:
         return ""
@@ -168,6 +179,7 @@ def _rows_dropped(ds: xr.Dataset, settings: Record, facts: Record) -> str:
 
 _CHECKS: dict[str, Callable[[xr.Dataset, Record, Record], str]] = {
     "extreme_statistic": _extreme,
+    "unpaired": _unpaired,
     "wild_spread": _wild_spread,
     "degenerate": _degenerate,
     "poor_fit": _poor_fit,

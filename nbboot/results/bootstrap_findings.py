@@ -8,7 +8,7 @@ import xarray as xr
 from nbboot.results.bootstrap_cautions import cautions as cautions
 from nbboot.results.bootstrap_cautions import family_name
 from nbboot.results.bootstrap_intervals import components
-from nbboot.results.numbers import confidence_text, count, figure, interval_figures
+from nbboot.results.numbers import confidence_text, count, figure, interval_figures, rough
 from nbboot.results.schema import facts_of, settings_of, versions_of
 from nbboot.stats.statistics import STATISTICS
 
@@ -39,6 +39,16 @@ def quantity(part: xr.Dataset) -> str:
     return f"{facts['title']} of {facts['subject']}" if facts["subject"] else str(facts["title"])
 
 
+def rounded(part: xr.Dataset, bounds: Any) -> tuple[str, ...]:
+    """The estimate and `bounds`, to the place of the standard error's second digit."""
+    estimate, step = float(part["estimate"]), 0.3 * float(part["se"])
+    if not step:
+        return interval_figures(estimate, *bounds)
+    # Which side of zero a bound falls on is a finding, so it never rounds to zero.
+    ends = (figure(end, min(step, 3 * abs(float(end)) or step)) for end in bounds)
+    return figure(estimate, step), *ends
+
+
 def verdict(ds: xr.Dataset) -> str:
     """A few plain sentences."""
     parts = components(ds)
@@ -55,8 +65,8 @@ def verdict(ds: xr.Dataset) -> str:
 
 def _estimate_sentence(part: xr.Dataset) -> str:
     settings = settings_of(part)
-    estimate, lower, upper = interval_figures(part["estimate"], *part["interval"].to_numpy())
-    level, se = confidence_text(settings["confidence"]), figure(part["se"], digits=2)
+    estimate, lower, upper = rounded(part, part["interval"].values)
+    level, se = confidence_text(settings["confidence"]), rough(part["se"])
     if settings["population"] == "known":
         return (
             f"The population's {quantity(part)} is {estimate}; {level} of samples of "

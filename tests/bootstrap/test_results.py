@@ -152,3 +152,17 @@ def test_charts_hold_no_value_from_the_data(skewed):
     assert not [value for value in skewed if repr(float(value))[:7] in text]
     with pytest.raises(InputError, match="side_by_side=True"):
         populations(bootstrap(skewed, "mean"))
+
+
+def test_figures_are_rounded_like_their_standard_error():
+    hours = [3, 5, 7, 18, 43, 85, 91, 98, 100, 130, 230, 487]
+    assert verdict(bootstrap(hours, "mean", rng=0)).startswith(
+        "The mean is 108, with a 95% interval of 46 to 292 (standard error 37)."
+    )
+
+
+def test_paired_values_given_as_two_samples_get_a_caution(line, codes):
+    samples = (line.x, line.y)
+    parted = bootstrap(samples, lambda x, y: np.corrcoef(x, y)[0, 1], replicates=100, rng=0)
+    assert codes(parted)[0] == "unpaired"
+    assert codes(bootstrap(samples, "difference", rng=0)) == []
