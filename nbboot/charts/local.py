@@ -44,7 +44,6 @@ def _along_numbers(
         layer(words, beyond, x=also(x, "middle")),
         layer(band, _BIN, y=also(y, "lower"), y2={"field": "upper"}, tooltip=TIP, **span),
         layer({"type": "rule", "color": theme.ACCENT, "strokeWidth": 3}, _BIN, y=y, **span),
-        marks.off_scale({}, x=also(x, "middle"), y=y, tooltip=TIP),
     ]
 
 
@@ -55,7 +54,6 @@ def _along_categories(name: str, table: pd.DataFrame, y: Spec) -> tuple[pd.DataF
     return table, [
         layer(whisker, x=x, y=also(y, "lower"), y2={"field": "upper"}),
         layer(marks.dot(90, color=theme.ACCENT), x=x, y=y, tooltip=TIP),
-        marks.off_scale({}, x=x, y=y, tooltip=TIP),
     ]
 
 
@@ -68,8 +66,9 @@ def _local_error(result: Result, place: int) -> Figure:
         for row in table.itertuples()
     ]
     spoken = "; ".join(table["tip"])
-    top = marks.ceiling(table[["error", "upper"]], 6 * table["error"].median())
-    table = table.assign(kind="bin", off=table["error"] > top, y=table["error"].clip(upper=top))
+    # The worst bin is what the reader came for, so only intervals may run off the scale.
+    top = marks.ceiling(table[["error", "upper"]], 2 * table["error"].max() or 1)
+    table = table.assign(kind="bin", y=table["error"])
     table[["lower", "upper"]] = table[["lower", "upper"]].clip(upper=top)
     y = marks.number("y", axes.error_title(result), (0, top))
     if about.get("categories") is None:
@@ -77,13 +76,12 @@ def _local_error(result: Result, place: int) -> Figure:
         beyond = ""
     else:
         table, layers = _along_categories(about["name"], table, y)
-        beyond = " Categories not shown are too rare to judge."
-    if usual <= top:
-        layers.append(marks.once(marks.dashed(opacity=0.6), y=at(usual, y)))
+        hidden = len(table) < len(about["categories"])
+        beyond = " Categories not shown are too rare to judge." * hidden
+    layers.append(marks.once(marks.dashed(opacity=0.6), y=at(usual, y)))
     return Figure(
         table,
         marks.chart(table, f"Error along {marks.label(about['name'])}", layers, 160),
         alt=f"Held-out error by {about['name']}. {spoken}.",
-        caption=f"Held-out error and its interval, against the overall error (dashed).{beyond}"
-        + marks.off_scale_note(table),
+        caption=f"Held-out error and its interval, against the overall error (dashed).{beyond}",
     )

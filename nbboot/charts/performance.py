@@ -34,7 +34,10 @@ def _forest(table: pd.DataFrame, x: Spec, title: str, reference: float) -> Spec:
     bar = {"type": "rule", "strokeWidth": 3, "strokeCap": "round"}
     above = {"type": "text", "dy": -13, "fontWeight": "bold"}
     left = {"type": "text", "dx": -9, "align": "right", "fontSize": 11}
+    right = left | {"dx": 9, "align": "left"}
     table["main"] = table["role"] == "main"
+    cramped = table["x"] < low + (high - low) / 4  # on the left, its text would cover the names
+    table["side"] = np.select([table["main"], cramped], ["above", "right"], "left")
     layers = [
         *(
             [marks.once(marks.dashed(opacity=0.6), x=at(reference, x))]
@@ -52,8 +55,10 @@ def _forest(table: pd.DataFrame, x: Spec, title: str, reference: float) -> Spec:
         ),
         layer(marks.dot(90), x=x, y=y, color=colour, tooltip=TIP),
         marks.off_scale({}, "right", x=also(x, "end"), y=y, tooltip=TIP),
-        layer(above, {"main": True}, x=x, y=y, text={"field": "text"}),
-        layer(left, {"main": False}, x=x, y=y, text={"field": "text"}),
+        *(
+            layer(mark, {"side": side}, x=x, y=y, text={"field": "text"})
+            for side, mark in {"above": above, "left": left, "right": right}.items()
+        ),
     ]
     return marks.chart(
         table, title, layers, (32 if table["main"].mean() >= 0.5 else 24) * len(table)

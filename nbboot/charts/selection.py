@@ -57,7 +57,8 @@ def complexity(result: Result) -> Figure:
     x, y, colour = axes.complexity(result), _error_axis(result, table), marks.legend(_SERIES)
     bottom, top = y["scale"]["domain"]
     table["off"] = table["error"] > top
-    table["y"] = table["error"].clip(bottom, top)
+    # A training error under a log scale is left out: along the axis it would look like a plateau.
+    table["y"] = table["error"].clip(upper=top).where(table["error"] >= bottom)
     table[["lower", "upper"]] = table[["lower", "upper"]].clip(bottom, top)
     table["tip"] = [f"{row.series}, {row.level}: {figure(row.error)}" for row in table.itertuples()]
     chosen = {"chosen": True}

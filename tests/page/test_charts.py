@@ -210,3 +210,18 @@ def test_shortened_labels_stay_apart():
 def test_a_models_page_does_not_load_altair():
     code = "import sys, nbboot.report.page; sys.exit('altair' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+
+
+def test_the_worst_region_stays_on_the_scale(result):
+    ds = result("regression")
+    ds.local_error[0, 2] *= 1000
+    figure = drawn(ds, "local_error")
+    worst = float(ds.local_error.max()) ** 0.5
+    assert figure.table["y"].max() == pytest.approx(worst) and y_ends(figure)[1] >= worst
+
+
+def test_figures_near_zero_stay_clear_of_the_names(result):
+    ds = result("regression")
+    ds.estimates.loc["apparent", "rmse"] = 0
+    sides = drawn(ds, "estimates").table.set_index("name")["side"]
+    assert (sides["Training rows"], sides["No model"]) == ("right", "left")
