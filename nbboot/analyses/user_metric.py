@@ -57,7 +57,8 @@ def _first_that_works(name: str, item: Any, sample: Sample, threshold: float) ->
     function = get_scorer(item)
     names = list(inspect.signature(function).parameters)
     scorer = hasattr(function, "_score_func") or names[1:2] == ["X"]
-    soft = not scorer and any(word in "".join(names[1:2]) for word in ("prob", "score"))
+    named = any(word in "".join(names[1:2]) for word in ("prob", "score"))
+    soft = not scorer and (named or (len(sample.labels or ()) == 2 and _reads_ranks(function)))
     spellings: list[np.ndarray | None] = [None]
     if sample.labels is not None:
         coded = soft or isinstance(item, str) or _takes_one_as_positive(function, sample)
@@ -76,6 +77,17 @@ def _first_that_works(name: str, item: Any, sample: Sample, threshold: float) ->
         f"metric={name!r} fails on these targets ({type(problem).__name__}: {problem}). "
         "Give a function of (y_true, y_pred) that returns one number, or a scorer for this task."
     ) from problem
+
+
+def _reads_ranks(function: Score) -> bool:
+    """Whether it cares for the order of its second argument alone, as an AUC does."""
+    y, scores = np.array([0, 1, 0, 0, 1, 1]), np.arange(1, 7) / 7
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            usual, shrunk, reverse = (function(y, s) for s in (scores, scores**2 / 9, 1 - scores))
+        return bool(usual == shrunk != reverse)
+    except Exception:  # the user's code may raise anything, and most label metrics do
+        return False
 
 
 def _takes_one_as_positive(function: Any, sample: Sample) -> bool:

@@ -8,13 +8,14 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.special import expit, softmax
+from scipy.special import softmax
 
 from nbboot.data import limits
 from nbboot.data.resamples import Resamples
 from nbboot.data.sample import Sample
 from nbboot.errors import InputError, suggest
 from nbboot.models.family import Family, Fits, Fitter
+from nbboot.stats.calibration import score_slope
 
 
 def as_family(model: Any) -> Family:
@@ -203,26 +204,27 @@ class EstimatorFitter(Fitter):
         estimator.fit(sample.layout.decode(x), target)
         points = sample.layout.decode(at)
         if sample.has_classes:
-            values = self._probabilities(estimator, points, target)[:, -sample.outputs :]
+            values = self._probabilities(estimator, points, x, target)[:, -sample.outputs :]
         else:
             values = np.asarray(estimator.predict(points), dtype=float).reshape(len(at), 1)
         if not np.isfinite(values).all():
             raise ValueError("the model predicted NaN or infinity")
         return values
 
-    def _probabilities(self, estimator: Any, points: Any, target: np.ndarray) -> np.ndarray:
-        """(point, label); labels that the resample lacks get 0."""
+    def _probabilities(
+        self, estimator: Any, points: Any, x: np.ndarray, target: np.ndarray
+    ) -> np.ndarray:
+        """(point, label), having learnt `target` from `x`; labels that it lacks get 0."""
         if self.output == "label":
             predicted = np.ravel(estimator.predict(points))
             return np.asarray(np.eye(len(self.labels))[self._positions(predicted)])
+        seen = estimator.classes_ if hasattr(estimator, "classes_") else np.unique(target)
         if self.output == "probability":
             values = np.asarray(estimator.predict_proba(points), dtype=float)
         else:
-            scores = np.asarray(estimator.decision_function(points), dtype=float)
-            values = (
-                softmax(scores, axis=1) if scores.ndim > 1 else expit(np.outer(scores, [-1, 1]))
-            )
-        seen = estimator.classes_ if hasattr(estimator, "classes_") else np.unique(target)
+            own = _scores(estimator, self.sample.layout.decode(x))
+            slope = score_slope(own, np.equal.outer(target, seen))
+            values = softmax(slope * _scores(estimator, points), axis=1)
         probabilities = np.zeros((len(values), len(self.labels)))
         probabilities[:, self._positions(seen)] = values
         return probabilities
@@ -235,6 +237,12 @@ class EstimatorFitter(Fitter):
                 "label; pass task='regression' if the target is a quantity"
             )
         return np.asarray(positions)
+
+
+def _scores(estimator: Any, rows: Any) -> np.ndarray:
+    """(row, label), also where two labels share one score."""
+    scores = np.asarray(estimator.decision_function(rows), dtype=float)
+    return scores if scores.ndim > 1 else np.outer(scores, [0, 1])
 
 
 def _called(estimator: Any, name: str) -> dict[str, Any]:

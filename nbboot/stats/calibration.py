@@ -1,7 +1,7 @@
 """Do predicted probabilities come true as often as they say?"""
 
 import numpy as np
-from scipy.special import expit, logit
+from scipy.special import expit, log_softmax, logit
 
 from nbboot.stats.units import Units
 
@@ -37,6 +37,20 @@ def logistic_line(
         if not (size > 1e-4).any():
             break
     return intercept[..., 0], slope[..., 0]
+
+
+def score_slope(scores: np.ndarray, is_label: np.ndarray) -> float:
+    """The factor that turns (row, label) scores into the likeliest probabilities.
+
+    Scores have no scale of their own: unscaled, a level that merely shrinks them would look worse.
+    No intercept is fitted, so that decisions and ranks stay the model's.
+    """
+    spread = (scores - scores.mean(axis=1, keepdims=True)).std() or 1
+    rows, labels = scores.shape
+    softened = (is_label * rows + 1) / (rows + labels)  # keeps it finite where labels separate
+    slopes = np.geomspace(0.02, 4, 30) / spread
+    likelihood = (softened * log_softmax(slopes[:, None, None] * scores, axis=2)).sum(axis=(1, 2))
+    return float(slopes[likelihood.argmax()])
 
 
 def wilson(share: np.ndarray, rows: np.ndarray, z: float) -> np.ndarray:

@@ -123,3 +123,26 @@ def test_users_metrics_get_labels_or_scores_as_they_ask(classes, quick):
     assert apparent.loc["accuracy_score"] == pytest.approx(1 - apparent.loc["error_rate"].item())
     assert apparent.loc["roc_auc_score"] == pytest.approx(apparent.loc["auc"].item())
     np.testing.assert_allclose(apparent.loc[["f1_score", "f1", "custom"]], f1_score(y, decided))
+
+
+def test_a_wrapped_auc_still_gets_scores(classes):
+    mine = {"ranks": lambda y, p: float(roc_auc_score(y, p)), "hits": lambda y, p: np.mean(y == p)}
+    ds = nbboot.validate(LOGISTIC, *classes(30), metric=mine, replicates=2, repeats=1, rng=0)
+    apparent = ds.estimates.loc["apparent"]
+    assert apparent.loc["ranks"] == pytest.approx(apparent.loc["auc"].item())
+    assert apparent.loc["hits"] == pytest.approx(1 - apparent.loc["error_rate"].item())
+
+
+def test_the_size_of_scores_decides_nothing(classes):
+    class Scaled(LinearSVC):
+        def __init__(self, size=1.0):
+            super().__init__()
+            self.size = size
+
+        def decision_function(self, X):
+            return self.size * super().decision_function(X)
+
+    ds = nbboot.select(
+        nbboot.Sweep(Scaled(), "size", [1e-3, 1, 1e3]), *classes(30), repeats=1, rng=0
+    )
+    np.testing.assert_allclose(ds.score, ds.score[:, [0, 0, 0]], rtol=1e-6)

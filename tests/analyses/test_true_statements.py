@@ -51,7 +51,8 @@ def test_guessing_among_even_classes_misses_half(rare):
 
 def test_scores_that_rank_well_are_a_signal(rare):
     ds = nbboot.validate(RidgeClassifier(), *rare, **FEW)
-    assert ds.improvement_interval[0] < 0 < figure(ds, "auc") - 0.9
+    assert ds.improvement_interval[0] > 0
+    assert figure(ds, "auc") > 0.9
     assert "no_signal" not in messages(ds)
     assert "By AUC, the model beats using no model." in ds.nbboot.verdict()
 
