@@ -66,4 +66,6 @@ def _fault(values: pd.Series) -> str | None:
     distinct = filled.astype(str).nunique()
     if distinct > len(filled) / 2:
         return f"holds text that names the rows ({distinct:,} values in {len(filled):,} rows)"
+    if len(filled) < len(values) / 2:  # remarks, for whose gaps most rows would be dropped
+        return f"holds text in only {len(filled):,} of {len(values):,} rows"
     return None

@@ -13,6 +13,7 @@ from nbboot import InputError
 from nbboot.data.prepare import prepare
 from nbboot.options import demos
 from nbboot.options.bootstrap import BootstrapRun
+from nbboot.options.columns import usable_inputs
 from nbboot.options.forest import ForestClassifier, ForestRegressor
 from nbboot.options.levels import parse_levels
 from nbboot.options.models import FAMILIES, named_model
@@ -294,3 +295,11 @@ def test_a_bootstrap_takes_an_own_statistic(own_module, parabola):
 def test_a_bad_bootstrap_option(options, message):
     with pytest.raises(InputError, match=message):
         BootstrapRun(column="v", **options).check()
+
+
+def test_a_column_of_remarks_costs_no_rows():
+    frame = pd.DataFrame({"x": range(20), "remark": ["checked"] * 6 + [None] * 14})
+    assert usable_inputs(frame, []) == (
+        ["x"],
+        ["Left out the column 'remark', which holds text in only 6 of 20 rows."],
+    )
