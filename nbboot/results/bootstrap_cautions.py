@@ -111,9 +111,9 @@ def _failed(ds: xr.Dataset, settings: Record, facts: Record) -> str:
     if not facts["failed_fits"]:
         return ""
     return (
-        f"The statistic failed on {facts['failed_fits']:,} of {facts['fits']:,} resamples "
-        f"({facts['first_error']}), which were left out. Make it work when rows repeat or are "
-        "absent, or use strata."
+        f"The statistic failed on {facts['failed_fits']:,} of {facts['fits']:,} resamples, which "
+        "were left out. Make it work when rows repeat or are absent, or use strata. The first "
+        "failure is under first_error in the result's facts."  # it can quote a cell
     )
 
 

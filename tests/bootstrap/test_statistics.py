@@ -225,3 +225,11 @@ def test_assess_labels():
     assert ds.estimate == 0.2
     assert abs(ds.se - np.sqrt(0.16 / 50)) < 4 * ds.se_mc
     assert ds.population.values.tolist() == ["nonparametric"]
+
+
+def test_a_failure_quotes_no_cell_in_what_is_shared():
+    people = pd.DataFrame({"name": ["Ann"] * 3 + ["Bo"] * 17, "age": range(20)})
+    with pytest.warns(FitWarning):
+        ds = bootstrap(people, lambda t: t.groupby("name").age.mean()["Ann"], replicates=99, rng=0)
+    assert "Ann" in facts_of(ds)["first_error"]
+    assert "Ann" not in {c.code: c.message for c in cautions(ds)}["failed_fits"]
