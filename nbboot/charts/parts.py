@@ -71,13 +71,16 @@ def split(result: Result) -> Figure:
     if result.has_choice:
         flag = {"type": "text", "text": [word, "↓"], "dy": -24, "fontWeight": "bold"}
         layers.append(layer(flag, {"focus": True}, x=x, y=also(y, "end")))
+    lower = ""
+    if "chosen" in result.ds and (totals < 0.9 * here).any():
+        lower = " The choice goes by held-out rows, where a shorter bar can do worse."
     return Figure(
         table,
         marks.chart(table, "Bias, variance and noise", layers),
         alt=f"Stacked bars of bias squared, variance and noise. For {result.model_phrase}: "
         f"{_spoken(result.parts[result.focus])}.",
         caption="A model that is too simple has bias; one that is too complex has variance. Noise "
-        "is the floor under both." + _shrunk_note(table),
+        f"is the floor under both.{lower}{_shrunk_note(table)}",
     )
 
 

@@ -225,3 +225,10 @@ def test_figures_near_zero_stay_clear_of_the_names(result):
     ds.estimates.loc["apparent", "rmse"] = 0
     sides = drawn(ds, "estimates").table.set_index("name")["side"]
     assert (sides["Training rows"], sides["No model"]) == ("right", "left")
+
+
+def test_the_split_says_why_the_shortest_bar_was_not_chosen(result, validate, table):
+    assert "shorter bar" not in drawn(result("regression"), "split").caption
+    ds = validate(nbboot.Polynomial([0, 12]), table(20), "effect")
+    assert ds.chosen == 0 and ds.expected_loss.mean("point").idxmin() == 12
+    assert "shorter bar" in drawn(ds, "split").caption
