@@ -233,7 +233,7 @@ def split_by_population(
 ) -> dict[str, np.ndarray]:
     """(level, part) at the inputs `at` under each population, keeping no cube."""
     noise, splits = pilot.noise(at, truth), {}
-    replicates = range(study.plan.side_replicates or study.plan.replicates)
+    replicates = range(study.plan.side_replicates)
     for name in names:
         draws, moments = draws_from(study, as_population(name), pilot, at), Moments()
         for _, values in study.refits.run(f"{name} split", study.fitter, draws, replicates):

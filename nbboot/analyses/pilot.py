@@ -80,8 +80,8 @@ def fit_pilot(
     if _memorises(own, sample) and np.isnan(own.held_out).any() and not alone:
         losses[0] = np.nan  # it has no honest value for the rows that were never held out
     result = contest_of(losses, study.units.take(rows), study.rounding)
-    # The best of many smoothers is flattered by luck, so the family keeps a near tie.
-    place = 0 if result.within(0.5)[0] else int(lowest(result.mean))
+    # The best of many smoothers is flattered by luck, so a tie goes to the stiffest entrant.
+    place = int(result.within(1).argmax())
     winner, error = entrants[place], float(result.mean[place])
 
     truth = winner.predict(sample.x) if winner.fitted is None else winner.fitted

@@ -76,7 +76,7 @@ def simulate(
         if check and rows < limits.MIN_ROWS:
             raise InputError(f"check=True needs n of at least {limits.MIN_ROWS}, and n={rows}.")
         cube.plan_cube(study, points)
-        study.expect(check * len(NAMES) * (plan.side_replicates or plan.replicates))
+        study.expect(check * len(NAMES) * plan.side_replicates)
 
         fitted = cube.fit_everywhere(study, points)
         known = cube.Surface(*(truth(z)[:, None] for z in (inputs, points.x, points.grid)))

@@ -57,7 +57,7 @@ class Plan:
             repeats=repeats,
             inner_repeats=min(repeats, 4) if slow else repeats,
             replicates=replicates,
-            side_replicates=0 if slow else min(replicates, 20 if large else 100),
+            side_replicates=min(replicates, 20 if large else 50 if slow else 100),
             bootstraps=min(replicates, 100) if large else replicates,
             learning_repeats=1 if slow else min(repeats, 3),
             most_left_out=200 if slow else 1_000,

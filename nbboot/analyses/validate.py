@@ -28,7 +28,7 @@ from nbboot.data.prepare import prepare
 from nbboot.engine.progress import ProgressOption
 from nbboot.engine.refits import Refits
 from nbboot.engine.runner import Engine
-from nbboot.models.adapter import as_family
+from nbboot.models.adapter import Single, as_family
 from nbboot.populations.choose import NAMES, Population, as_population
 from nbboot.populations.worlds import check_population
 from nbboot.results.schema import BOUNDS
@@ -117,8 +117,9 @@ class _Validation:
 
     @property
     def other_populations(self) -> list[str]:
-        others = [name for name in NAMES if name != self.population.name]
-        return others if self.study.plan.side_replicates else []
+        """None for an estimator that is fitted one resample at a time."""
+        batched = not isinstance(self.study.family, Single)
+        return [name for name in NAMES if batched and name != self.population.name]
 
     def run(self, preferences: Preferences) -> int:
         """Fill the draft and return the chosen level's place."""

@@ -106,7 +106,9 @@ def category(field: str, title: str | None, names: Sequence[str], across: bool =
         }
         axis |= {"labelSeparation": 6}
     scale = {"type": "band", "domain": list(names), "paddingInner": 0, "paddingOuter": 0}
-    return {"field": field, "type": "ordinal", "title": title, "scale": scale, "axis": axis}
+    # Without it, JupyterLab's Vega-Lite 5 joins a line's points alphabetically: 1, 10, 2.
+    as_given = {"type": "ordinal", "sort": None}
+    return {"field": field, "title": title, "scale": scale, "axis": axis} | as_given
 
 
 def also(axis: Spec, field: str) -> Spec:

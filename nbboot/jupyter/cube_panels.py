@@ -135,8 +135,7 @@ def dilemma(result: Result, level: int, ends: tuple[float, float]) -> Panel:
     values = np.column_stack([result.parts, result.parts.sum(axis=1)])
     names = axes.level_names(result)
     title = "Brier score" if result.has_classes else "Mean squared error"
-    # Vega-Lite 5, which draws the still chart, would join the levels in alphabetical order.
-    x, colour = axes.complexity(result) | {"sort": None}, marks.legend(_PARTS)
+    x, colour = axes.complexity(result), marks.legend(_PARTS)
     y = marks.number("y", title, ends, "log" if ends[0] > 0 else "linear")
     if ends[0] > 0:
         decades = np.arange(np.ceil(np.log10(ends[0])), np.log10(ends[1]))

@@ -61,7 +61,7 @@ class Description:
 class Fitter(ABC):
     """A family bound to one sample. It is pickled to workers."""
 
-    # A slow fitter gets fewer repeats and only the population that was asked for.
+    # A slow fitter gets fewer repeats and replicates.
     slow = False
     # The fit depends on `Resamples.seeds`, so part of its variance is due to the start.
     random_start = False

@@ -200,8 +200,12 @@ def more_data(result: Result) -> str:
         lead = "More data would help little"
     elif lower >= 0.05:
         lead = "More data would help"
+    elif gain >= 0.05:
+        lead = "More data may help"
+    elif upper < 0.25:
+        lead = "More data is unlikely to help much"
     else:
-        lead = "More data may help" if gain >= 0.05 else "More data is unlikely to help much"
+        lead = "It is unclear whether more data would help"
     return (
         f"{lead}: twice the rows would cut the {result.loss_name} by "
         f"{percent_with_range(gain, lower, upper)}."

@@ -143,23 +143,23 @@ def error_share(evidence: Evidence) -> Bounds:
 
 
 def ranking(evidence: Evidence) -> Bounds:
-    """For an AUC. Ranks vary a third as much as coin tosses at 0.5, and less toward 1."""
+    """For an AUC. Held-out ranks vary half as much as coin tosses at 0.5, and less toward 1."""
     sharpness = (2 * evidence.nested.value - 1) ** 2
     few = 1 + 1.2 / evidence.nested.trials
-    return _score_bounds(evidence, evidence.nested.trials * (3 + 2 * sharpness), (1.08 * few,) * 2)
+    return _score_bounds(evidence, evidence.nested.trials * (2 + 3 * sharpness), (1.08 * few,) * 2)
 
 
 def brier(evidence: Evidence) -> Bounds:
     """A score interval for a mean whose variance grows with it, as a count's does.
 
-    Part of one more miss is added, for the samples that hold no confident one.
+    Part of one more miss is added, for the samples that hold no confident one. The reach grows
+    where a few rows carry the score, as those of a rare class do.
     """
     nested, (low, high) = evidence.nested, evidence.span
     rows = nested.trials
-    squares = (nested.se * rows) ** 2 + np.array([0.1, 0.4])
-    down, up = (
-        (evidence.reach * np.array([1.0, 1.1])) ** 2 * squares / (nested.value * rows + 1) / rows
-    )
+    squares = (nested.se * rows) ** 2 + np.array([0.05, 0.24])
+    reach = evidence.reach * (np.array([1.0, 1.05]) + 0.7 * _relative(nested.se, nested.value))
+    down, up = reach**2 * squares / (nested.value * rows + 1) / rows
     return (
         low + down / 2 - np.sqrt(down * low + down**2 / 4),
         high + up / 2 + np.sqrt(up * high + up**2 / 4),

@@ -184,6 +184,12 @@ def test_a_networks_variance_divides_between_data_and_start(sine):
     assert ds.variance_data.sel(complexity=4).mean() == pytest.approx(8 / 60, rel=0.6)
 
 
+def test_a_network_is_validated_under_all_four_populations(sine):
+    ds = nbboot.validate(nbboot.Network([3]), *sine(40), folds=3, repeats=1, replicates=10, rng=0)
+    assert ds.population.values.tolist() == POPULATIONS
+    assert np.isfinite(ds.split).all()
+
+
 def test_many_rows_keep_a_sample_of_points(sine):
     x, y = sine(6_000)
     ds = nbboot.validate(nbboot.Polynomial([1, 8]), x, y, replicates=20, rng=0)

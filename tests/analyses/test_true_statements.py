@@ -54,6 +54,7 @@ def test_scores_that_rank_well_are_a_signal(rare):
     assert ds.improvement_interval[0] > 0
     assert figure(ds, "auc") > 0.9
     assert "no_signal" not in messages(ds)
+    ds["improvement_interval"][0] = -0.1
     assert "By AUC, the model beats using no model." in ds.nbboot.verdict()
 
 

@@ -46,6 +46,11 @@ def split_error(rng, noise):
     return np.abs(found - truth).sum(axis=1) / truth.sum(axis=1)
 
 
+def noise_ratio(rng, rows):
+    x, y = curve(sine)(rng, rows, None)
+    return nbboot.decompose(POLYNOMIAL, x, y, replicates=2, rng=rng).noise.mean().item()
+
+
 def shares_covered(rng, degree):
     x, y = curve(sine)(rng, 60, None)
     ds = nbboot.validate(nbboot.Polynomial(degree), x, y, replicates=200, repeats=1, rng=rng)
@@ -97,6 +102,7 @@ FIGURES = [
     ("The same: pure noise", np.mean, finds_degree, 0),
     ("Error of the split over the total error, sine, 100 rows", np.median, split_error, normal),
     ("The same, unequal noise", np.median, split_error, unequal),
+    ("Estimated noise over the true noise, sine, 30 rows", np.mean, noise_ratio, 30),
     ("95% ranges hold the true shares: sine, 60 rows, degree 3", np.mean, shares_covered, 3),
     ("The same, degree 7", np.mean, shares_covered, 7),
     ("The range holds the true gain: least squares, 60 rows, 2 inputs", np.mean, gain_covered, 2),
