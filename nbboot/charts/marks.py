@@ -118,7 +118,9 @@ def also(axis: Spec, field: str) -> Spec:
 
 def at(value: Any, axis: Spec) -> Spec:
     """A constant on the same axis."""
-    return {key: part for key, part in axis.items() if key != "field"} | {"datum": value}
+    return {key: part for key, part in axis.items() if key not in ("field", "sort")} | {
+        "datum": value
+    }
 
 
 def legend(colours: Mapping[str, str], field: str = "series") -> Spec:
