@@ -121,14 +121,15 @@ def nest(outer: CrossValidation) -> Nested:
 
 def _choose(outer: CrossValidation, losses: np.ndarray, known: np.ndarray) -> np.ndarray:
     """Each fold's level by the rule of `select`, from (fold, level, row) losses where `known`."""
-    losses = np.where(known[:, None], losses[:, outer.usable], 0)
+    losses = losses[:, outer.usable]
+    np.copyto(losses, 0, where=~known[:, None])
     if np.isnan(losses).any():
         # A level that fails is charged the worst loss of the others, so failing never pays.
         worst = np.fmax.reduce(losses, axis=1, keepdims=True)
         losses = np.where(np.isnan(losses), np.nan_to_num(worst), losses)
     units = outer.study.units
-    sizes = units.sums(known * 1.0)
-    result = contest(units.sums(losses), sizes, (sizes > 0) * 1.0, outer.study.rounding)
+    sizes, losses = units.sums(known * 1.0), units.sums(losses)
+    result = contest(losses, sizes, (sizes > 0) * 1.0, outer.study.rounding)
     return np.asarray(np.flatnonzero(outer.usable)[result.chosen])
 
 

@@ -232,14 +232,15 @@ def split_by_population(
     study: Study, pilot: Pilot, at: np.ndarray, truth: np.ndarray, names: list[str]
 ) -> dict[str, np.ndarray]:
     """(level, part) at the inputs `at` under each population, keeping no cube."""
-    noise, splits = pilot.noise(at, truth), {}
-    replicates = range(study.plan.side_replicates)
-    for name in names:
+    noise, replicates = pilot.noise(at, truth), range(study.plan.side_replicates)
+
+    def split(name: str) -> np.ndarray:
         draws, moments = draws_from(study, as_population(name), pilot, at), Moments()
         for _, values in study.refits.run(f"{name} split", study.fitter, draws, replicates):
             moments.add(values)
-        splits[name] = _parts(*moments.split(truth), noise)
-    return splits
+        return _parts(*moments.split(truth), noise)
+
+    return {name: split(name) for name in names}
 
 
 def put_split(draft: Draft, splits: dict[str, Any]) -> None:

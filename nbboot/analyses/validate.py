@@ -128,8 +128,8 @@ class _Validation:
         self._announce()
         fitted = cube.fit_everywhere(study, points)
         outer = cross_validate(study, study.folds, fitted.rows)
-        fill_selection(draft, outer, fitted.rows, preferences)
         chosen, headline = outer.chosen, Headline.measure(outer)
+        fill_selection(draft, outer, fitted.rows, preferences)
         self._performance(headline, (chosen, fitted.rows[chosen]))
 
         pilot = cube.find_pilot(study, pilot_source, fitted.rows, outer)
@@ -171,12 +171,13 @@ class _Validation:
     def _split(self, pilot: Pilot, fitted: cube.Surface) -> cube.Cube:
         draft, study, points = self.draft, self.study, self.points
         truth = cube.pilot_everywhere(pilot, points)
-        population, draws = cube.workable_draws(draft, study, self.population, pilot, fitted)
-        noise = pilot.noise(points.x, truth.points)
-        filled = cube.fill_cube(draft, study, draws, points, (fitted, truth), noise)
+        # First, so that their pools of new inputs are gone before the cube takes its memory.
         splits = cube.split_by_population(
             study, pilot, points.x, truth.points, self.other_populations
         )
+        population, draws = cube.workable_draws(draft, study, self.population, pilot, fitted)
+        noise = pilot.noise(points.x, truth.points)
+        filled = cube.fill_cube(draft, study, draws, points, (fitted, truth), noise)
         cube.put_split(draft, splits | {population.name: filled.parts})
         cube.describe_pilot(draft, study, pilot, population)
         return filled

@@ -18,10 +18,10 @@ def _continuous(sample: Sample) -> np.ndarray:
     return np.asarray(sample.layout.numeric & between)
 
 
-def _correlated(noise: np.ndarray, values: np.ndarray) -> np.ndarray:
-    """Give independent unit `noise` the second moments of the rows of `values`."""
+def _root_moments(values: np.ndarray) -> np.ndarray:
+    """The matrix that gives independent unit noise the second moments of these rows."""
     spread, axes = np.linalg.eigh(values.T @ values / len(values))
-    return np.asarray(noise @ ((axes * np.sqrt(spread.clip(0))) @ axes.T))
+    return np.asarray((axes * np.sqrt(spread.clip(0))) @ axes.T)
 
 
 def fitted_inputs(
@@ -31,27 +31,37 @@ def fitted_inputs(
 
     Rows of one unit are as alike as they are in the sample. Labels keep their observed shares.
     """
-    x, ordered = sample.x, np.sort(sample.x, axis=0)
-    rows, width = x.shape
-    ranks = [
-        np.searchsorted(known, column) + np.searchsorted(known, column, side="right")
-        for known, column in zip(ordered.T, x.T, strict=True)
-    ]
-    scores = ndtri(np.transpose(ranks) / (2 * rows))
-    scores -= scores.mean(axis=0)
-    scores /= np.where(scores.std(axis=0) > 0, scores.std(axis=0), 1)
-    shared = (units.sums(scores.T) / units.sizes).T[units.codes]
-    z = _correlated(rng.standard_normal((copies, units.count, width)), shared)[:, units.codes]
-    if units.count < rows:
-        z += _correlated(rng.standard_normal(z.shape), scores - shared)
-    drawn = ndtr(z)
+    rows = len(sample)
+    drawn = _correlated_scores(sample.x, units, copies, rng)
+    ndtr(drawn, out=drawn)
     for place, continuous in enumerate(_continuous(sample)):
-        shares, known = drawn[..., place], ordered[:, place]
+        shares, known = drawn[..., place], np.sort(sample.x[:, place])
         if continuous:
             shares[:] = _beta_quantiles(known, shares)
         else:
             shares[:] = known[np.minimum(shares * rows, rows - 1).astype(int)]
-    return np.asarray(drawn)
+    return drawn
+
+
+def _correlated_scores(
+    x: np.ndarray, units: Units, copies: int, rng: np.random.Generator
+) -> np.ndarray:
+    """Normal draws that go together as the inputs' normal scores do, within and between units."""
+    own, shared = np.empty(x.shape), np.empty(x.shape)
+    for place, column in enumerate(x.T):
+        _, codes, ties = np.unique(column, return_inverse=True, return_counts=True)
+        score = ndtri((ties.cumsum() - ties / 2) / len(x))[codes]
+        score = (score - score.mean()) / (score.std() or 1)
+        shared[:, place] = (units.sums(score) / units.sizes)[units.codes]
+        own[:, place] = score - shared[:, place]
+    within, between = _root_moments(own), _root_moments(shared)
+    del own, shared
+    drawn = np.empty((copies, *x.shape))
+    for copy in drawn:
+        copy[:] = (rng.standard_normal((units.count, x.shape[1])) @ between)[units.codes]
+        if units.count < len(x):
+            copy += rng.standard_normal(x.shape) @ within
+    return drawn
 
 
 def _beta_quantiles(ordered: np.ndarray, shares: np.ndarray) -> np.ndarray:
@@ -73,13 +83,16 @@ def jittered_inputs(
     moving = _continuous(sample)
     if not moving.any():
         return drawn
-    x = sample.x[:, moving]
-    z = (x - x.mean(axis=0)) / x.std(axis=0)
+    z = sample.x[:, moving]
+    low, high, mean, spread = z.min(axis=0), z.max(axis=0), z.mean(axis=0), z.std(axis=0)
+    z -= mean
+    z /= spread
     width = automatic_bandwidth(z) if population.bandwidth is None else population.bandwidth
-    low, high, span = x.min(axis=0), x.max(axis=0), np.ptp(z, axis=0)
-    for copy in drawn:
-        moved = z + width * _correlated(kernel_noise(population.kernel, rng, z.shape), z)
+    root, rows = width * _root_moments(z), drawn.reshape(-1, drawn.shape[-1])
+    for block in np.array_split(rows, 1 + rows.size // 2**18):
+        moved = block[:, moving] - mean
+        moved += kernel_noise(population.kernel, rng, moved.shape) @ root * spread
         moved /= np.sqrt(1 + population.shrink * width**2)
-        inside = 1 - np.abs((moved - z.min(axis=0)) / span % 2 - 1)
-        copy[:, moving] = np.minimum(low + inside * (high - low), high)
+        inside = 1 - np.abs((moved + (mean - low)) / (high - low) % 2 - 1)
+        block[:, moving] = np.minimum(low + inside * (high - low), high)
     return drawn

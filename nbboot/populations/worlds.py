@@ -91,13 +91,14 @@ def make_world(population: Any, sample: Sample, truth: Truth, rng: np.random.Gen
     if isinstance(population, ModelBased):
         residuals = truth.residuals if population.leverage else sample.y - truth.fitted[:, 0]
         return ModelWorld(truth.fitted, residuals, population.errors, errors)
-    copies = max(3, POOL_ROWS // len(sample))
+    copies = max(2, POOL_ROWS // len(sample))
     if isinstance(population, Smoothed):
         pool = jittered_inputs(sample, population, copies, rng)
     else:
         pool = fitted_inputs(sample, units, copies, rng)
     flat = pool.reshape(-1, pool.shape[-1])
-    values = truth.predict(flat)
+    blocks = np.array_split(flat, 1 + flat.size // 2**19)
+    values = np.concatenate([truth.predict(block) for block in blocks])
     pooled = values.reshape(*pool.shape[:2], -1)
     if isinstance(population, Smoothed):
         rows = row_sampler(sample, Nonparametric(), 0)

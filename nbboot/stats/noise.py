@@ -7,6 +7,7 @@ import numpy as np
 # Mean deviance times rows that a pattern must gain over constant noise to be believed.
 EVIDENCE = 8.0
 MIN_WINDOW = 12
+MOST_ROWS = 20_000
 TOWARD_MEAN = 0.05
 
 
@@ -24,12 +25,14 @@ class NoiseCurve:
 
 def fit_noise(columns: np.ndarray, residuals: np.ndarray) -> NoiseCurve:
     """A moving mean of the squared residuals along the column that predicts them best."""
-    rows, mean = len(residuals), float(np.mean(residuals**2))
+    mean, stride = float(np.mean(residuals**2)), 1 + len(residuals) // MOST_ROWS
+    columns, residuals = columns[::stride], residuals[::stride]
+    rows, scale = len(residuals), np.mean(residuals**2)
     curve = NoiseCurve(0, np.zeros(1), np.array([mean]))
-    if not mean or rows < 2 * MIN_WINDOW:
+    if not scale or rows < 2 * MIN_WINDOW:
         return curve
     order = np.argsort(columns.T, axis=1, kind="stable")
-    squares = (residuals**2 / mean)[order]
+    squares = (residuals**2 / scale)[order]
     totals = np.pad(squares.cumsum(axis=1), ((0, 0), (1, 0)))
     best = 1 - EVIDENCE / rows
     for window in sorted({max(MIN_WINDOW, rows // parts) for parts in (3, 6, 12)}):
