@@ -15,7 +15,7 @@ from nbboot.analyses.cross_validation import CrossValidation
 from nbboot.analyses.study import Study
 from nbboot.data.sample import Sample
 from nbboot.stats import smoothers
-from nbboot.stats.calibration import logistic_line
+from nbboot.stats.calibration import log_odds, logistic_line
 from nbboot.stats.choice import contest_of, lowest
 from nbboot.stats.decomposition import all_classes, squared_loss
 from nbboot.stats.noise import NoiseCurve, fit_noise
@@ -73,6 +73,8 @@ def fit_pilot(
     """`fitted` is the family's fit to all rows. With `alone`, only its levels compete."""
     sample, targets = study.sample, study.sample.targets()
     own = _best_level(study, fitted, folds)
+    if sample.has_classes and not alone:
+        own = _calibrated(own, targets)
     entrants = [own] if alone else [own, *_flexible(study)]
     held_out = np.stack([entrant.held_out for entrant in entrants])
     rows = ~np.isnan(held_out[..., 0]).any(axis=0)
@@ -120,7 +122,7 @@ def _best_level(study: Study, fitted: np.ndarray, folds: CrossValidation | None)
     place, calls = int(lowest(errors)), count()
     name = study.family.name
     if len(study.levels) > 1:
-        name += f" with {study.family.level_name} {study.levels[place]}"
+        name += f" with {study.family.level_name} {str(study.levels[place]).removesuffix('.0')}"
 
     def predict(x: np.ndarray) -> np.ndarray:
         stage = f"{study.name}pilot {next(calls)}"
@@ -130,6 +132,17 @@ def _best_level(study: Study, fitted: np.ndarray, folds: CrossValidation | None)
 
     leverage = None if smoother is None else smoother.leverage[place]
     return Candidate(name, predict, held_out[place], fitted[place], leverage)
+
+
+def _calibrated(candidate: Candidate, targets: np.ndarray) -> Candidate:
+    """Noise is p(1 - p), which timid probabilities would overstate and bold ones understate."""
+    link = _calibrator(log_odds(candidate.held_out), targets)
+    return Candidate(
+        f"{candidate.name}, recalibrated",
+        lambda x: link(log_odds(candidate.predict(x))),
+        link(log_odds(candidate.held_out)),
+        None if candidate.fitted is None else link(log_odds(candidate.fitted)),
+    )
 
 
 def _flexible(study: Study) -> Iterator[Candidate]:

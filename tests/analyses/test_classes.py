@@ -146,3 +146,10 @@ def test_the_size_of_scores_decides_nothing(classes):
         nbboot.Sweep(Scaled(), "size", [1e-3, 1, 1e3]), *classes(30), repeats=1, rng=0
     )
     np.testing.assert_allclose(ds.score, ds.score[:, [0, 0, 0]], rtol=1e-6)
+
+
+def test_a_timid_model_does_not_inflate_the_noise(classes):
+    x, y = classes(600, slope=3)
+    chance = expit(3 * x[:, 0])
+    ds = nbboot.decompose(nbboot.Logistic([20]), x, y, replicates=20, rng=0)
+    assert ds.noise.mean() == pytest.approx(np.mean(chance * (1 - chance)), abs=0.015)
