@@ -8,8 +8,9 @@ import numpy as np
 
 from nbboot.analyses.bootstrap_statistic import Statistic
 from nbboot.data.limits import require_memory
-from nbboot.engine.runner import Arrays, Engine, Stage
+from nbboot.engine.runner import Engine
 from nbboot.engine.seeds import Stream, block_size
+from nbboot.engine.stage import Arrays, Stage
 from nbboot.errors import InputError
 from nbboot.populations.enumeration import Enumeration
 from nbboot.populations.observed import Drawn, Source

@@ -13,7 +13,8 @@ from nbboot.analyses.bootstrap_parameter import (
     wild_misses_spread,
 )
 from nbboot.analyses.bootstrap_shape import Shape, find_shape, linear_influence
-from nbboot.engine.runner import Arrays, Engine
+from nbboot.engine.runner import Engine
+from nbboot.engine.stage import Arrays
 from nbboot.populations.enumeration import Enumeration, enumerate_samples
 from nbboot.populations.model_source import RegressionSource
 from nbboot.populations.row_source import KnownSource, RowSource

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from nbboot.analyses.bootstrap_draws import Plan, join, run_stage
-from nbboot.engine.runner import Arrays, Engine, Stage
+from nbboot.engine.runner import Engine
 from nbboot.engine.seeds import block_size
+from nbboot.engine.stage import Arrays, Stage
 from nbboot.populations.model_source import RegressionSource
 from nbboot.populations.observed import Drawn, Source
 from nbboot.populations.row_source import RowSource

@@ -8,8 +8,9 @@ from typing import Any, Protocol
 import numpy as np
 
 from nbboot.data.resamples import Resamples
-from nbboot.engine.runner import Arrays, Engine, Stage, chunk_size
+from nbboot.engine.runner import Engine
 from nbboot.engine.seeds import Stream, block_size
+from nbboot.engine.stage import Arrays, Stage, chunk_size
 from nbboot.errors import FitWarning
 from nbboot.models.family import Fitter
 from nbboot.populations.worlds import World

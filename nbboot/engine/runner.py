@@ -10,10 +10,7 @@ from nbboot.engine.blas import one_blas_thread
 from nbboot.engine.checkpoint import Checkpoint
 from nbboot.engine.progress import Progress, ProgressOption
 from nbboot.engine.seeds import Stream, resolve_seed
-from nbboot.engine.stage import CHUNK_BYTES as CHUNK_BYTES
-from nbboot.engine.stage import Arrays as Arrays
-from nbboot.engine.stage import Stage as Stage
-from nbboot.engine.stage import chunk_size as chunk_size
+from nbboot.engine.stage import Arrays, Stage
 from nbboot.engine.workers import find_workers
 from nbboot.errors import InputError
 

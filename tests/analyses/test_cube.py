@@ -5,7 +5,7 @@ import xarray as xr
 from sklearn.neighbors import KNeighborsRegressor
 
 import nbboot
-from nbboot.engine import runner
+from nbboot.engine import stage
 from nbboot.results.schema import facts_of
 
 POPULATIONS = ["nonparametric", "parametric", "smoothed", "model"]
@@ -142,8 +142,11 @@ def test_chunks_and_workers_change_no_draw(sine, population, monkeypatch):
 
     whole = run(replicates=300)
     np.testing.assert_allclose(run(replicates=200), whole[:200], atol=1e-9)
-    monkeypatch.setattr(runner, "CHUNK_BYTES", 70_000)
-    np.testing.assert_allclose(run(replicates=300, n_jobs=2), whole, atol=1e-9)
+    monkeypatch.setattr(stage, "CHUNK_BYTES", 70_000)
+    steps = []
+    cut_up = run(replicates=300, n_jobs=2, progress=lambda done, total: steps.append(done))
+    np.testing.assert_allclose(cut_up, whole, atol=1e-9)
+    assert len(steps) > 15
 
 
 @pytest.mark.parametrize("population", ["parametric", "smoothed"])

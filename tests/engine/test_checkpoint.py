@@ -10,7 +10,8 @@ import xarray as xr
 
 import nbboot
 from nbboot.engine import checkpoint, fingerprint
-from nbboot.engine.runner import Engine, Stage
+from nbboot.engine.runner import Engine
+from nbboot.engine.stage import Stage
 from nbboot.results.schema import facts_of, settings_of
 from tests.engine.slow_models import Cargo, Line, data, look_up, traces, wait_until
 

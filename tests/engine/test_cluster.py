@@ -12,7 +12,8 @@ from distributed import Client, LocalCluster
 import nbboot
 from nbboot.engine import cluster as clusters
 from nbboot.engine.cluster import on_cluster
-from nbboot.engine.runner import Engine, Stage
+from nbboot.engine.runner import Engine
+from nbboot.engine.stage import Stage
 from tests.engine.slow_models import Cargo, Line, data, look_up, traces, wait_until
 
 pytestmark = pytest.mark.filterwarnings("ignore::nbboot.FitWarning")
