@@ -17,39 +17,43 @@ if TYPE_CHECKING:
     from nbboot.analyses.select import select as select
     from nbboot.analyses.simulate import simulate as simulate
     from nbboot.analyses.validate import validate as validate
-    from nbboot.data.table import read_table as read_table
-    from nbboot.jupyter.app import app as app
+    from nbboot.jupyter.app.screen import app as app
     from nbboot.jupyter.extension import load_ipython_extension as load_ipython_extension
     from nbboot.jupyter.playground import playground as playground
-    from nbboot.models.adapter import Sweep as Sweep
     from nbboot.models.constant import Constant as Constant
-    from nbboot.models.logistic import Logistic as Logistic
+    from nbboot.models.linear.logistic import Logistic as Logistic
+    from nbboot.models.linear.polynomial import Linear as Linear
+    from nbboot.models.linear.polynomial import Polynomial as Polynomial
+    from nbboot.models.linear.ridge import Ridge as Ridge
+    from nbboot.models.linear.spline import Spline as Spline
     from nbboot.models.neighbors import Neighbors as Neighbors
-    from nbboot.models.network import Network as Network
-    from nbboot.models.polynomial import Linear as Linear
-    from nbboot.models.polynomial import Polynomial as Polynomial
-    from nbboot.models.ridge import Ridge as Ridge
-    from nbboot.models.spline import Spline as Spline
+    from nbboot.models.network.family import Network as Network
+    from nbboot.models.user.sweep import Sweep as Sweep
     from nbboot.populations.model_based import ModelBased as ModelBased
     from nbboot.populations.nonparametric import Nonparametric as Nonparametric
     from nbboot.populations.parametric import Parametric as Parametric
     from nbboot.populations.smoothed import Smoothed as Smoothed
     from nbboot.report.mail import send as send
     from nbboot.results.storage import load as load
+    from nbboot.tables.read import read_table as read_table
 
 __version__ = version("nbboot")
 
 # Each name is imported on first use, so that a command pays only for what it runs.
 _HOMES = {
     "Constant": "models.constant",
-    "Linear": "models.polynomial",
-    "Polynomial": "models.polynomial",
-    "Ridge": "models.ridge",
-    "Spline": "models.spline",
-    "Logistic": "models.logistic",
+    "Linear": "models.linear.polynomial",
+    "Polynomial": "models.linear.polynomial",
+    "Ridge": "models.linear.ridge",
+    "Spline": "models.linear.spline",
+    "Logistic": "models.linear.logistic",
     "Neighbors": "models.neighbors",
-    "Network": "models.network",
-    "Sweep": "models.adapter",
+    "Network": "models.network.family",
+    "Auto": "models.auto.family",
+    "Torch": "models.torch.family",
+    "Candidates": "models.user.candidates",
+    "Family": "models.family",
+    "Sweep": "models.user.sweep",
     "Nonparametric": "populations.nonparametric",
     "Parametric": "populations.parametric",
     "Smoothed": "populations.smoothed",
@@ -62,9 +66,9 @@ _HOMES = {
     "validate": "analyses.validate",
     "compare": "analyses.compare",
     "load": "results.storage",
-    "read_table": "data.table",
+    "read_table": "tables.read",
     "send": "report.mail",
-    "app": "jupyter.app",
+    "app": "jupyter.app.screen",
     "playground": "jupyter.playground",
     "load_ipython_extension": "jupyter.extension",
 }

@@ -19,20 +19,20 @@ class Accessor:
 
     def verdict(self) -> str:
         """What the result means, in a few plain sentences."""
-        from nbboot.results.findings import verdict
+        from nbboot.topics.findings import verdict
 
         return verdict(self._ds)
 
     @property
     def cautions(self) -> list[Caution]:
         """Reasons for doubt, each with a `code` and a `message` that names the remedy."""
-        from nbboot.results.findings import cautions
+        from nbboot.topics.findings import cautions
 
         return cautions(self._ds)
 
     def summary(self) -> pd.DataFrame:
         """The main figures as a table."""
-        from nbboot.results.findings import summary
+        from nbboot.topics.findings import summary
 
         return summary(self._ds)
 

@@ -65,7 +65,7 @@ def demo(name: str, **options: Any) -> None:
 @click.option("--n-jobs", metavar="N", help="Runs at a time; by default one a core, up to 8.")
 def batch(runs: Path, output: Path | None, n_jobs: str | None) -> None:
     """Write the reports that a file lists, and an index of them."""
-    from nbboot.report.batch import run_batch
+    from nbboot.report.batch.run import run_batch
 
     folder = output or Path(f"{runs.stem}-reports")
     rows = run_batch(runs, folder, kinds.workers("n_jobs", n_jobs) if n_jobs else None, say)
@@ -95,7 +95,7 @@ def send(page: str, more: tuple[str, ...], to: tuple[str, ...], eml: str | None)
 @click.option("--allow-root", is_flag=True, help="Start even as root, as in a container.")
 def lab(folder: Path, port: int | None, no_browser: bool, allow_root: bool) -> None:
     """Copy the tutorials into a folder, and open JupyterLab there."""
-    from nbboot.report.lab import copy_tutorials, open_lab, require_lab
+    from nbboot.report.notebook.lab import copy_tutorials, open_lab, require_lab
 
     require_lab()
     copied = copy_tutorials(folder)
@@ -109,22 +109,22 @@ def lab(folder: Path, port: int | None, no_browser: bool, allow_root: bool) -> N
 @click.option("-o", "--output", metavar="FILE", type=A_PATH, help="[default: KIND.ipynb]")
 def notebook(kind: str, output: Path | None) -> None:
     """Copy a report notebook, to extend and pass to --notebook."""
-    from nbboot.report.lab import copy_notebook
+    from nbboot.report.notebook.lab import copy_notebook
 
     say(f"Wrote {copy_notebook(f'{kind}.ipynb', output)}")
 
 
 def _produce(run: Run) -> None:
-    from nbboot.report import outcome, production
+    from nbboot.report import printing, production
     from nbboot.report.destination import Destination
 
     production.check(run)
     say(f"Working on {run.table} ...")
     ds, destination = production.produce(run), Destination.of(run)
-    for note in outcome.notes(ds):
+    for note in printing.notes(ds):
         say(note)
     click.echo(
-        json.dumps(outcome.as_record(ds), allow_nan=False) if run.json else outcome.as_text(ds)
+        json.dumps(printing.as_record(ds), allow_nan=False) if run.json else printing.as_text(ds)
     )
     say(f"Wrote {destination.page}. The .nc and .ipynb beside it are as private as the table.")
     if run.email:

@@ -8,17 +8,17 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from nbboot.analyses.bootstrap_design import read_design
-from nbboot.analyses.bootstrap_run import Request, run
-from nbboot.analyses.bootstrap_statistic import CallableStatistic, NamedStatistic, Statistic
-from nbboot.data.arguments import one_of
+from nbboot.checks.arguments import one_of
 from nbboot.data.prepare import is_name
 from nbboot.engine.progress import ProgressOption
 from nbboot.engine.runner import Engine
 from nbboot.errors import InputError
 from nbboot.populations.choose import Population, as_population
 from nbboot.populations.observed import Drawn, Observed
-from nbboot.stats.statistics import ERROR_METRICS
+from nbboot.statistic.design import read_design
+from nbboot.statistic.function import CallableStatistic, NamedStatistic, Statistic
+from nbboot.statistic.run import Request, run
+from nbboot.stats.bootstrap.statistics import ERROR_METRICS
 
 
 def assess(

@@ -7,16 +7,16 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from nbboot.analyses.bootstrap_design import Design, read_design
-from nbboot.analyses.bootstrap_run import Request, run
-from nbboot.analyses.bootstrap_statistic import NamedStatistic, Statistic, as_statistic
 from nbboot.engine.progress import ProgressOption
 from nbboot.engine.runner import Engine
 from nbboot.populations.choose import Population, as_population
 from nbboot.populations.model_based import ModelBased
 from nbboot.populations.model_source import target_place
 from nbboot.populations.observed import Observed
-from nbboot.stats.statistics import STATISTICS
+from nbboot.statistic.design import Design, read_design
+from nbboot.statistic.function import NamedStatistic, Statistic, as_statistic
+from nbboot.statistic.run import Request, run
+from nbboot.stats.bootstrap.statistics import STATISTICS
 
 
 def bootstrap(

@@ -7,10 +7,18 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from nbboot.analyses.cross_validation import CrossValidation, cross_validate, inner_fits
-from nbboot.analyses.draft import Draft, describe_model
-from nbboot.analyses.estimates import baseline_value
-from nbboot.analyses.headline import (
+from nbboot.checks.arguments import fraction
+from nbboot.data.prepare import prepare
+from nbboot.engine.progress import ProgressOption
+from nbboot.engine.refits import Refits
+from nbboot.engine.runner import Engine
+from nbboot.errors import InputError
+from nbboot.models.user.adapter import as_family
+from nbboot.results.schema import BOUNDS
+from nbboot.stats.metrics import Metric
+from nbboot.study.cross_validation import CrossValidation, cross_validate, inner_fits
+from nbboot.study.draft import Draft, describe_model
+from nbboot.study.headline import (
     Headline,
     asked_metric,
     check_threshold,
@@ -18,16 +26,9 @@ from nbboot.analyses.headline import (
     unavailable,
     with_rmse,
 )
-from nbboot.analyses.study import Checkpoint, Plan, Study
-from nbboot.data.arguments import fraction
-from nbboot.data.prepare import prepare
-from nbboot.engine.progress import ProgressOption
-from nbboot.engine.refits import Refits
-from nbboot.engine.runner import Engine
-from nbboot.errors import InputError
-from nbboot.models.adapter import as_family
-from nbboot.results.schema import BOUNDS
-from nbboot.stats.metrics import Metric
+from nbboot.study.plan import Plan
+from nbboot.study.study import Checkpoint, Study
+from nbboot.topics.error.estimates import baseline_value
 
 
 def compare(
@@ -68,7 +69,7 @@ def compare(
     fitters = {name: family.bind(sample) for name, family in families.items()}
     for name, fitter in fitters.items():
         check_threshold(threshold, families[name], fitter.output)
-    plan = Plan.choose(len(sample), any(fitter.slow for fitter in fitters.values()), folds, repeats)
+    plan = Plan.choose(list(fitters.values()), folds, repeats)
     # Every model is scored on the same repeats, whether or not it has a level to choose.
     plan = replace(
         plan, repeats=repeats or plan.inner_repeats, inner_repeats=repeats or plan.inner_repeats

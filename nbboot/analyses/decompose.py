@@ -4,17 +4,18 @@ from typing import Any
 
 import xarray as xr
 
-from nbboot.analyses import cube
-from nbboot.analyses.draft import Draft
-from nbboot.analyses.points import encode_points
-from nbboot.analyses.study import Checkpoint, Plan, Study
 from nbboot.data.prepare import prepare
 from nbboot.engine.progress import ProgressOption
 from nbboot.engine.refits import Refits
 from nbboot.engine.runner import Engine
-from nbboot.models.adapter import as_family
+from nbboot.models.user.adapter import as_family
 from nbboot.populations.choose import Population, as_population
 from nbboot.populations.worlds import check_population
+from nbboot.study.draft import Draft
+from nbboot.study.plan import Plan
+from nbboot.study.points import encode_points
+from nbboot.study.study import Checkpoint, Study
+from nbboot.topics.split import compute as cube
 
 
 def decompose(
@@ -52,7 +53,7 @@ def decompose(
     )
     check_population(source, sample)
     given, fitter = encode_points(sample, at), family.bind(sample)
-    plan = Plan.choose(len(sample), fitter.slow, replicates=replicates)
+    plan = Plan.choose([fitter], replicates=replicates)
     identity = ("decompose", sample.fingerprint(), family, source, given, plan)
     with Engine(rng, n_jobs, progress, checkpoint, identity) as engine:
         study, draft = Study(family, fitter, Refits(engine), plan), Draft(sample)

@@ -4,15 +4,22 @@ from typing import Any
 
 import xarray as xr
 
-from nbboot.analyses.cross_validation import cross_validate
-from nbboot.analyses.draft import Draft
-from nbboot.analyses.selection import Holdout, Preferences, Prior, fill_selection, left_out_fits
-from nbboot.analyses.study import Checkpoint, Plan, Study
 from nbboot.data.prepare import prepare
 from nbboot.engine.progress import ProgressOption
 from nbboot.engine.refits import Refits
 from nbboot.engine.runner import Engine
-from nbboot.models.adapter import as_family
+from nbboot.models.user.adapter import as_family
+from nbboot.study.cross_validation import cross_validate
+from nbboot.study.draft import Draft
+from nbboot.study.plan import Plan
+from nbboot.study.study import Checkpoint, Study
+from nbboot.topics.complexity.compute import (
+    Holdout,
+    Preferences,
+    Prior,
+    fill_selection,
+    left_out_fits,
+)
 
 
 def select(
@@ -56,7 +63,7 @@ def select(
         kept = Holdout.draw(sample, holdout, engine.stream("holdout"))
         fitter = family.bind(kept.training)
         preferences = Preferences.check(penalty, prior, fitter.levels)
-        plan = Plan.choose(len(kept.training), fitter.slow, folds, repeats)
+        plan = Plan.choose([fitter], folds, repeats)
         study, draft = Study(family, fitter, Refits(engine), plan), Draft(sample)
         study.expect(1 + len(study.folds.splits) + left_out_fits(study))
 

@@ -7,22 +7,24 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from nbboot.analyses import cube
-from nbboot.analyses.draft import Draft
-from nbboot.analyses.points import Points, encode_points
-from nbboot.analyses.study import Checkpoint, Plan, Study
-from nbboot.data import limits
-from nbboot.data.arguments import number, whole
+from nbboot.checks import limits
+from nbboot.checks.arguments import number, whole
+from nbboot.checks.columns import check_finite
+from nbboot.checks.limits import LARGEST
 from nbboot.data.layout import Layout, as_frame
-from nbboot.data.prepare import LARGEST, check_finite
 from nbboot.data.sample import Sample
 from nbboot.engine.progress import ProgressOption
 from nbboot.engine.refits import Refits
 from nbboot.engine.runner import Engine
 from nbboot.errors import InputError
-from nbboot.models.adapter import as_family
+from nbboot.models.user.adapter import as_family
 from nbboot.populations.choose import NAMES
 from nbboot.populations.worlds import KnownWorld
+from nbboot.study.draft import Draft
+from nbboot.study.plan import Plan
+from nbboot.study.points import Points, encode_points
+from nbboot.study.study import Checkpoint, Study
+from nbboot.topics.split import compute as cube
 
 POINTS = 100
 
@@ -70,7 +72,7 @@ def simulate(
         y = truth(inputs) + spread(inputs) * first.standard_normal(rows)
         sample = Sample(inputs, y, layout, np.arange(rows))
         fitter = family.bind(sample)
-        plan = Plan.choose(rows, fitter.slow, replicates=replicates)
+        plan = Plan.choose([fitter], replicates=replicates)
         study, draft = Study(family, fitter, Refits(engine), plan), Draft(sample)
         points = _points(study, encode_points(sample, at), box)
         if check and rows < limits.MIN_ROWS:

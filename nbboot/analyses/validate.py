@@ -6,11 +6,21 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from nbboot.analyses import cube, trust
-from nbboot.analyses.cross_validation import cross_validate, inner_fits
-from nbboot.analyses.draft import Draft
-from nbboot.analyses.estimates import bootstrap_fits, fill_estimates, memorises
-from nbboot.analyses.headline import (
+from nbboot.checks.arguments import fraction
+from nbboot.data.prepare import prepare
+from nbboot.engine.progress import ProgressOption
+from nbboot.engine.refits import Refits
+from nbboot.engine.runner import Engine
+from nbboot.models.user.adapter import Single, as_family
+from nbboot.populations.choose import NAMES, Population, as_population
+from nbboot.populations.worlds import check_population
+from nbboot.results.schema import BOUNDS
+from nbboot.stats.decomposition import share_ranges, squared_loss
+from nbboot.stats.error_interval import critical_value
+from nbboot.stats.metrics import Metric
+from nbboot.study.cross_validation import cross_validate, inner_fits
+from nbboot.study.draft import Draft
+from nbboot.study.headline import (
     Headline,
     asked_metric,
     check_threshold,
@@ -18,23 +28,21 @@ from nbboot.analyses.headline import (
     unavailable,
     with_rmse,
 )
-from nbboot.analyses.learning import fill_learning, learning_fits
-from nbboot.analyses.pilot import Pilot
-from nbboot.analyses.points import Points, encode_points
-from nbboot.analyses.selection import Holdout, Preferences, Prior, fill_selection, left_out_fits
-from nbboot.analyses.study import Checkpoint, Plan, Study
-from nbboot.data.arguments import fraction
-from nbboot.data.prepare import prepare
-from nbboot.engine.progress import ProgressOption
-from nbboot.engine.refits import Refits
-from nbboot.engine.runner import Engine
-from nbboot.models.adapter import Single, as_family
-from nbboot.populations.choose import NAMES, Population, as_population
-from nbboot.populations.worlds import check_population
-from nbboot.results.schema import BOUNDS
-from nbboot.stats.decomposition import share_ranges, squared_loss
-from nbboot.stats.error_interval import critical_value
-from nbboot.stats.metrics import Metric
+from nbboot.study.pilot import Pilot
+from nbboot.study.plan import Plan
+from nbboot.study.points import Points, encode_points
+from nbboot.study.study import Checkpoint, Study
+from nbboot.topics.complexity.compute import (
+    Holdout,
+    Preferences,
+    Prior,
+    fill_selection,
+    left_out_fits,
+)
+from nbboot.topics.error.estimates import bootstrap_fits, fill_estimates, memorises
+from nbboot.topics.learning.compute import fill_learning, learning_fits
+from nbboot.topics.split import compute as cube
+from nbboot.topics.trust import compute as trust
 
 
 def validate(
@@ -89,7 +97,7 @@ def validate(
         check_population(source, kept.training)
         fitter = family.bind(kept.training)
         check_threshold(threshold, family, fitter.output)
-        plan = Plan.choose(len(kept.training), fitter.slow, folds, repeats, replicates)
+        plan = Plan.choose([fitter], folds, repeats, replicates)
         study, draft = Study(family, fitter, Refits(engine), plan), Draft(sample)
         draft.note_dependence(groups, time)
         draft.settings.update(confidence=confidence, metric=asked_metric(metric))

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 from nbboot.charts import marks
 from nbboot.charts.figure import Spec
-from nbboot.results.reading import Result
 from nbboot.results.wording import name_of
+from nbboot.topics.reading import Result
 
 DAY_MS = 86_400_000
 

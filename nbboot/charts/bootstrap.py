@@ -13,7 +13,7 @@ from nbboot.results.bootstrap_findings import INTERVAL_NAMES, quantity, rounded
 from nbboot.results.bootstrap_intervals import components, distribution_of
 from nbboot.results.numbers import confidence_text, rough
 from nbboot.results.schema import facts_of, settings_of
-from nbboot.stats.histogram import binned
+from nbboot.stats.bootstrap.histogram import binned
 
 WIDTH = 560
 MAX_PANELS = 6

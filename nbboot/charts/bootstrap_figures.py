@@ -9,7 +9,7 @@ import xarray as xr
 from nbboot.charts import bootstrap, marks
 from nbboot.charts.figure import Figure
 from nbboot.results.bootstrap_intervals import components
-from nbboot.results.integrity import check_whole
+from nbboot.topics.integrity import check_whole
 
 
 def kinds(ds: xr.Dataset) -> list[str]:

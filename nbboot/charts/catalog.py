@@ -10,7 +10,7 @@ from nbboot.charts.figure import Figure
 from nbboot.charts.marks import LEAST_ROWS
 from nbboot.errors import InputError, suggest
 from nbboot.results import regions, schema
-from nbboot.results.reading import Result
+from nbboot.topics.reading import Result
 
 # For each chart, the variable that it needs and the function that draws it.
 _SINGLE: dict[str, tuple[str, Callable[[Result], Figure]]] = {

@@ -8,7 +8,7 @@ from nbboot.charts import marks, theme
 from nbboot.charts.figure import Figure, Spec
 from nbboot.charts.marks import LEAST_ROWS, TIP, also, at, layer
 from nbboot.results.numbers import percent, percent_range
-from nbboot.results.reading import Result
+from nbboot.topics.reading import Result
 
 _BAND = {"type": "area", "opacity": 0.18}
 

@@ -9,7 +9,7 @@ import xarray as xr
 from nbboot.charts import axes, marks, theme
 from nbboot.charts.figure import Figure, Spec
 from nbboot.charts.marks import LEAST_ROWS, layer
-from nbboot.results.reading import Result
+from nbboot.topics.reading import Result
 
 MOST_CURVES = 20
 MOST_ROWS = 1_000

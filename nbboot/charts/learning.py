@@ -7,7 +7,7 @@ from nbboot.charts import axes, marks, theme
 from nbboot.charts.figure import Figure
 from nbboot.charts.marks import TIP, also, layer
 from nbboot.results.numbers import figure, percent_with_range
-from nbboot.results.reading import Result
+from nbboot.topics.reading import Result
 
 
 def _learning_table(result: Result) -> pd.DataFrame:

@@ -7,7 +7,7 @@ from nbboot.charts.figure import Figure, Spec
 from nbboot.charts.marks import TIP, also, at, layer
 from nbboot.results import regions
 from nbboot.results.numbers import with_interval
-from nbboot.results.reading import Result
+from nbboot.topics.reading import Result
 
 MOST_INPUTS = 3
 _OUTSIDE = 0.12  # how far the axis runs past the data on each side, as a share of their range

@@ -10,7 +10,7 @@ from nbboot.charts.figure import Figure, Spec
 from nbboot.charts.marks import TIP, also, layer
 from nbboot.results import schema
 from nbboot.results.numbers import figure, rough
-from nbboot.results.reading import Result
+from nbboot.topics.reading import Result
 
 _STACK = ["noise", "bias2", "variance"]
 _COLOURS = {theme.PART_LABELS[part]: theme.PART_COLOURS[part] for part in _STACK}

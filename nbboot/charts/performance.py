@@ -9,8 +9,8 @@ from nbboot.charts import axes, marks, theme
 from nbboot.charts.figure import Figure, Spec
 from nbboot.charts.marks import TIP, also, at, layer
 from nbboot.results.numbers import rough
-from nbboot.results.reading import Result
 from nbboot.results.wording import beside, in_sentence, metric_figures, metric_text, name_of
+from nbboot.topics.reading import Result
 
 HEADLINE = "Expected"
 _ROLES = {"main": theme.ACCENT, "other": theme.MUTED, "misleading": theme.WARNING}

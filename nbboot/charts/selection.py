@@ -7,8 +7,8 @@ from nbboot.charts import axes, marks, theme
 from nbboot.charts.figure import Figure, Spec
 from nbboot.charts.marks import TIP, also, at, layer
 from nbboot.results.numbers import figure, rough
-from nbboot.results.reading import Result
 from nbboot.results.wording import in_sentence, name_of
+from nbboot.topics.reading import Result
 
 _SERIES = {"Cross-validated": theme.ACCENT, "Training": theme.MUTED}
 _LOG_SPAN = 25

@@ -1,1 +1,1 @@
-"""Read tables; check and label inputs."""
+"""Check and code inputs as a Sample."""

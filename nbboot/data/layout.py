@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from nbboot.data.arguments import find_column
+from nbboot.checks.arguments import find_column
+from nbboot.checks.columns import holds_numbers, sorted_values
 from nbboot.errors import InputError
 
 UNSEEN = -1.0
@@ -47,17 +48,6 @@ def as_frame(table: Any, argument: str = "X") -> pd.DataFrame:
     values = values[:, None] if values.ndim == 1 else values
     width = values.shape[1]
     return pd.DataFrame(values, columns=["x"] if width == 1 else [f"x{i}" for i in range(width)])
-
-
-def holds_numbers(column: pd.Series) -> bool:
-    kinds = ("floating", "integer", "mixed-integer-float", "decimal")
-    return pd.api.types.infer_dtype(column, skipna=True) in kinds
-
-
-def sorted_values(column: pd.Series) -> tuple[Any, ...]:
-    """The distinct values as plain Python objects: numbers by size, anything else as text."""
-    values = pd.Series(column.dropna().unique()).astype(object)
-    return tuple(sorted(values.tolist(), key=None if holds_numbers(values) else str))
 
 
 @dataclass(frozen=True)

@@ -1,19 +1,21 @@
 """A checked sample: what every fit, split and resample works from."""
 
 import hashlib
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
 from nbboot.data.layout import Layout
+from nbboot.outcomes.base import Outcome
+from nbboot.outcomes.numbers import Numbers
 
 
 @dataclass(frozen=True, eq=False)
 class Sample:
-    """Complete, finite rows.
+    """Rows that have a target. `x` is finite, or NaN where a cell was empty.
 
-    For classes, `y` holds positions in `labels`; of two labels the positive one is last.
+    `y` is coded by `outcome`, which owns all that differs between numbers and classes.
     `groups` holds codes from 0 and `time` ranks from 0. `rows` are positions in the user's table.
     """
 
@@ -22,7 +24,7 @@ class Sample:
     layout: Layout
     rows: np.ndarray
     target: str = "y"
-    labels: tuple[Any, ...] | None = None
+    outcome: Outcome = field(default_factory=Numbers)
     groups: np.ndarray | None = None
     time: np.ndarray | None = None
     rows_dropped: int = 0
@@ -31,8 +33,16 @@ class Sample:
         return len(self.y)
 
     @property
+    def labels(self) -> tuple[Any, ...] | None:
+        return self.outcome.labels
+
+    @property
     def has_classes(self) -> bool:
-        return self.labels is not None
+        return self.outcome.has_classes
+
+    @property
+    def has_gaps(self) -> bool:
+        return bool(np.isnan(self.x).any())
 
     @property
     def independent(self) -> bool:
@@ -40,13 +50,11 @@ class Sample:
 
     @property
     def outputs(self) -> int:
-        """Numbers in one prediction: one a label for three or more classes, otherwise one."""
-        return len(self.labels) if self.labels is not None and len(self.labels) > 2 else 1
+        return self.outcome.outputs
 
     def targets(self, y: np.ndarray | None = None) -> np.ndarray:
         """(..., outputs): the perfect prediction for `y`, by default the sample's own."""
-        values = (self.y if y is None else y)[..., None]
-        return values if self.outputs == 1 else np.equal(values, np.arange(self.outputs)) * 1.0
+        return self.outcome.targets(self.y if y is None else y)
 
     def take(self, keep: np.ndarray) -> "Sample":
         def recode(codes: np.ndarray | None) -> np.ndarray | None:

@@ -8,11 +8,11 @@ import ipywidgets as widgets
 from nbboot.charts import marks
 from nbboot.charts.figure import Figure
 from nbboot.charts.render import mime_bundle
-from nbboot.data.arguments import one_of
+from nbboot.checks.arguments import one_of
 from nbboot.jupyter.canvas import Canvas
 from nbboot.jupyter.frontend import is_unattended
 from nbboot.jupyter.panel import Panel, side_by_side
-from nbboot.results.reading import Result
+from nbboot.topics.reading import Result
 
 Link = tuple[Callable[..., Panel], Sequence[Any]]
 

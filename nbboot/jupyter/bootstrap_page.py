@@ -16,8 +16,8 @@ from nbboot.results import schema
 from nbboot.results.bootstrap_findings import INTERVAL_NAMES, quantity
 from nbboot.results.bootstrap_intervals import distribution_of
 from nbboot.results.numbers import confidence_text, count, figure, percent
-from nbboot.stats.histogram import binned
-from nbboot.stats.intervals import UNDEFINED, Distribution
+from nbboot.stats.bootstrap.histogram import binned
+from nbboot.stats.bootstrap.intervals import UNDEFINED, Distribution
 
 CONFIDENCES = (0.5, 0.6, 0.68, 0.75, 0.8, 0.85, 0.9, 0.95, 0.975, 0.98, 0.99, 0.995)
 _ROUND_COUNTS = [m * 10**power for power in range(7) for m in (10, 15, 20, 30, 50, 70)]

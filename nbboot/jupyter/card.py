@@ -10,8 +10,8 @@ import jinja2
 import xarray as xr
 
 from nbboot.charts import catalog, render, theme
-from nbboot.report import sections
-from nbboot.results import findings
+from nbboot.report.page import sections
+from nbboot.topics import findings
 
 
 @cache

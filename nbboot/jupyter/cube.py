@@ -9,7 +9,7 @@ from nbboot.charts import axes, marks
 from nbboot.charts.figure import Spec
 from nbboot.jupyter.panel import evenly, on_screen
 from nbboot.results.numbers import figure
-from nbboot.results.reading import Result
+from nbboot.topics.reading import Result
 
 MOST_DOTS = 120
 MOST_STEPS = 50

@@ -10,8 +10,8 @@ from nbboot.charts.marks import TIP
 from nbboot.jupyter.cube import Axis, Cube
 from nbboot.jupyter.panel import UNROLL, Panel, drawn, line_key, on_screen, plain, rows
 from nbboot.results.numbers import count, figure, percent
-from nbboot.results.reading import Result
 from nbboot.stats.units import mean_of_known
+from nbboot.topics.reading import Result
 
 FOLLOWED = "currentColor"  # the ink of either theme
 BINS = 48

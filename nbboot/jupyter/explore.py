@@ -16,9 +16,9 @@ from nbboot.jupyter.cube_page import CubePage
 from nbboot.jupyter.panel import Panel
 from nbboot.jupyter.selection_page import SelectionPage
 from nbboot.results import schema
-from nbboot.results.integrity import check_whole
-from nbboot.results.reading import Result
 from nbboot.results.wording import name_of
+from nbboot.topics.integrity import check_whole
+from nbboot.topics.reading import Result
 
 
 class _JudgedBy(Result):

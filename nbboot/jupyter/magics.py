@@ -17,7 +17,7 @@ from nbboot.options.bootstrap import BootstrapRun
 from nbboot.options.option import flag_name
 from nbboot.options.run import READER_OPTIONS, Run
 from nbboot.options.validation import ValidationRun
-from nbboot.report import mail, outcome
+from nbboot.report import mail, printing
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -104,7 +104,7 @@ class Analyses(Magics):
             model = self._variables.get(run.model)
             is_model = any(hasattr(model, name) for name in ("fit", "fitter", "__call__"))
             ds = run.call(table, model=model if is_model and run.model != "auto" else None)
-        for note in outcome.notes(ds):
+        for note in printing.notes(ds):
             print(note)
         return ds
 
@@ -139,7 +139,7 @@ def _refuse(run: Run, names: Any, why: str) -> None:
 
 def _deliver(ds: xr.Dataset, run: Run, writes: bool) -> None:
     if run.json:
-        print(json.dumps(outcome.as_record(ds), allow_nan=False))
+        print(json.dumps(printing.as_record(ds), allow_nan=False))
     if writes:
         page = save_page(ds, run)
         print(f"Wrote {page}.")

@@ -14,12 +14,12 @@ from nbboot.jupyter import board, card, cube_panels
 from nbboot.jupyter.canvas import Canvas
 from nbboot.jupyter.cube import Cube
 from nbboot.jupyter.panel import Panel
+from nbboot.models.linear.polynomial import Polynomial
+from nbboot.models.linear.spline import Spline
 from nbboot.models.neighbors import Neighbors
-from nbboot.models.network import Network
-from nbboot.models.polynomial import Polynomial
-from nbboot.models.spline import Spline
+from nbboot.models.network.family import Network
 from nbboot.options.run import POPULATIONS
-from nbboot.results.reading import Result
+from nbboot.topics.reading import Result
 
 FUNCTIONS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
     "4 sin(1.5x)": lambda x: 4 * np.sin(1.5 * x),

@@ -12,9 +12,9 @@ from nbboot.charts.marks import TIP
 from nbboot.jupyter import board
 from nbboot.jupyter.panel import Panel, drawn, rows
 from nbboot.results.numbers import figure, percent
-from nbboot.results.reading import Result
 from nbboot.results.wording import name_of
 from nbboot.stats.choice import lowest
+from nbboot.topics.reading import Result
 
 _COSTS = {"Training error": theme.MUTED, "Penalty": theme.ACCENT}
 _BELIEFS = {"Prior": theme.MUTED, "Posterior": theme.ACCENT}

@@ -5,12 +5,12 @@ from typing import Any
 import numpy as np
 from scipy.special import gammaln
 
-from nbboot.data.arguments import number
+from nbboot.checks.arguments import number
 from nbboot.data.resamples import Resamples
 from nbboot.data.sample import Sample
 from nbboot.errors import InputError
 from nbboot.models.family import Description, Family, Fits, Fitter, Smoother
-from nbboot.models.linear_criteria import Projection, describe_least_squares
+from nbboot.models.linear.criteria import Projection, describe_least_squares
 
 
 class Constant(Family):

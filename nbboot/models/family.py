@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from nbboot.data import limits
+from nbboot.checks import limits
 from nbboot.data.resamples import Resamples
 from nbboot.data.sample import Sample
 from nbboot.errors import InputError
@@ -63,12 +63,16 @@ class Fitter(ABC):
 
     # A slow fitter gets fewer repeats and replicates.
     slow = False
+    # A slow fitter whose fits are so dear that it gets the fewest that keep the figures steady.
+    lean = False
     # The fit depends on `Resamples.seeds`, so part of its variance is due to the start.
     random_start = False
     # The most replicates in a chunk; small where fits are slow, so that progress shows.
     max_chunk = 2_000
     # What class predictions are: "probability", a squashed "score", or a hard "label".
     output = "probability"
+    # The fit splits its rows again inside, where copies of one row can fall on both sides.
+    splits_inside = False
 
     def __init__(self, sample: Sample, levels: tuple[Any, ...]) -> None:
         self.sample = sample
@@ -101,6 +105,12 @@ class Family(ABC):
     # What a level measures, for axes and sentences: "degree", "alpha", "hidden units".
     level_name = "complexity"
     tasks: ClassVar[tuple[str, ...]] = ("regression",)
+    # Each level is more complex than the one before it.
+    ordered = True
+    # Its fitter takes NaN for an empty cell. Any other gets the gaps filled inside each fit.
+    takes_gaps = False
+    # It is the user's estimator, which may refuse targets or inputs unlike the sample's.
+    foreign = False
 
     @property
     def is_classifier(self) -> bool:
@@ -126,9 +136,14 @@ class Family(ABC):
         """Whether the family ends at this level, so that no grid could go past it."""
         return False
 
-    def bind(self, sample: Sample) -> Fitter:
+    def untamed(self) -> "Family":
+        """The family as the textbook has it, with nothing to hold it back outside the data."""
+        return self
+
+    def bind(self, sample: Sample, levels: tuple[Any, ...] | None = None) -> Fitter:
+        """A fitter for `levels`, by default the whole grid."""
         self.check(sample)
-        return self.fitter(sample, self.grid(sample))
+        return self.fitter(sample, self.grid(sample) if levels is None else levels)
 
     def check(self, sample: Sample) -> None:
         if sample.has_classes and "classification" not in self.tasks:

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.spatial import KDTree
 from scipy.spatial.distance import cdist
 
-from nbboot.data.arguments import whole
+from nbboot.checks.arguments import whole
 from nbboot.data.resamples import Resamples
 from nbboot.data.sample import Sample
 from nbboot.models.blocks import in_blocks, slices, targets_of

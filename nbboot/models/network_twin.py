@@ -14,8 +14,10 @@ from sklearn.utils import check_random_state
 from nbboot.data.layout import Layout
 from nbboot.data.sample import Sample
 from nbboot.models.blocks import all_rows
-from nbboot.models.network import TrainingSets, shape_for
+from nbboot.models.network.family import TrainingSets, shape_for
 from nbboot.models.transformers import for_task, on_standardised
+from nbboot.outcomes.classes import Classes
+from nbboot.outcomes.numbers import Numbers
 
 
 class _Perceptron(BaseEstimator):  # type: ignore[misc]
@@ -29,7 +31,8 @@ class _Perceptron(BaseEstimator):  # type: ignore[misc]
 
     def _train(self, kind: Any, x: np.ndarray, y: np.ndarray, labels: Any = None) -> None:
         layout = Layout.learn(pd.DataFrame(x), from_frame=False)
-        sample = Sample(x, y.astype(float), layout, np.arange(len(y)), labels=labels)
+        outcome = Numbers() if labels is None else Classes(labels)
+        sample = Sample(x, y.astype(float), layout, np.arange(len(y)), outcome=outcome)
         shape = shape_for(sample, self.hidden)
         seed = check_random_state(self.random_state).randint(2**31)
         sets = TrainingSets(sample, all_rows(seed), shape, len(y))

@@ -6,7 +6,7 @@ from math import comb
 
 import numpy as np
 
-from nbboot.data import limits
+from nbboot.checks import limits
 from nbboot.data.layout import Layout
 from nbboot.errors import InputError
 

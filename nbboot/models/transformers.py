@@ -10,9 +10,10 @@ from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.metaestimators import available_if
 
-from nbboot.data.arguments import one_of
-from nbboot.data.layout import Layout, as_frame, holds_numbers
-from nbboot.data.prepare import TASKS
+from nbboot.checks.arguments import one_of
+from nbboot.checks.columns import holds_numbers
+from nbboot.data.layout import Layout, as_frame
+from nbboot.outcomes.choose import TASKS
 
 
 class Encoder(TransformerMixin, BaseEstimator):  # type: ignore[misc]

@@ -7,7 +7,7 @@ from scipy.interpolate import CubicSpline
 from sklearn import dummy, linear_model, neighbors
 from sklearn.base import BaseEstimator, RegressorMixin
 
-from nbboot.models.least_squares import DEPENDENT
+from nbboot.models.linear.least_squares import DEPENDENT
 from nbboot.models.neighbors import tie_order
 from nbboot.models.terms import Terms
 from nbboot.models.transformers import Encoder, for_task, on_standardised

@@ -6,14 +6,14 @@ from typing import Any
 import pandas as pd
 import xarray as xr
 
-from nbboot.data.arguments import one_of
+from nbboot.checks.arguments import one_of
 from nbboot.errors import InputError
 from nbboot.options import columns, kinds
 from nbboot.options.call import Call, Spelt, public
 from nbboot.options.option import option
 from nbboot.options.run import POPULATIONS, Plan, Progress, Run, narrowed
 from nbboot.options.user_code import is_reference, load_reference, split_reference
-from nbboot.stats.statistics import STATISTICS
+from nbboot.stats.bootstrap.statistics import STATISTICS
 
 ROLES = ("strata", "groups")
 # An option that shapes a population: that population, and its argument.

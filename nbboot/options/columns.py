@@ -4,8 +4,8 @@ from collections.abc import Collection, Hashable, Iterable
 
 import pandas as pd
 
-from nbboot.data.arguments import find_column
-from nbboot.data.layout import holds_numbers
+from nbboot.checks.arguments import find_column
+from nbboot.checks.columns import holds_numbers
 from nbboot.errors import InputError
 
 

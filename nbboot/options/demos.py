@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from nbboot.data.arguments import one_of
+from nbboot.checks.arguments import one_of
 
 PREFIX = "demo:"
 

@@ -6,7 +6,7 @@ from contextlib import suppress
 from numbers import Integral, Real
 from typing import Any
 
-from nbboot.data import arguments
+from nbboot.checks import arguments
 from nbboot.errors import InputError
 
 Kind = Callable[[str, Any], Any]

@@ -3,7 +3,7 @@
 import math
 from typing import Any
 
-from nbboot.data.limits import MAX_LEVELS
+from nbboot.checks.limits import MAX_LEVELS
 from nbboot.errors import InputError
 from nbboot.options import kinds
 

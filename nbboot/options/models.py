@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from nbboot.data.arguments import whole
+from nbboot.checks.arguments import whole
 from nbboot.data.sample import Sample
 from nbboot.errors import InputError, suggest
 from nbboot.options.call import Spelt, public

@@ -139,7 +139,7 @@ class Run(ABC):
             raise InputError("table is missing. Give the path of a CSV, TSV or Excel file.")
         if self.table.startswith(demos.PREFIX):
             return demos.demo_table(self.table)
-        from nbboot.data.table import read_table
+        from nbboot.tables.read import read_table
 
         read = partial(read_table, self.table, **self._given(*READER_OPTIONS))
         time = self._given("time")

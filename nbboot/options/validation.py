@@ -7,8 +7,8 @@ from typing import Any
 import pandas as pd
 import xarray as xr
 
-from nbboot.data.layout import holds_numbers
-from nbboot.data.prepare import TASKS, prepare
+from nbboot.checks.columns import holds_numbers
+from nbboot.data.prepare import prepare
 from nbboot.data.sample import Sample
 from nbboot.errors import InputError
 from nbboot.options import columns, kinds, models
@@ -17,6 +17,7 @@ from nbboot.options.levels import written_levels
 from nbboot.options.option import option
 from nbboot.options.run import POPULATIONS, Plan, Progress, Run, narrowed
 from nbboot.options.user_code import is_reference, load_reference
+from nbboot.outcomes.choose import TASKS
 
 ROLES = ("target", "groups", "time")
 

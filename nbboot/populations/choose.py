@@ -1,6 +1,6 @@
 """From what the user passed as `population` to a population object."""
 
-from nbboot.data.arguments import one_of
+from nbboot.checks.arguments import one_of
 from nbboot.populations.model_based import ModelBased
 from nbboot.populations.nonparametric import Nonparametric
 from nbboot.populations.parametric import Parametric

@@ -4,7 +4,7 @@ from collections.abc import Hashable
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
-from nbboot.data.arguments import one_of
+from nbboot.checks.arguments import one_of
 from nbboot.errors import InputError
 from nbboot.models.family import Family
 from nbboot.populations.errors import ERROR_KINDS

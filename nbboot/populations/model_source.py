@@ -4,12 +4,12 @@ import math
 
 import numpy as np
 
-from nbboot.data.arguments import find_column
+from nbboot.checks.arguments import find_column
 from nbboot.data.prepare import prepare
 from nbboot.errors import InputError
-from nbboot.models.adapter import as_family
 from nbboot.models.constant import Constant
-from nbboot.models.polynomial import Linear
+from nbboot.models.linear.polynomial import Linear
+from nbboot.models.user.adapter import as_family
 from nbboot.populations.errors import draw_errors, random_signs
 from nbboot.populations.model_based import ModelBased
 from nbboot.populations.model_fit import fit_model

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import ClassVar
 
-from nbboot.data.arguments import whole
+from nbboot.checks.arguments import whole
 
 
 @dataclass(frozen=True)

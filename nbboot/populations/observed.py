@@ -9,9 +9,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from nbboot.data import limits
-from nbboot.data.layout import as_frame, holds_numbers
-from nbboot.data.prepare import LARGEST, check_finite
+from nbboot.checks import limits
+from nbboot.checks.columns import check_finite, holds_numbers
+from nbboot.checks.limits import LARGEST
+from nbboot.data.layout import as_frame
 from nbboot.errors import InputError
 
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any, ClassVar
 
-from nbboot.data.arguments import number
+from nbboot.checks.arguments import number
 from nbboot.errors import InputError, suggest
 
 ALIASES = {

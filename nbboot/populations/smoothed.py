@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
-from nbboot.data.arguments import number, one_of
+from nbboot.checks.arguments import number, one_of
 from nbboot.errors import InputError
 from nbboot.populations.kernels import KERNELS
 

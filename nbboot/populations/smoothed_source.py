@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from nbboot.data.arguments import find_column
+from nbboot.checks.arguments import find_column
 from nbboot.errors import InputError
 from nbboot.populations.kernels import automatic_bandwidth, kernel_grid, kernel_noise
 from nbboot.populations.observed import Drawn, Observed, Source

@@ -6,7 +6,7 @@ from itertools import combinations
 
 import numpy as np
 
-from nbboot.data import limits
+from nbboot.checks import limits
 from nbboot.data.resamples import Resamples, fit_seeds
 from nbboot.data.sample import Sample
 from nbboot.errors import InputError

@@ -9,7 +9,7 @@ from nbboot.errors import InputError
 from nbboot.options import demos
 from nbboot.options.run import Run
 from nbboot.report.destination import Destination, spare
-from nbboot.report.execution import Executed, Execution, notebook_path, read_notebook
+from nbboot.report.notebook.execution import Executed, Execution, notebook_path, read_notebook
 from nbboot.results.storage import load
 
 # A larger table takes longer to read twice than a kernel takes to start.
@@ -57,7 +57,7 @@ def check(run: Run) -> None:
 def produce(run: Run) -> xr.Dataset:
     """Write a checked run's page, result and notebook. If it fails, earlier ones stay whole."""
     with closing(Execution(run)) as execution:
-        from nbboot.report.export import page_script
+        from nbboot.report.notebook.export import page_script
 
         # Bundling blocks every thread here, so it waits until the kernel is drawing the charts.
         execution.at_last_cell.wait()
@@ -67,7 +67,7 @@ def produce(run: Run) -> xr.Dataset:
 
 
 def publish(run: Run, executed: Executed) -> xr.Dataset:
-    from nbboot.report.export import export
+    from nbboot.report.notebook.export import export
 
     ds = load(executed.result)
     page = export(executed.notebook, static=run.static)

@@ -10,7 +10,7 @@ from nbboot.results.bootstrap_cautions import family_name
 from nbboot.results.bootstrap_intervals import components
 from nbboot.results.numbers import confidence_text, count, figure, interval_figures, rough
 from nbboot.results.schema import facts_of, settings_of, versions_of
-from nbboot.stats.statistics import STATISTICS
+from nbboot.stats.bootstrap.statistics import STATISTICS
 
 INTERVAL_NAMES = {
     "normal": "normal",

@@ -8,7 +8,7 @@ import xarray as xr
 
 from nbboot.errors import InputError
 from nbboot.results.schema import BOUNDS, facts_of
-from nbboot.stats.intervals import Distribution
+from nbboot.stats.bootstrap.intervals import Distribution
 
 _VARIABLES = ("estimate", "deviation", "acceleration", "pivot", "pivot_se")
 

@@ -4,9 +4,9 @@ from collections.abc import Callable
 
 from nbboot.results.caution import Caution
 from nbboot.results.numbers import count, percent
-from nbboot.results.reading import Result
 from nbboot.results.verdicts import has_signal
 from nbboot.results.wording import listed, quoted
+from nbboot.topics.reading import Result
 
 FEW_ROWS = 30
 ROWS_AN_INPUT = 5

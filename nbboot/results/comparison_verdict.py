@@ -1,6 +1,5 @@
 """Which of several models is better, or that the data cannot tell."""
 
-from nbboot.results.reading import Result
 from nbboot.results.wording import (
     beside,
     in_sentence,
@@ -9,6 +8,7 @@ from nbboot.results.wording import (
     metric_text,
     quoted,
 )
+from nbboot.topics.reading import Result
 
 
 def paragraphs(result: Result) -> list[str]:

@@ -2,8 +2,8 @@
 
 from nbboot.results import schema
 from nbboot.results.numbers import count
-from nbboot.results.reading import Result
 from nbboot.results.wording import POPULATIONS, listed, quoted
+from nbboot.topics.reading import Result
 
 _SOURCES = {
     "Bates et al., 2024": (

@@ -7,9 +7,9 @@ import numpy as np
 import xarray as xr
 
 from nbboot.results import schema
-from nbboot.results.reading import Result
 from nbboot.results.wording import METRICS
-from nbboot.stats.statistics import ERROR_METRICS, STATISTICS
+from nbboot.stats.bootstrap.statistics import ERROR_METRICS, STATISTICS
+from nbboot.topics.reading import Result
 
 _FAMILIES = re.compile(
     r"(Constant|Linear|Polynomial|Ridge|Spline|Logistic|Neighbors|Network|Sweep)\("

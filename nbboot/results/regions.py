@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 
 from nbboot.results.numbers import rough, with_interval
-from nbboot.results.reading import Result
 from nbboot.results.wording import in_sentence
+from nbboot.topics.reading import Result
 
 
 def bins(result: Result, place: int) -> pd.DataFrame:

@@ -4,7 +4,7 @@ import pandas as pd
 import xarray as xr
 
 from nbboot.results import schema
-from nbboot.results.reading import Result
+from nbboot.topics.reading import Result
 
 
 def model_summary(result: Result) -> pd.DataFrame:

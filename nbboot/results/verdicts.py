@@ -6,8 +6,8 @@ import numpy as np
 
 from nbboot.results import schema
 from nbboot.results.numbers import count, percent, percent_with_range, rough
-from nbboot.results.reading import Result
 from nbboot.results.wording import PARTS, beside, in_sentence, metric_figures, metric_text
+from nbboot.topics.reading import Result
 
 _PROMISING = 0.1  # a share of the baseline's loss that is worth having, were it certain
 _MEANINGS = {

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 import nbboot
-from nbboot.stats.intervals import INTERVAL_TYPES
+from nbboot.stats.bootstrap.intervals import INTERVAL_TYPES
 
 
 @dataclass

@@ -14,14 +14,15 @@ import joblib
 import numpy as np
 from scipy import stats
 
-from nbboot.analyses.cross_validation import cross_validate
-from nbboot.analyses.headline import Headline, choose_metrics
-from nbboot.analyses.study import Plan, Study
 from nbboot.data.prepare import prepare
 from nbboot.engine.refits import Refits
 from nbboot.engine.runner import Engine
 from nbboot.stats.metrics import HeldOut
 from nbboot.stats.units import Units
+from nbboot.study.cross_validation import cross_validate
+from nbboot.study.headline import Headline, choose_metrics
+from nbboot.study.plan import Plan
+from nbboot.study.study import Study
 from tests.benchmarks.worlds import WORLDS
 
 METRICS = ("mse", "brier", "error_rate", "auc")
@@ -36,7 +37,7 @@ def headline_of(model, x, y, groups, seed):
     sample = prepare(x, y, groups=groups, classifier=model.is_classifier)
     fitter = model.bind(sample)
     with Engine(seed, progress=False) as engine:
-        study = Study(model, fitter, Refits(engine), Plan.choose(len(sample), fitter.slow))
+        study = Study(model, fitter, Refits(engine), Plan.choose([fitter]))
         outer = cross_validate(study, study.folds, study.full_fit(sample.x)[0])
         return study, outer.chosen, Headline.measure(outer)
 

@@ -15,7 +15,7 @@ from sklearn.tree import DecisionTreeRegressor
 import nbboot
 from nbboot.data.prepare import prepare
 from nbboot.data.resamples import Resamples
-from nbboot.models.adapter import as_family
+from nbboot.models.user.adapter import as_family
 
 RNG = np.random.default_rng(0)
 X = RNG.normal(size=(40, 2))

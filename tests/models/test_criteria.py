@@ -11,8 +11,8 @@ from scipy.special import expit, logsumexp
 import nbboot
 from nbboot.data.prepare import prepare
 from nbboot.models.blocks import all_rows
-from nbboot.models.network import TrainingSets
-from nbboot.stats import code_length
+from nbboot.models.network.family import TrainingSets
+from nbboot.stats.criteria import code_length
 
 
 def describe(family, x, y):

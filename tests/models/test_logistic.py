@@ -6,7 +6,8 @@ from scipy.special import logit
 import nbboot
 from nbboot.data.prepare import prepare
 from nbboot.data.resamples import Resamples
-from nbboot.models import logits, newton
+from nbboot.models import logits
+from nbboot.models.linear import newton
 
 ONCE = Resamples(np.arange(1))
 

@@ -7,9 +7,10 @@ from sklearn.neural_network import MLPRegressor
 import nbboot
 from nbboot.data.prepare import prepare
 from nbboot.data.resamples import Resamples
-from nbboot.models import logits, training
-from nbboot.models.optimisers import Marquardt, QuasiNewton
-from nbboot.models.tanh import Batch, Shape
+from nbboot.models import logits
+from nbboot.models.network import training
+from nbboot.models.network.optimisers import Marquardt, QuasiNewton
+from nbboot.models.network.tanh import Batch, Shape
 
 
 def random_batch(classes, rows=25):

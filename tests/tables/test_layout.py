@@ -9,7 +9,7 @@ import pytest
 
 import nbboot
 from nbboot import InputError
-from nbboot.data import limits
+from nbboot.checks import limits
 
 CLEAN = pd.DataFrame(
     {

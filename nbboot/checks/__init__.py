@@ -1,0 +1,1 @@
+"""Checks on arguments, columns and sizes, whose errors name the remedy."""

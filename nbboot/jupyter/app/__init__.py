@@ -1,0 +1,1 @@
+"""Validate a model without writing code."""

@@ -1,0 +1,1 @@
+"""Families that are linear in their coefficients."""

@@ -1,0 +1,43 @@
+"""Degrees of freedom, evidence and code lengths of the families that are linear in the target."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from nbboot.models.family import Description
+from nbboot.stats.criteria.code_length import grain, linear_code
+from nbboot.stats.criteria.evidence import least_squares_evidence, ridge_evidence
+
+
+@dataclass(frozen=True, eq=False)
+class Projection:
+    """The centred target's coordinates in an orthonormal basis, and the squares left over."""
+
+    slopes: np.ndarray
+    rss: float
+
+    @classmethod
+    def of(cls, y: np.ndarray, basis: np.ndarray) -> "Projection":
+        """`basis` is (column, row), without the intercept and orthogonal to it."""
+        centred = y - y.mean()
+        slopes = basis @ centred
+        return cls(slopes, float(np.var(centred - slopes @ basis) * len(y)))
+
+
+def describe_least_squares(y: np.ndarray, levels: list[Projection]) -> Description:
+    rss = np.array([level.rss for level in levels])
+    slopes = np.array([len(level.slopes) for level in levels])
+    cell = grain(y, rss.min())
+    bits = [linear_code(y, level.rss, level.slopes, level.slopes, cell) for level in levels]
+    return Description(slopes + 1.0, least_squares_evidence(y, rss, slopes), *np.array(bits).T)
+
+
+def describe_ridge(
+    y: np.ndarray, whole: Projection, eigenvalues: np.ndarray, alphas: np.ndarray
+) -> Description:
+    """`whole` is in the eigenvectors of XX' that have these eigenvalues, all above zero."""
+    shrinkage = eigenvalues / (eigenvalues + alphas[:, None])
+    cell = grain(y, whole.rss + np.square((1 - shrinkage) * whole.slopes).sum(axis=1).min())
+    bits = [linear_code(y, whole.rss, whole.slopes, s * whole.slopes, cell) for s in shrinkage]
+    evidence = ridge_evidence(y, whole.rss, whole.slopes, eigenvalues, alphas)
+    return Description(1 + shrinkage.sum(axis=1), evidence, *np.array(bits).T)

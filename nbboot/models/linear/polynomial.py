@@ -1,0 +1,160 @@
+"""Least-squares polynomials. The degrees are nested, so one factorisation serves them all."""
+
+from collections.abc import Iterable
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from nbboot.checks.arguments import whole
+from nbboot.data.resamples import Resamples
+from nbboot.data.sample import Sample
+from nbboot.models.family import Description, Family, Fits, Fitter, Smoother, ordered_levels
+from nbboot.models.linear.criteria import Projection, describe_least_squares
+from nbboot.models.linear.least_squares import (
+    apply_coefficients,
+    inverse_factors,
+    orthonormalise,
+    weighted_grams,
+)
+from nbboot.models.linear.leave_one_out import closed_form
+from nbboot.models.terms import Terms, count_terms
+
+DEFAULT_MAX_DEGREE = 12
+DEFAULT_MAX_TERMS = 150
+# Between these pivots a term may be kept in one resample and dropped in the next.
+DOUBTFUL_PIVOTS = (1e-11, 1e-4)
+
+
+class Polynomial(Family):
+    """Polynomials by total degree, interactions included.
+
+    By default every degree up to 12 that leaves three rows a term.
+    """
+
+    level_name = "degree"
+
+    def __init__(self, degrees: int | Iterable[int] | None = None) -> None:
+        self.degrees = ordered_levels("degrees", degrees, partial(whole, least=0))
+
+    def __repr__(self) -> str:
+        return f"Polynomial({'' if self.degrees is None else list(self.degrees)})"
+
+    def grid(self, sample: Sample) -> tuple[int, ...]:
+        if self.degrees is not None:
+            return self.degrees
+        room = min(len(sample) / 3, DEFAULT_MAX_TERMS)
+        counts = [count_terms(sample.layout, degree) for degree in range(DEFAULT_MAX_DEGREE + 1)]
+        higher = [d for d in range(2, len(counts)) if counts[d - 1] < counts[d] <= room]
+        return (0, 1, *higher)
+
+    def is_limit(self, level: Any) -> bool:
+        return bool(level == 0)
+
+    def fitter(self, sample: Sample, levels: tuple[Any, ...]) -> Fitter:
+        return PolynomialFitter(sample, levels, degrees=levels)
+
+    def estimator(self, level: Any) -> Any:
+        from nbboot.models.twins import PolynomialRegressor
+
+        return PolynomialRegressor(whole("level", level, least=0))
+
+
+class Linear(Family):
+    """Least squares with an intercept."""
+
+    def __repr__(self) -> str:
+        return "Linear()"
+
+    def grid(self, sample: Sample) -> tuple[int, ...]:
+        return (0,)
+
+    def is_limit(self, level: Any) -> bool:
+        return True
+
+    def fitter(self, sample: Sample, levels: tuple[Any, ...]) -> Fitter:
+        return PolynomialFitter(sample, levels, degrees=(1,))
+
+    def estimator(self, level: Any = 0) -> Any:
+        return Polynomial().estimator(1)
+
+
+class PolynomialFitter(Fitter):
+    def __init__(self, sample: Sample, levels: tuple[Any, ...], degrees: tuple[int, ...]) -> None:
+        super().__init__(sample, levels)
+        self.terms = Terms(sample.layout, max(degrees))
+        self.in_level = (self.terms.degrees <= np.array(degrees)[:, None]).astype(float)
+        self.centre = float(sample.y.mean())
+        wide = sample.layout.one_hot(sample.x)
+        self.low, self.high = wide.min(axis=0), wide.max(axis=0)
+        basis = orthonormalise(self._columns(sample.x)[None])
+        self.kept = basis.q[0].any(axis=1)
+        self.q, self.transform = basis.q[0, self.kept], basis.transform[0, self.kept]
+        lowest, highest = DOUBTFUL_PIVOTS
+        self.clear_rank = not ((basis.pivot > lowest) & (basis.pivot < highest)).any()
+        self.slow = len(self.terms) > DEFAULT_MAX_TERMS
+
+    def working_bytes(self) -> int:
+        width = len(self.terms)
+        return 8 * (4 * len(self.sample) + 4 * width * width)
+
+    def refit(self, resamples: Resamples, at: np.ndarray) -> Fits:
+        y = (self.sample.y if resamples.y is None else resamples.y) - self.centre
+        y = np.broadcast_to(y, (len(resamples), len(self.sample)))
+        if resamples.x is None and (resamples.counts is None or self.clear_rank):
+            prediction, trusted = self._fast(resamples.counts, y, at)
+        else:
+            prediction = np.empty((len(resamples), len(self.levels), at.shape[-2]))
+            trusted = np.zeros(len(resamples), dtype=bool)
+        rest = np.flatnonzero(~trusted)
+        step = max(1, 2**18 // (len(self.terms) * (len(self.sample) + at.shape[-2])))
+        for start in range(0, len(rest), step):
+            some = rest[start : start + step]
+            prediction[some] = self._stable(
+                resamples[some], y[some], at[some] if at.ndim > 2 else at
+            )
+        return Fits(prediction[..., None])
+
+    def _columns(self, x: np.ndarray) -> np.ndarray:
+        return self.terms.evaluate(self.sample.layout.one_hot(x), self.low, self.high)
+
+    def _predict(self, coefficients: np.ndarray, columns: np.ndarray) -> np.ndarray:
+        coefficients[..., 0] += self.centre
+        return apply_coefficients(coefficients, columns)
+
+    def _fast(
+        self, counts: np.ndarray | None, y: np.ndarray, at: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Normal equations in the basis that is orthonormal on all rows."""
+        in_level = self.in_level[:, self.kept]
+        if counts is None:
+            in_basis, trusted = in_level * (y @ self.q.T)[:, None], np.ones(len(y), dtype=bool)
+        else:
+            inverse, trusted = inverse_factors(weighted_grams(self.q, counts))
+            projection = np.einsum("bij,bj->bi", inverse, (counts * y) @ self.q.T)
+            in_basis = (in_level * projection[:, None]) @ inverse
+        coefficients = apply_coefficients(in_basis, self.transform)
+        return self._predict(coefficients, self._columns(at)), trusted
+
+    def _stable(self, resamples: Resamples, y: np.ndarray, at: np.ndarray) -> np.ndarray:
+        """Gram-Schmidt on each resample's own range, dropping the terms it cannot determine."""
+        one_hot = self.sample.layout.one_hot
+        root = np.sqrt(resamples.weights(self.sample))
+        wide = one_hot(self.sample.x if resamples.x is None else resamples.x)
+        present = root[..., None] > 0
+        low = np.where(present, wide, np.inf).min(axis=1)
+        high = np.where(present, wide, -np.inf).max(axis=1)
+        columns = self.terms.evaluate(np.where(present, wide, low[:, None]), low, high)
+        basis = orthonormalise(columns * root[:, None])
+        projection = np.einsum("bij,bj->bi", basis.q, root * y)
+        coefficients = (self.in_level * projection[:, None]) @ basis.transform
+        return self._predict(coefficients, self.terms.evaluate(one_hot(at), low, high))
+
+    def smoother(self) -> Smoother:
+        in_level = self.in_level[:, self.kept]
+        fitted = (in_level * (self.q @ (self.sample.y - self.centre))) @ self.q + self.centre
+        return closed_form(self, fitted, in_level @ self.q**2)
+
+    def describe(self, seed: int) -> Description:
+        y, sizes = self.sample.y, self.in_level[:, self.kept].sum(axis=1).astype(int)
+        return describe_least_squares(y, [Projection.of(y, self.q[1:size]) for size in sizes])

@@ -1,0 +1,161 @@
+"""Ridge regression. One eigendecomposition a resample serves every penalty."""
+
+from collections.abc import Iterable
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from nbboot.checks.arguments import number
+from nbboot.data.resamples import Resamples
+from nbboot.data.sample import Sample
+from nbboot.models.family import Description, Family, Fits, Fitter, Smoother, ordered_levels
+from nbboot.models.linear.criteria import Projection, describe_ridge
+from nbboot.models.linear.least_squares import apply_coefficients, weighted_grams
+from nbboot.models.linear.leave_one_out import closed_form
+
+# Variances and eigenvalues below this share of their scale are rounding error.
+NEGLIGIBLE = 1e-12
+
+
+class Ridge(Family):
+    """Ridge regression on standardised inputs, by scikit-learn's `alpha`.
+
+    By default 0.01, 0.03, 0.1, ... up to 100 times the rows, where only the mean is left.
+    """
+
+    level_name = "alpha"
+
+    def __init__(self, alphas: float | Iterable[float] | None = None) -> None:
+        self.alphas = ordered_levels("alphas", alphas, partial(number, least=0), descending=True)
+
+    def __repr__(self) -> str:
+        return f"Ridge({'' if self.alphas is None else list(self.alphas)})"
+
+    def grid(self, sample: Sample) -> tuple[float, ...]:
+        if self.alphas is not None:
+            return self.alphas
+        steps = (float(f"{digit}e{power}") for power in range(8, -3, -1) for digit in (3, 1))
+        return tuple(alpha for alpha in steps if alpha <= 100 * len(sample))
+
+    def is_limit(self, level: Any) -> bool:
+        return bool(level == 0)
+
+    def fitter(self, sample: Sample, levels: tuple[Any, ...]) -> Fitter:
+        return RidgeFitter(sample, levels)
+
+    def estimator(self, level: Any) -> Any:
+        from nbboot.models.twins import ridge_twin
+
+        return ridge_twin(number("level", level, least=0))
+
+
+class RidgeFitter(Fitter):
+    def __init__(self, sample: Sample, levels: tuple[Any, ...]) -> None:
+        super().__init__(sample, levels)
+        self.alphas = np.array(levels, dtype=float)
+        wide = sample.layout.one_hot(sample.x)
+        # Around the median, moments lose few digits even in a resample that omits an outlier.
+        self.origin = np.median(wide, axis=0)
+        reach = np.abs(wide - self.origin).max(axis=0)
+        self.reach = np.where(reach > 0, reach, 1)
+        self.centre = float(sample.y.mean())
+        self.columns = self._columns(sample.x)
+        self.squares = self.columns**2
+        self.slow = min(wide.shape) > 150
+
+    def working_bytes(self) -> int:
+        width, rows = self.columns.shape
+        return int(8 * (4 * rows + 5 * width * min(width, rows) + 3 * width * len(self.levels)))
+
+    def _columns(self, x: np.ndarray) -> np.ndarray:
+        """(..., column, row), with ones for the intercept first."""
+        wide = self.sample.layout.one_hot(x)
+        columns = np.ones((*wide.shape[:-2], wide.shape[-1] + 1, wide.shape[-2]))
+        np.subtract(wide.mT, self.origin[:, None], out=columns[..., 1:, :])
+        columns[..., 1:, :] /= self.reach[:, None]
+        return columns
+
+    def refit(self, resamples: Resamples, at: np.ndarray) -> Fits:
+        y = (self.sample.y if resamples.y is None else resamples.y) - self.centre
+        y = np.broadcast_to(y, (len(resamples), len(self.sample)))
+        columns = self.columns if resamples.x is None else self._columns(resamples.x)
+        # With no counts, one row of weights makes one decomposition serve the whole chunk.
+        weights = np.ones((1, len(self.sample))) if resamples.counts is None else resamples.counts
+        total = weights.sum(axis=1, keepdims=True)
+        y_mean = (weights * y).sum(axis=1, keepdims=True) / total
+        mean = _row_sums(weights, columns)[:, 1:] / total
+        squares = self.squares if resamples.x is None else columns**2
+        square = _row_sums(weights, squares)[:, 1:] / total
+        variance = square - mean**2
+        scale = 1 / np.sqrt(np.where(variance > NEGLIGIBLE * square, variance, np.inf))
+        solve = self._dual if columns.shape[-2] > columns.shape[-1] else self._primal
+        slopes = solve(columns, weights, y - y_mean, mean, scale) * scale[:, None]
+        intercept = self.centre + y_mean[..., None] - slopes @ mean[..., None]
+        coefficients = np.concatenate([intercept, slopes], axis=2)
+        return Fits(apply_coefficients(coefficients, self._columns(at))[..., None])
+
+    def _primal(
+        self,
+        columns: np.ndarray,
+        weights: np.ndarray,
+        y: np.ndarray,
+        mean: np.ndarray,
+        scale: np.ndarray,
+    ) -> np.ndarray:
+        if columns.ndim == 2:
+            grams = weighted_grams(columns, weights)
+        else:
+            weighted = columns if (weights == 1).all() else columns * weights[:, None]
+            grams = weighted @ columns.mT
+        centred = grams[:, 1:, 1:] - grams[:, 1:, :1] * mean[:, None]
+        moments = _row_sums(weights * y, columns)[:, 1:] * scale
+        return self._solve(centred * scale[:, None] * scale[..., None], moments)
+
+    def _dual(
+        self,
+        columns: np.ndarray,
+        weights: np.ndarray,
+        y: np.ndarray,
+        mean: np.ndarray,
+        scale: np.ndarray,
+    ) -> np.ndarray:
+        """With more columns than rows, the rows' Gram matrix is the smaller one."""
+        root = np.sqrt(weights)
+        design = (columns[..., 1:, :] - mean[..., None]) * scale[..., None] * root[:, None]
+        return np.asarray(self._solve(design.mT @ design, root * y) @ design.mT)
+
+    def _solve(self, grams: np.ndarray, right: np.ndarray) -> np.ndarray:
+        """(replicate, level, column): `(gram + alpha)^-1 right` for each alpha."""
+        values, vectors = np.linalg.eigh(grams)
+        return np.asarray((self._inverses(values) * (right[:, None] @ vectors)) @ vectors.mT)
+
+    def _inverses(self, values: np.ndarray) -> np.ndarray:
+        real = values > NEGLIGIBLE * values.max(axis=-1, keepdims=True)
+        return np.asarray(1 / (np.where(real, values, np.inf)[..., None, :] + self.alphas[:, None]))
+
+    def _spectrum(self) -> tuple[np.ndarray, np.ndarray]:
+        """The standardised design's left singular vectors, and its squared singular values."""
+        centred = self.columns[1:] - self.columns[1:].mean(axis=1, keepdims=True)
+        spread = centred.std(axis=1, keepdims=True)
+        design = centred / np.where(spread > 0, spread, np.inf)
+        vectors, singular, _ = np.linalg.svd(design.T, full_matrices=False)
+        real = singular**2 > NEGLIGIBLE * singular[0] ** 2
+        return vectors[:, real], singular[real] ** 2
+
+    def smoother(self) -> Smoother:
+        """Leaves a row out of the fit, but not out of the scaling."""
+        vectors, values = self._spectrum()
+        shrinkage = values / (values + self.alphas[:, None])
+        fitted = (shrinkage * ((self.sample.y - self.centre) @ vectors)) @ vectors.T + self.centre
+        return closed_form(self, fitted, shrinkage @ vectors.T**2 + 1 / len(self.sample))
+
+    def describe(self, seed: int) -> Description:
+        vectors, values = self._spectrum()
+        y = self.sample.y
+        return describe_ridge(y, Projection.of(y, vectors.T), values, self.alphas)
+
+
+def _row_sums(weights: np.ndarray, columns: np.ndarray) -> np.ndarray:
+    """(replicate, column) weighted sums over rows."""
+    return apply_coefficients(weights[:, None], columns.mT)[:, 0]

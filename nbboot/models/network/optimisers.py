@@ -1,0 +1,147 @@
+"""Two ways downhill for a batch of networks. Each tries one step for every network at once, and
+a network whose objective would rise stays where it is and tries a shorter step next time."""
+
+from abc import ABC, abstractmethod
+
+import numpy as np
+
+from nbboot.models.network.tanh import Batch, Forward
+
+
+class Optimiser(ABC):
+    """Every array attribute has one entry a replicate, so that finished ones can be dropped."""
+
+    # Steps between two convergence tests.
+    steps_a_round: int
+
+    def __init__(self, batch: Batch, weights: np.ndarray, decay: np.ndarray) -> None:
+        self.batch, self.weights = batch, weights
+        self.loss, self.gradient = batch.evaluate(weights, batch.forward(weights))
+        self.set_decay(decay)
+
+    def set_decay(self, decay: np.ndarray) -> None:
+        self.decay = decay.astype(np.float32)
+        self.penalty = self.decay[:, None] * self.batch.shape.decay_shares()
+        self.objective = self._objective(self.loss, self.weights)
+
+    def keep(self, which: np.ndarray) -> None:
+        for name, value in vars(self).items():
+            setattr(self, name, value[which])
+
+    @abstractmethod
+    def step(self) -> None: ...
+
+    @abstractmethod
+    def determined(self) -> np.ndarray:
+        """How many of the decayed weights the data determine (MacKay's gamma)."""
+
+    def _objective(self, loss: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        return np.asarray(loss + np.vecdot(self.penalty * weights, weights) / 2)
+
+    def _try(self, move: np.ndarray) -> tuple[np.ndarray, np.ndarray, Forward]:
+        """Move where that helps. Returns the trial's fall, change of gradient and forward pass."""
+        weights = self.weights + move
+        forward = self.batch.forward(weights)
+        loss, gradient = self.batch.evaluate(weights, forward)
+        objective = self._objective(loss, weights)
+        fall, change = self.objective - objective, gradient - self.gradient
+        stay = np.flatnonzero(~(fall > 0))
+        if len(stay):
+            weights[stay], gradient[stay] = self.weights[stay], self.gradient[stay]
+            loss[stay], objective[stay] = self.loss[stay], self.objective[stay]
+        self.weights, self.loss, self.gradient, self.objective = weights, loss, gradient, objective
+        return fall, change, forward
+
+
+class Marquardt(Optimiser):
+    """Levenberg-Marquardt: few steps, each cubic in the weights."""
+
+    steps_a_round = 4
+
+    def __init__(self, batch: Batch, weights: np.ndarray, decay: np.ndarray) -> None:
+        super().__init__(batch, weights, decay)
+        self.curvature = batch.gauss_newton(weights, batch.forward(weights))
+        self.damping = batch.counts.sum(axis=1) * np.float32(0.01)
+
+    def _system(self, diagonal: np.ndarray) -> np.ndarray:
+        system = self.curvature.astype(float)
+        own = np.einsum("bii->bi", system)
+        own *= 1 + 1e-6  # covers single precision's rounding, so that the system stays positive
+        own += diagonal
+        return system
+
+    def step(self) -> None:
+        downhill = -self.gradient - self.penalty * self.weights
+        system = self._system(self.penalty + self.damping[:, None])
+        move = np.linalg.solve(system, downhill[..., None])[..., 0].astype(np.float32)
+        promise = np.vecdot(move, downhill + self.damping[:, None] * move) / 2
+        fall, _, forward = self._try(move)
+        kept = np.clip(fall / np.maximum(promise, 1e-20), -1, 1)
+        factor = np.where(kept > 0, np.maximum(1 - (2 * kept - 1) ** 3, 0.2), 5)
+        self.damping = np.clip(self.damping * factor, self.decay / 10, 1e12)
+        curvature = self.batch.gauss_newton(self.weights, forward)
+        curvature[fall <= 0] = self.curvature[fall <= 0]
+        self.curvature = curvature
+
+    def determined(self) -> np.ndarray:
+        inverse = np.linalg.inv(self._system(self.penalty + np.float32(1e-9)))
+        left_to_prior = np.vecdot(np.einsum("bii->bi", inverse), self.penalty)
+        return np.asarray(self.weights.shape[1] - self.batch.shape.depth - left_to_prior)
+
+
+class QuasiNewton(Optimiser):
+    """L-BFGS: many steps, each linear in the weights.
+
+    The two loops of the usual recursion are triangular solves with R[i, j] = move i . change j,
+    for i no later than j. Keeping R's inverse turns them into a few batched products.
+    """
+
+    steps_a_round = 12
+    memory = 8
+
+    def __init__(self, batch: Batch, weights: np.ndarray, decay: np.ndarray) -> None:
+        super().__init__(batch, weights, decay)
+        count, size = weights.shape
+        self.moves = np.zeros((count, self.memory, size), np.float32)
+        self.changes = np.zeros_like(self.moves)
+        self.inverse = np.zeros((count, self.memory, self.memory), np.float32)
+        self.bends = np.zeros((count, self.memory, 1), np.float32)
+        self.scale = 1 / (batch.counts.sum(axis=1) + self.decay)
+        self.length = np.ones(count, np.float32)
+        self.taken = np.zeros(count, int)
+        scatter = (batch.columns * batch.counts[:, None]) @ batch.columns.mT
+        self.spectrum = np.linalg.eigvalsh(scatter) / batch.counts.sum(axis=1, keepdims=True)
+
+    def step(self) -> None:
+        downhill = (-self.gradient - self.penalty * self.weights)[..., None]
+        first = self.inverse @ (self.moves @ downhill)
+        move = (downhill - self.changes.mT @ first) * self.scale[:, None, None]
+        move += self.moves.mT @ (self.inverse.mT @ (self.bends * first - self.changes @ move))
+        move = move[..., 0]
+        longest = 2 / np.maximum(np.abs(move).max(axis=1), 1e-20)  # further saturates a unit
+        move *= np.minimum(self.length, longest)[:, None]
+        fall, change, _ = self._try(move)
+        self.length = np.where(fall > 0, np.minimum(3 * self.length, 1), self.length / 3)
+        self._remember(move, change + self.penalty * move)
+
+    def _remember(self, move: np.ndarray, change: np.ndarray) -> None:
+        """Overwrite the oldest pair. One that shows no upward bend leaves its slot blank."""
+        slot = self.taken[0] % self.memory
+        self.taken += 1
+        bend, square = np.vecdot(move, change), np.vecdot(change, change)
+        usable = (bend > 1e-4 * np.sqrt(square * np.vecdot(move, move))) & (bend > 1e-12)
+        share = 1 / np.where(usable, bend, np.inf)
+        self.moves[:, slot], self.changes[:, slot], self.bends[:, slot, 0] = move, change, bend
+        self.inverse[:, slot] = self.inverse[:, :, slot] = 0
+        overlap = self.inverse @ (self.moves @ change[..., None])
+        self.inverse[:, :, slot] = -overlap[..., 0] * share[:, None]
+        self.inverse[:, slot, slot] = share
+        np.divide(bend, square, out=self.scale, where=usable)
+
+    def determined(self) -> np.ndarray:
+        """From the inner weights' curvature, taken as a Kronecker product of units and inputs."""
+        back = self.batch.sensitivities(self.weights, self.batch.forward(self.weights))[1]
+        back = back.reshape(*back.shape[:2], -1)
+        values = np.linalg.eigvalsh(back @ back.mT)[..., None] * self.spectrum[:, None]
+        values = np.maximum(values, 0).reshape(len(values), -1)
+        return np.asarray((values / (values + self.decay[:, None])).sum(axis=1))

@@ -1,0 +1,1 @@
+"""The models that users bring: estimators, sweeps and lists of candidates."""

@@ -1,0 +1,1 @@
+"""What a model predicts, numbers or classes, and all that differs between them."""

@@ -1,0 +1,71 @@
+"""A target that is a quantity."""
+
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from nbboot.checks.columns import check_finite
+from nbboot.checks.limits import LARGEST
+from nbboot.errors import InputError
+from nbboot.outcomes.base import Draw, Outcome
+from nbboot.stats.decomposition import squared_loss
+from nbboot.stats.metrics import HeldOut, Metric, regression_metrics
+
+
+@dataclass(frozen=True)
+class Numbers(Outcome):
+    task, has_classes = "regression", False
+    loss_metric, error_metric, headline_metric = "mse", "rmse", "rmse"
+    loss_name, loss_title = "squared error", "Mean squared error"
+    no_model = "always guessing the average"
+    prediction_limits = (-np.inf, np.inf)
+    nuisance_parameters = 1  # the noise variance, as in R
+
+    @classmethod
+    def code(cls, column: pd.Series, positive: Any, rows: np.ndarray) -> tuple[np.ndarray, Self]:
+        what = f"The target {column.name!r}"
+        if positive is not None:
+            raise InputError(f"positive={positive!r} only applies to classes. Leave it out.")
+        try:
+            values = np.asarray(column.to_numpy(dtype=float))
+        except (TypeError, ValueError) as error:
+            raise InputError(f"{what} must hold numbers for regression ({error}).") from error
+        check_finite(what, values, rows)
+        if np.ptp(values) < 1 / LARGEST:
+            raise InputError(f"{what} varies by less than {1 / LARGEST:g}. Rescale it.")
+        return values, cls()
+
+    @classmethod
+    def restore(cls, labels: list[str] | None) -> Self:
+        return cls()
+
+    def tamed(self, nested: HeldOut, own: HeldOut) -> HeldOut:
+        """No miss counts for more than the chosen level's worst.
+
+        A fold that lacks the outermost row can pick a level that is wild there, which says little
+        about a model that has seen that row. Left whole, that one miss would be the estimate.
+        """
+        worst = np.abs(own.prediction - nested.targets).max()
+        capped = nested.prediction.clip(nested.targets - worst, nested.targets + worst)
+        return replace(nested, prediction=capped)
+
+    def metrics(self, threshold: float) -> list[Metric]:
+        return regression_metrics()
+
+    def deviance(self, targets: np.ndarray, fitted: np.ndarray, rounding: float) -> np.ndarray:
+        error = np.maximum(squared_loss(targets, fitted).mean(axis=-1), rounding)
+        return np.asarray(len(targets) * (np.log(2 * np.pi * error) + 1))
+
+    def draw(self, truth: np.ndarray, errors: Draw, chance: Draw) -> np.ndarray:
+        return np.asarray(truth[..., 0] + errors())
+
+    def as_error(self, loss: Any) -> Any:
+        return np.sqrt(np.maximum(loss, 0))
+
+    def as_loss(self, error: Any) -> Any:
+        return error**2
+
+    def prediction_title(self, target: str, output: int = -1) -> str:
+        return target

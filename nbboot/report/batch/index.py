@@ -1,0 +1,99 @@
+"""A batch's front page."""
+
+import os
+import re
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote
+
+import jinja2
+import xarray as xr
+
+from nbboot.errors import FitError, InputError
+from nbboot.report.batch.file import INDEX, Job
+from nbboot.report.destination import Destination
+from nbboot.report.resources import resource
+from nbboot.results import schema
+from nbboot.results.files import replacing
+from nbboot.results.numbers import with_interval
+from nbboot.results.wording import metric_text, name_of
+from nbboot.topics import findings
+from nbboot.topics.reading import Result
+
+SIGNATURE = '<meta name="generator" content="nbboot batch">'
+_QUOTED = re.compile(
+    r"""(?P<naming>(?:[Cc]olumn|Input|target|mean) )?"""
+    r"""(?<!\w)(?P<mark>['"])(?:\\.|[^\\])*?(?P=mark)"""
+)
+
+
+@dataclass(frozen=True)
+class Row:
+    """`status` is waiting, done, unchanged or failed. A finished run's `problem` is its mail."""
+
+    job: Job
+    status: str = "waiting"
+    record: dict[str, Any] = field(default_factory=dict)
+    problem: str = ""
+
+    @property
+    def page(self) -> Path:
+        return Destination.of(self.job.run).page
+
+    @property
+    def table(self) -> str:
+        return Path(str(self.job.run.table)).name
+
+
+def record(ds: xr.Dataset) -> dict[str, Any]:
+    """What the index says of a result, in a form that the ledger can keep."""
+    found: dict[str, Any] = {
+        "verdict": findings.verdict(ds).splitlines()[0],
+        "cautions": len(findings.cautions(ds)),
+    }
+    kind = schema.kind_of(ds)
+    if kind == "validation":
+        result = Result(ds)
+        metric = "error_rate" if result.has_classes else "rmse"
+        figures = metric_text(metric, *result.with_bounds("performance", metric=metric))
+        found |= {"measure": name_of(metric), "figures": figures, "model": result.model_phrase}
+    elif kind == "bootstrap" and ds["estimate"].ndim == 0:
+        figures = with_interval(ds["estimate"], *ds["interval"].values)
+        found |= {"measure": "Estimate", "figures": figures}
+    return found
+
+
+def problem(error: Exception, job: Job) -> str:
+    """The index may be published, so it quotes names but no folder, cell or error of user code."""
+    if not isinstance(error, InputError):
+        fitting = isinstance(error, FitError)
+        cause = "The model could not be fitted." if fitting else "The run broke off."
+        return f"{cause} The command's output has the details."
+    given = [*job.run.parameters().values(), job.run.notebook, job.run.output]
+    safe = {repr(text): repr(Path(text).name) for text in given if isinstance(text, str)}
+    return _QUOTED.sub(
+        lambda found: found[0] if found["naming"] else safe.get(found[0], "'...'"), str(error)
+    )
+
+
+def check(folder: Path) -> None:
+    index = folder / f"{INDEX}.html"
+    if index.exists() and SIGNATURE.encode() not in index.read_bytes():
+        raise InputError(
+            f"output={str(folder)!r} holds an {index.name} that nbboot did not write. "
+            "Give another folder, or move that file."
+        )
+
+
+def write(folder: Path, title: str, rows: list[Row]) -> None:
+    environment = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(resource("templates")),
+        autoescape=True,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters["link"] = lambda page: quote(Path(os.path.relpath(page, folder)).as_posix())
+    page = environment.get_template("batch/index.html.j2").render(title=title, rows=rows)
+    with replacing(folder / f"{INDEX}.html") as draft:
+        draft.write_text(page, encoding="utf-8", errors="replace")

@@ -1,0 +1,1 @@
+"""Run a report notebook, and turn it into a page."""

@@ -1,0 +1,162 @@
+"""Run a report notebook through papermill."""
+
+import json
+import logging
+import re
+import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from nbboot.errors import FitError, InputError
+from nbboot.options.run import Run
+from nbboot.report import cells
+from nbboot.report.notebook.kernel import Kernel
+from nbboot.report.resources import resource
+
+# The kernel imports these while this process imports papermill.
+EARLY_IMPORTS = ("nbboot.report.cells", "nbboot.report.page", "nbboot.tables.read", "h5netcdf")
+PATIENCE_SECONDS = 600
+_COLOUR = re.compile(r"\x1b\[[0-9;]*m")
+
+
+class NotebookError(RuntimeError):
+    """The notebook failed. `details` holds the kernel's traceback or last words."""
+
+    def __init__(self, message: str, details: str = "") -> None:
+        super().__init__(message)
+        self.details = details
+
+
+@dataclass(frozen=True)
+class Executed:
+    """`result` is a file that lasts until the `Execution` closes."""
+
+    notebook: Any
+    result: Path
+    own_code: list[str]
+
+
+def notebook_path(run: Run) -> Path:
+    shipped = resource("notebooks") / run.notebook_name
+    return Path(run.notebook).expanduser() if run.notebook else shipped
+
+
+def read_notebook(run: Run) -> dict[str, Any]:
+    """The notebook as plain JSON, which spares the import of nbformat."""
+    shown = f"notebook={run.notebook!r}"
+    remedy = f"Start from the copy that `nbboot notebook {Path(run.notebook_name).stem}` writes."
+    try:
+        notebook = dict(json.loads(notebook_path(run).read_bytes()))
+        code = [cell for cell in notebook["cells"] if cell["cell_type"] == "code"]
+        tags = [tag for cell in code for tag in cell["metadata"].get("tags", ())]
+    except OSError as error:
+        raise InputError(f"{shown} cannot be read ({error.strerror}). Check the path.") from error
+    except (ValueError, TypeError, KeyError) as error:
+        raise InputError(f"{shown} is not a Jupyter notebook. {remedy}") from error
+    if "parameters" not in tags:
+        raise InputError(f"{shown} has no cell with the tag 'parameters'. {remedy}")
+    return notebook
+
+
+class Execution:
+    """One run in a kernel of its own, which starts at once and is gone after `close`.
+
+    papermill works in a thread, so that the caller is free to take a signal or to run others.
+    A `quiet` run does not pass on its progress. `threads` caps those of numerical libraries.
+    """
+
+    def __init__(self, run: Run, *, quiet: bool = False, threads: int | None = None) -> None:
+        self.run, self.quiet = run, quiet
+        self.at_last_cell = threading.Event()
+        variables = {
+            cells.PROGRESS_VARIABLE: "0.2" if sys.stderr.isatty() else "1",
+            cells.OPTIONS_VARIABLE: json.dumps({"notebook": run.notebook, "static": run.static}),
+        }
+        variables |= {"OMP_NUM_THREADS": str(threads)} if threads else {}
+        with ExitStack() as stack:
+            self.folder = Path(stack.enter_context(TemporaryDirectory(prefix="nbboot-")))
+            self.kernel = Kernel(self.folder)
+            stack.callback(self.kernel.release)
+            thread = stack.enter_context(ThreadPoolExecutor(1))
+            stack.callback(self.kernel.stop)
+            self.kernel.start([*EARLY_IMPORTS, f"nbboot.analyses.{run.analysis}"], variables)
+            self.future = thread.submit(self._execute, self._prepared())
+            self.future.add_done_callback(lambda _: self.at_last_cell.set())
+            self.close = stack.pop_all().close
+
+    def _prepared(self) -> Any:
+        import nbformat
+        import papermill
+
+        # What papermill would log is either checked beforehand or raised afterwards.
+        logging.getLogger(papermill.__name__).disabled = True
+        # Handed over as a node, since papermill reads braces in a path as a format string.
+        notebook = nbformat.v4.upgrade(nbformat.reads(json.dumps(read_notebook(self.run)), 4))
+        last = f"__import__('nbboot').report.cells.hand_over(globals(), {str(self.folder)!r})"
+        notebook.cells.append(nbformat.v4.new_code_cell(last))
+        return notebook
+
+    def _execute(self, notebook: Any) -> Executed:
+        import papermill
+
+        last = [cell.id for cell in notebook.cells if cell.cell_type == "code"][-2]
+
+        def on_sent(cell: Any, cell_index: int) -> None:
+            if cell.id == last:
+                self.at_last_cell.set()
+
+        try:
+            executed = papermill.execute_notebook(
+                notebook,
+                None,
+                parameters=self.run.parameters(),
+                km=self.kernel.manager,
+                kernel_name="python3",
+                language="python",
+                progress_bar=False,
+                stderr_file=None if self.quiet else sys.stderr,
+                store_widget_state=False,
+                on_cell_complete=on_sent,
+                start_timeout=PATIENCE_SECONDS,
+                iopub_timeout=PATIENCE_SECONDS,
+            )
+        except papermill.PapermillExecutionError as error:
+            raise _as_raised(error) from None
+        except RuntimeError as error:
+            log = self.kernel.log.read_text(errors="replace")
+            message = "The kernel died. If memory ran out, lower replicates or n_jobs."
+            raise NotebookError(message, log[-2000:]) from error
+        finally:
+            self.kernel.close_client()
+        if not (self.folder / cells.SOURCES_FILE).exists():  # papermill takes this for success
+            raise NotebookError("The notebook exited before its end. Remove the call to exit.")
+        own_code = json.loads((self.folder / cells.SOURCES_FILE).read_text())
+        return Executed(self._tidied(executed), self.folder / cells.RESULT_FILE, own_code)
+
+    def _tidied(self, notebook: Any) -> Any:
+        notebook.cells.pop()
+        notebook.metadata.papermill["input_path"] = notebook_path(self.run).name
+        for cell in notebook.cells:
+            if cell.cell_type == "code":
+                cell.outputs = [output for output in cell.outputs if not _is_bar(output)]
+        return notebook
+
+
+def _is_bar(output: Any) -> bool:
+    if output.get("name") != "stderr":
+        return False
+    return all(line.startswith(cells.BAR_START) for line in output.text.splitlines() if line)
+
+
+def _as_raised(error: Any) -> Exception:
+    """nbboot's own errors as they were raised in the kernel; any other with its traceback."""
+    for kind in (InputError, FitError):
+        if error.ename == kind.__name__:
+            return kind(error.evalue)
+    details = _COLOUR.sub("", "\n".join(error.traceback))
+    return NotebookError(f"The notebook failed with {error.ename}: {error.evalue}", details)

@@ -1,0 +1,75 @@
+"""A result as a page: shown in a notebook, or written to a file with no kernel and no refit."""
+
+from collections.abc import Iterator
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import xarray as xr
+
+from nbboot.charts.figure import Figure
+from nbboot.charts.render import mime_bundle
+from nbboot.errors import InputError
+from nbboot.report.page import fragments, sections
+from nbboot.results.files import replacing
+
+Output = tuple[dict[str, Any], dict[str, Any]]
+
+
+def show(ds: xr.Dataset, *, title: str | None = None, show_rows: bool = False) -> None:
+    """Display the page as the outputs of the current notebook cell."""
+    from IPython.display import display
+
+    for data, metadata in outputs(ds, title, show_rows):
+        display(data, metadata=metadata, raw=True)
+
+
+def write_page(
+    ds: xr.Dataset,
+    path: str | PathLike[str],
+    *,
+    title: str | None = None,
+    show_rows: bool = False,
+    static: bool = False,
+) -> Path:
+    """Write one self-contained HTML file. An earlier file stays whole if this fails."""
+    from nbformat import v4
+
+    from nbboot.report.notebook.export import export
+
+    target = Path(path).expanduser()
+    if target.is_dir() or not target.parent.is_dir():
+        problem = "is a folder" if target.is_dir() else "is in a folder that does not exist"
+        raise InputError(f"path={str(path)!r} {problem}. Name a file, such as 'report.html'.")
+    if target.suffix.lower() not in (".html", ".htm"):
+        raise InputError(f"path={str(path)!r} is not a page's name. Give one that ends in .html.")
+    cell = v4.new_code_cell()
+    cell.outputs = [
+        v4.new_output("display_data", data, metadata=metadata)
+        for data, metadata in outputs(ds, title, show_rows)
+    ]
+    page = export(v4.new_notebook(cells=[cell]), static=static)
+    with replacing(target) as draft:
+        draft.write_text(page, encoding="utf-8", errors="replace")
+    return target
+
+
+def outputs(ds: xr.Dataset, title: str | None, show_rows: bool) -> Iterator[Output]:
+    """Notebook outputs; under the key "nbboot", their metadata tells `export` what each is."""
+    title = str(title or sections.default_title(ds))
+    yield _html(fragments.header(title, sections.subtitle(ds)), title=title)
+    for block in sections.blocks(ds, show_rows):
+        if isinstance(block, str):
+            yield _html(block)
+        else:
+            yield from _chart(block.figure, block.mail)
+
+
+def _html(markup: str, **role: Any) -> Output:
+    return {"text/html": fragments.without_maths(markup)}, {"nbboot": role}
+
+
+def _chart(figure: Figure, mail: bool) -> Iterator[Output]:
+    data, metadata = mime_bundle(figure.spec, figure.alt)
+    yield data, metadata | {"nbboot": {"caption": figure.caption, "mail": mail}}
+    yield _html(fragments.note(figure.caption), notebook_only=True)

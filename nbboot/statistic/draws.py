@@ -1,0 +1,199 @@
+"""Draw or enumerate resamples, and evaluate the statistic and its standard error on each."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from nbboot.checks.limits import require_memory
+from nbboot.engine.runner import Engine
+from nbboot.engine.seeds import Stream, block_size
+from nbboot.engine.stage import Arrays, Stage
+from nbboot.errors import InputError
+from nbboot.populations.enumeration import Enumeration
+from nbboot.populations.observed import Drawn, Source
+from nbboot.populations.row_source import RowSource
+from nbboot.statistic.function import Statistic
+from nbboot.stats.bootstrap.influence import norm, resampled_means, standard_error, unit_effects
+
+MAX_FAILED_SHARE = 0.1
+BLOCKS_A_CHUNK = 16
+ONE_PASS_ROWS = 200
+
+
+@dataclass(frozen=True, eq=False)
+class Plan:
+    """What a worker needs.
+
+    `linear` holds each sample's (component, row) influence values when the user's statistic has
+    proved to be a mean, which gives it a standard error in closed form.
+    """
+
+    sources: list[Source]
+    statistic: Statistic
+    studentized: bool = False
+    linear: list[np.ndarray] | None = None
+
+    @property
+    def cells(self) -> int:
+        """One replicate's size for `block_size`, set so that a block holds about a megabyte.
+
+        Smaller blocks spend as long in Python as in numpy when the statistic is a mean.
+        """
+        return -(-sum(int(source.observed.frame.size) for source in self.sources) // 4)
+
+    @property
+    def chunk(self) -> int:
+        return block_size(self.cells) * (BLOCKS_A_CHUNK if self.statistic.vectorised else 1)
+
+    @cached_property
+    def _centred(self) -> tuple[np.ndarray, float] | None:
+        """For the mean of many independent rows: their centred values, and the unit of those."""
+        source, statistic = self.sources[0], self.statistic
+        if not (isinstance(source, RowSource) and source.is_plain and self.studentized):
+            return None
+        is_mean = statistic.formula is not None and statistic.name in ("mean", "mse", "mae")
+        if not is_mean or len(statistic.estimate) > 1 or len(source.observed) < ONE_PASS_ROWS:
+            return None
+        centred = (self.influence(statistic.whole()) or [])[0][0, 0]
+        unit = float(norm(centred))
+        return (centred / unit, unit) if unit else None
+
+    def measure(self, drawn: list[Drawn]) -> Arrays:
+        """(component, replicate) `values` and standard errors `se`, and the first `error`."""
+        if self._centred is not None:
+            centred, unit = self._centred
+            means, se = resampled_means(centred, drawn[0].rows)
+            values = self.statistic.estimate + unit * means
+            return {"values": values[None], "se": unit * se[None], "error": np.array("")}
+        found = self.statistic(drawn)
+        measured = {"values": found.values, "error": np.array(found.error)}
+        if self.studentized:
+            with np.errstate(all="ignore"):
+                measured["se"] = self._standard_error(drawn, found.values, found.influence)
+        return measured
+
+    def influence(self, drawn: list[Drawn]) -> list[np.ndarray] | None:
+        """Each sample's centred (component, replicate, row) influence values, if they are known."""
+        if self.linear is None:
+            return self.statistic(drawn).influence
+        taken = [own.take(d.rows, axis=1) for own, d in zip(self.linear, drawn, strict=True)]
+        return [own - own.mean(axis=-1, keepdims=True) for own in taken]
+
+    def _standard_error(
+        self, drawn: list[Drawn], values: np.ndarray, influence: list[np.ndarray] | None
+    ) -> np.ndarray:
+        if self.linear is not None:
+            influence = self.influence(drawn)
+        elif len(drawn) == 1:
+            n = drawn[0].rows.shape[1]
+            if (
+                known := self.sources[0].standard_error(self.statistic.name, values, n)
+            ) is not None:
+                return known
+        assert influence is not None
+        parts = [
+            standard_error(unit_effects(own, batch.starts, source.strata), own.shape[-1])
+            for own, batch, source in zip(influence, drawn, self.sources, strict=True)
+        ]
+        return parts[0] if len(parts) == 1 else np.asarray(np.hypot.reduce(parts))
+
+    def drawing_order(self) -> list[int]:
+        """Samples draw in an order that their values decide, so swapping them swaps the draws."""
+        if len(self.sources) == 1:
+            return [0]
+        keys = [source.observed.numbers.tobytes() for source in self.sources]
+        return sorted(range(len(keys)), key=keys.__getitem__)
+
+
+def join(parts: Iterable[Arrays]) -> Arrays:
+    found = list(parts)
+    names = [name for name in found[0] if name != "error"]
+    joined = {name: np.concatenate([part[name] for part in found], axis=1) for name in names}
+    first = next((part["error"] for part in found if part["error"].item()), np.array(""))
+    return joined | {"error": first}
+
+
+def _random_chunk(plan: Plan, stream: Stream, chunk: range) -> Arrays:
+    parts, order = [], plan.drawing_order()
+    for rng, block, wanted in stream.blocks(chunk, plan.cells):
+        drawn = {place: plan.sources[place].draw(rng, block) for place in order}
+        if len(drawn[0]) == 1:
+            parts.append(plan.measure([drawn[place][0][wanted] for place in sorted(drawn)]))
+        else:
+            parts += [plan.measure([one]) for one in drawn[0][wanted]]
+    return join(parts)
+
+
+def _listed_chunk(plan: Plan, picks: list[np.ndarray], chunk: range) -> Arrays:
+    parts, step = [], block_size(plan.cells) * (BLOCKS_A_CHUNK if plan.cells < 16 else 1)
+    for start in chunk[::step]:
+        wanted = [table[start : min(start + step, chunk.stop)] for table in picks]
+        batches = [
+            source.batches(own) if isinstance(source, RowSource) else [Drawn(own)]
+            for source, own in zip(plan.sources, wanted, strict=True)
+        ]
+        parts += [plan.measure(list(drawn)) for drawn in zip(*batches, strict=True)]
+    return join(parts)
+
+
+def run_stage(engine: Engine, stage: Stage) -> Arrays:
+    return join(result for _, result in engine.run(stage))
+
+
+def random_draws(engine: Engine, plan: Plan, replicates: int, name: str) -> Arrays:
+    size = 80 * replicates * len(plan.statistic.estimate)
+    require_memory(size, f"replicates={replicates:,}", "Give fewer replicates.")
+    shared = (plan, engine.stream("bootstrap"))
+    return run_stage(engine, Stage(name, _random_chunk, shared, range(replicates), plan.chunk))
+
+
+def exact_draws(engine: Engine, plan: Plan, listing: Enumeration) -> Arrays:
+    count = len(listing.ways)
+    size = 80 * count * len(plan.statistic.estimate)
+    require_memory(size, "replicates='exact'", "Give a number of replicates.")
+    _check_symmetric(plan)
+    shared = (plan, listing.picks)
+    return run_stage(engine, Stage("exact", _listed_chunk, shared, range(count), plan.chunk))
+
+
+def _check_symmetric(plan: Plan) -> None:
+    """Samples are listed in one order only, which is enough unless order matters."""
+    statistic, rng = plan.statistic, np.random.default_rng(0)
+    if statistic.formula is not None:
+        return
+    shuffled = []
+    for source in plan.sources:
+        rows = np.tile(np.arange(len(source.observed)), (4, 1))
+        plain = isinstance(source, RowSource) and source.groups is None
+        for places in (plain and source.strata) or [rows[0].copy()]:
+            rows[:, places] = rng.permuted(rows[:, places], axis=1)
+        shuffled.append(Drawn(rows))
+    size = max(float(np.abs(s.observed.numbers).max(initial=0)) for s in plan.sources)
+    values = statistic(shuffled).values
+    if not np.allclose(values, statistic.estimate[:, None], 1e-6, 1e-12 * size):
+        raise InputError(
+            f"replicates='exact' needs a statistic that ignores the order of the rows, and "
+            f"{statistic.name!r} does not. Give a number of replicates."
+        )
+
+
+def count_failures(statistic: Statistic, draws: Arrays, weight: np.ndarray | None) -> int:
+    """Blank the replicates on which the statistic failed; refuse if they are many."""
+    failed = ~np.isfinite(draws["values"]).all(axis=0)
+    if not failed.any():
+        return 0
+    draws["values"][:, failed] = np.nan
+    cause = draws["error"].item() or "its value is not finite"
+    draws["error"] = np.array(cause)
+    if np.average(failed, weights=weight) > MAX_FAILED_SHARE:
+        raise InputError(
+            f"{describe_failures(statistic, int(failed.sum()), failed.size, cause)} Make it work "
+            "when rows repeat or are absent, or use strata to keep every category in each resample."
+        )
+    return int(failed.sum())
+
+
+def describe_failures(statistic: Statistic, failed: int, total: int, cause: str) -> str:
+    return f"statistic={statistic.name!r} fails on {failed:,} of {total:,} resamples ({cause})."

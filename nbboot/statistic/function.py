@@ -1,0 +1,228 @@
+"""A statistic, named or the user's own, evaluated on batches of resamples."""
+
+import inspect
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from nbboot.checks.arguments import one_of
+from nbboot.errors import InputError
+from nbboot.populations.observed import Drawn, Observed
+from nbboot.stats.bootstrap.statistics import STATISTICS, Named
+
+_NUMPY_NAMES = ((np.mean, "mean"), (np.median, "median"), (np.min, "min"), (np.max, "max"))
+
+
+@dataclass(frozen=True, eq=False)
+class Values:
+    """(component, replicate) values, NaN where the statistic failed, and the first error.
+
+    `influence` holds a (component, replicate, row) array for each sample, where it is known.
+    """
+
+    values: np.ndarray
+    influence: list[np.ndarray] | None = None
+    error: str = ""
+
+
+class Statistic(ABC):
+    """Bound to the samples. `labels` name a vector's components, and are None for a scalar."""
+
+    name: str
+    title: str
+    labels: list[Any] | None
+    estimate: np.ndarray
+    formula: Named | None = None
+    vectorised = True
+
+    def __init__(self, samples: list[Observed]) -> None:
+        self.samples = samples
+
+    @abstractmethod
+    def __call__(self, drawn: list[Drawn]) -> Values:
+        """Evaluate on one batch from each sample."""
+
+    def whole(self, copies: int = 1) -> list[Drawn]:
+        return [sample.whole(copies) for sample in self.samples]
+
+    def _check_estimate(self, argument: str, error: str = "") -> None:
+        if not np.isfinite(self.estimate).all():
+            raise InputError(
+                f"{argument}={self.name!r} fails on the data: {error or 'it is not finite'}. "
+                "Give one that returns finite numbers for the sample itself."
+            )
+
+
+class NamedStatistic(Statistic):
+    """`columns` are each sample's numeric columns to use."""
+
+    def __init__(
+        self, samples: list[Observed], name: str, formula: Named, columns: list[list[int]]
+    ) -> None:
+        super().__init__(samples)
+        self.name, self.title, self.columns = name, formula.title, columns
+        self.formula: Named = formula
+        names = [[str(s.names()[c]) for c in own] for s, own in zip(samples, columns, strict=True)]
+        widths = [len(own) for own in columns]
+        if formula.paired and widths != [2] and (widths != [1, 1] or name == "corr"):
+            options = "" if name == "corr" else ", or a tuple of two vectors"
+            found = f"are {len(widths)} independent samples" if widths[1:] else f"have {widths[0]}"
+            raise InputError(
+                f"statistic={name!r} needs two columns, and the data {found}. "
+                f"Give one table with exactly two columns{options}."
+            )
+        self.labels = None if formula.paired or widths == [1] else names[0]
+        if len(samples) > 1 and not formula.paired:
+            self.labels = [
+                f"sample {place}" + (f" {column}" if len(own) > 1 else "")
+                for place, own in enumerate(names, 1)
+                for column in own
+            ]
+        self.estimate = self(self.whole()).values[:, 0]
+        cause = "the second mean is 0" if name == "ratio" else "a column is constant"
+        self._check_estimate("statistic", cause)
+
+    def __call__(self, drawn: list[Drawn]) -> Values:
+        parts = zip(self.samples, drawn, self.columns, strict=True)
+        arrays = [sample.columns(batch, columns) for sample, batch, columns in parts]
+        with np.errstate(all="ignore"):  # undefined values are counted as failures
+            if self.formula.paired or len(arrays) == 1:
+                return Values(*self.formula.function(*arrays))
+            apart = [self.formula.function(array) for array in arrays]
+        values = np.concatenate([own for own, _ in apart])
+        influence, above = [], 0
+        for own, effects in apart:
+            if effects is None:
+                return Values(values)
+            below = len(values) - above - len(own)
+            influence.append(np.pad(effects[0], ((above, below), (0, 0), (0, 0))))
+            above += len(own)
+        return Values(values, influence)
+
+
+class CallableStatistic(Statistic):
+    """The user's function, called with one argument for each sample."""
+
+    def __init__(
+        self, samples: list[Observed], function: Callable[..., Any], argument: str = "statistic"
+    ) -> None:
+        super().__init__(samples)
+        self.function = function
+        self.name = str(getattr(function, "__name__", type(function).__name__))
+        self.title = argument if self.name in ("<lambda>", "partial") else self.name
+        self.keywords = {"axis": 0} if _takes_axis(function) else {}
+        self.vectorised, self.replicate_axis = False, 0
+        try:
+            first = self._call([next(iter(s.each(s.whole()))) for s in samples])
+            self.estimate, self.labels = _as_vector(first), _labels(first)
+        except Exception as error:  # the user's code may raise anything
+            raise InputError(
+                f"{argument}={self.name!r} fails on the data: {_message(error)}. Give a function "
+                "that takes one argument for each sample and returns a number or a vector."
+            ) from error
+        self._check_estimate(argument)
+        self.index = _keys(first)
+        if self.keywords and all(sample.all_numeric for sample in samples):
+            self._try_vectorising()
+
+    def _call(self, arguments: Any) -> Any:
+        with np.errstate(all="ignore"):
+            return self.function(*arguments, **self.keywords)
+
+    def _try_vectorising(self) -> None:
+        """Use batches if they give what single calls give, whichever way round they come."""
+        rng, count = np.random.default_rng(0), 2 if len(self.estimate) == 3 else 3
+        probe = [Drawn(rng.integers(len(s), size=(count, len(s)))) for s in self.samples]
+        expected = self(probe).values
+        for self.replicate_axis in (0, -1):
+            batch = self._batch(probe)
+            if batch is not None and np.allclose(batch, expected, 1e-6, 0, equal_nan=True):
+                self.vectorised = True
+                return
+
+    def _batch(self, drawn: list[Drawn]) -> np.ndarray | None:
+        arrays = [sample.stacked(batch) for sample, batch in zip(self.samples, drawn, strict=True)]
+        try:
+            with np.errstate(all="ignore"):
+                values = np.asarray(self.function(*arrays, axis=1), dtype=float)
+            values = np.moveaxis(values, self.replicate_axis, -1)
+            return values.reshape(len(self.estimate), len(drawn[0]))
+        except Exception:  # single calls then tell which resamples fail, and why
+            return None
+
+    def __call__(self, drawn: list[Drawn]) -> Values:
+        if self.vectorised and (batch := self._batch(drawn)) is not None:
+            return Values(batch)
+        values, first = np.full((len(self.estimate), len(drawn[0])), np.nan), ""
+        resamples = (sample.each(batch) for sample, batch in zip(self.samples, drawn, strict=True))
+        for replicate, arguments in enumerate(zip(*resamples, strict=True)):
+            try:
+                values[:, replicate] = self._aligned(self._call(arguments))
+            except Exception as error:
+                first = first or _message(error)
+        return Values(values, error=first)
+
+    def _aligned(self, result: Any) -> np.ndarray:
+        # Labelled results, such as counts by category, come in a different order each time.
+        if self.index is not None and _keys(result) != self.index:
+            result = [result[key] for key in self.index]
+        vector = _as_vector(result)
+        if len(vector) != len(self.estimate):
+            raise ValueError(f"it returned {len(vector)} values, not {len(self.estimate)}")
+        return vector
+
+
+def as_statistic(statistic: Any, samples: list[Observed], unused: set[int]) -> Statistic:
+    """A named statistic uses every column but those at the positions `unused`."""
+    if len(samples) == 1 and samples[0].is_vector and samples[0].numeric:
+        statistic = next((name for known, name in _NUMPY_NAMES if statistic is known), statistic)
+    if callable(statistic):
+        return CallableStatistic(samples, statistic)
+    name = one_of("statistic", statistic, STATISTICS)
+    columns = []
+    for sample in samples:
+        used = [place for place in range(sample.frame.shape[1]) if place not in unused]
+        others = [sample.frame.columns[place] for place in used if place not in sample.numeric]
+        if others or not used:
+            found = f"column {others[0]!r} holds something else" if others else "none are left"
+            raise InputError(
+                f"statistic={name!r} needs numbers, and {found}. "
+                "Give numeric columns only, or a function."
+            )
+        columns.append([sample.numeric.index(place) for place in used])
+    return NamedStatistic(samples, name, STATISTICS[name], columns)
+
+
+def _takes_axis(function: Callable[..., Any]) -> bool:
+    try:
+        return "axis" in inspect.signature(function).parameters
+    except (TypeError, ValueError):  # some built-in functions have no signature
+        return False
+
+
+def _message(error: Exception) -> str:
+    return f"{type(error).__name__}: {error}".rstrip(".")
+
+
+def _keys(result: Any) -> list[Any] | None:
+    return list(result.keys()) if isinstance(result, Mapping | pd.Series) else None
+
+
+def _as_vector(result: Any) -> np.ndarray:
+    values = np.asarray(list(result.values()) if isinstance(result, Mapping) else result)
+    if result is None or values.dtype.kind not in "biufO" or not values.size:
+        raise TypeError(f"it returned {result!r:.60}")
+    return values.astype(float).ravel()
+
+
+def _labels(result: Any) -> list[Any] | None:
+    size = len(_as_vector(result))
+    fields = getattr(result, "_fields", ())
+    names = [str(key) for key in _keys(result) or list(fields)]
+    if size == 1:
+        return None
+    return names if len(set(names)) == size else list(range(size))

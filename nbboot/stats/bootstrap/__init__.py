@@ -1,0 +1,1 @@
+"""Formulas for the bootstrap of a statistic."""

@@ -1,0 +1,206 @@
+"""A bootstrap distribution: its standard error, bias and five confidence intervals."""
+
+import math
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from statistics import NormalDist
+
+import numpy as np
+
+from nbboot.stats.bootstrap.influence import norm
+
+INTERVAL_TYPES = ("normal", "basic", "percentile", "bca", "studentized")
+UNDEFINED = (math.nan, math.nan)
+# A studentized interval this many times wider than the percentile one has divided by near-zeros.
+UNSTABLE_WIDTH = 10
+_NORMAL = NormalDist()
+
+Transform = Callable[[np.ndarray], np.ndarray]
+SCALES: dict[str, tuple[Transform, Transform]] = {
+    "identity": (np.asarray, np.asarray),
+    "square": (np.square, lambda values: np.sqrt(np.maximum(values, 0))),
+    "fisher": (np.arctanh, np.tanh),
+}
+
+
+class Quantiles:
+    """Order statistic (B + 1)p of random draws; the exact quantile when `weight` is given."""
+
+    def __init__(self, values: np.ndarray, weight: np.ndarray | None) -> None:
+        self.ends = None
+        if weight is None:
+            self.values = np.sort(values)
+        else:
+            order = np.argsort(values)
+            self.values, self.ends = values[order], np.cumsum(weight[order])
+
+    def __call__(self, share: float) -> float:
+        last = len(self.values) - 1
+        if self.ends is not None:
+            place = np.searchsorted(self.ends, share, side="left" if share < 0.5 else "right")
+            return float(self.values[min(int(place), last)])
+        whole, part = divmod(min(max((last + 2) * share - 1, 0), last), 1)
+        low, high = float(self.values[int(whole)]), float(self.values[min(int(whole) + 1, last)])
+        return low if low == high or not part else (1 - part) * low + part * high
+
+
+@dataclass(frozen=True, eq=False)
+class Distribution:
+    """One component's draws, each as its `deviation` from its own population's parameter.
+
+    Every interval adds deviations to the sample's `estimate`, so a population whose parameter
+    is not the estimate shifts nothing. `weight` holds probabilities when every sample was
+    enumerated. `pivot` is the deviation on `scale` over each resample's own standard error, and
+    `pivot_se` is the sample's.
+    """
+
+    estimate: float
+    deviation: np.ndarray
+    weight: np.ndarray | None = None
+    acceleration: float = math.nan
+    pivot: np.ndarray | None = None
+    pivot_se: float = math.nan
+    scale: str = "identity"
+    limits: tuple[float, float] = (-math.inf, math.inf)
+
+    @classmethod
+    def from_draws(
+        cls,
+        arrays: Mapping[str, np.ndarray],
+        weight: np.ndarray | None,
+        scale: str = "identity",
+        limits: tuple[float, float] = (-math.inf, math.inf),
+    ) -> "Distribution":
+        """From one component's variables by name, leaving out the draws that failed."""
+        kept = np.isfinite(arrays["deviation"])
+        return cls(
+            estimate=float(arrays["estimate"]),
+            deviation=arrays["deviation"][kept],
+            weight=None if weight is None else weight[kept] / weight[kept].sum(),
+            acceleration=float(arrays["acceleration"]),
+            pivot=arrays["pivot"][kept] if "pivot" in arrays else None,
+            pivot_se=float(arrays.get("pivot_se", math.nan)),
+            scale=scale,
+            limits=limits,
+        )
+
+    def _root_mean_square(self, values: np.ndarray) -> float:
+        if self.weight is None:
+            return float(norm(values)) / math.sqrt(len(values))
+        return float(norm(values * np.sqrt(self.weight)))
+
+    @cached_property
+    def bias(self) -> float:
+        return float(np.average(self.deviation, weights=self.weight))
+
+    @cached_property
+    def se(self) -> float:
+        """Divides by B - 1, or by M when every sample is enumerated."""
+        count = len(self.deviation)
+        if not np.ptp(self.deviation):
+            return 0.0
+        spread = self._root_mean_square(self.deviation - self.bias)
+        return spread * math.sqrt(count / (count - 1)) if self.weight is None else spread
+
+    @cached_property
+    def rms(self) -> float:
+        return self._root_mean_square(self.deviation)
+
+    def monte_carlo_errors(self) -> tuple[float, float, float]:
+        """How much `se`, `bias` and `rms` would vary from one seed to another."""
+        if self.weight is not None or not self.se:
+            return 0.0, 0.0, 0.0
+        root = math.sqrt(len(self.deviation))
+        centred = float(np.std(((self.deviation - self.bias) / self.se) ** 2))
+        raw = float(np.std((self.deviation / self.rms) ** 2))
+        return self.se * centred / (2 * root), self.se / root, self.rms * raw / (2 * root)
+
+    def interval(self, kind: str, confidence: float) -> tuple[float, float]:
+        """NaN twice where this kind is undefined."""
+        if not self.rms:
+            return self.estimate, self.estimate
+        with np.errstate(all="ignore"):
+            lower, upper = getattr(self, f"_{kind}")((1 - confidence) / 2)
+        if not (math.isfinite(lower) and math.isfinite(upper)):
+            return UNDEFINED
+        if kind in ("normal", "basic"):  # as defined, even past the statistic's range
+            return lower, upper
+        least, most = self.limits
+        return min(max(lower, least), most), min(max(upper, least), most)
+
+    def interval_error(self, kind: str, confidence: float) -> tuple[float, float]:
+        """Each bound's Monte Carlo error: its move when its tail share moves by a binomial SE."""
+        if self.weight is not None:
+            return 0.0, 0.0
+        tail = (1 - confidence) / 2
+        step = math.sqrt(tail * (1 - tail) / len(self.deviation))
+        tails = (max(tail - step, tail / 10), tail, min(tail + step, 0.5))
+        bounds = np.array([self.interval(kind, 1 - 2 * share) for share in tails])
+        moves = np.abs(np.diff(bounds, axis=0))
+        lower, upper = np.nansum(moves, axis=0) / np.maximum(np.isfinite(moves).sum(axis=0), 1)
+        return float(lower), float(upper)
+
+    def recommend(self, preferred: str, confidence: float) -> str:
+        """`preferred`, or the next best kind where that is undefined or unstable."""
+        lower, upper = self.interval(preferred, confidence)
+        if preferred == "studentized":
+            low, high = self.interval("percentile", confidence)
+            stable = upper - lower <= UNSTABLE_WIDTH * (high - low)
+            return preferred if stable else self.recommend("bca", confidence)
+        return "percentile" if math.isnan(lower) else preferred
+
+    @cached_property
+    def _quantile(self) -> Quantiles:
+        return Quantiles(self.deviation, self.weight)
+
+    @cached_property
+    def _pivot_quantile(self) -> Quantiles | None:
+        return None if self.pivot is None else Quantiles(self.pivot, self.weight)
+
+    def _normal(self, tail: float) -> tuple[float, float]:
+        centre, reach = self.estimate - self.bias, -_NORMAL.inv_cdf(tail) * self.se
+        return centre - reach, centre + reach
+
+    def _basic(self, tail: float) -> tuple[float, float]:
+        return self.estimate - self._quantile(1 - tail), self.estimate - self._quantile(tail)
+
+    def _percentile(self, tail: float) -> tuple[float, float]:
+        return self.estimate + self._quantile(tail), self.estimate + self._quantile(1 - tail)
+
+    def _bca(self, tail: float) -> tuple[float, float]:
+        """Efron (1987). Ties count half, so that negating the statistic mirrors the interval."""
+        side = np.sign(self.deviation) * (np.abs(self.deviation) > 1e-9 * self.se)
+        below = float(1 - np.average(side, weights=self.weight)) / 2
+        if math.isnan(self.acceleration) or not 0 < below < 1:
+            return UNDEFINED
+        z0, z = _NORMAL.inv_cdf(below), _NORMAL.inv_cdf(tail)
+
+        def bound(shifted: float) -> float:
+            stretch = 1 - self.acceleration * shifted
+            share = _NORMAL.cdf(z0 + shifted / stretch) if stretch > 0 else math.nan
+            return math.nan if math.isnan(share) else self.estimate + self._quantile(share)
+
+        return bound(z0 + z), bound(z0 - z)
+
+    def _studentized(self, tail: float) -> tuple[float, float]:
+        if self._pivot_quantile is None or not self.pivot_se > 0:
+            return UNDEFINED
+        pivots = np.array([self._pivot_quantile(1 - tail), self._pivot_quantile(tail)])
+        if not np.isfinite(pivots).all():
+            return UNDEFINED
+        forward, back = SCALES[self.scale]
+        lower, upper = back(forward(np.array(self.estimate)) - self.pivot_se * pivots)
+        return float(lower), float(upper)
+
+
+def pivots(
+    draws: np.ndarray, parameter: np.ndarray, errors: np.ndarray, own: np.ndarray, scale: str
+) -> np.ndarray:
+    """Deviations on `scale` over their standard `errors`; infinite where a resample has none."""
+    forward, _ = SCALES[scale]
+    with np.errstate(all="ignore"):
+        moved = forward(draws) - forward(parameter)
+        usable = errors > 1e-7 * own
+        still = np.abs(moved) <= 1e-7 * own
+        return np.where(usable, moved / errors, np.where(still, 0, np.sign(moved) * np.inf))

@@ -1,0 +1,1 @@
+"""Formulas behind the criteria that need no held-out rows."""

@@ -1,0 +1,1 @@
+"""What the topics of one analysis share: fits, folds, the headline and the pilot."""

@@ -1,0 +1,179 @@
+"""The headline: how the whole procedure, choice included, does on rows it has not seen."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from nbboot.checks.arguments import fraction
+from nbboot.data.sample import Sample
+from nbboot.errors import InputError
+from nbboot.models.family import Family
+from nbboot.stats import error_interval as intervals
+from nbboot.stats.class_metrics import class_metrics
+from nbboot.stats.decomposition import squared_loss
+from nbboot.stats.error_interval import Evidence
+from nbboot.stats.metrics import HeldOut, Metric, regression_metrics
+from nbboot.stats.units import length
+from nbboot.study.cross_validation import CrossValidation, Nested, nest
+
+NEED_SCORES = ("auc", "calibration_slope", "log_loss")
+
+
+def choose_metrics(sample: Sample, threshold: float, own: Any) -> list[Metric]:
+    if fraction("threshold", threshold, 0.5) != 0.5 and len(sample.labels or ()) != 2:
+        raise InputError(f"threshold={threshold} only applies to two classes. Leave it out.")
+    metrics = (
+        class_metrics(sample.outputs, threshold) if sample.has_classes else regression_metrics()
+    )
+    if own is None:
+        return metrics
+    from nbboot.study.user_metric import user_metrics
+
+    return metrics + user_metrics(own, sample, threshold, metric_names(metrics))
+
+
+def metric_names(metrics: list[Metric]) -> list[str]:
+    return list(with_rmse({metric.name: np.zeros(()) for metric in metrics}))
+
+
+def with_rmse(by_metric: dict[str, Any]) -> dict[str, Any]:
+    if "mse" not in by_metric:
+        return by_metric
+    return {"mse": by_metric["mse"], "rmse": np.sqrt(by_metric["mse"])} | by_metric
+
+
+def asked_metric(own: Any) -> str | None:
+    """The first metric asked for, if by name; a built-in one would otherwise leave no mark."""
+    first = own[0] if isinstance(own, list | tuple) and own else own
+    return first if isinstance(first, str) else None
+
+
+def check_threshold(threshold: float, family: Family, output: str) -> None:
+    if threshold != 0.5 and output != "probability":
+        raise InputError(
+            f"threshold={threshold} is a probability, and {family.name} gives only {output}s. "
+            "Wrap it in CalibratedClassifierCV, or leave threshold out."
+        )
+
+
+def unavailable(output: str, metrics: list[Metric]) -> dict[str, str]:
+    """The metrics that a classifier's kind of output cannot support, each with the reason."""
+    if output != "label":
+        return {}
+    reason = "It needs scores or probabilities, and the model gives only labels."
+    return {metric.name: reason for metric in metrics if metric.name in NEED_SCORES}
+
+
+@dataclass(frozen=True, eq=False)
+class Headline:
+    """Held-out predictions of the same rows by the procedure, the chosen level and no model."""
+
+    nested: Nested
+    own: HeldOut
+    baseline: HeldOut
+    has_classes: bool
+    ordered: bool
+
+    @classmethod
+    def measure(cls, outer: CrossValidation) -> "Headline":
+        nested = nest(outer)
+        own = outer.held_out(outer.prediction[outer.chosen], nested.rows)
+        baseline = outer.held_out(_no_model(outer), nested.rows)
+        return cls(nested, own, baseline, outer.study.sample.has_classes, outer.folds.ordered)
+
+    def on_rows(self, rows: np.ndarray) -> "Headline":
+        """Narrowed to some of the rows that it scored."""
+        keep = rows[self.nested.rows]
+        nested = Nested(self.nested.held_out.take(keep), rows, self.nested.effects)
+        return replace(
+            self, nested=nested, own=self.own.take(keep), baseline=self.baseline.take(keep)
+        )
+
+    @cached_property
+    def held_out(self) -> HeldOut:
+        """The procedure's predictions, no miss counting for more than the chosen level's worst.
+
+        A fold that lacks the outermost row can pick a level that is wild there, which says little
+        about a model that has seen that row. Left whole, that one miss would be the estimate.
+        """
+        held = self.nested.held_out
+        if self.has_classes:
+            return held
+        worst = np.abs(self.own.prediction - held.targets).max()
+        capped = held.prediction.clip(held.targets - worst, held.targets + worst)
+        return replace(held, prediction=capped)
+
+    @cached_property
+    def losses(self) -> np.ndarray:
+        return row_losses(self.held_out)
+
+    def inflation(self, other: "Headline | None" = None) -> float:
+        """For this procedure's loss, or for its difference from another's."""
+        losses, effects = self.losses, self.nested.effects
+        if other is not None:
+            losses, effects = losses - other.losses, effects - other.nested.effects
+        naive = float(self.held_out.units.standard_error(losses))
+        return intervals.shared_training_inflation(effects, naive)
+
+    def _t(self, confidence: float) -> float:
+        return intervals.critical_value(confidence, self.held_out.units.effective_count)
+
+    def performance(self, metric: Metric, confidence: float) -> np.ndarray:
+        """The estimate, its lower bound and its upper bound."""
+        nested, uncapped = metric.estimate(self.held_out), self.nested.held_out
+        evidence = Evidence(
+            nested,
+            own=metric.held_out_value(self.own),
+            trimmed=metric.trimmed(self.own),
+            uncapped=metric.held_out_value(uncapped),
+            t=self._t(confidence),
+            inflation=self.inflation(),
+            handicap=intervals.training_handicap(self.nested.effects, row_losses(uncapped).mean()),
+        )
+        (lower, upper), (least, most) = metric.form(evidence), metric.limits
+        # A user's metric may be signed, and so pass the value of perfect predictions.
+        if least <= min(evidence.span) and max(evidence.span) <= most:
+            lower, upper = max(lower, least), min(upper, most)
+        return np.array([nested.value, lower, upper])
+
+    def improvement(self, confidence: float) -> np.ndarray:
+        """The share of the baseline's loss that the model removes, and its bounds."""
+        losses, baseline = self.losses, row_losses(self.baseline)
+        if not (baseline.any() and losses.any()):
+            return np.full(3, float(baseline.any()))
+        relative = losses / losses.mean() - baseline / baseline.mean()
+        se = np.clip(self.held_out.units.standard_error(relative), 0.5 / len(losses), 1)
+        reach = self._t(confidence) * self.inflation()
+        return np.asarray(
+            1 - losses.mean() / baseline.mean() * np.exp(reach * se * np.array([0, 1, -1]))
+        )
+
+    def difference(self, first: "Headline", metric: Metric, confidence: float) -> np.ndarray:
+        """This procedure minus `first`, paired by rows, and its bounds."""
+        mine, theirs = metric.estimate(self.held_out), metric.estimate(first.held_out)
+        half = intervals.MARGIN * self._t(confidence) * self.inflation(first)
+        half *= float(length(mine.deviations - theirs.deviations))
+        # Two routes to the same fit differ by rounding, which is no evidence either way.
+        half += 1e-9 * max(abs(mine.value), abs(theirs.value)) * (mine.value != theirs.value)
+        return np.asarray(mine.value - theirs.value + np.array([0, -half, half]))
+
+
+def row_losses(held: HeldOut) -> np.ndarray:
+    return np.asarray(squared_loss(held.targets, held.prediction).mean(axis=0))
+
+
+def _no_model(outer: CrossValidation) -> np.ndarray:
+    """(repeat, row, output): each fold's training mean, or its training shares of the classes."""
+    splits, targets = outer.folds.splits, outer.study.sample.targets()
+    prediction = np.full(outer.prediction.shape[1:], np.nan)
+    for repeat, cells in enumerate(splits.cells):
+        count = splits.train.shape[1]
+        totals = np.stack([np.bincount(cells, column, count) for column in targets.T], axis=1)
+        means = (
+            splits.train @ totals / (splits.train @ np.bincount(cells, minlength=count))[:, None]
+        )
+        tested = splits.test.sum(axis=0)[cells] > 0
+        prediction[repeat, tested] = means[splits.test.argmax(axis=0)[cells[tested]]]
+    return prediction

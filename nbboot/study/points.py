@@ -1,0 +1,93 @@
+"""Where the cube is evaluated: its points, and a grid along each input for drawing curves."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from nbboot.checks import limits
+from nbboot.checks.columns import check_finite
+from nbboot.data.layout import UNSEEN
+from nbboot.data.sample import Sample
+from nbboot.errors import InputError
+
+CURVE_INPUTS = 20
+
+
+def encode_points(sample: Sample, at: Any) -> np.ndarray | None:
+    if at is None:
+        return None
+    x = sample.layout.encode(_as_rows(at, len(sample.layout.inputs)), "at")
+    if not len(x):
+        raise InputError("at holds no point. Give at least one row of inputs, or leave it out.")
+    for name, values in zip(sample.layout.names, x.T, strict=True):
+        check_finite(f"at: input {name!r}", values, np.arange(len(x)))
+    return x
+
+
+def _as_rows(at: Any, inputs: int) -> Any:
+    """With several inputs, a vector can only be one point."""
+    if np.isscalar(at):
+        return [at]
+    if inputs > 1 and isinstance(at, pd.Series):
+        return at.to_frame().T if at.index.dtype.kind not in "iu" else [at.tolist()]
+    is_vector = isinstance(at, list | tuple | np.ndarray) and np.asarray(at, object).ndim == 1
+    return [at] if inputs > 1 and is_vector and len(at) == inputs else at
+
+
+@dataclass(frozen=True, eq=False)
+class Points:
+    """`x` is (point, input); `rows` are their places in the sample, unless the user gave them.
+
+    `steps` (input, step) is the grid along each input, and `grid` its known steps as full rows.
+    """
+
+    x: np.ndarray
+    rows: np.ndarray | None
+    extrapolated: np.ndarray
+    steps: np.ndarray
+    grid: np.ndarray
+
+    @classmethod
+    def choose(
+        cls, sample: Sample, at: np.ndarray | None, rng: np.random.Generator, codes: bool = False
+    ) -> "Points":
+        """With `codes`, the model may read repeated numbers as categories, and refuse others."""
+        rows = np.sort(rng.permutation(len(sample))[: limits.CUBE_POINTS])
+        x = sample.x[rows] if at is None else at
+        outside = (x < sample.x.min(axis=0)) | (x > sample.x.max(axis=0))
+        for place in np.flatnonzero(~sample.layout.numeric):
+            outside[:, place] = (x[:, place] == UNSEEN) | ~np.isin(x[:, place], sample.x[:, place])
+        steps, typical = _steps(sample, codes)
+        along, _ = np.nonzero(~np.isnan(steps))
+        grid = np.repeat(typical[None], len(along), axis=0)
+        grid[np.arange(len(along)), along] = steps[~np.isnan(steps)]
+        return cls(x, rows if at is None else None, outside.any(axis=1), steps, grid)
+
+    def on_steps(self, values: np.ndarray) -> np.ndarray:
+        """(..., input, step, output) from (..., grid row, output)."""
+        spread = np.full((*values.shape[:-2], *self.steps.shape, values.shape[-1]), np.nan)
+        spread[..., ~np.isnan(self.steps), :] = values
+        return spread
+
+
+def _steps(sample: Sample, codes: bool) -> tuple[np.ndarray, np.ndarray]:
+    width = sample.x.shape[1]
+    count = 100 if width == 1 else 30
+    steps, typical = np.full((width, count), np.nan), np.median(sample.x, axis=0)
+    for place, (column, numeric) in enumerate(zip(sample.x.T, sample.layout.numeric, strict=True)):
+        values, ties = np.unique(column, return_counts=True)
+        if numeric and codes and 2 < len(values) <= len(column) / 2:
+            seen = values[ties > 1]
+            typical[place] = seen[np.abs(seen - typical[place]).argmin()]
+            along = seen[np.unique(np.linspace(0, len(seen) - 1, count).round().astype(int))]
+        elif numeric and len(values) > 2:
+            # Midpoints, so that no curve gives away the smallest or the largest row.
+            along = values[0] + np.ptp(values) * (np.arange(count) + 0.5) / count
+        else:
+            typical[place] = values[ties.argmax()]
+            along = np.sort(values[np.argsort(-ties, kind="stable")[:count]])
+        if place < CURVE_INPUTS:
+            steps[place, : len(along)] = along
+    return steps, typical

@@ -1,0 +1,104 @@
+"""Decide what each column holds, and read them all under the file's conventions."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import pandas as pd
+
+from nbboot.errors import InputError
+from nbboot.tables.column import Column
+from nbboot.tables.dates import Dates
+from nbboot.tables.grid import Grid, as_text
+from nbboot.tables.labels import read_labels
+from nbboot.tables.numbers import Numbers
+
+
+@dataclass(frozen=True)
+class Choices:
+    """What the user settled. `used` and `time` hold names as the table spells them."""
+
+    decimal: str | None
+    date_order: str | None
+    used: set[str]
+    time: str | None
+
+
+class Converter:
+    """One file has one decimal mark and one order of dates, so each column informs the others."""
+
+    def __init__(self, grid: Grid, columns: list[Column], choices: Choices) -> None:
+        self.grid, self.columns, self.choices = grid, columns, choices
+        self.found = {column.name: self._classify(column) for column in columns}
+        numbers = [found for found in self.found.values() if isinstance(found, Numbers)]
+        dates = [found for found in self.found.values() if isinstance(found, Dates)]
+        self.marks = {mark for found in numbers if not found.words.any() for mark in found.marks}
+        self.order = _only(order for found in dates for order in found.orders)
+        self.gaps = {
+            as_text(found.column.values[place])
+            for found in numbers
+            for place in found.column.missing.nonzero()[0]
+        }
+
+    def frame(self) -> pd.DataFrame:
+        converted = {}
+        for column in self.columns:
+            notes: list[str] = []
+            try:
+                converted[column.name] = self._read(column, notes)
+            except InputError:
+                if column.name in self.choices.used:
+                    raise
+                converted[column.name] = read_labels(column, self.gaps, notes)
+            if column.name in self.choices.used:
+                self.grid.notes += [note for note in notes if note not in self.grid.notes]
+        return pd.DataFrame(converted)
+
+    def _classify(self, column: Column) -> Numbers | Dates | None:
+        numbers = Numbers.find(column)
+        if not numbers.prevail:
+            return Dates.find(column)
+        if column.name == self.choices.time:  # where 03.2024 is a month
+            dates = Dates.find(column)
+            if dates and all(
+                bool(p) != gap for p, gap in zip(dates.parts, column.missing, strict=True)
+            ):
+                return dates
+        return numbers
+
+    def _read(self, column: Column, notes: list[str]) -> pd.Series:
+        found = self.found[column.name]
+        if isinstance(found, Numbers):
+            return found.read(self._mark(found, notes), notes)
+        if isinstance(found, Dates):
+            return found.read(self.choices.date_order, self.order, notes)
+        if column.name == self.choices.time:
+            words = Numbers.find(column).words
+            raise InputError(
+                f"time={column.name!r} has {column.first(words)}, which has no sure place in "
+                "time. Give numbers, or dates such as 2024-03-31."
+            )
+        if 2 * column.counts[Numbers.find(column).forms != ""].sum() >= len(column.codes):
+            notes.append(f"{column.name!r} mixes numbers and words, and was read as labels.")
+        return read_labels(column, self.gaps, notes)
+
+    def _mark(self, numbers: Numbers, notes: list[str]) -> str:
+        numbers.column.refuse_strays(numbers.words, "numbers")
+        doubtful = [str(numbers.bare[place]) for place in (numbers.forms == "either").nonzero()[0]]
+        usual = _only(self.marks)
+        # Where commas part the cells, 1.234 is what the plainest of files holds.
+        if self.grid.separator in (",", "") and usual is None and "," not in "".join(doubtful):
+            usual = "."
+        mark = numbers.settle_mark(self.choices.decimal, usual)
+        if self.choices.decimal is None:
+            if mark == "," and (doubtful or numbers.marks):
+                notes.append("Numbers were read with a decimal comma, and any point as thousands.")
+            elif "," in "".join(doubtful):
+                notes.append("Commas within numbers were read as thousands marks.")
+            elif doubtful and not self.marks:
+                notes.append("Points within numbers were read as decimal points.")
+        return mark
+
+
+def _only(found: Iterable[str]) -> str | None:
+    distinct = set(found)
+    return distinct.pop() if len(distinct) == 1 else None

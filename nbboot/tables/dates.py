@@ -1,0 +1,188 @@
+"""Read a column of dates or times of day."""
+
+import re
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from nbboot.errors import InputError
+from nbboot.tables.column import Column
+from nbboot.tables.grid import as_text, option
+
+ORDERS = {"dmy": "day", "mdy": "month"}
+CENTURY_TURN = 69  # as in POSIX: 68 is 2068, and 69 is 1969
+
+# English, Spanish, German, French
+_MONTH_NAMES = (
+    "january enero januar janvier",
+    "february febrero februar février",
+    "march marzo märz mrz mars",
+    "april abril avril",
+    "may mayo mai",
+    "june junio juni juin",
+    "july julio juli juillet",
+    "august agosto août",
+    "september septiembre septembre",
+    "october octubre oktober octobre",
+    "november noviembre novembre",
+    "december diciembre dezember décembre",
+)
+MONTHS = {
+    name[:length]: month
+    for month, names in enumerate(_MONTH_NAMES, 1)
+    for name in names.split()
+    for length in (3, 4, 5, len(name))
+    if name[:length] != "jui"
+}
+
+_NAME, _DAY = r"(?P<name>[^\W\d_]{3,10})\.?", r"(?P<day>\d\d?)(?:st|nd|rd|th|\.)?"
+_YEAR, _WEEKDAY = r"(?P<year>\d{4}|\d\d)", r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
+_CLOCK = (
+    r"(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d(?:[.,]\d+)?))?"
+    r"(?: ?(?P<half>[ap])\.? ?m\.?)?"
+)
+_TIME = rf"(?:(?:T|,? +){_CLOCK} ?(?P<zone>Z|UTC|GMT|[-+]\d\d(?::?\d\d)?)?)?"
+PATTERNS = [
+    re.compile(pattern, re.IGNORECASE)
+    for pattern in (
+        rf"(?P<year>\d{{4}})([-/.])(?P<month>\d\d?)\2(?P<day>\d\d?){_TIME}",
+        rf"(?P<first>\d\d?)(?P<mark>[-/])(?P<next>\d\d?)(?P=mark){_YEAR}{_TIME}",
+        rf"(?P<first>\d\d?)(?P<mark>\.) ?(?P<next>\d\d?)\. ?(?P<year>\d{{4}}){_TIME}",
+        rf"(?P<first>\d\d)(?P<mark>\.)(?P<next>\d\d)\.(?P<year>\d\d){_TIME}",
+        rf"{_WEEKDAY}{_DAY}(?: de |[-/ ])?{_NAME}(?: de |[-/ ]|, )?{_YEAR}{_TIME}",
+        rf"{_WEEKDAY}{_NAME}[-/ ]{_DAY}(?:[-/ ]|, ?){_YEAR}{_TIME}",
+        rf"{_NAME}[-/ ](?P<year>\d{{4}})",
+        r"(?P<year>(?:19|20)\d\d)[-/M](?P<month>0?[1-9]|1[0-2])",
+        r"(?P<month>0?[1-9]|1[0-2])[-/.](?P<year>(?:19|20)\d\d)",
+        r"(?P<year>\d{4})[- ]?Q(?P<quarter>[1-4])",
+        r"Q(?P<quarter>[1-4])[-/ ](?P<year>\d{4})",
+    )
+]
+CLOCK = re.compile(_CLOCK.replace(r"<hour>\d\d?", r"<hour>\d+"), re.IGNORECASE)
+
+Parts = dict[str, str]
+
+
+def _parts(text: str) -> Parts:
+    for pattern in (*PATTERNS, CLOCK):
+        if match := pattern.fullmatch(text):
+            parts = {key: value for key, value in match.groupdict().items() if value}
+            if parts.get("name", "may").lower() in MONTHS:
+                return parts
+    return {}
+
+
+def looks_like_date(text: str) -> bool:
+    return bool(_parts(text))
+
+
+@dataclass
+class Dates:
+    """The parts of each of a column's values, empty for what is not a date."""
+
+    column: Column
+    parts: list[Parts]
+
+    @classmethod
+    def find(cls, column: Column) -> "Dates | None":
+        """None unless most of the column is dates or times."""
+        present = np.flatnonzero(~column.missing)
+        if not any(looks_like_date(as_text(column.values[place])) for place in present[:20]):
+            return None
+        dates = cls(column, [_parts(" ".join(as_text(value).split())) for value in column.values])
+        found = np.array([bool(parts) for parts in dates.parts])
+        return dates if 2 * column.counts[found].sum() > column.counts[present].sum() else None
+
+    @property
+    def orders(self) -> set[str]:
+        """The orders that some cell cannot be read without."""
+        either = [parts for parts in self.parts if "first" in parts]
+        found = {"dmy" for parts in either if int(parts["first"]) > 12}
+        return found | {"mdy" for parts in either if int(parts["next"]) > 12}
+
+    def read(self, given: str | None, usual: str | None, notes: list[str]) -> pd.Series:
+        """`usual` is the order that the rest of the file shows."""
+        column = self.column
+        if not any("year" in parts for parts in self.parts):
+            return self._read_clock(notes)
+        order = given or self._settle_order(usual, notes)
+        moments = _moments([_iso(parts, order) for parts in self.parts])
+        kind = f"dates with the {ORDERS[order]} first" if self._has("first") else "dates"
+        column.refuse_strays(moments.isna() & ~column.missing, kind)
+        if any(len(parts.get("year", "")) == 2 for parts in self.parts):
+            self._check_year_is_last(moments, given)
+            notes.append(f"Two-digit years in {column.name!r} were read as 1969 to 2068.")
+        if self._has("zone"):
+            notes.append(f"The times in {column.name!r} were converted to UTC.")
+        return column.spread(moments)
+
+    def _has(self, part: str) -> bool:
+        return any(part in parts for parts in self.parts)
+
+    def _settle_order(self, usual: str | None, notes: list[str]) -> str:
+        column = self.column
+        differs = np.array([int(p.get("first", 0)) != int(p.get("next", 0)) for p in self.parts])
+        if not differs.any():
+            return "dmy"
+        dotted = all(parts.get("mark", ".") == "." for parts in self.parts)
+        order = min(self.orders, default="dmy" if dotted else usual)  # nobody writes 12.31.2024
+        if order is None:
+            raise InputError(
+                f"Column {column.name!r} has {column.first(differs)}, and no date shows whether "
+                f"the day or the month comes first. Say which: {option('date_order', 'dmy')} or "
+                f"{option('date_order', 'mdy')}."
+            )
+        notes.append(f"The dates in {column.name!r} were read with the {ORDERS[order]} first.")
+        return order
+
+    def _check_year_is_last(self, moments: pd.DatetimeIndex, given: str | None) -> None:
+        """24-01-31 may start with its year, which shows when that brings the dates closer."""
+        short = [p for p in self.parts if "first" in p and len(p["year"]) == len(p["first"]) == 2]
+        if given or len(short) < moments.notna().sum():
+            return
+        other = _moments([_iso(p | {"year": p["first"], "first": p["year"]}, "dmy") for p in short])
+        if other.notna().all() and other.max() - other.min() < moments.max() - moments.min():
+            raise InputError(
+                f"Column {self.column.name!r} has {self.column.first(moments.notna())}, where the "
+                "year may come first or last. Write the years in full, or if they come last, pass "
+                f"{option('date_order', 'dmy')} or {option('date_order', 'mdy')}."
+            )
+
+    def _read_clock(self, notes: list[str]) -> pd.Series:
+        column = self.column
+        spans = pd.to_timedelta([_clock(p) if p else None for p in self.parts], errors="coerce")
+        column.refuse_strays(spans.isna() & ~column.missing, "times")
+        if not self._has("second"):
+            notes.append(f"The times in {column.name!r} were read as hours and minutes.")
+        return column.spread(spans)
+
+
+def _moments(texts: list[str | None]) -> pd.DatetimeIndex:
+    moments = pd.to_datetime(texts, format="ISO8601", errors="coerce", utc=True)
+    return moments.tz_localize(None).as_unit("us")
+
+
+def _iso(parts: Parts, order: str) -> str | None:
+    if "year" not in parts:
+        return None
+    year = int(parts["year"])
+    if len(parts["year"]) == 2:
+        year += 2000 if year < CENTURY_TURN else 1900
+    day, month = int(parts.get("day", 1)), int(parts.get("month", 1))
+    if "first" in parts:
+        day, month = int(parts["first"]), int(parts["next"])
+        day, month = (day, month) if order == "dmy" else (month, day)
+    elif "name" in parts:
+        month = MONTHS[parts["name"].lower()]
+    elif "quarter" in parts:
+        month = 3 * int(parts["quarter"]) - 2
+    zone = parts.get("zone", "Z")
+    return f"{year:04}-{month:02}-{day:02}T{_clock(parts)}{zone if zone[0] in '+-' else 'Z'}"
+
+
+def _clock(parts: Parts) -> str:
+    hour = int(parts.get("hour", 0))
+    if "half" in parts:
+        hour = hour % 12 + 12 * (parts["half"].lower() == "p")
+    return f"{hour:02}:{parts.get('minute', '00')}:{parts.get('second', '00').replace(',', '.')}"

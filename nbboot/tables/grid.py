@@ -1,0 +1,74 @@
+"""A file's cells before anything is known about their meaning."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from nbboot.checks import limits
+from nbboot.errors import InputError
+
+Cell = str | float  # only a workbook holds numbers that need no reading
+
+PADDING = " \t\r\n\0\x1a\xa0\u2007\u2009\u200b\u200e\u200f\u202f\u3000\ufeff"
+SPARE_ROWS = 200  # titles and footers do not count against the limit on rows
+
+
+@dataclass
+class Grid:
+    """The rows that are not blank, and the line that each starts on.
+
+    `separator` is None for a workbook, and empty for a text file of one column.
+    """
+
+    rows: list[list[Cell]]
+    lines: list[int]
+    separator: str | None
+    notes: list[str] = field(default_factory=list)
+
+    @property
+    def unit(self) -> str:
+        return "row" if self.separator is None else "line"
+
+    def place(self, index: int) -> str:
+        return f"{self.unit} {self.lines[index]}"
+
+    def places(self, indices: Sequence[int]) -> str:
+        if len(indices) == 1:
+            return self.place(indices[0])
+        listed = ", ".join(str(self.lines[index]) for index in indices[:5])
+        rest = f" and {len(indices) - 5:,} more" if len(indices) > 5 else ""
+        return f"{self.unit}s {listed}{rest}"
+
+    def after_gap(self, index: int) -> bool:
+        return index > 0 and self.lines[index] > self.lines[index - 1] + 1
+
+
+def trim(cell: Cell) -> Cell:
+    return cell.strip(PADDING) if isinstance(cell, str) else cell
+
+
+def as_text(cell: Cell) -> str:
+    return cell.strip(PADDING) if isinstance(cell, str) else re.sub(r"\.0$", "", repr(cell))
+
+
+def quoted(cell: Cell) -> str:
+    text = as_text(cell)
+    return repr(text if len(text) <= 40 else f"{text[:37]}...")
+
+
+def option(name: str, value: str | int) -> str:
+    """An option as both Python and the command line spell it."""
+    shown = f'"{value}"' if isinstance(value, str) else value
+    return f"{name}={shown} (--{name.replace('_', '-')} {value})"
+
+
+def check_size(rows: int, columns: int, spare: int = SPARE_ROWS) -> None:
+    if rows > limits.MAX_ROWS + spare:
+        raise InputError(
+            f"The table has over {limits.MAX_ROWS:,} rows, which is the limit. Give a sample."
+        )
+    if columns > limits.MAX_COLUMNS + spare:
+        raise InputError(
+            f"The table has {columns:,} columns; the limit is {limits.MAX_COLUMNS:,}. "
+            "Remove those that are not needed."
+        )

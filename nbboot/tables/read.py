@@ -1,0 +1,166 @@
+"""Read a table as people really save them."""
+
+import os
+from collections.abc import Iterable
+from itertools import zip_longest
+from pathlib import Path
+from typing import IO
+
+import numpy as np
+import pandas as pd
+
+from nbboot.checks import limits
+from nbboot.checks.arguments import find_column, one_of, whole
+from nbboot.errors import InputError
+from nbboot.tables.column import Column
+from nbboot.tables.convert import Choices, Converter
+from nbboot.tables.dates import ORDERS
+from nbboot.tables.grid import Grid, as_text
+from nbboot.tables.header import Body, find_body
+from nbboot.tables.numbers import MARKS
+from nbboot.tables.text import read_text, unpack
+from nbboot.tables.totals import find_totals
+from nbboot.tables.workbook import SIGNATURES, read_workbook
+
+Source = str | os.PathLike[str] | IO[bytes]
+
+
+def read_table(
+    path: Source,
+    *,
+    decimal: str | None = None,
+    date_order: str | None = None,
+    sheet: str | int | None = None,
+    header_row: int | None = None,
+    columns: Iterable[str] | None = None,
+    time: str | None = None,
+) -> pd.DataFrame:
+    """Read a CSV, TSV or Excel file. What was assumed is listed in `frame.attrs["notes"]`.
+
+    Parameters
+    ----------
+    path
+        A path, or a file opened in binary mode.
+    decimal
+        "." or ",", for a file that does not show which it uses.
+    date_order
+        "dmy" or "mdy", likewise.
+    sheet
+        A workbook's sheet, by name or counted from 1. By default, the first that holds a table.
+    header_row
+        The line that holds the column names, counted from 1.
+    columns
+        The columns in use; by default all. Any other is left as text where it cannot be read.
+    time
+        A column that must hold dates or numbers.
+    """
+    if decimal is not None:
+        one_of("decimal", decimal, MARKS)
+    if date_order is not None:
+        one_of("date_order", date_order, ORDERS)
+    if header_row is not None:
+        whole("header_row", header_row)
+    grid = _read_grid(path, sheet)
+    body = find_body(grid, header_row)
+    found, empty = _columns(grid, body)
+    names = [column.name for column in found]
+    if isinstance(columns, str):
+        columns = [columns]
+    used = {
+        _find("columns", name, names, empty) for name in (names if columns is None else columns)
+    }
+    time = None if time is None else _find("time", time, names, empty)
+    choices = Choices(decimal, date_order, used | ({time} if time else set()), time)
+    frame = Converter(grid, found, choices).frame()
+    if totals := find_totals(frame):
+        places = grid.places([body.rows[row] for row in totals])
+        grid.notes.append(f"Left out as the sum or mean of other rows: {places}.")
+        frame = frame.drop(index=totals).reset_index(drop=True)
+    frame.attrs["notes"] = grid.notes
+    return frame
+
+
+def _read_grid(path: Source, sheet: str | int | None) -> Grid:
+    raw, name = _read_bytes(path)
+    if raw.startswith(SIGNATURES):
+        grid = read_workbook(raw, name, sheet)
+    elif sheet is not None:
+        raise InputError(f"sheet={sheet!r} only applies to a workbook. Leave it out for {name}.")
+    else:
+        grid = read_text(raw or b"\n", name)  # the decoder logs a complaint about no bytes at all
+    grid = unpack(grid)
+    if not grid.rows:
+        raise InputError(f"{name} is empty. Export the table again.")
+    return grid
+
+
+def _read_bytes(path: Source) -> tuple[bytes, str]:
+    """The content, and what to call the file in a message."""
+    if isinstance(path, str | os.PathLike):
+        file, name = Path(path).expanduser(), repr(os.fspath(path))
+        try:
+            _check_bytes(file.stat().st_size, name)
+            with file.open("rb") as opened:
+                return _read_bytes(opened)[0], name
+        except OSError as error:
+            raise InputError(
+                f"{name} cannot be read ({error.strerror}). Check the path."
+            ) from error
+    raw = path.read(limits.MAX_FILE_BYTES + 1) if hasattr(path, "read") else None
+    if not isinstance(raw, bytes):
+        raise InputError(
+            f"path is a {type(path).__name__}. Give a file's path, or a file opened with mode 'rb'."
+        )
+    name = repr(path.name) if isinstance(getattr(path, "name", None), str) else "The file"
+    _check_bytes(len(raw), name)
+    return raw, name
+
+
+def _check_bytes(size: int, name: str) -> None:
+    if size > limits.MAX_FILE_BYTES:
+        raise InputError(
+            f"{name} is over {limits.MAX_FILE_BYTES / 1e6:,.0f} MB, which is the limit. "
+            "Give fewer rows or columns."
+        )
+
+
+def _columns(grid: Grid, body: Body) -> tuple[list[Column], list[str]]:
+    """The columns that hold data, and the names of those that hold none."""
+    lines = np.array(grid.lines)[body.rows]
+    cells = zip_longest(body.names, *(grid.rows[row] for row in body.rows), fillvalue="")
+    found, empty = [], []
+    for number, (name, *rest) in enumerate(cells, 1):
+        column = Column.of(str(name) or f"column {number}", rest, lines, grid.unit)
+        if column.missing.all():
+            empty += [column.name] if name else []
+        elif name:
+            found.append(column)
+        elif reason := _why_not_data(column, first=not found):
+            grid.notes.append(f"Column {number} has no name, and was left out as {reason}.")
+        else:
+            while column.name in body.names:
+                column.name += "_"
+            grid.notes.append(f"Column {number} has no name, and is called {column.name!r}.")
+            found.append(column)
+    if not found:
+        raise InputError("The table has column names but no values. Export it again.")
+    if empty:
+        grid.notes.append(f"Left out for having no values: {', '.join(map(repr, empty))}.")
+    return found, empty
+
+
+def _why_not_data(column: Column, first: bool) -> str | None:
+    if column.missing[column.codes].mean() > 0.5:
+        return "remarks"
+    if first and len(column.values) == len(column.codes):  # the index that pandas and R write
+        texts = [as_text(value) for value in column.values]
+        if all(text.isdecimal() for text in texts) or all(text[:1].isalpha() for text in texts):
+            return "row labels"
+    return None
+
+
+def _find(argument: str, name: str, names: list[str], empty: list[str]) -> str:
+    found = str(find_column(argument, name, [*names, *empty]))
+    if found in empty:
+        raise InputError(f"Column {found!r} has no values. Fill it in, or choose another.")
+    return found

@@ -1,0 +1,1 @@
+"""One folder for each question that a result answers."""

@@ -1,0 +1,1 @@
+"""How complex should the model be?"""

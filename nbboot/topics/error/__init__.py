@@ -1,0 +1,1 @@
+"""How wrong will the model be?"""

@@ -1,0 +1,182 @@
+"""A model's result, checked once and then read by verdicts, cautions and charts."""
+
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from nbboot.results import schema
+from nbboot.results.numbers import confidence_text
+from nbboot.results.wording import METRICS, level_labels, listed
+from nbboot.topics.integrity import check_whole
+
+_COUNTED = {
+    "degrees of freedom": "degree of freedom",
+    "hidden units": "hidden unit",
+    "neighbours": "neighbour",
+}
+
+
+class Result:
+    """Any kind of result but a bootstrap."""
+
+    def __init__(self, ds: xr.Dataset) -> None:
+        check_whole(ds)
+        self.ds = ds
+        self.kind = schema.kind_of(ds)
+        self.settings = schema.settings_of(ds)
+        self.facts = schema.facts_of(ds)
+
+    def __contains__(self, variable: str) -> bool:
+        """Whether the variable is there and holds at least one value."""
+        return variable in self.ds and bool(self.ds[variable].notnull().any())
+
+    def names(self, dimension: str) -> list[str]:
+        return [str(name) for name in self.ds[dimension].values]
+
+    @property
+    def target(self) -> str:
+        return str(self.settings["target"])
+
+    @property
+    def subject(self) -> str:
+        """The target in a sentence, where a name such as `type` would read as a word."""
+        return f"'{self.target}'"
+
+    @property
+    def new_data(self) -> str:
+        if self.settings.get("time"):
+            return (
+                "On later data from new groups" if self.settings.get("groups") else "On later data"
+            )
+        return "On new groups" if self.settings.get("groups") else "On new data"
+
+    @property
+    def no_model(self) -> str:
+        return "ignoring the inputs" if self.has_classes else "always guessing the average"
+
+    @property
+    def has_classes(self) -> bool:
+        return self.settings.get("task") == "classification"
+
+    @property
+    def simulated(self) -> bool:
+        return self.settings.get("population") == "known"
+
+    @property
+    def training_rows(self) -> int:
+        if "training_rows" in self.facts:
+            return int(self.facts["training_rows"])
+        held_out = int(self.ds["is_test"].sum()) if "is_test" in self.ds else 0
+        return int(self.facts["rows"]) - held_out
+
+    @property
+    def confidence(self) -> str:
+        return confidence_text(self.settings.get("confidence", 0.95))
+
+    @property
+    def loss_name(self) -> str:
+        return "Brier score" if self.has_classes else "squared error"
+
+    @property
+    def error_metric(self) -> str:
+        """The loss as a reader sees it, which for a number is in the target's units."""
+        return "brier" if self.has_classes else "rmse"
+
+    def as_error(self, loss: Any) -> Any:
+        return loss if self.has_classes else np.sqrt(np.maximum(loss, 0))
+
+    @property
+    def own_metrics(self) -> list[str]:
+        return [name for name in self.names("metric") if name not in METRICS]
+
+    @property
+    def headline_metric(self) -> str:
+        return "error_rate" if self.has_classes else "rmse"
+
+    @property
+    def main_metric(self) -> str:
+        """What models are ranked by: the metric asked for if there is one, else the fair one."""
+        for name in self.asked_metrics:
+            if name != "calibration_slope" and self.is_known(name):
+                return name
+        return self.fair_metric if self.is_known(self.fair_metric) else self.error_metric
+
+    def is_known(self, metric: str) -> bool:
+        return bool(self.ds["performance"].sel(metric=metric).notnull().all())
+
+    @property
+    def asked_metrics(self) -> list[str]:
+        named = [name for name in self.names("metric") if name == self.settings.get("metric")]
+        return list(dict.fromkeys(named + self.own_metrics))
+
+    @property
+    def fair_metric(self) -> str:
+        """The loss, unless a model gives no probabilities for the Brier score to judge."""
+        fair = {"score": "auc", "label": "error_rate"}
+        return fair.get(self.facts.get("output", ""), self.error_metric)
+
+    def higher_is_better(self, metric: str) -> bool:
+        return metric in self.facts.get("higher_is_better", ("r2", "auc"))
+
+    def with_bounds(self, variable: str, **where: Any) -> tuple[float, float, float]:
+        """A figure, and the two ends of `<variable>_interval`."""
+        lower, upper = self.ds[f"{variable}_interval"].sel(where).values
+        return float(self.ds[variable].sel(where)), float(lower), float(upper)
+
+    def baseline(self, metric: str) -> float:
+        if self.kind == "comparison":
+            return float(self.ds["baseline"].sel(metric=metric))
+        return float(self.ds["estimates"].sel(scheme="baseline", metric=metric))
+
+    @property
+    def family(self) -> str:
+        return str(self.settings["family"])
+
+    @property
+    def level_name(self) -> str:
+        """Without the steps that lead to a pipeline's parameter."""
+        return str(self.settings["level_name"]).rpartition("__")[2]
+
+    @cached_property
+    def levels(self) -> list[str]:
+        return level_labels(self.ds["complexity"].values.tolist())
+
+    @property
+    def has_choice(self) -> bool:
+        return len(self.levels) > 1
+
+    def place_of(self, level: Any) -> int | None:
+        found = np.flatnonzero(self.ds["complexity"].values == np.asarray(level))
+        return int(found[0]) if len(found) else None
+
+    @cached_property
+    def parts(self) -> np.ndarray:
+        """(complexity, part): the cube's parts, averaged over its points."""
+        loss = self.ds["expected_loss"]
+        means = [self.ds[part].broadcast_like(loss).mean("point") for part in schema.PARTS]
+        return np.stack([mean.values for mean in means], axis=-1)
+
+    @cached_property
+    def focus(self) -> int:
+        """The place of the chosen level; in a bare cube, of the one with the least error."""
+        if "chosen" in self.ds:
+            return self.place_of(self.ds["chosen"].values) or 0
+        return int(np.argmin(np.nan_to_num(self.parts.sum(axis=1), nan=np.inf)))
+
+    def level_phrase(self, *places: int) -> str:
+        """'degree 3', '3 to 6 neighbours' or 'max_depth = 2, 4 and None'."""
+        labels = [self.levels[place] for place in places or (self.focus,)]
+        numbers = self.ds["complexity"].dtype.kind in "iuf"
+        in_a_row = numbers and len(places) > 2 and places[-1] - places[0] == len(places) - 1
+        values = f"{labels[0]} to {labels[-1]}" if in_a_row else listed(labels)
+        if self.level_name in _COUNTED:
+            return f"{values} {_COUNTED[self.level_name] if values == '1' else self.level_name}"
+        if self.level_name in ("degree", "alpha"):
+            return f"{self.level_name}{'s' * (len(places) > 1)} {values}"
+        return f"{self.level_name} = {values}"
+
+    @property
+    def model_phrase(self) -> str:
+        return f"{self.family} with {self.level_phrase()}" if self.has_choice else self.family

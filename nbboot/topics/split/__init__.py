@@ -1,0 +1,1 @@
+"""Is the error bias, variance or noise?"""
