@@ -1,4 +1,4 @@
-"""What marks a Dataset as a result. docs/results.md lists the variables of each kind."""
+"""What marks a Dataset as a result. The topics declare what each kind holds."""
 
 import json
 import platform
@@ -12,7 +12,9 @@ import xarray as xr
 from nbboot.errors import InputError
 
 FORMAT_VERSION = 1
-KINDS = ("bootstrap", "cube", "selection", "validation", "comparison")
+ONE_MODEL_KINDS = ("cube", "selection", "validation")
+MODEL_KINDS = (*ONE_MODEL_KINDS, "comparison")
+KINDS = ("bootstrap", *MODEL_KINDS)
 BOUNDS = ["lower", "upper"]
 PARTS = ["bias2", "variance", "noise"]
 
@@ -45,6 +47,10 @@ def stamp(
         versions=_versions(),
     )
     return ds
+
+
+def add_settings(ds: xr.Dataset, **settings: Any) -> None:
+    ds.attrs["settings"] = _to_json(settings_of(ds) | settings)
 
 
 def add_facts(ds: xr.Dataset, **facts: Any) -> None:

@@ -1,1 +1,54 @@
-"""One folder for each question that a result answers."""
+"""One folder for each question that a result answers.
+
+A topic's `schema` declares what it adds to a result, `compute` fills that in, and `text` and
+`figures` only read it. Each is imported when it is needed, so a verdict loads no chart library.
+"""
+
+from dataclasses import dataclass
+from functools import cache
+from importlib import import_module
+from importlib.util import find_spec
+from typing import Any
+
+from nbboot.results.declarations import Declarations, Schema
+
+# In the order in which they are computed and shown.
+NAMES = (
+    "run",
+    "statistic",
+    "error",
+    "comparison",
+    "complexity",
+    "split",
+    "learning",
+    "trust",
+    "probabilities",
+)
+
+
+@dataclass(frozen=True)
+class Topic:
+    name: str
+
+    def part(self, module: str) -> Any:
+        """The topic's module of this name, or None if it has none."""
+        path = f"{__name__}.{self.name}.{module}"
+        return import_module(path) if find_spec(path) else None
+
+    @property
+    def schemas(self) -> tuple[Schema, ...]:
+        return tuple(self.part("schema").SCHEMAS)
+
+
+TOPICS = tuple(map(Topic, NAMES))
+
+
+@cache
+def topics_of(kind: str) -> tuple[Topic, ...]:
+    """The topics that a result of this kind can hold."""
+    return tuple(topic for topic in TOPICS if any(kind in own.kinds for own in topic.schemas))
+
+
+@cache
+def declarations(kind: str) -> Declarations:
+    return Declarations(kind, (schema for topic in TOPICS for schema in topic.schemas))

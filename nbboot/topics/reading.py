@@ -6,9 +6,12 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
+from nbboot.outcomes.base import Outcome
+from nbboot.outcomes.choose import OUTCOMES
 from nbboot.results import schema
 from nbboot.results.numbers import confidence_text
 from nbboot.results.wording import METRICS, level_labels, listed
+from nbboot.topics import declarations
 from nbboot.topics.integrity import check_whole
 
 _COUNTED = {
@@ -25,8 +28,8 @@ class Result:
         check_whole(ds)
         self.ds = ds
         self.kind = schema.kind_of(ds)
-        self.settings = schema.settings_of(ds)
-        self.facts = schema.facts_of(ds)
+        self.settings = declarations(self.kind).settings_of(ds)
+        self.facts = declarations(self.kind).facts_of(ds)
 
     def __contains__(self, variable: str) -> bool:
         """Whether the variable is there and holds at least one value."""
@@ -34,6 +37,10 @@ class Result:
 
     def names(self, dimension: str) -> list[str]:
         return [str(name) for name in self.ds[dimension].values]
+
+    @cached_property
+    def outcome(self) -> Outcome:
+        return OUTCOMES[self.settings["task"]].restore(self.facts["labels"])
 
     @property
     def target(self) -> str:

@@ -1,0 +1,84 @@
+"""Record, in its result, the Python call that repeats an analysis."""
+
+import inspect
+from collections.abc import Callable, Mapping
+from dataclasses import fields, is_dataclass
+from functools import wraps
+from numbers import Number
+from typing import Any, ParamSpec
+
+import numpy as np
+import xarray as xr
+
+from nbboot.results import schema
+
+Arguments = ParamSpec("Arguments")
+
+# These change no figure; `rng` is replaced by the seed that was used.
+_UNRECORDED = ("rng", "n_jobs", "progress", "checkpoint")
+# Only these are written out when they hold several values. Any other may be rows of the table.
+_NOT_DATA = ("inputs", "metric", "prior", "domain", "models", "population")
+_MODELS = ("model", "models")
+
+
+def recorded(analysis: Callable[Arguments, xr.Dataset]) -> Callable[Arguments, xr.Dataset]:
+    """Keep the call as the setting `call`. Data and functions appear as their parameter's name."""
+    signature = inspect.signature(analysis)
+
+    @wraps(analysis)
+    def run(*values: Arguments.args, **named: Arguments.kwargs) -> xr.Dataset:
+        ds = analysis(*values, **named)
+        given = signature.bind(*values, **named).arguments
+        written = [
+            _argument(signature.parameters[name], value)
+            for name, value in given.items()
+            if name not in _UNRECORDED
+        ]
+        written.append(f"rng={schema.settings_of(ds)['seed']}")
+        call = f"nbboot.{analysis.__name__}({', '.join(filter(None, written))})"
+        schema.add_settings(ds, call=call)
+        return ds
+
+    return run
+
+
+def _argument(parameter: inspect.Parameter, value: Any) -> str:
+    """Empty for a default."""
+    text = _source(parameter.name, value) or parameter.name
+    if parameter.default is parameter.empty and parameter.kind != parameter.KEYWORD_ONLY:
+        return text
+    return "" if text == repr(parameter.default) else f"{parameter.name}={text}"
+
+
+def _source(name: str, value: Any) -> str | None:
+    """The expression for `value`, or None where it has none or must not be shown."""
+    if isinstance(value, np.generic):
+        value = value.item()
+    if value is None or isinstance(value, str | Number):
+        return repr(value)
+    if type(value).__module__.startswith("nbboot."):
+        return _own_object(value)
+    if name in _NOT_DATA and isinstance(value, Mapping | list | tuple):
+        return _container(name, value)
+    if name in _MODELS and hasattr(value, "get_params"):
+        return " ".join(repr(value).split())
+    return None
+
+
+def _own_object(value: Any) -> str:
+    text = repr(value)
+    for part in fields(value) if is_dataclass(value) else ():
+        inner = getattr(value, part.name)
+        if type(inner).__module__.startswith("nbboot."):
+            text = text.replace(f"={inner!r}", f"={_own_object(inner)}")
+    return f"nbboot.{text}"
+
+
+def _container(name: str, value: Mapping[Any, Any] | list[Any] | tuple[Any, ...]) -> str | None:
+    pairs = value.items() if isinstance(value, Mapping) else [(None, item) for item in value]
+    sources = [(_source(name, key), _source(name, item)) for key, item in pairs]
+    if not all(key and item for key, item in sources):
+        return None
+    if isinstance(value, Mapping):
+        return f"{{{', '.join(f'{key}: {item}' for key, item in sources)}}}"
+    return f"[{', '.join(str(item) for _, item in sources)}]"

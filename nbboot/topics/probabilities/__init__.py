@@ -1,0 +1,1 @@
+"""Are a classifier's probabilities calibrated and stable?"""

@@ -1,0 +1,1 @@
+"""What was run, on which rows, and what in them calls for care."""
