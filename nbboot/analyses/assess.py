@@ -13,7 +13,8 @@ from nbboot.data.prepare import is_name
 from nbboot.engine.progress import ProgressOption
 from nbboot.engine.runner import Engine
 from nbboot.errors import InputError
-from nbboot.populations.choose import Population, as_population
+from nbboot.populations.base import Population
+from nbboot.populations.choose import as_population
 from nbboot.populations.observed import Drawn, Observed
 from nbboot.statistic.design import read_design
 from nbboot.statistic.function import CallableStatistic, NamedStatistic, Statistic

@@ -9,7 +9,8 @@ import xarray as xr
 
 from nbboot.engine.progress import ProgressOption
 from nbboot.engine.runner import Engine
-from nbboot.populations.choose import Population, as_population
+from nbboot.populations.base import Population
+from nbboot.populations.choose import as_population
 from nbboot.populations.model_based import ModelBased
 from nbboot.populations.model_source import target_place
 from nbboot.populations.observed import Observed

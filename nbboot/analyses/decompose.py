@@ -9,8 +9,8 @@ from nbboot.engine.progress import ProgressOption
 from nbboot.engine.refits import Refits
 from nbboot.engine.runner import Engine
 from nbboot.models.user.adapter import as_family
-from nbboot.populations.choose import Population, as_population
-from nbboot.populations.worlds import check_population
+from nbboot.populations.base import Population
+from nbboot.populations.choose import as_population
 from nbboot.study.draft import Draft
 from nbboot.study.plan import Plan
 from nbboot.study.points import encode_points
@@ -51,7 +51,7 @@ def decompose(
         positive=positive,
         classifier=family.is_classifier,
     )
-    check_population(source, sample)
+    source.check(sample)
     given, fitter = encode_points(sample, at), family.bind(sample)
     plan = Plan.choose([fitter], replicates=replicates)
     identity = ("decompose", sample.fingerprint(), family, source, given, plan)

@@ -19,7 +19,7 @@ from nbboot.engine.runner import Engine
 from nbboot.errors import InputError
 from nbboot.models.user.adapter import as_family
 from nbboot.populations.choose import NAMES
-from nbboot.populations.worlds import KnownWorld
+from nbboot.populations.known import KnownWorld
 from nbboot.study.draft import Draft
 from nbboot.study.plan import Plan
 from nbboot.study.points import Points, encode_points

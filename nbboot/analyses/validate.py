@@ -12,8 +12,8 @@ from nbboot.engine.progress import ProgressOption
 from nbboot.engine.refits import Refits
 from nbboot.engine.runner import Engine
 from nbboot.models.user.adapter import Single, as_family
-from nbboot.populations.choose import NAMES, Population, as_population
-from nbboot.populations.worlds import check_population
+from nbboot.populations.base import Population
+from nbboot.populations.choose import NAMES, as_population
 from nbboot.results.schema import BOUNDS
 from nbboot.stats.decomposition import share_ranges, squared_loss
 from nbboot.stats.error_interval import critical_value
@@ -94,7 +94,7 @@ def validate(
     identity = ("validate", sample.fingerprint(), family, asked)
     with Engine(rng, n_jobs, progress, checkpoint, identity) as engine:
         kept = Holdout.draw(sample, holdout, engine.stream("holdout"))
-        check_population(source, kept.training)
+        source.check(kept.training)
         fitter = family.bind(kept.training)
         check_threshold(threshold, family, fitter.output)
         plan = Plan.choose([fitter], folds, repeats, replicates)

@@ -13,7 +13,7 @@ from nbboot.engine.seeds import Stream, block_size
 from nbboot.engine.stage import Arrays, Stage, chunk_size
 from nbboot.errors import FitWarning
 from nbboot.models.family import Fitter
-from nbboot.populations.worlds import World
+from nbboot.populations.base import World
 
 # Predictions are read several times over, so a chunk of them should stay in the cache.
 CACHE_FACTOR = 4

@@ -1,12 +1,11 @@
 """From what the user passed as `population` to a population object."""
 
 from nbboot.checks.arguments import one_of
+from nbboot.populations.base import Population
 from nbboot.populations.model_based import ModelBased
 from nbboot.populations.nonparametric import Nonparametric
 from nbboot.populations.parametric import Parametric
 from nbboot.populations.smoothed import Smoothed
-
-Population = Nonparametric | Parametric | Smoothed | ModelBased
 
 _KINDS: dict[str, type[Population]] = {
     "nonparametric": Nonparametric,

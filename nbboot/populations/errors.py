@@ -1,8 +1,15 @@
 """The four ways to draw a model's errors from its residuals."""
 
+from dataclasses import dataclass
+from typing import Self
+
 import numpy as np
 
+from nbboot.data.sample import Sample
+from nbboot.outcomes.base import Draw, Outcome
 from nbboot.populations.kernels import automatic_bandwidth, kernel_noise
+from nbboot.populations.splits import units_of
+from nbboot.stats.units import Units
 
 ERROR_KINDS = ("wild", "nonparametric", "parametric", "smoothed")
 
@@ -38,3 +45,34 @@ def draw_errors(
     bandwidth = automatic_bandwidth(pool)
     drawn += bandwidth * pool.std() * kernel_noise("gaussian", rng, shape)
     return np.asarray(drawn / np.hypot(1, bandwidth))
+
+
+@dataclass(frozen=True, eq=False)
+class Chance:
+    """Chance that is shared within a unit as far as the sample's residuals are (`alike`)."""
+
+    units: Units
+    alike: float
+    outcome: Outcome
+
+    @classmethod
+    def of(cls, sample: Sample, residuals: np.ndarray) -> Self:
+        units = units_of(sample)
+        return cls(units, units.correlation(residuals), sample.outcome)
+
+    @property
+    def clusters(self) -> np.ndarray | None:
+        return self.units.codes if self.alike else None
+
+    def normal(self, rng: np.random.Generator, count: int) -> np.ndarray:
+        own = rng.standard_normal((count, len(self.units.codes)))
+        if not self.alike:
+            return own
+        shared = rng.standard_normal((count, self.units.count))[:, self.units.codes]
+        return np.asarray(np.sqrt(self.alike) * shared + np.sqrt(1 - self.alike) * own)
+
+    def targets(
+        self, truth: np.ndarray, errors: Draw, rng: np.random.Generator, count: int
+    ) -> np.ndarray:
+        """(count, row) new targets around `truth`; `errors` draws in the target's units."""
+        return self.outcome.draw(truth, errors, lambda: self.normal(rng, count))

@@ -1,14 +1,29 @@
 """New inputs that resemble the sample's and stay inside its range."""
 
+from typing import Any
+
 import numpy as np
 from scipy.special import betainc, ndtr, ndtri
 
 from nbboot.data.sample import Sample
+from nbboot.populations.base import Truth
 from nbboot.populations.kernels import automatic_bandwidth, kernel_noise
-from nbboot.populations.smoothed import Smoothed
 from nbboot.stats.units import Units
 
+# New inputs are drawn once, as a large population, so that the pilot predicts them once.
+POOL_ROWS = 4_000
 BETA_GRID = (1 - np.cos(np.linspace(0, np.pi, 257))) / 2
+
+
+def pool_copies(sample: Sample) -> int:
+    return max(2, POOL_ROWS // len(sample))
+
+
+def truth_at(truth: Truth, pool: np.ndarray) -> np.ndarray:
+    """(copy, row, output) at a pool of (copy, row, input)."""
+    flat = pool.reshape(-1, pool.shape[-1])
+    blocks = np.array_split(flat, 1 + flat.size // 2**19)
+    return np.concatenate([truth.predict(block) for block in blocks]).reshape(*pool.shape[:2], -1)
 
 
 def _continuous(sample: Sample) -> np.ndarray:
@@ -76,7 +91,7 @@ def _beta_quantiles(ordered: np.ndarray, shares: np.ndarray) -> np.ndarray:
 
 
 def jittered_inputs(
-    sample: Sample, population: Smoothed, copies: int, rng: np.random.Generator
+    sample: Sample, population: Any, copies: int, rng: np.random.Generator
 ) -> np.ndarray:
     """(copy, row, input): each row moved by kernel noise, reflected at the observed range."""
     drawn = np.repeat(sample.x[None], copies, axis=0)

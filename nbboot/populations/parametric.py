@@ -3,8 +3,15 @@
 from dataclasses import dataclass, field
 from typing import Any, ClassVar
 
+import numpy as np
+
 from nbboot.checks.arguments import number
+from nbboot.data.resamples import Resamples, fit_seeds
+from nbboot.data.sample import Sample
 from nbboot.errors import InputError, suggest
+from nbboot.populations.base import Population, Truth, World
+from nbboot.populations.errors import Chance
+from nbboot.populations.input_laws import fitted_inputs, pool_copies, truth_at
 
 ALIASES = {
     "normal": "norm",
@@ -16,7 +23,7 @@ ALIASES = {
 
 
 @dataclass(frozen=True, init=False, repr=False)
-class Parametric:
+class Parametric(Population):
     """A `scipy.stats` distribution fitted by maximum likelihood; normal for several columns.
 
     `family` is a name, a distribution, or a frozen distribution, which is used as it is.
@@ -94,3 +101,37 @@ class Parametric:
         if held.get("scale", 1) <= 0:
             raise InputError(f"fscale={held['scale']:g} is not valid. Give a positive number.")
         return held
+
+    def check(self, sample: Sample) -> None:
+        if self != Parametric():
+            raise self._does_not_apply(
+                "the cube fits its own distribution to the inputs and draws normal errors"
+            )
+
+    def world(self, sample: Sample, truth: Truth, rng: np.random.Generator) -> World:
+        chance = Chance.of(sample, truth.residuals)
+        pool = fitted_inputs(sample, chance.units, pool_copies(sample), rng)
+        values = truth_at(truth, pool)
+        noise = truth.noise(np.concatenate(pool), np.concatenate(values))
+        return ParametricWorld(pool, values, np.sqrt(noise).reshape(pool.shape[:2]), chance)
+
+
+@dataclass(frozen=True, eq=False)
+class ParametricWorld:
+    pool: np.ndarray
+    truth: np.ndarray
+    spread: np.ndarray
+    chance: Chance
+
+    @property
+    def size(self) -> int:
+        return int(self.pool[0].size)
+
+    def draw(self, rng: np.random.Generator, replicates: range) -> Resamples:
+        count, chance, units = len(replicates), self.chance, self.chance.units
+        copy = rng.integers(len(self.pool), size=(count, units.count))[:, units.codes]
+        cases = copy, np.arange(len(units.codes))
+        y = chance.targets(
+            self.truth[cases], lambda: self.spread[cases] * chance.normal(rng, count), rng, count
+        )
+        return Resamples(fit_seeds(rng, count), y=y, x=self.pool[cases])

@@ -11,7 +11,7 @@ from nbboot.data.layout import as_frame
 from nbboot.data.prepare import is_name
 from nbboot.engine.seeds import Stream
 from nbboot.errors import InputError
-from nbboot.populations.choose import Population
+from nbboot.populations.base import Population
 from nbboot.populations.model_based import ModelBased
 from nbboot.populations.model_source import LocationSource, RegressionSource, target_place
 from nbboot.populations.nonparametric import Nonparametric

@@ -12,7 +12,8 @@ import xarray as xr
 from nbboot.checks.arguments import fraction, whole
 from nbboot.engine.runner import Engine
 from nbboot.errors import FitWarning, InputError
-from nbboot.populations.choose import NAMES, Population, as_population
+from nbboot.populations.base import Population
+from nbboot.populations.choose import NAMES, as_population
 from nbboot.populations.observed import Source
 from nbboot.populations.smoothed import check_flag
 from nbboot.results.schema import stamp

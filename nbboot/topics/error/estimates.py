@@ -4,7 +4,6 @@ import numpy as np
 
 from nbboot.models.user.adapter import Single
 from nbboot.populations.nonparametric import Nonparametric
-from nbboot.populations.worlds import RowWorld, row_sampler
 from nbboot.stats.decomposition import decide, squared_loss
 from nbboot.stats.metrics import Metric
 from nbboot.stats.schemes import SCHEMES, BootstrapScores
@@ -79,7 +78,7 @@ def _commonest_class_misses(headline: Headline) -> float:
 def _bootstrap(study: Study, chosen: int, metrics: list[Metric]) -> list[BootstrapScores]:
     sample = study.sample
     scores = [BootstrapScores(metric, sample.targets()) for metric in metrics]
-    world = RowWorld(row_sampler(sample, Nonparametric(), 0), len(sample))
+    world = Nonparametric().plain_world(sample)
     draws, replicates = draws_of(study, "bootstrap", world, sample.x), range(bootstrap_fits(study))
     for chunk, values in study.refits.run("bootstrap", study.at_level(chosen), draws, replicates):
         worked = ~np.isnan(values[:, 0, 0, 0])

@@ -9,10 +9,9 @@ from nbboot.checks import limits
 from nbboot.data.screening import equal_rows
 from nbboot.engine.refits import Draws, Given, Refits
 from nbboot.models.user.adapter import Single, as_family
-from nbboot.populations.choose import NAMES, Population, as_population
-from nbboot.populations.model_based import ModelBased
+from nbboot.populations.base import Population, World
+from nbboot.populations.choose import NAMES, as_population
 from nbboot.populations.nonparametric import Nonparametric
-from nbboot.populations.worlds import World, make_world
 from nbboot.results.schema import PARTS
 from nbboot.stats.decomposition import Moments, squared_loss, zero_one_terms
 from nbboot.stats.noise import repeat_noise
@@ -47,7 +46,7 @@ class Cube:
 
 
 def choose_points(study: Study, population: Population, at: np.ndarray | None) -> Points:
-    pilot = population.model if isinstance(population, ModelBased) else None
+    pilot = population.pilot_model
     families = [study.family] if pilot is None else [study.family, as_family(pilot)]
     codes = any(isinstance(family, Single) for family in families)
     return Points.choose(study.sample, at, study.rng("points"), codes)
@@ -80,9 +79,9 @@ def pilot_everywhere(pilot: Pilot, points: Points) -> Surface:
 
 def pilot_study(study: Study, population: Population) -> Study:
     """The study whose levels compete for the pilot: the user's own model, if they named one."""
-    if not isinstance(population, ModelBased) or population.model is None:
+    if population.pilot_model is None:
         return study
-    family = as_family(population.model)
+    family = as_family(population.pilot_model)
     return replace(study, family=family, fitter=family.bind(study.sample), name="pilot's ")
 
 
@@ -130,7 +129,7 @@ def _refuses(study: Study, draws: Draws, fitted: Surface) -> bool:
 
 
 def draws_from(study: Study, population: Population, pilot: Pilot, at: np.ndarray) -> Draws:
-    world = make_world(population, study.sample, pilot, study.rng(f"{population.name} inputs"))
+    world = population.world(study.sample, pilot, study.rng(f"{population.name} inputs"))
     return draws_of(study, population.name, world, at)
 
 
@@ -144,7 +143,7 @@ def describe_pilot(draft: Draft, study: Study, pilot: Pilot, population: Populat
     draft.settings.update(population=population.name, population_repr=repr(population))
     draft.facts.update(
         pilot={"name": pilot.name, "error": pilot.error, "repeat_noise": repeats},
-        fixed_inputs=isinstance(population, ModelBased),
+        fixed_inputs=population.keeps_inputs,
         # A pilot that is all but exact leaves nothing to confuse, whatever the ratio.
         separable=pilot.error <= SEPARABLE * noise + 1e-4 * sample.y.var(),
     )
