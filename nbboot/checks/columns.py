@@ -11,7 +11,8 @@ from nbboot.errors import InputError
 
 def holds_numbers(column: pd.Series) -> bool:
     kinds = ("floating", "integer", "mixed-integer-float", "decimal")
-    return pd.api.types.infer_dtype(column, skipna=True) in kinds
+    known = column.dropna() if column.dtype == object else column  # skipna overlooks NaT
+    return pd.api.types.infer_dtype(known, skipna=True) in kinds
 
 
 def sorted_values(column: pd.Series) -> tuple[Any, ...]:

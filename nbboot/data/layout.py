@@ -52,16 +52,22 @@ def as_frame(table: Any, argument: str = "X") -> pd.DataFrame:
 
 @dataclass(frozen=True)
 class Input:
-    """One input column. Categories are coded by position, dates as days since 1970."""
+    """One input column. Categories are coded by position, dates as days since 1970, gaps as NaN."""
 
     name: Hashable
     dtype: Any
     categories: tuple[Any, ...] | None = None
+    # It held no value at all, so nothing can be learnt from whatever it holds later.
+    is_blank: bool = False
+    # It is 1 where another input was empty, and 0 elsewhere.
+    marks_gaps: bool = False
 
     @classmethod
     def learn(cls, column: pd.Series) -> "Input":
         if column.dtype.kind == "c":
             raise InputError(f"Input {column.name!r} holds complex numbers. Give real ones.")
+        if column.isna().all():
+            return cls(column.name, np.dtype(float), is_blank=True)
         if column.dtype.kind in "mM" or holds_numbers(column):
             return cls(column.name, column.dtype)
         if pd.api.types.infer_dtype(column, skipna=True) in ("date", "datetime", "period"):
@@ -70,7 +76,7 @@ class Input:
             return cls(column.name, column.dtype, sorted_values(column))
         except TypeError as error:
             raise InputError(
-                f"Input {column.name!r} holds values such as {column.iloc[0]!r}. "
+                f"Input {column.name!r} holds values such as {column.dropna().iloc[0]!r}. "
                 "Give one number or label a cell."
             ) from error
 
@@ -79,6 +85,8 @@ class Input:
         return bool(self.dtype.kind == "M")
 
     def encode(self, column: pd.Series) -> np.ndarray:
+        if self.is_blank or column.isna().all():
+            return np.full(len(column), np.nan)
         if self.categories is not None:
             codes = pd.Index(self.categories, dtype=object).get_indexer(column.astype(object))
             return np.where(column.isna(), np.nan, codes)
@@ -89,14 +97,18 @@ class Input:
                 column = pd.to_datetime(column, utc=True) - pd.Timestamp(0, tz="UTC")
             if column.dtype.kind == "m":
                 column = column / DAY
+            if column.dtype == object:
+                column = column.mask(column.isna(), np.nan)
             return np.asarray(column.to_numpy(dtype=float, na_value=np.nan))
         except (TypeError, ValueError) as error:
             raise InputError(f"Input {self.name!r} must hold numbers ({error}).") from error
 
     def decode(self, values: np.ndarray) -> Any:
         if self.categories is not None:
-            labels = np.array([*self.categories, "(unseen)"], dtype=object)[values.astype(int)]
-            if (values == UNSEEN).any():
+            gaps = np.isnan(values)
+            codes = np.where(gaps, len(self.categories), values).astype(int)
+            labels = np.fromiter([*self.categories, np.nan, "(unseen)"], dtype=object)[codes]
+            if (values == UNSEEN).any() or (gaps.any() and self.dtype == np.dtype(bool)):
                 return labels
             return pd.Series(labels, dtype=self.dtype)
         if self.dtype.kind in "mM":
@@ -127,6 +139,11 @@ class Layout:
     @property
     def numeric(self) -> np.ndarray:
         return np.array([column.categories is None for column in self.inputs], dtype=bool)
+
+    @property
+    def markers(self) -> np.ndarray:
+        """Which inputs only tell where another one was empty."""
+        return np.array([column.marks_gaps for column in self.inputs], dtype=bool)
 
     @property
     def sources(self) -> np.ndarray:
@@ -162,7 +179,10 @@ class Layout:
         return frame if self.from_frame else frame.to_numpy()
 
     def one_hot(self, x: np.ndarray) -> np.ndarray:
-        """(..., inputs) with each category widened to a 0/1 column a level; unseen is all 0."""
+        """(..., inputs) with each category widened to a 0/1 column a level.
+
+        An unseen or empty category is 0 in all of them, and an empty number stays NaN.
+        """
         if self.numeric.all():
             return x
         parts = [

@@ -44,13 +44,15 @@ def prepare(
     if missing == "drop":
         complete &= frame.notna().all(axis=1).to_numpy()
     rows = np.flatnonzero(complete)
-    _check_enough(frame, side, len(rows))
+    _check_enough(frame if missing == "drop" else frame[[]], side, len(rows))
     if len(rows) < len(frame):
         frame = frame.iloc[rows]
         side = {name: column.iloc[rows] for name, column in side.items()}
 
     layout = Layout.learn(frame, isinstance(X, pd.DataFrame | pd.Series))
     x = layout.encode(frame)
+    if np.isnan(x).all():
+        raise InputError("Every input is empty in the rows that have a target. Give other inputs.")
     for name, values in zip(layout.names, x.T, strict=True):
         known = ~np.isnan(values)
         check_finite(f"Input {name!r}", values[known], rows[known])
@@ -90,12 +92,25 @@ def _inputs(frame: pd.DataFrame, inputs: Any, taken: dict[Hashable, str]) -> pd.
     """The columns named by `inputs`, or all that no other argument has `taken`."""
     if inputs is None:
         return frame.drop(columns=list(taken))
-    wanted = [inputs] if is_name(inputs) else inputs
+    if isinstance(inputs, set | frozenset):
+        inputs = sorted(inputs, key=str)
+    wanted = list(inputs) if pd.api.types.is_list_like(inputs) else [inputs]
+    if getattr(inputs, "ndim", 1) > 1 or not all(map(_could_name_a_column, wanted)):
+        raise InputError(
+            f"inputs is a {type(inputs).__name__} that does not hold column names. "
+            "Give the table as X, and as inputs a list of its columns."
+        )
+    if not wanted:
+        raise InputError("inputs is empty. Name at least one column, or leave it out to use all.")
     names = list(dict.fromkeys(find_column("inputs", name, frame.columns) for name in wanted))
     for name in names:
         if name in taken:
             raise InputError(f"inputs holds {name!r}, which is also {taken[name]}. Leave it out.")
     return frame[names]
+
+
+def _could_name_a_column(value: Any) -> bool:
+    return isinstance(value, Hashable) and not isinstance(value, bool | np.bool_)
 
 
 def _check_shape(frame: pd.DataFrame) -> None:

@@ -6,7 +6,7 @@ import numpy as np
 
 from nbboot.data.resamples import Resamples
 from nbboot.data.sample import Sample
-from nbboot.models.family import Fits
+from nbboot.models.fitter import Fits
 
 BLOCK_BYTES = 4 * 2**20
 
@@ -26,12 +26,15 @@ def in_blocks(
     resamples: Resamples,
     at: np.ndarray,
     bytes_each: int,
+    budget: int = BLOCK_BYTES,
 ) -> Fits:
-    fits = [refit(resamples[s], points_of(at, s)) for s in slices(len(resamples), bytes_each)]
+    blocks = slices(len(resamples), bytes_each, budget)
+    fits = [refit(resamples[s], points_of(at, s)) for s in blocks]
     if len(fits) == 1:
         return fits[0]
     prediction = np.concatenate([fit.prediction for fit in fits])
-    return Fits(prediction, sum(fit.unconverged for fit in fits))
+    error = next((fit.error for fit in fits if fit.error), "")
+    return Fits(prediction, sum(fit.unconverged for fit in fits), error)
 
 
 def targets_of(sample: Sample, resamples: Resamples) -> np.ndarray:

@@ -17,6 +17,7 @@ class Constant(Family):
     """Always `value`; without one, the sample mean, or the share of each class."""
 
     tasks = ("regression", "classification")
+    takes_gaps = True
 
     def __init__(self, value: float | None = None) -> None:
         self.value = None if value is None else number("value", value)

@@ -12,20 +12,26 @@ from nbboot.errors import InputError
 
 
 def count_terms(layout: Layout, degree: int) -> int:
-    """Terms up to this total degree; a term holds at most one level of each category input."""
-    numeric = int(layout.numeric.sum())
+    """Terms up to this total degree.
+
+    A term holds at most one level of each category input, and a marker of gaps stands alone.
+    """
+    markers = int(layout.markers.sum())
+    numeric = int(layout.numeric.sum()) - markers
     with_levels = [1]  # ways to pick 0, 1, 2, ... levels from distinct inputs
     for item in layout.inputs:
         if item.categories is not None:
             size = len(item.categories)
             pairs = zip([*with_levels, 0], [0, *with_levels], strict=True)
             with_levels = [without + size * fewer for without, fewer in pairs][: degree + 1]
-    return sum(ways * comb(numeric + degree - k, numeric) for k, ways in enumerate(with_levels))
+    terms = sum(ways * comb(numeric + degree - k, numeric) for k, ways in enumerate(with_levels))
+    return terms + markers if degree else terms
 
 
 def _monomials(layout: Layout, degree: int) -> Iterator[tuple[int, ...]]:
     """Each term as the one-hot columns that it multiplies, in graded lexicographic order."""
     sources, numeric = layout.sources.tolist(), layout.numeric.tolist()
+    alone = layout.markers[sources].tolist()
     terms: list[tuple[int, ...]] = [()]
     yield ()
     for _ in range(degree):
@@ -34,6 +40,7 @@ def _monomials(layout: Layout, degree: int) -> Iterator[tuple[int, ...]]:
             for term in terms
             for column in range(term[-1] if term else 0, len(sources))
             if not term or numeric[sources[column]] or sources[column] != sources[term[-1]]
+            if not term or not (alone[column] or alone[term[-1]])
         ]
         yield from terms
 
@@ -45,7 +52,7 @@ class Terms:
         count = max(count_terms(layout, degree), degree)
         if count > limits.MAX_POLYNOMIAL_TERMS:
             raise InputError(
-                f"A polynomial of degree {degree} in these {len(layout.inputs)} inputs has "
+                f"A polynomial of degree {degree} in these {(~layout.markers).sum()} inputs has "
                 f"{count:,} terms; the limit is {limits.MAX_POLYNOMIAL_TERMS:,}. "
                 "Lower the degree, give fewer inputs, or use Ridge."
             )

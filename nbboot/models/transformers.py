@@ -12,19 +12,32 @@ from sklearn.utils.metaestimators import available_if
 
 from nbboot.checks.arguments import one_of
 from nbboot.checks.columns import holds_numbers
+from nbboot.data.gaps import Filling
 from nbboot.data.layout import Layout, as_frame
 from nbboot.outcomes.choose import TASKS
 
 
 class Encoder(TransformerMixin, BaseEstimator):  # type: ignore[misc]
-    """Numbers as they are, dates as days, and a 0/1 column for each level of a category."""
+    """Numbers as they are, dates as days, and a 0/1 column for each level of a category.
+
+    Gaps are filled from the training rows, and marked, as in a family's own fits.
+    """
+
+    # One that was pickled by version 0.1.0 has learnt no filling.
+    filling_: Filling | None = None
 
     def fit(self, X: Any, y: Any = None) -> Self:
         self.layout_ = Layout.learn(as_frame(X), isinstance(X, pd.DataFrame))
+        x = self.layout_.encode(X)
+        self.filling_ = Filling.learn(self.layout_, x)
+        self.values_ = self.filling_.values(x)[0]
         return self
 
     def transform(self, X: Any) -> np.ndarray:
-        return self.layout_.one_hot(self.layout_.encode(X))
+        x = self.layout_.encode(X)
+        if self.filling_ is None:
+            return self.layout_.one_hot(x)
+        return self.filling_.layout.one_hot(self.filling_.apply(x, self.values_))
 
 
 class Standardiser(TransformerMixin, BaseEstimator):  # type: ignore[misc]

@@ -52,7 +52,7 @@ class PolynomialRegressor(_LeastSquares):
         self.degree = degree
 
     def _learn(self, wide: np.ndarray) -> None:
-        self.terms_ = Terms(self.encoder_.layout_, self.degree)
+        self.terms_ = Terms(self.encoder_.filling_.layout, self.degree)
         self.low_, self.high_ = wide.min(axis=0), wide.max(axis=0)
 
     def _design(self, wide: np.ndarray) -> np.ndarray:

@@ -40,6 +40,8 @@ CASES = st.fixed_dictionaries(
         "classes": st.sampled_from([2, 3, 4]),
         "ties": st.booleans(),
         "constant": st.booleans(),
+        "gaps": st.sampled_from([0, 0, 0.03, 0.3]),
+        "gaps_at_points": st.booleans(),
         "scale": st.sampled_from([1, 1e-100, 1e100]),
         "changes": st.sets(st.sampled_from(["counts", "y", "x"])),
         "own_points": st.booleans(),
@@ -51,16 +53,19 @@ def make_sample(family, classes, case, rng):
     rows, scale = case["rows"], case["scale"]
     numeric = min(case["numeric"], 3 if isinstance(family, nbboot.Polynomial) else 99)
     x = rng.normal(size=(rows, numeric))
-    ties = case["ties"] and not isinstance(family, nbboot.Neighbors)
+    # Equally near rows count in an order that depends on the rows, and filled gaps are ties.
+    ties, gaps = (case[k] * (not isinstance(family, nbboot.Neighbors)) for k in ("ties", "gaps"))
     table = pd.DataFrame(scale * (np.round(x) if ties else x)).add_prefix("x")
     if case["constant"]:
         table["same"] = 0.1 * scale
     if case["categories"]:
         table["kind"] = rng.choice(list("abcde")[: case["categories"]], rows)
     y = x[:, 0] ** 2 + rng.normal(size=rows)
+    table = table.mask(rng.random(table.shape) < gaps)
     if classes:
-        return prepare(table, pd.qcut(y, case["classes"], labels=False), task="classification")
-    return prepare(table, y * scale)
+        y = pd.qcut(y, case["classes"], labels=False)
+        return prepare(table, y, task="classification", missing="keep")
+    return prepare(table, y * scale, missing="keep")
 
 
 def make_work(family, classes, case, count):
@@ -68,10 +73,11 @@ def make_work(family, classes, case, count):
     rng = np.random.default_rng(case["seed"])
     sample = make_sample(family, classes, case, rng)
     rows, numeric = len(sample), sample.layout.numeric
+    spans = np.fmax.reduce(sample.x) - np.fmin.reduce(sample.x)
 
     def new_rows(shape):
         x = sample.x[rng.integers(rows, size=shape)]
-        return x + rng.normal(size=x.shape) * np.ptp(sample.x, axis=0) * numeric / 10
+        return x + rng.normal(size=x.shape) * spans * numeric / 10
 
     parts = {
         "counts": rng.multinomial(rows, np.full(rows, 1 / rows), count).astype(float),
@@ -80,6 +86,8 @@ def make_work(family, classes, case, count):
     }
     at = new_rows((count, 6) if case["own_points"] else 6)
     at[..., 0, ~numeric] = UNSEEN
+    if case["gaps_at_points"]:
+        at[rng.random(at.shape) < 0.2] = np.nan
     changes = {name: parts[name] for name in case["changes"]}
     return sample, Resamples(np.arange(count), **changes), at
 
@@ -118,7 +126,7 @@ def test_a_fit_depends_on_neither_its_chunk_nor_the_other_levels(family, classes
     together = fitter.refit(resamples, at).prediction
     assert np.isfinite(together).all()
     place = len(fitter.levels) // 2
-    single = pickle.loads(pickle.dumps(family.fitter(sample, fitter.levels[place : place + 1])))
+    single = pickle.loads(pickle.dumps(family.bind(sample, fitter.levels[place : place + 1])))
     alone = single.refit(resamples[3:4], at[3:4] if at.ndim == 3 else at).prediction
     size = np.abs(sample.y).max() + np.abs(alone).max()
     np.testing.assert_allclose(alone[0, 0], together[3, place], atol=1e-6 * size)

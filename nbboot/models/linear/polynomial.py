@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from nbboot.checks.arguments import whole
+from nbboot.data.gaps import filled
 from nbboot.data.resamples import Resamples
 from nbboot.data.sample import Sample
 from nbboot.models.family import Description, Family, Fits, Fitter, Smoother, ordered_levels
@@ -44,7 +45,8 @@ class Polynomial(Family):
         if self.degrees is not None:
             return self.degrees
         room = min(len(sample) / 3, DEFAULT_MAX_TERMS)
-        counts = [count_terms(sample.layout, degree) for degree in range(DEFAULT_MAX_DEGREE + 1)]
+        layout = filled(sample).layout
+        counts = [count_terms(layout, degree) for degree in range(DEFAULT_MAX_DEGREE + 1)]
         higher = [d for d in range(2, len(counts)) if counts[d - 1] < counts[d] <= room]
         return (0, 1, *higher)
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from nbboot.checks import limits
 from nbboot.checks.arguments import whole
+from nbboot.data.gaps import filled
 from nbboot.data.resamples import Resamples
 from nbboot.data.sample import Sample
 from nbboot.errors import InputError
@@ -40,7 +41,7 @@ class Spline(Family):
         if self.dfs is not None:
             return self.dfs
         room = min(len(sample) / 3, DEFAULT_MAX_TERMS)
-        terms = _count_terms(sample, DEFAULT_DFS)
+        terms = _count_terms(filled(sample), DEFAULT_DFS)
         steps = zip(DEFAULT_DFS[1:], terms, terms[1:], strict=False)
         return (1, *(df for df, before, count in steps if before < count <= room))
 

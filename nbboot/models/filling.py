@@ -1,0 +1,69 @@
+"""Let a fitter that knows nothing of gaps be fitted to rows that have them."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from nbboot.data.gaps import Filling
+from nbboot.data.resamples import Resamples
+from nbboot.data.sample import Sample
+from nbboot.models.blocks import in_blocks
+from nbboot.models.fitter import Description, Fits, Fitter, Smoother
+
+# Each replicate gets its own copy of the inputs and the points; this many bytes of them at once.
+COPY_BYTES = 32 * 2**20
+
+
+class FillingFitter(Fitter):
+    """Fills each resample's gaps from its own rows, then hands it to `inner`.
+
+    `inner` is bound to `filled(sample)`. Work without any gap reaches it untouched.
+    """
+
+    def __init__(self, sample: Sample, inner: Fitter) -> None:
+        super().__init__(sample, inner.levels)
+        self.inner = inner
+        self.filling = Filling.learn(sample.layout, sample.x)
+        self.gappy = _gappy(sample.x)
+        for tag, default in vars(Fitter).items():
+            if not tag.startswith("_") and not callable(default):
+                setattr(self, tag, getattr(inner, tag))
+
+    def refit(self, resamples: Resamples, at: np.ndarray) -> Fits:
+        if not (self.gappy.any() or np.isnan(at).any() or _has_own_gaps(resamples)):
+            return self.inner.refit(resamples, at)
+        size = 8 * (len(self.sample) + at.shape[-2]) * self.inner.sample.x.shape[1]
+        return in_blocks(self._refit_block, resamples, at, size, COPY_BYTES)
+
+    def _refit_block(self, resamples: Resamples, at: np.ndarray) -> Fits:
+        resamples, values = self._fill(resamples, _gappy(at))
+        # Points without gaps are the same for every fit, and can stay shared.
+        values = values if np.isnan(at).any() and len(values) > 1 else values[0]
+        return self.inner.refit(resamples, self.filling.apply(at, values))
+
+    def _fill(self, resamples: Resamples, needed: np.ndarray) -> tuple[Resamples, np.ndarray]:
+        """The resamples as `inner` takes them, and what fills the gaps of each."""
+        x = self.sample.x if resamples.x is None else resamples.x
+        values = self.filling.values(x, resamples.counts, needed | _gappy(x))
+        if resamples.x is None and (resamples.counts is None or not self.gappy.any()):
+            return resamples, values
+        return replace(resamples, x=self.filling.apply(x, values)), values
+
+    def working_bytes(self) -> int:
+        return self.inner.working_bytes()
+
+    def smoother(self) -> Smoother | None:
+        """Leaves a row out of the fit, but not out of the medians, which see no target."""
+        return self.inner.smoother()
+
+    def describe(self, seed: int) -> Description:
+        return self.inner.describe(seed)
+
+
+def _gappy(x: np.ndarray) -> np.ndarray:
+    """Which inputs have a gap anywhere."""
+    return np.asarray(np.isnan(x).reshape(-1, x.shape[-1]).any(axis=0))
+
+
+def _has_own_gaps(resamples: Resamples) -> bool:
+    return resamples.x is not None and bool(np.isnan(resamples.x).any())

@@ -1,0 +1,113 @@
+"""Gaps are filled inside each fit, and a model may learn from them."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import nbboot
+from nbboot.data.prepare import prepare
+from nbboot.data.resamples import Resamples
+from nbboot.models.blocks import all_rows
+from nbboot.models.family import Family, Fits, Fitter
+
+NAN = np.nan
+FOR_NUMBERS = [nbboot.Linear(), nbboot.Polynomial(2), nbboot.Spline(2), nbboot.Ridge(0.1)]
+FOR_CLASSES = [nbboot.Logistic(1), nbboot.Neighbors(5), nbboot.Network(2)]
+
+
+class Spy(Family):
+    def grid(self, sample):
+        return (0,)
+
+    def fitter(self, sample, levels):
+        return SpyFitter(sample, levels)
+
+    def estimator(self, level):
+        raise NotImplementedError
+
+
+class SpyFitter(Fitter):
+    slow, lean, max_chunk, output = True, True, 7, "score"
+
+    def refit(self, resamples, at):
+        self.seen = resamples, at
+        return Fits(np.zeros((len(resamples), 1, at.shape[-2], 1)), 1, "a message")
+
+
+def test_each_resample_is_filled_from_its_own_rows():
+    table = pd.DataFrame(
+        {"a": [NAN, 1, 2, 3, 4, 5, 6, 70], "b": np.arange(8), "kind": [None, *"uuvvvvv"]}
+    )
+    fitter = Spy().bind(prepare(table, np.arange(8), missing="keep"))
+    counts = np.array(
+        [[1, 1, 1, 1, 0, 0, 0, 0], [0, 3, 0, 0, 0, 1, 0, 1], [1, 0, 0, 0, 0, 0, 0, 0]]
+    )
+    fits = fitter.refit(Resamples(np.arange(3), counts * 1.0), np.full((1, 3), NAN))
+    resamples, at = fitter.inner.seen
+    # The median, the median, the empty category or else the commonest, and the marker.
+    assert at[:, 0].tolist() == [[2, 1, 2, 1], [1, 1, 0, 1], [0, 0, 2, 1]]
+    assert resamples.x[0, :2].tolist() == [[2, 0, 2, 1], [1, 1, 0, 0]]
+    assert fitter.inner.sample.layout.names == ["a", "b", "kind", "a is empty"]
+    assert (fits.unconverged, fits.error) == (1, "a message")
+    assert (fitter.slow, fitter.lean, fitter.max_chunk, fitter.output) == (True, True, 7, "score")
+
+
+def test_work_without_gaps_passes_untouched():
+    sample = prepare(np.arange(8.0), np.arange(8.0))
+    fitter, resamples = Spy().bind(sample), Resamples(np.arange(2), np.ones((2, 8)))
+    fitter.refit(resamples, sample.x)
+    assert fitter.inner.sample is sample
+    assert fitter.inner.seen[0] is resamples
+    assert fitter.inner.seen[1] is sample.x
+
+
+def test_new_inputs_may_have_gaps_where_the_sample_had_none():
+    x = np.arange(9.0)
+    new = np.where(x == 4, NAN, x)[None, :, None]
+    fitter = nbboot.Linear().bind(prepare(x, 2 * x))
+    found = fitter.refit(Resamples(np.arange(1), x=new), np.array([[NAN]])).prediction
+    assert found.item() == pytest.approx(
+        np.polyval(np.polyfit(np.where(x == 4, 3, x), 2 * x, 1), 3)
+    )
+
+
+@pytest.mark.parametrize("family", FOR_NUMBERS, ids=repr)
+def test_one_blank_cell_does_not_cost_a_column(family):
+    speed = np.linspace(4, 25, 50)
+    table = pd.DataFrame({"speed": np.where(np.arange(50) == 3, NAN, speed), "note": None})
+    sample = prepare(table, 4 * speed, missing="keep")
+    fitter = family.bind(sample)
+    batched = fitter.refit(all_rows(), sample.x).prediction.ravel()
+    twin = family.estimator(fitter.levels[0]).fit(table, 4 * speed)
+    np.testing.assert_allclose(batched, 4 * speed, atol=0.2)
+    np.testing.assert_allclose(twin.predict(table.assign(note="late")), batched, rtol=1e-9)
+
+
+@pytest.mark.parametrize("column", [np.linspace(0, 1, 60), np.array(list("uvw") * 20)])
+@pytest.mark.parametrize("family", FOR_CLASSES, ids=repr)
+def test_gaps_alone_can_tell_the_class(family, column):
+    empty = np.arange(60) % 5 < 2
+    table = pd.DataFrame({"a": column}).mask(empty[:, None])
+    sample = prepare(table, empty, missing="keep")
+    fitter = family.bind(sample)
+    assert ((fitter.refit(all_rows(), sample.x).prediction.ravel() > 0.5) == empty).all()
+    assert family.estimator(fitter.levels[0]).fit(table, empty).score(table, empty) == 1
+
+
+def test_markers_add_one_term_each_to_a_polynomial():
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(100, 3))
+    y = x[:, 0] + rng.normal(size=100)
+    sample = prepare(np.where(rng.random(x.shape) < 0.2, NAN, x), y, missing="keep")
+    fitter = nbboot.Polynomial().bind(sample)
+    assert fitter.levels == nbboot.Polynomial().grid(sample) == (0, 1, 2, 3)
+    assert fitter.describe(0).df.tolist() == [1, 4 + 3, 10 + 3, 20 + 3]
+
+
+def test_leave_one_out_of_a_straight_line_is_exact_with_gaps():
+    rng = np.random.default_rng(0)
+    x = np.where(rng.random((30, 2)) < 0.2, NAN, rng.normal(size=(30, 2)))
+    sample = prepare(x, rng.normal(size=30), missing="keep")
+    fitter = nbboot.Linear().bind(sample)
+    refitted = fitter.refit(Resamples(np.arange(30), 1 - np.eye(30)), sample.x[:, None])
+    np.testing.assert_allclose(fitter.smoother().left_out[0], refitted.prediction.ravel())
