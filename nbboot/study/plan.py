@@ -7,6 +7,8 @@ from nbboot.models.family import Fitter
 
 # Past this many rows, one pass of five folds is as steady as many passes of ten are below it.
 MANY_ROWS = 5_000
+# Dear fits repeat their folds until about this many rows were held out, which steadies the figures.
+LEAN_HELD_OUT = 600
 
 
 @dataclass(frozen=True)
@@ -32,6 +34,8 @@ class Plan:
     ) -> "Plan":
         """One plan for fitters that share a sample; the slowest sets it."""
         rows, slow = len(fitters[0].sample), any(fitter.slow for fitter in fitters)
+        if any(fitter.lean for fitter in fitters):
+            return cls._lean(rows, folds, repeats, replicates)
         large = rows > MANY_ROWS
         if folds is None:
             folds = 5 if large else 10
@@ -49,4 +53,27 @@ class Plan:
             bootstraps=min(replicates, 100) if large else replicates,
             learning_repeats=1 if slow else min(repeats, 3),
             most_left_out=200 if slow else 1_000,
+        )
+
+    @classmethod
+    def _lean(
+        cls, rows: int, folds: int | None, repeats: int | None, replicates: int | None
+    ) -> "Plan":
+        """The fewest fits that keep the figures steady. More rows average out more by themselves."""
+        if folds is None:
+            folds = 10 if rows <= 1_000 else 5
+        if repeats is None:
+            repeats = min(max(round(LEAN_HELD_OUT / rows), 1), 4)
+        if replicates is None:
+            replicates = 40 if rows <= 500 else 30
+        repeats, replicates = whole("repeats", repeats), whole("replicates", replicates, least=2)
+        return cls(
+            folds=whole("folds", folds, least=3),
+            repeats=repeats,
+            inner_repeats=min(repeats, 2 if rows < 200 else 1),
+            replicates=replicates,
+            side_replicates=min(replicates, max(8, replicates // 4)),
+            bootstraps=min(replicates, max(20, replicates // 2)),
+            learning_repeats=1,
+            most_left_out=0,
         )

@@ -1,0 +1,1 @@
+"""`Auto`: several kinds of model, each tuning itself inside every fit."""

@@ -1,0 +1,162 @@
+"""The linear kind: ridge or logistic regression, with the penalty that predicts best."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from nbboot.models.auto.columns import Values
+from nbboot.models.auto.links import chances, log_loss, logits_of
+from nbboot.models.auto.ridge import Solution, with_ones
+from nbboot.models.auto.rows import Rows
+
+# Penalties a row, stiffest first. The last ones let exactly linear data be fitted exactly.
+RIDGE_PENALTIES = np.append(np.geomspace(100, 1e-4, 19), [1e-6, 1e-9, 1e-13])
+# The logistic path starts at this penalty a row, and divides it by the step until that stops paying.
+FIRST_PENALTY, PENALTY_STEP, MOST_STEPS = 1.0, 4.0, 9
+# The spread of a flag, against 1 for a number: about that of a standardised common level.
+FLAG_SCALE = 1.5
+DESCENT_STEPS = 15
+
+
+@dataclass(frozen=True, eq=False)
+class Line:
+    """`coefficients` is (output, column), the intercept first."""
+
+    coefficients: np.ndarray
+
+    def __call__(self, values: Values) -> np.ndarray:
+        return np.asarray(self.coefficients @ with_ones(_stacked(values)))
+
+
+def _stacked(values: Values) -> np.ndarray:
+    return np.vstack([values.numbers, FLAG_SCALE * values.flags])
+
+
+@dataclass(frozen=True, eq=False)
+class Axes:
+    """The columns turned to their principal axes, of which there are fewer than rows.
+
+    `design` is (axis, row) after a row of ones, and `sizes` its weighted sums of squares.
+    """
+
+    design: np.ndarray
+    sizes: np.ndarray
+    back: np.ndarray
+
+    @classmethod
+    def of(cls, values: Values, rows: Rows) -> Self:
+        columns = _stacked(values)
+        mean = rows.mean(columns)
+        centred = columns - mean[:, None]
+        white = rows.whiten(centred, 0)
+        wide = len(white) > len(rows)
+        sizes, vectors = np.linalg.eigh(white.T @ white if wide else white @ white.T)
+        kept = sizes > 1e-12 * sizes.max(initial=0)
+        sizes, vectors = sizes[kept], vectors[:, kept]
+        turn = (white @ vectors / np.sqrt(sizes) if wide else vectors).T
+        back = np.vstack([np.eye(1, len(mean) + 1), np.column_stack([-turn @ mean, turn])])
+        return cls(with_ones(turn @ centred), np.append(len(rows), sizes), back)
+
+    def line(self, solution: Solution) -> Line:
+        return Line(solution.coefficients @ self.back)
+
+    def penalties(self, penalty: float | np.ndarray) -> np.ndarray:
+        """(..., axis) from penalties a row; the intercept is as good as free."""
+        free = np.append(1e-9, np.ones(len(self.sizes) - 1))
+        return np.asarray(np.multiply.outer(penalty * self.sizes[0], free))
+
+
+def fit_ridge(axes: Axes, targets: np.ndarray, rows: Rows) -> Solution:
+    design, y = axes.design, targets[0]
+    shrink = 1 / (axes.sizes + axes.penalties(RIDGE_PENALTIES))
+    coefficients = shrink * (design @ (rows.weights * y))
+    leverage = shrink @ np.square(design) * rows.weights
+    if rows.units is None:
+        held_out = y - (y - coefficients @ design) / np.maximum(1 - leverage, 1e-9)
+    else:
+        held_out = _across_folds(design[1:], y, rows)
+    losses = rows.mean(np.square(held_out - y))
+    # Where the fit all but passes through the rows, rounding is all that is left of the misses.
+    losses[(leverage.mean(axis=1) > 0.999) & (leverage.mean(axis=1) > leverage[0].mean())] = np.inf
+    best = losses.argmin()
+    return Solution(coefficients[best, None], held_out[best, None], leverage[best])
+
+
+def _across_folds(design: np.ndarray, y: np.ndarray, rows: Rows) -> np.ndarray:
+    """(penalty, row) predictions, each from the other folds."""
+    held_out = np.empty((len(RIDGE_PENALTIES), len(y)))
+    for block in rows.blocks:
+        weights = rows.weights.copy()
+        weights[block] = 0
+        centred, mean = design - (design @ weights / weights.sum())[:, None], y @ weights
+        sizes, vectors = np.linalg.eigh(centred * weights @ centred.T)
+        moments = vectors.T @ (centred @ (weights * y))
+        path = moments / (sizes.clip(0) + len(y) * RIDGE_PENALTIES[:, None])
+        held_out[:, block] = mean / weights.sum() + path @ vectors.T @ centred[:, block]
+    return held_out
+
+
+def fit_logistic(axes: Axes, targets: np.ndarray, rows: Rows) -> Solution:
+    """Held-out logits are one Newton step from the fit, a class at a time (approximate
+    leave-one-out; Rad and Maleki, 2020)."""
+    design, shares = axes.design, rows.mean(targets)
+    coefficients = logits_of(shares) * np.eye(1, len(design))
+    bends = np.outer(shares * (1 - shares), np.ones(len(rows)))
+    grams = bends[:, :1, None] * np.diag(axes.sizes)
+    found: list[tuple[float, Solution]] = []
+    for step in range(MOST_STEPS):
+        penalties = axes.penalties(FIRST_PENALTY / PENALTY_STEP**step) + 1e-6
+        guide = np.linalg.inv(grams + np.diag(penalties))
+        coefficients = _descend(design, targets, rows.weights, penalties, coefficients, guide)
+        logits = coefficients @ design
+        p = chances(logits)
+        bends, misses = p * (1 - p) * rows.weights, (p - targets) * rows.weights
+        grams = np.stack([(part := design * np.sqrt(bend)) @ part.T for bend in bends])
+        curves = grams + np.diag(penalties)
+        reach = np.stack([(one @ design * design).sum(axis=0) for one in np.linalg.inv(curves)])
+        held_out = logits + reach * misses / np.maximum(1 - reach * bends, 1e-3)
+        for block in rows.blocks if rows.units is not None else ():
+            part = design[:, block]
+            rest = curves - part * bends[:, None, block] @ part.T
+            change = np.linalg.solve(rest, (misses[:, block] @ part.T)[..., None])[..., 0]
+            held_out[:, block] = logits[:, block] + change @ part
+        loss = float(rows.mean(np.square(chances(held_out) - targets)).sum())
+        found.append((loss, Solution(coefficients, held_out, (reach * bends).mean(axis=0))))
+        if step and loss > 0.999 * found[-2][0]:
+            break
+    return min(found, key=lambda one: one[0])[1]
+
+
+def _descend(
+    design: np.ndarray,
+    targets: np.ndarray,
+    weights: np.ndarray,
+    penalties: np.ndarray,
+    start: np.ndarray,
+    guide: np.ndarray,
+) -> np.ndarray:
+    """Conjugate gradients on the penalised log loss. `guide` is roughly each output's inverse
+    curvature, which makes a few steps enough."""
+    at, logits = start, start @ design
+    now = log_loss(logits, targets) @ weights + (at**2 @ penalties).sum() / 2
+    direction, last_slope, last_size = np.zeros_like(at), np.zeros_like(at), np.inf
+    for _ in range(DESCENT_STEPS):
+        p = chances(logits)
+        slope = (p - targets) * weights @ design.T + penalties * at
+        guided = (guide @ slope[..., None])[..., 0]
+        size = np.vdot(guided, slope)
+        if size < 1e-4 * now:
+            break
+        direction = guided + max(0, np.vdot(guided, slope - last_slope) / last_size) * direction
+        moved, last_slope, last_size = direction @ design, slope, size
+        bend = ((p * moved**2).sum(axis=0) - (p * moved).sum(axis=0) ** 2) @ weights
+        length = np.vdot(direction, slope) / (bend + (direction**2 @ penalties).sum())
+        while True:
+            trial, trial_logits = at - length * direction, logits - length * moved
+            after = log_loss(trial_logits, targets) @ weights + (trial**2 @ penalties).sum() / 2
+            if not after > now + 1e-9:
+                break
+            length /= 2
+        at, logits, now = trial, trial_logits, after
+    return at

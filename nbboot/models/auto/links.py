@@ -1,0 +1,148 @@
+"""From a model's scores to predictions: the target's own scale, its logarithm, or probabilities.
+
+Scores and targets are (output, row). Two classes have one output, and more have one each.
+"""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from scipy.special import expit
+
+from nbboot.models.auto.rows import Rows
+
+# The logarithm is tried if no more than this share of the targets is below zero.
+MOST_NEGATIVE = 0.1
+# The weight, in rows' worth of evidence, of the belief that scores need no recalibration.
+SLOPE_PRIOR = 2.0
+# No direction is taken to separate the classes better than this, as a squared correlation.
+MOST_SEPARATION = 0.98
+NEWTON_STEPS = 12
+
+
+@dataclass(frozen=True)
+class Scale:
+    """A standardised target, or with `shift` the standardised logarithm of target + shift.
+
+    Past `top`, the largest logarithm seen, the way back is a straight line and cannot explode.
+    """
+
+    mean: float
+    spread: float
+    shift: float | None = None
+    top: float = np.inf
+    factor: float = 1.0
+
+    @classmethod
+    def options(cls, rows: Rows) -> list[Self]:
+        y = rows.y
+        found = [cls(float(rows.mean(y)), _spread(y))]
+        if (y < 0).mean() <= MOST_NEGATIVE and (y > 0).any():
+            shift = 0.0 if y.min() > 0 else float(np.quantile(y[y > 0], 0.25))
+            logs = np.log(np.maximum(y, 0) + shift)
+            if np.ptp(logs) > 1e-6:
+                found.append(cls(float(rows.mean(logs)), _spread(logs), shift, logs.max()))
+        return found
+
+    def targets(self, y: np.ndarray) -> np.ndarray:
+        values = y if self.shift is None else np.log(np.maximum(y, 0) + self.shift)
+        return np.asarray((values[None] - self.mean) / self.spread)
+
+    def fitted(self, held_out: np.ndarray, rows: Rows) -> Self:
+        """The mean of logarithms is too low; rescale so that held-out means are right."""
+        if self.shift is None:
+            return self
+        factor = rows.mean(rows.y + self.shift) / rows.mean(self(held_out)[0] + self.shift)
+        return type(self)(self.mean, self.spread, self.shift, self.top, float(factor))
+
+    def __call__(self, scores: np.ndarray) -> np.ndarray:
+        values = self.mean + self.spread * scores
+        if self.shift is None:
+            return values
+        grown = np.exp(values.clip(self.top - 600, self.top)) * (1 + (values - self.top).clip(0))
+        return np.asarray(self.factor * grown - self.shift)
+
+
+def _spread(values: np.ndarray) -> float:
+    span = np.ptp(values)
+    return float(span * ((values - values.min()) / span).std())
+
+
+def chances(logits: np.ndarray) -> np.ndarray:
+    """Probabilities from (..., output, row) logits."""
+    if logits.shape[-2] == 1:
+        return np.asarray(expit(logits))
+    odds = np.exp(logits - logits.max(axis=-2, keepdims=True))
+    return np.asarray(odds / odds.sum(axis=-2, keepdims=True))
+
+
+def log_loss(logits: np.ndarray, targets: np.ndarray) -> np.ndarray:
+    """(..., row) from (..., output, row) logits."""
+    if logits.shape[-2] == 1:
+        total = np.maximum(logits, 0) + np.log1p(np.exp(-np.abs(logits)))
+        return np.asarray((total - logits * targets)[..., 0, :])
+    logits = logits - logits.max(axis=-2, keepdims=True)
+    return np.asarray(np.log(np.exp(logits).sum(axis=-2)) - (logits * targets).sum(axis=-2))
+
+
+def logits_of(shares: np.ndarray) -> np.ndarray:
+    """The (output, 1) logits that give these shares."""
+    return np.log(shares / (1 - shares) if len(shares) == 1 else shares)[:, None]
+
+
+@dataclass(frozen=True, eq=False)
+class Odds:
+    """Probabilities whose logits are `matrix @ scores + offset`."""
+
+    matrix: np.ndarray
+    offset: np.ndarray
+
+    def __call__(self, scores: np.ndarray) -> np.ndarray:
+        return chances(self.matrix @ scores + self.offset)
+
+    @classmethod
+    def plain(cls, outputs: int) -> Self:
+        return cls(np.eye(outputs), np.zeros((outputs, 1)))
+
+    @classmethod
+    def discriminant(cls, held_out: np.ndarray, targets: np.ndarray, rows: Rows) -> Self:
+        """For least-squares fits to centred 0/1 targets: the rule of discriminant analysis, in
+        which a class that lies between two others is not masked by them."""
+        shares = rows.mean(targets)
+        two = len(shares) == 1
+        root = np.sqrt(shares * (1 - shares) if two else shares)[:, None]
+        explained = (targets - shares[:, None]) / root * rows.weights @ (held_out / root).T
+        values, vectors = np.linalg.eigh((explained + explained.T) / (2 * len(rows)))
+        stretch = vectors / (1 - values.clip(0, MOST_SEPARATION)) @ vectors.T
+        distance = (np.diag(stretch) - 1) * (1 - 2 * shares if two else 1) / root[:, 0] ** 2
+        return cls(stretch / root / root.T, logits_of(shares) - distance[:, None] / 2)
+
+    def calibrated(self, held_out: np.ndarray, targets: np.ndarray, rows: Rows) -> Self:
+        """With the one slope and the offsets under which held-out scores predict best (Platt)."""
+        outputs, shares = len(targets), rows.mean(targets)
+        base = logits_of(shares)
+        logits = self.matrix @ held_out + self.offset - base
+        aims = (targets * len(rows) + shares[:, None]) / (len(rows) + 1)
+        prior, belief = np.append(SLOPE_PRIOR, np.full(outputs, 0.1)), np.eye(outputs + 1)[0]
+
+        def cost(at: np.ndarray) -> float:
+            misfit = log_loss(at[0] * logits + base + at[1:, None], aims) @ rows.weights
+            return float(misfit + prior @ (at - belief) ** 2 / 2)
+
+        at, now = belief, cost(belief)
+        for _ in range(NEWTON_STEPS):
+            p = chances(at[0] * logits + base + at[1:, None])
+            misses, weighted = (p - aims) * rows.weights, p * rows.weights
+            slope = np.append((misses * logits).sum(), misses.sum(axis=1)) + prior * (at - belief)
+            means = np.vstack([(p * logits).sum(axis=0), p])
+            curve = np.diag(np.append((weighted * logits**2).sum(), weighted.sum(axis=1)) + prior)
+            curve[0, 1:] = curve[1:, 0] = (weighted * logits).sum(axis=1)
+            step = np.linalg.solve(curve - means * rows.weights @ means.T, slope)
+            if step @ slope < 1e-2:
+                break
+            while (after := cost(at - step)) > now + 1e-9:
+                step /= 2
+            at, now = at - step, after
+        if at[0] <= 0:
+            return type(self)(0 * self.matrix, base)
+        return type(self)(at[0] * self.matrix, at[0] * (self.offset - base) + base + at[1:, None])

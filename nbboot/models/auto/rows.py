@@ -1,0 +1,104 @@
+"""The rows that one fit learns from, and the folds by which it tunes itself."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from nbboot.data.sample import Sample
+
+# A fit learns from at most this many rows, drawn at random, which bounds its cost.
+MOST_ROWS = 10_000
+FOLDS = 5
+# Among this many different rows, equal ones with a measured input are copies and no accident.
+LEAST_DISTINCT = 12
+
+
+@dataclass(frozen=True, eq=False)
+class Rows:
+    """Distinct rows in a shuffled order that the table's own order does not affect.
+
+    weights: how often each occurs, scaled to a mean of 1
+    units:   codes from 0 of rows that are not independent of each other, or None
+    place:   for each row that was given, its place here; -1 if it is not used
+    """
+
+    x: np.ndarray
+    y: np.ndarray
+    weights: np.ndarray
+    units: np.ndarray | None
+    place: np.ndarray
+
+    @classmethod
+    def of(cls, x: np.ndarray, y: np.ndarray, counts: np.ndarray, units: np.ndarray | None) -> Self:
+        used = np.flatnonzero(counts > 0)
+        known = np.nan_to_num(x[used], nan=np.finfo(float).min)
+        order = np.lexsort([y[used], *known.T[::-1]])
+        used, starts = used[order], _starts(known[order], y[used[order]])
+        distinct = np.cumsum(starts) - 1
+        kept = np.random.default_rng(0).permutation(distinct[-1] + 1)[:MOST_ROWS]
+        rows, weights = used[starts][kept], np.bincount(distinct, counts[used])[kept]
+        place, shuffled = np.full(len(y), -1), np.full(distinct[-1] + 1, -1)
+        shuffled[kept] = np.arange(len(kept))
+        place[used] = shuffled[distinct]
+        if units is not None:
+            units = np.unique_inverse(units[rows]).inverse_indices
+            units = units if 0 < units.max() < len(rows) - 1 else None
+        return cls(x[rows], y[rows], weights / weights.mean(), units, place)
+
+    def __len__(self) -> int:
+        return len(self.y)
+
+    @cached_property
+    def fold(self) -> np.ndarray:
+        """Each row's fold. Units stay whole; lone rows are dealt in the order of their targets."""
+        if self.units is not None:
+            return self.units % FOLDS
+        return np.argsort(np.argsort(self.y, kind="stable")) % FOLDS
+
+    @cached_property
+    def blocks(self) -> list[np.ndarray]:
+        """The rows of each fold."""
+        return [np.flatnonzero(self.fold == fold) for fold in range(self.fold.max() + 1)]
+
+    def mean(self, values: np.ndarray) -> np.ndarray:
+        """The weighted mean of (..., row) values."""
+        return np.asarray(values @ self.weights / len(self))
+
+    def alike(self, misses: np.ndarray) -> float:
+        """The correlation of (output, row) misses between two rows of one unit."""
+        if self.units is None:
+            return 0.0
+        sizes, total = np.bincount(self.units), np.square(misses).sum()
+        shared = sum(np.square(np.bincount(self.units, one)).sum() for one in misses) - total
+        scale = (sizes @ (sizes - 1)) * total / len(self)
+        return float(np.clip(shared / (scale or 1), 0, 0.95))
+
+    def whiten(self, values: np.ndarray, alike: float) -> np.ndarray:
+        """(column, row) values made fit for plain least squares, given weights and shared noise."""
+        if self.units is not None and alike:
+            sizes = np.bincount(self.units)
+            order = np.argsort(self.units, kind="stable")
+            sums = np.add.reduceat(values[:, order], np.cumsum(sizes) - sizes, axis=1)
+            share = 1 - np.sqrt((1 - alike) / (1 + (sizes - 1) * alike))
+            values = values - (sums * share / sizes)[:, self.units]
+        return np.asarray(values * np.sqrt(self.weights))
+
+
+def _starts(x: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """Which sorted rows are no copy of the one before. Rows that may be equal by chance, as with
+    a few categories or repeated measurements, all count."""
+    new = np.append(True, (x[1:] != x[:-1]).any(axis=1))
+    if new.all() or new.sum() < LEAST_DISTINCT or (np.diff(y)[~new[1:]] != 0).any():
+        return np.ones(len(y), dtype=bool)
+    values = 1 + (np.diff(np.sort(x, axis=0), axis=0) != 0).sum(axis=0).max()
+    return new if 2 * values > new.sum() else np.ones(len(y), dtype=bool)
+
+
+def unit_codes(sample: Sample) -> np.ndarray | None:
+    """The sample's groups, or stretches of its time; None for independent rows."""
+    if sample.groups is not None or sample.time is None:
+        return sample.groups
+    stretches = max(2 * FOLDS, round(len(sample) ** 0.6))
+    return np.asarray(sample.time * stretches // (sample.time.max() + 1))

@@ -1,0 +1,194 @@
+"""One fit of the kinds to some rows. A kind is fitted when it is first asked for, and what
+several kinds need is worked out once, so none depends on which others were asked for."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from nbboot.models.auto.additive import Basis, Curves, fit_additive
+from nbboot.models.auto.columns import Columns, Values
+from nbboot.models.auto.kernel import Process, Space
+from nbboot.models.auto.linear import Axes, Line, fit_logistic, fit_ridge
+from nbboot.models.auto.links import Odds, Scale
+from nbboot.models.auto.ridge import Solution
+from nbboot.models.auto.rows import Rows
+from nbboot.models.auto.trees import Boosted, fit_trees
+
+KINDS = ("linear", "additive", "kernel", "trees", "blend")
+# All kinds but the linear one keep only this many inputs, those most related to the target.
+MOST_INPUTS = 60
+# Fewer rows than this can tune nothing, and every kind predicts their mean.
+LEAST_ROWS = 4
+# The logarithm is taken if its held-out loss is below this share of the plain scale's.
+LOG_MARGIN = 1.0
+
+Scores = Callable[[Values], np.ndarray]
+
+
+@dataclass(frozen=True, eq=False)
+class Part:
+    """A fitted model: coded inputs to columns, to scores, to (output, point) predictions."""
+
+    columns: Columns
+    scores: Scores
+    link: Scale | Odds
+
+
+@dataclass(frozen=True, eq=False)
+class Trained:
+    """A kind's parts, each with its share. `held_out` is (output, row) and `leverage` (row,)."""
+
+    parts: dict[Part, float]
+    held_out: np.ndarray
+    leverage: np.ndarray | None = None
+
+
+class Training:
+    """`present` holds the codes of the classes among the rows, or is None for numbers."""
+
+    def __init__(self, rows: Rows, numeric: np.ndarray, present: np.ndarray | None) -> None:
+        self.rows, self.numeric, self.present = rows, numeric, present
+        self.targets = rows.y[None]
+        if present is not None:
+            self.targets = (
+                rows.y == (present[1:] if len(present) == 2 else present)[:, None]
+            ) * 1.0
+        self.all_columns = Columns.learn(rows.x, numeric)
+        self.all_values = self.all_columns(rows.x)
+
+    def kind(self, name: str) -> Trained:
+        inputs = len(self.all_values.numbers) + len(self.all_values.flags)
+        if len(self.rows) < LEAST_ROWS or not inputs or not np.ptp(self.rows.y):
+            return self._mean
+        trained: Trained = getattr(self, f"_{name}")
+        return trained
+
+    @cached_property
+    def _mean(self) -> Trained:
+        rows, values = self.rows, self.all_values
+        mean, leverage = rows.mean(self.targets)[:, None], rows.weights / len(rows)
+        line = Line(mean * np.eye(1, 1 + len(values.numbers) + len(values.flags)))
+        held_out = mean - (self.targets - mean) * leverage / np.maximum(1 - leverage, 1e-9)
+        return Trained({Part(self.all_columns, line, Scale(0, 1)): 1}, held_out, leverage)
+
+    @cached_property
+    def _linear(self) -> Trained:
+        rows, axes = self.rows, Axes.of(self.all_values, self.rows)
+        link: Scale | Odds
+        if self.present is None:
+            scales = Scale.options(rows)
+            fits = [fit_ridge(axes, scale.targets(rows.y), rows) for scale in scales]
+            best = self._best_scale(scales, fits)
+            fit, link = fits[best], scales[best].fitted(fits[best].held_out, rows)
+        else:
+            fit, link = fit_logistic(axes, self.targets, rows), Odds.plain(len(self.targets))
+        part = Part(self.all_columns, axes.line(fit), link)
+        return Trained({part: 1}, link(fit.held_out), fit.leverage)
+
+    @cached_property
+    def _additive(self) -> Trained:
+        fit = self._curves[0]
+        return self._smooth(Curves(self._basis, fit.coefficients), fit)
+
+    @cached_property
+    def _kernel(self) -> Trained:
+        (_, variances, scale), rows = self._curves, self.rows
+        process = Process(self._basis, self._design, variances, rows, self._alike)
+        space = Space.learn(self._columns, self._values, self._boosted.gains)
+        return self._smooth(*process.fit(space, self._values, self._centred(scale)))
+
+    @cached_property
+    def _trees(self) -> Trained:
+        held_out, link = self._boosted.held_out, self._scale
+        found = (
+            Odds.plain(len(held_out)).calibrated(held_out, self.targets, self.rows)
+            if link is None
+            else link.fitted(held_out, self.rows)
+        )
+        return Trained({Part(self._columns, self._boosted.trees, found): 1}, found(held_out))
+
+    @cached_property
+    def _blend(self) -> Trained:
+        kernel, trees = self._kernel, self._trees
+        parts = dict.fromkeys([*kernel.parts, *trees.parts], 0.5)
+        return Trained(parts, (kernel.held_out + trees.held_out) / 2)
+
+    def _smooth(self, scores: Scores, fit: Solution) -> Trained:
+        rows, held_out = self.rows, fit.held_out
+        link: Scale | Odds
+        if self._scale is None:
+            link = Odds.discriminant(held_out, self.targets, rows)
+            link = link.calibrated(held_out, self.targets, rows)
+        else:
+            link = self._scale.fitted(held_out, rows)
+        return Trained({Part(self._columns, scores, link): 1}, link(held_out), fit.leverage)
+
+    def _best_scale(self, scales: list[Scale], fits: list[Solution]) -> int:
+        rows, losses = self.rows, []
+        for scale, fit in zip(scales, fits, strict=True):
+            misses = scale.fitted(fit.held_out, rows)(fit.held_out)[0] - rows.y
+            losses.append(rows.mean(np.square(misses / scales[0].spread)))
+        return int(len(losses) > 1 and losses[1] < LOG_MARGIN * losses[0])
+
+    def _centred(self, scale: Scale | None) -> np.ndarray:
+        if scale is None:
+            return np.asarray(self.targets - self.rows.mean(self.targets)[:, None])
+        return scale.targets(self.rows.y)
+
+    @property
+    def _scale(self) -> Scale | None:
+        """The scale that suits the additive kind also serves the kernel and the trees."""
+        return None if self.present is not None else self._curves[2]
+
+    @cached_property
+    def _curves(self) -> tuple[Solution, np.ndarray, Scale | None]:
+        def fit(scale: Scale | None) -> tuple[Solution, np.ndarray, Scale | None]:
+            aims = self._centred(scale)
+            return *fit_additive(self._basis, self._design, aims, self.rows, self._alike), scale
+
+        if self.present is not None:
+            return fit(None)
+        scales = Scale.options(self.rows)
+        fits = [fit(scale) for scale in scales]
+        return fits[self._best_scale(scales, [one[0] for one in fits])]
+
+    @cached_property
+    def _boosted(self) -> Boosted:
+        scale = self._scale
+        targets = self.targets if scale is None else scale.targets(self.rows.y)
+        return fit_trees(self._columns, self._values, targets, self.rows, logistic=scale is None)
+
+    @cached_property
+    def _alike(self) -> float:
+        if self.rows.units is None:
+            return 0.0
+        return self.rows.alike((self.targets - self._linear.held_out) / np.ptp(self.targets))
+
+    @cached_property
+    def _basis(self) -> Basis:
+        return Basis.learn(self._columns, self._values, self.rows)
+
+    @cached_property
+    def _design(self) -> np.ndarray:
+        return self._basis(self._values)
+
+    @cached_property
+    def _values(self) -> Values:
+        return self.all_values if self._columns is self.all_columns else self._columns(self.rows.x)
+
+    @cached_property
+    def _columns(self) -> Columns:
+        columns, values, x = self.all_columns, self.all_values, self.rows.x
+        if x.shape[1] <= MOST_INPUTS:
+            return columns
+        table = np.vstack([values.even, np.abs(values.even), values.flags])
+        table -= table.mean(axis=1, keepdims=True)
+        aims = (self.targets - self.rows.mean(self.targets)[:, None]) / np.ptp(self.targets)
+        related = np.square(table @ aims.T).sum(axis=1) / (np.square(table).sum(axis=1) + 1e-9)
+        inputs = np.concatenate([columns.number_inputs, columns.number_inputs, columns.flag_inputs])
+        best = np.full(x.shape[1], -1.0)
+        np.maximum.at(best, inputs, related)
+        kept = np.isin(np.arange(len(best)), np.argsort(-best, kind="stable")[:MOST_INPUTS])
+        return Columns.learn(np.where(kept, x, 0), self.numeric)

@@ -1,0 +1,161 @@
+"""The tree kind: gradient boosting of small trees, with one booster for each fold left out.
+
+The boosters grow side by side, so one matrix product weighs every split of every node. Their
+held-out rows say when to stop, and the prediction is their mean.
+"""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from nbboot.models.auto.columns import Columns, Values
+from nbboot.models.auto.links import chances, log_loss, logits_of
+from nbboot.models.auto.rows import Rows
+
+DEPTH = 3
+MOST_ROUNDS = 80
+# Boosting stops after this many rounds without a better held-out loss.
+PATIENCE = 6
+RATE = 0.2
+# The cuts of all numbers together, and the least and the most for one.
+ALL_CUTS, LEAST_CUTS, MOST_CUTS = 300, 6, 100
+# A leaf is shrunk as if it held this many more rows that need no change.
+LEAF_PRIOR = 3.0
+# The share of its rows that each tree sees, and of the cuts that it may use.
+ROW_SHARE, CUT_SHARE = 0.7, 0.5
+# With many classes, splits are chosen on this many random mixtures of them.
+MIXTURES = 2
+
+
+@dataclass(frozen=True, eq=False)
+class Cuts:
+    """The questions that a tree may ask: is this column above that threshold?"""
+
+    column: np.ndarray
+    threshold: np.ndarray
+
+    @classmethod
+    def learn(cls, values: Values) -> Self:
+        ranked = np.sort(values.numbers, axis=1)
+        steps = np.diff(ranked, axis=1) > 0
+        most = np.clip(ALL_CUTS // max(1, (steps.sum(axis=1) > 2).sum()), LEAST_CUTS, MOST_CUTS)
+        quantiles = np.linspace(0, ranked.shape[1] - 1, most + 2)[1:-1]
+        columns, thresholds = [], []
+        for column, (numbers, rises) in enumerate(zip(ranked, steps, strict=True)):
+            places = np.flatnonzero(rises)
+            if len(places) > most:
+                places = np.unique(places[np.searchsorted(places[:-1], quantiles)])
+            columns += [column] * len(places)
+            thresholds += list((numbers[places] + numbers[places + 1]) / 2)
+        columns += range(len(ranked), len(ranked) + len(values.flags))
+        return cls(np.array(columns), np.append(thresholds, np.full(len(values.flags), 0.5)))
+
+    def __call__(self, values: Values) -> np.ndarray:
+        """(cut, row) booleans."""
+        table = np.vstack([values.numbers, values.flags])
+        return np.asarray(table[self.column] > self.threshold[:, None])
+
+
+@dataclass(frozen=True, eq=False)
+class Trees:
+    """`nodes` is (tree, node) cuts, a level at a time; `leaves` is (output, tree, leaf).
+
+    The children of a level's node i are i for no, and i + the level's width for yes.
+    """
+
+    cuts: Cuts
+    start: np.ndarray
+    nodes: np.ndarray
+    leaves: np.ndarray
+
+    def __call__(self, values: Values) -> np.ndarray:
+        answers = self.cuts(values)
+        leaf = np.zeros((len(self.nodes), answers.shape[1]), dtype=np.uint8)
+        for level in range(DEPTH):
+            width, yes = 2**level, np.zeros(leaf.shape, dtype=bool)
+            for node in range(width):
+                yes |= answers[self.nodes[:, width - 1 + node]] & (leaf == node)
+            leaf += yes.view(np.uint8) * np.uint8(width)
+        places = leaf + 2**DEPTH * np.arange(len(leaf))[:, None]
+        return self.start + np.stack([one.take(places).sum(axis=0) for one in self.leaves])
+
+
+@dataclass(frozen=True, eq=False)
+class Boosted:
+    """`held_out` is (output, row), and `gains` (input,): how much splits on each one helped."""
+
+    trees: Trees
+    held_out: np.ndarray
+    gains: np.ndarray
+
+
+def fit_trees(
+    columns: Columns, values: Values, targets: np.ndarray, rows: Rows, logistic: bool
+) -> Boosted:
+    """Scores are logits if `logistic`, and otherwise on the scale of the standardised targets."""
+    cuts, rng, single = Cuts.learn(values), np.random.default_rng(0), np.float32
+    answers, outputs, each = cuts(values).astype(single), len(targets), np.arange(len(rows))
+    across = np.ascontiguousarray(answers.T)
+    weights = (rows.weights * (rows.fold != np.arange(len(rows.blocks))[:, None])).astype(single)
+    shares, aims = rows.mean(targets), targets.astype(single)
+    start = logits_of(shares) if logistic else shares[:, None]
+    prior = single(LEAF_PRIOR * ((shares * (1 - shares)).mean() if logistic else 1))
+    scores = np.tile(start.astype(single), (len(weights), 1, len(rows)))
+    grown, least, rounds, held_out = [], np.inf, 0, start + 0 * targets
+    while len(grown) < min(MOST_ROUNDS, rounds + PATIENCE):
+        seen = (weights * (rng.random(weights.shape, single) < ROW_SHARE))[:, None]
+        guess = chances(scores) if logistic else scores
+        misses, bends = aims - guess, guess * (1 - guess) if logistic else np.ones_like(guess)
+        pulls = misses
+        if outputs > 1:
+            pulls = rng.standard_normal((len(weights), MIXTURES, outputs), single) @ misses
+        sums = np.concatenate([bends.mean(axis=1, keepdims=True), pulls], axis=1) * seen
+        allowed = rng.random((len(weights), 1, len(answers)), single) < CUT_SHARE
+        nodes, gains, inside = _grow(answers, across, sums, allowed, prior)
+        totals = (np.concatenate([misses, bends], axis=1) * weights[:, None]) @ inside.mT
+        leaves = single(RATE) * totals[:, :outputs] / (totals[:, outputs:] + prior)
+        scores += leaves @ inside
+        grown.append((nodes, gains, leaves))
+        unseen = scores[rows.fold, :, each].T
+        loss = rows.mean(log_loss(unseen, aims) if logistic else np.square(unseen - aims)[0])
+        if loss < least:
+            least, rounds, held_out = loss, len(grown), unseen.astype(float)
+    nodes, gains, leaves = (np.concatenate(part) for part in zip(*grown[:rounds], strict=True))
+    inputs = np.append(columns.number_inputs, columns.flag_inputs)[cuts.column[nodes]]
+    trees = Trees(cuts, start, nodes, leaves.swapaxes(0, 1).astype(float) / len(weights))
+    return Boosted(trees, held_out, np.bincount(inputs.ravel(), gains.ravel(), rows.x.shape[1]))
+
+
+def _grow(
+    answers: np.ndarray,
+    across: np.ndarray,
+    sums: np.ndarray,
+    allowed: np.ndarray,
+    prior: np.float32,
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """One tree for each booster: its cuts and their gains (booster, node), and which rows lie in
+    each leaf (booster, leaf, row). `sums` is (booster, 1 + pull, row), the curvature first."""
+    boosters, parts, rows = sums.shape
+    inside = newest = np.ones((boosters, 1, rows), dtype=sums.dtype)
+    nodes, gains = [], []
+    for level in range(DEPTH):
+        spread = (sums[:, :, None] * newest[:, None]).reshape(-1, rows)
+        found = (spread @ across).reshape(boosters, parts, -1, len(answers))
+        # A node's "no" child holds what its "yes" child leaves, so only one is summed.
+        yes = np.concatenate([yes - found, found], axis=2) if level else found  # noqa: F821
+        total = (sums @ inside.mT)[..., None]
+        gain = _worth(yes, prior) + _worth(total - yes, prior)
+        gain *= allowed
+        best = gain.argmax(axis=2)
+        nodes.append(best)
+        gains.append((gain.max(axis=2) - _worth(total, prior)[..., 0]).clip(0))
+        newest = inside * answers[best]
+        inside = np.concatenate([inside - newest, newest], axis=1)
+    return np.hstack(nodes), np.hstack(gains), inside
+
+
+def _worth(sums: np.ndarray, prior: np.float32) -> np.ndarray:
+    """The fall in loss that a leaf with these (booster, 1 + pull, ...) sums can give."""
+    pull = np.square(sums[:, 1]) if sums.shape[1] == 2 else np.square(sums[:, 1:]).sum(axis=1)
+    return np.asarray(pull / (np.abs(sums[:, 0]) + prior))
