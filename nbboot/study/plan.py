@@ -59,7 +59,7 @@ class Plan:
     def _lean(
         cls, rows: int, folds: int | None, repeats: int | None, replicates: int | None
     ) -> "Plan":
-        """The fewest fits that keep the figures steady. More rows average out more by themselves."""
+        """The fewest fits that keep the figures steady. More rows need fewer."""
         if folds is None:
             folds = 10 if rows <= 1_000 else 5
         if repeats is None:

@@ -82,8 +82,8 @@ class AutoClassifier(ClassifierMixin, _AutoEstimator):  # type: ignore[misc]
         if pd.isna(y).any():
             raise InputError("y has empty cells (NaN). Leave out the rows that have no target.")
         self.classes_, codes = np.unique(y, return_inverse=True)
-        if len(self.classes_) > 2 or y.dtype.kind == "f" and not np.isfinite(y).all():
-            check_classification_targets(y if y.dtype.kind == "f" else codes)
+        if y.dtype.kind == "f" and (len(self.classes_) > 2 or np.isinf(y).any()):
+            check_classification_targets(y)
         return self._learn(X, codes.astype(float), len(self.classes_))
 
     def predict_proba(self, X: Any) -> np.ndarray:

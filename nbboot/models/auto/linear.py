@@ -12,7 +12,7 @@ from nbboot.models.auto.rows import Rows
 
 # Penalties a row, stiffest first. The last ones let exactly linear data be fitted exactly.
 RIDGE_PENALTIES = np.append(np.geomspace(100, 1e-4, 19), [1e-6, 1e-9, 1e-13])
-# The logistic path starts at this penalty a row, and divides it by the step until that stops paying.
+# The logistic path starts at this penalty a row, and divides it by the step while that pays.
 FIRST_PENALTY, PENALTY_STEP, MOST_STEPS = 1.0, 4.0, 9
 # The spread of a flag, against 1 for a number: about that of a standardised common level.
 FLAG_SCALE = 1.5
