@@ -16,12 +16,15 @@ from nbboot.errors import InputError
 from nbboot.populations.base import Population
 from nbboot.populations.choose import as_population
 from nbboot.populations.observed import Drawn, Observed
+from nbboot.results.call import recorded
 from nbboot.statistic.design import read_design
 from nbboot.statistic.function import CallableStatistic, NamedStatistic, Statistic
 from nbboot.statistic.run import Request, run
 from nbboot.stats.bootstrap.statistics import ERROR_METRICS
+from nbboot.topics import declarations
 
 
+@recorded
 def assess(
     y: Any,
     predicted: Any,
@@ -59,7 +62,7 @@ def assess(
     request = Request("assess", statistic, chosen, design, replicates, confidence, side_by_side)
     identity = None if checkpoint is None else request.identity()
     with Engine(rng, n_jobs, progress, checkpoint, identity) as engine:
-        return run(request, engine)
+        return run(request, engine, declarations("bootstrap"))
 
 
 def _one(argument: str, values: Any) -> Observed:

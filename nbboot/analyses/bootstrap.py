@@ -9,17 +9,18 @@ import xarray as xr
 
 from nbboot.engine.progress import ProgressOption
 from nbboot.engine.runner import Engine
-from nbboot.populations.base import Population
+from nbboot.populations.base import Design, Population
 from nbboot.populations.choose import as_population
-from nbboot.populations.model_based import ModelBased
-from nbboot.populations.model_source import target_place
 from nbboot.populations.observed import Observed
-from nbboot.statistic.design import Design, read_design
+from nbboot.results.call import recorded
+from nbboot.statistic.design import read_design
 from nbboot.statistic.function import NamedStatistic, Statistic, as_statistic
 from nbboot.statistic.run import Request, run
 from nbboot.stats.bootstrap.statistics import STATISTICS
+from nbboot.topics import declarations
 
 
+@recorded
 def bootstrap(
     data: Any,
     statistic: str | Callable[..., Any],
@@ -62,7 +63,7 @@ def bootstrap(
     )
     identity = None if checkpoint is None else request.identity()
     with Engine(rng, n_jobs, progress, checkpoint, identity) as engine:
-        return run(request, engine)
+        return run(request, engine, declarations("bootstrap"))
 
 
 def _samples(data: Any) -> list[Observed]:
@@ -73,7 +74,7 @@ def _samples(data: Any) -> list[Observed]:
 
 def _unused(statistic: Any, observed: Observed, population: Population, design: Design) -> set[int]:
     """The columns that a named statistic skips: labels, and a model's inputs unless it pairs."""
-    target = target_place(observed, population) if isinstance(population, ModelBased) else None
+    target = population.target_place(observed)
     formula = STATISTICS.get(statistic) if isinstance(statistic, str) else None
     if target is None or formula is None or formula.paired:
         return set(design.columns)

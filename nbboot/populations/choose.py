@@ -8,10 +8,7 @@ from nbboot.populations.parametric import Parametric
 from nbboot.populations.smoothed import Smoothed
 
 _KINDS: dict[str, type[Population]] = {
-    "nonparametric": Nonparametric,
-    "parametric": Parametric,
-    "smoothed": Smoothed,
-    "model": ModelBased,
+    kind.name: kind for kind in (Nonparametric, Parametric, Smoothed, ModelBased)
 }
 NAMES = tuple(_KINDS)
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from nbboot.data.sample import Sample
 from nbboot.outcomes.base import Draw, Outcome
-from nbboot.populations.kernels import automatic_bandwidth, kernel_noise
+from nbboot.populations.kernels import Smoothing
 from nbboot.populations.splits import units_of
 from nbboot.stats.units import Units
 
@@ -42,9 +42,7 @@ def draw_errors(
     drawn: np.ndarray = pool[rng.integers(len(pool), size=shape)]
     if kind == "nonparametric":
         return drawn
-    bandwidth = automatic_bandwidth(pool)
-    drawn += bandwidth * pool.std() * kernel_noise("gaussian", rng, shape)
-    return np.asarray(drawn / np.hypot(1, bandwidth))
+    return np.asarray(Smoothing.fit(pool[None]).jittered(drawn[None], rng)[0])
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,6 +1,8 @@
-"""Smoothing kernels of unit variance, and the default bandwidth."""
+"""Kernel smoothing, for a statistic's data and for a model's inputs and errors alike."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
@@ -44,6 +46,7 @@ def automatic_bandwidth(values: np.ndarray) -> float:
     One column gets the robust form, R's `bw.nrd0`. The standard deviation divides by n.
     """
     columns = np.reshape(values, (len(values), -1))
+    columns = columns[~np.isnan(columns).all(axis=1)] if columns.size else columns
     n, width = columns.shape
     if width > 1:
         return float((4 / (width + 2) / n) ** (1 / (width + 4)))
@@ -53,3 +56,91 @@ def automatic_bandwidth(values: np.ndarray) -> float:
     spread = scaled.std(ddof=1)
     lower, upper = np.quantile(scaled, [0.25, 0.75])
     return float(0.9 * (min(spread, (upper - lower) / 1.34) or spread) * n**-0.2 / scaled.std())
+
+
+def column_ranges(columns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """(column, 1) the least and the greatest of (column, row) values, passing over gaps."""
+    return np.fmin.reduce(columns, axis=1)[:, None], np.fmax.reduce(columns, axis=1)[:, None]
+
+
+def many_valued(columns: np.ndarray) -> np.ndarray:
+    """Which columns have more than two values; the others are labels in all but name."""
+    low, high = column_ranges(columns)
+    return np.asarray(((columns > low) & (columns < high)).any(axis=1))
+
+
+def moment_root(columns: np.ndarray) -> np.ndarray:
+    """R with R R' the second moments of (column, row) values, even where those are singular.
+
+    With gaps, each moment comes from the rows that hold both of its columns.
+    """
+    gaps = np.isnan(columns)
+    if gaps.any():
+        filled, known = np.where(gaps, 0, columns), 1.0 - gaps
+        moments = filled @ filled.T / np.maximum(known @ known.T, 1)
+    else:
+        moments = columns @ columns.T / columns.shape[1]
+    variances, axes = np.linalg.eigh(moments)
+    variances[variances < 1e-14 * variances.max(initial=0)] = 0
+    root = (axes * np.sqrt(variances)) @ axes.T
+    if gaps.any():  # moments from different rows can contradict each other; the variances prevail
+        reached = np.linalg.norm(root, axis=1)
+        root *= (np.sqrt(np.diag(moments)) / np.where(reached > 0, reached, 1))[:, None]
+    return np.asarray(root)
+
+
+def covariance_root(columns: np.ndarray) -> np.ndarray:
+    """R with R R' the covariance (divisor n) of (column, row) values."""
+    centred = columns - column_ranges(columns)[0]  # equal values become exact zeros
+    centred -= np.nanmean(centred, axis=1, keepdims=True)
+    spread = np.nanstd(centred, axis=1, keepdims=True)
+    return np.asarray(spread * moment_root(centred / np.where(spread > 0, spread, 1)))
+
+
+def mixed(root: np.ndarray, noise: np.ndarray) -> np.ndarray:
+    """Independent (column, ...) noise of unit variance, given the covariance of `root`."""
+    return np.asarray(root[0, 0] * noise if len(root) == 1 else np.tensordot(root, noise, 1))
+
+
+@dataclass(frozen=True, eq=False)
+class Smoothing:
+    """Kernel noise that is correlated like some columns. A gap stays a gap."""
+
+    kernel: str
+    bandwidth: float
+    mean: np.ndarray
+    root: np.ndarray
+    divisor: float
+
+    @classmethod
+    def fit(
+        cls,
+        columns: np.ndarray,
+        bandwidth: float | None = None,
+        kernel: str = "gaussian",
+        shrink: bool = True,
+    ) -> Self:
+        """To (column, row) values. `shrink` pulls toward the mean, which keeps their variance."""
+        if bandwidth is None:
+            bandwidth = automatic_bandwidth(columns.T)
+        root = bandwidth * covariance_root(columns)
+        divisor = float(np.hypot(1, bandwidth)) if shrink else 1.0
+        return cls(kernel, bandwidth, np.nanmean(columns, axis=1), root, divisor)
+
+    def moved(self, values: np.ndarray, noise: np.ndarray) -> np.ndarray:
+        """(column, ...) values, moved by independent `noise` of unit variance."""
+        mean = np.expand_dims(self.mean, tuple(range(1, values.ndim)))
+        return np.asarray(mean + (values - mean + mixed(self.root, noise)) / self.divisor)
+
+    def jittered(self, values: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        return self.moved(values, kernel_noise(self.kernel, rng, values.shape))
+
+
+def reflect(values: np.ndarray, lower: float, upper: float) -> np.ndarray:
+    """Values past a bound, mirrored back inside."""
+    if np.isfinite(upper - lower):
+        folded = upper - np.abs((values - lower) % (2 * (upper - lower)) - (upper - lower))
+        return np.where((values < lower) | (values > upper), np.maximum(folded, lower), values)
+    if np.isfinite(lower):
+        return np.where(values < lower, 2 * lower - values, values)
+    return np.where(values > upper, 2 * upper - values, values)

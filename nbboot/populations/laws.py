@@ -1,12 +1,16 @@
-"""Fit a scipy.stats family to one column, and judge the fit."""
+"""Fit a scipy.stats family to one column, judge the fit, and draw from it."""
 
+import math
 import warnings
 from typing import Any
 
 import numpy as np
 
 from nbboot.errors import InputError
-from nbboot.populations.parametric import Parametric
+from nbboot.populations.base import Source
+from nbboot.populations.kernels import kernel_grid, mixed
+from nbboot.populations.observed import Drawn, Observed
+from nbboot.populations.rows import with_replacement
 
 # Anderson-Darling values that a true family passes about once in 300 samples, by the number of
 # fitted parameters: none, one, and two or more.
@@ -15,9 +19,10 @@ POOR_FIT = (4.9, 2.4, 1.25)
 PLAIN_GAP = 0.05
 
 
-def fit_law(population: Parametric, values: np.ndarray) -> tuple[Any, dict[str, float]]:
-    """The frozen maximum-likelihood fit, and its parameters."""
-    family, held, names = population.distribution(), population.held(), population.parameter_names()
+def fit_law(
+    label: str, family: Any, names: list[str], held: dict[str, float], values: np.ndarray
+) -> tuple[Any, dict[str, float]]:
+    """The frozen maximum-likelihood fit, and its parameters. An error calls the family `label`."""
     try:
         with warnings.catch_warnings(), np.errstate(all="ignore"):
             warnings.simplefilter("ignore")  # optimisers stray; the result is checked below
@@ -34,7 +39,7 @@ def fit_law(population: Parametric, values: np.ndarray) -> tuple[Any, dict[str, 
                 raise ValueError(f"the parameters {parameters} are not valid")
     except (ValueError, RuntimeError, ArithmeticError) as error:
         raise InputError(
-            f"{population!r} cannot be fitted to the data: {str(error).rstrip('.')}. "
+            f"{label} cannot be fitted to the data: {str(error).rstrip('.')}. "
             "Choose another family, or the nonparametric population."
         ) from error
     return law, parameters
@@ -91,7 +96,7 @@ def _successes(counts: np.ndarray) -> float:
     return float(np.exp(optimize.minimize_scalar(misfit, bounds=(-8, 16), method="bounded").x))
 
 
-def check_support(population: Parametric, law: Any, values: np.ndarray) -> None:
+def check_support(label: str, law: Any, values: np.ndarray) -> None:
     lower, upper = law.support()
     slack = 1e-9 * np.abs(values).max()
     outside = (values < lower - slack) | (values > upper + slack)
@@ -99,12 +104,12 @@ def check_support(population: Parametric, law: Any, values: np.ndarray) -> None:
         outside |= values != np.rint(values)
     if outside.any():
         raise InputError(
-            f"{population!r} cannot give the observed value {values[outside][0]:g}. "
+            f"{label} cannot give the observed value {values[outside][0]:g}. "
             "Choose a family that can, or the nonparametric population."
         )
 
 
-def uniform_scores(law: Any, values: np.ndarray) -> np.ndarray:
+def _uniform_scores(law: Any, values: np.ndarray) -> np.ndarray:
     """Ascending values of the distribution function; tied counts spread evenly over their step."""
     ordered = np.sort(values)
     if not hasattr(law, "pmf"):
@@ -114,7 +119,7 @@ def uniform_scores(law: Any, values: np.ndarray) -> np.ndarray:
     return np.asarray(law.cdf(ordered - 1) + within * law.pmf(ordered))
 
 
-def is_poor_fit(scores: np.ndarray, fitted: int, columns: int = 1) -> bool:
+def _is_poor_fit(scores: np.ndarray, fitted: int, columns: int = 1) -> bool:
     """Whether ascending `scores` are plainly not uniform, with `fitted` free parameters."""
     n = len(scores)
     # A parameter fitted to an end of the sample does little to improve the fit.
@@ -124,3 +129,108 @@ def is_poor_fit(scores: np.ndarray, fitted: int, columns: int = 1) -> bool:
     distance = -n - 2 * np.sum(middles * (np.log(inside) + np.log1p(-inside[::-1])))
     limit = POOR_FIT[min(fitted, 2)] + 0.2 * np.log(columns)
     return bool(distance > limit and np.abs(scores - middles).max() > PLAIN_GAP)
+
+
+def _unrelated(values: np.ndarray, rows: int, rng: np.random.Generator) -> Drawn:
+    """New values, each beside a random row, which supplies anything else that a row carries."""
+    return Drawn(with_replacement(rng, rows, (values.shape[1], values.shape[2])), values)
+
+
+class NormalSource(Source):
+    def __init__(self, observed: Observed, mean: np.ndarray, root: np.ndarray, fitted: int) -> None:
+        from scipy.special import ndtr
+
+        super().__init__(observed)
+        self.mean, self.root = mean[:, None, None], root
+        spreads = np.sqrt((root**2).sum(axis=1))
+        poor = any(
+            _is_poor_fit(ndtr(np.sort(values - centre) / spread), fitted, len(mean))
+            for values, centre, spread in zip(observed.numbers, mean, spreads, strict=True)
+            if spread > 0
+        )
+        self.facts = {
+            "family": "norm" if len(mean) == 1 else "multivariate_normal",
+            "parameters": {"loc": mean[0], "scale": spreads[0]} if len(mean) == 1 else {},
+            "poor_fit": poor,
+            "bounded": [False, False],
+        }
+
+    def draw(self, rng: np.random.Generator, replicates: range) -> list[Drawn]:
+        noise = rng.standard_normal((len(self.root), len(replicates), len(self.observed)))
+        return [_unrelated(self.mean + mixed(self.root, noise), len(self.observed), rng)]
+
+    def stand_in(self, rng: np.random.Generator, copies: int) -> Drawn:
+        size, width = copies * len(self.observed), len(self.root)
+        if width == 1:
+            noise = rng.permutation(kernel_grid("gaussian", size))[None]
+        else:  # mirrored and whitened, so that the means and covariances are exact
+            half = np.linalg.qr(rng.standard_normal((max(size // 2, width), width)))[0].T
+            noise = np.hstack([half, -half]) * math.sqrt(half.shape[1])
+        return _unrelated(self.mean + mixed(self.root, noise[:, None]), len(self.observed), rng)
+
+    def closed_form(self, statistic: str) -> float | None:
+        if len(self.root) > 1:
+            return None
+        mean, spread = self.mean.item(), abs(self.root.item())
+        return {"mean": mean, "median": mean, "std": spread, "var": spread**2}.get(statistic)
+
+    def standard_error(self, statistic: str, values: np.ndarray, n: int) -> np.ndarray | None:
+        if statistic in ("var", "std"):
+            return np.asarray(values ** (1 if statistic == "var" else 2) * math.sqrt(2 / (n - 1)))
+        return np.full_like(values, max(n - 3, 1) ** -0.5) if statistic == "corr" else None
+
+
+class LawSource(Source):
+    """One column from a frozen scipy.stats distribution."""
+
+    def __init__(
+        self,
+        observed: Observed,
+        family: str,
+        law: Any,
+        parameters: dict[str, float],
+        held: dict[str, float],
+    ) -> None:
+        super().__init__(observed)
+        self.family, self.law, values = family, law, observed.numbers[0]
+        free = sorted(set(parameters) - set(held))
+        self.origin = held.get("loc", 0.0)
+        self.follows_mean = (self.family, *free) in (("expon", "scale"), ("poisson", "mu"))
+        self.facts = {
+            "family": self.family,
+            "parameters": parameters,
+            "poor_fit": _is_poor_fit(_uniform_scores(self.law, values), len(free)),
+            "bounded": np.isfinite(self.law.support()).tolist(),
+        }
+
+    def draw(self, rng: np.random.Generator, replicates: range) -> list[Drawn]:
+        values = self.law.rvs(size=(1, len(replicates), len(self.observed)), random_state=rng)
+        return [_unrelated(np.asarray(values, dtype=float), len(self.observed), rng)]
+
+    def stand_in(self, rng: np.random.Generator, copies: int) -> Drawn:
+        size = copies * len(self.observed)
+        values = self.law.ppf((rng.permutation(size) + 0.5) / size)
+        return _unrelated(np.asarray(values, dtype=float)[None, None], len(self.observed), rng)
+
+    def closed_form(self, statistic: str) -> float | None:
+        if statistic in ("min", "max"):
+            end = float(self.law.support()[statistic == "max"])
+            return end if math.isfinite(end) else None
+        if statistic in ("mean", "median", "std", "var"):
+            value = float(getattr(self.law, statistic)())
+        elif statistic in ("mse", "rms", "rmse"):
+            value = math.hypot(self.law.mean(), self.law.std()) ** (2 if statistic == "mse" else 1)
+        else:
+            return None
+        if not math.isfinite(value):
+            raise InputError(
+                f"The {self.family!r} population has no finite {statistic}. "
+                "Choose another family, or a statistic such as the median."
+            )
+        return value
+
+    def standard_error(self, statistic: str, values: np.ndarray, n: int) -> np.ndarray | None:
+        if statistic != "mean" or not self.follows_mean:
+            return None
+        spread = (values - self.origin) ** (1 if self.family == "expon" else 0.5)
+        return np.asarray(spread / math.sqrt(n))

@@ -1,15 +1,18 @@
 """The population as copies of the sample."""
 
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 
 from nbboot.checks.arguments import whole
 from nbboot.data.resamples import Resamples, fit_seeds
 from nbboot.data.sample import Sample
-from nbboot.populations.base import Population, Truth, World
-from nbboot.populations.rows import RowSampler
+from nbboot.errors import InputError
+from nbboot.populations.base import Design, FindPilot, Population, Source, Truth, World
+from nbboot.populations.known import KnownSource
+from nbboot.populations.observed import Drawn, Observed
+from nbboot.populations.rows import RowSampler, Urn, members
 from nbboot.populations.splits import units_of
 
 # Below this many rows of a class, a plain resample too often holds next to none of it.
@@ -25,6 +28,7 @@ class Nonparametric(Population):
     """
 
     name: ClassVar[str] = "nonparametric"
+    copies_rows: ClassVar[bool] = True
 
     size: int | None = None
     refresh: int = 100
@@ -54,6 +58,43 @@ class Nonparametric(Population):
         )
         return RowWorld(rows, len(sample))
 
+    def source(
+        self, observed: Observed, design: Design, seed: int, find_pilot: FindPilot
+    ) -> Source:
+        if self.size is None and self.refresh != Nonparametric.refresh:
+            raise InputError(
+                f"refresh={self.refresh} only applies to a finite population. "
+                "Give its size as well, or leave refresh out."
+            )
+        if design.n is not None:
+            if self.size is not None:
+                raise InputError(
+                    f"size={self.size} does not apply with n, where the data are the whole "
+                    "population. Leave one of them out."
+                )
+            return KnownSource(observed, design.n)
+        sampler = RowSampler(
+            len(observed),
+            size=self.size,
+            refresh=self.refresh,
+            strata=design.strata,
+            groups=design.groups,
+            block=design.block,
+            seed=seed,
+        )
+        design.require_choice(max(len(units) for units in sampler.strata))
+        return RowSource(observed, sampler)
+
+    @property
+    def table_option(self) -> str | None:
+        return None if self.size is None else f"size={self.size}"
+
+    def settings(self) -> dict[str, Any]:
+        return {"size": self.size, "refresh": self.refresh}
+
+    def objection_to(self, other: Population) -> str | None:
+        return None if self.size is None else "Only the nonparametric population can be finite."
+
 
 @dataclass(frozen=True, eq=False)
 class RowWorld:
@@ -62,3 +103,78 @@ class RowWorld:
 
     def draw(self, rng: np.random.Generator, replicates: range) -> Resamples:
         return Resamples(fit_seeds(rng, len(replicates)), self.rows.counts(rng, replicates))
+
+
+class RowSource(Source):
+    copies_rows = True
+
+    def __init__(self, observed: Observed, sampler: RowSampler) -> None:
+        super().__init__(observed)
+        self.sampler = sampler
+        self.strata = sampler.strata if len(sampler.strata) > 1 else None
+        self.groups = None if sampler.unit_of_row is None else members(sampler.unit_of_row)
+        # Runs of about one block are nearly independent, so they serve as a series' units.
+        self.starts = None
+        if sampler.block is not None:
+            runs = max(2, round(sampler.n / sampler.block))
+            self.starts = np.arange(runs) * sampler.n // runs
+        self.is_finite = sampler.regime != "large"
+        self.is_plain = not (self.groups or self.strata or self.is_finite or sampler.block)
+        self.facts = {"regime": self.regime}
+
+    @property
+    def regime(self) -> str:
+        return self.sampler.regime
+
+    def batches(self, picks: np.ndarray) -> list[Drawn]:
+        if self.groups is None:
+            return [Drawn(picks, starts=self.starts)]
+        sizes = np.array([len(rows) for rows in self.groups])
+        by_group, firsts, batches = np.concatenate(self.groups), np.cumsum(sizes) - sizes, []
+        for units in picks:
+            lengths = sizes[units]
+            starts = np.cumsum(lengths) - lengths
+            shifts = np.repeat(firsts[units] - starts, lengths)
+            batches.append(Drawn(by_group[shifts + np.arange(len(shifts))][None], starts=starts))
+        return batches
+
+    def draw(self, rng: np.random.Generator, replicates: range) -> list[Drawn]:
+        return self.batches(self.sampler.picks(rng, replicates))
+
+    def sample(self) -> Drawn:
+        return self.batches(np.arange(self.sampler.units)[None])[0]
+
+    def exchangeable(self) -> list[np.ndarray]:
+        return self.sampler.strata if self.groups is None else super().exchangeable()
+
+    def finite_populations(self, replicates: int) -> tuple[list[Drawn], np.ndarray]:
+        epochs = self.sampler.epochs(range(replicates))
+        made = map(self.sampler.population, range(epochs[-1] + 1))
+        return [Drawn(np.sort(np.concatenate(strata))[None]) for strata in made], epochs
+
+    def jackknife_rows(self, rng: np.random.Generator) -> Drawn:
+        return self.sample()
+
+    def acceleration(self, jackknifed: np.ndarray) -> np.ndarray:
+        if not self.is_finite:
+            return jackknifed
+        # The skewness of a mean drawn without replacement, over that with replacement.
+        share = self.sampler.n / sum(self.sampler.stratum_sizes())
+        return np.asarray(jackknifed * ((1 - 2 * share) / np.sqrt(1 - share) if share < 1 else 0))
+
+    def top_up_urns(self) -> list[Urn]:
+        if not self.is_finite:
+            return []
+        return [
+            Urn(rows, np.ones(len(rows), int), np.arange(size % len(rows)))
+            for rows, size in zip(self.sampler.strata, self.sampler.stratum_sizes(), strict=True)
+        ]
+
+    def urns(self, top_ups: list[np.ndarray]) -> list[Urn]:
+        strata = self.sampler.strata
+        if not self.is_finite:
+            return [Urn(units, None, units) for units in strata]
+        return [
+            Urn(rows, size // len(rows) + np.isin(rows, more), rows)
+            for rows, size, more in zip(strata, self.sampler.stratum_sizes(), top_ups, strict=True)
+        ]

@@ -1,7 +1,6 @@
 """The data given to `bootstrap`, and the way from a resample back to the user's own type."""
 
 import hashlib
-from abc import ABC, abstractmethod
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -40,6 +39,11 @@ class Drawn:
         """Resamples made of the first one's rows at the (replicate, row) `places`."""
         values = None if self.values is None else self.values[:, 0, places]
         return Drawn(self.rows[0, places], values)
+
+    def joined(self) -> "Drawn":
+        """All the resamples as one long one."""
+        values = None if self.values is None else self.values.reshape(len(self.values), 1, -1)
+        return Drawn(self.rows.reshape(1, -1), values)
 
 
 class Observed:
@@ -125,37 +129,6 @@ class Observed:
             for column in np.flatnonzero((new != self.numbers[:, rows]).any(axis=1)):
                 frame.isetitem(self.numeric[column], new[column].copy())
         return frame
-
-
-class Source(ABC):
-    """A population estimated from one sample. `facts` say what was found in estimating it."""
-
-    # Units that are drawn together, by stratum; None when there are no strata.
-    strata: list[np.ndarray] | None = None
-
-    def __init__(self, observed: Observed) -> None:
-        self.observed = observed
-        self.facts: dict[str, Any] = {}
-
-    @abstractmethod
-    def draw(self, rng: np.random.Generator, replicates: range) -> list[Drawn]:
-        """These replicates: in one batch, or one by one where their lengths differ."""
-
-    def sample(self) -> Drawn:
-        """The observed sample, laid out as the resamples are."""
-        return self.observed.whole()
-
-    def stand_in(self, rng: np.random.Generator, copies: int) -> Drawn | None:
-        """The population as one large, balanced draw; None if it is the sample itself."""
-        return None
-
-    def closed_form(self, statistic: str) -> float | None:
-        """The population's own value of a named statistic, where there is a formula."""
-        return None
-
-    def standard_error(self, statistic: str, values: np.ndarray, n: int) -> np.ndarray | None:
-        """A named statistic's standard error on its pivot's scale, where its value decides it."""
-        return None
 
 
 def _kind(column: pd.Series) -> str:

@@ -9,9 +9,12 @@ from nbboot.checks.arguments import number
 from nbboot.data.resamples import Resamples, fit_seeds
 from nbboot.data.sample import Sample
 from nbboot.errors import InputError, suggest
-from nbboot.populations.base import Population, Truth, World
+from nbboot.populations.base import Design, FindPilot, Population, Source, Truth, Unsuited, World
 from nbboot.populations.errors import Chance
-from nbboot.populations.input_laws import fitted_inputs, pool_copies, truth_at
+from nbboot.populations.inputs import fitted_inputs, pool_copies, truth_at
+from nbboot.populations.kernels import covariance_root
+from nbboot.populations.laws import LawSource, NormalSource, check_support, fit_law
+from nbboot.populations.observed import Observed
 
 ALIASES = {
     "normal": "norm",
@@ -47,8 +50,25 @@ class Parametric(Population):
             )
 
     def __repr__(self) -> str:
-        fixed = "".join(f", {key}={value:g}" for key, value in self.fixed.items())
-        return f"Parametric({self.family_name!r}{fixed})"
+        fixed = "".join(f", {k}={str(value).removesuffix('.0')}" for k, value in self.fixed.items())
+        return f"Parametric({self._family_source()}{fixed})"
+
+    def _family_source(self) -> str:
+        """The Python for `family`, or that word itself for a distribution of the user's own."""
+        family, name = self.family, self.family_name
+        if isinstance(family, str):
+            return repr(family)
+        from scipy import stats
+
+        if self.is_frozen and name == "multivariate_normal":
+            return f"scipy.stats.{name}({family.mean.tolist()}, {family.cov.tolist()})"
+        if type(getattr(family, "dist", family)) is not type(getattr(stats, name, None)):
+            return "family"
+        if not self.is_frozen:
+            return repr(name)
+        values = [str(np.asarray(value).tolist()) for value in family.args]
+        values += [f"{key}={np.asarray(value).tolist()}" for key, value in family.kwds.items()]
+        return f"scipy.stats.{name}({', '.join(values)})"
 
     @property
     def is_frozen(self) -> bool:
@@ -115,6 +135,49 @@ class Parametric(Population):
         noise = truth.noise(np.concatenate(pool), np.concatenate(values))
         return ParametricWorld(pool, values, np.sqrt(noise).reshape(pool.shape[:2]), chance)
 
+    def source(
+        self, observed: Observed, design: Design, seed: int, find_pilot: FindPilot
+    ) -> Source:
+        self._require_independent_numbers(observed, design)
+        if not (observed.all_numeric and observed.measured.all()):
+            kept = np.array(observed.numeric)[observed.measured]
+            other = observed.frame.columns.delete(kept)[0]
+            raise Unsuited(
+                f"population='parametric' cannot draw the categories in column {other!r}.",
+                "Leave it out, give each category as a sample in a tuple, or use ModelBased.",
+            )
+        if self.is_frozen and self.family_name == "multivariate_normal":
+            return _given_normal(observed, self.family)
+        if len(observed.numbers) > 1 and (self.family != "norm" or self.fixed):
+            raise InputError(
+                f"{self!r} describes one column, and the data have {len(observed.numbers)}. "
+                "Use Parametric() for a multivariate normal."
+            )
+        return self._normal(observed) if self.family == "norm" else self._other_law(observed)
+
+    def _normal(self, observed: Observed) -> Source:
+        numbers, held = observed.numbers, self.held()
+        mean, root = numbers.mean(axis=1), covariance_root(numbers)
+        if held:
+            mean = np.array([held.get("loc", mean[0])])
+            root = np.array([[held.get("scale", np.sqrt(np.mean((numbers - mean) ** 2)))]])
+        return NormalSource(observed, mean, root, fitted=2 - len(held))
+
+    def _other_law(self, observed: Observed) -> Source:
+        values, label = observed.numbers[0], repr(self)
+        if not self.is_frozen:
+            held, names = self.held(), self.parameter_names()
+            law, parameters = fit_law(label, self.distribution(), names, held, values)
+        elif hasattr(self.family, "ppf"):
+            law, parameters, held = self.family, {}, {}
+        else:
+            raise InputError(
+                f"family={self.family_name!r} has no ppf method. Give a one-dimensional "
+                "scipy.stats distribution, or a multivariate normal."
+            )
+        check_support(label, law, values)
+        return LawSource(observed, self.family_name, law, parameters, held)
+
 
 @dataclass(frozen=True, eq=False)
 class ParametricWorld:
@@ -135,3 +198,13 @@ class ParametricWorld:
             self.truth[cases], lambda: self.spread[cases] * chance.normal(rng, count), rng, count
         )
         return Resamples(fit_seeds(rng, count), y=y, x=self.pool[cases])
+
+
+def _given_normal(observed: Observed, family: Any) -> Source:
+    if len(family.mean) != len(observed.numbers):
+        raise InputError(
+            f"family has {len(family.mean)} dimensions and the data have "
+            f"{len(observed.numbers)} columns. Give a distribution with one for each column."
+        )
+    variances, axes = np.linalg.eigh(family.cov)
+    return NormalSource(observed, family.mean, axes * np.sqrt(np.maximum(variances, 0)), fitted=0)

@@ -7,16 +7,25 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from nbboot.checks.arguments import number, one_of
+from nbboot.checks.arguments import find_column, number, one_of
 from nbboot.data.resamples import Resamples, fit_seeds
 from nbboot.data.sample import Sample
 from nbboot.errors import InputError
-from nbboot.populations.base import Population, Truth, World
+from nbboot.populations.base import Design, FindPilot, Population, Source, Truth, World, check_flag
 from nbboot.populations.errors import Chance
-from nbboot.populations.input_laws import jittered_inputs, pool_copies, truth_at
-from nbboot.populations.kernels import KERNELS, automatic_bandwidth, kernel_noise
+from nbboot.populations.inputs import continuous_inputs, pool_copies, truth_at
+from nbboot.populations.kernels import (
+    KERNELS,
+    Smoothing,
+    column_ranges,
+    kernel_grid,
+    kernel_noise,
+    many_valued,
+    reflect,
+)
 from nbboot.populations.nonparametric import Nonparametric
-from nbboot.populations.rows import RowSampler
+from nbboot.populations.observed import Drawn, Observed
+from nbboot.populations.rows import RowSampler, with_replacement
 
 
 @dataclass(frozen=True)
@@ -41,7 +50,7 @@ class Smoothed(Population):
         one_of("kernel", self.kernel, KERNELS)
         check_flag("shrink", self.shrink)
         for pair in self.bounds.values() if isinstance(self.bounds, Mapping) else [self.bounds]:
-            limits_of(pair)
+            _limits_of(pair)
 
     def check(self, sample: Sample) -> None:
         if self.bounds is not None:
@@ -50,9 +59,36 @@ class Smoothed(Population):
             )
 
     def world(self, sample: Sample, truth: Truth, rng: np.random.Generator) -> World:
-        pool = jittered_inputs(sample, self, pool_copies(sample), rng)
+        pool = self._jittered_inputs(sample, rng)
         rows, chance = Nonparametric().plain_world(sample).rows, Chance.of(sample, truth.residuals)
-        return SmoothedWorld(pool, truth_at(truth, pool), truth.residuals, rows, self, chance)
+        residuals = truth.residuals - truth.residuals.mean()
+        smoothing = self.smoothing(residuals[None])
+        return SmoothedWorld(pool, truth_at(truth, pool), residuals, rows, smoothing, chance)
+
+    def source(
+        self, observed: Observed, design: Design, seed: int, find_pilot: FindPilot
+    ) -> Source:
+        self._require_independent_numbers(observed, design)
+        return SmoothedSource(observed, self, observed.numbers)
+
+    def smoothing(self, columns: np.ndarray) -> Smoothing:
+        return Smoothing.fit(columns, self.bandwidth, self.kernel, self.shrink)
+
+    def _jittered_inputs(self, sample: Sample, rng: np.random.Generator) -> np.ndarray:
+        """(copy, row, input): each row moved by kernel noise, reflected at the observed range."""
+        drawn = np.repeat(sample.x[None], pool_copies(sample), axis=0)
+        moving = continuous_inputs(sample)
+        columns = sample.x[:, moving].T
+        smoothing, (lowest, highest) = self.smoothing(columns), column_ranges(columns)
+        rows = drawn.reshape(-1, drawn.shape[-1])
+        for block in np.array_split(rows, 1 + rows.size // 2**18):
+            noise = kernel_noise(self.kernel, rng, (len(block), len(columns)))
+            moved = smoothing.moved(block[:, moving].T, noise.T)
+            for place, values, low, high in zip(
+                np.flatnonzero(moving), moved, lowest[:, 0], highest[:, 0], strict=True
+            ):
+                block[:, place] = reflect(values, low, high)
+        return drawn
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,7 +97,7 @@ class SmoothedWorld:
     truth: np.ndarray
     residuals: np.ndarray
     rows: RowSampler
-    population: Smoothed
+    smoothing: Smoothing
     chance: Chance
 
     @property
@@ -79,22 +115,15 @@ class SmoothedWorld:
                 None,
             )
         cases = rng.integers(len(self.pool), size=rows.shape), rows
-        y = self.chance.targets(self.truth[cases], lambda: self._residuals(rows, rng), rng, count)
+
+        def errors() -> np.ndarray:
+            return np.asarray(self.smoothing.jittered(self.residuals[None, rows], rng)[0])
+
+        y = self.chance.targets(self.truth[cases], errors, rng, count)
         return Resamples(fit_seeds(rng, count), counts, y, self.pool[cases])
 
-    def _residuals(self, rows: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-        settings, centred = self.population, self.residuals - self.residuals.mean()
-        width = automatic_bandwidth(centred) if settings.bandwidth is None else settings.bandwidth
-        noise = width * centred.std() * kernel_noise(settings.kernel, rng, rows.shape)
-        return np.asarray((centred[rows] + noise) / np.sqrt(1 + settings.shrink * width**2))
 
-
-def check_flag(name: str, value: object) -> None:
-    if value not in (True, False):
-        raise InputError(f"{name}={value!r} is not valid. Give True or False.")
-
-
-def limits_of(pair: Any) -> tuple[float, float]:
+def _limits_of(pair: Any) -> tuple[float, float]:
     """One pair of bounds as floats, infinite where open."""
     problem = InputError(
         f"bounds={pair!r} is not valid. Give (lower, upper) with lower below upper, "
@@ -109,3 +138,56 @@ def limits_of(pair: Any) -> tuple[float, float]:
     if not lower < upper:
         raise problem
     return lower, upper
+
+
+class SmoothedSource(Source):
+    """Measurements among `numbers` are jittered; labels stay those of the row that was drawn."""
+
+    def __init__(self, observed: Observed, population: Smoothed, numbers: np.ndarray) -> None:
+        super().__init__(observed)
+        self.numbers, self.moving = numbers, observed.measured & many_valued(numbers)
+        self.smoothing = population.smoothing(numbers[self.moving])
+        self.limits = _limits(observed, population)
+        self.facts = {
+            "bandwidth": self.smoothing.bandwidth,
+            "kernel": population.kernel,
+            "shrink": population.shrink,
+        }
+
+    def draw(self, rng: np.random.Generator, replicates: range) -> list[Drawn]:
+        shape = (len(replicates), len(self.observed))
+        rows = with_replacement(rng, shape[1], shape)
+        noise = kernel_noise(self.smoothing.kernel, rng, (self.moving.sum(), *shape))
+        return [self._jitter(rows, noise)]
+
+    def stand_in(self, rng: np.random.Generator, copies: int) -> Drawn:
+        # Every row meets every quantile of the kernel, which leaves almost no sampling error.
+        grid, rows = kernel_grid(self.smoothing.kernel, copies), self.observed.whole(copies).rows
+        noise = np.tile(grid[:, None], (self.moving.sum(), 1, len(self.observed)))
+        return self._jitter(rows, rng.permuted(noise, axis=1).reshape(len(noise), *rows.shape))
+
+    def _jitter(self, rows: np.ndarray, noise: np.ndarray) -> Drawn:
+        values = self.numbers.take(rows, axis=1)
+        values[self.moving] = self.smoothing.moved(values[self.moving], noise)
+        for column, (lower, upper) in self.limits.items():
+            values[column] = reflect(values[column], lower, upper)
+        return Drawn(rows, values)
+
+
+def _limits(observed: Observed, population: Smoothed) -> dict[int, tuple[float, float]]:
+    names, bounds = observed.names(), population.bounds
+    if bounds is None:
+        return {}
+    if isinstance(bounds, Mapping):
+        pairs = {names.index(find_column("bounds", name, names)): bounds[name] for name in bounds}
+    else:
+        pairs = dict.fromkeys(np.flatnonzero(observed.measured).tolist(), bounds)
+    for column, pair in pairs.items():
+        lower, upper = _limits_of(pair)
+        values = observed.numbers[column]
+        outside = values[(values < lower) | (values > upper)]
+        if len(outside):
+            raise InputError(
+                f"bounds={pair!r} leaves out the observed value {outside[0]:g}. Widen the bounds."
+            )
+    return {column: _limits_of(pair) for column, pair in pairs.items()}

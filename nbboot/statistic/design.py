@@ -1,6 +1,6 @@
 """How the rows were collected, checked against the population and turned into sources."""
 
-from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -9,29 +9,11 @@ import pandas as pd
 from nbboot.checks.arguments import find_column, number, whole
 from nbboot.data.layout import as_frame
 from nbboot.data.prepare import is_name
-from nbboot.engine.seeds import Stream
+from nbboot.engine.runner import Engine
 from nbboot.errors import InputError
-from nbboot.populations.base import Population
-from nbboot.populations.model_based import ModelBased
-from nbboot.populations.model_source import LocationSource, RegressionSource, target_place
-from nbboot.populations.nonparametric import Nonparametric
-from nbboot.populations.observed import Observed, Source
-from nbboot.populations.parametric import Parametric
-from nbboot.populations.parametric_source import parametric_source
-from nbboot.populations.row_source import KnownSource, RowSource
-from nbboot.populations.rows import RowSampler
-from nbboot.populations.smoothed import Smoothed
-from nbboot.populations.smoothed_source import SmoothedSource
-
-
-@dataclass(frozen=True, eq=False)
-class Design:
-    """`given` records each option that was used; `columns` are those that strata or groups name."""
-
-    given: dict[str, Any]
-    strata: np.ndarray | None = None
-    groups: np.ndarray | None = None
-    columns: tuple[int, ...] = ()
+from nbboot.populations.base import Design, Population, Source
+from nbboot.populations.observed import Observed
+from nbboot.statistic.pilot import pilot_for_statistic
 
 
 def read_design(samples: list[Observed], n: Any, strata: Any, groups: Any, block: Any) -> Design:
@@ -58,7 +40,14 @@ def read_design(samples: list[Observed], n: Any, strata: Any, groups: Any, block
             codes[name], place = _codes(name, given[name], observed)
             given[name] = True if place is None else str(observed.frame.columns[place])
             columns += [] if place is None else [place]
-    return Design(given, codes.get("strata"), codes.get("groups"), tuple(columns))
+    return Design(
+        given,
+        given.get("n"),
+        codes.get("strata"),
+        codes.get("groups"),
+        given.get("block"),
+        tuple(columns),
+    )
 
 
 def _known_size(n: Any, rows: int, others: list[str]) -> int:
@@ -93,73 +82,13 @@ def _codes(name: str, value: Any, observed: Observed) -> tuple[np.ndarray, int |
 
 
 def make_sources(
-    samples: list[Observed], population: Population, design: Design, stream: Stream
+    samples: list[Observed], population: Population, design: Design, engine: Engine
 ) -> list[Source]:
     """The population that each sample stands for."""
-    if len(samples) > 1:
-        for option in ("size", "target"):
-            if (value := getattr(population, option, None)) is not None:
-                raise InputError(
-                    f"{option}={value!r} does not apply to a tuple of samples. Leave it out, or "
-                    "put the samples in one table."
-                )
-    if isinstance(population, Nonparametric):
-        return [_row_source(sample, population, design, stream) for sample in samples]
-    regression = isinstance(population, ModelBased) and (
-        target_place(samples[0], population) is not None
-    )
-    wild = regression and getattr(population, "errors", None) == "wild"
-    for option in design.given:
-        if not (option == "groups" and wild):
-            raise InputError(
-                f"{option} does not apply to population={population.name!r}, which draws "
-                "independent values. Leave it out, or use the nonparametric population."
-            )
-    if isinstance(population, Parametric):
-        return [parametric_source(sample, population) for sample in samples]
-    if isinstance(population, Smoothed):
-        return [SmoothedSource(sample, population) for sample in samples]
-    if not regression:
-        return [LocationSource(sample, population) for sample in samples]
-    if design.groups is not None:
-        _check_units([int(design.groups.max()) + 1], design)
-    rng = stream.generator()
-    return [RegressionSource(samples[0], population, rng, design.groups, design.columns)]
-
-
-def _row_source(
-    observed: Observed, population: Nonparametric, design: Design, stream: Stream
-) -> Source:
-    if population.size is None and population.refresh != Nonparametric.refresh:
+    if len(samples) > 1 and population.table_option:
         raise InputError(
-            f"refresh={population.refresh} only applies to a finite population. "
-            "Give its size as well, or leave refresh out."
+            f"{population.table_option} does not apply to a tuple of samples. Leave it out, or "
+            "put the samples in one table."
         )
-    if "n" in design.given:
-        if population.size is not None:
-            raise InputError(
-                f"size={population.size} does not apply with n, where the data are the whole "
-                "population. Leave one of them out."
-            )
-        return KnownSource(observed, design.given["n"])
-    sampler = RowSampler(
-        len(observed),
-        size=population.size,
-        refresh=population.refresh,
-        strata=design.strata,
-        groups=design.groups,
-        block=design.given.get("block"),
-        seed=stream.seed,
-    )
-    _check_units([len(units) for units in sampler.strata], design)
-    return RowSource(observed, sampler)
-
-
-def _check_units(sizes: list[int], design: Design) -> None:
-    if max(sizes) < 2:
-        names = " with ".join(name for name in ("groups", "strata") if name in design.given)
-        unit = "row" if design.groups is None else "group"
-        raise InputError(
-            f"{names} leaves only one {unit} to draw from, so every resample would be the "
-            "sample itself. Give other labels, or leave them out."
-        )
+    seed, find_pilot = engine.stream("model").seed, partial(pilot_for_statistic, engine)
+    return [population.source(sample, design, seed, find_pilot) for sample in samples]

@@ -11,9 +11,9 @@ from nbboot.engine.runner import Engine
 from nbboot.engine.seeds import Stream, block_size
 from nbboot.engine.stage import Arrays, Stage
 from nbboot.errors import InputError
+from nbboot.populations.base import Source, Unsuited
 from nbboot.populations.enumeration import Enumeration
-from nbboot.populations.observed import Drawn, Source
-from nbboot.populations.row_source import RowSource
+from nbboot.populations.observed import Drawn
 from nbboot.statistic.function import Statistic
 from nbboot.stats.bootstrap.influence import norm, resampled_means, standard_error, unit_effects
 
@@ -23,7 +23,7 @@ ONE_PASS_ROWS = 200
 
 
 @dataclass(frozen=True, eq=False)
-class Plan:
+class Resampling:
     """What a worker needs.
 
     `linear` holds each sample's (component, row) influence values when the user's statistic has
@@ -51,7 +51,7 @@ class Plan:
     def _centred(self) -> tuple[np.ndarray, float] | None:
         """For the mean of many independent rows: their centred values, and the unit of those."""
         source, statistic = self.sources[0], self.statistic
-        if not (isinstance(source, RowSource) and source.is_plain and self.studentized):
+        if not (source.is_plain and self.studentized):
             return None
         is_mean = statistic.formula is not None and statistic.name in ("mean", "mse", "mae")
         if not is_mean or len(statistic.estimate) > 1 or len(source.observed) < ONE_PASS_ROWS:
@@ -115,26 +115,28 @@ def join(parts: Iterable[Arrays]) -> Arrays:
     return joined | {"error": first}
 
 
-def _random_chunk(plan: Plan, stream: Stream, chunk: range) -> Arrays:
-    parts, order = [], plan.drawing_order()
-    for rng, block, wanted in stream.blocks(chunk, plan.cells):
-        drawn = {place: plan.sources[place].draw(rng, block) for place in order}
+def _random_chunk(resampling: Resampling, stream: Stream, chunk: range) -> Arrays:
+    parts, order = [], resampling.drawing_order()
+    for rng, block, wanted in stream.blocks(chunk, resampling.cells):
+        drawn = {place: resampling.sources[place].draw(rng, block) for place in order}
         if len(drawn[0]) == 1:
-            parts.append(plan.measure([drawn[place][0][wanted] for place in sorted(drawn)]))
+            parts.append(resampling.measure([drawn[place][0][wanted] for place in sorted(drawn)]))
         else:
-            parts += [plan.measure([one]) for one in drawn[0][wanted]]
+            parts += [resampling.measure([one]) for one in drawn[0][wanted]]
     return join(parts)
 
 
-def _listed_chunk(plan: Plan, picks: list[np.ndarray], chunk: range) -> Arrays:
-    parts, step = [], block_size(plan.cells) * (BLOCKS_A_CHUNK if plan.cells < 16 else 1)
+def _listed_chunk(resampling: Resampling, picks: list[np.ndarray], chunk: range) -> Arrays:
+    parts, step = (
+        [],
+        block_size(resampling.cells) * (BLOCKS_A_CHUNK if resampling.cells < 16 else 1),
+    )
     for start in chunk[::step]:
         wanted = [table[start : min(start + step, chunk.stop)] for table in picks]
         batches = [
-            source.batches(own) if isinstance(source, RowSource) else [Drawn(own)]
-            for source, own in zip(plan.sources, wanted, strict=True)
+            source.batches(own) for source, own in zip(resampling.sources, wanted, strict=True)
         ]
-        parts += [plan.measure(list(drawn)) for drawn in zip(*batches, strict=True)]
+        parts += [resampling.measure(list(drawn)) for drawn in zip(*batches, strict=True)]
     return join(parts)
 
 
@@ -142,35 +144,36 @@ def run_stage(engine: Engine, stage: Stage) -> Arrays:
     return join(result for _, result in engine.run(stage))
 
 
-def random_draws(engine: Engine, plan: Plan, replicates: int, name: str) -> Arrays:
-    size = 80 * replicates * len(plan.statistic.estimate)
+def random_draws(engine: Engine, resampling: Resampling, replicates: int, name: str) -> Arrays:
+    size = 80 * replicates * len(resampling.statistic.estimate)
     require_memory(size, f"replicates={replicates:,}", "Give fewer replicates.")
-    shared = (plan, engine.stream("bootstrap"))
-    return run_stage(engine, Stage(name, _random_chunk, shared, range(replicates), plan.chunk))
+    shared = (resampling, engine.stream("bootstrap"))
+    return run_stage(
+        engine, Stage(name, _random_chunk, shared, range(replicates), resampling.chunk)
+    )
 
 
-def exact_draws(engine: Engine, plan: Plan, listing: Enumeration) -> Arrays:
+def exact_draws(engine: Engine, resampling: Resampling, listing: Enumeration) -> Arrays:
     count = len(listing.ways)
-    size = 80 * count * len(plan.statistic.estimate)
+    size = 80 * count * len(resampling.statistic.estimate)
     require_memory(size, "replicates='exact'", "Give a number of replicates.")
-    _check_symmetric(plan)
-    shared = (plan, listing.picks)
-    return run_stage(engine, Stage("exact", _listed_chunk, shared, range(count), plan.chunk))
+    _check_symmetric(resampling)
+    shared = (resampling, listing.picks)
+    return run_stage(engine, Stage("exact", _listed_chunk, shared, range(count), resampling.chunk))
 
 
-def _check_symmetric(plan: Plan) -> None:
+def _check_symmetric(resampling: Resampling) -> None:
     """Samples are listed in one order only, which is enough unless order matters."""
-    statistic, rng = plan.statistic, np.random.default_rng(0)
+    statistic, rng = resampling.statistic, np.random.default_rng(0)
     if statistic.formula is not None:
         return
     shuffled = []
-    for source in plan.sources:
+    for source in resampling.sources:
         rows = np.tile(np.arange(len(source.observed)), (4, 1))
-        plain = isinstance(source, RowSource) and source.groups is None
-        for places in (plain and source.strata) or [rows[0].copy()]:
+        for places in source.exchangeable():
             rows[:, places] = rng.permuted(rows[:, places], axis=1)
         shuffled.append(Drawn(rows))
-    size = max(float(np.abs(s.observed.numbers).max(initial=0)) for s in plan.sources)
+    size = max(float(np.abs(s.observed.numbers).max(initial=0)) for s in resampling.sources)
     values = statistic(shuffled).values
     if not np.allclose(values, statistic.estimate[:, None], 1e-6, 1e-12 * size):
         raise InputError(
@@ -188,9 +191,10 @@ def count_failures(statistic: Statistic, draws: Arrays, weight: np.ndarray | Non
     cause = draws["error"].item() or "its value is not finite"
     draws["error"] = np.array(cause)
     if np.average(failed, weights=weight) > MAX_FAILED_SHARE:
-        raise InputError(
-            f"{describe_failures(statistic, int(failed.sum()), failed.size, cause)} Make it work "
-            "when rows repeat or are absent, or use strata to keep every category in each resample."
+        raise Unsuited(
+            describe_failures(statistic, int(failed.sum()), failed.size, cause),
+            "Make it work when rows repeat or are absent, or use strata to keep every category "
+            "in each resample.",
         )
     return int(failed.sum())
 

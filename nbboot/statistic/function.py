@@ -37,6 +37,7 @@ class Statistic(ABC):
     labels: list[Any] | None
     estimate: np.ndarray
     formula: Named | None = None
+    function: Callable[..., Any] | None = None
     vectorised = True
 
     def __init__(self, samples: list[Observed]) -> None:
@@ -111,7 +112,7 @@ class CallableStatistic(Statistic):
         self, samples: list[Observed], function: Callable[..., Any], argument: str = "statistic"
     ) -> None:
         super().__init__(samples)
-        self.function = function
+        self.function: Callable[..., Any] = function
         self.name = str(getattr(function, "__name__", type(function).__name__))
         self.title = argument if self.name in ("<lambda>", "partial") else self.name
         self.keywords = {"axis": 0} if _takes_axis(function) else {}

@@ -1,24 +1,20 @@
-"""One population's bootstrap, from its sources to a Dataset."""
+"""One population's bootstrap, from its sources to its figures."""
 
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-import xarray as xr
 
 from nbboot.engine.runner import Engine
 from nbboot.engine.stage import Arrays
 from nbboot.populations.enumeration import Enumeration, enumerate_samples
-from nbboot.populations.model_source import RegressionSource
-from nbboot.populations.row_source import KnownSource, RowSource
-from nbboot.results.schema import BOUNDS
-from nbboot.statistic.draws import Plan, count_failures, exact_draws, random_draws
+from nbboot.statistic.draws import Resampling, count_failures, exact_draws, random_draws
 from nbboot.statistic.parameter import (
     lacks_parameter,
     population_parameter,
     wild_misses_spread,
 )
-from nbboot.statistic.shape import Shape, find_shape, linear_influence
+from nbboot.statistic.shape import RowResponse, find_shape, linear_influence
 from nbboot.stats.bootstrap.intervals import INTERVAL_TYPES, Distribution, pivots
 
 MAX_EXACT, MAX_EXACT_CALLS = 2_000_000, 200_000
@@ -28,7 +24,7 @@ PREFERRED = {"smooth": "bca", "rough": "percentile", "extreme": "basic"}
 
 
 @dataclass(frozen=True, eq=False)
-class Outcome:
+class Bootstrapped:
     """`arrays` are (component, ...) variables by name; `parts` summarise each component."""
 
     arrays: dict[str, np.ndarray]
@@ -38,56 +34,64 @@ class Outcome:
     facts: dict[str, Any]
 
 
-def resample(engine: Engine, plan: Plan, replicates: int | None, name: str) -> Outcome:
+def resample(
+    engine: Engine, resampling: Resampling, replicates: int | None, name: str
+) -> Bootstrapped:
     """`replicates` of None enumerates every sample. `name` is unique within the run."""
-    statistic = plan.statistic
+    statistic = resampling.statistic
     listing = None
     if replicates is None:
         most = MAX_EXACT if statistic.vectorised else MAX_EXACT_CALLS
-        listing = enumerate_samples(plan.sources, most)
+        listing = enumerate_samples(resampling.sources, most)
     count = replicates or len(listing.ways if listing else ())
     engine.progress.expect(count)
-    plan = _with_standard_error(plan)
+    resampling = _with_standard_error(resampling)
     if listing is None:
-        draws = random_draws(engine, plan, count, name)
+        draws = random_draws(engine, resampling, count, name)
     else:
-        draws = exact_draws(engine, plan, listing)
+        draws = exact_draws(engine, resampling, listing)
     failed = count_failures(statistic, draws, None if listing is None else listing.ways)
     facts = {"fits": count, "failed_fits": failed, "first_error": draws["error"].item()}
-    arrays = _measure(engine, plan, draws, listing, facts)
-    shape = _shape(engine, plan, arrays["deviation"], name)
+    arrays = _measure(engine, resampling, draws, listing, facts)
+    shape = _shape(engine, resampling, arrays["deviation"], name)
     arrays |= {"acceleration": shape.acceleration, "extreme": shape.kinds == "extreme"}
     weight = None
     if listing is not None:
         facts["samples"] = listing.total
         arrays, weight = _weighted(arrays, listing)
-    parts = [_distribution(plan, arrays, weight, c) for c in range(len(statistic.estimate))]
-    facts["wild_spread"] = wild_misses_spread(plan, np.array([part.se for part in parts]))
-    preferred = ["studentized" if plan.studentized else PREFERRED[kind] for kind in shape.kinds]
-    return Outcome(arrays, weight, parts, preferred, facts)
+    parts = [_distribution(resampling, arrays, weight, c) for c in range(len(statistic.estimate))]
+    facts["wild_spread"] = wild_misses_spread(resampling, np.array([part.se for part in parts]))
+    preferred = [
+        "studentized" if resampling.studentized else PREFERRED[kind] for kind in shape.kinds
+    ]
+    return Bootstrapped(arrays, weight, parts, preferred, facts)
 
 
-def _with_standard_error(plan: Plan) -> Plan:
-    """The plan, studentized if each resample has a standard error in closed form."""
-    if isinstance(plan.sources[0], KnownSource | RegressionSource):
-        return plan
-    if plan.statistic.formula is not None:
-        return replace(plan, studentized=plan.statistic.formula.shape == "smooth")
-    linear = linear_influence(plan)
-    return replace(plan, studentized=linear is not None, linear=linear)
+def _with_standard_error(resampling: Resampling) -> Resampling:
+    """The resampling, studentized if each resample has a standard error in closed form."""
+    if not resampling.sources[0].studentizes:
+        return resampling
+    if resampling.statistic.formula is not None:
+        return replace(resampling, studentized=resampling.statistic.formula.shape == "smooth")
+    linear = linear_influence(resampling)
+    return replace(resampling, studentized=linear is not None, linear=linear)
 
 
 def _measure(
-    engine: Engine, plan: Plan, draws: Arrays, listing: Enumeration | None, facts: dict[str, Any]
+    engine: Engine,
+    resampling: Resampling,
+    draws: Arrays,
+    listing: Enumeration | None,
+    facts: dict[str, Any],
 ) -> dict[str, np.ndarray]:
     """Each draw's distance from its population's parameter. Adds the parameter's origin."""
-    values, statistic = draws["values"], plan.statistic
+    values, statistic = draws["values"], resampling.statistic
     parameter, origin = population_parameter(
-        plan, engine.stream("parameter"), values.shape[1], listing
+        resampling, engine.stream("parameter"), values.shape[1], listing
     )
     ways = np.isfinite(values[0]) * (1.0 if listing is None else listing.ways)
-    if origin != "sample" or isinstance(plan.sources[0], KnownSource):
-        lacking = lacks_parameter(plan, values, parameter)
+    if origin != "sample" or resampling.sources[0].is_known:
+        lacking = lacks_parameter(resampling, values, parameter)
         if lacking.any():
             centre = np.average(np.nan_to_num(values), axis=1, weights=ways, keepdims=True)
             parameter, origin = np.where(lacking[:, None], centre, parameter), "draws"
@@ -102,20 +106,20 @@ def _measure(
         "estimate": statistic.estimate,
         "parameter": parameter[:, 0] + (parameter - parameter[:, :1]).mean(axis=1),
     }
-    if plan.studentized:
-        own = plan.measure([source.sample() for source in plan.sources])["se"]
+    if resampling.studentized:
+        own = resampling.measure([source.sample() for source in resampling.sources])["se"]
         scale = "identity" if statistic.formula is None else statistic.formula.scale
         arrays |= {"pivot": pivots(values, parameter, draws["se"], own, scale)}
         arrays |= {"pivot_se": own[:, 0]}
     return arrays
 
 
-def _shape(engine: Engine, plan: Plan, deviation: np.ndarray, name: str) -> Shape:
+def _shape(engine: Engine, resampling: Resampling, deviation: np.ndarray, name: str) -> RowResponse:
     width = len(deviation)
-    if isinstance(plan.sources[0], KnownSource):
-        return Shape(np.full(width, np.nan), np.full(width, "rough"))
-    shape = find_shape(engine, plan, name)
-    if plan.statistic.formula is None and isinstance(plan.sources[0], RowSource):
+    if resampling.sources[0].is_known:
+        return RowResponse(np.full(width, np.nan), np.full(width, "rough"))
+    shape = find_shape(engine, resampling, name)
+    if resampling.statistic.formula is None and resampling.sources[0].copies_rows:
         # A tied extreme hides from the jackknife, but no resample ever passes it.
         one_sided = (deviation > 0).any(axis=1) != (deviation < 0).any(axis=1)
         shape.kinds[one_sided & ((deviation == 0).mean(axis=1) > 0.5)] = "extreme"
@@ -134,18 +138,20 @@ def _weighted(
 
 
 def _distribution(
-    plan: Plan, arrays: dict[str, np.ndarray], weight: np.ndarray | None, component: int
+    resampling: Resampling, arrays: dict[str, np.ndarray], weight: np.ndarray | None, component: int
 ) -> Distribution:
     own = {name: values[component] for name, values in arrays.items()}
-    formula = plan.statistic.formula
+    formula = resampling.statistic.formula
     if formula is None:
         return Distribution.from_draws(own, weight)
     return Distribution.from_draws(own, weight, formula.scale, formula.limits)
 
 
-def interval_kinds(plan: Plan, outcome: Outcome, confidence: float) -> dict[str, str]:
+def interval_kinds(
+    resampling: Resampling, found: Bootstrapped, confidence: float
+) -> dict[str, str]:
     """For each kind of interval, why it is left out; an empty reason if it is given."""
-    if isinstance(plan.sources[0], KnownSource):
+    if resampling.sources[0].is_known:
         reason = "The population is known, so there is no parameter to locate."
         return {kind: "" if kind == "percentile" else reason for kind in INTERVAL_TYPES}
     reasons = {
@@ -153,20 +159,20 @@ def interval_kinds(plan: Plan, outcome: Outcome, confidence: float) -> dict[str,
         "one side.",
         "studentized": "Too many resamples have a standard error of 0.",
     }
-    if "pivot" not in outcome.arrays:
+    if "pivot" not in found.arrays:
         reasons["studentized"] = "Here the statistic has no standard error in closed form."
     return {
         kind: reasons[kind]
-        if all(np.isnan(part.interval(kind, confidence)[0]) for part in outcome.parts)
+        if all(np.isnan(part.interval(kind, confidence)[0]) for part in found.parts)
         else ""
         for kind in INTERVAL_TYPES
     }
 
 
-def summaries(outcome: Outcome, confidence: float) -> dict[str, np.ndarray]:
+def summaries(found: Bootstrapped, confidence: float) -> dict[str, np.ndarray]:
     """The (component, ...) figures that sum up each distribution."""
-    parts = outcome.parts
-    kinds = [p.recommend(k, confidence) for p, k in zip(parts, outcome.preferred, strict=True)]
+    parts = found.parts
+    kinds = [p.recommend(k, confidence) for p, k in zip(parts, found.preferred, strict=True)]
     chosen = list(zip(parts, kinds, strict=True))
     se_mc, bias_mc, rms_mc = zip(*(part.monte_carlo_errors() for part in parts), strict=True)
     figures = {
@@ -184,25 +190,10 @@ def summaries(outcome: Outcome, confidence: float) -> dict[str, np.ndarray]:
     return {name: np.array(values) for name, values in figures.items()}
 
 
-def to_dataset(
-    outcome: Outcome,
-    kinds: list[str],
-    confidence: float,
-    labels: list[Any] | None,
-    extra: dict[str, Any],
-) -> xr.Dataset:
-    """A scalar statistic has no `statistic` dimension; a vector's comes before `bound`."""
-    every = [[part.interval(kind, confidence) for part in outcome.parts] for kind in kinds]
-    variables: dict[str, Any] = {"intervals": (("interval_type", "statistic", "bound"), every)}
-    for name, values in outcome.arrays.items():
-        variables[name] = (("replicate", "statistic")[-values.ndim :], values.T)
-    for name, values in summaries(outcome, confidence).items():
-        variables[name] = (("statistic", "bound")[: values.ndim], values)
-    if outcome.weight is not None:
-        variables["weight"] = ("replicate", outcome.weight)
-    coordinates = {"bound": BOUNDS, "interval_type": kinds}
-    whole = {name: xr.Variable(*pair) for name, pair in (variables | extra).items()}
-    if labels is not None:
-        return xr.Dataset(whole, coordinates | {"statistic": labels})
-    scalar = {name: own.isel(statistic=0, missing_dims="ignore") for name, own in whole.items()}
-    return xr.Dataset(scalar, coordinates)
+def variables_of(found: Bootstrapped, kinds: list[str], confidence: float) -> dict[str, Any]:
+    """The result's variables, laid out as for a statistic with several values."""
+    every = [[part.interval(kind, confidence) for part in found.parts] for kind in kinds]
+    variables = {"intervals": np.array(every)}
+    variables |= {name: values.T for name, values in found.arrays.items()}
+    variables |= summaries(found, confidence)
+    return variables if found.weight is None else variables | {"weight": found.weight}

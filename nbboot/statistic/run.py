@@ -12,20 +12,18 @@ import xarray as xr
 from nbboot.checks.arguments import fraction, whole
 from nbboot.engine.runner import Engine
 from nbboot.errors import FitWarning, InputError
-from nbboot.populations.base import Population
+from nbboot.populations.base import Design, Population, Source, Unsuited, check_flag
 from nbboot.populations.choose import NAMES, as_population
-from nbboot.populations.observed import Source
-from nbboot.populations.smoothed import check_flag
-from nbboot.results.schema import stamp
-from nbboot.statistic.design import Design, make_sources
-from nbboot.statistic.draws import Plan, describe_failures
+from nbboot.results.declarations import Declarations
+from nbboot.statistic.design import make_sources
+from nbboot.statistic.draws import Resampling, describe_failures
 from nbboot.statistic.function import Statistic
 from nbboot.statistic.result import (
-    Outcome,
+    Bootstrapped,
     interval_kinds,
     resample,
     summaries,
-    to_dataset,
+    variables_of,
 )
 from nbboot.stats.bootstrap.histogram import binned
 
@@ -54,8 +52,8 @@ class Request:
             raise InputError(
                 f"replicates={self.replicates!r} is not valid. Give a whole number, or 'exact'."
             )
-        elif self.population.name != "nonparametric" or "block" in self.design.given:
-            other = "block" if "block" in self.design.given else repr(self.population)
+        elif not self.population.copies_rows or self.design.block:
+            other = "block" if self.design.block else repr(self.population)
             raise InputError(
                 f"replicates='exact' lists samples of independent rows, so it does not apply "
                 f"with {other}. Give a number of replicates."
@@ -65,8 +63,11 @@ class Request:
     def count(self) -> int | None:
         return None if isinstance(self.replicates, str) else int(self.replicates)
 
+    def name_of(self, population: Population) -> str:
+        return population.name if self.design.n is None else "known"
+
     def sources(self, population: Population, engine: Engine) -> list[Source]:
-        return make_sources(self.statistic.samples, population, self.design, engine.stream("model"))
+        return make_sources(self.statistic.samples, population, self.design, engine)
 
     def data_hash(self) -> str:
         digest = hashlib.sha256()
@@ -80,10 +81,9 @@ class Request:
         return {
             "analysis": self.analysis,
             "statistic": self.statistic.name,
-            "population": "known" if "n" in self.design.given else self.population.name,
+            "population": self.name_of(self.population),
             "population_repr": repr(self.population),
-            "size": getattr(self.population, "size", None),
-            "refresh": getattr(self.population, "refresh", None),
+            **self.population.settings(),
             "replicates": self.count or "exact",
             "confidence": float(self.confidence),
             "side_by_side": bool(self.side_by_side),
@@ -91,41 +91,45 @@ class Request:
         }
 
     def identity(self) -> tuple[Any, ...]:
-        function = getattr(self.statistic, "function", None)
-        return self.data_hash(), self.settings(), function, self.population
+        return self.data_hash(), self.settings(), self.statistic.function, self.population
 
 
-def run(request: Request, engine: Engine) -> xr.Dataset:
+def run(request: Request, engine: Engine, declared: Declarations) -> xr.Dataset:
     statistic, confidence = request.statistic, float(request.confidence)
-    plan = Plan(request.sources(request.population, engine), statistic)
-    outcome = resample(engine, plan, request.count, "draws")
-    if failures := _failures(request, outcome):
-        warnings.warn(f"{failures} They are left out.", FitWarning, stacklevel=3)
-    reasons = interval_kinds(plan, outcome, confidence)
-    facts = _facts(request, plan) | outcome.facts
+    resampling = Resampling(request.sources(request.population, engine), statistic)
+    found = resample(engine, resampling, request.count, "draws")
+    if failures := _failures(request, found):
+        warnings.warn(f"{failures} They are left out.", FitWarning, stacklevel=4)
+    reasons = interval_kinds(resampling, found, confidence)
+    facts = _facts(request, resampling) | found.facts
     facts["absent"] = {kind: reason for kind, reason in reasons.items() if reason}
-    side: dict[str, Any] = {}
-    if request.side_by_side:
-        side, facts["side_absent"] = _side_by_side(request, engine, outcome)
     kinds = [kind for kind, reason in reasons.items() if not reason]
-    ds = to_dataset(outcome, kinds, confidence, statistic.labels, side)
+    variables = variables_of(found, kinds, confidence)
+    labels: dict[str, Any] = {"interval_type": kinds}
+    if request.side_by_side:
+        runs, facts["side_absent"] = _under_each_population(request, engine, found)
+        variables |= _side_by_side(list(runs.values()), confidence)
+        labels["population"] = list(runs)
+    ds = declared.dataset(variables, labels | {"statistic": statistic.labels or [0]})
+    if statistic.labels is None:
+        ds = ds.isel(statistic=0, drop=True)
     settings = request.settings() | {"seed": engine.seed}
-    return stamp(ds, "bootstrap", request.data_hash(), settings, facts)
+    return declared.stamp(ds, request.data_hash(), settings, facts)
 
 
-def _facts(request: Request, plan: Plan) -> dict[str, Any]:
+def _facts(request: Request, resampling: Resampling) -> dict[str, Any]:
     statistic, design = request.statistic, request.design
     sizes = [len(sample) for sample in statistic.samples]
     limits = (-math.inf, math.inf) if statistic.formula is None else statistic.formula.limits
-    strata = plan.sources[0].strata
+    strata = resampling.sources[0].strata
     return {
         "title": statistic.title,
         "subject": request.subject,
         "rows": sum(sizes),
         "rows_dropped": 0,
         "sample_sizes": sizes,
-        "regime": plan.sources[0].facts.get("regime"),
-        "fitted": [source.facts for source in plan.sources],
+        "regime": resampling.sources[0].regime,
+        "fitted": [source.facts for source in resampling.sources],
         "group_count": None if design.groups is None else int(design.groups.max()) + 1,
         "stratum_sizes": None if strata is None else [len(units) for units in strata],
         "scale": "identity" if statistic.formula is None else statistic.formula.scale,
@@ -133,46 +137,49 @@ def _facts(request: Request, plan: Plan) -> dict[str, Any]:
     }
 
 
-def _other(request: Request, engine: Engine, name: str) -> Outcome:
-    if getattr(request.population, "size", None) is not None:
-        raise InputError("Only the nonparametric population can be finite.")
-    if getattr(request.population, "target", None) is not None and name == "parametric":
-        raise InputError("A multivariate normal would ignore the model.")
-    plan = Plan(request.sources(as_population(name), engine), request.statistic)
-    outcome = resample(engine, plan, min(request.count or SIDE_REPLICATES, SIDE_REPLICATES), name)
-    if failures := _failures(request, outcome):
+def _other(request: Request, engine: Engine, population: Population) -> Bootstrapped:
+    if objection := request.population.objection_to(population):
+        raise Unsuited(objection, "Use the population that was asked for.")
+    resampling = Resampling(request.sources(population, engine), request.statistic)
+    replicates = min(request.count or SIDE_REPLICATES, SIDE_REPLICATES)
+    found = resample(engine, resampling, replicates, population.name)
+    if failures := _failures(request, found):
         raise InputError(failures)
-    return outcome
+    return found
 
 
-def _failures(request: Request, outcome: Outcome) -> str:
-    failed, total, cause = (outcome.facts[key] for key in ("failed_fits", "fits", "first_error"))
+def _failures(request: Request, found: Bootstrapped) -> str:
+    failed, total, cause = (found.facts[key] for key in ("failed_fits", "fits", "first_error"))
     return describe_failures(request.statistic, failed, total, cause) if failed else ""
 
 
-def _side_by_side(
-    request: Request, engine: Engine, main: Outcome
-) -> tuple[dict[str, Any], dict[str, str]]:
-    """The figures and histogram under each population, and why any is left out."""
-    outcomes, absent = {}, {}
-    for name in NAMES:
+def _under_each_population(
+    request: Request, engine: Engine, main: Bootstrapped
+) -> tuple[dict[str, Bootstrapped], dict[str, str]]:
+    """The run under each population that suits, and why each of the others is left out."""
+    runs, absent = {}, {}
+    for population in map(as_population, NAMES):
         try:
-            is_main = name == request.population.name
-            outcomes[name] = main if is_main else _other(request, engine, name)
+            is_main = population.name == request.population.name
+            found = main if is_main else _other(request, engine, population)
+            runs[request.name_of(population)] = found
+        except Unsuited as error:
+            absent[population.name] = error.problem
         except InputError as error:
-            absent[name] = str(error).split(". ")[0].rstrip(".") + "."
-    figures = [summaries(own, request.confidence) | own.arrays for own in outcomes.values()]
-    dimensions = ("population", "statistic", "bound")
-    variables: dict[str, Any] = {}
-    for name in ("parameter", "se", "bias", "interval"):
-        values = np.array([own[name] for own in figures])
-        variables[f"side_{name}"] = (dimensions[: values.ndim], values)
+            absent[population.name] = str(error)
+    return runs, absent
+
+
+def _side_by_side(runs: list[Bootstrapped], confidence: float) -> dict[str, np.ndarray]:
+    """The figures and the histogram of each run."""
+    figures = [summaries(own, confidence) | own.arrays for own in runs]
+    variables = {
+        f"side_{name}": np.array([own[name] for own in figures])
+        for name in ("parameter", "se", "bias", "interval")
+    }
     histograms = [
         binned([(part.estimate + part.deviation, part.weight) for part in parts])
-        for parts in zip(*(own.parts for own in outcomes.values()), strict=True)
+        for parts in zip(*(own.parts for own in runs), strict=True)
     ]
     edges, shares = zip(*histograms, strict=True)
-    variables["side_edges"] = (("statistic", "edge"), np.array(edges))
-    variables["side_share"] = (("population", "statistic", "bin"), np.stack(shares, axis=1))
-    names = ["known"] if "n" in request.design.given else list(outcomes)
-    return variables | {"population": ("population", names)}, absent
+    return variables | {"side_edges": np.array(edges), "side_share": np.stack(shares, axis=1)}

@@ -14,7 +14,7 @@ from nbboot.populations.choose import NAMES
 from nbboot.results.bootstrap_findings import methods, summary, verdict
 from nbboot.results.bootstrap_intervals import intervals_at
 from nbboot.results.schema import facts_of, settings_of
-from nbboot.statistic.draws import Plan
+from nbboot.statistic.draws import Resampling
 
 DESIGNS = [
     *({"population": name} for name in NAMES),
@@ -31,7 +31,7 @@ DESIGNS = [
 def test_chunks_and_length_change_no_draw(options, line, monkeypatch):
     table = line[["x", "y"]]
     whole = bootstrap(table, "corr", replicates=300, rng=5, **options)
-    monkeypatch.setattr(Plan, "chunk", 37)
+    monkeypatch.setattr(Resampling, "chunk", 37)
     assert bootstrap(table, "corr", replicates=300, rng=5, **options).identical(whole)
     shorter = bootstrap(table, "corr", replicates=150, rng=5, **options)
     np.testing.assert_array_equal(shorter.draws, whole.draws[:150])
