@@ -4,38 +4,39 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
 import xarray as xr
 
+from nbboot.analyses.inquire import start_draft
+from nbboot.analyses.parameters import described
 from nbboot.checks.arguments import fraction
 from nbboot.data.prepare import prepare
+from nbboot.data.screening import screen
 from nbboot.engine.progress import ProgressOption
 from nbboot.engine.refits import Refits
 from nbboot.engine.runner import Engine
 from nbboot.errors import InputError
 from nbboot.models.user.adapter import as_family
-from nbboot.results.schema import BOUNDS
-from nbboot.stats.metrics import Metric
-from nbboot.study.cross_validation import CrossValidation, cross_validate, inner_fits
-from nbboot.study.draft import Draft, describe_model
-from nbboot.study.headline import (
-    Headline,
-    asked_metric,
-    check_threshold,
-    choose_metrics,
-    unavailable,
-    with_rmse,
-)
+from nbboot.results.call import recorded
+from nbboot.study.cross_validation import cross_validate, inner_fits
+from nbboot.study.measures import asked_metric, check_threshold, choose_metrics, unavailable
 from nbboot.study.plan import Plan
-from nbboot.study.study import Checkpoint, Study
-from nbboot.topics.error.estimates import baseline_value
+from nbboot.study.study import CheckpointFolder, Study
+from nbboot.topics.comparison.compute import fill_comparison
+from nbboot.topics.run.compute import describe_rows, model_settings
+
+# The kinds of a classifier's output, the one that supports the fewest metrics first.
+OUTPUTS = ("label", "score", "probability")
 
 
+@recorded
+@described(models=("dict", "Two or more models by name, each as `validate` takes it."))
 def compare(
     models: Mapping[str, Any],
     X: Any,
     y: Any,
     *,
+    inputs: Any = None,
+    missing: str = "keep",
     folds: int | None = None,
     repeats: int | None = None,
     groups: Any = None,
@@ -48,21 +49,46 @@ def compare(
     rng: Any = None,
     n_jobs: int | None = None,
     progress: ProgressOption = None,
-    checkpoint: Checkpoint = None,
+    checkpoint: CheckpointFolder = None,
 ) -> xr.Dataset:
-    """Each model's error on new data, and its paired difference from the first model.
+    """Estimate several models' errors on the same folds, and their differences from the first.
 
     A model with several levels chooses one inside each fold, as in `validate`. Each difference
     has its own interval, with no allowance for making several comparisons.
+
+    Returns
+    -------
+    xarray.Dataset
+        `performance` is each model's error on new data, and `difference` its paired difference
+        from the first model. Each has an interval.
+
+    Examples
+    --------
+    >>> import nbboot
+    >>> import numpy as np
+    >>> rng = np.random.default_rng(0)
+    >>> x = rng.uniform(-2, 2, 80)
+    >>> y = x**2 + rng.normal(0, 0.5, 80)
+    >>> models = {"line": nbboot.Linear(), "curve": nbboot.Polynomial(2)}
+    >>> result = nbboot.compare(models, x, y, rng=0)
+    >>> bool((result.difference_interval.sel(model="curve", metric="mse") < 0).all())
+    True
     """
     if not isinstance(models, Mapping) or len({str(name) for name in models}) < max(len(models), 2):
         raise InputError(
             f"models={models!r} is not valid. Give a dict of two or more, with distinct names."
         )
     families = {str(name): as_family(model) for name, model in models.items()}
-    classifier = any(family.is_classifier for family in families.values())
     sample = prepare(
-        X, y, groups=groups, time=time, task=task, positive=positive, classifier=classifier
+        X,
+        y,
+        inputs=inputs,
+        missing=missing,
+        groups=groups,
+        time=time,
+        task=task,
+        positive=positive,
+        classifier=any(family.is_classifier for family in families.values()),
     )
     confidence = fraction("confidence", confidence, 0.95)
     metrics = choose_metrics(sample, threshold, metric)
@@ -71,61 +97,37 @@ def compare(
         check_threshold(threshold, families[name], fitter.output)
     plan = Plan.choose(list(fitters.values()), folds, repeats)
     # Every model is scored on the same repeats, whether or not it has a level to choose.
-    plan = replace(
-        plan, repeats=repeats or plan.inner_repeats, inner_repeats=repeats or plan.inner_repeats
+    passes = repeats or plan.inner_repeats
+    plan = replace(plan, repeats=passes, inner_repeats=passes)
+    draft = start_draft(
+        "compare", "comparison", sample, task=task, missing=missing, groups=groups, time=time
     )
     identity = ("compare", sample.fingerprint(), families, plan)
     with Engine(rng, n_jobs, progress, checkpoint, identity) as engine:
-        refits, draft = Refits(engine), Draft(sample)
+        refits = Refits(engine)
         studies = [Study(families[n], fitters[n], refits, plan, f"{n}: ") for n in families]
         for study in studies:
             study.expect(1 + len(study.folds.splits) + inner_fits(study))
             draft.absent |= unavailable(study.fitter.output, metrics)
         outers = [cross_validate(s, s.folds, s.full_fit(sample.x[:1])[0]) for s in studies]
-        _fill(draft, outers, [m for m in metrics if m.name not in draft.absent], confidence)
-        first = studies[0]
         draft.coords["model"] = list(families)
-        draft.note_dependence(groups, time)
+        fill_comparison(
+            draft, outers, [m for m in metrics if m.name not in draft.absent], confidence
+        )
+        describe_rows(draft, studies[0])
         draft.settings.update(
-            models={name: describe_model(family) for name, family in families.items()},
-            folds=first.folds.count,
-            repeats=first.folds.repeats,
+            models={name: model_settings(family) for name, family in families.items()},
+            folds=studies[0].folds.count,
+            repeats=studies[0].folds.repeats,
             confidence=confidence,
             metric=asked_metric(metric),
-            threshold=threshold if sample.has_classes else None,
+            threshold=threshold,
         )
-        if sample.has_classes:
-            outputs = {fitter.output for fitter in fitters.values()}
-            draft.facts["output"] = min(outputs, key=("label", "score", "probability").index)
-        return draft.finish(first, "compare", "comparison")
-
-
-def _fill(
-    draft: Draft, outers: list[CrossValidation], metrics: list[Metric], confidence: float
-) -> None:
-    headlines = [Headline.measure(outer) for outer in outers]
-    shared = np.all([headline.nested.rows for headline in headlines], axis=0)
-    outers[0].study.require(shared.sum() > 1, "on the same rows as the other models")
-    headlines = [headline.on_rows(shared) for headline in headlines]
-    first = headlines[0]
-    performance, differences = [], []
-    for headline in headlines:
-        performance.append(
-            with_rmse({m.name: headline.performance(m, confidence) for m in metrics})
+        draft.facts.update(
+            screen(sample) | refits.report(),
+            output=min((study.output for study in studies), key=OUTPUTS.index),
+            preparation=sorted(
+                {step for fitter in fitters.values() for step in fitter.preparation}
+            ),
         )
-        gaps = {m.name: headline.difference(first, m, confidence) for m in metrics}
-        if "mse" in gaps:  # a - b = (a^2 - b^2) / (a + b), so the two agree on the winner
-            gaps["rmse"] = gaps["mse"] / (
-                performance[-1]["rmse"][0] + performance[0]["rmse"][0] or 1
-            )
-        differences.append(gaps)
-    names = list(performance[0])
-    for variable, by_model in (("performance", performance), ("difference", differences)):
-        table = np.array([[found[name] for name in names] for found in by_model])
-        draft.put(variable, "model metric", table[..., 0])
-        draft.put(f"{variable}_interval", "model metric bound", table[..., 1:])
-    baseline = with_rmse({metric.name: baseline_value(metric, first) for metric in metrics})
-    draft.put("baseline", "metric", list(baseline.values()))
-    draft.put("chosen", "model", [str(outer.study.levels[outer.chosen]) for outer in outers])
-    draft.coords.update(metric=names, bound=BOUNDS)
-    draft.facts["higher_is_better"] = [metric.name for metric in metrics if metric.higher_is_better]
+        return draft.finish()

@@ -4,25 +4,29 @@ from typing import Any
 
 import xarray as xr
 
+from nbboot.analyses.inquire import inquire, start_draft
+from nbboot.analyses.parameters import described
 from nbboot.data.prepare import prepare
 from nbboot.engine.progress import ProgressOption
-from nbboot.engine.refits import Refits
 from nbboot.engine.runner import Engine
 from nbboot.models.user.adapter import as_family
 from nbboot.populations.base import Population
 from nbboot.populations.choose import as_population
-from nbboot.study.draft import Draft
-from nbboot.study.plan import Plan
+from nbboot.results.call import recorded
+from nbboot.study.inquiry import Asked
 from nbboot.study.points import encode_points
-from nbboot.study.study import Checkpoint, Study
-from nbboot.topics.split import compute as cube
+from nbboot.study.study import CheckpointFolder
 
 
+@recorded
+@described(replicates=("int, default 500", "How many resamples the model is refitted to."))
 def decompose(
     model: Any,
     X: Any,
     y: Any,
     *,
+    inputs: Any = None,
+    missing: str = "keep",
     population: str | Population = "model",
     at: Any = None,
     replicates: int = 500,
@@ -33,41 +37,51 @@ def decompose(
     rng: Any = None,
     n_jobs: int | None = None,
     progress: ProgressOption = None,
-    checkpoint: Checkpoint = None,
+    checkpoint: CheckpointFolder = None,
 ) -> xr.Dataset:
-    """Refit `model` on `replicates` resamples and split its error at each point and level.
+    """Refit a model to many resamples, and split its error into bias, variance and noise.
 
-    Bias is measured against a pilot fit that stands for the truth; structure that no pilot finds
-    counts as noise. The default population keeps the observed inputs; the other three redraw them.
-    The points are the training rows, or `at`.
+    Bias is measured against a pilot, a flexible fit that stands for the true function. Structure
+    that the pilot does not find counts as noise.
+
+    Returns
+    -------
+    xarray.Dataset
+        `prediction` holds every refit at every level and point. `bias2`, `variance` and `noise`
+        add up to `expected_loss`.
+
+    Examples
+    --------
+    >>> import nbboot
+    >>> import numpy as np
+    >>> rng = np.random.default_rng(0)
+    >>> x = rng.uniform(-2, 2, 80)
+    >>> y = x**2 + rng.normal(0, 0.5, 80)
+    >>> cube = nbboot.decompose(nbboot.Polynomial([1, 2]), x, y, rng=0)
+    >>> (cube.bias2.mean("point") > 0.5).values  # only the straight line misses the curve
+    array([ True, False])
     """
     family, source = as_family(model), as_population(population)
     sample = prepare(
         X,
         y,
+        inputs=inputs,
+        missing=missing,
         groups=groups,
         time=time,
         task=task,
         positive=positive,
         classifier=family.is_classifier,
     )
-    source.check(sample)
-    given, fitter = encode_points(sample, at), family.bind(sample)
-    plan = Plan.choose([fitter], replicates=replicates)
-    identity = ("decompose", sample.fingerprint(), family, source, given, plan)
+    asked = Asked(
+        cross_validates=False,
+        population=source,
+        at=encode_points(sample, at),
+        replicates=replicates,
+    )
+    draft = start_draft(
+        "decompose", "cube", sample, task=task, missing=missing, groups=groups, time=time
+    )
+    identity = ("decompose", sample.fingerprint(), family, asked.identity)
     with Engine(rng, n_jobs, progress, checkpoint, identity) as engine:
-        study, draft = Study(family, fitter, Refits(engine), plan), Draft(sample)
-        points = cube.choose_points(study, source, given)
-        pilot_source = cube.pilot_study(study, source)
-        cube.plan_cube(study, points)
-
-        fitted = cube.fit_everywhere(study, points)
-        pilot = cube.find_pilot(study, pilot_source, fitted.rows)
-        truth = cube.pilot_everywhere(pilot, points)
-        source, draws = cube.workable_draws(draft, study, source, pilot, fitted)
-        noise = pilot.noise(points.x, truth.points)
-        cube.fill_cube(draft, study, draws, points, (fitted, truth), noise)
-        cube.describe_pilot(draft, study, pilot, source)
-        draft.describe(study)
-        draft.note_dependence(groups, time)
-        return draft.finish(study, "decompose", "cube")
+        return inquire(family, draft, asked, engine)

@@ -4,29 +4,27 @@ from typing import Any
 
 import xarray as xr
 
+from nbboot.analyses.inquire import inquire, start_draft
+from nbboot.analyses.parameters import described
 from nbboot.data.prepare import prepare
 from nbboot.engine.progress import ProgressOption
-from nbboot.engine.refits import Refits
 from nbboot.engine.runner import Engine
 from nbboot.models.user.adapter import as_family
-from nbboot.study.cross_validation import cross_validate
-from nbboot.study.draft import Draft
-from nbboot.study.plan import Plan
-from nbboot.study.study import Checkpoint, Study
-from nbboot.topics.complexity.compute import (
-    Holdout,
-    Preferences,
-    Prior,
-    fill_selection,
-    left_out_fits,
-)
+from nbboot.results.call import recorded
+from nbboot.study.inquiry import Asked
+from nbboot.study.study import CheckpointFolder
+from nbboot.topics.complexity.preferences import Prior
 
 
+@recorded
+@described()
 def select(
     model: Any,
     X: Any,
     y: Any,
     *,
+    inputs: Any = None,
+    missing: str = "keep",
     holdout: float | None = None,
     penalty: float | None = None,
     prior: Prior = None,
@@ -39,38 +37,45 @@ def select(
     rng: Any = None,
     n_jobs: int | None = None,
     progress: ProgressOption = None,
-    checkpoint: Checkpoint = None,
+    checkpoint: CheckpointFolder = None,
 ) -> xr.Dataset:
-    """Score each level by every criterion that applies, and choose by repeated cross-validation.
+    """Choose how complex a model should be, by repeated cross-validation.
 
-    `holdout` keeps that share of the rows back to score the chosen level, once. `penalty` is the
-    price of a degree of freedom in `regularized`. `prior` weighs the levels in `bayes`: a list,
-    simplest first, a dict or a function of the level. The chosen level's own score is too good an
-    estimate of its error; `validate` gives an honest one.
+    Each level is also scored by every other criterion that applies, such as AIC. The chosen
+    level's own score is too good an estimate of its error; `validate` gives an honest one.
+
+    Returns
+    -------
+    xarray.Dataset
+        `chosen` is the level to use, `score` holds every criterion at every level, and `choice`
+        the level that each rule picks.
+
+    Examples
+    --------
+    >>> import nbboot
+    >>> import numpy as np
+    >>> rng = np.random.default_rng(0)
+    >>> x = rng.uniform(-2, 2, 80)
+    >>> y = x**2 + rng.normal(0, 0.5, 80)
+    >>> nbboot.select(nbboot.Polynomial(), x, y, rng=0).chosen.item()
+    2
     """
     family = as_family(model)
     sample = prepare(
         X,
         y,
+        inputs=inputs,
+        missing=missing,
         groups=groups,
         time=time,
         task=task,
         positive=positive,
         classifier=family.is_classifier,
     )
-    identity = ("select", sample.fingerprint(), family, holdout, folds, repeats)
+    asked = Asked(folds=folds, repeats=repeats, holdout=holdout, penalty=penalty, prior=prior)
+    draft = start_draft(
+        "select", "selection", sample, task=task, missing=missing, groups=groups, time=time
+    )
+    identity = ("select", sample.fingerprint(), family, asked.identity)
     with Engine(rng, n_jobs, progress, checkpoint, identity) as engine:
-        kept = Holdout.draw(sample, holdout, engine.stream("holdout"))
-        fitter = family.bind(kept.training)
-        preferences = Preferences.check(penalty, prior, fitter.levels)
-        plan = Plan.choose([fitter], folds, repeats)
-        study, draft = Study(family, fitter, Refits(engine), plan), Draft(sample)
-        study.expect(1 + len(study.folds.splits) + left_out_fits(study))
-
-        [fitted] = study.full_fit(study.sample.x)
-        outer = cross_validate(study, study.folds, fitted)
-        fill_selection(draft, outer, fitted, preferences)
-        kept.score(draft, study, outer.chosen)
-        draft.describe(study)
-        draft.note_dependence(groups, time)
-        return draft.finish(study, "select", "selection")
+        return inquire(family, draft, asked, engine)

@@ -7,6 +7,8 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
+from nbboot.analyses.inquire import begin, start_draft
+from nbboot.analyses.parameters import described
 from nbboot.checks import limits
 from nbboot.checks.arguments import number, whole
 from nbboot.checks.columns import check_finite
@@ -14,21 +16,48 @@ from nbboot.checks.limits import LARGEST
 from nbboot.data.layout import Layout, as_frame
 from nbboot.data.sample import Sample
 from nbboot.engine.progress import ProgressOption
-from nbboot.engine.refits import Refits
 from nbboot.engine.runner import Engine
 from nbboot.errors import InputError
 from nbboot.models.user.adapter import as_family
-from nbboot.populations.choose import NAMES
+from nbboot.populations.choose import NAMES, as_population
 from nbboot.populations.known import KnownWorld
-from nbboot.study.draft import Draft
-from nbboot.study.plan import Plan
-from nbboot.study.points import Points, encode_points
-from nbboot.study.study import Checkpoint, Study
-from nbboot.topics.split import compute as cube
+from nbboot.results.call import recorded
+from nbboot.study.inquiry import Asked, Inquiry
+from nbboot.study.points import Points, Surface, encode_points
+from nbboot.study.study import CheckpointFolder, Study
+from nbboot.topics.run import compute as run
+from nbboot.topics.split.compute import put_split, split_by_population
+from nbboot.topics.split.cube import fill_cube, plan_cube
 
 POINTS = 100
 
 
+@recorded
+@described(
+    f=(
+        "callable",
+        "The true function. It gets a vector for one input, and a (row, input) array for several.",
+    ),
+    n=("int, optional", "The rows in each sample. It is needed unless `x` is given."),
+    noise_sd=(
+        "float or callable, default 1.0",
+        "The noise's standard deviation, or a function of the inputs that gives it.",
+    ),
+    domain=(
+        "pair or list of pairs, default (0, 5)",
+        "The range over which each input is drawn uniformly.",
+    ),
+    x=("DataFrame or array, optional", "Fixed inputs, in place of new ones in each sample."),
+    at=(
+        "DataFrame or array, optional",
+        "Inputs at which to split the error; by default `x`, or points over the domain.",
+    ),
+    replicates=("int, default 500", "How many samples the model is fitted to."),
+    check=(
+        "bool, default False",
+        "Whether `split` sets the truth beside the four estimates from one sample.",
+    ),
+)
 def simulate(
     model: Any,
     f: Callable[[np.ndarray], Any],
@@ -43,16 +72,27 @@ def simulate(
     rng: Any = None,
     n_jobs: int | None = None,
     progress: ProgressOption = None,
-    checkpoint: Checkpoint = None,
+    checkpoint: CheckpointFolder = None,
 ) -> xr.Dataset:
-    """Fit `model` to `replicates` samples of `n` rows from `f(x)` plus normal noise.
+    """Fit a model to many samples from a known function, and split its error exactly.
 
-    `f`, and `noise_sd` if it is a function, get a vector for one input and a (row, input) array for
-    several. `x` fixes the inputs; otherwise each sample draws its own, uniform on `domain`, which
-    is (low, high) or one such pair an input. The points are `at`, else `x`, else spread over the
-    domain. With `check`, `split` sets the truth beside the four estimates from one sample.
+    Each sample is `f(x)` plus normal noise. Polynomials are the textbook's here, with nothing to
+    hold them back outside a sample's range.
+
+    Returns
+    -------
+    xarray.Dataset
+        The same variables as `decompose` gives, with the true function as `truth`.
+
+    Examples
+    --------
+    >>> import nbboot
+    >>> import numpy as np
+    >>> cube = nbboot.simulate(nbboot.Polynomial([1, 4]), np.sin, n=50, noise_sd=0.3, rng=0)
+    >>> cube.expected_loss.mean("point").idxmin().item()
+    4
     """
-    family = as_family(model)
+    family = as_family(model).untamed()
     if not callable(f):
         raise InputError(f"f={f!r} is not a function. Give one such as lambda x: 4 * x.")
     sd = noise_sd if callable(noise_sd) else number("noise_sd", noise_sd, least=0)
@@ -71,29 +111,35 @@ def simulate(
         layout, inputs = fixed
         y = truth(inputs) + spread(inputs) * first.standard_normal(rows)
         sample = Sample(inputs, y, layout, np.arange(rows))
-        fitter = family.bind(sample)
-        plan = Plan.choose([fitter], replicates=replicates)
-        study, draft = Study(family, fitter, Refits(engine), plan), Draft(sample)
-        points = _points(study, encode_points(sample, at), box)
         if check and rows < limits.MIN_ROWS:
             raise InputError(f"check=True needs n of at least {limits.MIN_ROWS}, and n={rows}.")
-        cube.plan_cube(study, points)
-        study.expect(check * len(NAMES) * plan.side_replicates)
+        asked = Asked(
+            cross_validates=False, population=as_population("model"), replicates=replicates
+        )
+        inquiry = begin(
+            family, start_draft("simulate", "cube", sample, task=sample.outcome.task), asked, engine
+        )
+        inquiry.points = _points(inquiry.study, encode_points(sample, at), box)
+        _fill(inquiry, KnownWorld(truth, spread, inputs, box), check)
+        inquiry.draft.facts |= inquiry.study.refits.report()
+        return inquiry.draft.finish()
 
-        fitted = cube.fit_everywhere(study, points)
-        known = cube.Surface(*(truth(z)[:, None] for z in (inputs, points.x, points.grid)))
-        draws = cube.draws_of(study, "known", KnownWorld(truth, spread, inputs, box), points.x)
-        filled = cube.fill_cube(draft, study, draws, points, (fitted, known), spread(points.x) ** 2)
-        if check:
-            pilot = cube.find_pilot(study, study, fitted.rows)
-            estimate = cube.pilot_everywhere(pilot, points).points
-            splits = cube.split_by_population(study, pilot, points.x, estimate, list(NAMES))
-            cube.put_split(draft, splits | {"known": filled.parts})
-        draft.describe(study)
-        draft.settings["population"] = "known"
-        draft.facts.update(fixed_inputs=box is None, separable=True, pilot=None)
-        draft.facts.update(leaks=[], identifiers=[], duplicate_rows=0)
-        return draft.finish(study, "simulate", "cube")
+
+def _fill(inquiry: Inquiry, world: KnownWorld, check: bool) -> None:
+    study, draft, points = inquiry.study, inquiry.draft, inquiry.points
+    run.plan(inquiry)
+    plan_cube(inquiry)
+    study.expect(len(NAMES) * study.plan.side_replicates if check else 0)
+    known = Surface(*(world.truth(z)[:, None] for z in (world.x, points.x, points.grid)))
+    draws = study.draws("known", world, points.x)
+    parts = fill_cube(inquiry, draws, known, world.spread(points.x) ** 2)
+    if check:
+        estimate = points.surface_of(inquiry.pilot.fitted, inquiry.pilot.predict).points
+        put_split(draft, split_by_population(inquiry, estimate, list(NAMES)) | {"known": parts})
+    run.describe_model(draft, study)
+    run.describe_rows(draft, study)
+    draft.settings["population"] = "known"
+    draft.facts.update(fixed_inputs=world.box is None, separable=True)
 
 
 @dataclass(frozen=True)

@@ -6,13 +6,11 @@ from typing import Any
 
 import numpy as np
 
+from nbboot.checks.codes import missing_codes
 from nbboot.data.layout import Input
+from nbboot.data.leaks import find_leaks
 from nbboot.data.sample import Sample
 
-# An input that alone explains this share of the target is all but the target.
-LEAK = 0.99
-# A perfect order is no chance once this many rows differ from the commonest target.
-BEYOND_CHANCE = 10
 # Columns that are related repeat a row more often than shuffled ones do.
 RELATED_COLUMNS = 1.5
 IDENTIFIER_NAME = re.compile(
@@ -21,16 +19,22 @@ IDENTIFIER_NAME = re.compile(
 
 
 def screen(sample: Sample) -> dict[str, Any]:
-    columns = list(zip(sample.layout.inputs, sample.x.T, strict=True))
-    targets = sample.targets() - sample.targets().mean(axis=0)
-    targets /= np.abs(targets).max() or 1
+    columns = zip(sample.layout.inputs, sample.x.T, strict=True)
     copies = _duplicates(sample)
     return {
         "duplicate_rows": copies,
         "chance_duplicates": _chance_duplicates(sample) if copies else 0,
-        "leaks": [str(i.name) for i, column in columns if _leaks(i, column, targets, sample)],
+        "suspect_codes": _suspect_codes(sample),
+        "leaks": find_leaks(sample),
         "identifiers": [str(i.name) for i, column in columns if _identifies(i, column, sample)],
     }
+
+
+def _suspect_codes(sample: Sample) -> dict[str, list[float]]:
+    inputs = zip(sample.layout.inputs, sample.x.T, strict=True)
+    columns = {str(i.name): x for i, x in inputs if i.categories is None and not i.is_date}
+    found = {name: missing_codes(x) for name, x in (columns | {sample.target: sample.y}).items()}
+    return {name: codes for name, codes in found.items() if codes}
 
 
 def equal_rows(x: np.ndarray) -> np.ndarray:
@@ -54,47 +58,19 @@ def _chance_duplicates(sample: Sample) -> int:
     return round(RELATED_COLUMNS * _duplicates(shuffled))
 
 
-def _leaks(item: Input, column: np.ndarray, targets: np.ndarray, sample: Sample) -> bool:
-    if item.categories is None and sample.x.shape[1] == 1 and not sample.has_classes:
-        # A lone input that lines up with the target is a calibration, unless it is the target.
-        return bool(np.abs(column - sample.y).mean() < np.sqrt(1 - LEAK) * sample.y.std())
-    if _explained(item, column, targets) > LEAK:
-        return True
-    return item.categories is None and sample.x.shape[1] > 1 and _in_order(column, sample)
-
-
-def _in_order(column: np.ndarray, sample: Sample) -> bool:
-    """Whether the target only rises, or only falls, with the input: its log, say, or a cut-off."""
-    steps = np.diff(sample.y[np.argsort(column, kind="stable")])
-    if (steps.min() < 0 < steps.max()) or (np.diff(np.sort(column))[steps != 0] == 0).any():
-        return False
-    sizes = np.unique(sample.y, return_counts=True)[1]
-    return bool(len(column) - sizes.max() >= BEYOND_CHANCE)
-
-
-def _explained(item: Input, column: np.ndarray, targets: np.ndarray) -> float:
-    """The share of the centred targets' variance that one input explains, net of chance."""
-    total = (targets**2).sum()
-    if not np.ptp(column) or not total:
-        return 0.0
-    values, codes, sizes = np.unique(column, return_inverse=True, return_counts=True)
-    if len(values) <= len(column) / 4 and (item.categories is not None or targets.shape[1] > 1):
-        means = np.stack([np.bincount(codes, target) for target in targets.T]) / sizes
-        return float((sizes * means**2).sum() / total)
-    centred = (column - column.mean()) / np.ptp(column)
-    line = ((centred @ targets) ** 2).sum() / (centred @ centred) / total
-    return float(line) if item.categories is None else 0.0
-
-
 def _identifies(item: Input, column: np.ndarray, sample: Sample) -> bool:
+    known = ~np.isnan(column)
+    column, rows = column[known], sample.rows[known]
     distinct = len(np.unique(column))
     if item.categories is not None:
         return distinct > max(10, len(column) / 2)
-    if distinct < len(column) or item.is_date or (column != np.rint(column)).any():
+    if (
+        distinct < max(len(column), len(sample) / 2)
+        or item.is_date
+        or (column != np.rint(column)).any()
+    ):
         return False
     # A lone input that counts up is a year or a dose; beside others it is the row number.
-    counts_up = np.ptp(column) <= 1.25 * np.ptp(sample.rows) + 1 or (
-        np.ptp(column - sample.rows) == 0
-    )
+    counts_up = np.ptp(column) <= 1.25 * np.ptp(rows) + 1 or (np.ptp(column - rows) == 0)
     named = IDENTIFIER_NAME.search(str(item.name)) is not None
     return named or bool(counts_up and sample.x.shape[1] > 1)

@@ -71,6 +71,8 @@ class Fitter(ABC):
     output = "probability"
     # The fit splits its rows again inside, where copies of one row can fall on both sides.
     splits_inside = False
+    # What had to be done to the inputs for a user's estimator: "filled", "coded", both or neither.
+    preparation: tuple[str, ...] = ()
 
     def __init__(self, sample: Sample, levels: tuple[Any, ...]) -> None:
         self.sample = sample

@@ -68,6 +68,14 @@ class Outcome(ABC):
         """Each row's stratum, coded from 0, where folds and resamples should keep their shares."""
         return None
 
+    def few_values(self, y: np.ndarray) -> int | None:
+        """How many values `y` takes, if they are so few that they may be meant as classes."""
+        return None
+
+    def strays(self, y: np.ndarray, drawn: np.ndarray) -> np.ndarray:
+        """Which `drawn` targets pass a natural bound that the sample's own `y` keep."""
+        return np.zeros(drawn.shape, dtype=bool)
+
     def tamed(self, nested: HeldOut, own: HeldOut) -> HeldOut:
         """The procedure's held-out predictions as they are scored, given the chosen level's."""
         return nested

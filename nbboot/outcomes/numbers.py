@@ -13,6 +13,9 @@ from nbboot.outcomes.base import Draw, Outcome
 from nbboot.stats.decomposition import squared_loss
 from nbboot.stats.metrics import HeldOut, Metric, regression_metrics
 
+# Up to this many whole numbers, such as the digits, may be codes for classes.
+FEW_VALUES = 10
+
 
 @dataclass(frozen=True)
 class Numbers(Outcome):
@@ -40,6 +43,15 @@ class Numbers(Outcome):
     @classmethod
     def restore(cls, labels: list[str] | None) -> Self:
         return cls()
+
+    def few_values(self, y: np.ndarray) -> int | None:
+        values = np.unique(y)
+        few = len(values) <= min(FEW_VALUES, len(y) / 3) and (values == np.rint(values)).all()
+        return len(values) if few else None
+
+    def strays(self, y: np.ndarray, drawn: np.ndarray) -> np.ndarray:
+        ceiling = 1 if y.max() <= 1 else np.inf
+        return np.asarray((y.min() >= 0) & ((drawn <= 0) | (drawn >= ceiling)))
 
     def tamed(self, nested: HeldOut, own: HeldOut) -> HeldOut:
         """No miss counts for more than the chosen level's worst.

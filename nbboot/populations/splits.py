@@ -147,8 +147,8 @@ def make_folds(sample: Sample, folds: int, repeats: int, rng: np.random.Generato
 
 def _deal(sample: Sample, units: Units, folds: int, rng: np.random.Generator) -> np.ndarray:
     order = rng.permutation(units.count)
-    if sample.has_classes:
-        usual_class = np.rint(units.sums(sample.y) / units.sizes)
+    if (strata := sample.outcome.strata(sample.y)) is not None:
+        usual_class = np.rint(units.sums(strata) / units.sizes)
         order = order[np.argsort(usual_class[order], kind="stable")]
     return np.asarray((np.argsort(order) % folds)[units.codes])
 

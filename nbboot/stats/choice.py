@@ -7,6 +7,7 @@ import numpy as np
 from nbboot.stats.units import Units
 
 # `chosen` is the simplest level within this many paired standard errors of the best.
+# A whole one underfits on small samples, and none at all chases luck.
 LEAN = 0.55
 # One wild row gives a hopeless level a standard error as large as its loss. It is no tie.
 WIDEST_TIE = 0.5

@@ -14,9 +14,35 @@ from scipy.special import stdtrit
 from nbboot.stats.calibration import wilson
 from nbboot.stats.units import length
 
+# A symmetric interval's allowance for a standard error that is itself a noisy estimate.
 MARGIN = 1.12
 # Past this, a relative standard error says "one row decides" and no more.
 MOST_RELATIVE_SE = 0.6
+# The covariance between folds rests on few pairs, so it may at most double the variance.
+MOST_SHARED_VARIANCE = 1.0
+# A fold less to train on cannot plausibly cost more than this share of the loss.
+MOST_HANDICAP = 0.5
+# The top of a long-tailed loss reaches a little past t standard errors even on many rows.
+RISE_MARGIN = 1.05
+# The allowance for skew stops growing here, where it would start to feed on one row.
+MOST_SKEWED_SE = 0.3
+# Over the rows, this is the extra reach for the large errors that a small sample lacks.
+UNSEEN_ROWS = 8
+# The bottom starts from a trimmed estimate, whose standard error is a little too small.
+FALL_MARGIN = 1.1
+# Capped misses raise the top by the cube root of what they hid, counting at most this factor.
+MOST_WILDNESS = 100
+# Wrong decisions go together across folds, which lifts the true rate more often than it lowers it.
+ERROR_RATE_MARGINS = (1.0, 1.18)
+# At an AUC of 0.5 and of 1, held-out ranks vary like this many coin tosses for each trial.
+RANK_TRIALS = (2, 5)
+# DeLong's standard error is a little small for held-out scores, and more so on few trials.
+RANK_MARGIN, RANK_FEW_TRIALS = 1.08, 1.2
+# The squared Brier loss of the confident miss that a sample may lack: for the bottom and the top.
+UNSEEN_MISS = (0.05, 0.24)
+# The Brier score's margins at each end, and their growth where a few rows carry the score.
+BRIER_MARGINS, BRIER_GROWTH = (1.0, 1.05), 0.7
+
 Bounds = tuple[float, float]
 
 
@@ -84,7 +110,7 @@ def shared_training_inflation(effects: np.ndarray, naive_se: float) -> float:
     scaled = np.nan_to_num(effects / naive_se).clip(-1e6, 1e6)
     scaled = (scaled - scaled[:, off_diagonal].mean(axis=1)[:, None, None]) * off_diagonal
     covariance = np.median((scaled * scaled.mT).sum(axis=(1, 2)))
-    return float(np.sqrt(1 + np.clip(covariance, 0, 1)))
+    return float(np.sqrt(1 + np.clip(covariance, 0, MOST_SHARED_VARIANCE)))
 
 
 def training_handicap(effects: np.ndarray, loss: float) -> float:
@@ -92,7 +118,7 @@ def training_handicap(effects: np.ndarray, loss: float) -> float:
     if not effects.size or not loss:
         return 0.0
     added = np.median(effects.sum(axis=(1, 2))) / (effects.shape[1] - 1)
-    return float(np.clip(added / loss, 0, 0.5))
+    return float(np.clip(added / loss, 0, MOST_HANDICAP))
 
 
 def _relative(se: float, value: float) -> float:
@@ -103,17 +129,18 @@ def _rise(evidence: Evidence, relative_se: float) -> float:
     """The factor up to the bound. A sample that lacks the large errors also looks steadier than
     it is, so the reach grows with the skew that a mean of this spread must have."""
     t, rows = evidence.t, evidence.nested.trials
-    return float(np.exp(t * relative_se * (1.05 + t * min(relative_se, 0.3) + 8 / rows)))
+    margin = RISE_MARGIN + t * min(relative_se, MOST_SKEWED_SE) + UNSEEN_ROWS / rows
+    return float(np.exp(t * relative_se * margin))
 
 
 def _fall(evidence: Evidence, relative_se: float) -> float:
-    return float((1 + evidence.handicap) * np.exp(1.1 * evidence.reach * relative_se))
+    return float((1 + evidence.handicap) * np.exp(FALL_MARGIN * evidence.reach * relative_se))
 
 
 def positive(evidence: Evidence) -> Bounds:
     """For a loss with a long right tail. One wild row may raise the top but not the bottom."""
     nested, trimmed = evidence.nested, evidence.trimmed
-    wildness = np.clip(evidence.uncapped / nested.value, 1, 100) if nested.value else 1
+    wildness = np.clip(evidence.uncapped / nested.value, 1, MOST_WILDNESS) if nested.value else 1
     return (
         min(trimmed.value, nested.value) / _fall(evidence, _relative(trimmed.se, trimmed.value)),
         evidence.span[1] * np.cbrt(wildness) * _rise(evidence, _relative(nested.se, nested.value)),
@@ -139,14 +166,15 @@ def _score_bounds(evidence: Evidence, most_trials: float, margins: Bounds) -> Bo
 
 
 def error_share(evidence: Evidence) -> Bounds:
-    return _score_bounds(evidence, evidence.nested.trials, (1.0, 1.18))
+    return _score_bounds(evidence, evidence.nested.trials, ERROR_RATE_MARGINS)
 
 
 def ranking(evidence: Evidence) -> Bounds:
     """For an AUC. Held-out ranks vary half as much as coin tosses at 0.5, and less toward 1."""
     sharpness = (2 * evidence.nested.value - 1) ** 2
-    few = 1 + 1.2 / evidence.nested.trials
-    return _score_bounds(evidence, evidence.nested.trials * (2 + 3 * sharpness), (1.08 * few,) * 2)
+    margin = RANK_MARGIN * (1 + RANK_FEW_TRIALS / evidence.nested.trials)
+    trials = evidence.nested.trials * float(np.interp(sharpness, (0, 1), RANK_TRIALS))
+    return _score_bounds(evidence, trials, (margin, margin))
 
 
 def brier(evidence: Evidence) -> Bounds:
@@ -157,8 +185,9 @@ def brier(evidence: Evidence) -> Bounds:
     """
     nested, (low, high) = evidence.nested, evidence.span
     rows = nested.trials
-    squares = (nested.se * rows) ** 2 + np.array([0.05, 0.24])
-    reach = evidence.reach * (np.array([1.0, 1.05]) + 0.7 * _relative(nested.se, nested.value))
+    squares = (nested.se * rows) ** 2 + np.array(UNSEEN_MISS)
+    growth = BRIER_GROWTH * _relative(nested.se, nested.value)
+    reach = evidence.reach * (np.array(BRIER_MARGINS) + growth)
     down, up = reach**2 * squares / (nested.value * rows + 1) / rows
     return (
         low + down / 2 - np.sqrt(down * low + down**2 / 4),

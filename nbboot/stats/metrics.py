@@ -11,6 +11,9 @@ from nbboot.stats.decomposition import squared_loss
 from nbboot.stats.error_interval import Estimate, Form
 from nbboot.stats.units import Units
 
+# Without their two worst rows, losses keep about this share of their usual spread.
+TRIMMED_SPREAD = 0.8
+
 
 @dataclass(frozen=True, eq=False)
 class HeldOut:
@@ -93,7 +96,9 @@ class MeanLoss(Metric):
     def trimmed(self, held: HeldOut) -> Estimate:
         losses = self.loss(held.targets, held.prediction).mean(axis=0)
         third_worst = np.sort(losses)[-min(3, len(losses))]
-        return _mean_estimate(losses.clip(max=third_worst), held.units, 0.8 * self.least_spread)
+        return _mean_estimate(
+            losses.clip(max=third_worst), held.units, TRIMMED_SPREAD * self.least_spread
+        )
 
 
 def _mean_estimate(losses: np.ndarray, units: Units, least_spread: float) -> Estimate:

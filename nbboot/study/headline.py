@@ -2,68 +2,16 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
-from nbboot.checks.arguments import fraction
-from nbboot.data.sample import Sample
-from nbboot.errors import InputError
-from nbboot.models.family import Family
+from nbboot.outcomes.base import Outcome
 from nbboot.stats import error_interval as intervals
-from nbboot.stats.class_metrics import class_metrics
-from nbboot.stats.decomposition import squared_loss
+from nbboot.stats.decomposition import decide, squared_loss
 from nbboot.stats.error_interval import Evidence
-from nbboot.stats.metrics import HeldOut, Metric, regression_metrics
+from nbboot.stats.metrics import HeldOut, Metric
 from nbboot.stats.units import length
 from nbboot.study.cross_validation import CrossValidation, Nested, nest
-
-NEED_SCORES = ("auc", "calibration_slope", "log_loss")
-
-
-def choose_metrics(sample: Sample, threshold: float, own: Any) -> list[Metric]:
-    if fraction("threshold", threshold, 0.5) != 0.5 and len(sample.labels or ()) != 2:
-        raise InputError(f"threshold={threshold} only applies to two classes. Leave it out.")
-    metrics = (
-        class_metrics(sample.outputs, threshold) if sample.has_classes else regression_metrics()
-    )
-    if own is None:
-        return metrics
-    from nbboot.study.user_metric import user_metrics
-
-    return metrics + user_metrics(own, sample, threshold, metric_names(metrics))
-
-
-def metric_names(metrics: list[Metric]) -> list[str]:
-    return list(with_rmse({metric.name: np.zeros(()) for metric in metrics}))
-
-
-def with_rmse(by_metric: dict[str, Any]) -> dict[str, Any]:
-    if "mse" not in by_metric:
-        return by_metric
-    return {"mse": by_metric["mse"], "rmse": np.sqrt(by_metric["mse"])} | by_metric
-
-
-def asked_metric(own: Any) -> str | None:
-    """The first metric asked for, if by name; a built-in one would otherwise leave no mark."""
-    first = own[0] if isinstance(own, list | tuple) and own else own
-    return first if isinstance(first, str) else None
-
-
-def check_threshold(threshold: float, family: Family, output: str) -> None:
-    if threshold != 0.5 and output != "probability":
-        raise InputError(
-            f"threshold={threshold} is a probability, and {family.name} gives only {output}s. "
-            "Wrap it in CalibratedClassifierCV, or leave threshold out."
-        )
-
-
-def unavailable(output: str, metrics: list[Metric]) -> dict[str, str]:
-    """The metrics that a classifier's kind of output cannot support, each with the reason."""
-    if output != "label":
-        return {}
-    reason = "It needs scores or probabilities, and the model gives only labels."
-    return {metric.name: reason for metric in metrics if metric.name in NEED_SCORES}
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,7 +21,7 @@ class Headline:
     nested: Nested
     own: HeldOut
     baseline: HeldOut
-    has_classes: bool
+    outcome: Outcome
     ordered: bool
 
     @classmethod
@@ -81,7 +29,7 @@ class Headline:
         nested = nest(outer)
         own = outer.held_out(outer.prediction[outer.chosen], nested.rows)
         baseline = outer.held_out(_no_model(outer), nested.rows)
-        return cls(nested, own, baseline, outer.study.sample.has_classes, outer.folds.ordered)
+        return cls(nested, own, baseline, outer.study.sample.outcome, outer.folds.ordered)
 
     def on_rows(self, rows: np.ndarray) -> "Headline":
         """Narrowed to some of the rows that it scored."""
@@ -93,17 +41,12 @@ class Headline:
 
     @cached_property
     def held_out(self) -> HeldOut:
-        """The procedure's predictions, no miss counting for more than the chosen level's worst.
+        """The procedure's predictions, as they are scored."""
+        return self.outcome.tamed(self.nested.held_out, self.own)
 
-        A fold that lacks the outermost row can pick a level that is wild there, which says little
-        about a model that has seen that row. Left whole, that one miss would be the estimate.
-        """
-        held = self.nested.held_out
-        if self.has_classes:
-            return held
-        worst = np.abs(self.own.prediction - held.targets).max()
-        capped = held.prediction.clip(held.targets - worst, held.targets + worst)
-        return replace(held, prediction=capped)
+    @property
+    def repeats(self) -> int:
+        return len(self.held_out.prediction)
 
     @cached_property
     def losses(self) -> np.ndarray:
@@ -137,6 +80,18 @@ class Headline:
         if least <= min(evidence.span) and max(evidence.span) <= most:
             lower, upper = max(lower, least), min(upper, most)
         return np.array([nested.value, lower, upper])
+
+    def without_model(self, metric: Metric) -> float:
+        """A constant has no slope; its other figures are measured like any model's."""
+        held = self.baseline
+        if metric.name == "calibration_slope":
+            return np.nan
+        if metric.name != "error_rate":
+            return metric.held_out_value(held)
+        # Among even classes, the commonest outside a fold is the rarest inside it, so folds would
+        # make guessing look worse than it is. Only in time must the guess come from earlier rows.
+        guess = held.prediction if self.ordered else held.targets.mean(axis=0)
+        return float(np.mean(decide(guess, 0.5) != decide(held.targets, 0.5)))
 
     def improvement(self, confidence: float) -> np.ndarray:
         """The share of the baseline's loss that the model removes, and its bounds."""

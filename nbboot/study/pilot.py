@@ -16,6 +16,7 @@ from nbboot.stats import smoothers
 from nbboot.stats.calibration import log_odds, logistic_line
 from nbboot.stats.choice import contest_of, lowest
 from nbboot.stats.decomposition import all_classes, squared_loss
+from nbboot.stats.memorising import memorises
 from nbboot.stats.noise import NoiseCurve, fit_noise
 from nbboot.stats.smoothers import MAX_DF_SHARE, Features, RidgePath
 from nbboot.stats.units import mean_of_known
@@ -24,9 +25,16 @@ from nbboot.study.study import Study
 
 # The flexible smoothers learn from at most this many rows.
 MOST_ROWS = 3_000
-# A fit whose training loss is below this share of its held-out loss has learnt the noise by heart.
-MEMORISES = 0.55
+# The noise may follow any of this many inputs; more would only add chances of a false pattern.
 NOISE_INPUTS = 30
+# Keeps a residual finite at a row that the fit passes through.
+LEAST_ROOM = 1e-3
+# Past this ratio of held-out to training loss, scaling the residuals up would only magnify luck.
+MOST_OPTIMISM = 4
+# Rarer categories than the commonest this many add columns and next to no rows.
+MOST_CATEGORIES = 40
+# A 0/1 column's spread: two categories then lie as far apart as two typical numbers.
+CATEGORY_SPREAD = 0.7
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,12 +62,17 @@ class Pilot:
 
     @cached_property
     def _noise_curve(self) -> NoiseCurve:
-        return fit_noise(np.hstack([self.fitted, self.x[:, :NOISE_INPUTS]]), self.residuals)
+        return fit_noise(self._along(self.x, self.fitted), self.residuals)
+
+    def _along(self, x: np.ndarray, truth: np.ndarray) -> np.ndarray:
+        """What the noise may follow. An empty cell gets a place below every value."""
+        below = np.nan_to_num(np.fmin.reduce(self.x) - 1)
+        return np.hstack([truth, np.where(np.isnan(x), below, x)[:, :NOISE_INPUTS]])
 
     def noise(self, x: np.ndarray, truth: np.ndarray) -> np.ndarray:
         if self.has_classes:
             return np.asarray((truth * (1 - truth)).sum(axis=-1))
-        return self._noise_curve(np.hstack([truth, x[:, :NOISE_INPUTS]]))
+        return self._noise_curve(self._along(x, truth))
 
 
 def needs_folds(study: Study) -> bool:
@@ -92,10 +105,10 @@ def fit_pilot(
         truth = np.where(np.isnan(winner.held_out), truth, winner.held_out)
     residuals = (targets - truth)[:, -1]
     if winner.leverage is not None and sample.independent:
-        residuals = residuals / np.sqrt(np.maximum(1 - winner.leverage, 1e-3))
+        residuals = residuals / np.sqrt(np.maximum(1 - winner.leverage, LEAST_ROOM))
     elif not by_heart and (training := squared_loss(targets, truth)[rows].mean()):
         # The noise lies about halfway, in ratio, between the training and the held-out loss.
-        residuals = residuals * min(error / training, 4) ** 0.25
+        residuals = residuals * min(error / training, MOST_OPTIMISM) ** 0.25
     return Pilot(winner.name, winner.predict, sample.x, truth, residuals, error, sample.has_classes)
 
 
@@ -105,7 +118,7 @@ def _memorises(candidate: Candidate, sample: Sample) -> bool:
         return False
     targets = sample.targets()
     held_out = mean_of_known(squared_loss(targets, candidate.held_out), axis=0)
-    return bool(squared_loss(targets, candidate.fitted).mean() < MEMORISES * held_out)
+    return memorises(squared_loss(targets, candidate.fitted).mean(), float(held_out))
 
 
 def _best_level(study: Study, fitted: np.ndarray, folds: CrossValidation | None) -> Candidate:
@@ -162,8 +175,12 @@ def _standardiser(study: Study, rows: np.ndarray) -> Callable[[np.ndarray], np.n
     for place, item in enumerate(inputs):
         codes = [np.nan]
         if item.categories is not None:
-            counts = np.bincount(x[:, place].astype(int))
-            codes = [code for code in np.argsort(-counts, kind="stable")[:40] if counts[code] > 1]
+            counts = np.bincount(x[~np.isnan(x[:, place]), place].astype(int))
+            codes = [
+                code
+                for code in np.argsort(-counts, kind="stable")[:MOST_CATEGORIES]
+                if counts[code] > 1
+            ]
         sources += [place] * len(codes)
         levels += codes
     numeric = np.isnan(levels)
@@ -174,9 +191,16 @@ def _standardiser(study: Study, rows: np.ndarray) -> Callable[[np.ndarray], np.n
         return np.where(numeric, values[:, sources], values[:, sources] == levels)
 
     wide = widen(x)
-    mean, spread = wide.mean(axis=0), np.where(np.ptp(wide, axis=0), wide.std(axis=0), np.inf)
-    spread = np.where(numeric, spread, 0.7) if sources else spread
-    return lambda values: (widen(values) - mean) / spread
+    mean, gappy = np.nan_to_num(mean_of_known(wide, axis=0)), np.isnan(wide).any(axis=0)
+    wide = np.where(np.isnan(wide), mean, wide)
+    spread = np.where(np.ptp(wide, axis=0), wide.std(axis=0), np.inf)
+    spread = np.where(numeric, spread, CATEGORY_SPREAD) if sources else spread
+
+    def standardise(values: np.ndarray) -> np.ndarray:
+        z = (widen(values) - mean) / spread
+        return np.hstack([np.nan_to_num(z), np.isnan(z[:, gappy]) / CATEGORY_SPREAD])
+
+    return standardise
 
 
 def _smooth(

@@ -1,5 +1,6 @@
 """Where the cube is evaluated: its points, and a grid along each input for drawing curves."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,9 +9,9 @@ import pandas as pd
 
 from nbboot.checks import limits
 from nbboot.checks.columns import check_finite
-from nbboot.data.layout import UNSEEN
 from nbboot.data.sample import Sample
 from nbboot.errors import InputError
+from nbboot.study.study import Study
 
 CURVE_INPUTS = 20
 
@@ -22,7 +23,8 @@ def encode_points(sample: Sample, at: Any) -> np.ndarray | None:
     if not len(x):
         raise InputError("at holds no point. Give at least one row of inputs, or leave it out.")
     for name, values in zip(sample.layout.names, x.T, strict=True):
-        check_finite(f"at: input {name!r}", values, np.arange(len(x)))
+        known = np.flatnonzero(~np.isnan(values))
+        check_finite(f"at: input {name!r}", values[known], known)
     return x
 
 
@@ -34,6 +36,15 @@ def _as_rows(at: Any, inputs: int) -> Any:
         return at.to_frame().T if at.index.dtype.kind not in "iu" else [at.tolist()]
     is_vector = isinstance(at, list | tuple | np.ndarray) and np.asarray(at, object).ndim == 1
     return [at] if inputs > 1 and is_vector and len(at) == inputs else at
+
+
+@dataclass(frozen=True, eq=False)
+class Surface:
+    """Values at the sample's rows, at the cube's points and on the curves' grid."""
+
+    rows: np.ndarray
+    points: np.ndarray
+    grid: np.ndarray
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,14 +67,29 @@ class Points:
         """With `codes`, the model may read repeated numbers as categories, and refuse others."""
         rows = np.sort(rng.permutation(len(sample))[: limits.CUBE_POINTS])
         x = sample.x[rows] if at is None else at
-        outside = (x < sample.x.min(axis=0)) | (x > sample.x.max(axis=0))
-        for place in np.flatnonzero(~sample.layout.numeric):
-            outside[:, place] = (x[:, place] == UNSEEN) | ~np.isin(x[:, place], sample.x[:, place])
         steps, typical = _steps(sample, codes)
         along, _ = np.nonzero(~np.isnan(steps))
         grid = np.repeat(typical[None], len(along), axis=0)
         grid[np.arange(len(along)), along] = steps[~np.isnan(steps)]
-        return cls(x, rows if at is None else None, outside.any(axis=1), steps, grid)
+        return cls(
+            x, rows if at is None else None, np.asarray(outside(sample, x).any(axis=1)), steps, grid
+        )
+
+    def fitted_by(self, study: Study) -> Surface:
+        """(level, place, output) from one fit to all rows."""
+        if self.rows is None:
+            return Surface(*study.full_fit(study.sample.x, self.x, self.grid))
+        at_rows, on_grid = study.full_fit(study.sample.x, self.grid)
+        return Surface(at_rows, at_rows[:, self.rows], on_grid)
+
+    def surface_of(
+        self, at_rows: np.ndarray, predict: Callable[[np.ndarray], np.ndarray]
+    ) -> Surface:
+        """(place, output) of a function whose values at the sample's rows are known."""
+        if self.rows is not None:
+            return Surface(at_rows, at_rows[self.rows], predict(self.grid))
+        values = predict(np.concatenate([self.x, self.grid]))
+        return Surface(at_rows, values[: len(self.x)], values[len(self.x) :])
 
     def on_steps(self, values: np.ndarray) -> np.ndarray:
         """(..., input, step, output) from (..., grid row, output)."""
@@ -72,12 +98,25 @@ class Points:
         return spread
 
 
+def outside(sample: Sample, x: np.ndarray) -> np.ndarray:
+    """(point, input): past the input's range, an unseen category, or empty where no row was."""
+    found = (x < np.fmin.reduce(sample.x)) | (x > np.fmax.reduce(sample.x))
+    for place in np.flatnonzero(~sample.layout.numeric):
+        found[:, place] = ~np.isin(x[:, place], sample.x[:, place])
+    empty = np.isnan(sample.x)
+    return np.asarray(np.where(np.isnan(x), ~empty.any(axis=0), found | empty.all(axis=0)))
+
+
 def _steps(sample: Sample, codes: bool) -> tuple[np.ndarray, np.ndarray]:
     width = sample.x.shape[1]
     count = 100 if width == 1 else 30
-    steps, typical = np.full((width, count), np.nan), np.median(sample.x, axis=0)
+    steps, typical = np.full((width, count), np.nan), np.full(width, np.nan)
     for place, (column, numeric) in enumerate(zip(sample.x.T, sample.layout.numeric, strict=True)):
+        column = column[~np.isnan(column)]
+        if not len(column):
+            continue
         values, ties = np.unique(column, return_counts=True)
+        typical[place] = np.median(column)
         if numeric and codes and 2 < len(values) <= len(column) / 2:
             seen = values[ties > 1]
             typical[place] = seen[np.abs(seen - typical[place]).argmin()]

@@ -8,15 +8,16 @@ from typing import Any
 import numpy as np
 
 from nbboot.data.sample import Sample
-from nbboot.engine.refits import Refits
+from nbboot.engine.refits import Draws, Refits
 from nbboot.engine.runner import Engine
 from nbboot.errors import FitError
 from nbboot.models.family import Family, Fitter, Smoother
+from nbboot.populations.base import World
 from nbboot.populations.splits import Folds, make_folds, units_of
 from nbboot.stats.units import Units
 from nbboot.study.plan import Plan
 
-Checkpoint = str | PathLike[str] | None
+CheckpointFolder = str | PathLike[str] | None
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,6 +41,11 @@ class Study:
     @property
     def levels(self) -> tuple[Any, ...]:
         return self.fitter.levels
+
+    @property
+    def output(self) -> str:
+        """What the predictions are; numbers are as fit for every metric as probabilities are."""
+        return self.fitter.output if self.sample.has_classes else "probability"
 
     def rng(self, purpose: str) -> np.random.Generator:
         return self.engine.stream(purpose).generator()
@@ -66,6 +72,9 @@ class Study:
         if len(self.levels) == 1:
             return self.fitter
         return self.family.bind(self.sample, (self.levels[place],))
+
+    def draws(self, name: str, world: World, at: np.ndarray) -> Draws:
+        return Draws(world, self.engine.stream(name), at)
 
     def expect(self, fits_a_level: int, single_fits: int = 0) -> None:
         self.engine.progress.expect(fits_a_level * len(self.levels) + single_fits)

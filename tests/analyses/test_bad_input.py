@@ -30,7 +30,7 @@ class NeverFit:
         ({"X": TABLE.assign(speed=[np.inf, *range(29)])}, "'speed' is infinite .* row 1"),
         ({"X": TABLE.assign(dist=[*range(29), -np.inf])}, "'dist' is infinite .* row 30"),
         ({"X": TABLE[:5]}, "Too few rows: 5"),
-        ({"X": TABLE.assign(note=None)}, "missing cells, most often in 'note'"),
+        ({"X": TABLE.assign(note=None), "missing": "drop"}, "missing cells, most often in 'note'"),
         ({"X": TABLE[["dist"]]}, "no input column"),
         ({"X": TABLE[["speed", "speed", "dist"]]}, "two columns named 'speed'"),
         ({"model": LinearRegression}, "is a class"),
@@ -54,7 +54,7 @@ class NeverFit:
         ({"groups": np.arange(30) % 2}, "at least 3"),
         ({"time": ["01/02/2024"] * 30}, "no sure place in time"),
         ({"at": np.zeros((2, 3))}, "at has 3 columns"),
-        ({"at": [np.nan]}, "at: input 'speed' is missing"),
+        ({"at": [np.inf]}, "at: input 'speed' is infinite"),
         ({"rng": "seed"}, "rng='seed'"),
         ({"n_jobs": 0}, "n_jobs=0"),
     ],
@@ -82,7 +82,10 @@ def test_simulate_names_the_cause(change, message):
 
 def test_rows_with_missing_cells_are_dropped_and_counted():
     gaps = pd.concat([pd.DataFrame({"speed": [None, 1], "dist": [1, pd.NA]}), TABLE])
-    ds, clean = (nbboot.validate(nbboot.Linear(), table, "dist", rng=0) for table in (gaps, TABLE))
+    ds, clean = (
+        nbboot.validate(nbboot.Linear(), table, "dist", missing="drop", rng=0)
+        for table in (gaps, TABLE)
+    )
     np.testing.assert_array_equal(ds.performance, clean.performance)
     assert facts_of(ds)["rows_dropped"] == 2
     assert ds.row.values.tolist() == list(range(2, 32))

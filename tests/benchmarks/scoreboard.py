@@ -20,7 +20,8 @@ from nbboot.engine.runner import Engine
 from nbboot.stats.metrics import HeldOut
 from nbboot.stats.units import Units
 from nbboot.study.cross_validation import cross_validate
-from nbboot.study.headline import Headline, choose_metrics
+from nbboot.study.headline import Headline
+from nbboot.study.measures import choose_metrics
 from nbboot.study.plan import Plan
 from nbboot.study.study import Study
 from tests.benchmarks.worlds import WORLDS

@@ -1,95 +1,23 @@
 """Every criterion for the choice of complexity, side by side."""
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
-from typing import Any
-
 import numpy as np
 
-from nbboot.checks.arguments import fraction, number
-from nbboot.data.sample import Sample
-from nbboot.engine.seeds import Stream
-from nbboot.errors import InputError
-from nbboot.populations.splits import hold_out, leave_one_out
+from nbboot.populations.splits import leave_one_out
 from nbboot.stats import choice
-from nbboot.stats.class_metrics import log_loss
 from nbboot.stats.decomposition import squared_loss
 from nbboot.stats.units import mean_of_known
 from nbboot.study.cross_validation import CrossValidation, predict_held_out
 from nbboot.study.draft import Draft
+from nbboot.study.inquiry import Inquiry
 from nbboot.study.study import Study
-
-Prior = Mapping[Any, float] | Callable[[Any], float] | Any
+from nbboot.topics.complexity.preferences import Preferences
 
 CRITERIA = ("train", "cv", "loo", "aic", "bic", "regularized", "mdl", "bayes")
 PENALTY_STEPS = np.geomspace(1e-3, 1e3, 61)
 # An end of the grid is an edge only if the loss still falls by this share on the way to it.
 STILL_FALLING = 1e-3
-
-
-@dataclass(frozen=True, eq=False)
-class Holdout:
-    """The rows that the analysis may use, and those kept back to test its choice."""
-
-    share: float | None
-    training: Sample
-    is_test: np.ndarray | None
-
-    @classmethod
-    def draw(cls, sample: Sample, share: float | None, stream: Stream) -> "Holdout":
-        if share is None:
-            return cls(None, sample, None)
-        share = fraction("holdout", share, 0.3)
-        train, test = hold_out(sample, share, stream.generator())
-        return cls(share, sample.take(train), test)
-
-    def score(self, draft: Draft, study: Study, chosen: int) -> None:
-        """Only the chosen level meets the held-out rows, once."""
-        draft.settings["holdout"] = self.share
-        if self.is_test is None:
-            return
-        test = draft.sample.take(self.is_test)
-        prediction = study.refits.once("holdout", study.at_level(chosen), test.x)[0]
-        draft.put("is_test", "row", self.is_test)
-        draft.put("test_error", "", squared_loss(test.targets(), prediction).mean())
-
-
-@dataclass(frozen=True, eq=False)
-class Preferences:
-    """The user's taste for simplicity: a price on each degree of freedom, and a prior."""
-
-    penalty: float | None
-    prior: np.ndarray
-
-    @classmethod
-    def check(cls, penalty: float | None, prior: Prior, levels: tuple[Any, ...]) -> "Preferences":
-        price = None if penalty is None else number("penalty", penalty, least=0)
-        if prior is None:
-            weights = 1 / np.arange(1, len(levels) + 1)
-        else:
-            weights = np.array([number("prior", _count(w), 0) for w in _weights(prior, levels)])
-        if not weights.any():
-            raise InputError(f"prior={prior!r} is zero everywhere. Give some level a weight.")
-        return cls(price, weights / weights.sum())
-
-
-def _count(weight: Any) -> Any:
-    return int(weight) if isinstance(weight, bool | np.bool_) else weight
-
-
-def _weights(prior: Prior, levels: tuple[Any, ...]) -> list[Any]:
-    if callable(prior):
-        return [prior(level) for level in levels]
-    if hasattr(prior, "keys"):
-        named = {key if key in levels else str(key): value for key, value in dict(prior).items()}
-        if set(named) == set(levels):
-            return [named[level] for level in levels]
-    elif np.asarray(prior).shape == (len(levels),):
-        return list(np.asarray(prior).tolist())
-    raise InputError(
-        f"prior={prior!r} does not match the levels {list(levels)}. "
-        "Give one weight for each, in that order or as a dict."
-    )
+# Predictions that differ by less than this share of the target's spread differ by rounding alone.
+ALIKE = 1e-7
 
 
 def left_out_fits(study: Study) -> int:
@@ -97,7 +25,32 @@ def left_out_fits(study: Study) -> int:
     return rows if study.sample.independent and rows <= study.plan.most_left_out else 0
 
 
-def fill_selection(
+def plan(inquiry: Inquiry) -> None:
+    study = inquiry.study
+    _preferences(inquiry)
+    study.expect(len(study.folds.splits) + left_out_fits(study))
+
+
+def fill(inquiry: Inquiry) -> None:
+    _score_levels(inquiry.draft, inquiry.outer, inquiry.fitted.rows, _preferences(inquiry))
+    _score_holdout(inquiry)
+
+
+def _preferences(inquiry: Inquiry) -> Preferences:
+    return Preferences.check(inquiry.asked.penalty, inquiry.asked.prior, inquiry.study.levels)
+
+
+def _score_holdout(inquiry: Inquiry) -> None:
+    """Only the chosen level meets the held-out rows, once."""
+    draft, study, is_test = inquiry.draft, inquiry.study, inquiry.holdout.is_test
+    draft.settings["holdout"] = inquiry.asked.holdout
+    if is_test is not None:
+        test = draft.sample.take(is_test)
+        prediction = study.refits.once("holdout", study.at_level(inquiry.chosen), test.x)[0]
+        draft.put(is_test=is_test, test_error=squared_loss(test.targets(), prediction).mean())
+
+
+def _score_levels(
     draft: Draft, folds: CrossValidation, fitted: np.ndarray, preferences: Preferences
 ) -> None:
     """Score every criterion. `fitted` is the fit to all rows, at those rows."""
@@ -117,20 +70,27 @@ def fill_selection(
     picks |= {"one_se": choice.one_se(floored["cv"], se), "elbow": choice.elbow(floored["cv"], se)}
     levels = np.array(study.levels)
     draft.coords.update(criterion=list(scores), rule=list(picks))
-    draft.put("score", "criterion complexity", np.array(list(scores.values())))
-    draft.put("cv_se", "complexity", se)
-    draft.put("choice", "rule", levels[list(picks.values())])
-    draft.put("chosen", "", levels[folds.chosen])
-    draft.put("tied", "complexity", result.within(1))
+    draft.put(score=np.array(list(scores.values())))
+    draft.put(cv_se=se)
+    draft.put(choice=levels[list(picks.values())])
+    draft.put(chosen=levels[folds.chosen])
+    draft.put(tied=result.within(1))
     shares = choice.win_shares(losses, folds.units, study.rounding, study.rng("wins"))
-    draft.put("win_share", "complexity", shares)
+    draft.put(win_share=shares)
     draft.settings.update(folds=folds.folds.count, repeats=folds.folds.repeats)
     draft.facts["grid_edge"] = _edge(study, floored["cv"])
+    draft.facts["alike_levels"] = _alike(folds)
+
+
+def _alike(folds: CrossValidation) -> bool:
+    held_out = folds.prediction[folds.usable]
+    spread = np.nan_to_num(np.ptp(held_out, axis=0)).max()
+    return bool(len(held_out) > 1 and spread <= ALIKE * folds.study.sample.y.std())
 
 
 def _edge(study: Study, scores: np.ndarray) -> str | None:
     best = int(choice.lowest(scores))
-    if len(scores) < 2 or best not in (0, len(scores) - 1):
+    if not study.family.ordered or len(scores) < 2 or best not in (0, len(scores) - 1):
         return None
     falling = scores[best - 1 if best else 1] > scores[best] * (1 + STILL_FALLING)
     if not falling or study.family.is_limit(study.levels[best]):
@@ -173,8 +133,8 @@ def _from_description(
     if about.model_bits is None or about.data_bits is None:
         draft.absent["mdl"] = about.absent.get("bits", unknown)
     else:
-        draft.put("model_bits", "complexity", about.model_bits)
-        draft.put("data_bits", "complexity", about.data_bits)
+        draft.put(model_bits=about.model_bits)
+        draft.put(data_bits=about.data_bits)
         scores["mdl"] = about.model_bits + about.data_bits
     if about.log_evidence is None:
         draft.absent["bayes"] = about.absent.get("log_evidence", unknown)
@@ -182,21 +142,18 @@ def _from_description(
         with np.errstate(divide="ignore"):  # a level that the prior rules out scores infinity
             scores["bayes"] = -np.log(preferences.prior) - about.log_evidence
         odds = np.nan_to_num(np.exp(np.nanmin(scores["bayes"]) - scores["bayes"]))
-        draft.put("log_evidence", "complexity", about.log_evidence)
-        draft.put("prior", "complexity", preferences.prior)
-        draft.put("posterior", "complexity", odds / odds.sum())
+        draft.put(log_evidence=about.log_evidence)
+        draft.put(prior=preferences.prior)
+        draft.put(posterior=odds / odds.sum())
     return scores
 
 
 def _information(study: Study, fitted: np.ndarray, df: np.ndarray) -> dict[str, np.ndarray]:
     """AIC and BIC as R gives them: in regression the noise variance counts as a parameter."""
-    targets, rows = study.sample.targets(), len(study.sample)
-    if study.sample.has_classes:
-        deviance = 2 * log_loss(targets, fitted).sum(axis=1)
-    else:
-        error = np.maximum(squared_loss(targets, fitted).mean(axis=1), study.rounding)
-        deviance, df = rows * (np.log(2 * np.pi * error) + 1), df + 1
-    return {"aic": deviance + 2 * df, "bic": deviance + np.log(rows) * df}
+    sample = study.sample
+    deviance = sample.outcome.deviance(sample.targets(), fitted, study.rounding)
+    df = df + sample.outcome.nuisance_parameters
+    return {"aic": deviance + 2 * df, "bic": deviance + np.log(len(sample)) * df}
 
 
 def _regularized(
@@ -210,6 +167,6 @@ def _regularized(
     path = choice.lowest(error + penalties[:, None] * df)
     draft.settings["penalty"] = usual if penalty is None else penalty
     draft.coords["penalty"] = penalties
-    draft.put("effective_df", "complexity", df)
-    draft.put("penalty_choice", "penalty", np.array(study.levels)[path])
+    draft.put(effective_df=df)
+    draft.put(penalty_choice=np.array(study.levels)[path])
     return np.asarray(error + draft.settings["penalty"] * df)

@@ -79,6 +79,7 @@ SCHEMAS = (
             Entry("penalty", "the price of a degree of freedom in `regularized`"),
         ),
         facts=(
+            Entry("alike_levels", "whether all the levels predict the same", absent=False),
             Entry(
                 "grid_edge",
                 "`simple` or `complex` when the best level is at an end of the grid that could be "

@@ -41,7 +41,10 @@ HEADLINE = Schema(
         ),
     ),
     coordinates=(Coordinate("metric", "measure of performance"),),
-    settings=(Entry("metric", "the first metric that was asked for by name"),),
+    settings=(
+        Entry("metric", "the first metric that was asked for by name"),
+        Entry("headline_repeats", "the repeats of the folds that the headline uses"),
+    ),
     facts=(Entry("higher_is_better", "the metrics for which a higher value is better", []),),
     checks=(_performance_holds,),
 )

@@ -5,8 +5,8 @@ import numpy as np
 from nbboot.populations.splits import Splits, thin
 from nbboot.stats.decomposition import squared_loss
 from nbboot.stats.units import mean_of_known
-from nbboot.study.cross_validation import CrossValidation, predict_held_out
-from nbboot.study.draft import Draft
+from nbboot.study.cross_validation import predict_held_out
+from nbboot.study.inquiry import Inquiry
 from nbboot.study.study import Study
 
 SHARES = (0.25, 0.35, 0.5, 0.7)
@@ -16,18 +16,12 @@ def _splits(study: Study) -> Splits:
     return study.folds.splits.first(study.plan.learning_repeats)
 
 
-def learning_fits(study: Study) -> int:
-    return len(SHARES) * len(_splits(study))
+def plan(inquiry: Inquiry) -> None:
+    inquiry.study.expect(0, len(SHARES) * len(_splits(inquiry.study)))
 
 
-def fill_learning(
-    draft: Draft,
-    outer: CrossValidation,
-    share_bounds: np.ndarray,
-    parts: np.ndarray,
-    by_heart: bool,
-) -> None:
-    """`parts` are bias2, variance and noise at the chosen level, `share_bounds` their ranges."""
+def fill(inquiry: Inquiry) -> None:
+    draft, outer = inquiry.draft, inquiry.outer
     study, fitter = outer.study, outer.study.at_level(outer.chosen)
     targets, whole = study.sample.targets(), _splits(study)
     curve = {_mean_rows(whole): (1.0, outer.losses[outer.chosen])}
@@ -40,13 +34,12 @@ def fill_learning(
     sizes = sorted(curve)
     losses = np.array([curve[size][1] for size in sizes])
     draft.coords["size"] = sizes
-    draft.put("learning_curve", "size", losses.mean(axis=1))
-    draft.put("learning_se", "size", outer.units.standard_error(losses))
-    gain = _gain(
-        np.array(sizes) / len(study.sample), losses.mean(axis=1), share_bounds, parts, by_heart
-    )
-    draft.put("gain", "", gain[0])
-    draft.put("gain_interval", "bound", gain[1:])
+    draft.put(learning_curve=losses.mean(axis=1))
+    draft.put(learning_se=outer.units.standard_error(losses))
+    shares, bounds = draft.variables["share"], draft.variables["share_interval"]
+    relative = np.array(sizes) / len(study.sample)
+    gain = _gain(relative, losses.mean(axis=1), bounds, shares, inquiry.memorises)
+    draft.put_estimate("gain", gain)
 
 
 def _mean_rows(splits: Splits) -> int:

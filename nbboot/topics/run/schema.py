@@ -68,6 +68,8 @@ MODEL_RESULTS = Schema(
         Entry("chance_duplicates", "as many copies as coarse columns may give by chance", 0),
         Entry("leaks", "the inputs that give the target away", absent=[]),
         Entry("identifiers", "the inputs that number or name the rows", absent=[]),
+        Entry("suspect_codes", "by column, repeated values that may stand for an empty cell", {}),
+        Entry("few_values", "how many values a target taken as a quantity has, if only a few"),
         Entry("unconverged_fits", "the fits that stopped at their limit of steps", absent=0),
     ),
 )

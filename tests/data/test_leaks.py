@@ -1,0 +1,56 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from nbboot.data.leaks import find_leaks
+from nbboot.data.prepare import prepare
+from tests.benchmarks.real_tables import TABLES
+
+
+def table(rows=60, others=5):
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame(rng.uniform(1, 9, (rows, others)).round(2)).add_prefix("other ")
+    frame["before"] = rng.normal(100, 15, rows).round(1)
+    frame["after"] = (frame.before + rng.normal(0, 4, rows)).round(1)
+    frame["height"] = rng.normal(1.7, 0.15, rows).round(2)
+    frame.loc[::7, "other 0"] = np.nan
+    return frame
+
+
+def leaks(frame, y):
+    return find_leaks(prepare(frame, np.asarray(y), missing="keep"))
+
+
+@pytest.mark.parametrize(
+    ("formula", "inputs"),
+    [
+        (lambda t: t.after - t.before, ["before", "after"]),
+        (lambda t: (100 * (t.after - t.before) / t.before).round(1), ["before", "after"]),
+        (lambda t: (t.before / t.height**2).round(1), ["before", "height"]),
+        (lambda t: t["other 1"] * t["other 2"], ["other 1", "other 2"]),
+        (lambda t: t.iloc[:, 1:5].mean(axis=1).round(2), [f"other {i}" for i in range(1, 5)]),
+        (lambda t: t.after - t.before + 3 * t["other 3"], ["other 3", "before", "after"]),
+        (lambda t: np.where(t.after > t.before, "worse", "better"), ["before", "after"]),
+    ],
+)
+def test_inputs_that_give_the_target_together_are_named(formula, inputs):
+    assert leaks(table(), formula(table())) == inputs
+
+
+def test_a_difference_is_found_among_more_inputs_than_rows():
+    frame = table(30, 200)
+    assert leaks(frame, frame.after - frame.before) == ["before", "after"]
+
+
+@pytest.mark.parametrize(("rows", "others"), [(10, 20), (20, 200), (60, 5)])
+def test_a_little_noise_or_chance_is_no_leak(rows, others):
+    frame, noise = table(rows, others), np.random.default_rng(1).normal(size=rows)
+    assert leaks(frame, frame.after - frame.before + 0.1 * noise) == []
+    assert leaks(frame, noise) == []
+    assert leaks(frame, noise > 0) == []
+
+
+@pytest.mark.parametrize("name", ["ames", "gpa2", "mlc_churn", "credit_data", "flchain"])
+def test_real_tables_raise_no_alarm(name):
+    sample, _ = TABLES[name].split(100, 0)
+    assert find_leaks(prepare(sample, TABLES[name].target, missing="keep")) == []
