@@ -18,32 +18,107 @@ class Accessor:
         self._ds = ds
 
     def verdict(self) -> str:
-        """What the result means, in a few plain sentences."""
+        """Say what the result means, in a few plain sentences.
+
+        Returns
+        -------
+        str
+            One paragraph a line, with figures rounded to what their intervals support.
+
+        Examples
+        --------
+        >>> import nbboot
+        >>> ds = nbboot.bootstrap([3, 1, 4, 1, 5, 9, 2, 6], "mean", rng=0)
+        >>> ds.nbboot.verdict()[:16]
+        'The mean is 3.88'
+        """
         from nbboot.topics.findings import verdict
 
         return verdict(self._ds)
 
     @property
     def cautions(self) -> list[Caution]:
-        """Reasons for doubt, each with a `code` and a `message` that names the remedy."""
+        """Reasons to doubt the result, the gravest first.
+
+        Returns
+        -------
+        list of Caution
+            Each has a stable `code`, a `severity`, and a `message` that names the remedy.
+
+        Examples
+        --------
+        >>> import nbboot
+        >>> ds = nbboot.bootstrap([3, 1, 4, 1, 5, 9, 2, 6], "mean", rng=0)
+        >>> [caution.code for caution in ds.nbboot.cautions]
+        ['few_rows']
+        """
         from nbboot.topics.findings import cautions
 
         return cautions(self._ds)
 
     def summary(self) -> pd.DataFrame:
-        """The main figures as a table."""
+        """Give the main figures as a table, without rounding.
+
+        Returns
+        -------
+        pandas.DataFrame
+            A row for each metric, level or statistic, by the kind of result.
+
+        Examples
+        --------
+        >>> import nbboot
+        >>> ds = nbboot.bootstrap([3, 1, 4, 1, 5, 9, 2, 6], "mean", rng=0)
+        >>> float(ds.nbboot.summary().loc["mean", "estimate"])
+        3.875
+        """
         from nbboot.topics.findings import summary
 
         return summary(self._ds)
 
     def plot(self, kind: str | None = None, *, show_rows: bool = False) -> Any:
-        """An altair chart; by default the main one. `show_rows` adds the data's points."""
-        from nbboot.charts.catalog import plot
+        """Draw one of the result's charts.
+
+        Parameters
+        ----------
+        kind : str, optional
+            The chart, such as "complexity", "split" or "learning"; by default the main one. The
+            error for an unknown kind names those that the result has.
+        show_rows : bool, default False
+            Whether the chart "fits" also shows the rows, at most 1,000 of them.
+
+        Returns
+        -------
+        altair.LayerChart or altair.VConcatChart
+            A chart that draws in JupyterLab with no network.
+
+        Examples
+        --------
+        >>> import nbboot
+        >>> ds = nbboot.bootstrap([3, 1, 4, 1, 5, 9, 2, 6], "mean", rng=0)
+        >>> ds.nbboot.plot("distribution").title["text"]
+        'The sampling distribution'
+        """
+        from nbboot.topics.catalog import plot
 
         return plot(self._ds, kind, show_rows=show_rows)
 
     def explore(self) -> Any:
-        """A widget for JupyterLab."""
+        """Open the result in a widget for JupyterLab, whose controls refit nothing.
+
+        Returns
+        -------
+        ipywidgets.Widget
+            Shown when it ends a notebook cell. ``control(label)`` gives a control to set from code.
+
+        Examples
+        --------
+        >>> import nbboot
+        >>> ds = nbboot.bootstrap([3, 1, 4, 1, 5, 9, 2, 6], "mean", rng=0)
+        >>> explorer = ds.nbboot.explore()
+        >>> explorer.control("Confidence").value = 0.9
+        >>> explorer.panels()[1].title
+        'Each method at 90%'
+        """
         from nbboot.jupyter.explore import explore
 
         return explore(self._ds)
@@ -56,13 +131,55 @@ class Accessor:
         show_rows: bool = False,
         static: bool = False,
     ) -> Path:
-        """Write one self-contained HTML page. `static` leaves out the scripts."""
+        """Write the result as one HTML page that needs no network.
+
+        Parameters
+        ----------
+        path : str or path-like
+            The file to write, whose name ends in ``.html``.
+        title : str, optional
+            The heading. By default it names the target or the statistic.
+        show_rows : bool, default False
+            Whether the chart of the fits also shows the rows, at most 1,000 of them.
+        static : bool, default False
+            Whether to leave out the scripts, so that charts are pictures with no tooltips.
+
+        Returns
+        -------
+        pathlib.Path
+            The page that was written.
+
+        Examples
+        --------
+        >>> import nbboot
+        >>> ds = nbboot.bootstrap([3, 1, 4, 1, 5, 9, 2, 6], "mean", rng=0)
+        >>> ds.nbboot.report("digits.html", static=True).name
+        'digits.html'
+        """
         from nbboot.report.page import write_page
 
         return write_page(self._ds, path, title=title, show_rows=show_rows, static=static)
 
     def save(self, path: str | PathLike[str]) -> Path:
-        """Write a netCDF file that `nbboot.load` reads. It holds the data."""
+        """Write the result to a netCDF file that `nbboot.load` reads. It holds the data.
+
+        Parameters
+        ----------
+        path : str or path-like
+            The file to write, whose name ends in ``.nc``.
+
+        Returns
+        -------
+        pathlib.Path
+            The file that was written.
+
+        Examples
+        --------
+        >>> import nbboot
+        >>> ds = nbboot.bootstrap([3, 1, 4, 1, 5, 9, 2, 6], "mean", rng=0)
+        >>> float(nbboot.load(ds.nbboot.save("digits.nc"))["estimate"])
+        3.875
+        """
         from nbboot.results.storage import save
 
         return save(self._ds, path)

@@ -88,6 +88,13 @@ def number(field: str, title: str, ends: Sequence[float], scale: str = "linear")
     }
 
 
+def share(field: str, title: str) -> Spec:
+    """An axis from 0% to 100%."""
+    axis = number(field, title, (0, 1))
+    axis["axis"]["format"] = "%"
+    return axis
+
+
 def category(field: str, title: str | None, names: Sequence[str], across: bool = False) -> Spec:
     """An axis of names in the given order; `across` when it runs along the bottom."""
     axis: Spec = {

@@ -1,20 +1,17 @@
 """Controls above charts: the frame that explorers, the playground and the app share."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import ipywidgets as widgets
+import traitlets
 
-from nbboot.charts import marks
-from nbboot.charts.figure import Figure
+from nbboot.charts.controls import Choice, Control, Count, Factor, Tab, View, numbered
+from nbboot.charts.panel import Panel, side_by_side
 from nbboot.charts.render import mime_bundle
 from nbboot.checks.arguments import one_of
 from nbboot.jupyter.canvas import Canvas
 from nbboot.jupyter.frontend import is_unattended
-from nbboot.jupyter.panel import Panel, side_by_side
-from nbboot.topics.reading import Result
-
-Link = tuple[Callable[..., Panel], Sequence[Any]]
 
 
 class Board(widgets.VBox):  # type: ignore[misc]
@@ -76,48 +73,48 @@ def page(controls: Sequence[Any], canvas: Canvas) -> Any:
     return widgets.VBox([row(*controls), canvas])
 
 
-def linked(*links: Link) -> Canvas:
-    """A panel for each link: its function of its controls' values, drawn anew when they change."""
+def picker(description: str, names: Iterable[Any], place: int = 0) -> Any:
+    """A dropdown of the user's own names, whose value is a place among them."""
+    return widgets.Dropdown(options=numbered(list(names)), value=place, description=description)
 
-    def current(draw: Callable[..., Panel], controls: Sequence[Any]) -> Panel:
-        return draw(*(control.value for control in controls))
 
+def _bare_widget(control: Control) -> Any:
+    if isinstance(control, Choice):
+        kind = widgets.SelectionSlider if control.slider else widgets.Dropdown
+        widget = kind(options=control.options, value=control.value)
+        return widget.add_class("nbboot-main") if control.main else widget
+    if isinstance(control, Count):
+        return widgets.IntSlider(control.value, *control.ends, readout=control.readout)
+    if isinstance(control, Factor):
+        least, most, step = control.powers
+        return widgets.FloatLogSlider(control.value, min=least, max=most, step=step)
+    return widgets.Checkbox(control.value, indent=False)
+
+
+def widget_for(control: Control) -> Any:
+    widget = _bare_widget(control)
+    widget.description, widget.tooltip = control.label, control.tooltip or None
+    traitlets.link((control, "value"), (widget, "value"))
+    return widget
+
+
+def _canvas(views: Sequence[View]) -> Canvas:
     def redraw(change: Any) -> None:
-        canvas.show({k: current(*link) for k, link in enumerate(links) if change.owner in link[1]})
+        canvas.show({k: v.panel() for k, v in enumerate(views) if change.owner in v.controls})
 
-    canvas = Canvas([current(*link) for link in links])
-    for control in {control for _, controls in links for control in controls}:
+    canvas = Canvas([view.panel() for view in views])
+    for control in {control for view in views for control in view.controls}:
         control.observe(redraw, "value")
+    for place, view in enumerate(views):
+        if view.click:
+            canvas.on_click(place, view.click)
     return canvas
 
 
-def fixed(figure: Figure) -> Link:
-    return lambda: Panel.of(figure), ()
-
-
-def _options(names: list[Any]) -> list[tuple[str, int]]:
-    """ipywidgets cannot tell apart two options with one label."""
-    labels = [marks.label(name, 40) for name in names]
-    labels = labels if len(set(labels)) == len(labels) else marks.labels(names)
-    return [(label, place) for place, label in enumerate(labels)]
-
-
-def picker(description: str, names: Iterable[Any], place: int = 0) -> Any:
-    """A dropdown of the user's own names, whose value is a place among them."""
-    return widgets.Dropdown(options=_options(list(names)), value=place, description=description)
-
-
-def level_options(result: Result) -> list[tuple[str, int]]:
-    return _options([result.level_phrase(place) for place in range(len(result.levels))])
-
-
-def level_slider(result: Result) -> Any:
-    slider = widgets.SelectionSlider(
-        options=level_options(result), value=result.focus, description="Complexity"
-    )
-    return slider.add_class("nbboot-main")
-
-
-def slide_to(slider: Any, names: Callable[[], list[str]]) -> Callable[[str], None]:
-    """For a click above one of an axis's `names`: move the slider there."""
-    return lambda name: setattr(slider, "value", names().index(name))
+def joined(tabs: Sequence[Tab]) -> Any:
+    """One widget for all that the topics put under one title."""
+    rows = [row(*map(widget_for, controls)) for tab in tabs for controls in tab.control_rows]
+    canvas = _canvas([view for tab in tabs for view in tab.views])
+    if tabs[0].first_is_tall:
+        canvas.add_class("nbboot-first-tall")
+    return widgets.VBox([*rows, canvas])

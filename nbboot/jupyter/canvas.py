@@ -11,8 +11,8 @@ import vl_convert
 from anywidget import AnyWidget
 
 from nbboot.charts import theme
+from nbboot.charts.panel import Panel
 from nbboot.jupyter.frontend import is_watched
-from nbboot.jupyter.panel import Panel
 
 _HERE = Path(__file__).parent
 _ANNOUNCE = "globalThis.nbbootVega = vegaEmbed; dispatchEvent(new Event('nbboot-vega'));"

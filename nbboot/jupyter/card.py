@@ -9,9 +9,9 @@ from typing import Any
 import jinja2
 import xarray as xr
 
-from nbboot.charts import catalog, render, theme
-from nbboot.report.page import sections
-from nbboot.topics import findings
+from nbboot.charts import render, theme
+from nbboot.topics import catalog, findings
+from nbboot.topics.reading import Result
 
 
 @cache
@@ -34,11 +34,12 @@ def problem(error: Exception) -> str:
 
 def card(ds: xr.Dataset, chart: bool = True) -> str:
     """The verdict, the cautions and the main chart. It needs no script, so it survives saving."""
-    verdict, cautions = findings.verdict_paragraphs(ds), findings.cautions(ds)
+    result = Result(ds)
+    verdict, cautions = findings.paragraphs(result), findings.cautions(result)
     for caution in cautions:  # a verdict may quote one, and the card lists them all
         verdict = [text.replace(caution.message, "") for text in verdict]
     pictures, alt = _pictures(ds) if chart else ({}, "")
-    title, subtitle = sections.default_title(ds), sections.subtitle(ds)
+    title, subtitle = findings.title(result), findings.subtitle(result)
     return str(_macros().card(title, subtitle, verdict, cautions, pictures, alt))
 
 

@@ -9,17 +9,20 @@ import numpy as np
 
 from nbboot.analyses.decompose import decompose
 from nbboot.analyses.simulate import simulate
-from nbboot.charts import axes, theme
-from nbboot.jupyter import board, card, cube_panels
+from nbboot.charts import theme
+from nbboot.charts.controls import slide_to
+from nbboot.charts.panel import Panel
+from nbboot.jupyter import board, card
 from nbboot.jupyter.canvas import Canvas
-from nbboot.jupyter.cube import Cube
-from nbboot.jupyter.panel import Panel
 from nbboot.models.linear.polynomial import Polynomial
 from nbboot.models.linear.spline import Spline
 from nbboot.models.neighbors import Neighbors
 from nbboot.models.network.family import Network
 from nbboot.options.run import POPULATIONS
+from nbboot.topics import axes
 from nbboot.topics.reading import Result
+from nbboot.topics.split import panels as cube_panels
+from nbboot.topics.split.arrays import CubeArrays
 
 FUNCTIONS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
     "4 sin(1.5x)": lambda x: 4 * np.sin(1.5 * x),
@@ -40,7 +43,7 @@ REFITS = 20
 
 
 @dataclass(frozen=True)
-class World:
+class Scenario:
     function: str
     family: str
     population: str
@@ -48,7 +51,7 @@ class World:
     noise: float
     seed: int
 
-    def cubes(self) -> tuple[Cube, Cube]:
+    def cubes(self) -> tuple[CubeArrays, CubeArrays]:
         """The truth and its estimate, at the same points and answering the same question."""
         f, (family, replicates) = FUNCTIONS[self.function], FAMILIES[self.family]
         rng = np.random.default_rng(self.seed)
@@ -60,7 +63,7 @@ class World:
         )
         truth = simulate(family, f, noise_sd=self.noise, **inputs, **run)
         estimate = decompose(family, x, y, population=self.population, **run)
-        return Cube(Result(truth)), Cube(Result(estimate))
+        return CubeArrays(Result(truth)), CubeArrays(Result(estimate))
 
 
 class Playground(board.Board):
@@ -79,8 +82,8 @@ class Playground(board.Board):
             ),
         }
         self.seed = 1
-        self.truth, self.estimate = self._world().cubes()
-        self.level = board.level_slider(self.truth.result)
+        self.truth, self.estimate = self._scenario().cubes()
+        self.level = board.widget_for(axes.level_slider(self.truth.result))
         self.logarithmic = widgets.Checkbox(False, description="Log scale", indent=False)
         self.message = widgets.HTML()
         self.canvas = Canvas(self._panels())
@@ -90,15 +93,15 @@ class Playground(board.Board):
             control.observe(self._recompute, "value")
         for control in (self.level, self.logarithmic):
             control.observe(self._redraw, "value")
-        slide = board.slide_to(self.level, lambda: axes.level_names(self.truth.result))
+        slide = slide_to(self.level, lambda: axes.level_names(self.truth.result))
         for place in (2, 3):
             self.canvas.on_click(place, slide)
-        world = board.row(*self.choices.values(), again)
+        choices = board.row(*self.choices.values(), again)
         view = board.page([self.level, self.logarithmic], self.canvas)
-        super().__init__([world, self.message, view])
+        super().__init__([choices, self.message, view])
 
-    def _world(self) -> World:
-        return World(seed=self.seed, **{name: w.value for name, w in self.choices.items()})
+    def _scenario(self) -> Scenario:
+        return Scenario(seed=self.seed, **{name: w.value for name, w in self.choices.items()})
 
     def _resample(self, _: Any) -> None:
         self.seed += 1
@@ -106,12 +109,12 @@ class Playground(board.Board):
 
     def _recompute(self, _: Any = None) -> None:
         try:
-            self.truth, self.estimate = self._world().cubes()
+            self.truth, self.estimate = self._scenario().cubes()
         except (ValueError, RuntimeError) as error:
             self.message.value = card.problem(error)
             return
         self.message.value = ""
-        options = board.level_options(self.truth.result)
+        options = axes.level_options(self.truth.result)
         if list(self.level.options) != options:
             self.level.options = options
             self.level.value = self.truth.result.focus
@@ -121,7 +124,7 @@ class Playground(board.Board):
         self.canvas.show(dict(enumerate(self._panels())))
 
     def _panels(self) -> list[Panel]:
-        cubes, world = (self.truth, self.estimate), self._world()
+        cubes, scenario = (self.truth, self.estimate), self._scenario()
         pick = cube_panels.Pick(self.level.value, REFITS)
         ends = min(cube.ends[0] for cube in cubes), max(cube.ends[1] for cube in cubes)
         loss = cube_panels.loss_ends(self.truth.result.parts, self.logarithmic.value)
@@ -130,12 +133,12 @@ class Playground(board.Board):
             max(loss[1], cube_panels.loss_ends(self.estimate.result.parts, loss[0] > 0)[1]),
         )
         fits = [
-            cube_panels.fits(cube.along(0), pick, ends, show_rows=cube is self.estimate)
+            cube_panels.refits(cube.along(0), pick, ends, show_rows=cube is self.estimate)
             for cube in cubes
         ]
         parts = [cube_panels.dilemma(cube.result, pick.level, loss) for cube in cubes]
-        inputs = "the same inputs" if world.population == "model" else "new inputs"
-        population = theme.POPULATION_LABELS[world.population].lower()
+        inputs = "the same inputs" if scenario.population == "model" else "new inputs"
+        population = theme.POPULATION_LABELS[scenario.population].lower()
         panels = [
             replace(
                 fits[0],
@@ -145,7 +148,7 @@ class Playground(board.Board):
             replace(
                 fits[1],
                 title=f"The estimate: fits to {population} resamples",
-                note=f"From the {world.rows} grey rows alone. A pilot stands in for the truth.",
+                note=f"From the {scenario.rows} grey rows alone. A pilot stands in for the truth.",
             ),
             replace(parts[0], title="True bias, variance and noise"),
             replace(parts[1], title="Estimated bias, variance and noise"),
@@ -154,5 +157,22 @@ class Playground(board.Board):
 
 
 def playground() -> Playground:
-    """Choose a true function, rows, noise, a family and a population, and watch the split."""
+    """Try the split into bias, variance and noise where the truth is known.
+
+    Choose a true function, the rows, the noise, a family and a population. The left charts show
+    the true parts of the error, and the right ones what nbboot estimates from a single sample.
+
+    Returns
+    -------
+    ipywidgets.Widget
+        Shown when it ends a notebook cell. ``control(label)`` gives a control to set from code.
+
+    Examples
+    --------
+    >>> import nbboot
+    >>> playground = nbboot.playground()
+    >>> playground.control("Complexity").value = 3
+    >>> playground.control("Complexity").label
+    'degree 3'
+    """
     return Playground()

@@ -7,6 +7,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 import pandas as pd
 
+from nbboot.outcomes.words import Words
 from nbboot.stats.metrics import HeldOut, Metric
 
 Draw = Callable[[], np.ndarray]
@@ -30,6 +31,7 @@ class Outcome(ABC):
     loss_name: ClassVar[str]
     loss_title: ClassVar[str]
     no_model: ClassVar[str]
+    words: ClassVar[Words]
     # The least and the most that a prediction can be.
     prediction_limits: ClassVar[tuple[float, float]]
     # Parameters that AIC and BIC count beside the model's own.

@@ -11,6 +11,7 @@ from nbboot.checks import limits
 from nbboot.checks.columns import sorted_values
 from nbboot.errors import InputError, suggest
 from nbboot.outcomes.base import Draw, Outcome
+from nbboot.outcomes.words import CLASS_WORDS
 from nbboot.stats.class_metrics import class_metrics, log_loss
 from nbboot.stats.metrics import Metric
 
@@ -26,6 +27,7 @@ class Classes(Outcome):
     loss_metric, error_metric, headline_metric = "brier", "brier", "error_rate"
     loss_name = loss_title = "Brier score"
     no_model = "ignoring the inputs"
+    words = CLASS_WORDS
     prediction_limits = (0.0, 1.0)
     nuisance_parameters = 0
 

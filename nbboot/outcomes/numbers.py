@@ -10,6 +10,7 @@ from nbboot.checks.columns import check_finite
 from nbboot.checks.limits import LARGEST
 from nbboot.errors import InputError
 from nbboot.outcomes.base import Draw, Outcome
+from nbboot.outcomes.words import NUMBER_WORDS
 from nbboot.stats.decomposition import squared_loss
 from nbboot.stats.metrics import HeldOut, Metric, regression_metrics
 
@@ -23,6 +24,7 @@ class Numbers(Outcome):
     loss_metric, error_metric, headline_metric = "mse", "rmse", "rmse"
     loss_name, loss_title = "squared error", "Mean squared error"
     no_model = "always guessing the average"
+    words = NUMBER_WORDS
     prediction_limits = (-np.inf, np.inf)
     nuisance_parameters = 1  # the noise variance, as in R
 

@@ -6,15 +6,15 @@ from typing import Any
 from nbboot.results.numbers import figure, interval_figures
 
 METRICS = {
-    "rmse": "Root mean squared error",
-    "mse": "Mean squared error",
-    "mae": "Mean absolute error",
+    "rmse": "root mean squared error",
+    "mse": "mean squared error",
+    "mae": "mean absolute error",
     "r2": "R²",
-    "error_rate": "Error rate",
+    "error_rate": "error rate",
     "brier": "Brier score",
-    "log_loss": "Log loss",
+    "log_loss": "log loss",
     "auc": "AUC",
-    "calibration_slope": "Calibration slope",
+    "calibration_slope": "calibration slope",
 }
 _SHORT = {
     "rmse": "RMSE",
@@ -29,24 +29,24 @@ _SHORT = {
     "bayes": "Bayes",
 }
 SCHEMES = {
-    "baseline": "No model",
-    "apparent": "Training rows",
-    "cv": "Cross-validation",
-    "oob": "Out-of-bag",
+    "baseline": "no model",
+    "apparent": "training rows",
+    "cv": "cross-validation",
+    "oob": "out-of-bag",
     "632": ".632",
     "632plus": ".632+",
-    "optimism_corrected": "Optimism-corrected",
+    "optimism_corrected": "optimism-corrected",
 }
 RULES = {
-    "train": "Training error",
-    "cv": "Cross-validation",
-    "one_se": "One-SE rule",
-    "elbow": "Elbow",
-    "loo": "Leave-one-out",
+    "train": "training error",
+    "cv": "cross-validation",
+    "one_se": "one-SE rule",
+    "elbow": "elbow",
+    "loo": "leave-one-out",
     "aic": "AIC",
     "bic": "BIC",
-    "regularized": "Regularised error",
-    "mdl": "Description length",
+    "regularized": "regularised error",
+    "mdl": "description length",
     "bayes": "Bayesian",
 }
 PARTS = {"bias2": "bias", "variance": "variance", "noise": "noise"}
@@ -59,21 +59,26 @@ POPULATIONS = {
 }
 
 
-def name_of(key: Any) -> str:
+_NAMES = METRICS | SCHEMES | RULES
+
+
+def capital(text: str) -> str:
+    return text[:1].upper() + text[1:]
+
+
+def in_sentence(key: Any) -> str:
     """A metric, scheme or rule; a name that is the user's own stays as it is."""
-    return (METRICS | SCHEMES | RULES).get(str(key), str(key))
+    return _NAMES.get(str(key), str(key))
+
+
+def name_of(key: Any) -> str:
+    """`in_sentence`, for a heading or a label."""
+    return capital(_NAMES[key]) if key in _NAMES else str(key)
 
 
 def short_name(key: str) -> str:
     """`name_of`, for the head of a narrow column."""
     return _SHORT.get(key) or name_of(key)
-
-
-def in_sentence(key: Any) -> str:
-    """`name_of`, for the middle of a sentence."""
-    name = name_of(key)
-    keeps_capital = name == key or name[1:2].isupper() or name.startswith(("Brier", "Bayes", "R²"))
-    return name if keeps_capital else name[0].lower() + name[1:]
 
 
 def listed(items: Iterable[str], most: int = 6) -> str:

@@ -1,7 +1,8 @@
 """One folder for each question that a result answers.
 
-A topic's `schema` declares what it adds to a result, `compute` fills that in, and `text` and
-`figures` only read it. Each is imported when it is needed, so a verdict loads no chart library.
+A topic's `schema` declares what it adds to a result, and `compute` fills that in. The modules
+that `protocol` lists only read it. Each is imported when it is needed, so a verdict loads no chart
+library.
 """
 
 from dataclasses import dataclass
@@ -47,6 +48,12 @@ TOPICS = tuple(map(Topic, NAMES))
 def topics_of(kind: str) -> tuple[Topic, ...]:
     """The topics that a result of this kind can hold."""
     return tuple(topic for topic in TOPICS if any(kind in own.kinds for own in topic.schemas))
+
+
+@cache
+def parts_of(kind: str, module: str) -> tuple[Any, ...]:
+    """The module of this name from each topic of such a result that has one."""
+    return tuple(filter(None, (topic.part(module) for topic in topics_of(kind))))
 
 
 @cache

@@ -1,54 +1,81 @@
-"""The verdict, cautions, summary and methods of any result, derived each time they are read."""
+"""The verdict, cautions, summary and methods of any result, gathered from its topics."""
 
-import re
+from typing import Any
 
 import pandas as pd
 import xarray as xr
 
-from nbboot.results import bootstrap_findings, comparison_verdict, schema, verdicts
 from nbboot.results.caution import Caution
-from nbboot.results.caution_rules import model_cautions
-from nbboot.results.methods import model_methods
-from nbboot.results.summaries import model_summary
-from nbboot.topics.integrity import check_whole
+from nbboot.results.numbers import count
+from nbboot.topics import parts_of
+from nbboot.topics.protocol import Method, Text
 from nbboot.topics.reading import Result
 
 
-def _is_bootstrap(ds: xr.Dataset) -> bool:
-    if schema.kind_of(ds) != "bootstrap":
-        return False
-    check_whole(ds)
-    return True
+def _texts(result: Result) -> list[Text]:
+    texts = (module.TEXT for module in parts_of(result.kind, "text"))
+    return [text for text in texts if text.applies(result)]
 
 
-def verdict_paragraphs(ds: xr.Dataset) -> list[str]:
-    if _is_bootstrap(ds):
-        return re.split(r"(?<=\)\.) (?=[A-Z])", bootstrap_findings.verdict(ds), maxsplit=1)
-    result = Result(ds)
-    if result.kind == "comparison":
-        return comparison_verdict.paragraphs(result)
-    return verdicts.paragraphs(result)
+def _read(result: xr.Dataset | Result) -> Result:
+    return result if isinstance(result, Result) else Result(result)
 
 
-def verdict(ds: xr.Dataset) -> str:
-    """A few plain sentences; for a model, one topic a line."""
-    return (
-        bootstrap_findings.verdict(ds) if _is_bootstrap(ds) else "\n".join(verdict_paragraphs(ds))
-    )
+def title(result: Result) -> str:
+    return next(filter(None, (text.title(result) for text in _texts(result))))
 
 
-def cautions(ds: xr.Dataset) -> list[Caution]:
-    return bootstrap_findings.cautions(ds) if _is_bootstrap(ds) else model_cautions(Result(ds))
+def subtitle(result: Result) -> str:
+    facts = result.facts
+    pieces = [facts["source"] and facts["source"]["table"], count(facts["rows"], "row")]
+    if "inputs" in facts:
+        pieces.append(count(len(facts["inputs"]), "input"))
+    if "family" in result.settings:
+        pieces.append(result.family)
+    return " · ".join(map(str, filter(None, pieces)))
 
 
-def summary(ds: xr.Dataset) -> pd.DataFrame:
-    return bootstrap_findings.summary(ds) if _is_bootstrap(ds) else model_summary(Result(ds))
+def paragraphs(result: Result) -> list[str]:
+    return [said for text in _texts(result) for said in text.verdict(result) if said]
 
 
-def methods(ds: xr.Dataset) -> str:
+def verdict(source: xr.Dataset | Result) -> str:
+    """A few plain sentences, with a line for each paragraph."""
+    return "\n".join(paragraphs(_read(source)))
+
+
+def cautions(source: xr.Dataset | Result) -> list[Caution]:
+    """The gravest first; equals keep the order of the topics."""
+    result = _read(source)
+    found = [
+        Caution(doubt.code, message, doubt.severity)
+        for text in _texts(result)
+        for doubt in text.doubts
+        if (message := doubt.explain(result))
+    ]
+    return sorted(found, key=lambda caution: -caution.severity)
+
+
+def summary(source: xr.Dataset | Result) -> pd.DataFrame:
+    result = _read(source)
+    tables = (text.summary(result) for text in _texts(result))
+    return next(table for table in tables if table is not None)
+
+
+def record(result: Result) -> dict[str, Any]:
+    return dict(entry for text in _texts(result) for entry in text.record(result))
+
+
+def _methods(result: Result) -> list[Method]:
+    found = [method for text in _texts(result) for method in text.methods(result) if method.text]
+    return sorted(found, key=lambda method: method.closing)
+
+
+def methods(source: xr.Dataset | Result) -> str:
     """A paragraph to paste into a paper."""
-    if _is_bootstrap(ds):
-        return (
-            f"We used the bootstrap (Efron and Tibshirani, 1993). {bootstrap_findings.methods(ds)}"
-        )
-    return model_methods(Result(ds))
+    return " ".join(method.text for method in _methods(_read(source)))
+
+
+def references(result: Result) -> list[str]:
+    """The works that the methods cite."""
+    return sorted({work for method in _methods(result) for work in method.cites})

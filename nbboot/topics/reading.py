@@ -1,7 +1,8 @@
-"""A model's result, checked once and then read by verdicts, cautions and charts."""
+"""A result, checked once and then read by verdicts, cautions and charts."""
 
+from collections.abc import Callable
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeVar, cast
 
 import numpy as np
 import xarray as xr
@@ -14,6 +15,7 @@ from nbboot.results.wording import METRICS, level_labels, listed
 from nbboot.topics import declarations
 from nbboot.topics.integrity import check_whole
 
+T = TypeVar("T")
 _COUNTED = {
     "degrees of freedom": "degree of freedom",
     "hidden units": "hidden unit",
@@ -22,14 +24,22 @@ _COUNTED = {
 
 
 class Result:
-    """Any kind of result but a bootstrap."""
+    """`settings` and `facts` hold every declared key. `show_rows` lets charts show the data."""
 
-    def __init__(self, ds: xr.Dataset) -> None:
+    def __init__(self, ds: xr.Dataset, show_rows: bool = False) -> None:
         check_whole(ds)
         self.ds = ds
         self.kind = schema.kind_of(ds)
         self.settings = declarations(self.kind).settings_of(ds)
         self.facts = declarations(self.kind).facts_of(ds)
+        self.show_rows = show_rows
+        self._made: dict[Callable[..., Any], Any] = {}
+
+    def once(self, make: Callable[["Result"], T]) -> T:
+        """What `make` gives for this result, shared by all who ask."""
+        if make not in self._made:
+            self._made[make] = make(self)
+        return cast(T, self._made[make])
 
     def __contains__(self, variable: str) -> bool:
         """Whether the variable is there and holds at least one value."""
@@ -53,54 +63,28 @@ class Result:
 
     @property
     def new_data(self) -> str:
-        if self.settings.get("time"):
-            return (
-                "On later data from new groups" if self.settings.get("groups") else "On later data"
-            )
-        return "On new groups" if self.settings.get("groups") else "On new data"
-
-    @property
-    def no_model(self) -> str:
-        return "ignoring the inputs" if self.has_classes else "always guessing the average"
-
-    @property
-    def has_classes(self) -> bool:
-        return self.settings.get("task") == "classification"
+        if self.settings["time"]:
+            return "On later data from new groups" if self.settings["groups"] else "On later data"
+        return "On new groups" if self.settings["groups"] else "On new data"
 
     @property
     def simulated(self) -> bool:
-        return self.settings.get("population") == "known"
+        return "prediction" in self.ds and self.settings["population"] == "known"
 
     @property
     def training_rows(self) -> int:
-        if "training_rows" in self.facts:
+        if self.facts["training_rows"] is not None:
             return int(self.facts["training_rows"])
         held_out = int(self.ds["is_test"].sum()) if "is_test" in self.ds else 0
         return int(self.facts["rows"]) - held_out
 
     @property
     def confidence(self) -> str:
-        return confidence_text(self.settings.get("confidence", 0.95))
-
-    @property
-    def loss_name(self) -> str:
-        return "Brier score" if self.has_classes else "squared error"
-
-    @property
-    def error_metric(self) -> str:
-        """The loss as a reader sees it, which for a number is in the target's units."""
-        return "brier" if self.has_classes else "rmse"
-
-    def as_error(self, loss: Any) -> Any:
-        return loss if self.has_classes else np.sqrt(np.maximum(loss, 0))
+        return confidence_text(self.settings["confidence"])
 
     @property
     def own_metrics(self) -> list[str]:
         return [name for name in self.names("metric") if name not in METRICS]
-
-    @property
-    def headline_metric(self) -> str:
-        return "error_rate" if self.has_classes else "rmse"
 
     @property
     def main_metric(self) -> str:
@@ -108,24 +92,24 @@ class Result:
         for name in self.asked_metrics:
             if name != "calibration_slope" and self.is_known(name):
                 return name
-        return self.fair_metric if self.is_known(self.fair_metric) else self.error_metric
+        return self.fair_metric if self.is_known(self.fair_metric) else self.outcome.error_metric
 
     def is_known(self, metric: str) -> bool:
         return bool(self.ds["performance"].sel(metric=metric).notnull().all())
 
     @property
     def asked_metrics(self) -> list[str]:
-        named = [name for name in self.names("metric") if name == self.settings.get("metric")]
+        named = [name for name in self.names("metric") if name == self.settings["metric"]]
         return list(dict.fromkeys(named + self.own_metrics))
 
     @property
     def fair_metric(self) -> str:
         """The loss, unless a model gives no probabilities for the Brier score to judge."""
         fair = {"score": "auc", "label": "error_rate"}
-        return fair.get(self.facts.get("output", ""), self.error_metric)
+        return fair.get(self.facts["output"], self.outcome.error_metric)
 
     def higher_is_better(self, metric: str) -> bool:
-        return metric in self.facts.get("higher_is_better", ("r2", "auc"))
+        return metric in ("r2", "auc", *self.facts["higher_is_better"])
 
     def with_bounds(self, variable: str, **where: Any) -> tuple[float, float, float]:
         """A figure, and the two ends of `<variable>_interval`."""
@@ -133,7 +117,7 @@ class Result:
         return float(self.ds[variable].sel(where)), float(lower), float(upper)
 
     def baseline(self, metric: str) -> float:
-        if self.kind == "comparison":
+        if "baseline" in self.ds:
             return float(self.ds["baseline"].sel(metric=metric))
         return float(self.ds["estimates"].sel(scheme="baseline", metric=metric))
 
@@ -184,6 +168,9 @@ class Result:
             return f"{self.level_name}{'s' * (len(places) > 1)} {values}"
         return f"{self.level_name} = {values}"
 
+    def model_at(self, place: int) -> str:
+        return f"{self.family} with {self.level_phrase(place)}" if self.has_choice else self.family
+
     @property
     def model_phrase(self) -> str:
-        return f"{self.family} with {self.level_phrase()}" if self.has_choice else self.family
+        return self.model_at(self.focus)

@@ -11,8 +11,8 @@ import vl_convert
 import xarray as xr
 
 import nbboot
+from nbboot.charts.panel import side_by_side
 from nbboot.jupyter.canvas import Canvas
-from nbboot.jupyter.panel import side_by_side
 from nbboot.results.bootstrap_intervals import intervals_at
 from tests.jupyter.examples import HOSTILE, MAKERS, NAMES, RUN, example, sine
 

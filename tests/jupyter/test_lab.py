@@ -9,7 +9,7 @@ from playwright.sync_api import expect
 
 import nbboot
 from nbboot.charts import theme
-from nbboot.jupyter.playground import World
+from nbboot.jupyter.playground import Scenario
 from nbboot.report.resources import resource
 from nbboot.results.bootstrap_intervals import intervals_at
 from tests.jupyter.examples import HOSTILE, NAMES, example, sine
@@ -167,7 +167,7 @@ def test_the_playground_recomputes(lab):
     lab.click("New sample")
     lab.control("Complexity").locator(".noUi-handle").press("Home")
     lab.slide("Complexity", 3)
-    cubes = World("A step", "Polynomial", "smoothed", rows=40, noise=2, seed=2).cubes()
+    cubes = Scenario("A step", "Polynomial", "smoothed", rows=40, noise=2, seed=2).cubes()
     for title, cube in zip(("True bias", "Estimated bias"), cubes, strict=True):
         lab.shows(title, "here", "at.y", parts_at(cube.result.ds, 3), 0.01)
 

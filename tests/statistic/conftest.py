@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from nbboot.results.bootstrap_findings import cautions
+from nbboot.topics.findings import cautions
 
 
 @pytest.fixture

@@ -9,12 +9,11 @@ import vl_convert
 
 import nbboot
 from nbboot import InputError, ModelBased, Nonparametric, bootstrap
-from nbboot.charts.bootstrap import distribution, populations
 from nbboot.populations.choose import NAMES
-from nbboot.results.bootstrap_findings import methods, summary, verdict
 from nbboot.results.bootstrap_intervals import intervals_at
 from nbboot.results.schema import facts_of, settings_of
 from nbboot.statistic.draws import Resampling
+from nbboot.topics.findings import methods, summary, verdict
 
 DESIGNS = [
     *({"population": name} for name in NAMES),
@@ -139,7 +138,7 @@ def test_methods_describe_the_run(options, phrase, skewed):
 )
 def test_charts_render(make, skewed):
     ds = bootstrap(make(skewed), "median", side_by_side=True, replicates=400, rng=0)
-    for chart in (distribution(ds), populations(ds)):
+    for chart in (ds.nbboot.plot("distribution"), ds.nbboot.plot("populations")):
         svg = vl_convert.vegalite_to_svg(chart.to_dict())
         assert "it's a.b" in svg
         assert "mark-rect" in svg
@@ -148,10 +147,12 @@ def test_charts_render(make, skewed):
 
 def test_charts_hold_no_value_from_the_data(skewed):
     ds = bootstrap(skewed[:39], "median", side_by_side=True, rng=0)
-    text = json.dumps([distribution(ds).to_dict(), populations(ds).to_dict()])
+    text = json.dumps(
+        [ds.nbboot.plot("distribution").to_dict(), ds.nbboot.plot("populations").to_dict()]
+    )
     assert not [value for value in skewed if repr(float(value))[:7] in text]
     with pytest.raises(InputError, match="side_by_side=True"):
-        populations(bootstrap(skewed, "mean"))
+        bootstrap(skewed, "mean").nbboot.plot("populations")
 
 
 def test_figures_are_rounded_like_their_standard_error():

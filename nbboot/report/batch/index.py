@@ -55,7 +55,7 @@ def record(ds: xr.Dataset) -> dict[str, Any]:
     kind = schema.kind_of(ds)
     if kind == "validation":
         result = Result(ds)
-        metric = "error_rate" if result.has_classes else "rmse"
+        metric = result.outcome.headline_metric
         figures = metric_text(metric, *result.with_bounds("performance", metric=metric))
         found |= {"measure": name_of(metric), "figures": figures, "model": result.model_phrase}
     elif kind == "bootstrap" and ds["estimate"].ndim == 0:

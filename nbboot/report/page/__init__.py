@@ -12,12 +12,32 @@ from nbboot.charts.render import mime_bundle
 from nbboot.errors import InputError
 from nbboot.report.page import fragments, sections
 from nbboot.results.files import replacing
+from nbboot.topics import findings
+from nbboot.topics.reading import Result
 
 Output = tuple[dict[str, Any], dict[str, Any]]
 
 
 def show(ds: xr.Dataset, *, title: str | None = None, show_rows: bool = False) -> None:
-    """Display the page as the outputs of the current notebook cell."""
+    """Display a result's page as the outputs of the current notebook cell.
+
+    Parameters
+    ----------
+    ds : xarray.Dataset
+        A result, fresh or loaded. Nothing is refitted.
+    title : str, optional
+        The heading. By default it names the target or the statistic.
+    show_rows : bool, default False
+        Whether the chart of the fits also shows the rows, at most 1,000 of them.
+
+    Examples
+    --------
+    >>> import nbboot
+    >>> from nbboot.report.page import show
+    >>> ds = nbboot.bootstrap([3, 1, 4, 1, 5, 9, 2, 6], "mean", rng=0)
+    >>> show(ds, title="Eight digits")  # doctest: +ELLIPSIS
+    {'text/html': ...Eight digits...
+    """
     from IPython.display import display
 
     for data, metadata in outputs(ds, title, show_rows):
@@ -56,9 +76,10 @@ def write_page(
 
 def outputs(ds: xr.Dataset, title: str | None, show_rows: bool) -> Iterator[Output]:
     """Notebook outputs; under the key "nbboot", their metadata tells `export` what each is."""
-    title = str(title or sections.default_title(ds))
-    yield _html(fragments.header(title, sections.subtitle(ds)), title=title)
-    for block in sections.blocks(ds, show_rows):
+    result = Result(ds, show_rows)
+    title = str(title or findings.title(result))
+    yield _html(fragments.header(title, findings.subtitle(result)), title=title)
+    for block in sections.pieces(result):
         if isinstance(block, str):
             yield _html(block)
         else:

@@ -1,6 +1,6 @@
 """Pieces of HTML, from the macros in templates/report/fragments.html.j2. All text is escaped."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from functools import cache
 from typing import Any
 
@@ -9,6 +9,7 @@ from markupsafe import Markup
 
 from nbboot.report.resources import resource
 from nbboot.results.caution import Caution
+from nbboot.topics.protocol import Folded, Heading, Table, Tile
 
 
 @cache
@@ -32,8 +33,7 @@ def header(title: str, subtitle: str) -> str:
     return str(_macros().header(title, subtitle))
 
 
-def verdict(paragraphs: Sequence[str], tiles: Sequence[tuple[str, str, str]]) -> str:
-    """Each tile is a label, a figure and a line under it."""
+def verdict(paragraphs: Sequence[str], tiles: Sequence[Tile]) -> str:
     return str(_macros().verdict(paragraphs, tiles))
 
 
@@ -41,33 +41,18 @@ def cautions(found: Sequence[Caution]) -> str:
     return str(_macros().cautions(found))
 
 
-def heading(anchor: str, text: str, *paragraphs: str) -> str:
-    return str(_macros().heading(anchor, text, paragraphs))
-
-
-def paragraph(text: str) -> str:
-    return str(_macros().paragraph(text))
-
-
 def note(text: str) -> str:
     return str(_macros().note(text))
 
 
-def table(
-    caption: str,
-    columns: Sequence[str],
-    rows: Iterable[Sequence[str]],
-    notes: Iterable[str] = (),
-    *,
-    marked: int | None = None,
-) -> str:
-    """Each row's first cell is its heading; `marked` is the row to stress."""
-    return str(_macros().table(caption, columns, list(rows), list(notes), marked))
-
-
-def folded(summary: str, markup: str) -> str:
-    """Detail for a reviewer, out of a quick reader's way."""
-    return str(_macros().folded(summary, Markup(markup)))
+def block(part: str | Heading | Table | Folded) -> str:
+    if isinstance(part, Heading):
+        return str(_macros().heading(part))
+    if isinstance(part, Table):
+        return str(_macros().table(part))
+    if isinstance(part, Folded):
+        return str(_macros().folded(part))
+    return str(_macros().paragraph(part))
 
 
 def methods(text: str, references: Sequence[str], record: Mapping[str, str], command: str) -> str:

@@ -12,12 +12,13 @@ import vl_convert
 from PIL import Image
 
 import nbboot
-from nbboot.charts import catalog, marks, render, theme
+from nbboot.charts import marks, render, theme
+from nbboot.topics import catalog
 from nbboot.topics.reading import Result
 
 
 def drawn(ds, kind, **options):
-    return catalog.figures(Result(ds), kind, **options)[0]
+    return catalog.figures(Result(ds, **options), kind)[0]
 
 
 def y_ends(figure):
@@ -28,7 +29,7 @@ def y_ends(figure):
 
 def test_every_chart_is_valid_and_draws_in_both_vega_lites(result, kind):
     ds = result(kind)
-    names = ["distribution", "populations"] if kind == "bootstrap" else catalog.kinds(Result(ds))
+    names = catalog.kinds(Result(ds))
     for name in names:
         chart = ds.nbboot.plot(name)
         assert isinstance(chart, alt.LayerChart | alt.VConcatChart)

@@ -1,0 +1,108 @@
+"""An explorer's tab as a description. `jupyter.board` makes the widgets for it."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import traitlets
+
+from nbboot.charts import marks
+from nbboot.charts.figure import Figure
+from nbboot.charts.panel import Panel
+
+
+class Control(traitlets.HasTraits):
+    """A value that a widget mirrors, so that setting either moves the other."""
+
+    value = traitlets.Any()
+
+    def __init__(self, label: str, value: Any, tooltip: str = "") -> None:
+        super().__init__(value=value)
+        self.label, self.tooltip = label, tooltip
+
+
+class Toggle(Control):
+    """On or off."""
+
+
+class Choice(Control):
+    """One of `options`, each a label and a value. The `main` control of a tab gets more room."""
+
+    def __init__(
+        self,
+        label: str,
+        options: Sequence[tuple[str, Any]],
+        value: Any,
+        *,
+        slider: bool = False,
+        main: bool = False,
+    ) -> None:
+        super().__init__(label, value)
+        self.options, self.slider, self.main = options, slider, main
+
+
+class Count(Control):
+    """A whole number between two `ends`."""
+
+    def __init__(
+        self, label: str, value: int, ends: tuple[int, int], tooltip: str, readout: bool = True
+    ) -> None:
+        super().__init__(label, value, tooltip)
+        self.ends, self.readout = ends, readout
+
+
+class Factor(Control):
+    """A number on a log scale, whose `powers` of ten are the least, the most and a step."""
+
+    def __init__(
+        self, label: str, value: float, powers: tuple[float, float, float], tooltip: str
+    ) -> None:
+        super().__init__(label, value, tooltip)
+        self.powers = powers
+
+
+@dataclass(frozen=True)
+class View:
+    """A panel, drawn from the values of `controls` whenever one of them changes.
+
+    `click` gets the clicked value on the horizontal axis: a number, or a category's name.
+    """
+
+    draw: Callable[..., Panel]
+    controls: Sequence[Control] = ()
+    click: Callable[[Any], None] | None = None
+
+    def panel(self) -> Panel:
+        return self.draw(*(control.value for control in self.controls))
+
+
+@dataclass(frozen=True)
+class Tab:
+    """Tabs of one title are joined, so a topic can add to another's. They go by `place`."""
+
+    title: str
+    views: Sequence[View]
+    control_rows: Sequence[Sequence[Control]] = ()
+    place: int = 9
+    first_is_tall: bool = False
+
+
+def fixed(figure: Figure) -> View:
+    return View(lambda: Panel.of(figure))
+
+
+def numbered(names: list[Any]) -> list[tuple[str, int]]:
+    """Options whose values are places, and whose labels differ, as ipywidgets needs."""
+    labels = [marks.label(name, 40) for name in names]
+    labels = labels if len(set(labels)) == len(labels) else marks.labels(names)
+    return [(label, place) for place, label in enumerate(labels)]
+
+
+def picker(label: str, names: Iterable[Any], place: int = 0) -> Choice:
+    """A dropdown of the user's own names, whose value is a place among them."""
+    return Choice(label, numbered(list(names)), place)
+
+
+def slide_to(slider: Any, names: Callable[[], list[str]]) -> Callable[[str], None]:
+    """For a click above one of an axis's `names`: move the slider there."""
+    return lambda name: setattr(slider, "value", names().index(name))

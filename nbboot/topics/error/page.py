@@ -1,0 +1,75 @@
+"""The page's section on the error."""
+
+from collections.abc import Iterator
+
+import pandas as pd
+
+from nbboot.results.numbers import rough
+from nbboot.results.wording import METRICS, beside, metric_figures, name_of, short_name
+from nbboot.topics.error.reading import has_headline, is_exact, known_metrics, left_out
+from nbboot.topics.protocol import Block, Folded, Heading, Page, Plot, Table, Tile
+from nbboot.topics.reading import Result
+
+_MEANINGS = {
+    "rmse": "Root mean squared error (RMSE) is the typical miss, in the target's units; "
+    "large misses weigh most.",
+    "brier": "The Brier score is the mean squared error of the probabilities: 0 is perfect.",
+    "auc": "AUC is the chance that a positive case scores above a negative one.",
+    "calibration_slope": "A calibration slope under 1 means that probabilities are too extreme.",
+}
+
+
+def _performance(result: Result) -> Table:
+    rows = []
+    for metric in known_metrics(result):
+        figures = result.with_bounds("performance", metric=metric)
+        value, lower, upper = metric_figures(metric, *figures)
+        baseline = beside(metric, result.baseline(metric), *figures[1:])
+        rows.append([name_of(metric), value, f"{lower} to {upper}", baseline])
+    meanings = " ".join(text for name, text in _MEANINGS.items() if name in known_metrics(result))
+    columns = ["Metric", "Expected", f"{result.confidence} interval", "No model"]
+    return Table(result.new_data, columns, rows, [meanings, *left_out(result, list(METRICS))])
+
+
+def _estimates(result: Result) -> Table:
+    metrics, misleading = known_metrics(result), result.facts["misleading"]
+    bounds = {m: result.with_bounds("performance", metric=m)[1:] for m in metrics}
+    values = result.ds["estimates"].dropna("scheme", how="all").transpose("scheme", "metric")
+    rows = [
+        [
+            f"{name_of(scheme)} †" if scheme in misleading else name_of(scheme),
+            *(beside(m, row[m], *bounds[m]) for m in metrics),
+        ]
+        for scheme, row in pd.DataFrame(values.to_pandas()).iterrows()
+    ]
+    notes = [f"† {name_of(scheme)}. {why}" for scheme, why in misleading.items()]
+    notes += left_out(result, result.names("scheme"))
+    if "error_se" in result:
+        se, bias, rms = (rough(result.ds[f"error_{name}"]) for name in ("se", "bias", "rms"))
+        notes.append(
+            f"When the held-out rows are resampled, their {result.outcome.loss_name} has standard "
+            f"error {se}, bias {bias} and root mean square deviation {rms}."
+        )
+    caption = f"Estimates for {result.model_phrase}"
+    return Table(caption, ["Estimate", *map(short_name, metrics)], rows, notes)
+
+
+def _tiles(result: Result) -> Iterator[Tile]:
+    if has_headline(result) and not is_exact(result):
+        metric = result.outcome.headline_metric
+        value, lower, upper = metric_figures(
+            metric, *result.with_bounds("performance", metric=metric)
+        )
+        yield Tile(result.outcome.words.headline_title, value, f"{lower} to {upper}")
+
+
+def _section(result: Result) -> Iterator[Block]:
+    if has_headline(result):
+        yield Heading("error", "How wrong will it be?")
+        yield Plot("estimates", mail=True)
+        yield _performance(result)
+    if "estimates" in result:
+        yield Folded("Every estimate", [_estimates(result)])
+
+
+PAGE = Page(_tiles, _section)

@@ -1,0 +1,173 @@
+"""The error on new data, in plain sentences and the target's units."""
+
+import math
+from collections.abc import Iterator
+from typing import Any
+
+import pandas as pd
+import xarray as xr
+
+from nbboot.results import schema
+from nbboot.results.caution import Severity
+from nbboot.results.numbers import percent_with_range
+from nbboot.results.wording import beside, in_sentence, metric_figures, metric_text, quoted
+from nbboot.topics import sources
+from nbboot.topics.error.reading import PROMISING, has_headline, has_signal, is_exact
+from nbboot.topics.protocol import Doubt, Method, Text
+from nbboot.topics.reading import Result
+from nbboot.topics.run.text import cross_validation
+
+
+def _headline(result: Result) -> str:
+    metric, words = result.outcome.headline_metric, result.outcome.words
+    estimate, lower, upper = metric_figures(
+        metric, *result.with_bounds("performance", metric=metric)
+    )
+    interval = f"{result.confidence} interval {lower} to {upper}"
+    template = words.exact if is_exact(result) else words.headline
+    text = template.format(subject=result.subject, estimate=estimate, interval=interval)
+    if result.outcome.has_threshold and (threshold := result.settings["threshold"]) != 0.5:
+        positive = result.facts["labels"][-1]
+        text += f" That is with '{positive}' predicted above a probability of {threshold:g}."
+    if result.facts["leaks"]:
+        text += " Do not rely on this yet: an input seems to give the answer away."
+    return f"{result.new_data}, {text}"
+
+
+def _against_baseline(result: Result) -> str:
+    metric = result.outcome.headline_metric
+    _, lower, upper = result.with_bounds("performance", metric=metric)
+    baseline = beside(metric, result.baseline(metric), lower, upper)
+    sentences = [result.outcome.words.baseline.format(baseline=baseline)]
+    gain, low, high = result.with_bounds("improvement")
+    if low > 0:
+        loss = result.outcome.words.baseline_loss
+        sentences.append(f"The model removes {percent_with_range(gain, low, high, of=loss)}.")
+    elif has_signal(result):
+        sentences.append(f"By {in_sentence(result.fair_metric)}, the model beats using no model.")
+    elif gain > PROMISING:
+        sentences.append("The model may well do better, but these data cannot show that it does.")
+    else:
+        sentences.append("The model is not shown to do better than using no model.")
+    return " ".join(sentences + _other_metrics(result))
+
+
+def _other_metrics(result: Result) -> list[str]:
+    sentences = []
+    for metric in dict.fromkeys(["auc", *result.asked_metrics]):
+        if metric in result.names("metric") and metric != result.outcome.headline_metric:
+            figures = result.with_bounds("performance", metric=metric)
+            scale = ", where 0.5 is chance and 1 is perfect" if metric == "auc" else ""
+            if math.isfinite(figures[0]):
+                sentences.append(
+                    f"Its {in_sentence(metric)} is {metric_text(metric, *figures)}{scale}."
+                )
+    return sentences
+
+
+WIDE_LOSS_RATIO = 9
+
+
+def _no_signal(result: Result) -> str:
+    if has_signal(result):
+        return ""
+    subject = "No model is" if result.kind == "comparison" else "The model is not"
+    return (
+        f"{subject} shown to predict {result.subject} better than {result.outcome.no_model}. "
+        "Try other inputs or another kind of model, or collect more rows."
+    )
+
+
+def _undefined_metric(result: Result) -> str:
+    names = [name for name in result.names("metric") if not result.is_known(name)]
+    if not names:
+        return ""
+    return (
+        f"No figure could be computed for {quoted(names)} from the held-out predictions. Use a "
+        "metric that takes every value that the model can predict."
+    )
+
+
+def _wide_interval(result: Result) -> str:
+    if not has_headline(result) or math.isfinite(result.outcome.largest_loss):
+        return ""
+    _, lower, upper = result.with_bounds("performance", metric=result.outcome.loss_metric)
+    if not upper > WIDE_LOSS_RATIO * lower > 1e-12 * result.baseline(result.outcome.loss_metric):
+        return ""
+    return (
+        "The error's interval is very wide, so its figure is only a rough guide. A few wild "
+        "predictions can cause that: look for outliers and rows at the edge of the data, and try "
+        "a simpler model. Otherwise, collect more data."
+    )
+
+
+def _error(result: Result) -> str:
+    text = (
+        f"Error on new data and its {result.confidence} interval were estimated by nested "
+        f"{cross_validation(result)} (after Bates et al., 2024)"
+    )
+    if result.kind == "comparison":
+        return (
+            f"{text}, with any choice of complexity repeated inside each fold. Differences from "
+            "the first model are paired; their intervals are not adjusted for multiple comparisons."
+        )
+    if result.has_choice:
+        text += (
+            ", with the choice of level repeated inside each fold; the interval spans both that "
+            "estimate and the chosen level's own score"
+        )
+        text += result.outcome.words.taming
+    return (
+        f"{text}. Bootstrap estimates (Efron and Tibshirani, 1997) are given beside it for "
+        "comparison."
+    )
+
+
+def bounds_of(ds: xr.Dataset, variable: str, prefix: str = "") -> dict[str, xr.DataArray]:
+    bounds = ds[f"{variable}_interval"]
+    return {prefix + bound: bounds.sel(bound=bound, drop=True) for bound in schema.BOUNDS}
+
+
+def _performance(result: Result) -> pd.DataFrame | None:
+    if not has_headline(result):
+        return None
+    ds = result.ds
+    columns = {"estimate": ds["performance"], **bounds_of(ds, "performance")}
+    columns["baseline"] = xr.DataArray(
+        [*map(result.baseline, result.names("metric"))], dims="metric"
+    )
+    return xr.Dataset(columns).to_dataframe()[list(columns)]
+
+
+def _verdict(result: Result) -> Iterator[str]:
+    if has_headline(result):
+        yield _headline(result)
+        yield _against_baseline(result)
+
+
+def _methods(result: Result) -> Iterator[Method]:
+    beside_it = (sources.EFRON_1997,) if has_headline(result) else ()
+    yield Method(_error(result), (sources.BATES_2024, *beside_it))
+
+
+def _record(result: Result) -> Iterator[tuple[str, Any]]:
+    def figures(metric: str) -> dict[str, float]:
+        values = result.with_bounds("performance", metric=metric)
+        return dict(zip(("estimate", "lower", "upper"), values, strict=True))
+
+    if has_headline(result):
+        yield "performance", {metric: figures(metric) for metric in result.names("metric")}
+
+
+TEXT = Text(
+    title=lambda result: f"Predicting {result.target}" if has_headline(result) else "",
+    verdict=_verdict,
+    doubts=(
+        Doubt("no_signal", Severity.USELESS, _no_signal),
+        Doubt("undefined_metric", Severity.ROUGH, _undefined_metric),
+        Doubt("wide_interval", Severity.ROUGH, _wide_interval),
+    ),
+    methods=_methods,
+    summary=_performance,
+    record=_record,
+)

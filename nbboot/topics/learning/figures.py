@@ -1,0 +1,72 @@
+"""The learning curve, and what twice the rows would bring."""
+
+import numpy as np
+import pandas as pd
+
+from nbboot.charts import marks, theme
+from nbboot.charts.figure import Figure
+from nbboot.charts.marks import TIP, also, layer
+from nbboot.results.numbers import figure, percent_with_range
+from nbboot.topics import axes
+from nbboot.topics.protocol import Chart, holding
+from nbboot.topics.reading import Result
+
+
+def _learning_table(result: Result) -> pd.DataFrame:
+    ds = result.ds
+    loss, se = ds["learning_curve"].values, np.nan_to_num(ds["learning_se"].values)
+    columns = {"loss": loss, "lower": np.maximum(loss - se, loss / 4), "upper": loss + se}
+    table = pd.DataFrame({"series": "Measured", "rows": ds["size"].values, **columns}).dropna()
+    if "gain" in result:
+        last = table.iloc[-1]
+        gain, least, most = result.with_bounds("gain")
+        left = last["loss"] * (1 - np.array([[0, 0, 0], [gain, most, least]]))
+        ahead = pd.DataFrame(left, columns=list(columns))
+        ahead = ahead.assign(series="Projected", rows=[last["rows"], 2 * result.training_rows])
+        table = pd.concat([table, ahead], ignore_index=True)
+    table[list(columns)] = result.outcome.as_error(table[list(columns)])
+    return table.rename(columns={"loss": "error"})
+
+
+def learning(result: Result) -> Figure:
+    table = _learning_table(result)
+    top = marks.ceiling(table[["error", "upper"]], 3 * table["error"].iloc[-1])
+    table["off"] = table["error"] > top
+    table["y"] = table["error"].clip(upper=top)
+    table[["lower", "upper"]] = table[["lower", "upper"]].clip(upper=top)
+    table["tip"] = [f"{row.rows:,.0f} rows: {figure(row.error)}" for row in table.itertuples()]
+    x = marks.number("rows", "Rows to learn from", marks.round_ends([0, table["rows"].max()], 0.02))
+    x["axis"]["grid"] = False
+    y = marks.number("y", axes.error_title(result), marks.error_ends(table["lower"], top))
+    colour = marks.legend({"Measured": theme.ACCENT, "Projected": theme.MUTED})
+    measured = {"series": "Measured"}
+    layers = [
+        layer(
+            {"type": "area", "opacity": 0.18},
+            x=x,
+            y=also(y, "lower"),
+            y2={"field": "upper"},
+            color=colour,
+        ),
+        layer(
+            {"type": "line", "strokeDash": [5, 3]}, {"series": "Projected"}, x=x, y=y, color=colour
+        ),
+        layer({"type": "line"}, measured, x=x, y=y, color=colour),
+        layer(marks.dot(), measured | {"off": False}, x=x, y=y, color=colour, tooltip=TIP),
+        marks.off_scale({}, x=x, y=y, color=colour, tooltip=TIP),
+    ]
+    alt = "Held-out error against the number of training rows."
+    if "gain" in result:
+        gain, least, most = result.with_bounds("gain")
+        alt += f" Twice the rows would cut the loss by {percent_with_range(gain, least, most)}."
+    return Figure(
+        table,
+        marks.chart(table, "Error against the amount of data", layers, 190),
+        alt=alt,
+        caption=f"Held-out error of {result.model_phrase}, with one standard error shaded, and the "
+        "range to expect at twice the rows. A flat curve means that more rows will not help."
+        + marks.off_scale_note(table),
+    )
+
+
+CHARTS = (Chart("learning", learning, holding("learning_curve")),)

@@ -1,0 +1,122 @@
+"""Charts for classifiers: are the probabilities honest, and do they hold still?"""
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from nbboot.charts import marks, theme
+from nbboot.charts.figure import Figure, Spec
+from nbboot.charts.marks import LEAST_ROWS, TIP, also, at, layer
+from nbboot.results.numbers import percent, percent_range
+from nbboot.topics.probabilities.page import flips
+from nbboot.topics.protocol import Chart, holding
+from nbboot.topics.reading import Result
+
+_BAND = {"type": "area", "opacity": 0.18}
+
+
+def _diagonal(x: Spec, y: Spec) -> Spec:
+    return marks.once(
+        marks.dashed(opacity=0.6), x=at(0, x), y=at(0, y), x2={"datum": 1}, y2={"datum": 1}
+    )
+
+
+def _curve(name: str, share: xr.DataArray, band: xr.DataArray | None = None) -> pd.DataFrame:
+    table = pd.DataFrame({"series": name, "x": share["probability"].values, "y": share.values})
+    if band is not None:
+        table["lower"], table["upper"] = band.transpose("bound", "probability").values
+    return table.dropna(subset="y").assign(held_out=band is not None)
+
+
+def calibration(result: Result) -> Figure:
+    share, band = result.ds["calibration"], result.ds["calibration_band"]
+    if "label" in share.dims:
+        names = marks.labels(result.facts["labels"])
+        commonest = np.sort(np.argsort(result.facts["class_counts"])[::-1][: len(theme.SERIES)])
+        curves = [_curve(names[k], share.isel(label=k), band.isel(label=k)) for k in commonest]
+        colours = dict(zip((names[k] for k in commonest), theme.SERIES, strict=False))
+        what = "each class" if len(commonest) == len(names) else "the commonest classes"
+    else:
+        curves, colours = [_curve("Held-out rows", share, band)], {"Held-out rows": theme.ACCENT}
+        if "calibration_apparent" in result:
+            curves.insert(0, _curve("Training rows", result.ds["calibration_apparent"]))
+            colours["Training rows"] = theme.MUTED
+        what = f"'{result.facts['labels'][-1]}'"
+    table = pd.concat(curves, ignore_index=True)
+    table["tip"] = "Predicted " + table["x"].map(percent) + ", observed " + table["y"].map(percent)
+    x, y = marks.share("x", "Predicted probability"), marks.share("y", "Observed share")
+    colour = marks.legend(colours)
+    layers = [
+        _diagonal(x, y),
+        layer(_BAND, x=x, y=also(y, "lower"), y2={"field": "upper"}, color=colour),
+        layer({"type": "line", "strokeWidth": 1}, {"held_out": False}, x=x, y=y, color=colour),
+        layer({"type": "line", "strokeWidth": 2.5}, {"held_out": True}, x=x, y=y, color=colour),
+        layer(marks.dot(80, opacity=0), x=x, y=y, color=colour, tooltip=TIP),
+    ]
+    held_out = table[table["held_out"]]
+    return Figure(
+        table,
+        marks.chart(table, "Are the probabilities honest?", layers, 250),
+        alt=f"Observed share against predicted probability for {what}. On held-out rows they "
+        f"differ by at most {percent((held_out['x'] - held_out['y']).abs().max())}.",
+        caption=f"Calibration for {what}. Honest probabilities follow the dashed line; where the "
+        "band leaves it, they are too high or too low.",
+    )
+
+
+def _instability_table(result: Result) -> pd.DataFrame:
+    """Rows in bins of their predicted probability; of several classes, that of the likeliest."""
+    level = result.ds[["fitted", "prediction"]].isel(complexity=result.focus)
+    if "label" in level.dims:
+        level = level.isel(label=level["fitted"].fillna(0).argmax("label"))
+    fitted, refits = (
+        level["fitted"].values,
+        level["prediction"].transpose("point", "replicate").values,
+    )
+    flip = result.ds["flip"].values
+    rows = []
+    for members in np.array_split(np.argsort(fitted), max(1, min(15, len(fitted) // LEAST_ROWS))):
+        centre = fitted[members].mean()
+        moves = np.nanquantile(refits[members] - fitted[members, None], [0.05, 0.95])
+        lower, upper = np.clip(centre + moves, 0, 1)
+        rows.append(
+            (round(centre, 2), round(lower, 2), round(upper, 2), flip[members].mean(), len(members))
+        )
+    return pd.DataFrame(rows, columns=["x", "lower", "upper", "flip", "rows"]).dropna()
+
+
+def instability(result: Result) -> Figure:
+    table = _instability_table(result)
+    table["tip"] = [
+        f"At {percent(row.x)}, refits give {percent_range(row.lower, row.upper)}; "
+        f"{percent(row.flip)} of decisions change"
+        for row in table.itertuples()
+    ]
+    many = "label" in result.ds.dims
+    x = marks.share("x", "Probability of the likeliest class" if many else "Predicted probability")
+    y = marks.share("lower", "Probability from a refit")
+    span = {"x": x, "y": y, "y2": {"field": "upper"}}
+    layers = [
+        _diagonal(x, y),
+        layer(_BAND | {"color": theme.VARIANCE}, **span),
+        layer({"type": "rule", "color": theme.VARIANCE, "strokeWidth": 3}, tooltip=TIP, **span),
+    ]
+    if not many:
+        layers.append(marks.once({"type": "rule"}, y=at(result.settings["threshold"], y)))
+    return Figure(
+        table,
+        marks.chart(table, "How far a prediction could move", layers, 230),
+        alt=f"The range of refitted probabilities against the model's own. {flips(result)}",
+        caption="Each bar holds 90% of the refits' predictions for a bin of similar cases."
+        + ("" if many else " Where it crosses the solid line, the decision can go either way."),
+    )
+
+
+CHARTS = (
+    Chart("calibration", calibration, holding("calibration")),
+    Chart(
+        "instability",
+        instability,
+        lambda result: "flip" in result and result.ds.sizes["point"] >= LEAST_ROWS,
+    ),
+)

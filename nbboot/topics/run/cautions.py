@@ -1,0 +1,168 @@
+"""Reasons for doubt that lie in the rows or in the fitting, whatever was asked of the model."""
+
+from nbboot.results.caution import Severity
+from nbboot.results.numbers import count, percent
+from nbboot.results.wording import listed, quoted
+from nbboot.topics.protocol import Doubt
+from nbboot.topics.reading import Result
+
+FEW_ROWS = 30
+ROWS_AN_INPUT = 5
+FEW_GROUPS = 10
+FEW_IN_CLASS = 10
+FEW_IN_SMALL_CLASS = 25
+SMALL_CLASS = 0.15
+# Rounded measurements repeat now and then by chance, and a few fits always stop early.
+CHANCE_DUPLICATES = 0.03
+TOLERATED_UNCONVERGED = 0.05
+_SMALL_NUMBERS = "no one two three four five six seven eight nine"
+
+
+def _leak(result: Result) -> str:
+    leaks = result.facts["leaks"]
+    identifiers = [name for name in result.facts["identifiers"] if name not in leaks]
+    sentences = []
+    if leaks:
+        sentences.append(
+            f"{result.subject} is all but given away by {quoted(leaks)}, so the error may be far "
+            "too low. Leave out any input that is not known when a prediction is needed."
+        )
+    if identifiers:
+        sentences.append(
+            f"The rows seem to be numbered or named by {quoted(identifiers)}. A model can learn "
+            "the table's order from a row identifier, which new data will not share. Leave it "
+            "out of the inputs, or pass it as time or groups if that is what it is."
+        )
+    if any(item["categories"] and item["name"] in identifiers for item in result.facts["inputs"]):
+        sentences.append("If it holds numbers or dates written as text, convert it.")
+    return " ".join(sentences)
+
+
+def _few_groups(result: Result) -> str:
+    groups = result.facts["training_groups"] or result.facts["group_count"]
+    if groups is None:
+        return ""
+    if groups >= FEW_GROUPS:
+        return _uneven_groups(groups, result.facts["effective_groups"] or groups)
+    number = _SMALL_NUMBERS.split()[groups]
+    left = " to learn from" if "is_test" in result.ds else ""
+    reach = "cannot tell" if groups <= 5 else "give only a rough idea of"
+    return (
+        f"There are only {groups} groups{left}, and {number} groups {reach} how a new group will "
+        f"do, however many rows each has. Collect at least {FEW_GROUPS} groups."
+    )
+
+
+def _uneven_groups(groups: int, effective: float) -> str:
+    if effective > FEW_GROUPS / 2:
+        return ""
+    return (
+        f"Most rows belong to a few of the {groups:,} groups, which therefore tell as much about a "
+        f"new group as about {count(round(effective), 'group')} of equal size would. Collect more "
+        "groups, or use a sample of the largest ones' rows."
+    )
+
+
+def _duplicate_rows(result: Result) -> str:
+    copies = result.facts["duplicate_rows"]
+    beyond_chance = copies - result.facts["chance_duplicates"]
+    if beyond_chance < max(2, CHANCE_DUPLICATES * result.facts["rows"]):
+        return ""
+    return (
+        f"{copies:,} of the {result.facts['rows']:,} rows repeat an earlier row. If they are "
+        "copies, the model is tested on rows it has seen and the error is too low. Drop the "
+        "copies, or keep them together with groups."
+    )
+
+
+def _few_rows(result: Result) -> str:
+    rows, inputs = result.training_rows, len(result.facts["inputs"])
+    if result.simulated:
+        return ""
+    if rows < FEW_ROWS:
+        return (
+            f"There are only {rows} rows to learn from; under {FEW_ROWS}, even the intervals are "
+            "rough. Keep the model simple, and collect more rows before relying on it."
+        )
+    if rows < ROWS_AN_INPUT * inputs:
+        return (
+            f"{rows:,} rows are few for {inputs:,} inputs, so the fit depends heavily on which "
+            "rows it got. Use fewer inputs or a penalised model, or collect more rows."
+        )
+    return ""
+
+
+def _rare_class(result: Result) -> str:
+    counts = result.facts["training_class_counts"] or result.facts["class_counts"] or []
+    left = " to learn from" if "is_test" in result.ds else ""
+    least = max(
+        FEW_IN_CLASS, min(FEW_IN_SMALL_CLASS, SMALL_CLASS * sum(counts) * 2 / max(2, len(counts)))
+    )
+    rare = [
+        f"'{label}' has only {count(rows, 'row')}{left}"
+        for label, rows in zip(result.facts["labels"] or [], counts, strict=True)
+        if rows < least
+    ]
+    if not rare:
+        return ""
+    return (
+        f"The class {listed(rare)}. Figures that rest on so few cases are rough, and a low error "
+        "rate can hide missing them all. Collect more of them, or merge classes."
+    )
+
+
+def _failed_fits(result: Result) -> str:
+    failed = result.facts["failed_fits"]
+    if not failed:
+        return ""
+    # The failure's own message can quote a cell, and cautions are mailed.
+    return (
+        f"{failed:,} of {result.facts['fits']:,} fits failed and were left out, which can make the "
+        "model look steadier than it is. The first failure is under first_error in the result's "
+        "facts; fix its cause, or drop the levels that fail."
+    )
+
+
+def _unconverged(result: Result) -> str:
+    stopped, fits = result.facts["unconverged_fits"], result.facts["fits"]
+    if stopped <= TOLERATED_UNCONVERGED * fits:
+        return ""
+    return (
+        f"{percent(stopped / fits)} of the fits stopped before they converged, so the model may "
+        "look worse than it is. Use a stronger penalty or allow more steps."
+    )
+
+
+def _not_probabilities(result: Result) -> str:
+    if result.facts["output"] not in ("score", "label"):
+        return ""
+    subject = "A model" if result.kind == "comparison" else "The model"
+    return (
+        f"{subject} gives {result.facts['output']}s, not probabilities, so its Brier score, log "
+        "loss and calibration do it no justice, nor does a split or a choice of level that rests "
+        "on them. Wrap it in CalibratedClassifierCV if you need them."
+    )
+
+
+def _rows_dropped(result: Result) -> str:
+    dropped = result.facts["rows_dropped"]
+    if not dropped:
+        return ""
+    return (
+        f"{count(dropped, 'row')} of {dropped + result.facts['rows']:,} had missing cells and "
+        f"{'was' if dropped == 1 else 'were'} dropped, so the result holds for complete rows only. "
+        "Fill the cells in, or leave out the columns with gaps."
+    )
+
+
+DOUBTS = (
+    Doubt("leak", Severity.MISLEADING, _leak),
+    Doubt("few_groups", Severity.ROUGH, _few_groups),
+    Doubt("duplicate_rows", Severity.ROUGH, _duplicate_rows),
+    Doubt("few_rows", Severity.ROUGH, _few_rows),
+    Doubt("rare_class", Severity.ROUGH, _rare_class),
+    Doubt("failed_fits", Severity.ROUGH, _failed_fits),
+    Doubt("unconverged", Severity.IMPROVABLE, _unconverged),
+    Doubt("not_probabilities", Severity.NOTE, _not_probabilities),
+    Doubt("rows_dropped", Severity.NOTE, _rows_dropped),
+)

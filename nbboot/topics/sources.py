@@ -1,0 +1,26 @@
+"""The works that a methods paragraph can cite."""
+
+BATES_2024 = (
+    "Bates, S., Hastie, T. and Tibshirani, R. (2024). Cross-validation: what does it estimate "
+    "and how well does it do it? Journal of the American Statistical Association 119, "
+    "1434-1445."
+)
+BOOTH_1994 = (
+    "Booth, J. G., Butler, R. W. and Hall, P. (1994). Bootstrap methods for finite populations."
+    " Journal of the American Statistical Association 89, 1282-1289."
+)
+EFRON_1993 = (
+    "Efron, B. and Tibshirani, R. J. (1993). An Introduction to the Bootstrap. Chapman & Hall."
+)
+EFRON_1997 = (
+    "Efron, B. and Tibshirani, R. (1997). Improvements on cross-validation: the .632+ bootstrap"
+    " method. Journal of the American Statistical Association 92, 548-560."
+)
+GEMAN_1992 = (
+    "Geman, S., Bienenstock, E. and Doursat, R. (1992). Neural networks and the bias/variance "
+    "dilemma. Neural Computation 4, 1-58."
+)
+POLITIS_1994 = (
+    "Politis, D. N. and Romano, J. P. (1994). The stationary bootstrap. Journal of the American"
+    " Statistical Association 89, 1303-1313."
+)

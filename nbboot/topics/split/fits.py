@@ -1,0 +1,200 @@
+"""The refits along one input, with no row of the data unless it is asked for."""
+
+import math
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from nbboot.charts import marks, theme
+from nbboot.charts.figure import Figure, Spec
+from nbboot.charts.marks import LEAST_ROWS, layer
+from nbboot.topics import axes
+from nbboot.topics.reading import Result
+
+MOST_CURVES = 20
+MOST_ROWS = 1_000
+# One neighbour has as much variance as noise, and two have half: such fits trace single rows.
+_TRACING = 0.4
+_SMOOTH = ("Constant", "Linear", "Polynomial", "Ridge", "Spline", "Logistic")
+
+
+def _common_categories(result: Result, place: int) -> np.ndarray:
+    codes, counts = np.unique(result.ds["x"].isel(input=place).values, return_counts=True)
+    return np.asarray(codes[(counts >= LEAST_ROWS) & (codes >= 0)])
+
+
+def drawable_inputs(result: Result) -> list[int]:
+    """Places of the inputs with a curve: numbers first, then those that move the truth most."""
+    if "curve_x" not in result:
+        return []
+    truth = result.ds["curve_truth"].transpose("input", "step", ...).values
+    ranked = []
+    for place, grid in enumerate(result.ds["curve_x"].transpose("input", "step").values):
+        used = np.isfinite(grid)
+        named = result.facts["inputs"][place]["categories"] is not None
+        if used.sum() > 1 and (not named or len(_common_categories(result, place))):
+            # The middle of the data decides, as one far row stretches the grid.
+            low, high = np.quantile(result.ds["x"].values[:, place], [0.05, 0.95])
+            middle = (grid >= low) & (grid <= high)
+            swing = np.ptp(truth[place, middle if middle.any() else used], axis=0).max()
+            ranked.append((named or used.sum() == 2, -swing, place))
+    return [place for *_, place in sorted(ranked)]
+
+
+def _view(result: Result, place: int) -> xr.Dataset:
+    """The curves at the level in focus; of several classes, for the one that varies most."""
+    names = ["curve_x", "curves", "curve_fitted", "curve_truth"]
+    view = result.ds[names].isel(input=place, complexity=result.focus, curve=slice(MOST_CURVES))
+    view = view.isel(step=np.isfinite(view["curve_x"].values))
+    if "label" in view.dims:
+        spread = view["curve_truth"].std("step").values
+        view = view.assign(label_place=int(np.argmax(spread))).isel(label=int(np.argmax(spread)))
+    return view
+
+
+def _round_grid(grid: np.ndarray, x: np.ndarray) -> np.ndarray:
+    """Round steps that stop short of the outermost rows, whose values the grid's ends are."""
+    inner = np.sort(x)[[2, -3]] if len(x) >= 2 * LEAST_ROWS else grid[[0, -1]]
+    low, high = np.clip(inner, grid[0], grid[-1])
+    low, high = (low, high) if high > low else grid[[0, -1]]
+    coarse = marks.round_step((high - low) / 20)
+    first, last = math.ceil(low / coarse), math.floor(high / coarse)
+    return np.linspace(first * coarse, last * coarse, 2 * (last - first) + 1)
+
+
+def _traces_rows(result: Result) -> bool:
+    if result.simulated or result.family in _SMOOTH:
+        return False
+    variance = result.ds["variance"].isel(complexity=result.focus)
+    return float((variance >= _TRACING * result.ds["noise"]).mean()) > 0.5
+
+
+def _blurred(steps: np.ndarray, lines: np.ndarray, x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Averages over stretches that each hold several rows and several steps."""
+    stretches = max(1, min(len(x), len(steps)) // LEAST_ROWS)
+    edges = np.quantile(x, np.linspace(0, 1, stretches + 1)[1:-1])
+    stretch = np.searchsorted(edges, steps)
+    member = stretch[:, None] == np.unique(stretch)
+    member = member[:, member.sum(axis=0) >= min(3, member.sum(axis=0).max())]
+    weights = member / member.sum(axis=0)
+    return steps @ weights, lines @ weights
+
+
+def _lines(result: Result, place: int, show_rows: bool) -> tuple[np.ndarray, np.ndarray]:
+    """Positions along the input, and (line, position) values: the truth, the fit, the refits."""
+    view = _view(result, place)
+    grid, x = view["curve_x"].values, result.ds["x"].isel(input=place).values
+    refits = view["curves"].transpose("curve", "step").values
+    lines = np.vstack([view["curve_truth"].values, view["curve_fitted"].values, refits])
+    if result.facts["inputs"][place]["categories"] is not None:
+        kept = show_rows | np.isin(grid, _common_categories(result, place))
+        return grid[kept], lines[:, kept]
+    if show_rows:
+        return grid, lines
+    steps = _round_grid(grid, x)
+    lines = np.array([np.interp(steps, grid, line) for line in lines])
+    return _blurred(steps, lines, x) if _traces_rows(result) else (steps, lines)
+
+
+def _rows(result: Result, place: int) -> pd.DataFrame:
+    ds = result.ds
+    if "point_row" not in ds or "y" not in ds:
+        return pd.DataFrame({"x": [], "y": []})
+    y = ds["y"].sel(row=ds["point_row"].values).values
+    if "label" in ds.dims:
+        y = y == int(_view(result, place)["label_place"])
+    rows = pd.DataFrame({"x": ds["x"].isel(input=place).values, "y": y.astype(float)})
+    return rows.sample(MOST_ROWS, random_state=0) if len(rows) > MOST_ROWS else rows
+
+
+def _target_axis(result: Result, place: int, lines: np.ndarray, rows: pd.DataFrame) -> Spec:
+    output = int(_view(result, place)["label_place"]) if "label" in result.ds.dims else -1
+    title = marks.label(result.outcome.prediction_title(result.target, output), 35)
+    if np.isfinite(limits := result.outcome.prediction_limits).all():
+        return marks.number("y", title, limits)
+    # Wild refits leave the picture rather than flatten it.
+    truth = lines[0]
+    reach = max(np.ptp(truth) / 2, 2 * math.sqrt(float(result.ds["noise"].mean())))
+    near = np.clip(lines, truth.min() - reach, truth.max() + reach)
+    ends = marks.round_ends(np.concatenate([near.ravel(), rows["y"]]), 0.02)
+    return marks.number("y", title, ends)
+
+
+def _table(steps: np.ndarray, lines: np.ndarray, truth: str, ends: list[float]) -> pd.DataFrame:
+    low, high = ends
+    pixel = marks.round_step((high - low) / 500)
+    values = np.round(np.clip(lines, low, high) / pixel) * pixel
+    # A line stops where it leaves the picture; Vega's clipping would triple the time to draw it.
+    inside = np.pad((lines >= low) & (lines <= high), [(0, 0), (1, 1)])
+    values[~(inside[:, :-2] | inside[:, 1:-1] | inside[:, 2:])] = np.nan
+    return pd.DataFrame(
+        {
+            "series": np.repeat([truth, "Fit", *["Refits"] * (len(lines) - 2)], len(steps)),
+            "line": np.repeat(np.arange(len(lines)), len(steps)),
+            "x": np.tile(steps, len(lines)),
+            "y": values.ravel(),
+        }
+    )
+
+
+def fits(result: Result) -> Figure:
+    show_rows, place = result.show_rows, drawable_inputs(result)[0]
+    about = result.facts["inputs"][place]
+    steps, lines = _lines(result, place, show_rows)
+    rows = _rows(result, place) if show_rows else pd.DataFrame({"x": [], "y": []})
+    y = _target_axis(result, place, lines, rows)
+    truth = "Truth" if result.simulated else "Pilot"
+    table = _table(steps, lines, truth, y["scale"]["domain"])
+    colours = {"Fit": theme.ACCENT, "Refits": theme.VARIANCE, truth: theme.TRUTH}
+    if len(rows):
+        table = pd.concat([table, rows.assign(series="Rows")], ignore_index=True)
+        colours["Rows"] = theme.MUTED
+    if about["categories"] is None:
+        x = axes.along_input(result, place, marks.round_ends(table["x"]))
+        table["x"] *= axes.input_unit(result, place)
+        stroke: Spec = {"type": "line"}
+    else:
+        names = marks.labels(about["categories"])
+        table["x"] = [names[int(code)] for code in table["x"]]
+        x = marks.category("x", marks.label(about["name"]), list(dict.fromkeys(table["x"])), True)
+        stroke = {"type": "point", "shape": "stroke", "size": 900, "opacity": 1}
+    shared = {"x": x, "y": y, "color": marks.legend(colours)}
+    each = {"field": "line", "type": "nominal"}
+    layers = [
+        layer(marks.dot(16, fillOpacity=0.6), {"series": "Rows"}, **shared),
+        layer(
+            stroke | {"strokeWidth": 1, "strokeOpacity": 0.3},
+            {"series": "Refits"},
+            detail=each,
+            **shared,
+        ),
+        layer(stroke | {"strokeWidth": 2.5}, {"series": "Fit"}, **shared),
+        layer(stroke | {"strokeWidth": 2.5, "strokeDash": [6, 3]}, {"series": truth}, **shared),
+    ]
+    return Figure(
+        table,
+        marks.chart(table, "How much the fit wobbles", layers, 240),
+        alt=f"{len(lines) - 2} refits of {result.model_phrase} along {about['name']}, around the "
+        f"fit to all rows and the {truth.lower()}.",
+        caption=_caption(result, show_rows),
+    )
+
+
+def _caption(result: Result, show_rows: bool) -> str:
+    truth = (
+        "the truth"
+        if result.simulated
+        else "the pilot, a flexible fit that stands in for the truth,"
+    )
+    text = (
+        f"Each thin line is {result.model_phrase}, fitted to another sample. Their spread is "
+        f"variance; their distance from {truth} is bias."
+    )
+    if result.ds.sizes["input"] > 1:
+        text += " The other inputs are held at typical values."
+    if not show_rows and _traces_rows(result):
+        text += " The lines are averaged over short stretches, so that they show no single row."
+    if show_rows and result.ds.sizes["point"] > MOST_ROWS:
+        text += f" The dots are a random {MOST_ROWS:,} of the rows."
+    return text

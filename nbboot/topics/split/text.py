@@ -1,0 +1,137 @@
+"""Bias, variance and noise, in plain sentences."""
+
+import math
+from collections.abc import Iterator
+
+import pandas as pd
+
+from nbboot.results import schema
+from nbboot.results.caution import Severity
+from nbboot.results.numbers import count, percent, percent_with_range, rough
+from nbboot.results.wording import PARTS, POPULATIONS, in_sentence
+from nbboot.topics import sources
+from nbboot.topics.error.reading import has_headline, is_exact
+from nbboot.topics.protocol import Doubt, Method, Text
+from nbboot.topics.reading import Result
+
+_MEANINGS = {
+    "bias2": "Bias is pattern that the model misses, so a different model could do better.",
+    "variance": "Variance is how much the fit depends on which rows it happened to get.",
+    "noise": "Noise is scatter that these inputs do not explain.",
+}
+
+
+def _cube_error(result: Result) -> str:
+    loss = result.parts[result.focus].sum()
+    error = f"{rough(result.outcome.as_error(loss))} ({in_sentence(result.outcome.error_metric)})"
+    if result.has_choice:
+        return (
+            f"Of the levels here, {result.model_phrase} has the lowest expected error for "
+            f"{result.subject}: about {error}."
+        )
+    return f"The expected error of {result.family} for {result.subject} is about {error}."
+
+
+def shares(result: Result) -> dict[str, float]:
+    """Each part's share of the loss at the level in focus; empty when there is no loss."""
+    if "share" in result:
+        return dict(zip(schema.PARTS, result.ds["share"].values.tolist(), strict=True))
+    parts = result.parts[result.focus]
+    if not 0 < parts.sum() < math.inf:
+        return {}
+    return dict(zip(schema.PARTS, (parts / parts.sum()).tolist(), strict=True))
+
+
+def share_text(result: Result, part: str) -> str:
+    if "share_interval" not in result:
+        return percent(shares(result)[part])
+    return percent_with_range(*result.with_bounds("share", part=part))
+
+
+def division(result: Result) -> str:
+    share = shares(result)
+    if not share or is_exact(result):
+        return ""
+    if result.facts["fixed_inputs"]:
+        question = f"With the inputs held {'fixed' if result.simulated else 'as observed'}"
+    else:
+        question = "With inputs drawn afresh for each sample"
+    if not result.simulated and "point_row" not in result.ds:
+        question += ", at the points asked for"
+    if result.facts["separable"] is False:
+        return (
+            f"{question}, variance makes {share_text(result, 'variance')} of the "
+            f"{result.outcome.loss_name}. The rest is bias and noise, which cannot be separated "
+            "with these data."
+        )
+    first, second, third = order = sorted(share, key=lambda part: -share[part])
+    texts = {part: f"{PARTS[part]} {share_text(result, part)}" for part in order}
+    return (
+        f"{question}, the {result.outcome.loss_name} divides into {texts[first]}, "
+        f"{texts[second]} and {texts[third]}. {_MEANINGS[first]}"
+    )
+
+
+def _extrapolation(result: Result) -> str:
+    if "extrapolated" not in result or not result.ds["extrapolated"].any():
+        return ""
+    outside = result.ds["extrapolated"]
+    return (
+        f"Of the {count(outside.size, 'point')} asked for, {int(outside.sum()):,} fell outside the "
+        "inputs' range or had an unseen category. Predictions there are extrapolation, however "
+        "narrow their band. Collect rows there, or leave those points out."
+    )
+
+
+def _refused_population(result: Result) -> str:
+    refused = result.facts["refused_population"]
+    if not refused:
+        return ""
+    return (
+        f"The model cannot be fitted to targets drawn by population='{refused}', which stray past "
+        f"the bounds of {result.subject}. The split comes from resampled rows instead, which can "
+        "overstate variance. Pass population='nonparametric' to accept that."
+    )
+
+
+def _decomposition(result: Result) -> str:
+    made_of = POPULATIONS[result.settings["population"]]
+    text = (
+        f"The {result.outcome.loss_name} was divided into bias, variance and noise "
+        f"(Geman et al., 1992) by refitting to {result.ds.sizes['replicate']:,} "
+    )
+    if result.simulated:
+        return f"{text}{made_of}."
+    pilot = result.facts["pilot"]["name"]
+    return (
+        f"{text}bootstrap samples (Efron and Tibshirani, 1993) made of {made_of}. Bias was "
+        f"measured from a pilot fit ({pilot}), so structure that the pilot misses counts as noise."
+    )
+
+
+def _parts(result: Result) -> pd.DataFrame:
+    table = pd.DataFrame(result.parts, result.ds.indexes["complexity"], schema.PARTS)
+    return table.assign(expected_loss=result.parts.sum(axis=1))
+
+
+def _verdict(result: Result) -> Iterator[str]:
+    if not has_headline(result):
+        yield _cube_error(result)
+    yield division(result)
+
+
+def _methods(result: Result) -> Iterator[Method]:
+    resampled = () if result.simulated else (sources.EFRON_1993,)
+    yield Method(_decomposition(result), (sources.GEMAN_1992, *resampled))
+
+
+TEXT = Text(
+    title=lambda result: f"Bias and variance in predicting {result.target}",
+    verdict=_verdict,
+    doubts=(
+        Doubt("extrapolation", Severity.ROUGH, _extrapolation),
+        Doubt("refused_population", Severity.NOTE, _refused_population),
+    ),
+    methods=_methods,
+    summary=_parts,
+)

@@ -1,0 +1,173 @@
+"""A bootstrap: its distribution, its intervals, and how they settle as the replicates grow."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import cache, lru_cache
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from nbboot.charts import marks, theme
+from nbboot.charts.controls import Choice, Tab, View, picker
+from nbboot.charts.figure import Spec
+from nbboot.charts.marks import also
+from nbboot.charts.panel import Panel, drawn, line_key, rows
+from nbboot.results.bootstrap_intervals import distribution_of
+from nbboot.results.numbers import confidence_text, count, figure
+from nbboot.results.wording import capital
+from nbboot.stats.bootstrap.intervals import UNDEFINED
+from nbboot.topics.reading import Result
+from nbboot.topics.statistic.figures import bin_edges, bin_shares, histogram, value_axis
+from nbboot.topics.statistic.text import INTERVAL_NAMES, quantity
+
+CONFIDENCES = (0.5, 0.6, 0.68, 0.75, 0.8, 0.85, 0.9, 0.95, 0.975, 0.98, 0.99, 0.995)
+_ROUND_COUNTS = [m * 10**power for power in range(7) for m in (10, 15, 20, 30, 50, 70)]
+_HEIGHT = 170
+
+
+class _Component:
+    """One value of the statistic, from the first so many draws."""
+
+    def __init__(self, part: xr.Dataset, counts: list[int]) -> None:
+        self.name = marks.label(capital(quantity(part)), 44)
+        self.estimate, self.counts = float(part["estimate"]), counts
+        worked = np.isfinite(part["deviation"].values).cumsum()
+        self.first = {n: distribution_of(part, n) for n in counts if worked[n - 1] > 1}
+        self.whole = self.first.get(counts[-1]) or distribution_of(part)
+        self.edges = bin_edges(self.whole)
+        self.interval = lru_cache(1024)(self._interval)
+
+    def _interval(self, kind: str, confidence: float, replicates: int) -> tuple[float, float]:
+        found = self.first.get(replicates)
+        return UNDEFINED if found is None else found.interval(kind, confidence)
+
+    def text(self, value: float) -> str:
+        """Finer than a verdict rounds, so that the methods can be told apart."""
+        return figure(value, min(self.whole.se / 5, 2 * (self.edges[1] - self.edges[0])), digits=6)
+
+    def axis(self, field: str, *bounds: float) -> Spec:
+        return value_axis(field, self.name, self.edges, self.estimate, *bounds)
+
+
+class _Draws:
+    def __init__(self, result: Result) -> None:
+        self.ds = ds = result.ds
+        self.settings = result.settings
+        total = ds.sizes["replicate"]
+        # An exact result lists its samples in order, so the first few are no sample of them.
+        counts = [n for n in _ROUND_COUNTS if n < total and "weight" not in ds] + [total]
+        self.component = cache(lambda place: _Component(self._part(place), counts))
+        self.kinds = [str(kind) for kind in ds["interval_type"].values]
+        names = ds["statistic"].values if "statistic" in ds.dims else [""]
+        self.statistic = picker("Statistic", names)
+        methods = [(capital(INTERVAL_NAMES[kind]), kind) for kind in self.kinds]
+        self.method = Choice("Method", methods, self.kinds[0])
+        own = self.settings["confidence"]
+        levels = [(confidence_text(level), level) for level in sorted({*CONFIDENCES, own})]
+        self.confidence = Choice("Confidence", levels, own, slider=True)
+        self.replicates = Choice("Replicates", [(f"{n:,}", n) for n in counts], total, slider=True)
+        self._recommend()
+        self.statistic.observe(self._recommend, "value")
+
+    def _part(self, place: int) -> xr.Dataset:
+        return self.ds.isel(statistic=place) if "statistic" in self.ds.dims else self.ds
+
+    def _recommended(self, place: int) -> str:
+        return str(self.ds["recommended"].values.flat[place])
+
+    def _recommend(self, _: Any = None) -> None:
+        self.method.value = self._recommended(self.statistic.value)
+
+    def tab(self) -> Tab:
+        controls = (self.statistic, self.method, self.confidence, self.replicates)
+        draws = [self._distribution, self._methods]
+        draws += [self._settling, self._precision] if len(self.replicates.options) > 1 else []
+        return Tab("Distribution", [View(draw, controls) for draw in draws], [controls])
+
+    def _distribution(self, place: int, kind: str, confidence: float, replicates: int) -> Panel:
+        part = self.component(place)
+        lower, upper = part.interval(kind, confidence, replicates)
+        found = part.first.get(replicates)
+        shares = bin_shares(found, part.edges) if found else np.zeros(len(part.edges) - 1)
+        name = f"{confidence_text(confidence)} {INTERVAL_NAMES[kind]} interval"
+        estimate, low, high = map(part.text, (part.estimate, lower, upper))
+        note = f"The estimate (dashed) is {estimate}. The {name} is {low} to {high}."
+        if np.isnan(lower):
+            note = f"The {name} is undefined for these draws. Try another method."
+        elif self.settings["population"] == "known":
+            share = confidence_text(confidence)
+            note = f"The population's value is {estimate}; {share} of samples give {low} to {high}."
+        bars = histogram(part.name, part.edges, shares, (part.estimate, lower, upper), note)
+        return replace(
+            Panel.of(bars), title=f"The distribution of {count(replicates, 'draw')}", height=_HEIGHT
+        )
+
+    def _methods(self, place: int, kind: str, confidence: float, replicates: int) -> Panel:
+        part = self.component(place)
+        bounds = np.array([part.interval(each, confidence, replicates) for each in self.kinds])
+        names = [capital(INTERVAL_NAMES[each]) for each in self.kinds]
+        x, y = part.axis("x", *bounds.ravel()), marks.category("method", None, names)
+        lower, upper = np.clip(bounds, *x["scale"]["domain"]).T
+        texts = [" to ".join(map(part.text, pair)) for pair in bounds]
+        colours = np.where(np.array(self.kinds) == kind, theme.ACCENT, theme.MUTED)
+        spans = rows(method=names, x=lower, end=upper, colour=colours)
+        texts = np.where(np.isnan(lower), "undefined", texts).tolist()
+        labels = rows(
+            method=names, x=np.nan_to_num((lower + upper) / 2, nan=part.estimate), t=texts
+        )
+        bar = {"type": "rule", "strokeWidth": 5, "strokeCap": "round"}
+        colour = {"field": "colour", "type": "nominal", "scale": None}
+        layers = [
+            drawn("spans", bar, spans, x=x, x2={"field": "end"}, y=y, color=colour),
+            drawn("estimates", marks.dot(40), rows(method=names, x=part.estimate), x=x, y=y),
+            drawn("labels", {"type": "text", "dy": -12}, labels, x=x, y=y, text={"field": "t"}),
+        ]
+        note = f"nbboot recommends the {INTERVAL_NAMES[self._recommended(place)]} interval here."
+        return Panel(f"Each method at {confidence_text(confidence)}", note, layers, _HEIGHT + 26)
+
+    def _counts_axis(self, part: _Component) -> Spec:
+        x = marks.number("x", "Replicates (log scale)", (part.counts[0], part.counts[-1]), "log")
+        ticks = [n for n in part.counts if str(n).rstrip("0") in ("1", "3")]
+        return x | {"axis": x["axis"] | {"format": ",", "values": ticks, "grid": False}}
+
+    def _settling(self, place: int, kind: str, confidence: float, replicates: int) -> Panel:
+        part = self.component(place)
+        bounds = np.array([part.interval(kind, confidence, n) for n in part.counts])
+        x, y = self._counts_axis(part), part.axis("y", *bounds[-1])
+        lower, upper = np.clip(bounds, *y["scale"]["domain"]).T
+        band = rows(x=part.counts, y=lower, upper=upper)
+        line = {"type": "line", "color": theme.ACCENT}
+        area = {"type": "area", "color": theme.ACCENT, "opacity": 0.18}
+        layers = [
+            drawn("band", area, band, x=x, y=y, y2={"field": "upper"}),
+            drawn("lower", line, band, x=x, y=y),
+            drawn("upper", line, band, x=x, y=also(y, "upper")),
+            drawn("cursor", marks.dashed(), rows(x=replicates), x=x),
+        ]
+        note = "Once the edges run flat, more replicates change nothing. Only more rows narrow it."
+        return Panel("How the interval settles", note, layers, _HEIGHT - 30)
+
+    def _precision(self, place: int, kind: str, confidence: float, replicates: int) -> Panel:
+        part = self.component(place)
+        counts, found = list(part.first), list(part.first.values())
+        values = np.array([[each.se for each in found], [each.bias for each in found]])
+        colours = {"Standard error": theme.VARIANCE, "Bias": theme.BIAS}
+        x = self._counts_axis(part)
+        y = marks.number("y", part.name, marks.round_ends([0, *values.ravel()], 0.05))
+        data = rows(x=counts * 2, y=values.ravel(), series=np.repeat([*colours], len(counts)))
+        layers = [
+            drawn("errors", {"type": "line"}, data, x=x, y=y, color=line_key(colours)),
+            drawn("cursor", marks.dashed(), rows(x=replicates), x=x),
+        ]
+        note = "Too few of these draws worked."
+        if here := part.first.get(replicates):
+            se, bias = figure(here.se), figure(here.bias, digits=2)
+            note = (
+                f"From {count(replicates, 'draw')}, the standard error is {se} and the bias {bias}."
+            )
+        return Panel("How the standard error and the bias settle", note, layers, _HEIGHT - 56)
+
+
+def tabs(result: Result) -> Iterator[Tab]:
+    yield _Draws(result).tab()

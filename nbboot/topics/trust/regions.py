@@ -1,0 +1,77 @@
+"""Where along the inputs the model does worst."""
+
+from statistics import NormalDist
+
+import numpy as np
+import pandas as pd
+
+from nbboot.results.numbers import rough, with_interval
+from nbboot.results.wording import in_sentence
+from nbboot.topics.reading import Result
+
+
+def bins(result: Result, place: int) -> pd.DataFrame:
+    """One input's used bins: edges, rows, and the error in the reader's units with its interval."""
+    local = result.ds[["local_error", "local_rows", "local_bounds", "local_interval"]].isel(
+        input=place
+    )
+    start, end = local["local_bounds"].transpose("bound", "bin").values
+    lower, upper = result.outcome.as_error(local["local_interval"].transpose("bound", "bin").values)
+    table = pd.DataFrame({"start": start, "end": end, "rows": local["local_rows"].values})
+    table = table.assign(
+        error=result.outcome.as_error(local["local_error"].values), lower=lower, upper=upper
+    )
+    table = table[(table["rows"] > 0) & np.isfinite(table["error"])].reset_index(drop=True)
+    about = result.facts["inputs"][place]
+    return table.assign(where=[_where(about, row.start, row.end) for row in table.itertuples()])
+
+
+def _where(about: dict[str, object], start: float, end: float) -> str:
+    categories = about["categories"]
+    if isinstance(categories, list):
+        return str(categories[int(start)])
+    if about["date"]:
+        ends = [str(np.datetime64(int(np.floor(day)), "D")) for day in (start, end)]
+    else:
+        ends = [f"{edge:.12g}" for edge in (start, end)]
+    return " to ".join(dict.fromkeys(ends))
+
+
+def overall(result: Result, table: pd.DataFrame) -> float:
+    """The error over all of an input's bins."""
+    loss = np.average(result.outcome.as_loss(table["error"]), weights=table["rows"])
+    return float(result.outcome.as_error(loss))
+
+
+def ranked_inputs(result: Result) -> list[int]:
+    """Places of the inputs that have bins; first, the one whose worst bin is most surely bad."""
+    if "local_error" not in result:
+        return []
+    worst = result.ds["local_interval"].sel(bound="lower").fillna(-1).max("bin").values
+    used = ((result.ds["local_rows"] > 0) & np.isfinite(result.ds["local_error"])).sum("bin").values
+    return sorted(np.flatnonzero(used).tolist(), key=lambda place: (used[place] < 2, -worst[place]))
+
+
+def worst_region(result: Result) -> str:
+    places = ranked_inputs(result)
+    table = bins(result, places[0]).sort_values("lower", na_position="first")
+    if len(table) < 2:
+        return "There are too few rows to tell one range of an input from another."
+    worst, elsewhere = table.iloc[-1], overall(result, table.iloc[:-1])
+    if not _lower_of_the_worst(result, worst["error"], worst["lower"]) > elsewhere:
+        return "No range of an input stands out as clearly worse than the rest."
+    name = result.facts["inputs"][places[0]]["name"]
+    error = with_interval(*worst[["error", "lower", "upper"]])
+    return (
+        f"The model does worst where '{name}' is {worst['where']}: the "
+        f"{in_sentence(result.outcome.error_metric)} there is {error}, against "
+        f"{rough(elsewhere)} elsewhere."
+    )
+
+
+def _lower_of_the_worst(result: Result, error: float, lower: float) -> float:
+    """A bin's lower bound, stretched on the log scale because it was picked from many."""
+    tail = (1 - result.settings["confidence"]) / 2
+    bins_seen = int((result.ds["local_rows"] > 0).sum())
+    stretch = NormalDist().inv_cdf(tail / bins_seen) / NormalDist().inv_cdf(tail)
+    return float(error * (lower / error) ** stretch) if error > 0 else 0.0
