@@ -21,6 +21,16 @@ def sorted_values(column: pd.Series) -> tuple[Any, ...]:
     return tuple(sorted(values.tolist(), key=None if holds_numbers(values) else str))
 
 
+def check_one_target(columns: int) -> None:
+    if columns > 1:
+        raise InputError(
+            f"y holds {columns} target columns, and nbboot predicts one. Run one at a time. If "
+            "they are the 0/1 columns of one class, give a single column of labels instead."
+        )
+    if not columns:
+        raise InputError("y has no column. Give one value a row.")
+
+
 def check_finite(what: str, values: np.ndarray, rows: np.ndarray) -> None:
     bad = np.flatnonzero(~(np.abs(values) <= LARGEST))
     if not len(bad):

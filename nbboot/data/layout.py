@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Hashable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -10,14 +10,21 @@ import pandas as pd
 
 from nbboot.checks.arguments import find_column
 from nbboot.checks.columns import holds_numbers, sorted_values
+from nbboot.data.other_tables import as_pandas
+from nbboot.data.rounding import blurred_value
 from nbboot.errors import InputError
 
 UNSEEN = -1.0
 DAY = pd.Timedelta(days=1)
 
 
+class CellError(InputError, TypeError):
+    """A cell holds a list or the like, for which scikit-learn expects a TypeError."""
+
+
 def as_frame(table: Any, argument: str = "X") -> pd.DataFrame:
     """`table` as a DataFrame indexed by position; a vector is one column."""
+    table = as_pandas(table, argument)
     if isinstance(table, pd.Series):
         table = table.to_frame("x" if table.name is None else table.name)
     if isinstance(table, pd.DataFrame):
@@ -61,23 +68,34 @@ class Input:
     is_blank: bool = False
     # It is 1 where another input was empty, and 0 elsewhere.
     marks_gaps: bool = False
+    # A value that it holds up to rounding error, and that error's reach. It is coded exactly.
+    blurred: tuple[float, float] | None = None
 
     @classmethod
     def learn(cls, column: pd.Series) -> "Input":
         if column.dtype.kind == "c":
-            raise InputError(f"Input {column.name!r} holds complex numbers. Give real ones.")
+            raise InputError(
+                f"Complex data not supported: input {column.name!r} holds complex numbers. "
+                "Give real ones."
+            )
         if column.isna().all():
             return cls(column.name, np.dtype(float), is_blank=True)
-        if column.dtype.kind in "mM" or holds_numbers(column):
+        if column.dtype.kind in "mMiu":
             return cls(column.name, column.dtype)
+        if holds_numbers(column):
+            plain = cls(column.name, column.dtype)
+            single = column.dtype.kind == "f" and column.dtype.itemsize == 4
+            precision = np.float32 if single else np.float64
+            return replace(plain, blurred=blurred_value(plain.encode(column), precision))
         if pd.api.types.infer_dtype(column, skipna=True) in ("date", "datetime", "period"):
             return cls(column.name, np.dtype("datetime64[ms]"))
         try:
             return cls(column.name, column.dtype, sorted_values(column))
         except TypeError as error:
-            raise InputError(
-                f"Input {column.name!r} holds values such as {column.dropna().iloc[0]!r}. "
-                "Give one number or label a cell."
+            odd = next((cell for cell in column if not isinstance(cell, Hashable)), column.iloc[0])
+            raise CellError(
+                f"Input {column.name!r} holds values such as {odd!r}. Give one number or label a "
+                "cell: each cell of the argument must be a string, a number or a date."
             ) from error
 
     @property
@@ -99,9 +117,13 @@ class Input:
                 column = column / DAY
             if column.dtype == object:
                 column = column.mask(column.isna(), np.nan)
-            return np.asarray(column.to_numpy(dtype=float, na_value=np.nan))
+            values = np.asarray(column.to_numpy(dtype=float, na_value=np.nan))
         except (TypeError, ValueError) as error:
             raise InputError(f"Input {self.name!r} must hold numbers ({error}).") from error
+        if self.blurred is None:
+            return values
+        centre, reach = self.blurred
+        return np.where(np.abs(values - centre) <= reach, centre, values)
 
     def decode(self, values: np.ndarray) -> Any:
         if self.categories is not None:
@@ -153,6 +175,7 @@ class Layout:
 
     def encode(self, table: Any, argument: str = "X") -> np.ndarray:
         """(rows, inputs) floats. Frames are matched by column name, arrays by position."""
+        table = as_pandas(table, argument)
         frame = as_frame(table, argument)
         if self.from_frame and isinstance(table, pd.DataFrame):
             frame = frame[[find_column(argument, item.name, frame.columns) for item in self.inputs]]

@@ -8,8 +8,9 @@ import pandas as pd
 
 from nbboot.checks import limits
 from nbboot.checks.arguments import find_column, one_of
-from nbboot.checks.columns import check_finite, holds_numbers
+from nbboot.checks.columns import check_finite, check_one_target, holds_numbers
 from nbboot.data.layout import Layout, as_frame
+from nbboot.data.other_tables import as_pandas
 from nbboot.data.sample import Sample
 from nbboot.errors import InputError
 from nbboot.outcomes.choose import TASKS, code_target
@@ -32,9 +33,13 @@ def prepare(
     """Check and code the data. An empty input is NaN, or with `missing="drop"` drops its row."""
     one_of("missing", missing, MISSING)
     one_of("task", task, TASKS)
+    X = as_pandas(X)
     frame = as_frame(X)
     if y is None:
         raise InputError("y=None is not valid. Give the targets, or the name of their column.")
+    if _names_columns(y, frame):
+        check_one_target(len(y))
+        (y,) = y
     given = {"y": y, "groups": groups, "time": time}
     side = {name: _column(name, value, frame) for name, value in given.items() if value is not None}
     frame = _inputs(frame, inputs, {side[n].name: n for n in side if is_name(given[n])})
@@ -74,10 +79,23 @@ def is_name(value: Any) -> bool:
     return isinstance(value, str | int | np.integer)
 
 
+def _names_columns(value: Any, frame: pd.DataFrame) -> bool:
+    """Whether it is a list of column names, and so cannot be one value a row."""
+    if not isinstance(value, list | tuple | set | pd.Index | np.ndarray):
+        return False
+    is_short = getattr(value, "ndim", 1) == 1 and 0 < len(value) < len(frame)
+    if not is_short or not all(map(is_name, value)) or len(set(value)) < len(value):
+        return False
+    return any(name in frame.columns for name in value)
+
+
 def _column(argument: str, value: Any, frame: pd.DataFrame) -> pd.Series:
     if is_name(value):
         return frame[find_column(argument, value, frame.columns)]
+    value = as_pandas(value, argument)
     table = as_frame(value, argument)
+    if argument == "y":
+        check_one_target(table.shape[1])
     if table.shape[1] != 1:
         raise InputError(f"{argument} has {table.shape[1]} columns. Give one value a row.")
     if len(table) != len(frame):
@@ -92,6 +110,7 @@ def _inputs(frame: pd.DataFrame, inputs: Any, taken: dict[Hashable, str]) -> pd.
     """The columns named by `inputs`, or all that no other argument has `taken`."""
     if inputs is None:
         return frame.drop(columns=list(taken))
+    inputs = as_pandas(inputs, "inputs")
     if isinstance(inputs, set | frozenset):
         inputs = sorted(inputs, key=str)
     wanted = list(inputs) if pd.api.types.is_list_like(inputs) else [inputs]

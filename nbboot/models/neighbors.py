@@ -44,9 +44,11 @@ class Neighbors(Family):
         return NeighborsFitter(sample, levels)
 
     def estimator(self, level: Any, task: str = "auto") -> Any:
-        from nbboot.models.twins import neighbors_twin
+        from nbboot.models.estimators import FamilyClassifier, FamilyRegressor
+        from nbboot.models.transformers import for_task
 
-        return neighbors_twin(whole("level", level), task)
+        k = whole("level", level)
+        return for_task(task, FamilyRegressor(Neighbors(), k), FamilyClassifier(Neighbors(), k))
 
 
 def tie_order(rows: int) -> np.ndarray:

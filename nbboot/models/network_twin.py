@@ -63,7 +63,7 @@ class NetworkClassifier(ClassifierMixin, _Perceptron):  # type: ignore[misc]
     def fit(self, X: np.ndarray, y: Any) -> Self:
         self.classes_, codes = np.unique(np.ravel(y), return_inverse=True)
         if len(self.classes_) == 1:
-            raise ValueError(f"y holds only the class {self.classes_[0]}. Give at least two.")
+            raise ValueError(f"y holds only one class, {self.classes_[0]}. Give at least two.")
         self._train(MLPClassifier, X, codes, tuple(self.classes_))
         return self
 

@@ -1,23 +1,31 @@
-"""The steps that the scikit-learn twins share."""
+"""The steps and wrappers that the scikit-learn twins share."""
 
+import inspect
 from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from sklearn.base import BaseEstimator, TransformerMixin, clone
-from sklearn.pipeline import Pipeline, make_pipeline
+from sklearn.base import BaseEstimator, TransformerMixin, clone, is_classifier
 from sklearn.preprocessing import StandardScaler
+from sklearn.utils import ClassifierTags, get_tags
 from sklearn.utils.metaestimators import available_if
+from sklearn.utils.validation import check_is_fitted
 
 from nbboot.checks.arguments import one_of
 from nbboot.checks.columns import holds_numbers
 from nbboot.data.gaps import Filling
-from nbboot.data.layout import Layout, as_frame
+from nbboot.data.other_tables import as_pandas
+from nbboot.models.estimators import TakesTables, labels_of, numbers_of, target_column
 from nbboot.outcomes.choose import TASKS
 
+# The parts of scikit-learn that choose folds by asking an unfitted estimator what it is.
+SPLITTERS = ("sklearn.model_selection.", "sklearn.feature_selection.")
+# With this many rows of each value, every one of up to ten folds can get its share of a quantity.
+ROWS_TO_STRATIFY = 10
 
-class Encoder(TransformerMixin, BaseEstimator):  # type: ignore[misc]
+
+class Encoder(TransformerMixin, TakesTables):  # type: ignore[misc]
     """Numbers as they are, dates as days, and a 0/1 column for each level of a category.
 
     Gaps are filled from the training rows, and marked, as in a family's own fits.
@@ -27,14 +35,15 @@ class Encoder(TransformerMixin, BaseEstimator):  # type: ignore[misc]
     filling_: Filling | None = None
 
     def fit(self, X: Any, y: Any = None) -> Self:
-        self.layout_ = Layout.learn(as_frame(X), isinstance(X, pd.DataFrame))
-        x = self.layout_.encode(X)
+        self.layout_ = self._learn_layout(X)
+        x = self._encode(self.layout_, X)
         self.filling_ = Filling.learn(self.layout_, x)
         self.values_ = self.filling_.values(x)[0]
         return self
 
     def transform(self, X: Any) -> np.ndarray:
-        x = self.layout_.encode(X)
+        check_is_fitted(self)
+        x = self._encode(self.layout_, X)
         if self.filling_ is None:
             return self.layout_.one_hot(x)
         return self.filling_.layout.one_hot(self.filling_.apply(x, self.values_))
@@ -52,6 +61,80 @@ class Standardiser(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         return np.asarray(self.scaler_.transform(X - self.origin_) * self.varies_)
 
 
+class Encodes(BaseEstimator):  # type: ignore[misc]
+    """An estimator that passes raw inputs through its own `encoder_`."""
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags
+
+    @property
+    def n_features_in_(self) -> int:
+        return len(self.encoder_.layout_.inputs)
+
+    @property
+    def feature_names_in_(self) -> np.ndarray:
+        return np.asarray(self.encoder_.feature_names_in_)
+
+    def _wide(self, X: Any) -> np.ndarray:
+        check_is_fitted(self)
+        return np.asarray(self.encoder_.transform(X))
+
+
+class Standardised(Encodes):
+    """`final` on encoded and standardised inputs. `model[-1]` is its fitted copy, `final_`.
+
+    Unlike a `Pipeline`, it leaves its parameter unfitted, and can say that it takes gaps.
+    """
+
+    def __init__(self, final: Any) -> None:
+        self.final = final
+
+    def __getitem__(self, step: int) -> Any:
+        check_is_fitted(self)
+        return (self.encoder_, self.standardiser_, self.final_)[step]
+
+    def fit(self, X: Any, y: Any) -> Self:
+        self.encoder_ = Encoder().fit(X)
+        target = labels_of(X, y) if is_classifier(self) else numbers_of(X, y)
+        wide = self.encoder_.transform(X)
+        self.standardiser_ = Standardiser().fit(wide)
+        self.final_ = clone(self.final).fit(self.standardiser_.transform(wide), target)
+        return self
+
+    @property
+    def classes_(self) -> np.ndarray:
+        return np.asarray(self.final_.classes_)
+
+    def _scaled(self, X: Any) -> np.ndarray:
+        wide = self._wide(X)
+        return self.standardiser_.transform(wide)
+
+    def predict(self, X: Any) -> np.ndarray:
+        scaled = self._scaled(X)
+        return np.asarray(self.final_.predict(scaled))
+
+    @available_if(lambda self: hasattr(self.final, "predict_proba"))  # type: ignore[untyped-decorator]
+    def predict_proba(self, X: Any) -> np.ndarray:
+        scaled = self._scaled(X)
+        return np.asarray(self.final_.predict_proba(scaled))
+
+    @available_if(lambda self: hasattr(self.final, "decision_function"))  # type: ignore[untyped-decorator]
+    def decision_function(self, X: Any) -> np.ndarray:
+        scaled = self._scaled(X)
+        return np.asarray(self.final_.decision_function(scaled))
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        scaled = self._scaled(X)
+        return float(self.final_.score(scaled, as_pandas(y), sample_weight))
+
+    def __sklearn_tags__(self) -> Any:
+        own, final = super().__sklearn_tags__(), get_tags(self.final)
+        own.target_tags.required = True
+        return replace(final, input_tags=own.input_tags, target_tags=own.target_tags)
+
+
 class ByTarget(BaseEstimator):  # type: ignore[misc]
     """The classifier if the target is text, boolean, categorical or two-valued; else the other."""
 
@@ -60,32 +143,77 @@ class ByTarget(BaseEstimator):  # type: ignore[misc]
         self.classifier = classifier
 
     def fit(self, X: Any, y: Any) -> Self:
-        target = as_frame(y, "y").iloc[:, 0]
-        classes = not holds_numbers(target) or target.nunique() == 2
-        self.estimator_ = clone(self.classifier if classes else self.regressor).fit(X, np.ravel(y))
+        if _holds_classes(target_column(y)):
+            self.estimator_ = clone(self.classifier).fit(X, labels_of(X, y))
+        else:
+            self.estimator_ = clone(self.regressor).fit(X, numbers_of(X, y))
         return self
+
+    def __getitem__(self, step: int) -> Any:
+        return self._fitted()[step]
+
+    def _fitted(self) -> Any:
+        check_is_fitted(self)
+        return self.estimator_
 
     @property
     def classes_(self) -> np.ndarray:
         return np.asarray(self.estimator_.classes_)
 
+    @property
+    def n_features_in_(self) -> int:
+        return int(self.estimator_.n_features_in_)
+
+    @property
+    def feature_names_in_(self) -> np.ndarray:
+        return np.asarray(self.estimator_.feature_names_in_)
+
     def predict(self, X: Any) -> np.ndarray:
-        return np.asarray(self.estimator_.predict(X))
+        return np.asarray(self._fitted().predict(X))
 
     def _may_classify(self) -> bool:
         return hasattr(getattr(self, "estimator_", self.classifier), "predict_proba")
 
     @available_if(_may_classify)  # type: ignore[untyped-decorator]
     def predict_proba(self, X: Any) -> np.ndarray:
-        return np.asarray(self.estimator_.predict_proba(X))
+        return np.asarray(self._fitted().predict_proba(X))
 
     def score(self, X: Any, y: Any) -> float:
-        return float(self.estimator_.score(X, y))
+        return float(self._fitted().score(X, y))
 
     def __sklearn_tags__(self) -> Any:
         if hasattr(self, "estimator_"):
-            return self.estimator_.__sklearn_tags__()
-        return replace(super().__sklearn_tags__(), estimator_type="regressor or classifier")
+            return get_tags(self.estimator_)
+        tags = replace(get_tags(self.regressor), regressor_tags=None)
+        if _wants_strata(_target_being_split()):
+            return replace(tags, estimator_type="classifier", classifier_tags=ClassifierTags())
+        return replace(tags, estimator_type="regressor or classifier")
+
+
+def _holds_classes(target: pd.Series) -> bool:
+    return not holds_numbers(target) or target.nunique() == 2
+
+
+def _wants_strata(y: Any) -> bool:
+    if y is None:
+        return False
+    target = target_column(y)
+    return _holds_classes(target) or bool(target.value_counts().min() >= ROWS_TO_STRATIFY)
+
+
+def _target_being_split() -> Any:
+    """The `y` of the `cross_val_score` or search that is asking for the tags, if one is.
+
+    These stratify their folds only for a classifier, and ask before they show the target. No fixed
+    answer serves: plain folds score rows sorted by class wrongly, and stratified ones raise on a
+    quantity in whole numbers.
+    """
+    frame = inspect.currentframe()
+    while frame is not None:
+        if frame.f_globals.get("__name__", "").startswith(SPLITTERS) and "y" in frame.f_locals:
+            return frame.f_locals["y"]
+        frame = frame.f_back
+    return None
 
 
 def for_task(task: str, regressor: Any, classifier: Any) -> Any:
@@ -94,5 +222,8 @@ def for_task(task: str, regressor: Any, classifier: Any) -> Any:
     return regressor if task == "regression" else classifier
 
 
-def on_standardised(final: Any) -> Pipeline:
-    return make_pipeline(Encoder(), Standardiser(), final)
+def on_standardised(final: Any) -> Any:
+    """`final` behind the coding and scaling of raw inputs."""
+    if isinstance(final, ByTarget):
+        return ByTarget(Standardised(final.regressor), Standardised(final.classifier))
+    return Standardised(final)

@@ -4,16 +4,22 @@ from typing import Any, Self
 
 import numpy as np
 from scipy.interpolate import CubicSpline
+from scipy.linalg import helmert
+from scipy.special import softmax
 from sklearn import dummy, linear_model, neighbors
-from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 
+from nbboot.errors import InputError
+from nbboot.models import logits
+from nbboot.models.estimators import numbers_of
 from nbboot.models.linear.least_squares import DEPENDENT
+from nbboot.models.linear.newton import Problem, penalty_path
 from nbboot.models.neighbors import tie_order
 from nbboot.models.terms import Terms
-from nbboot.models.transformers import Encoder, for_task, on_standardised
+from nbboot.models.transformers import Encoder, Encodes, for_task, on_standardised
 
 
-class _LeastSquares(RegressorMixin, BaseEstimator):  # type: ignore[misc]
+class _LeastSquares(RegressorMixin, Encodes):  # type: ignore[misc]
     """Least squares on a design's columns, less those that earlier ones explain."""
 
     def fit(self, X: Any, y: Any) -> Self:
@@ -22,14 +28,14 @@ class _LeastSquares(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         self._learn(wide)
         design = self._design(wide)
         self.kept_ = _independent_columns(design)
-        target = np.asarray(y, dtype=float).ravel()
+        target = numbers_of(X, y)
         self.intercept_ = target.mean()
         q, r = np.linalg.qr(design[:, self.kept_])
         self.coef_ = np.linalg.solve(r, q.T @ (target - self.intercept_))
         return self
 
     def predict(self, X: Any) -> np.ndarray:
-        design = self._design(self.encoder_.transform(X))
+        design = self._design(self._wide(X))
         return np.asarray(design[:, self.kept_] @ self.coef_ + self.intercept_)
 
 
@@ -86,8 +92,47 @@ class SplineRegressor(_LeastSquares):
         return np.hstack(parts)
 
 
+class LogisticClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
+    """Minimises the summed log loss plus `alpha / 2` times the squared slopes.
+
+    `coef_` and `intercept_` are as in scikit-learn's `LogisticRegression`, whose own penalty
+    changes its name between versions.
+    """
+
+    def __init__(self, alpha: float = 1.0) -> None:
+        self.alpha = alpha
+
+    def fit(self, X: np.ndarray, y: np.ndarray) -> Self:
+        self.classes_, codes = np.unique(y, return_inverse=True)
+        classes, (rows, width) = len(self.classes_), X.shape
+        if classes == 1:
+            raise InputError(f"y holds only one class, {self.classes_[0]}. Give at least two.")
+        # The penalty keeps the slopes in the span of the rows, which may be the smaller space.
+        span = np.linalg.qr(X.T)[0] if width > rows else np.eye(width)
+        columns = np.vstack([np.ones(rows), (X @ span).T])[None]
+        problem = Problem(columns, logits.indicators(codes[None], classes), np.ones((1, rows)))
+        found = next(penalty_path(problem, np.array([self.alpha])))[0][0]
+        found = found if classes == 2 else helmert(classes).T @ found
+        self.intercept_, self.coef_ = found[:, 0], found[:, 1:] @ span.T
+        return self
+
+    def decision_function(self, X: np.ndarray) -> np.ndarray:
+        scores = X @ self.coef_.T + self.intercept_
+        return np.asarray(scores[:, 0] if len(self.classes_) == 2 else scores)
+
+    def predict_proba(self, X: np.ndarray) -> np.ndarray:
+        scores = self.decision_function(X)
+        return np.asarray(softmax(scores if scores.ndim > 1 else np.outer(scores, [0, 1]), axis=1))
+
+    def predict(self, X: np.ndarray) -> np.ndarray:
+        return np.asarray(self.classes_[self.predict_proba(X).argmax(axis=1)])
+
+
 class _AnyNeighbors:
-    """Shuffles the rows, so that their order breaks no tie, and takes all if k is more."""
+    """Shuffles the rows, so that their order breaks no tie, and takes all if k is more.
+
+    Estimators that were pickled by version 0.1.0 name its two subclasses.
+    """
 
     n_neighbors: int
     n_samples_fit_: int
@@ -123,12 +168,4 @@ def ridge_twin(alpha: float) -> Any:
 
 
 def logistic_twin(alpha: float) -> Any:
-    return on_standardised(
-        linear_model.LogisticRegression(C=1 / alpha, solver="newton-cg", tol=1e-10, max_iter=500)
-    )
-
-
-def neighbors_twin(k: int, task: str) -> Any:
-    # The tree measures differences; brute force expands the square, and loses digits.
-    both = (kind(k, algorithm="ball_tree") for kind in (NeighborsRegressor, NeighborsClassifier))
-    return on_standardised(for_task(task, *both))
+    return on_standardised(LogisticClassifier(alpha))

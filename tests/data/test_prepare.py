@@ -67,3 +67,22 @@ def test_inputs_picks_columns(table, inputs):
 def test_bad_inputs_are_refused(table, inputs, message):
     with pytest.raises(InputError, match=message):
         prepare(table, "y", inputs=inputs)
+
+
+@pytest.mark.parametrize(
+    "targets",
+    [
+        lambda table: ["y", "b"],
+        lambda table: ("y", "b"),
+        lambda table: table.columns[1:3],
+        lambda table: table[["y", "b"]],
+        lambda table: table[["y", "b"]].to_numpy(),
+    ],
+)
+def test_several_targets_are_refused(table, targets):
+    with pytest.raises(InputError, match=r"2 target columns.*Run one at a time"):
+        prepare(table, targets(table))
+
+
+def test_a_list_of_one_name_is_that_target(table):
+    assert prepare(table, ["y"]).fingerprint() == prepare(table, "y").fingerprint()

@@ -53,7 +53,7 @@ def make_sample(family, classes, case, rng):
     rows, scale = case["rows"], case["scale"]
     numeric = min(case["numeric"], 3 if isinstance(family, nbboot.Polynomial) else 99)
     x = rng.normal(size=(rows, numeric))
-    # Equally near rows count in an order that depends on the rows, and filled gaps are ties.
+    # The order in which equally near rows count depends on the table, and filled gaps are ties.
     ties, gaps = (case[k] * (not isinstance(family, nbboot.Neighbors)) for k in ("ties", "gaps"))
     table = pd.DataFrame(scale * (np.round(x) if ties else x)).add_prefix("x")
     if case["constant"]:

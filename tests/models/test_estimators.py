@@ -1,0 +1,94 @@
+"""A family's estimator is a proper scikit-learn estimator."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.special import softmax
+from sklearn.datasets import load_iris
+from sklearn.model_selection import GridSearchCV, KFold, StratifiedKFold, cross_val_score
+from sklearn.neighbors import KNeighborsRegressor
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.utils.estimator_checks import check_estimator
+
+import nbboot
+from nbboot.data.prepare import prepare
+from nbboot.models.blocks import all_rows
+
+EITHER = [(nbboot.Constant(), 0), (nbboot.Neighbors(), 3), (nbboot.Network(), 2)]
+ESTIMATORS = [
+    nbboot.Polynomial().estimator(2),
+    nbboot.Spline().estimator(2),
+    nbboot.Ridge().estimator(1),
+    nbboot.Logistic().estimator(1),
+    nbboot.Constant(5).estimator(),
+    *(family.estimator(level) for family, level in EITHER),
+    *(f.estimator(k, task) for f, k in EITHER[1:] for task in ("regression", "classification")),
+]
+FLOWERS, SPECIES = load_iris(return_X_y=True)
+NAMES = np.array(["setosa", "versicolor", "virginica"])[SPECIES]
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("estimator", ESTIMATORS, ids=repr)
+def test_scikit_learns_checks_pass(estimator):
+    exceptions = {"check_fit1d": "a vector is one input, as everywhere in nbboot"}
+    if getattr(estimator, "constant", None):
+        exceptions["check_regressor_multioutput"] = "one constant serves one target"
+    results = check_estimator(estimator, expected_failed_checks=exceptions, on_fail=None)
+    assert len(results) > 30
+    assert [found["check_name"] for found in results if found["status"] == "failed"] == []
+
+
+@pytest.mark.parametrize("y", [NAMES, SPECIES == 2, pd.Series(SPECIES, dtype="category"), SPECIES])
+@pytest.mark.parametrize(("family", "level"), EITHER, ids=repr)
+def test_rows_sorted_by_class_get_stratified_folds(family, level, y):
+    model = family.estimator(level)
+    expected = cross_val_score(model, FLOWERS, y, cv=StratifiedKFold(3))
+    np.testing.assert_array_equal(cross_val_score(model, FLOWERS, y, cv=3), expected)
+
+
+def test_a_search_over_a_pipeline_gets_stratified_folds_too():
+    model = make_pipeline(StandardScaler(), nbboot.Neighbors().estimator(5))
+    search = GridSearchCV(model, {"standardscaler__with_mean": [True]}, cv=3)
+    assert search.fit(FLOWERS, NAMES).best_score_ > 0.9
+
+
+def test_a_quantity_in_whole_numbers_gets_plain_folds():
+    x = np.random.default_rng(0).permutation(60)
+    model = nbboot.Neighbors().estimator(3)
+    found = cross_val_score(model, x, 2 * x)
+    np.testing.assert_array_equal(found, cross_val_score(model, x, 2 * x, cv=KFold(5)))
+    assert found.min() > 0.9
+
+
+@pytest.mark.parametrize("alpha", [0.1, 30])
+def test_the_logistic_estimator_minimises_its_stated_objective(alpha):
+    model = nbboot.Logistic().estimator(alpha).fit(FLOWERS, NAMES)[-1]
+    z = StandardScaler().fit_transform(FLOWERS)
+    errors = softmax(z @ model.coef_.T + model.intercept_, axis=1) - np.eye(3)[SPECIES]
+    np.testing.assert_allclose(errors.sum(axis=0), 0, atol=1e-6)
+    np.testing.assert_allclose(errors.T @ z, -alpha * model.coef_, atol=1e-6)
+
+
+def test_the_neighbours_estimator_agrees_with_scikit_learn_and_breaks_ties_as_its_family():
+    rng = np.random.default_rng(0)
+    x, y, at = rng.normal(size=(50, 2)) * [1, 30], rng.normal(size=50), rng.normal(size=(9, 2))
+    model = nbboot.Neighbors().estimator(4)
+    expected = make_pipeline(StandardScaler(), KNeighborsRegressor(4)).fit(x, y).predict(at)
+    np.testing.assert_allclose(model.fit(x, y).predict(at), expected)
+    tied = np.where(x[:, 0] > 0.5, np.nan, x[:, 0].round())
+    sample = prepare(tied, y, missing="keep")
+    batched = nbboot.Neighbors(4).bind(sample).refit(all_rows(), sample.x).prediction
+    np.testing.assert_allclose(model.fit(tied, y).predict(tied), batched.ravel())
+
+
+def test_the_perceptron_of_a_network_can_be_reached():
+    model = nbboot.Network().estimator(2).fit(FLOWERS, NAMES)
+    assert model[-1].mlp_.coefs_[0].shape == (4, 2)
+
+
+@pytest.mark.parametrize("estimator", ESTIMATORS[:4] + ESTIMATORS[5:8], ids=repr)
+def test_several_targets_are_refused(estimator):
+    with pytest.raises(nbboot.InputError, match="Run one at a time"):
+        estimator.fit(FLOWERS, np.eye(3)[SPECIES])
