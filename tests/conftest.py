@@ -1,13 +1,10 @@
-import json
 import os
 import shutil
-from pathlib import Path
 
-import pandas as pd
 import pytest
 from hypothesis import settings
 
-REFERENCE = Path(__file__).resolve().parents[2] / "shared" / "reference"
+from tests.reference import References, load_table
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
 settings.load_profile("seeded")
@@ -23,20 +20,13 @@ def pytest_runtest_makereport(item, call):
 
 
 @pytest.fixture(scope="session")
-def reference_folder():
-    if not REFERENCE.is_dir():
-        pytest.skip("../shared/reference is absent")
-    return REFERENCE
+def references():
+    return References()
 
 
 @pytest.fixture(scope="session")
-def references(reference_folder):
-    return json.loads((reference_folder / "references.json").read_text())["references"]
-
-
-@pytest.fixture(scope="session")
-def reference_table(reference_folder):
-    return lambda name: pd.read_csv(reference_folder / f"{Path(name).stem}.csv")
+def reference_table():
+    return load_table
 
 
 @pytest.fixture(scope="module")

@@ -97,7 +97,9 @@ def test_632plus_of_three_classes_matches_ipred(references, reference_table):
     entry = references["penguins.err632_lda"]
     table = reference_table("penguins")[[*entry["problem"]["x"], "species"]]
     model = LinearDiscriminantAnalysis()
-    ds = nbboot.validate(model, table, "species", replicates=150, folds=3, repeats=1, rng=0)
+    ds = nbboot.validate(
+        model, table, "species", missing="drop", replicates=150, folds=3, repeats=1, rng=0
+    )
     assert facts_of(ds)["rows_dropped"] == 2
     found = ds.estimates.sel(scheme="632plus", metric="error_rate")
     within_monte_carlo(

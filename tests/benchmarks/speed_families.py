@@ -11,7 +11,6 @@ import warnings
 from functools import partial
 
 import numpy as np
-import pandas as pd
 from mlxtend.evaluate import bias_variance_decomp
 from sklearn.datasets import load_diabetes
 from sklearn.exceptions import ConvergenceWarning
@@ -22,7 +21,7 @@ from sklearn.preprocessing import PolynomialFeatures, StandardScaler
 from threadpoolctl import threadpool_limits
 
 import nbboot
-from tests.conftest import REFERENCE
+from tests.reference import load_table
 
 HIDDEN = [2, 4, 8, 16]
 
@@ -126,11 +125,8 @@ def main():
         ridge(share)
         x, y = load_diabetes(return_X_y=True, scaled=False)
         networks("networks, diabetes", x[:200], y[:200], 4, share)
-        if (REFERENCE / "mcycle.csv").exists():
-            x, y = pd.read_csv(REFERENCE / "mcycle.csv")[["times", "accel"]].to_numpy().T
-            networks("networks, mcycle", x[:, None], y, 15, share)
-        else:
-            print(f"networks, mcycle: not run, since {REFERENCE / 'mcycle.csv'} is absent")
+        x, y = load_table("mcycle")[["times", "accel"]].to_numpy().T
+        networks("networks, mcycle", x[:, None], y, 15, share)
 
 
 if __name__ == "__main__":

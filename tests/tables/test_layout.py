@@ -198,11 +198,12 @@ def test_a_huge_file_is_refused_unread(tmp_path):
 
 
 @pytest.mark.parametrize("name", ["cars", "penguins"])
-def test_public_tables_in_three_forms(reference_folder, reference_table, tmp_path, name):
+def test_public_tables_in_three_forms(reference_table, tmp_path, name):
     clean = reference_table(name)
     clean.to_csv(tmp_path / "a.csv", sep=";", decimal=",", na_rep="NA", encoding="utf-16")
+    clean.to_csv(tmp_path / "plain.csv", index=False)
     clean.to_excel(tmp_path / "a.xlsx", startrow=2, startcol=1, index=False)
-    for path in (reference_folder / f"{name}.csv", tmp_path / "a.csv", tmp_path / "a.xlsx"):
+    for path in (tmp_path / "plain.csv", tmp_path / "a.csv", tmp_path / "a.xlsx"):
         pd.testing.assert_frame_equal(nbboot.read_table(path), clean)
 
 
