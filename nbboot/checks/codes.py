@@ -37,7 +37,7 @@ def likely_codes(values: np.ndarray) -> list[float]:
         rest = np.delete(distinct, list(suspects)), np.delete(counts, list(suspects))
         far = {place for place in suspects if _is_far(distinct[place], counts[place], *rest)}
         if far == suspects:
-            return distinct[sorted(far)].tolist()
+            return [float(distinct[place]) for place in sorted(far)]
         suspects = far
     return []
 
@@ -62,7 +62,7 @@ def _is_odd_negative(distinct: np.ndarray, counts: np.ndarray) -> bool:
 def _is_far(code: float, count: int, rest: np.ndarray, counts: np.ndarray) -> bool:
     """`rest` holds the other distinct values in rising order, and `counts` how often each is."""
     if abs(code) >= FILL_VALUE:
-        return bool(abs(code) / FILL_TIMES > np.abs(rest).max() > 0)
+        return bool(len(rest) > MEASURED_VALUES and abs(code) / FILL_TIMES > np.abs(rest).max())
     if code <= -99 and rest[0] >= 0 and (len(rest) > 1 or code < -99):
         return True  # the sign alone sets it apart, however large the rest are
     if len(rest) < 2 or (code > 0 and _are_prices(rest)):

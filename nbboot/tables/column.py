@@ -40,15 +40,17 @@ class Column:
         place = "on line" if self.unit == "line" else "in row"
         return f"{quoted(self.values[self.codes[row]])} {place} {self.lines[row]}"
 
+    def first_of_all(self, chosen: np.ndarray) -> str:
+        """As `first`, with a count of the rest: 'abc' on line 7 (and 2 more)."""
+        others = int(self.counts[chosen].sum()) - 1
+        return self.first(chosen) + (f" (and {others:,} more)" if others else "")
+
     def refuse_strays(self, stray: np.ndarray, kind: str) -> None:
-        if not stray.any():
-            return
-        others = int(self.counts[stray].sum()) - 1
-        more = f" (and {others:,} more)" if others else ""
-        raise InputError(
-            f"Column {self.name!r} holds {kind}, but has {self.first(stray)}{more}. "
-            "Correct or empty that cell, or leave the column out."
-        )
+        if stray.any():
+            raise InputError(
+                f"Column {self.name!r} holds {kind}, but has {self.first_of_all(stray)}. "
+                "Correct or empty that cell, or leave the column out."
+            )
 
     def spread(self, values: np.ndarray | pd.Index) -> pd.Series:
         """A value for each row, from one for each distinct cell."""

@@ -10,16 +10,18 @@ from nbboot.tables.column import Column
 from nbboot.tables.dates import Dates
 from nbboot.tables.grid import Grid, as_text
 from nbboot.tables.labels import read_labels
+from nbboot.tables.names import names_things
 from nbboot.tables.numbers import Numbers
 
 
 @dataclass(frozen=True)
 class Choices:
-    """What the user settled. `used` and `time` hold names as the table spells them."""
+    """What the user settled. `used`, `text` and `time` hold names as the table spells them."""
 
     decimal: str | None
     date_order: str | None
     used: set[str]
+    text: set[str]
     time: str | None
 
 
@@ -54,6 +56,8 @@ class Converter:
         return pd.DataFrame(converted)
 
     def _classify(self, column: Column) -> Numbers | Dates | None:
+        if column.name in self.choices.text:
+            return None
         numbers = Numbers.find(column)
         if not numbers.prevail:
             return Dates.find(column)
@@ -63,6 +67,8 @@ class Converter:
                 bool(p) != gap for p, gap in zip(dates.parts, column.missing, strict=True)
             ):
                 return dates
+        elif names_things(column.name) and numbers.may_be_codes:
+            return None
         return numbers
 
     def _read(self, column: Column, notes: list[str]) -> pd.Series:
@@ -71,18 +77,22 @@ class Converter:
             return found.read(self._mark(found, notes), notes)
         if isinstance(found, Dates):
             return found.read(self.choices.date_order, self.order, notes)
+        if column.name in self.choices.text:
+            return read_labels(column, self.gaps, notes)
+        numbers = Numbers.find(column)
         if column.name == self.choices.time:
-            words = Numbers.find(column).words
             raise InputError(
-                f"time={column.name!r} has {column.first(words)}, which has no sure place in "
-                "time. Give numbers, or dates such as 2024-03-31."
+                f"time={column.name!r} has {column.first(numbers.words)}, which has no sure place "
+                "in time. Give numbers, or dates such as 2024-03-31."
             )
-        if 2 * column.counts[Numbers.find(column).forms != ""].sum() >= len(column.codes):
+        if numbers.prevail:
+            notes.append(f"{column.name!r} names things, and was read as labels, each as written.")
+        elif 2 * column.counts[numbers.forms != ""].sum() >= len(column.codes):
             notes.append(f"{column.name!r} mixes numbers and words, and was read as labels.")
         return read_labels(column, self.gaps, notes)
 
     def _mark(self, numbers: Numbers, notes: list[str]) -> str:
-        numbers.column.refuse_strays(numbers.words, "numbers")
+        numbers.refuse_words()
         doubtful = [str(numbers.bare[place]) for place in (numbers.forms == "either").nonzero()[0]]
         usual = _only(self.marks)
         # Where commas part the cells, 1.234 is what the plainest of files holds.

@@ -42,7 +42,8 @@ _CLOCK = (
     r"(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d(?:[.,]\d+)?))?"
     r"(?: ?(?P<half>[ap])\.? ?m\.?)?"
 )
-_TIME = rf"(?:(?:T|,? +){_CLOCK} ?(?P<zone>Z|UTC|GMT|[-+]\d\d(?::?\d\d)?)?)?"
+_ANY_CLOCK = _CLOCK.replace("):(", ")[:.](").replace("(?::", "(?:[:.]")  # after a date, 18.30 too
+_TIME = rf"(?:(?:T|,? +){_ANY_CLOCK} ?(?P<zone>Z|UTC|GMT|[-+]\d\d(?::?\d\d)?)?)?"
 PATTERNS = [
     re.compile(pattern, re.IGNORECASE)
     for pattern in (
@@ -60,6 +61,10 @@ PATTERNS = [
     )
 ]
 CLOCK = re.compile(_CLOCK.replace(r"<hour>\d\d?", r"<hour>\d+"), re.IGNORECASE)
+DOTTED_CLOCK = re.compile(
+    r"(?P<hour>[01]?\d|2[0-4])\.(?P<minute>[0-5]\d)\.(?P<second>[0-5]\d(?:[.,]\d+)?)"
+)
+MISTYPED_SHARE = 0.2  # fewer impossible dates than this are slips, and are refused as such
 
 Parts = dict[str, str]
 
@@ -74,7 +79,21 @@ def _parts(text: str) -> Parts:
 
 
 def looks_like_date(text: str) -> bool:
-    return bool(_parts(text))
+    return bool(_parts(text) or DOTTED_CLOCK.fullmatch(text))
+
+
+def _dotted_clocks(texts: list[str]) -> list[Parts] | None:
+    """10.11.12 is a date, unless its column only makes sense as times of day."""
+    parts = [match.groupdict() if (match := DOTTED_CLOCK.fullmatch(t)) else {} for t in texts]
+    if not any(parts) or any(_parts(t) for t, p in zip(texts, parts, strict=True) if not p):
+        return None
+    pairs = np.array([(int(p["hour"]), int(p["minute"])) for p in parts if p])
+    day_first, month_first = (
+        ((pairs < 1) | (pairs > highest)).any(axis=1).mean() for highest in ((31, 12), (12, 31))
+    )
+    whole_minutes = all(p["second"] == "00" for p in parts if p)
+    impossible = day_first if whole_minutes else min(day_first, month_first)
+    return parts if impossible >= MISTYPED_SHARE else None
 
 
 @dataclass
@@ -90,7 +109,8 @@ class Dates:
         present = np.flatnonzero(~column.missing)
         if not any(looks_like_date(as_text(column.values[place])) for place in present[:20]):
             return None
-        dates = cls(column, [_parts(" ".join(as_text(value).split())) for value in column.values])
+        texts = [" ".join(as_text(value).split()) for value in column.values]
+        dates = cls(column, _dotted_clocks(texts) or [_parts(text) for text in texts])
         found = np.array([bool(parts) for parts in dates.parts])
         return dates if 2 * column.counts[found].sum() > column.counts[present].sum() else None
 

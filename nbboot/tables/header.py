@@ -11,7 +11,7 @@ import numpy as np
 from nbboot.errors import InputError
 from nbboot.tables.dates import looks_like_date
 from nbboot.tables.grid import Cell, Grid, as_text, check_size, option, quoted, trim
-from nbboot.tables.spellings import UNIT, is_missing, is_number
+from nbboot.tables.spellings import BOUND, DETECTION_LIMIT, UNIT, is_missing, is_number
 
 SAMPLE_ROWS = 200
 EMPTY, MISSING, VALUE, WORD = range(4)
@@ -21,6 +21,12 @@ SUMMARY = re.compile(
     re.IGNORECASE,
 )
 ALSO_LABELS = ("max", "min", "average", "media", "count", "std", "sd")
+NO_UNIT = frozenset({"-", "--", "---", "\N{EN DASH}", "\N{EM DASH}"})
+UNITS_LABEL = re.compile(
+    r"[(\[]?(?:units?|unidad(?:es)?|einheit(?:en)?|unités?)[)\]:]?", re.IGNORECASE
+)
+ODD_UNIT = re.compile(r"\(.*\)|\[.*\]|[^\s/]{1,6}(?:/[^\s/]{1,6})+|\S*[°µμ²³^]\S*")
+NUMBERS_IN_A_ROW = re.compile(r"(?:[-+]?[\d.,]*\d[\d.,]*\s+){2}")
 
 
 @dataclass
@@ -65,7 +71,7 @@ def _kind(cell: Cell) -> int:
     if isinstance(cell, float):
         return VALUE
     text = as_text(cell)
-    if is_missing(text):
+    if is_missing(text) or BOUND.fullmatch(text):
         return MISSING if text else EMPTY
     return VALUE if is_number(text) or looks_like_date(text) else WORD
 
@@ -101,11 +107,7 @@ def _guess_header(grid: Grid, kinds: np.ndarray) -> int:
     start = next((i for i in range(len(clean)) if clean[i : i + 3].all()), len(clean))
     possible = np.flatnonzero(((words | ~values) & wide)[:start]).tolist()
     if not possible:
-        first = int(np.argmax(wide))
-        raise InputError(
-            f"The table has no column names: {grid.place(first)} holds data. Add a {grid.unit} of "
-            f"names, or if those are the names, pass {option('header_row', grid.lines[first])}."
-        )
+        raise _no_names(grid, int(np.argmax(wide)))
 
     def merit(index: int) -> tuple[int, bool, bool, int]:
         cells = [as_text(c) for c, wanted in zip(grid.rows[index], used, strict=False) if wanted]
@@ -116,7 +118,25 @@ def _guess_header(grid: Grid, kinds: np.ndarray) -> int:
         amid_data = index > 0 and clean[index - 1] and not grid.after_gap(index)
         return len(names), not remark, not amid_data, paragraph
 
-    return int(max(possible, key=merit))
+    header = int(max(possible, key=merit))
+    # Columns that could not be told apart leave several numbers in one cell, which is no name.
+    joined = all(
+        any(NUMBERS_IN_A_ROW.match(as_text(cell)) for cell in row)
+        for row in grid.rows[header : header + 2]
+    )
+    # Between spaces, a label of several words can put one of them above a column of numbers.
+    ragged = grid.separator == " " and len(set(map(len, grid.rows[header:SAMPLE_ROWS]))) > 1
+    if joined or (ragged and 2 * (kinds[header] == VALUE).sum() > numeric.sum()):
+        raise _no_names(grid, header)
+    return header
+
+
+def _no_names(grid: Grid, first: int) -> InputError:
+    return InputError(
+        f"The header is missing, so the table has no column names: {grid.place(first)} holds data. "
+        f"Add a {grid.unit} of names, or if those are the names, pass "
+        f"{option('header_row', grid.lines[first])}."
+    )
 
 
 def _names(row: list[Cell]) -> list[str]:
@@ -133,18 +153,22 @@ def _drop(grid: Grid, body: Body, rows: list[int], what: str) -> None:
 
 
 def _drop_units(grid: Grid, body: Body, numeric: np.ndarray) -> None:
-    cells = [c for c, wanted in zip(grid.rows[body.rows[0]], numeric, strict=False) if wanted]
-    words = [as_text(cell) for cell in cells if _kind(cell) == WORD]
-    units = [word for word in words if UNIT.fullmatch(word) or word[0] + word[-1] in ("()", "[]")]
-    dashes = {as_text(cell) for cell in grid.rows[body.rows[0]]} == {"-"}
-    if dashes or (units and 2 * len(units) >= len(words) and VALUE not in map(_kind, cells)):
+    row = [as_text(cell) for cell in grid.rows[body.rows[0]]]
+    cells = [cell for cell, wanted in zip(row, numeric, strict=False) if wanted]
+    if not cells or VALUE in map(_kind, cells):
+        return
+    words = [cell for cell in cells if _kind(cell) == WORD]
+    units = [word for word in words if UNIT.fullmatch(word) or ODD_UNIT.fullmatch(word)]
+    dashes = set(row) - {""} <= NO_UNIT
+    if dashes or UNITS_LABEL.fullmatch(row[0]) or (units and 2 * len(units) >= len(words)):
         _drop(grid, body, body.rows[:1], "units")
 
 
 def _drop_second_header(grid: Grid, body: Body, numeric: np.ndarray, guess: int | None) -> None:
     """Survey exports put the questions under the names. Only the user can say which to keep."""
     second = body.rows[0]
-    kinds = [_kind(c) for c, wanted in zip(grid.rows[second], numeric, strict=False) if wanted]
+    cells = [c for c, wanted in zip(grid.rows[second], numeric, strict=False) if wanted]
+    kinds = [_kind(cell) for cell in cells if not DETECTION_LIMIT.fullmatch(as_text(cell))]
     if kinds.count(WORD) < 2 or VALUE in kinds:
         return
     if guess is not None:

@@ -9,12 +9,11 @@ import pandas as pd
 from nbboot.errors import InputError
 from nbboot.tables.column import Column
 from nbboot.tables.grid import Cell, option
-from nbboot.tables.spellings import NUMBER, undress
+from nbboot.tables.spellings import DETECTION_LIMIT, NUMBER, merge_as_numbers, undress
 
 MARKS = {".": "point", ",": "comma"}
 EXACT = 2**53
 FEW_LEVELS = 10
-MISSING_CODES = (-99, -999, -9999, -99999, -99.9, -999.9)
 
 GAPS = dict.fromkeys(" '\N{RIGHT SINGLE QUOTATION MARK}\xa0\u2009\u202f", "")
 SIGNS = {"\N{MINUS SIGN}": "-", "\N{EN DASH}": "-", "∞": "inf"}
@@ -48,12 +47,34 @@ class Numbers:
         return np.asarray((self.forms == "") & ~self.column.missing)
 
     @property
+    def limits(self) -> np.ndarray:
+        """Which values only bound a measurement, as `<0.5` and `below LOD` do."""
+        found = self.words
+        found[found] = [
+            bool(DETECTION_LIMIT.fullmatch(str(self.bare[p]))) for p in found.nonzero()[0]
+        ]
+        return found
+
+    @property
+    def may_be_codes(self) -> bool:
+        """Whether some cell makes better sense as a name: `12a`, or `1.10` beside `1.1`."""
+        if self.limits.any():
+            return False
+        odd = self.words.any() or 0 < len(self.units) < np.count_nonzero(self.forms) / 2
+        numbered = not self.marks and np.count_nonzero(self.forms) > 2  # not a mistyped 0 or 1
+        return bool(odd and numbered) or merge_as_numbers(
+            [c for c in self.bare if isinstance(c, str)]
+        )
+
+    @property
     def prevail(self) -> bool:
         """Whether this is a column of numbers, if need be one with mistakes in it."""
         counts = self.column.counts
         numbers, words = counts[self.forms != ""], counts[self.words]
         if not len(words):
             return bool(len(numbers))
+        if self.marks and (self.limits == self.words).all():
+            return True  # measurements, even if most are below the limit
         if words.sum() >= max(0.1 * counts.sum(), 2):
             if len(numbers) <= FEW_LEVELS and words.min() > 1 and not self.marks:
                 return False  # a scale such as 1, 2, 3, "4 or more"
@@ -66,9 +87,21 @@ class Numbers:
         """The decimal marks that some cell cannot be read without."""
         return {mark for mark, form in MARKS.items() if (self.forms == form).any()}
 
-    def read(self, mark: str, notes: list[str]) -> pd.Series:
+    def refuse_words(self) -> None:
         column = self.column
+        if self.limits.any():
+            raise InputError(
+                f"Column {column.name!r} has {column.first_of_all(self.limits)}, which is a "
+                "detection limit: the true value lies somewhere beyond it. Taking such cells as "
+                "missing would bias the result. Either write a number in each (the limit, or half "
+                "of a lower limit) and add a column that marks those rows; or recode the whole "
+                "column as labels, such as low and high; or leave the column out."
+            )
         column.refuse_strays(self.words, "numbers")
+
+    def read(self, mark: str, notes: list[str]) -> pd.Series:
+        """The numbers of a column that has passed `refuse_words`."""
+        column = self.column
         self._check_units(notes)
         spelled = list(self.bare)
         for place in np.flatnonzero(column.missing):
@@ -79,11 +112,6 @@ class Numbers:
                 spelled = [c.replace(old, new) if isinstance(c, str) else c for c in spelled]
         values = np.array(list(map(float, spelled)))  # float() rounds correctly; pandas does not
         present = values[~column.missing]
-        if present.min() in MISSING_CODES and (present < 0).sum() == 1 < len(present):
-            notes.append(
-                f"The one negative value in {column.name!r} is often a code for missing. It was "
-                "read as a number; if it is such a code, empty those cells."
-            )
         if not np.isfinite(present).all() or (present != np.rint(present)).any():
             return column.spread(values)
         if np.abs(present).max() < EXACT:

@@ -12,6 +12,7 @@ import pandas as pd
 from nbboot.checks import limits
 from nbboot.checks.arguments import find_column, one_of, whole
 from nbboot.errors import InputError
+from nbboot.tables.codes import blank_codes
 from nbboot.tables.column import Column
 from nbboot.tables.convert import Choices, Converter
 from nbboot.tables.dates import ORDERS
@@ -34,25 +35,59 @@ def read_table(
     header_row: int | None = None,
     columns: Iterable[str] | None = None,
     time: str | None = None,
+    text: Iterable[str] = (),
+    keep_codes: bool = False,
 ) -> pd.DataFrame:
-    """Read a CSV, TSV or Excel file. What was assumed is listed in `frame.attrs["notes"]`.
+    """Read a CSV, TSV or Excel file as people save it, and say what was assumed.
+
+    The separator, the header, the decimal mark and the order of dates are found from the content.
+    Where the file leaves one in doubt, the error names the argument that settles it.
 
     Parameters
     ----------
-    path
+    path : str, path or file
         A path, or a file opened in binary mode.
-    decimal
-        "." or ",", for a file that does not show which it uses.
-    date_order
-        "dmy" or "mdy", likewise.
-    sheet
+    decimal : {".", ","}, optional
+        The decimal mark, for a file that does not show which it uses.
+    date_order : {"dmy", "mdy"}, optional
+        Whether the day or the month comes first, for a file that does not show it.
+    sheet : str or int, optional
         A workbook's sheet, by name or counted from 1. By default, the first that holds a table.
-    header_row
+    header_row : int, optional
         The line that holds the column names, counted from 1.
-    columns
+    columns : list of str, optional
         The columns in use; by default all. Any other is left as text where it cannot be read.
-    time
+    time : str, optional
         A column that must hold dates or numbers.
+    text : list of str, optional
+        Columns to read as labels, such as groups, so that `1.1` and `1.10` stay apart.
+    keep_codes : bool, default False
+        Keep a repeated code far outside the rest of its column, such as -999, as a number.
+        By default it is read as missing.
+
+    Returns
+    -------
+    pandas.DataFrame
+        The rows of data, with NaN for what is missing. `attrs["notes"]` lists, in sentences,
+        what was assumed or left out.
+
+    Raises
+    ------
+    InputError
+        If the file cannot be read, or could be read in two ways.
+
+    Examples
+    --------
+    >>> import io
+    >>> import nbboot
+    >>> file = io.BytesIO(b"plot;mass\\n1.1;2,5\\n1.10;-999\\n1.2;3,5\\n1.2;-999\\n")
+    >>> table = nbboot.read_table(file, text=["plot"])
+    >>> table["plot"].tolist()
+    ['1.1', '1.10', '1.2', '1.2']
+    >>> table["mass"].tolist()
+    [2.5, nan, 3.5, nan]
+    >>> table.attrs["notes"][0]
+    'Numbers were read with a decimal comma, and any point as thousands.'
     """
     if decimal is not None:
         one_of("decimal", decimal, MARKS)
@@ -64,18 +99,22 @@ def read_table(
     body = find_body(grid, header_row)
     found, empty = _columns(grid, body)
     names = [column.name for column in found]
-    if isinstance(columns, str):
-        columns = [columns]
-    used = {
-        _find("columns", name, names, empty) for name in (names if columns is None else columns)
-    }
+
+    def listed(argument: str, wanted: Iterable[str]) -> set[str]:
+        wanted = [wanted] if isinstance(wanted, str) else wanted
+        return {_find(argument, name, names, empty) for name in wanted}
+
+    used = listed("columns", names if columns is None else columns)
     time = None if time is None else _find("time", time, names, empty)
-    choices = Choices(decimal, date_order, used | ({time} if time else set()), time)
+    timed, labels = {time} if time else set(), listed("text", text)
+    choices = Choices(decimal, date_order, used | timed | labels, labels - timed, time)
     frame = Converter(grid, found, choices).frame()
     if totals := find_totals(frame):
         places = grid.places([body.rows[row] for row in totals])
         grid.notes.append(f"Left out as the sum or mean of other rows: {places}.")
         frame = frame.drop(index=totals).reset_index(drop=True)
+    if not keep_codes:
+        blank_codes(frame, choices.used, grid.notes)
     frame.attrs["notes"] = grid.notes
     return frame
 

@@ -1,6 +1,8 @@
 """How people spell missing values, numbers and units."""
 
 import re
+from collections.abc import Collection
+from decimal import Decimal
 
 MISSING = frozenset(
     {"", "na", "n/a", "n.a.", "n.a", "nan", "nat", "<na>", "null", "(null)", "\\n", "none", "nil"}
@@ -38,6 +40,13 @@ NUMBER = re.compile(
     rf"|(?P<comma>{_with_decimal(',', '[.]')})"
     r")"
 )
+_LIMIT_NAME = r"(?:[LU]?LO[DQ]|M?DL|RL|(?:the )?(?:detection )?limit(?: of \w+)?|detection)"
+BOUND = re.compile(rf"(?:[<>≤≥]=?|=[<>])\s*(?:-?[.,]?\d.{{0,20}}|{_LIMIT_NAME})", re.IGNORECASE)
+DETECTION_LIMIT = re.compile(
+    rf"{BOUND.pattern}|(?:below |above |under )?{_LIMIT_NAME}|B[DQ]L|BLO?[DQ]|ND|trace"
+    r"|not detected|undetect(?:ed|able)|non-?detect|(?:less|more|greater) than [\d.,]+",
+    re.IGNORECASE,
+)
 _FULL_WIDTH = {code + 0xFEE0: code for code in range(0x21, 0x7F)}  # East Asian keyboards
 _DRESSED = re.compile(
     rf"(?P<open>\()?(?P<sign>[-+\N{{MINUS SIGN}}])?(?P<before>{_CURRENCY})?\s*"
@@ -62,3 +71,17 @@ def undress(text: str) -> tuple[str, str] | None:
 
 def is_number(text: str) -> bool:
     return bool(NUMBER.fullmatch(text) or undress(text))
+
+
+def merge_as_numbers(texts: Collection[str]) -> bool:
+    """Whether two codes are one number, as 1.1 and 1.10 are, or 01 and 1. 1.0 is plainly 1."""
+    plain = [text.replace(",", ".") for text in texts if re.fullmatch(r"\d+(?:[.,]\d+)?", text)]
+    codes = {re.sub(r"\.0+$", "", text) for text in plain}
+    return len({Decimal(code) for code in codes}) < len(codes)
+
+
+def spelling_matters(texts: Collection[str]) -> bool:
+    """Whether reading these labels as numbers would merge two, or change how one is written."""
+    decimals = {len(re.sub(r"^[^.,]*", "", text)) for text in texts}
+    zeros = r"0\d.*|.*[.,]\d*[1-9]0+" if len(decimals) > 1 else r"0\d.*"
+    return merge_as_numbers(texts) or any(re.fullmatch(zeros, text) for text in texts)

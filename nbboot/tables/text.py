@@ -11,7 +11,7 @@ from bs4 import UnicodeDammit
 
 from nbboot.checks import limits
 from nbboot.errors import InputError
-from nbboot.tables.grid import PADDING, Cell, Grid, check_size
+from nbboot.tables.grid import PADDING, Cell, Grid, check_size, trim
 from nbboot.tables.spellings import is_missing, is_number
 
 SEPARATORS = "\t;|,"
@@ -43,6 +43,9 @@ def read_text(raw: bytes, name: str) -> Grid:
     cells = len(lines) + (text.count(separator) if separator.strip(" ") else len(text) // 8)
     limits.require_memory(cells * CELL_BYTES, f"Reading {name}", "Give fewer rows or columns.")
     grid = _split(lines, separator)
+    _strip_padding(grid)
+    if separator == "\t":
+        _split_at_spaces(grid)
     if not (decoded.original_encoding or "utf").startswith("utf"):
         grid.notes.append(f"The file is not Unicode, and was read as {decoded.original_encoding}.")
     return grid
@@ -63,9 +66,37 @@ def unpack(grid: Grid) -> Grid:
     return grid
 
 
+def _strip_padding(grid: Grid) -> None:
+    """A spreadsheet that expected another separator pads lines with its own: `a;b;c,,,`."""
+    ends = [str(row[-1]).rstrip() for row in grid.rows[:SAMPLE_LINES] if len(row) > 1]
+    for other in set(";,") - {grid.separator}:
+        if ends and (
+            ends[0].endswith(other) or 2 * sum(e.endswith(other) for e in ends) > len(ends)
+        ):
+            for row in grid.rows:
+                row[-1] = str(row[-1]).rstrip(other + PADDING)
+            kept = [i for i, row in enumerate(grid.rows) if any(trim(cell) for cell in row)]
+            grid.rows, grid.lines = [grid.rows[i] for i in kept], [grid.lines[i] for i in kept]
+
+
+def _split_at_spaces(grid: Grid) -> None:
+    """Some files align their numbers with spaces, and use a tab only to set off a name."""
+    sample = grid.rows[:SAMPLE_LINES]
+    for place in reversed(range(min(map(len, sample), default=0))):
+        cells = [str(row[place]).strip() for row in sample]
+        width, names = len(cells[-1].split()), len(cells[0].split())
+        named = names == width or (len(sample[0]) == 1 and names > width)
+        if width < 2 or not named or not any("  " in cell for cell in cells):
+            continue
+        pieces = [cell.split() for cell in cells[1:]]
+        if all(len(p) == width and all(is_number(c) or is_missing(c) for c in p) for p in pieces):
+            for row in grid.rows:
+                row[place : place + 1] = " ".join(map(str, row[place : place + 1])).split()
+
+
 def _reader(lines: list[str], separator: str, strict: bool = False) -> Any:
     if separator == " ":
-        lines = [line.strip() for line in lines]
+        lines = [line.strip().replace("\t", " ") for line in lines]
     # The unit separator stands for "none": it does not occur in text.
     return csv.reader(lines, delimiter=separator or "\x1f", skipinitialspace=True, strict=strict)
 
@@ -77,7 +108,8 @@ def _find_separator(lines: list[str]) -> str:
     for candidates in (SEPARATORS, " "):
         even = {separator: _even_rows(lines, separator) for separator in candidates}
         most = max(len(rows) for rows in even.values())
-        if most > len(lines) / 2 or (most and len(lines) < SAMPLE_LINES and most > _bare(lines)):
+        records = min(len(_rows(lines, separator)) or len(lines) for separator in candidates)
+        if most > records / 2 or (most and len(lines) < SAMPLE_LINES and most > _bare(lines)):
             close = [separator for separator, rows in even.items() if len(rows) >= 0.6 * most]
             return max(close, key=lambda separator: _merit(even[separator]))
     return next((s for s in SEPARATORS if sum(s in line for line in lines) > len(lines) / 2), "")
@@ -88,15 +120,25 @@ def _bare(lines: list[str]) -> int:
     return max(1, sum(is_number(line.strip(PADDING)) for line in lines))
 
 
-def _even_rows(lines: list[str], separator: str) -> list[list[str]]:
-    """The rows that `separator` cuts into the commonest number of cells above one."""
+def _rows(lines: list[str], separator: str) -> list[list[str]]:
     try:
-        rows = [row for row in _reader(lines, separator) if len(row) > 1]
+        return list(_reader(lines, separator))
     except csv.Error:
         return []
+
+
+def _even_rows(lines: list[str], separator: str) -> list[list[str]]:
+    """The rows that `separator` cuts into the commonest number of cells above one."""
+    rows = [row for row in _rows(lines, separator) if len(row) > 1]
     widths = Counter(map(len, rows))
     width = max(widths, key=lambda count: (widths[count], count), default=0)
-    return [row for row in rows if len(row) == width]
+    # The header may have more or fewer empty cells at its end than the data.
+    filled = max((_filled_width(row) for row in rows if len(row) == width), default=0)
+    return [row for row in rows if len(row) == width or _filled_width(row) == filled > 1]
+
+
+def _filled_width(row: list[str]) -> int:
+    return next((place for place in range(len(row), 0, -1) if row[place - 1].strip(PADDING)), 0)
 
 
 def _merit(rows: list[list[str]]) -> tuple[bool, int, int]:
@@ -130,5 +172,7 @@ def _check_quotes(lines: list[str], row: list[str], separator: str) -> None:
     """A row may span lines, but not because a stray quote or a ditto mark swallowed them."""
     list(_reader(lines, separator, strict=True))
     edges = (separator or "\n", "\n")
-    if any("\n" in cell and cell.startswith(edges) and cell.endswith(edges) for cell in row):
+    ditto = any("\n" in cell and cell.startswith(edges) and cell.endswith(edges) for cell in row)
+    # Swallowed lines are rows, each with its own separators; the lines of a remark are not.
+    if ditto and all(line.count(separator) >= len(row) - 1 for line in lines if line.strip()):
         raise csv.Error

@@ -8,7 +8,7 @@ import nbboot
 
 @pytest.fixture
 def read():
-    return lambda text, **options: nbboot.read_table(io.BytesIO(text.encode()), **options)
+    return lambda content, **options: nbboot.read_table(io.BytesIO(content.encode()), **options)
 
 
 @pytest.fixture

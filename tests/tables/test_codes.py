@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+import nbboot
 from nbboot.checks.codes import missing_codes
 
 RNG = np.random.default_rng(0)
@@ -62,3 +63,28 @@ REAL = {
 @pytest.mark.parametrize("values", REAL.values(), ids=REAL)
 def test_real_values_survive(values):
     assert missing_codes(np.array(values, dtype=float)) == []
+
+
+@pytest.mark.parametrize("code", ["-999", "9999", "-8888", "-99", "999,9", "-9999,0", "99999"])
+def test_a_file_has_gaps_where_it_has_codes(read, code):
+    text = "x;y\n" + "".join(f"{x if x % 10 else code};{2 * x},5\n" for x in range(31))
+    frame, value = read(text), float(code.replace(",", "."))
+    np.testing.assert_equal(frame.x.tolist(), [x if x % 10 else np.nan for x in range(31)])
+    assert f"'x', a code of {value:g} " in frame.attrs["notes"][-1]
+    assert "in 4 of 31 rows. keep_codes=True (--keep-codes)" in frame.attrs["notes"][-1]
+    kept = read(text, keep_codes=True)
+    assert kept.x.tolist() == [x if x % 10 else value for x in range(31)]
+    assert "code" not in " ".join(kept.attrs["notes"])
+
+
+def test_a_lone_code_counts_only_if_the_file_repeats_it(read):
+    frame = read("a,b,c\n1,5,1\n-999,6,2\n2,-999,9999\n-999,7,3\n")
+    assert frame.isna().sum().tolist() == [2, 1, 0]
+    assert "'c' looks like a code" in frame.attrs["notes"][-1]
+
+
+def test_a_workbook_has_codes_too_and_a_total_does_not_hide_them(workbook):
+    rows = [[x if x % 4 else 9999, x] for x in range(1, 13)]
+    total = [sum(column) for column in zip(*rows, strict=True)]
+    frame = nbboot.read_table(workbook(data=[["a", "b"], *rows, total]))
+    assert (len(frame), frame.a.max(), frame.a.isna().sum()) == (12, 11, 3)

@@ -126,12 +126,6 @@ def test_times_of_day_and_plain_numbers_serve_as_time(read):
     assert read(table("2023|2024.5"), time="v").v.tolist() == [2023, 2024.5]
 
 
-def test_a_likely_code_for_missing_is_pointed_out(read):
-    frame = read(table("3|-999|4|-999"))
-    assert frame.v.tolist() == [3, -999, 4, -999]
-    assert "code for missing" in frame.attrs["notes"][0]
-
-
 def test_one_column_settles_another(read):
     frame = read("a;b;c;d;e\n1.234;0,5;01/02/2024;31/01/2024;None\n2.000;None;01/02/2024;;x\n")
     assert (frame.a[0], frame.c[0]) == (1234, pd.Timestamp("2024-02-01"))
@@ -152,7 +146,8 @@ def test_a_stray_word_is_placed_past_blank_and_broken_lines(read):
 @given(st.lists(st.floats(allow_nan=False), min_size=1, max_size=20), st.sampled_from(".,"))
 def test_every_float_is_read_to_the_last_digit(values, mark):
     cells = "|".join(map(repr, [0.5, *values])).replace(".", mark)
-    assert nbboot.read_table(io.BytesIO(table(cells).encode())).v.tolist() == [0.5, *values]
+    frame = nbboot.read_table(io.BytesIO(table(cells).encode()), keep_codes=True)
+    assert frame.v.tolist() == [0.5, *values]
 
 
 PIECES = [
