@@ -15,7 +15,8 @@ from nbboot.jupyter.saving import page_path, save_page
 from nbboot.options import demos
 from nbboot.options.bootstrap import BootstrapRun
 from nbboot.options.option import flag_name
-from nbboot.options.run import READER_OPTIONS, Run
+from nbboot.options.reading import READER_OPTIONS
+from nbboot.options.run import Run
 from nbboot.options.validation import ValidationRun
 from nbboot.report import mail, printing
 

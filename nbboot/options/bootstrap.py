@@ -11,7 +11,7 @@ from nbboot.errors import InputError
 from nbboot.options import columns, kinds
 from nbboot.options.call import Call, Spelt, public
 from nbboot.options.option import option
-from nbboot.options.run import POPULATIONS, Plan, Progress, Run, narrowed
+from nbboot.options.run import POPULATIONS, Matched, Progress, Run, narrowed
 from nbboot.options.user_code import is_reference, load_reference, split_reference
 from nbboot.stats.bootstrap.statistics import STATISTICS
 
@@ -78,14 +78,14 @@ class BootstrapRun(Run):
     def _columns(self, frame: pd.DataFrame | None) -> list[str] | None:
         return columns.in_use("column", self.column, self._given(*ROLES), frame)
 
-    def _plan(self, table: Spelt, own: Spelt | None) -> Plan:
+    def _plan(self, table: Spelt, own: Spelt | None) -> Matched:
         data, roles, dropped = self._data(table)
         if own is None and is_reference(self.statistic):
             own = load_reference("statistic", self.statistic)
         named = self._population() | roles | self._given("block", "replicates", "confidence")
         named |= {"side_by_side": True, "rng": self.seed}
         call = Call(public(self.analysis), (data, own or self.statistic), named)
-        return Plan(call, [], {"rows_dropped": dropped})
+        return Matched(call, [], {"rows_dropped": dropped})
 
     def _population(self) -> dict[str, Any]:
         shape = {}

@@ -2,11 +2,16 @@
 
 from collections.abc import Collection, Hashable, Iterable
 
+import numpy as np
 import pandas as pd
 
 from nbboot.checks.arguments import find_column
 from nbboot.checks.columns import holds_numbers
 from nbboot.errors import InputError
+from nbboot.tables.names import is_identifier, may_number_rows
+
+NEARLY_ALL = 0.9  # a count that was typed in has a few slips
+SPARSEST_COUNT = 3  # a shuffled count still fills its range, even if two rows in three were removed
 
 
 def split_names(written: Iterable[str], columns: Collection[Hashable] = ()) -> list[str]:
@@ -45,10 +50,17 @@ def in_use(
 
 
 def usable_inputs(
-    frame: pd.DataFrame, taken: Collection[Hashable]
+    frame: pd.DataFrame, taken: Collection[Hashable], drops_rows: bool = True
 ) -> tuple[list[Hashable], list[str]]:
-    """Every other column that can be an input, and a note on each that cannot."""
-    faults = {name: _fault(values) for name, values in frame.items() if name not in taken}
+    """Every other column that can be an input, and a note on each that cannot.
+
+    `drops_rows` says that a row with an empty input will be dropped.
+    """
+    faults = {
+        name: _fault(str(name), values, drops_rows)
+        for name, values in frame.items()
+        if name not in taken
+    }
     notes = [f"Left out the column {name!r}, which {why}." for name, why in faults.items() if why]
     inputs = [name for name, why in faults.items() if not why]
     if not inputs:
@@ -57,15 +69,32 @@ def usable_inputs(
     return inputs, notes
 
 
-def _fault(values: pd.Series) -> str | None:
+def _fault(name: str, values: pd.Series, drops_rows: bool) -> str | None:
     filled = values.dropna()
     if filled.empty:
         return "is empty"
-    if values.dtype.kind in "mMb" or holds_numbers(filled):
+    if values.dtype.kind in "mMb":
         return None
+    if holds_numbers(filled):
+        counts = _numbers_rows(name, filled.to_numpy(dtype=float), len(values))
+        return "only numbers the rows (to use it, name it in --inputs)" if counts else None
     distinct = filled.astype(str).nunique()
     if distinct > len(filled) / 2:
         return f"holds text that names the rows ({distinct:,} values in {len(filled):,} rows)"
-    if len(filled) < len(values) / 2:  # remarks, for whose gaps most rows would be dropped
+    if drops_rows and len(filled) < len(values) / 2:  # remarks, whose gaps would cost most rows
         return f"holds text in only {len(filled):,} of {len(values):,} rows"
     return None
+
+
+def _numbers_rows(name: str, values: np.ndarray, rows: int) -> bool:
+    """In a sorted table, a row's number gives its target away."""
+    if not (is_identifier(name) or may_number_rows(name)) or (values != np.rint(values)).any():
+        return False
+    if is_identifier(name):
+        return len(np.unique(values)) > rows / 2
+    # "index" or "obs" may be a measurement, so it must also behave as a count does.
+    if len(np.unique(values)) < NEARLY_ALL * rows:
+        return False
+    steps = np.diff(values)
+    in_order = max((steps > 0).mean(), (steps < 0).mean()) >= NEARLY_ALL if len(steps) else False
+    return bool(in_order or np.ptp(values) <= SPARSEST_COUNT * rows)

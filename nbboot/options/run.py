@@ -2,9 +2,9 @@
 
 import shlex
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 from typing import Any, ClassVar, Self
@@ -14,20 +14,20 @@ import pandas as pd
 import xarray as xr
 
 from nbboot.data.layout import as_frame
-from nbboot.errors import InputError, suggest
-from nbboot.options import demos, kinds
+from nbboot.errors import InputError
+from nbboot.options import kinds
 from nbboot.options.call import Call, Spelt
-from nbboot.options.option import Option, flag_name, option
+from nbboot.options.option import flag_name, option
+from nbboot.options.reading import Reading
 from nbboot.results.schema import add_facts
 
 Progress = bool | Callable[[int, int], None] | None
 
 POPULATIONS = ("nonparametric", "parametric", "smoothed", "model")
-READER_OPTIONS = ("decimal", "date_order", "sheet", "header_row")
 
 
 @dataclass(frozen=True)
-class Plan:
+class Matched:
     """A run matched to its table: the call, what was assumed, and facts to record."""
 
     call: Call
@@ -36,8 +36,8 @@ class Plan:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Run(ABC):
-    """Values are checked and converted on creation; None stands for an option's default."""
+class Run(Reading, ABC):
+    """An analysis of one table, and the report that comes of it."""
 
     analysis: ClassVar[str]
     subcommand: ClassVar[str]
@@ -46,10 +46,6 @@ class Run(ABC):
     table: str | None = option(kinds.path, "TABLE", "A CSV, TSV or Excel file.")
     confidence: float = option(kinds.fraction(0.95), "LEVEL", "Of every interval.", 0.95)
     seed: int = option(kinds.seed, "S", "One seed and one table give one report.", 0)
-    decimal: str | None = option(kinds.choice(".", ","), "MARK", "The decimal mark: . or ,")
-    date_order: str | None = option(kinds.choice("dmy", "mdy"), "dmy|mdy", "Day or month first.")
-    sheet: str | None = option(kinds.text, "NAME", "The sheet of a workbook.")
-    header_row: int | None = option(kinds.count, "N", "The line that names the columns, from 1.")
     title: str | None = option(kinds.text, "TEXT", "The page's heading.")
     show_rows: bool = option(kinds.switch, None, "Draw the data's own points in the page.", False)
     n_jobs: int | None = option(kinds.workers, "N", "Workers; -1 is one a core.", scope="machine")
@@ -71,40 +67,6 @@ class Run(ABC):
         kinds.path, "FILE", "Write the mail as a draft instead of sending it.", scope="delivery"
     )
     json: bool = option(kinds.switch, None, "Print one JSON object.", False, "delivery")
-
-    def __post_init__(self) -> None:
-        for name, default in self.defaults().items():
-            value = getattr(self, name)
-            value = default if value is None else self.options()[name].kind(name, value)
-            object.__setattr__(self, name, value)
-
-    @classmethod
-    def options(cls) -> dict[str, Option]:
-        """Every option by name: the table, this kind of run's own, then the shared ones."""
-        shared = [item.name for item in fields(Run)][1:]
-        ordered = sorted(fields(cls), key=lambda item: item.name in shared)
-        return {item.name: item.metadata["option"] for item in ordered}
-
-    @classmethod
-    def defaults(cls) -> dict[str, Any]:
-        return {item.name: item.default for item in fields(cls)}
-
-    @classmethod
-    def flags(cls) -> list[click.Parameter]:
-        return [about.flag(name, cls.defaults()[name]) for name, about in cls.options().items()]
-
-    @classmethod
-    def usage(cls, program: str) -> str:
-        """The flags with their help, as `program --help` would print them."""
-        command = click.Command(program, params=cls.flags(), add_help_option=False)
-        return command.get_help(click.Context(command, info_name=program))
-
-    @classmethod
-    def from_mapping(cls, values: Mapping[str, Any]) -> Self:
-        for name in values:
-            if name not in cls.options():
-                raise InputError(f"{name!r} is not an option. {suggest(name, cls.options())}")
-        return cls(**values)
 
     @classmethod
     def from_args(cls, args: Sequence[str]) -> Self:
@@ -137,18 +99,15 @@ class Run(ABC):
         """The table. Where the run names all its columns, faults in the others do not count."""
         if self.table is None:
             raise InputError("table is missing. Give the path of a CSV, TSV or Excel file.")
-        if self.table.startswith(demos.PREFIX):
-            return demos.demo_table(self.table)
-        from nbboot.tables.read import read_table
-
-        read = partial(read_table, self.table, **self._given(*READER_OPTIONS))
-        time = self._given("time")
+        text = [*self._given("groups", "strata").values()]
+        time = self._given("time").get("time")
+        read = partial(self.read_file, self.table, time=time, text=text, labels=self._labels())
         try:
-            return read(columns=self._columns(None), **time)
+            return read(columns=self._columns(None))
         except InputError:
             # Only the header tells which option is misspelt, or that a comma is part of a name.
-            columns = self._columns(read(columns=[]))
-        return read(columns=columns, **time)
+            columns = self._columns(self.read_file(self.table, columns=[]))
+        return read(columns=columns)
 
     @abstractmethod
     def check(self) -> None:
@@ -163,17 +122,12 @@ class Run(ABC):
         """The columns in use, or None for all. Given the table, their names are checked."""
 
     @abstractmethod
-    def _plan(self, table: Spelt, own: Spelt | None) -> Plan:
+    def _plan(self, table: Spelt, own: Spelt | None) -> Matched:
         """`own` is a model or statistic that was given as an object."""
 
-    def _given(self, *names: str) -> dict[str, Any]:
-        """Those of these options that are not at their defaults."""
-        values = {name: getattr(self, name, None) for name in names}
-        return {name: v for name, v in values.items() if v != self.defaults().get(name)}
-
-    def _require(self, name: str, what: str) -> None:
-        if not getattr(self, name):
-            raise InputError(f"{name} is missing. Give {flag_name(name)}, {what}.")
+    def _labels(self) -> list[str]:
+        """The columns, beyond groups and strata, whose values are told apart and not measured."""
+        return []
 
     def _line(self, frame: Any, source: str, own: Spelt | None) -> str:
         return self._plan(_spelt_table(frame, source), own).call.line

@@ -8,7 +8,8 @@ import pandas as pd
 from nbboot.charts import theme
 from nbboot.jupyter import board, card
 from nbboot.options import models
-from nbboot.options.run import POPULATIONS, READER_OPTIONS
+from nbboot.options.reading import READER_OPTIONS
+from nbboot.options.run import POPULATIONS
 from nbboot.options.validation import ValidationRun
 
 _UNSET = [("", None)]
