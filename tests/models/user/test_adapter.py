@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn.base import BaseEstimator, RegressorMixin
-from sklearn.ensemble import GradientBoostingRegressor
+from sklearn.ensemble import GradientBoostingRegressor, StackingClassifier
 from sklearn.linear_model import LinearRegression, LogisticRegression, RidgeClassifier
 from sklearn.model_selection import GridSearchCV, KFold
 from sklearn.neighbors import KNeighborsRegressor
@@ -117,6 +117,12 @@ def test_the_positive_label_is_the_one_predicted():
     expected = LogisticRegression().fit(X, labels).predict_proba(X)
     np.testing.assert_allclose(up.prediction.ravel(), expected[:, 1])
     np.testing.assert_allclose(down.prediction.ravel(), expected[:, 0])
+
+
+def test_a_stack_with_the_default_final_estimator_gives_probabilities():
+    stack = make_pipeline(StackingClassifier([("a", RidgeClassifier())], cv=2))
+    found = refit(stack, prepare(X, Y > 0)).prediction.ravel()
+    np.testing.assert_allclose(found, stack.fit(X, Y > 0).predict_proba(X)[:, 1])
 
 
 def test_failed_and_unconverged_fits_are_told_apart():

@@ -1,0 +1,80 @@
+"""Any estimator behind the batched interface, by materialising each resample's rows."""
+
+import warnings
+from typing import Any
+
+import numpy as np
+
+from nbboot.data.resamples import Resamples
+from nbboot.data.sample import Sample
+from nbboot.models.family import Fits, Fitter
+from nbboot.models.user.isolation import quiet
+from nbboot.models.user.maker import Maker
+from nbboot.models.user.memory import refuse_trained
+from nbboot.models.user.parts import is_dear, parts, splits_inside
+from nbboot.models.user.training import Predictor, Training
+from nbboot.models.user.trial import choose_training
+
+PREPARATIONS = ("filled", "coded")
+
+
+class EstimatorFitter(Fitter):
+    """`makers` holds one for each level. `output` is what is read from classifiers."""
+
+    slow = True
+    max_chunk = 4
+
+    def __init__(
+        self, sample: Sample, levels: tuple[Any, ...], makers: list[Maker], output: str
+    ) -> None:
+        super().__init__(sample, levels)
+        self.output = output
+        with quiet():
+            self.trainings = [choose_training(maker.settled(), sample, output) for maker in makers]
+            pieces = [part for training in self.trainings for part in parts(training.maker())]
+        for training in self.trainings:
+            refuse_trained(training, sample)
+        self.splits_inside = any(map(splits_inside, pieces))
+        self.lean = any(map(is_dear, pieces))
+        done = {step for training in self.trainings for step in training.feed.preparation}
+        self.preparation = tuple(step for step in PREPARATIONS if step in done)
+
+    def refit(self, resamples: Resamples, at: np.ndarray) -> Fits:
+        from sklearn.exceptions import ConvergenceWarning
+
+        shape = (len(resamples), len(self.levels), at.shape[-2], self.sample.outputs)
+        prediction, unconverged, errors = np.full(shape, np.nan), 0, []
+        with quiet():
+            for replicate, level in np.ndindex(shape[:2]):
+                points = at if at.ndim == 2 else at[replicate]
+                with warnings.catch_warnings(record=True) as caught:
+                    warnings.simplefilter("always")
+                    try:
+                        prediction[replicate, level] = self._fit_one(
+                            self.trainings[level], resamples, replicate, points
+                        )
+                    except Exception as error:  # the user's code may raise anything
+                        errors.append(f"{type(error).__name__}: {error}")
+                unconverged += any(issubclass(w.category, ConvergenceWarning) for w in caught)
+        return Fits(prediction, unconverged, errors[0] if errors else "")
+
+    def fit_once(self, seed: int) -> Predictor:
+        """The fit that `refit` gives for all rows and this seed. The fitter must have one level."""
+        [training], sample = self.trainings, self.sample
+        with quiet(), training.seeded(seed), warnings.catch_warnings(action="ignore"):
+            rows, data = np.arange(len(sample)), (sample.x, sample.y)
+            return training.fit(training.make(seed), sample, rows, data, None)
+
+    def _fit_one(
+        self, training: Training, resamples: Resamples, replicate: int, at: np.ndarray
+    ) -> np.ndarray:
+        sample, seed = self.sample, int(resamples.seeds[replicate])
+        x = sample.x if resamples.x is None else resamples.x[replicate]
+        y = sample.y if resamples.y is None else resamples.y[replicate]
+        rows = np.arange(len(y))
+        if resamples.counts is not None:
+            rows = rows.repeat(resamples.counts[replicate].astype(int))
+        if sample.has_classes and np.ptp(y[rows]) == 0:
+            return sample.targets(y[rows[:1]])  # most classifiers refuse a single class
+        with training.seeded(seed):
+            return training.fit(training.make(seed), sample, rows, (x, y), at).predict(at)

@@ -1,0 +1,190 @@
+"""Refuse an object that has learnt these rows already, and whose `fit` goes on from there."""
+
+import warnings
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
+from numbers import Number
+from types import FunctionType, MethodType, ModuleType
+from typing import Any
+
+import numpy as np
+
+from nbboot.data.sample import Sample
+from nbboot.errors import InputError
+from nbboot.models.user.isolation import quiet
+from nbboot.models.user.parts import (
+    attributes,
+    children,
+    comes_from,
+    is_own_clone,
+    is_standard,
+    looks_fitted,
+    parts,
+    steps_of,
+)
+from nbboot.models.user.targets import Reader
+from nbboot.models.user.training import Training
+
+# Losses are shares of the loss of predicting the mean. Above this one, an object knows nothing.
+IGNORANT = 0.9
+# Random starting weights can be lucky, but do not bring this share of what a fit would gain.
+LUCK = 0.6
+# An object with no more numbers than this is a formula, which a good guess may have set.
+FEW_NUMBERS = 10
+# No guess comes this close to the least loss on these very rows.
+OPTIMUM = 1.005
+# A past that moves held-out predictions by less than this share of the mean's loss is harmless,
+HARMLESS = 0.002
+# as is one that moves them by no more than a few times what a repeat of the same fit does.
+REPEAT_NOISE = 3
+# Of this many shuffles, the one least like the targets is used, so that luck cannot mislead.
+SHUFFLES = 20
+
+
+def refuse_trained(training: Training, sample: Sample) -> None:
+    with quiet(), warnings.catch_warnings(action="ignore"), training.seeded(0):
+        estimator = training.make(0)
+        if not _may_know(estimator):
+            return
+        probe = _Probe(training, sample)
+        for place, (part, table) in enumerate(probe.suspects(estimator)):
+            if probe.goes_on(place, part, table):
+                raise InputError(
+                    f"The model {type(part).__name__} predicts these rows too well before any fit, "
+                    "so it has learnt them already, and its fit does not start afresh. Give a "
+                    "function of no arguments that makes an untrained one, or use nbboot.assess on "
+                    "its predictions for new rows."
+                )
+
+
+@dataclass(frozen=True, eq=False)
+class _Probe:
+    training: Training
+    sample: Sample
+
+    @cached_property
+    def spelling(self) -> np.ndarray | None:
+        return self.training.form.spelling(self.sample.labels, self.sample.y)
+
+    @cached_property
+    def baseline(self) -> float:
+        return float(self.sample.targets().var(axis=0).sum()) or 1.0
+
+    def target(self, y: np.ndarray) -> np.ndarray:
+        return self.training.form.write(y, self.spelling)
+
+    def suspects(self, estimator: Any) -> Iterator[tuple[Any, Any]]:
+        """Each part that may know something, with the table as it reaches that part."""
+        feed, x = self.training.feed, self.sample.x
+        return self._within(estimator, feed.table(x, feed.stand_ins(x, x)), set())
+
+    def _within(self, part: Any, table: Any, seen: set[int]) -> Iterator[tuple[Any, Any]]:
+        if id(part) in seen or is_own_clone(part) or not _may_know(part):
+            return
+        seen.add(id(part))
+        if len(steps := steps_of(part)) > 1 and _may_know(steps[-1][-1]):
+            inner = None
+            with suppress(Exception):  # the user's code may raise anything
+                inner = part[:-1].fit_transform(table.copy(), self.target(self.sample.y))
+            if inner is not None:
+                yield from self._within(steps[-1][-1], inner, seen)
+        if _holds_something(part):
+            if comes_from(part, "skorch") and not part.initialized_:
+                with suppress(Exception):
+                    part.initialize()  # keeps the weights of a module that is given as an instance
+            yield part, table
+        for child in children(part):
+            yield from self._within(child, table, seen)
+
+    def goes_on(self, place: int, part: Any, table: Any) -> bool:
+        try:
+            before = self._loss(part, table)
+        except Exception:  # as any honest estimator does before its first fit
+            return False
+        if before > IGNORANT:
+            return False
+        is_formula = _numbers_in(part, set()) <= FEW_NUMBERS
+        try:
+            taught, first = self._after(place, self.sample.y)
+            if (
+                before > OPTIMUM * taught + 1e-12
+                if is_formula
+                else 1 - before < LUCK * (1 - taught)
+            ):
+                return False
+            misled, second = self._after(place, self._shuffled())
+            if misled < (1 + before) / 2:  # it keeps what it knew, whatever it is told
+                return not (is_formula and misled == before)
+            noise = self._distance(first, self._after(place, self.sample.y)[1])
+        except Exception:  # nothing shows that its fit starts afresh
+            return not is_formula
+        return self._distance(first, second) > HARMLESS + REPEAT_NOISE * noise
+
+    def _after(self, place: int, y: np.ndarray) -> tuple[float, np.ndarray]:
+        """One part's loss once it has learnt `y`, and what the whole then predicts in a fold."""
+        sample, estimator = self.sample, self.training.make(0)
+        part, table = list(self.suspects(estimator))[place]
+        part.fit(table.copy(), self.target(y))
+        loss = self._loss(part, table)
+        held = np.argsort(sample.y, kind="stable")[1::3]
+        rows, at = np.setdiff1d(np.arange(len(sample)), held), sample.x[held]
+        with self.training.seeded(0):
+            fitted = self.training.fit(estimator, sample, rows, (sample.x, sample.y), at)
+            return loss, fitted.predict(at)
+
+    def _loss(self, part: Any, table: Any) -> float:
+        output = "probability" if hasattr(part, "predict_proba") else "label"
+        reader = Reader.of(part, self.target(self.sample.y), self.spelling, output)
+        loss = self._distance(reader.read(part, table.copy()), self.sample.targets())
+        # Labels that are guessed miss by twice the squared distance that the class shares do.
+        return loss / 2 if self.spelling is not None and output == "label" else loss
+
+    def _distance(self, one: np.ndarray, other: np.ndarray) -> float:
+        return float(((one - other) ** 2).sum(axis=1).mean()) / self.baseline
+
+    def _shuffled(self) -> np.ndarray:
+        rng, targets = np.random.default_rng(0), self.sample.targets()
+        orders = [rng.permutation(len(targets)) for _ in range(SHUFFLES)]
+        return np.asarray(
+            self.sample.y[max(orders, key=lambda o: self._distance(targets[o], targets))]
+        )
+
+
+def _may_know(estimator: Any) -> bool:
+    return any(map(_holds_something, parts(estimator)))
+
+
+def _holds_something(part: Any) -> bool:
+    """Whether this part itself predicts, and could have learnt anything before its first fit."""
+    if not hasattr(part, "predict") or is_own_clone(part):
+        return False
+    if comes_from(part, "skorch"):
+        return hasattr(part.module, "_parameters") or bool(part.initialized_)
+    return looks_fitted(part) if is_standard(part) else _numbers_in(part, set()) > 0
+
+
+def _numbers_in(value: Any, seen: set[int]) -> float:
+    """How many numbers it stores; infinitely many where a model inside hides them."""
+    if isinstance(value, Number):
+        return 1
+    if id(value) in seen or isinstance(value, str | type | ModuleType | FunctionType | MethodType):
+        return 0
+    if seen and hasattr(value, "predict"):
+        return np.inf
+    seen.add(id(value))
+    if isinstance(shape := getattr(value, "shape", None), tuple):
+        return float(np.prod([size or 0 for size in shape]))
+    if isinstance(value, dict):
+        inside = [*value, *value.values()]
+    elif isinstance(value, list | tuple | set | frozenset):
+        inside = list(value)
+    else:
+        slots = [getattr(value, name, None) for name in getattr(value, "__slots__", ())]
+        inside = [*attributes(value).values(), *slots]
+    count = 0.0
+    for item in inside:
+        if (count := count + _numbers_in(item, seen)) > FEW_NUMBERS:
+            break
+    return count

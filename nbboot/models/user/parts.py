@@ -1,0 +1,145 @@
+"""What an estimator is, and what it is made of."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+_PLAIN = (type(None), bool, int, float, str)
+# From this many trees on, one fit costs about as much as a hundred linear ones.
+MANY_TREES = 100
+
+
+def attributes(part: Any) -> dict[str, Any]:
+    """Its own attributes; `getattr` would also find those of an estimator that it stands for."""
+    return getattr(part, "__dict__", {})
+
+
+def contents(value: Any) -> Iterator[Any]:
+    """The objects in a value, however deep in lists and dicts. Numbers and text are left out."""
+    if isinstance(value, dict):
+        value = list(value.values())
+    elif isinstance(value, np.ndarray):
+        value = value.ravel().tolist() if value.dtype == object else []
+    if isinstance(value, list | tuple | set | frozenset):
+        for item in value:
+            if type(item) not in _PLAIN:
+                yield from contents(item)
+    elif not isinstance(value, type):
+        yield value
+
+
+def children(part: Any) -> list[Any]:
+    """The estimators, splitters and PyTorch modules that it holds itself."""
+    marks = ("fit", "predict", "get_n_splits", "named_parameters")
+    return [item for item in contents(attributes(part)) if any(hasattr(item, m) for m in marks)]
+
+
+def parts(estimator: Any, *, into_frozen: bool = False) -> list[Any]:
+    """The estimator and its children at any depth."""
+    found, seen = [estimator], {id(estimator)}
+    for part in found:
+        if hasattr(part, "named_parameters") or (not into_frozen and is_own_clone(part)):
+            continue
+        for child in children(part):
+            if id(child) not in seen:
+                seen.add(id(child))
+                found.append(child)
+    return found
+
+
+def steps_of(estimator: Any) -> list[Any]:
+    """A pipeline's (name, step) pairs; empty for anything else."""
+    steps = attributes(estimator).get("steps")
+    return steps if isinstance(steps, list) and steps and isinstance(steps[-1], tuple) else []
+
+
+def last_step(estimator: Any) -> Any:
+    while steps := steps_of(estimator):
+        estimator = steps[-1][-1]
+    return estimator
+
+
+def library(part: Any) -> str:
+    """The package that defines its class."""
+    return type(part).__module__.partition(".")[0]
+
+
+def comes_from(part: Any, *libraries: str) -> bool:
+    """Whether its class, or one that this derives from, belongs to one of the libraries."""
+    return any(kind.__module__.partition(".")[0] in libraries for kind in type(part).__mro__)
+
+
+def is_standard(part: Any) -> bool:
+    """Whether it surely keeps to scikit-learn's rules on clones, labels and `random_state`."""
+    return library(part) in ("sklearn", "xgboost", "lightgbm", "nbboot")
+
+
+def is_network(part: Any) -> bool:
+    return comes_from(part, "torch", "skorch", "keras")
+
+
+def clones_itself(part: Any) -> bool:
+    """Whether it has taken over from scikit-learn the making of its clones."""
+    method = getattr(type(part), "__sklearn_clone__", None)
+    return method is not None and getattr(method, "__module__", "") != "sklearn.base"
+
+
+def is_own_clone(part: Any) -> bool:
+    return clones_itself(part) and part.__sklearn_clone__() is part
+
+
+def looks_fitted(part: Any) -> bool:
+    return any(name.endswith("_") and not name.startswith("_") for name in attributes(part))
+
+
+def kind_of(estimator: Any) -> str | None:
+    """scikit-learn's "classifier" or "regressor", where the estimator says or shows which."""
+    if hasattr(estimator, "__sklearn_tags__"):
+        try:
+            if declared := estimator.__sklearn_tags__().estimator_type:
+                return str(declared)
+        except AttributeError:  # a mixin without BaseEstimator, or a pipeline that ends in one
+            pass
+    if (declared := getattr(estimator, "_estimator_type", None)) in ("classifier", "regressor"):
+        return str(declared)
+    # Every skorch network has predict_proba, whatever it predicts.
+    shows = hasattr(estimator, "predict_proba") and not comes_from(last_step(estimator), "skorch")
+    return "classifier" if shows else None
+
+
+def is_default_stack(part: Any) -> bool:
+    return attributes(part).get("final_estimator", "") is None and comes_from(part, "sklearn")
+
+
+def common_output(estimators: list[Any]) -> str:
+    """The richest kind of class prediction that all of them give. They must be spare copies."""
+    for stack in (part for each in estimators for part in parts(each) if is_default_stack(part)):
+        from sklearn.linear_model import LogisticRegression
+
+        stack.final_estimator = LogisticRegression()  # as in `fit`; only then do its methods show
+    # Such a classifier's probabilities are those of the model inside, not what it decides.
+    kinds = [kind for estimator in estimators for kind in type(last_step(estimator)).__mro__]
+    if any("ThresholdClassifier" in kind.__name__ for kind in kinds):
+        return "label"
+    for output, method in (("probability", "predict_proba"), ("score", "decision_function")):
+        if all(hasattr(estimator, method) for estimator in estimators):
+            return output
+    return "label"
+
+
+def splits_inside(part: Any) -> bool:
+    given = attributes(part)
+    stops = given.get("early_stopping") is True or (
+        given.get("train_split") is not None and bool(given.get("callbacks"))
+    )
+    return "cv" in given or stops or hasattr(part, "get_n_splits")
+
+
+def is_dear(part: Any) -> bool:
+    """Whether it is a neural network or an ensemble of many trees."""
+    given = attributes(part)
+    trees = given.get("max_iter" if "max_bins" in given else "n_estimators", 0)
+    if trees is None:  # XGBoost's way to say 100
+        return comes_from(part, "xgboost")
+    return is_network(part) or (isinstance(trees, int) and trees >= MANY_TREES)

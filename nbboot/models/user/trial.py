@@ -1,0 +1,106 @@
+"""Find, by trial fits, the form in which an estimator takes a sample."""
+
+import re
+import warnings
+
+import numpy as np
+
+from nbboot.checks import limits
+from nbboot.data.sample import Sample
+from nbboot.errors import InputError
+from nbboot.models.user.feed import Feed, feeds, has_awkward_names, has_text
+from nbboot.models.user.grouping import Grouping
+from nbboot.models.user.isolation import quiet
+from nbboot.models.user.maker import Maker
+from nbboot.models.user.parts import comes_from, is_standard, parts
+from nbboot.models.user.targets import TargetForm
+from nbboot.models.user.training import Training, ends_in_network
+
+# These only choose which error is shown when no form works.
+_OF_GAPS = re.compile(r"NaN|\bNaT|\bNA\b|missing value|converge in Linear", re.IGNORECASE)
+_OF_TEXT = re.compile(r"convert|dtype|'str'|strings?\b|non-numeric|Timestamp", re.IGNORECASE)
+_OF_CHANGES = re.compile(r"column|feature.names|KeyError|DataFrame|shapes? ", re.IGNORECASE)
+
+
+def choose_training(maker: Maker, sample: Sample, output: str) -> Training:
+    """The first way that works, or else the one whose fits fail with the estimator's own error."""
+    options = _options(maker, sample, output)
+    if len(options) == 1:
+        return options[0]
+    failures: list[tuple[Training, str]] = []
+    for training in options:
+        if training.feed.codes and (problem := _too_many_categories(sample)):
+            if any(_OF_TEXT.search(error) for _, error in failures) or not failures:
+                raise InputError(problem)
+        elif error := _failure(training, sample):
+            failures.append((training, error))
+        else:
+            return training
+    own = [each for each, error in failures if not _blames_form(error, each.feed, sample)]
+    return own[0] if own else failures[0][0]
+
+
+def _options(maker: Maker, sample: Sample, output: str) -> list[Training]:
+    estimator = maker()
+    pieces = parts(estimator)
+    grouping = Grouping.of(estimator, sample.groups is not None)
+    seeds_all = maker.calls or not all(map(is_standard, pieces))
+    libraries = tuple(
+        name for name in ("torch", "skorch", "keras") if any(comes_from(p, name) for p in pieces)
+    )
+
+    def ways(inputs: list[Feed], forms: list[TargetForm], single: bool = False) -> list[Training]:
+        return [
+            Training(maker, feed, form, output, grouping, single, seeds_all, libraries)
+            for feed in inputs
+            for form in forms
+        ]
+
+    given, dense = TargetForm(), TargetForm(numbered=True, dense=True)
+    if "skorch" in libraries:
+        dtype = None if any(map(ends_in_network, pieces)) else np.float32
+        forms = [TargetForm(True, dtype=np.float32, column=column) for column in (True, False)]
+        if sample.has_classes:
+            forms = [TargetForm(True, dtype=np.int64), *reversed(forms)]
+        # The last is for a network in double precision, or one that embeds whole numbers.
+        return ways(feeds(sample, dtype), forms, single=True) + ways(feeds(sample)[:1], [given])
+    if any(comes_from(piece, "xgboost") for piece in pieces):
+        return ways(feeds(sample), [dense])
+    if comes_from(estimator, "lightgbm") and has_awkward_names(sample.layout):
+        return ways(feeds(sample, float), [given])  # it would complain past `quiet`, from C
+    spellings = [form.spelling(sample.labels, sample.y) for form in (given, dense)]
+    same = sample.labels is None or np.array_equal(*np.array(spellings, dtype=object))
+    return ways(feeds(sample), [given] if same or all(map(is_standard, pieces)) else [given, dense])
+
+
+def _failure(training: Training, sample: Sample) -> str:
+    """The error of a fit to all rows, or nothing if it works."""
+    with quiet(), training.seeded(0), warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        try:
+            rows, data = np.arange(len(sample)), (sample.x, sample.y)
+            training.fit(training.make(0), sample, rows, data, sample.x).predict(sample.x)
+        except Exception as error:  # the user's code may raise anything
+            return f"{type(error).__name__}: {error}"
+    # PyTorch only warns when it compares every output with every target.
+    return next((str(w.message) for w in caught if "target size" in str(w.message)), "")
+
+
+def _blames_form(error: str, feed: Feed, sample: Sample) -> bool:
+    leaves_gaps = bool((feed.gappy & ~feed.fills).any())
+    return bool(
+        (leaves_gaps and _OF_GAPS.search(error))
+        or (has_text(sample.layout) and not feed.codes and _OF_TEXT.search(error))
+        or (feed.preparation and _OF_CHANGES.search(error))
+    )
+
+
+def _too_many_categories(sample: Sample) -> str:
+    for item in sample.layout.inputs:
+        if (count := len(item.categories or ())) > limits.MAX_CATEGORY_LEVELS:
+            return (
+                f"The model takes no text, and input {item.name!r} has {count:,} categories; "
+                f"nbboot codes at most {limits.MAX_CATEGORY_LEVELS}. Merge the rare ones, leave "
+                "the column out, or put an encoder in a pipeline."
+            )
+    return ""
