@@ -1,0 +1,69 @@
+"""The rules that keep the code easy to add to. import-linter holds the layers."""
+
+import ast
+import re
+from collections import Counter
+from graphlib import TopologicalSorter
+from pathlib import Path
+
+import pytest
+
+from tests.project import results_page
+from tests.recorded.make import RUNS
+
+SOURCE = Path(__file__).parents[2] / "nbboot"
+MODULES = {
+    ".".join(path.relative_to(SOURCE.parent).with_suffix("").parts).removesuffix(".__init__"): path
+    for path in SOURCE.rglob("*.py")
+}
+TREES = {name: ast.parse(path.read_text(encoding="utf-8")) for name, path in MODULES.items()}
+
+
+def test_no_folder_holds_more_than_sixteen_modules():
+    sizes = Counter(path.parent for path in MODULES.values())
+    assert {folder.name: size for folder, size in sizes.items() if size > 16} == {}
+
+
+def test_few_files_ask_whether_the_target_is_classes():
+    asks = re.compile(r'has_classes|labels is (not )?None|[=!]= "(classification|regression)"')
+    found = [
+        name
+        for name, path in MODULES.items()
+        if not name.startswith(("nbboot.outcomes", "nbboot.models"))
+        and asks.search(path.read_text(encoding="utf-8"))
+    ]
+    assert len(found) <= 8, found
+
+
+def test_no_two_public_classes_share_a_name():
+    names = Counter(
+        node.name
+        for tree in TREES.values()
+        for node in tree.body
+        if isinstance(node, ast.ClassDef) and not node.name.startswith("_")
+    )
+    assert [name for name, count in names.items() if count > 1] == []
+
+
+def imported(tree):
+    for node in ast.walk(tree):
+        if isinstance(node, ast.ImportFrom):
+            for alias in node.names:
+                inner = f"{node.module}.{alias.name}"
+                yield inner if inner in MODULES else node.module
+
+
+def test_no_files_import_each_other_in_a_circle():
+    graph = {name: set(imported(tree)) & set(MODULES) - {name} for name, tree in TREES.items()}
+    del graph["nbboot"]  # it names the public objects for type checkers only
+    assert list(TopologicalSorter(graph).static_order())
+
+
+def test_the_manual_lists_what_the_topics_declare():
+    assert results_page.PAGE.read_text(encoding="utf-8") == results_page.page()
+
+
+@pytest.mark.parametrize("name", ["validate two classes", "compare", "simulate", "assess"])
+def test_every_variable_has_a_long_name(name):
+    variables = RUNS[name]().variables
+    assert [key for key, variable in variables.items() if not variable.attrs.get("long_name")] == []
