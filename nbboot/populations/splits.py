@@ -10,6 +10,7 @@ from nbboot.checks import limits
 from nbboot.data.resamples import Resamples, fit_seeds
 from nbboot.data.sample import Sample
 from nbboot.errors import InputError
+from nbboot.populations.quotas import Quotas
 from nbboot.stats.units import Units
 
 MIN_GROUPS = 3
@@ -43,6 +44,7 @@ class Splits:
     cells:       (repeat, row) the cell of each row
     train, test: (pattern, cell) the same patterns serve every repeat
     seeds:       one a fit; fit number `repeat * patterns + pattern`
+    quotas:      if given, how many rows of each class a fit may train on
     thinned:     (repeat, row) if given, only these rows may train
     """
 
@@ -51,6 +53,7 @@ class Splits:
     train: np.ndarray
     test: np.ndarray
     seeds: np.ndarray
+    quotas: Quotas | None = None
     thinned: np.ndarray | None = None
 
     def __len__(self) -> int:
@@ -67,10 +70,12 @@ class Splits:
 
     def training(self, fits: range) -> np.ndarray:
         """(fit, row) booleans."""
-        rows = self._rows_of(self.train, fits)
+        rows, repeats = self._rows_of(self.train, fits), np.asarray(fits) // len(self.train)
+        if self.quotas is not None:
+            rows = self.quotas.apply(rows, np.asarray(fits), repeats)
         if self.thinned is None:
             return rows
-        fewer = rows & self.thinned[np.asarray(fits) // len(self.train)]
+        fewer = rows & self.thinned[repeats]
         return np.where(fewer.any(axis=1, keepdims=True), fewer, rows)
 
     def tested(self, fits: range) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -122,8 +127,20 @@ class Folds:
         """The inner loop: one fit without each pair of folds serves both of them."""
         folds = np.eye(self.count, dtype=bool)
         test = np.stack([a | b for a, b in combinations(folds, 2)])
-        cells = self.fold[:repeats]
-        return Splits(self.splits.x, cells, ~test, test, fit_seeds(rng, len(cells) * len(test)))
+        strata = None if self.splits.quotas is None else self.splits.quotas.strata
+        return _leaving_out(self.splits.x, self.fold[:repeats], test, strata, rng)
+
+
+def _leaving_out(
+    x: np.ndarray,
+    cells: np.ndarray,
+    test: np.ndarray,
+    strata: np.ndarray | None,
+    rng: np.random.Generator,
+) -> Splits:
+    seeds = fit_seeds(rng, len(cells) * len(test))
+    quotas = None if strata is None else Quotas.equalise(strata, cells, ~test, rng)
+    return Splits(x, cells, ~test, test, seeds, quotas)
 
 
 def make_folds(sample: Sample, folds: int, repeats: int, rng: np.random.Generator) -> Folds:
@@ -139,16 +156,14 @@ def make_folds(sample: Sample, folds: int, repeats: int, rng: np.random.Generato
     folds = min(folds, units.count)
     repeats = 1 if folds == units.count else repeats
     cells = np.stack([_deal(sample, units, folds, rng) for _ in range(repeats)])
-    test = np.eye(folds, dtype=bool)
-    return Folds(
-        Splits(sample.x, cells, ~test, test, fit_seeds(rng, repeats * folds)), cells, False
-    )
+    test, strata = np.eye(folds, dtype=bool), sample.outcome.strata(sample.y)
+    return Folds(_leaving_out(sample.x, cells, test, strata, rng), cells, False)
 
 
 def _deal(sample: Sample, units: Units, folds: int, rng: np.random.Generator) -> np.ndarray:
     order = rng.permutation(units.count)
     if (strata := sample.outcome.strata(sample.y)) is not None:
-        usual_class = np.rint(units.sums(strata) / units.sizes)
+        usual_class = units.sums(np.equal.outer(np.unique(strata), strata) * 1).argmax(axis=0)
         order = order[np.argsort(usual_class[order], kind="stable")]
     return np.asarray((np.argsort(order) % folds)[units.codes])
 

@@ -19,24 +19,38 @@ def logistic_line(
     score: np.ndarray, outcome: np.ndarray, weights: np.ndarray | float = 1.0
 ) -> tuple[np.ndarray, np.ndarray]:
     """Intercept and slope of the logistic regression of `outcome` on `score`, on the last axis."""
-    intercept, slope = np.zeros((2, *score.shape[:-1], 1))
+    score, outcome, weights = (np.atleast_1d(a)[..., None, :] for a in (score, outcome, weights))
+    intercepts, slope = parallel_lines(score, outcome, weights)
+    return intercepts[..., 0], slope
+
+
+def parallel_lines(
+    score: np.ndarray, outcome: np.ndarray, weights: np.ndarray | float = 1.0
+) -> tuple[np.ndarray, np.ndarray]:
+    """Logistic lines through (..., label, row): an intercept a label, and one slope for all."""
+    intercept, slope = np.zeros((*score.shape[:-1], 1)), np.zeros((*score.shape[:-2], 1, 1))
+
+    def by_label(values: np.ndarray) -> np.ndarray:
+        return np.asarray(values.sum(axis=-1, keepdims=True))
 
     def total(values: np.ndarray) -> np.ndarray:
-        return np.asarray(values.sum(axis=-1, keepdims=True))
+        return np.asarray(values.sum(axis=(-2, -1), keepdims=True))
 
     for _ in range(30):
         p = expit(intercept + slope * score)
         miss, curve = weights * (outcome - p), weights * p * (1 - p)
-        pull = total(miss) - RIDGE * intercept, total(miss * score) - RIDGE * slope
-        a, b, c = total(curve) + RIDGE, total(curve * score), total(curve * score**2) + RIDGE
-        determinant = np.maximum(a * c - b * b, RIDGE**2)
-        step = (c * pull[0] - b * pull[1]) / determinant, (a * pull[1] - b * pull[0]) / determinant
-        size = np.maximum(np.abs(step[0]), np.abs(step[1]))
+        lever = curve * score
+        own, shared = by_label(curve) + RIDGE, by_label(lever)
+        pull = by_label(miss) - RIDGE * intercept
+        information = np.maximum(total(lever * score) - total(shared**2 / own), 0) + RIDGE
+        turn = (total(miss * score) - RIDGE * slope - total(shared * pull / own)) / information
+        shift = (pull - shared * turn) / own
+        size = np.maximum(np.abs(shift).max(axis=-2, keepdims=True), np.abs(turn))
         damping = 1 / np.maximum(1, size / (2 + np.abs(slope)))
-        intercept, slope = intercept + damping * step[0], slope + damping * step[1]
+        intercept, slope = intercept + damping * shift, slope + damping * turn
         if not (size > 1e-4).any():
             break
-    return intercept[..., 0], slope[..., 0]
+    return intercept[..., 0], slope[..., 0, 0]
 
 
 def score_slope(scores: np.ndarray, is_label: np.ndarray) -> float:

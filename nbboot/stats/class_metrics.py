@@ -4,13 +4,15 @@ import numpy as np
 from scipy.special import expit
 
 from nbboot.stats import error_interval as forms
-from nbboot.stats.calibration import RIDGE, log_odds, logistic_line
+from nbboot.stats.calibration import RIDGE, log_odds, parallel_lines
 from nbboot.stats.decomposition import all_classes, decide, squared_loss
 from nbboot.stats.error_interval import Estimate, Form
 from nbboot.stats.metrics import HeldOut, MeanLoss, Metric
 
 # Caps one confident miss at a loss of about 36, as scikit-learn does.
 LEAST_PROBABILITY = float(np.finfo(float).eps)
+# A slope this unsure, which cannot be told from 0 either, says nothing of the probabilities.
+VAGUE_SLOPE = 0.2
 
 
 def class_metrics(outputs: int, threshold: float) -> list[Metric]:
@@ -103,7 +105,8 @@ class Auc(Metric):
 class CalibrationSlope(Metric):
     """1 when the log odds have the right size, below 1 when they are too extreme.
 
-    Three or more labels share one line, each against the rest.
+    Three or more labels, each against the rest, share the slope but keep their own intercepts.
+    Otherwise their base rates alone would look like skill.
     """
 
     name, higher_is_better = "calibration_slope", True
@@ -111,35 +114,33 @@ class CalibrationSlope(Metric):
     def value(
         self, targets: np.ndarray, prediction: np.ndarray, weights: np.ndarray | None = None
     ) -> np.ndarray:
-        score = log_odds(prediction).reshape(*prediction.shape[:-2], -1)
-        counts = 1.0 if weights is None else weights.repeat(targets.shape[1], axis=-1)
-        return logistic_line(score - score.mean(axis=-1, keepdims=True), targets.ravel(), counts)[1]
+        score = np.ascontiguousarray(log_odds(prediction).mT)
+        counts = 1.0 if weights is None else weights[..., None, :]
+        return parallel_lines(score - score.mean(axis=-1, keepdims=True), targets.T, counts)[1]
 
     def no_information(self, targets: np.ndarray, prediction: np.ndarray) -> float:
         return 0.0
 
     def estimate(self, held: HeldOut) -> Estimate:
-        # A fold rich in positives trains on fewer; left in, that alone would tilt the line down.
-        score = log_odds(held.prediction) - log_odds(_training_shares(held))
-        score += log_odds(held.targets.mean(axis=0))
-        score -= score.mean()
-        outcome = np.broadcast_to(held.targets, score.shape)
-        intercept, slope = logistic_line(score.ravel(), outcome.ravel(), 1 / len(score))
-        p = expit(intercept + slope * score)
+        repeats, rows, labels = held.prediction.shape
+        score = log_odds(held.prediction).reshape(-1, labels).T
+        score = score - score.mean(axis=1, keepdims=True)
+        outcome = np.tile(held.targets.T, repeats)
+        intercepts, slope = parallel_lines(score, outcome, 1 / repeats)
+        p = expit(intercepts[:, None] + slope * score)
         curve = p * (1 - p) + 1e-12
-        lever = score - (curve * score).sum() / curve.sum()
-        information = (curve * lever**2).sum() / len(score) + RIDGE
-        influence = (lever * (outcome - p)).mean(axis=0).sum(axis=-1) * len(held.targets)
+        lever = score - np.average(score, axis=1, weights=curve, keepdims=True)
+        information = (curve * lever**2).sum() / repeats + RIDGE
+        influence = (lever * (outcome - p)).reshape(-1, rows).sum(axis=0) / repeats * rows
         deviations = held.units.deviations(influence / information)
-        return Estimate(float(slope), deviations, len(held.targets), information**-0.5)
+        return Estimate(float(slope), deviations, rows, information**-0.5)
 
-
-def _training_shares(held: HeldOut) -> np.ndarray:
-    """(repeat, row, output): each label's share of the rows outside that row's fold."""
-    shares = np.empty(held.prediction.shape)
-    for repeat, fold in enumerate(held.fold):
-        outside = np.maximum(len(fold) - np.bincount(fold), 1)
-        for label, column in enumerate(held.targets.T):
-            count = (column.sum() - np.bincount(fold, column)).clip(0.5, outside - 0.5)
-            shares[repeat, :, label] = (count / outside)[fold]
-    return shares
+    def why_absent(self, held: HeldOut) -> str:
+        if held.targets.shape[1] == 1:
+            return ""
+        slope = self.estimate(held)
+        if slope.value > 3 * slope.se or (
+            slope.se < VAGUE_SLOPE and slope.value > -2 * VAGUE_SLOPE
+        ):
+            return ""
+        return "Within each class, the predicted probabilities tell too little to have a slope."

@@ -17,16 +17,21 @@ TRIMMED_SPREAD = 0.8
 
 @dataclass(frozen=True, eq=False)
 class HeldOut:
-    """`prediction` (repeat, row, output) of `targets`, made in `fold` (repeat, row)."""
+    """`prediction` (repeat, row, output) of `targets`, made in `fold` (repeat, row) from `x`."""
 
     targets: np.ndarray
     prediction: np.ndarray
     fold: np.ndarray
     units: Units
+    x: np.ndarray
 
     def take(self, rows: np.ndarray) -> "HeldOut":
         return HeldOut(
-            self.targets[rows], self.prediction[:, rows], self.fold[:, rows], self.units.take(rows)
+            self.targets[rows],
+            self.prediction[:, rows],
+            self.fold[:, rows],
+            self.units.take(rows),
+            self.x[rows],
         )
 
 
@@ -52,6 +57,14 @@ class Metric(ABC):
     def trimmed(self, held: HeldOut) -> Estimate:
         """The estimate without the pull of a wild row or two, where rows have a loss."""
         return self.estimate(held)
+
+    def at(self, x: np.ndarray) -> "Metric":
+        """The metric for rows with these coded inputs, which only a user's own may look at."""
+        return self
+
+    def why_absent(self, held: HeldOut) -> str:
+        """The reason why these predictions have no meaningful value, if there is one."""
+        return ""
 
     def held_out_value(self, held: HeldOut) -> float:
         return self.estimate(held).value

@@ -68,7 +68,8 @@ class CrossValidation:
         filled = np.where(np.isnan(prediction), mean_of_known(prediction, axis=0), prediction)
         fold = self.folds.fold[: len(prediction), rows]
         study = self.study
-        return HeldOut(study.sample.targets()[rows], filled, fold, study.units.take(rows))
+        targets, x = study.sample.targets()[rows], study.sample.x[rows]
+        return HeldOut(targets, filled, fold, study.units.take(rows), x)
 
 
 def cross_validate(study: Study, folds: Folds, fitted: np.ndarray) -> CrossValidation:

@@ -123,12 +123,9 @@ def _no_model(outer: CrossValidation) -> np.ndarray:
     """(repeat, row, output): each fold's training mean, or its training shares of the classes."""
     splits, targets = outer.folds.splits, outer.study.sample.targets()
     prediction = np.full(outer.prediction.shape[1:], np.nan)
-    for repeat, cells in enumerate(splits.cells):
-        count = splits.train.shape[1]
-        totals = np.stack([np.bincount(cells, column, count) for column in targets.T], axis=1)
-        means = (
-            splits.train @ totals / (splits.train @ np.bincount(cells, minlength=count))[:, None]
-        )
-        tested = splits.test.sum(axis=0)[cells] > 0
-        prediction[repeat, tested] = means[splits.test.argmax(axis=0)[cells[tested]]]
+    step = max(1, 2**20 // len(targets))
+    for fits in (range(len(splits))[start : start + step] for start in range(0, len(splits), step)):
+        training, (fit, _, row) = splits.training(fits), splits.tested(fits)
+        means = training @ targets / training.sum(axis=1, keepdims=True)
+        prediction[(fits.start + fit) // len(splits.train), row] = means[fit]
     return prediction

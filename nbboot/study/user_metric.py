@@ -3,20 +3,18 @@
 import inspect
 import warnings
 from collections.abc import Callable, Mapping
-from functools import partial
+from copy import copy
 from typing import Any
 
 import numpy as np
-from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.metrics import get_scorer, get_scorer_names
 
 from nbboot.data.sample import Sample
 from nbboot.errors import InputError, suggest
-from nbboot.stats.calibration import log_odds
-from nbboot.stats.decomposition import all_classes, decide
 from nbboot.stats.error_interval import Estimate
 from nbboot.stats.metrics import HeldOut, Metric
 from nbboot.stats.units import mean_of_known
+from nbboot.study.replay import Caller
 
 DRAWS = 200
 MOST_REPEATS = 4
@@ -55,8 +53,10 @@ def _first_that_works(name: str, item: Any, sample: Sample, threshold: float) ->
     if not (isinstance(item, str) or callable(item)):
         raise InputError(f"metric={item!r} is not valid. Give a function of (y_true, y_pred).")
     function = get_scorer(item)
-    names = list(inspect.signature(function).parameters)
-    scorer = hasattr(function, "_score_func") or names[1:2] == ["X"]
+    parameters = inspect.signature(function).parameters
+    names = list(parameters)
+    needed = [p for p in parameters.values() if p.default is p.empty and p.kind < p.VAR_POSITIONAL]
+    scorer = hasattr(function, "_score_func") or names[1:2] == ["X"] or len(needed) == 3
     named = any(word in "".join(names[1:2]) for word in ("prob", "score"))
     soft = not scorer and (named or (len(sample.labels or ()) == 2 and _reads_ranks(function)))
     spellings: list[np.ndarray | None] = [None]
@@ -65,9 +65,9 @@ def _first_that_works(name: str, item: Any, sample: Sample, threshold: float) ->
         own = [] if coded else [np.array(sample.labels)]
         spellings = [*own, np.arange(len(sample.labels))]
     for labels in spellings:
-        score = partial(_by_scorer if scorer else _by_function, function, labels, threshold, soft)
+        caller = Caller(function, sample.layout, labels, threshold, soft, scorer)
         try:
-            metric = UserMetric(name, score, sample.targets())
+            metric = UserMetric(name, caller, sample.targets(), sample.x)
         except Exception as error:  # the user's code may raise anything
             problem = error
         else:
@@ -75,7 +75,8 @@ def _first_that_works(name: str, item: Any, sample: Sample, threshold: float) ->
             return metric
     raise InputError(
         f"metric={name!r} fails on these targets ({type(problem).__name__}: {problem}). "
-        "Give a function of (y_true, y_pred) that returns one number, or a scorer for this task."
+        "Give a function of (y_true, y_pred) that returns one number, or a scorer for this task. "
+        "A scorer's estimator can only predict the rows that it is given."
     ) from problem
 
 
@@ -117,73 +118,28 @@ def _check_zeros(metric: "UserMetric", sample: Sample) -> None:
         )
 
 
-def _by_function(
-    function: Score,
-    labels: np.ndarray | None,
-    threshold: float,
-    soft: bool,
-    targets: np.ndarray,
-    prediction: np.ndarray,
-) -> Any:
-    if labels is None:
-        return function(targets[:, 0].copy(), prediction[:, 0].copy())
-    probabilities = prediction[:, 0] if len(labels) == 2 else prediction
-    guess = probabilities.copy() if soft else labels[decide(prediction, threshold)]
-    return function(labels[decide(targets, 0.5)], guess)
-
-
-def _by_scorer(
-    scorer: Callable[..., Any],
-    labels: np.ndarray | None,
-    threshold: float,
-    soft: bool,
-    targets: np.ndarray,
-    prediction: np.ndarray,
-) -> Any:
-    if labels is None:
-        return scorer(_ReplayRegressor(), prediction, targets[:, 0])
-    return scorer(_ReplayClassifier(labels, threshold), prediction, labels[decide(targets, 0.5)])
-
-
-class _ReplayRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
-    """A scorer asks an estimator to predict X; here X is the prediction."""
-
-    def predict(self, X: np.ndarray) -> np.ndarray:
-        return X[:, 0]
-
-
-class _ReplayClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
-    def __init__(self, labels: np.ndarray, threshold: float) -> None:
-        self.labels, self.threshold, self.classes_ = labels, threshold, np.sort(labels)
-
-    def predict(self, X: np.ndarray) -> np.ndarray:
-        return np.asarray(self.labels[decide(X, self.threshold)])
-
-    def predict_proba(self, X: np.ndarray) -> np.ndarray:
-        return all_classes(X)[:, np.argsort(self.labels)]
-
-    def decision_function(self, X: np.ndarray) -> np.ndarray:
-        scores = log_odds(self.predict_proba(X))
-        return scores[:, 1] if len(self.labels) == 2 else scores
-
-
 class UserMetric(Metric):
-    def __init__(self, name: str, score: Score, targets: np.ndarray) -> None:
-        self.name, self.score = name, score
+    def __init__(self, name: str, caller: Caller, targets: np.ndarray, x: np.ndarray) -> None:
+        self.name, self.caller, self.x = name, caller, x
         # Which way is better shows in how perfect predictions score against shuffled ones.
         exact = targets
-        if np.isnan(self._one(targets, exact)):  # a deviance refuses a prediction of zero
+        if np.isnan(self._one(targets, exact, x)):  # a deviance refuses a prediction of zero
             exact = targets + 1e-12 * (targets.mean() - targets)
         shuffled = exact[np.random.default_rng(0).permutation(len(targets))]
         with warnings.catch_warnings(action="ignore"):
-            perfect = float(score(targets, exact))
-            self.higher_is_better = perfect > float(score(targets, shuffled))
+            perfect = float(caller(targets, exact, x))
+            self.higher_is_better = perfect > float(caller(targets, shuffled, x))
         self.limits = (-np.inf, perfect) if self.higher_is_better else (perfect, np.inf)
 
-    def _one(self, targets: np.ndarray, prediction: np.ndarray) -> float:
+    def at(self, x: np.ndarray) -> "UserMetric":
+        moved = copy(self)
+        moved.x = x
+        return moved
+
+    def _one(self, targets: np.ndarray, prediction: np.ndarray, x: np.ndarray) -> float:
         try:
             with warnings.catch_warnings(action="ignore"):
-                value = float(self.score(targets, prediction))
+                value = float(self.caller(targets, prediction, x))
         except (ValueError, ZeroDivisionError):  # as for a resample that lacks a class
             return np.nan
         return value if np.isfinite(value) else np.nan
@@ -194,7 +150,7 @@ class UserMetric(Metric):
         values, rows = np.empty(prediction.shape[:-2]), np.arange(len(targets))
         for fit in np.ndindex(values.shape):
             kept = rows if weights is None else rows.repeat(weights[fit].astype(int))
-            values[fit] = self._one(targets[kept], prediction[fit][kept])
+            values[fit] = self._one(targets[kept], prediction[fit][kept], self.x[kept])
         return values
 
     def no_information(self, targets: np.ndarray, prediction: np.ndarray) -> float:
@@ -204,12 +160,12 @@ class UserMetric(Metric):
 
     def estimate(self, held: HeldOut) -> Estimate:
         """Its error comes from resampling the units, alike for every model, so that it pairs."""
-        rng = np.random.default_rng(0)
+        rng, metric = np.random.default_rng(0), self.at(held.x)
         units = held.units.batched(rng)
         draws = np.empty(DRAWS)
         for draw, counts in enumerate(units.resample(rng, DRAWS)):
             prediction = held.prediction[draw % min(len(held.prediction), MOST_REPEATS)]
-            draws[draw] = self.value(held.targets, prediction, counts[units.codes])
+            draws[draw] = metric.value(held.targets, prediction, counts[units.codes])
         known = max(int((~np.isnan(draws)).sum()), 2)
         deviations = np.nan_to_num(draws - mean_of_known(draws, axis=0)) / np.sqrt(known - 1)
         return Estimate(self.held_out_value(held), deviations, len(held.targets))
@@ -219,4 +175,4 @@ class UserMetric(Metric):
         return Estimate(self.held_out_value(held), np.zeros(1), len(held.targets))
 
     def held_out_value(self, held: HeldOut) -> float:
-        return float(mean_of_known(self.value(held.targets, held.prediction), axis=0))
+        return float(mean_of_known(self.at(held.x).value(held.targets, held.prediction), axis=0))

@@ -46,7 +46,7 @@ def headline_of(model, x, y, groups, seed):
 def naive(metric, own):
     """One pass of the winner's cross-validation, its rows taken as independent."""
     rows = Units(np.arange(len(own.targets)))
-    found = metric.estimate(HeldOut(own.targets, own.prediction[:1], 0 * own.fold[:1], rows))
+    found = metric.estimate(HeldOut(own.targets, own.prediction[:1], 0 * own.fold[:1], rows, own.x))
     half = stats.norm.ppf(0.95) * np.linalg.norm(found.deviations)
     return found.value + np.array([0, -half, half])
 

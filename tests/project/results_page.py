@@ -14,16 +14,17 @@ LEAD = f"""\
 
 <!-- Written by `python -m tests.project.results_page` from each topic's schema.py. -->
 
-Every analysis returns a plain `xarray.Dataset`, which verdicts, charts, widgets and reports only read. A result holds the
-data that it was made from, so it is as private as the table. Each variable has a `long_name`.
+Every analysis returns a plain `xarray.Dataset`, which verdicts, charts, widgets and reports only
+read. A result holds the data that it was made from, so it is as private as the table. Each variable
+has a `long_name`.
 
-"Loss" means squared error, or the Brier score for classes. A prediction of two classes is the probability of the positive
-one. With more classes, predictions gain the dimension `label`, and losses are summed over it. Below, a dimension in square
-brackets is there only where it applies.
+"Loss" means squared error, or the Brier score for classes. A prediction of two classes is the
+probability of the positive one. With more classes, predictions gain the dimension `label`, and
+losses are summed over it. Below, a dimension in square brackets is there only where it applies.
 
 | Attribute | Holds |
 |---|---|
-| `nbboot_format` | the version of the format, which is {FORMAT_VERSION}; files in earlier formats open as they are |
+| `nbboot_format` | the format's version, now {FORMAT_VERSION}; earlier ones open as they are |
 | `kind` | {", ".join(f"`{kind}`" for kind in KINDS)}; `decompose` and `simulate` give a `cube` |
 | `settings` | what was asked, as JSON |
 | `facts` | what was found on the way, as JSON; the cautions follow from these and the variables |

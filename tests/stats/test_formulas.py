@@ -79,7 +79,7 @@ def test_auc_and_its_error_are_delongs():
     y = np.arange(200) < 60
     p = stats.norm.cdf(y + rng.normal(size=200)).round(1)
     held = HeldOut(
-        y[:, None] * 1.0, p[None, :, None], np.zeros((1, 200), int), Units(np.arange(200))
+        y[:, None] * 1.0, p[None, :, None], np.zeros((1, 200), int), Units(np.arange(200)), y
     )
     wins = np.sign(p[y, None] - p[~y]) / 2 + 0.5
     found = Auc().estimate(held)
@@ -90,7 +90,9 @@ def test_auc_and_its_error_are_delongs():
 
 def test_auc_compares_rows_of_one_fold_only():
     y, fold = np.array([0.0, 1, 0, 1]), np.array([[0, 0, 1, 1]])
-    held = HeldOut(y[:, None], np.array([[[0.1], [0.2], [0.8], [0.9]]]), fold, Units(np.arange(4)))
+    held = HeldOut(
+        y[:, None], np.array([[[0.1], [0.2], [0.8], [0.9]]]), fold, Units(np.arange(4)), y
+    )
     assert Auc().estimate(held).value == 1
 
 

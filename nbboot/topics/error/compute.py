@@ -17,6 +17,8 @@ def plan(inquiry: Inquiry) -> None:
 def fill(inquiry: Inquiry) -> None:
     draft, asked, headline = inquiry.draft, inquiry.asked, inquiry.headline
     draft.absent |= unavailable(inquiry.study.fitter.output, asked.metrics)
+    reasons = {metric.name: metric.why_absent(headline.held_out) for metric in asked.metrics}
+    draft.absent = {name: why for name, why in reasons.items() if why} | draft.absent
     metrics = [metric for metric in asked.metrics if metric.name not in draft.absent]
     found = with_rmse({m.name: headline.performance(m, asked.confidence) for m in metrics})
     draft.coords["metric"] = list(found)
@@ -26,4 +28,4 @@ def fill(inquiry: Inquiry) -> None:
         confidence=asked.confidence, threshold=asked.threshold, headline_repeats=headline.repeats
     )
     draft.facts["higher_is_better"] = [m.name for m in metrics if m.higher_is_better]
-    fill_estimates(inquiry, metrics)
+    fill_estimates(inquiry, [metric.at(inquiry.study.sample.x) for metric in metrics])
