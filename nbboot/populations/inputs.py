@@ -5,7 +5,7 @@ from scipy.special import betainc, ndtr, ndtri
 
 from nbboot.data.sample import Sample
 from nbboot.populations.base import Truth
-from nbboot.populations.kernels import many_valued, moment_root
+from nbboot.populations.kernels import many_valued, matrix_root, second_moments
 from nbboot.stats.units import Units
 
 # New inputs are drawn once, as a large population, so that the pilot predicts them once.
@@ -42,8 +42,7 @@ def fitted_inputs(
     with such gaps, so that gaps go with the other inputs as they do in the sample.
     """
     x, gaps = sample.x, np.isnan(sample.x)
-    least = max(GAP_STRATUM_ROWS, len(x) // MOST_GAP_STRATA)
-    strata = _gap_strata(gaps, np.arange(len(x)), least)
+    strata = _gap_strata(gaps, np.arange(len(x)))
     drawn = _correlated_scores(x, strata, units, copies, rng)
     ndtr(drawn, out=drawn)
     for place, continuous in enumerate(continuous_inputs(sample)):
@@ -62,14 +61,24 @@ def fitted_inputs(
     return drawn
 
 
-def _gap_strata(gaps: np.ndarray, rows: np.ndarray, least: int) -> list[np.ndarray]:
+def gap_centres(sample: Sample, places: np.ndarray) -> np.ndarray:
+    """(input, row) for the inputs at `places`: their mean among rows with gaps like this row's."""
+    strata = _gap_strata(np.isnan(sample.x), np.arange(len(sample)))
+    centres = np.zeros((len(places), len(sample)))
+    for centre, place in zip(centres, places, strict=True):
+        for rows in _known_rows(sample.x[:, place], strata):
+            centre[rows] = sample.x[rows, place].mean()
+    return centres
+
+
+def _gap_strata(gaps: np.ndarray, rows: np.ndarray) -> list[np.ndarray]:
     """`rows`, parted again and again by the input whose gaps part them most evenly."""
     empty = gaps[rows].sum(axis=0)
     smaller_side = np.minimum(empty, len(rows) - empty)
-    if smaller_side.max() < least:
+    if smaller_side.max() < max(GAP_STRATUM_ROWS, len(gaps) // MOST_GAP_STRATA):
         return [rows]
     side = gaps[rows, smaller_side.argmax()]
-    return _gap_strata(gaps, rows[side], least) + _gap_strata(gaps, rows[~side], least)
+    return _gap_strata(gaps, rows[side]) + _gap_strata(gaps, rows[~side])
 
 
 def _known_rows(column: np.ndarray, strata: list[np.ndarray]) -> list[np.ndarray]:
@@ -88,7 +97,7 @@ def _correlated_scores(
     x: np.ndarray, strata: list[np.ndarray], units: Units, copies: int, rng: np.random.Generator
 ) -> np.ndarray:
     """Normal draws that go together as the inputs' normal scores do, within and between units."""
-    own, shared = np.empty(x.shape), np.empty(x.shape)
+    scores, shared = np.empty(x.shape), np.empty(x.shape)
     for place, column in enumerate(x.T):
         # A gap has no score, and nor has a value that is the only one in its stratum.
         score, scored = np.zeros(len(x)), np.zeros(len(x))
@@ -96,9 +105,10 @@ def _correlated_scores(
             score[rows], scored[rows] = _normal_scores(column[rows]), np.ptp(column[rows]) > 0
         unit_means = units.sums(score) / np.maximum(units.sums(scored), 1)
         shared[:, place] = np.where(scored, unit_means[units.codes], np.nan)
-        own[:, place] = score - shared[:, place]
-    within, between = moment_root(own.T).T, moment_root(shared.T).T
-    del own, shared
+        scores[:, place] = np.where(scored, score, np.nan)
+    total, of_units = second_moments(scores.T), second_moments(shared.T)
+    within, between = matrix_root(total - of_units).T, matrix_root(of_units).T
+    del scores, shared
     drawn = np.empty((copies, *x.shape))
     for copy in drawn:
         copy[:] = (rng.standard_normal((units.count, x.shape[1])) @ between)[units.codes]

@@ -69,24 +69,25 @@ def many_valued(columns: np.ndarray) -> np.ndarray:
     return np.asarray(((columns > low) & (columns < high)).any(axis=1))
 
 
-def moment_root(columns: np.ndarray) -> np.ndarray:
-    """R with R R' the second moments of (column, row) values, even where those are singular.
-
-    With gaps, each moment comes from the rows that hold both of its columns.
-    """
+def second_moments(columns: np.ndarray) -> np.ndarray:
+    """Of (column, row) values. With gaps, each comes from the rows that hold both its columns."""
     gaps = np.isnan(columns)
-    if gaps.any():
-        filled, known = np.where(gaps, 0, columns), 1.0 - gaps
-        moments = filled @ filled.T / np.maximum(known @ known.T, 1)
-    else:
-        moments = columns @ columns.T / columns.shape[1]
+    if not gaps.any():
+        return np.asarray(columns @ columns.T / columns.shape[1])
+    filled, known = np.where(gaps, 0, columns), 1.0 - gaps
+    return np.asarray(filled @ filled.T / np.maximum(known @ known.T, 1))
+
+
+def matrix_root(moments: np.ndarray) -> np.ndarray:
+    """R with R R' these second moments, even singular ones.
+
+    Moments from different rows can contradict each other, and then the diagonal prevails.
+    """
     variances, axes = np.linalg.eigh(moments)
     variances[variances < 1e-14 * variances.max(initial=0)] = 0
     root = (axes * np.sqrt(variances)) @ axes.T
-    if gaps.any():  # moments from different rows can contradict each other; the variances prevail
-        reached = np.linalg.norm(root, axis=1)
-        root *= (np.sqrt(np.diag(moments)) / np.where(reached > 0, reached, 1))[:, None]
-    return np.asarray(root)
+    wanted, reached = np.sqrt(np.diag(moments).clip(0)), np.linalg.norm(root, axis=1)
+    return np.asarray(root * (wanted / np.where(reached > 0, reached, 1))[:, None])
 
 
 def covariance_root(columns: np.ndarray) -> np.ndarray:
@@ -94,7 +95,8 @@ def covariance_root(columns: np.ndarray) -> np.ndarray:
     centred = columns - column_ranges(columns)[0]  # equal values become exact zeros
     centred -= np.nanmean(centred, axis=1, keepdims=True)
     spread = np.nanstd(centred, axis=1, keepdims=True)
-    return np.asarray(spread * moment_root(centred / np.where(spread > 0, spread, 1)))
+    standard = centred / np.where(spread > 0, spread, 1)
+    return np.asarray(spread * matrix_root(second_moments(standard)))
 
 
 def mixed(root: np.ndarray, noise: np.ndarray) -> np.ndarray:

@@ -13,7 +13,7 @@ from nbboot.data.sample import Sample
 from nbboot.errors import InputError
 from nbboot.populations.base import Design, FindPilot, Population, Source, Truth, World, check_flag
 from nbboot.populations.errors import Chance
-from nbboot.populations.inputs import continuous_inputs, pool_copies, truth_at
+from nbboot.populations.inputs import continuous_inputs, gap_centres, pool_copies, truth_at
 from nbboot.populations.kernels import (
     KERNELS,
     Smoothing,
@@ -30,11 +30,30 @@ from nbboot.populations.rows import RowSampler, with_replacement
 
 @dataclass(frozen=True)
 class Smoothed(Population):
-    """Rows drawn from the sample, plus kernel noise that is correlated like the data.
+    """The population as the sample's rows plus noise that is correlated like the data.
 
-    `bandwidth` is a multiple of the standard deviation (divisor n); None is Silverman's rule.
-    `shrink` keeps the sample's variance. `bounds` is `(lower, upper)`, with None for an open
-    end, or such a pair by column name; values that cross a bound are reflected back.
+    Categories, columns with only two values, and empty cells stay as they are.
+
+    Parameters
+    ----------
+    bandwidth : float, optional
+        The noise's standard deviation, as a multiple of the sample's (with divisor n). By default
+        it follows Silverman's rule.
+    kernel : {"gaussian", "epanechnikov", "triangular", "uniform"}, default "gaussian"
+        The shape of the noise.
+    shrink : bool, default True
+        Pull the values toward their mean, so that their variance stays the sample's.
+    bounds : tuple or dict, optional
+        ``(lower, upper)`` with None for an open end, or such a pair for each of some columns.
+        Values that cross a bound are reflected back. Only `bootstrap` and `assess` take it.
+
+    Examples
+    --------
+    >>> import nbboot
+    >>> positive = nbboot.Smoothed(bounds=(0, None))
+    >>> ds = nbboot.bootstrap([1, 2, 4, 9, 14], "median", population=positive, rng=0)
+    >>> bool(ds.draws.min() > 0)
+    True
     """
 
     name: ClassVar[str] = "smoothed"
@@ -75,19 +94,21 @@ class Smoothed(Population):
         return Smoothing.fit(columns, self.bandwidth, self.kernel, self.shrink)
 
     def _jittered_inputs(self, sample: Sample, rng: np.random.Generator) -> np.ndarray:
-        """(copy, row, input): each row moved by kernel noise, reflected at the observed range."""
+        """(copy, row, input): each row moved by kernel noise, reflected at the observed range.
+
+        A row shrinks toward the rows with gaps like its own, which keeps what the gaps go with.
+        """
         drawn = np.repeat(sample.x[None], pool_copies(sample), axis=0)
-        moving = continuous_inputs(sample)
-        columns = sample.x[:, moving].T
-        smoothing, (lowest, highest) = self.smoothing(columns), column_ranges(columns)
-        rows = drawn.reshape(-1, drawn.shape[-1])
-        for block in np.array_split(rows, 1 + rows.size // 2**18):
-            noise = kernel_noise(self.kernel, rng, (len(block), len(columns)))
-            moved = smoothing.moved(block[:, moving].T, noise.T)
-            for place, values, low, high in zip(
-                np.flatnonzero(moving), moved, lowest[:, 0], highest[:, 0], strict=True
-            ):
-                block[:, place] = reflect(values, low, high)
+        places = np.flatnonzero(continuous_inputs(sample))
+        columns, centres = sample.x[:, places].T, gap_centres(sample, places)
+        ranges, offsets = np.hstack(column_ranges(columns)), columns - centres
+        smoothing, pool = self.smoothing(offsets), drawn.reshape(-1, drawn.shape[-1])
+        for block in np.array_split(np.arange(len(pool)), 1 + pool.size // 2**18):
+            rows = block % len(sample)
+            noise = kernel_noise(self.kernel, rng, (len(block), len(places)))
+            moved = centres[:, rows] + smoothing.moved(offsets[:, rows], noise.T)
+            for place, values, (low, high) in zip(places, moved, ranges, strict=True):
+                pool[block, place] = reflect(values, low, high)
         return drawn
 
 
