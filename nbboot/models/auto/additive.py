@@ -18,8 +18,8 @@ ONE, STRAIGHT, LEVEL, BENT = range(4)
 # Where the search starts: the variance of all terms of a sort together, over the noise's.
 FIRST_VARIANCES = np.array([1e6, 1.0, 1.0, 0.3, 0.03, 0.01])
 # A term's variance is pulled to that of its sort with the weight of this many parameters.
-POOLING = 0.5
-UPDATES = 6
+POOLING = 6.0
+UPDATES = 4
 # Variances stay under this many times the noise's, so that their system can be solved.
 LARGEST_VARIANCE = 1e8
 

@@ -1,4 +1,4 @@
-"""From a model's scores to predictions: the target's own scale, its logarithm, or probabilities.
+"""From a classifier's scores to probabilities.
 
 Scores and targets are (output, row). Two classes have one output, and more have one each.
 """
@@ -11,61 +11,11 @@ from scipy.special import expit
 
 from nbboot.models.auto.rows import Rows
 
-# The logarithm is tried if no more than this share of the targets is below zero.
-MOST_NEGATIVE = 0.1
 # The weight, in rows' worth of evidence, of the belief that scores need no recalibration.
 SLOPE_PRIOR = 2.0
 # No direction is taken to separate the classes better than this, as a squared correlation.
 MOST_SEPARATION = 0.98
 NEWTON_STEPS = 12
-
-
-@dataclass(frozen=True)
-class Scale:
-    """A standardised target, or with `shift` the standardised logarithm of target + shift.
-
-    Past `top`, the largest logarithm seen, the way back is a straight line and cannot explode.
-    """
-
-    mean: float
-    spread: float
-    shift: float | None = None
-    top: float = np.inf
-    factor: float = 1.0
-
-    @classmethod
-    def options(cls, rows: Rows) -> list[Self]:
-        y = rows.y
-        found = [cls(float(rows.mean(y)), _spread(y))]
-        if (y < 0).mean() <= MOST_NEGATIVE and (y > 0).any():
-            shift = 0.0 if y.min() > 0 else float(np.quantile(y[y > 0], 0.25))
-            logs = np.log(np.maximum(y, 0) + shift)
-            if np.ptp(logs) > 1e-6:
-                found.append(cls(float(rows.mean(logs)), _spread(logs), shift, logs.max()))
-        return found
-
-    def targets(self, y: np.ndarray) -> np.ndarray:
-        values = y if self.shift is None else np.log(np.maximum(y, 0) + self.shift)
-        return np.asarray((values[None] - self.mean) / self.spread)
-
-    def fitted(self, held_out: np.ndarray, rows: Rows) -> Self:
-        """The mean of logarithms is too low; rescale so that held-out means are right."""
-        if self.shift is None:
-            return self
-        factor = rows.mean(rows.y + self.shift) / rows.mean(self(held_out)[0] + self.shift)
-        return type(self)(self.mean, self.spread, self.shift, self.top, float(factor))
-
-    def __call__(self, scores: np.ndarray) -> np.ndarray:
-        values = self.mean + self.spread * scores
-        if self.shift is None:
-            return values
-        grown = np.exp(values.clip(self.top - 600, self.top)) * (1 + (values - self.top).clip(0))
-        return np.asarray(self.factor * grown - self.shift)
-
-
-def _spread(values: np.ndarray) -> float:
-    span = np.ptp(values)
-    return float(span * ((values - values.min()) / span).std())
 
 
 def chances(logits: np.ndarray) -> np.ndarray:

@@ -1,7 +1,6 @@
 """One fit of the kinds to some rows. A kind is fitted when it is first asked for, and what
 several kinds need is worked out once, so none depends on which others were asked for."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -11,9 +10,11 @@ from nbboot.models.auto.additive import Basis, Curves, fit_additive
 from nbboot.models.auto.columns import Columns, Values
 from nbboot.models.auto.kernel import Process, Space
 from nbboot.models.auto.linear import Axes, Line, fit_logistic, fit_ridge
-from nbboot.models.auto.links import Odds, Scale
+from nbboot.models.auto.links import Odds
 from nbboot.models.auto.ridge import Solution
 from nbboot.models.auto.rows import Rows
+from nbboot.models.auto.scales import Capped, Logarithm, Scale, best_scale, scales_for
+from nbboot.models.auto.taming import Scores, Tamed
 from nbboot.models.auto.trees import Boosted, fit_trees
 
 KINDS = ("linear", "additive", "kernel", "trees", "blend")
@@ -21,10 +22,9 @@ KINDS = ("linear", "additive", "kernel", "trees", "blend")
 MOST_INPUTS = 60
 # Fewer rows than this can tune nothing, and every kind predicts their mean.
 LEAST_ROWS = 4
-# The logarithm is taken if its held-out loss is below this share of the plain scale's.
-LOG_MARGIN = 1.0
+# A held-out loss below this share of the variance shows that wild targets are signal, not noise.
+CLEAR_SIGNAL = 0.25
 
-Scores = Callable[[Values], np.ndarray]
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,26 +78,33 @@ class Training:
         rows, axes = self.rows, Axes.of(self.all_values, self.rows)
         link: Scale | Odds
         if self.present is None:
-            scales = Scale.options(rows)
+            scales = scales_for(rows)
             fits = [fit_ridge(axes, scale.targets(rows.y), rows) for scale in scales]
-            best = self._best_scale(scales, fits)
+            best = best_scale(scales, [fit.held_out for fit in fits], rows)
             fit, link = fits[best], scales[best].fitted(fits[best].held_out, rows)
         else:
             fit, link = fit_logistic(axes, self.targets, rows), Odds.plain(len(self.targets))
-        part = Part(self.all_columns, axes.line(fit), link)
+        line: Scores = axes.line(fit)
+        if isinstance(link, Logarithm):
+            line = Tamed.learn(line, self.all_values, link.loss(fit.held_out, rows))
+        part = Part(self.all_columns, line, link)
         return Trained({part: 1}, link(fit.held_out), fit.leverage)
 
     @cached_property
     def _additive(self) -> Trained:
         fit = self._curves[0]
-        return self._smooth(Curves(self._basis, fit.coefficients), fit)
+        return self._smooth(Curves(self._basis, fit.coefficients), fit, self._scale)
 
     @cached_property
     def _kernel(self) -> Trained:
         (_, variances, scale), rows = self._curves, self.rows
         process = Process(self._basis, self._design, variances, rows, self._alike)
         space = Space.learn(self._columns, self._values, self._boosted.gains)
-        return self._smooth(*process.fit(space, self._values, self._centred(scale)))
+        surface, fit = process.fit(space, self._values, self._centred(scale))
+        if isinstance(scale, Capped) and scale.loss(fit.held_out, rows) < CLEAR_SIGNAL:
+            scale = scales_for(rows)[0]
+            surface, fit = process.fit(space, self._values, self._centred(scale))
+        return self._smooth(surface, fit, scale)
 
     @cached_property
     def _trees(self) -> Trained:
@@ -115,22 +122,18 @@ class Training:
         parts = dict.fromkeys([*kernel.parts, *trees.parts], 0.5)
         return Trained(parts, (kernel.held_out + trees.held_out) / 2)
 
-    def _smooth(self, scores: Scores, fit: Solution) -> Trained:
+    def _smooth(self, scores: Scores, fit: Solution, scale: Scale | None) -> Trained:
         rows, held_out = self.rows, fit.held_out
         link: Scale | Odds
-        if self._scale is None:
+        if scale is None:
             link = Odds.discriminant(held_out, self.targets, rows)
             link = link.calibrated(held_out, self.targets, rows)
         else:
-            link = self._scale.fitted(held_out, rows)
-        return Trained({Part(self._columns, scores, link): 1}, link(held_out), fit.leverage)
-
-    def _best_scale(self, scales: list[Scale], fits: list[Solution]) -> int:
-        rows, losses = self.rows, []
-        for scale, fit in zip(scales, fits, strict=True):
-            misses = scale.fitted(fit.held_out, rows)(fit.held_out)[0] - rows.y
-            losses.append(rows.mean(np.square(misses / scales[0].spread)))
-        return int(len(losses) > 1 and losses[1] < LOG_MARGIN * losses[0])
+            link = scale.fitted(held_out, rows)
+        aims = self._centred(scale)
+        unexplained = np.square(aims - held_out).sum() / np.square(aims).sum()
+        tamed = Tamed.learn(scores, self._values, unexplained)
+        return Trained({Part(self._columns, tamed, link): 1}, link(held_out), fit.leverage)
 
     def _centred(self, scale: Scale | None) -> np.ndarray:
         if scale is None:
@@ -150,9 +153,9 @@ class Training:
 
         if self.present is not None:
             return fit(None)
-        scales = Scale.options(self.rows)
+        scales = scales_for(self.rows)
         fits = [fit(scale) for scale in scales]
-        return fits[self._best_scale(scales, [one[0] for one in fits])]
+        return fits[best_scale(scales, [one[0].held_out for one in fits], self.rows)]
 
     @cached_property
     def _boosted(self) -> Boosted:

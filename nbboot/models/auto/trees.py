@@ -22,8 +22,10 @@ RATE = 0.2
 ALL_CUTS, LEAST_CUTS, MOST_CUTS = 300, 6, 100
 # A leaf is shrunk as if it held this many more rows that need no change.
 LEAF_PRIOR = 3.0
-# The share of its rows that each tree sees, and of the cuts that it may use.
-ROW_SHARE, CUT_SHARE = 0.7, 0.5
+# The share of its rows on which each tree chooses its splits.
+ROW_SHARE = 0.7
+# A round chooses among at most this many cuts, which are dealt out afresh this many times.
+CUTS_A_ROUND, DEALS = 100, 3
 # With many classes, splits are chosen on this many random mixtures of them.
 MIXTURES = 2
 
@@ -95,64 +97,82 @@ def fit_trees(
 ) -> Boosted:
     """Scores are logits if `logistic`, and otherwise on the scale of the standardised targets."""
     cuts, rng, single = Cuts.learn(values), np.random.default_rng(0), np.float32
-    answers, outputs, each = cuts(values).astype(single), len(targets), np.arange(len(rows))
-    across = np.ascontiguousarray(answers.T)
+    offers = _offers(cuts(values), rng)
+    outputs, each = len(targets), np.arange(len(rows))
     weights = (rows.weights * (rows.fold != np.arange(len(rows.blocks))[:, None])).astype(single)
     shares, aims = rows.mean(targets), targets.astype(single)
     start = logits_of(shares) if logistic else shares[:, None]
     prior = single(LEAF_PRIOR * ((shares * (1 - shares)).mean() if logistic else 1))
     scores = np.tile(start.astype(single), (len(weights), 1, len(rows)))
-    grown, least, rounds, held_out = [], np.inf, 0, start + 0 * targets
+    grown: list[tuple[np.ndarray, np.ndarray, np.ndarray]] = []
+    least, rounds, held_out = np.inf, 1, start + 0 * targets
     while len(grown) < min(MOST_ROUNDS, rounds + PATIENCE):
-        seen = (weights * (rng.random(weights.shape, single) < ROW_SHARE))[:, None]
         guess = chances(scores) if logistic else scores
         misses, bends = aims - guess, guess * (1 - guess) if logistic else np.ones_like(guess)
-        pulls = misses
+        totals = sums = np.concatenate([bends, misses], axis=1) * weights[:, None]
         if outputs > 1:
-            pulls = rng.standard_normal((len(weights), MIXTURES, outputs), single) @ misses
-        sums = np.concatenate([bends.mean(axis=1, keepdims=True), pulls], axis=1) * seen
-        allowed = rng.random((len(weights), 1, len(answers)), single) < CUT_SHARE
-        nodes, gains, inside = _grow(answers, across, sums, allowed, prior)
-        totals = (np.concatenate([misses, bends], axis=1) * weights[:, None]) @ inside.mT
-        leaves = single(RATE) * totals[:, :outputs] / (totals[:, outputs:] + prior)
+            mixed = rng.standard_normal((len(weights), MIXTURES, outputs), single)
+            bend = totals[:, :outputs].mean(axis=1, keepdims=True)
+            sums = np.concatenate([bend, mixed @ totals[:, outputs:]], axis=1)
+        seen = rng.random((len(weights), 1, len(rows)), single) < ROW_SHARE
+        nodes, gains, inside = _grow(offers[len(grown) % len(offers)], sums * seen, prior)
+        totals = totals @ inside.mT
+        leaves = single(RATE) * totals[:, outputs:] / (totals[:, :outputs] + prior)
         scores += leaves @ inside
         grown.append((nodes, gains, leaves))
         unseen = scores[rows.fold, :, each].T
         loss = rows.mean(log_loss(unseen, aims) if logistic else np.square(unseen - aims)[0])
         if loss < least:
-            least, rounds, held_out = loss, len(grown), unseen.astype(float)
+            least, rounds, held_out = float(loss), len(grown), unseen.astype(float)
     nodes, gains, leaves = (np.concatenate(part) for part in zip(*grown[:rounds], strict=True))
     inputs = np.append(columns.number_inputs, columns.flag_inputs)[cuts.column[nodes]]
     trees = Trees(cuts, start, nodes, leaves.swapaxes(0, 1).astype(float) / len(weights))
     return Boosted(trees, held_out, np.bincount(inputs.ravel(), gains.ravel(), rows.x.shape[1]))
 
 
+@dataclass(frozen=True, eq=False)
+class Offer:
+    """The cuts open to one round: their places, their (cut, row) answers, and those transposed."""
+
+    places: np.ndarray
+    answers: np.ndarray
+    across: np.ndarray
+
+
+def _offers(answers: np.ndarray, rng: np.random.Generator) -> list[Offer]:
+    """Rounds take turns with random shares of the cuts, which is cheaper and varies the trees."""
+    shares = -(-len(answers) // CUTS_A_ROUND)
+    offers = []
+    for _ in range(DEALS if shares > 1 else 1):
+        for places in np.array_split(rng.permutation(len(answers)), shares):
+            some = answers[places]
+            offers.append(Offer(places, some, np.ascontiguousarray(some.T, dtype=np.float32)))
+    return offers
+
+
 def _grow(
-    answers: np.ndarray,
-    across: np.ndarray,
-    sums: np.ndarray,
-    allowed: np.ndarray,
-    prior: np.float32,
+    offer: Offer, sums: np.ndarray, prior: np.float32
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """One tree for each booster: its cuts and their gains (booster, node), and which rows lie in
     each leaf (booster, leaf, row). `sums` is (booster, 1 + pull, row), the curvature first."""
     boosters, parts, rows = sums.shape
-    inside = newest = np.ones((boosters, 1, rows), dtype=sums.dtype)
+    inside = np.ones((boosters, 2**DEPTH, rows), dtype=sums.dtype)
+    yes = np.empty((boosters, parts, 2 ** (DEPTH - 1), len(offer.places)), dtype=sums.dtype)
     nodes, gains = [], []
     for level in range(DEPTH):
-        spread = (sums[:, :, None] * newest[:, None]).reshape(-1, rows)
-        found = (spread @ across).reshape(boosters, parts, -1, len(answers))
+        width, half = 2**level, 2**level // 2
         # A node's "no" child holds what its "yes" child leaves, so only one is summed.
-        yes = np.concatenate([yes - found, found], axis=2) if level else found  # noqa: F821
-        total = (sums @ inside.mT)[..., None]
-        gain = _worth(yes, prior) + _worth(total - yes, prior)
-        gain *= allowed
-        best = gain.argmax(axis=2)
-        nodes.append(best)
-        gains.append((gain.max(axis=2) - _worth(total, prior)[..., 0]).clip(0))
-        newest = inside * answers[best]
-        inside = np.concatenate([inside - newest, newest], axis=1)
-    return np.hstack(nodes), np.hstack(gains), inside
+        spread = (sums[:, :, None] * inside[:, None, half:width]).reshape(-1, rows)
+        found = (spread @ offer.across).reshape(boosters, parts, width - half, -1)
+        yes[:, :, half:width] = found
+        yes[:, :, :half] -= found[:, :, :half]
+        total = (sums @ inside[:, :width].mT)[..., None]
+        gain = _worth(yes[:, :, :width], prior) + _worth(total - yes[:, :, :width], prior)
+        nodes.append(gain.argmax(axis=2))
+        gains.append(gain.max(axis=2) - _worth(total, prior)[..., 0])
+        np.multiply(inside[:, :width], offer.answers[nodes[-1]], out=inside[:, width : 2 * width])
+        inside[:, :width] -= inside[:, width : 2 * width]
+    return offer.places[np.hstack(nodes)], np.maximum(np.hstack(gains), 0), inside
 
 
 def _worth(sums: np.ndarray, prior: np.float32) -> np.ndarray:
