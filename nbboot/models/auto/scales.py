@@ -93,7 +93,9 @@ def scales_for(rows: Rows) -> list[Scale]:
         logs = np.log(np.maximum(y, 0) + shift)
         if np.ptp(logs) > 1e-6:
             margin = LOG_MARGIN * (1 if len(found) == 1 else CAP_MARGIN)
-            found.append(Logarithm(float(rows.mean(logs)), _spread(logs), margin, shift, logs.max()))
+            found.append(
+                Logarithm(float(rows.mean(logs)), _spread(logs), margin, shift, logs.max())
+            )
     return found
 
 

@@ -26,7 +26,6 @@ LEAST_ROWS = 4
 CLEAR_SIGNAL = 0.25
 
 
-
 @dataclass(frozen=True, eq=False)
 class Part:
     """A fitted model: coded inputs to columns, to scores, to (output, point) predictions."""

@@ -17,11 +17,11 @@ DEPTH = 3
 MOST_ROUNDS = 80
 # Boosting stops after this many rounds without a better held-out loss.
 PATIENCE = 6
-RATE = 0.2
+RATE = 0.25
 # The cuts of all numbers together, and the least and the most for one.
 ALL_CUTS, LEAST_CUTS, MOST_CUTS = 300, 6, 100
 # A leaf is shrunk as if it held this many more rows that need no change.
-LEAF_PRIOR = 3.0
+LEAF_PRIOR = 1.0
 # The share of its rows on which each tree chooses its splits.
 ROW_SHARE = 0.7
 # A round chooses among at most this many cuts, which are dealt out afresh this many times.
