@@ -150,9 +150,9 @@ def label(text: Any, most: int = 30) -> str:
     return line if len(line) <= most else f"{line[: most // 2]}…{line[1 - (most + 1) // 2 :]}"
 
 
-def labels(texts: Iterable[Any]) -> list[str]:
+def labels(texts: Iterable[Any], most: int = 22) -> list[str]:
     """`label` for each, numbered where shortening made two alike."""
-    short = [label(text, 22) for text in texts]
+    short = [label(text, most) for text in texts]
     short = [f"{text} " if _INHERITED.fullmatch(text) else text for text in short]
     seen = Counter(short)
     return [f"{i + 1}: {text}" if seen[text] > 1 else text for i, text in enumerate(short)]

@@ -14,6 +14,7 @@ from nbboot.charts.figure import Figure, Spec
 Rows = list[dict[str, Any]]
 HEIGHT = 240
 STATIC_WIDTH = 440
+SHAPE = {"field": "shape", "type": "nominal", "scale": None}
 # For a row that holds a whole line, as lists.
 UNROLL = [{"flatten": ["x", "y"]}]
 
@@ -117,10 +118,17 @@ def line_key(colours: Mapping[str, str]) -> Spec:
 
 
 def on_screen(values: np.ndarray, ends: Sequence[float]) -> np.ndarray:
-    """Values as short as an axis allows: finer than its pixels, and not far past its ends."""
+    """Values as short as an axis allows: finer than its pixels, and never past its ends."""
     low, high = ends
     decimals = 3 - int(np.floor(np.log10(high - low)))
-    return np.asarray(np.clip(values, 2 * low - high, 2 * high - low).round(decimals))
+    return np.asarray(np.clip(values, low, high).round(decimals))
+
+
+def edge_shapes(values: np.ndarray, ends: Sequence[float]) -> np.ndarray:
+    """For the field `shape`: a triangle for each value that is drawn at an end of the scale."""
+    return np.select(
+        [values < ends[0], values > ends[1]], ["triangle-down", "triangle-up"], "circle"
+    )
 
 
 def evenly(count: int, most: int) -> np.ndarray:

@@ -36,8 +36,6 @@ def card(ds: xr.Dataset, chart: bool = True) -> str:
     """The verdict, the cautions and the main chart. It needs no script, so it survives saving."""
     result = Result(ds)
     verdict, cautions = findings.paragraphs(result), findings.cautions(result)
-    for caution in cautions:  # a verdict may quote one, and the card lists them all
-        verdict = [text.replace(caution.message, "") for text in verdict]
     pictures, alt = _pictures(ds) if chart else ({}, "")
     title, subtitle = findings.title(result), findings.subtitle(result)
     return str(_macros().card(title, subtitle, verdict, cautions, pictures, alt))

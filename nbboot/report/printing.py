@@ -22,9 +22,9 @@ def as_record(ds: xr.Dataset) -> dict[str, Any]:
 
 
 def as_text(ds: xr.Dataset) -> str:
-    verdict = findings.verdict(ds)
-    unsaid = [caution for caution in findings.cautions(ds) if caution.message not in verdict]
-    return "\n".join([verdict, *(f"Caution: {caution.message}" for caution in unsaid)])
+    result = Result(ds)
+    cautions = (f"Caution: {caution.message}" for caution in findings.cautions(result))
+    return "\n".join([findings.verdict(result), *cautions])
 
 
 def notes(ds: xr.Dataset) -> list[str]:

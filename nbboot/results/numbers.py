@@ -1,10 +1,12 @@
 """Figures as text, rounded to what their uncertainty supports."""
 
 import math
+from collections.abc import Sequence
 from decimal import ROUND_HALF_EVEN, Context, Decimal
 from typing import Any
 
 _FLOAT_DIGITS = 15
+_SMALLEST = 1e-300  # three digits below this, a float is zero
 _ROUNDING = Context(prec=_FLOAT_DIGITS + 5, rounding=ROUND_HALF_EVEN)
 
 
@@ -124,3 +126,37 @@ def confidence_text(confidence: Any) -> str:
 def count(number: Any, noun: str) -> str:
     """'1 row', '1,200 rows'."""
     return f"{int(number):,} {noun}{'' if int(number) == 1 else 's'}"
+
+
+def whole_parts(values: Sequence[float], step: float) -> list[int]:
+    """Each value in whole `step`s, such that they add up to their rounded total.
+
+    >>> whole_parts([0.494, 0.433, 0.073], 0.01)
+    [50, 43, 7]
+    """
+    steps = [value / step for value in values]
+    floors = [math.floor(value) for value in steps]
+    by_remainder = sorted(range(len(steps)), key=lambda place: floors[place] - steps[place])
+    raised = by_remainder[: round(sum(steps)) - sum(floors)]
+    return [floor + (place in raised) for place, floor in enumerate(floors)]
+
+
+def sum_figures(parts: Sequence[float]) -> list[str]:
+    """The parts and then their total, to the total's third digit, so that the sum holds.
+
+    A part too small to count at that digit keeps two digits of its own.
+
+    >>> sum_figures([6.64, 1.84, 21.64])
+    ['6.7', '1.8', '21.6', '30.1']
+    """
+    total = float(sum(parts))
+    if not _SMALLEST < total < math.inf:
+        return [rough(value) for value in (*parts, total)]
+    place = _leading_place(total) - 2
+    step = 10.0**place
+    counts = whole_parts([float(part) for part in parts], step)
+    texts = [
+        _rounded(steps * step, place) if steps or part > step / 10 else rough(part)
+        for steps, part in zip(counts, parts, strict=True)
+    ]
+    return [*texts, _rounded(sum(counts) * step, place)]

@@ -50,6 +50,14 @@ RULES = {
     "bayes": "Bayesian",
 }
 PARTS = {"bias2": "bias", "variance": "variance", "noise": "noise"}
+# What each of the levels of `Auto` is.
+AUTO_KINDS = {
+    "linear": "a straight line in each input, with a penalty",
+    "additive": "a smooth curve for each input",
+    "kernel": "smooth curves, with interactions between the inputs",
+    "trees": "gradient-boosted decision trees",
+    "blend": "the average of the kernel model and the trees",
+}
 POPULATIONS = {
     "known": "samples from the known truth",
     "nonparametric": "rows drawn from the sample with replacement",
@@ -81,12 +89,12 @@ def short_name(key: str) -> str:
     return _SHORT.get(key) or name_of(key)
 
 
-def listed(items: Iterable[str], most: int = 6) -> str:
+def listed(items: Iterable[str], most: int = 6, joint: str = "and") -> str:
     """'a, b and c'; a long list ends in 'and 4 more'."""
     words = list(items)
     if len(words) > most:
         words = [*words[: most - 1], f"{len(words) - most + 1} more"]
-    return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
+    return f" {joint} ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
 
 
 def quoted(names: Iterable[Any]) -> str:

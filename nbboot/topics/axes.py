@@ -11,8 +11,23 @@ DAY_MS = 86_400_000
 
 
 def level_names(result: Result) -> list[str]:
+    if not result.ordered:
+        return marks.labels(result.levels, 34)
     unnamed = result.level_name == "complexity" and not result.has_choice
     return marks.labels([result.family] if unnamed or result.family == "Linear" else result.levels)
+
+
+def ranked_levels(result: Result) -> Spec:
+    """The vertical axis for levels that have no order of their own: the best few, best on top."""
+    names = level_names(result)
+    axis = marks.category("level", None, [names[place] for place in result.shown])
+    axis["axis"]["labelLimit"] = 180
+    return axis
+
+
+def ranked_note(result: Result) -> str:
+    hidden = len(result.shown) < len(result.levels)
+    return f" These are the best {len(result.shown)} of {len(result.levels)}." if hidden else ""
 
 
 def complexity(result: Result) -> Spec:
@@ -45,4 +60,7 @@ def level_options(result: Result) -> list[tuple[str, int]]:
 
 
 def level_slider(result: Result) -> Choice:
-    return Choice("Complexity", level_options(result), result.focus, slider=True, main=True)
+    options = level_options(result)
+    if not result.ordered:
+        return Choice("Model", [options[place] for place in result.ranking], result.focus)
+    return Choice("Complexity", options, result.focus, slider=True, main=True)

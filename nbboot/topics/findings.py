@@ -36,7 +36,9 @@ def subtitle(result: Result) -> str:
 
 
 def paragraphs(result: Result) -> list[str]:
-    return [said for text in _texts(result) for said in text.verdict(result) if said]
+    texts = _texts(result)
+    writers = [*(text.verdict for text in texts), *(text.postscript for text in texts)]
+    return [paragraph for write in writers for paragraph in write(result) if paragraph]
 
 
 def verdict(source: xr.Dataset | Result) -> str:

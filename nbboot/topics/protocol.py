@@ -48,13 +48,14 @@ class Method:
 class Text:
     """The first topic with a `title` or a `summary` gives it; the other fields are joined.
 
-    `verdict` yields paragraphs, and `record` the keys and values that `--json` prints. A topic is
-    silent about a result for which `applies` is false.
+    `verdict` yields paragraphs, and `postscript` those that follow every topic's verdict. `record`
+    yields the keys and values that `--json` prints. A topic is silent where `applies` is false.
     """
 
     applies: Reader[bool] = lambda result: True
     title: Reader[str] = lambda result: ""
     verdict: Reader[Iterable[str]] = _nothing
+    postscript: Reader[Iterable[str]] = _nothing
     doubts: tuple[Doubt, ...] = ()
     methods: Reader[Iterable[Method]] = _nothing
     summary: Reader[pd.DataFrame | None] = lambda result: None

@@ -1,6 +1,6 @@
 """A result, checked once and then read by verdicts, cautions and charts."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import Any, TypeVar, cast
 
@@ -16,6 +16,7 @@ from nbboot.topics import declarations
 from nbboot.topics.integrity import check_whole
 
 T = TypeVar("T")
+MOST_RANKED = 12
 _COUNTED = {
     "degrees of freedom": "degree of freedom",
     "hidden units": "hidden unit",
@@ -156,19 +157,51 @@ class Result:
             return self.place_of(self.ds["chosen"].values) or 0
         return int(np.argmin(np.nan_to_num(self.parts.sum(axis=1), nan=np.inf)))
 
-    def level_phrase(self, *places: int) -> str:
-        """'degree 3', '3 to 6 neighbours' or 'max_depth = 2, 4 and None'."""
+    @property
+    def ordered(self) -> bool:
+        """Whether each level is more complex than the last. If not, the levels are names."""
+        return bool(self.settings["ordered"])
+
+    @cached_property
+    def ranking(self) -> list[int]:
+        """The levels' places, the best first: by held-out loss, or in a bare cube by total loss."""
+        if "score" in self.ds:
+            losses = self.ds["score"].sel(criterion="cv").values
+        else:
+            losses = self.parts.sum(axis=1)
+        return list(map(int, np.argsort(losses, kind="stable")))
+
+    @cached_property
+    def shown(self) -> list[int]:
+        """The places that a chart lists: all in order, or the best few if they have no order."""
+        if self.ordered:
+            return list(range(len(self.levels)))
+        best = self.ranking[:MOST_RANKED]
+        return best if self.focus in best else [*best[:-1], self.focus]
+
+    def is_range(self, places: Sequence[int]) -> bool:
+        """Whether these levels can be given by their two ends."""
+        numbers = self.ordered and self.ds["complexity"].dtype.kind in "iuf"
+        return numbers and len(places) > 2 and places[-1] - places[0] == len(places) - 1
+
+    def level_phrase(self, *places: int, joint: str = "and") -> str:
+        """'degree 3', '3 to 6 neighbours', 'max_depth = 2, 4 and None' or "'additive'"."""
         labels = [self.levels[place] for place in places or (self.focus,)]
-        numbers = self.ds["complexity"].dtype.kind in "iuf"
-        in_a_row = numbers and len(places) > 2 and places[-1] - places[0] == len(places) - 1
-        values = f"{labels[0]} to {labels[-1]}" if in_a_row else listed(labels)
+        if not self.ordered:
+            return listed((f"'{label}'" for label in labels), joint=joint)
+        values = listed(labels, most=len(labels), joint=joint)
+        if self.is_range(places):
+            values = f"{labels[0]} to {labels[-1]}"
         if self.level_name in _COUNTED:
             return f"{values} {_COUNTED[self.level_name] if values == '1' else self.level_name}"
         if self.level_name in ("degree", "alpha"):
-            return f"{self.level_name}{'s' * (len(places) > 1)} {values}"
+            several = len(places) > 1 and joint == "and"
+            return f"{self.level_name}s {values}" if several else f"{self.level_name} {values}"
         return f"{self.level_name} = {values}"
 
     def model_at(self, place: int) -> str:
+        if not self.ordered and self.level_name in ("model", "kind of model"):
+            return f"the model {self.level_phrase(place)}"
         return f"{self.family} with {self.level_phrase(place)}" if self.has_choice else self.family
 
     @property

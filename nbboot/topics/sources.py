@@ -1,9 +1,8 @@
 """The works that a methods paragraph can cite."""
 
-BATES_2024 = (
-    "Bates, S., Hastie, T. and Tibshirani, R. (2024). Cross-validation: what does it estimate "
-    "and how well does it do it? Journal of the American Statistical Association 119, "
-    "1434-1445."
+DOMINGOS_2000 = (
+    "Domingos, P. (2000). A unified bias-variance decomposition and its applications. Proceedings "
+    "of the 17th International Conference on Machine Learning, 231-238."
 )
 BOOTH_1994 = (
     "Booth, J. G., Butler, R. W. and Hall, P. (1994). Bootstrap methods for finite populations."

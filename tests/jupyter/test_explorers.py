@@ -202,7 +202,7 @@ def test_the_threshold_against_a_direct_count(name, label):
 
 
 def test_a_bootstrap_opens_on_its_own_interval():
-    for name in ("bootstrap", "moody bootstrap", "exact", "known", "degenerate"):
+    for name in ("bootstrap", "exact", "known", "degenerate"):
         bounds = column(example(name).nbboot.explore(), "distribution", "bounds", "x")
         np.testing.assert_allclose(bounds, example(name).interval)
 
@@ -213,6 +213,8 @@ def test_wild_draws_do_not_flatten_the_histogram():
     explorer = ds.nbboot.explore()
     assert len(column(explorer, "distribution", "bars", "x")) > 10
     assert "beyond the scale" in panel(explorer, "distribution").note
+    assert column(explorer, "distribution", "bounds", "x") == [ds.interval[0]]
+    assert len(column(explorer, "distribution", "cut", "x")) == 1
 
 
 def test_a_vector_statistic_from_its_first_draws():
@@ -225,6 +227,37 @@ def test_a_vector_statistic_from_its_first_draws():
     np.testing.assert_allclose(column(explorer, "distribution", "bounds", "x"), expected)
     errors = column(explorer, "standard error", "errors", "y")
     assert errors[0] == pytest.approx(ds.draws.isel(statistic=1)[:10].std(ddof=1).item())
+
+
+def test_the_metric_moves_the_error_tab():
+    ds = example("two classes")
+    explorer = ds.nbboot.explore()
+    for metric in ds.metric.values.tolist():
+        explorer.control("Metric").value = metric
+        shown = panel(explorer, "Error on new data")
+        assert shown.shared[0]["value"] == pytest.approx(ds.performance.sel(metric=metric).item())
+    explorer.control("Metric").value = "calibration_slope"
+    drawn = json.dumps(panel(explorer, "Error on new data").layers)
+    assert "1 is ideal" in drawn and "is better" not in drawn
+
+
+def test_the_chosen_level_is_never_too_simple_or_too_complex():
+    ds = nbboot.validate(nbboot.Polynomial([0, 12]), sine(20), "y", replicates=20, repeats=1, **RUN)
+    assert ds.chosen != ds.expected_loss.mean("point").idxmin()
+    assert panel(ds.nbboot.explore(), "Bias, var").note.endswith("This is the chosen level.")
+
+
+def test_nothing_is_drawn_beyond_an_axis_and_what_is_cut_is_marked():
+    explorer = example("simulation").nbboot.explore()
+    explorer.control("Complexity").value, explorer.control("Replicate").value = 14, 49
+    fits = panel(explorer, "refits of")
+    low, high = json.loads(fits.parted()[1])["params"]["y_ends"]
+    lines = np.array(column(explorer, "refits of", "refits", "y"), dtype=float)
+    assert (np.nanmin(lines), np.nanmax(lines)) == (low, high) and "beyond the scale" in fits.note
+    shapes, heights = (column(explorer, "Bias, var", "parts", key) for key in ("shape", "y"))
+    assert {shape for shape, y in zip(shapes, heights, strict=True) if y == max(heights)} == {
+        "triangle-up"
+    }
 
 
 def test_a_comparison_by_another_metric():

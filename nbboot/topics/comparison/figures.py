@@ -43,7 +43,8 @@ def difference(result: Result, metric: str = "") -> Figure:
     )
     spoken = "; ".join(table["name"] + " " + table["tip"])
     ends = marks.round_ends([0, *table[["value", "lower", "upper"]].to_numpy().ravel()], 0.08)
-    x = marks.number("x", metric_title(result, metric), (min(ends[0], -ends[1] / 10), ends[1]))
+    title = "Difference in slope" if metric == "calibration_slope" else metric_title(result, metric)
+    x = marks.number("x", title, (min(ends[0], -ends[1] / 10), ends[1]))
     spec = forest(table, x, f"Difference from {first}", 0.0)
     return Figure(
         table,

@@ -74,7 +74,10 @@ def _comparison(result: Result) -> pd.DataFrame:
 
 
 def _methods(result: Result) -> Iterator[Method]:
-    yield Method(f"The models {quoted(result.names('model'))} were scored on the same splits.")
+    yield Method(
+        f"The models {quoted(result.names('model'))} were scored on the same splits. Differences "
+        "from the first are paired; their intervals are not adjusted for multiple comparisons."
+    )
 
 
 TEXT = Text(

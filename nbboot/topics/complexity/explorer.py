@@ -97,11 +97,15 @@ class _Rules:
         bar = {"type": "bar", "width": {"band": 0.75}}
         encoding = {"y2": {"field": "start"}, "color": marks.legend(_COSTS), "tooltip": TIP}
         layers = [drawn("costs", bar, data, x=x, y=y, **encoding)]
+        cut = rows(level=np.array(self.names)[ends[1] > top], y=top)
+        layers.append(drawn("cut", marks.dot(70, shape="triangle-up"), cut, x=x, y=y))
         layers.append(self._flag(pick, ends[1, pick], x, y))
         note = (
             f"Training error plus {figure(penalty)} for each effective degree of freedom is least "
             f"at {self.result.level_phrase(pick)}."
         )
+        if cut:
+            note += " Triangles mark bars beyond the scale."
         return Panel(name_of("regularized"), note, layers, _HEIGHT)
 
     def _bayes(self, step: float) -> Panel:
@@ -129,5 +133,7 @@ class _Rules:
 
 
 def tabs(result: Result) -> Iterator[Tab]:
-    if result.has_choice or not has_headline(result):
+    if not result.ordered:
+        yield Tab("Ranking", [fixed(complexity(result))], place=3)
+    elif result.has_choice or not has_headline(result):
         yield _Rules(result).tab()

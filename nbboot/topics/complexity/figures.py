@@ -9,12 +9,17 @@ from nbboot.charts.marks import TIP, also, at, layer
 from nbboot.results.numbers import figure, rough
 from nbboot.results.wording import in_sentence, name_of
 from nbboot.topics import axes
+from nbboot.topics.complexity.standing import as_good, picks
 from nbboot.topics.complexity.text import agreement
 from nbboot.topics.protocol import Chart, holding
 from nbboot.topics.reading import Result
 
 _SERIES = {"Cross-validated": theme.ACCENT, "Training": theme.MUTED}
+_STANDINGS = {"About as good": theme.ACCENT, "Worse": theme.MUTED}
+_RING = {"type": "point", "size": 220, "strokeWidth": 1.5, "opacity": 1}
 _LOG_SPAN = 25
+_RANKED_SPAN = 4
+_FLAT = 0.02  # a change of error that the eye does not see
 
 
 def _error_table(result: Result) -> pd.DataFrame:
@@ -29,6 +34,7 @@ def _error_table(result: Result) -> pd.DataFrame:
         "lower": result.outcome.as_error(np.maximum(cv - se, cv / 4)),
         "upper": result.outcome.as_error(cv + se),
         "tied": ds["tied"].values,
+        "as_good": as_good(result),
         "chosen": np.arange(len(levels)) == result.focus,
     }
     train = ds["score"].reindex(criterion=["train"]).transpose("criterion", ...).values[0]
@@ -55,7 +61,73 @@ def _error_axis(result: Result, table: pd.DataFrame) -> Spec:
     )
 
 
+def _course(errors: pd.Series) -> str:
+    """How a curve runs from the simplest level to the most complex."""
+    first, last, least, most = errors.iloc[0], errors.iloc[-1], errors.min(), errors.max()
+    slack = _FLAT * least
+    if most - least <= slack:
+        return "barely changes"
+    falls, rises = first - least > slack, last - least > slack
+    if most > max(first, last) + slack:
+        return "goes up and down"
+    if falls and rises:
+        return "falls and then rises again"
+    return "falls" if falls else "rises"
+
+
+def _curves_caption(result: Result, table: pd.DataFrame) -> str:
+    if not result.has_choice:
+        return "Error on held-out rows, with one standard error, beside that on the training rows."
+    names = {"Training": "training error (dashed)", "Cross-validated": "held-out error"}
+    courses = [
+        f"{name} {_course(errors)}"
+        for series, name in names.items()
+        if len(errors := table.loc[table["series"] == series, "error"])
+    ]
+    shaded = " Shaded levels do about as well as the choice." if as_good(result).sum() > 1 else ""
+    return f"As the model grows, {'; '.join(courses)}.{shaded} Whiskers are one standard error."
+
+
+def _ranking(result: Result) -> Figure:
+    """Levels without an order, as dots from the best down."""
+    table, y = _error_table(result), axes.ranked_levels(result)
+    table = table[
+        (table["series"] == "Cross-validated") & table["level"].isin(y["scale"]["domain"])
+    ]
+    table = table.sort_values("error", kind="stable")
+    top = marks.ceiling(table[["error", "upper"]], _RANKED_SPAN * table["error"].min() or 1)
+    x = marks.number("x", axes.error_title(result), marks.error_ends(table["lower"], top))
+    table = table.assign(
+        off=table["error"] > top,
+        x=table["error"].clip(upper=top),
+        lower=table["lower"].clip(upper=top),
+        upper=table["upper"].clip(upper=top),
+        standing=np.where(table["as_good"].eq(True), *_STANDINGS),
+        tip=table["level"] + ": " + table["error"].map(figure),
+    )
+    shared = {"y": y, "color": marks.legend(_STANDINGS, "standing"), "tooltip": TIP}
+    layers = [
+        layer(
+            {"type": "rule", "strokeWidth": 2}, x=also(x, "lower"), x2={"field": "upper"}, **shared
+        ),
+        layer(marks.dot(60), {"off": False}, x=x, **shared),
+        marks.off_scale({}, "right", x=x, **shared),
+        layer(_RING, {"chosen": True}, x=x, y=y),
+    ]
+    return Figure(
+        table,
+        marks.chart(table, "Held-out error, best first", layers, 24 * len(result.shown)),
+        alt=f"Cross-validated error of each candidate. {'; '.join(table['tip'])}.",
+        caption=f"The ring marks the choice, {result.level_phrase()}. Lines are one standard error."
+        f"{axes.ranked_note(result)}{marks.off_scale_note(table)}",
+    )
+
+
 def complexity(result: Result) -> Figure:
+    return _curves(result) if result.ordered else _ranking(result)
+
+
+def _curves(result: Result) -> Figure:
     table = _error_table(result)
     x, y, colour = axes.complexity(result), _error_axis(result, table), marks.legend(_SERIES)
     bottom, top = y["scale"]["domain"]
@@ -66,7 +138,7 @@ def complexity(result: Result) -> Figure:
     table["tip"] = [f"{row.series}, {row.level}: {figure(row.error)}" for row in table.itertuples()]
     chosen = {"chosen": True}
     layers = [
-        layer({"type": "bar", "color": theme.ACCENT, "opacity": 0.1}, {"tied": True}, x=x),
+        layer({"type": "bar", "color": theme.ACCENT, "opacity": 0.1}, {"as_good": True}, x=x),
         layer(
             {"type": "rule", "opacity": 0.55},
             {"series": "Cross-validated"},
@@ -87,7 +159,7 @@ def complexity(result: Result) -> Figure:
         ),
         layer(marks.dot(32), {"off": False}, x=x, y=y, color=colour, tooltip=TIP),
         marks.off_scale({}, x=x, y=y, color=colour, tooltip=TIP),
-        layer({"type": "point", "size": 220, "strokeWidth": 1.5, "opacity": 1}, chosen, x=x, y=y),
+        layer(_RING, chosen, x=x, y=y),
         layer(
             {"type": "text", "text": "chosen", "fontWeight": "bold"}, chosen, x=x, y={"value": 10}
         ),
@@ -99,19 +171,14 @@ def complexity(result: Result) -> Figure:
         alt=f"Training and cross-validated error against {result.level_name}. At the choice, "
         f"{result.level_phrase()}, the cross-validated "
         f"{in_sentence(result.outcome.error_metric)} is {rough(best)}.",
-        caption="Training error (dashed) falls as the model grows; error on held-out rows is what "
-        "counts. The shaded levels are tied with the best. Whiskers are one standard error."
-        + marks.off_scale_note(table),
+        caption=_curves_caption(result, table) + marks.off_scale_note(table),
     )
 
 
 def _criteria_table(result: Result) -> pd.DataFrame:
     ds, levels = result.ds, axes.level_names(result)
     rows = []
-    for rule in result.names("rule"):
-        pick = result.place_of(ds["choice"].sel(rule=rule).values)
-        if pick is None:
-            continue
+    for rule, pick in picks(result).items():
         scored = rule in result.names("criterion")
         scores = ds["score"].sel(criterion=rule if scored else "cv").to_series()
         ranks = scores.rank(method="min").to_numpy()
@@ -150,6 +217,14 @@ def criteria(result: Result) -> Figure:
     )
 
 
+def _penalty_course(result: Result, table: pd.DataFrame) -> str:
+    first, last = table["place"].iloc[[0, -1]]
+    if table["place"].nunique() == 1:
+        return f"Every penalty shown picks {result.level_phrase(first)}."
+    start, end = result.level_phrase(first), result.level_phrase(last)
+    return f"As the penalty grows, the pick goes from {start} to {end}."
+
+
 def penalty(result: Result) -> Figure:
     path, levels = result.ds["penalty_choice"], axes.level_names(result)
     table = pd.DataFrame(
@@ -180,13 +255,13 @@ def penalty(result: Result) -> Figure:
         marks.chart(table, "The pick as the penalty grows", layers, max(90, 18 * len(shown))),
         alt=f"The level with the least regularised error, against the penalty: {', '.join(shown)}.",
         caption="Regularised error is training error plus a penalty for each effective degree of "
-        "freedom. A level that wins over a long stretch is a safe pick."
+        f"freedom. {_penalty_course(result, table)}"
         + (" The dashed line is the penalty used." if used > 0 else ""),
     )
 
 
 CHARTS = (
     Chart("complexity", complexity, holding("score"), leads=lambda result: result.has_choice),
-    Chart("criteria", criteria, holding("choice")),
-    Chart("penalty", penalty, holding("penalty_choice")),
+    Chart("criteria", criteria, lambda result: result.ordered and "choice" in result),
+    Chart("penalty", penalty, lambda result: result.ordered and "penalty_choice" in result),
 )

@@ -6,27 +6,66 @@ import numpy as np
 import pandas as pd
 
 from nbboot.results.caution import Severity
-from nbboot.results.numbers import count, rough
-from nbboot.results.wording import in_sentence
+from nbboot.results.numbers import count, percent, rough
+from nbboot.results.wording import AUTO_KINDS, in_sentence
+from nbboot.topics.complexity.standing import as_good, held_out_losses, open_end, picks
 from nbboot.topics.error.reading import PROMISING, has_headline, has_signal
 from nbboot.topics.protocol import Doubt, Method, Text
 from nbboot.topics.reading import Result
 from nbboot.topics.run.text import cross_validation
 
+MOST_NAMED = 3
+
+
+def _winner(result: Result) -> str:
+    label = result.levels[result.focus]
+    if result.family == "Auto" and label in AUTO_KINDS:
+        return f"{result.model_phrase}, which is {AUTO_KINDS[label]}"
+    return result.model_phrase
+
+
+def _next_best(result: Result) -> str:
+    losses = held_out_losses(result)
+    others = [place for place in result.ranking if place != result.focus]
+    if not np.isfinite(losses[others[0]]):
+        return "Every other level failed."
+    own, second = losses[result.focus], losses[others[0]]
+    margin = float(result.ds["cv_se"].values[result.focus]) if "cv_se" in result else 0.0
+    if result.ordered and second > own + margin:
+        return "No other level tried does as well."
+    text = f"The runner-up is {result.level_phrase(others[0])}"
+    if not 0 < second < 2 * own:
+        return f"{text}, far behind."
+    return f"{text}, whose {result.outcome.loss_name} is {percent(second / own - 1)} higher."
+
+
+def _rivals(result: Result) -> str:
+    good = np.flatnonzero(as_good(result)).tolist()
+    others = [place for place in (good if result.ordered else result.ranking) if place in good]
+    others = [place for place in others if place != result.focus]
+    if not others:
+        return _next_best(result)
+    if result.ordered and len(good) == len(result.levels) > 2:
+        return "Every other level tried does about as well."
+    if result.is_range(good):
+        return f"Anything from {result.level_phrase(*good, joint='or')} does about as well."
+    if len(others) <= MOST_NAMED:
+        return f"You would do about as well with {result.level_phrase(*others, joint='or')}."
+    closest = result.level_phrase(next(place for place in result.ranking if place in others))
+    return f"Of the others tried, {len(others)} do about as well; the best of them is {closest}."
+
 
 def choice(result: Result) -> str:
     if not result.has_choice:
-        return "" if result.kind == "validation" else f"{result.family} has no level to choose."
+        return "" if has_headline(result) else f"{result.family} has no level to choose."
+    if result.facts["alike_levels"]:
+        return (
+            f"All {len(result.levels)} levels of {result.family} predict the same, so the choice "
+            f"of {result.level_name} makes no difference here."
+        )
     useless = not has_signal(result) and float(result.ds["improvement"]) <= PROMISING
-    text = (
-        f"{'If a model is needed all the same, use' if useless else 'Use'} {result.model_phrase}."
-    )
-    tied = np.flatnonzero(result.ds["tied"].values).tolist()
-    if tied == [result.focus]:
-        return f"{text} No other level tried does as well."
-    if result.focus in tied:
-        return f"{text} The data cannot tell {result.level_phrase(*tied)} apart."
-    return f"{text} The best scores came from {result.level_phrase(*tied)}."
+    advice = "If a model is needed all the same, use" if useless else "Use"
+    return f"{advice} {_winner(result)}. {_rivals(result)}"
 
 
 def _selection_error(result: Result) -> str:
@@ -35,7 +74,7 @@ def _selection_error(result: Result) -> str:
         f"Its cross-validated {in_sentence(result.outcome.error_metric)} for {result.subject} "
         f"is about {rough(result.outcome.as_error(loss))}."
     )
-    if result.has_choice:
+    if result.has_choice and not result.facts["alike_levels"]:
         text += " A winner's own score flatters it; validate gives the error to expect on new data."
     return text
 
@@ -49,15 +88,14 @@ def holdout(result: Result) -> str:
 
 
 def agreement(result: Result) -> str:
-    picks = [result.place_of(level) for level in result.ds["choice"].values]
-    made = [pick for pick in picks if pick is not None]
+    made = list(picks(result).values())
     votes = made.count(result.focus)
     verb = "picks" if votes < 2 else "pick"
-    return f"Of {len(made)} rules, {votes or 'none'} {verb} {result.level_phrase()}."
+    return f"Of {count(len(made), 'rule')}, {votes or 'none'} {verb} {result.level_phrase()}."
 
 
 def _grid_edge(result: Result) -> str:
-    edge = result.facts["grid_edge"]
+    edge = open_end(result)
     if not edge:
         return ""
     end, beyond = ("simplest", "simpler") if edge == "simple" else ("most complex", "more complex")
@@ -68,12 +106,14 @@ def _grid_edge(result: Result) -> str:
 
 
 def _how_chosen(result: Result) -> str:
+    scheme = cross_validation(result, result.settings["repeats"])
     if not result.has_choice:
-        return f"It was scored by {cross_validation(result)}." if result.kind == "selection" else ""
-    return (
-        f"The level ({result.level_phrase()}) was chosen on the {result.outcome.loss_name} in "
-        f"{cross_validation(result)}, preferring the simpler of levels that scored about equally."
-    )
+        return "" if has_headline(result) else f"It was scored by {scheme}."
+    if result.facts["alike_levels"]:
+        return f"All levels gave the same predictions in {scheme}."
+    text = f"The final choice ({result.level_phrase()}) was made on the {result.outcome.loss_name}"
+    ties = " Of levels that scored about equally, the simpler was taken." if result.ordered else ""
+    return f"{text} in {scheme}.{ties}"
 
 
 def _scores(result: Result) -> pd.DataFrame:

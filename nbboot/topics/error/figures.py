@@ -22,6 +22,8 @@ def estimates(result: Result, metric: str = "") -> Figure:
     misleading = result.facts["misleading"]
     rows = [interval_row(HEADLINE, metric, headline)]
     others = result.ds["estimates"].sel(metric=metric).to_series().dropna()
+    if result.settings["time"]:  # only the headline is scored as the future will score it
+        others = others[others.index == "baseline"]
     for scheme in sorted(others.index, key=lambda scheme: scheme != "baseline"):
         text = beside(metric, others[scheme], *headline[1:])
         role = "misleading" if scheme in misleading else "other"
@@ -37,19 +39,22 @@ def estimates(result: Result, metric: str = "") -> Figure:
     table = pd.DataFrame(rows)
     spoken = "; ".join(table["name"] + " " + table["tip"])
     x = metric_axis(result, metric, table)
-    spec = forest(table, x, "Error on new data, against no model", result.baseline(metric))
-    flagged = (
-        " The amber ones are known to flatter this model."
-        if "misleading" in set(table["role"])
-        else ""
-    )
+    reference = 1.0 if metric == "calibration_slope" else result.baseline(metric)
+    spec = forest(table, x, "Error on new data, against no model", reference)
+    sentences = [f"The top line is the figure to quote, with its {result.confidence} interval."]
+    if metric == "calibration_slope":
+        sentences.append("The dashed line is the ideal slope.")
+    elif np.isfinite(reference):
+        sentences.append(f"The dashed line is no model, {result.outcome.no_model}.")
+    if (others.index != "baseline").any():
+        sentences.append("The rest are other common estimates.")
+    if (table["role"] == "misleading").any():
+        sentences.append("The amber ones are not to be trusted for this model.")
     return Figure(
         table,
         spec,
         alt=f"Estimates of the {in_sentence(metric)}: {spoken}.",
-        caption=f"The top line is the figure to quote, with its {result.confidence} interval. The "
-        f"dashed line is no model, {result.outcome.no_model}. The rest are other common estimates."
-        f"{flagged}{marks.off_scale_note(table)}",
+        caption=" ".join(sentences) + marks.off_scale_note(table),
     )
 
 

@@ -17,6 +17,8 @@ _ROLES = {"main": theme.ACCENT, "other": theme.MUTED, "misleading": theme.WARNIN
 
 def metric_title(result: Result, metric: str) -> str:
     name = axes.error_title(result) if metric == "rmse" else marks.label(name_of(metric), 24)
+    if metric == "calibration_slope":
+        return f"{name}; 1 is ideal"
     return f"{name}; {'higher' if result.higher_is_better(metric) else 'lower'} is better"
 
 
@@ -66,6 +68,10 @@ def forest(table: pd.DataFrame, x: Spec, title: str, reference: float) -> Spec:
 
 def metric_axis(result: Result, metric: str, table: pd.DataFrame) -> Spec:
     values = table[["value", "lower", "upper"]].to_numpy(dtype=float)
+    if metric == "calibration_slope":
+        return marks.number(
+            "x", metric_title(result, metric), marks.round_ends([0, 1, *values.ravel()], 0.05)
+        )
     if result.higher_is_better(metric) or np.nanmin(values, initial=0) < 0:
         return marks.number("x", metric_title(result, metric), marks.round_ends(values, 0.05))
     anchors = [table.loc[table["role"] == "main", "value"].min(), result.baseline(metric)]

@@ -15,7 +15,8 @@ _MEANINGS = {
     "large misses weigh most.",
     "brier": "The Brier score is the mean squared error of the probabilities: 0 is perfect.",
     "auc": "AUC is the chance that a positive case scores above a negative one.",
-    "calibration_slope": "A calibration slope under 1 means that probabilities are too extreme.",
+    "calibration_slope": "The ideal calibration slope is 1. Under 1 the probabilities are too "
+    "extreme, and over 1 too timid.",
 }
 
 

@@ -1,6 +1,6 @@
 """What the headline shows, for every sentence that depends on it."""
 
-from nbboot.results.wording import METRICS, listed, name_of
+from nbboot.results.wording import METRICS, capital, listed, name_of
 from nbboot.topics.reading import Result
 
 PROMISING = 0.1  # a share of the baseline's loss that is worth having, were it certain
@@ -47,4 +47,6 @@ def left_out(result: Result, names: list[str]) -> list[str]:
     for name, reason in result.facts["absent"].items():
         if name in names:
             reasons.setdefault(reason, []).append(name_of(name))
-    return [f"Left out: {listed(left)}. {why}" for why, left in reasons.items()]
+    return [
+        f"Left out: {listed(left)}. {capital(why).rstrip('.')}." for why, left in reasons.items()
+    ]

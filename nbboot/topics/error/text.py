@@ -13,6 +13,7 @@ from nbboot.results.numbers import percent_with_range
 from nbboot.results.wording import beside, in_sentence, metric_figures, metric_text, quoted
 from nbboot.topics import sources
 from nbboot.topics.error.reading import PROMISING, has_headline, has_signal, is_exact
+from nbboot.topics.learning.outlook import or_more_rows
 from nbboot.topics.protocol import Doubt, Method, Text
 from nbboot.topics.reading import Result
 from nbboot.topics.run.text import cross_validation
@@ -29,8 +30,6 @@ def _headline(result: Result) -> str:
     if result.outcome.has_threshold and (threshold := result.settings["threshold"]) != 0.5:
         positive = result.facts["labels"][-1]
         text += f" That is with '{positive}' predicted above a probability of {threshold:g}."
-    if result.facts["leaks"]:
-        text += " Do not rely on this yet: an input seems to give the answer away."
     return f"{result.new_data}, {text}"
 
 
@@ -74,7 +73,7 @@ def _no_signal(result: Result) -> str:
     subject = "No model is" if result.kind == "comparison" else "The model is not"
     return (
         f"{subject} shown to predict {result.subject} better than {result.outcome.no_model}. "
-        "Try other inputs or another kind of model, or collect more rows."
+        f"Try other inputs or another kind of model{or_more_rows(result)}."
     )
 
 
@@ -94,33 +93,35 @@ def _wide_interval(result: Result) -> str:
     _, lower, upper = result.with_bounds("performance", metric=result.outcome.loss_metric)
     if not upper > WIDE_LOSS_RATIO * lower > 1e-12 * result.baseline(result.outcome.loss_metric):
         return ""
+    can_simplify = "complexity" in result.ds.dims and result.ordered and result.focus
+    simpler = " and try a simpler model" if can_simplify else ""
     return (
         "The error's interval is very wide, so its figure is only a rough guide. A few wild "
-        "predictions can cause that: look for outliers and rows at the edge of the data, and try "
-        "a simpler model. Otherwise, collect more data."
+        "predictions can cause that: look for outliers and rows at the edge of the data"
+        f"{simpler}{or_more_rows(result)}."
     )
 
 
-def _error(result: Result) -> str:
-    text = (
-        f"Error on new data and its {result.confidence} interval were estimated by nested "
-        f"{cross_validation(result)} (after Bates et al., 2024)"
+def _how_estimated(result: Result) -> str:
+    compared = not has_headline(result)
+    chooses = compared or result.has_choice
+    scheme = cross_validation(result, result.settings["headline_repeats"], nested=chooses)
+    sentences = [f"Error on new data was estimated by {scheme}."]
+    if chooses and result.settings["time"]:
+        sentences.append("Each block's level was chosen from the blocks before it.")
+    elif chooses:
+        sentences.append("Any choice of level was repeated inside each fold, without its rows.")
+    if result.settings["time"]:
+        sentences.append("The earliest blocks served only to learn from, and were not scored.")
+    interval = (
+        f"The {result.confidence} interval is nbboot's own: it rests on the standard error of the "
+        "held-out losses, widened by margins that were set by simulation"
     )
-    if result.kind == "comparison":
-        return (
-            f"{text}, with any choice of complexity repeated inside each fold. Differences from "
-            "the first model are paired; their intervals are not adjusted for multiple comparisons."
-        )
-    if result.has_choice:
-        text += (
-            ", with the choice of level repeated inside each fold; the interval spans both that "
-            "estimate and the chosen level's own score"
-        )
-        text += result.outcome.words.taming
-    return (
-        f"{text}. Bootstrap estimates (Efron and Tibshirani, 1997) are given beside it for "
-        "comparison."
-    )
+    if not compared and result.has_choice:
+        interval += "; it spans both that estimate and the chosen level's own score"
+        interval += result.outcome.words.taming
+    sentences.append(f"{interval}.")
+    return " ".join(sentences)
 
 
 def bounds_of(ds: xr.Dataset, variable: str, prefix: str = "") -> dict[str, xr.DataArray]:
@@ -146,8 +147,10 @@ def _verdict(result: Result) -> Iterator[str]:
 
 
 def _methods(result: Result) -> Iterator[Method]:
-    beside_it = (sources.EFRON_1997,) if has_headline(result) else ()
-    yield Method(_error(result), (sources.BATES_2024, *beside_it))
+    yield Method(_how_estimated(result))
+    if "estimates" in result and result.ds["estimates"].reindex(scheme=["oob"]).notnull().any():
+        text = "Bootstrap estimates (Efron and Tibshirani, 1997) are given for comparison."
+        yield Method(text, (sources.EFRON_1997,))
 
 
 def _record(result: Result) -> Iterator[tuple[str, Any]]:

@@ -6,8 +6,9 @@ import pandas as pd
 from nbboot.charts import marks, theme
 from nbboot.charts.figure import Figure
 from nbboot.charts.marks import TIP, also, layer
-from nbboot.results.numbers import figure, percent_with_range
+from nbboot.results.numbers import figure, percent, percent_with_range
 from nbboot.topics import axes
+from nbboot.topics.error.reading import is_exact
 from nbboot.topics.protocol import Chart, holding
 from nbboot.topics.reading import Result
 
@@ -26,6 +27,21 @@ def _learning_table(result: Result) -> pd.DataFrame:
         table = pd.concat([table, ahead], ignore_index=True)
     table[list(columns)] = result.outcome.as_error(table[list(columns)])
     return table.rename(columns={"loss": "error"})
+
+
+def _caption(result: Result, table: pd.DataFrame) -> str:
+    text = f"Held-out error of {result.model_phrase}, with one standard error shaded."
+    measured = table[table["series"] == "Measured"]
+    if len(measured) > 1 and not is_exact(result):
+        first, last = measured.iloc[-2], measured.iloc[-1]
+        if first["error"] > last["upper"]:
+            trend = f"falls by {percent(1 - last['error'] / first['error'])}"
+        else:
+            trend = "rises" if first["error"] < last["lower"] else "changes by less than that"
+        text += f" From {first['rows']:,.0f} to {last['rows']:,.0f} rows it {trend}."
+    if len(measured) < len(table):
+        text += f" The grey wedge is the range to expect at {table['rows'].iloc[-1]:,.0f} rows."
+    return text + marks.off_scale_note(table)
 
 
 def learning(result: Result) -> Figure:
@@ -63,9 +79,7 @@ def learning(result: Result) -> Figure:
         table,
         marks.chart(table, "Error against the amount of data", layers, 190),
         alt=alt,
-        caption=f"Held-out error of {result.model_phrase}, with one standard error shaded, and the "
-        "range to expect at twice the rows. A flat curve means that more rows will not help."
-        + marks.off_scale_note(table),
+        caption=_caption(result, table),
     )
 
 

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 
 from nbboot.results.numbers import percent_figures
 from nbboot.topics.error.reading import is_exact
-from nbboot.topics.learning.text import more_data
 from nbboot.topics.protocol import Block, Heading, Page, Plot, Tile
 from nbboot.topics.reading import Result
 
@@ -17,7 +16,6 @@ def _tiles(result: Result) -> Iterator[Tile]:
 def _section(result: Result) -> Iterator[Block]:
     if "learning_curve" in result:
         yield Heading("more-data", "Would more data help?")
-        yield more_data(result)
         yield Plot("learning", mail=True)
 
 

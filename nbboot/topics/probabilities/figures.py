@@ -8,6 +8,7 @@ from nbboot.charts import marks, theme
 from nbboot.charts.figure import Figure, Spec
 from nbboot.charts.marks import LEAST_ROWS, TIP, also, at, layer
 from nbboot.results.numbers import percent, percent_range
+from nbboot.results.wording import listed
 from nbboot.topics.probabilities.page import flips
 from nbboot.topics.protocol import Chart, holding
 from nbboot.topics.reading import Result
@@ -26,6 +27,14 @@ def _curve(name: str, share: xr.DataArray, band: xr.DataArray | None = None) -> 
     if band is not None:
         table["lower"], table["upper"] = band.transpose("bound", "probability").values
     return table.dropna(subset="y").assign(held_out=band is not None)
+
+
+def _departures(held_out: pd.DataFrame) -> str:
+    faults = {"high": held_out["upper"] < held_out["x"], "low": held_out["lower"] > held_out["x"]}
+    seen = [f"too {fault}" for fault, where in faults.items() if where.any()]
+    if not seen:
+        return "The band holds that line throughout, so these show no sign of straying."
+    return f"The band leaves it where these are {listed(seen, joint='or')}."
 
 
 def calibration(result: Result) -> Figure:
@@ -59,8 +68,8 @@ def calibration(result: Result) -> Figure:
         marks.chart(table, "Are the probabilities honest?", layers, 250),
         alt=f"Observed share against predicted probability for {what}. On held-out rows they "
         f"differ by at most {percent((held_out['x'] - held_out['y']).abs().max())}.",
-        caption=f"Calibration for {what}. Honest probabilities follow the dashed line; where the "
-        "band leaves it, they are too high or too low.",
+        caption=f"Calibration for {what}. Honest probabilities follow the dashed line. "
+        + _departures(held_out),
     )
 
 
@@ -101,14 +110,20 @@ def instability(result: Result) -> Figure:
         layer(_BAND | {"color": theme.VARIANCE}, **span),
         layer({"type": "rule", "color": theme.VARIANCE, "strokeWidth": 3}, tooltip=TIP, **span),
     ]
+    caption = "Each bar holds 90% of the refits' predictions for a bin of similar cases."
     if not many:
-        layers.append(marks.once({"type": "rule"}, y=at(result.settings["threshold"], y)))
+        threshold = result.settings["threshold"]
+        layers.append(marks.once({"type": "rule"}, y=at(threshold, y)))
+        crossing = int(((table["lower"] < threshold) & (table["upper"] > threshold)).sum())
+        caption += (
+            " A bar across the solid line is a decision that can go either way: here, "
+            f"{crossing or 'none'} of {len(table)}."
+        )
     return Figure(
         table,
         marks.chart(table, "How far a prediction could move", layers, 230),
         alt=f"The range of refitted probabilities against the model's own. {flips(result)}",
-        caption="Each bar holds 90% of the refits' predictions for a bin of similar cases."
-        + ("" if many else " Where it crosses the solid line, the decision can go either way."),
+        caption=caption,
     )
 
 

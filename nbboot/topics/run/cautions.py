@@ -3,15 +3,20 @@
 from nbboot.results.caution import Severity
 from nbboot.results.numbers import count, percent
 from nbboot.results.wording import listed, quoted
+from nbboot.topics.learning.outlook import or_more_rows
 from nbboot.topics.protocol import Doubt
 from nbboot.topics.reading import Result
+from nbboot.topics.run.scarcity import (
+    FEW_GROUPS,
+    FEW_ROWS,
+    has_uneven_groups,
+    rare_classes,
+    training_groups,
+)
 
-FEW_ROWS = 30
 ROWS_AN_INPUT = 5
-FEW_GROUPS = 10
-FEW_IN_CLASS = 10
-FEW_IN_SMALL_CLASS = 25
-SMALL_CLASS = 0.15
+
+
 # Rounded measurements repeat now and then by chance, and a few fits always stop early.
 CHANCE_DUPLICATES = 0.03
 TOLERATED_UNCONVERGED = 0.05
@@ -28,22 +33,44 @@ def _leak(result: Result) -> str:
             "too low. Leave out any input that is not known when a prediction is needed."
         )
     if identifiers:
+        roles = [role for role in ("time", "groups") if not result.settings[role]]
+        instead = f", or pass it as {' or '.join(roles)} if that is what it is" if roles else ""
         sentences.append(
             f"The rows seem to be numbered or named by {quoted(identifiers)}. A model can learn "
             "the table's order from a row identifier, which new data will not share. Leave it "
-            "out of the inputs, or pass it as time or groups if that is what it is."
+            f"out of the inputs{instead}."
         )
     if any(item["categories"] and item["name"] in identifiers for item in result.facts["inputs"]):
         sentences.append("If it holds numbers or dates written as text, convert it.")
     return " ".join(sentences)
 
 
+def codes_phrase(result: Result) -> str:
+    """Such as: -999 in 'age'."""
+    codes = result.facts["suspect_codes"]
+    return listed(
+        f"{listed(f'{value:.12g}' for value in values)} in '{name}'"
+        for name, values in codes.items()
+    )
+
+
+def _suspect_codes(result: Result) -> str:
+    if not result.facts["suspect_codes"]:
+        return ""
+    return (
+        f"The repeated {codes_phrase(result)} lies far from the other values, as a code for a "
+        "missing value would, but was used as a measurement. If it is a code, replace it with NaN "
+        "and run again."
+    )
+
+
 def _few_groups(result: Result) -> str:
-    groups = result.facts["training_groups"] or result.facts["group_count"]
+    groups = training_groups(result)
     if groups is None:
         return ""
     if groups >= FEW_GROUPS:
-        return _uneven_groups(groups, result.facts["effective_groups"] or groups)
+        uneven = has_uneven_groups(result)
+        return _uneven_groups(groups, result.facts["effective_groups"]) if uneven else ""
     number = _SMALL_NUMBERS.split()[groups]
     left = " to learn from" if "is_test" in result.ds else ""
     reach = "cannot tell" if groups <= 5 else "give only a rough idea of"
@@ -54,8 +81,6 @@ def _few_groups(result: Result) -> str:
 
 
 def _uneven_groups(groups: int, effective: float) -> str:
-    if effective > FEW_GROUPS / 2:
-        return ""
     return (
         f"Most rows belong to a few of the {groups:,} groups, which therefore tell as much about a "
         f"new group as about {count(round(effective), 'group')} of equal size would. Collect more "
@@ -68,10 +93,13 @@ def _duplicate_rows(result: Result) -> str:
     beyond_chance = copies - result.facts["chance_duplicates"]
     if beyond_chance < max(2, CHANCE_DUPLICATES * result.facts["rows"]):
         return ""
+    remedy = (
+        "give them one group" if result.settings["groups"] else "keep them together with groups"
+    )
     return (
         f"{copies:,} of the {result.facts['rows']:,} rows repeat an earlier row. If they are "
         "copies, the model is tested on rows it has seen and the error is too low. Drop the "
-        "copies, or keep them together with groups."
+        f"copies, or {remedy}."
     )
 
 
@@ -87,27 +115,22 @@ def _few_rows(result: Result) -> str:
     if rows < ROWS_AN_INPUT * inputs:
         return (
             f"{rows:,} rows are few for {inputs:,} inputs, so the fit depends heavily on which "
-            "rows it got. Use fewer inputs or a penalised model, or collect more rows."
+            f"rows it got. Use fewer inputs{or_more_rows(result)}."
         )
     return ""
 
 
 def _rare_class(result: Result) -> str:
-    counts = result.facts["training_class_counts"] or result.facts["class_counts"] or []
     left = " to learn from" if "is_test" in result.ds else ""
-    least = max(
-        FEW_IN_CLASS, min(FEW_IN_SMALL_CLASS, SMALL_CLASS * sum(counts) * 2 / max(2, len(counts)))
-    )
     rare = [
-        f"'{label}' has only {count(rows, 'row')}{left}"
-        for label, rows in zip(result.facts["labels"] or [], counts, strict=True)
-        if rows < least
+        f"'{k}' has only {count(rows, 'row')}{left}" for k, rows in rare_classes(result).items()
     ]
     if not rare:
         return ""
+    merge = ", or merge classes" if len(result.facts["labels"]) > 2 else ""
     return (
         f"The class {listed(rare)}. Figures that rest on so few cases are rough, and a low error "
-        "rate can hide missing them all. Collect more of them, or merge classes."
+        f"rate can hide missing them all. Collect more of them{merge}."
     )
 
 
@@ -148,15 +171,23 @@ def _rows_dropped(result: Result) -> str:
     dropped = result.facts["rows_dropped"]
     if not dropped:
         return ""
+    rows = f"{count(dropped, 'row')} of {dropped + result.facts['rows']:,}"
+    verb = "was" if dropped == 1 else "were"
+    if result.settings["missing"] == "drop":
+        return (
+            f"{rows} had missing cells and {verb} dropped, so the result holds for complete rows "
+            "only. Keep rows with gaps (missing='keep'), or fill the cells in."
+        )
+    needed = ["target", *(role for role in ("groups", "time") if result.settings[role])]
     return (
-        f"{count(dropped, 'row')} of {dropped + result.facts['rows']:,} had missing cells and "
-        f"{'was' if dropped == 1 else 'were'} dropped, so the result holds for complete rows only. "
-        "Fill the cells in, or leave out the columns with gaps."
+        f"{rows} had no value for the {listed(needed, joint='or')} and {verb} dropped. If such "
+        "rows differ from the rest, the result does not hold for them: fill them in if you can."
     )
 
 
 DOUBTS = (
     Doubt("leak", Severity.MISLEADING, _leak),
+    Doubt("suspect_codes", Severity.MISLEADING, _suspect_codes),
     Doubt("few_groups", Severity.ROUGH, _few_groups),
     Doubt("duplicate_rows", Severity.ROUGH, _duplicate_rows),
     Doubt("few_rows", Severity.ROUGH, _few_rows),

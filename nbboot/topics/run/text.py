@@ -4,10 +4,13 @@ from collections.abc import Iterator
 
 from nbboot.results import schema
 from nbboot.results.numbers import count
-from nbboot.results.wording import listed
+from nbboot.results.wording import listed, quoted
 from nbboot.topics.protocol import Method, Text
 from nbboot.topics.reading import Result
-from nbboot.topics.run.cautions import DOUBTS
+from nbboot.topics.run.cautions import DOUBTS, codes_phrase
+from nbboot.topics.run.scarcity import training_groups
+
+_STEPS = {"filled": "fills empty cells", "coded": "codes text as numbers"}
 
 
 def _data(result: Result) -> str:
@@ -16,12 +19,12 @@ def _data(result: Result) -> str:
     inputs = f"{count(len(names), 'input')} ({listed(names, most=12)})"
     if result.simulated:
         return f"Samples of {facts['rows']:,} rows with {inputs} were drawn from a known function."
-    dropped = facts["rows_dropped"]
-    text = (
-        f"We predicted {result.target} from {inputs} in {count(facts['rows'], 'complete row')}; "
-        f"{count(dropped, 'row') if dropped else 'none'} {'was' if dropped == 1 else 'were'} "
-        "dropped for missing values."
-    )
+    rows = count(facts["rows"], "row" if facts["rows_with_gaps"] else "complete row")
+    text = f"We predicted {result.target} from {inputs} in {rows}"
+    if dropped := facts["rows_dropped"]:
+        verb = "was" if dropped == 1 else "were"
+        text += f"; {count(dropped, 'row')} {verb} dropped for missing values"
+    text += "."
     labels = facts["labels"] or []
     if labels:
         classes = [f"'{k}' ({n:,})" for k, n in zip(labels, facts["class_counts"], strict=True)]
@@ -35,29 +38,54 @@ def _data(result: Result) -> str:
     return text
 
 
-def _dependence(result: Result) -> str:
-    sentences = []
-    if result.settings["groups"]:
-        groups = count(result.facts["group_count"], "group")
-        sentences.append(f"The rows of each of {groups} stayed together in every split.")
-    if result.settings["time"]:
-        sentences.append("Each fit was scored only on rows later than those it was fitted to.")
+def handling(result: Result) -> str:
+    """What was done about empty cells and text."""
+    facts, sentences = result.facts, []
+    if rows := facts["rows_with_gaps"]:
+        kept = "was kept" if rows == 1 else "were kept"
+        sentences.append(
+            f"{count(rows, 'row')} with empty cells (in {quoted(facts['gaps'])}) {kept}."
+        )
+    if steps := [_STEPS[step] for step in facts["preparation"]]:
+        sentences.append(
+            f"The estimator was wrapped in a step that {listed(steps)}, which learnt from the "
+            "training rows of each fit alone."
+        )
+    if rows and "filled" not in facts["preparation"]:
+        sentences.append("The model dealt with them inside each fit, from its training rows alone.")
     return " ".join(sentences)
+
+
+def _dependence(result: Result) -> str:
+    if not result.settings["groups"]:
+        return ""
+    groups = count(result.facts["group_count"], "group")
+    return f"The rows formed {groups}, and no fit was scored on a group that it had learnt from."
 
 
 def _model(result: Result) -> str:
     if "family" not in result.settings:
         return ""
     if not result.has_choice:
-        return f"The model was {result.family}."
+        return f"The model was {result.family if result.ordered else result.model_phrase}."
+    if not result.ordered:
+        return f"{result.family} was tried in {len(result.levels)} forms ({quoted(result.levels)})."
     grid = result.level_phrase(*range(len(result.levels)))
     return f"The model was {result.family}, at {len(result.levels)} levels of complexity ({grid})."
 
 
-def cross_validation(result: Result) -> str:
-    folds, repeats = result.settings["folds"], result.settings["repeats"] or 1
-    text = f"{folds}-fold cross-validation" if folds else "cross-validation"
-    return f"{text}, repeated {repeats} times" if repeats > 1 else text
+def cross_validation(result: Result, repeats: int | None, nested: bool = False) -> str:
+    """The way in which rows were held out."""
+    folds, inner = result.settings["folds"], "nested " if nested else ""
+    if result.settings["time"]:
+        return (
+            f"{inner}forward validation, in which each of {folds} consecutive blocks of time was "
+            "predicted from earlier rows only"
+        )
+    if result.settings["groups"] and folds == training_groups(result):
+        return f"{inner}leave-one-group-out cross-validation"
+    text = f"{inner}{folds}-fold cross-validation{' by group' if result.settings['groups'] else ''}"
+    return f"{text}, repeated {repeats} times" if repeats and repeats > 1 else text
 
 
 def _software(result: Result) -> str:
@@ -70,8 +98,31 @@ def _software(result: Result) -> str:
 
 
 def _methods(result: Result) -> Iterator[Method]:
-    yield from (Method(write(result)) for write in (_data, _dependence, _model))
+    yield from (Method(write(result)) for write in (_data, handling, _dependence, _model))
     yield Method(_software(result), closing=True)
 
 
-TEXT = Text(applies=lambda result: "target" in result.settings, doubts=DOUBTS, methods=_methods)
+def _leak(result: Result) -> Iterator[str]:
+    if leaks := result.facts["leaks"]:
+        verb = "seems" if len(leaks) == 1 else "seem"
+        yield f"Do not rely on this yet: {quoted(leaks)} {verb} to give {result.subject} away."
+
+
+def _assumptions(result: Result) -> Iterator[str]:
+    if result.facts["suspect_codes"]:
+        yield f"These figures may be wrong: {codes_phrase(result)} looks like a code for missing."
+    if values := result.facts["few_values"]:
+        yield (
+            f"{result.subject} has only {values} whole values, and was taken as a quantity. If "
+            "they are classes, use a classifier with task='classification', or --task "
+            "classification on the command line."
+        )
+
+
+TEXT = Text(
+    applies=lambda result: "target" in result.settings,
+    verdict=_leak,
+    postscript=_assumptions,
+    doubts=DOUBTS,
+    methods=_methods,
+)

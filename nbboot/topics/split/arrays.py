@@ -106,21 +106,25 @@ class InputAxis:
         return self.cube.x[:, self.place]
 
     @cached_property
+    def known(self) -> np.ndarray:
+        return np.asarray(self.x[~np.isnan(self.x)])
+
+    @cached_property
     def order(self) -> np.ndarray:
-        """The points from left to right."""
+        """The points from left to right, and then those whose cell is empty."""
         return np.argsort(self.x, kind="stable")
 
     @cached_property
     def dots(self) -> np.ndarray:
         """The points that are drawn: never more than a chart can use."""
-        kept = self.order
+        kept = self.order[: len(self.known)]
         if self.categories is not None:
             kept = kept[np.isin(self.x[kept], self._codes)]
         return np.asarray(kept[evenly(len(kept), MOST_DOTS)])
 
     @cached_property
     def _codes(self) -> np.ndarray:
-        codes, counts = np.unique(self.x, return_counts=True)
+        codes, counts = np.unique(self.known, return_counts=True)
         return np.union1d(self.grid, codes[np.argsort(-counts, kind="stable")[:MOST_CATEGORIES]])
 
     @cached_property
@@ -128,8 +132,10 @@ class InputAxis:
         if self.categories is not None:
             names = self.positions(self._codes).tolist()
             return marks.category("x", marks.label(self.name), names, across=True)
-        values = np.concatenate([self.x, self.grid])
-        low, high = (values.min(), values.max()) if np.ptp(values) else marks.round_ends(values)
+        values = np.concatenate([self.known, self.grid])
+        low, high = (
+            (values.min(), values.max()) if len(set(values)) > 1 else marks.round_ends(values)
+        )
         margin = 0.015 * (high - low)
         return axes.along_input(self.cube.result, self.place, (low - margin, high + margin))
 
@@ -141,7 +147,9 @@ class InputAxis:
 
     def nearest(self, position: float | str) -> int:
         """The place in `order` of the point nearest to a position on the axis."""
-        x = self.x[self.order]
+        x = np.sort(self.known)
+        if not len(x):
+            return 0
         if isinstance(position, str):
             return int(np.argmax(self.positions(x) == position))
         return int(np.argmin(np.abs(x * axes.input_unit(self.cube.result, self.place) - position)))
@@ -149,10 +157,12 @@ class InputAxis:
     def phrase(self, point: int) -> str:
         """'dose = 2.5'."""
         value = self.x[point]
+        if np.isnan(value):
+            return f"{marks.label(self.name)} is empty"
         if self.categories is not None:
             text = self.positions(self.x[[point]])[0]
         elif self.cube.result.facts["inputs"][self.place]["date"]:
             text = str(np.datetime64(int(np.floor(value)), "D"))
         else:
-            text = figure(value, np.ptp(self.x) / 100)
+            text = figure(value, np.ptp(self.known) / 100)
         return f"{marks.label(self.name)} = {text}"

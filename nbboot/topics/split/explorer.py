@@ -41,13 +41,14 @@ class _Slices:
 
     def tab(self) -> Tab:
         shared = (self.level, self.replicate, self.point, self.input, self.output)
+        ordered = self.cube.result.ordered
         pick_level = slide_to(self.level, lambda: axes.level_names(self.cube.result))
         views = [
             View(self._fits, (*shared, self.refits), self._pick_point),
-            View(self._dilemma, (self.level, self.logarithmic), pick_level),
+            View(self._dilemma, (self.level, self.logarithmic), pick_level if ordered else None),
             View(self._spread, shared),
         ]
-        upper = [self.level, self.input, self.output, self.logarithmic]
+        upper = [self.level, self.input, self.output, *([self.logarithmic] if ordered else [])]
         lower = [self.refits, self.replicate, self.point]
         return Tab("Bias and variance", views, [upper, lower], place=1, first_is_tall=True)
 

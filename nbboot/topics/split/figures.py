@@ -10,82 +10,131 @@ from nbboot.charts.figure import Figure, Spec
 from nbboot.charts.marks import TIP, also, layer
 from nbboot.results import schema
 from nbboot.results.numbers import figure, rough
+from nbboot.results.wording import listed
 from nbboot.topics import axes
+from nbboot.topics.error.reading import is_exact
 from nbboot.topics.protocol import Chart, holding
 from nbboot.topics.reading import Result
 from nbboot.topics.split.fits import drawable_inputs, fits
+from nbboot.topics.split.parts import COLOURS, JOINED, named_parts
 
-_STACK = ["noise", "bias2", "variance"]
-_COLOURS = {theme.PART_LABELS[part]: theme.PART_COLOURS[part] for part in _STACK}
+_FROM_THE_FLOOR = ["Noise", JOINED, "Bias²", "Variance"]
+_BIG_SHIFT = 1.5  # a ratio between two parts that is plain to see
 
 
-def _stacked(key: str, names: Sequence[str], parts: np.ndarray, top: float) -> pd.DataFrame:
-    """`parts` is (name, part). A bar that would pass `top` is shrunk whole, keeping its shares."""
-    values = parts[:, [schema.PARTS.index(part) for part in _STACK]]
-    totals = values.sum(axis=1, keepdims=True)
-    drawn = values * (top / np.maximum(totals, top))
-    ends = np.cumsum(drawn, axis=1)
+def _stacked(
+    result: Result, key: str, names: Sequence[str], parts: np.ndarray, top: float
+) -> pd.DataFrame:
+    """`parts` is (name, part). A bar that would pass `top` is cut there, so noise stays true."""
+    named = named_parts(result, parts)
+    series = [name for name in _FROM_THE_FLOOR if name in named]
+    values = np.column_stack([named[name] for name in series])
+    ends = np.cumsum(values, axis=1)
     table = pd.DataFrame(
         {
-            key: np.repeat(names, len(_STACK)),
-            "series": list(_COLOURS) * len(names),
+            key: np.repeat(names, len(series)),
+            "series": series * len(names),
             "value": values.ravel(),
-            "start": (ends - drawn).ravel(),
-            "end": ends.ravel(),
-            "off": ((totals > top) & (np.array(_STACK) == _STACK[-1])).ravel(),
+            "start": np.minimum(np.c_[np.zeros(len(ends)), ends[:, :-1]], top).ravel(),
+            "end": np.minimum(ends, top).ravel(),
+            "off": ((ends > top) & (np.array(series) == series[-1])).ravel(),
         }
     )
     table["tip"] = table[key] + ", " + table["series"] + ": " + table["value"].map(figure)
     return table.dropna(subset="end")
 
 
-def _shrunk_note(table: pd.DataFrame) -> str:
-    return (
-        " A bar with a triangle is too long to show, and is shrunk." if table["off"].any() else ""
-    )
+def _key(table: pd.DataFrame) -> Spec:
+    return marks.legend({name: COLOURS[name] for name in table["series"].unique()} or COLOURS)
+
+
+def _spoken(result: Result, parts: np.ndarray) -> str:
+    return ", ".join(f"{name.lower()} {rough(v)}" for name, v in named_parts(result, parts).items())
+
+
+def _lying_bars(result: Result, table: pd.DataFrame, y: Spec, top: float) -> list[Spec]:
+    x, bar = _loss_axis(result, top), {"type": "bar", "height": {"band": 0.68}}
+    return [
+        layer(bar, x=x, x2={"field": "end"}, y=y, color=_key(table), tooltip=TIP),
+        marks.off_scale({}, "right", x=also(x, "end"), y=y, tooltip=TIP),
+    ]
+
+
+def _standing_bars(result: Result, table: pd.DataFrame, top: float) -> list[Spec]:
+    x, y = axes.complexity(result), _loss_axis(result, top)
+    bar = {"type": "bar", "width": {"band": 0.75 if len(result.levels) > 3 else 0.4}}
+    layers = [
+        layer(bar, x=x, y=y, y2={"field": "end"}, color=_key(table), tooltip=TIP),
+        marks.off_scale({}, x=x, y=also(y, "end"), tooltip=TIP),
+    ]
+    if result.has_choice:
+        word = "chosen" if "chosen" in result.ds else "lowest"
+        flag = {"type": "text", "text": [word, "↓"], "dy": -24, "fontWeight": "bold"}
+        layers.append(layer(flag, {"focus": True}, x=x, y=also(y, "end")))
+    return layers
+
+
+def _trend(values: np.ndarray) -> str:
+    first, last = values[np.isfinite(values)][[0, -1]]
+    if last > _BIG_SHIFT * first:
+        return "rises"
+    return "falls" if first > _BIG_SHIFT * last else "changes little"
+
+
+def _split_caption(result: Result) -> str:
+    parts, totals = named_parts(result, result.parts), result.parts.sum(axis=1)
+    largest = max(parts, key=lambda name: parts[name][result.focus])
+    text = f"For {result.model_phrase}, the largest part is {largest.lower()}."
+    if is_exact(result) or not totals[result.focus] > 0:
+        return f"For {result.model_phrase}, there is no error to divide."
+    if result.ordered and np.isfinite(totals).sum() > 1:
+        trends = [f"{n.lower()} {_trend(parts[n])}" for n in ("Bias²", "Variance") if n in parts]
+        text += f" From the simplest level to the most complex, {listed(trends)}."
+    if "chosen" in result.ds and (totals[result.shown] < 0.9 * totals[result.focus]).any():
+        text += " The choice goes by held-out rows, where a shorter bar can do worse."
+    return text + axes.ranked_note(result)
 
 
 def _loss_axis(result: Result, top: float) -> Spec:
     return marks.number("start", result.outcome.loss_title, (0, top))
 
 
-def _spoken(parts: np.ndarray) -> str:
-    named = zip(theme.PART_LABELS.values(), parts, strict=True)
-    return ", ".join(f"{name.lower()} {rough(value)}" for name, value in named)
-
-
 def split(result: Result) -> Figure:
-    totals = result.parts.sum(axis=1)
-    here = float(np.nan_to_num(totals[result.focus]))
+    totals = result.parts[result.shown].sum(axis=1)
+    here = float(np.nan_to_num(result.parts[result.focus].sum()))
     top = marks.ceiling(totals, 10 * here)
     if (totals > top).any():
         top = max(top, marks.round_ends([0, 2 * here])[1])
     if result.has_choice:  # room for the flag
         top = max(top, marks.round_ends([0, 1.22 * here])[1])
     levels = axes.level_names(result)
-    table = _stacked("level", levels, result.parts, top)
+    names = [levels[place] for place in result.shown]
+    table = _stacked(result, "level", names, result.parts[result.shown], top)
     table["focus"] = (table["level"] == levels[result.focus]) & (table["series"] == "Variance")
-    x, y = axes.complexity(result), _loss_axis(result, top)
-    bar = {"type": "bar", "width": {"band": 0.75 if len(levels) > 3 else 0.4}}
-    word = "chosen" if "chosen" in result.ds else "lowest"
-    layers = [
-        layer(bar, x=x, y=y, y2={"field": "end"}, color=marks.legend(_COLOURS), tooltip=TIP),
-        marks.off_scale({}, x=x, y=also(y, "end"), tooltip=TIP),
-    ]
-    if result.has_choice:
-        flag = {"type": "text", "text": [word, "↓"], "dy": -24, "fontWeight": "bold"}
-        layers.append(layer(flag, {"focus": True}, x=x, y=also(y, "end")))
-    lower = ""
-    if "chosen" in result.ds and (totals < 0.9 * here).any():
-        lower = " The choice goes by held-out rows, where a shorter bar can do worse."
+    if result.ordered:
+        layers, height = _standing_bars(result, table, top), marks.HEIGHT
+    else:
+        layers, height = (
+            _lying_bars(result, table, axes.ranked_levels(result), top),
+            26 * len(names),
+        )
     return Figure(
         table,
-        marks.chart(table, "Bias, variance and noise", layers),
-        alt=f"Stacked bars of bias squared, variance and noise. For {result.model_phrase}: "
-        f"{_spoken(result.parts[result.focus])}.",
-        caption="A model that is too simple has bias; one that is too complex has variance. Noise "
-        f"is the floor under both.{lower}{_shrunk_note(table)}",
+        marks.chart(table, "Bias, variance and noise", layers, height),
+        alt=f"Stacked bars of the parts of the error. For {result.model_phrase}: "
+        f"{_spoken(result, result.parts[result.focus])}.",
+        caption=_split_caption(result) + marks.off_scale_note(table),
     )
+
+
+def _populations_caption(result: Result, names: list[str], variances: np.ndarray) -> str:
+    text = f"For {result.model_phrase}, under each way of imagining new samples."
+    if len(names) < 2:
+        return text
+    if variances.max() <= _BIG_SHIFT * variances.min():
+        return f"{text} They agree on the variance to within a factor of {_BIG_SHIFT}."
+    most, least = names[variances.argmax()].lower(), names[variances.argmin()].lower()
+    return f"{text} The variance depends on the way: {most} gives the most, and {least} the least."
 
 
 def populations(result: Result) -> Figure:
@@ -96,21 +145,15 @@ def populations(result: Result) -> Figure:
     top = marks.ceiling(totals, 4 * min(totals, default=1.0))
     if (totals > top).any():
         top = max(top, marks.round_ends([0, 2 * totals.min()])[1])
-    table = _stacked("population", names, parts, top)
-    x, y = _loss_axis(result, top), marks.category("population", None, names)
-    bar = {"type": "bar", "height": {"band": 0.68}}
-    layers = [
-        layer(bar, x=x, x2={"field": "end"}, y=y, color=marks.legend(_COLOURS), tooltip=TIP),
-        marks.off_scale({}, "right", x=also(x, "end"), y=y, tooltip=TIP),
-    ]
-    spoken = "; ".join(f"{name}: {_spoken(row)}" for name, row in zip(names, parts, strict=True))
+    table = _stacked(result, "population", names, parts, top)
+    layers = _lying_bars(result, table, marks.category("population", None, names), top)
+    spoken = "; ".join(f"{n}: {_spoken(result, row)}" for n, row in zip(names, parts, strict=True))
     return Figure(
         table,
         marks.chart(table, "The split under each way of resampling", layers, 30 * len(names)),
         alt=f"The parts of the error by population. {spoken}.",
-        caption=f"For {result.model_phrase}. Model-based resampling keeps the observed inputs; the "
-        "other three draw new ones, which adds variance. Nonparametric samples omit a third of the "
-        "rows, so they overstate it for a flexible model." + _shrunk_note(table),
+        caption=_populations_caption(result, names, parts[:, schema.PARTS.index("variance")])
+        + marks.off_scale_note(table),
     )
 
 

@@ -11,12 +11,19 @@ from nbboot.charts.figure import Figure, Spec
 from nbboot.charts.marks import LEAST_ROWS, layer
 from nbboot.topics import axes
 from nbboot.topics.reading import Result
+from nbboot.topics.split.parts import bias_reference
+from nbboot.topics.split.strokes import Strokes
 
 MOST_CURVES = 20
 MOST_ROWS = 1_000
 # One neighbour has as much variance as noise, and two have half: such fits trace single rows.
 _TRACING = 0.4
 _SMOOTH = ("Constant", "Linear", "Polynomial", "Ridge", "Spline", "Logistic")
+
+
+def _known_values(result: Result, place: int) -> np.ndarray:
+    x = result.ds["x"].isel(input=place).values
+    return np.asarray(x[~np.isnan(x)])
 
 
 def _common_categories(result: Result, place: int) -> np.ndarray:
@@ -33,9 +40,10 @@ def drawable_inputs(result: Result) -> list[int]:
     for place, grid in enumerate(result.ds["curve_x"].transpose("input", "step").values):
         used = np.isfinite(grid)
         named = result.facts["inputs"][place]["categories"] is not None
-        if used.sum() > 1 and (not named or len(_common_categories(result, place))):
+        x = _known_values(result, place)
+        if used.sum() > 1 and len(x) and (not named or len(_common_categories(result, place))):
             # The middle of the data decides, as one far row stretches the grid.
-            low, high = np.quantile(result.ds["x"].values[:, place], [0.05, 0.95])
+            low, high = np.quantile(x, [0.05, 0.95])
             middle = (grid >= low) & (grid <= high)
             swing = np.ptp(truth[place, middle if middle.any() else used], axis=0).max()
             ranked.append((named or used.sum() == 2, -swing, place))
@@ -84,7 +92,7 @@ def _blurred(steps: np.ndarray, lines: np.ndarray, x: np.ndarray) -> tuple[np.nd
 def _lines(result: Result, place: int, show_rows: bool) -> tuple[np.ndarray, np.ndarray]:
     """Positions along the input, and (line, position) values: the truth, the fit, the refits."""
     view = _view(result, place)
-    grid, x = view["curve_x"].values, result.ds["x"].isel(input=place).values
+    grid, x = view["curve_x"].values, _known_values(result, place)
     refits = view["curves"].transpose("curve", "step").values
     lines = np.vstack([view["curve_truth"].values, view["curve_fitted"].values, refits])
     if result.facts["inputs"][place]["categories"] is not None:
@@ -104,7 +112,7 @@ def _rows(result: Result, place: int) -> pd.DataFrame:
     y = ds["y"].sel(row=ds["point_row"].values).values
     if "label" in ds.dims:
         y = y == int(_view(result, place)["label_place"])
-    rows = pd.DataFrame({"x": ds["x"].isel(input=place).values, "y": y.astype(float)})
+    rows = pd.DataFrame({"x": ds["x"].isel(input=place).values, "y": y.astype(float)}).dropna()
     return rows.sample(MOST_ROWS, random_state=0) if len(rows) > MOST_ROWS else rows
 
 
@@ -124,10 +132,7 @@ def _target_axis(result: Result, place: int, lines: np.ndarray, rows: pd.DataFra
 def _table(steps: np.ndarray, lines: np.ndarray, truth: str, ends: list[float]) -> pd.DataFrame:
     low, high = ends
     pixel = marks.round_step((high - low) / 500)
-    values = np.round(np.clip(lines, low, high) / pixel) * pixel
-    # A line stops where it leaves the picture; Vega's clipping would triple the time to draw it.
-    inside = np.pad((lines >= low) & (lines <= high), [(0, 0), (1, 1)])
-    values[~(inside[:, :-2] | inside[:, 1:-1] | inside[:, 2:])] = np.nan
+    values = np.round(np.clip(lines, low - pixel, high + pixel) / pixel) * pixel
     return pd.DataFrame(
         {
             "series": np.repeat([truth, "Fit", *["Refits"] * (len(lines) - 2)], len(steps)),
@@ -153,44 +158,35 @@ def fits(result: Result) -> Figure:
     if about["categories"] is None:
         x = axes.along_input(result, place, marks.round_ends(table["x"]))
         table["x"] *= axes.input_unit(result, place)
-        stroke: Spec = {"type": "line"}
     else:
         names = marks.labels(about["categories"])
         table["x"] = [names[int(code)] for code in table["x"]]
         x = marks.category("x", marks.label(about["name"]), list(dict.fromkeys(table["x"])), True)
-        stroke = {"type": "point", "shape": "stroke", "size": 900, "opacity": 1}
-    shared = {"x": x, "y": y, "color": marks.legend(colours)}
-    each = {"field": "line", "type": "nominal"}
+    is_row = table["series"] == "Rows"
+    dots, values = table[is_row], table.loc[~is_row, "y"].to_numpy().reshape(lines.shape)
+    strokes = Strokes(table["x"].iloc[: len(steps)].tolist(), x, y, marks.legend(colours))
     layers = [
-        layer(marks.dot(16, fillOpacity=0.6), {"series": "Rows"}, **shared),
-        layer(
-            stroke | {"strokeWidth": 1, "strokeOpacity": 0.3},
-            {"series": "Refits"},
-            detail=each,
-            **shared,
-        ),
-        layer(stroke | {"strokeWidth": 2.5}, {"series": "Fit"}, **shared),
-        layer(stroke | {"strokeWidth": 2.5, "strokeDash": [6, 3]}, {"series": truth}, **shared),
+        layer(marks.dot(16, fillOpacity=0.6), x=x, y=y, color=strokes.colour),
+        *strokes.around_the_truth(values[2:], truth, values[0]),
+        strokes.layer("fit", "Fit", values[1:2], 2.5, strokeDash=[7, 3]),
     ]
     return Figure(
         table,
-        marks.chart(table, "How much the fit wobbles", layers, 240),
+        marks.chart(dots, "How much the fit wobbles", layers, 240),
         alt=f"{len(lines) - 2} refits of {result.model_phrase} along {about['name']}, around the "
         f"fit to all rows and the {truth.lower()}.",
-        caption=_caption(result, show_rows),
+        caption=_caption(result, strokes.leave_the_scale(values)),
     )
 
 
-def _caption(result: Result, show_rows: bool) -> str:
-    truth = (
-        "the truth"
-        if result.simulated
-        else "the pilot, a flexible fit that stands in for the truth,"
-    )
+def _caption(result: Result, some_leave: bool) -> str:
+    show_rows = result.show_rows
     text = (
         f"Each thin line is {result.model_phrase}, fitted to another sample. Their spread is "
-        f"variance; their distance from {truth} is bias."
+        f"variance; {bias_reference(result)}."
     )
+    if some_leave:
+        text += " Some lines run beyond the scale."
     if result.ds.sizes["input"] > 1:
         text += " The other inputs are held at typical values."
     if not show_rows and _traces_rows(result):

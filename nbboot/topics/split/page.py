@@ -2,47 +2,61 @@
 
 from collections.abc import Iterator
 
-import numpy as np
-
-from nbboot.charts import theme
-from nbboot.results.numbers import percent, rough
-from nbboot.results.wording import PARTS, in_sentence
+from nbboot.results.numbers import percent, rough, sum_figures, whole_parts
+from nbboot.results.wording import PARTS, in_sentence, metric_figures
 from nbboot.topics.error.reading import has_headline, is_exact
 from nbboot.topics.protocol import Block, Folded, Heading, Page, Plot, Table, Tile
 from nbboot.topics.reading import Result
-from nbboot.topics.split.text import division, share_text, shares
+from nbboot.topics.split.parts import is_separable, named_parts
+from nbboot.topics.split.text import share_text, shares
+
+
+def _error_rate_note(result: Result) -> str:
+    if "zero_one" not in result or not is_separable(result):
+        return ""
+    terms = result.ds["zero_one"].isel(complexity=result.focus)
+    if terms.isnull().any():
+        return ""
+    tenths = whole_parts(terms.sel(term=["bias", "variance", "noise"]).values.tolist(), 0.001)
+    bias, variance, noise, loss = (f"{value / 10:.1f}%" for value in (*tenths, sum(tenths)))
+    return (
+        f"As an error rate at these inputs, for {result.model_phrase}: bias {bias}, signed "
+        f"variance {variance} and noise {noise} add up to {loss}."
+    )
 
 
 def _parts(result: Result) -> Table:
-    values = np.column_stack([result.parts, result.parts.sum(axis=1)])
-    columns = [*theme.PART_LABELS.values(), "Total"]
-    if "variance_start" in result:
-        starts = [
-            result.ds[f"variance_{cause}"].mean("point").values for cause in ("data", "start")
-        ]
-        values = np.column_stack([values, *starts])
-        columns += ["Variance from the data", "Variance from the starting weights"]
+    parts = named_parts(result, result.parts)
+    columns = [result.level_name, *parts, "Total"]
     rows = [
-        [level, *(rough(v) for v in row)] for level, row in zip(result.levels, values, strict=True)
+        [result.levels[place], *sum_figures([values[place] for values in parts.values()])]
+        for place in result.shown
     ]
-    notes = []
-    if "zero_one" in result:
-        terms = result.ds["zero_one"].isel(complexity=result.focus).to_pandas().map(percent)
-        notes.append(
-            f"As an error rate, for {result.model_phrase}: bias {terms['bias']}, signed variance "
-            f"{terms['variance']} and noise {terms['noise']} add up to {terms['loss']}."
-        )
+    if "variance_start" in result:
+        columns.append("Share of variance from the starting weights")
+        start = result.ds["variance_start"].mean("point")
+        shares = (start / (start + result.ds["variance_data"].mean("point"))).values
+        rows = [
+            [*row, percent(shares[place])] for row, place in zip(rows, result.shown, strict=True)
+        ]
     caption = f"Parts of the {result.outcome.loss_name}"
-    return Table(caption, [result.level_name, *columns], rows, notes, marked=result.focus)
+    return Table(
+        caption, columns, rows, [_error_rate_note(result)], result.shown.index(result.focus)
+    )
 
 
 def _question(result: Result) -> str:
     """Why the split's total is not the headline."""
     if not has_headline(result):
         return ""
+    if result.settings["time"]:
+        return (
+            "The split describes the period that was observed, and takes no account of time. "
+            "Its total is no forecast: only the verdict's figure is the error on later data."
+        )
     metric = result.outcome.error_metric
     total = rough(result.outcome.as_error(result.parts[result.focus].sum()))
-    headline = rough(result.ds["performance"].sel(metric=metric))
+    headline = metric_figures(metric, *result.with_bounds("performance", metric=metric))[0]
     points = "the observed inputs" if "point_row" in result.ds else "the points asked for"
     resampled = "only the targets" if result.facts["fixed_inputs"] else "the rows"
     extra = ", and pays for choosing the level" if result.has_choice else ""
@@ -58,6 +72,11 @@ def _pilot(result: Result) -> str:
     pilot = result.facts["pilot"]
     if not pilot or result.simulated:
         return ""
+    if not is_separable(result):
+        return (
+            f"The true pattern is unknown, and the pilot fit that stands for it ({pilot['name']}) "
+            "is too unsure to tell bias from noise, so the two are shown as one."
+        )
     text = (
         f"The true pattern is unknown, so bias is measured from a pilot fit ({pilot['name']}); "
         "whatever the pilot misses too is counted as noise."
@@ -73,20 +92,13 @@ def _pilot(result: Result) -> str:
 
 def _tiles(result: Result) -> Iterator[Tile]:
     share = shares(result)
-    if (
-        has_headline(result)
-        and share
-        and result.facts["separable"] is not False
-        and not is_exact(result)
-    ):
+    if has_headline(result) and share and is_separable(result) and not is_exact(result):
         part = max(share, key=lambda name: share[name])
         yield Tile("Largest part", PARTS[part].capitalize(), share_text(result, part))
 
 
 def _section(result: Result) -> Iterator[Block]:
     yield Heading("split", "Is the error bias, variance or noise?")
-    if has_headline(result):
-        yield division(result)
     side_by_side = "split" in result and result.ds.sizes["population"] > 1
     if result.has_choice or not side_by_side:
         yield Plot("split", mail=True)

@@ -1,24 +1,39 @@
 """Three views of the cube: the refits, the parts of the error, and the spread at one point."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from nbboot.charts import marks, theme
 from nbboot.charts.figure import Spec
 from nbboot.charts.marks import TIP
-from nbboot.charts.panel import UNROLL, Panel, drawn, line_key, on_screen, plain, rows
-from nbboot.results.numbers import count, figure, percent
+from nbboot.charts.panel import (
+    SHAPE,
+    Panel,
+    Rows,
+    drawn,
+    edge_shapes,
+    line_key,
+    on_screen,
+    rows,
+)
+from nbboot.results.numbers import count, figure, percent, sum_figures
+from nbboot.results.wording import capital
 from nbboot.stats.units import mean_of_known
 from nbboot.topics import axes
+from nbboot.topics.complexity.standing import as_good
 from nbboot.topics.reading import Result
 from nbboot.topics.split.arrays import CubeArrays, InputAxis
+from nbboot.topics.split.figures import split
+from nbboot.topics.split.parts import COLOURS, bias_reference, is_separable, named_parts
+from nbboot.topics.split.strokes import Strokes
 
 FOLLOWED = "currentColor"  # the ink of either theme
 BINS = 48
-_PARTS = {theme.PART_LABELS[part]: colour for part, colour in theme.PART_COLOURS.items()}
-_PARTS["Total"] = theme.ACCENT
+
 _LOG_DECADES = 4
+_NEARLY = 1.03
 
 
 @dataclass(frozen=True)
@@ -45,71 +60,59 @@ def refits(axis: InputAxis, pick: Pick, ends: tuple[float, float], show_rows: bo
     cube = axis.cube
     x, y = axis.encoding, marks.number("y", cube.output_title(pick.output), ends)
     colour = _colours(cube, pick.replicate is not None)
+    strokes = Strokes(axis.positions(axis.grid).tolist(), x, y, colour)
     curves = cube.curves[:, pick.level, axis.place, :, pick.output][:, axis.steps]
     shown = curves[: pick.refits]
-    grid = axis.positions(axis.grid).tolist()
-    # Between categories there is nothing to draw, so each gets a dash.
-    stroke: Spec = {"type": "line", "clip": True}
-    if axis.categories is not None:
-        stroke = {"type": "tick", "orient": "horizontal", "clip": True, "width": {"band": 0.6}}
-
-    def lines(name: str, series: str, values: np.ndarray, width: float, **style: object) -> Spec:
-        each = plain(on_screen(values, ends))
-        data = [{"series": series, "line": k, "x": grid, "y": line} for k, line in enumerate(each)]
-        thickness = "strokeWidth" if axis.categories is None else "thickness"
-        mark = stroke | {thickness: width, "opacity": 1} | style
-        encoding = {"x": x, "y": y, "color": colour}
-        layer = drawn(name, mark, data, detail={"field": "line", "type": "nominal"}, **encoding)
-        return layer | {"transform": UNROLL}
-
     truth = cube.curve_truth[axis.place, axis.steps, pick.output]
     mean = mean_of_known(curves, axis=0)  # of all that are kept, since that of a few looks biased
     layers = [
         *([] if axis.categories else [_gap(axis, on_screen(np.array([mean, truth]), ends), y)]),
         *([_rows(axis, pick, x, y)] if show_rows else []),
-        lines("refits", "Refits", shown, 1, opacity=0.55),
-        lines("truth", cube.truth_name, truth[None], 3),
-        lines("mean", _mean_name(cube), mean[None], 2.5, strokeDash=[7, 3]),
+        *strokes.around_the_truth(shown, cube.truth_name, truth),
+        strokes.layer("mean", _mean_name(cube), mean[None], 2.5, strokeDash=[7, 3]),
     ]
     if pick.replicate is not None:
         own = curves[pick.replicate : pick.replicate + 1]
         dots = axis.dots[: 0 if own.size else None]
-        values = on_screen(cube.prediction[pick.replicate, pick.level, dots, pick.output], ends)
-        data = rows(x=axis.positions(axis.x[dots]), y=values, series="Replicate")
+        values = cube.prediction[pick.replicate, pick.level, dots, pick.output]
+        data = [row | {"series": "Replicate"} for row in _dots(axis, dots, values, ends)]
         layers += [
-            lines("replicate", "Replicate", own, 1.2),
-            drawn("others", marks.dot(14, clip=True), data, x=x, y=y, color=colour),
+            strokes.layer("replicate", "Replicate", own, 1.2),
+            drawn("others", marks.dot(14), data, x=x, y=y, color=colour, shape=SHAPE),
         ]
     if pick.point is not None:
-        here = rows(x=axis.positions(axis.x[[pick.point]]))
-        layers.append(drawn("point", marks.dashed(opacity=0.7), here, x=x))
+        here = axis.x[[pick.point]]
+        marked = rows(x=axis.positions(here[~np.isnan(here)]))
+        layers.append(drawn("point", marks.dashed(opacity=0.7), marked, x=x))
     title = f"{count(len(shown), 'refit')} of {marks.label(cube.result.model_at(pick.level), 60)}"
-    return Panel(title, _fits_note(axis), layers, height=370)
+    beyond = " Some run beyond the scale." if strokes.leave_the_scale(shown) else ""
+    return Panel(title, _fits_note(axis) + beyond, layers, height=370)
+
+
+def _dots(axis: InputAxis, points: np.ndarray, values: np.ndarray, ends: Sequence[float]) -> Rows:
+    x = axis.positions(axis.x[points])
+    return rows(x=x, y=on_screen(values, ends), shape=edge_shapes(values, ends))
 
 
 def _gap(axis: InputAxis, edges: np.ndarray, y: Spec) -> Spec:
     """Bias, as the area between the refits' mean and the truth."""
     data = rows(x=axis.positions(axis.grid), y=edges[0], truth=edges[1])
-    area = {"type": "area", "color": theme.BIAS, "opacity": 0.2, "clip": True}
+    area = {"type": "area", "color": theme.BIAS, "opacity": 0.2}
     return drawn("gap", area, data, x=axis.encoding, y=y, y2={"field": "truth"})
 
 
 def _rows(axis: InputAxis, pick: Pick, x: Spec, y: Spec) -> Spec:
     data, targets = [], axis.cube.targets
     if targets is not None:
-        values = on_screen(targets[axis.dots, pick.output], y["scale"]["domain"])
-        data = rows(x=axis.positions(axis.x[axis.dots]), y=values)
-    can_stray = not np.isfinite(axis.cube.result.outcome.prediction_limits).all()
-    dot = marks.dot(22, color=theme.MUTED, opacity=0.7, clip=can_stray)
-    return drawn("rows", dot, data, x=x, y=y)
+        data = _dots(axis, axis.dots, targets[axis.dots, pick.output], y["scale"]["domain"])
+    return drawn("rows", marks.dot(22, color=theme.MUTED, opacity=0.7), data, x=x, y=y, shape=SHAPE)
 
 
 def _fits_note(axis: InputAxis) -> str:
     if not axis.steps.size:
         return "The result holds no curves along this input."
-    truth = "truth" if axis.cube.result.simulated else "pilot, which stands in for the truth,"
     held = " Other inputs are held at typical values." if axis.cube.x.shape[1] > 1 else ""
-    return f"Their spread is variance. The gap from their mean to the {truth} is bias.{held}"
+    return f"Their spread is variance; {bias_reference(axis.cube.result)}.{held}"
 
 
 def loss_ends(parts: np.ndarray, log: bool) -> tuple[float, float]:
@@ -127,22 +130,26 @@ def loss_ends(parts: np.ndarray, log: bool) -> tuple[float, float]:
 
 
 def dilemma(result: Result, level: int, ends: tuple[float, float]) -> Panel:
-    """Each part against complexity; the scale is logarithmic if it starts above zero."""
-    values = np.column_stack([result.parts, result.parts.sum(axis=1)])
+    """Each part against complexity, on a log scale if it starts above zero; or the page's bars."""
+    if not result.ordered:
+        return replace(Panel.of(split(result)), note=_sum_note(result, level))
+    parts = named_parts(result, result.parts)
+    values = np.column_stack([*parts.values(), result.parts.sum(axis=1)])
+    colours = {name: COLOURS[name] for name in parts} | {"Total": theme.ACCENT}
     names = axes.level_names(result)
     title = result.outcome.loss_title
-    x, colour = axes.complexity(result), marks.legend(_PARTS)
+    x, colour = axes.complexity(result), marks.legend(colours)
     y = marks.number("y", title, ends, "log" if ends[0] > 0 else "linear")
     if ends[0] > 0:
         decades = np.arange(np.ceil(np.log10(ends[0])), np.log10(ends[1]))
         y["axis"] |= {"values": (10**decades).tolist()} if len(decades) > 1 else {}
-    where, series = np.repeat(names, len(_PARTS)), np.tile(list(_PARTS), len(names))
+    where, series = np.repeat(names, len(colours)), np.tile(list(colours), len(names))
     tips = [f"{s}, {w}: {v:.4g}" for s, w, v in zip(series, where, values.ravel(), strict=True)]
-    shape = np.where(values > ends[1], "triangle-up", "circle").ravel()
+    shape = edge_shapes(values, ends).ravel()
     data = rows(level=where, series=series, y=np.clip(values, *ends).ravel(), tip=tips, shape=shape)
-    here = data[level * len(_PARTS) : (level + 1) * len(_PARTS)]
+    here = data[level * len(colours) : (level + 1) * len(colours)]
     points = {"x": x, "y": y, "color": colour, "tooltip": TIP}
-    points["shape"] = {"field": "shape", "type": "nominal", "scale": None}
+    points["shape"] = SHAPE
     layers = [
         drawn("cursor", {"type": "bar", "opacity": 0.1}, rows(level=names[level]), x=x),
         drawn("curves", {"type": "line", "strokeWidth": 2.2}, None, x=x, y=y, color=colour),
@@ -160,24 +167,35 @@ def _bias_is_chance(result: Result, level: int) -> bool:
     )
 
 
-def _sum_note(result: Result, level: int) -> str:
-    totals = result.parts.sum(axis=1)
-    if np.isnan(totals[level]):
-        return "Every refit failed at this level."
-    terms = (*result.parts[level], totals[level])
-    bias2, variance, noise, total = (figure(t, min(totals[level] / 100, t / 2)) for t in terms)
-    note = f"Bias² {bias2} + variance {variance} + noise {noise} = {total}."
-    if _bias_is_chance(result, level):
-        return f"{note} Too complex: wild refits inflate even the bias²."
-    if not result.has_choice:
-        return note
-    best = int(np.nanargmin(totals))
-    least = marks.label(result.level_phrase(best), 40)
-    if totals[level] <= 1.03 * totals[best]:
-        return f"{note} {'The' if level == best else 'Nearly the'} least error."
-    more_bias, more_variance, _ = result.parts[level] - result.parts[best]
+def _standing(result: Result, level: int) -> str:
+    """How a level compares with the one in focus, in words that never go against the verdict."""
+    totals, focus = result.parts.sum(axis=1), result.focus
+    is_chosen, best = "chosen" in result.ds, marks.label(result.level_phrase(), 40)
+    if level == focus:
+        return "This is the chosen level." if is_chosen else "The least error."
+    if is_chosen and as_good(result)[level]:
+        return f"On held-out rows it does about as well as {best}."
+    if totals[level] <= _NEARLY * totals[focus]:
+        return f"Held-out rows favour {best}." if is_chosen else "Nearly the least error."
+    more_bias, more_variance, _ = result.parts[level] - result.parts[focus]
     fault = "bias" if more_bias > more_variance else "variance"
-    return f"{note} Too {'simple' if level < best else 'complex'}: more {fault} than at {least}."
+    if _bias_is_chance(result, level):
+        return "Its wild refits inflate even the bias²."
+    if not is_separable(result) and fault == "bias":
+        fault = "error"
+    if result.ordered and (fault == "variance") == (level > focus):
+        return f"Too {'simple' if level < focus else 'complex'}: more {fault} than at {best}."
+    return f"More {fault} than {best}."
+
+
+def _sum_note(result: Result, level: int) -> str:
+    if np.isnan(result.parts[level].sum()):
+        return "Every refit failed at this level."
+    parts = named_parts(result, result.parts[level])
+    *terms, total = sum_figures([float(value) for value in parts.values()])
+    added = " + ".join(f"{name.lower()} {term}" for name, term in zip(parts, terms, strict=True))
+    note = f"{capital(added)} = {total}."
+    return f"{note} {_standing(result, level)}" if result.has_choice else note
 
 
 def spread_ends(cube: CubeArrays, point: int, output: int) -> tuple[float, float]:
@@ -215,16 +233,18 @@ def spread(axis: InputAxis, pick: Pick) -> Panel:
     ]
     which = f"point {point}" if cube.rows is None else f"row {cube.rows[point]}"
     title = f"All {count(cube.replicates, 'refit')} at {which}, where {axis.phrase(point)}"
-    note = _spread_note(known, truth, cube.replicates, int(counts.sum()))
+    note = _spread_note(
+        known, truth if is_separable(cube.result) else None, cube.replicates, int(counts.sum())
+    )
     outside = " This point lies outside the data." if cube.extrapolated[point] else ""
     return Panel(title, note + outside, layers, height=70)
 
 
-def _spread_note(known: np.ndarray, truth: float, replicates: int, inside: int) -> str:
+def _spread_note(known: np.ndarray, truth: float | None, replicates: int, inside: int) -> str:
     if not len(known):
         return "Every refit failed at this level."
-    bias, deviation = figure(known.mean() - truth, digits=2), figure(known.std(), digits=2)
-    note = f"Here the bias is {bias} and the standard deviation is {deviation}."
+    bias = "" if truth is None else f"the bias is {figure(known.mean() - truth, digits=2)} and "
+    note = f"Here {bias}the standard deviation is {figure(known.std(), digits=2)}."
     if inside < len(known):
         note += f" Beyond the scale: {percent(1 - inside / len(known))} of the refits."
     if len(known) < replicates:

@@ -7,12 +7,13 @@ import pandas as pd
 
 from nbboot.results import schema
 from nbboot.results.caution import Severity
-from nbboot.results.numbers import count, percent, percent_with_range, rough
+from nbboot.results.numbers import count, percent, percent_with_range, rough, whole_parts
 from nbboot.results.wording import PARTS, POPULATIONS, in_sentence
 from nbboot.topics import sources
 from nbboot.topics.error.reading import has_headline, is_exact
 from nbboot.topics.protocol import Doubt, Method, Text
 from nbboot.topics.reading import Result
+from nbboot.topics.split.parts import is_separable
 
 _MEANINGS = {
     "bias2": "Bias is pattern that the model misses, so a different model could do better.",
@@ -43,9 +44,13 @@ def shares(result: Result) -> dict[str, float]:
 
 
 def share_text(result: Result, part: str) -> str:
+    """In whole percent that add up to 100."""
+    exact = shares(result)
+    share = dict(zip(exact, whole_parts(list(exact.values()), 0.01), strict=True))[part] / 100
     if "share_interval" not in result:
-        return percent(shares(result)[part])
-    return percent_with_range(*result.with_bounds("share", part=part))
+        return percent(share) if share or not exact[part] else "under 1%"
+    _, lower, upper = result.with_bounds("share", part=part)
+    return percent_with_range(share, min(lower, share), max(upper, share))
 
 
 def division(result: Result) -> str:
@@ -58,7 +63,7 @@ def division(result: Result) -> str:
         question = "With inputs drawn afresh for each sample"
     if not result.simulated and "point_row" not in result.ds:
         question += ", at the points asked for"
-    if result.facts["separable"] is False:
+    if not is_separable(result):
         return (
             f"{question}, variance makes {share_text(result, 'variance')} of the "
             f"{result.outcome.loss_name}. The rest is bias and noise, which cannot be separated "
@@ -96,17 +101,18 @@ def _refused_population(result: Result) -> str:
 
 def _decomposition(result: Result) -> str:
     made_of = POPULATIONS[result.settings["population"]]
+    parts = "bias, variance and noise" if is_separable(result) else "variance and a remainder"
     text = (
-        f"The {result.outcome.loss_name} was divided into bias, variance and noise "
-        f"(Geman et al., 1992) by refitting to {result.ds.sizes['replicate']:,} "
+        f"The {result.outcome.loss_name} was divided into {parts} (Geman et al., 1992) by "
+        f"refitting to {result.ds.sizes['replicate']:,} "
     )
     if result.simulated:
         return f"{text}{made_of}."
-    pilot = result.facts["pilot"]["name"]
-    return (
-        f"{text}bootstrap samples (Efron and Tibshirani, 1993) made of {made_of}. Bias was "
-        f"measured from a pilot fit ({pilot}), so structure that the pilot misses counts as noise."
-    )
+    text += f"bootstrap samples (Efron and Tibshirani, 1993) made of {made_of}."
+    pilot = f"a pilot fit ({result.facts['pilot']['name']})"
+    if not is_separable(result):
+        return f"{text} The truth was taken from {pilot}, too unsure to tell bias from noise."
+    return f"{text} Bias was measured from {pilot}, so what the pilot misses counts as noise."
 
 
 def _parts(result: Result) -> pd.DataFrame:
@@ -123,6 +129,9 @@ def _verdict(result: Result) -> Iterator[str]:
 def _methods(result: Result) -> Iterator[Method]:
     resampled = () if result.simulated else (sources.EFRON_1993,)
     yield Method(_decomposition(result), (sources.GEMAN_1992, *resampled))
+    if "zero_one" in result and is_separable(result):
+        text = "The error rate was divided by the 0-1 decomposition of Domingos (2000)."
+        yield Method(text, (sources.DOMINGOS_2000,))
 
 
 TEXT = Text(

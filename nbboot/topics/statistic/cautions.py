@@ -193,3 +193,19 @@ DOUBTS = (
     Doubt("few_replicates", Severity.IMPROVABLE, _few_replicates),
     Doubt("rows_dropped", Severity.NOTE, _rows_dropped),
 )
+
+
+# Each caution in a few words, for the verdict.
+GISTS = {
+    "extreme_statistic": "the bootstrap fails for a statistic that hangs on extreme values",
+    "unpaired": "the samples look paired, but were resampled apart",
+    "wild_spread": "wild errors make this standard error too small",
+    "degenerate": "so many resamples tie that the interval may be too narrow",
+    "poor_fit": "the assumed distribution does not fit the data",
+    "few_groups": "there are too few groups or blocks for a reliable interval",
+    "failed_fits": "the statistic failed on some resamples",
+    "few_rows": "there are too few rows for a reliable interval",
+    "no_parameter": "this statistic's bias cannot be measured",
+    "few_replicates": "with so few replicates, the interval changes with the seed",
+    "rows_dropped": "rows with missing values were left out",
+}

@@ -110,6 +110,11 @@ class _Draws:
         x, y = part.axis("x", *bounds.ravel()), marks.category("method", None, names)
         lower, upper = np.clip(bounds, *x["scale"]["domain"]).T
         texts = [" to ".join(map(part.text, pair)) for pair in bounds]
+        cut = (bounds[:, 0] < lower) | (bounds[:, 1] > upper)
+        texts = [
+            f"{text} (beyond the scale)" if off else text
+            for text, off in zip(texts, cut, strict=True)
+        ]
         colours = np.where(np.array(self.kinds) == kind, theme.ACCENT, theme.MUTED)
         spans = rows(method=names, x=lower, end=upper, colour=colours)
         texts = np.where(np.isnan(lower), "undefined", texts).tolist()
@@ -146,6 +151,8 @@ class _Draws:
             drawn("cursor", marks.dashed(), rows(x=replicates), x=x),
         ]
         note = "Once the edges run flat, more replicates change nothing. Only more rows narrow it."
+        if (bounds[:, 0] < lower).any() or (bounds[:, 1] > upper).any():
+            note += " Where an edge touches the frame, it is beyond the scale."
         return Panel("How the interval settles", note, layers, _HEIGHT - 30)
 
     def _precision(self, place: int, kind: str, confidence: float, replicates: int) -> Panel:

@@ -64,15 +64,16 @@ def histogram(
     y["axis"] |= {"format": "~%", "minExtent": 36}
     box = {"x": x, "x2": {"field": "end"}, "y": y, "y2": {"datum": 0}, "tooltip": TIP}
     least, most = x["scale"]["domain"]
+    bounds = [bound for bound in (lower, upper) if least <= bound <= most]
+    cut = [end for end, off in ((least, lower < least), (most, upper > most)) if off]
     layers = [
         drawn("bars", {"type": "rect"}, None, color=marks.legend(_SIDES), **box),
-        drawn("estimate", marks.dashed(), rows(x=estimate), x=x),
-        drawn(
-            "bounds", {"type": "rule", "strokeWidth": 2, "clip": True}, rows(x=[lower, upper]), x=x
-        ),
+        drawn("estimate", marks.dashed(), rows(x=np.clip(estimate, least, most)), x=x),
+        drawn("bounds", {"type": "rule", "strokeWidth": 2}, rows(x=bounds), x=x),
+        drawn("cut", marks.dot(70, shape="triangle-up"), rows(x=cut), x=x, y={"value": 6}),
     ]
-    if lower < least or upper > most:
-        caption += " The interval reaches beyond the scale."
+    if cut:
+        caption += " A triangle marks where the interval runs beyond the scale."
     if shares.any() and (beyond := 1 - shares.sum()) > 0.003:
         caption += f" {percent(beyond)} of the draws lie beyond the scale."
     title = "The sampling distribution"

@@ -14,7 +14,7 @@ from nbboot.stats.bootstrap.statistics import STATISTICS
 from nbboot.topics import sources
 from nbboot.topics.protocol import Method, Text
 from nbboot.topics.reading import Result
-from nbboot.topics.statistic.cautions import DOUBTS, family_name
+from nbboot.topics.statistic.cautions import DOUBTS, GISTS, family_name
 
 INTERVAL_NAMES = {
     "normal": "normal",
@@ -59,10 +59,10 @@ def _verdict(result: Result) -> list[str]:
     if len(parts) > SPOKEN_COMPONENTS:
         sentences.append(f"The summary has {count(len(parts) - SPOKEN_COMPONENTS, 'more value')}.")
     sentences += [_bias_sentence(ds, parts), _agreement_sentence(ds)]
-    if found := [message for doubt in DOUBTS if (message := doubt.explain(result))]:
-        sentences.append(found[0])
-        if len(found) > 1:
-            sentences.append(f"See also {count(len(found) - 1, 'further caution')}.")
+    if found := [doubt for doubt in DOUBTS if doubt.explain(result)]:
+        sentences.append(f"Take care: {GISTS[found[0].code]}.")
+    if len(found) > 1:
+        sentences.append(f"See also {count(len(found) - 1, 'further caution')}.")
     return [sentences[0], " ".join(filter(None, sentences[1:]))]
 
 

@@ -5,18 +5,17 @@ import pandas as pd
 from nbboot.charts import marks, theme
 from nbboot.charts.figure import Figure, Spec
 from nbboot.charts.marks import TIP, also, at, layer
-from nbboot.results.numbers import with_interval
+from nbboot.results.numbers import count, with_interval
 from nbboot.topics import axes
 from nbboot.topics.protocol import Chart
 from nbboot.topics.reading import Result
 from nbboot.topics.trust import regions
 
-MOST_INPUTS = 3
 _OUTSIDE = 0.12  # how far the axis runs past the data on each side, as a share of their range
 _BIN = {"kind": "bin"}
 
 
-def local_errors(result: Result, most: int = MOST_INPUTS) -> list[Figure]:
+def local_errors(result: Result, most: int = regions.MOST_INPUTS) -> list[Figure]:
     return [_local_error(result, place) for place in regions.ranked_inputs(result)[:most]]
 
 
@@ -24,7 +23,10 @@ def _along_numbers(
     result: Result, place: int, table: pd.DataFrame, y: Spec
 ) -> tuple[pd.DataFrame, list[Spec]]:
     bounds = result.ds["local_bounds"].isel(input=place)
-    low, high = float(bounds.min()), float(bounds.max())
+    values = regions.observed(result, place)
+    # Under `time` the bins hold only the later rows, but the model has seen the earlier ones too.
+    low, high = marks.round_ends(values if len(values) else bounds.values)
+    table = table.assign(start=table["start"].clip(low, high), end=table["end"].clip(low, high))
     pad = _OUTSIDE * ((high - low) or abs(high) or 1)
     # An input with few values has bins of no width.
     half = (table["start"] == table["end"]) * pad / 4
@@ -59,6 +61,19 @@ def _along_categories(name: str, table: pd.DataFrame, y: Spec) -> tuple[pd.DataF
     ]
 
 
+def _caption(result: Result, name: str, table: pd.DataFrame) -> str:
+    text = f"Held-out error along '{name}', with its interval; the dashed line is the average."
+    if len(table) > 1 and table["error"].max() > table["error"].min():
+        worst = table.loc[table["error"].idxmax()]
+        text += f" It was highest where '{name}' is {worst['where']}"
+        text += "." if regions.stands_out(result, table, worst.name) else ", which may be chance."
+    if result.settings["time"]:
+        text += " Only the later rows were scored."
+    if gaps := result.facts["gaps"].get(name):
+        text += f" It leaves out the {count(gaps, 'row')} where it is empty."
+    return text
+
+
 def _local_error(result: Result, place: int) -> Figure:
     about, table = result.facts["inputs"][place], regions.bins(result, place)
     usual = regions.overall(result, table)
@@ -68,9 +83,12 @@ def _local_error(result: Result, place: int) -> Figure:
         for row in table.itertuples()
     ]
     spoken = "; ".join(table["tip"])
+    caption = _caption(result, about["name"], table)
     # The worst bin is what the reader came for, so only intervals may run off the scale.
     top = marks.ceiling(table[["error", "upper"]], 2 * table["error"].max() or 1)
     table = table.assign(kind="bin", y=table["error"])
+    if (table["upper"] > top).any():
+        caption += " An interval that touches the top runs beyond the scale."
     table[["lower", "upper"]] = table[["lower", "upper"]].clip(upper=top)
     y = marks.number("y", axes.error_title(result), (0, top))
     if about["categories"] is None:
@@ -85,7 +103,7 @@ def _local_error(result: Result, place: int) -> Figure:
         table,
         marks.chart(table, f"Error along {marks.label(about['name'])}", layers, 160),
         alt=f"Held-out error by {about['name']}. {spoken}.",
-        caption=f"Held-out error and its interval, against the overall error (dashed).{beyond}",
+        caption=caption + beyond,
     )
 
 

@@ -1,6 +1,7 @@
 """Where along the inputs the model does worst."""
 
 from statistics import NormalDist
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -8,6 +9,8 @@ import pandas as pd
 from nbboot.results.numbers import rough, with_interval
 from nbboot.results.wording import in_sentence
 from nbboot.topics.reading import Result
+
+MOST_INPUTS = 3
 
 
 def bins(result: Result, place: int) -> pd.DataFrame:
@@ -22,19 +25,35 @@ def bins(result: Result, place: int) -> pd.DataFrame:
         error=result.outcome.as_error(local["local_error"].values), lower=lower, upper=upper
     )
     table = table[(table["rows"] > 0) & np.isfinite(table["error"])].reset_index(drop=True)
-    about = result.facts["inputs"][place]
-    return table.assign(where=[_where(about, row.start, row.end) for row in table.itertuples()])
+    about, values = result.facts["inputs"][place], observed(result, place)
+    places = []
+    for start, end in zip(table["start"], table["end"], strict=True):
+        # An outer edge would give away the least or the greatest value, so those bins are open.
+        is_range = start < end and len(values) > 0
+        first, last = is_range and start <= values.min(), is_range and end >= values.max()
+        places.append(_where(about, -np.inf if first else start, np.inf if last else end))
+    return table.assign(where=places)
+
+
+def observed(result: Result, place: int) -> np.ndarray:
+    """An input's values in all the rows learnt from, scored or not; none if `at` replaced them."""
+    x = result.ds["x"].isel(input=place).values
+    return np.asarray(x[~np.isnan(x)]) if "point_row" in result.ds else np.empty(0)
 
 
 def _where(about: dict[str, object], start: float, end: float) -> str:
     categories = about["categories"]
     if isinstance(categories, list):
         return str(categories[int(start)])
+    finite = [edge for edge in (start, end) if np.isfinite(edge)]
     if about["date"]:
-        ends = [str(np.datetime64(int(np.floor(day)), "D")) for day in (start, end)]
+        ends = [str(np.datetime64(int(np.floor(day)), "D")) for day in finite]
+        below, above = "before {}", "{} or later"
     else:
-        ends = [f"{edge:.12g}" for edge in (start, end)]
-    return " to ".join(dict.fromkeys(ends))
+        ends, below, above = [f"{edge:.12g}" for edge in finite], "under {}", "{} or more"
+    if len(ends) == 1:
+        return (above if np.isfinite(start) else below).format(*ends)
+    return " to ".join(dict.fromkeys(ends)) or "any value"
 
 
 def overall(result: Result, table: pd.DataFrame) -> float:
@@ -52,13 +71,21 @@ def ranked_inputs(result: Result) -> list[int]:
     return sorted(np.flatnonzero(used).tolist(), key=lambda place: (used[place] < 2, -worst[place]))
 
 
+def stands_out(result: Result, table: pd.DataFrame, row: Any) -> bool:
+    """Whether this one of an input's bins is clearly worse than its others."""
+    error, lower = table.loc[row, ["error", "lower"]]
+    return _lower_of_the_worst(result, error, lower) > overall(result, table.drop(index=row))
+
+
 def worst_region(result: Result) -> str:
     places = ranked_inputs(result)
-    table = bins(result, places[0]).sort_values("lower", na_position="first")
+    clear = [place for place in places[:MOST_INPUTS] if _has_bad_bin(result, bins(result, place))]
+    places = clear or places
+    table = bins(result, places[0]).sort_values("error", kind="stable")
     if len(table) < 2:
         return "There are too few rows to tell one range of an input from another."
     worst, elsewhere = table.iloc[-1], overall(result, table.iloc[:-1])
-    if not _lower_of_the_worst(result, worst["error"], worst["lower"]) > elsewhere:
+    if not stands_out(result, table, worst.name):
         return "No range of an input stands out as clearly worse than the rest."
     name = result.facts["inputs"][places[0]]["name"]
     error = with_interval(*worst[["error", "lower", "upper"]])
@@ -67,6 +94,10 @@ def worst_region(result: Result) -> str:
         f"{in_sentence(result.outcome.error_metric)} there is {error}, against "
         f"{rough(elsewhere)} elsewhere."
     )
+
+
+def _has_bad_bin(result: Result, table: pd.DataFrame) -> bool:
+    return len(table) > 1 and stands_out(result, table, table["error"].idxmax())
 
 
 def _lower_of_the_worst(result: Result, error: float, lower: float) -> float:

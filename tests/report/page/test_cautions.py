@@ -22,7 +22,9 @@ def test_sound_data_raise_none(result):
 def test_dropped_rows_are_counted(table):
     rows = table()
     rows.loc[[3, 5, 8], "dose"] = np.nan
-    assert messages(select(rows))["rows_dropped"].startswith("3 rows of 100 had missing cells")
+    assert messages(select(rows, missing="drop"))["rows_dropped"].startswith(
+        "3 rows of 100 had missing cells"
+    )
 
 
 def test_few_rows(table):

@@ -57,7 +57,8 @@ def test_one_wild_level_does_not_flatten_the_rest(result):
     wildest = figure.table[figure.table["level"] == str(int(loss.idxmax()))]
     heights = wildest["end"] - wildest["start"]
     assert wildest["off"].sum() == 1
-    assert np.allclose(heights / heights.sum(), wildest["value"] / wildest["value"].sum())
+    assert heights.iloc[0] == pytest.approx(float(cube.noise.mean()))
+    assert heights.sum() == pytest.approx(y_ends(figure)[1])
 
     selection = result("selection")
     selection.score.loc["cv", 8] = 1e12

@@ -43,7 +43,7 @@ def test_sections_come_in_order(page, parse):
 def test_the_page_explains_why_the_split_is_not_the_headline(page, parse):
     text = parse(page("regression")).main.text
     assert "The two answer different questions" in text and "counted as noise" in text
-    assert "Bates, S., Hastie, T. and Tibshirani, R. (2024)" in text
+    assert "Geman, S., Bienenstock, E. and Doursat, R. (1992)" in text
 
 
 def test_even_noise_has_no_worst_region(page, parse):
@@ -55,6 +55,17 @@ def test_charts_draw_in_chromium_and_fit_a_phone(page, visit, kind):
     assert tab.locator("figure .live svg").count() == tab.locator("figure").count() > 0
     spill = "Math.max(...[document.documentElement, ...document.querySelectorAll('.live')]"
     assert tab.evaluate(f"{spill}.map(e => e.scrollWidth - e.clientWidth))") <= 1
+
+
+def test_a_table_says_that_it_scrolls_only_when_it_does(page, visit):
+    hints = """[...document.querySelectorAll('.scroll')].map(table => [
+        table.scrollWidth > table.clientWidth, getComputedStyle(table, '::before').fontSize != '0px'
+    ])"""
+    tab = visit(page("binary"), width=390, scripts=False)
+    for summary in tab.locator("summary").all():
+        summary.click()
+    tab.screenshot()  # waits for a frame
+    assert {tuple(pair) for pair in tab.evaluate(hints)} == {(True, True), (False, False)}
 
 
 def test_pictures_show_without_scripts_and_in_print(page, visit):

@@ -1,0 +1,31 @@
+"""The parts of the error as a reader gets them: three, or two where bias and noise are one."""
+
+import numpy as np
+
+from nbboot.charts import theme
+from nbboot.topics.reading import Result
+
+JOINED = "Bias² and noise"
+COLOURS = {theme.PART_LABELS[part]: colour for part, colour in theme.PART_COLOURS.items()}
+COLOURS[JOINED] = theme.NOISE
+
+
+def is_separable(result: Result) -> bool:
+    return result.facts["separable"] is not False
+
+
+def named_parts(result: Result, values: np.ndarray) -> dict[str, np.ndarray]:
+    """From (..., part) values, those of each part that the data can tell from the others."""
+    bias2, variance, noise = np.moveaxis(values, -1, 0)
+    if not is_separable(result):
+        return {JOINED: bias2 + noise, "Variance": variance}
+    return {"Bias²": bias2, "Variance": variance, "Noise": noise}
+
+
+def bias_reference(result: Result) -> str:
+    """What the refits' distance from the truth, or from the pilot, means."""
+    if result.simulated:
+        return "the gap from their middle to the truth is bias"
+    if is_separable(result):
+        return "the gap from their middle to the pilot, which stands in for the truth, is bias"
+    return "the pilot is a flexible fit, which here is too unsure to show their bias"
