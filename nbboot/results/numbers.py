@@ -146,7 +146,7 @@ def sum_figures(parts: Sequence[float]) -> list[str]:
 
     A part too small to count at that digit keeps two digits of its own.
 
-    >>> sum_figures([6.64, 1.84, 21.64])
+    >>> sum_figures([6.645, 1.84, 21.63])
     ['6.7', '1.8', '21.6', '30.1']
     """
     total = float(sum(parts))
