@@ -12,14 +12,19 @@ from typing import Any, Self
 from nbboot.errors import InputError
 from nbboot.options import demos
 from nbboot.options.run import Run
-from nbboot.results.files import check_destination, replacing
+from nbboot.results.files import ANYONE, OWNER, Readers, check_destination, replacing
 
 PAGE_SUFFIXES = (".html", ".htm")
+HEAD_BYTES = 4096  # a page names its generator well within these
 
 
 @dataclass(frozen=True)
 class Destination:
+    """`table` is what the files are made from; without it, those with rows are the owner's."""
+
     page: Path
+    table: str | None = None
+    show_rows: bool = False
 
     @classmethod
     def of(cls, run: Run) -> Self:
@@ -27,14 +32,14 @@ class Destination:
         usual = f"{stem}-{run.subcommand}.html"
         page = Path(run.output or usual).expanduser()
         if page.is_dir() or str(run.output).endswith(("/", os.sep)):
-            return cls(page / usual)
-        if not page.suffix:
-            return cls(page.with_suffix(".html"))
-        if page.suffix.lower() not in PAGE_SUFFIXES:
+            page /= usual
+        elif not page.suffix:
+            page = page.with_suffix(".html")
+        elif page.suffix.lower() not in PAGE_SUFFIXES:
             raise InputError(
                 f"output={run.output!r} is not a name for a page. Give one that ends in .html."
             )
-        return cls(page)
+        return cls(page, run.table, run.show_rows)
 
     @property
     def result(self) -> Path:
@@ -48,10 +53,28 @@ class Destination:
     def files(self) -> tuple[Path, Path, Path]:
         return self.page, self.result, self.notebook
 
+    def readers(self, file: Path) -> Readers:
+        """A file that holds rows is no more open than the table."""
+        if file == self.page and not self.show_rows:
+            return ANYONE
+        if self.table is None:
+            return OWNER
+        return ANYONE if self.table.startswith(demos.PREFIX) else Readers.of(Path(self.table), file)
+
+    def check_page(self) -> None:
+        """Refuse to replace a page that is somebody else's."""
+        check_destination(self.page, "output")
+        if not may_replace_page(self.page):
+            raise InputError(
+                f"output={str(self.page)!r} already exists, and nbboot did not write it. "
+                "Give another name, or move that file."
+            )
+
     def check(self, inputs: Iterable[str | Path | None]) -> None:
         """The user named only the page, so the files beside it must be nbboot's to replace."""
         spare(self.files, inputs, "output")
-        for file in self.files:
+        self.check_page()
+        for file in (self.result, self.notebook):
             check_destination(file, "output")
         if self.notebook.exists() and not _is_our_notebook(self.notebook):
             raise self._refusal(self.notebook, "did not write, or that was edited since")
@@ -70,13 +93,24 @@ class Destination:
 
         notebook.metadata["nbboot"] = {"sources": _sources_digest(notebook)}
         with (
-            replacing(self.page) as page_draft,
-            replacing(self.result) as result_draft,
-            replacing(self.notebook) as notebook_draft,
+            replacing(self.page, self.readers(self.page)) as page_draft,
+            replacing(self.result, self.readers(self.result)) as result_draft,
+            replacing(self.notebook, self.readers(self.notebook)) as notebook_draft,
         ):
             page_draft.write_text(page, encoding="utf-8", errors="replace")
             shutil.copyfile(result, result_draft)
             notebook_draft.write_text(nbformat.writes(notebook, ensure_ascii=True))
+
+
+def may_replace_page(page: Path, generator: str = "nbboot") -> bool:
+    """Whether `page` is absent, is empty, or names this generator."""
+    if not page.exists() or not page.stat().st_size:
+        return True
+    from bs4 import BeautifulSoup
+
+    with page.open("rb") as file:
+        head = BeautifulSoup(file.read(HEAD_BYTES).decode(errors="replace"), "html.parser")
+    return head.select_one(f'meta[name="generator"][content="{generator}"]') is not None
 
 
 def spare(outputs: Iterable[Path], inputs: Iterable[str | Path | None], argument: str) -> None:

@@ -5,11 +5,13 @@ import os
 from pathlib import Path
 from typing import Any
 
+import h5py
 import numpy as np
 import xarray as xr
 
 from nbboot.errors import InputError
-from nbboot.results.files import check_destination, replacing
+from nbboot.results import damage
+from nbboot.results.files import OWNER, check_destination, replacing
 from nbboot.results.schema import FORMAT_VERSION, is_result, kind_of
 
 HDF5_SIGNATURE = b"\x89HDF\r\n\x1a\n"
@@ -39,7 +41,7 @@ class _LateFailingFile(io.FileIO):
 
 
 def save(ds: xr.Dataset, path: str | os.PathLike[str]) -> Path:
-    """Write a result that `load` reads back identical. The file holds the data."""
+    """Write a result that `load` reads back identical. It holds the data, so it is private."""
     kind_of(ds)
     final = check_destination(path)
     if final.exists() and final.suffix.lower() != ".nc" and not _is_hdf5(final):
@@ -53,9 +55,12 @@ def save(ds: xr.Dataset, path: str | os.PathLike[str]) -> Path:
         for name, variable in ds.variables.items()
         if variable.ndim and variable.size and variable.dtype.kind in "biuf"
     }
-    with replacing(final) as draft, _LateFailingFile(draft, "w+") as file:
+    with replacing(final, OWNER) as draft, _LateFailingFile(draft, "w+") as file:
         try:
             ds.drop_encoding().to_netcdf(file, engine="h5netcdf", encoding=checked)
+            if not file.failure:
+                with h5py.File(file, "r+") as written:
+                    damage.seal(written)
         except (TypeError, ValueError) as error:
             raise InputError(
                 f"This result holds something that netCDF cannot store ({error}). "
@@ -68,7 +73,32 @@ def save(ds: xr.Dataset, path: str | os.PathLike[str]) -> Path:
 
 
 def load(path: str | os.PathLike[str]) -> xr.Dataset:
-    """Read a saved result whole, and close the file."""
+    """Read a saved result into memory, and close the file.
+
+    Parameters
+    ----------
+    path : str or path-like
+        A ``.nc`` file written by ``result.nbboot.save`` or by a command such as ``nbboot report``.
+
+    Returns
+    -------
+    xarray.Dataset
+        The result, identical to the one that was saved.
+
+    Raises
+    ------
+    InputError
+        If the file cannot be read, is truncated or damaged, is not an nbboot result, or was
+        written by a newer nbboot.
+
+    Examples
+    --------
+    >>> import nbboot
+    >>> result = nbboot.bootstrap([3, 5, 7, 18, 43, 85, 91, 98], "mean", replicates=200, rng=0)
+    >>> path = result.nbboot.save("hours.nc")
+    >>> nbboot.load(path).identical(result)
+    True
+    """
     file, shown = Path(path).expanduser(), f"path={str(path)!r}"
     foreign = InputError(
         f"{shown} is not an nbboot result. Give a .nc file written by ds.nbboot.save or by "
@@ -80,13 +110,19 @@ def load(path: str | os.PathLike[str]) -> xr.Dataset:
     except OSError as error:
         raise InputError(f"{shown} cannot be read ({error.strerror}). Check the path.") from error
     try:
-        # Decoding waits, since a foreign or newer file may not decode at all.
-        with xr.open_dataset(file, engine="h5netcdf", decode_cf=False, phony_dims="sort") as raw:
-            _check_format(raw, shown, foreign)
-            ds = xr.decode_cf(raw).load()
+        with h5py.File(file) as stored:
+            _check_format(stored.attrs.get("nbboot_format"), shown, foreign)
+            sealed = damage.is_sealed(stored)
+        ds = xr.load_dataset(file, engine="h5netcdf")
+        if not all(isinstance(ds.attrs.get(name), str) for name in RECORDS):
+            raise foreign
+        if not is_result(ds):
+            raise ValueError("Its kind is not known.")
+        if not sealed:
+            damage.check_unsealed(ds)
     except InputError:
         raise
-    except (OSError, KeyError, ValueError, RuntimeError) as error:
+    except (OSError, KeyError, TypeError, ValueError, RuntimeError) as error:
         raise InputError(
             f"{shown} is truncated or damaged. Copy it again, or repeat the run."
         ) from error
@@ -100,8 +136,8 @@ def _is_hdf5(file: Path) -> bool:
         return HDF5_SIGNATURE.startswith(opened.read(len(HDF5_SIGNATURE)))
 
 
-def _check_format(ds: xr.Dataset, shown: str, foreign: InputError) -> None:
-    version = ds.attrs.get("nbboot_format")
+def _check_format(version: Any, shown: str, foreign: InputError) -> None:
+    version = np.squeeze(version)[()]  # netCDF keeps a number as an array of one
     if not isinstance(version, int | np.integer):
         raise foreign
     if version > FORMAT_VERSION:
@@ -109,5 +145,3 @@ def _check_format(ds: xr.Dataset, shown: str, foreign: InputError) -> None:
             f"{shown} was written by a newer nbboot: it has format {version}, and this release "
             f"reads up to {FORMAT_VERSION}. Upgrade nbboot."
         )
-    if not is_result(ds) or not all(isinstance(ds.attrs.get(name), str) for name in RECORDS):
-        raise foreign

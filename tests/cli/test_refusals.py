@@ -16,7 +16,8 @@ def folder(tmp_path, parabola):
     parabola.assign(y=7).to_csv(tmp_path / "flat.csv", index=False)
     parabola.assign(x=[np.inf, *range(59)]).to_csv(tmp_path / "inf.csv", index=False)
     parabola.head(3).to_csv(tmp_path / "few.csv", index=False)
-    (tmp_path / "out.html").write_text("earlier")
+    (tmp_path / "out.html").write_text('<meta name="generator" content="nbboot">earlier')
+    (tmp_path / "site.html").write_text("<h1>My notes on nbboot</h1>")
     return tmp_path
 
 
@@ -67,6 +68,8 @@ def test_bad_input_exits_2_and_leaves_earlier_output(command, folder, words, mes
         ("t.csv -o mine.html --notebook mine.ipynb", "which the run needs"),
         ("t.csv -o mine.html", "'mine.ipynb', a file that nbboot did not write"),
         ("t.csv -o climate.html", "'climate.nc', a file that nbboot cannot read"),
+        ("t.csv -o site.html", "nbboot did not write it"),
+        ("t.csv -o site", "nbboot did not write it"),
         ("t.csv -o absent/out.html", "does not exist"),
     ],
 )
@@ -80,6 +83,19 @@ def test_no_output_replaces_a_file_of_the_user(command, folder, write_notebook, 
     assert done.code == 2
     assert message in done.err
     assert contents(folder) == before
+
+
+def test_no_other_command_replaces_a_page_of_the_user(command, folder):
+    (folder / "runs.toml").write_text('[[run]]\nname = "site"\ntable = "t.csv"\ntarget = "y"')
+    before = (folder / "site.html").read_bytes()
+    for words in (
+        "bootstrap t.csv --column y -o site.html",
+        "demo -o site",
+        "batch runs.toml -o .",
+    ):
+        done = command(*words.split())
+        assert done.code and "nbboot did not write it" in done.err
+    assert (folder / "site.html").read_bytes() == before
 
 
 def test_a_notebook_is_copied_once(command, tmp_path):

@@ -29,6 +29,7 @@ static = true
 name = "stuck"
 grid.seed = [1, 2, 3]
 """
+EARLIER = '<meta name="generator" content="nbboot">earlier'
 STUCK = "import os, time; open(f'busy-{os.getpid()}', 'w').close(); time.sleep(600)"
 
 
@@ -62,14 +63,14 @@ def shell(shell, parabola):
 
 def test_ctrl_c_stops_the_kernel_and_its_workers(shell):
     (shell.folder / "slow.py").write_text(SLOW_MODEL)
-    (shell.folder / "t-report.html").write_text("earlier")
+    (shell.folder / "t-report.html").write_text(EARLIER)
     words = "report t.csv --target y --model slow:Slow --n-jobs 2 --static"
     code, err = stopped(shell, signal.SIGINT, *words.split())
     assert (code, err.splitlines()[-1]) == (130, "Stopped.")
     assert "Traceback" not in err
     assert not shell.survivors()
     assert not list(shell.scratch.glob("nbboot-*"))
-    assert [file.read_text() for file in shell.folder.glob("t-report.*")] == ["earlier"]
+    assert [file.read_text() for file in shell.folder.glob("t-report.*")] == [EARLIER]
 
 
 def test_sigterm_stops_a_batch_and_starts_no_more(shell, write_notebook):

@@ -101,8 +101,8 @@ def test_a_foreign_file_is_named_so(tmp_path, write):
 
 
 def test_a_newer_file_asks_for_an_upgrade(tmp_path):
-    result().assign_attrs(nbboot_format=2, kind="unheard of").to_netcdf(tmp_path / "r.nc")
-    with pytest.raises(InputError, match=r"format 2.*Upgrade nbboot"):
+    result().assign_attrs(nbboot_format=99, kind="unheard of").to_netcdf(tmp_path / "r.nc")
+    with pytest.raises(InputError, match=r"format 99.*Upgrade nbboot"):
         load(tmp_path / "r.nc")
 
 
