@@ -2,15 +2,16 @@
 
 import os
 from collections.abc import Iterable
+from functools import partial
 from pathlib import Path
 
 from nbboot.errors import InputError
 from nbboot.report.mail.digest import read_digest
 from nbboot.report.mail.message import compose
 from nbboot.report.mail.settings import find_sender, find_server, parse_recipients
+from nbboot.report.mail.smtp import Letter, deliver
 from nbboot.report.mail.smtp import MailError as MailError
-from nbboot.report.mail.smtp import deliver
-from nbboot.results.files import check_destination, replacing
+from nbboot.results.files import Readers, check_destination, replacing
 
 FilePath = str | os.PathLike[str]
 
@@ -33,21 +34,39 @@ def check(to: str | Iterable[str], *, eml: FilePath | None = None) -> None:
 def send(report: FilePath, to: str | Iterable[str], *, eml: FilePath | None = None) -> None:
     """Mail a report's verdict and main charts, with the page attached.
 
-    The server is named by `NBBOOT_SMTP_URL`, `NBBOOT_SMTP_PASSWORD` and `NBBOOT_MAIL_FROM`.
+    The environment names the server (``NBBOOT_SMTP_URL``), the sender (``NBBOOT_MAIL_FROM``) and
+    the login (``NBBOOT_SMTP_PASSWORD``, or ``NBBOOT_SMTP_TOKEN`` for OAuth). A draft needs none.
 
     Parameters
     ----------
-    report
+    report : str or path-like
         An HTML page written by nbboot. No other file is ever sent.
-    to
-        One address or several.
-    eml
-        Write a draft there, to open in a mail program, and send nothing.
+    to : str or iterable of str
+        One address or several, each as ``ana@example.org`` or ``Ana Ruiz <ana@example.org>``.
+    eml : str or path-like, optional
+        Write a draft to this file, to open in a mail program, and send nothing.
+
+    Returns
+    -------
+    None
+        Every recipient was reached, or the draft was written.
 
     Raises
     ------
-    MailError
-        If any recipient was not reached. Its `delivered` lists those who were.
+    InputError
+        If an address, a setting or the page is not valid. Nothing is sent.
+    nbboot.report.mail.MailError
+        If any recipient was not reached. Its ``refused`` and ``delivered`` list the addresses.
+
+    Examples
+    --------
+    >>> from pathlib import Path
+    >>> import nbboot
+    >>> result = nbboot.bootstrap([3, 5, 7, 18, 43, 85, 91, 98], "mean", replicates=200, rng=0)
+    >>> page = result.nbboot.report("hours.html", static=True)
+    >>> nbboot.send(page, "bo@example.org", eml="hours.eml")
+    >>> "To: bo@example.org" in Path("hours.eml").read_text()
+    True
     """
     to = list(to) if isinstance(to, Iterable) and not isinstance(to, str) else to
     check(to, eml=eml)
@@ -60,10 +79,10 @@ def send(report: FilePath, to: str | Iterable[str], *, eml: FilePath | None = No
     digest = read_digest(Path(report))
     server = find_server() if eml is None else None
     sender = find_sender(server)
-    message = compose(digest, sender, recipients)
     if eml is not None:
+        message = compose(digest, sender, recipients)
         message["X-Unsent"] = "1"  # opens as a draft to send, not as mail received
-        with replacing(eml) as draft:
+        with replacing(eml, Readers.of(Path(report), Path(eml))) as draft:
             draft.write_bytes(message.as_bytes())
     elif server is not None and sender is not None:
-        deliver(message.as_bytes(), sender.addr_spec, [r.addr_spec for r in recipients], server)
+        deliver(Letter(sender, recipients, partial(compose, digest, sender)), server)

@@ -12,6 +12,7 @@ from typing import cast
 import jinja2
 
 from nbboot.report.mail.digest import Digest
+from nbboot.report.mail.settings import is_international
 from nbboot.report.resources import resource
 
 WIDTH = 640
@@ -22,8 +23,9 @@ POLICY = policy.SMTP.clone(cte_type="7bit", refold_source="none")
 
 def compose(digest: Digest, sender: Address | None, recipients: list[Address]) -> EmailMessage:
     # Left to itself, make_msgid would give away this machine's name.
-    domain = sender.domain if sender else "nbboot.invalid"
-    message = EmailMessage(POLICY)
+    domain = sender.domain if sender and sender.domain.isascii() else "nbboot.invalid"
+    addresses = [*recipients, sender] if sender else recipients
+    message = EmailMessage(POLICY.clone(utf8=any(map(is_international, addresses))))
     _set_subject(message, digest.title)
     if sender:
         message["From"] = sender

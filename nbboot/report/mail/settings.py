@@ -4,6 +4,7 @@ import ipaddress
 import math
 import os
 import re
+import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from email.headerregistry import Address
@@ -12,27 +13,29 @@ from urllib.parse import unquote, urlsplit
 from nbboot.errors import InputError
 
 URL, PASSWORD, FROM = "NBBOOT_SMTP_URL", "NBBOOT_SMTP_PASSWORD", "NBBOOT_MAIL_FROM"
-TIMEOUT = "NBBOOT_SMTP_TIMEOUT"
+TOKEN, TIMEOUT = "NBBOOT_SMTP_TOKEN", "NBBOOT_SMTP_TIMEOUT"
 PORTS = {"smtp": 587, "smtps": 465}
 DEFAULT_TIMEOUT = 30.0
 
-_ATOM = r"[A-Za-z0-9!#$%&'*+/=?^_`{|}~-]+"
+_ATOM = r"[A-Za-z0-9!#$%&'*+/=?^_`{|}~\x80-\U0010ffff-]+"
+_LABEL = r"[\w\x80-\U0010ffff-]+"
 MAILBOX = re.compile(
     r'(?:(?P<name>"[^"]*"|[^"<>@]*)\s*(?P<open><))?'
-    rf"(?P<user>{_ATOM}(?:\.{_ATOM})*)@(?P<domain>[\w-]+(?:\.[\w-]+)*)(?(open)>)"
+    rf"(?P<user>{_ATOM}(?:\.{_ATOM})*)@(?P<domain>{_LABEL}(?:\.{_LABEL})*)(?(open)>)"
 )
 LISTED = re.compile(r'(?:"[^"]*"|[^,;])+')
 
 
 @dataclass(frozen=True)
 class Server:
-    """`tls_first` is for smtps, which is encrypted from its first byte."""
+    """`tls_first` is for smtps, encrypted from its first byte. A `token` is for XOAUTH2."""
 
     host: str
     port: int
     tls_first: bool
     user: str
     password: str = field(repr=False)
+    token: str = field(repr=False)
     timeout: float
 
     def __str__(self) -> str:
@@ -67,7 +70,7 @@ def _parse_address(argument: str, text: str) -> Address:
         # A mail header would decode "=?", and could then hold anything.
         if parts and text.isprintable() and "=?" not in text:
             name = (parts["name"] or "").strip().strip('"')
-            return Address(name, parts["user"], _ascii_domain(parts["domain"]))
+            return Address(name, parts["user"], _domain(parts["domain"]))
     except UnicodeError:
         pass
     raise InputError(
@@ -76,11 +79,20 @@ def _parse_address(argument: str, text: str) -> Address:
     )
 
 
-def _ascii_domain(domain: str) -> str:
+def _domain(written: str) -> str:
+    """In ASCII, which every server takes, unless that would change it."""
+    domain = unicodedata.normalize("NFC", written)
     encoded = domain.encode("idna")
-    if not domain.isascii() and encoded.decode("idna") != domain.lower():
-        raise UnicodeError  # ß would become ss, which can be someone else's domain
-    return encoded.decode()
+    if domain.isascii() or encoded.decode("idna") == domain.lower():
+        return encoded.decode()
+    if not all(unicodedata.category(c)[0] in "LMN" or c in ".-" for c in domain):
+        raise UnicodeError
+    return domain  # ß would become ss, which can be someone else's domain
+
+
+def is_international(address: Address) -> bool:
+    """Whether only a server with SMTPUTF8 can carry it."""
+    return not address.addr_spec.isascii()
 
 
 def find_sender(server: Server | None) -> Address | None:
@@ -114,10 +126,15 @@ def find_server() -> Server:
     if not valid:
         raise InputError(f"{URL} is not valid. Write it as {form}.")
     user, password = unquote(parts.username or ""), os.environ.get(PASSWORD, "")
-    if user and not password:
-        raise InputError(f"{URL} names a user, but {PASSWORD} is not set. Set it.")
+    token = os.environ.get(TOKEN, "").strip()
+    if user and not (password or token):
+        raise InputError(f"{URL} names a user, but {PASSWORD} is not set. Set it, or {TOKEN}.")
+    if token and not user:
+        raise InputError(f"{TOKEN} is set, but {URL} names no user. Write it as {form}.")
+    if not re.fullmatch(r"[!-~]*", token):
+        raise InputError(f"{TOKEN} is not valid. Give the access token alone, on one line.")
     tls_first = parts.scheme == "smtps"
-    return Server(host, port or PORTS[parts.scheme], tls_first, user, password, _timeout())
+    return Server(host, port or PORTS[parts.scheme], tls_first, user, password, token, _timeout())
 
 
 def _timeout() -> float:

@@ -1,16 +1,21 @@
 """Hand a message to an SMTP server: encrypted, with bounded retries, and never twice."""
 
-import base64
+import re
 import smtplib
+import socket
 import ssl
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import closing, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from email.headerregistry import Address
+from email.message import EmailMessage
 
-from nbboot.report.mail.settings import PASSWORD, TIMEOUT, URL, Server
+from nbboot.report.mail.login import log_in, without_secrets
+from nbboot.report.mail.settings import PASSWORD, TIMEOUT, TOKEN, URL, Server, is_international
 
 PAUSES = (1.0, 5.0)  # seconds before each further attempt
+_HOST_NAME = re.compile(r"(?!localhost\.)([a-z0-9-]+\.)+(?!arpa$|localdomain$)[a-z][a-z0-9-]*")
 
 
 class MailError(RuntimeError):
@@ -29,13 +34,29 @@ class Failure:
     temporary: bool = False
 
 
-def deliver(message: bytes, sender: str, recipients: list[str], server: Server) -> None:
+@dataclass(frozen=True)
+class Letter:
+    """`write` gives the message whose header names the recipients that it is given."""
+
+    sender: Address
+    recipients: list[Address]
+    write: Callable[[list[Address]], EmailMessage]
+    _written: dict[int, bytes] = field(default_factory=dict)
+
+    def message(self, named: list[Address]) -> bytes:
+        """The same at each attempt, so that all recipients share its date and its ID."""
+        if len(named) not in self._written:
+            self._written[len(named)] = self.write(named).as_bytes()
+        return self._written[len(named)]
+
+
+def deliver(letter: Letter, server: Server) -> None:
     failures: dict[str, Failure] = {}
-    waiting = recipients
+    waiting = recipients = [address.addr_spec for address in letter.recipients]
     for pause in (0, *PAUSES):
         time.sleep(pause)
         failures = {name: failure for name, failure in failures.items() if name not in waiting}
-        failures |= _attempt(message, sender, waiting, server)
+        failures |= _attempt(letter, waiting, server)
         waiting = [name for name, failure in failures.items() if failure.temporary]
         if not waiting:
             break
@@ -55,46 +76,61 @@ def _describe(failures: dict[str, Failure], delivered: list[str]) -> str:
     return " ".join([*sentences, "The report is kept; nbboot send mails it again."])
 
 
-def _attempt(
-    message: bytes, sender: str, recipients: list[str], server: Server
-) -> dict[str, Failure]:
-    """Why each recipient who was not reached was not. No exception leaves with the password."""
+def _attempt(letter: Letter, waiting: list[str], server: Server) -> dict[str, Failure]:
+    """Why each recipient who was not reached was not. No exception leaves with a secret."""
     sending = False
+    failures: dict[str, Failure] = {}
+    refused: dict[str, tuple[int, bytes]] = {}
     try:
-        with closing(_connect(server)) as smtp:
+        with closing(_connect(server, _own_name(letter.sender))) as smtp:
             _secure(smtp, server)
             _log_in(smtp, server)
-            sending = True
-            refused = smtp.sendmail(sender, recipients, message)
+            failures = _beyond_ascii(smtp, letter, waiting, server)
+            if waiting := [name for name in waiting if name not in failures]:
+                sending = True
+                refused = _hand_over(smtp, letter, waiting)
             with suppress(OSError):  # the mail is accepted, whatever becomes of the goodbye
                 smtp.quit()
     except smtplib.SMTPRecipientsRefused as error:
         # A 421 ends the talk at once, before anyone has been sent anything.
         last = list(error.recipients.values())[-1]
-        refused = {name: error.recipients.get(name, last) for name in recipients}
+        refused = {name: error.recipients.get(name, last) for name in waiting}
     except (OSError, MailError) as error:
-        return dict.fromkeys(recipients, _explain(error, server, sending))
-    return {name: _reply(code, text, server) for name, (code, text) in refused.items()}
+        return failures | dict.fromkeys(waiting, _explain(error, server, sending))
+    return failures | {name: _reply(code, text, server) for name, (code, text) in refused.items()}
 
 
-def _connect(server: Server) -> smtplib.SMTP:
-    # Without a name of its own, smtplib looks up this machine's and announces it.
-    name = "[127.0.0.1]"
+def _own_name(sender: Address) -> str:
+    """Servers turn away a greeting without a full host name, which many a laptop lacks."""
+    name = socket.getfqdn().lower()
+    return name if _HOST_NAME.fullmatch(name) else sender.domain.encode("idna").decode()
+
+
+def _connect(server: Server, own_name: str) -> smtplib.SMTP:
     if server.tls_first:
         context = ssl.create_default_context()
         return smtplib.SMTP_SSL(
-            server.host, server.port, name, timeout=server.timeout, context=context
+            server.host, server.port, own_name, timeout=server.timeout, context=context
         )
-    return smtplib.SMTP(server.host, server.port, name, timeout=server.timeout)
+    return smtplib.SMTP(server.host, server.port, own_name, timeout=server.timeout)
+
+
+def _greet(smtp: smtplib.SMTP) -> None:
+    """smtplib would answer a 421 with HELO, and report only that the server had left."""
+    code, text = smtp.ehlo()
+    if code >= 500:  # a server from before EHLO
+        code, text = smtp.helo()
+    if not 200 <= code < 300:
+        raise smtplib.SMTPHeloError(code, text)
 
 
 def _secure(smtp: smtplib.SMTP, server: Server) -> None:
-    smtp.ehlo_or_helo_if_needed()
+    _greet(smtp)
     if server.tls_first:
         return
     if smtp.has_extn("starttls"):
         smtp.starttls(context=ssl.create_default_context())
-        smtp.ehlo()
+        _greet(smtp)
     elif not server.is_loopback:
         raise MailError(
             f"{server} offers no encryption, and nbboot sends nothing unencrypted to another "
@@ -107,25 +143,35 @@ def _log_in(smtp: smtplib.SMTP, server: Server) -> None:
         return
     if not smtp.has_extn("auth"):
         raise MailError(f"{server} takes no login. Remove the user from {URL}.")
-    if (server.user + server.password).isascii():
-        smtp.login(server.user, server.password)
-        return
-    code, text = smtp.docmd("AUTH", f"PLAIN {_tokens(server)[0]}")  # smtplib only logs in in ASCII
-    if code != 235:
-        raise smtplib.SMTPAuthenticationError(code, text)
+    if server.token and "XOAUTH2" not in smtp.esmtp_features["auth"].upper().split():
+        raise MailError(f"{server} does not offer XOAUTH2. Unset {TOKEN}, and set {PASSWORD}.")
+    log_in(smtp, server)
 
 
-def _tokens(server: Server) -> list[str]:
-    """The password as the PLAIN and LOGIN mechanisms send it."""
-    forms = (f"\0{server.user}\0{server.password}", server.password)
-    return [base64.b64encode(form.encode(errors="surrogateescape")).decode() for form in forms]
+def _beyond_ascii(
+    smtp: smtplib.SMTP, letter: Letter, waiting: list[str], server: Server
+) -> dict[str, Failure]:
+    """The recipients whom this server cannot reach for their address, or for the sender's."""
+    if smtp.has_extn("smtputf8"):
+        return {}
+    lack = f"{server} does not offer SMTPUTF8, which an address with letters outside ASCII needs."
+    if is_international(letter.sender):
+        raise MailError(f"{lack} Send from another address than {letter.sender.addr_spec}.")
+    failure = Failure(f"{lack} Use another address or another server.")
+    return {name: failure for name in waiting if not name.isascii()}
+
+
+def _hand_over(smtp: smtplib.SMTP, letter: Letter, to: list[str]) -> dict[str, tuple[int, bytes]]:
+    named = [a for a in letter.recipients if smtp.has_extn("smtputf8") or not is_international(a)]
+    options = []
+    if any(map(is_international, [letter.sender, *named])):
+        options = ["SMTPUTF8", "BODY=8BITMIME"]
+    return smtp.sendmail(letter.sender.addr_spec, to, letter.message(named), options)
 
 
 def _reply(code: int, text: bytes | str, server: Server, remedy: str = "") -> Failure:
     said = text.decode(errors="replace") if isinstance(text, bytes) else text
-    for secret in (*_tokens(server), server.password) if server.password else ():
-        said = said.replace(secret, "***")  # some servers quote what they were sent
-    said = "".join(c if c.isprintable() else " " for c in said[:300])
+    said = "".join(c if c.isprintable() else " " for c in without_secrets(said, server)[:300])
     return Failure(f'{server} answered "{code} {said}".{remedy}', temporary=400 <= code < 500)
 
 
@@ -133,7 +179,8 @@ def _explain(error: Exception, server: Server, sending: bool) -> Failure:
     if isinstance(error, MailError):
         return Failure(str(error))
     if isinstance(error, smtplib.SMTPAuthenticationError):
-        remedy = f" Check the user in {URL}, and {PASSWORD}."
+        secret = f"{TOKEN}, which may have expired" if server.token else PASSWORD
+        remedy = f" Check the user in {URL}, and {secret}."
         return _reply(error.smtp_code, error.smtp_error, server, remedy)
     if isinstance(error, smtplib.SMTPResponseException):
         return _reply(error.smtp_code, error.smtp_error, server)

@@ -9,6 +9,7 @@ from html import escape
 import pytest
 import trustme
 from aiosmtpd.controller import Controller
+from aiosmtpd.smtp import SMTP
 from PIL import Image
 
 from nbboot.report.mail import smtp as mail_smtp
@@ -19,10 +20,19 @@ class Mailbox:
 
     def __init__(self):
         self.envelopes, self.encrypted, self.asked, self.replies = [], [], [], {}
+        self.greetings = []
 
     def scripted(self, key):
         self.asked.append(key)
         return self.replies[key].pop(0) if self.replies.get(key) else None
+
+    async def handle_EHLO(self, server, session, envelope, name, responses):
+        self.greetings.append(name)
+        if self.replies.get("EHLO") and (reply := self.replies["EHLO"].pop(0)):
+            server.loop.call_later(0.001, server.transport.close)
+            return [reply]
+        session.host_name = name
+        return responses
 
     async def handle_RCPT(self, server, session, envelope, address, options):
         if reply := self.scripted(address):
@@ -44,7 +54,7 @@ class Mailbox:
 
 @pytest.fixture(autouse=True)
 def settings(monkeypatch):
-    for name in ("URL", "PASSWORD", "TIMEOUT"):
+    for name in ("URL", "PASSWORD", "TOKEN", "TIMEOUT"):
         monkeypatch.delenv(f"NBBOOT_SMTP_{name}", raising=False)
     monkeypatch.setenv("NBBOOT_MAIL_FROM", "Lab <lab@example.org>")
     monkeypatch.setattr(mail_smtp, "PAUSES", (0.01, 0.01))
@@ -55,11 +65,12 @@ def serve(monkeypatch):
     """Start an SMTP server on loopback and point the settings at it."""
     controllers = []
 
-    def start(url="smtp://127.0.0.1", **options):
+    def start(url="smtp://127.0.0.1", server=SMTP, **options):
         with socket.create_server(("127.0.0.1", 0)) as free:
             port = free.getsockname()[1]
         mailbox = Mailbox()
         controller = Controller(mailbox, "127.0.0.1", port, server_hostname="test", **options)
+        controller.factory = lambda: server(mailbox, **controller.SMTP_kwargs)
         controller.start()
         controllers.append(controller)
         monkeypatch.setenv("NBBOOT_SMTP_URL", f"{url}:{port}")

@@ -102,6 +102,13 @@ def test_only_a_page_by_nbboot_is_sent(serve, page, tmp_path):
     assert mailbox.asked == []
 
 
+def test_a_draft_is_no_more_open_than_its_page(page):
+    draft(page)
+    page.chmod(0o600)
+    assert draft(page, "ñ@example.org")
+    assert page.with_name("draft.eml").stat().st_mode & 0o777 == 0o600
+
+
 def test_a_draft_never_replaces_the_report(page):
     with pytest.raises(InputError, match="would be lost"):
         send(page, ANA, eml=page)
@@ -113,7 +120,7 @@ def test_a_draft_never_replaces_the_report(page):
     [
         *("", [], None, 5, "ana", "ana@", "a b@example.org", "a@b@example.org", "a@example..org"),
         *(f"{ANA} bo@example.org", f"{ANA}\nBcc: eve@example.org", f"A\nB <{ANA}>", [ANA, "bo"]),
-        *("ñ@example.org", "a@straße.example", f"Ana <{ANA}"),
+        *("ñ\xa0@example.org", "a@ex\u2100mple.org", f"Ana <{ANA}"),
     ],
 )
 def test_bad_addresses_are_refused(to, tmp_path):
@@ -132,6 +139,7 @@ def test_bad_addresses_are_refused(to, tmp_path):
         ("SMTP_URL", "smtp://me:hunter2@localhost", "holds a password"),
         ("SMTP_URL", "smtp://me:12/hunter2#@localhost", "holds a password"),
         ("SMTP_URL", "smtp://me@localhost", "NBBOOT_SMTP_PASSWORD is not set"),
+        ("SMTP_TOKEN", "hunter2", "names no user"),
         ("MAIL_FROM", "", "is not set"),
         ("MAIL_FROM", "lab", "is not a mail address"),
         ("SMTP_TIMEOUT", "soon", "is not valid"),
