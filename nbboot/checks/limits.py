@@ -1,7 +1,6 @@
 """The sizes past which nbboot refuses, and the check against available memory."""
 
-import psutil
-
+from nbboot.checks.memory import free_memory
 from nbboot.errors import InputError
 
 MIN_ROWS = 8
@@ -18,7 +17,7 @@ LARGEST = 1e140  # squares and their sums stay finite
 
 def require_memory(size: float, what: str, remedy: str) -> None:
     """Refuse an array of `size` bytes that would take over half of the free memory."""
-    free = psutil.virtual_memory().available
+    free = free_memory()
     if size > free / 2:
         raise InputError(
             f"{what} would take {size / 1e9:,.1f} GB, more than half of the {free / 1e9:,.1f} GB "

@@ -64,6 +64,8 @@ def _produce(run: Run) -> None:
     from nbboot.report.destination import Destination
 
     production.check(run)
+    for limitation in production.limitations():
+        say(limitation)
     say(f"Working on {run.table} ...")
     ds, destination = production.produce(run), Destination.of(run)
     for note in printing.notes(ds):

@@ -16,7 +16,7 @@ from nbboot.engine.stage import Arrays, Stage
 from nbboot.errors import InputError
 
 
-class Checkpoint:
+class ChunkStore:
     """A folder for each identity, and in it a file for each chunk.
 
     Plain files need no locks, which network drives often lack. A file is renamed into place, and
@@ -37,6 +37,8 @@ class Checkpoint:
                 f"checkpoint={os.fspath(folder)!r} cannot be used ({error.strerror}). "
                 "Give a folder that you can write to."
             ) from error
+        with suppress(OSError):  # a copy of the folder may be open; some drives keep no modes
+            self.folder.chmod(0o700)
 
     def keep_seed(self, seed: int) -> int:
         """The seed that an earlier unseeded run drew, or else `seed`, kept for a later one."""
@@ -73,6 +75,7 @@ class Checkpoint:
             return
         draft = file.with_name(f".{uuid.uuid4().hex}")
         try:
+            draft.touch(0o600)
             with draft.open("wb") as opened:
                 write(opened)
             draft.replace(file)

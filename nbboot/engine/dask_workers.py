@@ -80,6 +80,8 @@ def _work(function: Callable[..., Arrays], parcels: list[str], chunk: range) -> 
 class Cluster:
     """One run's use of a cluster."""
 
+    parallel = True
+
     def __init__(self, backend: Any) -> None:
         self.backend, self.client = backend, backend.client
         self.run = uuid.uuid4().hex

@@ -1,32 +1,35 @@
-"""One progress bar for a whole run."""
+"""How far a whole run has come, and how long the rest will take."""
 
-import sys
 import time
 from collections.abc import Callable
-from typing import Any
 
+from nbboot import relay
+from nbboot.engine.bars import find_display
 from nbboot.errors import InputError
 
 ProgressOption = bool | Callable[[int, int], None] | None
 
-QUIET_SECONDS = 1.0
+QUIET_SECONDS = 1.0  # shorter work needs no bar, and does not show its pace
+LONG_SECONDS = 30.0  # past this, a user would rather know, and perhaps choose other options
+FORECAST_SECONDS = 2.0  # of timed work; the forecast is made once, so it waits for a steadier pace
 
 
-class Progress:
+class ProgressMeter:
     """None shows a bar once the work proves long, True at once, False never.
 
-    A callable is told `(done, total)` instead.
+    A callable is told `(done, total)` instead. `parallel` says that workers are already in use.
     """
 
-    def __init__(self, option: ProgressOption) -> None:
+    def __init__(self, option: ProgressOption, parallel: bool = False) -> None:
         if not (option is None or isinstance(option, bool) or callable(option)):
             raise InputError(f"progress={option!r} is not valid. Give True, False or a function.")
-        self.option = option
+        self.option, self.parallel = option, parallel
         self.total = 0
         self.done = 0
         self.started = time.monotonic()
-        self.bar: _TerminalBar | _NotebookBar | None = None
-        self._drawn = self.started
+        self._display = find_display()
+        self._draw_from = self.started + (0 if option is True else self._display.pause)
+        self._forecast_due = True
         # The pace is taken from here on, past workers starting and chunks read from a checkpoint.
         self._pace_from: tuple[float, int] | None = None
 
@@ -36,86 +39,63 @@ class Progress:
         if self.option is True:
             self._draw()
 
-    def advance(self, fits: int, resumed: bool = False) -> None:
+    def advance(self, fits: int, timed: bool = True) -> None:
+        """Fits that are not `timed` took a time that says nothing of the others'."""
         self.done += fits
         self.total = max(self.total, self.done)
         now = time.monotonic()
-        if resumed or self._pace_from is None:
+        if not timed or self._pace_from is None:
             self._pace_from = now, self.done
         if callable(self.option):
             self.option(self.done, self.total)
         elif self.option or (self.option is None and now - self.started > QUIET_SECONDS):
+            self._forecast()
             self._draw()
 
-    def seconds_left(self) -> float | None:
-        """None until a second's work has shown the pace."""
+    def seconds_left(self, timed_for: float = QUIET_SECONDS) -> float | None:
+        """None until `timed_for` seconds of work have shown the pace."""
         if self._pace_from is None:
             return None
         since, done = self._pace_from
         spent = time.monotonic() - since
-        if spent < QUIET_SECONDS or self.done == done:
+        if spent < timed_for or self.done == done:
             return None
         return (self.total - self.done) * spent / (self.done - done)
 
     def close(self, finished: bool = False) -> None:
-        if self.bar is not None:
-            self.bar.close()
+        self._display.close()
         if finished and callable(self.option) and self.done < self.total:
             self.option(self.total, self.total)  # some of the work expected was not needed
 
+    def _forecast(self) -> None:
+        left, spent = self.seconds_left(FORECAST_SECONDS), time.monotonic() - self.started
+        # Once most of the run is over, starting again with other options would save nothing.
+        if self._forecast_due and left and left > spent and left + spent > LONG_SECONDS:
+            self._forecast_due = False
+            self._display.say(
+                f"This run takes {self.total:,} fits and about {_span(left + spent)}. "
+                f"To shorten it, {self._remedies()}."
+            )
+
+    def _remedies(self) -> str:
+        if relay.under_command():
+            cores, fewer = "--n-jobs -1", "--replicates"
+        else:
+            cores, fewer = "n_jobs=-1", "replicates or repeats"
+        less_work = f"ask for fewer {fewer}"
+        return less_work if self.parallel else f"use every core with {cores}, or {less_work}"
+
     def _draw(self) -> None:
         now = time.monotonic()
-        if self.bar is None:
-            self.bar = _NotebookBar() if _in_kernel() else _TerminalBar()
-        elif now - self._drawn < self.bar.pause:
+        if now < self._draw_from:
             return
-        self._drawn, left = now, self.seconds_left()
+        self._draw_from, left = now + self._display.pause, self.seconds_left()
         times = f"{_span(now - self.started)} gone"
         times += f", about {_span(left)} left" if left else ""
-        self.bar.show(self.done / max(self.total, 1), times)
+        self._display.show(self.done / max(self.total, 1), times)
 
 
 def _span(seconds: float) -> str:
     if seconds < 100:
         return f"{seconds:.0f} s"
     return f"{seconds / 60:.0f} min" if seconds < 6000 else f"{seconds / 3600:.1f} h"
-
-
-def _in_kernel() -> bool:
-    ipython = sys.modules.get("IPython")
-    return hasattr(ipython and ipython.get_ipython(), "kernel")
-
-
-class _TerminalBar:
-    def __init__(self) -> None:
-        from tqdm import tqdm
-
-        self.pause = 0.1 if sys.stderr.isatty() else 5.0  # a log keeps every redraw
-        layout = "nbboot {percentage:3.0f}%|{bar}| {desc}"
-        self.bar = tqdm(total=1, leave=False, dynamic_ncols=True, bar_format=layout)
-
-    def show(self, share: float, times: str) -> None:
-        self.bar.n = share
-        self.bar.set_description_str(times)
-
-    def close(self) -> None:
-        self.bar.close()
-
-
-class _NotebookBar:
-    """Plain HTML: a widget would leave a dead output in the saved notebook."""
-
-    pause = 0.25
-
-    def __init__(self) -> None:
-        from IPython.display import display
-
-        self.output: Any = display({"text/plain": ""}, raw=True, display_id=True)
-
-    def show(self, share: float, times: str) -> None:
-        text = f"{share:.0%}, {times}"
-        html = f'nbboot <progress value="{share:.3f}" style="width:16em"></progress> {text}'
-        self.output.update({"text/html": html, "text/plain": f"nbboot {text}"}, raw=True)
-
-    def close(self) -> None:
-        self.output.update({"text/html": "", "text/plain": ""}, raw=True)

@@ -4,7 +4,6 @@ import multiprocessing
 import os
 import pickle
 import signal
-import sys
 import threading
 import time
 from collections import deque
@@ -13,12 +12,17 @@ from contextlib import suppress
 from functools import cache
 from typing import Any, Protocol
 
+import psutil
+
+from nbboot.checks.processes import is_running
 from nbboot.engine.blas import one_blas_thread
 from nbboot.engine.stage import Arrays, Stage, chunks_ahead
 from nbboot.errors import InputError
+from nbboot.relay import off_the_page
 
 Results = Generator[Arrays, None, None]
 
+WATCH_SECONDS = 0.5
 UNSENDABLE = (
     "The model or statistic cannot be sent to workers. Remove what cannot be pickled, such as an "
     "open file or a lock, or pass n_jobs=1."
@@ -26,29 +30,17 @@ UNSENDABLE = (
 
 
 class Workers(Protocol):
+    parallel: bool
+
     def compute(self, stage: Stage, chunks: list[range]) -> Results:
         """The chunks' results in order. Closing the generator stops the work."""
 
     def close(self) -> None: ...
 
 
-def find_workers(n_jobs: int | None) -> Workers:
-    # Only joblib.parallel_config can ask for workers without n_jobs, and it needs the import.
-    if n_jobs == 1 or (n_jobs is None and "joblib" not in sys.modules):
-        return Processes(1)
-    import joblib
-
-    backend, _ = joblib.parallel.get_active_backend()
-    if type(backend).__name__ == "DaskDistributedBackend":
-        from nbboot.engine.dask_workers import Cluster, inside_task
-
-        return Processes(1) if inside_task() else Cluster(backend)
-    return Processes(joblib.effective_n_jobs(n_jobs))
-
-
 class Processes:
     def __init__(self, count: int) -> None:
-        self.count = count
+        self.count, self.parallel = count, count > 1
 
     def compute(self, stage: Stage, chunks: list[range]) -> Results:
         if self.count == 1 or len(chunks) == 1:
@@ -89,19 +81,21 @@ class Processes:
 def _work(stage: Stage, chunk: range, parent: int) -> Arrays:
     if multiprocessing.current_process().name.startswith("LokyProcess") and parent != os.getpid():
         _follow(parent)
-    with one_blas_thread():
+    with one_blas_thread(), off_the_page():
         return stage.function(*stage.shared, chunk)
 
 
 @cache
 def _follow(parent: int) -> None:
     """Leave Ctrl-C to the parent, and end with it even if it is killed outright."""
+    # On Windows, os.getppid() outlives the parent, and may name a launcher in between.
+    ancestors = {process.pid: process for process in psutil.Process().parents()}
 
     def watch() -> None:
-        while os.getppid() == parent:
-            time.sleep(0.5)
+        while is_running(ancestors[parent]):
+            time.sleep(WATCH_SECONDS)
         os._exit(1)
 
-    if os.getppid() == parent:
+    if parent in ancestors:
         signal.signal(signal.SIGINT, signal.SIG_IGN)
         threading.Thread(target=watch, daemon=True).start()

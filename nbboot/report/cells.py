@@ -5,27 +5,25 @@ import json
 import os
 import site
 import sys
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from itertools import pairwise
 from pathlib import Path
 from typing import Any, TypeVar
 
 import xarray as xr
-from tqdm import tqdm
 
 from nbboot.errors import InputError, suggest
 from nbboot.options.run import Run
+from nbboot.relay import off_the_page
 from nbboot.results.schema import is_result
 from nbboot.results.storage import save
 
 R = TypeVar("R", bound=Run)
 
-# Set by the command that runs the notebook: seconds between redraws of the progress bar, and
-# the options that are not parameters but belong in the command that repeats the run.
-PROGRESS_VARIABLE = "NBBOOT_PROGRESS_SECONDS"
+# Set by the command that runs the notebook: the options that are not parameters, but belong in
+# the command that repeats the run.
 OPTIONS_VARIABLE = "NBBOOT_PAGE_OPTIONS"
-BAR_START = "nbboot "
 RESULT_FILE, SOURCES_FILE = "result.nc", "sources.json"
 
 
@@ -52,20 +50,13 @@ def _assigned(source: str) -> set[str]:
 
 
 @contextmanager
-def progress_bar() -> Iterator[Callable[[int, int], None] | None]:
-    """A bar in text, which a command can pass on to its terminal; otherwise the usual one."""
-    if PROGRESS_VARIABLE not in os.environ:
+def progress_bar() -> Iterator[None]:
+    """Enclose an analysis, and yield its `progress`: the default, which finds the right display.
+
+    Under a command, progress goes to its stderr, and nothing that the block shows reaches the page.
+    """
+    with off_the_page():
         yield None
-        return
-    shape = BAR_START + "{percentage:3.0f}%|{bar:30}| {elapsed} gone, {remaining} left"
-    seconds = float(os.environ[PROGRESS_VARIABLE])
-    with tqdm(delay=1, mininterval=seconds, miniters=1, smoothing=0, bar_format=shape) as bar:
-
-        def advance(done: int, total: int) -> None:
-            bar.total = total
-            bar.update(done - bar.n)
-
-        yield advance
 
 
 def hand_over(variables: Mapping[str, Any], folder: str) -> None:

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import xarray as xr
 
+from nbboot.checks.memory import can_draw_pictures
 from nbboot.errors import InputError
 from nbboot.options import demos
 from nbboot.options.run import Run
@@ -54,16 +55,27 @@ def check(run: Run) -> None:
     Destination.of(run).check(inputs_of(run))
 
 
+def limitations() -> list[str]:
+    """What the limits on this process will keep out of a report."""
+    if can_draw_pictures():
+        return []
+    return [
+        "The limit that ulimit -v sets leaves no room to draw pictures of the charts, which "
+        "reserves 64 GiB of addresses. A browser still draws the charts, but a --static page and "
+        "the body of a mail go without. To get the pictures, limit memory with ulimit -d instead."
+    ]
+
+
 def produce(run: Run) -> xr.Dataset:
     """Write a checked run's page, result and notebook. If it fails, earlier ones stay whole."""
     with closing(Execution(run)) as execution:
         from nbboot.report.notebook.export import page_script
 
         # Bundling blocks every thread here, so it waits until the kernel is drawing the charts.
-        execution.at_last_cell.wait()
+        execution.wait_for_last_cell()
         if not (run.static or execution.future.done()):
             page_script()
-        return publish(run, execution.future.result())
+        return publish(run, execution.result())
 
 
 def publish(run: Run, executed: Executed) -> xr.Dataset:

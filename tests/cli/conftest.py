@@ -19,6 +19,9 @@ from aiosmtpd.controller import Controller
 from nbboot import cli
 from nbboot.report.resources import resource
 
+# Under pytest, ipykernel would not capture what is printed past Python.
+LEFT_OUT = ("NBBOOT_", "PYTEST_CURRENT_TEST")
+
 
 class Shell:
     """Runs the real command in a folder, for a user whose `python3` kernel is another Python."""
@@ -32,7 +35,7 @@ class Shell:
         argv = [sys.executable, "-c", "raise SystemExit('the wrong kernel')", "{connection_file}"]
         spec = {"argv": argv, "display_name": "Other", "language": "python"}
         (decoy / "kernel.json").write_text(json.dumps(spec))
-        self.env = {k: v for k, v in os.environ.items() if not k.startswith("NBBOOT_")} | {
+        self.env = {k: v for k, v in os.environ.items() if not k.startswith(LEFT_OUT)} | {
             "JUPYTER_PATH": str(folder / ".jupyter"),
             "TMPDIR": str(self.scratch),
         }

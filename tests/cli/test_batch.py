@@ -63,6 +63,7 @@ def batch(new_shell, parabola, postbox):
     first = run()
     assert first.done.out.startswith("3 of 4 reports are ready"), first.done.err
     postbox.refused = set()
+    (study / "data" / "t.csv").chmod(0o600)
     return SimpleNamespace(shell=shell, study=study, out=out, run=run, first=first, second=run())
 
 
@@ -82,6 +83,11 @@ def test_each_link_leads_to_its_own_report(batch):
     line, curve, mean = (nbboot.load(page.with_suffix(".nc")) for page in pages)
     assert curve["performance"].sel(metric="rmse") < 0.7 < line["performance"].sel(metric="rmse")
     assert mean.attrs["kind"] == "bootstrap"
+
+
+def test_unchanged_results_close_when_their_table_does(batch):
+    private = [*batch.out.glob("*.nc"), *batch.out.glob("*.ipynb")]
+    assert [file.stat().st_mode & 0o777 for file in private] == [0o600] * 6
 
 
 def test_the_index_names_no_folder_and_no_address(batch):
@@ -135,7 +141,7 @@ def test_the_index_fits_a_phone_and_keeps_names_as_text(batch, browser):
 def test_a_notebook_that_breaks_off_is_a_failure_and_sends_nothing(
     command, tmp_path, parabola, write_notebook, postbox, monkeypatch
 ):
-    endings = "import os, sys\n[sys.exit, os._exit, lambda code: 1 / code][seed](0)"
+    endings = "import ctypes, sys\n[sys.exit, ctypes.string_at, lambda code: 1 / code][seed](0)"
     write_notebook(tmp_path / "bad.ipynb", first=endings)
     parabola.to_csv(tmp_path / "t.csv", index=False)
     more = 'notebook = "bad.ipynb"\nemail = "a@example.org"\nstatic = true\ngrid.seed = [0, 1, 2]'
@@ -146,7 +152,8 @@ def test_a_notebook_that_breaks_off_is_a_failure_and_sends_nothing(
     done = command("batch", "runs.toml", "--n-jobs", 3)
     assert done.code == 1
     assert "(seed = 0): failed. The notebook exited before its end" in done.err
-    assert "(seed = 1): failed. The kernel died" in done.err
+    assert "(seed = 1): failed. The kernel died (SIGSEGV). The likely causes" in done.err
+    assert "SIGSEGV" in index_of(tmp_path / "runs-reports")["good (seed = 1)"].text
     assert "(seed = 2): failed. The notebook failed with ZeroDivisionError" in done.err
     assert [file.name for file in (tmp_path / "runs-reports").iterdir()] == ["index.html"]
     assert not postbox.received
@@ -201,6 +208,33 @@ def test_the_index_quotes_no_cell(command, tmp_path, no_kernel, parabola):
     assert (done.code, "Ana O'Neil" in done.err) == (1, True)
     assert "'x'" in shown
     assert "Neil" not in shown
+
+
+@pytest.mark.parametrize(
+    ("option", "names"),
+    [
+        ('target = "speed km/j"', ["'speed km/j'", "'speed km/h'"]),
+        ('target = "y"\ninputs = "y2, sped km/h"', ["'sped km/h'", "'speed km/h'"]),
+        ('target = "y"\ngroups = "zzz"', ["'zzz'", "'speed km/h', 'y', 'y2'"]),
+        ('column = ["y", "y22"]\nstatistic = "corr"', ["'y22'", "'y2'"]),
+    ],
+)
+def test_the_index_shows_a_misspelt_column_and_the_near_ones(
+    command, tmp_path, no_kernel, parabola, option, names
+):
+    table = parabola.rename(columns={"x": "speed km/h"}).assign(y2=parabola["y"] ** 2)
+    table.to_csv(tmp_path / "t.csv", index=False)
+    (tmp_path / "runs.toml").write_text(f'[[run]]\nname = "a"\ntable = "t.csv"\n{option}')
+    assert command("batch", "runs.toml").code == 1
+    shown = index_of(tmp_path / "runs-reports")["a"].text
+    assert all(name in shown for name in names), shown
+
+
+def test_the_index_shows_no_label_as_a_near_name(command, tmp_path, no_kernel, parabola):
+    parabola.assign(y=["measles", "mumps"] * 30).to_csv(tmp_path / "t.csv", index=False)
+    (tmp_path / "runs.toml").write_text(GOOD + 'positive = "mump"')
+    assert "'mumps'" in command("batch", "runs.toml").err
+    assert "mumps" not in index_of(tmp_path / "runs-reports")["good"].text
 
 
 def test_an_index_of_the_users_own_is_kept(command, tmp_path, no_kernel):

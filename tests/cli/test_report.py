@@ -27,13 +27,11 @@ PASSWORD = "s3cret-pa55word"
 STEM = "{table} $x 'é' <i>-report"
 
 ADDED_CELL = """
-import os, sys, time
-from nbboot.report.cells import progress_bar
-print("Added:", len(data), "rows;", "password:", os.environ.get("NBBOOT_SMTP_PASSWORD"))
+import os, nbboot
+secret = os.getenv("NBBOOT_SMTP_PASSWORD") or os.getenv("NBBOOT_SMTP_TOKEN")
+print("Added:", len(data), "rows;", "password:", secret)
 os.write(1, b"written past Python")
-with progress_bar() as advance:
-    time.sleep(1.1)
-    advance(1, 2)
+nbboot.bootstrap(range(20), "mean", progress=True);
 """
 
 
@@ -45,7 +43,7 @@ def strict_json(text):
 def made(new_shell, parabola, write_notebook):
     """One report with hostile names, an extended notebook and a draft, shared by the tests."""
     shell = new_shell()
-    shell.env["NBBOOT_SMTP_PASSWORD"] = PASSWORD
+    shell.env["NBBOOT_SMTP_PASSWORD"] = shell.env["NBBOOT_SMTP_TOKEN"] = PASSWORD
     frame = parabola.rename(columns={"y": TARGET})
     frame.loc[[4, 9], "x"] = np.nan
     frame.to_csv(shell.folder / TABLE, index=False)
@@ -102,8 +100,8 @@ def test_an_added_cell_shows_and_never_sees_the_password(made):
 
 
 def test_progress_goes_to_stderr_alone(made):
-    assert "nbboot  50%" in made.done.err
-    assert "nbboot  50%" not in made.files.notebook.read_text()
+    assert "nbboot   0%" in made.done.err
+    assert "nbboot   0%" not in made.files.notebook.read_text()
 
 
 def test_nothing_is_left_behind(made):

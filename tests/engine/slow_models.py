@@ -1,5 +1,6 @@
 """Estimators and stage functions that leave a trace of where and how often they ran."""
 
+import functools
 import multiprocessing
 import os
 import signal
@@ -86,6 +87,7 @@ def endless_after_first(chunk):
 
 def stalling_mean(values):
     if multiprocessing.current_process().name != "MainProcess":
+        os.getppid = functools.partial(int, os.getppid())  # as on Windows
         trace("fits")
         time.sleep(600)
     return float(np.mean(values))

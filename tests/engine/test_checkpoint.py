@@ -117,7 +117,7 @@ ANALYSES = {
 def test_every_analysis_finds_all_its_chunks_again(tmp_path, monkeypatch, analysis):
     first = analysis(checkpoint=tmp_path)
     assert list(tmp_path.glob("*/*.npz"))
-    monkeypatch.delattr(checkpoint.Checkpoint, "write")
+    monkeypatch.delattr(checkpoint.ChunkStore, "write")
     xr.testing.assert_identical(analysis(checkpoint=tmp_path), first)
 
 
@@ -164,3 +164,14 @@ def test_what_cannot_be_compared_is_refused(tmp_path):
     state = threading.local()
     with pytest.raises(nbboot.InputError, match="cannot tell whether this model"):
         nbboot.bootstrap(Y, lambda y: getattr(state, "k", 1) * y.mean(), checkpoint=tmp_path)
+
+
+def test_a_checkpoint_is_its_owners_alone_even_after_an_open_copy(tmp_path):
+    def run():
+        nbboot.decompose(nbboot.Polynomial([1]), *data(), replicates=8, checkpoint=tmp_path)
+        return [path.stat().st_mode & 0o077 for path in tmp_path.rglob("*")]
+
+    assert len(run()) >= 3 and not any(run())
+    (folder,) = tmp_path.iterdir()
+    folder.chmod(0o755)
+    assert not any(run())

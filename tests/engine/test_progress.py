@@ -1,10 +1,13 @@
+import sys
+
 import nbformat
 import pytest
 from nbclient import NotebookClient
 
 import nbboot
+from nbboot import relay
 from nbboot.engine import progress
-from nbboot.engine.progress import Progress
+from nbboot.engine.progress import ProgressMeter
 from tests.engine.slow_models import data
 
 
@@ -28,10 +31,10 @@ def test_a_callable_is_led_to_the_end():
 
 
 def test_time_left_ignores_start_up_and_resumed_work(clock):
-    bar = Progress(False)
+    bar = ProgressMeter(False)
     bar.expect(1000)
     clock.now = 30
-    bar.advance(800, resumed=True)
+    bar.advance(800, timed=False)
     assert bar.seconds_left() is None
     clock.now = 40
     bar.advance(50)
@@ -40,7 +43,8 @@ def test_time_left_ignores_start_up_and_resumed_work(clock):
 
 @pytest.mark.parametrize(("option", "early", "late"), [(None, 0, 1), (True, 1, 1), (False, 0, 0)])
 def test_when_the_terminal_shows_a_bar(clock, capsys, option, early, late):
-    bar = Progress(option)
+    sys.stderr.isatty = lambda: True
+    bar = ProgressMeter(option)
     bar.expect(100)
     bar.advance(10)
     assert ("nbboot" in capsys.readouterr().err) == early
@@ -50,6 +54,45 @@ def test_when_the_terminal_shows_a_bar(clock, capsys, option, early, late):
     shown = capsys.readouterr()
     assert ("40%" in shown.err and "2 min gone, about 4 min left" in shown.err) == late
     assert shown.out == ""
+
+
+def work(clock, option, seconds, parallel=False):
+    """2,000 fits at an even pace."""
+    meter = ProgressMeter(option, parallel)
+    meter.expect(2000)
+    for _ in range(2000):
+        clock.now += seconds / 2000
+        meter.advance(1)
+    meter.close(finished=True)
+
+
+@pytest.mark.parametrize(
+    ("option", "seconds", "lines"), [(None, 10, 0), (True, 10, 1), (None, 36_000, 12)]
+)
+def test_a_log_gets_a_few_whole_lines(clock, capsys, option, seconds, lines):
+    work(clock, option, seconds)
+    log = capsys.readouterr().err
+    assert (log.count("\n"), log.count("\r")) == (lines, 0)
+
+
+def test_a_long_run_is_announced_once_and_early(clock, capsys):
+    work(clock, None, 600)
+    first, *others = capsys.readouterr().err.splitlines()
+    assert first.startswith("This run takes 2,000 fits and about 10 min.")
+    assert "n_jobs=-1" in first and "replicates" in first
+    assert not any("fits" in line for line in others)
+
+
+def test_the_announcement_names_the_flags_that_are_left(clock, capsys, monkeypatch):
+    monkeypatch.setenv(relay.STDERR_VARIABLE, relay.LOG)
+    work(clock, None, 40, parallel=True)
+    assert "about 40 s. To shorten it, ask for fewer --replicates." in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(("option", "seconds"), [(None, 25), (False, 600), (slice, 600)])
+def test_a_short_or_quiet_run_is_not_announced(clock, capsys, option, seconds):
+    work(clock, option, seconds)
+    assert "fits" not in capsys.readouterr().err
 
 
 def test_a_notebook_shows_a_bar_and_keeps_none():
@@ -62,8 +105,8 @@ def test_a_notebook_shows_a_bar_and_keeps_none():
             return super().process_message(message, cell, index)
 
     cell = nbformat.v4.new_code_cell(
-        "import time\nfrom nbboot.engine.progress import Progress\n"
-        "bar = Progress(True); bar.expect(4); time.sleep(0.3); bar.advance(1); bar.close()"
+        "import time\nfrom nbboot.engine.progress import ProgressMeter\n"
+        "bar = ProgressMeter(True); bar.expect(4); time.sleep(0.3); bar.advance(1); bar.close()"
     )
     Watching(nbformat.v4.new_notebook(cells=[cell])).execute()
     assert '<progress value="0.250"' in updates[-2]

@@ -11,6 +11,7 @@ import xarray as xr
 from threadpoolctl import threadpool_info, threadpool_limits
 
 import nbboot
+from nbboot.checks.processes import is_running
 from nbboot.engine import stage
 from nbboot.engine.runner import Engine
 from nbboot.engine.stage import Stage
@@ -70,6 +71,14 @@ def test_ctrl_c_stops_the_workers(launch, interrupt):
     wait_until(lambda: not any(map(psutil.pid_exists, traces("fits"))), 10)
     process.kill()
     assert "Traceback" not in process.communicate()[1]
+
+
+def test_workers_end_with_a_killed_parent_where_getppid_never_changes(launch):
+    process = launch("nbboot.bootstrap(data()[1], stalling_mean, n_jobs=2, progress=False)")
+    wait_until(lambda: len(set(traces("fits"))) == 2)
+    workers = [psutil.Process(pid) for pid in traces("fits")]
+    process.kill()
+    wait_until(lambda: not any(map(is_running, workers)), 10)
 
 
 def test_an_interruption_between_chunks_stops_the_workers():

@@ -24,7 +24,7 @@ INDEX = "index"
 KNOWN = {**ValidationRun.options(), **BootstrapRun.options()}
 BOOTSTRAP_SIGNS = {"column", "statistic"}
 
-Table = dict[str, Any]
+Entries = dict[str, Any]
 
 
 @dataclass(frozen=True)
@@ -32,7 +32,7 @@ class Job:
     """One report: a `[[run]]`, or one point of its grid."""
 
     name: str
-    point: Table
+    point: Entries
     run: Run
 
     @property
@@ -68,7 +68,7 @@ def read_jobs(file: Path, folder: Path) -> list[Job]:
     return list(_placed(jobs, folder))
 
 
-def _sections(file: Path) -> tuple[Table, list[Table]]:
+def _sections(file: Path) -> tuple[Entries, list[Entries]]:
     try:
         content = tomllib.loads(file.read_text(encoding="utf-8-sig"))
     except OSError as error:
@@ -100,7 +100,7 @@ def _check_key(key: str) -> None:
         raise InputError(f"{key!r} is not an option. {suggest(key, [*KNOWN, 'name', 'grid'])}")
 
 
-def _expand(entry: Table, defaults: Table, room: int) -> Iterator[Job]:
+def _expand(entry: Entries, defaults: Entries, room: int) -> Iterator[Job]:
     own = {key: value for key, value in entry.items() if key not in ("name", "grid")}
     grid = _grid(entry.get("grid", {}), own)
     for key in [*own, *grid]:
@@ -119,7 +119,7 @@ def _expand(entry: Table, defaults: Table, room: int) -> Iterator[Job]:
         yield Job(kinds.text("name", entry["name"]), point, run)
 
 
-def _grid(grid: Any, own: Table) -> dict[str, list[Any]]:
+def _grid(grid: Any, own: Entries) -> dict[str, list[Any]]:
     if not isinstance(grid, dict):
         raise InputError("grid is not a section. Start it with a line [run.grid].")
     for key, values in grid.items():

@@ -11,21 +11,22 @@ import jinja2
 import xarray as xr
 
 from nbboot.errors import FitError, InputError
+from nbboot.options import kinds
+from nbboot.options.run import READER_OPTIONS, Run
 from nbboot.report.batch.file import INDEX, Job
-from nbboot.report.destination import Destination
+from nbboot.report.destination import Destination, may_replace_page
+from nbboot.report.notebook.execution import KernelDiedError
 from nbboot.report.resources import resource
 from nbboot.results import schema
 from nbboot.results.files import replacing
 from nbboot.results.numbers import with_interval
 from nbboot.results.wording import metric_text, name_of
+from nbboot.tables.read import read_table
 from nbboot.topics import findings
 from nbboot.topics.reading import Result
 
-SIGNATURE = '<meta name="generator" content="nbboot batch">'
-_QUOTED = re.compile(
-    r"""(?P<naming>(?:[Cc]olumn|Input|target|mean) )?"""
-    r"""(?<!\w)(?P<mark>['"])(?:\\.|[^\\])*?(?P=mark)"""
-)
+GENERATOR = "nbboot batch"
+_QUOTED = re.compile(r"""(?<!\w)(?P<mark>['"])(?:\\.|[^\\])*?(?P=mark)""")
 
 
 @dataclass(frozen=True)
@@ -66,20 +67,40 @@ def record(ds: xr.Dataset) -> dict[str, Any]:
 
 def problem(error: Exception, job: Job) -> str:
     """The index may be published, so it quotes names but no folder, cell or error of user code."""
+    if isinstance(error, KernelDiedError):
+        return str(error)
     if not isinstance(error, InputError):
         fitting = isinstance(error, FitError)
         cause = "The model could not be fitted." if fitting else "The run broke off."
         return f"{cause} The command's output has the details."
-    given = [*job.run.parameters().values(), job.run.notebook, job.run.output]
-    safe = {repr(text): repr(Path(text).name) for text in given if isinstance(text, str)}
-    return _QUOTED.sub(
-        lambda found: found[0] if found["naming"] else safe.get(found[0], "'...'"), str(error)
-    )
+    public = {repr(name): repr(name) for name in _column_names(job.run)} | _given_texts(job.run)
+    return _QUOTED.sub(lambda quoted: public.get(quoted[0], "'...'"), str(error))
+
+
+def _column_names(run: Run) -> list[Any]:
+    reading = {name: getattr(run, name) for name in READER_OPTIONS}
+    try:
+        return list(read_table(str(run.table), columns=[], **reading).columns)
+    except Exception:  # the run has failed already, perhaps for this very reason
+        return []
+
+
+def _given_texts(run: Run) -> dict[str, str]:
+    """How the index quotes each text of the batch file: as it stands, or a path by its name."""
+    quoted = {}
+    for name, option in run.options().items():
+        for text in map(str, kinds.several(getattr(run, name))):
+            if option.kind is kinds.path:
+                quoted[repr(text)] = repr(Path(text).name)
+            elif option.scope == "page":
+                parts = [text, *(part.strip() for part in text.split(","))]
+                quoted |= {repr(part): repr(part) for part in parts}
+    return quoted
 
 
 def check(folder: Path) -> None:
     index = folder / f"{INDEX}.html"
-    if index.exists() and SIGNATURE.encode() not in index.read_bytes():
+    if not may_replace_page(index, GENERATOR):
         raise InputError(
             f"output={str(folder)!r} holds an {index.name} that nbboot did not write. "
             "Give another folder, or move that file."

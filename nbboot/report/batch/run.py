@@ -17,7 +17,7 @@ from nbboot.report.batch.index import Row
 from nbboot.report.batch.ledger import Ledger, fingerprint
 from nbboot.report.destination import Destination, spare
 from nbboot.report.mail.settings import parse_recipients
-from nbboot.report.notebook.execution import Executed, Execution
+from nbboot.report.notebook.execution import WAKE_SECONDS, Executed, Execution
 
 MOST_AT_ONCE = 8  # by default; each kernel takes a few hundred megabytes
 
@@ -33,6 +33,8 @@ def run_batch(file: Path, folder: Path, at_once: int | None, say: Say) -> list[R
     with chdir(file.parent):  # paths and modules are found from the batch file
         _check(jobs, file, folder)
         folder.mkdir(parents=True, exist_ok=True)
+        for limitation in production.limitations():
+            say(limitation)
         batch = _Batch(jobs, folder, say)
         cores = joblib.cpu_count()
         width = joblib.effective_n_jobs(at_once) if at_once else min(cores, MOST_AT_ONCE)
@@ -84,11 +86,14 @@ class _Batch:
                     execution = Execution(job.run, quiet=True, threads=threads)
                     kernels.callback(execution.close)
                     running[execution.future] = job, execution
-                for future in wait(running, return_when=FIRST_COMPLETED).done:
+                for future in wait(running, WAKE_SECONDS, FIRST_COMPLETED).done:
                     self._finish(*running.pop(future))
 
     def _needs_running(self, job: Job) -> bool:
         if self.ledger.is_current(job.label, job.run):
+            destination = Destination.of(job.run)
+            for file in destination.files:  # the table may have been closed to others since
+                destination.readers(file).confine(file)
             self._deliver(job, "unchanged")
             return False
         try:

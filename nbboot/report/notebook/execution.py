@@ -2,25 +2,30 @@
 
 import json
 import logging
+import os
 import re
 import sys
 import threading
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+from nbboot import relay
 from nbboot.errors import FitError, InputError
 from nbboot.options.run import Run
 from nbboot.report import cells
 from nbboot.report.notebook.kernel import Kernel
+from nbboot.report.notebook.tidying import tidied_outputs
 from nbboot.report.resources import resource
 
 # The kernel imports these while this process imports papermill.
 EARLY_IMPORTS = ("nbboot.report.cells", "nbboot.report.page", "nbboot.tables.read", "h5netcdf")
 PATIENCE_SECONDS = 600
+WAKE_SECONDS = 0.2  # on Windows, Ctrl-C does not end a wait that has no time-out
+LAST_WORDS = 2000  # characters of a dead kernel's log
 _COLOUR = re.compile(r"\x1b\[[0-9;]*m")
 
 
@@ -30,6 +35,10 @@ class NotebookError(RuntimeError):
     def __init__(self, message: str, details: str = "") -> None:
         super().__init__(message)
         self.details = details
+
+
+class KernelDiedError(NotebookError):
+    """Its message holds nothing of the user's data or code."""
 
 
 @dataclass(frozen=True)
@@ -72,12 +81,13 @@ class Execution:
 
     def __init__(self, run: Run, *, quiet: bool = False, threads: int | None = None) -> None:
         self.run, self.quiet = run, quiet
-        self.at_last_cell = threading.Event()
+        self._at_last_cell = threading.Event()
         variables = {
-            cells.PROGRESS_VARIABLE: "0.2" if sys.stderr.isatty() else "1",
+            relay.STDERR_VARIABLE: relay.TERMINAL if sys.stderr.isatty() else relay.LOG,
             cells.OPTIONS_VARIABLE: json.dumps({"notebook": run.notebook, "static": run.static}),
         }
-        variables |= {"OMP_NUM_THREADS": str(threads)} if threads else {}
+        if threads and "OMP_NUM_THREADS" not in os.environ:
+            variables["OMP_NUM_THREADS"] = str(threads)
         with ExitStack() as stack:
             self.folder = Path(stack.enter_context(TemporaryDirectory(prefix="nbboot-")))
             self.kernel = Kernel(self.folder)
@@ -86,8 +96,17 @@ class Execution:
             stack.callback(self.kernel.stop)
             self.kernel.start([*EARLY_IMPORTS, f"nbboot.analyses.{run.analysis}"], variables)
             self.future = thread.submit(self._execute, self._prepared())
-            self.future.add_done_callback(lambda _: self.at_last_cell.set())
+            self.future.add_done_callback(lambda _: self._at_last_cell.set())
             self.close = stack.pop_all().close
+
+    def wait_for_last_cell(self) -> None:
+        while not self._at_last_cell.wait(WAKE_SECONDS):
+            pass
+
+    def result(self) -> Executed:
+        while not self.future.done():
+            wait([self.future], WAKE_SECONDS)
+        return self.future.result()
 
     def _prepared(self) -> Any:
         import nbformat
@@ -108,7 +127,7 @@ class Execution:
 
         def on_sent(cell: Any, cell_index: int) -> None:
             if cell.id == last:
-                self.at_last_cell.set()
+                self._at_last_cell.set()
 
         try:
             executed = papermill.execute_notebook(
@@ -129,8 +148,7 @@ class Execution:
             raise _as_raised(error) from None
         except RuntimeError as error:
             log = self.kernel.log.read_text(errors="replace")
-            message = "The kernel died. If memory ran out, lower replicates or n_jobs."
-            raise NotebookError(message, log[-2000:]) from error
+            raise KernelDiedError(self.kernel.explain_death(), log[-LAST_WORDS:]) from error
         finally:
             self.kernel.close_client()
         if not (self.folder / cells.SOURCES_FILE).exists():  # papermill takes this for success
@@ -143,14 +161,8 @@ class Execution:
         notebook.metadata.papermill["input_path"] = notebook_path(self.run).name
         for cell in notebook.cells:
             if cell.cell_type == "code":
-                cell.outputs = [output for output in cell.outputs if not _is_bar(output)]
+                cell.outputs = tidied_outputs(cell.outputs)
         return notebook
-
-
-def _is_bar(output: Any) -> bool:
-    if output.get("name") != "stderr":
-        return False
-    return all(line.startswith(cells.BAR_START) for line in output.text.splitlines() if line)
 
 
 def _as_raised(error: Any) -> Exception:

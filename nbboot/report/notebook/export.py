@@ -6,11 +6,11 @@ from functools import cache
 from typing import Any
 
 import vl_convert
-from bs4 import BeautifulSoup
 from nbconvert import TemplateExporter
 from nbconvert.filters.markdown_mistune import IPythonRenderer, MarkdownWithMath
 
 from nbboot.report.notebook.outputs import shown
+from nbboot.report.notebook.sanitising import inert
 from nbboot.report.resources import resource
 
 HIDING_TAGS = {"remove-cell", "remove_cell"}
@@ -18,7 +18,6 @@ _POLICY = (
     "default-src 'none'; img-src data:; style-src 'unsafe-inline'; "
     "base-uri 'none'; form-action 'none'"
 )
-_ACTIVE = "script, iframe, frame, object, embed, link, meta, base, form"
 
 
 def export(notebook_node: Any, *, static: bool = False) -> str:
@@ -54,18 +53,6 @@ def _markdown(source: str, attachments: dict[str, Any] | None = None) -> str:
         escape=False, attachments=attachments, embed_images=True, exclude_anchor_links=True
     )
     return str(MarkdownWithMath(renderer=renderer).render(source))
-
-
-def inert(markup: str) -> str:
-    """Well-formed HTML with nothing that runs or loads; the page's policy is the second guard."""
-    soup = BeautifulSoup(markup, "html.parser")
-    for element in soup.select(_ACTIVE):
-        element.extract()
-    for element in soup.find_all(True):
-        element.attrs = {k: v for k, v in element.attrs.items() if not k.startswith("on")}
-    for image in soup.select("img:not([src^='data:'])"):
-        image.replace_with(str(image.get("alt") or ""))
-    return str(soup)
 
 
 def _title(cells: list[Any]) -> str:

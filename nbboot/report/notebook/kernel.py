@@ -1,5 +1,6 @@
 """A kernel of this very Python, which takes its workers with it when it stops."""
 
+import math
 import os
 import signal
 import subprocess
@@ -15,9 +16,16 @@ from jupyter_client.kernelspec import KernelSpec
 from jupyter_client.manager import AsyncKernelManager
 from jupyter_core.utils import run_sync
 
-MAIL_SECRETS = ("NBBOOT_SMTP_PASSWORD", "NBBOOT_SMTP_URL")
+from nbboot.checks.memory import address_limit
+from nbboot.checks.processes import is_running
+
+MAIL_SECRETS = ("NBBOOT_SMTP_PASSWORD", "NBBOOT_SMTP_TOKEN", "NBBOOT_SMTP_URL")
 LONGEST_SOCKET_PATH = 100
 GRACE_SECONDS = 2.0
+
+_MEMORY = "memory that ran out, which fewer --n-jobs or --replicates would spare"
+_CRASH = "a crash in compiled code that the model or statistic calls, such as a segmentation fault"
+_EXIT = "a call that ends the process, such as os._exit"
 
 
 class _Manager(AsyncKernelManager):
@@ -42,6 +50,7 @@ class Kernel:
         self.log = folder / "kernel.log"
         self.manager = _Manager(connection_file=str(folder / "kernel.json"))
         self.process: psutil.Process | None = None
+        self._launched: Any = None  # the manager forgets it when the kernel dies
         sockets = folder / "ipc"
         # Anyone on the machine can listen to a TCP port, and parallel kernels race for ports.
         if os.name == "posix" and len(os.fsencode(sockets)) < LONGEST_SOCKET_PATH:
@@ -49,14 +58,18 @@ class Kernel:
 
     def start(self, modules: Iterable[str], variables: Mapping[str, str]) -> None:
         """Return at once; the kernel imports `modules` while the caller gets ready."""
-        env = {k: v for k, v in {**variables, **os.environ}.items() if k not in MAIL_SECRETS}
+        env = {k: v for k, v in {**os.environ, **variables}.items() if k not in MAIL_SECRETS}
         flags = [f"--IPKernelApp.exec_lines=__import__({module!r});" for module in modules]
         flags.append("--HistoryManager.enabled=False")
         with self.log.open("wb") as log:
             run_sync(self.manager.start_kernel)(
                 extra_arguments=flags, env=env, stdout=log, stderr=subprocess.STDOUT
             )
-        self.process = psutil.Process(getattr(self.manager.provisioner, "pid", -1))
+        self._launched = self.manager.provisioner.process  # type: ignore[union-attr]
+        self.process = psutil.Process(self._launched.pid)
+
+    def explain_death(self) -> str:
+        return explain_exit(self._launched.poll())
 
     def close_client(self) -> None:
         if self.manager.opened is not None:
@@ -76,9 +89,9 @@ class Kernel:
             with suppress(psutil.NoSuchProcess):
                 member.terminate()
         deadline = time.monotonic() + GRACE_SECONDS
-        while any(map(_is_running, family)) and time.monotonic() < deadline:
+        while any(map(is_running, family)) and time.monotonic() < deadline:
             time.sleep(0.01)
-        for member in filter(_is_running, family):
+        for member in filter(is_running, family):
             with suppress(psutil.NoSuchProcess):
                 member.kill()
 
@@ -88,8 +101,20 @@ class Kernel:
             run_sync(self.manager.shutdown_kernel)(now=True)
 
 
-def _is_running(process: psutil.Process) -> bool:
-    try:
-        return bool(process.is_running() and process.status() != psutil.STATUS_ZOMBIE)
-    except psutil.NoSuchProcess:
-        return False
+def explain_exit(status: int | None) -> str:
+    """What a kernel's exit status suggests. A negative one is the signal that ended it."""
+    if status is None:
+        how, causes = "it stopped answering", [_MEMORY, _CRASH]
+    elif status >= 0:
+        how, causes = f"exit status {status}", [_EXIT, _CRASH, _MEMORY]
+    else:
+        names = {number.value: number.name for number in signal.Signals}
+        how = names.get(-status, f"signal {-status}")
+        from_outside = how in ("SIGKILL", "SIGTERM", "SIGXCPU")
+        causes = [_MEMORY, "a limit on the job's time"] if from_outside else [_CRASH, _MEMORY]
+    if (limit := address_limit()) < math.inf:
+        causes.append(f"the limit of {limit / 2**30:,.1f} GiB that ulimit -v sets")
+    return (
+        f"The kernel died ({how}). The likely causes are {'; or '.join(causes)}. "
+        "With --checkpoint, the next try keeps the fits that finish."
+    )

@@ -8,10 +8,16 @@ from typing import Any
 
 from nbboot.charts.figure import Spec
 from nbboot.charts.render import mime_bundle
+from nbboot.checks.memory import can_draw_pictures
 
 _WIDGET = "application/vnd.jupyter.widget-view+json"
 # Altair's default renderer loads Vega from a CDN, then calls it with the spec.
 _ALTAIR_CALL = re.compile(r"vegaEmbed.*?^\s*\}\)\((?=\{)", re.DOTALL | re.MULTILINE)
+_NO_PICTURE = (
+    "This chart has no picture, because a limit on memory (ulimit -v)",
+    "kept one from being drawn. It appears where the page runs scripts,",
+    "in a report that was made without --static.",
+)
 
 
 @dataclass(frozen=True)
@@ -38,6 +44,8 @@ def shown(output: dict[str, Any]) -> Shown:
         return Shown()
     spec = _spec(data)
     if spec and "image/png" not in data:
+        if not can_draw_pictures():
+            return _without_picture(spec, metadata)
         try:
             data, metadata = mime_bundle(spec, str(spec.get("description", "A chart")))
         except ValueError:
@@ -63,6 +71,21 @@ def _spec(data: dict[str, Any]) -> Spec | None:
         return dict(json.JSONDecoder().raw_decode(call.string, call.end())[0])
     except json.JSONDecodeError:
         return None
+
+
+def _without_picture(spec: Spec, metadata: dict[str, Any]) -> Shown:
+    """A notice holds the chart's place until the page's script draws it. Mail leaves it out."""
+    lines = "".join(
+        f'<text x="16" y="{30 + 22 * place}">{line}</text>'
+        for place, line in enumerate(_NO_PICTURE)
+    )
+    notice = (
+        '<svg xmlns="http://www.w3.org/2000/svg" width="520" height="96" '
+        f'font-family="sans-serif" font-size="14" fill="#545b64">{lines}</svg>'
+    )
+    about = {"alt": " ".join(_NO_PICTURE)} | metadata.get("image/png", {})
+    role = metadata.get("nbboot", {}) | {"mail": False}
+    return _picture("image/svg+xml", notice, {"image/svg+xml": about, "nbboot": role}, spec)
 
 
 def _picture(kind: str, content: str, metadata: dict[str, Any], spec: Spec | None) -> Shown:
