@@ -68,8 +68,8 @@ def test_json_is_one_object_with_the_figures_of_the_python_call(made):
         expected | {"lower": lower, "upper": upper}
     )
     assert lower < 0.5 < upper
-    assert (record["rows"], record["rows_dropped"], record["chosen"]) == (58, 2, ds["chosen"])
-    assert "rows_dropped" in record["cautions"]
+    assert (record["rows"], record["rows_dropped"], record["chosen"]) == (60, 0, ds["chosen"])
+    assert record["cautions"] == [caution.code for caution in ds.nbboot.cautions]
     assert record["verdict"] == nbboot.load(made.files.result).nbboot.verdict()
 
 
