@@ -1,0 +1,1 @@
+"""The user's own PyTorch network. `family` and `recipe` can be imported without torch."""

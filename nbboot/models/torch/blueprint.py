@@ -1,0 +1,157 @@
+"""Call the user's `build`, check what it makes, and find the fastest stack that is still right."""
+
+import warnings
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from nbboot.errors import InputError
+from nbboot.models.torch.isolation import reseed
+from nbboot.models.torch.losses import Loss
+from nbboot.models.torch.stacks import Alone, Dense, Mapped, Stack, trainable
+
+# A prime, which no layer's width is likely to equal by chance.
+TRIAL_ROWS = 23
+# Trial weights are shaken by this much, since a layer that starts at zero would hide all before it.
+SHAKE = 0.1
+RESHAPING = ("Squeeze", "Unsqueeze", "View", "UnsafeView", "Reshape", "Select", "Alias")
+
+
+@dataclass(frozen=True)
+class Blueprint:
+    """One level of the user's network. `level` holds the third argument of `build`, if any."""
+
+    build: Callable[..., Any]
+    inputs: int
+    outputs: int
+    level: tuple[Any, ...]
+    device: str
+
+    def __str__(self) -> str:
+        return f"build({', '.join(map(repr, (self.inputs, self.outputs, *self.level)))})"
+
+    def make(self, seed: int) -> nn.Module:
+        """Its starting weights are drawn on the processor, so they are alike on every device."""
+        reseed(seed, self.device)
+        module = self.build(self.inputs, self.outputs, *self.level)
+        if not isinstance(module, nn.Module):
+            raise InputError(
+                f"{self} returned {type(module).__name__}, which is not a torch.nn.Module. "
+                "End build by returning the network."
+            )
+        if any(map(nn.parameter.is_lazy, module.parameters())):
+            with torch.no_grad():
+                module.eval()(torch.zeros(2, self.inputs))
+        return module.to(self.device, torch.float32).train()
+
+
+@dataclass(frozen=True)
+class Method:
+    """How a blueprint's modules train, and the floats that one needs a row and in all."""
+
+    stack: type[Stack]
+    units: int
+    weights: int
+
+
+def examine(blueprint: Blueprint, loss: Loss) -> Method:
+    """Try two modules on made-up rows. Raises InputError for one that could not be trained."""
+    try:
+        pair = blueprint.make(0), blueprint.make(1)
+        _check_fresh(blueprint, *pair)
+        x = torch.randn(TRIAL_ROWS, blueprint.inputs).to(blueprint.device, torch.float32)
+        _check_outputs(blueprint, pair[0](x.clone()), loss)
+    except InputError:
+        raise
+    except Exception as error:  # the user's code may raise anything
+        raise InputError(
+            f"{blueprint}, or its module on a table of {blueprint.inputs} columns, raised "
+            f"{type(error).__name__}: {str(error).rstrip('.')}. Size the first layer by build's "
+            "first argument, which counts a column for each category, and the last by its second."
+        ) from error
+    sizes = [(len(p) if p.ndim > 1 else 0, p.numel()) for p in pair[0].parameters()]
+    units, weights = map(sum, zip(*sizes, strict=True))
+    return Method(_fastest(pair, x), units, weights)
+
+
+def _check_fresh(blueprint: Blueprint, first: nn.Module, second: nn.Module) -> None:
+    def memory(module: nn.Module) -> set[int]:
+        return {p.untyped_storage().data_ptr() for p in module.parameters() if p.numel()}
+
+    if not trainable(first):
+        raise InputError(
+            f"{blueprint} returned a module with no parameter to train. Keep its layers as "
+            "attributes, or in a Sequential or ModuleList."
+        )
+    if memory(first) & memory(second):
+        what = "the same module" if first is second else "modules that share parameters"
+        raise InputError(
+            f"Two calls of {blueprint} returned {what}, so each fit would start from what the "
+            "last had learnt. Create fresh layers inside build."
+        )
+
+
+def _check_outputs(blueprint: Blueprint, outputs: Any, loss: Loss) -> None:
+    wanted = (TRIAL_ROWS, blueprint.outputs)
+    shape = tuple(outputs.shape) if isinstance(outputs, Tensor) else None
+    if shape is None or wanted not in (shape, (*shape, 1)):
+        found = f"a {type(outputs).__name__}" if shape is None else f"an output of shape {shape}"
+        raise InputError(
+            f"The module from {blueprint} gave {found} for {TRIAL_ROWS} rows. It must give a "
+            f"tensor of shape {wanted}: {loss.meaning}. End it with nn.Linear(..., outputs)."
+        )
+    if not outputs.requires_grad:
+        raise InputError(
+            f"The output of the module from {blueprint} has no gradient, so it cannot learn. "
+            "Remove detach, no_grad or argmax from its forward."
+        )
+    step = outputs.grad_fn
+    while type(step).__name__.startswith(RESHAPING):
+        step = step.next_functions[0][0]
+    if (ending := type(step).__name__.partition("Backward")[0]) in loss.unfit_endings:
+        raise InputError(
+            f"The module from {blueprint} ends in {ending}, which limits its output. That must be "
+            f"{loss.meaning}, and free to take any value. End it with nn.Linear(..., outputs)."
+        )
+
+
+def _fastest(pair: tuple[nn.Module, nn.Module], x: Tensor) -> type[Stack]:
+    for module in pair:
+        for parameter in trainable(module).values():
+            parameter.data = parameter.data + SHAKE * torch.randn_like(parameter)
+    if _sees_other_rows(pair[0], x):
+        return Alone
+    kinds = (Dense, Mapped) if Dense.suits(pair[0]) else (Mapped,)
+    return next((kind for kind in kinds if _agrees(kind, pair, x)), Alone)
+
+
+@torch.no_grad()
+def _sees_other_rows(module: nn.Module, x: Tensor) -> bool:
+    """Whether a row's output moves with other rows, or the module keeps a record of them."""
+    before = [buffer.clone() for buffer in module.buffers()]
+    other = x.clone()
+    other[1::2] = 3 * other[1::2] + 1
+    outputs = []
+    for rows in x.clone(), other:
+        reseed(0, str(x.device))
+        outputs.append(module(rows)[::2])
+    return not (torch.equal(*outputs) and all(map(torch.equal, before, module.buffers())))
+
+
+def _agrees(kind: type[Stack], pair: tuple[nn.Module, nn.Module], x: Tensor) -> bool:
+    """Whether the pair can train in this kind of stack, and each gives there what it does alone."""
+    both = x.T.expand(2, -1, -1)
+    try:
+        # vmap warns where it falls back to a loop of its own.
+        with warnings.catch_warnings(action="error", category=UserWarning):
+            stack = kind(pair)
+            outputs = stack.forward(both, training=True)
+            stack.gradient(outputs, torch.ones_like(outputs))
+            together = stack.forward(both, training=False).mT
+            alone = torch.stack([module.eval()(x.clone()).reshape(len(x), -1) for module in pair])
+    except Exception:  # vmap refuses in many ways
+        return False
+    return torch.allclose(together, alone, rtol=1e-4, atol=1e-4)

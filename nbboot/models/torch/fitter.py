@@ -1,0 +1,139 @@
+"""Refit the user's network to a chunk of resamples, in stacks that stay near the cache."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import torch
+from torch import nn
+
+from nbboot.data.resamples import Resamples
+from nbboot.data.sample import Sample
+from nbboot.models.blocks import points_of, slices, targets_of
+from nbboot.models.fitter import Fits, Fitter
+from nbboot.models.torch.blueprint import Blueprint, Method, examine
+from nbboot.models.torch.isolation import isolated
+from nbboot.models.torch.losses import Loss, loss_for
+from nbboot.models.torch.recipe import Recipe
+from nbboot.models.torch.rows import CHECK_EVERY, Coding, Lessons, TrainingSet, tensor
+from nbboot.models.torch.stacks import LANES, Stack
+from nbboot.models.torch.training import train
+
+# One step's tensors. Larger stacks share torch's cost a call among more fits, but leave the cache.
+STACK_BYTES, GPU_STACK_BYTES = 8 * 2**20, 2**30
+# Rows times weights in a chunk: a few seconds' work, so that progress shows.
+CHUNK_WORK, MAX_CHUNK, MAX_CHUNK_ALONE = 1e8, 256, 4
+# Rows are padded by up to LANES for each of these, which adds at most a twelfth to long tables.
+ROWS_A_LANE = 400
+# Bounds the memory of a stack's predictions.
+POINTS_AT_ONCE = 2_048
+DIVERGED = "the network predicted NaN or infinity; a lower lr may help"
+
+
+class TorchFitter(Fitter):
+    slow = lean = random_start = True
+
+    def __init__(
+        self,
+        sample: Sample,
+        levels: tuple[Any, ...],
+        build: Callable[..., Any],
+        arguments: Sequence[tuple[Any, ...]],
+        recipe: Recipe,
+    ) -> None:
+        """`arguments` has, for each level, what `build` takes after the inputs and outputs."""
+        super().__init__(sample, levels)
+        self.recipe, self.loss = recipe, loss_for(sample.outcome)
+        sizes = len(sample.layout.sources), sample.outputs
+        self.blueprints = [Blueprint(build, *sizes, level, recipe.device) for level in arguments]
+        with isolated(recipe.device):
+            self.methods = [examine(blueprint, self.loss) for blueprint in self.blueprints]
+        work = len(sample) * sum(method.weights for method in self.methods)
+        if not all(method.stack.takes_counts for method in self.methods):
+            self.max_chunk = MAX_CHUNK_ALONE
+        elif recipe.device == "cpu":
+            self.max_chunk = int(np.clip(CHUNK_WORK // work, 1, MAX_CHUNK))
+        else:
+            self.max_chunk = MAX_CHUNK
+
+    def working_bytes(self) -> int:
+        return 16 * len(self.sample) * (len(self.sample.layout.sources) + self.sample.outputs + 1)
+
+    def refit(self, resamples: Resamples, at: np.ndarray) -> Fits:
+        shape = (len(resamples), len(self.levels), at.shape[-2], self.sample.outputs)
+        prediction, unconverged, errors = np.full(shape, np.nan), 0, []
+        sets = self.training_sets(resamples)
+        with isolated(self.recipe.device):
+            for place, method in enumerate(self.methods):
+                for some in self._stacks(method, sets):
+                    own = [sets[replicate] for replicate in some]
+                    try:
+                        stack, _, unfinished = self.trained(place, own)
+                        codings = [one.coding for one in own]
+                        values = predict(stack, self.loss, codings, points_of(at, some))
+                    except Exception as error:  # the user's code may raise anything
+                        errors.append(f"{type(error).__name__}: {error}")
+                        continue
+                    finite = np.isfinite(values).all(axis=(1, 2))
+                    prediction[some[finite], place] = values[finite]
+                    unconverged += unfinished
+                    if not finite.all():
+                        errors.append(DIVERGED)
+        return Fits(prediction, unconverged, errors[0] if errors else "")
+
+    def training_sets(self, resamples: Resamples) -> list[TrainingSet]:
+        sample = self.sample
+        x = [sample.x] * len(resamples) if resamples.x is None else resamples.x
+        each = x, targets_of(sample, resamples), resamples.weights(sample), resamples.seeds
+        return [
+            TrainingSet.of(replace(sample, x=x, y=y), counts, int(seed))
+            for x, y, counts, seed in zip(*each, strict=True)
+        ]
+
+    def trained(
+        self, place: int, sets: Sequence[TrainingSet]
+    ) -> tuple[Stack, list[nn.Module], int]:
+        """One level's stack, the modules that it began as, and how many met the step limit."""
+        modules = [self.blueprints[place].make(one.seed) for one in sets]
+        stack = self.methods[place].stack(modules)
+        if stack.takes_counts:
+            lessons = Lessons.weighted(sets, self._lengths(sets[0]), self.recipe.device)
+        else:
+            lessons = Lessons.repeated(sets[0], self.recipe.device)
+        return stack, modules, train(stack, lessons, self.loss, self.recipe)
+
+    def _lengths(self, one: TrainingSet) -> tuple[int, ...]:
+        """The rows of each part, rounded up. Padding to the longest in the chunk would make a
+        fit's batches, masks and rounding depend on its neighbours."""
+        rows, size = len(one.counts), self.recipe.batch_size
+        # Coarser for more rows, so that a chunk's resamples still fall into a few lengths.
+        multiple = LANES * (1 + rows // ROWS_A_LANE) if size is None or size >= rows else size
+        # From the count of rows alone, since chance moves one row between the two smaller parts.
+        most = rows, rows - rows // CHECK_EVERY, -(-rows // CHECK_EVERY)
+        return tuple(-(-count // multiple) * multiple for count in most)
+
+    def _stacks(self, method: Method, sets: Sequence[TrainingSet]) -> Iterator[np.ndarray]:
+        """The replicates that train together."""
+        budget = STACK_BYTES if self.recipe.device == "cpu" else GPU_STACK_BYTES
+        alike = defaultdict(list)
+        for replicate, one in enumerate(sets):
+            alike[self._lengths(one)].append(replicate)
+        for (length, *_), replicates in alike.items():
+            # Values and slopes for each unit and row; each weight, its gradient and its moments.
+            each = 4 * (2 * length * method.units + 5 * method.weights)
+            most = max(budget // each, 1) if method.stack.takes_counts else 1
+            yield from np.array_split(replicates, -(-len(replicates) // most))
+
+
+@torch.no_grad()
+def predict(stack: Stack, loss: Loss, codings: Sequence[Coding], at: np.ndarray) -> np.ndarray:
+    """(copy, point, output) at the coded inputs `at`, which are shared or given for each copy."""
+    parts = []
+    for points in slices(at.shape[-2], 1, POINTS_AT_ONCE):
+        x = [coding.columns(points_of(at, i)[points]).T for i, coding in enumerate(codings)]
+        outputs = stack.forward(tensor(np.stack(x), str(stack.weights.device)), training=False)
+        parts.append(loss.prediction(outputs.cpu().double()).mT.numpy())
+    values = zip(codings, np.concatenate(parts, axis=1), strict=True)
+    return np.stack([coding.target.undo(own) for coding, own in values])

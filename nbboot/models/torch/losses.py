@@ -1,0 +1,67 @@
+"""What a module's (copy, output, row) outputs mean, and their loss."""
+
+from abc import ABC, abstractmethod
+from typing import ClassVar
+
+from torch import Tensor
+from torch.nn.functional import binary_cross_entropy_with_logits
+
+from nbboot.outcomes.base import Outcome
+
+SQUASHING = ("Sigmoid", "Softmax", "Tanh")
+
+
+class Loss(ABC):
+    # The slope of the loss in the outputs is this times (prediction - target).
+    steepness: ClassVar[float] = 1.0
+    # Scales the decay that a fit sets for itself. Tuned on real tables of 80 and 200 rows.
+    decay_factor: ClassVar[float] = 0.28
+    scales_target: ClassVar[bool] = False
+    # Last steps, as autograd names them, that would keep the outputs from values that they need.
+    unfit_endings: ClassVar[tuple[str, ...]] = (*SQUASHING, "LogSoftmax", "Relu", "Softplus", "Exp")
+    meaning: ClassVar[str]
+
+    @abstractmethod
+    def prediction(self, outputs: Tensor) -> Tensor: ...
+
+    @abstractmethod
+    def of_rows(self, outputs: Tensor, targets: Tensor) -> Tensor:
+        """(copy, 1, row)"""
+
+
+class Squared(Loss):
+    steepness, decay_factor, scales_target = 2.0, 0.4, True
+    meaning = "the standardised target"
+
+    def prediction(self, outputs: Tensor) -> Tensor:
+        return outputs
+
+    def of_rows(self, outputs: Tensor, targets: Tensor) -> Tensor:
+        return (outputs - targets).square()
+
+
+class TwoClasses(Loss):
+    meaning = "the log odds of the positive class"
+
+    def prediction(self, outputs: Tensor) -> Tensor:
+        return outputs.sigmoid()
+
+    def of_rows(self, outputs: Tensor, targets: Tensor) -> Tensor:
+        return binary_cross_entropy_with_logits(outputs, targets, reduction="none")
+
+
+class ManyClasses(Loss):
+    unfit_endings = SQUASHING
+    meaning = "a logit for each class"
+
+    def prediction(self, outputs: Tensor) -> Tensor:
+        return outputs.softmax(dim=1)
+
+    def of_rows(self, outputs: Tensor, targets: Tensor) -> Tensor:
+        return -(outputs.log_softmax(dim=1) * targets).sum(dim=1, keepdim=True)
+
+
+def loss_for(outcome: Outcome) -> Loss:
+    if not outcome.has_classes:
+        return Squared()
+    return TwoClasses() if outcome.outputs == 1 else ManyClasses()

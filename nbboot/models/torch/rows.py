@@ -1,0 +1,170 @@
+"""One fit's rows: distinct, shuffled, scaled, and with a fifth marked to check the training."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from nbboot.data.layout import Layout
+from nbboot.data.sample import Sample
+from nbboot.data.screening import RELATED_COLUMNS, equal_rows
+from nbboot.models.torch.losses import loss_for
+
+# A fifth of the rows tells the held-out loss roughly, and the rest still learn much the same fit.
+CHECK_EVERY = 5
+
+
+@dataclass(frozen=True, eq=False)
+class Scale:
+    """Standardises columns, and turns a constant one into zeros."""
+
+    centre: np.ndarray
+    spread: np.ndarray
+
+    @classmethod
+    def learn(cls, values: np.ndarray, counts: np.ndarray) -> "Scale":
+        share = counts / counts.sum()
+        centre = values[0] + share @ (values - values[0])  # exact for a constant
+        return cls(centre, np.sqrt(share @ np.square(values - centre)))
+
+    def apply(self, values: np.ndarray) -> np.ndarray:
+        return np.asarray((values - self.centre) / np.where(self.spread > 0, self.spread, np.inf))
+
+    def undo(self, values: np.ndarray) -> np.ndarray:
+        return np.asarray(self.centre + self.spread * values)
+
+
+@dataclass(frozen=True, eq=False)
+class Coding:
+    """The way from coded inputs to a module's, and from its outputs to the target's units."""
+
+    layout: Layout
+    inputs: Scale
+    target: Scale
+
+    def columns(self, x: np.ndarray) -> np.ndarray:
+        return self.inputs.apply(self.layout.one_hot(x))
+
+
+@dataclass(frozen=True, eq=False)
+class TrainingSet:
+    """`columns` is (row, column) and `targets` (row, output).
+
+    `parts` holds the places of all rows, of those to learn from, and of those held out to check.
+    """
+
+    seed: int
+    coding: Coding
+    columns: np.ndarray
+    targets: np.ndarray
+    counts: np.ndarray
+    parts: tuple[np.ndarray, ...]
+
+    @classmethod
+    def of(cls, sample: Sample, counts: np.ndarray, seed: int) -> "TrainingSet":
+        rng = np.random.default_rng(seed)
+        rows, counts = _distinct(np.column_stack([sample.x, sample.y]), counts)
+        order = rng.permutation(len(rows))
+        rows, counts = rows[order], counts[order]
+        wide, targets = sample.layout.one_hot(sample.x[rows]), sample.targets(sample.y[rows])
+        scaled = loss_for(sample.outcome).scales_target
+        target = Scale.learn(targets, counts) if scaled else Scale(np.zeros(1), np.ones(1))
+        coding = Coding(sample.layout, Scale.learn(wide, counts), target)
+        # Evenly spaced in the target's order, they share its spread and its classes.
+        ranks = np.argsort(np.argsort(sample.y[rows], kind="stable"))
+        checks = ranks % CHECK_EVERY == rng.integers(min(CHECK_EVERY, len(rows)))
+        learns = ~checks | checks.all()  # a lone row serves for both
+        parts = np.arange(len(rows)), np.flatnonzero(learns), np.flatnonzero(checks)
+        return cls(seed, coding, coding.inputs.apply(wide), target.apply(targets), counts, parts)
+
+
+def _distinct(table: np.ndarray, counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The rows in use and their counts. Equal rows count as copies of the first of them, unless
+    the columns are so coarse that separate cases would be equal as often."""
+    rows = np.flatnonzero(counts)
+    codes = equal_rows(table[rows])
+    copies = len(rows) - 1 - codes.max()
+    if copies:
+        shuffled = np.random.default_rng(0).permuted(table[rows], axis=0)
+        if copies > RELATED_COLUMNS * (len(rows) - 1 - equal_rows(shuffled).max()):
+            firsts = np.sort(np.unique(codes, return_index=True)[1])
+            return rows[firsts], np.bincount(codes, counts[rows])[codes[firsts]]
+    return rows, counts[rows]
+
+
+@dataclass(frozen=True, eq=False)
+class Rows:
+    """`x` is (copy, column, row) and `targets` (copy, output, row). `shares` is (copy, 1, row):
+    each row's part in the mean loss."""
+
+    x: Tensor
+    targets: Tensor
+    shares: Tensor
+
+    def of_copies(self, copies: Tensor) -> "Rows":
+        return Rows(self.x[copies], self.targets[copies], self.shares[copies])
+
+    def batch_count(self, size: int | None) -> int:
+        return 1 if size is None else -(-self.x.shape[2] // size)
+
+    def batches(self, size: int | None) -> list["Rows"]:
+        """Shuffled into even parts of at most `size` rows, whose losses average to the whole's."""
+        count = self.batch_count(size)
+        if count == 1:
+            return [self]
+        order = torch.randperm(self.x.shape[2], device="cpu").to(self.x.device)
+        return [
+            Rows(self.x[..., part], self.targets[..., part], count * self.shares[..., part])
+            for part in order.tensor_split(count)
+        ]
+
+
+@dataclass(frozen=True, eq=False)
+class Lessons:
+    """What a stack trains on: all rows, and the same split in two. `distinct` is (copy, 1)."""
+
+    whole: Rows
+    learn: Rows
+    check: Rows
+    distinct: Tensor
+
+    def of_copies(self, copies: Tensor) -> "Lessons":
+        parts = (rows.of_copies(copies) for rows in (self.whole, self.learn, self.check))
+        whole, learn, check = parts
+        return Lessons(whole, learn, check, self.distinct[copies])
+
+    @classmethod
+    def weighted(
+        cls, sets: Sequence[TrainingSet], lengths: Sequence[int], device: str
+    ) -> "Lessons":
+        """Each part padded to its length, with rows that have no share."""
+        parts = zip(zip(*(one.parts for one in sets), strict=True), lengths, strict=True)
+        whole, learn, check = (_padded(sets, rows, length, device) for rows, length in parts)
+        return cls(whole, learn, check, tensor(np.array([[len(s.counts)] for s in sets]), device))
+
+    @classmethod
+    def repeated(cls, one: TrainingSet, device: str) -> "Lessons":
+        """The rows themselves, each as often as it occurs, for a module that sees them together."""
+        once = [replace(one, counts=np.ones_like(one.counts))]
+        parts = (np.repeat(rows, one.counts[rows].astype(int)) for rows in one.parts)
+        whole, learn, check = (_padded(once, [rows], len(rows), device) for rows in parts)
+        return cls(whole, learn, check, tensor(np.array([[len(one.counts)]]), device))
+
+
+def _padded(
+    sets: Sequence[TrainingSet], rows: Sequence[np.ndarray], length: int, device: str
+) -> Rows:
+    widths = sets[0].columns.shape[1], sets[0].targets.shape[1], 1
+    x, targets, shares = (np.zeros((len(sets), width, length), np.float32) for width in widths)
+    for copy, (one, own) in enumerate(zip(sets, rows, strict=True)):
+        # Padding repeats real rows, since a module may give NaN for a row of zeros.
+        filled = np.resize(own, length)
+        x[copy], targets[copy] = one.columns[filled].T, one.targets[filled].T
+        shares[copy, 0, : len(own)] = one.counts[own] / one.counts[own].sum()
+    return Rows(tensor(x, device), tensor(targets, device), tensor(shares, device))
+
+
+def tensor(values: np.ndarray, device: str) -> Tensor:
+    return torch.tensor(np.ascontiguousarray(values), dtype=torch.float32, device=device)
