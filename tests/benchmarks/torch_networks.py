@@ -1,0 +1,129 @@
+"""`Torch` with two hidden layers and default training: its speed, and its error on real tables.
+
+    python -m tests.benchmarks.torch_networks speed [--replicates 200]
+    python -m tests.benchmarks.torch_networks accuracy [--rows 200] [--samples 2] [--tables ...]
+
+Times are processor time on one thread. With --device cuda they are wall time.
+"""
+
+import argparse
+import time
+
+import numpy as np
+import pandas as pd
+from torch import nn
+
+import nbboot
+from nbboot.results.schema import facts_of
+from tests.benchmarks.real_tables import HELD_BACK, TABLES, TUNING
+
+WIDTHS = [4, 8, 16, 32]
+SINGLE_FITS = 8
+
+
+def two_layers(inputs, outputs, width):
+    first, second = nn.Linear(inputs, width), nn.Linear(width, width)
+    return nn.Sequential(first, nn.ReLU(), second, nn.ReLU(), nn.Linear(width, outputs))
+
+
+class Subclassed(nn.Module):
+    """The same network, written so that it is batched by vmap."""
+
+    def __init__(self, inputs, outputs, width):
+        super().__init__()
+        self.layers = two_layers(inputs, outputs, width)
+
+    def forward(self, x):
+        return self.layers(x)
+
+
+def speed(replicates, device):
+    clock = time.process_time if device == "cpu" else time.perf_counter
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(200, 8))
+    y = np.sin(x[:, 0]) + x[:, 1] * x[:, 2] + rng.normal(0, 0.5, 200)
+
+    def single_fits(family, count):
+        start = clock()
+        for seed in range(count):
+            drawn = y + rng.normal(0, 0.3, 200)
+            for width in WIDTHS:
+                model = family.estimator(width, task="regression").set_params(random_state=seed)
+                model.fit(x, drawn).predict(x)
+        return (clock() - start) / count / len(WIDTHS)
+
+    print(f"{'ms a refit':12} {'decompose':>9} {'loop':>6} {'ratio':>6}   (target 6)")
+    for build in two_layers, Subclassed:
+        family = nbboot.Torch(build, WIDTHS, device=device)
+        single_fits(family, 1)  # pays for the imports
+        before = single_fits(family, SINGLE_FITS // 2)
+        start = clock()
+        ds = nbboot.decompose(family, x, y, replicates=replicates, rng=0, progress=False)
+        batched = (clock() - start) / facts_of(ds)["fits"]
+        looped = (before + single_fits(family, SINGLE_FITS // 2)) / 2
+        times = f"{1e3 * batched:9.1f} {1e3 * looped:6.0f} {looped / batched:6.1f}"
+        print(f"{build.__name__:12} {times}", flush=True)
+
+
+def new_rows_loss(family, result, table, sample, rest):
+    """The chosen level's mean squared error, or Brier score, on the rest of the table."""
+    x, y = rest.drop(columns=table.target), rest[table.target].to_numpy()
+    model = family.estimator(result.chosen.item())
+    model.fit(sample.drop(columns=table.target), sample[table.target])
+    if not table.has_classes:
+        return np.mean((model.predict(x) - y) ** 2)
+    misses = (model.predict_proba(x) - (y[:, None] == model.classes_)) ** 2
+    return misses.sum(axis=1).mean() / (2 if len(model.classes_) == 2 else 1)
+
+
+def one_sample(name, rows, number, device):
+    table, network = TABLES[name], nbboot.Network()
+    family = nbboot.Torch(two_layers, WIDTHS, device=device)
+    sample, rest = table.split(rows, number)
+    options = {"repeats": 1, "rng": number, "progress": False}
+    ours = nbboot.validate(family, sample, table.target, replicates=2, **options)
+    theirs = nbboot.select(network, sample, table.target, **options)
+    loss = new_rows_loss(family, ours, table, sample, rest)
+    metric = "brier" if table.has_classes else "mse"
+    lower, upper = ours.performance_interval.sel(metric=metric).values
+    return {
+        "over Network": loss / new_rows_loss(network, theirs, table, sample, rest),
+        "headline over truth": ours.performance.sel(metric=metric).item() / loss,
+        "covered": lower <= loss <= upper,
+    }
+
+
+def accuracy(names, rows, samples, device):
+    def summary(label, runs):
+        frame = pd.DataFrame(runs)
+        ratio, headline = np.exp(np.log(frame.drop(columns="covered")).mean())
+        covered = f"{frame.covered.sum()}/{len(frame)}"
+        print(f"{label:16} {ratio:12.3f} {headline:19.3f} {covered:>8}", flush=True)
+
+    print(f"{'':16} over Network headline over truth  covered   (target 1.1, and about 1)")
+    runs = {}
+    for name in names:
+        runs[name] = [one_sample(name, rows, number, device) for number in range(samples)]
+        summary(name, runs[name])
+    for label, group in ("TUNING", TUNING), ("HELD_BACK", HELD_BACK):
+        if some := [run for name in names if name in group for run in runs[name]]:
+            summary(label, some)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("figure", choices=["speed", "accuracy"])
+    parser.add_argument("--replicates", type=int, default=200)
+    parser.add_argument("--rows", type=int, default=200)
+    parser.add_argument("--samples", type=int, default=2)
+    parser.add_argument("--tables", nargs="+", choices=TABLES, default=list(TABLES))
+    parser.add_argument("--device", default="cpu")
+    given = parser.parse_args()
+    if given.figure == "speed":
+        speed(given.replicates, given.device)
+    else:
+        accuracy(given.tables, given.rows, given.samples, given.device)
+
+
+if __name__ == "__main__":
+    main()
