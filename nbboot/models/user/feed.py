@@ -47,6 +47,8 @@ class Feed:
         """What fills each input's gaps, for a fit to `x` that predicts at `at`, or anywhere."""
         if at is None:
             return np.asarray(self.filling.values(x)[0])
+        if not (self.gappy.any() or np.isnan(at).any()):
+            return None
         needed = np.isnan(at).any(axis=0) & (self.fills | ~self.gappy) | self.fills & self.gappy
         return self.filling.values(x, needed=needed)[0] if needed.any() else None
 

@@ -44,24 +44,24 @@ class EstimatorFitter(Fitter):
 
         shape = (len(resamples), len(self.levels), at.shape[-2], self.sample.outputs)
         prediction, unconverged, errors = np.full(shape, np.nan), 0, []
-        with quiet():
-            for replicate, level in np.ndindex(shape[:2]):
-                points = at if at.ndim == 2 else at[replicate]
-                with warnings.catch_warnings(record=True) as caught:
+        for level, training in enumerate(self.trainings):
+            with quiet(), training.isolated(), warnings.catch_warnings(record=True) as caught:
+                for replicate in range(len(resamples)):
+                    points = at if at.ndim == 2 else at[replicate]
                     warnings.simplefilter("always")
+                    caught.clear()
                     try:
-                        prediction[replicate, level] = self._fit_one(
-                            self.trainings[level], resamples, replicate, points
-                        )
+                        found = self._fit_one(training, resamples, replicate, points)
+                        prediction[replicate, level] = found
                     except Exception as error:  # the user's code may raise anything
-                        errors.append(f"{type(error).__name__}: {error}")
-                unconverged += any(issubclass(w.category, ConvergenceWarning) for w in caught)
-        return Fits(prediction, unconverged, errors[0] if errors else "")
+                        errors.append((replicate, level, f"{type(error).__name__}: {error}"))
+                    unconverged += any(issubclass(w.category, ConvergenceWarning) for w in caught)
+        return Fits(prediction, unconverged, min(errors)[-1] if errors else "")
 
     def fit_once(self, seed: int) -> Predictor:
         """The fit that `refit` gives for all rows and this seed. The fitter must have one level."""
         [training], sample = self.trainings, self.sample
-        with quiet(), training.seeded(seed), warnings.catch_warnings(action="ignore"):
+        with quiet(), training.isolated(), warnings.catch_warnings(action="ignore"):
             rows, data = np.arange(len(sample)), (sample.x, sample.y)
             return training.fit(training.make(seed), sample, rows, data, None)
 
@@ -76,5 +76,4 @@ class EstimatorFitter(Fitter):
             rows = rows.repeat(resamples.counts[replicate].astype(int))
         if sample.has_classes and np.ptp(y[rows]) == 0:
             return sample.targets(y[rows[:1]])  # most classifiers refuse a single class
-        with training.seeded(seed):
-            return training.fit(training.make(seed), sample, rows, (x, y), at).predict(at)
+        return training.fit(training.make(seed), sample, rows, (x, y), at).predict(at)

@@ -5,7 +5,6 @@ import sys
 import threading
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
-from importlib import import_module
 from typing import Any
 
 import numpy as np
@@ -68,8 +67,8 @@ def _muffled(stream: Any, name: str) -> _Muffled:
 
 
 @contextmanager
-def seeded_globals(seed: int, *, in_turn: bool) -> Iterator[None]:
-    """Seed the generators of Python, numpy and PyTorch, and put them back afterwards.
+def borrowed_generators(*, in_turn: bool) -> Iterator[None]:
+    """Put the global generators of Python, numpy and PyTorch back as they were afterwards.
 
     Threads share these, so fits that are known to draw on them go `in_turn`.
     """
@@ -78,10 +77,17 @@ def seeded_globals(seed: int, *, in_turn: bool) -> Iterator[None]:
             stack.enter_context(_generators_lock)
         stack.callback(random.setstate, random.getstate())
         stack.callback(np.random.set_state, np.random.get_state(legacy=False))  # noqa: NPY002
-        random.seed(seed)
-        np.random.seed(seed)  # noqa: NPY002
-        if "torch" in sys.modules:
-            generator = import_module("torch").default_generator
+        if generator := _torch_generator():
             stack.callback(generator.set_state, generator.get_state())
-            generator.manual_seed(seed)
         yield
+
+
+def seed_generators(seed: int) -> None:
+    random.seed(seed)
+    np.random.seed(seed)  # noqa: NPY002
+    if generator := _torch_generator():
+        generator.manual_seed(seed)
+
+
+def _torch_generator() -> Any:
+    return getattr(sys.modules.get("torch"), "default_generator", None)

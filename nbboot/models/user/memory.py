@@ -29,8 +29,8 @@ from nbboot.models.user.training import Training
 
 # Losses are shares of the loss of predicting the mean. Above this one, an object knows nothing.
 IGNORANT = 0.9
-# Random starting weights can be lucky, but do not bring this share of what a fit would gain.
-LUCK = 0.6
+# A first fit gains at least as much as a second, so it brings half of the total. Luck seldom does.
+LUCK = 0.45
 # An object with no more numbers than this is a formula, which a good guess may have set.
 FEW_NUMBERS = 10
 # No guess comes this close to the least loss on these very rows.
@@ -44,7 +44,7 @@ SHUFFLES = 20
 
 
 def refuse_trained(training: Training, sample: Sample) -> None:
-    with quiet(), warnings.catch_warnings(action="ignore"), training.seeded(0):
+    with quiet(), warnings.catch_warnings(action="ignore"), training.isolated():
         estimator = training.make(0)
         if not _may_know(estimator):
             return
@@ -130,9 +130,9 @@ class _Probe:
         loss = self._loss(part, table)
         held = np.argsort(sample.y, kind="stable")[1::3]
         rows, at = np.setdiff1d(np.arange(len(sample)), held), sample.x[held]
-        with self.training.seeded(0):
-            fitted = self.training.fit(estimator, sample, rows, (sample.x, sample.y), at)
-            return loss, fitted.predict(at)
+        self.training.seed(0)
+        fitted = self.training.fit(estimator, sample, rows, (sample.x, sample.y), at)
+        return loss, fitted.predict(at)
 
     def _loss(self, part: Any, table: Any) -> float:
         output = "probability" if hasattr(part, "predict_proba") else "label"

@@ -32,7 +32,10 @@ def contents(value: Any) -> Iterator[Any]:
 def children(part: Any) -> list[Any]:
     """The estimators, splitters and PyTorch modules that it holds itself."""
     marks = ("fit", "predict", "get_n_splits", "named_parameters")
-    return [item for item in contents(attributes(part)) if any(hasattr(item, m) for m in marks)]
+    held = [value for value in attributes(part).values() if type(value) not in _PLAIN]
+    if not held:
+        return held
+    return [item for item in contents(held) if any(hasattr(item, mark) for mark in marks)]
 
 
 def parts(estimator: Any, *, into_frozen: bool = False) -> list[Any]:

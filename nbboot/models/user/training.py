@@ -10,7 +10,7 @@ import numpy as np
 from nbboot.data.sample import Sample
 from nbboot.models.user.feed import Feed
 from nbboot.models.user.grouping import Grouping
-from nbboot.models.user.isolation import quiet, seeded_globals
+from nbboot.models.user.isolation import borrowed_generators, quiet, seed_generators
 from nbboot.models.user.maker import Maker
 from nbboot.models.user.parts import attributes, comes_from, is_own_clone, parts, steps_of
 from nbboot.models.user.targets import Reader, TargetForm
@@ -65,15 +65,20 @@ class Training:
     seeds_all: bool
     libraries: tuple[str, ...]
 
-    def seeded(self, seed: int) -> AbstractContextManager[None]:
-        """The scope in which to make the estimator and fit it."""
+    def isolated(self) -> AbstractContextManager[None]:
+        """The scope in which to make estimators and fit them."""
         if not self.seeds_all:
             return nullcontext()
         for name in self.libraries:  # a worker may not have them yet, and imports draw numbers
             import_module(name)
-        return seeded_globals(seed, in_turn=bool(self.libraries))
+        return borrowed_generators(in_turn=bool(self.libraries))
+
+    def seed(self, seed: int) -> None:
+        if self.seeds_all:
+            seed_generators(seed)
 
     def make(self, seed: int) -> Any:
+        self.seed(seed)
         estimator = self.maker()
         for part in parts(estimator):
             given = attributes(part)
@@ -106,6 +111,8 @@ class Training:
             estimator.fit(table, target)
         else:
             self.grouping.fit(estimator, table, target, sample.groups[rows])
+        if spelling is None:
+            return Predictor(estimator, self.feed, stand_ins, Reader())
         target = self.form.write(y, spelling)  # the first may have been altered in place
         reader = Reader.of(estimator, target, spelling, self.output)
         if reader.output == "score":

@@ -75,7 +75,7 @@ def _options(maker: Maker, sample: Sample, output: str) -> list[Training]:
 
 def _failure(training: Training, sample: Sample) -> str:
     """The error of a fit to all rows, or nothing if it works."""
-    with quiet(), training.seeded(0), warnings.catch_warnings(record=True) as caught:
+    with quiet(), training.isolated(), warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
         try:
             rows, data = np.arange(len(sample)), (sample.x, sample.y)
