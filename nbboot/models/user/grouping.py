@@ -18,7 +18,7 @@ class GroupedSplitter:
         self.splitter, self.groups = splitter, groups
 
     def split(self, X: Any, y: Any = None, groups: Any = None) -> Iterator[Any]:
-        return iter(self.splitter.split(X, y, self.groups))
+        yield from self.splitter.split(X, y, self.groups)
 
     def get_n_splits(self, X: Any = None, y: Any = None, groups: Any = None) -> int:
         return int(self.splitter.get_n_splits(X, y, self.groups))

@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 
+from nbboot.data.gaps import filled
 from nbboot.data.sample import Sample
 from nbboot.errors import InputError
 from nbboot.models.user.isolation import quiet
@@ -31,6 +32,10 @@ from nbboot.models.user.training import Training
 IGNORANT = 0.9
 # A first fit gains at least as much as a second, so it brings half of the total. Luck seldom does.
 LUCK = 0.45
+# Inputs that span fewer directions than this let random weights point the right way by chance,
+FEW_DIRECTIONS = 10
+# but hardly ever so well as to gain this share of what the best straight line gains.
+NEAR_LINE = 0.95
 # An object with no more numbers than this is a formula, which a good guess may have set.
 FEW_NUMBERS = 10
 # No guess comes this close to the least loss on these very rows.
@@ -103,16 +108,13 @@ class _Probe:
             before = self._loss(part, table)
         except Exception:  # as any honest estimator does before its first fit
             return False
-        if before > IGNORANT:
+        if before > IGNORANT or before > self._luckiest():
             return False
         is_formula = _numbers_in(part, set()) <= FEW_NUMBERS
         try:
             taught, first = self._after(place, self.sample.y)
-            if (
-                before > OPTIMUM * taught + 1e-12
-                if is_formula
-                else 1 - before < LUCK * (1 - taught)
-            ):
+            untrained = OPTIMUM * taught + 1e-12 if is_formula else 1 - LUCK * (1 - taught)
+            if before > untrained:
                 return False
             misled, second = self._after(place, self._shuffled())
             if misled < (1 + before) / 2:  # it keeps what it knew, whatever it is told
@@ -121,6 +123,17 @@ class _Probe:
         except Exception:  # nothing shows that its fit starts afresh
             return not is_formula
         return self._distance(first, second) > HARMLESS + REPEAT_NOISE * noise
+
+    def _luckiest(self) -> float:
+        """The least loss that random starting weights may well have."""
+        whole, targets = filled(self.sample), self.sample.targets()
+        wide = whole.layout.one_hot(whole.x)
+        wide = (wide - wide.mean(axis=0)) / np.where(np.ptp(wide, axis=0) > 0, wide.std(axis=0), 1)
+        slopes, _, _, sizes = np.linalg.lstsq(wide, targets - targets.mean(axis=0))
+        if np.sum(sizes**2) ** 2 >= FEW_DIRECTIONS * np.sum(sizes**4):
+            return IGNORANT
+        line = self._distance(targets.mean(axis=0) + wide @ slopes, targets)
+        return 1 - NEAR_LINE * (1 - line)
 
     def _after(self, place: int, y: np.ndarray) -> tuple[float, np.ndarray]:
         """One part's loss once it has learnt `y`, and what the whole then predicts in a fold."""

@@ -82,7 +82,8 @@ class Sweep(Single):
                 f"param={param!r} is not valid. Give the name of a parameter, or a dict from "
                 "names to their values."
             )
-        given, estimator = param if self.is_grid else {param: values}, self.maker.checked()
+        given = {param: values} if isinstance(param, str) else param
+        estimator = self.maker.checked()
         for name in given:
             _check_name(name, estimator)
         lists = {name: _listed(name if self.is_grid else "values", given[name]) for name in given}

@@ -232,6 +232,31 @@ def test_lucky_starting_weights_raise_no_alarm(width):
         assert as_family(Descent(width, seed=seed)).bind(sample).levels == (0,)
 
 
+class Tanh:
+    def __init__(self, seed):
+        rng = np.random.default_rng(seed)
+        self.inner, self.outer = rng.normal(0, 3**-0.5, (3, 16)), rng.normal(0, 0.25, 16)
+
+    def fit(self, X, y):
+        for _ in range(50):
+            hidden = np.tanh(X @ self.inner)
+            miss = (hidden @ self.outer - y) / len(y)
+            self.inner -= 0.1 * X.T @ (np.outer(miss, self.outer) * (1 - hidden**2))
+            self.outer -= 0.1 * hidden.T @ miss
+        return self
+
+    def predict(self, X):
+        return np.tanh(X @ self.inner) @ self.outer
+
+
+def test_a_network_on_few_inputs_is_refused_only_once_it_is_trained():
+    sample = prepare(X[:, :3], Y)
+    for seed in range(40):
+        assert as_family(Tanh(seed)).bind(sample).levels == (0,)
+    with pytest.raises(nbboot.InputError, match="too well before any fit"):
+        as_family(Tanh(0).fit(X[:, :3], Y)).bind(sample)
+
+
 class Uncopyable(Descent):
     def __init__(self):
         super().__init__(seed=np.random.randint(99))  # noqa: NPY002

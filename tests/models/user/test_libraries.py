@@ -124,9 +124,11 @@ def test_a_sweep_reaches_the_parameters_of_a_skorch_module(net, prefix):
 
 
 def test_skorch_around_a_trained_module_is_refused(net):
-    trained = net(instance=True, lr=0.1).fit(X.astype("f"), Y[:, None].astype("f"))
+    need("torch").manual_seed(0)
+    x = np.random.default_rng(1).normal(size=(48, 30))
+    trained = net(instance=True, lr=0.1).fit(x.astype("f"), Y[:, None].astype("f"))
     with pytest.raises(nbboot.InputError, match="too well before any fit"):
-        nbboot.validate(trained, X, Y)
+        as_family(trained).bind(prepare(x, Y))
 
 
 @pytest.fixture(scope="module")
