@@ -43,9 +43,9 @@ def is_sealed(file: h5py.File) -> bool:
 
 def check_unsealed(ds: xr.Dataset) -> None:
     """Raise `ValueError` where a result's text is unreadable, or contradicts itself."""
-    for part in (ds, *ds.variables.values()):
-        _require_text(list(part.attrs.items()))
+    _require_text(ds.attrs)
     for variable in ds.variables.values():
+        _require_text(variable.attrs)
         if variable.dtype.kind in "OU":
             _require_text(variable.values.ravel().tolist())
     settings, facts, _ = (dict(json.loads(ds.attrs[n])) for n in ("settings", "facts", "versions"))

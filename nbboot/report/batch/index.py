@@ -12,7 +12,7 @@ import xarray as xr
 
 from nbboot.errors import FitError, InputError
 from nbboot.options import kinds
-from nbboot.options.run import READER_OPTIONS, Run
+from nbboot.options.run import Run
 from nbboot.report.batch.file import INDEX, Job
 from nbboot.report.destination import Destination, may_replace_page
 from nbboot.report.notebook.execution import KernelDiedError
@@ -21,7 +21,6 @@ from nbboot.results import schema
 from nbboot.results.files import replacing
 from nbboot.results.numbers import with_interval
 from nbboot.results.wording import metric_text, name_of
-from nbboot.tables.read import read_table
 from nbboot.topics import findings
 from nbboot.topics.reading import Result
 
@@ -78,9 +77,8 @@ def problem(error: Exception, job: Job) -> str:
 
 
 def _column_names(run: Run) -> list[Any]:
-    reading = {name: getattr(run, name) for name in READER_OPTIONS}
     try:
-        return list(read_table(str(run.table), columns=[], **reading).columns)
+        return list(run.read_file(str(run.table), columns=[]).columns)
     except Exception:  # the run has failed already, perhaps for this very reason
         return []
 
