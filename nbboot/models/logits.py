@@ -11,12 +11,20 @@ from scipy.linalg import helmert
 
 
 @cache
-def _contrasts(classes: int, dtype: np.dtype) -> np.ndarray:
+def contrasts(classes: int, dtype: np.dtype) -> np.ndarray:
+    """(logit, class): the basis."""
     return np.asarray(helmert(classes), dtype=dtype)
 
 
+def class_scores(logits: np.ndarray) -> np.ndarray:
+    """(..., class, row) from (..., logit, row): scores whose softmax is each class's chance."""
+    if logits.shape[-2] == 1:
+        return np.concatenate([np.zeros_like(logits), logits], axis=-2)
+    return np.asarray(contrasts(logits.shape[-2] + 1, logits.dtype).T @ logits)
+
+
 def _scores(logits: np.ndarray) -> np.ndarray:
-    scores = _contrasts(logits.shape[-2] + 1, logits.dtype).T @ logits
+    scores = class_scores(logits)
     return np.asarray(scores - scores.max(axis=-2, keepdims=True))
 
 
@@ -50,7 +58,7 @@ def log_loss(logits: np.ndarray, targets: np.ndarray) -> np.ndarray:
 def loss_slope(probability: np.ndarray, targets: np.ndarray) -> np.ndarray:
     """(..., logit, row): the derivative of `log_loss` by the logits."""
     error, outputs = probability - targets, probability.shape[-2]
-    return np.asarray(error if outputs == 1 else _contrasts(outputs, error.dtype) @ error)
+    return np.asarray(error if outputs == 1 else contrasts(outputs, error.dtype) @ error)
 
 
 def loss_curvature(probability: np.ndarray) -> np.ndarray:
@@ -58,9 +66,9 @@ def loss_curvature(probability: np.ndarray) -> np.ndarray:
     outputs = probability.shape[-2]
     if outputs == 1:
         return np.asarray((probability * (1 - probability))[..., None, :])
-    contrasts = _contrasts(outputs, probability.dtype)
-    mean = contrasts @ probability
-    curvature = (contrasts[:, None] * contrasts) @ probability[..., None, :, :]
+    basis = contrasts(outputs, probability.dtype)
+    mean = basis @ probability
+    curvature = (basis[:, None] * basis) @ probability[..., None, :, :]
     curvature -= mean[..., None, :] * mean[..., None, :, :]
     return np.asarray(curvature)
 
@@ -70,6 +78,6 @@ def curvature_root(probability: np.ndarray) -> np.ndarray:
     outputs = probability.shape[-2]
     if outputs == 1:
         return np.asarray(np.sqrt(loss_curvature(probability)))
-    contrasts = _contrasts(outputs, probability.dtype)
-    centred = contrasts[..., None] - (contrasts @ probability)[..., None, :]
+    basis = contrasts(outputs, probability.dtype)
+    centred = basis[..., None] - (basis @ probability)[..., None, :]
     return np.asarray(centred * np.sqrt(probability)[..., None, :, :])

@@ -10,6 +10,13 @@ from nbboot.checks import limits
 from nbboot.data.layout import Layout
 from nbboot.errors import InputError
 
+# Past the data, a tame polynomial goes on along its chord over this share of the range. Its
+# tangent at the last row would be as wild as the polynomial itself.
+CHORD = 0.1
+
+# The lowest and the highest value of each column.
+Range = tuple[np.ndarray, np.ndarray]
+
 
 def count_terms(layout: Layout, degree: int) -> int:
     """Terms up to this total degree.
@@ -68,18 +75,44 @@ class Terms:
     def __len__(self) -> int:
         return len(self.degrees)
 
-    def evaluate(self, wide: np.ndarray, low: np.ndarray, high: np.ndarray) -> np.ndarray:
-        """(..., term, row) from one-hot rows (..., row, column), with [low, high] as [-1, 1]."""
+    def evaluate(
+        self, wide: np.ndarray, low: np.ndarray, high: np.ndarray, within: Range | None = None
+    ) -> np.ndarray:
+        """(..., term, row) from one-hot rows (..., row, column), with [low, high] as [-1, 1].
+
+        Beyond the range `within`, whose ends broadcast against `wide`, each power goes on straight.
+        """
         half = np.where(high > low, (high - low) / 2, np.inf)
-        z = np.swapaxes((wide - low[..., None, :]) / half[..., None, :] - 1, -1, -2)
+
+        def scaled(values: np.ndarray) -> np.ndarray:
+            return np.swapaxes((values - low[..., None, :]) / half[..., None, :] - 1, -1, -2)
+
+        z = scaled(wide)
         table = np.empty((*z.shape[:-2], self.degree + 1, *z.shape[-2:]))
         by_power = np.moveaxis(table, -3, 0)
-        by_power[0] = 1
-        by_power[1:2] = z
-        for k in range(2, self.degree + 1):
-            by_power[k] = (2 - 1 / k) * z * by_power[k - 1] - (1 - 1 / k) * by_power[k - 2]
+        _legendre(z, by_power)
+        if within is not None and self.degree > 1:
+            _straighten(by_power, z, *(np.broadcast_to(scaled(end), z.shape) for end in within))
         table = table.reshape(*z.shape[:-2], -1, z.shape[-1])
         values = table.take(self.factors[:, 0], axis=-2)
         for places in self.factors.T[1:]:
             values *= table.take(places, axis=-2)
         return np.asarray(values)
+
+
+def _legendre(z: np.ndarray, by_power: np.ndarray) -> None:
+    by_power[0] = 1
+    by_power[1:2] = z
+    for k in range(2, len(by_power)):
+        by_power[k] = (2 - 1 / k) * z * by_power[k - 1] - (1 - 1 / k) * by_power[k - 2]
+
+
+def _straighten(by_power: np.ndarray, z: np.ndarray, low: np.ndarray, high: np.ndarray) -> None:
+    """Past an end, replace each power by the line through its values there and a little inside."""
+    beyond = np.nonzero(((z < low) | (z > high)) & (high > low))
+    z, low, high = z[beyond], low[beyond], high[beyond]
+    edge = np.clip(z, low, high)
+    inward = CHORD * np.where(z < low, high - low, low - high)
+    ends = np.empty((len(by_power), 2, len(z)))
+    _legendre(np.stack([edge, edge + inward]), ends)
+    by_power[2:, *beyond] = ends[2:, 0] + (ends[2:, 1] - ends[2:, 0]) * (z - edge) / inward

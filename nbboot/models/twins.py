@@ -52,17 +52,25 @@ def _independent_columns(design: np.ndarray) -> list[int]:
 
 
 class PolynomialRegressor(_LeastSquares):
-    """All terms up to a total degree, less those the rows cannot determine."""
+    """All terms up to a total degree, less those the rows cannot determine.
 
-    def __init__(self, degree: int = 1) -> None:
+    If `tame`, it goes on straight beyond the training rows' range.
+    """
+
+    # One that was pickled by version 0.1.0 has no such parameter, and is not tame.
+    tame = False
+
+    def __init__(self, degree: int = 1, tame: bool = True) -> None:
         self.degree = degree
+        self.tame = tame
 
     def _learn(self, wide: np.ndarray) -> None:
         self.terms_ = Terms(self.encoder_.filling_.layout, self.degree)
         self.low_, self.high_ = wide.min(axis=0), wide.max(axis=0)
 
     def _design(self, wide: np.ndarray) -> np.ndarray:
-        return self.terms_.evaluate(wide, self.low_, self.high_).T
+        within = (self.low_[None], self.high_[None]) if self.tame else None
+        return self.terms_.evaluate(wide, self.low_, self.high_, within).T
 
 
 class SplineRegressor(_LeastSquares):

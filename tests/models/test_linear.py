@@ -5,6 +5,7 @@ from scipy.interpolate import CubicSpline
 import nbboot
 from nbboot.data.prepare import prepare
 from nbboot.data.resamples import Resamples
+from nbboot.models.linear.least_squares import solve
 
 ONCE = Resamples(np.arange(1))
 
@@ -17,7 +18,8 @@ def test_a_polynomial_through_three_points_drops_its_highest_terms():
     x = np.array([0.0, 1, 2, 0, 1, 2, 3, 4, 5, 6])
     sample = prepare(x, x**2)
     counts = (x < 3)[None].astype(float)
-    fits = nbboot.Polynomial([5]).bind(sample).refit(Resamples(np.arange(1), counts), sample.x)
+    fitter = nbboot.Polynomial([5], tame=False).bind(sample)
+    fits = fitter.refit(Resamples(np.arange(1), counts), sample.x)
     np.testing.assert_allclose(fits.prediction.ravel(), x**2, atol=1e-10)
 
 
@@ -86,3 +88,36 @@ def test_models_past_their_limit_are_refused(family):
     rng = np.random.default_rng(0)
     with pytest.raises(nbboot.InputError, match="the limit is"):
         family.bind(prepare(rng.normal(size=(100, 30)), rng.normal(size=100)))
+
+
+def test_a_polynomial_goes_on_along_its_last_chord():
+    x, beyond = np.linspace(0, 10, 21), np.array([0.5, 3, 100])
+    sample, at = prepare(x, x**3), np.r_[-beyond, 4.25, 10 + beyond]
+    tame = np.r_[-beyond, 4.25**3, 1000 + beyond * (10**3 - 9**3)]
+    for family, expected in (nbboot.Polynomial(3), tame), (nbboot.Polynomial(3).untamed(), at**3):
+        np.testing.assert_allclose(fitted(family, sample, at)[0], expected, atol=1e-7)
+        np.testing.assert_allclose(
+            family.estimator(3).fit(x, x**3).predict(at), expected, atol=1e-7
+        )
+    assert repr(family) == "Polynomial([3], tame=False)"
+
+
+def test_a_polynomial_goes_on_straight_from_each_resamples_own_range():
+    x = np.linspace(0, 10, 21)
+    counts = np.array([x <= 5, x >= 0], dtype=float)
+    fitter = nbboot.Polynomial([1, 2]).bind(prepare(x, x**2))
+    found = fitter.refit(Resamples(np.arange(2), counts), np.array([[8.0]])).prediction
+    np.testing.assert_allclose(found[:, 1].ravel(), [25 + 3 * (5**2 - 4.5**2) / 0.5, 64])
+
+
+def test_a_spline_drops_dependent_columns_as_the_stable_route_does():
+    rng = np.random.default_rng(0)
+    columns = rng.normal(size=(2, 6, 30))
+    columns[:, 0], columns[0, 3] = 1, columns[0, 1] - 2 * columns[0, 2]
+    columns[1, 3] = columns[1, 1] + 1e-6 * rng.normal(size=30)  # nearly dependent, and kept
+    y = rng.normal(size=(2, 30))
+    found = solve(columns, None, y)
+    kept = [0, 1, 2, 4, 5]
+    assert found[0, 3] == 0
+    np.testing.assert_allclose(found[0, kept], np.linalg.lstsq(columns[0, kept].T, y[0])[0])
+    np.testing.assert_allclose(found[1], np.linalg.lstsq(columns[1].T, y[1])[0], rtol=1e-6)

@@ -7,7 +7,7 @@ import nbboot
 from nbboot.data.prepare import prepare
 from nbboot.data.resamples import Resamples
 from nbboot.models import logits
-from nbboot.models.linear import newton
+from nbboot.models.linear import guide, newton, quasi_newton
 
 ONCE = Resamples(np.arange(1))
 
@@ -68,3 +68,58 @@ def test_derivatives_match_differences(classes):
     bend = approx_fprime(point.ravel(), lambda p: problem.derivatives(p.reshape(shape))[0][0])
     np.testing.assert_allclose(gradient[0], slope, atol=1e-5)
     np.testing.assert_allclose(hessian[0], bend, atol=1e-5)
+
+
+def guided_work(classes, inputs):
+    """120 rows with a rare last class, and resamples of which some lack one class or more."""
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(120, inputs))
+    scores = x[:, :2] @ rng.normal(size=(2, classes)) + rng.gumbel(size=(120, classes))
+    y = np.r_[np.arange(classes).repeat(2), scores.argmax(axis=1)[2 * classes :]]
+    sample = prepare(x, y, task="classification")
+    counts = [rng.poisson(1.0, 120), rng.random(120) < 0.8, y > 0, y < 2]
+    return sample, Resamples(np.arange(4), np.array(counts, dtype=float))
+
+
+@pytest.mark.parametrize(("classes", "inputs", "whole"), [(2, 12, 400), (4, 6, 400), (4, 6, 0)])
+def test_guided_fits_are_those_of_newtons_method(classes, inputs, whole, monkeypatch):
+    monkeypatch.setattr(guide, "MAX_WHOLE_HESSIAN", whole)
+    sample, resamples = guided_work(classes, inputs)
+    fitter = nbboot.Logistic([100, 1, 0.1, 0.01, 0.001]).bind(sample).inner
+    assert len(fitter.guide.alphas) == 4
+    found, alone = (fitter.refit(some, sample.x) for some in (resamples, resamples[1:2]))
+    once = fitter.refit(ONCE, sample.x).prediction
+    np.testing.assert_allclose(alone.prediction[0], found.prediction[1], atol=1e-12)
+    fitter.guide = None
+    errors = found.prediction - fitter.refit(resamples, sample.x).prediction
+    assert found.unconverged == 0
+    assert np.abs(errors).max() < 5e-3
+    assert errors.std() < 2e-4
+    exact = fitter.refit(ONCE, sample.x).prediction
+    np.testing.assert_allclose(once, exact, atol=1e-7 if whole else 5e-3)
+
+
+def test_the_guide_leaks_nothing_of_the_held_out_rows():
+    rng = np.random.default_rng(0)
+    sample = prepare(rng.normal(size=(80, 15)), np.arange(80) % 4, task="classification")
+    held_out = np.arange(80) // 16 == np.arange(5)[:, None]
+    fitter, losses = nbboot.Logistic([3, 0.3, 0.1]).bind(sample).inner, []
+    for _ in range(2):
+        found = fitter.refit(Resamples(np.arange(5), 1.0 - held_out), sample.x).prediction
+        losses.append(np.square(found - sample.targets()).swapaxes(1, 2)[held_out].mean(axis=0))
+        fitter.guide = None
+    np.testing.assert_allclose(losses[0].sum(axis=1), losses[1].sum(axis=1), rtol=5e-4)
+
+
+def test_newtons_method_takes_over_where_the_guided_fit_stalls(monkeypatch):
+    sample, resamples = guided_work(4, 6)
+    fitter = nbboot.Logistic(0.1).bind(sample).inner
+    monkeypatch.setattr(quasi_newton, "MAX_STEPS", 2)
+    found = fitter.refit(resamples, sample.x).prediction
+    fitter.guide = None
+    np.testing.assert_allclose(found, fitter.refit(resamples, sample.x).prediction, atol=1e-9)
+
+
+def test_the_weakest_default_penalty_is_left_out_where_it_would_memorise():
+    assert nbboot.Logistic().grid(guided_work(4, 6)[0])[-2:] == (0.1, 0.01)
+    assert nbboot.Logistic().grid(guided_work(4, 20)[0])[-2:] == (0.3, 0.1)

@@ -9,6 +9,8 @@ from scipy.linalg import lapack
 DEPENDENT = 1e-7
 # The fast route squares the condition number; up to here it keeps nine digits.
 MAX_CONDITION = 1e7
+# A column may be dependent when, by the fast route, less than this share of its squares is left.
+SUSPECT = 1e-9
 OUTER_PRODUCT_NUMBERS = 2**20
 ROWS_AT_ONCE = 2_048
 
@@ -78,6 +80,29 @@ def inverse_factors(grams: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return inverse, (condition > 0) & (condition < MAX_CONDITION)
 
 
+def _without_dependent(gram: np.ndarray, columns: np.ndarray) -> tuple[np.ndarray, bool]:
+    """`inverse_factors` for one Gram matrix, less the columns that earlier ones explain exactly.
+
+    That is common, as when a resample lacks a category, and no reason for the stable route.
+    """
+    lengths = np.diag(gram).copy()
+    # With a little added, the factor exists, and its small pivots show which columns to suspect.
+    factor, failed = lapack.dpotrf(gram + np.diag(lengths * SUSPECT / 1e4), 1)
+    suspects = np.flatnonzero(np.diag(factor) ** 2 < SUSPECT * lengths)
+    if failed or not len(suspects):
+        return factor, False
+    rest = gram.copy()
+    rest[suspects] = rest[:, suspects] = 0
+    rest[suspects, suspects] = gram[0, 0]
+    inverse, trusted = (part[0] for part in inverse_factors(rest[None]))
+    inverse[suspects] = 0
+    earlier = np.arange(len(gram)) < suspects[:, None]
+    left = columns[suspects] - ((gram[suspects] @ inverse.T * earlier) @ inverse) @ columns
+    return inverse, bool(
+        trusted and (np.vecdot(left, left) < DEPENDENT**2 * lengths[suspects]).all()
+    )
+
+
 def apply_coefficients(coefficients: np.ndarray, columns: np.ndarray) -> np.ndarray:
     """(replicate, level, column) times ([replicate,] column, point)."""
     if columns.ndim == 3:
@@ -89,11 +114,12 @@ def apply_coefficients(coefficients: np.ndarray, columns: np.ndarray) -> np.ndar
 def solve(columns: np.ndarray, counts: np.ndarray | None, y: np.ndarray) -> np.ndarray:
     """(replicate, column) coefficients for (replicate, column, row); dependent columns get 0.
 
-    Without counts, one design may serve all the targets.
+    Without counts, one design may serve all the targets. With them, `columns` is overwritten.
     """
     if counts is not None:
         root = np.sqrt(counts)
-        columns, y = columns * root[:, None], y * root
+        columns *= root[:, None]
+        y = y * root
     if len(columns) < len(y):
         basis = orthonormalise(columns)
         return np.asarray((y @ basis.q[0].T) @ basis.transform[0])
@@ -101,6 +127,8 @@ def solve(columns: np.ndarray, counts: np.ndarray | None, y: np.ndarray) -> np.n
     diagonal = np.einsum("bii->bi", grams)
     diagonal += (diagonal == 0) * diagonal[:, :1]  # an empty column is no reason to go slowly
     inverse, trusted = inverse_factors(grams)
+    for place in np.flatnonzero(~trusted):
+        inverse[place], trusted[place] = _without_dependent(grams[place], columns[place])
     coefficients = (inverse @ (columns @ y[..., None])).mT @ inverse
     if not trusted.all():
         basis = orthonormalise(columns[~trusted])

@@ -4,7 +4,7 @@ import numpy as np
 
 from nbboot.models.blocks import slices
 
-CACHE_BYTES = 2**21
+CACHE_BYTES = 2**20
 
 
 class Knots:
@@ -23,22 +23,35 @@ class Knots:
         self.span = np.where(span > 0, span, 1)
         self.distinct = (ordered - self.low) / self.span
 
-    def bases(self, df: int, values: np.ndarray) -> list[np.ndarray]:
-        """For each input, (replicate, column, point) at `values` (replicate, input, point).
+    def scaled(self, values: np.ndarray) -> np.ndarray:
+        """(replicate, input, point) values, with each resample's range as [0, 1]."""
+        return np.asarray((values - self.low) / self.span)
+
+    def widths(self, df: int) -> np.ndarray:
+        """How many columns each input needs."""
+        return np.asarray(np.minimum(df, self.gaps.max(axis=0)))
+
+    def write(self, df: int, scaled: np.ndarray, design: np.ndarray, starts: np.ndarray) -> None:
+        """Write each input's basis into the (replicate, column, point) `design`, from its start.
 
         Column j is 0 up to knot j and 1 from the next knot on. A resample with too few distinct
         values has fewer knots, and its last columns are zero.
         """
-        scaled = (values - self.low) / self.span
-        pieces = np.broadcast_to(np.minimum(df, self.gaps), scaled.shape[:2])
-        basis = np.zeros((*pieces.shape, pieces.max(initial=0), scaled.shape[2]))
+        pieces, widths = np.minimum(df, self.gaps), self.widths(df)
+        pieces = np.broadcast_to(pieces, scaled.shape[:2])
+        for replicate, column in np.argwhere(pieces < widths):
+            design[replicate, starts[column] : starts[column] + widths[column]] = 0
         for count in np.unique(pieces[pieces > 0]):
             replicate, column = np.nonzero(pieces == count)
+            if count == 1:
+                design[replicate, starts[column]] = scaled[replicate, column]
+                continue
             knots = self._quantiles(replicate % len(self.gaps), column, count)
+            coefficients = _coefficients(np.diff(knots)[..., None]).mT
+            places = starts[column, None] + np.arange(count)
             for some in slices(len(knots), 32 * count * scaled.shape[2], CACHE_BYTES):
-                places = replicate[some], column[some]
-                basis[*places, :count] = _steps(knots[some], scaled[places])
-        return [basis[:, i, :count] for i, count in enumerate(pieces.max(axis=0))]
+                powers = _powers(knots[some], scaled[replicate[some], column[some]])
+                design[replicate[some, None], places[some]] = coefficients[some] @ powers
 
     def _quantiles(self, replicate: np.ndarray, column: np.ndarray, pieces: int) -> np.ndarray:
         some = replicate[:, None], column[:, None]
@@ -47,21 +60,20 @@ class Knots:
         return np.asarray(below + (above - below) * rest / pieces)
 
 
-def _steps(knots: np.ndarray, x: np.ndarray) -> np.ndarray:
-    """A sum over pieces of cubics in t, the share of the piece that lies below x."""
-    pieces = knots.shape[1] - 1
-    if pieces == 1:
-        return x[:, None]
-    widths = np.diff(knots)[..., None]
-    powers = np.empty((len(x), 3 * pieces + 2, x.shape[1]))
-    t, square, cube = (powers[:, i * pieces : (i + 1) * pieces] for i in range(3))
-    np.subtract(x[:, None], knots[:, :-1, None], out=t)
-    t /= widths
-    powers[:, -2], powers[:, -1] = np.minimum(t[:, 0], 0), np.maximum(t[:, -1] - 1, 0)
-    np.clip(t, 0, 1, out=t)
-    np.multiply(t, t, out=square)
+def _powers(knots: np.ndarray, x: np.ndarray) -> np.ndarray:
+    """Powers of t, the share of each piece that lies below x, and how far x is past either end."""
+    count, pieces = len(x), knots.shape[1] - 1
+    powers = np.empty((3 * pieces + 2, count, x.shape[1]))  # each power in one stretch of memory
+    t, square, cube = (powers[i * pieces : (i + 1) * pieces] for i in range(3))
+    edges = knots.T[..., None]
+    np.subtract(x, edges[:-1], out=t)
+    t *= 1 / (edges[1:] - edges[:-1])
+    np.minimum(t[0], 0, out=powers[-2])
+    np.maximum(t[-1] - 1, 0, out=powers[-1])
+    t.clip(0, 1, out=t)
+    np.square(t, out=square)
     np.multiply(square, t, out=cube)
-    return np.asarray(_coefficients(widths).mT @ powers)
+    return powers.swapaxes(0, 1)
 
 
 def _coefficients(widths: np.ndarray) -> np.ndarray:

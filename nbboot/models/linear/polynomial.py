@@ -10,6 +10,8 @@ from nbboot.checks.arguments import whole
 from nbboot.data.gaps import filled
 from nbboot.data.resamples import Resamples
 from nbboot.data.sample import Sample
+from nbboot.errors import InputError
+from nbboot.models.blocks import slices
 from nbboot.models.family import Description, Family, Fits, Fitter, Smoother, ordered_levels
 from nbboot.models.linear.criteria import Projection, describe_least_squares
 from nbboot.models.linear.least_squares import (
@@ -35,11 +37,18 @@ class Polynomial(Family):
 
     level_name = "degree"
 
-    def __init__(self, degrees: int | Iterable[int] | None = None) -> None:
+    def __init__(self, degrees: int | Iterable[int] | None = None, *, tame: bool = True) -> None:
+        if not isinstance(tame, bool | np.bool_):
+            raise InputError(f"tame={tame!r} is not valid. Give True or False.")
+        self.tame = bool(tame)
         self.degrees = ordered_levels("degrees", degrees, partial(whole, least=0))
 
     def __repr__(self) -> str:
-        return f"Polynomial({'' if self.degrees is None else list(self.degrees)})"
+        degrees = [] if self.degrees is None else [str(list(self.degrees))]
+        return f"Polynomial({', '.join(degrees if self.tame else [*degrees, 'tame=False'])})"
+
+    def untamed(self) -> "Polynomial":
+        return Polynomial(self.degrees, tame=False)
 
     def grid(self, sample: Sample) -> tuple[int, ...]:
         if self.degrees is not None:
@@ -54,12 +63,12 @@ class Polynomial(Family):
         return bool(level == 0)
 
     def fitter(self, sample: Sample, levels: tuple[Any, ...]) -> Fitter:
-        return PolynomialFitter(sample, levels, degrees=levels)
+        return PolynomialFitter(sample, levels, degrees=levels, tame=self.tame)
 
     def estimator(self, level: Any) -> Any:
         from nbboot.models.twins import PolynomialRegressor
 
-        return PolynomialRegressor(whole("level", level, least=0))
+        return PolynomialRegressor(whole("level", level, least=0), self.tame)
 
 
 class Linear(Family):
@@ -75,20 +84,26 @@ class Linear(Family):
         return True
 
     def fitter(self, sample: Sample, levels: tuple[Any, ...]) -> Fitter:
-        return PolynomialFitter(sample, levels, degrees=(1,))
+        return PolynomialFitter(sample, levels, degrees=(1,), tame=False)
 
     def estimator(self, level: Any = 0) -> Any:
         return Polynomial().estimator(1)
 
 
 class PolynomialFitter(Fitter):
-    def __init__(self, sample: Sample, levels: tuple[Any, ...], degrees: tuple[int, ...]) -> None:
+    def __init__(
+        self, sample: Sample, levels: tuple[Any, ...], degrees: tuple[int, ...], tame: bool
+    ) -> None:
         super().__init__(sample, levels)
+        self.tame = tame and max(degrees) > 1
         self.terms = Terms(sample.layout, max(degrees))
         self.in_level = (self.terms.degrees <= np.array(degrees)[:, None]).astype(float)
         self.centre = float(sample.y.mean())
         wide = sample.layout.one_hot(sample.x)
         self.low, self.high = wide.min(axis=0), wide.max(axis=0)
+        curved = (sample.layout.numeric & ~sample.layout.markers)[sample.layout.sources]
+        orders = {column: np.argsort(wide[:, column]) for column in np.flatnonzero(curved & tame)}
+        self.ordered = {column: (order, wide[order, column]) for column, order in orders.items()}
         basis = orthonormalise(self._columns(sample.x)[None])
         self.kept = basis.q[0].any(axis=1)
         self.q, self.transform = basis.q[0, self.kept], basis.transform[0, self.kept]
@@ -136,7 +151,37 @@ class PolynomialFitter(Fitter):
             projection = np.einsum("bij,bj->bi", inverse, (counts * y) @ self.q.T)
             in_basis = (in_level * projection[:, None]) @ inverse
         coefficients = apply_coefficients(in_basis, self.transform)
-        return self._predict(coefficients, self._columns(at)), trusted
+        prediction = self._predict(coefficients, self._columns(at))
+        if self.tame:
+            self._straighten(prediction, coefficients, counts, at)
+        return prediction, trusted
+
+    def _straighten(
+        self,
+        prediction: np.ndarray,
+        coefficients: np.ndarray,
+        counts: np.ndarray | None,
+        at: np.ndarray,
+    ) -> None:
+        """Predict again, in place, at the few points that lie beyond a fit's own rows."""
+        points = self.sample.layout.one_hot(at)
+        points = np.broadcast_to(points, (len(prediction), *points.shape[-2:]))
+        low, high = (np.tile(end, (len(prediction), 1)) for end in (self.low, self.high))
+        beyond = np.zeros(points.shape[:2], dtype=bool)
+        present = None if counts is None else counts > 0
+        for column, (order, values) in self.ordered.items():
+            if present is not None:
+                held = present[:, order]
+                low[:, column] = values[held.argmax(axis=1)]
+                high[:, column] = values[-1 - held[:, ::-1].argmax(axis=1)]
+            beyond |= points[..., column] < low[:, column, None]
+            beyond |= points[..., column] > high[:, column, None]
+        replicates, places = np.nonzero(beyond)
+        for some in slices(len(places), 8 * coefficients[0].size):
+            fit, place = replicates[some], places[some]
+            own = low[fit], high[fit]
+            columns = self.terms.evaluate(points[fit, place], self.low, self.high, own)
+            prediction[fit, :, place] = np.vecdot(coefficients[fit], columns.T[:, None])
 
     def _stable(self, resamples: Resamples, y: np.ndarray, at: np.ndarray) -> np.ndarray:
         """Gram-Schmidt on each resample's own range, dropping the terms it cannot determine."""
@@ -150,9 +195,11 @@ class PolynomialFitter(Fitter):
         basis = orthonormalise(columns * root[:, None])
         projection = np.einsum("bij,bj->bi", basis.q, root * y)
         coefficients = (self.in_level * projection[:, None]) @ basis.transform
-        return self._predict(coefficients, self.terms.evaluate(one_hot(at), low, high))
+        within = (low[:, None], high[:, None]) if self.tame else None
+        return self._predict(coefficients, self.terms.evaluate(one_hot(at), low, high, within))
 
     def smoother(self) -> Smoother:
+        """Leaves a row out of the fit, but not out of the range past which it goes on straight."""
         in_level = self.in_level[:, self.kept]
         fitted = (in_level * (self.q @ (self.sample.y - self.centre))) @ self.q + self.centre
         return closed_form(self, fitted, in_level @ self.q**2)

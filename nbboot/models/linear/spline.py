@@ -11,7 +11,7 @@ from nbboot.data.gaps import filled
 from nbboot.data.resamples import Resamples
 from nbboot.data.sample import Sample
 from nbboot.errors import InputError
-from nbboot.models.blocks import all_rows, in_blocks, targets_of
+from nbboot.models.blocks import in_blocks, targets_of
 from nbboot.models.family import Description, Family, Fits, Fitter, Smoother, ordered_levels
 from nbboot.models.linear.criteria import Projection, describe_least_squares
 from nbboot.models.linear.least_squares import orthonormalise, solve
@@ -20,6 +20,10 @@ from nbboot.models.linear.natural_spline import Knots
 from nbboot.models.linear.polynomial import DEFAULT_MAX_TERMS
 
 DEFAULT_DFS = (1, 2, 3, 4, 5, 6, 8, 10, 12, 16)
+# The designs that are built at once. Fewer would spend more time in Python than on arithmetic.
+DESIGN_BYTES = 8 * 2**20
+# Past this many cells in the largest design, a fit is slow; with many terms, past a fifth of them.
+SLOW_CELLS, MANY_TERMS = 50_000, 40
 
 
 class Spline(Family):
@@ -74,49 +78,61 @@ class SplineFitter(Fitter):
                 "Lower dfs, give fewer inputs, or use Ridge."
             )
         self.centre, self.numeric = float(sample.y.mean()), sample.layout.numeric
-        self.slow = self.terms > DEFAULT_MAX_TERMS or self.terms * len(sample) > 50_000
+        cells = SLOW_CELLS if self.terms <= MANY_TERMS else SLOW_CELLS / 5
+        self.slow = self.terms > DEFAULT_MAX_TERMS or self.terms * len(sample) > cells
 
     def refit(self, resamples: Resamples, at: np.ndarray) -> Fits:
         if resamples.counts is None and resamples.x is None and at.ndim == 2:
             return self._refit_block(resamples, at)  # one design serves them all
-        size = 16 * self.terms * (len(self.sample) + at.shape[-2] + self.terms)
-        return in_blocks(self._refit_block, resamples, at, size)
+        size = 8 * self.terms * (len(self.sample) + at.shape[-2] + self.terms)
+        return in_blocks(self._refit_block, resamples, at, size, DESIGN_BYTES)
 
     def _refit_block(self, resamples: Resamples, at: np.ndarray) -> Fits:
-        y = targets_of(self.sample, resamples) - self.centre
+        x = self.sample.x[None] if resamples.x is None else resamples.x
+        y, counts = targets_of(self.sample, resamples) - self.centre, resamples.counts
+        if counts is not None:
+            # Omitted rows go last, and as many as every replicate has are dropped.
+            held = np.argsort(counts == 0, axis=1, kind="stable")
+            held = held[:, : np.count_nonzero(counts, axis=1).max()]
+            y, counts = np.take_along_axis(y, held, 1), np.take_along_axis(counts, held, 1)
+            x = x[np.arange(len(x))[:, None], held]
+        rows = x.shape[1]
         prediction = np.empty((len(resamples), len(self.levels), at.shape[-2]))
-        for place, (columns, points) in enumerate(self._designs(resamples, at)):
-            coefficients = solve(columns, resamples.counts, y)
-            prediction[:, place] = (coefficients[:, None] @ points)[:, 0] + self.centre
+        for place, design in enumerate(self._designs(x, counts, at)):
+            coefficients = solve(design[: len(x), :, :rows], counts, y)
+            prediction[:, place] = (coefficients[:, None] @ design[..., rows:])[:, 0] + self.centre
         return Fits(prediction[..., None])
 
     def _designs(
-        self, resamples: Resamples, at: np.ndarray
-    ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-        """For each level, (replicate, column, row) at the training rows and at the points."""
-        x = self.sample.x[None] if resamples.x is None else resamples.x
-        present = np.array(True) if resamples.counts is None else resamples.counts[:, None] > 0
-        knots = Knots(x.mT[:, self.numeric], present)
-        points = at[None] if at.ndim == 2 else at
-        own_rows = points.shape == x.shape and np.array_equal(points, x)
+        self, x: np.ndarray, counts: np.ndarray | None, at: np.ndarray
+    ) -> Iterator[np.ndarray]:
+        """For each level, (replicate, column, place): the training rows, and then the points."""
+        layout, points = self.sample.layout, at[None] if at.ndim == 2 else at
+        count, rows = max(len(x), len(points)), x.shape[1]
+        values = np.empty((count, x.shape[2], rows + points.shape[1]))
+        values[..., :rows], values[..., rows:] = x.mT, points.mT
+        present = np.array(True) if counts is None else counts[:, None] > 0
+        knots = Knots(values[: len(x), self.numeric, :rows], present)
+        scaled = knots.scaled(values[:, self.numeric])
+        # The intercept stands for each input's last category.
+        widths = np.array([len(item.categories or ()) - 1 for item in layout.inputs])
+        shifts = {
+            place: values[:, place, None] == np.arange(widths[place])[:, None]
+            for place in np.flatnonzero(~self.numeric)
+        }
         for df in self.levels:
-            columns = self._columns(knots, df, x)
-            yield columns, columns if own_rows else self._columns(knots, df, points)
-
-    def _columns(self, knots: Knots, df: int, x: np.ndarray) -> np.ndarray:
-        parts, splines = [np.ones((1, 1, x.shape[1]))], iter(knots.bases(df, x.mT[:, self.numeric]))
-        for i, item in enumerate(self.sample.layout.inputs):
-            if item.categories is None:
-                parts.append(next(splines))
-            else:  # the intercept stands for the last category
-                parts.append(x[:, None, :, i] == np.arange(len(item.categories) - 1)[:, None])
-        count = max(len(knots.gaps), len(x))
-        parts = [p if len(p) == count else p.repeat(count, axis=0) for p in parts]
-        return np.concatenate(parts, axis=1)
+            widths[self.numeric] = knots.widths(df)
+            starts = 1 + np.cumsum(widths) - widths
+            design = np.empty((count, 1 + widths.sum(), values.shape[2]))
+            design[:, 0] = 1
+            for place, columns in shifts.items():
+                design[:, starts[place] : starts[place] + widths[place]] = columns
+            knots.write(df, scaled, design, starts[self.numeric])
+            yield design
 
     def _bases(self) -> Iterator[np.ndarray]:
         """Each level's orthonormal (column, row) on all rows, the intercept first."""
-        for columns, _ in self._designs(all_rows(), self.sample.x):
+        for columns in self._designs(self.sample.x[None], None, self.sample.x[:0]):
             q = orthonormalise(columns).q[0]
             yield q[q.any(axis=1)]
 
