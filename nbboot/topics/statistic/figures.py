@@ -23,6 +23,7 @@ MOST_PANELS = 6
 _ROW_HEIGHT = 58
 _SIDES = {"Inside the interval": theme.ACCENT, "Outside": theme.MUTED}
 _WILD = 20  # times the spread of the middle 80% of the draws
+_STRETCH = 2  # times the width of the bars, which any more would flatten
 
 
 def bin_edges(found: Distribution) -> np.ndarray:
@@ -42,7 +43,8 @@ def bin_shares(found: Distribution, edges: np.ndarray) -> np.ndarray:
 def value_axis(field: str, name: str, edges: np.ndarray, *values: float) -> Spec:
     """The bins' range, stretched for the `values`, but not without limit."""
     low, high = edges[[0, -1]]
-    near = np.clip([low, high, *values], 2 * low - high, 2 * high - low)
+    room = _STRETCH * (high - low)
+    near = np.clip([low, high, *values], low - room, high + room)
     return marks.number(field, marks.label(capital(name), 48), (np.nanmin(near), np.nanmax(near)))
 
 
