@@ -1,7 +1,7 @@
 """The bootstrap distribution of a trained model's error."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from os import PathLike
 from typing import Any
 
@@ -13,12 +13,14 @@ from nbboot.data.prepare import is_name
 from nbboot.engine.progress import ProgressOption
 from nbboot.engine.runner import Engine
 from nbboot.errors import InputError
-from nbboot.populations.base import Population
+from nbboot.populations.base import Design, Population
 from nbboot.populations.choose import as_population
 from nbboot.populations.observed import Drawn, Observed
 from nbboot.results.call import recorded
+from nbboot.statistic.bind import Question
 from nbboot.statistic.design import read_design
 from nbboot.statistic.function import CallableStatistic, NamedStatistic, Statistic
+from nbboot.statistic.probabilities import PROBABILITY_METRICS, probability_metric
 from nbboot.statistic.run import Request, run
 from nbboot.stats.bootstrap.statistics import ERROR_METRICS
 from nbboot.topics import declarations
@@ -30,6 +32,7 @@ def assess(
     predicted: Any,
     *,
     metric: str | Callable[..., Any] = "mse",
+    positive: Any = None,
     population: str | Population = "nonparametric",
     replicates: int | str = 2000,
     n: int | None = None,
@@ -43,13 +46,68 @@ def assess(
     progress: ProgressOption = None,
     checkpoint: str | PathLike[str] | None = None,
 ) -> xr.Dataset:
-    """The sampling distribution of a model's error, from its predictions on held-out rows.
+    """Estimate how sure a trained model's test error is, from its held-out predictions.
 
-    The population is that of the errors `y - predicted`. `metric` is "mse", "rmse", "mae",
-    "mean_error", "r2", "error_rate", or a function of `(y, predicted)`. The other arguments are
-    those of `bootstrap`. Predictions for rows that the model was trained on flatter it.
+    Predictions for rows that the model was trained on flatter it.
+
+    Parameters
+    ----------
+    y : array-like
+        The true values or labels, one for each row.
+    predicted : array-like or DataFrame
+        The predicted values or labels. For "auc", "brier" and "log_loss", the probability of the
+        positive label, or the output of ``predict_proba``: one column for each class, in sorted
+        order or named by the labels. "auc" takes any score.
+    metric : str or callable, default "mse"
+        "mse", "rmse", "mae", "mean_error" or "r2" for numbers; "error_rate" for labels; "auc",
+        "brier" or "log_loss" for probabilities; or a function of ``(y, predicted)``. The "mse"
+        of probabilities is their Brier score.
+    positive : label, optional
+        Of two labels, the one whose probability is `predicted`. By default it is the last in
+        sorted order, as in scikit-learn.
+    population : str or population, default "nonparametric"
+        What to resample from: "nonparametric", "parametric", "smoothed" or "model", or an
+        instance of `Nonparametric`, `Parametric`, `Smoothed` or `ModelBased`.
+    replicates : int or "exact", default 2000
+        The number of resamples. "exact" lists every possible sample, which suits very few rows.
+    n : int, optional
+        Treat the data as a whole known population, and draw samples of this size from it.
+    strata : array-like, optional
+        Resample within each stratum, so that each keeps its size.
+    groups : array-like, optional
+        Draw whole groups, such as all the rows of one patient.
+    block : float, optional
+        Treat the rows as one series, and draw blocks of this mean length.
+    confidence : float, default 0.95
+        The confidence of the intervals.
+    side_by_side : bool, default False
+        Add a summary under each of the other populations that applies.
+    rng : int or numpy.random.Generator, optional
+        The seed. Without one, a seed is drawn and recorded in the result.
+    n_jobs : int, optional
+        The number of worker processes; -1 is one for each core. It changes no figure.
+    progress : bool or callable, optional
+        Whether to show a progress bar, or a function to call with the work done and the total.
+    checkpoint : str or path, optional
+        A folder that keeps finished work, so that an interrupted run can resume.
+
+    Returns
+    -------
+    xarray.Dataset
+        A result of kind "bootstrap", with `estimate`, its standard error `se`, its `bias`, the
+        recommended `interval` and the `draws`. ``ds.nbboot.verdict()`` puts them in words.
+
+    Examples
+    --------
+    >>> import nbboot
+    >>> y = ["ill", "well", "ill", "well", "well", "ill", "well", "well"]
+    >>> risk = [0.9, 0.2, 0.6, 0.7, 0.1, 0.8, 0.3, 0.4]
+    >>> ds = nbboot.assess(y, risk, metric="auc", positive="ill", rng=0)
+    >>> round(float(ds.estimate), 3)
+    0.933
     """
-    chosen, targets, outputs = as_population(population), _one("y", y), _one("predicted", predicted)
+    chosen, targets = as_population(population), _one_column("y", Observed(y, "y"))
+    outputs = Observed(predicted, "predicted")
     if len(targets) != len(outputs):
         raise InputError(
             f"y has {len(targets)} values and predicted has {len(outputs)}. Give one a row."
@@ -57,16 +115,46 @@ def assess(
     for name, value in {"strata": strata, "groups": groups}.items():
         if is_name(value):
             raise InputError(f"{name}={value!r} names a column of no table. Give the labels.")
-    statistic = _metric(metric, targets, outputs)
-    design = read_design(statistic.samples, n, strata, groups, block)
-    request = Request("assess", statistic, chosen, design, replicates, confidence, side_by_side)
+    design = read_design([targets], n, strata, groups, block)
+    question = _question(metric, targets, outputs, positive, design, chosen)
+    request = Request("assess", question, chosen, replicates, confidence, side_by_side)
     identity = None if checkpoint is None else request.identity()
     with Engine(rng, n_jobs, progress, checkpoint, identity) as engine:
         return run(request, engine, declarations("bootstrap"))
 
 
-def _one(argument: str, values: Any) -> Observed:
-    observed = Observed(values, argument)
+def _question(
+    metric: Any,
+    targets: Observed,
+    outputs: Observed,
+    positive: Any,
+    design: Design,
+    population: Population,
+) -> Question:
+    if not callable(metric):
+        one_of("metric", metric, [*ERROR_METRICS, *_FUNCTIONS, *PROBABILITY_METRICS])
+    speaks_of_classes = positive is not None or not targets.numeric or _are_per_class(outputs)
+    if metric == "mse" and speaks_of_classes and outputs.all_numeric:
+        metric = "brier"
+    if metric not in PROBABILITY_METRICS:
+        if positive is not None:
+            raise InputError(
+                f"positive={positive!r} only applies to the metrics 'auc', 'brier' and "
+                "'log_loss'. Leave it out."
+            )
+        return Question(_metric(metric, targets, _one_column("predicted", outputs)), design)
+    statistic, classes, label = probability_metric(metric, targets, outputs, positive)
+    if metric == "auc" and not (design.given or population.table_option):
+        design = replace(design, strata=classes)  # a resample that lacks a class has no AUC
+    subject = None if label is None else f'the predictions for "{label}"'
+    return Question(statistic, design, subject, label)
+
+
+def _are_per_class(outputs: Observed) -> bool:
+    return len(outputs.numbers) > 1 and bool((np.abs(outputs.numbers - 0.5) <= 0.5).all())
+
+
+def _one_column(argument: str, observed: Observed) -> Observed:
     if observed.frame.shape[1] != 1:
         raise InputError(f"{argument} has {observed.frame.shape[1]} columns. Give one value a row.")
     return observed
@@ -75,11 +163,10 @@ def _one(argument: str, values: Any) -> Observed:
 def _metric(metric: Any, targets: Observed, outputs: Observed) -> Statistic:
     numeric = bool(targets.numeric and outputs.numeric)
     if not callable(metric):
-        one_of("metric", metric, [*ERROR_METRICS, *_FUNCTIONS])
         if not numeric and metric != "error_rate":
             raise InputError(
                 f"metric={metric!r} needs numbers in y and predicted. For labels, give "
-                "metric='error_rate' or a function."
+                "metric='error_rate' or a function; for probabilities, 'auc' or 'brier'."
             )
         if metric in ERROR_METRICS:
             errors = Observed(targets.numbers[0] - outputs.numbers[0], "y - predicted")
@@ -88,7 +175,7 @@ def _metric(metric: Any, targets: Observed, outputs: Observed) -> Statistic:
     if metric == "error_rate" and pairs.are_scores():
         raise InputError(
             "metric='error_rate' needs labels, and predicted holds scores. Apply a threshold, "
-            "or use metric='mse', which is the Brier score."
+            "or use metric='auc' or 'brier'."
         )
     function, title = (metric, None) if callable(metric) else _FUNCTIONS[metric]
     statistic = CallableStatistic([pairs], _Unpacked(function), "metric")

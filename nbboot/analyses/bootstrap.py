@@ -4,19 +4,16 @@ from collections.abc import Callable
 from os import PathLike
 from typing import Any
 
-import numpy as np
 import xarray as xr
 
 from nbboot.engine.progress import ProgressOption
 from nbboot.engine.runner import Engine
-from nbboot.populations.base import Design, Population
+from nbboot.populations.base import Population
 from nbboot.populations.choose import as_population
-from nbboot.populations.observed import Observed
 from nbboot.results.call import recorded
+from nbboot.statistic.bind import ask, read_samples
 from nbboot.statistic.design import read_design
-from nbboot.statistic.function import NamedStatistic, Statistic, as_statistic
 from nbboot.statistic.run import Request, run
-from nbboot.stats.bootstrap.statistics import STATISTICS
 from nbboot.topics import declarations
 
 
@@ -25,6 +22,8 @@ def bootstrap(
     data: Any,
     statistic: str | Callable[..., Any],
     *,
+    by: Any = None,
+    positive: Any = None,
     population: str | Population = "nonparametric",
     replicates: int | str = 2000,
     n: int | None = None,
@@ -38,57 +37,70 @@ def bootstrap(
     progress: ProgressOption = None,
     checkpoint: str | PathLike[str] | None = None,
 ) -> xr.Dataset:
-    """The sampling distribution of `statistic`, with its standard error, bias and intervals.
+    """Estimate a statistic's standard error, bias and confidence interval by resampling.
 
-    `data` is a vector, a matrix, a Series, a DataFrame, or a tuple of independent samples.
-    `statistic` is a name such as "mean", "median" or "corr", or a function that takes one
-    argument for each sample and returns a number or a vector; one that takes `axis` is given
-    many resamples at once.
+    Parameters
+    ----------
+    data : array-like, Series, DataFrame or tuple of these
+        The sample, with one row for each case and no missing values. A tuple holds independent
+        samples.
+    statistic : str or callable
+        "mean", "share", "median", "std", "var", "rms", "min", "max", "corr", "ratio" or
+        "difference". The "mean" of a yes/no column is its "share". A function takes one argument
+        for each sample, and returns a number or a vector; one that also takes `axis` is given
+        many resamples at once.
+    by : column name or array-like, optional
+        Two groups to compare. The result is the statistic in the group whose label sorts last,
+        minus the statistic in the other.
+    positive : label, optional
+        The label that "share" counts. By default it is "yes", True or 1, or else the last of two
+        labels in sorted order.
+    population : str or population, default "nonparametric"
+        What to resample from: "nonparametric", "parametric", "smoothed" or "model", or an
+        instance of `Nonparametric`, `Parametric`, `Smoothed` or `ModelBased`.
+    replicates : int or "exact", default 2000
+        The number of resamples. "exact" lists every possible sample, which suits very few rows.
+    n : int, optional
+        Treat the data as a whole known population, and draw samples of this size from it.
+    strata : column name or array-like, optional
+        Resample within each stratum, so that each keeps its size.
+    groups : column name or array-like, optional
+        Draw whole groups, such as all the rows of one patient.
+    block : float, optional
+        Treat the rows as one series, and draw blocks of this mean length.
+    confidence : float, default 0.95
+        The confidence of the intervals.
+    side_by_side : bool, default False
+        Add a summary under each of the other populations that applies.
+    rng : int or numpy.random.Generator, optional
+        The seed. Without one, a seed is drawn and recorded in the result.
+    n_jobs : int, optional
+        The number of worker processes; -1 is one for each core. It changes no figure.
+    progress : bool or callable, optional
+        Whether to show a progress bar, or a function to call with the work done and the total.
+    checkpoint : str or path, optional
+        A folder that keeps finished work, so that an interrupted run can resume.
 
-    `population` is "nonparametric", "parametric", "smoothed", "model" or a population object.
-    `replicates="exact"` enumerates every sample. With `n`, the data are a whole known population
-    from which samples of n are drawn. `strata` and `groups` (labels or a column's name) keep
-    each stratum's size and draw whole groups; `block` is the mean length of a series' blocks.
-    `side_by_side` adds a summary under each of the four populations.
+    Returns
+    -------
+    xarray.Dataset
+        A result of kind "bootstrap", with `estimate`, its standard error `se`, its `bias`, the
+        recommended `interval` and the `draws`. ``ds.nbboot.verdict()`` puts them in words.
 
-    >>> ds = bootstrap([1, 2, 3, 4], "mean", replicates="exact")
+    Examples
+    --------
+    >>> import nbboot
+    >>> ds = nbboot.bootstrap([1, 2, 3, 4], "mean", replicates="exact")
     >>> round(float(ds.se) ** 2, 4)
     0.3125
+    >>> ds = nbboot.bootstrap(["no"] * 19 + ["yes"], "share", rng=0)
+    >>> float(ds.estimate), ds.interval.values.round(3).tolist()
+    (0.05, [0.009, 0.236])
     """
-    chosen, samples = as_population(population), _samples(data)
+    chosen, samples = as_population(population), read_samples(data)
     design = read_design(samples, n, strata, groups, block)
-    bound = as_statistic(statistic, samples, _unused(statistic, samples[0], chosen, design))
-    request = Request(
-        "bootstrap", bound, chosen, design, replicates, confidence, side_by_side, _subject(bound)
-    )
+    question = ask(samples, statistic, chosen, design, by, positive)
+    request = Request("bootstrap", question, chosen, replicates, confidence, side_by_side)
     identity = None if checkpoint is None else request.identity()
     with Engine(rng, n_jobs, progress, checkpoint, identity) as engine:
         return run(request, engine, declarations("bootstrap"))
-
-
-def _samples(data: Any) -> list[Observed]:
-    if isinstance(data, tuple) and not all(np.isscalar(item) for item in data):
-        return [Observed(item, f"data[{place}]") for place, item in enumerate(data)]
-    return [Observed(data)]
-
-
-def _unused(statistic: Any, observed: Observed, population: Population, design: Design) -> set[int]:
-    """The columns that a named statistic skips: labels, and a model's inputs unless it pairs."""
-    target = population.target_place(observed)
-    formula = STATISTICS.get(statistic) if isinstance(statistic, str) else None
-    if target is None or formula is None or formula.paired:
-        return set(design.columns)
-    return set(range(observed.frame.shape[1])) - {target}
-
-
-def _subject(statistic: Statistic) -> str | None:
-    """The names of the columns behind a scalar statistic, where they have names."""
-    samples = statistic.samples
-    if statistic.labels is not None:
-        return None
-    if isinstance(statistic, NamedStatistic) and all(sample.is_frame for sample in samples):
-        pairs = zip(samples, statistic.columns, strict=True)
-        names = [sample.names()[column] for sample, columns in pairs for column in columns]
-    else:
-        names = [sample.label for sample in samples]
-    return None if None in names else " and ".join(dict.fromkeys(map(str, names)))

@@ -15,7 +15,7 @@ from nbboot.options.run import POPULATIONS, Matched, Progress, Run, narrowed
 from nbboot.options.user_code import is_reference, load_reference, split_reference
 from nbboot.stats.bootstrap.statistics import STATISTICS
 
-ROLES = ("strata", "groups")
+ROLES = ("by", "strata", "groups")
 # An option that shapes a population: that population, and its argument.
 SHAPES = {
     "size": ("nonparametric", "size"),
@@ -36,6 +36,8 @@ class BootstrapRun(Run):
     statistic: str = option(
         kinds.text, "NAME", f"{', '.join(STATISTICS)} or module:function.", "mean"
     )
+    by: str | None = option(kinds.text, "COL", "Give the difference between its two groups.")
+    positive: str | None = option(kinds.text, "LABEL", "The label that a share counts.")
     population: str = option(
         kinds.choice(*POPULATIONS),
         "NAME",
@@ -82,10 +84,19 @@ class BootstrapRun(Run):
         data, roles, dropped = self._data(table)
         if own is None and is_reference(self.statistic):
             own = load_reference("statistic", self.statistic)
-        named = self._population() | roles | self._given("block", "replicates", "confidence")
+        named = self._population() | roles
+        named |= self._given("positive", "block", "replicates", "confidence")
         named |= {"side_by_side": True, "rng": self.seed}
-        call = Call(public(self.analysis), (data, own or self.statistic), named)
+        call = Call(public(self.analysis), (data, own or self._named(data.value, roles)), named)
         return Matched(call, [], {"rows_dropped": dropped})
+
+    def _named(self, data: Any, roles: dict[str, Any]) -> str:
+        """A spreadsheet writes yes and no as 1 and 0 too, and the mean of those is a share."""
+        values = pd.DataFrame(data).drop(columns=list(roles.values()))
+        is_binary = values.shape[1] == 1 and set(values.iloc[:, 0].unique()) <= {0, 1}
+        if self.statistic == "mean" and is_binary and not self._given("population"):
+            return "share"
+        return self.statistic
 
     def _population(self) -> dict[str, Any]:
         shape = {}

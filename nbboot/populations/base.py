@@ -116,6 +116,8 @@ class Source(ABC):
     is_plain = False
     # Whether the population has so few rows that drawing without replacement matters.
     is_finite = False
+    # The share of a finite population that the sample holds.
+    sampled = 0.0
 
     def __init__(self, observed: Observed) -> None:
         self.observed = observed

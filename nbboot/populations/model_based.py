@@ -38,11 +38,36 @@ from nbboot.stats.bootstrap.influence import norm
 
 @dataclass(frozen=True)
 class ModelBased(Population):
-    """A fitted model plus drawn errors; the inputs stay as observed.
+    """The population as a fitted model plus drawn errors. The inputs stay as observed.
 
-    `model` is a family or any estimator, and predicts the column `target` from the others.
-    `errors` is "wild", "nonparametric", "parametric" or "smoothed". `leverage` divides each
-    residual by sqrt(1 - leverage), since a fit's residuals are smaller than its errors.
+    Parameters
+    ----------
+    model : family or estimator, optional
+        The model that stands for the truth. Of several levels, the one with the least held-out
+        error is used. By default `bootstrap` uses ``Linear()``, and an analysis of a model finds
+        its own pilot.
+    target : column name or position, optional
+        For `bootstrap`, the column that `model` predicts from the others. Without it, each column
+        is its mean plus errors.
+    errors : {"wild", "nonparametric", "parametric", "smoothed"}, default "wild"
+        "wild" gives each row its own residual with a random sign, so the spread may differ from
+        row to row. The others draw from all the residuals, from a normal distribution, or from
+        the smoothed residuals.
+    leverage : bool, default True
+        Enlarge the residuals to the size of the true errors, which a fit understates.
+
+    Examples
+    --------
+    >>> import nbboot
+    >>> import numpy as np
+    >>> x = np.arange(12.0)
+    >>> table = np.column_stack([x, 2 * x + np.cos(3 * x)])
+    >>> def slope(rows):
+    ...     return np.polyfit(rows[:, 0], rows[:, 1], 1)[0]
+    >>> line = nbboot.ModelBased(nbboot.Linear(), target=1)
+    >>> ds = nbboot.bootstrap(table, slope, population=line, replicates=200, rng=0)
+    >>> round(float(ds.estimate), 1)
+    2.0
     """
 
     name: ClassVar[str] = "model"

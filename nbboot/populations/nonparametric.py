@@ -21,10 +21,24 @@ RARE_CLASS_ROWS = 20
 
 @dataclass(frozen=True)
 class Nonparametric(Population):
-    """Copies of the sample.
+    """The population as copies of the sample, so that resamples are made of its own rows.
 
-    `size` is the N of a finite population. When N is under 20n and no multiple of n, the rows
-    that complete the population are drawn afresh every `refresh` replicates.
+    Parameters
+    ----------
+    size : int, optional
+        The number of rows N in a finite population. If it is under 20 times the sample's,
+        resamples are drawn without replacement from that many copied rows.
+    refresh : int, default 100
+        Where `size` is no multiple of the sample's rows, random rows complete the population.
+        They are drawn afresh after this many resamples.
+
+    Examples
+    --------
+    >>> import nbboot
+    >>> half_seen = nbboot.Nonparametric(size=8)
+    >>> ds = nbboot.bootstrap([1, 2, 3, 4], "mean", population=half_seen, replicates="exact")
+    >>> round(float(ds.se), 3)
+    0.423
     """
 
     name: ClassVar[str] = "nonparametric"
@@ -119,6 +133,7 @@ class RowSource(Source):
             runs = max(2, round(sampler.n / sampler.block))
             self.starts = np.arange(runs) * sampler.n // runs
         self.is_finite = sampler.regime != "large"
+        self.sampled = sampler.n / sum(sampler.stratum_sizes()) if self.is_finite else 0.0
         self.is_plain = not (self.groups or self.strata or self.is_finite or sampler.block)
         self.facts = {"regime": self.regime}
 
@@ -156,10 +171,8 @@ class RowSource(Source):
         return self.sample()
 
     def acceleration(self, jackknifed: np.ndarray) -> np.ndarray:
-        if not self.is_finite:
-            return jackknifed
         # The skewness of a mean drawn without replacement, over that with replacement.
-        share = self.sampler.n / sum(self.sampler.stratum_sizes())
+        share = self.sampled
         return np.asarray(jackknifed * ((1 - 2 * share) / np.sqrt(1 - share) if share < 1 else 0))
 
     def top_up_urns(self) -> list[Urn]:

@@ -83,6 +83,13 @@ class Observed:
         named = self.is_frame or self.is_series
         return [self.frame.columns[place] if named else place for place in self.numeric]
 
+    def like(self, frame: pd.DataFrame, as_vector: bool) -> "Observed":
+        """`frame` as a sample of the type that the user passed: pandas, or a plain array."""
+        if not (self.is_frame or self.is_series):
+            return Observed(frame.to_numpy()[:, 0] if as_vector else frame.to_numpy())
+        name = self.label if self.is_series else frame.columns[0]
+        return Observed(frame.iloc[:, 0].rename(name) if as_vector else frame)
+
     def whole(self, copies: int = 1) -> Drawn:
         return Drawn(np.tile(np.arange(len(self)), (1, copies)))
 

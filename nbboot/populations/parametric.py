@@ -27,10 +27,25 @@ ALIASES = {
 
 @dataclass(frozen=True, init=False, repr=False)
 class Parametric(Population):
-    """A `scipy.stats` distribution fitted by maximum likelihood; normal for several columns.
+    """The population as a distribution that is fitted by maximum likelihood.
 
-    `family` is a name, a distribution, or a frozen distribution, which is used as it is.
-    Keywords hold parameters fixed, as in scipy's `fit`: `Parametric("expon", floc=0)`.
+    Several columns get a multivariate normal. An analysis of a model takes only the default,
+    which fits distributions to the inputs and adds normal errors to the pilot's predictions.
+
+    Parameters
+    ----------
+    family : str or scipy.stats distribution, default "norm"
+        The family to fit. A frozen distribution is used as it is.
+    **fixed : float
+        Parameters to hold fixed, spelt as in scipy's ``fit``, such as ``floc=0``.
+
+    Examples
+    --------
+    >>> import nbboot
+    >>> waits = nbboot.Parametric("expon", floc=0)
+    >>> ds = nbboot.bootstrap([1, 2, 4, 9, 14], "median", population=waits, rng=0)
+    >>> round(float(ds.parameter), 2)  # the fitted mean of 6, times log(2)
+    4.16
     """
 
     name: ClassVar[str] = "parametric"

@@ -43,7 +43,30 @@ def distribution_of(part: xr.Dataset, replicates: int | None = None) -> Distribu
 
 
 def intervals_at(ds: xr.Dataset, confidence: float, replicates: int | None = None) -> xr.DataArray:
-    """`ds.intervals` at another confidence, from the first `replicates` draws; NaN if undefined."""
+    """Recompute every type of interval at another confidence, without resampling again.
+
+    Parameters
+    ----------
+    ds : xarray.Dataset
+        A result of `bootstrap` or `assess`.
+    confidence : float
+        The confidence, between 0 and 1.
+    replicates : int, optional
+        Use only this many of the draws, from the first on. An exact result does not take it.
+
+    Returns
+    -------
+    xarray.DataArray
+        The bounds, laid out as ``ds.intervals`` is, and NaN where a type is undefined.
+
+    Examples
+    --------
+    >>> import nbboot
+    >>> from nbboot.results.bootstrap_intervals import intervals_at
+    >>> ds = nbboot.bootstrap([1, 2, 3, 4], "mean", replicates="exact")
+    >>> intervals_at(ds, 0.8).sel(interval_type="percentile").values.tolist()
+    [1.75, 3.25]
+    """
     if not isinstance(confidence, Real) or not 0 < confidence < 1:
         raise InputError(f"confidence={confidence!r} is not valid. Give a share, such as 0.95.")
     kinds = [str(kind) for kind in ds["interval_type"].to_numpy()]

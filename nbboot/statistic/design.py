@@ -37,7 +37,8 @@ def read_design(samples: list[Observed], n: Any, strata: Any, groups: Any, block
     codes, columns = {}, []
     for name in ("strata", "groups"):
         if name in given:
-            codes[name], place = _codes(name, given[name], observed)
+            labels, place = read_labels(name, given[name], observed)
+            codes[name] = np.asarray(pd.factorize(labels)[0])
             given[name] = True if place is None else str(observed.frame.columns[place])
             columns += [] if place is None else [place]
     return Design(
@@ -63,8 +64,8 @@ def _known_size(n: Any, rows: int, others: list[str]) -> int:
     return int(n)
 
 
-def _codes(name: str, value: Any, observed: Observed) -> tuple[np.ndarray, int | None]:
-    """Integer codes, and the position of the column if `value` names one."""
+def read_labels(name: str, value: Any, observed: Observed) -> tuple[pd.Series, int | None]:
+    """One label a row, and the position of the column if `value` names one."""
     frame, place = observed.frame, None
     if is_name(value):
         known = list(frame.columns if observed.is_frame else range(frame.shape[1]))
@@ -75,10 +76,9 @@ def _codes(name: str, value: Any, observed: Observed) -> tuple[np.ndarray, int |
             f"{name} is {labels.shape[0]} by {labels.shape[1]} and the data have {len(frame)} "
             "rows. Give one label a row."
         )
-    codes = np.asarray(pd.factorize(labels.iloc[:, 0])[0])
-    if codes.min() < 0:
-        raise InputError(f"{name} is missing in row {codes.argmin() + 1}. Give every row a label.")
-    return codes, place
+    if len(gaps := np.flatnonzero(labels.isna())):
+        raise InputError(f"{name} is missing in row {gaps[0] + 1}. Give every row a label.")
+    return labels.iloc[:, 0], place
 
 
 def make_sources(

@@ -12,8 +12,8 @@ from nbboot.engine.seeds import Stream, block_size
 from nbboot.engine.stage import Arrays, Stage
 from nbboot.errors import InputError
 from nbboot.populations.base import Source, Unsuited
-from nbboot.populations.enumeration import Enumeration
 from nbboot.populations.observed import Drawn
+from nbboot.statistic.enumeration import Enumeration
 from nbboot.statistic.function import Statistic
 from nbboot.stats.bootstrap.influence import norm, resampled_means, standard_error, unit_effects
 

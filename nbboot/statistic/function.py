@@ -39,6 +39,8 @@ class Statistic(ABC):
     formula: Named | None = None
     function: Callable[..., Any] | None = None
     vectorised = True
+    # Whether it describes labels, so that no population may draw new numbers in their place.
+    needs_rows = False
 
     def __init__(self, samples: list[Observed]) -> None:
         self.samples = samples
@@ -49,6 +51,13 @@ class Statistic(ABC):
 
     def whole(self, copies: int = 1) -> list[Drawn]:
         return [sample.whole(copies) for sample in self.samples]
+
+    def shares(self) -> list[tuple[float, int]]:
+        """For a share or a difference of two, each share and its rows; otherwise empty."""
+        return []
+
+    def fingerprints(self) -> list[str]:
+        return [sample.fingerprint() for sample in self.samples]
 
     def _check_estimate(self, argument: str, error: str = "") -> None:
         if not np.isfinite(self.estimate).all():
@@ -67,6 +76,7 @@ class NamedStatistic(Statistic):
         super().__init__(samples)
         self.name, self.title, self.columns = name, formula.title, columns
         self.formula: Named = formula
+        self.needs_rows = formula.is_share
         names = [[str(s.names()[c]) for c in own] for s, own in zip(samples, columns, strict=True)]
         widths = [len(own) for own in columns]
         if formula.paired and widths != [2] and (widths != [1, 1] or name == "corr"):
@@ -76,16 +86,19 @@ class NamedStatistic(Statistic):
                 f"statistic={name!r} needs two columns, and the data {found}. "
                 f"Give one table with exactly two columns{options}."
             )
-        self.labels = None if formula.paired or widths == [1] else names[0]
+        self.estimate = self(self.whole()).values[:, 0]
+        self.labels = None if len(self.estimate) == 1 else names[0]
         if len(samples) > 1 and not formula.paired:
             self.labels = [
                 f"sample {place}" + (f" {column}" if len(own) > 1 else "")
                 for place, own in enumerate(names, 1)
                 for column in own
             ]
-        self.estimate = self(self.whole()).values[:, 0]
         cause = "the second mean is 0" if name == "ratio" else "a column is constant"
         self._check_estimate("statistic", cause)
+
+    def shares(self) -> list[tuple[float, int]]:
+        return [(self.estimate.item(), len(self.samples[0]))] if self.formula.is_share else []
 
     def __call__(self, drawn: list[Drawn]) -> Values:
         parts = zip(self.samples, drawn, self.columns, strict=True)

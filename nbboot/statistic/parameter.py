@@ -3,8 +3,8 @@
 import numpy as np
 
 from nbboot.engine.seeds import Stream
-from nbboot.populations.enumeration import Enumeration
 from nbboot.statistic.draws import Resampling
+from nbboot.statistic.enumeration import Enumeration
 from nbboot.stats.bootstrap.influence import norm
 
 # The rows of the one large draw; fewer for a function, whose cost may grow faster than its rows.

@@ -7,8 +7,8 @@ import numpy as np
 
 from nbboot.engine.runner import Engine
 from nbboot.engine.stage import Arrays
-from nbboot.populations.enumeration import Enumeration, enumerate_samples
 from nbboot.statistic.draws import Resampling, count_failures, exact_draws, random_draws
+from nbboot.statistic.enumeration import Enumeration, enumerate_samples
 from nbboot.statistic.parameter import (
     lacks_parameter,
     population_parameter,
@@ -16,6 +16,7 @@ from nbboot.statistic.parameter import (
 )
 from nbboot.statistic.shape import RowResponse, find_shape, linear_influence
 from nbboot.stats.bootstrap.intervals import INTERVAL_TYPES, Distribution, pivots
+from nbboot.stats.bootstrap.shares import effective_trials
 
 MAX_EXACT, MAX_EXACT_CALLS = 2_000_000, 200_000
 # Up to this M every sample gets a replicate of its own, so plain sums over draws are exact.
@@ -64,7 +65,23 @@ def resample(
     preferred = [
         "studentized" if resampling.studentized else PREFERRED[kind] for kind in shape.kinds
     ]
+    if statistic.shares() and not resampling.sources[0].is_known:
+        arrays |= _shares(resampling, parts[0].se)
+        parts, preferred = [_distribution(resampling, arrays, weight, 0)], ["score"]
     return Bootstrapped(arrays, weight, parts, preferred, facts)
+
+
+def _shares(resampling: Resampling, se: float) -> dict[str, np.ndarray]:
+    """(component, sample) each share, and as many independent rows as would tell it as well."""
+    shares, rows = np.array(resampling.statistic.shares()).T
+    source, trials = resampling.sources[0], rows
+    if source.sampled == 1:
+        trials = np.full_like(rows, np.inf)
+    elif not source.is_plain:
+        starts = source.sample().starts
+        units = len(source.observed) if starts is None else len(starts)
+        trials = effective_trials(shares, rows, se, units)
+    return {"shares": shares[None], "trials": trials[None]}
 
 
 def _with_standard_error(resampling: Resampling) -> Resampling:
@@ -161,12 +178,13 @@ def interval_kinds(
     }
     if "pivot" not in found.arrays:
         reasons["studentized"] = "Here the statistic has no standard error in closed form."
-    return {
+    absent = {
         kind: reasons[kind]
         if all(np.isnan(part.interval(kind, confidence)[0]) for part in found.parts)
         else ""
         for kind in INTERVAL_TYPES
     }
+    return absent | {"score": ""} if "trials" in found.arrays else absent
 
 
 def summaries(found: Bootstrapped, confidence: float) -> dict[str, np.ndarray]:

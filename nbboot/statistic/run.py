@@ -15,6 +15,7 @@ from nbboot.errors import FitWarning, InputError
 from nbboot.populations.base import Design, Population, Source, Unsuited, check_flag
 from nbboot.populations.choose import NAMES, as_population
 from nbboot.results.declarations import Declarations
+from nbboot.statistic.bind import Question
 from nbboot.statistic.design import make_sources
 from nbboot.statistic.draws import Resampling, describe_failures
 from nbboot.statistic.function import Statistic
@@ -32,16 +33,14 @@ SIDE_REPLICATES = 2_000
 
 @dataclass(frozen=True, eq=False)
 class Request:
-    """Everything but the seed that decides a result. `subject` says what the data measure."""
+    """Everything but the seed that decides a result."""
 
     analysis: str
-    statistic: Statistic
+    question: Question
     population: Population
-    design: Design
     replicates: Any
     confidence: float
     side_by_side: bool
-    subject: str | None = None
 
     def __post_init__(self) -> None:
         fraction("confidence", self.confidence, 0.95)
@@ -60,6 +59,14 @@ class Request:
             )
 
     @property
+    def statistic(self) -> Statistic:
+        return self.question.statistic
+
+    @property
+    def design(self) -> Design:
+        return self.question.design
+
+    @property
     def count(self) -> int | None:
         return None if isinstance(self.replicates, str) else int(self.replicates)
 
@@ -67,12 +74,18 @@ class Request:
         return population.name if self.design.n is None else "known"
 
     def sources(self, population: Population, engine: Engine) -> list[Source]:
+        if self.statistic.needs_rows and not population.copies_rows:
+            raise Unsuited(
+                f"population={population.name!r} draws new numbers, and the "
+                f"{self.statistic.title} describes labels.",
+                "Use the nonparametric population.",
+            )
         return make_sources(self.statistic.samples, population, self.design, engine)
 
     def data_hash(self) -> str:
         digest = hashlib.sha256()
-        for sample in self.statistic.samples:
-            digest.update(sample.fingerprint().encode())
+        for fingerprint in self.statistic.fingerprints():
+            digest.update(fingerprint.encode())
         for codes in (self.design.strata, self.design.groups):
             digest.update(b"-" if codes is None else codes.astype("<i8").tobytes())
         return digest.hexdigest()
@@ -84,6 +97,8 @@ class Request:
             "population": self.name_of(self.population),
             "population_repr": repr(self.population),
             **self.population.settings(),
+            "positive": self.question.positive,
+            "by": self.question.by,
             "replicates": self.count or "exact",
             "confidence": float(self.confidence),
             "side_by_side": bool(self.side_by_side),
@@ -124,7 +139,8 @@ def _facts(request: Request, resampling: Resampling) -> dict[str, Any]:
     strata = resampling.sources[0].strata
     return {
         "title": statistic.title,
-        "subject": request.subject,
+        "subject": request.question.subject,
+        "compared": request.question.compared,
         "rows": sum(sizes),
         "rows_dropped": 0,
         "sample_sizes": sizes,
@@ -158,9 +174,11 @@ def _under_each_population(
 ) -> tuple[dict[str, Bootstrapped], dict[str, str]]:
     """The run under each population that suits, and why each of the others is left out."""
     runs, absent = {}, {}
-    for population in map(as_population, NAMES):
+    # A population of the user's own is in no list.
+    listed = {name: as_population(name) for name in NAMES}
+    for population in (listed | {request.population.name: request.population}).values():
         try:
-            is_main = population.name == request.population.name
+            is_main = population is request.population
             found = main if is_main else _other(request, engine, population)
             runs[request.name_of(population)] = found
         except Unsuited as error:

@@ -1,4 +1,4 @@
-"""A bootstrap distribution: its standard error, bias and five confidence intervals."""
+"""A bootstrap distribution: its standard error, bias and confidence intervals."""
 
 import math
 from collections.abc import Callable, Mapping
@@ -9,6 +9,7 @@ from statistics import NormalDist
 import numpy as np
 
 from nbboot.stats.bootstrap.influence import norm
+from nbboot.stats.bootstrap.shares import score_interval
 
 INTERVAL_TYPES = ("normal", "basic", "percentile", "bca", "studentized")
 UNDEFINED = (math.nan, math.nan)
@@ -21,6 +22,14 @@ SCALES: dict[str, tuple[Transform, Transform]] = {
     "identity": (np.asarray, np.asarray),
     "square": (np.square, lambda values: np.sqrt(np.maximum(values, 0))),
     "fisher": (np.arctanh, np.tanh),
+    "logit": (lambda share: np.log(share / (1 - share)), lambda odds: 1 / (1 + np.exp(-odds))),
+}
+# How fast each scale moves with the value.
+SLOPES: dict[str, Transform] = {
+    "identity": np.ones_like,
+    "square": lambda values: 2 * values,
+    "fisher": lambda values: 1 / (1 - values**2),
+    "logit": lambda values: 1 / (values * (1 - values)),
 }
 
 
@@ -52,7 +61,7 @@ class Distribution:
     Every interval adds deviations to the sample's `estimate`, so a population whose parameter
     is not the estimate shifts nothing. `weight` holds probabilities when every sample was
     enumerated. `pivot` is the deviation on `scale` over each resample's own standard error, and
-    `pivot_se` is the sample's.
+    `pivot_se` is the sample's. A share, or a difference of two, has `shares` and their `trials`.
     """
 
     estimate: float
@@ -63,6 +72,8 @@ class Distribution:
     pivot_se: float = math.nan
     scale: str = "identity"
     limits: tuple[float, float] = (-math.inf, math.inf)
+    shares: np.ndarray | None = None
+    trials: np.ndarray | None = None
 
     @classmethod
     def from_draws(
@@ -83,6 +94,8 @@ class Distribution:
             pivot_se=float(arrays.get("pivot_se", math.nan)),
             scale=scale,
             limits=limits,
+            shares=arrays.get("shares"),
+            trials=arrays.get("trials"),
         )
 
     def _root_mean_square(self, values: np.ndarray) -> float:
@@ -118,7 +131,7 @@ class Distribution:
 
     def interval(self, kind: str, confidence: float) -> tuple[float, float]:
         """NaN twice where this kind is undefined."""
-        if not self.rms:
+        if not self.rms and kind != "score":
             return self.estimate, self.estimate
         with np.errstate(all="ignore"):
             lower, upper = getattr(self, f"_{kind}")((1 - confidence) / 2)
@@ -131,7 +144,7 @@ class Distribution:
 
     def interval_error(self, kind: str, confidence: float) -> tuple[float, float]:
         """Each bound's Monte Carlo error: its move when its tail share moves by a binomial SE."""
-        if self.weight is not None:
+        if self.weight is not None or kind == "score":
             return 0.0, 0.0
         tail = (1 - confidence) / 2
         step = math.sqrt(tail * (1 - tail) / len(self.deviation))
@@ -182,6 +195,11 @@ class Distribution:
             return math.nan if math.isnan(share) else self.estimate + self._quantile(share)
 
         return bound(z0 + z), bound(z0 - z)
+
+    def _score(self, tail: float) -> tuple[float, float]:
+        if self.shares is None or self.trials is None:
+            return UNDEFINED
+        return score_interval(self.shares, self.trials, -_NORMAL.inv_cdf(tail))
 
     def _studentized(self, tail: float) -> tuple[float, float]:
         if self._pivot_quantile is None or not self.pivot_se > 0:

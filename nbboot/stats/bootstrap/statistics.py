@@ -16,7 +16,7 @@ Measured = tuple[np.ndarray, list[np.ndarray] | None]
 
 @dataclass(frozen=True)
 class Named:
-    """`paired` statistics take two columns; the others give one value for each column."""
+    """`paired` statistics take two columns; most others give one value for each column."""
 
     function: Callable[..., Measured]
     title: str
@@ -24,6 +24,7 @@ class Named:
     limits: tuple[float, float] = (-math.inf, math.inf)
     paired: bool = False
     shape: str = "smooth"
+    is_share: bool = False
 
 
 def _centre(x: np.ndarray) -> np.ndarray:
@@ -103,9 +104,34 @@ def _difference(x: np.ndarray, y: np.ndarray | None = None) -> Measured:
     return _centre(x) - _centre(y), [x, -y]
 
 
+def _auc(x: np.ndarray) -> Measured:
+    """The columns are the class's code, then each score's ranks: one score, or one a class.
+
+    Each class is set against the rest. Influence is DeLong's placement, on the logit scale.
+    """
+    rows, count = x.shape[-1], x.shape[1]
+    values, influence = np.zeros((count, 1)), np.zeros(x.shape[1:])
+    for label, ranks in enumerate(x[1:], start=int(len(x) == 2)):
+        own, width = x[0] == label, int(ranks.max()) + 1
+        cells = ranks.astype(int) + width * np.arange(count)[:, None]
+        lower = []  # the share of the class, then of the rest, below each row; ties count half
+        for side in (own, ~own):
+            tied = np.bincount(cells[side], minlength=count * width).reshape(count, width)
+            below = (tied.cumsum(axis=1) - tied / 2) / side.sum(axis=1, keepdims=True)
+            lower.append(below.ravel()[cells])
+        placement = np.where(own, lower[1], 1 - lower[0])
+        size = own.sum(axis=1, keepdims=True)
+        auc = (placement * own).sum(axis=1, keepdims=True) / size
+        values += auc
+        influence += (placement - auc) * rows / np.where(own, size, rows - size)
+    values /= len(x) - 1
+    return values.T, [influence[None] / (len(x) - 1) / (values * (1 - values))]
+
+
 POSITIVE = (0.0, math.inf)
 STATISTICS = {
     "mean": Named(_mean, "mean"),
+    "share": Named(_mean, "share", limits=(0.0, 1.0), is_share=True),
     "median": Named(_median, "median", shape="rough"),
     "std": Named(_deviation, "standard deviation", "square", POSITIVE),
     "var": Named(_variance, "variance", limits=POSITIVE),
@@ -116,6 +142,7 @@ STATISTICS = {
     "ratio": Named(_ratio, "ratio of means", paired=True),
     "difference": Named(_difference, "difference of means", paired=True),
 }
+AUC = Named(_auc, "AUC", "logit", (0.0, 1.0))
 ERROR_METRICS = {
     "mse": Named(_mean_square, "mean squared error", limits=POSITIVE),
     "rmse": Named(_rms, "root mean squared error", "square", POSITIVE),

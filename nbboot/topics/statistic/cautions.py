@@ -50,7 +50,7 @@ def _extreme(result: Result) -> str:
 
 def _degenerate(result: Result) -> str:
     ds, settings, facts = result.ds, result.settings, result.facts
-    if _is_settled(settings, facts):
+    if _is_settled(settings, facts) or "trials" in ds:  # a score interval needs no spread of draws
         return ""
     for part in components(ds):
         which = f" for {part['statistic'].item()}" if "statistic" in part.coords else ""

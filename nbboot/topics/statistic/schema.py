@@ -52,7 +52,8 @@ _VARIABLES = (
         "intervals",
         "interval_type statistic? bound",
         "interval of each type",
-        "The types are `normal`, `basic`, `percentile`, `bca` and `studentized`, where defined.",
+        "The types are `normal`, `basic`, `percentile`, `bca` and `studentized`, where defined, "
+        "and `score` for a share.",
         required=True,
     ),
     Variable(
@@ -64,6 +65,13 @@ _VARIABLES = (
     Variable("acceleration", "statistic?", "acceleration of the BCa interval"),
     Variable("pivot", "replicate statistic?", "studentized deviation"),
     Variable("pivot_se", "statistic?", "standard error that the studentized interval uses"),
+    Variable(
+        "shares",
+        "sample statistic?",
+        "share in each sample",
+        "Only a share, or a difference of two, has it.",
+    ),
+    Variable("trials", "sample statistic?", "independent rows that would tell that share as well"),
     Variable("extreme", "statistic?", "whether the statistic hangs on the most extreme rows"),
     Variable("side_parameter", "population statistic?", "parameter under each population"),
     Variable("side_se", "population statistic?", "standard error under each population"),
@@ -77,6 +85,8 @@ _SETTINGS = (
     Entry("population", "the population's name, which is `known` with `n`"),
     Entry("population_repr", "the population with its settings"),
     Entry("strata", "the name of the strata's column, `true` for an array, or `null`"),
+    Entry("by", "the name of the column that holds two groups, `true` for an array, or `null`"),
+    Entry("positive", "the label that a share counts or a probability is for, or `null`"),
     Entry("size", "the size of a finite population, or `null`"),
     Entry("refresh", "how many replicates share one completed finite population"),
     Entry("n", "the size of the samples from a known population, or `null`"),
@@ -87,6 +97,7 @@ _SETTINGS = (
 _FACTS = (
     Entry("title", "the statistic in words"),
     Entry("subject", "the name of what it measures, or `null`"),
+    Entry("compared", "with `by`: the two groups, of which the second is subtracted", absent=[]),
     Entry("sample_sizes", "the rows in each sample"),
     Entry("stratum_sizes", "the rows in each stratum, or `null`"),
     Entry(

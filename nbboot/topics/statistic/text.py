@@ -22,6 +22,7 @@ INTERVAL_NAMES = {
     "percentile": "percentile",
     "bca": "BCa",
     "studentized": "studentized",
+    "score": "score",
 }
 _ERRORS = {
     "wild": "residuals given random signs (the wild bootstrap)",
@@ -58,7 +59,7 @@ def _verdict(result: Result) -> list[str]:
     sentences = [_estimate_sentence(part) for part in parts[:SPOKEN_COMPONENTS]]
     if len(parts) > SPOKEN_COMPONENTS:
         sentences.append(f"The summary has {count(len(parts) - SPOKEN_COMPONENTS, 'more value')}.")
-    sentences += [_bias_sentence(ds, parts), _agreement_sentence(ds)]
+    sentences += [_direction_sentence(result), _bias_sentence(ds, parts), _agreement_sentence(ds)]
     if found := [doubt for doubt in DOUBTS if doubt.explain(result)]:
         sentences.append(f"Take care: {GISTS[found[0].code]}.")
     if len(found) > 1:
@@ -79,6 +80,15 @@ def _estimate_sentence(part: xr.Dataset) -> str:
         f"The {quantity(part)} is {estimate}, with a {level} interval of {lower} to {upper} "
         f"(standard error {se})."
     )
+
+
+def _direction_sentence(result: Result) -> str:
+    if not result.facts["compared"] or result.settings["population"] == "known":
+        return ""
+    (first, second), (lower, upper) = result.facts["compared"], result.ds["interval"].values
+    if lower <= 0 <= upper:
+        return f'The interval includes 0, so either "{first}" or "{second}" may be the higher.'
+    return f'It is {"higher" if lower > 0 else "lower"} for "{first}" than for "{second}".'
 
 
 def _bias_sentence(ds: xr.Dataset, parts: list[xr.Dataset]) -> str:

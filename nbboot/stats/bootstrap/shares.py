@@ -1,0 +1,44 @@
+"""Score intervals for a share, and for the difference of two.
+
+Resamples of a sample with few or no events say little about how many there could have been, so
+near 0 and 1 an interval has to come from the binomial itself.
+"""
+
+import numpy as np
+
+
+def wilson(shares: np.ndarray, trials: np.ndarray, z: float) -> tuple[np.ndarray, np.ndarray]:
+    """Wilson (1927): the shares from which each observed one is within `z` standard errors."""
+    pull = z**2 / trials
+    centre = (shares + pull / 2) / (1 + pull)
+    reach = np.sqrt(pull * shares * (1 - shares) + pull**2 / 4) / (1 + pull)
+    return np.where(shares > 0, centre - reach, 0), np.where(shares < 1, centre + reach, 1)
+
+
+def score_interval(shares: np.ndarray, trials: np.ndarray, z: float) -> tuple[float, float]:
+    """Of one share, or of the first minus the second by Newcombe's (1998) method."""
+    lower, upper = wilson(shares, trials, z)
+    if len(shares) == 1:
+        return float(lower[0]), float(upper[0])
+    down, up, difference = shares - lower, upper - shares, shares[0] - shares[1]
+    return float(difference - np.hypot(down[0], up[1])), float(
+        difference + np.hypot(up[0], down[1])
+    )
+
+
+def effective_trials(shares: np.ndarray, rows: np.ndarray, se: float, units: int) -> np.ndarray:
+    """As many independent rows as would give the standard error `se`, from `units` that are.
+
+    Few units tell `se` poorly, which Student's t allows for (Korn and Graubard, 1998). Where
+    nothing varies, the rows of a unit are taken to be copies of one another.
+    """
+    from scipy.special import ndtri, stdtrit
+
+    independent = np.sum(shares * (1 - shares) / rows)
+    if not independent:
+        return np.asarray(rows * units / rows.sum())
+    doubt = 1.0
+    if units < rows.sum():
+        doubt = units / (units - 1) * (stdtrit(units - 1, 0.975) / ndtri(0.975)) ** 2
+    with np.errstate(divide="ignore"):
+        return np.asarray(rows * independent / (doubt * np.float64(se) ** 2))
