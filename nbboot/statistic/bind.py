@@ -45,11 +45,11 @@ def ask(
     by: Any,
     positive: Any,
 ) -> Question:
-    labels, by_place = None, None
+    group_of_row, by_place = None, None
     if by is not None:
         if len(samples) > 1:
             raise InputError("by does not apply to a tuple of samples. Give one long table.")
-        labels, by_place = read_labels("by", by, samples[0])
+        group_of_row, by_place = read_labels("by", by, samples[0])
         statistic = "mean" if _is(statistic, "difference") else statistic
     unused = _unused(statistic, samples[0], population, design)
     unused |= set() if by_place is None else {by_place}
@@ -58,11 +58,11 @@ def ask(
         coded, counted, subject = _coded(samples, unused, positive)
         samples, statistic = [coded], "share"
     bound = as_statistic(statistic, samples, unused)
-    if labels is None:
+    if group_of_row is None:
         return Question(bound, design, subject or _subject(bound), counted)
 
-    groups = sorted_values(labels)[::-1]
-    in_first = _first_group(labels.isin(groups[:1]).to_numpy(), groups)
+    groups = sorted_values(group_of_row)[::-1]
+    in_first = _first_group(group_of_row.isin(groups[:1]).to_numpy(), groups)
     if design.given or population.table_option:
         contrast: Contrast = ContrastInTable(bound, in_first)
         design = _keeping_group_sizes(design, in_first) if population.copies_rows else design
@@ -149,7 +149,7 @@ def _keeping_group_sizes(design: Design, in_first: np.ndarray) -> Design:
 def _subject(statistic: Statistic) -> str | None:
     """The names of the columns behind a scalar statistic, where they have names."""
     samples = statistic.samples
-    if statistic.labels is not None:
+    if statistic.components is not None:
         return None
     if isinstance(statistic, NamedStatistic) and all(sample.is_frame for sample in samples):
         pairs = zip(samples, statistic.columns, strict=True)

@@ -8,7 +8,7 @@ import numpy as np
 
 from nbboot.errors import InputError
 from nbboot.populations.observed import Drawn, Observed
-from nbboot.statistic.function import Statistic, Values
+from nbboot.statistic.function import Evaluated, Statistic
 from nbboot.stats.bootstrap.intervals import SLOPES
 
 
@@ -22,30 +22,30 @@ class Contrast(Statistic):
         self.estimate = first.estimate - second.estimate
 
     def _describe(self, part: Statistic) -> None:
-        if part.labels is not None:
+        if part.components is not None:
             raise InputError(
                 f"by compares one value between two groups, and statistic={part.name!r} gives "
-                f"{len(part.labels)}. Keep one column beside by, or give a function."
+                f"{len(part.components)}. Keep one column beside by, or give a function."
             )
         self.name, self.title = f"difference in {part.name}", f"difference in the {part.title}"
-        self.labels, self.function, self.vectorised = None, part.function, part.vectorised
+        self.components, self.function, self.vectorised = None, part.function, part.vectorised
         self.needs_rows, self.scale = part.needs_rows, "identity"
         if part.formula is not None:
             self.scale, span = part.formula.scale, part.formula.limits[1] - part.formula.limits[0]
             self.formula = replace(part.formula, scale="identity", limits=(-span, span))
 
-    def _own_scale(self, found: Values) -> np.ndarray | None:
+    def _own_scale(self, found: Evaluated) -> np.ndarray | None:
         """(component, replicate, row) influence on the value, not on its pivot's scale."""
         if found.influence is None:
             return None
         with np.errstate(all="ignore"):
             return np.asarray(found.influence[0] / SLOPES[self.scale](found.values)[..., None])
 
-    def __call__(self, drawn: list[Drawn]) -> Values:
+    def __call__(self, drawn: list[Drawn]) -> Evaluated:
         first, second = (part([own]) for part, own in zip(self.parts, drawn, strict=True))
         above, below = self._own_scale(first), self._own_scale(second)
         influence = None if above is None or below is None else [above, -below]
-        return Values(first.values - second.values, influence, first.error or second.error)
+        return Evaluated(first.values - second.values, influence, first.error or second.error)
 
     def shares(self) -> list[tuple[float, int]]:
         return [share for part in self.parts for share in part.shares()]
@@ -62,7 +62,7 @@ class ContrastInTable(Contrast):
         self.estimate = found.values[:, 0]
         self._check_estimate("statistic", found.error)
 
-    def __call__(self, drawn: list[Drawn]) -> Values:
+    def __call__(self, drawn: list[Drawn]) -> Evaluated:
         [batch] = drawn
         values, influence = np.zeros((1, len(batch))), np.zeros((1, *batch.rows.shape))
         error = ""
@@ -77,7 +77,7 @@ class ContrastInTable(Contrast):
                 if (own := self._own_scale(found)) is not None:
                     influence[0, replicate, places] = sign * own[0, 0] * len(sides) / len(places)
         is_smooth = self.formula is not None and self.formula.shape == "smooth"
-        return Values(values, [influence] if is_smooth else None, error)
+        return Evaluated(values, [influence] if is_smooth else None, error)
 
     def shares(self) -> list[tuple[float, int]]:
         if not self.part.shares():

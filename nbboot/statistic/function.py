@@ -18,7 +18,7 @@ _NUMPY_NAMES = ((np.mean, "mean"), (np.median, "median"), (np.min, "min"), (np.m
 
 
 @dataclass(frozen=True, eq=False)
-class Values:
+class Evaluated:
     """(component, replicate) values, NaN where the statistic failed, and the first error.
 
     `influence` holds a (component, replicate, row) array for each sample, where it is known.
@@ -30,11 +30,11 @@ class Values:
 
 
 class Statistic(ABC):
-    """Bound to the samples. `labels` name a vector's components, and are None for a scalar."""
+    """Bound to the samples. `components` name a vector's values, and are None for a scalar."""
 
     name: str
     title: str
-    labels: list[Any] | None
+    components: list[Any] | None
     estimate: np.ndarray
     formula: Named | None = None
     function: Callable[..., Any] | None = None
@@ -46,7 +46,7 @@ class Statistic(ABC):
         self.samples = samples
 
     @abstractmethod
-    def __call__(self, drawn: list[Drawn]) -> Values:
+    def __call__(self, drawn: list[Drawn]) -> Evaluated:
         """Evaluate on one batch from each sample."""
 
     def whole(self, copies: int = 1) -> list[Drawn]:
@@ -87,9 +87,9 @@ class NamedStatistic(Statistic):
                 f"Give one table with exactly two columns{options}."
             )
         self.estimate = self(self.whole()).values[:, 0]
-        self.labels = None if len(self.estimate) == 1 else names[0]
+        self.components = None if len(self.estimate) == 1 else names[0]
         if len(samples) > 1 and not formula.paired:
-            self.labels = [
+            self.components = [
                 f"sample {place}" + (f" {column}" if len(own) > 1 else "")
                 for place, own in enumerate(names, 1)
                 for column in own
@@ -100,22 +100,22 @@ class NamedStatistic(Statistic):
     def shares(self) -> list[tuple[float, int]]:
         return [(self.estimate.item(), len(self.samples[0]))] if self.formula.is_share else []
 
-    def __call__(self, drawn: list[Drawn]) -> Values:
+    def __call__(self, drawn: list[Drawn]) -> Evaluated:
         parts = zip(self.samples, drawn, self.columns, strict=True)
         arrays = [sample.columns(batch, columns) for sample, batch, columns in parts]
         with np.errstate(all="ignore"):  # undefined values are counted as failures
             if self.formula.paired or len(arrays) == 1:
-                return Values(*self.formula.function(*arrays))
+                return Evaluated(*self.formula.function(*arrays))
             apart = [self.formula.function(array) for array in arrays]
         values = np.concatenate([own for own, _ in apart])
         influence, above = [], 0
         for own, effects in apart:
             if effects is None:
-                return Values(values)
+                return Evaluated(values)
             below = len(values) - above - len(own)
             influence.append(np.pad(effects[0], ((above, below), (0, 0), (0, 0))))
             above += len(own)
-        return Values(values, influence)
+        return Evaluated(values, influence)
 
 
 class CallableStatistic(Statistic):
@@ -132,7 +132,7 @@ class CallableStatistic(Statistic):
         self.vectorised, self.replicate_axis = False, 0
         try:
             first = self._call([next(iter(s.each(s.whole()))) for s in samples])
-            self.estimate, self.labels = _as_vector(first), _labels(first)
+            self.estimate, self.components = _as_vector(first), _component_names(first)
         except Exception as error:  # the user's code may raise anything
             raise InputError(
                 f"{argument}={self.name!r} fails on the data: {_message(error)}. Give a function "
@@ -168,9 +168,9 @@ class CallableStatistic(Statistic):
         except Exception:  # single calls then tell which resamples fail, and why
             return None
 
-    def __call__(self, drawn: list[Drawn]) -> Values:
+    def __call__(self, drawn: list[Drawn]) -> Evaluated:
         if self.vectorised and (batch := self._batch(drawn)) is not None:
-            return Values(batch)
+            return Evaluated(batch)
         values, first = np.full((len(self.estimate), len(drawn[0])), np.nan), ""
         resamples = (sample.each(batch) for sample, batch in zip(self.samples, drawn, strict=True))
         for replicate, arguments in enumerate(zip(*resamples, strict=True)):
@@ -178,7 +178,7 @@ class CallableStatistic(Statistic):
                 values[:, replicate] = self._aligned(self._call(arguments))
             except Exception as error:
                 first = first or _message(error)
-        return Values(values, error=first)
+        return Evaluated(values, error=first)
 
     def _aligned(self, result: Any) -> np.ndarray:
         # Labelled results, such as counts by category, come in a different order each time.
@@ -233,7 +233,7 @@ def _as_vector(result: Any) -> np.ndarray:
     return values.astype(float).ravel()
 
 
-def _labels(result: Any) -> list[Any] | None:
+def _component_names(result: Any) -> list[Any] | None:
     size = len(_as_vector(result))
     fields = getattr(result, "_fields", ())
     names = [str(key) for key in _keys(result) or list(fields)]

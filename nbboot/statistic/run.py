@@ -125,8 +125,8 @@ def run(request: Request, engine: Engine, declared: Declarations) -> xr.Dataset:
         runs, facts["side_absent"] = _under_each_population(request, engine, found)
         variables |= _side_by_side(list(runs.values()), confidence)
         labels["population"] = list(runs)
-    ds = declared.dataset(variables, labels | {"statistic": statistic.labels or [0]})
-    if statistic.labels is None:
+    ds = declared.dataset(variables, labels | {"statistic": statistic.components or [0]})
+    if statistic.components is None:
         ds = ds.isel(statistic=0, drop=True)
     settings = request.settings() | {"seed": engine.seed}
     return declared.stamp(ds, request.data_hash(), settings, facts)
