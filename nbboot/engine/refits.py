@@ -1,5 +1,6 @@
 """Refit a model on numbered resamples, and keep count of the fits that fail."""
 
+import inspect
 import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -114,7 +115,7 @@ class Refits:
                 f"{self.failed:,} of {self.fits:,} fits failed and were left out. "
                 f"The first said: {self.first_error}",
                 FitWarning,
-                stacklevel=4,
+                stacklevel=_callers_level(),
             )
         return {
             "fits": self.fits,
@@ -122,6 +123,14 @@ class Refits:
             "unconverged_fits": self.unconverged,
             "first_error": self.first_error or None,
         }
+
+
+def _callers_level() -> int:
+    """The `stacklevel` of the user's own line, however deep in nbboot a warning is raised."""
+    level, frame = 0, inspect.currentframe()
+    while frame and frame.f_globals.get("__name__", "").startswith("nbboot."):
+        level, frame = level + 1, frame.f_back
+    return level
 
 
 def _chunk(fitter: Fitter, requests: Requests) -> int:

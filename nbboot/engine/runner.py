@@ -33,7 +33,6 @@ class Engine:
     ) -> None:
         if n_jobs is not None and (not isinstance(n_jobs, Integral) or n_jobs == 0):
             raise InputError(f"n_jobs={n_jobs!r} is not valid. Give a count, or -1 for all cores.")
-        self.n_jobs = n_jobs
         self.seed = resolve_seed(rng)
         self._checkpoint = None
         if checkpoint is not None:

@@ -82,8 +82,8 @@ def test_nothing_that_a_fit_shows_reaches_the_page_or_the_answer(made):
     assert "PRIVATE" not in made.page + made.done.out
 
 
-def test_it_stays_in_the_notebook_for_its_author(made):
-    for channel in ("print", "log", "display", "descriptor", "buffered in C"):
+def test_what_gets_past_the_models_own_silencing_stays_in_the_notebook(made):
+    for channel in ("log", "display", "descriptor", "buffered in C"):
         assert f"PRIVATE {channel}" in made.files.notebook.read_text()
 
 

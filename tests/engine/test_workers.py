@@ -28,6 +28,12 @@ def test_two_workers_agree_with_one():
     assert set(traces("fits")) - {os.getpid()}
 
 
+def test_the_warning_of_failed_fits_points_at_the_users_line():
+    with pytest.warns(nbboot.FitWarning) as caught:
+        nbboot.decompose(Line(), *data(), replicates=80, rng=0)
+    assert [w.filename for w in caught if w.category is nbboot.FitWarning] == [__file__]
+
+
 def test_joblibs_configuration_is_followed():
     with joblib.parallel_config(n_jobs=2):
         nbboot.decompose(Line(), *data(), replicates=40, rng=0)

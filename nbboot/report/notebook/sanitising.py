@@ -1,6 +1,7 @@
 """HTML with nothing that runs or loads. The page's content policy is the second guard."""
 
 import nh3
+from bs4 import BeautifulSoup
 
 _LAYOUT = "address label main meter picture progress section style tfoot"
 _DRAWING = """svg g defs title desc path rect circle ellipse line polyline polygon text tspan
@@ -15,7 +16,7 @@ _PREFIXES = "aria- data- clip- fill- font- marker- stop- stroke- text- dominant-
 
 def inert(markup: str) -> str:
     return nh3.clean(
-        markup,
+        _with_embedded_pictures_only(markup),
         tags=nh3.ALLOWED_TAGS | set(f"{_LAYOUT} {_DRAWING} {_MATHS}".split()),
         clean_content_tags={"script"},  # not style, with which pandas formats a table
         attributes=nh3.ALLOWED_ATTRIBUTES | {"*": set(_ATTRIBUTES.split())},
@@ -23,6 +24,15 @@ def inert(markup: str) -> str:
         url_schemes={"data", "http", "https", "mailto"},
         attribute_filter=_without_loads,
     )
+
+
+def _with_embedded_pictures_only(markup: str) -> str:
+    """Any other would show as broken, so its description takes its place."""
+    soup = BeautifulSoup(markup, "html.parser")
+    outside = soup.select("img:not([src^='data:'])")
+    for image in outside:
+        image.replace_with(str(image.get("alt") or ""))
+    return str(soup) if outside else markup
 
 
 def _without_loads(tag: str, attribute: str, value: str) -> str | None:

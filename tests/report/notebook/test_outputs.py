@@ -39,6 +39,10 @@ def test_harmless_markup_stays_as_it_is(markup):
     assert inert(markup) == markup
 
 
+def test_a_picture_from_elsewhere_gives_way_to_its_description():
+    assert inert('<p><img src="a.png" alt="A <b>"></p>') == "<p>A &lt;b&gt;</p>"
+
+
 def test_a_styled_table_keeps_its_rules_and_their_targets():
     styled = pd.DataFrame({"a": [1, 2]}).style.highlight_max().set_uuid("x").to_html()
     soup = BeautifulSoup(inert(styled), "html.parser")
