@@ -14,6 +14,8 @@ import pandas as pd
 from torch import nn
 
 import nbboot
+from nbboot.data.prepare import prepare
+from nbboot.models.blocks import all_rows
 from nbboot.results.schema import facts_of
 from tests.benchmarks.real_tables import HELD_BACK, TABLES, TUNING
 
@@ -52,7 +54,14 @@ def speed(replicates, device):
                 model.fit(x, drawn).predict(x)
         return (clock() - start) / count / len(WIDTHS)
 
-    print(f"{'ms a refit':12} {'decompose':>9} {'loop':>6} {'ratio':>6}   (target 6)")
+    def stacks_of_one(family):
+        """The batched code given one replicate at a time; it spares autograd where it can."""
+        fitter, start = family.bind(prepare(x, y)), clock()
+        for seed in range(SINGLE_FITS // 2):
+            fitter.refit(all_rows(seed), x)
+        return (clock() - start) / (SINGLE_FITS // 2) / len(WIDTHS)
+
+    print("ms a refit   decompose  estimator's fit (target 6x)  a stack of one")
     for build in two_layers, Subclassed:
         family = nbboot.Torch(build, WIDTHS, device=device)
         single_fits(family, 1)  # pays for the imports
@@ -61,8 +70,8 @@ def speed(replicates, device):
         ds = nbboot.decompose(family, x, y, replicates=replicates, rng=0, progress=False)
         batched = (clock() - start) / facts_of(ds)["fits"]
         looped = (before + single_fits(family, SINGLE_FITS // 2)) / 2
-        times = f"{1e3 * batched:9.1f} {1e3 * looped:6.0f} {looped / batched:6.1f}"
-        print(f"{build.__name__:12} {times}", flush=True)
+        loops = [f"{1e3 * t:14.0f} {t / batched:5.1f}x" for t in (looped, stacks_of_one(family))]
+        print(f"{build.__name__:12} {1e3 * batched:9.1f}", *loops, flush=True)
 
 
 def new_rows_loss(family, result, table, sample, rest):

@@ -11,6 +11,7 @@ from torch import Tensor, nn
 from nbboot.errors import InputError
 from nbboot.models.torch.isolation import reseed
 from nbboot.models.torch.losses import Loss
+from nbboot.models.torch.perceptron import Perceptron
 from nbboot.models.torch.stacks import Alone, Dense, Mapped, Stack, trainable
 
 # A prime, which no layer's width is likely to equal by chance.
@@ -55,6 +56,11 @@ class Method:
     stack: type[Stack]
     units: int
     weights: int
+
+    @property
+    def by_autograd(self) -> type[Stack]:
+        """The stack that does the same arithmetic with PyTorch's own gradients."""
+        return Dense if self.stack is Perceptron else self.stack
 
 
 def examine(blueprint: Blueprint, loss: Loss) -> Method:
@@ -124,7 +130,7 @@ def _fastest(pair: tuple[nn.Module, nn.Module], x: Tensor) -> type[Stack]:
             parameter.data = parameter.data + SHAKE * torch.randn_like(parameter)
     if _sees_other_rows(pair[0], x):
         return Alone
-    kinds = (Dense, Mapped) if Dense.suits(pair[0]) else (Mapped,)
+    kinds = [*(kind for kind in (Perceptron, Dense) if kind.suits(pair[0])), Mapped]
     return next((kind for kind in kinds if _agrees(kind, pair, x)), Alone)
 
 

@@ -1,4 +1,4 @@
-"""A level of `Torch` as a scikit-learn estimator. It trains by the family's own code."""
+"""A level of `Torch` as a scikit-learn estimator. It trains as the family does, always by autograd."""
 
 from collections.abc import Callable
 from numbers import Integral
@@ -69,7 +69,9 @@ class _TorchEstimator(BaseEstimator):  # type: ignore[misc]
         fitter = TorchFitter(sample, (0,), self.build, [self.arguments], recipe)
         [rows] = fitter.training_sets(all_rows(self._seed()))
         with isolated(recipe.device):
-            stack, [module], _ = fitter.trained(0, [rows])
+            module = fitter.blueprints[0].make(rows.seed)
+            stack = fitter.methods[0].by_autograd([module])
+            fitter.train(stack, [rows])
             if not stack.weights.isfinite().all():
                 raise FitError(f"The fit failed: {DIVERGED}.")
             stack.write(0, module)

@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 import torch
-from torch import nn
 
 from nbboot.data.resamples import Resamples
 from nbboot.data.sample import Sample
@@ -22,7 +21,7 @@ from nbboot.models.torch.stacks import LANES, Stack
 from nbboot.models.torch.training import train
 
 # One step's tensors. Larger stacks share torch's cost a call among more fits, but leave the cache.
-STACK_BYTES, GPU_STACK_BYTES = 8 * 2**20, 2**30
+STACK_BYTES, GPU_STACK_BYTES = 4 * 2**20, 2**30
 # Rows times weights in a chunk: a few seconds' work, so that progress shows.
 CHUNK_WORK, MAX_CHUNK, MAX_CHUNK_ALONE = 1e8, 256, 4
 # Rows are padded by up to LANES for each of these, which adds at most a twelfth to long tables.
@@ -70,7 +69,8 @@ class TorchFitter(Fitter):
                 for some in self._stacks(method, sets):
                     own = [sets[replicate] for replicate in some]
                     try:
-                        stack, _, unfinished = self.trained(place, own)
+                        stack = method.stack([self.blueprints[place].make(s.seed) for s in own])
+                        unfinished = self.train(stack, own)
                         codings = [one.coding for one in own]
                         values = predict(stack, self.loss, codings, points_of(at, some))
                     except Exception as error:  # the user's code may raise anything
@@ -92,17 +92,13 @@ class TorchFitter(Fitter):
             for x, y, counts, seed in zip(*each, strict=True)
         ]
 
-    def trained(
-        self, place: int, sets: Sequence[TrainingSet]
-    ) -> tuple[Stack, list[nn.Module], int]:
-        """One level's stack, the modules that it began as, and how many met the step limit."""
-        modules = [self.blueprints[place].make(one.seed) for one in sets]
-        stack = self.methods[place].stack(modules)
+    def train(self, stack: Stack, sets: Sequence[TrainingSet]) -> int:
+        """Train each copy on its set, and return how many met the step limit."""
         if stack.takes_counts:
             lessons = Lessons.weighted(sets, self._lengths(sets[0]), self.recipe.device)
         else:
             lessons = Lessons.repeated(sets[0], self.recipe.device)
-        return stack, modules, train(stack, lessons, self.loss, self.recipe)
+        return train(stack, lessons, self.loss, self.recipe)
 
     def _lengths(self, one: TrainingSet) -> tuple[int, ...]:
         """The rows of each part, rounded up. Padding to the longest in the chunk would make a

@@ -1,7 +1,7 @@
 """Copies of a module that train as one: by batched products, by `vmap`, or a single one alone."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import takewhile
 from typing import ClassVar
 
@@ -18,7 +18,10 @@ ELEMENTWISE = (
     *(nn.Tanh, nn.Hardtanh, nn.Sigmoid, nn.Softplus, nn.Softsign, nn.Hardswish, nn.Identity),
 )
 # A linear layer's output is not needed again, and overwriting it spares the cache.
-IN_PLACE = {nn.ReLU: torch.relu_, nn.Tanh: torch.tanh_, nn.Sigmoid: torch.sigmoid_}
+IN_PLACE: dict[type[nn.Module], Callable[[Tensor], Tensor]] = {
+    nn.ReLU: torch.relu_,
+    nn.Tanh: torch.tanh_,
+}
 
 
 class Stack(ABC):
@@ -78,11 +81,11 @@ class Dense(Stack):
 
     def __init__(self, modules: Sequence[nn.Module]) -> None:
         super().__init__(modules)
-        self.layers = list(_layers(self.module))
+        self.layers = list(layers_of(self.module))
 
     @staticmethod
     def suits(module: nn.Module) -> bool:
-        layers = list(_layers(module))
+        layers = list(layers_of(module))
         linear = [layer for layer in layers if type(layer) is nn.Linear]
         # These could overwrite the training rows.
         before_any = takewhile(lambda layer: type(layer) is not nn.Linear, layers)
@@ -175,10 +178,10 @@ def _by_row(x: Tensor) -> Tensor:
     return x.mT.clone(memory_format=torch.contiguous_format)
 
 
-def _layers(module: nn.Module) -> Iterator[nn.Module]:
+def layers_of(module: nn.Module) -> Iterator[nn.Module]:
     if type(module) is nn.Sequential:
         for inner in module:
-            yield from _layers(inner)
+            yield from layers_of(inner)
     else:
         yield module
 

@@ -47,9 +47,13 @@ def zero_start(inputs, outputs):
 
 
 MODULES = {
-    "plain": (plain, "Dense"),
+    "plain": (plain, "Perceptron"),
+    "deep": (lambda i, o: nn.Sequential(plain(i, 8), nn.ReLU(), plain(8, o, 1)), "Perceptron"),
     "nested": (lambda i, o: nn.Sequential(plain(i, 4), nn.SiLU(True), nn.Linear(4, o)), "Dense"),
-    "lazy": (lambda i, o: nn.Sequential(nn.LazyLinear(4), nn.ReLU(), nn.LazyLinear(o)), "Dense"),
+    "lazy": (
+        lambda i, o: nn.Sequential(nn.LazyLinear(4), nn.ReLU(), nn.LazyLinear(o)),
+        "Perceptron",
+    ),
     "residual": (Residual, "Mapped"),
     "layer norm": (with_layer(lambda: nn.LayerNorm(8)), "Mapped"),
     "hook": (hooked, "Mapped"),
