@@ -3,6 +3,7 @@
     python -m tests.benchmarks.torch_networks speed [--replicates 200]
     python -m tests.benchmarks.torch_networks accuracy [--rows 200] [--samples 2] [--tables ...]
 
+Both families choose their level, and get their headline, from the same five nested folds.
 Times are processor time on one thread. With --device cuda they are wall time.
 """
 
@@ -74,10 +75,10 @@ def speed(replicates, device):
         print(f"{build.__name__:12} {1e3 * batched:9.1f}", *loops, flush=True)
 
 
-def new_rows_loss(family, result, table, sample, rest):
-    """The chosen level's mean squared error, or Brier score, on the rest of the table."""
+def new_rows_loss(family, level, table, sample, rest):
+    """The level's mean squared error, or Brier score, on the rest of the table."""
     x, y = rest.drop(columns=table.target), rest[table.target].to_numpy()
-    model = family.estimator(result.chosen.item())
+    model = family.estimator(level)
     model.fit(sample.drop(columns=table.target), sample[table.target])
     if not table.has_classes:
         return np.mean((model.predict(x) - y) ** 2)
@@ -89,16 +90,20 @@ def one_sample(name, rows, number, device):
     table, network = TABLES[name], nbboot.Network()
     family = nbboot.Torch(two_layers, WIDTHS, device=device)
     sample, rest = table.split(rows, number)
-    options = {"repeats": 1, "rng": number, "progress": False}
-    ours = nbboot.validate(family, sample, table.target, replicates=2, **options)
-    theirs = nbboot.select(network, sample, table.target, **options)
-    loss = new_rows_loss(family, ours, table, sample, rest)
-    metric = "brier" if table.has_classes else "mse"
-    lower, upper = ours.performance_interval.sel(metric=metric).values
+    models = {"torch": family, "network": network}
+    ds = nbboot.compare(
+        models, sample, table.target, folds=5, repeats=1, rng=number, progress=False
+    )
+    ours, theirs = (
+        new_rows_loss(model, int(ds.chosen.sel(model=key).item()), table, sample, rest)
+        for key, model in models.items()
+    )
+    headline = ds.sel(model="torch", metric="brier" if table.has_classes else "mse")
+    lower, upper = headline.performance_interval.values
     return {
-        "over Network": loss / new_rows_loss(network, theirs, table, sample, rest),
-        "headline over truth": ours.performance.sel(metric=metric).item() / loss,
-        "covered": lower <= loss <= upper,
+        "over Network": ours / theirs,
+        "headline over truth": headline.performance.item() / ours,
+        "covered": lower <= ours <= upper,
     }
 
 

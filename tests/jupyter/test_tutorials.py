@@ -10,7 +10,8 @@ from PIL import Image
 from nbboot.report.resources import resource
 
 TUTORIALS = sorted((resource("notebooks") / "tutorials").glob("*.ipynb"))
-RUN_IN_THE_BROWSER = "1-first-steps.ipynb"
+# The first runs in the browser, and the other in tests/notebooks, which checks its claims.
+RUN_ELSEWHERE = ("1-first-steps.ipynb", "3-neural-network.ipynb")
 
 
 @pytest.mark.parametrize("path", TUTORIALS, ids=lambda path: path.stem)
@@ -22,7 +23,7 @@ def test_a_tutorial_is_committed_clean(path):
 
 
 @pytest.mark.parametrize(
-    "path", [p for p in TUTORIALS if p.name != RUN_IN_THE_BROWSER], ids=lambda path: path.stem
+    "path", [p for p in TUTORIALS if p.name not in RUN_ELSEWHERE], ids=lambda path: path.stem
 )
 def test_under_papermill_each_widget_leaves_a_chart(path, tmp_path, monkeypatch):
     monkeypatch.setenv("JUPYTER_PREFER_ENV_PATH", "1")

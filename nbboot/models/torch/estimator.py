@@ -1,4 +1,4 @@
-"""A level of `Torch` as a scikit-learn estimator. It trains as the family does, always by autograd."""
+"""A level of `Torch` as a scikit-learn estimator. It trains as the family does, by autograd."""
 
 from collections.abc import Callable
 from numbers import Integral

@@ -138,7 +138,7 @@ def test_small_batches_take_more_steps_to_the_same_answer():
     ("build", "options"),
     [
         (with_layer(nn.ReLU), {}),
-        (with_layer(nn.ReLU), {"weight_decay": 0}),
+        (with_layer(nn.ReLU), {"weight_decay": 0, "lr": 0.1}),
         (with_layer(lambda: nn.Dropout(0.3)), {"epochs": 9, "batch_size": 8}),
         (lambda i, o: nn.Sequential(nn.Dropout(0.2), Residual(i, o)), {"lr": 0.1}),
         (with_layer(lambda: nn.Sequential(nn.BatchNorm1d(8), nn.Dropout())), {"epochs": 9}),
