@@ -75,8 +75,8 @@ def examine(blueprint: Blueprint, loss: Loss) -> Method:
     except Exception as error:  # the user's code may raise anything
         raise InputError(
             f"{blueprint}, or its module on a table of {blueprint.inputs} columns, raised "
-            f"{type(error).__name__}: {str(error).rstrip('.')}. Size the first layer by build's "
-            "first argument, which counts a column for each category, and the last by its second."
+            f"{type(error).__name__}: {str(error).rstrip('.')}. Check that the first layer "
+            "takes its size from build's first argument, which counts a column for each category."
         ) from error
     sizes = [(len(p) if p.ndim > 1 else 0, p.numel()) for p in pair[0].parameters()]
     units, weights = map(sum, zip(*sizes, strict=True))
@@ -130,8 +130,10 @@ def _fastest(pair: tuple[nn.Module, nn.Module], x: Tensor) -> type[Stack]:
             parameter.data = parameter.data + SHAKE * torch.randn_like(parameter)
     if _sees_other_rows(pair[0], x):
         return Alone
-    kinds = [*(kind for kind in (Perceptron, Dense) if kind.suits(pair[0])), Mapped]
-    return next((kind for kind in kinds if _agrees(kind, pair, x)), Alone)
+    for kind in Perceptron, Dense:
+        if kind.suits(pair[0]) and _agrees(kind, pair, x):
+            return kind
+    return Mapped if _agrees(Mapped, pair, x) else Alone
 
 
 @torch.no_grad()

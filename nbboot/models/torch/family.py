@@ -139,7 +139,7 @@ class Torch(Family):
             return next(iter(self.arguments.values()))
         wanted = level.item() if getattr(level, "ndim", None) == 0 else level
         for label, arguments in self.arguments.items():
-            if label in (wanted, _label(wanted)):
+            if label == wanted or str(label) == _label(wanted):
                 return arguments
         raise InputError(f"level={level!r} is not in levels. {suggest(level, self.arguments)}")
 

@@ -57,7 +57,7 @@ class Stack(ABC):
     def use(self, weights: Tensor, copies: Tensor | None = None) -> None:
         """Go on with these `weights`, which belong to the numbered `copies`, by default all."""
         self.weights, self.copies = weights, copies
-        parts = weights[:, : sum(self.sizes)].split(self.sizes, dim=1)
+        parts = torch.split(weights[:, : sum(self.sizes)], self.sizes, dim=1)
         self.parameters = [
             part.view(len(weights), *shape).detach().requires_grad_()
             for part, shape in zip(parts, self.shapes.values(), strict=True)
