@@ -69,6 +69,10 @@ class CubeArrays:
         room = high - low + 2 * reach
         typical = self.fitted.mean(axis=(1, 2))  # a constant can lie far from the data
         values += typical[np.abs(typical - (low + high) / 2) <= 2 * room].tolist()
+        # Refits up to the chosen level are shown whole, unless they stray far.
+        tame = self.curves[:, : self.result.focus + 1]
+        tame = tame[np.abs(tame - (low + high) / 2) <= 0.75 * room]
+        values += [tame.min(), tame.max()] if tame.size else []
         return marks.round_ends(values, 0.04)
 
     def along(self, place: int) -> "InputAxis":
