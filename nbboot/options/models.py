@@ -26,8 +26,7 @@ NAMES = ("auto", *FAMILIES, "forest")
 SINGLE_LEVEL = ("constant", "linear")
 PENALISED = ("ridge", "logistic")
 
-SPLINE_ROWS_A_TERM = 15
-SPLINE_MOST_TERMS = 12
+# A lone input with this many different numbers is left to splines.
 SPLINE_LEAST_VALUES = 5
 
 
@@ -48,10 +47,11 @@ def check_model(name: str, complexity: str | None, sweep: str | None) -> None:
     elif name.casefold() != "auto":
         _family(name.casefold(), complexity)
     elif complexity is not None:
-        try:
-            parse_levels(complexity)
-        except InputError:  # auto may yet pick a family whose levels are penalties
-            parse_levels(complexity, penalties=True)
+        raise InputError(
+            f"complexity={complexity!r} needs a named model, since auto chooses among kinds of "
+            "model that tune themselves. Add a model such as --model spline or --model ridge, or "
+            "leave complexity out."
+        )
 
 
 def named_model(name: str, complexity: str | None, sample: Sample) -> tuple[Spelt, list[str]]:
@@ -61,8 +61,10 @@ def named_model(name: str, complexity: str | None, sample: Sample) -> tuple[Spel
         return _forest(complexity, sample), []
     if name != "auto":
         return _family(name, complexity), []
-    name, reason = _suited_family(sample)
-    return _family(name, complexity), [f"Chose the {name} model because {reason}."]
+    if _is_one_curve(sample):
+        note = "Chose the spline model because it can follow a line or a curve along the one input."
+        return public("Spline")(), [note]
+    return public("Auto")(), []
 
 
 def own_model(given: Spelt, complexity: str | None, sweep: str | None) -> Spelt:
@@ -124,18 +126,8 @@ def _forest(complexity: str | None, sample: Sample) -> Spelt:
     return public("Sweep")(model, "max_depth", _depths(complexity)) if complexity else model
 
 
-def _suited_family(sample: Sample) -> tuple[str, str]:
+def _is_one_curve(sample: Sample) -> bool:
     """Judged by the table's shape alone: a look at the targets would flatter the headline."""
-    if sample.has_classes:
-        return "logistic", "the target holds classes"
-    terms = len(sample.layout.sources) - int((~sample.layout.numeric).sum())
-    numbers = sample.x[:, sample.layout.numeric].T
-    inputs = len(sample.layout.inputs)
-    shape = f"{len(sample):,} rows"
-    if not any(len(np.unique(values)) >= SPLINE_LEAST_VALUES for values in numbers):
-        return "ridge", "no input has enough different numbers to follow a curve"
-    if inputs == 1:
-        return "spline", "it can follow a line or a curve along the one input"
-    if terms > SPLINE_MOST_TERMS or len(sample) < SPLINE_ROWS_A_TERM * terms:
-        return "ridge", f"{inputs:,} inputs are too many to fit a curve along each from {shape}"
-    return "spline", f"{shape} are enough to follow a line or a curve along each of {inputs} inputs"
+    if sample.has_classes or sample.layout.numeric.tolist() != [True]:
+        return False
+    return len(np.unique(sample.x[~np.isnan(sample.x)])) >= SPLINE_LEAST_VALUES

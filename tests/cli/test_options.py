@@ -64,7 +64,7 @@ def test_defaults():
         ({"model": "forest", "complexity": "0..3"}, "complexity=0"),
         ({"model": "ridge", "sweep": "alpha"}, "only applies to an estimator of your own"),
         ({"complexity": "1,,2"}, "such as 1..8"),
-        ({"complexity": "1..x"}, "not a range"),
+        ({"complexity": "1..3"}, "needs a named model.*--model spline"),
         ({"target": None}, "Give --target"),
     ],
 )
@@ -129,20 +129,21 @@ def test_every_family_has_a_name(parabola):
 
 
 @pytest.mark.parametrize(
-    ("rows", "inputs", "classes", "family"),
+    ("values", "inputs", "classes", "family"),
     [
         (20, 1, False, "Spline"),
-        (300, 5, False, "Spline"),
-        (40, 5, False, "Ridge"),
-        (900, 30, False, "Ridge"),
-        (40, 2, True, "Logistic"),
+        (4, 1, False, "Auto"),
+        (20, 1, True, "Auto"),
+        (20, 2, False, "Auto"),
     ],
 )
-def test_auto_says_what_it_picked_and_why(rows, inputs, classes, family):
-    x = np.random.default_rng(0).normal(size=(rows, inputs))
-    model, notes = named_model("auto", None, prepare(x, x[:, 0] > 0 if classes else x[:, 0]))
-    assert model.value.name == family
-    assert notes[0].startswith(f"Chose the {family.lower()} model because ")
+def test_auto_leaves_only_one_curve_to_splines(values, inputs, classes, family):
+    x = np.random.default_rng(0).integers(values, size=(40, inputs))
+    model, notes = named_model("auto", None, prepare(x, x[:, 0] > 9 if classes else x[:, 0]))
+    assert model.source == f"nbboot.{family}()"
+    assert [note[:22] for note in notes] == (
+        ["Chose the spline model"] if family == "Spline" else []
+    )
 
 
 def test_columns_that_cannot_be_inputs_are_left_out_and_noted(parabola):

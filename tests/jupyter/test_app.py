@@ -47,7 +47,7 @@ def test_the_line_repeats_a_run_on_an_upload(tmp_path):
     assert app.control("Run").disabled
     upload(app, "it's.csv", content)
     assert "40 rows and 2 columns" in text(app.about)
-    ds = run(app, Levels="1..3", Decimal=",")
+    ds = run(app, Family="spline", Levels="1..3", Decimal=",")
     np.testing.assert_allclose(ds.y, sine().y)
     (tmp_path / "it's.csv").write_bytes(content)
     xr.testing.assert_equal(eval(line(app), {"nbboot": nbboot}), ds)

@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from nbboot.models.auto.columns import Columns, Values
+from nbboot.models.auto.columns import Columns, ColumnValues
 from nbboot.models.auto.ridge import Solution, inverse_root, plus_diagonal, solve
 from nbboot.models.auto.rows import Rows
 
@@ -19,6 +19,8 @@ ONE, STRAIGHT, LEVEL, BENT = range(4)
 FIRST_VARIANCES = np.array([1e6, 1.0, 1.0, 0.3, 0.03, 0.01])
 # A term's variance is pulled to that of its sort with the weight of this many parameters.
 POOLING = 6.0
+# This share of the terms may stand out without raising the variance of their sort.
+STRONG = 0.2
 UPDATES = 4
 # Variances stay under this many times the noise's, so that their system can be solved.
 LARGEST_VARIANCE = 1e8
@@ -43,7 +45,7 @@ class Basis:
     sorts: np.ndarray
 
     @classmethod
-    def learn(cls, columns: Columns, values: Values, rows: Rows) -> Self:
+    def learn(cls, columns: Columns, values: ColumnValues, rows: Rows) -> Self:
         ranked, skewed = np.sort(values.even, axis=1), columns.warp.skewed
         bends = (np.diff(ranked, axis=1) > 0).sum(axis=1) - 1
         most = np.clip(ALL_WAVES // max(1, (bends > 0).sum()), LEAST_WAVES, MOST_WAVES)
@@ -79,7 +81,7 @@ class Basis:
         keys = (alone * len(FIRST_VARIANCES) + self.sorts) * (self.inputs.max() + 2) + self.inputs
         return np.asarray(np.unique_inverse(keys).inverse_indices)
 
-    def __call__(self, values: Values) -> np.ndarray:
+    def __call__(self, values: ColumnValues) -> np.ndarray:
         """(column, row)."""
         inside = values.even.clip(self.low, self.low + self.span)
         waves = _waves((inside - self.low) / self.span, self.wave_column, self.wave_number)
@@ -105,7 +107,7 @@ class Curves:
     basis: Basis
     coefficients: np.ndarray
 
-    def __call__(self, values: Values) -> np.ndarray:
+    def __call__(self, values: ColumnValues) -> np.ndarray:
         return np.asarray(self.coefficients @ self.basis(values))
 
 
@@ -124,6 +126,7 @@ def _variances(basis: Basis, design: np.ndarray, targets: np.ndarray) -> np.ndar
     sorts[terms] = basis.sorts
     gram, moments = design @ design.T, design @ targets.T
     variances = FIRST_VARIANCES[sorts] / np.bincount(sorts)[sorts]
+    members = [np.flatnonzero(sorts == sort) for sort in np.unique(sorts)]
     for _ in range(UPDATES):
         root = inverse_root(plus_diagonal(gram, 1 / variances[terms]))
         coefficients = root.T @ (root @ moments)
@@ -132,7 +135,12 @@ def _variances(basis: Basis, design: np.ndarray, targets: np.ndarray) -> np.ndar
         noise = max(misfit / max(rows - used.sum(), 1), 1e-14 * outputs)
         sizes = np.bincount(terms, np.square(coefficients).sum(axis=1)) / noise
         used = np.bincount(terms, used)
-        usual = np.bincount(sorts, sizes)[sorts] / np.bincount(sorts, used)[sorts]
+        usual = np.empty(len(sorts))
+        for among in members:
+            some = np.sort(sizes[among])
+            usual[among] = (
+                some.clip(0, some[-1 - int(STRONG * len(some))]).sum() / used[among].sum()
+            )
         variances = (sizes + POOLING * usual) / (used + POOLING)
         variances = np.where(sorts == ONE, FIRST_VARIANCES[ONE], variances)
         variances = variances.clip(1e-9, LARGEST_VARIANCE)

@@ -17,7 +17,7 @@ FURTHEST = 1e6
 
 
 @dataclass(frozen=True, eq=False)
-class Values:
+class ColumnValues:
     """Each is (column, row). `even` is `numbers` without their skew; `flags` are 0 or 1."""
 
     numbers: np.ndarray
@@ -86,13 +86,13 @@ class Columns:
         warp = Warp.learn(unit / spread)
         return cls(inputs, low + centre * span, spread * span, warp, *_flags(x, numeric))
 
-    def __call__(self, x: np.ndarray) -> Values:
+    def __call__(self, x: np.ndarray) -> ColumnValues:
         with np.errstate(over="ignore"):
             numbers = (x.T[self.number_inputs] - self.mean) / self.spread
         numbers = np.where(np.isnan(numbers), 0, numbers.clip(-FURTHEST, FURTHEST))
         cells, codes = x.T[self.flag_inputs], self.flag_codes[:, None]
         flags = (cells == codes) | (np.isnan(cells) & np.isnan(codes))
-        return Values(numbers, self.warp(numbers), flags.astype(float))
+        return ColumnValues(numbers, self.warp(numbers), flags.astype(float))
 
 
 def _flags(x: np.ndarray, numeric: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

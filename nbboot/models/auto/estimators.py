@@ -3,72 +3,36 @@
 from typing import Any, Self
 
 import numpy as np
-import pandas as pd
-from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
-from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import (
-    check_array,
-    check_consistent_length,
-    check_is_fitted,
-    column_or_1d,
-)
+from sklearn.base import ClassifierMixin, RegressorMixin
+from sklearn.utils.validation import check_is_fitted
 
 from nbboot.checks.arguments import one_of
-from nbboot.checks.columns import check_finite
-from nbboot.data.layout import Layout, as_frame
-from nbboot.errors import InputError
+from nbboot.models.auto.learner import KINDS
 from nbboot.models.auto.model import Models
 from nbboot.models.auto.rows import Rows
-from nbboot.models.auto.training import KINDS
+from nbboot.models.estimators import TakesTables, labels_of, numbers_of
 
 
-class _AutoEstimator(BaseEstimator):  # type: ignore[misc]
+class _AutoEstimator(TakesTables):
     def __init__(self, kind: str = "blend") -> None:
         self.kind = kind
 
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = tags.input_tags.string = True
-        return tags
-
     def _learn(self, X: Any, y: np.ndarray, classes: int) -> Self:
-        kind, frame = one_of("kind", self.kind, KINDS), _table(X)
-        self.n_features_in_ = frame.shape[1]
-        check_consistent_length(frame, y)
-        self.layout_ = Layout.learn(frame, isinstance(X, pd.DataFrame))
-        x = self.layout_.encode(frame)
-        for name, values in zip(self.layout_.names, x.T, strict=True):
-            known = np.flatnonzero(~np.isnan(values))
-            check_finite(f"Input {name!r}", values[known], known)
-        rows = Rows.of(x, y, np.ones(len(y)), None)
-        self.model_, _ = Models.fit([kind], rows, self.layout_.numeric, classes)
+        kind, layout = one_of("kind", self.kind, KINDS), self._learn_layout(X)
+        rows = Rows.of(self._encode(layout, X), y, np.ones(len(y)), None)
+        self.layout_, (self.model_, _) = layout, Models.fit([kind], rows, layout.numeric, classes)
         return self
 
     def _outputs(self, X: Any) -> np.ndarray:
         check_is_fitted(self)
-        if not isinstance(X, pd.DataFrame):
-            X = _table(X).to_numpy()
-            if X.shape[1] != self.n_features_in_:
-                raise InputError(
-                    f"X has {X.shape[1]} features, but {type(self).__name__} is expecting "
-                    f"{self.n_features_in_} features as input. Give one column for each."
-                )
-        return np.asarray(self.model_.predict(self.layout_.encode(X))[0])
-
-
-def _table(X: Any) -> pd.DataFrame:
-    """A DataFrame keeps its dtypes; anything else must pass as an array does in scikit-learn."""
-    if isinstance(X, pd.DataFrame | pd.Series | list):
-        return as_frame(X)
-    return as_frame(check_array(X, dtype=None, ensure_all_finite=False))
+        return np.asarray(self.model_.predict(self._encode(self.layout_, X))[0])
 
 
 class AutoRegressor(RegressorMixin, _AutoEstimator):  # type: ignore[misc]
     """One kind of model for a numeric target. It takes text, dates and empty cells."""
 
     def fit(self, X: Any, y: Any) -> Self:
-        y = check_array(column_or_1d(y, warn=True), ensure_2d=False, dtype=float, input_name="y")
-        return self._learn(X, y, 0)
+        return self._learn(X, numbers_of(X, y), 0)
 
     def predict(self, X: Any) -> np.ndarray:
         return self._outputs(X)[:, 0]
@@ -78,12 +42,7 @@ class AutoClassifier(ClassifierMixin, _AutoEstimator):  # type: ignore[misc]
     """One kind of model for classes. It takes text, dates and empty cells."""
 
     def fit(self, X: Any, y: Any) -> Self:
-        y = column_or_1d(y, warn=True)
-        if pd.isna(y).any():
-            raise InputError("y has empty cells (NaN). Leave out the rows that have no target.")
-        self.classes_, codes = np.unique(y, return_inverse=True)
-        if y.dtype.kind == "f" and (len(self.classes_) > 2 or np.isinf(y).any()):
-            check_classification_targets(y)
+        self.classes_, codes = np.unique(labels_of(X, y), return_inverse=True)
         return self._learn(X, codes.astype(float), len(self.classes_))
 
     def predict_proba(self, X: Any) -> np.ndarray:

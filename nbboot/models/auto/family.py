@@ -8,9 +8,9 @@ import numpy as np
 from nbboot.checks.arguments import one_of
 from nbboot.data.resamples import Resamples
 from nbboot.data.sample import Sample
+from nbboot.models.auto.learner import KINDS
 from nbboot.models.auto.model import Models
 from nbboot.models.auto.rows import Rows, unit_codes
-from nbboot.models.auto.training import KINDS
 from nbboot.models.family import Description, Family, Fits, Fitter, ordered_levels
 
 

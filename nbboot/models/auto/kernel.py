@@ -8,7 +8,7 @@ import numpy as np
 from scipy.linalg import blas
 
 from nbboot.models.auto.additive import Basis
-from nbboot.models.auto.columns import Columns, Values
+from nbboot.models.auto.columns import Columns, ColumnValues
 from nbboot.models.auto.ridge import Solution, cholesky, inverse_root, plus_diagonal, solve
 from nbboot.models.auto.rows import Rows
 
@@ -37,15 +37,15 @@ class Space:
     stretch: np.ndarray
 
     @classmethod
-    def learn(cls, columns: Columns, values: Values, gains: np.ndarray) -> Self:
+    def learn(cls, columns: Columns, values: ColumnValues, gains: np.ndarray) -> Self:
         inputs = np.append(columns.number_inputs, columns.flag_inputs)
-        shares = gains / (gains.sum() or 1) + LEAST_IMPORTANCE / len(gains)
+        shares = gains / (gains.sum() or 1) + LEAST_IMPORTANCE / len(np.unique(inputs))
         stretch = shares[inputs, None] ** IMPORTANCE_POWER
         spread = np.vstack([values.even, values.flags]).var(axis=1)
         stretch /= np.sqrt(spread @ stretch**2)
         return cls(values.even.min(axis=1)[:, None], values.even.max(axis=1)[:, None], stretch)
 
-    def __call__(self, values: Values) -> np.ndarray:
+    def __call__(self, values: ColumnValues) -> np.ndarray:
         return np.vstack([values.even.clip(self.low, self.high), values.flags]) * self.stretch
 
 
@@ -66,7 +66,7 @@ def matern(left: np.ndarray, right: np.ndarray) -> np.ndarray:
 
 
 @dataclass(frozen=True, eq=False)
-class Surface:
+class KernelFit:
     """Curves with `coefficients`, plus a bump of some `heights` at each of the `anchors`."""
 
     basis: Basis
@@ -76,7 +76,7 @@ class Surface:
     anchors: np.ndarray
     heights: np.ndarray
 
-    def __call__(self, values: Values) -> np.ndarray:
+    def __call__(self, values: ColumnValues) -> np.ndarray:
         bumps = matern(self.zoom * self.space(values), self.anchors)
         return np.asarray(self.coefficients @ self.basis(values) + self.heights @ bumps.T)
 
@@ -91,13 +91,15 @@ class Process:
     rows: Rows
     alike: float
 
-    def fit(self, space: Space, values: Values, targets: np.ndarray) -> tuple[Surface, Solution]:
+    def fit(
+        self, space: Space, values: ColumnValues, targets: np.ndarray
+    ) -> tuple[KernelFit, Solution]:
         points = space(values)
         zoom, surface, curves = self._tune(points[:, :TUNING_ROWS], targets[:, :TUNING_ROWS])
         fit = self._exact if len(self.rows) <= EXACT_ROWS else self._at_landmarks
         solution, heights = fit(zoom * points, surface, curves * self.variances, targets)
         anchors = zoom * points[:, : heights.shape[1]]
-        return Surface(self.basis, solution.coefficients, space, zoom, anchors, heights), solution
+        return KernelFit(self.basis, solution.coefficients, space, zoom, anchors, heights), solution
 
     def _with_noise(self, covariance: np.ndarray) -> np.ndarray:
         count, units = len(covariance), self.rows.units

@@ -7,9 +7,9 @@ from functools import cached_property
 import numpy as np
 
 from nbboot.data.sample import Sample
+from nbboot.models.auto.learner import KINDS, Learnt
 from nbboot.models.auto.model import Models
 from nbboot.models.auto.rows import Rows, unit_codes
-from nbboot.models.auto.training import KINDS, Trained
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,7 +18,7 @@ class FittedKind:
 
     name: str
     _model: Models
-    _trained: Trained
+    _learnt: Learnt
     _x: np.ndarray
     _place: np.ndarray
 
@@ -35,7 +35,7 @@ class FittedKind:
     def held_out(self) -> np.ndarray:
         """(row, output), each without the row and its copies, or without its group or stretch of
         time. Trees leave out a fifth of the rows. The few tuned settings saw every row."""
-        values, unused = self._model.outputs(self._trained.held_out)[self._place], self._place < 0
+        values, unused = self._model.outputs(self._learnt.held_out)[self._place], self._place < 0
         if unused.any():
             values[unused] = self.predict(self._x[unused])
         return np.asarray(values)
@@ -43,7 +43,7 @@ class FittedKind:
     @property
     def leverage(self) -> np.ndarray | None:
         """(row,): the weight of a row's own target in its score. Trees and the blend have none."""
-        leverage = self._trained.leverage
+        leverage = self._learnt.leverage
         return None if leverage is None else np.where(self._place < 0, 0, leverage[self._place])
 
 
@@ -57,8 +57,8 @@ def fit_kinds(
     """
     counts = np.ones(len(sample)) if weights is None else np.asarray(weights, dtype=float)
     rows = Rows.of(sample.x, sample.y, counts, unit_codes(sample))
-    models, trained = Models.fit(kinds, rows, sample.layout.numeric, len(sample.labels or ()))
+    models, learnt = Models.fit(kinds, rows, sample.layout.numeric, len(sample.labels or ()))
     return {
-        name: FittedKind(name, models.only(place), trained[place], sample.x, rows.place)
+        name: FittedKind(name, models.only(place), learnt[place], sample.x, rows.place)
         for place, name in enumerate(kinds)
     }

@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from nbboot.models.auto.columns import Values
+from nbboot.models.auto.columns import ColumnValues
 from nbboot.models.auto.links import chances, log_loss, logits_of
 from nbboot.models.auto.ridge import Solution, with_ones
 from nbboot.models.auto.rows import Rows
@@ -25,11 +25,11 @@ class Line:
 
     coefficients: np.ndarray
 
-    def __call__(self, values: Values) -> np.ndarray:
+    def __call__(self, values: ColumnValues) -> np.ndarray:
         return np.asarray(self.coefficients @ with_ones(_stacked(values)))
 
 
-def _stacked(values: Values) -> np.ndarray:
+def _stacked(values: ColumnValues) -> np.ndarray:
     return np.vstack([values.numbers, FLAG_SCALE * values.flags])
 
 
@@ -45,7 +45,7 @@ class Axes:
     back: np.ndarray
 
     @classmethod
-    def of(cls, values: Values, rows: Rows) -> Self:
+    def of(cls, values: ColumnValues, rows: Rows) -> Self:
         columns = _stacked(values)
         mean = rows.mean(columns)
         centred = columns - mean[:, None]

@@ -6,8 +6,8 @@ from typing import Self
 
 import numpy as np
 
+from nbboot.models.auto.learner import Learner, Learnt, Part
 from nbboot.models.auto.rows import Rows
-from nbboot.models.auto.training import Part, Trained, Training
 
 # Points are predicted this many at a time, which bounds the memory.
 BLOCK = 1_000
@@ -27,11 +27,11 @@ class Models:
     @classmethod
     def fit(
         cls, kinds: Sequence[str], rows: Rows, numeric: np.ndarray, classes: int
-    ) -> tuple[Self, list[Trained]]:
+    ) -> tuple[Self, list[Learnt]]:
         present = np.unique(rows.y).astype(int) if classes else None
-        training = Training(rows, numeric, present)
-        trained = [training.kind(name) for name in kinds]
-        return cls(tuple(one.parts for one in trained), classes, present), trained
+        learner = Learner(rows, numeric, present)
+        learnt = [learner.kind(name) for name in kinds]
+        return cls(tuple(one.parts for one in learnt), classes, present), learnt
 
     def only(self, place: int) -> Self:
         return type(self)((self.kinds[place],), self.classes, self.present)

@@ -11,6 +11,8 @@ from nbboot.data.sample import Sample
 # A fit learns from at most this many rows, drawn at random, which bounds its cost.
 MOST_ROWS = 10_000
 FOLDS = 5
+# Rows of one unit always keep a little noise of their own, so that their system can be solved.
+MOST_ALIKE = 0.995
 # Among this many different rows, equal ones with a measured input are copies and no accident.
 LEAST_DISTINCT = 12
 
@@ -73,7 +75,7 @@ class Rows:
         sizes, total = np.bincount(self.units), np.square(misses).sum()
         shared = sum(np.square(np.bincount(self.units, one)).sum() for one in misses) - total
         scale = (sizes @ (sizes - 1)) * total / len(self)
-        return float(np.clip(shared / (scale or 1), 0, 0.95))
+        return float(np.clip(shared / (scale or 1), 0, MOST_ALIKE))
 
     def whiten(self, values: np.ndarray, alike: float) -> np.ndarray:
         """(column, row) values made fit for plain least squares, given weights and shared noise."""

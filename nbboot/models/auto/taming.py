@@ -6,14 +6,14 @@ from typing import Self
 
 import numpy as np
 
-from nbboot.models.auto.columns import Values
+from nbboot.models.auto.columns import ColumnValues
 
 # An input whose rows end within this many standard deviations ends sharply, as time does.
 SHARP_EDGE = 2.1
 # Past a thin tail, slopes go on for this many standard deviations times signal over noise.
 REACH = 0.03
 
-Scores = Callable[[Values], np.ndarray]
+Scores = Callable[[ColumnValues], np.ndarray]
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,15 +29,15 @@ class Tamed:
     even: np.ndarray
 
     @classmethod
-    def learn(cls, scores: Scores, values: Values, unexplained: float) -> Self:
+    def learn(cls, scores: Scores, values: ColumnValues, unexplained: float) -> Self:
         reach = REACH * max(1 / max(unexplained, 1e-12) - 1, 0)
         thin = np.abs(_ends(values.numbers)).max(axis=0) > SHARP_EDGE
         further = np.where(thin, reach, np.inf) * np.array([-1, 1])[:, None, None]
         return cls(scores, _ends(values.numbers) + further, _ends(values.even) + further)
 
-    def __call__(self, values: Values) -> np.ndarray:
+    def __call__(self, values: ColumnValues) -> np.ndarray:
         numbers, even = values.numbers.clip(*self.numbers), values.even.clip(*self.even)
-        return self.scores(Values(numbers, even, values.flags))
+        return self.scores(ColumnValues(numbers, even, values.flags))
 
 
 def _ends(columns: np.ndarray) -> np.ndarray:

@@ -9,7 +9,7 @@ from typing import Self
 
 import numpy as np
 
-from nbboot.models.auto.columns import Columns, Values
+from nbboot.models.auto.columns import Columns, ColumnValues
 from nbboot.models.auto.links import chances, log_loss, logits_of
 from nbboot.models.auto.rows import Rows
 
@@ -38,7 +38,7 @@ class Cuts:
     threshold: np.ndarray
 
     @classmethod
-    def learn(cls, values: Values) -> Self:
+    def learn(cls, values: ColumnValues) -> Self:
         ranked = np.sort(values.numbers, axis=1)
         steps = np.diff(ranked, axis=1) > 0
         most = np.clip(ALL_CUTS // max(1, (steps.sum(axis=1) > 2).sum()), LEAST_CUTS, MOST_CUTS)
@@ -53,7 +53,7 @@ class Cuts:
         columns += range(len(ranked), len(ranked) + len(values.flags))
         return cls(np.array(columns), np.append(thresholds, np.full(len(values.flags), 0.5)))
 
-    def __call__(self, values: Values) -> np.ndarray:
+    def __call__(self, values: ColumnValues) -> np.ndarray:
         """(cut, row) booleans."""
         table = np.vstack([values.numbers, values.flags])
         return np.asarray(table[self.column] > self.threshold[:, None])
@@ -71,7 +71,7 @@ class Trees:
     nodes: np.ndarray
     leaves: np.ndarray
 
-    def __call__(self, values: Values) -> np.ndarray:
+    def __call__(self, values: ColumnValues) -> np.ndarray:
         answers = self.cuts(values)
         leaf = np.zeros((len(self.nodes), answers.shape[1]), dtype=np.uint8)
         for level in range(DEPTH):
@@ -93,7 +93,7 @@ class Boosted:
 
 
 def fit_trees(
-    columns: Columns, values: Values, targets: np.ndarray, rows: Rows, logistic: bool
+    columns: Columns, values: ColumnValues, targets: np.ndarray, rows: Rows, logistic: bool
 ) -> Boosted:
     """Scores are logits if `logistic`, and otherwise on the scale of the standardised targets."""
     cuts, rng, single = Cuts.learn(values), np.random.default_rng(0), np.float32

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from nbboot.models.auto.additive import Basis, Curves, fit_additive
-from nbboot.models.auto.columns import Columns, Values
+from nbboot.models.auto.columns import Columns, ColumnValues
 from nbboot.models.auto.kernel import Process, Space
 from nbboot.models.auto.linear import Axes, Line, fit_logistic, fit_ridge
 from nbboot.models.auto.links import Odds
@@ -36,7 +36,7 @@ class Part:
 
 
 @dataclass(frozen=True, eq=False)
-class Trained:
+class Learnt:
     """A kind's parts, each with its share. `held_out` is (output, row) and `leverage` (row,)."""
 
     parts: dict[Part, float]
@@ -44,7 +44,7 @@ class Trained:
     leverage: np.ndarray | None = None
 
 
-class Training:
+class Learner:
     """`present` holds the codes of the classes among the rows, or is None for numbers."""
 
     def __init__(self, rows: Rows, numeric: np.ndarray, present: np.ndarray | None) -> None:
@@ -57,23 +57,23 @@ class Training:
         self.all_columns = Columns.learn(rows.x, numeric)
         self.all_values = self.all_columns(rows.x)
 
-    def kind(self, name: str) -> Trained:
+    def kind(self, name: str) -> Learnt:
         inputs = len(self.all_values.numbers) + len(self.all_values.flags)
         if len(self.rows) < LEAST_ROWS or not inputs or not np.ptp(self.rows.y):
             return self._mean
-        trained: Trained = getattr(self, f"_{name}")
-        return trained
+        learnt: Learnt = getattr(self, f"_{name}")
+        return learnt
 
     @cached_property
-    def _mean(self) -> Trained:
+    def _mean(self) -> Learnt:
         rows, values = self.rows, self.all_values
         mean, leverage = rows.mean(self.targets)[:, None], rows.weights / len(rows)
         line = Line(mean * np.eye(1, 1 + len(values.numbers) + len(values.flags)))
         held_out = mean - (self.targets - mean) * leverage / np.maximum(1 - leverage, 1e-9)
-        return Trained({Part(self.all_columns, line, Scale(0, 1)): 1}, held_out, leverage)
+        return Learnt({Part(self.all_columns, line, Scale(0, 1)): 1}, held_out, leverage)
 
     @cached_property
-    def _linear(self) -> Trained:
+    def _linear(self) -> Learnt:
         rows, axes = self.rows, Axes.of(self.all_values, self.rows)
         link: Scale | Odds
         if self.present is None:
@@ -87,15 +87,15 @@ class Training:
         if isinstance(link, Logarithm):
             line = Tamed.learn(line, self.all_values, link.loss(fit.held_out, rows))
         part = Part(self.all_columns, line, link)
-        return Trained({part: 1}, link(fit.held_out), fit.leverage)
+        return Learnt({part: 1}, link(fit.held_out), fit.leverage)
 
     @cached_property
-    def _additive(self) -> Trained:
+    def _additive(self) -> Learnt:
         fit = self._curves[0]
         return self._smooth(Curves(self._basis, fit.coefficients), fit, self._scale)
 
     @cached_property
-    def _kernel(self) -> Trained:
+    def _kernel(self) -> Learnt:
         (_, variances, scale), rows = self._curves, self.rows
         process = Process(self._basis, self._design, variances, rows, self._alike)
         space = Space.learn(self._columns, self._values, self._boosted.gains)
@@ -106,22 +106,22 @@ class Training:
         return self._smooth(surface, fit, scale)
 
     @cached_property
-    def _trees(self) -> Trained:
+    def _trees(self) -> Learnt:
         held_out, link = self._boosted.held_out, self._scale
         found = (
             Odds.plain(len(held_out)).calibrated(held_out, self.targets, self.rows)
             if link is None
             else link.fitted(held_out, self.rows)
         )
-        return Trained({Part(self._columns, self._boosted.trees, found): 1}, found(held_out))
+        return Learnt({Part(self._columns, self._boosted.trees, found): 1}, found(held_out))
 
     @cached_property
-    def _blend(self) -> Trained:
+    def _blend(self) -> Learnt:
         kernel, trees = self._kernel, self._trees
         parts = dict.fromkeys([*kernel.parts, *trees.parts], 0.5)
-        return Trained(parts, (kernel.held_out + trees.held_out) / 2)
+        return Learnt(parts, (kernel.held_out + trees.held_out) / 2)
 
-    def _smooth(self, scores: Scores, fit: Solution, scale: Scale | None) -> Trained:
+    def _smooth(self, scores: Scores, fit: Solution, scale: Scale | None) -> Learnt:
         rows, held_out = self.rows, fit.held_out
         link: Scale | Odds
         if scale is None:
@@ -132,7 +132,7 @@ class Training:
         aims = self._centred(scale)
         unexplained = np.square(aims - held_out).sum() / np.square(aims).sum()
         tamed = Tamed.learn(scores, self._values, unexplained)
-        return Trained({Part(self._columns, tamed, link): 1}, link(held_out), fit.leverage)
+        return Learnt({Part(self._columns, tamed, link): 1}, link(held_out), fit.leverage)
 
     def _centred(self, scale: Scale | None) -> np.ndarray:
         if scale is None:
@@ -177,7 +177,7 @@ class Training:
         return self._basis(self._values)
 
     @cached_property
-    def _values(self) -> Values:
+    def _values(self) -> ColumnValues:
         return self.all_values if self._columns is self.all_columns else self._columns(self.rows.x)
 
     @cached_property
