@@ -60,8 +60,8 @@ class Plan:
         cls, rows: int, folds: int | None, repeats: int | None, replicates: int | None
     ) -> "Plan":
         """The fewest fits that keep the figures steady. More rows need fewer."""
-        if folds is None:
-            folds = 10 if rows <= 1_000 else 5
+        if folds is None:  # the inner loop fits every pair of folds
+            folds = 10 if rows <= 500 else 8 if rows <= 2_000 else 5
         if repeats is None:
             repeats = min(max(round(LEAN_HELD_OUT / rows), 1), 4)
         if replicates is None:

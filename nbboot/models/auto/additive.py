@@ -21,6 +21,7 @@ FIRST_VARIANCES = np.array([1e6, 1.0, 1.0, 0.3, 0.03, 0.01])
 POOLING = 6.0
 # This share of the terms may stand out without raising the variance of their sort.
 STRONG = 0.2
+# More updates fit the variances to the noise.
 UPDATES = 4
 # Variances stay under this many times the noise's, so that their system can be solved.
 LARGEST_VARIANCE = 1e8
@@ -137,10 +138,8 @@ def _variances(basis: Basis, design: np.ndarray, targets: np.ndarray) -> np.ndar
         used = np.bincount(terms, used)
         usual = np.empty(len(sorts))
         for among in members:
-            some = np.sort(sizes[among])
-            usual[among] = (
-                some.clip(0, some[-1 - int(STRONG * len(some))]).sum() / used[among].sum()
-            )
+            most = np.sort(sizes[among])[-1 - int(STRONG * len(among))]
+            usual[among] = np.minimum(sizes[among], most).sum() / used[among].sum()
         variances = (sizes + POOLING * usual) / (used + POOLING)
         variances = np.where(sorts == ONE, FIRST_VARIANCES[ONE], variances)
         variances = variances.clip(1e-9, LARGEST_VARIANCE)

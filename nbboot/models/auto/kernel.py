@@ -13,18 +13,20 @@ from nbboot.models.auto.ridge import Solution, cholesky, inverse_root, plus_diag
 from nbboot.models.auto.rows import Rows
 
 # The marginal likelihood is searched on this many rows, as each trial costs their cube.
-TUNING_ROWS = 300
+TUNING_ROWS = 250
 # Past this many rows, the surface is pinned at fewer landmarks.
 EXACT_ROWS, LANDMARKS = 1_000, 500
 # The search starts from these, and multiplies each by a whole power of its step.
 WIDTH, SURFACE, CURVES = 2.0, 1.0, 0.5
 STEPS = (2.0, 3.0, 4.0)
+# The range of those powers, and the most settings that one search tries.
 LOWEST, HIGHEST = (-3, -4, -3), (3, 14, 1)
 MOST_TRIALS = 30
 # A step away from the start must gain this much log likelihood.
 STEP_PRICE = 0.3
 # Every input keeps this share of the mean importance, since trees miss some that matter.
 LEAST_IMPORTANCE = 0.05
+# An input is stretched by this power of its importance; a higher one trusts the trees too much.
 IMPORTANCE_POWER = 0.5
 
 

@@ -34,7 +34,8 @@ class FittedKind:
     @cached_property
     def held_out(self) -> np.ndarray:
         """(row, output), each without the row and its copies, or without its group or stretch of
-        time. Trees leave out a fifth of the rows. The few tuned settings saw every row."""
+        time. Trees leave out a fifth of the rows. A row of weight 0 played no part at all; the
+        others did help to tune the settings, which flatters them most in wide tables."""
         values, unused = self._model.outputs(self._learnt.held_out)[self._place], self._place < 0
         if unused.any():
             values[unused] = self.predict(self._x[unused])

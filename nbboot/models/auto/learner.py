@@ -74,7 +74,7 @@ class Learner:
 
     @cached_property
     def _linear(self) -> Learnt:
-        rows, axes = self.rows, Axes.of(self.all_values, self.rows)
+        rows, axes = self.rows, Axes.of(self.all_values, self.rows, len(self.targets))
         link: Scale | Odds
         if self.present is None:
             scales = scales_for(rows)

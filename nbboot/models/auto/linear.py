@@ -16,7 +16,10 @@ RIDGE_PENALTIES = np.append(np.geomspace(100, 1e-4, 19), [1e-6, 1e-9, 1e-13])
 FIRST_PENALTY, PENALTY_STEP, MOST_STEPS = 1.0, 4.0, 9
 # The spread of a flag, against 1 for a number: about that of a standardised common level.
 FLAG_SCALE = 1.5
+# Each penalty starts from the fit for the one before, so few steps are needed.
 DESCENT_STEPS = 15
+# Only the largest axes are kept, so that the curvatures of all outputs hold this many numbers.
+MOST_CURVATURES = 1e6
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,7 +48,7 @@ class Axes:
     back: np.ndarray
 
     @classmethod
-    def of(cls, values: ColumnValues, rows: Rows) -> Self:
+    def of(cls, values: ColumnValues, rows: Rows, outputs: int) -> Self:
         columns = _stacked(values)
         mean = rows.mean(columns)
         centred = columns - mean[:, None]
@@ -53,6 +56,7 @@ class Axes:
         wide = len(white) > len(rows)
         sizes, vectors = np.linalg.eigh(white.T @ white if wide else white @ white.T)
         kept = sizes > 1e-12 * sizes.max(initial=0)
+        kept[: -int((MOST_CURVATURES / outputs) ** 0.5)] = False
         sizes, vectors = sizes[kept], vectors[:, kept]
         turn = (white @ vectors / np.sqrt(sizes) if wide else vectors).T
         back = np.vstack([np.eye(1, len(mean) + 1), np.column_stack([-turn @ mean, turn])])
@@ -78,7 +82,7 @@ def fit_ridge(axes: Axes, targets: np.ndarray, rows: Rows) -> Solution:
         held_out = _across_folds(design[1:], y, rows)
     losses = rows.mean(np.square(held_out - y))
     # Where the fit all but passes through the rows, rounding is all that is left of the misses.
-    losses[(leverage.mean(axis=1) > 0.999) & (leverage.mean(axis=1) > leverage[0].mean())] = np.inf
+    losses[1:][leverage[1:].mean(axis=1) > 0.999] = np.inf
     best = losses.argmin()
     return Solution(coefficients[best, None], held_out[best, None], leverage[best])
 

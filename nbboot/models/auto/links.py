@@ -15,6 +15,7 @@ from nbboot.models.auto.rows import Rows
 SLOPE_PRIOR = 2.0
 # No direction is taken to separate the classes better than this, as a squared correlation.
 MOST_SEPARATION = 0.98
+# Calibration stops once it has settled, or after this many steps.
 NEWTON_STEPS = 12
 
 

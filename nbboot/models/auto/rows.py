@@ -10,6 +10,7 @@ from nbboot.data.sample import Sample
 
 # A fit learns from at most this many rows, drawn at random, which bounds its cost.
 MOST_ROWS = 10_000
+# With fewer folds, each booster has too few rows to learn from.
 FOLDS = 5
 # Rows of one unit always keep a little noise of their own, so that their system can be solved.
 MOST_ALIKE = 0.995

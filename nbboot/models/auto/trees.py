@@ -13,17 +13,22 @@ from nbboot.models.auto.columns import Columns, ColumnValues
 from nbboot.models.auto.links import chances, log_loss, logits_of
 from nbboot.models.auto.rows import Rows
 
-DEPTH = 3
-MOST_ROUNDS = 80
+# Deeper trees and more rounds cost more, and did no better on real tables.
+DEPTH, MOST_ROUNDS = 3, 80
 # Boosting stops after this many rounds without a better held-out loss.
 PATIENCE = 6
+# The share of its full step that a tree takes; with so few rounds it must be large.
 RATE = 0.25
 # The cuts of all numbers together, and the least and the most for one.
 ALL_CUTS, LEAST_CUTS, MOST_CUTS = 300, 6, 100
+# An exact split must explain this many times a row's variance, which chance seldom does.
+LEAST_JUMP, MOST_JUMPS = 20, 10
+# It needs this many rows in all, and on each side.
+LEAST_NODE, LEAST_SIDE = 20, 4
 # A leaf is shrunk as if it held this many more rows that need no change.
-LEAF_PRIOR = 1.0
+LEAF_PRIOR, CLASS_LEAF_PRIOR = 1.0, 2.0
 # The share of its rows on which each tree chooses its splits.
-ROW_SHARE = 0.7
+ROW_SHARE = 0.85
 # A round chooses among at most this many cuts, which are dealt out afresh this many times.
 CUTS_A_ROUND, DEALS = 100, 3
 # With many classes, splits are chosen on this many random mixtures of them.
@@ -32,31 +37,60 @@ MIXTURES = 2
 
 @dataclass(frozen=True, eq=False)
 class Cuts:
-    """The questions that a tree may ask: is this column above that threshold?"""
+    """The questions that a tree may ask: is this column above that threshold?
+
+    The first few are `sharp`: placed exactly where the targets jump. The rest lie at quantiles.
+    """
 
     column: np.ndarray
     threshold: np.ndarray
+    sharp: int
 
     @classmethod
-    def learn(cls, values: ColumnValues) -> Self:
+    def learn(cls, values: ColumnValues, targets: np.ndarray) -> Self:
         ranked = np.sort(values.numbers, axis=1)
         steps = np.diff(ranked, axis=1) > 0
         most = np.clip(ALL_CUTS // max(1, (steps.sum(axis=1) > 2).sum()), LEAST_CUTS, MOST_CUTS)
         quantiles = np.linspace(0, ranked.shape[1] - 1, most + 2)[1:-1]
-        columns, thresholds = [], []
+        cuts = _jumps(np.vstack([values.numbers, values.flags]), targets)
+        sharp = len(cuts)
         for column, (numbers, rises) in enumerate(zip(ranked, steps, strict=True)):
             places = np.flatnonzero(rises)
             if len(places) > most:
                 places = np.unique(places[np.searchsorted(places[:-1], quantiles)])
-            columns += [column] * len(places)
-            thresholds += list((numbers[places] + numbers[places + 1]) / 2)
-        columns += range(len(ranked), len(ranked) + len(values.flags))
-        return cls(np.array(columns), np.append(thresholds, np.full(len(values.flags), 0.5)))
+            cuts += [(column, middle) for middle in (numbers[places] + numbers[places + 1]) / 2]
+        cuts += [(len(ranked) + flag, 0.5) for flag in range(len(values.flags))]
+        columns, thresholds = np.array(cuts).T
+        return cls(columns.astype(int), thresholds, sharp)
 
     def __call__(self, values: ColumnValues) -> np.ndarray:
         """(cut, row) booleans."""
         table = np.vstack([values.numbers, values.flags])
         return np.asarray(table[self.column] > self.threshold[:, None])
+
+
+def _jumps(table: np.ndarray, targets: np.ndarray) -> list[tuple[int, float]]:
+    """The splits of one exact tree, as far as they are too strong to be chance."""
+    found: list[tuple[int, float]] = []
+    nodes = [np.argsort(table, axis=1, kind="stable")]
+    for order in nodes:  # (column, row): the node's rows, sorted by each column
+        count = order.shape[1]
+        if count < LEAST_NODE or len(found) == MOST_JUMPS:
+            continue
+        centred = targets - targets[:, order[0]].mean(axis=1, keepdims=True)
+        ranked, below = np.take_along_axis(table, order, axis=1), np.arange(1, count)
+        gains = np.zeros(ranked[:, 1:].shape)
+        for one in centred:
+            gains += np.square(one[order[:, :-1]].cumsum(axis=1))
+        least = np.minimum(below, count - below) >= LEAST_SIDE
+        gains *= (ranked[:, 1:] > ranked[:, :-1]) * (least * count / (below * (count - below)))
+        column, place = divmod(int(gains.argmax()), count - 1)
+        left = np.square(centred[:, order[0]]).sum() - gains[column, place]
+        if gains[column, place] > LEAST_JUMP * left / count + 1e-12:
+            found.append((column, ranked[column, place : place + 2].mean()))
+            above = (table[column] > found[-1][1])[order]
+            nodes += [order[side].reshape(len(table), -1) for side in (above, ~above)]
+    return found
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,13 +130,13 @@ def fit_trees(
     columns: Columns, values: ColumnValues, targets: np.ndarray, rows: Rows, logistic: bool
 ) -> Boosted:
     """Scores are logits if `logistic`, and otherwise on the scale of the standardised targets."""
-    cuts, rng, single = Cuts.learn(values), np.random.default_rng(0), np.float32
-    offers = _offers(cuts(values), rng)
+    cuts, rng, single = Cuts.learn(values, targets), np.random.default_rng(0), np.float32
+    offers = _offers(cuts(values), cuts.sharp, rng)
     outputs, each = len(targets), np.arange(len(rows))
     weights = (rows.weights * (rows.fold != np.arange(len(rows.blocks))[:, None])).astype(single)
     shares, aims = rows.mean(targets), targets.astype(single)
     start = logits_of(shares) if logistic else shares[:, None]
-    prior = single(LEAF_PRIOR * ((shares * (1 - shares)).mean() if logistic else 1))
+    prior = single(CLASS_LEAF_PRIOR * (shares * (1 - shares)).mean() if logistic else LEAF_PRIOR)
     scores = np.tile(start.astype(single), (len(weights), 1, len(rows)))
     grown: list[tuple[np.ndarray, np.ndarray, np.ndarray]] = []
     least, rounds, held_out = np.inf, 1, start + 0 * targets
@@ -139,12 +173,13 @@ class Offer:
     across: np.ndarray
 
 
-def _offers(answers: np.ndarray, rng: np.random.Generator) -> list[Offer]:
+def _offers(answers: np.ndarray, sharp: int, rng: np.random.Generator) -> list[Offer]:
     """Rounds take turns with random shares of the cuts, which is cheaper and varies the trees."""
     shares = -(-len(answers) // CUTS_A_ROUND)
     offers = []
     for _ in range(DEALS if shares > 1 else 1):
-        for places in np.array_split(rng.permutation(len(answers)), shares):
+        for share in np.array_split(sharp + rng.permutation(len(answers) - sharp), shares):
+            places = np.append(np.arange(sharp), share)
             some = answers[places]
             offers.append(Offer(places, some, np.ascontiguousarray(some.T, dtype=np.float32)))
     return offers

@@ -37,7 +37,7 @@ def test_a_plane_is_found_exactly_and_goes_on_past_the_data(rng):
         ("additive", lambda x: np.sin(3 * x[:, 0]) + x[:, 1] ** 2, 1e-4),
         ("kernel", lambda x: np.sin(2 * x[:, 0] * x[:, 1]), 1e-3),
         ("linear", lambda x: np.exp(3 * x[:, 0] - x[:, 1]), 1e-6),
-        ("trees", lambda x: 3.0 * ((x[:, 0] > 0.2) & (x[:, 1] < 0.3)) + (x[:, 2] > 0), 0.06),
+        ("trees", lambda x: 3.0 * ((x[:, 0] > 0.2) & (x[:, 1] < 0.3)) + (x[:, 2] > 0), 0.03),
     ],
 )
 def test_each_kind_is_near_exact_on_its_own_shape(rng, kind, truth, most):
