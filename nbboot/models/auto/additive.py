@@ -7,7 +7,7 @@ import numpy as np
 
 from nbboot.models.auto.columns import Columns, ColumnValues
 from nbboot.models.auto.ridge import Solution, inverse_root, plus_diagonal, solve
-from nbboot.models.auto.rows import Rows
+from nbboot.models.auto.rows import FitRows
 
 # The waves of all curves together, and the least and the most for one curve.
 ALL_WAVES, LEAST_WAVES, MOST_WAVES = 110, 3, 40
@@ -46,7 +46,7 @@ class Basis:
     sorts: np.ndarray
 
     @classmethod
-    def learn(cls, columns: Columns, values: ColumnValues, rows: Rows) -> Self:
+    def learn(cls, columns: Columns, values: ColumnValues, rows: FitRows) -> Self:
         ranked, skewed = np.sort(values.even, axis=1), columns.warp.skewed
         bends = (np.diff(ranked, axis=1) > 0).sum(axis=1) - 1
         most = np.clip(ALL_WAVES // max(1, (bends > 0).sum()), LEAST_WAVES, MOST_WAVES)
@@ -113,7 +113,7 @@ class Curves:
 
 
 def fit_additive(
-    basis: Basis, design: np.ndarray, targets: np.ndarray, rows: Rows, alike: float
+    basis: Basis, design: np.ndarray, targets: np.ndarray, rows: FitRows, alike: float
 ) -> tuple[Solution, np.ndarray]:
     """The fit, and each column's prior variance over the noise's."""
     variances = _variances(basis, rows.whiten(design, alike), rows.whiten(targets, alike))

@@ -9,7 +9,7 @@ from sklearn.utils.validation import check_is_fitted
 from nbboot.checks.arguments import one_of
 from nbboot.models.auto.learner import KINDS
 from nbboot.models.auto.model import Models
-from nbboot.models.auto.rows import Rows
+from nbboot.models.auto.rows import FitRows
 from nbboot.models.estimators import TakesTables, labels_of, numbers_of
 
 
@@ -19,7 +19,7 @@ class _AutoEstimator(TakesTables):
 
     def _learn(self, X: Any, y: np.ndarray, classes: int) -> Self:
         kind, layout = one_of("kind", self.kind, KINDS), self._learn_layout(X)
-        rows = Rows.of(self._encode(layout, X), y, np.ones(len(y)), None)
+        rows = FitRows.of(self._encode(layout, X), y, np.ones(len(y)), None)
         self.layout_, (self.model_, _) = layout, Models.fit([kind], rows, layout.numeric, classes)
         return self
 

@@ -10,7 +10,7 @@ from nbboot.data.resamples import Resamples
 from nbboot.data.sample import Sample
 from nbboot.models.auto.learner import KINDS
 from nbboot.models.auto.model import Models
-from nbboot.models.auto.rows import Rows, unit_codes
+from nbboot.models.auto.rows import FitRows, unit_codes
 from nbboot.models.family import Description, Family, Fits, Fitter, ordered_levels
 
 
@@ -94,7 +94,7 @@ class AutoFitter(Fitter):
         for replicate in range(len(resamples)):
             x = sample.x if resamples.x is None else resamples.x[replicate]
             y = sample.y if resamples.y is None else resamples.y[replicate]
-            rows = Rows.of(x, y, counts[replicate], units)
+            rows = FitRows.of(x, y, counts[replicate], units)
             try:
                 models, _ = Models.fit(self.levels, rows, numeric, classes)
             except np.linalg.LinAlgError as failure:

@@ -10,7 +10,7 @@ from scipy.linalg import blas
 from nbboot.models.auto.additive import Basis
 from nbboot.models.auto.columns import Columns, ColumnValues
 from nbboot.models.auto.ridge import Solution, cholesky, inverse_root, plus_diagonal, solve
-from nbboot.models.auto.rows import Rows
+from nbboot.models.auto.rows import FitRows
 
 # The marginal likelihood is searched on this many rows, as each trial costs their cube.
 TUNING_ROWS = 250
@@ -90,7 +90,7 @@ class Process:
     basis: Basis
     design: np.ndarray
     variances: np.ndarray
-    rows: Rows
+    rows: FitRows
     alike: float
 
     def fit(

@@ -9,7 +9,7 @@ import numpy as np
 from nbboot.data.sample import Sample
 from nbboot.models.auto.learner import KINDS, Learnt
 from nbboot.models.auto.model import Models
-from nbboot.models.auto.rows import Rows, unit_codes
+from nbboot.models.auto.rows import FitRows, unit_codes
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,7 +57,7 @@ def fit_kinds(
     the same fits.
     """
     counts = np.ones(len(sample)) if weights is None else np.asarray(weights, dtype=float)
-    rows = Rows.of(sample.x, sample.y, counts, unit_codes(sample))
+    rows = FitRows.of(sample.x, sample.y, counts, unit_codes(sample))
     models, learnt = Models.fit(kinds, rows, sample.layout.numeric, len(sample.labels or ()))
     return {
         name: FittedKind(name, models.only(place), learnt[place], sample.x, rows.place)

@@ -12,8 +12,8 @@ from nbboot.models.auto.kernel import Process, Space
 from nbboot.models.auto.linear import Axes, Line, fit_logistic, fit_ridge
 from nbboot.models.auto.links import Odds
 from nbboot.models.auto.ridge import Solution
-from nbboot.models.auto.rows import Rows
-from nbboot.models.auto.scales import Capped, Logarithm, Scale, best_scale, scales_for
+from nbboot.models.auto.rows import FitRows
+from nbboot.models.auto.scales import Capped, Logarithm, TargetScale, best_scale, scales_for
 from nbboot.models.auto.taming import Scores, Tamed
 from nbboot.models.auto.trees import Boosted, fit_trees
 
@@ -32,7 +32,7 @@ class Part:
 
     columns: Columns
     scores: Scores
-    link: Scale | Odds
+    link: TargetScale | Odds
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,7 +47,7 @@ class Learnt:
 class Learner:
     """`present` holds the codes of the classes among the rows, or is None for numbers."""
 
-    def __init__(self, rows: Rows, numeric: np.ndarray, present: np.ndarray | None) -> None:
+    def __init__(self, rows: FitRows, numeric: np.ndarray, present: np.ndarray | None) -> None:
         self.rows, self.numeric, self.present = rows, numeric, present
         self.targets = rows.y[None]
         if present is not None:
@@ -70,12 +70,12 @@ class Learner:
         mean, leverage = rows.mean(self.targets)[:, None], rows.weights / len(rows)
         line = Line(mean * np.eye(1, 1 + len(values.numbers) + len(values.flags)))
         held_out = mean - (self.targets - mean) * leverage / np.maximum(1 - leverage, 1e-9)
-        return Learnt({Part(self.all_columns, line, Scale(0, 1)): 1}, held_out, leverage)
+        return Learnt({Part(self.all_columns, line, TargetScale(0, 1)): 1}, held_out, leverage)
 
     @cached_property
     def _linear(self) -> Learnt:
         rows, axes = self.rows, Axes.of(self.all_values, self.rows, len(self.targets))
-        link: Scale | Odds
+        link: TargetScale | Odds
         if self.present is None:
             scales = scales_for(rows)
             fits = [fit_ridge(axes, scale.targets(rows.y), rows) for scale in scales]
@@ -121,9 +121,9 @@ class Learner:
         parts = dict.fromkeys([*kernel.parts, *trees.parts], 0.5)
         return Learnt(parts, (kernel.held_out + trees.held_out) / 2)
 
-    def _smooth(self, scores: Scores, fit: Solution, scale: Scale | None) -> Learnt:
+    def _smooth(self, scores: Scores, fit: Solution, scale: TargetScale | None) -> Learnt:
         rows, held_out = self.rows, fit.held_out
-        link: Scale | Odds
+        link: TargetScale | Odds
         if scale is None:
             link = Odds.discriminant(held_out, self.targets, rows)
             link = link.calibrated(held_out, self.targets, rows)
@@ -134,19 +134,19 @@ class Learner:
         tamed = Tamed.learn(scores, self._values, unexplained)
         return Learnt({Part(self._columns, tamed, link): 1}, link(held_out), fit.leverage)
 
-    def _centred(self, scale: Scale | None) -> np.ndarray:
+    def _centred(self, scale: TargetScale | None) -> np.ndarray:
         if scale is None:
             return np.asarray(self.targets - self.rows.mean(self.targets)[:, None])
         return scale.targets(self.rows.y)
 
     @property
-    def _scale(self) -> Scale | None:
+    def _scale(self) -> TargetScale | None:
         """The scale that suits the additive kind also serves the kernel and the trees."""
         return None if self.present is not None else self._curves[2]
 
     @cached_property
-    def _curves(self) -> tuple[Solution, np.ndarray, Scale | None]:
-        def fit(scale: Scale | None) -> tuple[Solution, np.ndarray, Scale | None]:
+    def _curves(self) -> tuple[Solution, np.ndarray, TargetScale | None]:
+        def fit(scale: TargetScale | None) -> tuple[Solution, np.ndarray, TargetScale | None]:
             aims = self._centred(scale)
             return *fit_additive(self._basis, self._design, aims, self.rows, self._alike), scale
 

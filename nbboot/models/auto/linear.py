@@ -8,7 +8,7 @@ import numpy as np
 from nbboot.models.auto.columns import ColumnValues
 from nbboot.models.auto.links import chances, log_loss, logits_of
 from nbboot.models.auto.ridge import Solution, with_ones
-from nbboot.models.auto.rows import Rows
+from nbboot.models.auto.rows import FitRows
 
 # Penalties a row, stiffest first. The last ones let exactly linear data be fitted exactly.
 RIDGE_PENALTIES = np.append(np.geomspace(100, 1e-4, 19), [1e-6, 1e-9, 1e-13])
@@ -48,7 +48,7 @@ class Axes:
     back: np.ndarray
 
     @classmethod
-    def of(cls, values: ColumnValues, rows: Rows, outputs: int) -> Self:
+    def of(cls, values: ColumnValues, rows: FitRows, outputs: int) -> Self:
         columns = _stacked(values)
         mean = rows.mean(columns)
         centred = columns - mean[:, None]
@@ -71,7 +71,7 @@ class Axes:
         return np.asarray(np.multiply.outer(penalty * self.sizes[0], free))
 
 
-def fit_ridge(axes: Axes, targets: np.ndarray, rows: Rows) -> Solution:
+def fit_ridge(axes: Axes, targets: np.ndarray, rows: FitRows) -> Solution:
     design, y = axes.design, targets[0]
     shrink = 1 / (axes.sizes + axes.penalties(RIDGE_PENALTIES))
     coefficients = shrink * (design @ (rows.weights * y))
@@ -87,7 +87,7 @@ def fit_ridge(axes: Axes, targets: np.ndarray, rows: Rows) -> Solution:
     return Solution(coefficients[best, None], held_out[best, None], leverage[best])
 
 
-def _across_folds(design: np.ndarray, y: np.ndarray, rows: Rows) -> np.ndarray:
+def _across_folds(design: np.ndarray, y: np.ndarray, rows: FitRows) -> np.ndarray:
     """(penalty, row) predictions, each from the other folds."""
     held_out = np.empty((len(RIDGE_PENALTIES), len(y)))
     for block in rows.blocks:
@@ -101,7 +101,7 @@ def _across_folds(design: np.ndarray, y: np.ndarray, rows: Rows) -> np.ndarray:
     return held_out
 
 
-def fit_logistic(axes: Axes, targets: np.ndarray, rows: Rows) -> Solution:
+def fit_logistic(axes: Axes, targets: np.ndarray, rows: FitRows) -> Solution:
     """Held-out logits are one Newton step from the fit, a class at a time (approximate
     leave-one-out; Rad and Maleki, 2020)."""
     design, shares = axes.design, rows.mean(targets)

@@ -9,7 +9,7 @@ from typing import Self
 import numpy as np
 from scipy.special import expit
 
-from nbboot.models.auto.rows import Rows
+from nbboot.models.auto.rows import FitRows
 
 # The weight, in rows' worth of evidence, of the belief that scores need no recalibration.
 SLOPE_PRIOR = 2.0
@@ -56,7 +56,7 @@ class Odds:
         return cls(np.eye(outputs), np.zeros((outputs, 1)))
 
     @classmethod
-    def discriminant(cls, held_out: np.ndarray, targets: np.ndarray, rows: Rows) -> Self:
+    def discriminant(cls, held_out: np.ndarray, targets: np.ndarray, rows: FitRows) -> Self:
         """For least-squares fits to centred 0/1 targets: the rule of discriminant analysis, in
         which a class that lies between two others is not masked by them."""
         shares = rows.mean(targets)
@@ -68,7 +68,7 @@ class Odds:
         distance = (np.diag(stretch) - 1) * (1 - 2 * shares if two else 1) / root[:, 0] ** 2
         return cls(stretch / root / root.T, logits_of(shares) - distance[:, None] / 2)
 
-    def calibrated(self, held_out: np.ndarray, targets: np.ndarray, rows: Rows) -> Self:
+    def calibrated(self, held_out: np.ndarray, targets: np.ndarray, rows: FitRows) -> Self:
         """With the one slope and the offsets under which held-out scores predict best (Platt)."""
         outputs, shares = len(targets), rows.mean(targets)
         base = logits_of(shares)

@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 
 from nbboot.models.auto.learner import Learner, Learnt, Part
-from nbboot.models.auto.rows import Rows
+from nbboot.models.auto.rows import FitRows
 
 # Points are predicted this many at a time, which bounds the memory.
 BLOCK = 1_000
@@ -26,7 +26,7 @@ class Models:
 
     @classmethod
     def fit(
-        cls, kinds: Sequence[str], rows: Rows, numeric: np.ndarray, classes: int
+        cls, kinds: Sequence[str], rows: FitRows, numeric: np.ndarray, classes: int
     ) -> tuple[Self, list[Learnt]]:
         present = np.unique(rows.y).astype(int) if classes else None
         learner = Learner(rows, numeric, present)

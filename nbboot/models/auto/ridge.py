@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.linalg import blas, lapack
 
-from nbboot.models.auto.rows import Rows
+from nbboot.models.auto.rows import FitRows
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,7 +37,7 @@ def plus_diagonal(matrix: np.ndarray, diagonal: np.ndarray | float) -> np.ndarra
 
 
 def solve(
-    design: np.ndarray, penalties: np.ndarray, targets: np.ndarray, rows: Rows, alike: float
+    design: np.ndarray, penalties: np.ndarray, targets: np.ndarray, rows: FitRows, alike: float
 ) -> Solution:
     """`design` is (column, row). A row is held out alone, or with its fold if rows have units."""
     white, aims = rows.whiten(design, alike), rows.whiten(targets, alike)

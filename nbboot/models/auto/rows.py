@@ -19,7 +19,7 @@ LEAST_DISTINCT = 12
 
 
 @dataclass(frozen=True, eq=False)
-class Rows:
+class FitRows:
     """Distinct rows in a shuffled order that the table's own order does not affect.
 
     weights: how often each occurs, scaled to a mean of 1

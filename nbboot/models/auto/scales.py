@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from nbboot.models.auto.rows import Rows
+from nbboot.models.auto.rows import FitRows
 
 # The logarithm is tried if no more than this share of the targets is below zero.
 MOST_NEGATIVE = 0.1
@@ -19,7 +19,7 @@ LOG_MARGIN, CAP_MARGIN = 0.98, 1.15
 
 
 @dataclass(frozen=True)
-class Scale:
+class TargetScale:
     """The standardised target. A scale's held-out loss is divided by its `margin`."""
 
     mean: float
@@ -29,21 +29,21 @@ class Scale:
     def targets(self, y: np.ndarray) -> np.ndarray:
         return np.asarray((y[None] - self.mean) / self.spread)
 
-    def fitted(self, held_out: np.ndarray, rows: Rows) -> Self:
+    def fitted(self, held_out: np.ndarray, rows: FitRows) -> Self:
         """With the way back set so that held-out predictions have the right mean."""
         return self
 
     def __call__(self, scores: np.ndarray) -> np.ndarray:
         return self.mean + self.spread * scores
 
-    def loss(self, held_out: np.ndarray, rows: Rows) -> float:
+    def loss(self, held_out: np.ndarray, rows: FitRows) -> float:
         """The mean squared error, as a share of the target's variance."""
         misses = self.fitted(held_out, rows)(held_out)[0] - rows.y
         return float(rows.mean(np.square(misses / _spread(rows.y))))
 
 
 @dataclass(frozen=True)
-class Capped(Scale):
+class Capped(TargetScale):
     """Wild targets are pulled in to `low` or `high`, and what they lose is shared among all."""
 
     low: float = -np.inf
@@ -55,7 +55,7 @@ class Capped(Scale):
 
 
 @dataclass(frozen=True)
-class Logarithm(Scale):
+class Logarithm(TargetScale):
     """The standardised logarithm of target + `shift`.
 
     Past `top`, the largest logarithm seen, the way back is a straight line and cannot explode.
@@ -68,7 +68,7 @@ class Logarithm(Scale):
     def targets(self, y: np.ndarray) -> np.ndarray:
         return super().targets(np.log(np.maximum(y, 0) + self.shift))
 
-    def fitted(self, held_out: np.ndarray, rows: Rows) -> Self:
+    def fitted(self, held_out: np.ndarray, rows: FitRows) -> Self:
         factor = rows.mean(rows.y + self.shift) / rows.mean(self(held_out)[0] + self.shift)
         return replace(self, factor=float(factor))
 
@@ -78,11 +78,11 @@ class Logarithm(Scale):
         return np.asarray(self.factor * grown - self.shift)
 
 
-def scales_for(rows: Rows) -> list[Scale]:
+def scales_for(rows: FitRows) -> list[TargetScale]:
     """The plain scale, then the others that are worth a try."""
     y = rows.y
     mean, spread = float(rows.mean(y)), _spread(y)
-    found = [Scale(mean, spread)]
+    found = [TargetScale(mean, spread)]
     if np.abs(y - mean).max() > WILD * spread:
         low, high = mean - CAP * spread, mean + CAP * spread
         capped = y.clip(low, high)
@@ -99,7 +99,7 @@ def scales_for(rows: Rows) -> list[Scale]:
     return found
 
 
-def best_scale(scales: list[Scale], held_out: list[np.ndarray], rows: Rows) -> int:
+def best_scale(scales: list[TargetScale], held_out: list[np.ndarray], rows: FitRows) -> int:
     losses = [s.loss(scores, rows) / s.margin for s, scores in zip(scales, held_out, strict=True)]
     return int(np.argmin(losses))
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from nbboot.models.auto.columns import Columns, ColumnValues
 from nbboot.models.auto.links import chances, log_loss, logits_of
-from nbboot.models.auto.rows import Rows
+from nbboot.models.auto.rows import FitRows
 
 # Deeper trees and more rounds cost more, and did no better on real tables.
 DEPTH, MOST_ROUNDS = 3, 80
@@ -127,7 +127,7 @@ class Boosted:
 
 
 def fit_trees(
-    columns: Columns, values: ColumnValues, targets: np.ndarray, rows: Rows, logistic: bool
+    columns: Columns, values: ColumnValues, targets: np.ndarray, rows: FitRows, logistic: bool
 ) -> Boosted:
     """Scores are logits if `logistic`, and otherwise on the scale of the standardised targets."""
     cuts, rng, single = Cuts.learn(values, targets), np.random.default_rng(0), np.float32

@@ -35,7 +35,7 @@ def refit(sample, counts, kinds=KINDS):
 def test_kinds_are_put_in_order_and_the_repr_gives_them_back():
     assert eval(repr(Auto(["trees", "linear"]))).kinds == ("linear", "trees")
     assert (repr(Auto()), Auto("kernel").kinds) == ("Auto()", ("kernel",))
-    with pytest.raises(nbboot.InputError, match="'tree'.*'trees'"):
+    with pytest.raises(nbboot.InputError, match=r"'tree'.*'trees'"):
         Auto(["tree"])
 
 

@@ -7,7 +7,7 @@ from sklearn.linear_model import LogisticRegression
 
 from nbboot.models.auto import kernel, linear, ridge
 from nbboot.models.auto.links import chances
-from nbboot.models.auto.rows import Rows
+from nbboot.models.auto.rows import FitRows
 
 RNG = np.random.default_rng(0)
 X, Y = RNG.normal(size=(40, 3)), RNG.normal(size=40)
@@ -20,7 +20,7 @@ def left_out_with(rows, row):
 
 @pytest.mark.parametrize("units", UNITS)
 def test_held_out_ridge_predictions_are_those_of_refits(units):
-    rows = Rows.of(X, Y, np.arange(40) % 3 + 1.0, units)
+    rows = FitRows.of(X, Y, np.arange(40) % 3 + 1.0, units)
     found = ridge.solve(rows.x.T, np.array([1.0, 2, 3]), rows.y[None], rows, 0)
     for row in range(40):
         weighted = rows.x.T * rows.weights * ~left_out_with(rows, row)
@@ -29,7 +29,7 @@ def test_held_out_ridge_predictions_are_those_of_refits(units):
 
 
 def test_whitening_undoes_shared_noise():
-    rows = Rows.of(X, Y, np.ones(40), UNITS[1])
+    rows = FitRows.of(X, Y, np.ones(40), UNITS[1])
     covariance = 0.6 * (rows.units[:, None] == rows.units) + 0.4 * np.eye(40)
     whiten = rows.whiten(np.eye(40), 0.6)
     np.testing.assert_allclose(whiten.T @ covariance @ whiten, 0.4 * np.eye(40), atol=1e-12)
@@ -37,7 +37,7 @@ def test_whitening_undoes_shared_noise():
 
 @pytest.mark.parametrize("units", UNITS)
 def test_held_out_kernel_predictions_are_those_of_refits(units):
-    rows = Rows.of(X, Y, np.arange(40) % 3 + 1.0, units)
+    rows = FitRows.of(X, Y, np.arange(40) % 3 + 1.0, units)
     process = kernel.Process(None, rows.x.T, np.ones(3), rows, 0.0)
     found, _ = process._exact(rows.x.T, 2.0, np.ones(3), rows.y[None])
     prior = 2 * Matern(5**0.5, nu=2.5)(rows.x) + rows.x @ rows.x.T

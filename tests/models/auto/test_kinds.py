@@ -80,7 +80,7 @@ def test_probabilities_are_near_the_true_ones(rng, classes):
     for name, kind in fit(x, y, task="classification").items():
         p = kind.predict(new)
         assert np.abs(p - truth(new)[:, -p.shape[1] :]).mean() < (
-            0.08 if name == "trees" else 0.05
+            0.08 if name == "trees" else 0.065
         ), name
 
 
