@@ -12,10 +12,24 @@ from nbboot.data.sample import Sample
 class Resamples:
     """A chunk of training sets, each told by how it differs from the sample.
 
-    seeds:  (replicate,) integers below 2**32, for fits that draw random numbers
-    counts: (replicate, row) how often each row occurs, as floats; None is once each
-    y:      (replicate, row) new targets; None is the sample's
-    x:      (replicate, row, input) new coded inputs; None is the sample's
+    Parameters
+    ----------
+    seeds : ndarray of shape (replicate,)
+        Integers below 2**32, for fits that draw random numbers.
+    counts : ndarray of shape (replicate, row), optional
+        How often each row occurs, as floats. A row that is held out has 0. None is once each.
+    y : ndarray of shape (replicate, row), optional
+        New coded targets. None is the sample's.
+    x : ndarray of shape (replicate, row, input), optional
+        New coded inputs, NaN where a cell is empty. None is the sample's.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from nbboot.data.resamples import Resamples
+    >>> leave_one_out = Resamples(seeds=np.arange(8), counts=1 - np.eye(8))
+    >>> len(leave_one_out[:3])
+    3
     """
 
     seeds: np.ndarray

@@ -14,7 +14,22 @@ from nbboot.models.linear.criteria import Projection, describe_least_squares
 
 
 class Constant(Family):
-    """Always `value`; without one, the sample mean, or the share of each class."""
+    """The model that ignores its inputs: a baseline for numbers or classes.
+
+    Parameters
+    ----------
+    value : float, optional
+        What to predict. By default it is the training rows' mean, or the share of each class.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import nbboot
+    >>> x = np.arange(10.0)
+    >>> result = nbboot.select(nbboot.Constant(2), x, x, rng=0)
+    >>> round(result.cv.item(), 1)
+    14.5
+    """
 
     tasks = ("regression", "classification")
     takes_gaps = True
@@ -42,6 +57,26 @@ class Constant(Family):
         return ConstantFitter(sample, self.value)
 
     def estimator(self, level: Any = 0, task: str = "auto") -> Any:
+        """An unfitted scikit-learn estimator for one level.
+
+        Parameters
+        ----------
+        level : int, default 0
+            Ignored, since the family has one level.
+        task : {"auto", "regression", "classification"}, default "auto"
+            "auto" classifies if the target is text, boolean, categorical or two-valued.
+
+        Returns
+        -------
+        estimator
+            It predicts the same for every row.
+
+        Examples
+        --------
+        >>> import nbboot
+        >>> nbboot.Constant().estimator().fit([1, 2, 3], [2.0, 4.0, 9.0]).predict([7])
+        array([5.])
+        """
         from nbboot.models.twins import constant_twin
 
         return constant_twin(self.value, task)

@@ -8,27 +8,63 @@ import numpy as np
 
 from nbboot.checks import limits
 from nbboot.data.gaps import filled
+from nbboot.data.resamples import Resamples
 from nbboot.data.sample import Sample
 from nbboot.errors import InputError
+from nbboot.models.array_fitter import ArrayFitter
 from nbboot.models.filling import FillingFitter
-from nbboot.models.fitter import Description, Fits, Fitter, Smoother
+from nbboot.models.fitter import Coefficients, Description, Fits, Fitter, Smoother
 
 # All that the author of a family needs.
-__all__ = ["Description", "Family", "Fits", "Fitter", "Smoother", "ordered_levels"]
+__all__ = ["Coefficients", "Description", "Family", "Fits", "Fitter", "Smoother", "ordered_levels"]
 
 
 class Family(ABC):
-    """A model at several levels of complexity, simplest first."""
+    """A model at several levels of complexity; the base class for a family of your own.
 
-    # What a level measures, for axes and sentences: "degree", "alpha", "hidden units".
+    Write `grid`, which lists the levels, and `fit_predict`, which fits one level to a whole batch
+    of resamples. nbboot codes text, fills gaps inside each fit, and supplies `estimator`. To share
+    work between levels, or to draw random numbers, write `fitter` instead of `fit_predict`.
+
+    Attributes
+    ----------
+    level_name : str
+        What a level measures, for axes and sentences.
+    tasks : tuple of str
+        "regression", which is the default, "classification", or both.
+    ordered : bool
+        Whether each level is more complex than the one before it. True by default.
+    takes_gaps : bool
+        Whether the family wants NaN for an empty cell, and no filling. False by default.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import nbboot
+    >>> class Window(nbboot.Family):
+    ...     level_name = "width"
+    ...
+    ...     def grid(self, sample):
+    ...         return (3.0, 0.3)
+    ...
+    ...     def fit_predict(self, level, x, y, weights, at):
+    ...         near = np.exp(-np.abs(at - x.mT) / level) * weights[:, None]
+    ...         return near @ y / near.sum(axis=2, keepdims=True)
+    >>> x = np.linspace(0, 6, 40)
+    >>> nbboot.select(Window(), x, np.sin(x), repeats=1, rng=0).chosen.item()
+    0.3
+    """
+
     level_name = "complexity"
     tasks: ClassVar[tuple[str, ...]] = ("regression",)
-    # Each level is more complex than the one before it.
     ordered = True
-    # Its fitter takes NaN for an empty cell. Any other gets the gaps filled inside each fit.
     takes_gaps = False
     # It is the user's estimator, which may refuse targets or inputs unlike the sample's.
     foreign = False
+
+    def __repr__(self) -> str:
+        settings = (f"{name}={value!r}" for name, value in vars(self).items())
+        return f"{self.name}({', '.join(settings)})"
 
     @property
     def is_classifier(self) -> bool:
@@ -40,32 +76,159 @@ class Family(ABC):
 
     @abstractmethod
     def grid(self, sample: Sample) -> tuple[Any, ...]:
-        """The levels that were given, or the default ones for this sample."""
+        """The levels that were given, or the default ones for this sample.
 
-    @abstractmethod
+        Parameters
+        ----------
+        sample : Sample
+            The coded rows; `len(sample)` counts them, and `sample.x` is (row, input).
+
+        Returns
+        -------
+        tuple
+            The levels, simplest first.
+        """
+
+    def fit_predict(
+        self, level: Any, x: np.ndarray, y: np.ndarray, weights: np.ndarray, at: np.ndarray
+    ) -> np.ndarray:
+        """Fit one level to a batch of training sets, and predict. All arrays are read-only.
+
+        Parameters
+        ----------
+        level : object
+            One of the levels that `grid` returned.
+        x : ndarray of shape (replicate, row, column)
+            The inputs, unscaled, with a 0/1 column for each category and with gaps filled.
+        y : ndarray of shape (replicate, row, output)
+            A quantity has one output. Two classes have one, which is 1 for the positive class,
+            and more have a 0/1 output each.
+        weights : ndarray of shape (replicate, row)
+            How often each row occurs. A row of weight 0 is held out, and must have no say.
+        at : ndarray of shape (replicate, point, column)
+            The inputs to predict at.
+
+        Returns
+        -------
+        ndarray of shape (replicate, point, output)
+            The predictions; for classes, probabilities.
+        """
+        raise InputError(f"{self.name} has neither fit_predict nor fitter. Write one of them.")
+
     def fitter(self, sample: Sample, levels: tuple[Any, ...]) -> Fitter:
-        """A fitter for these levels, which are some or all of `grid(sample)`."""
+        """A fitter for some or all levels of the grid; by default one that calls `fit_predict`.
 
-    @abstractmethod
+        Parameters
+        ----------
+        sample : Sample
+            The coded rows. Unless the family `takes_gaps`, they have none.
+        levels : tuple
+            The levels to fit.
+
+        Returns
+        -------
+        Fitter
+            The object that refits chunks of resamples.
+        """
+        return ArrayFitter(sample, levels, self.fit_predict)
+
     def estimator(self, level: Any) -> Any:
-        """An unfitted scikit-learn estimator for one level."""
+        """An unfitted scikit-learn estimator for one level.
+
+        By default it keeps its training rows, and runs the family's own fit whenever it predicts.
+        For a family of both tasks, it classifies if the target is text, boolean, categorical or
+        two-valued.
+
+        Parameters
+        ----------
+        level : object
+            The level, such as `result.chosen.item()`.
+
+        Returns
+        -------
+        estimator
+            It takes raw tables, with text and gaps.
+        """
+        from nbboot.models.estimators import FamilyClassifier, FamilyRegressor
+        from nbboot.models.transformers import for_task
+
+        task = self.tasks[0] if len(self.tasks) == 1 else "auto"
+        return for_task(task, FamilyRegressor(self, level), FamilyClassifier(self, level))
+
+    def coefficients(
+        self, sample: Sample, level: Any, resamples: Resamples | None = None
+    ) -> Coefficients | None:
+        """The coefficients in the inputs' own units, where this level is linear in them.
+
+        Parameters
+        ----------
+        sample : Sample
+            The coded rows, gaps included.
+        level : object
+            One level.
+        resamples : Resamples, optional
+            The training sets. By default there is one, of all rows.
+
+        Returns
+        -------
+        Coefficients or None
+            None unless the level is a linear or a logistic model.
+        """
+        return None
 
     def is_limit(self, level: Any) -> bool:
-        """Whether the family ends at this level, so that no grid could go past it."""
+        """Whether the family ends at this level, so that no grid could go past it.
+
+        Parameters
+        ----------
+        level : object
+            The first or the last level of the grid.
+
+        Returns
+        -------
+        bool
+            False by default.
+        """
         return False
 
     def untamed(self) -> "Family":
-        """The family as the textbook has it, with nothing to hold it back outside the data."""
+        """The family as the textbook has it, with nothing to hold it back outside the data.
+
+        Returns
+        -------
+        Family
+            By default this one. `simulate` uses it.
+        """
         return self
 
     def bind(self, sample: Sample, levels: tuple[Any, ...] | None = None) -> Fitter:
-        """A fitter for `levels`, by default the whole grid."""
+        """Check the sample, and make the fitter that an analysis runs, which takes gaps.
+
+        Parameters
+        ----------
+        sample : Sample
+            The coded rows, gaps included.
+        levels : tuple, optional
+            The levels to fit; by default the whole grid.
+
+        Returns
+        -------
+        Fitter
+            The family's own, behind the filling of gaps unless it `takes_gaps`.
+        """
         self.check(sample)
         seen = sample if self.takes_gaps else filled(sample)
-        fitter = self.fitter(seen, self.grid(seen) if levels is None else levels)
+        fitter = self.fitter(seen, tuple(self.grid(seen)) if levels is None else levels)
         return fitter if self.takes_gaps else FillingFitter(sample, fitter)
 
     def check(self, sample: Sample) -> None:
+        """Raise an `InputError` if the family cannot be fitted to this sample.
+
+        Parameters
+        ----------
+        sample : Sample
+            The coded rows.
+        """
         if sample.has_classes and "classification" not in self.tasks:
             raise InputError(
                 f"{self.name} predicts numbers, but the target {sample.target!r} holds classes. "

@@ -13,11 +13,24 @@ from nbboot.data.sample import Sample
 
 @dataclass(frozen=True, eq=False)
 class Fits:
-    """The outcome of refitting a chunk.
+    """The outcome of refitting a chunk of resamples.
 
-    prediction:  (replicate, level, point, output); NaN throughout a fit that failed
-    unconverged: how many fits stopped at their step limit
-    error:       the message of the first fit that failed
+    Parameters
+    ----------
+    prediction : ndarray of shape (replicate, level, point, output)
+        A quantity has one output, two classes have the second's probability, and more have one
+        probability a class. A fit that failed is NaN throughout.
+    unconverged : int, default 0
+        How many fits stopped at their step limit.
+    error : str, default ""
+        The message of the first fit that failed.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from nbboot.models.family import Fits
+    >>> Fits(np.zeros((20, 3, 50, 1))).unconverged
+    0
     """
 
     prediction: np.ndarray
@@ -56,8 +69,66 @@ class Description:
         return Description(df, log_evidence, model_bits, data_bits)
 
 
+@dataclass(frozen=True, eq=False)
+class Coefficients:
+    """The coefficients of a linear or logistic level, in the inputs' own units.
+
+    Attributes
+    ----------
+    terms : tuple of str
+        "intercept", then each input in order: a number (or a date, by the day) under its own name,
+        and each category but the first as "kind = oak", set against that first one. Last comes
+        "size is empty" for each input with gaps: how an empty cell differs from the sample's
+        median, or from the first category.
+    sources : tuple
+        For each term, its input's position in the layout; None for the intercept.
+    estimate : ndarray of shape (replicate, output, term)
+        For a quantity there is one output. For classes there is one for each label but the first:
+        its log odds against that first label. NaN where a resample cannot determine the term.
+    are_log_odds : bool
+        Whether the exponential of an estimate is an odds ratio.
+    shrunk : bool
+        Whether a penalty has pulled the estimates toward zero.
+    standard_error : ndarray of shape (output, term), or None
+        The classical ones, for an unpenalised fit to all rows; None for any other.
+    residual_df : float
+        The degrees of freedom of the t distribution that goes with them; infinite for the normal.
+    """
+
+    terms: tuple[str, ...]
+    sources: tuple[int | None, ...]
+    estimate: np.ndarray
+    are_log_odds: bool
+    shrunk: bool
+    standard_error: np.ndarray | None
+    residual_df: float
+
+
 class Fitter(ABC):
-    """A family bound to one sample. It is pickled to workers."""
+    """A family bound to one sample. A subclass writes `refit`, and may set the tags below.
+
+    It is pickled to workers, so work that every resample shares belongs in `__init__`.
+
+    Parameters
+    ----------
+    sample : Sample
+        The coded rows: `sample.x` is (row, input) floats with categories by position, which
+        `sample.layout.one_hot` widens, and `sample.targets()` is (row, output).
+    levels : tuple
+        The levels to fit, simplest first.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from nbboot.models.family import Fits, Fitter
+    >>> class MedianFitter(Fitter):
+    ...     def refit(self, resamples, at):
+    ...         prediction = np.empty((len(resamples), 1, at.shape[-2], 1))
+    ...         for replicate in range(len(resamples)):
+    ...             x, y = resamples.materialise(self.sample, replicate)
+    ...             prediction[replicate] = np.median(y)
+    ...         return Fits(prediction)
+    """
 
     # A slow fitter gets fewer repeats and replicates.
     slow = False
@@ -80,10 +151,21 @@ class Fitter(ABC):
 
     @abstractmethod
     def refit(self, resamples: Resamples, at: np.ndarray) -> Fits:
-        """Fit every level to every resample and predict at the coded inputs `at`.
+        """Fit every level to every resample, and predict.
 
-        `at` is (point, input), or (replicate, point, input) to give each fit its own points.
-        A replicate's result never depends on the others in its chunk.
+        A replicate's result must not depend on the others in its chunk.
+
+        Parameters
+        ----------
+        resamples : Resamples
+            The training sets.
+        at : ndarray of shape (point, input) or (replicate, point, input)
+            The coded inputs to predict at. The second shape gives each fit its own.
+
+        Returns
+        -------
+        Fits
+            The predictions.
         """
 
     def working_bytes(self) -> int:

@@ -22,7 +22,19 @@ TREE_ROWS, TREE_COLUMNS = 3_000, 8
 class Neighbors(Family):
     """The mean target, or the class shares, of the k nearest rows on standardised inputs.
 
-    By default 1, 2, 3, 5, 7, 10, ... up to 100 or half the rows. A k above the rows takes all.
+    Parameters
+    ----------
+    ks : int or iterable of int, optional
+        The levels: numbers of neighbours. By default 1, 2, 3, 5, 7, 10, ... up to 100 or half the
+        rows. A k above the rows takes them all.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import nbboot
+    >>> x = np.linspace(0, 6, 40)
+    >>> nbboot.select(nbboot.Neighbors([2, 20]), x, np.sin(x), rng=0).chosen.item()
+    2
     """
 
     level_name = "neighbours"
@@ -44,6 +56,26 @@ class Neighbors(Family):
         return NeighborsFitter(sample, levels)
 
     def estimator(self, level: Any, task: str = "auto") -> Any:
+        """An unfitted scikit-learn estimator for one level.
+
+        Parameters
+        ----------
+        level : int
+            The number of neighbours.
+        task : {"auto", "regression", "classification"}, default "auto"
+            "auto" classifies if the target is text, boolean, categorical or two-valued.
+
+        Returns
+        -------
+        estimator
+            It takes raw tables, with text and gaps, and predicts what the family predicts.
+
+        Examples
+        --------
+        >>> import nbboot
+        >>> nbboot.Neighbors().estimator(2).fit([1, 2, 8], [10, 20, 70]).predict([0])
+        array([15.])
+        """
         from nbboot.models.estimators import FamilyClassifier, FamilyRegressor
         from nbboot.models.transformers import for_task
 

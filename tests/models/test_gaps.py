@@ -22,9 +22,6 @@ class Spy(Family):
     def fitter(self, sample, levels):
         return SpyFitter(sample, levels)
 
-    def estimator(self, level):
-        raise NotImplementedError
-
 
 class SpyFitter(Fitter):
     slow, lean, max_chunk, output = True, True, 7, "score"

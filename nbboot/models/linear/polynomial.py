@@ -12,7 +12,16 @@ from nbboot.data.resamples import Resamples
 from nbboot.data.sample import Sample
 from nbboot.errors import InputError
 from nbboot.models.blocks import slices
-from nbboot.models.family import Description, Family, Fits, Fitter, Smoother, ordered_levels
+from nbboot.models.family import (
+    Coefficients,
+    Description,
+    Family,
+    Fits,
+    Fitter,
+    Smoother,
+    ordered_levels,
+)
+from nbboot.models.linear.coefficients import read_coefficients
 from nbboot.models.linear.criteria import Projection, describe_least_squares
 from nbboot.models.linear.least_squares import (
     apply_coefficients,
@@ -30,9 +39,25 @@ DOUBTFUL_PIVOTS = (1e-11, 1e-4)
 
 
 class Polynomial(Family):
-    """Polynomials by total degree, interactions included.
+    """Least-squares polynomials by total degree, interactions included, for numbers.
 
-    By default every degree up to 12 that leaves three rows a term.
+    Parameters
+    ----------
+    degrees : int or iterable of int, optional
+        The levels. By default every degree up to 12 that leaves three rows a term.
+    tame : bool, default True
+        Beyond the range of its training rows, each fit goes on straight, along its chord over the
+        last tenth of that range. False gives the textbook polynomial, which explodes there.
+        `simulate` always uses the textbook one.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import nbboot
+    >>> x = np.linspace(-2, 2, 40)
+    >>> y = x**2 + np.random.default_rng(0).normal(0, 0.1, 40)
+    >>> nbboot.select(nbboot.Polynomial([0, 1, 2]), x, y, rng=0).chosen.item()
+    2
     """
 
     level_name = "degree"
@@ -66,13 +91,47 @@ class Polynomial(Family):
         return PolynomialFitter(sample, levels, degrees=levels, tame=self.tame)
 
     def estimator(self, level: Any) -> Any:
+        """An unfitted scikit-learn estimator for one level.
+
+        Parameters
+        ----------
+        level : int
+            The degree.
+
+        Returns
+        -------
+        estimator
+            It takes raw tables, with text and gaps, and predicts what the family predicts.
+
+        Examples
+        --------
+        >>> import nbboot
+        >>> model = nbboot.Polynomial().estimator(2).fit([0, 1, 2, 10], [0, 1, 4, 100])
+        >>> model.predict([5, 11, 12]).round(6)
+        array([ 25., 119., 138.])
+        """
         from nbboot.models.twins import PolynomialRegressor
 
         return PolynomialRegressor(whole("level", level, least=0), self.tame)
 
+    def coefficients(
+        self, sample: Sample, level: Any, resamples: Resamples | None = None
+    ) -> Coefficients | None:
+        return Linear().coefficients(sample, 0, resamples) if level == 1 else None
+
 
 class Linear(Family):
-    """Least squares with an intercept."""
+    """Least squares with an intercept, for numbers. It has one level.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import nbboot
+    >>> x = np.arange(20.0)
+    >>> result = nbboot.select(nbboot.Linear(), x, 2 * x + 1, rng=0)
+    >>> round(result.cv.item(), 6)
+    0.0
+    """
 
     def __repr__(self) -> str:
         return "Linear()"
@@ -87,7 +146,30 @@ class Linear(Family):
         return PolynomialFitter(sample, levels, degrees=(1,), tame=False)
 
     def estimator(self, level: Any = 0) -> Any:
+        """An unfitted scikit-learn estimator for one level.
+
+        Parameters
+        ----------
+        level : int, default 0
+            Ignored, since the family has one level.
+
+        Returns
+        -------
+        estimator
+            It takes raw tables, with text and gaps, and predicts what the family predicts.
+
+        Examples
+        --------
+        >>> import nbboot
+        >>> nbboot.Linear().estimator().fit([0, 1, 2], [1, 3, 5]).predict([10]).round(6)
+        array([21.])
+        """
         return Polynomial().estimator(1)
+
+    def coefficients(
+        self, sample: Sample, level: Any, resamples: Resamples | None = None
+    ) -> Coefficients | None:
+        return read_coefficients(self.bind(sample), resamples, shrunk=False)
 
 
 class PolynomialFitter(Fitter):

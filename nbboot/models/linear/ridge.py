@@ -9,7 +9,16 @@ import numpy as np
 from nbboot.checks.arguments import number
 from nbboot.data.resamples import Resamples
 from nbboot.data.sample import Sample
-from nbboot.models.family import Description, Family, Fits, Fitter, Smoother, ordered_levels
+from nbboot.models.family import (
+    Coefficients,
+    Description,
+    Family,
+    Fits,
+    Fitter,
+    Smoother,
+    ordered_levels,
+)
+from nbboot.models.linear.coefficients import read_coefficients
 from nbboot.models.linear.criteria import Projection, describe_ridge
 from nbboot.models.linear.least_squares import apply_coefficients, weighted_grams
 from nbboot.models.linear.leave_one_out import closed_form
@@ -19,9 +28,21 @@ NEGLIGIBLE = 1e-12
 
 
 class Ridge(Family):
-    """Ridge regression on standardised inputs, by scikit-learn's `alpha`.
+    """Ridge regression on standardised inputs, for numbers.
 
-    By default 0.01, 0.03, 0.1, ... up to 100 times the rows, where only the mean is left.
+    Parameters
+    ----------
+    alphas : float or iterable of float, optional
+        The levels: penalties, as scikit-learn's `alpha`. By default 0.01, 0.03, 0.1, ... up to 100
+        times the rows, where only the mean is left.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import nbboot
+    >>> x = np.random.default_rng(0).normal(size=(40, 3))
+    >>> nbboot.select(nbboot.Ridge([1, 1000]), x, x @ [1, 2, 0], rng=0).chosen.item()
+    1.0
     """
 
     level_name = "alpha"
@@ -45,9 +66,32 @@ class Ridge(Family):
         return RidgeFitter(sample, levels)
 
     def estimator(self, level: Any) -> Any:
+        """An unfitted scikit-learn estimator for one level.
+
+        Parameters
+        ----------
+        level : float
+            The penalty, alpha.
+
+        Returns
+        -------
+        estimator
+            It takes raw tables, with text and gaps, and predicts what the family predicts.
+
+        Examples
+        --------
+        >>> import nbboot
+        >>> nbboot.Ridge().estimator(3).fit([-1, 0, 1], [-2, 0, 2]).predict([1]).round(6)
+        array([1.])
+        """
         from nbboot.models.twins import ridge_twin
 
         return ridge_twin(number("level", level, least=0))
+
+    def coefficients(
+        self, sample: Sample, level: Any, resamples: Resamples | None = None
+    ) -> Coefficients | None:
+        return read_coefficients(self.bind(sample, (level,)), resamples, shrunk=bool(level > 0))
 
 
 class RidgeFitter(Fitter):

@@ -12,12 +12,20 @@ from nbboot.data.resamples import Resamples
 from nbboot.data.sample import Sample
 from nbboot.errors import InputError
 from nbboot.models.blocks import in_blocks, targets_of
-from nbboot.models.family import Description, Family, Fits, Fitter, Smoother, ordered_levels
+from nbboot.models.family import (
+    Coefficients,
+    Description,
+    Family,
+    Fits,
+    Fitter,
+    Smoother,
+    ordered_levels,
+)
 from nbboot.models.linear.criteria import Projection, describe_least_squares
 from nbboot.models.linear.least_squares import orthonormalise, solve
 from nbboot.models.linear.leave_one_out import closed_form
 from nbboot.models.linear.natural_spline import Knots
-from nbboot.models.linear.polynomial import DEFAULT_MAX_TERMS
+from nbboot.models.linear.polynomial import DEFAULT_MAX_TERMS, Linear
 
 DEFAULT_DFS = (1, 2, 3, 4, 5, 6, 8, 10, 12, 16)
 # The designs that are built at once. Fewer would spend more time in Python than on arithmetic.
@@ -29,8 +37,21 @@ SLOW_CELLS, MANY_TERMS = 50_000, 40
 class Spline(Family):
     """A natural cubic spline for each numeric input and a shift for each category, added up.
 
-    `dfs` are degrees of freedom an input; 1 is a straight line, as is every spline beyond the
-    data. By default 1 to 6, 8, 10, 12 and 16, as far as they leave three rows a term.
+    It predicts numbers, and goes on straight beyond the data.
+
+    Parameters
+    ----------
+    dfs : int or iterable of int, optional
+        The levels: degrees of freedom for each input, where 1 is a straight line. By default 1 to
+        6, 8, 10, 12 and 16, as far as they leave three rows a term.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import nbboot
+    >>> x = np.linspace(0, 6, 40)
+    >>> nbboot.select(nbboot.Spline([1, 4]), x, np.sin(x), rng=0).chosen.item()
+    4
     """
 
     level_name = "degrees of freedom"
@@ -56,9 +77,33 @@ class Spline(Family):
         return SplineFitter(sample, levels)
 
     def estimator(self, level: Any) -> Any:
+        """An unfitted scikit-learn estimator for one level.
+
+        Parameters
+        ----------
+        level : int
+            The degrees of freedom for each input.
+
+        Returns
+        -------
+        estimator
+            It takes raw tables, with text and gaps, and predicts what the family predicts.
+
+        Examples
+        --------
+        >>> import nbboot
+        >>> model = nbboot.Spline().estimator(2).fit([0, 1, 2, None], [0, 2, 4, 9])
+        >>> model.predict([1.5, None]).round(6)
+        array([3., 9.])
+        """
         from nbboot.models.twins import SplineRegressor
 
         return SplineRegressor(whole("level", level))
+
+    def coefficients(
+        self, sample: Sample, level: Any, resamples: Resamples | None = None
+    ) -> Coefficients | None:
+        return Linear().coefficients(sample, 0, resamples) if level == 1 else None
 
 
 def _count_terms(sample: Sample, dfs: tuple[int, ...]) -> list[int]:

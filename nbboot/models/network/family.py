@@ -26,10 +26,26 @@ ROW_MULTIPLE = 32
 
 
 class Network(Family):
-    """A network with one hidden layer of tanh units, on standardised inputs and target.
+    """A network with one hidden layer of tanh units, for numbers or classes.
 
-    `decay` is scikit-learn's `alpha`. By default each fit sets its own, by the evidence.
-    The default sizes are 1, 2, 4 and 8, and 16 with several inputs and at least 200 rows.
+    Inputs and target are standardised inside each fit.
+
+    Parameters
+    ----------
+    hidden : int or iterable of int, optional
+        The levels: numbers of hidden units. By default 1, 2, 4 and 8, and also 16 with several
+        inputs and at least 200 rows.
+    decay : float, optional
+        The weight decay, as scikit-learn's `alpha`. By default each fit sets its own, by the
+        evidence.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import nbboot
+    >>> x = np.linspace(-2, 2, 40)
+    >>> nbboot.select(nbboot.Network([1, 3]), x, x**2, folds=3, repeats=1, rng=0).chosen.item()
+    3
     """
 
     level_name = "hidden units"
@@ -57,6 +73,28 @@ class Network(Family):
         return NetworkFitter(sample, levels, self.decay)
 
     def estimator(self, level: Any, task: str = "auto") -> Any:
+        """An unfitted scikit-learn estimator for one level.
+
+        Parameters
+        ----------
+        level : int
+            The number of hidden units.
+        task : {"auto", "regression", "classification"}, default "auto"
+            "auto" classifies if the target is text, boolean, categorical or two-valued.
+
+        Returns
+        -------
+        estimator
+            It takes raw tables, with text and gaps. It is as accurate as the family's fit but not
+            identical: scikit-learn's perceptron, `model[-1].mlp_`, goes on from that fit.
+
+        Examples
+        --------
+        >>> import nbboot
+        >>> model = nbboot.Network().estimator(1).fit(range(20), ["no"] * 10 + ["yes"] * 10)
+        >>> model.predict([2, 17]).tolist()
+        ['no', 'yes']
+        """
         from nbboot.models.network_twin import network_twin
 
         return network_twin(whole("level", level), self.decay, task)

@@ -1,0 +1,144 @@
+"""The coefficients of any fit that is linear in its inputs, read off its predictions."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from nbboot.data.gaps import Filling
+from nbboot.data.layout import Input
+from nbboot.data.resamples import Resamples
+from nbboot.data.sample import Sample
+from nbboot.models.blocks import all_rows, slices
+from nbboot.models.fitter import Coefficients, Fitter
+from nbboot.models.linear.least_squares import orthonormalise
+
+
+@dataclass(frozen=True)
+class _Term:
+    """What changes when input `place` goes from its base value to `probe`, `step` units away."""
+
+    name: str
+    place: int
+    probe: float
+    is_slope: bool = False
+    step: float = 1.0
+
+
+def read_coefficients(fitter: Fitter, resamples: Resamples | None, shrunk: bool) -> Coefficients:
+    """`fitter` has one level and takes gaps. For classes it predicts log odds against the first."""
+    sample, chunk = fitter.sample, all_rows() if resamples is None else resamples
+    design = _Design(sample)
+    found = fitter.refit(chunk, design.probes()).prediction[:, 0].mT
+    found[..., 1:] -= found[..., :1]
+    known = np.empty((len(chunk), found.shape[-1]), dtype=bool)
+    for some in slices(len(chunk), 24 * len(sample) * found.shape[-1]):
+        x = sample.x[None] if chunk.x is None else chunk.x[some]
+        columns, weights = design.columns(x), chunk[some].weights(sample)
+        if shrunk:
+            at_held = np.take_along_axis(columns, weights.argmax(axis=1)[:, None, None], axis=2)
+            known[some] = ((columns != at_held) & (weights > 0)[:, None]).any(axis=2)
+            known[some, 0] = True
+        else:
+            # As in R, a term that earlier ones explain is left out, and they take its share.
+            columns = columns * np.sqrt(weights)[:, None]
+            basis = orthonormalise(columns)
+            found[some] = found[some] @ columns @ basis.q.mT @ basis.transform
+            known[some] = basis.q.any(axis=2)
+        known[some] &= design.has_references(x, weights)
+    errors, residual_df = None, np.inf
+    if resamples is None and not shrunk:
+        errors, residual_df = _standard_errors(sample, design, found[0])
+        errors[:, ~known[0]] = np.nan
+    return Coefficients(
+        terms=("intercept", *(term.name for term in design.terms)),
+        sources=(None, *(term.place for term in design.terms)),
+        estimate=np.where(known[:, None], found @ design.to_units(), np.nan),
+        are_log_odds=sample.has_classes,
+        shrunk=shrunk,
+        standard_error=errors,
+        residual_df=residual_df,
+    )
+
+
+class _Design:
+    """The terms, measured from a base row of medians and reference categories."""
+
+    def __init__(self, sample: Sample) -> None:
+        self.layout = sample.layout
+        self.base = Filling.learn(sample.layout, sample.x).values(sample.x)[0]
+        self.terms: list[_Term] = []
+        markers = []
+        for place, (item, column) in enumerate(zip(self.layout.inputs, sample.x.T, strict=True)):
+            gaps = np.isnan(column)
+            if item.categories is None:
+                base = self.base[place]
+                probe = base + (np.ptp(np.where(gaps, base, column)) or max(abs(base), 1))
+                self.terms.append(_Term(str(item.name), place, probe, True, probe - base))
+            else:
+                self.base[place], *others = _in_order(item, column[~gaps]) or [np.nan]
+                for code in others:
+                    self.terms.append(_Term(f"{item.name} = {item.categories[code]}", place, code))
+            if gaps.any():
+                markers.append(_Term(f"{item.name} is empty", place, np.nan))
+        self.terms += markers
+
+    def probes(self) -> np.ndarray:
+        """(term, input): the base row, and then that row with each term's one change."""
+        probes = np.tile(self.base, (len(self.terms) + 1, 1))
+        for row, term in zip(probes[1:], self.terms, strict=True):
+            row[term.place] = term.probe
+        return probes
+
+    def columns(self, x: np.ndarray) -> np.ndarray:
+        """(replicate, term, row) from (replicate, row, input)."""
+        columns = np.ones((len(x), len(self.terms) + 1, x.shape[1]))
+        for column, term in zip(columns.swapaxes(0, 1)[1:], self.terms, strict=True):
+            values = x[..., term.place]
+            if term.is_slope:
+                column[:] = np.nan_to_num((values - self.base[term.place]) / term.step)
+            else:
+                column[:] = np.isnan(values) if np.isnan(term.probe) else values == term.probe
+        return columns
+
+    def has_references(self, x: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        """(replicate, term): whether the resample holds the category that it is set against."""
+        held = ((x == self.base) & (weights > 0)[..., None]).any(axis=1) | self.layout.numeric
+        return np.column_stack([held.all(axis=1), held[:, [term.place for term in self.terms]]])
+
+    def to_units(self) -> np.ndarray:
+        """The matrix that takes a row of changes from the base to coefficients in own units."""
+        matrix = np.diag([1.0, *(1 / term.step for term in self.terms)])
+        matrix[1:, 0] = [-self.base[t.place] / t.step if t.is_slope else 0 for t in self.terms]
+        return matrix
+
+
+def _in_order(item: Input, codes: np.ndarray) -> list[int]:
+    """The codes that occur, in the order that a categorical column declares, or else their own."""
+    present: list[int] = np.unique(codes).astype(int).tolist()
+    if not hasattr(item.dtype, "categories"):
+        return present
+    labels, declared = item.categories or (), list(item.dtype.categories)
+    return sorted(present, key=lambda code: declared.index(labels[code]))
+
+
+def _standard_errors(
+    sample: Sample, design: _Design, found: np.ndarray
+) -> tuple[np.ndarray, float]:
+    """(output, term) from the inverse of the information, and the residual degrees of freedom."""
+    columns = design.columns(sample.x[None])
+    basis = orthonormalise(columns)
+    kept = basis.q[0].any(axis=1)
+    q, to_units = basis.q[0, kept], basis.transform[0, kept] @ design.to_units()
+    fitted = found @ columns[0]
+    if not sample.has_classes:
+        residual_df = len(sample) - len(q)
+        variance = np.square(sample.y - fitted).sum() / residual_df if residual_df else np.nan
+        return np.sqrt(variance * np.square(to_units).sum(axis=0))[None], residual_df
+    chance = np.exp(fitted - np.logaddexp(0, np.logaddexp.reduce(fitted)))
+    outputs, size = len(chance), len(q)
+    curvature = (np.eye(outputs)[..., None] - chance) * chance[:, None]
+    information = np.block([[(q * weights) @ q.T for weights in row] for row in curvature])
+    # Where classes separate there is next to no information, and the errors are vast.
+    covariance = np.linalg.inv(information + 1e-14 * np.eye(len(information)))
+    own = np.einsum("aiaj->aij", covariance.reshape(outputs, size, outputs, size))
+    return np.sqrt((own @ to_units * to_units).sum(axis=1)), np.inf

@@ -1,0 +1,183 @@
+"""Fit a path of penalties to a chunk of resamples, by the route that suits the problem's size."""
+
+from collections.abc import Iterator
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from nbboot.data.resamples import Resamples
+from nbboot.data.sample import Sample
+from nbboot.errors import InputError
+from nbboot.models import logits
+from nbboot.models.blocks import all_rows, in_blocks, slices, targets_of
+from nbboot.models.family import Description, Fits, Fitter
+from nbboot.models.linear.guide import Guide
+from nbboot.models.linear.newton import Problem, penalty_path
+from nbboot.models.scaling import Scaling, standardise
+from nbboot.stats.criteria.code_length import shortest_code
+from nbboot.stats.criteria.evidence import laplace_evidence
+
+# Stands in for alpha=0, which has no solution when classes separate or columns are dependent.
+LEAST_ALPHA = 1e-8
+MAX_COEFFICIENTS = 2_500
+# Below these rows, or rows times squared coefficients, Newton's method is about as fast.
+GUIDED_ROWS, GUIDED_WORK = 50, 1e4
+# Under a weaker penalty the optimum can be too flat for single precision to find.
+LEAST_GUIDED_ALPHA = 0.01
+# Past these coefficients, or this work for Newton's method, a fit takes over a millisecond.
+SLOW_COEFFICIENTS, SLOW_WORK = 40, 3e7
+# Past these coefficients, and one for every two rows, classes nearly separate and fits are dear.
+LEAN_COEFFICIENTS = 150
+
+
+class LogisticFitter(Fitter):
+    def __init__(self, sample: Sample, levels: tuple[Any, ...]) -> None:
+        super().__init__(sample, levels)
+        self.alphas = np.maximum(np.array(levels, dtype=float), LEAST_ALPHA)
+        self.classes, rows = len(sample.labels or ()), len(sample)
+        self.width = len(sample.layout.sources) + 1
+        self.size = (self.classes - 1) * min(self.width, rows + 1)
+        if self.size > MAX_COEFFICIENTS:
+            raise InputError(
+                f"Logistic would have {self.size:,} coefficients; the limit is "
+                f"{MAX_COEFFICIENTS:,}. Give fewer inputs, or merge classes."
+            )
+        self.guide = self._guide()
+        work = len(levels) * self.size**2 * (rows + self.size)
+        self.slow = self.size > SLOW_COEFFICIENTS or work > SLOW_WORK
+        self.lean = self.size > max(LEAN_COEFFICIENTS, rows / 2)
+        self.max_chunk = int(np.clip((3e10 if self.guide else 3e9) // work, 1, Fitter.max_chunk))
+
+    def _guide(self) -> Guide | None:
+        """Where a problem is large enough to gain, for the levels that are penalised enough."""
+        rows, alphas = len(self.sample), self.alphas[self.alphas >= LEAST_GUIDED_ALPHA]
+        is_small = rows < GUIDED_ROWS or rows * self.size**2 < GUIDED_WORK
+        lacks_class = len(np.unique(self.sample.y)) < self.classes
+        if is_small or lacks_class or self.width > rows + 1 or not len(alphas):
+            return None
+        self.factor = standardise(self.sample, all_rows())[0].factor[..., 0]
+        return Guide.fit(self._whole_problem(), alphas)
+
+    def _whole_problem(self) -> Problem:
+        columns = self._designs(all_rows(), self.sample.x[:1])[1]
+        targets = logits.indicators(self.sample.y[None], self.classes)
+        return Problem(columns, targets, np.ones((1, len(self.sample))))
+
+    def working_bytes(self) -> int:
+        if self.guide is not None and len(self.guide.alphas) == len(self.alphas):
+            return 8 * (len(self.sample) * (self.width + self.classes) + 12 * self.size)
+        return self._newton_bytes()
+
+    def _newton_bytes(self) -> int:
+        return 8 * (len(self.sample) * (3 * self.width + 2 * self.classes**2) + 4 * self.size**2)
+
+    def refit(self, resamples: Resamples, at: np.ndarray) -> Fits:
+        size = self.working_bytes() + 8 * at.shape[-2] * (self.width + self.classes)
+        return in_blocks(self._refit_block, resamples, at, size)
+
+    def _refit_block(self, resamples: Resamples, at: np.ndarray) -> Fits:
+        """Like scikit-learn, each fit knows only the classes that its resample holds."""
+        count = len(resamples)
+        scaling, columns, points = self._designs(resamples, at)
+        y, counts = targets_of(self.sample, resamples).astype(int), resamples.weights(self.sample)
+        places = y + self.classes * np.arange(count)[:, None]
+        held = np.bincount(places.ravel(), counts.ravel(), count * self.classes) > 0
+        held = held.reshape(count, -1)
+        scores = np.zeros((count, len(self.levels), self.classes, columns.shape[1]))
+        # How many levels of each replicate are solved. Newton's method takes on the rest.
+        solved = np.zeros(count, dtype=int)
+        if self.guide is not None:
+            guided = len(self.guide.alphas)
+            if resamples.counts is resamples.y is resamples.x is None:
+                path, done = self.guide.path.reshape(guided, self.classes - 1, -1), np.True_
+            else:
+                problem = Problem(columns, logits.indicators(y, self.classes), counts)
+                path, done = self.guide.follow(problem, self._spreads(scaling, count))
+            scores[:, :guided] = logits.class_scores(path)
+            # Two classes out of more are penalised as a problem of two.
+            solved[done & (held.sum(axis=1) >= min(self.classes, 3))] = guided
+        unconverged = 0
+        for some, first, present in _alike(solved, held, len(self.levels), self._newton_bytes()):
+            targets = logits.indicators((np.cumsum(present) - 1)[y[some]], present.sum())
+            problem = Problem(columns[some], targets, counts[some])
+            paths, stopped = zip(*penalty_path(problem, self.alphas[first:]), strict=True)
+            found = logits.class_scores(np.stack(paths, axis=1))
+            scores[some, first:] = np.eye(self.classes)[:, present] @ found
+            unconverged += sum(stopped)
+        return Fits(self._predict(scores, points, held).mT, unconverged)
+
+    def _spreads(self, scaling: Scaling, count: int) -> np.ndarray:
+        """(replicate, column): each resample's standard deviations over the sample's."""
+        spreads, own = np.ones((count, self.width)), scaling.factor[..., 0]
+        np.divide(self.factor, own, out=spreads[:, 1:], where=(own > 0) & (self.factor > 0))
+        return spreads
+
+    def _predict(self, scores: np.ndarray, points: np.ndarray, held: np.ndarray) -> np.ndarray:
+        """(replicate, level, output, point) from (replicate, level, class, column) scores."""
+        if self.classes == 2:
+            chance = logits.probabilities(
+                ((scores[:, :, 1] - scores[:, :, 0]) @ points)[:, :, None]
+            )
+            alone = ~held.all(axis=1)
+            chance[alone] = held[alone, 1, None, None, None]
+            return chance
+        scores[..., 0] += np.where(held, 0, -1e300)[:, None]
+        chance = scores.reshape(len(scores), -1, scores.shape[-1]) @ points
+        chance = chance.reshape(*scores.shape[:3], -1)
+        for one in chance:  # one at a time stays in the cache
+            one -= one.max(axis=1, keepdims=True)
+            np.exp(one, out=one)
+            one *= 1 / one.sum(axis=1, keepdims=True)
+        return np.asarray(chance)
+
+    def _designs(
+        self, resamples: Resamples, at: np.ndarray
+    ) -> tuple[Scaling, np.ndarray, np.ndarray]:
+        """The scaling, and the training rows' columns and the points', one matrix a replicate."""
+        scaling, columns = standardise(self.sample, resamples)
+        designs = [columns, scaling.columns(at)]
+        if self.width > len(self.sample) + 1:
+            # The penalty keeps the slopes in the span of the rows, the smaller space.
+            span = np.linalg.qr(columns[:, 1:])[0].mT
+            designs = [np.concatenate([d[:, :1], span @ d[:, 1:]], axis=1) for d in designs]
+        rows, points = (np.broadcast_to(d, (len(resamples), *d.shape[1:])) for d in designs)
+        return scaling, rows, points
+
+    def describe(self, seed: int) -> Description:
+        problem = self._whole_problem()
+        shape = (1, self.classes - 1, -1)
+        path = [] if self.guide is None else [fit.reshape(shape) for fit in self.guide.path]
+        path += [fit for fit, _ in penalty_path(problem, self.alphas[len(path) :])]
+        return Description.of(map(partial(_describe, problem), path, self.alphas))
+
+
+class LogOddsFitter(LogisticFitter):
+    """Predicts the log odds of each class but the first, against that one."""
+
+    def _predict(self, scores: np.ndarray, points: np.ndarray, held: np.ndarray) -> np.ndarray:
+        scores = np.where(held[:, None, :, None], scores, np.nan)
+        return np.asarray((scores[:, :, 1:] - scores[:, :, :1]) @ points[:, None])
+
+
+def _alike(
+    solved: np.ndarray, held: np.ndarray, levels: int, bytes_each: int
+) -> Iterator[tuple[np.ndarray, int, np.ndarray]]:
+    """Blocks of unsolved replicates, with the first level and the classes that they share."""
+    left = np.flatnonzero((solved < levels) & (held.sum(axis=1) > 1))
+    kinds = np.column_stack([solved, held])[left]
+    for kind in kinds[:1] if (kinds == kinds[:1]).all() else np.unique(kinds, axis=0):
+        some = left[(kinds == kind).all(axis=1)]
+        for block in slices(len(some), bytes_each):
+            yield some[block], int(kind[0]), kind[1:] > 0
+
+
+def _describe(problem: Problem, coefficients: np.ndarray, alpha: float) -> tuple[float, ...]:
+    def loss(values: np.ndarray) -> float:
+        return float(problem.objective(values.reshape(coefficients.shape), 0)[0])
+
+    precision = np.full_like(coefficients, alpha)
+    precision[..., 0] = 0
+    weights, hessian = coefficients.ravel(), problem.derivatives(coefficients)[1][0]
+    df, evidence = laplace_evidence(-loss(weights), hessian, weights, precision.ravel())
+    return df, evidence, *shortest_code(weights, lambda values: loss(values) / np.log(2))
