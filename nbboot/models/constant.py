@@ -27,7 +27,7 @@ class Constant(Family):
     >>> import nbboot
     >>> x = np.arange(10.0)
     >>> result = nbboot.select(nbboot.Constant(2), x, x, rng=0)
-    >>> round(result.cv.item(), 1)
+    >>> round(result.score.sel(criterion="cv").item(), 1)
     14.5
     """
 

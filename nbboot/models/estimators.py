@@ -31,7 +31,7 @@ class TakesTables(BaseEstimator):  # type: ignore[misc]
         frame, named = as_frame(X), has_names(X)
         check_array(np.zeros(frame.shape, dtype=bool), estimator=self)  # refuses an empty table
         self.n_features_in_ = frame.shape[1]
-        vars(self).pop("feature_names_in_", None)
+        self.__dict__.pop("feature_names_in_", None)
         if named and all(isinstance(name, str) for name in frame.columns):
             self.feature_names_in_ = np.asarray(frame.columns, dtype=object)
         return Layout.learn(frame, named)

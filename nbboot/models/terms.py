@@ -85,7 +85,7 @@ class Terms:
         half = np.where(high > low, (high - low) / 2, np.inf)
 
         def scaled(values: np.ndarray) -> np.ndarray:
-            return np.swapaxes((values - low[..., None, :]) / half[..., None, :] - 1, -1, -2)
+            return np.asarray((values - low[..., None, :]) / half[..., None, :] - 1).mT
 
         z = scaled(wide)
         table = np.empty((*z.shape[:-2], self.degree + 1, *z.shape[-2:]))
@@ -109,10 +109,10 @@ def _legendre(z: np.ndarray, by_power: np.ndarray) -> None:
 
 def _straighten(by_power: np.ndarray, z: np.ndarray, low: np.ndarray, high: np.ndarray) -> None:
     """Past an end, replace each power by the line through its values there and a little inside."""
-    beyond = np.nonzero(((z < low) | (z > high)) & (high > low))
+    beyond = ((z < low) | (z > high)) & (high > low)
     z, low, high = z[beyond], low[beyond], high[beyond]
     edge = np.clip(z, low, high)
     inward = CHORD * np.where(z < low, high - low, low - high)
     ends = np.empty((len(by_power), 2, len(z)))
     _legendre(np.stack([edge, edge + inward]), ends)
-    by_power[2:, *beyond] = ends[2:, 0] + (ends[2:, 1] - ends[2:, 0]) * (z - edge) / inward
+    by_power[2:, beyond] = ends[2:, 0] + (ends[2:, 1] - ends[2:, 0]) * (z - edge) / inward

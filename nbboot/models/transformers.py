@@ -15,6 +15,7 @@ from sklearn.utils.validation import check_is_fitted
 from nbboot.checks.arguments import one_of
 from nbboot.checks.columns import holds_numbers
 from nbboot.data.gaps import Filling
+from nbboot.data.layout import Layout
 from nbboot.data.other_tables import as_pandas
 from nbboot.models.estimators import TakesTables, labels_of, numbers_of, target_column
 from nbboot.outcomes.choose import TASKS
@@ -41,12 +42,17 @@ class Encoder(TransformerMixin, TakesTables):  # type: ignore[misc]
         self.values_ = self.filling_.values(x)[0]
         return self
 
+    @property
+    def filled_layout(self) -> Layout:
+        """The inputs whose columns `transform` returns, markers of gaps included."""
+        return self.layout_ if self.filling_ is None else self.filling_.layout
+
     def transform(self, X: Any) -> np.ndarray:
         check_is_fitted(self)
         x = self._encode(self.layout_, X)
-        if self.filling_ is None:
-            return self.layout_.one_hot(x)
-        return self.filling_.layout.one_hot(self.filling_.apply(x, self.values_))
+        if self.filling_ is not None:
+            x = self.filling_.apply(x, self.values_)
+        return self.filled_layout.one_hot(x)
 
 
 class Standardiser(TransformerMixin, BaseEstimator):  # type: ignore[misc]

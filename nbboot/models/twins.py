@@ -65,7 +65,7 @@ class PolynomialRegressor(_LeastSquares):
         self.tame = tame
 
     def _learn(self, wide: np.ndarray) -> None:
-        self.terms_ = Terms(self.encoder_.filling_.layout, self.degree)
+        self.terms_ = Terms(self.encoder_.filled_layout, self.degree)
         self.low_, self.high_ = wide.min(axis=0), wide.max(axis=0)
 
     def _design(self, wide: np.ndarray) -> np.ndarray:

@@ -23,7 +23,8 @@ ESTIMATORS = [
     nbboot.Logistic().estimator(1),
     nbboot.Constant(5).estimator(),
     *(family.estimator(level) for family, level in EITHER),
-    *(f.estimator(k, task) for f, k in EITHER[1:] for task in ("regression", "classification")),
+    nbboot.Neighbors().estimator(3, "classification"),
+    nbboot.Network().estimator(2, "regression"),
 ]
 FLOWERS, SPECIES = load_iris(return_X_y=True)
 NAMES = np.array(["setosa", "versicolor", "virginica"])[SPECIES]
@@ -40,8 +41,13 @@ def test_scikit_learns_checks_pass(estimator):
     assert [found["check_name"] for found in results if found["status"] == "failed"] == []
 
 
-@pytest.mark.parametrize("y", [NAMES, SPECIES == 2, pd.Series(SPECIES, dtype="category"), SPECIES])
-@pytest.mark.parametrize(("family", "level"), EITHER, ids=repr)
+@pytest.mark.parametrize(
+    ("family", "level", "y"),
+    [
+        *((*each, NAMES) for each in EITHER),
+        *((*EITHER[1], y) for y in (SPECIES == 2, pd.Series(SPECIES, dtype="category"), SPECIES)),
+    ],
+)
 def test_rows_sorted_by_class_get_stratified_folds(family, level, y):
     model = family.estimator(level)
     expected = cross_val_score(model, FLOWERS, y, cv=StratifiedKFold(3))

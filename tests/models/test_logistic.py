@@ -123,3 +123,15 @@ def test_newtons_method_takes_over_where_the_guided_fit_stalls(monkeypatch):
 def test_the_weakest_default_penalty_is_left_out_where_it_would_memorise():
     assert nbboot.Logistic().grid(guided_work(4, 6)[0])[-2:] == (0.1, 0.01)
     assert nbboot.Logistic().grid(guided_work(4, 20)[0])[-2:] == (0.3, 0.1)
+
+
+def test_a_rare_category_left_with_one_class_is_fitted_to_the_end():
+    rng = np.random.default_rng(0)
+    x, y = rng.normal(size=(200, 8)), rng.random(200) < 0.5
+    x[:, 0], y[:4] = np.arange(200) < 4, [True, True, False, False]
+    sample = prepare(x, y)
+    resamples = Resamples(np.arange(1), np.r_[1, 1, 0, 0, np.ones(196)][None])
+    fitter = nbboot.Logistic([1, 0.01]).bind(sample).inner
+    found = logit(fitter.refit(resamples, x[2:4]).prediction)
+    fitter.guide = None
+    np.testing.assert_allclose(found, logit(fitter.refit(resamples, x[2:4]).prediction), atol=0.1)

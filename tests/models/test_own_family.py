@@ -37,7 +37,9 @@ class Faulty(Plane):
 
 def test_it_is_validated_like_the_built_in_family_that_it_copies():
     own, built_in = (nbboot.select(f, X, Y, repeats=1, rng=0) for f in (Plane(), nbboot.Linear()))
-    assert own.cv.item() == pytest.approx(built_in.cv.item())
+    assert own.score.sel(criterion="cv").item() == pytest.approx(
+        built_in.score.sel(criterion="cv").item()
+    )
     assert repr(Plane()) == "Plane()"
 
 

@@ -75,8 +75,9 @@ class _Design:
                 probe = base + (np.ptp(np.where(gaps, base, column)) or max(abs(base), 1))
                 self.terms.append(_Term(str(item.name), place, probe, True, probe - base))
             else:
-                self.base[place], *others = _in_order(item, column[~gaps]) or [np.nan]
-                for code in others:
+                codes = _in_order(item, column[~gaps])
+                self.base[place] = codes[0] if codes else np.nan
+                for code in codes[1:]:
                     self.terms.append(_Term(f"{item.name} = {item.categories[code]}", place, code))
             if gaps.any():
                 markers.append(_Term(f"{item.name} is empty", place, np.nan))

@@ -90,7 +90,8 @@ class LogisticFitter(Fitter):
         if self.guide is not None:
             guided = len(self.guide.alphas)
             if resamples.counts is resamples.y is resamples.x is None:
-                path, done = self.guide.path.reshape(guided, self.classes - 1, -1), np.True_
+                path = self.guide.path.reshape(guided, self.classes - 1, -1)
+                done = np.ones(count, dtype=bool)
             else:
                 problem = Problem(columns, logits.indicators(y, self.classes), counts)
                 path, done = self.guide.follow(problem, self._spreads(scaling, count))

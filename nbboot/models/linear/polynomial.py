@@ -129,7 +129,7 @@ class Linear(Family):
     >>> import nbboot
     >>> x = np.arange(20.0)
     >>> result = nbboot.select(nbboot.Linear(), x, 2 * x + 1, rng=0)
-    >>> round(result.cv.item(), 6)
+    >>> round(result.score.sel(criterion="cv").item(), 6)
     0.0
     """
 

@@ -12,9 +12,12 @@ from nbboot.models import logits
 
 MAX_STEPS = 300
 MEMORY = 8
-# A step that promises less than this many nats is the last. Probabilities are then right to about
-# three decimals. A weak penalty leaves flat directions, and gets a tolerance smaller by its root.
+# The last step promises less than this many nats.
 TOLERANCE = 1e-4
+# The promise misleads where a resample is flatter than the guess, as when a rare category is left
+# with one class. Only the penalty is sure to bend it, so each slope must be under this share of
+# alpha too, or else be as small as single precision can tell, which grows with the rows.
+SLOPE_SHARE, SLOPE_A_ROW = 0.01, 1e-7
 # A step has gone too far if the slope at its end is uphill by this share of the slope at its start.
 OVERSHOOT = 0.9
 LONGEST_MOVE = 3.0
@@ -74,13 +77,14 @@ def minimise(
     `inverse` guesses the inverse Hessian, of all coefficients or of each logit's own.
     """
     search = _Search(batch, alpha, start, inverse)
-    tolerance = TOLERANCE * min(1.0, alpha) ** 0.5
+    steepest = max(SLOPE_SHARE * alpha, SLOPE_A_ROW * batch.columns.shape[2])
     solution, converged = start.copy(), np.zeros(len(start), dtype=bool)
     active = np.arange(len(start))
     for step in range(MAX_STEPS):
         move = search.direction(min(step, MEMORY))
         promise = np.vecdot(move, search.downhill)
-        done = (np.abs(promise) < tolerance) & ~converged[active]
+        is_level = np.abs(search.downhill).max(axis=1) < steepest
+        done = (np.abs(promise) < TOLERANCE) & is_level & ~converged[active]
         if done.any():
             solution[active[done]] = search.point[done] + move[done]
             converged[active[done]] = True
