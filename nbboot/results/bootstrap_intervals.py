@@ -10,7 +10,7 @@ from nbboot.errors import InputError
 from nbboot.results.schema import BOUNDS, facts_of
 from nbboot.stats.bootstrap.intervals import Distribution
 
-_VARIABLES = ("estimate", "deviation", "acceleration", "pivot", "pivot_se")
+_VARIABLES = ("estimate", "deviation", "acceleration", "pivot", "pivot_se", "shares", "trials")
 
 
 def components(ds: xr.Dataset) -> list[xr.Dataset]:

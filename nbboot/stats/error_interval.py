@@ -75,6 +75,7 @@ class Evidence:
     t:         the critical value
     inflation: see `shared_training_inflation`
     handicap:  the share by which training on fewer rows raised the folds' loss
+    tail:      the factor on the top for a long tail, which may be infinite
     """
 
     nested: Estimate
@@ -84,6 +85,7 @@ class Evidence:
     t: float
     inflation: float
     handicap: float
+    tail: float = 1.0
 
     @property
     def span(self) -> Bounds:
@@ -130,7 +132,7 @@ def _rise(evidence: Evidence, relative_se: float) -> float:
     it is, so the reach grows with the skew that a mean of this spread must have."""
     t, rows = evidence.t, evidence.nested.trials
     margin = RISE_MARGIN + t * min(relative_se, MOST_SKEWED_SE) + UNSEEN_ROWS / rows
-    return float(np.exp(t * relative_se * margin))
+    return float(evidence.tail * np.exp(t * relative_se * margin))
 
 
 def _fall(evidence: Evidence, relative_se: float) -> float:

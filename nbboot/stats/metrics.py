@@ -9,10 +9,13 @@ import numpy as np
 from nbboot.stats import error_interval as forms
 from nbboot.stats.decomposition import squared_loss
 from nbboot.stats.error_interval import Estimate, Form
+from nbboot.stats.tails import tail_factor
 from nbboot.stats.units import Units
 
 # Without their two worst rows, losses keep about this share of their usual spread.
 TRIMMED_SPREAD = 0.8
+# Below this share of the target's variance, misses are rounding, whose shape means nothing.
+EXACT = 1e-20
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,6 +60,10 @@ class Metric(ABC):
     def trimmed(self, held: HeldOut) -> Estimate:
         """The estimate without the pull of a wild row or two, where rows have a loss."""
         return self.estimate(held)
+
+    def tail(self, held: HeldOut) -> float:
+        """The factor by which a long tail raises the top of the loss's interval."""
+        return 1.0
 
     def at(self, x: np.ndarray) -> "Metric":
         """The metric for rows with these coded inputs, which only a user's own may look at."""
@@ -119,7 +126,20 @@ def _mean_estimate(losses: np.ndarray, units: Units, least_spread: float) -> Est
     return Estimate(value, units.deviations(losses), rows, least_spread * value / np.sqrt(rows))
 
 
-class RSquared(Metric):
+class _Squared(Metric):
+    """A measure of a quantity's squared misses, which the rarest rows can decide."""
+
+    def tail(self, held: HeldOut) -> float:
+        if squared_loss(held.targets, held.prediction).mean() <= EXACT * held.targets.var():
+            return 1.0
+        return tail_factor(held.targets[:, 0], (held.targets - held.prediction)[..., 0])
+
+
+class MeanSquare(_Squared, MeanLoss):
+    pass
+
+
+class RSquared(_Squared):
     name, higher_is_better = "r2", True
 
     @property
@@ -151,7 +171,7 @@ def absolute_loss(targets: np.ndarray, prediction: np.ndarray) -> np.ndarray:
 def regression_metrics() -> list[Metric]:
     """`rmse` is the root of `mse` wherever it appears. The spreads are those of normal errors."""
     return [
-        MeanLoss("mse", squared_loss, forms.positive, least_spread=np.sqrt(2)),
+        MeanSquare("mse", squared_loss, forms.positive, least_spread=np.sqrt(2)),
         MeanLoss("mae", absolute_loss, forms.positive, least_spread=np.sqrt(np.pi / 2 - 1)),
         RSquared(),
     ]

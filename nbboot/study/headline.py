@@ -74,6 +74,7 @@ class Headline:
             t=self._t(confidence),
             inflation=self.inflation(),
             handicap=intervals.training_handicap(self.nested.effects, row_losses(uncapped).mean()),
+            tail=metric.tail(self.held_out),
         )
         (lower, upper), (least, most) = metric.form(evidence), metric.limits
         # A user's metric may be signed, and so pass the value of perfect predictions.

@@ -17,6 +17,7 @@ from scipy import stats
 from nbboot.data.prepare import prepare
 from nbboot.engine.refits import Refits
 from nbboot.engine.runner import Engine
+from nbboot.models.user.adapter import as_family
 from nbboot.stats.metrics import HeldOut
 from nbboot.stats.units import Units
 from nbboot.study.cross_validation import cross_validate
@@ -24,7 +25,7 @@ from nbboot.study.headline import Headline
 from nbboot.study.measures import choose_metrics
 from nbboot.study.plan import Plan
 from nbboot.study.study import Study
-from tests.benchmarks.worlds import WORLDS
+from tests.benchmarks.worlds import HELD_BACK, WORLDS
 
 METRICS = ("mse", "brier", "error_rate", "auc")
 HEADER = """\
@@ -33,13 +34,14 @@ Naive error |
 |---|---|---|---|---|---|---|---|---|---|"""
 
 
-def headline_of(model, x, y, groups, seed):
+def headline_of(model, x, y, groups, seed, time=None):
     """The study, the chosen level's place, and the headline, as `validate` makes them."""
-    sample = prepare(x, y, groups=groups, classifier=model.is_classifier)
+    model = as_family(model)
+    sample = prepare(x, y, missing="keep", groups=groups, time=time, classifier=model.is_classifier)
     fitter = model.bind(sample)
     with Engine(seed, progress=False) as engine:
         study = Study(model, fitter, Refits(engine), Plan.choose([fitter]))
-        outer = cross_validate(study, study.folds, study.full_fit(sample.x)[0])
+        outer = cross_validate(study, study.folds, study.full_fit(sample.x[:1])[0])
         return study, outer.chosen, Headline.measure(outer)
 
 
@@ -73,7 +75,8 @@ def one_sample(name, number):
     x, y, groups = world.sample(rng)
     while world.classes and np.bincount(y, minlength=2).min() < 2:
         x, y, groups = world.sample(rng)
-    study, chosen, headline = headline_of(world.model, x, y, groups, number)
+    time = np.arange(len(y)) if world.in_time else None
+    study, chosen, headline = headline_of(world.model, x, y, groups, number, time)
     new_x, new_y = world.new_rows(rng)
     prediction = study.refits.once("truth", study.at_level(chosen), new_x)[0]
     return {
@@ -99,13 +102,18 @@ def summarise(name, metric, table):
     cells = [f"{share:.2f}" for share in covered]
     for place, target in enumerate((0.87, 0.92)):
         cells[place] = cells[place] if covered[place] >= target else f"**{covered[place]:.3f}**"
-    too_wide = width[0] > 1.7 and WORLDS[name].rows >= 100 and WORLDS[name].group_size == 1
+    too_wide = width[0] > 1.7 and WORLDS[name].rows >= 100 and WORLDS[name].independent
     cells += [f"**{width[0]:.2f}**" if too_wide else f"{width[0]:.2f}", f"{width[3]:.2f}"]
+    label = f"{name} (held back)" if name in HELD_BACK else name
     print(
-        f"| {name} | {metric} | {' | '.join(cells)} | {error[0]:+.0%} | {error[2]:+.0%} |",
+        f"| {label} | {metric} | {' | '.join(cells)} | {error[0]:+.0%} | {error[2]:+.0%} |",
         flush=True,
     )
-    return np.quantile(upper[:, 0] / lower[:, 0], [0.5, 0.9]) if metric == "mse" else None
+    return (
+        np.quantile(upper[:, 0] / lower[:, 0], [0.5, 0.9], method="lower")
+        if metric == "mse"
+        else None
+    )
 
 
 def main():

@@ -4,7 +4,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.signal import lfilter
 from scipy.special import expit, softmax
+from sklearn.ensemble import RandomForestRegressor
 
 import nbboot
 
@@ -16,6 +18,11 @@ class World:
     draw: Callable  # (rng, rows, group_of_each_row) -> x, y
     group_size: int = 1
     classes: bool = False
+    in_time: bool = False
+
+    @property
+    def independent(self):
+        return self.group_size == 1 and not self.in_time
 
     def sample(self, rng):
         groups = np.arange(self.rows) // self.group_size
@@ -93,6 +100,28 @@ def three_classes(rng, rows, groups):
     return x, (rng.random((rows, 1)) > chance.cumsum(axis=1)[:, :-1]).sum(axis=1)
 
 
+def series(slopes, memory):
+    """Inputs and errors that each keep this share of their last value."""
+
+    def draw(rng, rows, groups):
+        shocks = rng.standard_normal((rows + 50, len(slopes) + 1)) * np.sqrt(1 - memory**2)
+        values = lfilter([1], [1, -memory], shocks, axis=0)[50:]
+        return values[:, 1:], values[:, 1:] @ slopes + values[:, 0]
+
+    return draw
+
+
+def with_gaps(complete, share):
+    """The first input is empty in this share of the rows, at random."""
+
+    def draw(rng, rows, groups):
+        x, y = complete(rng, rows, groups)
+        x[rng.random(rows) < share, 0] = np.nan
+        return x, y
+
+    return draw
+
+
 def bell(rng, rows):
     return rng.normal(2.5, 1, rows)
 
@@ -101,7 +130,10 @@ POLYNOMIAL, RIDGE, LOGISTIC = nbboot.Polynomial(range(11)), nbboot.Ridge(), nbbo
 FADING = 1 / np.arange(1, 51)
 SIGNAL = np.array([1.0, 0.7, 0.4, 0, 0])
 
-WORLDS = {
+FOREST = RandomForestRegressor(20, min_samples_leaf=2)
+
+# The interval's margins were set on these, with other seeds than those that are reported.
+TUNING = {
     "sine, 30": World(POLYNOMIAL, 30, curve(sine)),
     "sine, 50": World(POLYNOMIAL, 50, curve(sine)),
     "sine, 100": World(POLYNOMIAL, 100, curve(sine)),
@@ -149,3 +181,14 @@ WORLDS = {
     "classes, 20 groups of 6": World(LOGISTIC, 120, odds(SIGNAL, 0, 1.5), 6, classes=True),
     "three classes, 100": World(LOGISTIC, 100, three_classes, classes=True),
 }
+# Nothing was ever tuned on these.
+HELD_BACK = {
+    "in time, short memory, 100": World(RIDGE, 100, series(FADING[:5], 0.4), in_time=True),
+    "in time, long memory, 300": World(RIDGE, 300, series(FADING[:5], 0.8), in_time=True),
+    "a third of an input empty, 100": World(RIDGE, 100, with_gaps(plane(2 * FADING[:3]), 1 / 3)),
+    "classes, a third of an input empty, 100": World(
+        LOGISTIC, 100, with_gaps(odds(SIGNAL), 1 / 3), classes=True
+    ),
+    "Friedman, a forest, 100": World(FOREST, 100, friedman),
+}
+WORLDS = TUNING | HELD_BACK
