@@ -9,6 +9,7 @@ import vl_convert
 from PIL import Image
 
 from nbboot.charts.figure import Spec
+from nbboot.checks.memory import can_draw_pictures
 
 # JupyterLab bundles Vega-Lite 5 and shows a placeholder for a spec that is labelled 6.
 VEGA_LITE = "application/vnd.vegalite.v5+json"
@@ -52,10 +53,9 @@ def _indexed(image: Image.Image) -> Image.Image:
 
 def mime_bundle(spec: Spec, alt: str = "A chart") -> tuple[dict[str, Any], dict[str, Any]]:
     """A notebook output's data and metadata: live in JupyterLab, a picture anywhere else."""
+    data = {VEGA_LITE: spec | {"$schema": _SCHEMA}, "text/plain": alt}
+    if not can_draw_pictures():
+        return data, {"image/png": {"alt": alt}}
     picture, width, height = png(spec)
-    data = {
-        VEGA_LITE: spec | {"$schema": _SCHEMA},
-        "image/png": base64.b64encode(picture).decode(),
-        "text/plain": alt,
-    }
+    data["image/png"] = base64.b64encode(picture).decode()
     return data, {"image/png": {"width": width, "height": height, "alt": alt}}

@@ -10,6 +10,7 @@ from typing import Any, ParamSpec
 import numpy as np
 import xarray as xr
 
+from nbboot.relay import off_the_page
 from nbboot.results import schema
 
 Arguments = ParamSpec("Arguments")
@@ -27,7 +28,8 @@ def recorded(analysis: Callable[Arguments, xr.Dataset]) -> Callable[Arguments, x
 
     @wraps(analysis)
     def run(*values: Arguments.args, **named: Arguments.kwargs) -> xr.Dataset:
-        ds = analysis(*values, **named)
+        with off_the_page():
+            ds = analysis(*values, **named)
         given = signature.bind(*values, **named).arguments
         written = [
             _argument(signature.parameters[name], value)

@@ -52,6 +52,7 @@ import os, time, nbboot, noisy
 from IPython.display import HTML
 print("Mine before")
 nbboot.decompose(noisy.Brief(), data[["x"]], data["y"], replicates=8, n_jobs=2)
+nbboot.bootstrap(data["y"], lambda values: print("PRIVATE") or values.mean(), replicates=20)
 print("Mine after")
 display(HTML("<i>Mine displayed</i>"))
 os.system("echo Mine from a program")

@@ -76,3 +76,8 @@ def test_a_page_saved_by_a_magic_is_private_if_it_shows_rows(result, tmp_path):
         output = str(tmp_path / "page.html")
         run = BootstrapRun(table="frame", output=output, show_rows=show_rows, static=True)
         assert mode_of(save_page(result, run)) == expected
+
+
+def test_a_page_with_rows_written_from_python_is_its_owners_alone(result, tmp_path):
+    page = made(tmp_path / "page.html", 0o644)
+    assert mode_of(result.nbboot.report(page, show_rows=True, static=True)) == 0o600

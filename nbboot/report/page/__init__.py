@@ -11,7 +11,7 @@ from nbboot.charts.figure import Figure
 from nbboot.charts.render import mime_bundle
 from nbboot.errors import InputError
 from nbboot.report.page import fragments, sections
-from nbboot.results.files import replacing
+from nbboot.results.files import ANYONE, OWNER, replacing
 from nbboot.topics import findings
 from nbboot.topics.reading import Result
 
@@ -69,7 +69,7 @@ def write_page(
         for data, metadata in outputs(ds, title, show_rows)
     ]
     page = export(v4.new_notebook(cells=[cell]), static=static)
-    with replacing(target) as draft:
+    with replacing(target, OWNER if show_rows else ANYONE) as draft:
         draft.write_text(page, encoding="utf-8", errors="replace")
     return target
 
