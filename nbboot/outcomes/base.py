@@ -1,14 +1,18 @@
 """What every kind of target looks like to the rest of nbboot."""
 
+from __future__ import annotations
+
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from typing import Any, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
 
 from nbboot.outcomes.words import Words
-from nbboot.stats.metrics import HeldOut, Metric
+
+if TYPE_CHECKING:  # the formulas load scipy, for which `nbboot --help` should not wait
+    from nbboot.stats.metrics import HeldOut, Metric
 
 Draw = Callable[[], np.ndarray]
 

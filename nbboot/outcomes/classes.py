@@ -1,19 +1,21 @@
 """A target that is one of several labels."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import pandas as pd
-from scipy.special import ndtr
 
 from nbboot.checks import limits
 from nbboot.checks.columns import sorted_values
 from nbboot.errors import InputError, suggest
 from nbboot.outcomes.base import Draw, Outcome
 from nbboot.outcomes.words import CLASS_WORDS
-from nbboot.stats.class_metrics import class_metrics, log_loss
-from nbboot.stats.metrics import Metric
+
+if TYPE_CHECKING:  # the formulas load scipy, for which `nbboot --help` should not wait
+    from nbboot.stats.metrics import Metric
 
 
 @dataclass(frozen=True)
@@ -62,12 +64,18 @@ class Classes(Outcome):
         return y.astype(int)
 
     def metrics(self, threshold: float) -> list[Metric]:
+        from nbboot.stats.class_metrics import class_metrics
+
         return class_metrics(self.outputs, threshold)
 
     def deviance(self, targets: np.ndarray, fitted: np.ndarray, rounding: float) -> np.ndarray:
+        from nbboot.stats.class_metrics import log_loss
+
         return np.asarray(2 * log_loss(targets, fitted).sum(axis=-1))
 
     def draw(self, truth: np.ndarray, errors: Draw, chance: Draw) -> np.ndarray:
+        from scipy.special import ndtr
+
         below = 1 - truth if self.outputs == 1 else truth.cumsum(axis=-1)[..., :-1]
         return np.asarray((ndtr(chance())[..., None] > below).sum(axis=-1), dtype=float)
 

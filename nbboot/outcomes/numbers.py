@@ -1,7 +1,9 @@
 """A target that is a quantity."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import pandas as pd
@@ -12,7 +14,9 @@ from nbboot.errors import InputError
 from nbboot.outcomes.base import Draw, Outcome
 from nbboot.outcomes.words import NUMBER_WORDS
 from nbboot.stats.decomposition import squared_loss
-from nbboot.stats.metrics import HeldOut, Metric, regression_metrics
+
+if TYPE_CHECKING:  # the formulas load scipy, for which `nbboot --help` should not wait
+    from nbboot.stats.metrics import HeldOut, Metric
 
 # Up to this many whole numbers, such as the digits, may be codes for classes.
 FEW_VALUES = 10
@@ -66,6 +70,8 @@ class Numbers(Outcome):
         return replace(nested, prediction=capped)
 
     def metrics(self, threshold: float) -> list[Metric]:
+        from nbboot.stats.metrics import regression_metrics
+
         return regression_metrics()
 
     def deviance(self, targets: np.ndarray, fitted: np.ndarray, rounding: float) -> np.ndarray:

@@ -1,9 +1,10 @@
 """What the schema's names are called in front of a reader."""
 
+import math
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from nbboot.results.numbers import figure, interval_figures
+from nbboot.results.numbers import figure, interval_figures, rough
 
 METRICS = {
     "rmse": "root mean squared error",
@@ -122,13 +123,24 @@ def metric_figures(metric: str, estimate: Any, lower: Any, upper: Any) -> tuple[
     return tuple(text if text == "n/a" else f"{text}%" for text in texts)
 
 
+def metric_span(metric: str, estimate: Any, lower: Any, upper: Any) -> str:
+    """'20 to 27', or '20 or more' where the top is open."""
+    _, low, high = metric_figures(metric, estimate, lower, upper)
+    if math.isinf(upper):
+        return f"{low} or more"
+    return f"{high} or less" if math.isinf(lower) else f"{low} to {high}"
+
+
 def metric_text(metric: str, estimate: Any, lower: Any, upper: Any) -> str:
-    return "{} ({} to {})".format(*metric_figures(metric, estimate, lower, upper))
+    figures = metric, estimate, lower, upper
+    return f"{metric_figures(*figures)[0]} ({metric_span(*figures)})"
 
 
 def beside(metric: str, value: Any, lower: Any, upper: Any) -> str:
     """A figure that is read next to an interval, rounded as that interval is."""
     number, low, high = float(value), float(lower), float(upper)
+    if math.isinf(high - low):  # an open interval has no width to round by
+        return rough(number)
     reach = max((high - low) / 2, abs(number - low) / 20)  # far off, fine digits mean nothing
     reach = min(reach, max(abs(number), abs(low)) / 2) or reach  # it keeps a digit of its own
     return metric_figures(metric, number, number - reach, number + reach)[0]

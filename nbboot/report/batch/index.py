@@ -22,6 +22,7 @@ from nbboot.results.files import replacing
 from nbboot.results.numbers import with_interval
 from nbboot.results.wording import metric_text, name_of
 from nbboot.topics import findings
+from nbboot.topics.error.reading import lead_metric
 from nbboot.topics.reading import Result
 
 GENERATOR = "nbboot batch"
@@ -55,7 +56,7 @@ def record(ds: xr.Dataset) -> dict[str, Any]:
     kind = schema.kind_of(ds)
     if kind == "validation":
         result = Result(ds)
-        metric = result.outcome.headline_metric
+        metric = lead_metric(result)
         figures = metric_text(metric, *result.with_bounds("performance", metric=metric))
         found |= {"measure": name_of(metric), "figures": figures, "model": result.model_phrase}
     elif kind == "bootstrap" and ds["estimate"].ndim == 0:

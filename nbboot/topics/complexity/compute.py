@@ -107,7 +107,7 @@ def _leave_one_out(draft: Draft, study: Study) -> dict[str, np.ndarray]:
         prediction = study.smoother.left_out[..., None]
     else:
         draft.absent["loo"] = (
-            f"It takes one fit a row, and is left out past {study.plan.most_left_out:,} rows."
+            "It takes one fit a row, which is too many for this model on this many rows."
             if sample.independent
             else "Leaving out one row would let its group, or later rows, train the fit."
         )

@@ -7,7 +7,7 @@ from nbboot.charts.figure import Figure
 from nbboot.charts.panel import Panel
 from nbboot.results.wording import name_of
 from nbboot.topics.error.figures import estimates
-from nbboot.topics.error.reading import has_headline, known_metrics
+from nbboot.topics.error.reading import has_headline, known_metrics, lead_metric
 from nbboot.topics.reading import Result
 
 ERROR_TAB = "Error"
@@ -18,7 +18,7 @@ def metric_picker(result: Result) -> Choice:
     known = known_metrics(result)
     labels = [label for label, _ in numbered([name_of(metric) for metric in known])]
     first = (
-        result.outcome.headline_metric
+        lead_metric(result)
         if has_headline(result) and not result.asked_metrics
         else result.main_metric
     )

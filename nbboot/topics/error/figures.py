@@ -10,6 +10,7 @@ from nbboot.results.numbers import rough
 from nbboot.results.wording import beside, in_sentence, name_of
 from nbboot.topics import axes
 from nbboot.topics.error.forest import forest, interval_row, metric_axis
+from nbboot.topics.error.reading import lead_metric
 from nbboot.topics.protocol import Chart, holding
 from nbboot.topics.reading import Result
 
@@ -17,7 +18,7 @@ HEADLINE = "Expected"
 
 
 def estimates(result: Result, metric: str = "") -> Figure:
-    metric = metric or result.outcome.headline_metric
+    metric = metric or lead_metric(result)
     headline = result.with_bounds("performance", metric=metric)
     misleading = result.facts["misleading"]
     rows = [interval_row(HEADLINE, metric, headline)]

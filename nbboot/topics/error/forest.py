@@ -26,10 +26,12 @@ def forest(table: pd.DataFrame, x: Spec, title: str, reference: float) -> Spec:
     """A dot and an interval for each row, against a dashed reference. Adds to `table`."""
     low, high = x["scale"]["domain"]
     table["off"] = (table["value"] > high) | (table["upper"] > high)
+    table["off_left"] = table["lower"] < low
     table["x"] = table["value"].clip(low, high)
     table["start"] = table["lower"].clip(low, high)
     table["end"] = table["upper"].fillna(table["value"]).clip(low, high)
     table["tip"] = table["name"] + ": " + table["tip"]
+    table.replace([np.inf, -np.inf], np.nan, inplace=True)  # JSON has no infinity
     y = marks.category("name", None, list(table["name"]))
     colour = marks.legend(_ROLES, "role") | {"legend": None}
     bar = {"type": "rule", "strokeWidth": 3, "strokeCap": "round"}
@@ -56,6 +58,7 @@ def forest(table: pd.DataFrame, x: Spec, title: str, reference: float) -> Spec:
         ),
         layer(marks.dot(90), x=x, y=y, color=colour, tooltip=TIP),
         marks.off_scale({}, "right", x=also(x, "end"), y=y, tooltip=TIP),
+        layer(marks.dot(70, shape="triangle-left"), {"off_left": True}, x=also(x, "start"), y=y),
         *(
             layer(mark, {"side": side}, x=x, y=y, text={"field": "text"})
             for side, mark in {"above": above, "left": left, "right": right}.items()
@@ -75,7 +78,8 @@ def metric_axis(result: Result, metric: str, table: pd.DataFrame) -> Spec:
     if result.higher_is_better(metric) or np.nanmin(values, initial=0) < 0:
         return marks.number("x", metric_title(result, metric), marks.round_ends(values, 0.05))
     anchors = [table.loc[table["role"] == "main", "value"].min(), result.baseline(metric)]
-    top = marks.ceiling(values, 3 * np.nanmax([*anchors, 0]))
+    open_end = 2 * table["value"][np.isinf(table["upper"])]  # room to show that it goes on
+    top = marks.ceiling([*values.ravel(), *open_end], 3 * np.nanmax([*anchors, 0]))
     axis = marks.number("x", metric_title(result, metric), (0, top))
     if metric == "error_rate":
         axis["axis"]["format"] = "~%"

@@ -5,8 +5,15 @@ from collections.abc import Iterator
 import pandas as pd
 
 from nbboot.results.numbers import rough
-from nbboot.results.wording import METRICS, beside, metric_figures, name_of, short_name
-from nbboot.topics.error.reading import has_headline, is_exact, known_metrics, left_out
+from nbboot.results.wording import METRICS, beside, metric_figures, metric_span, name_of, short_name
+from nbboot.topics.error.reading import (
+    has_headline,
+    has_open_top,
+    is_exact,
+    known_metrics,
+    lead_metric,
+    left_out,
+)
 from nbboot.topics.protocol import Block, Folded, Heading, Page, Plot, Table, Tile
 from nbboot.topics.reading import Result
 
@@ -24,9 +31,9 @@ def _performance(result: Result) -> Table:
     rows = []
     for metric in known_metrics(result):
         figures = result.with_bounds("performance", metric=metric)
-        value, lower, upper = metric_figures(metric, *figures)
+        value, span = metric_figures(metric, *figures)[0], metric_span(metric, *figures)
         baseline = beside(metric, result.baseline(metric), *figures[1:])
-        rows.append([name_of(metric), value, f"{lower} to {upper}", baseline])
+        rows.append([name_of(metric), value, span, baseline])
     meanings = " ".join(text for name, text in _MEANINGS.items() if name in known_metrics(result))
     columns = ["Metric", "Expected", f"{result.confidence} interval", "No model"]
     return Table(result.new_data, columns, rows, [meanings, *left_out(result, list(METRICS))])
@@ -57,11 +64,10 @@ def _estimates(result: Result) -> Table:
 
 def _tiles(result: Result) -> Iterator[Tile]:
     if has_headline(result) and not is_exact(result):
-        metric = result.outcome.headline_metric
-        value, lower, upper = metric_figures(
-            metric, *result.with_bounds("performance", metric=metric)
-        )
-        yield Tile(result.outcome.words.headline_title, value, f"{lower} to {upper}")
+        metric, usual = lead_metric(result), result.outcome.words.headline_title
+        figures = result.with_bounds("performance", metric=metric)
+        title = "Average error (MAE)" if has_open_top(result) else usual
+        yield Tile(title, metric_figures(metric, *figures)[0], metric_span(metric, *figures))
 
 
 def _section(result: Result) -> Iterator[Block]:

@@ -1,5 +1,7 @@
 """What the headline shows, for every sentence that depends on it."""
 
+import numpy as np
+
 from nbboot.results.wording import METRICS, capital, listed, name_of
 from nbboot.topics.reading import Result
 
@@ -9,6 +11,19 @@ PROMISING = 0.1  # a share of the baseline's loss that is worth having, were it 
 def has_headline(result: Result) -> bool:
     """Whether the result holds the performance of one model."""
     return "performance" in result.ds and "model" not in result.ds.dims
+
+
+def has_open_top(result: Result) -> bool:
+    """Whether the rows cannot bound the loss of the model, or of any of those compared."""
+    if "performance" not in result.ds:
+        return False
+    bounds = result.ds["performance_interval"].sel(metric=result.outcome.loss_metric)
+    return bool(np.isinf(bounds).any())
+
+
+def lead_metric(result: Result) -> str:
+    """The figure to quote: where squared errors have no bound, one that holds."""
+    return "mae" if has_open_top(result) else result.outcome.headline_metric
 
 
 def has_signal(result: Result) -> bool:

@@ -37,7 +37,11 @@ HEADLINE = Schema(
     variables=(
         Variable("performance", "model? metric", "performance on new data", required=True),
         Variable(
-            "performance_interval", "model? metric bound", "interval of performance", required=True
+            "performance_interval",
+            "model? metric bound",
+            "interval of performance",
+            "Where the rows cannot bound a squared error, that end is infinite.",
+            required=True,
         ),
     ),
     coordinates=(Coordinate("metric", "measure of performance"),),

@@ -10,23 +10,50 @@ import xarray as xr
 from nbboot.results import schema
 from nbboot.results.caution import Severity
 from nbboot.results.numbers import percent_with_range
-from nbboot.results.wording import beside, in_sentence, metric_figures, metric_text, quoted
+from nbboot.results.wording import (
+    beside,
+    in_sentence,
+    metric_figures,
+    metric_span,
+    metric_text,
+    quoted,
+)
 from nbboot.topics import sources
-from nbboot.topics.error.reading import PROMISING, has_headline, has_signal, is_exact
+from nbboot.topics.error.reading import (
+    PROMISING,
+    has_headline,
+    has_open_top,
+    has_signal,
+    is_exact,
+    lead_metric,
+)
 from nbboot.topics.learning.outlook import or_more_rows
 from nbboot.topics.protocol import Doubt, Method, Text
 from nbboot.topics.reading import Result
 from nbboot.topics.run.text import cross_validation
 
+_ON_AVERAGE = (
+    "expect predictions of {subject} to be off by about {estimate} on average "
+    "(mean absolute error; {interval})."
+)
+WIDE_LOSS_RATIO = 9
+
 
 def _headline(result: Result) -> str:
-    metric, words = result.outcome.headline_metric, result.outcome.words
-    estimate, lower, upper = metric_figures(
-        metric, *result.with_bounds("performance", metric=metric)
-    )
-    interval = f"{result.confidence} interval {lower} to {upper}"
+    metric, words = lead_metric(result), result.outcome.words
+    figures = result.with_bounds("performance", metric=metric)
+    estimate = metric_figures(metric, *figures)[0]
+    interval = f"{result.confidence} interval {metric_span(metric, *figures)}"
     template = words.exact if is_exact(result) else words.headline
+    if has_open_top(result):
+        template = _ON_AVERAGE
     text = template.format(subject=result.subject, estimate=estimate, interval=interval)
+    if has_open_top(result):
+        squared = metric_text("rmse", *result.with_bounds("performance", metric="rmse"))
+        text += (
+            " A few misses will be far larger, so these rows give no upper bound for the root "
+            f"mean squared error, which is about {squared}."
+        )
     if result.outcome.has_threshold and (threshold := result.settings["threshold"]) != 0.5:
         positive = result.facts["labels"][-1]
         text += f" That is with '{positive}' predicted above a probability of {threshold:g}."
@@ -34,13 +61,13 @@ def _headline(result: Result) -> str:
 
 
 def _against_baseline(result: Result) -> str:
-    metric = result.outcome.headline_metric
+    metric = lead_metric(result)
     _, lower, upper = result.with_bounds("performance", metric=metric)
     baseline = beside(metric, result.baseline(metric), lower, upper)
     sentences = [result.outcome.words.baseline.format(baseline=baseline)]
     gain, low, high = result.with_bounds("improvement")
     if low > 0:
-        loss = result.outcome.words.baseline_loss
+        loss = "its squared error" if has_open_top(result) else result.outcome.words.baseline_loss
         sentences.append(f"The model removes {percent_with_range(gain, low, high, of=loss)}.")
     elif has_signal(result):
         sentences.append(f"By {in_sentence(result.fair_metric)}, the model beats using no model.")
@@ -52,9 +79,9 @@ def _against_baseline(result: Result) -> str:
 
 
 def _other_metrics(result: Result) -> list[str]:
-    sentences = []
+    sentences, spoken = [], (lead_metric(result), result.outcome.headline_metric)
     for metric in dict.fromkeys(["auc", *result.asked_metrics]):
-        if metric in result.names("metric") and metric != result.outcome.headline_metric:
+        if metric in result.names("metric") and metric not in spoken:
             figures = result.with_bounds("performance", metric=metric)
             scale = ", where 0.5 is chance and 1 is perfect" if metric == "auc" else ""
             if math.isfinite(figures[0]):
@@ -62,9 +89,6 @@ def _other_metrics(result: Result) -> list[str]:
                     f"Its {in_sentence(metric)} is {metric_text(metric, *figures)}{scale}."
                 )
     return sentences
-
-
-WIDE_LOSS_RATIO = 9
 
 
 def _no_signal(result: Result) -> str:
@@ -87,8 +111,19 @@ def _undefined_metric(result: Result) -> str:
     )
 
 
+def _heavy_tails(result: Result) -> str:
+    if not has_open_top(result):
+        return ""
+    return (
+        f"The misses on {result.subject} have a long tail, so the squared error on new data rests "
+        "on rare rows that this table may lack, and can be much larger than it looks here. Quote "
+        "the mean absolute error, and check whether the most extreme rows are mistakes."
+    )
+
+
 def _wide_interval(result: Result) -> str:
-    if not has_headline(result) or math.isfinite(result.outcome.largest_loss):
+    bounded = math.isfinite(result.outcome.largest_loss)
+    if not has_headline(result) or bounded or has_open_top(result):
         return ""
     _, lower, upper = result.with_bounds("performance", metric=result.outcome.loss_metric)
     if not upper > WIDE_LOSS_RATIO * lower > 1e-12 * result.baseline(result.outcome.loss_metric):
@@ -121,6 +156,10 @@ def _how_estimated(result: Result) -> str:
         interval += "; it spans both that estimate and the chosen level's own score"
         interval += result.outcome.words.taming
     sentences.append(f"{interval}.")
+    if has_open_top(result):
+        sentences.append(
+            "The squared error's upper bound was left open, for the misses' long tail."
+        )
     return " ".join(sentences)
 
 
@@ -168,6 +207,7 @@ TEXT = Text(
     doubts=(
         Doubt("no_signal", Severity.USELESS, _no_signal),
         Doubt("undefined_metric", Severity.ROUGH, _undefined_metric),
+        Doubt("heavy_tails", Severity.ROUGH, _heavy_tails),
         Doubt("wide_interval", Severity.ROUGH, _wide_interval),
     ),
     methods=_methods,
