@@ -79,9 +79,8 @@ def test_probabilities_are_near_the_true_ones(rng, classes):
     y = (rng.random((500, 1)) > truth(x).cumsum(axis=1)).sum(axis=1)
     for name, kind in fit(x, y, task="classification").items():
         p = kind.predict(new)
-        assert np.abs(p - truth(new)[:, -p.shape[1] :]).mean() < (
-            0.08 if name == "trees" else 0.065
-        ), name
+        miss = np.abs(p - truth(new)[:, -p.shape[1] :]).mean()
+        assert miss < (0.04 if name == "linear" else 0.08), name  # the truth is linear
 
 
 def test_noise_gets_no_bold_probabilities(rng):
