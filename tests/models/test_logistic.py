@@ -114,10 +114,10 @@ def test_the_guide_leaks_nothing_of_the_held_out_rows():
 def test_newtons_method_takes_over_where_the_guided_fit_stalls(monkeypatch):
     sample, resamples = guided_work(4, 6)
     fitter = nbboot.Logistic(0.1).bind(sample).inner
-    monkeypatch.setattr(quasi_newton, "MAX_STEPS", 2)
+    monkeypatch.setattr(quasi_newton, "PATIENCE", -9)  # which leaves one step
     found = fitter.refit(resamples, sample.x).prediction
     fitter.guide = None
-    np.testing.assert_allclose(found, fitter.refit(resamples, sample.x).prediction, atol=1e-9)
+    np.testing.assert_allclose(found, fitter.refit(resamples, sample.x).prediction, atol=1e-6)
 
 
 def test_the_weakest_default_penalty_is_left_out_where_it_would_memorise():
@@ -125,13 +125,13 @@ def test_the_weakest_default_penalty_is_left_out_where_it_would_memorise():
     assert nbboot.Logistic().grid(guided_work(4, 20)[0])[-2:] == (0.3, 0.1)
 
 
-def test_a_rare_category_left_with_one_class_is_fitted_to_the_end():
+def test_rare_categories_left_with_one_class_are_fitted_to_the_end(monkeypatch):
+    monkeypatch.setattr(quasi_newton, "PATIENCE", 300)
     rng = np.random.default_rng(0)
-    x, y = rng.normal(size=(200, 8)), rng.random(200) < 0.5
-    x[:, 0], y[:4] = np.arange(200) < 4, [True, True, False, False]
-    sample = prepare(x, y)
-    resamples = Resamples(np.arange(1), np.r_[1, 1, 0, 0, np.ones(196)][None])
-    fitter = nbboot.Logistic([1, 0.01]).bind(sample).inner
-    found = logit(fitter.refit(resamples, x[2:4]).prediction)
+    x = np.column_stack([rng.normal(size=(200, 4)), rng.random((200, 12)) < 0.02])
+    sample = prepare(x, x[:, 0] + rng.logistic(size=200) > 0)
+    resamples = Resamples(np.arange(20), rng.poisson(1.0, (20, 200)) * 1.0)
+    fitter = nbboot.Logistic([1, 0.1, 0.01]).bind(sample).inner
+    found = fitter.refit(resamples, x).prediction
     fitter.guide = None
-    np.testing.assert_allclose(found, logit(fitter.refit(resamples, x[2:4]).prediction), atol=0.1)
+    np.testing.assert_allclose(found, fitter.refit(resamples, x).prediction, atol=0.02)

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from nbboot.models import logits
-from nbboot.models.linear.newton import Problem, penalty_path
+from nbboot.models.blocks import slices
+from nbboot.models.linear.newton import Problem, finish, penalty_path
 from nbboot.models.linear.quasi_newton import Batch, minimise
 
 # Past this many coefficients, a whole Hessian costs more to invert and apply than it saves.
@@ -58,11 +59,25 @@ class Guide:
             # The distance from the guide changes smoothly with the penalty.
             pace = np.vecdot(drift, earlier) / np.maximum(np.vecdot(earlier, earlier), 1e-12)
             start = own + offset + pace.clip(0, 1)[:, None] * drift
-            point, done = minimise(batch, float(self.alphas[level]), start, self.inverses[level])
+            alpha = float(self.alphas[level])
+            point, done = minimise(batch, alpha, start, self.inverses[level])
+            # Newton's method finishes the stragglers, unless they lack a class.
+            for fit in _blocks(np.flatnonzero(~done & ~batch.absent.any(axis=1)), point.shape[1]):
+                own_units = point[fit].reshape(len(fit), -1, width) * units[fit, None]
+                exact, stopped = finish(problem[fit], alpha, own_units)
+                point[fit], done[fit] = (
+                    (exact / units[fit, None]).reshape(len(fit), -1),
+                    not stopped,
+                )
             offset, drift, earlier = point - own, point - own - offset, drift
             found[:, level] = point
             converged &= done
         return found.reshape(count, len(self.path), -1, width) * units[:, None, None], converged
+
+
+def _blocks(fits: np.ndarray, size: int) -> list[np.ndarray]:
+    """As many at a time as have room for their Hessians."""
+    return [fits[some] for some in slices(len(fits), 32 * size**2)]
 
 
 def _invert(hessian: np.ndarray, penalty: np.ndarray) -> np.ndarray:

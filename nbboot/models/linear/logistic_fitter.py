@@ -26,8 +26,8 @@ GUIDED_ROWS, GUIDED_WORK = 50, 1e4
 # Under a weaker penalty the optimum can be too flat for single precision to find.
 LEAST_GUIDED_ALPHA = 0.01
 # Past these coefficients, or this work for Newton's method, a fit takes over a millisecond.
-SLOW_COEFFICIENTS, SLOW_WORK = 40, 3e7
-# Past these coefficients, and one for every two rows, classes nearly separate and fits are dear.
+SLOW_COEFFICIENTS, SLOW_WORK = 24, 3e7
+# Past these coefficients, and one for every four rows, classes nearly separate and fits are dear.
 LEAN_COEFFICIENTS = 150
 
 
@@ -46,7 +46,7 @@ class LogisticFitter(Fitter):
         self.guide = self._guide()
         work = len(levels) * self.size**2 * (rows + self.size)
         self.slow = self.size > SLOW_COEFFICIENTS or work > SLOW_WORK
-        self.lean = self.size > max(LEAN_COEFFICIENTS, rows / 2)
+        self.lean = self.size > max(LEAN_COEFFICIENTS, rows / 4)
         self.max_chunk = int(np.clip((3e10 if self.guide else 3e9) // work, 1, Fitter.max_chunk))
 
     def _guide(self) -> Guide | None:

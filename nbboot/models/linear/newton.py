@@ -77,6 +77,11 @@ def penalty_path(problem: Problem, alphas: np.ndarray) -> Iterator[tuple[np.ndar
         yield _minimise(problem, alpha, coefficients, *derivatives)
 
 
+def finish(problem: Problem, alpha: float, start: np.ndarray) -> tuple[np.ndarray, int]:
+    """The coefficients from a start that is near them, and how many did not converge."""
+    return _minimise(problem, alpha, start.copy(), *problem.derivatives(start))
+
+
 def _minimise(
     problem: Problem, alpha: float, anchor: np.ndarray, gradient: np.ndarray, hessian: np.ndarray
 ) -> tuple[np.ndarray, int]:

@@ -10,7 +10,9 @@ import numpy as np
 
 from nbboot.models import logits
 
-MAX_STEPS = 300
+# It gives up after these steps, and one more for every two coefficients: by then it has spent what
+# Newton's method needs to finish.
+PATIENCE = 6
 MEMORY = 8
 # The last step promises less than this many nats.
 TOLERANCE = 1e-4
@@ -80,7 +82,7 @@ def minimise(
     steepest = max(SLOPE_SHARE * alpha, SLOPE_A_ROW * batch.columns.shape[2])
     solution, converged = start.copy(), np.zeros(len(start), dtype=bool)
     active = np.arange(len(start))
-    for step in range(MAX_STEPS):
+    for step in range(PATIENCE + start.shape[1] // 2):
         move = search.direction(min(step, MEMORY))
         promise = np.vecdot(move, search.downhill)
         is_level = np.abs(search.downhill).max(axis=1) < steepest
@@ -95,6 +97,8 @@ def minimise(
                 search.keep(going)
                 active, move = active[going], move[going]
         search.advance(move, step % MEMORY)
+    left = ~converged[active]
+    solution[active[left]] = search.point[left]
     return solution, converged
 
 
