@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from nbboot.analyses.select import select as select
     from nbboot.analyses.simulate import simulate as simulate
     from nbboot.analyses.validate import validate as validate
+    from nbboot.final.model import final_model as final_model
     from nbboot.jupyter.app.screen import app as app
     from nbboot.jupyter.extension import load_ipython_extension as load_ipython_extension
     from nbboot.jupyter.playground import playground as playground
@@ -65,6 +66,7 @@ _HOMES = {
     "select": "analyses.select",
     "validate": "analyses.validate",
     "compare": "analyses.compare",
+    "final_model": "final.model",
     "load": "results.storage",
     "read_table": "tables.read",
     "send": "report.mail",

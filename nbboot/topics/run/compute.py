@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from nbboot.data.description import write_layout, write_values
 from nbboot.data.sample import Sample
 from nbboot.data.screening import screen
 from nbboot.models.family import Family
@@ -21,6 +22,22 @@ def fill(inquiry: Inquiry) -> None:
     describe_model(inquiry.draft, inquiry.study)
     describe_rows(inquiry.draft, inquiry.study)
     inquiry.draft.facts |= screen(inquiry.study.sample)
+    if inquiry.asked.cross_validates:
+        _keep_rows(inquiry.draft, inquiry.study)
+
+
+def _keep_rows(draft: Draft, study: Study) -> None:
+    sample, family = draft.sample, study.family
+    draft.coords["input"] = sample.layout.names
+    draft.put(row_inputs=sample.x, row_trains=np.isin(sample.rows, study.sample.rows))
+    if sample.groups is not None:
+        draft.put(row_group=sample.groups)
+    if sample.time is not None:
+        draft.put(row_time=sample.time)
+    draft.settings["built_in"] = (
+        type(family).__module__.startswith("nbboot.") and not family.foreign
+    )
+    draft.facts.update(layout=write_layout(sample.layout), label_values=write_values(sample.labels))
 
 
 def model_settings(family: Family) -> dict[str, str]:

@@ -92,4 +92,21 @@ ONE_MODEL = Schema(
     ),
 )
 
-SCHEMAS = (EVERY_RESULT, MODEL_RESULTS, ONE_MODEL)
+ROWS = Schema(
+    "The rows",
+    ("selection", "validation"),
+    "With `y`, these are all that `final_model` needs to fit the chosen level again.",
+    variables=(
+        Variable("row_inputs", "row input", "inputs of each row", "They are coded as `x` is."),
+        Variable("row_trains", "row", "whether the final model learns from the row"),
+        Variable("row_group", "row", "number of the row's group"),
+        Variable("row_time", "row", "rank of the row's time"),
+    ),
+    settings=(Entry("built_in", "whether nbboot can make the model again from its `repr`"),),
+    facts=(
+        Entry("layout", "the inputs' names, types and categories, as they were in the table"),
+        Entry("label_values", "the classes, with the type that they had in the table"),
+    ),
+)
+
+SCHEMAS = (EVERY_RESULT, MODEL_RESULTS, ONE_MODEL, ROWS)

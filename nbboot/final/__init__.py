@@ -1,0 +1,1 @@
+"""The chosen model, fitted to the validated rows and handed over."""

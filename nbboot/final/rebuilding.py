@@ -1,0 +1,91 @@
+"""A result's family, made again from its `repr`. The text is parsed, and never run."""
+
+import ast
+from importlib import import_module
+from typing import Any
+
+from nbboot.errors import InputError
+from nbboot.models.family import Family
+from nbboot.models.user.adapter import Single, as_family
+from nbboot.models.user.candidates import Candidates
+from nbboot.models.user.sweep import Sweep
+from nbboot.topics.reading import Result
+
+# All that a result can have called, and only with literals as arguments.
+FAMILIES = (
+    "Auto",
+    "Constant",
+    "Linear",
+    "Logistic",
+    "Neighbors",
+    "Network",
+    "Polynomial",
+    "Ridge",
+    "Spline",
+)
+# What `--model forest` stands for.
+FORESTS, FOREST_HOME = ("ForestRegressor", "ForestClassifier"), "nbboot.options.forest"
+_UNREADABLE = (SyntaxError, ValueError, TypeError, RecursionError, MemoryError)
+
+
+def rebuilt(result: Result) -> Family:
+    try:
+        family = _family(ast.parse(str(result.settings["model"]), mode="eval").body)
+    except _UNREADABLE:
+        family = None
+    # scikit-learn has a Ridge too, and a user's own family may have any name.
+    if (
+        family is None
+        or family.level_name != result.settings["level_name"]
+        or (result.settings["built_in"] is False and not family.foreign)
+    ):
+        raise InputError(
+            f"This result is of your own model, {result.family}, and a result holds no code. Give "
+            "that model again: final_model(result, model), or --model module:object."
+        )
+    return family
+
+
+def as_validated(model: Any, result: Result) -> Family:
+    """The user's model as a family. An estimator is swept again, if the result says that it was."""
+    family, name = as_family(model), result.settings["level_name"]
+    written = str(result.settings["model"])
+    if type(family) is not Single or not written.startswith("Sweep("):
+        return family
+    try:
+        values = ast.literal_eval(written.rpartition(f", {name!r}, ")[2].removesuffix(")"))
+    except _UNREADABLE:
+        return family
+    return Sweep(model, name, values)
+
+
+def _family(node: ast.expr) -> Family:
+    match node:
+        case ast.Call(ast.Name("Candidates"), [ast.Dict(names, members)], []):
+            pairs = zip(names, members, strict=True)
+            return Candidates({ast.literal_eval(n or ""): _member(member) for n, member in pairs})
+        case ast.Call(ast.Name("Sweep"), [forest, name, values], []):
+            return Sweep(_forest(forest), ast.literal_eval(name), ast.literal_eval(values))
+        case ast.Call(ast.Name(called)) if called in FAMILIES:
+            return as_family(_called("nbboot", called, node))
+    return as_family(_forest(node))
+
+
+def _member(node: ast.expr) -> Any:
+    match node:
+        case ast.Call(ast.Attribute(ast.Name("nbboot"), called)) if called in FAMILIES:
+            return _called("nbboot", called, node)
+    return _forest(node)
+
+
+def _forest(node: ast.expr) -> Any:
+    match node:
+        case ast.Call(ast.Name(called)) if called in FORESTS:
+            return _called(FOREST_HOME, called, node)
+    raise ValueError("It is not one of nbboot's models.")
+
+
+def _called(home: str, name: str, call: ast.Call) -> Any:
+    values = [ast.literal_eval(value) for value in call.args]
+    named = {str(item.arg): ast.literal_eval(item.value) for item in call.keywords}
+    return getattr(import_module(home), name)(*values, **named)

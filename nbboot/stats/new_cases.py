@@ -1,0 +1,145 @@
+"""Intervals for one new case, from held-out predictions. docs/final-model.md has the method.
+
+The numbers were set on the tuning tables of tests/benchmarks/new_cases.py.
+"""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from scipy.special import expit, logit
+
+from nbboot.stats.calibration import logistic_line
+from nbboot.stats.error_interval import critical_value
+from nbboot.stats.units import Units
+
+# The slope and the bend of the misses' size are pulled to zero as if by this many flat rows.
+SHRINKAGE = (0.0, 15.0, 30.0)
+# A quadratic can dip to nothing, so no size is under this share of the mean one.
+LEAST_SIZE = 0.35
+# One wild miss would bend the curve, so sizes are cut at this quantile while it is fitted.
+WILD_MISS = 0.97
+# Past the held-out predictions nothing was tested: the reach grows by this times the distance.
+UNTESTED = 2.0
+# The recalibration of log odds is pulled toward none as if by this many rows that agree.
+CALIBRATED_ROWS = 5
+
+
+def natural_limits(y: np.ndarray) -> tuple[float, float]:
+    """Zero for a target that is never negative, and one as well for a share."""
+    if y.min() < 0:
+        return -np.inf, np.inf
+    return 0.0, 1.0 if y.max() <= 1 else np.inf
+
+
+@dataclass(frozen=True, eq=False)
+class Misses:
+    """Held-out misses as a size that depends on the prediction's rank, times a common shape.
+
+    ranked: the held-out predictions in order
+    curve:  the size's coefficients, and `least` its floor
+    scaled: (repeat, row) each miss over the size that was fitted without it
+    trials: as many independent misses as would tell the same
+    """
+
+    ranked: np.ndarray
+    curve: np.ndarray
+    least: float
+    scaled: np.ndarray
+    trials: float
+    limits: tuple[float, float]
+
+    @classmethod
+    def learn(
+        cls, y: np.ndarray, held_out: np.ndarray, units: Units, limits: tuple[float, float]
+    ) -> Self:
+        """`held_out` is (repeat, row)."""
+        held_out = held_out.clip(*limits)
+        misses, usual = y - held_out, held_out.mean(axis=0)
+        sizes = np.abs(misses).mean(axis=0)
+        sizes = sizes.clip(max=np.quantile(sizes, WILD_MISS) or np.inf)
+        ranked = np.sort(usual)
+        terms = _terms(ranked, usual)
+        inverse = np.linalg.inv(terms.T @ terms + np.diag(SHRINKAGE))
+        curve, leverage = inverse @ terms.T @ sizes, np.vecdot(terms @ inverse, terms)
+        least = LEAST_SIZE * float(sizes.mean())
+        left_out = np.maximum((terms @ curve - leverage * sizes) / (1 - leverage), least)
+        scaled = misses / left_out if least else misses
+        trials = len(y) / units.design_effect(scaled.mean(axis=0))
+        return cls(ranked, curve, least, scaled, trials, limits)
+
+    def bounds(self, prediction: np.ndarray, confidence: float) -> tuple[np.ndarray, np.ndarray]:
+        centre = prediction.clip(*self.limits)
+        size = np.maximum(_terms(self.ranked, centre) @ self.curve, self.least)
+        untested = UNTESTED * (centre - centre.clip(self.ranked[0], self.ranked[-1]))
+        down, up = (
+            np.hypot(size * max(_tail(side, (1 - confidence) / 2, self.trials), 0), untested)
+            for side in (-self.scaled, self.scaled)
+        )
+        return (centre - down).clip(*self.limits), (centre + up).clip(*self.limits)
+
+
+def _terms(ranked: np.ndarray, prediction: np.ndarray) -> np.ndarray:
+    """The first three Legendre polynomials of each prediction's rank, with unit variance."""
+    places = sum(np.searchsorted(ranked, prediction, side) for side in ("left", "right"))
+    rank = places / len(ranked) - 1
+    return np.column_stack([np.ones(len(rank)), 3**0.5 * rank, 5**0.5 * (3 * rank**2 - 1) / 2])
+
+
+def _tail(values: np.ndarray, share: float, trials: float) -> float:
+    """What a new value exceeds this `share` of the time, from (repeat, row) values.
+
+    The k-th largest of n is passed k / (n + 1) of the time. Beyond the largest, the tail is taken
+    as exponential, with the mean excess of the top fifth.
+    """
+    place = share * (trials + 1)
+    seen = np.quantile(values, 1 - (max(place, 1) - 0.5) / trials, axis=1, method="hazen").mean()
+    if place >= 1:
+        return float(seen)
+    excess = np.maximum(values - np.quantile(values, 0.8), 0).mean() / 0.2
+    return float(seen - excess * np.log(place))
+
+
+@dataclass(frozen=True, eq=False)
+class Recalibration:
+    """The line from a model's log odds of one class to those that held-out rows bore out."""
+
+    line: np.ndarray
+    covariance: np.ndarray
+    # No sample tells a probability nearer than this to 0 or 1.
+    least: float
+    units: float
+
+    @classmethod
+    def learn(cls, happened: np.ndarray, held_out: np.ndarray, units: Units) -> Self:
+        """`held_out` is the (repeat, row) probability of what `happened` marks."""
+        repeats, rows = held_out.shape
+        least = 0.5 / rows
+        said = held_out.clip(least, 1 - least).ravel()
+        weight = (1 + CALIBRATED_ROWS / rows) / repeats
+        outcome = (np.tile(happened, repeats) * rows + said * CALIBRATED_ROWS) / (
+            rows + CALIBRATED_ROWS
+        )
+        line = np.array(logistic_line(logit(said), outcome, weight))
+        terms = np.column_stack([np.ones(len(said)), logit(said)])
+        borne = expit(terms @ line)
+        information = weight * (terms.T * borne * (1 - borne)) @ terms + np.diag([1e-9, 1])
+        effect = units.design_effect(happened - held_out.mean(axis=0))
+        return cls(line, effect * np.linalg.inv(information), least, units.effective_count)
+
+    def bounds(
+        self, probability: np.ndarray, halves: np.ndarray, confidence: float
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """`halves` is (fit, point), from fits to half of the rows each.
+
+        They vary around their mean as fits to all rows would between samples. A penalty hides
+        that variation and pulls every fit the same way, which the held-out rows show.
+        """
+        own, others = (logit(p.clip(self.least, 1 - self.least)) for p in (probability, halves))
+        terms = np.column_stack([np.ones(len(own)), own])
+        borne, reach = terms @ self.line, critical_value(confidence, self.units)
+        line_se = np.sqrt(np.vecdot(terms @ self.covariance, terms))
+        se = np.maximum(others.std(axis=0, ddof=1), line_se)
+        lower = expit(np.minimum(own, borne) - reach * se)
+        upper = expit(np.maximum(own, borne) + reach * se)
+        return np.minimum(lower, probability), np.maximum(upper, probability)
