@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from nbboot.models.torch.losses import Loss
-from nbboot.models.torch.rows import Rows
+from nbboot.models.torch.rows import StackedRows
 from nbboot.models.torch.stacks import Stack
 
 # The second is below Adam's usual 0.999, whose memory would outlast the whole training.
@@ -27,14 +27,14 @@ class Adam:
         self.mean, self.square = torch.zeros_like(stack.weights), torch.zeros_like(stack.weights)
         self.steps = 0
 
-    def train(self, rows: Rows, epochs: int, decay: Tensor, rates: Iterator[float]) -> None:
+    def train(self, rows: StackedRows, epochs: int, decay: Tensor, rates: Iterator[float]) -> None:
         """`decay` is (copy, 1), and `rates` yields a learning rate for each step."""
         penalty = decay * self.stack.decays
         for _ in range(epochs):
             for batch in rows.batches(self.batch_size):
                 self._step(batch, penalty, next(rates))
 
-    def _step(self, rows: Rows, penalty: Tensor, rate: float) -> None:
+    def _step(self, rows: StackedRows, penalty: Tensor, rate: float) -> None:
         weights, outputs = self.stack.weights, self.stack.forward(rows.x, training=True)
         slope = (self.loss.prediction(outputs.detach()) - rows.targets).mul_(rows.shares)
         gradient = self.stack.gradient(outputs, slope.mul_(self.loss.steepness))

@@ -50,7 +50,7 @@ class Blueprint:
 
 
 @dataclass(frozen=True)
-class Method:
+class Stacking:
     """How a blueprint's modules train, and the floats that one needs a row and in all."""
 
     stack: type[Stack]
@@ -63,7 +63,7 @@ class Method:
         return Dense if self.stack is Perceptron else self.stack
 
 
-def examine(blueprint: Blueprint, loss: Loss) -> Method:
+def examine(blueprint: Blueprint, loss: Loss) -> Stacking:
     """Try two modules on made-up rows. Raises InputError for one that could not be trained."""
     try:
         pair = blueprint.make(0), blueprint.make(1)
@@ -80,7 +80,7 @@ def examine(blueprint: Blueprint, loss: Loss) -> Method:
         ) from error
     sizes = [(len(p) if p.ndim > 1 else 0, p.numel()) for p in pair[0].parameters()]
     units, weights = map(sum, zip(*sizes, strict=True))
-    return Method(_fastest(pair, x), units, weights)
+    return Stacking(_fastest(pair, x), units, weights)
 
 
 def _check_fresh(blueprint: Blueprint, first: nn.Module, second: nn.Module) -> None:

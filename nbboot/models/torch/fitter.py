@@ -12,7 +12,7 @@ from nbboot.data.resamples import Resamples
 from nbboot.data.sample import Sample
 from nbboot.models.blocks import points_of, slices, targets_of
 from nbboot.models.fitter import Fits, Fitter
-from nbboot.models.torch.blueprint import Blueprint, Method, examine
+from nbboot.models.torch.blueprint import Blueprint, Stacking, examine
 from nbboot.models.torch.isolation import isolated
 from nbboot.models.torch.losses import Loss, loss_for
 from nbboot.models.torch.recipe import Recipe
@@ -110,7 +110,7 @@ class TorchFitter(Fitter):
         most = rows, rows - rows // CHECK_EVERY, -(-rows // CHECK_EVERY)
         return tuple(-(-count // multiple) * multiple for count in most)
 
-    def _stacks(self, method: Method, sets: Sequence[TrainingSet]) -> Iterator[np.ndarray]:
+    def _stacks(self, method: Stacking, sets: Sequence[TrainingSet]) -> Iterator[np.ndarray]:
         """The replicates that train together."""
         budget = STACK_BYTES if self.recipe.device == "cpu" else GPU_STACK_BYTES
         alike = defaultdict(list)

@@ -9,6 +9,8 @@ from torch.nn.functional import binary_cross_entropy_with_logits
 from nbboot.outcomes.base import Outcome
 
 SQUASHING = ("Sigmoid", "Softmax", "Tanh")
+# A few held-out rows can all lie near the mean, which would make any loss seem huge.
+LEAST_SPREAD = 0.2
 
 
 class Loss(ABC):
@@ -28,9 +30,13 @@ class Loss(ABC):
     def of_rows(self, outputs: Tensor, targets: Tensor) -> Tensor:
         """(copy, 1, row)"""
 
+    def mean(self, outputs: Tensor, targets: Tensor, shares: Tensor) -> Tensor:
+        """(copy, 1), on a scale that can be compared between sets of rows."""
+        return (self.of_rows(outputs, targets) * shares).sum(dim=2)
+
 
 class Squared(Loss):
-    steepness, decay_factor, scales_target = 2.0, 0.4, True
+    steepness, decay_factor, scales_target = 2.0, 0.48, True
     meaning = "the standardised target"
 
     def prediction(self, outputs: Tensor) -> Tensor:
@@ -38,6 +44,12 @@ class Squared(Loss):
 
     def of_rows(self, outputs: Tensor, targets: Tensor) -> Tensor:
         return (outputs - targets).square()
+
+    def mean(self, outputs: Tensor, targets: Tensor, shares: Tensor) -> Tensor:
+        """As a share of these rows' own spread. Held-out rows mostly lack the far end of a long
+        tail, and their plain loss would make the target seem all but free of noise."""
+        spread = (targets.square() * shares).sum(dim=2).clamp(min=LEAST_SPREAD)
+        return super().mean(outputs, targets, shares) / spread
 
 
 class TwoClasses(Loss):

@@ -17,14 +17,14 @@ CHECK_EVERY = 5
 
 
 @dataclass(frozen=True, eq=False)
-class Scale:
+class Standardising:
     """Standardises columns, and turns a constant one into zeros."""
 
     centre: np.ndarray
     spread: np.ndarray
 
     @classmethod
-    def learn(cls, values: np.ndarray, counts: np.ndarray) -> "Scale":
+    def learn(cls, values: np.ndarray, counts: np.ndarray) -> "Standardising":
         share = counts / counts.sum()
         centre = values[0] + share @ (values - values[0])  # exact for a constant
         return cls(centre, np.sqrt(share @ np.square(values - centre)))
@@ -41,8 +41,8 @@ class Coding:
     """The way from coded inputs to a module's, and from its outputs to the target's units."""
 
     layout: Layout
-    inputs: Scale
-    target: Scale
+    inputs: Standardising
+    target: Standardising
 
     def columns(self, x: np.ndarray) -> np.ndarray:
         return self.inputs.apply(self.layout.one_hot(x))
@@ -70,8 +70,12 @@ class TrainingSet:
         rows, counts = rows[order], counts[order]
         wide, targets = sample.layout.one_hot(sample.x[rows]), sample.targets(sample.y[rows])
         scaled = loss_for(sample.outcome).scales_target
-        target = Scale.learn(targets, counts) if scaled else Scale(np.zeros(1), np.ones(1))
-        coding = Coding(sample.layout, Scale.learn(wide, counts), target)
+        target = (
+            Standardising.learn(targets, counts)
+            if scaled
+            else Standardising(np.zeros(1), np.ones(1))
+        )
+        coding = Coding(sample.layout, Standardising.learn(wide, counts), target)
         # Evenly spaced in the target's order, they share its spread and its classes.
         ranks = np.argsort(np.argsort(sample.y[rows], kind="stable"))
         checks = ranks % CHECK_EVERY == rng.integers(min(CHECK_EVERY, len(rows)))
@@ -95,7 +99,7 @@ def _distinct(table: np.ndarray, counts: np.ndarray) -> tuple[np.ndarray, np.nda
 
 
 @dataclass(frozen=True, eq=False)
-class Rows:
+class StackedRows:
     """`x` is (copy, column, row) and `targets` (copy, output, row). `shares` is (copy, 1, row):
     each row's part in the mean loss."""
 
@@ -103,20 +107,20 @@ class Rows:
     targets: Tensor
     shares: Tensor
 
-    def of_copies(self, copies: Tensor) -> "Rows":
-        return Rows(self.x[copies], self.targets[copies], self.shares[copies])
+    def of_copies(self, copies: Tensor) -> "StackedRows":
+        return StackedRows(self.x[copies], self.targets[copies], self.shares[copies])
 
     def batch_count(self, size: int | None) -> int:
         return 1 if size is None else -(-self.x.shape[2] // size)
 
-    def batches(self, size: int | None) -> list["Rows"]:
+    def batches(self, size: int | None) -> list["StackedRows"]:
         """Shuffled into even parts of at most `size` rows, whose losses average to the whole's."""
         count = self.batch_count(size)
         if count == 1:
             return [self]
         order = torch.randperm(self.x.shape[2], device="cpu").to(self.x.device)
         return [
-            Rows(self.x[..., part], self.targets[..., part], count * self.shares[..., part])
+            StackedRows(self.x[..., part], self.targets[..., part], count * self.shares[..., part])
             for part in order.tensor_split(count)
         ]
 
@@ -125,9 +129,9 @@ class Rows:
 class Lessons:
     """What a stack trains on: all rows, and the same split in two. `distinct` is (copy, 1)."""
 
-    whole: Rows
-    learn: Rows
-    check: Rows
+    whole: StackedRows
+    learn: StackedRows
+    check: StackedRows
     distinct: Tensor
 
     def of_copies(self, copies: Tensor) -> "Lessons":
@@ -155,7 +159,7 @@ class Lessons:
 
 def _padded(
     sets: Sequence[TrainingSet], rows: Sequence[np.ndarray], length: int, device: str
-) -> Rows:
+) -> StackedRows:
     widths = sets[0].columns.shape[1], sets[0].targets.shape[1], 1
     x, targets, shares = (np.zeros((len(sets), width, length), np.float32) for width in widths)
     for copy, (one, own) in enumerate(zip(sets, rows, strict=True)):
@@ -163,7 +167,7 @@ def _padded(
         filled = np.resize(own, length)
         x[copy], targets[copy] = one.columns[filled].T, one.targets[filled].T
         shares[copy, 0, : len(own)] = one.counts[own] / one.counts[own].sum()
-    return Rows(tensor(x, device), tensor(targets, device), tensor(shares, device))
+    return StackedRows(tensor(x, device), tensor(targets, device), tensor(shares, device))
 
 
 def tensor(values: np.ndarray, device: str) -> Tensor:

@@ -10,7 +10,7 @@ from nbboot.models.torch.adam import Adam
 from nbboot.models.torch.isolation import reseed
 from nbboot.models.torch.losses import Loss
 from nbboot.models.torch.recipe import DEFAULT_LR, Recipe
-from nbboot.models.torch.rows import Lessons, Rows
+from nbboot.models.torch.rows import Lessons, StackedRows
 from nbboot.models.torch.stacks import Stack
 
 # The held-out loss is looked at once a round. These are steps at the default learning rate.
@@ -98,9 +98,9 @@ class _Training:
         adam.train(rows, epochs, self.decay, rates)
 
     @torch.no_grad()
-    def _mean_loss(self, rows: Rows) -> Tensor:
-        losses = self.loss.of_rows(self.stack.forward(rows.x, training=False), rows.targets)
-        return (losses * rows.shares).sum(dim=2)
+    def _mean_loss(self, rows: StackedRows) -> Tensor:
+        outputs = self.stack.forward(rows.x, training=False)
+        return self.loss.mean(outputs, rows.targets, rows.shares)
 
     def _decay_a_loss(self, lessons: Lessons) -> Tensor:
         factor: float = self.loss.decay_factor * lessons.whole.x.shape[1] ** COLUMNS_POWER
