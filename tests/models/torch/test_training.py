@@ -221,3 +221,14 @@ def test_a_fit_that_diverges_or_raises_is_counted_and_spares_the_others():
     wild = nbboot.Torch(with_layer(lambda: Apply(torch.exp)), epochs=5, lr=1e30, weight_decay=0)
     fits = wild.bind(SAMPLE).refit(all_rows(), X)
     assert np.isnan(fits.prediction).all() and "lower lr" in fits.error
+
+
+def test_held_out_rows_that_lack_a_long_tail_do_not_seem_free_of_noise():
+    loss = nbboot.Torch(line).fitter(SAMPLE, (0,)).loss
+
+    def loss_of_guessing_the_mean(size):
+        targets, shares = torch.tensor([[[size, -size]]]), torch.full((1, 1, 2), 0.5)
+        return loss.mean(0 * targets, targets, shares).item()
+
+    assert loss_of_guessing_the_mean(0.5) == loss_of_guessing_the_mean(3.0) == 1
+    assert loss_of_guessing_the_mean(0.0) == 0
