@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 from math import comb
+from typing import Any
 
 import numpy as np
 
@@ -13,6 +14,9 @@ from nbboot.errors import InputError
 # Past the data, a tame polynomial goes on along its chord over this share of the range. Its
 # tangent at the last row would be as wild as the polynomial itself.
 CHORD = 0.1
+# Rows that lie on the polynomial to within this share of their squares show that it is their law,
+# provided that they outnumber its terms by a few. Such a fit needs no taming.
+EXACT_SQUARES, SPARE_ROWS = 1e-12, 3
 
 # The lowest and the highest value of each column.
 Range = tuple[np.ndarray, np.ndarray]
@@ -33,6 +37,12 @@ def count_terms(layout: Layout, degree: int) -> int:
             with_levels = [without + size * fewer for without, fewer in pairs][: degree + 1]
     terms = sum(ways * comb(numeric + degree - k, numeric) for k, ways in enumerate(with_levels))
     return terms + markers if degree else terms
+
+
+def is_exact(x: np.ndarray, terms: Any, residual_squares: Any, total_squares: float) -> np.ndarray:
+    """Whether the (row, column) rows lie on a polynomial of this many terms; one or several."""
+    close = np.asarray(residual_squares <= EXACT_SQUARES * total_squares)
+    return close & (len(np.unique(x, axis=0)) >= terms + SPARE_ROWS) if close.any() else close
 
 
 def _monomials(layout: Layout, degree: int) -> Iterator[tuple[int, ...]]:

@@ -15,7 +15,7 @@ from nbboot.models.estimators import numbers_of
 from nbboot.models.linear.least_squares import DEPENDENT
 from nbboot.models.linear.newton import Problem, penalty_path
 from nbboot.models.neighbors import tie_order
-from nbboot.models.terms import Terms
+from nbboot.models.terms import Terms, is_exact
 from nbboot.models.transformers import Encoder, Encodes, for_task, on_standardised
 
 
@@ -54,22 +54,31 @@ def _independent_columns(design: np.ndarray) -> list[int]:
 class PolynomialRegressor(_LeastSquares):
     """All terms up to a total degree, less those the rows cannot determine.
 
-    If `tame`, it goes on straight beyond the training rows' range.
+    If `tame`, it goes on straight beyond the training rows' range, unless they lie exactly on it.
     """
 
-    # One that was pickled by version 0.1.0 has no such parameter, and is not tame.
-    tame = False
+    # One that was pickled by version 0.1.0 has neither attribute, and is not tame.
+    tame = straightens_ = False
 
     def __init__(self, degree: int = 1, tame: bool = True) -> None:
         self.degree = degree
         self.tame = tame
+
+    def fit(self, X: Any, y: Any) -> Self:
+        self.straightens_ = False
+        super().fit(X, y)
+        target = np.asarray(y, dtype=float).ravel()
+        squares, total = np.square(target - self.predict(X)).sum(), target.var() * len(target)
+        exact = is_exact(self._wide(X), len(self.kept_), squares, total)
+        self.straightens_ = self.tame and not exact
+        return self
 
     def _learn(self, wide: np.ndarray) -> None:
         self.terms_ = Terms(self.encoder_.filled_layout, self.degree)
         self.low_, self.high_ = wide.min(axis=0), wide.max(axis=0)
 
     def _design(self, wide: np.ndarray) -> np.ndarray:
-        within = (self.low_[None], self.high_[None]) if self.tame else None
+        within = (self.low_[None], self.high_[None]) if self.straightens_ else None
         return self.terms_.evaluate(wide, self.low_, self.high_, within).T
 
 

@@ -90,24 +90,43 @@ def test_models_past_their_limit_are_refused(family):
         family.bind(prepare(rng.normal(size=(100, 30)), rng.normal(size=100)))
 
 
-def test_a_polynomial_goes_on_along_its_last_chord():
-    x, beyond = np.linspace(0, 10, 21), np.array([0.5, 3, 100])
-    sample, at = prepare(x, x**3), np.r_[-beyond, 4.25, 10 + beyond]
-    tame = np.r_[-beyond, 4.25**3, 1000 + beyond * (10**3 - 9**3)]
-    for family, expected in (nbboot.Polynomial(3), tame), (nbboot.Polynomial(3).untamed(), at**3):
-        np.testing.assert_allclose(fitted(family, sample, at)[0], expected, atol=1e-7)
-        np.testing.assert_allclose(
-            family.estimator(3).fit(x, x**3).predict(at), expected, atol=1e-7
-        )
+def along_chords(x, y, degree, at):
+    curve, low, high = np.polynomial.Polynomial.fit(x, y, degree), x.min(), x.max()
+    edge, inward = at.clip(low, high), np.where(at < low, 0.1, -0.1) * (high - low)
+    return curve(edge) + (at - edge) * (curve(edge + inward) - curve(edge)) / inward
+
+
+X, AT = np.linspace(0, 10, 21), np.array([-100, -0.5, 4.25, 8, 10.5, 13])
+Y = X**3 + np.sin(7 * X)
+
+
+def test_a_polynomial_goes_on_along_its_last_chord_unless_untamed():
+    tame, textbook = along_chords(X, Y, 3, AT), np.polyval(np.polyfit(X, Y, 3), AT)
+    for family, expected in (
+        (nbboot.Polynomial(3), tame),
+        (nbboot.Polynomial(3).untamed(), textbook),
+    ):
+        np.testing.assert_allclose(fitted(family, prepare(X, Y), AT)[0], expected)
+        np.testing.assert_allclose(family.estimator(3).fit(X, Y).predict(AT), expected)
     assert repr(family) == "Polynomial([3], tame=False)"
 
 
 def test_a_polynomial_goes_on_straight_from_each_resamples_own_range():
-    x = np.linspace(0, 10, 21)
-    counts = np.array([x <= 5, x >= 0], dtype=float)
-    fitter = nbboot.Polynomial([1, 2]).bind(prepare(x, x**2))
-    found = fitter.refit(Resamples(np.arange(2), counts), np.array([[8.0]])).prediction
-    np.testing.assert_allclose(found[:, 1].ravel(), [25 + 3 * (5**2 - 4.5**2) / 0.5, 64])
+    held = np.array([X <= 7, X >= 2])
+    fitter = nbboot.Polynomial([1, 2]).bind(prepare(X, Y))
+    found = fitter.refit(Resamples(np.arange(2), held * 1.0), AT[:, None]).prediction
+    np.testing.assert_allclose(found[:, 1, :, 0], [along_chords(X[h], Y[h], 2, AT) for h in held])
+
+
+def test_rows_that_lie_exactly_on_a_polynomial_need_no_taming_unless_it_interpolates():
+    family = nbboot.Polynomial([2, 3])
+    expected = [along_chords(X, X**3, 2, AT), AT**3]
+    np.testing.assert_allclose(fitted(family, prepare(X, X**3), AT), expected)
+    np.testing.assert_allclose(family.estimator(3).fit(X, X**3).predict(AT), AT**3)
+    few = np.arange(12.0) % 4
+    expected = along_chords(few, few**3, 3, AT)
+    np.testing.assert_allclose(fitted(family, prepare(few, few**3), AT)[1], expected)
+    np.testing.assert_allclose(family.estimator(3).fit(few, few**3).predict(AT), expected)
 
 
 def test_a_spline_drops_dependent_columns_as_the_stable_route_does():

@@ -11,7 +11,7 @@ from nbboot.data.gaps import filled
 from nbboot.data.resamples import Resamples
 from nbboot.data.sample import Sample
 from nbboot.errors import InputError
-from nbboot.models.blocks import slices
+from nbboot.models.blocks import points_of, slices
 from nbboot.models.family import (
     Coefficients,
     Description,
@@ -30,12 +30,14 @@ from nbboot.models.linear.least_squares import (
     weighted_grams,
 )
 from nbboot.models.linear.leave_one_out import closed_form
-from nbboot.models.terms import Terms, count_terms
+from nbboot.models.terms import Terms, count_terms, is_exact
 
 DEFAULT_MAX_DEGREE = 12
 DEFAULT_MAX_TERMS = 150
 # Between these pivots a term may be kept in one resample and dropped in the next.
 DOUBTFUL_PIVOTS = (1e-11, 1e-4)
+# A fit that leaves under this share of the squares may be exact, which only the stable route tells.
+NEARLY_EXACT = 1e-8
 
 
 class Polynomial(Family):
@@ -48,7 +50,7 @@ class Polynomial(Family):
     tame : bool, default True
         Beyond the range of its training rows, each fit goes on straight, along its chord over the
         last tenth of that range. False gives the textbook polynomial, which explodes there.
-        `simulate` always uses the textbook one.
+        `simulate` always uses the textbook one, and so does a fit whose rows lie exactly on it.
 
     Examples
     --------
@@ -227,7 +229,8 @@ class PolynomialFitter(Fitter):
         """Normal equations in the basis that is orthonormal on all rows."""
         in_level = self.in_level[:, self.kept]
         if counts is None:
-            in_basis, trusted = in_level * (y @ self.q.T)[:, None], np.ones(len(y), dtype=bool)
+            projection, trusted = y @ self.q.T, np.ones(len(y), dtype=bool)
+            in_basis = in_level * projection[:, None]
         else:
             inverse, trusted = inverse_factors(weighted_grams(self.q, counts))
             projection = np.einsum("bij,bj->bi", inverse, (counts * y) @ self.q.T)
@@ -236,6 +239,8 @@ class PolynomialFitter(Fitter):
         prediction = self._predict(coefficients, self._columns(at))
         if self.tame:
             self._straighten(prediction, coefficients, counts, at)
+            squares = np.vecdot(y if counts is None else counts * y, y)
+            trusted &= np.vecdot(projection, projection) < (1 - NEARLY_EXACT) * squares
         return prediction, trusted
 
     def _straighten(
@@ -277,8 +282,20 @@ class PolynomialFitter(Fitter):
         basis = orthonormalise(columns * root[:, None])
         projection = np.einsum("bij,bj->bi", basis.q, root * y)
         coefficients = (self.in_level * projection[:, None]) @ basis.transform
+        points, coefficients[..., 0] = one_hot(at), coefficients[..., 0] + self.centre
         within = (low[:, None], high[:, None]) if self.tame else None
-        return self._predict(coefficients, self.terms.evaluate(one_hot(at), low, high, within))
+        prediction = coefficients @ self.terms.evaluate(points, low, high, within)
+        if self.tame:
+            residuals = (root * y)[:, None] - (self.in_level * projection[:, None]) @ basis.q
+            total = np.square(root * y - projection[:, :1] * basis.q[:, 0]).sum(axis=1)
+            sizes = basis.q.any(axis=2) @ self.in_level.T
+            rows = np.broadcast_to(wide, (len(y), *wide.shape[-2:]))
+            for fit, squares in enumerate(np.vecdot(residuals, residuals)):
+                exact = is_exact(rows[fit, root[fit] > 0], sizes[fit], squares, total[fit])
+                if exact.any():
+                    columns = self.terms.evaluate(points_of(points, fit), low[fit], high[fit])
+                    prediction[fit, exact] = coefficients[fit, exact] @ columns
+        return np.asarray(prediction)
 
     def smoother(self) -> Smoother:
         """Leaves a row out of the fit, but not out of the range past which it goes on straight."""
