@@ -13,9 +13,9 @@ from nbboot.models.filling import FillingFitter
 from nbboot.models.linear.coefficients import read_coefficients
 from nbboot.models.linear.logistic_fitter import LEAST_ALPHA, LogisticFitter, LogOddsFitter
 
-# With more coefficients than this, and fewer rows for each, the weakest default penalty is left
-# out. It would only memorise the rows, and take longer than all the others together.
-CROWDED_COEFFICIENTS, CROWDED_ROWS_EACH = 50, 8
+# With more coefficients than this, the weakest default penalty is left out. It differs from the
+# next only where it memorises rows, and takes longer than all the others together.
+MANY_COEFFICIENTS = 50
 
 
 class Logistic(Family):
@@ -27,8 +27,8 @@ class Logistic(Family):
     ----------
     alphas : float or iterable of float, optional
         The levels: penalties, where 0 is none. By default 0.01, 0.1, 0.3, 1, 3, ... up to 10 times
-        the rows, where little but the class shares is left. With over 50 coefficients and under
-        eight rows for each, 0.01 is left out.
+        the rows, where little but the class shares is left. With over 50 coefficients, 0.01 is
+        left out.
 
     Examples
     --------
@@ -55,8 +55,7 @@ class Logistic(Family):
         steps = (float(f"{digit}e{power}") for power in range(7, -2, -1) for digit in (3, 1))
         alphas = tuple(alpha for alpha in steps if alpha <= 10 * len(sample))
         size = (len(sample.labels or ()) - 1) * (len(filled(sample).layout.sources) + 1)
-        is_crowded = size > max(CROWDED_COEFFICIENTS, len(sample) / CROWDED_ROWS_EACH)
-        return alphas if is_crowded else (*alphas, 0.01)
+        return alphas if size > MANY_COEFFICIENTS else (*alphas, 0.01)
 
     def is_limit(self, level: Any) -> bool:
         return bool(level == 0)

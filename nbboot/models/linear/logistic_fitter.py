@@ -27,8 +27,10 @@ GUIDED_ROWS, GUIDED_WORK = 50, 1e4
 LEAST_GUIDED_ALPHA = 0.01
 # Past these coefficients, or this work for Newton's method, a fit takes over a millisecond.
 SLOW_COEFFICIENTS, SLOW_WORK = 24, 3e7
-# Past these coefficients, and one for every four rows, classes nearly separate and fits are dear.
-LEAN_COEFFICIENTS = 150
+# Fits are dear past these coefficients, and past a third of them in a table of over these rows.
+LEAN_COEFFICIENTS, LEAN_ROWS = 150, 600
+# The replicates that are fitted together. Fewer would spend more time in Python than on arithmetic.
+DESIGN_BYTES = 12 * 2**20
 
 
 class LogisticFitter(Fitter):
@@ -46,7 +48,7 @@ class LogisticFitter(Fitter):
         self.guide = self._guide()
         work = len(levels) * self.size**2 * (rows + self.size)
         self.slow = self.size > SLOW_COEFFICIENTS or work > SLOW_WORK
-        self.lean = self.size > max(LEAN_COEFFICIENTS, rows / 4)
+        self.lean = self.size > LEAN_COEFFICIENTS / (3 if rows > LEAN_ROWS else 1)
         self.max_chunk = int(np.clip((3e10 if self.guide else 3e9) // work, 1, Fitter.max_chunk))
 
     def _guide(self) -> Guide | None:
@@ -74,7 +76,7 @@ class LogisticFitter(Fitter):
 
     def refit(self, resamples: Resamples, at: np.ndarray) -> Fits:
         size = self.working_bytes() + 8 * at.shape[-2] * (self.width + self.classes)
-        return in_blocks(self._refit_block, resamples, at, size)
+        return in_blocks(self._refit_block, resamples, at, size, DESIGN_BYTES)
 
     def _refit_block(self, resamples: Resamples, at: np.ndarray) -> Fits:
         """Like scikit-learn, each fit knows only the classes that its resample holds."""
