@@ -11,7 +11,8 @@ from nbboot.models.family import Family
 from nbboot.populations.base import PilotFit
 from nbboot.stats.choice import lowest
 from nbboot.study.cross_validation import CrossValidation, cross_validate
-from nbboot.study.pilot import fit_pilot, needs_folds
+from nbboot.study.pilot.entrants import needs_folds
+from nbboot.study.pilot.fit import fit_pilot
 from nbboot.study.plan import Plan
 from nbboot.study.study import Study
 
@@ -30,7 +31,7 @@ def pilot_for_statistic(engine: Engine, family: Family, sample: Sample) -> Pilot
         level, fitted = study.levels[place], fitted[[place]]
         study = replace(study, fitter=study.at_level(place), name="chosen level's ")
     folds = _held_out(study, fitted) if needs_folds(study) else None
-    pilot = fit_pilot(study, fitted, folds, alone=True)
+    pilot = fit_pilot(study, fitted, folds)
     residuals, forced = pilot.residuals, _forced(study, pilot.residuals, folds)
     # Such a row, a category's only one for instance, says nothing of its error.
     typical = np.sqrt(np.mean(residuals[~forced] ** 2)) if not forced.all() else 0.0

@@ -2,6 +2,8 @@
 
 import numpy as np
 
+from nbboot.stats.units import length
+
 
 def squared_loss(targets: np.ndarray, prediction: np.ndarray) -> np.ndarray:
     """Squared error, or the Brier score, summed over the last axis (the outputs)."""
@@ -42,11 +44,39 @@ class Moments:
         self.squares = self.squares + np.einsum("ij,ij->j", flat, flat).reshape(self.origin.shape)
 
     def split(self, truth: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Squared bias and variance, each (level, point); the variance divides by the count."""
+        """Squared bias and variance, each (level, point), adding up to the refits' mean loss.
+
+        The mean of B refits strays by chance, which adds variance / B to its squared distance from
+        the truth. That goes back to the variance. A point's estimate can then fall below zero, so
+        each level's mean, if above zero, is shared among the points whose estimates are.
+        """
         count = np.where(self.count > 0, self.count, np.nan)
         shift = self.total / count
-        variance = np.maximum(self.squares / count - shift**2, 0).sum(axis=-1)
-        return squared_loss(truth, self.origin + shift), variance
+        spread = np.maximum(self.squares / count - shift**2, 0).sum(axis=-1)
+        chance = spread / np.maximum(count[..., 0] - 1, 1)
+        unbiased = squared_loss(truth, self.origin + shift) - chance
+        positive = np.maximum(unbiased, 0)
+        whole, kept = (part.sum(axis=1, keepdims=True) for part in (unbiased, positive))
+        return positive * (np.maximum(whole, 0) / np.where(kept > 0, kept, 1)), spread + chance
+
+
+def monte_carlo_errors(prediction: np.ndarray, truth: np.ndarray) -> np.ndarray:
+    """The standard errors of the mean squared bias and the mean variance that come of having only
+    these (replicate, point, output) refits."""
+    failed = np.isnan(prediction[:, 0, 0])
+    refits = prediction[~failed] if failed.any() else prediction
+    count, points = refits.shape[:2]
+    if count < 2:
+        return np.full(2, np.nan)
+    mean = refits.mean(axis=0)
+    bias, step = (mean - truth).ravel(), max(1, 2**17 // mean.size)
+    pulls, spreads = np.empty(count), np.empty(count)
+    for block in (slice(start, start + step) for start in range(0, count, step)):
+        apart = (refits[block] - mean).reshape(-1, mean.size)
+        pulls[block], spreads[block] = apart @ bias, np.einsum("ij,ij->i", apart, apart)
+    errors = length(np.array([2 * pulls, spreads - spreads.mean()])) / (count - 1)
+    # Where the mean refit lands on the truth by luck, the correction itself is still in doubt.
+    return np.asarray(np.maximum(errors, [spreads.mean() / (count - 1), 0]) / points)
 
 
 def zero_one_terms(prediction: np.ndarray, truth: np.ndarray, threshold: float) -> np.ndarray:
@@ -86,3 +116,12 @@ def share_ranges(parts: np.ndarray, doubt: float, relative_se: float, z: float) 
     others = ((bounds.sum(axis=0) - bounds)[:, ::-1] + (parts.sum() - parts)[:, None]) / 2
     whole = bounds + others
     return np.asarray(bounds / np.where(whole > 0, whole, 1))
+
+
+def without_floor(ranges: np.ndarray, hidden: float) -> np.ndarray:
+    """The shares' (part, bound) ranges, if the share `hidden` of the noise may be bias."""
+    widened = ranges.copy()
+    widened[2, 0] *= 1 - hidden
+    rest = 1 - widened[1, 0] - widened[2, 0]
+    widened[0, 1] = max(ranges[0, 1], min(ranges[0, 1] + hidden * ranges[2, 1], rest))
+    return widened

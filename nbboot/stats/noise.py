@@ -4,11 +4,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from nbboot.stats.decomposition import all_classes
+
 # Mean deviance times rows that a pattern must gain over constant noise to be believed.
 EVIDENCE = 8.0
 MIN_WINDOW = 12
 MOST_ROWS = 20_000
 TOWARD_MEAN = 0.05
+# Probabilities are sharpened by the least of these powers that is enough.
+POWERS = np.geomspace(1.01, 4, 70)
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,10 +53,18 @@ def fit_noise(columns: np.ndarray, residuals: np.ndarray) -> NoiseCurve:
     return curve
 
 
-def repeat_noise(place: np.ndarray, y: np.ndarray) -> float | None:
-    """The variance among rows of one `place` (equal inputs); None if such rows are few."""
-    spare = len(y) - place.max() - 1
-    if spare < 5:
-        return None
-    means = np.bincount(place, y) / np.bincount(place)
-    return float(((y - means[place]) ** 2).sum() / spare)
+def class_noise(probability: np.ndarray) -> np.ndarray:
+    """The Brier score that (..., output) true probabilities get on their own labels."""
+    return np.asarray((probability * (1 - probability)).sum(axis=-1))
+
+
+def sharpened(probability: np.ndarray, power: float) -> np.ndarray:
+    """With the odds between any two classes raised to this power."""
+    raised = all_classes(probability) ** power
+    return np.asarray(raised / raised.sum(axis=-1, keepdims=True))[..., -probability.shape[-1] :]
+
+
+def power_for_noise(probability: np.ndarray, ceiling: float) -> float:
+    """The least power that brings the mean noise under `ceiling`; 1 if none does."""
+    enough = (p for p in POWERS if class_noise(sharpened(probability, p)).mean() <= ceiling)
+    return float(next(enough, 1))

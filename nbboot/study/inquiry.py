@@ -16,7 +16,9 @@ from nbboot.study.cross_validation import CrossValidation, cross_validate
 from nbboot.study.draft import Draft
 from nbboot.study.headline import Headline
 from nbboot.study.holdout import Holdout
-from nbboot.study.pilot import Pilot, fit_pilot, needs_folds
+from nbboot.study.pilot.entrants import needs_folds
+from nbboot.study.pilot.fit import Pilot, fit_pilot
+from nbboot.study.pilot.rivals import Rivals
 from nbboot.study.points import Points, Surface
 from nbboot.study.study import Study
 
@@ -107,6 +109,10 @@ class Inquiry:
         return replace(self.study, family=family, fitter=fitter, name="pilot's ")
 
     @cached_property
+    def rivals(self) -> Rivals:
+        return Rivals(self.study)
+
+    @cached_property
     def pilot(self) -> Pilot:
         source = self.pilot_study
         alone = source is not self.study
@@ -115,4 +121,10 @@ class Inquiry:
         if folds is None and needs_folds(source):
             source.expect(len(source.folds.first(1).splits))
             folds = cross_validate(source, source.folds.first(1), fitted)
-        return fit_pilot(source, fitted, folds, alone)
+        pilot = fit_pilot(source, fitted, folds, None if alone else self.rivals)
+        # No model's error can lie below the noise.
+        ceiling = pilot.error
+        if self.asked.cross_validates:
+            ceiling = min(ceiling, float(self.headline.losses.mean()))
+        pilot = pilot.capped(ceiling, slice(None))
+        return pilot if self.points.rows is None else pilot.capped(ceiling, self.points.rows)

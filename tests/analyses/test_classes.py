@@ -101,7 +101,7 @@ def test_three_classes_gain_a_label_dimension():
     assert ds.label.values.tolist() == ["a", "b", "c"]
     for name in ("prediction", "truth"):
         np.testing.assert_allclose(ds[name].sum("label"), 1)
-    np.testing.assert_allclose(ds.variance, ds.prediction.var("replicate").sum("label"))
+    np.testing.assert_allclose(ds.variance, ds.prediction.var("replicate", ddof=1).sum("label"))
     twin = roc_auc_score((y + 2) % 3, ds.fitted[0], multi_class="ovr")
     assert ds.estimates.loc["apparent", "auc"] == pytest.approx(twin)
 

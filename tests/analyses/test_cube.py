@@ -99,10 +99,9 @@ def test_the_pilot_sees_what_a_line_cannot(sine, population):
     assert ds.variance.mean() == pytest.approx(
         2 / 300 if population == "model" else fresh, rel=0.35
     )
-    np.testing.assert_allclose(ds.variance, ds.prediction.var("replicate"))
-    np.testing.assert_allclose(
-        ds.bias2, (ds.prediction.mean("replicate") - ds.truth) ** 2, atol=1e-9
-    )
+    np.testing.assert_allclose(ds.variance, ds.prediction.var("replicate", ddof=1))
+    loss = ((ds.prediction - ds.truth) ** 2).mean("replicate") + ds.noise
+    np.testing.assert_allclose(ds.expected_loss.mean("point"), loss.mean("point"))
     xr.testing.assert_allclose(ds.bias2 + ds.variance + ds.noise, ds.expected_loss)
 
 

@@ -182,7 +182,7 @@ def test_failed_fits_are_counted_left_out_and_reported_once(sine, quick):
     assert ds.chosen == 0.2
     at = ds.sel(complexity=0.2)
     assert 0 < at.prediction[:, 0].isnull().sum() < 10
-    np.testing.assert_allclose(at.variance, at.prediction.var("replicate", skipna=True))
+    np.testing.assert_allclose(at.variance, at.prediction.var("replicate", ddof=1))
     sound = nbboot.validate(nbboot.Linear(), x, y, **quick)
     np.testing.assert_allclose(ds.performance.loc["mse"], sound.performance.loc["mse"], rtol=0.15)
     assert facts_of(ds)["failed_fits"] > facts_of(ds)["fits"] / 3

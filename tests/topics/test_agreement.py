@@ -61,9 +61,11 @@ def test_each_thing_is_said_once(page):
 
 def test_parts_add_up_as_printed(page):
     for row in page.table("Parts of")[1:]:
+        if "unresolved" in row:
+            continue
         *parts, total = (float(cell.replace(",", "")) for cell in row[1:])
         assert sum(parts) == pytest.approx(total, rel=1e-3)
-    shares = re.findall(r"(?:bias|variance|noise) (under )?(\d+)%", page.verdict)
+    shares = re.findall(r"(?:bias|variance|noise(?: at most)?) (under )?(\d+)%", page.verdict)
     assert not shares or sum(int(share) for under, share in shares if not under) == 100
 
 

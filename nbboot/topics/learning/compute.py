@@ -1,72 +1,58 @@
-"""Would more data help? The learning curve, and the gain expected at twice the rows."""
+"""Would more data help? The learning curve, and what the same analysis gains from more rows."""
 
 import numpy as np
 
-from nbboot.populations.splits import Splits, thin
-from nbboot.stats.decomposition import squared_loss
-from nbboot.stats.units import mean_of_known
-from nbboot.study.cross_validation import predict_held_out
+from nbboot.results.schema import PARTS
 from nbboot.study.inquiry import Inquiry
-from nbboot.study.study import Study
+from nbboot.topics.learning.curve import learning_curve, smaller_splits
+from nbboot.topics.learning.projection import (
+    gain_from_cube,
+    gain_from_curve,
+    gain_range,
+    growth_needed,
+)
+from nbboot.topics.learning.richer import richer_fits, richer_loss
 
-SHARES = (0.25, 0.35, 0.5, 0.7)
-
-
-def _splits(study: Study) -> Splits:
-    return study.folds.splits.first(study.plan.learning_repeats)
+# The shares by which the error is to fall, for each of which the rows needed are given.
+GOALS = np.array([0.05, 0.1, 0.2, 0.3, 0.5])
+# A richer level on twice the rows is taken to leave at least this share of the pilot's loss.
+PILOT_AT_TWICE = 0.7
 
 
 def plan(inquiry: Inquiry) -> None:
-    inquiry.study.expect(0, len(SHARES) * len(_splits(inquiry.study)))
+    study = inquiry.study
+    study.expect(0, sum(map(len, smaller_splits(study))) + richer_fits(study))
 
 
 def fill(inquiry: Inquiry) -> None:
     draft, outer = inquiry.draft, inquiry.outer
-    study, fitter = outer.study, outer.study.at_level(outer.chosen)
-    targets, whole = study.sample.targets(), _splits(study)
-    curve = {_mean_rows(whole): (1.0, outer.losses[outer.chosen])}
-    for share in SHARES:
-        splits = thin(study.sample, whole, share, study.rng("learning curve"))
-        prediction = predict_held_out(study.refits, f"learning {share}", fitter, splits)[0]
-        losses = mean_of_known(squared_loss(targets, prediction), axis=0)[outer.scored]
-        if not np.isnan(losses).any():
-            curve.setdefault(_mean_rows(splits), (share, losses))
-    sizes = sorted(curve)
-    losses = np.array([curve[size][1] for size in sizes])
+    sizes, losses = learning_curve(outer)
     draft.coords["size"] = sizes
-    draft.put(learning_curve=losses.mean(axis=1))
-    draft.put(learning_se=outer.units.standard_error(losses))
-    shares, bounds = draft.variables["share"], draft.variables["share_interval"]
-    relative = np.array(sizes) / len(study.sample)
-    gain = _gain(relative, losses.mean(axis=1), bounds, shares, inquiry.memorises)
-    draft.put_estimate("gain", gain)
+    draft.put(learning_curve=losses.mean(axis=1), learning_se=outer.units.standard_error(losses))
+    gains = _gains(inquiry, sizes / len(inquiry.study.sample), losses.mean(axis=1))
+    draft.put_estimate("gain", gains)
+    _fill_errors(inquiry, gains)
 
 
-def _mean_rows(splits: Splits) -> int:
-    return round(float(splits.training(range(len(splits.train))).sum(axis=1).mean()))
+def _gains(inquiry: Inquiry, sizes: np.ndarray, curve: np.ndarray) -> np.ndarray:
+    variables, outer, pilot = inquiry.draft.variables, inquiry.outer, inquiry.pilot
+    means = np.broadcast_arrays(*(variables[part].mean(axis=-1) for part in PARTS))
+    cube = gain_from_cube(outer.contest.mean, np.column_stack(means), outer.chosen)
+    overfit = max(1 - pilot.training_error / (pilot.error or 1), 0)
+    promised = max(richer_loss(outer), PILOT_AT_TWICE * pilot.error)
+    richer = 1 - promised / curve[-1] if promised < curve[-1] else 0.0
+    hidden = inquiry.draft.facts["pilot"]["hidden"]
+    return gain_range(
+        cube, gain_from_curve(sizes, curve), hidden, overfit, richer, inquiry.memorises
+    )
 
 
-def _gain(
-    sizes: np.ndarray,
-    curve: np.ndarray,
-    share_bounds: np.ndarray,
-    parts: np.ndarray,
-    by_heart: bool,
-) -> np.ndarray:
-    """The estimate and its bounds; `sizes` are shares of the rows at hand.
-
-    Variance falls about as 1 / rows, so twice the rows remove half of it. The cube and the curve
-    each measure it: the cube steadily but at the observed inputs, the curve noisily on new ones.
-    More rows can also pay for a richer model, which removes some of the bias. A model that learns
-    its rows `by_heart`, as a full tree does, may keep its variance at any size; the curve tells.
-    """
-    from_cube = parts[1] / (parts.sum() or 1) / 2
-    slopes = (curve[:-1] - curve[-1]) / (1 / sizes[:-1] - 1 / sizes[-1])
-    from_curve = slopes[-2:].min() / (curve[-1] or 1) / 2 if len(slopes) else from_cube
-    from_curve = float(np.clip(from_curve, 0, 4 * from_cube + 0.05))
-    estimate = min((from_cube + np.clip(from_curve, from_cube, 3 * from_cube)) / 2, 0.5)
-    if by_heart:
-        estimate = min(estimate, from_curve)
-    low = min(share_bounds[1, 0] / 2, from_curve) / 2
-    high = 1.5 * max(share_bounds[1, 1] / 2, from_curve) + min(share_bounds[0, 1], 3 * estimate) / 2
-    return np.array([estimate, min(low, estimate), min(high, 0.95)])
+def _fill_errors(inquiry: Inquiry, gains: np.ndarray) -> None:
+    draft, sample = inquiry.draft, inquiry.study.sample
+    outcome, loss = sample.outcome, float(inquiry.headline.losses.mean())
+    draft.put_estimate("error_at_twice", outcome.as_error(loss * (1 - gains[[0, 2, 1]])))
+    removable = 1 - draft.variables["share_interval"][PARTS.index("noise"), 0]
+    multiples = growth_needed(1 - outcome.as_loss(1 - GOALS), gains, removable)
+    draft.coords["goal"] = GOALS
+    draft.put(goal_error=outcome.as_error(loss) * (1 - GOALS))
+    draft.put_estimate("rows_needed", np.ceil(len(sample) * multiples))

@@ -2,15 +2,17 @@
 
 import numpy as np
 
+from nbboot.data.sample import Sample
 from nbboot.data.screening import equal_rows
 from nbboot.engine.refits import Draws, Given, Refits
 from nbboot.populations.base import Population
 from nbboot.populations.choose import NAMES, as_population
 from nbboot.populations.nonparametric import Nonparametric
-from nbboot.stats.decomposition import Moments, share_ranges, squared_loss
-from nbboot.stats.noise import repeat_noise
+from nbboot.stats.decomposition import Moments, share_ranges, squared_loss, without_floor
+from nbboot.stats.noise_floor import hidden_between_rows, hidden_past_curve, repeat_noise
 from nbboot.study.draft import Draft
 from nbboot.study.inquiry import Inquiry
+from nbboot.study.pilot.challenge import challenge
 from nbboot.topics.split.cube import fill_cube, mean_parts, plan_cube
 
 TRIAL_DRAWS = 20
@@ -18,6 +20,8 @@ TRIAL_DRAWS = 20
 SEPARABLE = 1.6
 # A pilot whose error is this share of the target's variance leaves nothing to confuse.
 ALL_BUT_EXACT = 1e-4
+# The data show a floor if no more than this share of the noise may be pattern that is yet unfound.
+FLOOR_SHOWN = 0.25
 
 
 def plan(inquiry: Inquiry) -> None:
@@ -32,10 +36,12 @@ def fill(inquiry: Inquiry) -> None:
     splits = split_by_population(inquiry, truth.points, _other_populations(inquiry))
     population, draws = _workable_draws(inquiry)
     parts = fill_cube(inquiry, draws, truth, pilot.noise(points.x, truth.points))
-    _describe_pilot(inquiry, population)
+    hidden = _hidden_share(inquiry)
+    _describe_pilot(inquiry, population, hidden)
     if inquiry.asked.cross_validates:
         put_split(inquiry.draft, splits | {population.name: parts})
-        _fill_shares(inquiry, np.nan_to_num(parts[inquiry.chosen]))
+        _fill_shares(inquiry, np.nan_to_num(parts[inquiry.chosen]), hidden)
+        _fill_better_model(inquiry)
 
 
 def split_by_population(
@@ -100,24 +106,64 @@ def _refuses(inquiry: Inquiry, draws: Draws) -> bool:
     return bool((np.isnan(trial[0, :, 0, 0]) & ~np.isnan(inquiry.fitted.rows[:, 0, 0])).any())
 
 
-def _describe_pilot(inquiry: Inquiry, population: Population) -> None:
+def _repeats(sample: Sample) -> tuple[float, float] | None:
+    return None if sample.has_classes else repeat_noise(equal_rows(sample.x), sample.y)
+
+
+def _hidden_share(inquiry: Inquiry) -> float:
+    """How much of the noise may be pattern. Dense inputs, a flat learning curve and repeated
+    inputs each limit it, and without them it may be all."""
+    study, pilot, sample = inquiry.study, inquiry.pilot, inquiry.study.sample
+    misses, rng = sample.targets() - pilot.fitted, study.rng("noise floor")
+    sparse, common = hidden_between_rows(sample.x, sample.layout.numeric, misses, study.units, rng)
+    inputs, rows = sample.x.shape[1], study.units.effective_count
+    unlearnt = hidden_past_curve(pilot.error, pilot.training_error, inputs, rows)
+    hidden = min(min(sparse, unlearnt) + common, 1)
+    if (repeats := _repeats(sample)) and (noise := pilot.noise(pilot.x, pilot.fitted).mean()):
+        hidden = min(hidden, max(1 - repeats[1] / noise, 0))
+    return float(hidden)
+
+
+def _describe_pilot(inquiry: Inquiry, population: Population, hidden: float) -> None:
     sample, pilot = inquiry.study.sample, inquiry.pilot
-    noise = float(pilot.noise(pilot.x, pilot.fitted).mean())
-    repeats = None if sample.has_classes else repeat_noise(equal_rows(sample.x), sample.y)
+    noise, repeats = float(pilot.noise(pilot.x, pilot.fitted).mean()), _repeats(sample)
+    separable = bool(pilot.error <= SEPARABLE * noise + ALL_BUT_EXACT * sample.y.var())
     inquiry.draft.settings.update(population=population.name, population_repr=repr(population))
     inquiry.draft.facts.update(
-        pilot={"name": pilot.name, "error": pilot.error, "repeat_noise": repeats},
+        pilot={
+            "name": pilot.name,
+            "error": pilot.error,
+            "repeat_noise": repeats and repeats[0],
+            "hidden": hidden,
+        },
         fixed_inputs=population.keeps_inputs,
-        separable=pilot.error <= SEPARABLE * noise + ALL_BUT_EXACT * sample.y.var(),
+        separable=separable,
+        noise_floor=separable and hidden <= FLOOR_SHOWN,
     )
 
 
-def _fill_shares(inquiry: Inquiry, parts: np.ndarray) -> None:
+def _fill_shares(inquiry: Inquiry, parts: np.ndarray, hidden: float) -> None:
     sample, pilot = inquiry.study.sample, inquiry.pilot
     misses = squared_loss(sample.targets(), pilot.fitted)
     se = float(inquiry.study.units.standard_error(misses)) / (misses.mean() or 1)
     doubt = max(pilot.error - pilot.noise(pilot.x, pilot.fitted).mean(), 2 * parts[2] / len(sample))
     shares = parts / parts.sum() if parts.any() else np.array([0.0, 0.0, 1.0])
-    low, high = share_ranges(parts, doubt, min(max(se, len(sample) ** -0.5), 1), inquiry.reach).T
+    ranges = share_ranges(parts, doubt, min(max(se, len(sample) ** -0.5), 1), inquiry.reach)
+    low, high = without_floor(ranges, hidden).T
     figures = np.column_stack([shares, np.minimum(low, shares), np.maximum(high, shares)])
     inquiry.draft.put_estimate("share", figures)
+
+
+def _fill_better_model(inquiry: Inquiry) -> None:
+    defeat = challenge(inquiry.rivals, inquiry.outer, inquiry.headline)
+    if defeat is None:
+        return
+    outcome, held_out = inquiry.study.sample.outcome, defeat.held_out
+    metrics = (m for m in outcome.metrics(inquiry.asked.threshold) if not m.why_absent(held_out))
+    figures = {metric.name: metric.held_out_value(held_out) for metric in metrics}
+    figures[outcome.error_metric] = outcome.as_error(figures[outcome.loss_metric])
+    inquiry.draft.put_estimate("shortfall", defeat.gain)
+    inquiry.draft.facts["beaten_by"] = {
+        "kind": defeat.kind,
+        "performance": {name: float(v) for name, v in figures.items() if np.isfinite(v)},
+    }

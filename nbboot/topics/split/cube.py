@@ -6,7 +6,13 @@ import numpy as np
 
 from nbboot.checks import limits
 from nbboot.engine.refits import Draws
-from nbboot.stats.decomposition import Moments, squared_loss, zero_one_terms
+from nbboot.stats.decomposition import (
+    Moments,
+    decide,
+    monte_carlo_errors,
+    squared_loss,
+    zero_one_terms,
+)
 from nbboot.stats.units import mean_of_known
 from nbboot.study.inquiry import Inquiry
 from nbboot.study.points import Surface
@@ -41,6 +47,8 @@ def fill_cube(inquiry: Inquiry, draws: Draws, truth: Surface, noise: np.ndarray)
     draft.coords["input"] = study.sample.layout.names
     draft.put(prediction=prediction, fitted=fitted.points, truth=truth.points)
     draft.put(noise=noise, bias2=bias2, variance=variance, expected_loss=bias2 + variance + noise)
+    errors = np.array([monte_carlo_errors(one, truth.points) for one in prediction.swapaxes(0, 1)])
+    draft.put(bias2_se=errors[:, 0], variance_se=errors[:, 1])
     draft.put(x=points.x, extrapolated=points.extrapolated, curve_x=points.steps)
     draft.put(
         curves=points.on_steps(curves),
@@ -53,10 +61,19 @@ def fill_cube(inquiry: Inquiry, draws: Draws, truth: Surface, noise: np.ndarray)
         start = np.minimum(_variance_of_start(study, draws, prediction), variance)
         draft.put(variance_start=start, variance_data=variance - start)
     if study.sample.has_classes:
-        threshold = inquiry.asked.threshold
-        terms = [zero_one_terms(one, truth.points, threshold) for one in prediction.swapaxes(0, 1)]
-        draft.put(zero_one=np.array(terms))
+        draft.put(zero_one=_zero_one(inquiry, prediction, truth.points))
     return mean_parts(bias2, variance, noise)
+
+
+def _zero_one(inquiry: Inquiry, prediction: np.ndarray, truth: np.ndarray) -> np.ndarray:
+    """(level, term). At the rows, the noise is no more than the error rate that was reached."""
+    threshold = inquiry.asked.threshold
+    terms = np.array([zero_one_terms(one, truth, threshold) for one in prediction.swapaxes(0, 1)])
+    if inquiry.asked.cross_validates and inquiry.points.rows is not None:
+        held = inquiry.headline.held_out
+        reached = np.mean(decide(held.prediction, threshold) != decide(held.targets, 0.5))
+        terms[:, 2:] -= np.maximum(terms[:, 2:3] - reached, 0)
+    return terms
 
 
 def mean_parts(bias2: np.ndarray, variance: np.ndarray, noise: np.ndarray) -> np.ndarray:

@@ -16,16 +16,21 @@ from nbboot.topics.error.reading import is_exact
 from nbboot.topics.protocol import Chart, holding
 from nbboot.topics.reading import Result
 from nbboot.topics.split.fits import drawable_inputs, fits
-from nbboot.topics.split.parts import COLOURS, JOINED, named_parts
+from nbboot.topics.split.parts import BOUNDED, COLOURS, JOINED, UNRESOLVED, named_parts
+from nbboot.topics.split.resolution import unresolved
 
-_FROM_THE_FLOOR = ["Noise", JOINED, "Bias²", "Variance"]
+_FROM_THE_FLOOR = ["Noise", BOUNDED, JOINED, "Bias²", "Variance"]
+_AT_MOST = " The true noise is at most what is drawn; some of its bar may be bias."
 _BIG_SHIFT = 1.5  # a ratio between two parts that is plain to see
 
 
 def _stacked(
-    result: Result, key: str, names: Sequence[str], parts: np.ndarray, top: float
+    result: Result, key: str, names: Sequence[str], parts: np.ndarray, top: float, lost: np.ndarray
 ) -> pd.DataFrame:
-    """`parts` is (name, part). A bar that would pass `top` is cut there, so noise stays true."""
+    """`parts` is (name, part). A bar that would pass `top` is cut there, so noise stays true.
+
+    `lost` says for each name whether its bias is unresolved.
+    """
     named = named_parts(result, parts)
     series = [name for name in _FROM_THE_FLOOR if name in named]
     values = np.column_stack([named[name] for name in series])
@@ -40,12 +45,14 @@ def _stacked(
             "off": ((ends > top) & (np.array(series) == series[-1])).ravel(),
         }
     )
+    table.loc[np.repeat(lost, len(series)) & (table["series"] == "Bias²"), "series"] = UNRESOLVED
     table["tip"] = table[key] + ", " + table["series"] + ": " + table["value"].map(figure)
     return table.dropna(subset="end")
 
 
 def _key(table: pd.DataFrame) -> Spec:
-    return marks.legend({name: COLOURS[name] for name in table["series"].unique()} or COLOURS)
+    names = table["series"].unique() if len(table) else theme.PART_LABELS.values()
+    return marks.legend({name: COLOURS[name] for name in names})
 
 
 def _spoken(result: Result, parts: np.ndarray) -> str:
@@ -85,11 +92,21 @@ def _split_caption(result: Result) -> str:
     parts, totals = named_parts(result, result.parts), result.parts.sum(axis=1)
     largest = max(parts, key=lambda name: parts[name][result.focus])
     text = f"For {result.model_phrase}, the largest part is {largest.lower()}."
+    if BOUNDED in parts:
+        text = text.replace(f"is {BOUNDED.lower()}.", "is noise.")
+        text += _AT_MOST
     if is_exact(result) or not totals[result.focus] > 0:
         return f"For {result.model_phrase}, there is no error to divide."
     if result.ordered and np.isfinite(totals).sum() > 1:
-        trends = [f"{n.lower()} {_trend(parts[n])}" for n in ("Bias²", "Variance") if n in parts]
+        known = {"Bias²": ~unresolved(result), "Variance": np.isfinite(totals)}
+        trends = [
+            f"{name.lower()} {_trend(parts[name][levels])}"
+            for name, levels in known.items()
+            if name in parts and np.isfinite(parts[name][levels]).sum() > 1
+        ]
         text += f" From the simplest level to the most complex, {listed(trends)}."
+    if unresolved(result)[result.shown].any():
+        text += " Where bias² is marked unresolved, the refits vary too much to tell its size."
     if "chosen" in result.ds and (totals[result.shown] < 0.9 * totals[result.focus]).any():
         text += " The choice goes by held-out rows, where a shorter bar can do worse."
     return text + axes.ranked_note(result)
@@ -109,7 +126,8 @@ def split(result: Result) -> Figure:
         top = max(top, marks.round_ends([0, 1.22 * here])[1])
     levels = axes.level_names(result)
     names = [levels[place] for place in result.shown]
-    table = _stacked(result, "level", names, result.parts[result.shown], top)
+    lost = unresolved(result)[result.shown]
+    table = _stacked(result, "level", names, result.parts[result.shown], top, lost)
     table["focus"] = (table["level"] == levels[result.focus]) & (table["series"] == "Variance")
     if result.ordered:
         layers, height = _standing_bars(result, table, top), marks.HEIGHT
@@ -129,6 +147,8 @@ def split(result: Result) -> Figure:
 
 def _populations_caption(result: Result, names: list[str], variances: np.ndarray) -> str:
     text = f"For {result.model_phrase}, under each way of imagining new samples."
+    if BOUNDED in named_parts(result, result.parts):
+        text += _AT_MOST
     if len(names) < 2:
         return text
     if variances.max() <= _BIG_SHIFT * variances.min():
@@ -145,7 +165,8 @@ def populations(result: Result) -> Figure:
     top = marks.ceiling(totals, 4 * min(totals, default=1.0))
     if (totals > top).any():
         top = max(top, marks.round_ends([0, 2 * totals.min()])[1])
-    table = _stacked(result, "population", names, parts, top)
+    lost = np.full(len(names), unresolved(result)[result.focus])
+    table = _stacked(result, "population", names, parts, top, lost)
     layers = _lying_bars(result, table, marks.category("population", None, names), top)
     spoken = "; ".join(f"{n}: {_spoken(result, row)}" for n, row in zip(names, parts, strict=True))
     return Figure(

@@ -7,7 +7,8 @@ from nbboot.results.wording import PARTS, in_sentence, metric_figures
 from nbboot.topics.error.reading import has_headline, is_exact
 from nbboot.topics.protocol import Block, Folded, Heading, Page, Plot, Table, Tile
 from nbboot.topics.reading import Result
-from nbboot.topics.split.parts import is_separable, named_parts
+from nbboot.topics.split.parts import is_separable, named_parts, noise_is_bound
+from nbboot.topics.split.resolution import unresolved, unresolved_note
 from nbboot.topics.split.text import share_text, shares
 
 
@@ -19,6 +20,7 @@ def _error_rate_note(result: Result) -> str:
         return ""
     tenths = whole_parts(terms.sel(term=["bias", "variance", "noise"]).values.tolist(), 0.001)
     bias, variance, noise, loss = (f"{value / 10:.1f}%" for value in (*tenths, sum(tenths)))
+    noise = f"at most {noise}" if noise_is_bound(result) else noise
     return (
         f"As an error rate at these inputs, for {result.model_phrase}: bias {bias}, signed "
         f"variance {variance} and noise {noise} add up to {loss}."
@@ -32,6 +34,9 @@ def _parts(result: Result) -> Table:
         [result.levels[place], *sum_figures([values[place] for values in parts.values()])]
         for place in result.shown
     ]
+    for row, lost in zip(rows, unresolved(result)[result.shown], strict=True):
+        if lost:
+            row[1] = "unresolved"
     if "variance_start" in result:
         columns.append("Share of variance from the starting weights")
         start = result.ds["variance_start"].mean("point")
@@ -40,9 +45,8 @@ def _parts(result: Result) -> Table:
             [*row, percent(shares[place])] for row, place in zip(rows, result.shown, strict=True)
         ]
     caption = f"Parts of the {result.outcome.loss_name}"
-    return Table(
-        caption, columns, rows, [_error_rate_note(result)], result.shown.index(result.focus)
-    )
+    notes = [_error_rate_note(result), unresolved_note(result, result.shown)]
+    return Table(caption, columns, rows, notes, result.shown.index(result.focus))
 
 
 def _question(result: Result) -> str:
@@ -81,13 +85,21 @@ def _pilot(result: Result) -> str:
         f"The true pattern is unknown, so bias is measured from a pilot fit ({pilot['name']}); "
         "whatever the pilot misses too is counted as noise."
     )
-    if pilot["repeat_noise"] is not None:
-        noise = rough(result.parts[result.focus, -1])
-        text += (
-            f" As a check, rows with equal inputs put the noise at "
-            f"{rough(pilot['repeat_noise'])}, where the pilot puts it at {noise}."
-        )
-    return text
+    if not noise_is_bound(result):
+        text += " Here the rows are dense enough that little can be missed."
+    return text + _repeats(result, pilot["repeat_noise"])
+
+
+def _repeats(result: Result, among_equals: float | None) -> str:
+    noise = result.parts[result.focus, -1]
+    if among_equals is None:
+        return ""
+    if among_equals >= noise:
+        return " As a check, rows with equal inputs scatter at least as much as that noise."
+    return (
+        f" As a check, rows with equal inputs put the noise at {rough(among_equals)}, where the "
+        f"pilot allows at most {rough(noise)}."
+    )
 
 
 def _tiles(result: Result) -> Iterator[Tile]:

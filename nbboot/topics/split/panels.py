@@ -26,7 +26,8 @@ from nbboot.topics.complexity.standing import as_good
 from nbboot.topics.reading import Result
 from nbboot.topics.split.arrays import CubeArrays, InputAxis
 from nbboot.topics.split.figures import split
-from nbboot.topics.split.parts import COLOURS, bias_reference, is_separable, named_parts
+from nbboot.topics.split.parts import COLOURS, UNRESOLVED, bias_reference, is_separable, named_parts
+from nbboot.topics.split.resolution import unresolved
 from nbboot.topics.split.strokes import Strokes
 
 FOLLOWED = "currentColor"  # the ink of either theme
@@ -138,12 +139,15 @@ def dilemma(result: Result, level: int, ends: tuple[float, float]) -> Panel:
     colours = {name: COLOURS[name] for name in parts} | {"Total": theme.ACCENT}
     names = axes.level_names(result)
     title = result.outcome.loss_title
-    x, colour = axes.complexity(result), marks.legend(colours)
+    lost = unresolved(result)
+    extra = {UNRESOLVED: COLOURS[UNRESOLVED]} if lost.any() else {}
+    x, colour = axes.complexity(result), marks.legend(colours | extra)
     y = marks.number("y", title, ends, "log" if ends[0] > 0 else "linear")
     if ends[0] > 0:
         decades = np.arange(np.ceil(np.log10(ends[0])), np.log10(ends[1]))
         y["axis"] |= {"values": (10**decades).tolist()} if len(decades) > 1 else {}
     where, series = np.repeat(names, len(colours)), np.tile(list(colours), len(names))
+    series = np.where(np.repeat(lost, len(colours)) & (series == "Bias²"), UNRESOLVED, series)
     tips = [f"{s}, {w}: {v:.4g}" for s, w, v in zip(series, where, values.ravel(), strict=True)]
     shape = edge_shapes(values, ends).ravel()
     data = rows(level=where, series=series, y=np.clip(values, *ends).ravel(), tip=tips, shape=shape)
@@ -159,14 +163,6 @@ def dilemma(result: Result, level: int, ends: tuple[float, float]) -> Panel:
     return Panel("Bias, variance and noise", _sum_note(result, level), layers, 170, data)
 
 
-def _bias_is_chance(result: Result, level: int) -> bool:
-    """The mean of B refits strays by chance alone, which adds variance / B to the bias."""
-    bias2, variance, noise = result.parts[level]
-    return bool(
-        noise / 4 < bias2 < 4 * variance / result.ds.sizes["replicate"] and variance > 10 * noise
-    )
-
-
 def _standing(result: Result, level: int) -> str:
     """How a level compares with the one in focus, in words that never go against the verdict."""
     totals, focus = result.parts.sum(axis=1), result.focus
@@ -179,8 +175,8 @@ def _standing(result: Result, level: int) -> str:
         return f"Held-out rows favour {best}." if is_chosen else "Nearly the least error."
     more_bias, more_variance, _ = result.parts[level] - result.parts[focus]
     fault = "bias" if more_bias > more_variance else "variance"
-    if _bias_is_chance(result, level):
-        return "Its wild refits inflate even the bias²."
+    if unresolved(result)[level]:
+        return "Its wild refits hide the size of its bias²."
     if not is_separable(result) and fault == "bias":
         fault = "error"
     if result.ordered and (fault == "variance") == (level > focus):
@@ -193,6 +189,8 @@ def _sum_note(result: Result, level: int) -> str:
         return "Every refit failed at this level."
     parts = named_parts(result, result.parts[level])
     *terms, total = sum_figures([float(value) for value in parts.values()])
+    if unresolved(result)[level]:
+        terms[0] = "unresolved"
     added = " + ".join(f"{name.lower()} {term}" for name, term in zip(parts, terms, strict=True))
     note = f"{capital(added)} = {total}."
     return f"{note} {_standing(result, level)}" if result.has_choice else note

@@ -5,13 +5,18 @@ import numpy as np
 from nbboot.charts import theme
 from nbboot.topics.reading import Result
 
-JOINED = "Bias² and noise"
+JOINED, BOUNDED, UNRESOLVED = "Bias² and noise", "Noise at most", "Bias², unresolved"
 COLOURS = {theme.PART_LABELS[part]: colour for part, colour in theme.PART_COLOURS.items()}
-COLOURS[JOINED] = theme.NOISE
+COLOURS |= {JOINED: theme.NOISE, BOUNDED: theme.NOISE, UNRESOLVED: theme.WARNING}
 
 
 def is_separable(result: Result) -> bool:
     return result.facts["separable"] is not False
+
+
+def noise_is_bound(result: Result) -> bool:
+    """Whether the noise is only an upper bound, as it is unless the data show a floor."""
+    return not (result.simulated or result.facts["noise_floor"])
 
 
 def named_parts(result: Result, values: np.ndarray) -> dict[str, np.ndarray]:
@@ -19,7 +24,8 @@ def named_parts(result: Result, values: np.ndarray) -> dict[str, np.ndarray]:
     bias2, variance, noise = np.moveaxis(values, -1, 0)
     if not is_separable(result):
         return {JOINED: bias2 + noise, "Variance": variance}
-    return {"Bias²": bias2, "Variance": variance, "Noise": noise}
+    noise_name = BOUNDED if noise_is_bound(result) else "Noise"
+    return {"Bias²": bias2, "Variance": variance, noise_name: noise}
 
 
 def bias_reference(result: Result) -> str:

@@ -25,7 +25,9 @@ def _variance_is_foreign(ds: xr.Dataset) -> bool:
     refits = np.ma.masked_invalid(refits.reshape(*refits.shape[:3], -1).astype(float))
     stored = ds["variance"].transpose("complexity", "point").values
     rounding = 1e-12 * (refits**2).mean(axis=0).sum(axis=-1)
-    gap = abs(refits.var(axis=0).sum(axis=-1) - stored) - 0.01 * abs(stored) - rounding
+    # A result without `bias2_se` divided by the count of refits, and not by one less.
+    spread = refits.var(axis=0, ddof=int("bias2_se" in ds)).sum(axis=-1)
+    gap = abs(spread - stored) - 0.01 * abs(stored) - rounding
     return bool(np.ma.filled(gap > 0, False).any())
 
 
@@ -65,9 +67,23 @@ CUBE = Schema(
             "This is the pilot, except in a simulation.",
             required=True,
         ),
-        Variable("noise", "point", "noise variance", required=True),
-        Variable("bias2", "complexity point", "squared bias", required=True),
+        Variable(
+            "noise",
+            "point",
+            "noise variance",
+            "It is an upper bound unless the fact `noise_floor` holds.",
+            required=True,
+        ),
+        Variable(
+            "bias2",
+            "complexity point",
+            "squared bias",
+            "What a finite number of refits adds by chance is taken out.",
+            required=True,
+        ),
         Variable("variance", "complexity point", "variance of the refits", required=True),
+        Variable("bias2_se", "complexity", "Monte Carlo standard error of the mean `bias2`"),
+        Variable("variance_se", "complexity", "Monte Carlo standard error of the mean `variance`"),
         Variable(
             "expected_loss",
             "complexity point",
@@ -138,10 +154,16 @@ CUBE = Schema(
         Entry("fixed_inputs", "whether the replicates keep the observed inputs"),
         Entry(
             "pilot",
-            "the `name` of the fit that stands for the truth, its held-out `error`, and "
-            "`repeat_noise`, the noise seen among rows with equal inputs (or `null`)",
+            "the `name` of the fit that stands for the truth, its held-out `error`, "
+            "`repeat_noise`, the noise seen among rows with equal inputs (or `null`), and "
+            "`hidden`, the share of the noise that may be unfound pattern",
         ),
-        Entry("separable", "whether the data can tell bias from noise"),
+        Entry("separable", "whether the pilot is sure enough for bias to be measured from it"),
+        Entry(
+            "noise_floor",
+            "whether the data show that the noise is no unfound pattern; if not, it is an upper "
+            "bound",
+        ),
         Entry("refused_population", "the population asked for, if the model refused its targets"),
     ),
     checks=(_cube_is_whole,),
@@ -153,6 +175,21 @@ SHARES = Schema(
     variables=(
         Variable("share", "part", "share of the chosen level's loss"),
         Variable("share_interval", "part bound", "range of each share"),
+        Variable(
+            "shortfall",
+            "",
+            "share of the model's loss that `Auto` removes",
+            "It is there only if `Auto` is clearly better. For a classifier without probabilities "
+            "it is a share of the error rate.",
+        ),
+        Variable("shortfall_interval", "bound", "90% interval of the shortfall"),
+    ),
+    facts=(
+        Entry(
+            "beaten_by",
+            "if `Auto` is clearly better than the model: its best `kind`, and its `performance` "
+            "on the same held-out rows, by metric",
+        ),
     ),
     checks=(_shares_are_the_cubes,),
 )

@@ -13,7 +13,9 @@ from nbboot.topics import sources
 from nbboot.topics.error.reading import has_headline, is_exact
 from nbboot.topics.protocol import Doubt, Method, Text
 from nbboot.topics.reading import Result
-from nbboot.topics.split.parts import is_separable
+from nbboot.topics.split.better_model import better_model, record
+from nbboot.topics.split.parts import is_separable, noise_is_bound
+from nbboot.topics.split.resolution import unresolved, unresolved_note
 
 _MEANINGS = {
     "bias2": "Bias is pattern that the model misses, so a different model could do better.",
@@ -47,10 +49,26 @@ def share_text(result: Result, part: str) -> str:
     """In whole percent that add up to 100."""
     exact = shares(result)
     share = dict(zip(exact, whole_parts(list(exact.values()), 0.01), strict=True))[part] / 100
+    if part == "noise" and noise_is_bound(result):
+        return f"at most {percent(share or 0.01)}"
+    if part == "bias2" and unresolved(result)[result.focus]:
+        return "an unresolved part"
     if "share_interval" not in result:
         return percent(share) if share or not exact[part] else "under 1%"
     _, lower, upper = result.with_bounds("share", part=part)
     return percent_with_range(share, min(lower, share), max(upper, share))
+
+
+def _how_little_noise(result: Result) -> str:
+    if not noise_is_bound(result):
+        return ""
+    text = " Pattern that no model found in these rows counts as noise too"
+    if "share_interval" not in result or result.facts["noise_floor"] is None:
+        return f"{text}, so the true noise may be far less."
+    least = result.with_bounds("share", part="noise")[1]
+    if least < 0.01:
+        return f"{text}, and these data set no floor under the true noise."
+    return f"{text}, so the true noise may be as little as {percent(least)}."
 
 
 def division(result: Result) -> str:
@@ -67,13 +85,13 @@ def division(result: Result) -> str:
         return (
             f"{question}, variance makes {share_text(result, 'variance')} of the "
             f"{result.outcome.loss_name}. The rest is bias and noise, which cannot be separated "
-            "with these data."
+            "with these data: the noise is at most that rest."
         )
     first, second, third = order = sorted(share, key=lambda part: -share[part])
     texts = {part: f"{PARTS[part]} {share_text(result, part)}" for part in order}
     return (
         f"{question}, the {result.outcome.loss_name} divides into {texts[first]}, "
-        f"{texts[second]} and {texts[third]}. {_MEANINGS[first]}"
+        f"{texts[second]} and {texts[third]}. {_MEANINGS[first]}{_how_little_noise(result)}"
     )
 
 
@@ -112,7 +130,10 @@ def _decomposition(result: Result) -> str:
     pilot = f"a pilot fit ({result.facts['pilot']['name']})"
     if not is_separable(result):
         return f"{text} The truth was taken from {pilot}, too unsure to tell bias from noise."
-    return f"{text} Bias was measured from {pilot}, so what the pilot misses counts as noise."
+    bound = ", whose figure is therefore an upper bound" if noise_is_bound(result) else ""
+    return (
+        f"{text} Bias was measured from {pilot}, so what the pilot misses counts as noise{bound}."
+    )
 
 
 def _parts(result: Result) -> pd.DataFrame:
@@ -123,7 +144,10 @@ def _parts(result: Result) -> pd.DataFrame:
 def _verdict(result: Result) -> Iterator[str]:
     if not has_headline(result):
         yield _cube_error(result)
+    yield better_model(result)
     yield division(result)
+    if not is_exact(result):
+        yield unresolved_note(result, [result.focus] if has_headline(result) else result.shown)
 
 
 def _methods(result: Result) -> Iterator[Method]:
@@ -143,4 +167,5 @@ TEXT = Text(
     ),
     methods=_methods,
     summary=_parts,
+    record=record,
 )

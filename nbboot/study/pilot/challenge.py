@@ -1,0 +1,85 @@
+"""Whether `Auto` clearly beats the user's model on the same held-out rows."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from nbboot.stats.choice import contest_of
+from nbboot.stats.decomposition import decide, squared_loss
+from nbboot.stats.error_interval import critical_value
+from nbboot.stats.metrics import HeldOut
+from nbboot.study.cross_validation import CrossValidation
+from nbboot.study.headline import Headline
+from nbboot.study.pilot.rivals import Rivals
+
+# A rival must remove this share of the loss, and its range at this confidence must exclude none.
+WORTH_A_CHANGE, CONFIDENCE = 0.05, 0.9
+# The rivals' closed form learns from a ninth more rows, which may be worth this much.
+HEAD_START = 0.04
+# A loss under this share of the baseline's leaves nothing worth removing.
+ALL_BUT_EXACT = 1e-8
+
+
+@dataclass(frozen=True, eq=False)
+class Defeat:
+    """`held_out` is the rival's, at the headline's rows. `gain` is the share of the model's loss
+    that it removes, and its bounds."""
+
+    kind: str
+    held_out: HeldOut
+    gain: np.ndarray
+
+
+def challenge(rivals: Rivals, outer: CrossValidation, headline: Headline) -> Defeat | None:
+    """The closed form flatters a rival, whose settings saw every row, so it only picks the cases
+    that are worth refits."""
+    baseline = squared_loss(headline.baseline.targets, headline.baseline.prediction).mean()
+    if not rivals.names or headline.losses.mean() <= ALL_BUT_EXACT * baseline:
+        return None
+    if not rivals.can_refit:
+        return _defeat(rivals, rivals.held_out, outer, headline, HEAD_START)
+    if _defeat(rivals, rivals.held_out, outer, headline, -HEAD_START) is None:
+        return None
+    return _defeat(rivals, rivals.across_folds, outer, headline, 0)
+
+
+def _defeat(
+    rivals: Rivals, held_out: np.ndarray, outer: CrossValidation, headline: Headline, least: float
+) -> Defeat | None:
+    """`held_out` is (kind, row, output); the gain's lower bound must pass `least`."""
+    study, rows = rivals.study, headline.nested.rows
+    losses, fold = squared_loss(study.sample.targets(), held_out), outer.folds.fold[0]
+
+    def pick(known: np.ndarray) -> int:
+        return int(contest_of(losses[:, known], study.units.take(known), study.rounding).chosen)
+
+    # Each fold's kind is picked without it, so being the best of several earns nothing.
+    prediction = np.full(held_out.shape[1:], np.nan)
+    for one in np.unique(fold[rows]):
+        others = (fold >= 0) & (fold < one) if outer.folds.ordered else fold != one
+        prediction[fold == one] = held_out[pick(others), fold == one]
+    rival = outer.held_out(prediction[None], rows)
+    gain = _gain(rival, headline, fair=study.output == "probability")
+    if gain[0] >= WORTH_A_CHANGE and gain[1] > least:
+        return Defeat(rivals.names[pick(fold >= 0)], rival, gain)
+    return None
+
+
+def _gain(rival: HeldOut, headline: Headline, fair: bool) -> np.ndarray:
+    """Unless the loss is `fair` to the model, as it is to probabilities, decisions are compared."""
+
+    def losses(held: HeldOut) -> np.ndarray:
+        if fair:
+            return np.asarray(squared_loss(held.targets, held.prediction).mean(axis=0))
+        return np.asarray((decide(held.prediction, 0.5) != decide(held.targets, 0.5)).mean(axis=0))
+
+    theirs, own = losses(rival), losses(headline.held_out)
+    if not own.any():
+        return np.zeros(3)
+    ratio, units = theirs.mean() / own.mean(), rival.units
+    reach = critical_value(CONFIDENCE, units.effective_count) * headline.inflation()
+    if not fair:  # a few errors against none is no certainty, though their ratio is zero
+        half = reach * float(units.standard_error((own - theirs) / own.mean()))
+        return np.minimum(1 - ratio + np.array([0, -half, half]), 1)
+    se = float(units.standard_error(theirs / (theirs.mean() or 1) - own / own.mean()))
+    return np.asarray(1 - ratio * np.exp(reach * min(se, 2) * np.array([0, 1, -1])))

@@ -1,0 +1,141 @@
+"""The pilot: the fit that stands for the true function, chosen by held-out error.
+
+The family's own levels compete with `Auto`'s kinds, so the pilot sees what the family cannot.
+"""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from nbboot.data.sample import Sample
+from nbboot.stats.choice import contest_of
+from nbboot.stats.decomposition import squared_loss
+from nbboot.stats.memorising import memorises
+from nbboot.stats.noise import NoiseCurve, class_noise, fit_noise, power_for_noise, sharpened
+from nbboot.stats.units import mean_of_known
+from nbboot.study.cross_validation import CrossValidation
+from nbboot.study.pilot.entrants import (
+    Entrant,
+    Predict,
+    best_level,
+    calibrated,
+    rival_entrants,
+    smooth_entrants,
+)
+from nbboot.study.pilot.rivals import Rivals
+from nbboot.study.study import Study
+
+# The noise may follow any of this many inputs; more would only add chances of a false pattern.
+NOISE_INPUTS = 30
+# Keeps a residual finite at a row that the fit passes through.
+LEAST_ROOM = 1e-3
+# Past this ratio of held-out to training loss, scaling the residuals up would only magnify luck.
+MOST_OPTIMISM = 4
+# The best of several is flattered by luck, so within this many standard errors the family wins.
+TIE = 1.0
+
+
+@dataclass(frozen=True, eq=False)
+class Pilot:
+    """`error` is its held-out loss, and `training_error` its loss on the rows that it learnt from.
+
+    `residuals` are scaled up to the size of the true errors. All noise is multiplied by `scale`.
+    """
+
+    name: str
+    predict: Predict
+    x: np.ndarray
+    fitted: np.ndarray
+    residuals: np.ndarray
+    error: float
+    training_error: float
+    has_classes: bool
+    scale: float = 1.0
+
+    @cached_property
+    def _noise_curve(self) -> NoiseCurve:
+        return fit_noise(self._along(self.x, self.fitted), self.residuals)
+
+    def _along(self, x: np.ndarray, truth: np.ndarray) -> np.ndarray:
+        """What the noise may follow. An empty cell gets a place below every value."""
+        below = np.nan_to_num(np.fmin.reduce(self.x) - 1)
+        return np.hstack([truth, np.where(np.isnan(x), below, x)[:, :NOISE_INPUTS]])
+
+    def noise(self, x: np.ndarray, truth: np.ndarray) -> np.ndarray:
+        if self.has_classes:
+            return self.scale * class_noise(truth)
+        return self._noise_curve(self._along(x, truth))
+
+    def capped(self, ceiling: float, rows: np.ndarray | slice) -> "Pilot":
+        """With no more noise at these rows than `ceiling`, a loss that some model has reached."""
+        noise = float(self.noise(self.x[rows], self.fitted[rows]).mean())
+        if noise <= ceiling:
+            return self
+        ceiling *= 1 - 1e-9  # so that rounding cannot lift it back
+        if not self.has_classes:
+            return replace(self, residuals=self.residuals * np.sqrt(ceiling / noise))
+        power = power_for_noise(self.fitted[rows], ceiling)
+        fitted = sharpened(self.fitted, power)
+        scale = min(ceiling / (class_noise(fitted[rows]).mean() or 1), 1)
+        return replace(
+            self, predict=lambda x: sharpened(self.predict(x), power), fitted=fitted, scale=scale
+        )
+
+
+def fit_pilot(
+    study: Study, fitted: np.ndarray, folds: CrossValidation | None, rivals: Rivals | None = None
+) -> Pilot:
+    """`fitted` is the family's fit to all rows. Without `rivals`, only its levels compete."""
+    sample, targets = study.sample, study.sample.targets()
+    own = best_level(study, fitted, folds)
+    if rivals is None:
+        winner, error, rows = _contest(study, [own])
+    else:
+        own = calibrated(own, targets) if sample.has_classes else own
+        winner, error, rows = _contest(study, _field(own, rivals, refitted=False))
+        if winner is not own and rivals.are_flattered:
+            winner, error, rows = _contest(study, _field(own, rivals, refitted=True))
+
+    truth = winner.predict(sample.x) if winner.fitted is None else winner.fitted
+    training = float(squared_loss(targets, truth)[rows].mean())
+    by_heart = _memorises(replace(winner, fitted=truth), sample)
+    if by_heart:
+        truth = np.where(np.isnan(winner.held_out), truth, winner.held_out)
+    residuals = (targets - truth)[:, -1]
+    if winner.leverage is not None and sample.independent:
+        residuals = residuals / np.sqrt(np.maximum(1 - winner.leverage, LEAST_ROOM))
+    elif not by_heart and training:
+        # The noise lies about halfway, in ratio, between the training and the held-out loss.
+        residuals = residuals * min(error / training, MOST_OPTIMISM) ** 0.25
+    return Pilot(
+        winner.name, winner.predict, sample.x, truth, residuals, error, training, sample.has_classes
+    )
+
+
+def _field(own: Entrant, rivals: Rivals, refitted: bool) -> list[Entrant]:
+    """The family first, and then the stiffest first."""
+    sample, kinds = rivals.study.sample, rival_entrants(rivals, refitted)
+    curves = [] if sample.has_classes else smooth_entrants(sample)
+    return [own, *kinds[:1], *curves, *kinds[1:]]
+
+
+def _contest(study: Study, entrants: list[Entrant]) -> tuple[Entrant, float, np.ndarray]:
+    """The winner, its held-out loss, and the rows on which all were scored."""
+    own, held_out = entrants[0], np.stack([entrant.held_out for entrant in entrants])
+    rows = ~np.isnan(held_out[..., 0]).any(axis=0)
+    losses = squared_loss(study.sample.targets(), held_out)[:, rows]
+    if len(entrants) > 1 and _memorises(own, study.sample) and np.isnan(own.held_out).any():
+        losses[0] = np.nan  # it has no honest value for the rows that were never held out
+    result = contest_of(losses, study.units.take(rows), study.rounding)
+    place = 0 if result.within(TIE)[0] else int(result.chosen)
+    return entrants[place], float(result.mean[place]), rows
+
+
+def _memorises(entrant: Entrant, sample: Sample) -> bool:
+    """Leverage tells how much of a row's own noise a fit has learnt, but not of its group's."""
+    if entrant.fitted is None or (entrant.leverage is not None and sample.groups is None):
+        return False
+    targets = sample.targets()
+    held_out = mean_of_known(squared_loss(targets, entrant.held_out), axis=0)
+    return memorises(squared_loss(targets, entrant.fitted).mean(), float(held_out))
