@@ -39,6 +39,11 @@ SHARED = {
         "array or str, optional",
         "When each row was observed. A fit is then scored only on later rows.",
     ),
+    "by": (
+        "array or str, optional",
+        "A column, such as the site, whose groups each get their own figures. It changes no fit, "
+        "and a column named here stays an input unless `inputs` leaves it out.",
+    ),
     "task": (
         '{"auto", "regression", "classification"}, default "auto"',
         'With "auto", the target holds classes if it is text, boolean, categorical or two-valued, '

@@ -8,6 +8,7 @@ from nbboot.analyses.inquire import inquire, start_draft
 from nbboot.analyses.parameters import described
 from nbboot.checks.arguments import fraction
 from nbboot.data.prepare import prepare
+from nbboot.data.subgroups import Subgroups
 from nbboot.engine.progress import ProgressOption
 from nbboot.engine.runner import Engine
 from nbboot.models.user.adapter import as_family
@@ -40,6 +41,7 @@ def validate(
     repeats: int | None = None,
     groups: Any = None,
     time: Any = None,
+    by: Any = None,
     task: str = "auto",
     positive: Any = None,
     metric: Any = None,
@@ -97,6 +99,7 @@ def validate(
         metrics=choose_metrics(sample, threshold, metric),
         threshold=threshold,
         confidence=fraction("confidence", confidence, 0.95),
+        by=Subgroups.read(X, by),
     )
     draft = start_draft(
         "validate", "validation", sample, task=task, missing=missing, groups=groups, time=time

@@ -41,7 +41,9 @@ def prepare(
         check_one_target(len(y))
         (y,) = y
     given = {"y": y, "groups": groups, "time": time}
-    side = {name: _column(name, value, frame) for name, value in given.items() if value is not None}
+    side = {
+        name: side_column(name, value, frame) for name, value in given.items() if value is not None
+    }
     frame = _inputs(frame, inputs, {side[n].name: n for n in side if is_name(given[n])})
     _check_shape(frame)
 
@@ -89,7 +91,7 @@ def _names_columns(value: Any, frame: pd.DataFrame) -> bool:
     return any(name in frame.columns for name in value)
 
 
-def _column(argument: str, value: Any, frame: pd.DataFrame) -> pd.Series:
+def side_column(argument: str, value: Any, frame: pd.DataFrame) -> pd.Series:
     if is_name(value):
         return frame[find_column(argument, value, frame.columns)]
     value = as_pandas(value, argument)

@@ -9,7 +9,10 @@ import pandas as pd
 import xarray as xr
 
 from nbboot.checks.arguments import fraction
+from nbboot.data.sample import Sample
+from nbboot.data.subgroups import Subgroups
 from nbboot.errors import InputError
+from nbboot.final.evaluation import Promise, Trial, new_sample
 from nbboot.final.evidence import ProbabilityEvidence, held_out_misses
 from nbboot.final.matching import coded
 from nbboot.final.predictor import BLOCK, RowPredictor
@@ -19,6 +22,7 @@ from nbboot.outcomes.classes import Classes
 from nbboot.outcomes.numbers import Numbers
 from nbboot.stats.decomposition import all_classes, decide
 from nbboot.stats.new_cases import Misses
+from nbboot.study.coefficients import coefficient_table
 from nbboot.study.points import outside
 from nbboot.topics.reading import Result
 
@@ -98,7 +102,7 @@ class FinalModel(ABC):
         self._fit = checked_fit(self._study, result, given=model is not None)
         self._sample, self._settings = self._study.sample, result.settings
         self._predictor = RowPredictor(self._sample, self._study.family.takes_gaps)
-        self._phrase = result.model_phrase
+        self._phrase, self._promise = result.model_phrase, Promise.of(result)
         [self.level_] = self._study.levels
         self.feature_names_in_ = np.array(self._sample.layout.names, dtype=object)
         self.n_features_in_ = len(self.feature_names_in_)
@@ -109,8 +113,7 @@ class FinalModel(ABC):
 
     def __getstate__(self) -> dict[str, Any]:
         """The study holds the user's function, which may not pickle; what needs it is done now."""
-        if "_study" in vars(self) and self._knows_its_folds:
-            _ = self._evidence
+        _ = self._coefficients, self._knows_its_folds and self._evidence
         return {name: value for name, value in vars(self).items() if name != "_study"}
 
     def predict(self, X: Any) -> np.ndarray:
@@ -169,11 +172,7 @@ class FinalModel(ABC):
         """
         confidence = fraction("confidence", confidence, 0.95)
         x, index = coded(self._sample.layout, X)
-        if not self._knows_its_folds:
-            raise InputError(
-                "An interval must honour this result's groups or time, which release 0.1.0 did not "
-                f"keep. {RERUN}"
-            )
+        self._require_folds()
         outputs = self._outputs(x)
         columns = {
             "prediction": self._answers(outputs),
@@ -181,6 +180,87 @@ class FinalModel(ABC):
             "extrapolated": outside(self._sample, x).any(axis=1),
         }
         return pd.DataFrame(columns, index=index)
+
+    def evaluate(self, X: Any, y: Any, *, groups: Any = None, by: Any = None) -> xr.Dataset:
+        """Test the model on rows with known targets, and set its error beside the promised one.
+
+        Parameters
+        ----------
+        X : DataFrame or array
+            Rows that the model has not seen, such as those of another site or a later year.
+        y : array or str
+            The target, or the name of its column in `X`. A row without one is left out.
+        groups : array or str, optional
+            The group of each row, such as a patient, if some rows belong together.
+        by : array or str, optional
+            A column whose groups each get their own figures. It may also be an input.
+
+        Returns
+        -------
+        xarray.Dataset
+            `performance` and `performance_interval` on these rows, `promised`, and for each input
+            whether it has `shifted`. Read it with ``.nbboot.verdict()`` or
+            ``.nbboot.report(path)``.
+
+        Examples
+        --------
+        >>> import nbboot
+        >>> x = [0, 1, 2, 3, 4, 5, 6, 7]
+        >>> result = nbboot.select(nbboot.Linear(), x, [1, 3, 5, 7, 9, 11, 13, 15], rng=0)
+        >>> test = nbboot.final_model(result).evaluate([1, 2, 3, 4, 5], [4, 4, 8, 8, 12])
+        >>> round(test.performance.sel(metric="mae").item(), 3)
+        1.0
+        """
+        new, subgroups = new_sample(self._sample, X, y, groups), Subgroups.read(X, by)
+        outputs = self._outputs(new.x)
+        trial = Trial(self._sample, new, outputs, self._inside(new, outputs))
+        return trial.result(self._promise, groups, subgroups)
+
+    def coefficients(self) -> pd.DataFrame:
+        """Give the coefficients of a linear or logistic model, in the inputs' own units.
+
+        Returns
+        -------
+        DataFrame
+            `estimate`, `lower` and `upper` at the result's confidence, for `intercept` and then
+            each term. A category is set against the first one, and a class is in log odds.
+
+        Raises
+        ------
+        InputError
+            If the model is not linear in its inputs.
+
+        Examples
+        --------
+        >>> import nbboot
+        >>> x = [0, 1, 2, 3, 4, 5, 6, 7]
+        >>> result = nbboot.select(nbboot.Linear(), x, [1, 3, 5, 7, 9, 11, 13, 15], rng=0)
+        >>> nbboot.final_model(result).coefficients()["estimate"].round(3).to_dict()
+        {'intercept': 1.0, 'x': 2.0}
+        """
+        if self._coefficients is None:
+            raise InputError(
+                f"There are no coefficients for {self._phrase}. Only Linear, Ridge, Logistic and "
+                "the straight level of Polynomial or Spline have them. Validate one of those, or "
+                "read importance in the result of validate."
+            )
+        self._require_folds()
+        return self._coefficients.copy()
+
+    @cached_property
+    def _coefficients(self) -> pd.DataFrame | None:
+        return coefficient_table(self._study, 0, self._settings["confidence"])
+
+    def _require_folds(self) -> None:
+        if not self._knows_its_folds:
+            raise InputError(
+                "An interval must honour this result's groups or time, which release 0.1.0 did not "
+                f"keep. {RERUN}"
+            )
+
+    def _inside(self, new: Sample, outputs: np.ndarray) -> np.ndarray | None:
+        """Which targets lie in their intervals. None where those are not for the target itself."""
+        return None
 
     @property
     def _knows_its_folds(self) -> bool:
@@ -223,6 +303,13 @@ class FinalRegressor(FinalModel):
     ) -> dict[str, np.ndarray]:
         lower, upper = self._evidence.bounds(outputs[:, 0], confidence)
         return {"lower": lower, "upper": upper}
+
+    def _inside(self, new: Sample, outputs: np.ndarray) -> np.ndarray | None:
+        if not self._knows_its_folds:
+            return None
+        lower, upper = self._evidence.bounds(outputs[:, 0], self._settings["confidence"])
+        rounding = np.sqrt(np.finfo(float).eps) * self._sample.y.std()
+        return np.asarray((lower - rounding <= new.y) & (new.y <= upper + rounding))
 
 
 class FinalClassifier(FinalModel):

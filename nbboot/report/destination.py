@@ -28,18 +28,23 @@ class Destination:
 
     @classmethod
     def of(cls, run: Run) -> Self:
-        stem = Path(str(run.table).removeprefix(demos.PREFIX)).stem
-        usual = f"{stem}-{run.subcommand}.html"
-        page = Path(run.output or usual).expanduser()
-        if page.is_dir() or str(run.output).endswith(("/", os.sep)):
+        return cls(
+            cls.page_for(run.output, str(run.table), run.subcommand), run.table, run.show_rows
+        )
+
+    @staticmethod
+    def page_for(output: str | None, table: str, subcommand: str) -> Path:
+        usual = f"{Path(table.removeprefix(demos.PREFIX)).stem}-{subcommand}.html"
+        page = Path(output or usual).expanduser()
+        if page.is_dir() or str(output).endswith(("/", os.sep)):
             page /= usual
         elif not page.suffix:
             page = page.with_suffix(".html")
         elif page.suffix.lower() not in PAGE_SUFFIXES:
             raise InputError(
-                f"output={run.output!r} is not a name for a page. Give one that ends in .html."
+                f"output={output!r} is not a name for a page. Give one that ends in .html."
             )
-        return cls(page, run.table, run.show_rows)
+        return page
 
     @property
     def result(self) -> Path:

@@ -14,7 +14,7 @@ from nbboot.errors import InputError
 FORMAT_VERSION = 1
 ONE_MODEL_KINDS = ("cube", "selection", "validation")
 MODEL_KINDS = (*ONE_MODEL_KINDS, "comparison")
-KINDS = ("bootstrap", *MODEL_KINDS)
+KINDS = ("bootstrap", *MODEL_KINDS, "evaluation")
 BOUNDS = ["lower", "upper"]
 PARTS = ["bias2", "variance", "noise"]
 

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from nbboot.data.subgroups import Subgroups
 from nbboot.models.user.adapter import as_family
 from nbboot.populations.base import Population
 from nbboot.stats.decomposition import squared_loss
@@ -39,6 +40,7 @@ class Asked:
     metrics: list[Metric] = field(default_factory=list)
     threshold: float = 0.5
     confidence: float = 0.95
+    by: Subgroups | None = None
 
     @property
     def identity(self) -> tuple[Any, ...]:

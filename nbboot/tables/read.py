@@ -116,7 +116,24 @@ def read_table(
     if not keep_codes:
         blank_codes(frame, choices.used, grid.notes)
     frame.attrs["notes"] = grid.notes
+    if totals:
+        frame.attrs["totals"] = totals
     return frame
+
+
+def read_cells(path: Source, sheet: str | int | None, header_row: int | None) -> pd.DataFrame:
+    """The table's cells as they are written, with every column.
+
+    Its rows are those of `read_table`, and the sums at that one's `attrs["totals"]`.
+    """
+    grid = _read_grid(path, sheet)
+    body = find_body(grid, header_row)
+    names, *rows = zip(
+        *zip_longest(body.names, *(grid.rows[row] for row in body.rows), fillvalue=""), strict=True
+    )
+    cells = [[cell if isinstance(cell, str) else as_text(cell) for cell in row] for row in rows]
+    header = [name or f"column {number}" for number, name in enumerate(names, 1)]
+    return pd.DataFrame(cells, columns=header, dtype=object)
 
 
 def _read_grid(path: Source, sheet: str | int | None) -> Grid:

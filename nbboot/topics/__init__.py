@@ -18,11 +18,13 @@ NAMES = (
     "run",
     "statistic",
     "error",
+    "evaluation",
     "comparison",
     "complexity",
     "split",
     "learning",
     "trust",
+    "subgroups",
     "probabilities",
 )
 

@@ -17,6 +17,7 @@ import nbboot
 from nbboot import InputError, final_model
 from nbboot.models.auto.model import Models
 from tests.final.conftest import FEW, make_table
+from tests.reference import load_table
 
 FIXTURES = Path(__file__).parents[1] / "results" / "fixtures"
 
@@ -240,3 +241,23 @@ def test_format_1_says_what_it_lacks():
     grouped = changed(nbboot.load(FIXTURES / "v1-validation.nc"), "settings", groups="patient")
     with pytest.raises(InputError, match="groups or time"):
         final_model(grouped).predict_interval([1.0])
+
+
+def test_coefficients_on_cars_are_those_of_lm():
+    model = final_model(nbboot.select(nbboot.Linear(), load_table("cars"), "dist", **FEW))
+    found = pickle.loads(pickle.dumps(model)).coefficients()
+    assert list(found.index) == ["intercept", "speed"]
+    expected = [[-17.579095, -31.16785, -3.99034], [3.932409, 3.096964, 4.767853]]
+    np.testing.assert_allclose(found[["estimate", "lower", "upper"]], expected, rtol=1e-5)
+
+
+def test_coefficients_on_pima_are_those_of_glm():
+    result = nbboot.select(nbboot.Logistic(0), load_table("pima_tr"), "type", **FEW)
+    expected = [-9.773062, 0.103183, 0.032117, -0.004768, -0.001917, 0.083624, 1.82041, 0.041184]
+    np.testing.assert_allclose(final_model(result).coefficients()["estimate"], expected, rtol=1e-3)
+
+
+def test_a_curve_has_no_coefficients(table):
+    model = final_model(nbboot.select(nbboot.Polynomial(2), table, "effect", **FEW))
+    with pytest.raises(InputError, match="no coefficients for Polynomial"):
+        model.coefficients()

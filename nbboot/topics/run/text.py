@@ -120,7 +120,7 @@ def _assumptions(result: Result) -> Iterator[str]:
 
 
 TEXT = Text(
-    applies=lambda result: "target" in result.settings,
+    applies=lambda result: result.kind in schema.MODEL_KINDS,
     verdict=_leak,
     postscript=_assumptions,
     doubts=DOUBTS,

@@ -1,0 +1,169 @@
+"""The final model on a table with known targets, as a result."""
+
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from nbboot.checks.columns import check_finite
+from nbboot.data.layout import UNSEEN, as_frame
+from nbboot.data.prepare import is_name, side_column
+from nbboot.data.sample import Sample
+from nbboot.data.screening import equal_rows
+from nbboot.data.subgroups import Subgroups
+from nbboot.engine.seeds import Stream
+from nbboot.errors import InputError
+from nbboot.final.matching import category_codes, coded
+from nbboot.final.shift import find_shifts
+from nbboot.populations.splits import units_of
+from nbboot.stats.calibration import wilson
+from nbboot.stats.error_interval import critical_value
+from nbboot.stats.local_error import LEAST_ROWS
+from nbboot.stats.metrics import HeldOut, Metric
+from nbboot.stats.units import Units
+from nbboot.study.draft import Draft
+from nbboot.study.measures import unavailable, with_rmse
+from nbboot.study.points import outside
+from nbboot.study.scoring import scored
+from nbboot.topics import declarations
+from nbboot.topics.reading import Result
+from nbboot.topics.subgroups.compute import fill_subgroups
+
+_CARRIED = ("task", "target", "model", "family", "threshold", "confidence", "seed")
+
+
+@dataclass(frozen=True, eq=False)
+class Promise:
+    """What an evaluation keeps of the result that the model came from."""
+
+    settings: dict[str, Any]
+    output: str
+    figures: dict[str, tuple[float, float, float]]
+
+    @classmethod
+    def of(cls, result: Result) -> Self:
+        metrics = result.names("metric") if "performance" in result.ds else []
+        settings = {name: result.settings[name] for name in _CARRIED}
+        figures = {name: result.with_bounds("performance", metric=name) for name in metrics}
+        return cls(
+            settings | {"chosen_model": result.model_phrase}, result.facts["output"], figures
+        )
+
+
+def new_sample(trained: Sample, X: Any, y: Any, groups: Any) -> Sample:
+    """The rows of X that have a target and a group, coded as the training rows are."""
+    if y is None:
+        raise InputError("y=None is not valid. Give the targets, or the name of their column.")
+    frame = as_frame(X)
+    target = side_column("y", y, frame)
+    drops = is_name(y) and not trained.layout.from_frame  # its inputs go by position
+    x = coded(trained.layout, frame.drop(columns=[target.name]) if drops else X)[0]
+    codes = None if groups is None else pd.factorize(side_column("groups", groups, frame))[0]
+    values = _coded_target(trained, target)
+    known = ~np.isnan(values) if codes is None else ~np.isnan(values) & (codes >= 0)
+    if known.sum() < LEAST_ROWS:
+        raise InputError(
+            f"Too few rows with a target: {known.sum()}, and at least {LEAST_ROWS} are needed. "
+            "Give more, or use predict for rows whose target is not known."
+        )
+    check_finite(f"The target {target.name!r}", values[known], np.flatnonzero(known))
+    whole = replace(trained, x=x, y=values, rows=np.arange(len(x)), groups=codes, time=None)
+    return replace(whole.take(known), rows_dropped=int((~known).sum()))
+
+
+def _coded_target(trained: Sample, target: pd.Series) -> np.ndarray:
+    if not trained.labels:
+        try:
+            return np.asarray(pd.to_numeric(target).to_numpy(dtype=float, na_value=np.nan))
+        except (TypeError, ValueError) as error:
+            raise InputError(f"The target {target.name!r} must hold numbers ({error}).") from error
+    values = category_codes(trained.labels, target)
+    if (values == UNSEEN).any():
+        raise InputError(
+            f"The target {target.name!r} holds {target[values == UNSEEN].tolist()[0]!r}, which is "
+            f"not one of the model's classes, {list(trained.labels)}. Recode or remove such rows."
+        )
+    return values
+
+
+@dataclass(frozen=True, eq=False)
+class Trial:
+    """`outputs` (row, output) are the model's at the `new` rows.
+
+    `inside` says which targets lie in their intervals, where those are for the target itself.
+    """
+
+    trained: Sample
+    new: Sample
+    outputs: np.ndarray
+    inside: np.ndarray | None
+
+    def result(self, promise: Promise, groups: Any, by: Subgroups | None) -> xr.Dataset:
+        new, units = self.new, units_of(self.new)
+        draft = Draft(declarations("evaluation"), new, settings=dict(promise.settings))
+        named = str(groups) if is_name(groups) else groups is not None or None
+        draft.settings.update(analysis="evaluate", groups=named)
+        draft.facts.update(self._facts(), output=promise.output)
+        if units.count == 1:  # the claim is then about this one group
+            units = Units(np.arange(len(new)))
+        held = HeldOut(
+            new.targets(), self.outputs[None], np.zeros((1, len(new)), int), units, new.x
+        )
+        metrics = self._fill_performance(draft, held, promise)
+        if self.inside is not None:
+            share, trials = self.inside.mean(), len(new) / units.design_effect(self.inside * 1.0)
+            reach = critical_value(draft.settings["confidence"], units.effective_count)
+            draft.put_estimate(
+                "coverage", np.array([share, *wilson(share, np.array(trials), reach)])
+            )
+        sizes, draft.facts["shifts"] = find_shifts(self.trained, new)
+        names = draft.coords["input"] = new.layout.names
+        draft.put(shift=sizes, shifted=[name in draft.facts["shifts"] for name in names])
+        if by is not None:
+            rng = Stream(draft.settings["seed"], "subgroups").generator()
+            fill_subgroups(draft, replace(by, codes=by.codes[new.rows]), held, metrics, rng)
+        return draft.finish()
+
+    def _fill_performance(self, draft: Draft, held: HeldOut, promise: Promise) -> list[Metric]:
+        metrics = self.new.outcome.metrics(draft.settings["threshold"])
+        draft.absent |= _absent(metrics, held) | unavailable(promise.output, metrics)
+        metrics = [metric for metric in metrics if metric.name not in draft.absent]
+        confidence = draft.settings["confidence"]
+        found = with_rmse({m.name: scored(m, held, confidence, m.tail(held)) for m in metrics})
+        guess = np.broadcast_to(self.trained.targets().mean(axis=0), held.targets.shape)
+        # With no model, the commonest class is predicted whatever the threshold is.
+        plain = self.new.outcome.metrics(0.5)
+        baseline = with_rmse({metric.name: metric.value(held.targets, guess) for metric in plain})
+        baseline["calibration_slope"] = np.nan
+        draft.coords["metric"] = list(found)
+        draft.put_estimate("performance", np.array(list(found.values())))
+        promised = [promise.figures.get(name, [np.nan] * 3) for name in found]
+        draft.put_estimate("promised", np.array(promised))
+        draft.put(baseline=[float(baseline[name]) for name in found])
+        draft.facts["higher_is_better"] = [m.name for m in metrics if m.higher_is_better]
+        return metrics
+
+    def _facts(self) -> dict[str, Any]:
+        old, new = self.trained, self.new
+        rows = np.vstack([np.column_stack([sample.x, sample.y]) for sample in (old, new)])
+        before, now = np.split(equal_rows(np.nan_to_num(rows, nan=np.inf)), [len(old)])
+        repeating = (np.bincount(before)[before] > 1).mean()
+        return {
+            "rows": len(new),
+            "rows_dropped": new.rows_dropped,
+            "group_count": None if new.groups is None else new.groups.max() + 1,
+            "labels": new.labels and list(map(str, new.labels)),
+            "training_rows": len(old),
+            "extrapolated_rows": outside(old, new.x).any(axis=1).sum(),
+            "seen_rows": np.isin(now, before).sum(),
+            "chance_seen_rows": round(repeating * len(new)),
+        }
+
+
+def _absent(metrics: list[Metric], held: HeldOut) -> dict[str, str]:
+    if not np.ptp(held.targets, axis=0).any():
+        needing = [m.name for m in metrics if m.name in ("r2", "auc", "calibration_slope")]
+        return dict.fromkeys(needing, "Every row has the same target.")
+    return {metric.name: why for metric in metrics if (why := metric.why_absent(held))}

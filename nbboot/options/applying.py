@@ -1,0 +1,223 @@
+"""A saved model applied to a second table: `nbboot predict` and `nbboot evaluate`."""
+
+import re
+import shlex
+from collections.abc import Collection
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from nbboot.checks.arguments import find_column
+from nbboot.checks.codes import likely_codes
+from nbboot.data.sample import Sample
+from nbboot.errors import InputError
+from nbboot.options import demos, kinds, models
+from nbboot.options.option import flag_name, option
+from nbboot.options.reading import READER_OPTIONS, Reading
+from nbboot.options.user_code import load_reference
+from nbboot.results.schema import add_facts, settings_of
+
+# A number whose marks another program might read otherwise, such as 1.234,5.
+_MARKED_NUMBER = re.compile(r"[-+]?[\d\s'.,]+")
+
+
+@dataclass(frozen=True, eq=False)
+class NewTable:
+    """`cells` is the file as text, and `values` the columns in use as they were read, inputs first.
+
+    A row that sums other rows is among the cells alone.
+    """
+
+    cells: pd.DataFrame
+    values: pd.DataFrame
+    notes: list[str]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Applying(Reading):
+    result: str | None = option(kinds.path, "RESULT.nc", "A saved result of report or validate.")
+    table: str | None = option(kinds.path, "NEW_TABLE", "A CSV, TSV or Excel file.")
+    model: str | None = option(kinds.text, "MODULE:OBJECT", "Your own model, as it was validated.")
+
+    @cached_property
+    def validation(self) -> xr.Dataset:
+        from nbboot.results.storage import load
+
+        if self.result is None or self.table is None:
+            raise InputError("Give a saved result and then a table, such as: cars.nc new.csv")
+        return load(self.result)
+
+    @cached_property
+    def final(self) -> Any:
+        from nbboot.final.model import final_model
+
+        ds = self.validation
+        if self.model is None:
+            return final_model(ds)
+        return final_model(
+            ds, models.own_model(load_reference("model", self.model), None, None).value
+        )
+
+    @cached_property
+    def cells(self) -> pd.DataFrame:
+        from nbboot.tables.read import read_cells
+
+        if not str(self.table).startswith(demos.PREFIX):
+            return read_cells(str(self.table), self.sheet, self.header_row)
+        values = demos.demo_table(str(self.table))
+        return values.astype(str).where(values.notna(), "").astype(object)
+
+    def read(self, with_target: bool = False, labels: Collection[str] = ()) -> NewTable:
+        """As `report` reads it, where the validated rows settle what a short table cannot."""
+        from nbboot.final.matching import column_names
+        from nbboot.final.rows import training_sample
+        from nbboot.topics.reading import Result
+
+        sample, table = training_sample(Result(self.validation)), str(self.table)
+        cells = self.cells.copy()
+        names = list(map(str, column_names(sample.layout, cells.columns)))
+        known = dict(zip(names, _known_values(sample), strict=False))
+        if with_target:
+            known[target_column(sample.target, cells.columns)] = _known_values(sample)[-1]
+        with_values = {name for name in (*known, *labels) if _has_values(cells[name])}
+        text = [name for name in with_values if isinstance(known.get(name), tuple)]
+        reading = Reading(**self._given(*READER_OPTIONS), keep_codes=True)
+        values = reading.read_file(
+            table,
+            columns=with_values,
+            text=text,
+            labels=[name for name in with_values - set(known) if name in labels],
+        )
+        notes = list(values.attrs.get("notes", ()))
+        rows = cells.index.drop(values.attrs.get("totals", []))
+        values = values.set_axis(rows).reindex(columns=list(dict.fromkeys([*known, *labels])))
+        _unmark_numbers(cells, values)
+        for name, seen in known.items():
+            if isinstance(seen, tuple):
+                values[name] = _as_known(values[name], cells[name][rows], seen)
+        if not self.keep_codes:
+            notes += _blank_codes(values, known)
+        return NewTable(cells, values, notes)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Predicting(Applying):
+    output: str | None = option(kinds.path, "FILE.csv", "By default, TABLE-predictions.csv.")
+    confidence: float = option(kinds.fraction(0.95), "LEVEL", "Of every interval.", 0.95)
+
+    def predictions(self, table: NewTable) -> pd.DataFrame:
+        found: pd.DataFrame = self.final.predict_interval(table.values, self.confidence)
+        return found
+
+
+@dataclass(frozen=True, kw_only=True)
+class Evaluating(Applying):
+    by: str | None = option(kinds.text, "COL", "Also give figures for each value of this column.")
+    groups: str | None = option(
+        kinds.text, "COL", "Rows of one group belong together; by default as in the validation."
+    )
+    output: str | None = option(kinds.path, "FILE.html", "By default, TABLE-evaluate.html.")
+    static: bool = option(kinds.switch, None, "A small page without scripts.", False)
+    json: bool = option(kinds.switch, None, "Print one JSON object.", False)
+
+    def evaluation(self) -> xr.Dataset:
+        final, settings = self.final, settings_of(self.validation)
+        header = self.cells.columns
+        groups = self.groups or (settings["groups"] if settings["groups"] in header else None)
+        sides = {
+            role: str(find_column(role, name, header))
+            for role, name in (("groups", groups), ("by", self.by))
+            if name is not None
+        }
+        table = self.read(with_target=True, labels=sides.values())
+        frame = table.values
+        ds: xr.Dataset = final.evaluate(
+            frame[frame.columns[: final.n_features_in_]],
+            frame[target_column(settings["target"], frame.columns)],
+            **{role: frame[name] for role, name in sides.items()},
+        )
+        source = {"table": Path(str(self.table)).name, "notes": table.notes}
+        add_facts(ds, source=source | {"command": self._command()})
+        return ds
+
+    def _command(self) -> str:
+        """It names no folder, since the page is passed on."""
+        words = [
+            "nbboot",
+            "evaluate",
+            *(Path(str(file)).name for file in (self.result, self.table)),
+        ]
+        for name, value in self._given("model", "by", "groups", *Reading.options()).items():
+            words += [flag_name(name)] if value is True else [flag_name(name), str(value)]
+        return shlex.join(words)
+
+
+def target_column(target: str, columns: pd.Index) -> str:
+    try:
+        return str(find_column("target", target, columns))
+    except InputError:
+        raise InputError(
+            f"The table has no column {target!r}, the model's target. Add or rename it; for rows "
+            "whose target is not known, use nbboot predict."
+        ) from None
+
+
+def _has_values(cells: pd.Series) -> bool:
+    from nbboot.tables.grid import as_text
+    from nbboot.tables.spellings import is_missing
+
+    return not all(is_missing(as_text(cell)) for cell in cells)
+
+
+def _known_values(sample: Sample) -> list[tuple[Any, ...] | np.ndarray]:
+    """For each input and then the target: its categories, or else its validated values."""
+    columns = zip(sample.layout.inputs, sample.x.T, strict=True)
+    return [*(item.categories or values for item, values in columns), sample.labels or sample.y]
+
+
+def _as_known(values: pd.Series, cells: pd.Series, categories: tuple[Any, ...]) -> pd.Series:
+    """A cell that spells a known category is that one, even `NA`, or with a slip of case."""
+    texts = [category for category in categories if isinstance(category, str)]
+    folded = pd.Series([text.casefold() for text in texts], index=texts, dtype=object)
+    # As in reading any table, case can carry meaning in a short label such as Aa.
+    loose = {key: text for text, key in folded.drop_duplicates(keep=False).items() if len(key) > 2}
+    written = cells.str.strip()
+    found = written.where(written.isin(texts), written.str.casefold().map(loose))
+    return values.astype(object).mask(found.notna(), found)
+
+
+def _unmark_numbers(cells: pd.DataFrame, values: pd.DataFrame) -> None:
+    """The predictions have a decimal point, so the inputs beside them get one too."""
+    for name, column in values.select_dtypes("number").items():
+        written = cells[name][column.index]
+        differs = written.str.fullmatch(_MARKED_NUMBER) & column.notna()
+        differs &= pd.to_numeric(written, errors="coerce") != column
+        cells.loc[column.index[differs], str(name)] = [f"{n:.15g}" for n in column[differs]]
+
+
+def _blank_codes(values: pd.DataFrame, known: dict[str, Any]) -> list[str]:
+    """Empty what lies far outside the validated values and is spelt as a code, such as -999.
+
+    As in `read_table` it must be repeated, unless the validated column had gaps too.
+    """
+    numbers = values.select_dtypes("number", exclude="timedelta").astype(float)
+    notes = []
+    for name, column in numbers.items():
+        seen = known.get(str(name))
+        if not isinstance(seen, np.ndarray):
+            continue
+        for code in likely_codes(np.concatenate([seen, column])):
+            found = column == code
+            is_likely = np.isnan(seen).any() or (numbers == code).to_numpy().sum() > 1
+            if is_likely and found.any() and code not in seen:
+                values[name] = values[name].mask(found)
+                notes.append(
+                    f"In {name!r}, a code of {code:.10g} was read as missing in {found.sum():,} of "
+                    f"{len(found):,} rows. --keep-codes keeps such values."
+                )
+    return notes

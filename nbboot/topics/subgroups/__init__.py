@@ -1,0 +1,1 @@
+"""Is any group of the rows served worse than the others?"""

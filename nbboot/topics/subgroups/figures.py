@@ -1,0 +1,50 @@
+"""The error in each group, against that of all rows."""
+
+import numpy as np
+import pandas as pd
+
+from nbboot.charts import marks
+from nbboot.charts.figure import Figure
+from nbboot.results.numbers import count
+from nbboot.results.wording import in_sentence
+from nbboot.topics.error.forest import forest, interval_row, metric_axis
+from nbboot.topics.error.reading import lead_metric
+from nbboot.topics.protocol import Chart
+from nbboot.topics.reading import Result
+from nbboot.topics.subgroups.reading import has_subgroups, in_group
+
+MOST_DRAWN = 12
+
+
+def subgroups(result: Result, metric: str = "") -> Figure:
+    """A metric that no group has, such as the calibration slope, gives way to the usual one."""
+    every = result.ds["subgroup_performance"]
+    if not metric or every.sel(metric=metric).isnull().all():
+        metric = lead_metric(result)
+    values = every.sel(metric=metric).to_series().dropna()
+    worst = values.sort_values(ascending=result.higher_is_better(metric), kind="stable")
+    names, by = list(map(str, worst.index[:MOST_DRAWN])), result.settings["by"]
+    table = pd.DataFrame(
+        interval_row(label, metric, in_group(result, name, metric))
+        for name, label in zip(names, marks.labels(names), strict=True)
+    )
+    sizes = result.ds["subgroup_rows"].sel(subgroup=names).values
+    table["tip"] += np.array([f" in {count(rows, 'row')}" for rows in sizes])
+    spoken = "; ".join(table["name"] + " " + table["tip"])
+    overall = float(result.ds["performance"].sel(metric=metric))
+    axis = metric_axis(result, metric, table)
+    spec = forest(table, axis, f"Error by {marks.label(by)}", overall)
+    which = "each group" if len(names) == len(values) else f"the worst {len(names)} groups"
+    return Figure(
+        table,
+        spec,
+        alt=f"The {in_sentence(metric)} by {by}: {spoken}.",
+        caption=f"The {in_sentence(metric)} in {which} of '{by}', worst first, with "
+        f"{result.confidence} intervals. The dashed line is that of all rows."
+        + marks.off_scale_note(table),
+    )
+
+
+CHARTS = (
+    Chart("subgroups", subgroups, has_subgroups, remedy="Pass by= to name a column of groups."),
+)

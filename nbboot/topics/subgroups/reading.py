@@ -1,0 +1,28 @@
+"""What the groups' figures show."""
+
+import math
+
+from nbboot.topics.error.reading import is_exact, lead_metric
+from nbboot.topics.reading import Result
+
+# Among many rows a trifling difference is clear too; under this ratio it is not worth a sentence.
+WORTH_SAYING = 1.2
+
+
+def has_subgroups(result: Result) -> bool:
+    return "subgroup_rows" in result.ds
+
+
+def in_group(result: Result, name: str, metric: str) -> tuple[float, float, float]:
+    return result.with_bounds("subgroup_performance", subgroup=name, metric=metric)
+
+
+def served_worse(result: Result) -> str | None:
+    """The group that is served clearly worse than the rest, if there is one."""
+    worst, metric = result.facts["worst_subgroup"], lead_metric(result)
+    if worst is None or not has_subgroups(result) or is_exact(result):
+        return None
+    is_clear = worst["chance"] <= (1 - result.settings["confidence"]) / 2
+    rest = worst["rest"].get(metric, math.nan)
+    matters = in_group(result, worst["name"], metric)[0] > WORTH_SAYING * rest
+    return str(worst["name"]) if is_clear and matters else None

@@ -1,0 +1,153 @@
+"""`nbboot predict` and `nbboot evaluate`."""
+
+import csv
+import json
+import stat
+import sys
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.linear_model import Ridge
+from sklearn.metrics import root_mean_squared_error
+
+import nbboot
+from nbboot.options.forest import ForestRegressor
+from tests.final.conftest import FEW, make_table
+
+SITES = {"north": "1.1", "south": "1.10", "west": "NA"}
+
+
+def coded_sites(rows, seed):
+    table = make_table(rows, seed)
+    return table.assign(site=table["site"].map(SITES), effect=table["effect"] - 30)
+
+
+@pytest.fixture(scope="module")
+def result():
+    return nbboot.validate(nbboot.Linear(), coded_sites(60, 0), "effect", replicates=4, **FEW)
+
+
+@pytest.fixture
+def predict(command, result):
+    result.nbboot.save("fit.nc")
+
+    def run(text, *more):
+        Path("new.csv").write_text(text, encoding="utf-8")
+        done = command("predict", "fit.nc", "new.csv", *more)
+        if not done.code:
+            with Path("new-predictions.csv").open(encoding="utf-8-sig", newline="") as file:
+                done.rows = list(csv.reader(file))
+        return done
+
+    return run
+
+
+def expected(result, confidence=0.95, **columns):
+    return nbboot.final_model(result).predict_interval(pd.DataFrame(columns), confidence)
+
+
+def test_every_row_and_cell_comes_out_beside_its_prediction(predict, result):
+    text = "id;site;age;dose;lower;blank\n007;1.10;30;2,5;é;\n008;NA;40;-999;b;\n009;1.1;999;;c;\n"
+    done = predict(text, "--confidence", "0.8")
+    header, *rows = done.rows
+    assert header[:6] == ["id", "site", "age", "dose", "lower_table", "blank"]
+    assert header[6:] == ["prediction", "lower", "upper", "extrapolated"]
+    assert [row[:5] for row in rows[:2]] == [
+        ["007", "1.10", "30", "2.5", "é"],
+        ["008", "NA", "40", "-999", "b"],
+    ]
+    wanted = expected(
+        result, 0.8, site=["1.10", "NA", "1.1"], age=[30, 40, 999], dose=[2.5, np.nan, np.nan]
+    )
+    np.testing.assert_allclose(np.array(rows)[:, 6:9].astype(float), wanted.iloc[:, :3])
+    assert [row[9] for row in rows] == ["False", "False", "True"]
+    assert "-999 was read as missing" in done.err
+
+
+def test_one_row_with_an_empty_input_is_predicted(predict, result):
+    [_, row] = predict("dose,age,site\n,30,1.1\n").rows
+    wanted = expected(result, site=["1.1"], age=[30], dose=[np.nan])
+    assert float(row[3]) == pytest.approx(wanted["prediction"].item())
+
+
+def test_a_total_is_kept_and_not_predicted(predict):
+    lines = [f"case,{dose},30,1.1" for dose in range(1, 7)]
+    rows = predict("\n".join(["name,dose,age,site", *lines, "Total,21,180,", *lines])).rows
+    assert rows[7] == ["Total", "21", "180", "", "", "", "", ""] and rows[1:7] == rows[8:]
+
+
+def test_formulas_stay_text_and_negative_numbers_stay_numbers(predict):
+    cells = ["=1+1", "+x", "-x", "@x", "\tx", " =1", "-1+1", "-3.5", "-1e-3", "a;=1"]
+    lines = [f'1,30,1.1,"{cell}"' for cell in cells]
+    header, *rows = predict("\n".join(["dose,age,site,=A1", *lines])).rows
+    assert header[3] == "'=A1"
+    assert [row[3] for row in rows] == [f"'{cell}" for cell in cells[:7]] + cells[7:]
+    assert float(rows[0][4]) < 0
+    assert '"a;=1"' in Path("new-predictions.csv").read_text()
+
+
+def test_a_renamed_column_is_named(predict, command):
+    done = predict("dosage,age,site\n1,30,1.1\n")
+    assert done.code == 2 and "no column 'dose'" in done.err and "'dosage'" in done.err
+    predict("dose,age,site\n1,30,1.1\n")
+    done = command("evaluate", "fit.nc", "new.csv")
+    assert done.code == 2 and "no column 'effect'" in done.err
+
+
+def test_no_output_replaces_an_input_or_somebody_elses_file(predict, command):
+    text = "dose,age,site,effect\n1,30,1.1,2\n"
+    assert predict(text).code == predict(text).code == 0
+    Path("soft.csv").symlink_to("fit.nc")
+    Path("hard.html").hardlink_to("new.csv")
+    Path("other.csv").write_text(text)
+    Path("other.html").write_text("<p>Mine</p>")
+    before = {path: path.read_bytes() for path in Path().iterdir()}
+    for name, table, output in [
+        *(("predict", "new.csv", o) for o in ("new.csv", "fit.nc", "soft.csv", "other.csv")),
+        *(("evaluate", "new.csv", o) for o in ("hard.html", "other.html", "fit.nc")),
+        ("predict", "new-predictions.csv", "./new-predictions.csv"),
+    ]:
+        done = command(name, "fit.nc", table, "-o", output)
+        assert done.code == 2 and "output" in done.err
+    assert {path: path.read_bytes() for path in Path().iterdir()} == before
+
+
+def test_the_csv_is_no_more_open_than_the_table(predict):
+    Path("new.csv").touch(0o600)
+    predict("dose,age,site\n1,30,1.1\n")
+    assert stat.S_IMODE(Path("new-predictions.csv").stat().st_mode) == 0o600
+
+
+def test_a_forest_needs_nothing_and_your_own_model_is_named(command, monkeypatch):
+    monkeypatch.setattr(sys, "path", sys.path.copy())
+    table = make_table(20, gaps=False)[["dose", "effect"]]
+    table.to_csv("new.csv", index=False)
+    own = nbboot.select(nbboot.Sweep(Ridge(), "alpha", [9, 2]), table, "effect", **FEW)
+    own.nbboot.save("own.nc")
+    assert "--model module:object" in command("predict", "own.nc", "new.csv").err
+    Path("handed.py").write_text("from sklearn.linear_model import Ridge\nmodel = Ridge()\n")
+    assert command("predict", "own.nc", "new.csv", "--model", "handed:model").code == 0
+    X, y = table[["dose"]], table["effect"]
+    wanted = Ridge(own["chosen"].item()).fit(X, y).predict(X)
+    np.testing.assert_allclose(pd.read_csv("new-predictions.csv")["prediction"], wanted)
+    trees = nbboot.Sweep(ForestRegressor(n_estimators=2), "max_depth", [1, None])
+    nbboot.select(trees, table, "effect", **FEW).nbboot.save("forest.nc")
+    assert command("predict", "forest.nc", "new.csv").code == 0
+
+
+def test_evaluate_gives_scikit_learns_figure_for_what_predict_wrote(predict, command, result):
+    table = coded_sites(80, 1).assign(ward=[1, 2] * 40)
+    predict(table.to_csv(index=False))
+    done = command("evaluate", "fit.nc", "new.csv", "--by", "Ward", "--json", "--static")
+    record, scored = json.loads(done.out), pd.read_csv("new-predictions.csv")
+    error = root_mean_squared_error(scored["effect"], scored["prediction"])
+    assert record["performance"]["rmse"]["estimate"] == pytest.approx(error)
+    assert record["promised"]["rmse"]["estimate"] == result["performance"].sel(metric="rmse")
+    assert (record["rows"], record["shifted"]) == (80, [])
+    in_python = nbboot.final_model(result).evaluate(table, "effect", by="ward")
+    assert record["verdict"] == in_python.nbboot.verdict()
+    assert list(record["subgroups"]) == ["1", "2"]
+    page = Path("new-evaluate.html").read_text(encoding="utf-8")
+    assert "was promised" in page and "nbboot evaluate fit.nc new.csv --by Ward" in page

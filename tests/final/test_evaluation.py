@@ -1,0 +1,136 @@
+"""The final model on a second table."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn import metrics
+
+import nbboot
+from nbboot import InputError
+from nbboot.data.prepare import prepare
+from nbboot.final.evaluation import new_sample
+from nbboot.final.shift import find_shifts
+from nbboot.jupyter.card import card
+from nbboot.report.printing import as_record
+from tests.final.conftest import FEW, make_table
+from tests.topics.pages import Read
+
+NEW = make_table(200, seed=1)
+
+
+@pytest.fixture(scope="module")
+def validation(table):
+    return nbboot.validate(nbboot.Linear(), table, "effect", replicates=4, **FEW)
+
+
+@pytest.fixture(scope="module")
+def model(validation):
+    return nbboot.final_model(validation)
+
+
+def figures(ds, name="performance"):
+    return ds[name].to_series().to_dict()
+
+
+def test_figures_for_a_quantity_are_scikit_learns(model, validation, table):
+    ds = model.evaluate(NEW.assign(effect=NEW["effect"].mask(NEW.index < 3)), "effect")
+    y, found = NEW["effect"][3:], model.predict_interval(NEW[3:])
+    scorers = {
+        "mse": metrics.mean_squared_error,
+        "rmse": metrics.root_mean_squared_error,
+        "mae": metrics.mean_absolute_error,
+        "r2": metrics.r2_score,
+    }
+    assert figures(ds) == pytest.approx({k: f(y, found["prediction"]) for k, f in scorers.items()})
+    assert figures(ds, "promised") == figures(validation)
+    assert figures(ds, "baseline")["mae"] == pytest.approx(
+        (y - table["effect"].mean()).abs().mean()
+    )
+    assert ds["coverage"] == y.between(found["lower"], found["upper"]).mean()
+    assert ds.attrs["kind"] == "evaluation" and as_record(ds)["rows_dropped"] == 3
+
+
+@pytest.mark.parametrize("cuts", [[26], [23, 29]])
+def test_figures_for_classes_are_scikit_learns(cuts, table):
+    old, new = (t.assign(effect=np.digitize(t["effect"], cuts)) for t in (table, NEW))
+    result = nbboot.select(nbboot.Neighbors(7), old, "effect", task="classification", **FEW)
+    model = nbboot.final_model(result)
+    ds = model.evaluate(new, new["effect"].astype(str))
+    y, every = new["effect"], model.predict_proba(new)
+    p = every[:, 1] if len(cuts) == 1 else every
+    expected = {
+        "error_rate": 1 - metrics.accuracy_score(y, model.predict(new)),
+        "brier": ((p - (y if len(cuts) == 1 else np.eye(3)[y])) ** 2).sum().sum() / len(y),
+        "log_loss": metrics.log_loss(y, p),
+        "auc": metrics.roc_auc_score(y, p, multi_class="ovr"),
+    }
+    assert {name: figures(ds)[name] for name in expected} == pytest.approx(expected)
+    assert Read(ds).verdict.startswith("No error was promised")
+    assert "Every row has the same target" in Read(model.evaluate(new[y == 1], "effect")).text
+    with pytest.raises(InputError, match="holds 7, which is not one of the model's classes"):
+        model.evaluate(new.assign(effect=7), "effect")
+
+
+def test_a_kept_promise_is_told_saved_and_drawn(model, tmp_path):
+    ds = model.evaluate(NEW, "effect", by="site")
+    loaded = nbboot.load(ds.nbboot.save(tmp_path / "test.nc"))
+    page = Read(loaded)
+    assert loaded.identical(ds) and not page.cautions
+    assert page.verdict.startswith("The promise held.") and "No input has clearly" in page.verdict
+    assert [row[0] for row in page.table("Each group")[1:]] == ["north", "south", "west", "(empty)"]
+    assert "Testing the model of effect" in card(loaded, chart=False)
+    assert len(loaded.nbboot.explore().panels()) == 2
+    assert loaded.nbboot.summary().loc["mae", "promised"] == figures(ds, "promised")["mae"]
+    assert max(variable.size for variable in ds.variables.values()) < 50
+
+
+def test_a_broken_promise_names_the_inputs_that_shifted(model):
+    sites = NEW["site"].mask(NEW.index % 2 == 0, "a secret place")
+    page = Read(model.evaluate(NEW.assign(dose=NEW["dose"] + 6, site=sites), "effect"))
+    assert page.verdict.startswith("The promise did not hold.") and "too narrow" in page.verdict
+    assert "'dose' is higher and 'site' has new categories" in page.verdict
+    assert figures(page.ds, "shifted") == {"dose": True, "age": False, "site": True}
+    assert list(page.cautions) == ["promise_broken"] and "secret" not in page.text
+
+
+def test_the_training_rows_are_no_test(model, table):
+    assert "60 of the 60 rows repeat" in Read(model.evaluate(table, "effect")).cautions["seen_rows"]
+    with pytest.raises(InputError, match="Too few rows with a target: 4"):
+        model.evaluate(NEW[:4], "effect")
+    with pytest.raises(InputError, match="y='effect' is not a column"):
+        model.evaluate(NEW.drop(columns="effect"), "effect")
+
+
+def test_copies_of_a_group_do_not_narrow_the_interval(model):
+    copies = pd.concat([NEW[:40]] * 9)
+    once, naive, grouped = (
+        ds["performance_interval"].sel(metric="mae").diff("bound").item()
+        for ds in (
+            model.evaluate(NEW[:40], "effect"),
+            model.evaluate(copies, "effect"),
+            model.evaluate(copies, "effect", groups=copies.index.to_numpy()),
+        )
+    )
+    assert naive < 0.4 * once and grouped == pytest.approx(once, 0.2)
+
+
+def shifts(seed, change=lambda table: table):
+    old = prepare(make_table(80, seed), "effect", missing="keep")
+    return find_shifts(old, new_sample(old, change(make_table(80, seed + 999)), "effect", None))[1]
+
+
+def test_few_inputs_are_said_to_shift_by_chance():
+    assert sum(bool(shifts(seed)) for seed in range(40)) <= 2
+
+
+def test_a_shift_in_spread_gaps_or_mix_is_found():
+    def change(table):
+        age = (table["age"] - 50) / 5 + 50
+        site = table["site"].replace("north", "west")
+        return table.assign(dose=table["dose"].mask(table.index < 40), age=age, site=site)
+
+    assert shifts(0, change) == {
+        "dose": "is empty more often",
+        "age": "varies less",
+        "site": "has another mix of categories",
+    }
