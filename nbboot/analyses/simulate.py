@@ -14,6 +14,7 @@ from nbboot.checks.arguments import number, whole
 from nbboot.checks.columns import check_finite
 from nbboot.checks.limits import LARGEST
 from nbboot.data.layout import Layout, as_frame
+from nbboot.data.other_tables import as_pandas
 from nbboot.data.sample import Sample
 from nbboot.engine.progress import ProgressOption
 from nbboot.engine.runner import Engine
@@ -188,7 +189,7 @@ def _box(domain: Any) -> np.ndarray:
 
 def _fixed_inputs(x: Any, n: int | None) -> tuple[Layout, np.ndarray]:
     frame = as_frame(x, "x")
-    layout = Layout.learn(frame, hasattr(x, "iloc"))
+    layout = Layout.learn(frame, hasattr(as_pandas(x), "iloc"))
     if not layout.numeric.all() or len(frame) < 2:
         raise InputError("x must hold at least two rows of numbers. Code categories as numbers.")
     if n is not None and n != len(frame):

@@ -12,6 +12,7 @@ from nbboot.checks import limits
 from nbboot.checks.columns import check_finite, holds_numbers
 from nbboot.checks.limits import LARGEST
 from nbboot.data.layout import as_frame
+from nbboot.data.other_tables import as_pandas
 from nbboot.errors import InputError
 
 
@@ -50,7 +51,7 @@ class Observed:
     """One checked sample. `numbers` is (numeric column, row), and `numeric` their positions."""
 
     def __init__(self, data: Any, argument: str = "data") -> None:
-        data = pd.DataFrame(data) if isinstance(data, Mapping) else data
+        data = pd.DataFrame(data) if isinstance(data, Mapping) else as_pandas(data, argument)
         self.frame = as_frame(data, argument)
         _check(self.frame, argument)
         self.is_frame = isinstance(data, pd.DataFrame)

@@ -1,5 +1,7 @@
 """Every criterion for the choice of complexity, side by side."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from nbboot.populations.splits import leave_one_out
@@ -99,7 +101,10 @@ def _edge(study: Study, scores: np.ndarray) -> str | None:
 
 
 def _leave_one_out(draft: Draft, study: Study) -> dict[str, np.ndarray]:
+    """Of the textbook's model, as AIC and BIC are, so that all three agree with R."""
     sample = study.sample
+    if (textbook := study.family.untamed()) is not study.family:
+        study = replace(study, family=textbook, fitter=textbook.bind(sample, study.levels))
     if left_out_fits(study):
         splits = leave_one_out(sample, study.rng("leave one out"))
         prediction = predict_held_out(study.refits, "leave one out", study.fitter, splits)[:, 0]
