@@ -100,7 +100,7 @@ def _flags(x: np.ndarray, numeric: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     found = [(place, np.nan, gaps[place]) for place in np.flatnonzero(gaps)]
     for place in np.flatnonzero(~numeric):
         counts = np.bincount(x[x[:, place] >= 0, place].astype(int))
-        found += [(place, code, counts[code]) for code in np.flatnonzero(counts)]
+        found += [(place, float(code), counts[code]) for code in np.flatnonzero(counts)]
     inputs, codes, counts = np.array(found, dtype=float).reshape(-1, 3).T
     commonest = np.argsort(-counts, kind="stable")
     kept = np.sort(commonest[counts[commonest] < len(x)][:MOST_LEVELS])

@@ -48,7 +48,9 @@ class Space:
         return cls(values.even.min(axis=1)[:, None], values.even.max(axis=1)[:, None], stretch)
 
     def __call__(self, values: ColumnValues) -> np.ndarray:
-        return np.vstack([values.even.clip(self.low, self.high), values.flags]) * self.stretch
+        return np.asarray(
+            np.vstack([values.even.clip(self.low, self.high), values.flags]) * self.stretch
+        )
 
 
 def matern(left: np.ndarray, right: np.ndarray) -> np.ndarray:

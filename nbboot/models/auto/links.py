@@ -38,7 +38,7 @@ def log_loss(logits: np.ndarray, targets: np.ndarray) -> np.ndarray:
 
 def logits_of(shares: np.ndarray) -> np.ndarray:
     """The (output, 1) logits that give these shares."""
-    return np.log(shares / (1 - shares) if len(shares) == 1 else shares)[:, None]
+    return np.asarray(np.log(shares / (1 - shares) if len(shares) == 1 else shares)[:, None])
 
 
 @dataclass(frozen=True, eq=False)

@@ -57,7 +57,7 @@ class FitRows:
     def fold(self) -> np.ndarray:
         """Each row's fold. Units stay whole; lone rows are dealt in the order of their targets."""
         if self.units is not None:
-            return self.units % FOLDS
+            return np.asarray(self.units % FOLDS)
         return np.argsort(np.argsort(self.y, kind="stable")) % FOLDS
 
     @cached_property

@@ -34,7 +34,7 @@ class TargetScale:
         return self
 
     def __call__(self, scores: np.ndarray) -> np.ndarray:
-        return self.mean + self.spread * scores
+        return np.asarray(self.mean + self.spread * scores)
 
     def loss(self, held_out: np.ndarray, rows: FitRows) -> float:
         """The mean squared error, as a share of the target's variance."""

@@ -114,7 +114,9 @@ class Trees:
                 yes |= answers[self.nodes[:, width - 1 + node]] & (leaf == node)
             leaf += yes.view(np.uint8) * np.uint8(width)
         places = leaf + 2**DEPTH * np.arange(len(leaf))[:, None]
-        return self.start + np.stack([one.take(places).sum(axis=0) for one in self.leaves])
+        return np.asarray(
+            self.start + np.stack([one.take(places).sum(axis=0) for one in self.leaves])
+        )
 
 
 @dataclass(frozen=True, eq=False)
