@@ -20,6 +20,7 @@ NAMES = (
     "error",
     "evaluation",
     "comparison",
+    "decisions",
     "complexity",
     "split",
     "learning",

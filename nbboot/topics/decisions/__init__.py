@@ -1,0 +1,1 @@
+"""What happens when a classifier's predictions are acted on?"""
