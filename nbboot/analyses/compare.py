@@ -21,7 +21,7 @@ from nbboot.study.cross_validation import cross_validate, inner_fits
 from nbboot.study.measures import asked_metric, check_threshold, choose_metrics, unavailable
 from nbboot.study.plan import Plan
 from nbboot.study.study import CheckpointFolder, Study
-from nbboot.topics.comparison.compute import fill_comparison
+from nbboot.topics.comparison.compute import fill_comparison, fill_standing
 from nbboot.topics.run.compute import describe_rows, model_settings
 
 # The kinds of a classifier's output, the one that supports the fewest metrics first.
@@ -51,16 +51,18 @@ def compare(
     progress: ProgressOption = None,
     checkpoint: CheckpointFolder = None,
 ) -> xr.Dataset:
-    """Estimate several models' errors on the same folds, and their differences from the first.
+    """Estimate several models' errors on the same folds, and find the best of them.
 
-    A model with several levels chooses one inside each fold, as in `validate`. Each difference
-    has its own interval, with no allowance for making several comparisons.
+    A model with several levels chooses one inside each fold, as in `validate`. The intervals
+    of the differences hold for every pair of models at once, so trying many models does not make
+    a false winner more likely.
 
     Returns
     -------
     xarray.Dataset
         `performance` is each model's error on new data, and `difference` its paired difference
-        from the first model. Each has an interval.
+        from the first model. Each has an interval. `best` names the model with the best estimate,
+        and `tied` marks it and those that the data cannot tell from it.
 
     Examples
     --------
@@ -73,6 +75,8 @@ def compare(
     >>> result = nbboot.compare(models, x, y, rng=0)
     >>> bool((result.difference_interval.sel(model="curve", metric="mse") < 0).all())
     True
+    >>> result.best.item(), result.tied.values.tolist()
+    ('curve', [False, True])
     """
     if not isinstance(models, Mapping) or len({str(name) for name in models}) < max(len(models), 2):
         raise InputError(
@@ -130,4 +134,5 @@ def compare(
                 {step for fitter in fitters.values() for step in fitter.preparation}
             ),
         )
+        fill_standing(draft)
         return draft.finish()

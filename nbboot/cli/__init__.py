@@ -9,6 +9,7 @@ from typing import NoReturn
 import click
 
 from nbboot.cli.applying import evaluate, predict
+from nbboot.cli.comparing import compare
 from nbboot.cli.notebooks import lab, notebook
 from nbboot.cli.reports import batch, bootstrap, demo, report
 from nbboot.cli.sending import send
@@ -17,7 +18,7 @@ from nbboot.errors import InputError
 
 
 @click.group(
-    commands=[report, predict, evaluate, bootstrap, demo, batch, send, lab, notebook],
+    commands=[report, compare, predict, evaluate, bootstrap, demo, batch, send, lab, notebook],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(package_name="nbboot", prog_name="nbboot")

@@ -8,7 +8,7 @@ import numpy as np
 from nbboot.outcomes.base import Outcome
 from nbboot.stats import error_interval as intervals
 from nbboot.stats.decomposition import decide, squared_loss
-from nbboot.stats.error_interval import Evidence
+from nbboot.stats.error_interval import Estimate, Evidence
 from nbboot.stats.metrics import HeldOut, Metric
 from nbboot.stats.units import length
 from nbboot.study.cross_validation import CrossValidation, Nested, nest
@@ -106,10 +106,11 @@ class Headline:
             1 - losses.mean() / baseline.mean() * np.exp(reach * se * np.array([0, 1, -1]))
         )
 
-    def difference(self, first: "Headline", metric: Metric, confidence: float) -> np.ndarray:
-        """This procedure minus `first`, paired by rows, and its bounds."""
-        mine, theirs = metric.estimate(self.held_out), metric.estimate(first.held_out)
-        half = intervals.MARGIN * self._t(confidence) * self.inflation(first)
+    def difference(
+        self, other: "Headline", mine: Estimate, theirs: Estimate, confidence: float
+    ) -> np.ndarray:
+        """This procedure's estimate of a metric minus `other`'s, paired by rows, and its bounds."""
+        half = intervals.MARGIN * self._t(confidence) * self.inflation(other)
         half *= float(length(mine.deviations - theirs.deviations))
         # Two routes to the same fit differ by rounding, which is no evidence either way.
         half += 1e-9 * max(abs(mine.value), abs(theirs.value)) * (mine.value != theirs.value)

@@ -3,9 +3,15 @@
 from collections.abc import Iterator, Sequence
 
 from nbboot.results.wording import metric_text, name_of
+from nbboot.topics.comparison.standing import gap, has_field, standing
 from nbboot.topics.error.reading import known_metrics
 from nbboot.topics.protocol import Block, Folded, Heading, Page, Plot, Table
 from nbboot.topics.reading import Result
+
+_TIED = (
+    "The data cannot tell a tied model from the best, so prefer whichever is simpler or cheaper. "
+    "The best of several close models owes part of its figure to luck."
+)
 
 
 def _models(result: Result, metric: str, notes: Sequence[str] = ()) -> Table:
@@ -19,6 +25,24 @@ def _models(result: Result, metric: str, notes: Sequence[str] = ()) -> Table:
     return Table(caption, ["Model", "Expected", "Difference"], rows, notes)
 
 
+def _ranked(result: Result, metric: str, notes: Sequence[str] = ()) -> Table:
+    """Three or more models, from the best by this metric."""
+    found = standing(result, metric)
+
+    def row(model: str) -> list[str]:
+        expected = metric_text(
+            metric, *result.with_bounds("performance", model=model, metric=metric)
+        )
+        if model == found.best:
+            return [model, "best", expected, ""]
+        behind = metric_text(metric, *gap(result, model, found.best, metric))
+        return [model, "tied" if model in found.tied else "worse", expected, behind]
+
+    caption = f"{name_of(metric)}, with {result.confidence} intervals"
+    columns = ["Model", "Standing", "Expected", "Difference from the best"]
+    return Table(caption, columns, list(map(row, found.ranked)), notes, marked=0)
+
+
 def _section(result: Result) -> Iterator[Block]:
     about = result.settings["models"]
     levels = [
@@ -27,14 +51,19 @@ def _section(result: Result) -> Iterator[Block]:
         if about[model]["family"] not in ("Linear", "Constant")
         and about[model]["level_name"] != "complexity"
     ]
-    yield Heading("error", "Which model is better?")
+    notes = [f"Chosen levels: {'; '.join(levels)}."] if levels else []
+    many = has_field(result)
+    if many and result.once(standing).tied:
+        notes.insert(0, _TIED)
+    table = _ranked if many else _models
+    yield Heading("error", "Which model is best?" if many else "Which model is better?")
     yield Plot("comparison", mail=True)
-    yield Plot("difference", mail=True)
-    yield _models(
-        result, result.main_metric, [f"Chosen levels: {'; '.join(levels)}."] if levels else []
-    )
+    yield Plot("behind_best" if many else "difference", mail=True)
+    yield table(result, result.main_metric, notes)
     others = [metric for metric in known_metrics(result) if metric != result.main_metric]
-    yield Folded("The other metrics", [_models(result, metric) for metric in others])
+    # A slope is best at 1, so its differences say nothing of who is worse.
+    tables = [(_models if m == "calibration_slope" else table)(result, m) for m in others]
+    yield Folded("The other metrics", tables)
 
 
 PAGE = Page(section=_section)

@@ -1,14 +1,19 @@
 """Which of several models is better, or that the data cannot tell."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import pandas as pd
 import xarray as xr
 
 from nbboot.results.wording import beside, in_sentence, listed, metric_figures, metric_text, quoted
+from nbboot.topics.comparison.standing import comparisons, gap, has_field, standing
+from nbboot.topics.error.reading import has_open_top, lead_metric
 from nbboot.topics.error.text import bounds_of
 from nbboot.topics.protocol import Method, Text
 from nbboot.topics.reading import Result
+
+MOST_SPOKEN = 4  # the page's table has the rest
 
 
 def _rivals(result: Result) -> dict[str, list[str]]:
@@ -42,18 +47,59 @@ def _conclusion(result: Result) -> str:
     return " ".join(sentences)
 
 
+def _winner(result: Result) -> str:
+    """Of three or more models."""
+    found, metric = result.once(standing), in_sentence(result.main_metric)
+    best, models = f"'{found.best}'", len(found.ranked)
+    if not found.tied:
+        return (
+            f"{best} predicts {result.subject} better than each of the other {models - 1} models."
+        )
+    if not found.beaten:
+        return (
+            f"The data cannot tell which of the {models} models predicts {result.subject} best. "
+            f"{best} has the best {metric}, but its lead over {quoted(found.tied)} may be chance."
+        )
+    return (
+        f"{best} has the best {metric} of the {models} models, but the data cannot tell it from "
+        f"{quoted(found.tied)}. It predicts {result.subject} better than {quoted(found.beaten)}."
+    )
+
+
+def _each(result: Result, metric: str) -> str:
+    models = result.once(standing).ranked if has_field(result) else result.names("model")
+    figures = {
+        name: result.with_bounds("performance", model=name, metric=metric) for name in models
+    }
+    texts = [f"{metric_text(metric, *own)} for '{name}'" for name, own in figures.items()]
+    if len(texts) <= MOST_SPOKEN or not has_field(result):
+        return listed(texts)
+    return f"{listed(texts[:MOST_SPOKEN])}, the {MOST_SPOKEN} that lead"
+
+
 def _errors(result: Result) -> str:
     metric = result.main_metric
-    figures = {
-        model: result.with_bounds("performance", model=model, metric=metric)
-        for model in result.names("model")
-    }
-    each = listed(f"{metric_text(metric, *v)} for '{model}'" for model, v in figures.items())
-    text = f"{result.new_data}, the {in_sentence(metric)} to expect is {each}."
-    baseline = beside(metric, result.baseline(metric), *next(iter(figures.values()))[1:])
-    if baseline == "n/a":
-        return text
-    return f"{text} {result.outcome.no_model.capitalize()} gives {baseline}."
+    text = f"{result.new_data}, the {in_sentence(metric)} to expect is {_each(result, metric)}."
+    _, *bounds = result.with_bounds("performance", model=result.names("model")[0], metric=metric)
+    if (baseline := beside(metric, result.baseline(metric), *bounds)) != "n/a":
+        text += f" {result.outcome.no_model.capitalize()} gives {baseline}."
+    if has_open_top(result) and metric != (bounded := lead_metric(result)):
+        text += (
+            " Rare large misses leave the squared error without an upper bound. The "
+            f"{in_sentence(bounded)} is {_each(result, bounded)}."
+        )
+    return text
+
+
+def _runner_up(result: Result) -> str:
+    best, second, *_ = result.once(standing).ranked
+    figures = gap(result, second, best, result.main_metric)
+    value, lower, upper = metric_figures(result.main_metric, *figures)
+    return (
+        f"On the same rows, the runner-up '{second}' differs from '{best}' by {value} "
+        f"({result.confidence} interval {lower} to {upper}, allowing for all "
+        f"{comparisons(result):,} pairs of models)."
+    )
 
 
 def _differences(result: Result) -> str:
@@ -73,16 +119,47 @@ def _comparison(result: Result) -> pd.DataFrame:
     return xr.Dataset(columns).to_dataframe(["model", "metric"])[list(columns)]
 
 
+def _verdict(result: Result) -> list[str]:
+    if has_field(result):
+        return [_winner(result), _errors(result), _runner_up(result)]
+    return [_conclusion(result), _errors(result), _differences(result)]
+
+
 def _methods(result: Result) -> Iterator[Method]:
+    allowance = "their intervals are not adjusted for multiple comparisons"
+    if "pair_difference" in result.ds and comparisons(result) > 1:
+        allowance = (
+            f"their intervals hold for all {comparisons(result):,} pairs of models at once, by "
+            "Bonferroni's correction"
+        )
     yield Method(
         f"The models {quoted(result.names('model'))} were scored on the same splits. Differences "
-        "from the first are paired; their intervals are not adjusted for multiple comparisons."
+        f"between them are paired; {allowance}."
     )
+
+
+def _record(result: Result) -> Iterator[tuple[str, Any]]:
+    models, keys = result.names("model"), ("estimate", "lower", "upper")
+
+    def by_metric(variable: str, model: str) -> dict[str, dict[str, float]]:
+        metrics = result.names("metric")
+        figures = {name: result.with_bounds(variable, model=model, metric=name) for name in metrics}
+        return {name: dict(zip(keys, own, strict=True)) for name, own in figures.items()}
+
+    for variable in ("performance", "difference"):
+        yield variable, {model: by_metric(variable, model) for model in models}
+    yield "chosen", dict(zip(models, result.ds["chosen"].values.tolist(), strict=True))
+    if "pair_difference" in result.ds:
+        found = result.once(standing)
+        yield "metric", result.main_metric
+        yield "best", found.best
+        yield "tied", [found.best, *found.tied]
 
 
 TEXT = Text(
     title=lambda result: f"Comparing models for {result.target}",
-    verdict=lambda result: [_conclusion(result), _errors(result), _differences(result)],
+    verdict=_verdict,
     methods=_methods,
     summary=_comparison,
+    record=_record,
 )
