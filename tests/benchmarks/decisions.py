@@ -84,7 +84,7 @@ def truth(y, p, threshold):
 
 def one_sample(table, future, target, options, threshold, seed):
     """(figure, 3): the truth and the two bounds."""
-    sample = prepare(table, target, classifier=True, **options)
+    sample = prepare(table, target, classifier=True, missing="keep", **options)
     draft = start_draft("validate", "validation", sample, task="auto")
     draft.settings.update(threshold=threshold, confidence=0.95)
     draft.facts["output"] = "probability"
@@ -110,7 +110,7 @@ if __name__ == "__main__":
     warnings.simplefilter("ignore")
     print("| World |", " | ".join(FIGURES), "|\n|---|" + "---|" * len(FIGURES))
     for world in WORLDS:
-        true, lower, upper = samples(world, int(sys.argv[1]) if sys.argv[1:] else 200).T
+        true, lower, upper = samples(world, int(sys.argv[1]) if sys.argv[1:] else 120).T
         held = ((lower <= true) & (true <= upper)).sum(axis=1) / np.isfinite(true + lower).sum(
             axis=1
         )

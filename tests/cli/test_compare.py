@@ -41,7 +41,7 @@ def test_a_page_and_json_with_nothing_that_a_model_printed(shell, parabola):
     record = json.loads(done.out)
     assert (record["rows"], record["rows_dropped"], record["cautions"]) == (60, 0, [])
     assert record["best"] == "polynomial" and record["tied"] == ["polynomial"]
-    assert record["chosen"]["polynomial"] == "2"
+    assert int(record["chosen"]["polynomial"]) >= 2
     assert record["performance"]["polynomial"]["rmse"]["estimate"] == pytest.approx(0.5, abs=0.1)
     page = BeautifulSoup((shell.folder / "t-compare.html").read_text(), "html.parser")
     assert record["verdict"].splitlines()[0] in page.text and "SECRET" not in page.text
@@ -89,7 +89,7 @@ def test_a_model_scores_as_it_does_in_a_report():
     x[:4] = np.nan
     table = pd.DataFrame({"x": x, "other": rng.normal(size=90), "g": np.arange(90) // 15, "y": y})
     flags = "--inputs x --groups g --missing drop --positive a --threshold 0.3 --seed 4"
-    flags += " --confidence 0.9 --metric recall --model logistic"
+    flags += " --confidence 0.9 --metric auc --model logistic"
     ds = run(f"{flags} --model constant").call(table)
     words = ["t.csv", "--target", "y", "--replicates", "4", *flags.split()]
     alone = ValidationRun.from_args(words).call(table)

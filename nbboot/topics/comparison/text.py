@@ -13,7 +13,7 @@ from nbboot.topics.error.text import bounds_of
 from nbboot.topics.protocol import Method, Text
 from nbboot.topics.reading import Result
 
-MOST_SPOKEN = 4  # the page's table has the rest
+MOST_SPOKEN = 6  # the page's table has the rest
 
 
 def _rivals(result: Result) -> dict[str, list[str]]:
@@ -74,7 +74,7 @@ def _each(result: Result, metric: str) -> str:
     texts = [f"{metric_text(metric, *own)} for '{name}'" for name, own in figures.items()]
     if len(texts) <= MOST_SPOKEN or not has_field(result):
         return listed(texts)
-    return f"{listed(texts[:MOST_SPOKEN])}, the {MOST_SPOKEN} that lead"
+    return f"{listed(texts[:MOST_SPOKEN])} (the {MOST_SPOKEN} that lead)"
 
 
 def _errors(result: Result) -> str:

@@ -14,7 +14,9 @@ from nbboot.topics.decisions.schema import RATES
 _RAREST = np.array([1, 2, 3, 5, 7, 15, 25])
 THRESHOLDS = np.unique([*_RAREST, *range(10, 1000, 10), *(1000 - _RAREST)]) / 1000
 # The fit to all rows decides a little otherwise than the folds' fits did; set by simulation.
-REFIT_MARGIN = 1.0
+REFIT_MARGIN = 1.15
+# In time it has also seen later rows, and neighbouring stretches are not quite independent.
+FORWARD_MARGIN = 1.35
 
 
 def plan(inquiry: Inquiry) -> None:
@@ -22,7 +24,9 @@ def plan(inquiry: Inquiry) -> None:
 
 
 def fill(inquiry: Inquiry) -> None:
-    fill_decisions(inquiry.draft, inquiry.headline.held_out, REFIT_MARGIN)
+    headline = inquiry.headline
+    margin = FORWARD_MARGIN if headline.ordered else REFIT_MARGIN * headline.inflation()
+    fill_decisions(inquiry.draft, headline.held_out, margin)
 
 
 def fill_decisions(draft: Draft, held: HeldOut, margin: float = 1.0) -> None:

@@ -119,8 +119,8 @@ def net_benefit(result: Result, output: int | None = None) -> Figure:
         marks.chart(table, "Is acting on the model worthwhile?", layers, 230),
         alt=f"Net benefit for {label} across thresholds, beside treating all or none. {worthwhile}",
         caption=f"Net benefit is the share of all cases that are rightly treated as {label}, less "
-        "a charge for false alarms: a threshold of 20% says that one case found is worth four. "
-        f"The highest line is the best choice. {worthwhile}",
+        "a charge for false alarms: a threshold of 20% says that one case found is worth four "
+        f"false alarms. The highest line is the best choice. {worthwhile}",
     )
 
 

@@ -1,15 +1,16 @@
 """The page's section on a classifier's decisions."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from nbboot.results.numbers import percent_figures, with_interval
+from nbboot.results.numbers import with_interval
 from nbboot.topics.decisions.reading import (
     RATE_NAMES,
     Decisions,
     has_decisions,
     rows_text,
+    share_figures,
     share_text,
 )
 from nbboot.topics.protocol import Block, Folded, Heading, Page, Plot, Table, Tile
@@ -35,7 +36,7 @@ def _tiles(result: Result) -> Iterator[Tile]:
     if has_decisions(result) and result.outcome.has_threshold:
         for name in ("sensitivity", "specificity"):
             if name in result:
-                yield Tile(RATE_NAMES[name], *percent_figures(*result.with_bounds(name)))
+                yield Tile(RATE_NAMES[name], *share_figures(result.once(Decisions).figures(name)))
 
 
 def _rule(found: Decisions) -> str:
@@ -50,32 +51,43 @@ def _rule(found: Decisions) -> str:
     )
 
 
-def _rate_notes(found: Decisions, label: str) -> list[str]:
-    meanings = " ".join(
-        f"{RATE_NAMES[name]} is {meaning.format(label=label)}."
-        for name, meaning in _MEANINGS.items()
-    )
-    notes = [f"{meanings} Predictive values hold only where the classes are as common as here."]
-    if any(found.result.ds[name].isnull().any() for name in RATE_NAMES):
-        notes.append("A share is undefined when it would be a share of no cases.")
-    return notes
+def _notes(found: Decisions, names: Sequence[str], label: str) -> list[str]:
+    sentences = [f"{RATE_NAMES[name]} is {_MEANINGS[name].format(label=label)}." for name in names]
+    if "ppv" in names:
+        sentences.append("Predictive values hold only where the classes are as common as here.")
+    if any(found.result.ds[name].isnull().any() for name in names):
+        sentences.append("A share is undefined when it would be a share of no cases.")
+    return [" ".join(sentences)]
 
 
 def _rates(found: Decisions) -> Table:
+    rows = [[title, found.rate_text(name)] for name, title in RATE_NAMES.items()]
     caption = f"Decisions, with {found.result.confidence} intervals"
-    if found.result.outcome.has_threshold:
-        rows = [[title, found.rate_text(name)] for name, title in RATE_NAMES.items()]
-        notes = _rate_notes(found, f"'{found.labels[1]}'")
-        return Table(caption, ["Measure", "Expected"], rows, notes)
+    notes = _notes(found, list(RATE_NAMES), f"'{found.labels[1]}'")
+    return Table(caption, ["Measure", "Expected"], rows, notes)
+
+
+def _by_class(found: Decisions, title: str, names: Sequence[str]) -> Table:
     rows = [
-        [label, rows_text(found.members[k]), *(found.rate_text(name, k) for name in RATE_NAMES)]
-        for k, label in enumerate(found.labels)
+        [label, *(found.rate_text(name, output) for name in names)]
+        for output, label in enumerate(found.labels)
     ]
-    columns = ["Class", "Rows", *RATE_NAMES.values()]
-    return Table(caption, columns, rows, _rate_notes(found, "a class"))
+    caption = f"{title}, with {found.result.confidence} intervals"
+    columns = ["Class", *(RATE_NAMES[name] for name in names)]
+    return Table(caption, columns, rows, _notes(found, names, "a class"))
 
 
-def _confusion(found: Decisions) -> Table:
+def _rate_blocks(found: Decisions) -> Sequence[Block]:
+    if found.result.outcome.has_threshold:
+        return [_rates(found)]
+    tables = [
+        _by_class(found, "Decisions", ["sensitivity", "specificity"]),
+        _by_class(found, "Predictive values", ["ppv", "npv"]),
+    ]
+    return tables if len(found.labels) <= MOST_LISTED else [Folded("Every class", tables)]
+
+
+def _confusion(found: Decisions) -> Block:
     bounds = found.figures("confusion")[1:]
 
     def cell(actual: int, predicted: int) -> str:
@@ -92,12 +104,14 @@ def _confusion(found: Decisions) -> Table:
         columns = ["True class", *(f"Predicted {label}" for label in labels)]
         return Table("Confusion matrix", columns, rows, [f"{note}."])
     wrong = np.where(np.eye(len(labels), dtype=bool), 0, found.counts)
+    if not wrong.any():
+        return "No class was mistaken for another."
     worst = np.argsort(-wrong.ravel(), kind="stable")[: min(MOST_LISTED, np.count_nonzero(wrong))]
     pairs = [divmod(int(place), len(labels)) for place in worst]
     rows = [[labels[actual], labels[k], cell(actual, k)] for actual, k in pairs]
     notes = [f"{note}. The whole confusion matrix is the result's variable 'confusion'."]
     columns = ["True class", "Predicted", "Rows"]
-    return Table("The commonest confusions", columns, rows or [["None of them", "", ""]], notes)
+    return Table("The commonest confusions", columns, rows, notes)
 
 
 _INTERCEPT = (
@@ -124,8 +138,7 @@ def _section(result: Result) -> Iterator[Block]:
     found = result.once(Decisions)
     yield Heading("decisions", "How good are its decisions?")
     yield _rule(found)
-    rates = _rates(found)
-    yield rates if len(found.labels) <= MOST_LISTED else Folded("Every class", [rates])
+    yield from _rate_blocks(found)
     yield _confusion(found)
     yield Plot("roc")
     yield Plot("net_benefit")

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from nbboot.results.numbers import percent_with_range
+from nbboot.results.numbers import percent_figures
 from nbboot.topics.reading import Result
 
 # A class that is predicted under this share of the times that it occurs is all but never predicted.
@@ -80,8 +80,17 @@ class Decisions:
         return share_text(self.figures(variable, output))
 
 
+def share_figures(figures: np.ndarray) -> tuple[str, str]:
+    """A share and its range. These are counted, so none of the cases is 0% and no mere bound."""
+    value, span = percent_figures(*figures)
+    return value if figures[0] else "0%", span
+
+
 def share_text(figures: np.ndarray) -> str:
-    return "undefined" if np.isnan(figures[0]) else percent_with_range(*figures)
+    if np.isnan(figures[0]):
+        return "undefined"
+    value, span = share_figures(figures)
+    return value if span == value else f"{value} ({span})"
 
 
 def rows_text(rows: float) -> str:

@@ -69,7 +69,9 @@ def _methods(result: Result) -> Iterator[Method]:
         rule = f"at a threshold of {result.settings['threshold']:g}"
     units = "groups" if result.settings["groups"] else "stretches of time"
     dependent = result.settings["groups"] or result.settings["time"]
-    widened = f", widened for the likeness of rows within {units}" if dependent else ""
+    widened = f" that allow for the likeness of rows within {units}" if dependent else ""
+    if result.kind == "validation":
+        widened += ", widened by a margin that was set by simulation"
     yield Method(
         "Sensitivity, specificity and predictive values were counted on the same predictions, "
         f"{rule}, with intervals of Wilson's form{widened}."

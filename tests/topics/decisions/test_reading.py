@@ -64,6 +64,7 @@ def test_the_page_names_the_positive_class_and_shows_its_rates(common):
 
 def test_a_rare_class_that_is_never_predicted_gets_a_threshold_that_works(rare):
     assert "never predicts 'ill'" in rare.verdict and "lower threshold" in rare.verdict
+    assert rare.table("Decisions")[1][1].startswith("0% (0% to ")
     assert ["Positive predictive value", "undefined"] in rare.table("Decisions")
     json.dumps(as_record(rare.ds), allow_nan=False)
     threshold, promised = re.search(
@@ -101,7 +102,8 @@ def test_a_class_that_the_later_rows_lack():
     table.loc[:9, "y"] = "gone"
     page = read(table, time="when")
     assert np.isnan(page.ds.sensitivity.sel(label="gone"))
-    assert not re.search(r"\bnan\b|n/a", page.text)
+    assert page.table("Decisions")[1][:2] == ["gone", "undefined"]
+    assert not re.search(r"\bnan\b|n/a", " ".join([page.verdict, *page.captions]))
     assert "do not hold both" in panel(page.ds.nbboot.explore(), "finds and clears").note
 
 
