@@ -28,6 +28,7 @@ from nbboot.study.measures import unavailable, with_rmse
 from nbboot.study.points import outside
 from nbboot.study.scoring import scored
 from nbboot.topics import declarations
+from nbboot.topics.decisions.compute import fill_decisions
 from nbboot.topics.reading import Result
 from nbboot.topics.subgroups.compute import fill_subgroups
 
@@ -112,6 +113,7 @@ class Trial:
             new.targets(), self.outputs[None], np.zeros((1, len(new)), int), units, new.x
         )
         metrics = self._fill_performance(draft, held, promise)
+        fill_decisions(draft, held)
         if self.inside is not None:
             share, trials = self.inside.mean(), len(new) / units.design_effect(self.inside * 1.0)
             reach = critical_value(draft.settings["confidence"], units.effective_count)

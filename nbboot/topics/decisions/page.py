@@ -64,7 +64,7 @@ def _rates(found: Decisions) -> Table:
     rows = [[title, found.rate_text(name)] for name, title in RATE_NAMES.items()]
     caption = f"Decisions, with {found.result.confidence} intervals"
     notes = _notes(found, list(RATE_NAMES), f"'{found.labels[1]}'")
-    return Table(caption, ["Measure", "Expected"], rows, notes)
+    return Table(caption, ["Measure", "Share"], rows, notes)
 
 
 def _by_class(found: Decisions, title: str, names: Sequence[str]) -> Table:

@@ -34,9 +34,9 @@ def _decisions_are_whole(ds: xr.Dataset) -> Iterator[str]:
 SCHEMAS = (
     Schema(
         "Decisions",
-        ("validation",),
-        "Only a result about classes has these, and all come from the headline's held-out "
-        "predictions. Of two classes they describe the positive one, at the setting `threshold`. "
+        ("validation", "evaluation"),
+        "Only a result about classes has these, and all come from the predictions behind "
+        "`performance`. Of two classes they describe the positive one, at the run's `threshold`. "
         "With more, the likeliest class is predicted, and each is set against the rest. A model "
         "that gives only scores has no net benefit and no intercept, and one that gives only "
         "labels has no curves either.",
@@ -91,6 +91,7 @@ SCHEMAS = (
         ),
         coordinates=(
             Coordinate("threshold", "probability above which a class is predicted"),
+            Coordinate("label", "class"),
             Coordinate("actual", "true class"),
             Coordinate("predicted", "predicted class"),
         ),

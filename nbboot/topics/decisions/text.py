@@ -68,9 +68,10 @@ def _methods(result: Result) -> Iterator[Method]:
     elif result.outcome.has_threshold:
         rule = f"at a threshold of {result.settings['threshold']:g}"
     units = "groups" if result.settings["groups"] else "stretches of time"
-    dependent = result.settings["groups"] or result.settings["time"]
+    refitted = result.kind == "validation"
+    dependent = result.settings["groups"] or (refitted and result.settings["time"])
     widened = f" that allow for the likeness of rows within {units}" if dependent else ""
-    if result.kind == "validation":
+    if refitted:
         widened += ", widened by a margin that was set by simulation"
     yield Method(
         "Sensitivity, specificity and predictive values were counted on the same predictions, "

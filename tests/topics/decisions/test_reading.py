@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 from scipy.special import expit
 from sklearn.linear_model import RidgeClassifier
+from sklearn.metrics import confusion_matrix
 
 import nbboot
 from nbboot.options.validation import ValidationRun
@@ -114,6 +115,26 @@ def test_the_slider_reads_the_held_out_figures(common):
     expected = [there.sensitivity_curve, there.specificity_curve]
     np.testing.assert_allclose(column(explorer, "finds and clears", "here", "y"), expected)
     assert column(explorer, "worthwhile", "cursor", "x") == [0.2]
+
+
+def test_an_evaluation_counts_the_final_models_decisions(common):
+    final, new = nbboot.final_model(common.ds), patients(-1.5, 2, 150)
+    page = Read(final.evaluate(new, "y"))
+    expected = confusion_matrix(new["y"], final.predict(new), labels=["well", "ill"])
+    np.testing.assert_allclose(page.ds.confusion, expected)
+    assert page.ds.calibration_intercept_interval[1] < 0  # the disease is rarer here
+    assert f"It finds {percent(page.ds.sensitivity)} " in page.verdict
+    assert panel(page.ds.nbboot.explore(), "finds and clears").note
+
+
+@pytest.mark.parametrize("classes", [2, 3])
+def test_an_evaluation_on_one_class_alone(classes):
+    table = patients(0, 2, 90)
+    table.loc[table["x"] > 1, "y"] = ["ill", "worse"][classes - 2]
+    final = nbboot.final_model(nbboot.select(MODEL, table, "y", repeats=1, rng=0))
+    page = Read(final.evaluate(table[table["y"] == "ill"], "y"))
+    assert "undefined" in page.text and not re.search(r"\bnan\b", page.text)
+    assert "do not hold both" in panel(page.ds.nbboot.explore(), "finds and clears").note
 
 
 def test_a_changed_result_is_refused(common):
