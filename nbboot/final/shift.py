@@ -51,8 +51,8 @@ def find_shifts(old: Sample, new: Sample) -> tuple[np.ndarray, dict[str, str]]:
             _in_numbers(*sides, item.is_date) if item.categories is None else _in_mix(*sides)
         )
         if any(np.isnan(side.values).any() for side in sides):
-            empty = [np.isnan(side.values) for side in sides]
-            found.append(_in_share(*sides, *empty, "is empty less often", "is empty more often"))
+            was, now = (np.isnan(side.values) for side in sides)
+            found.append(_in_share(*sides, was, now, "is empty less often", "is empty more often"))
         sizes.append(max((shift.size for shift in found), default=0.0))
         limit = FALSE_ALARMS / len(old.layout.inputs) / max(len(found), 1)
         passing = [shift for shift in found if shift.chance < limit and shift.size > LEAST_SHIFT]

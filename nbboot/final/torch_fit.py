@@ -28,7 +28,9 @@ class KeptModule:
 def fit_module(fitter: TorchFitter, one: Resamples) -> KeptModule:
     [rows] = fitter.training_sets(one)
     with isolated(fitter.recipe.device):
-        stack, [module], _ = fitter.trained(0, [rows])
+        module = fitter.blueprints[0].make(rows.seed)
+        stack = fitter.methods[0].stack([module])
+        fitter.train(stack, [rows])
         if not stack.weights.isfinite().all():
             raise FitError(f"The fit failed: {DIVERGED}.")
         stack.write(0, module)

@@ -82,7 +82,7 @@ class Misses:
 def _terms(ranked: np.ndarray, prediction: np.ndarray) -> np.ndarray:
     """The first three Legendre polynomials of each prediction's rank, with unit variance."""
     places = sum(np.searchsorted(ranked, prediction, side) for side in ("left", "right"))
-    rank = places / len(ranked) - 1
+    rank = np.asarray(places) / len(ranked) - 1
     return np.column_stack([np.ones(len(rank)), 3**0.5 * rank, 5**0.5 * (3 * rank**2 - 1) / 2])
 
 

@@ -12,6 +12,9 @@ import warnings
 
 import numpy as np
 import pandas as pd
+from sklearn.linear_model import Ridge
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 
 import nbboot
 from tests.benchmarks.real_tables import HELD_BACK, TUNING
@@ -29,13 +32,13 @@ def figures(prediction, lower, upper, y):
 
 
 def mapie(model, table, rows, new):
-    """The ridge model's own last steps, on the columns that its first step codes."""
+    """The same ridge model, on the columns that nbboot's estimator codes the inputs as."""
     from mapie.regression import CrossConformalRegressor
 
     X, y = rows.drop(columns=table.target), rows[table.target]
-    pipeline = nbboot.Ridge().estimator(model.level_)
-    coder = pipeline[0].fit(X)
-    peer = CrossConformalRegressor(pipeline[1:], CONFIDENCE, method="plus", cv=10, random_state=0)
+    coder = nbboot.Ridge().estimator(model.level_).fit(X, y)[0]
+    ridge = make_pipeline(StandardScaler(), Ridge(model.level_))
+    peer = CrossConformalRegressor(ridge, CONFIDENCE, method="plus", cv=10, random_state=0)
     with warnings.catch_warnings(action="ignore"):
         peer.fit_conformalize(coder.transform(X), y)
         prediction, bounds = peer.predict_interval(coder.transform(new[X.columns]))

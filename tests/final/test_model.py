@@ -188,7 +188,11 @@ def test_a_random_estimator_gets_the_same_seed_and_its_sweep_again():
 
 def test_a_torch_network_is_handed_over(table):
     nn = pytest.importorskip("torch").nn
-    family = nbboot.Torch(lambda inputs, outputs: nn.Linear(inputs, outputs), epochs=5)
+
+    def build(inputs, outputs):
+        return nn.Sequential(nn.Linear(inputs, 3), nn.ReLU(), nn.Linear(3, outputs))
+
+    family = nbboot.Torch(build, epochs=5)
     result = nbboot.select(family, table, "effect", **FEW)
     model = pickle.loads(pickle.dumps(final_model(result, family)))
     loss = ((model.predict(table) - table["effect"]) ** 2).mean()
