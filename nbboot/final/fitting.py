@@ -4,11 +4,13 @@ import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
+from scipy.special import softmax
 
 from nbboot.data.gaps import Filling
+from nbboot.data.layout import UNSEEN, Layout
 from nbboot.data.resamples import Resamples
 from nbboot.errors import FitError
 from nbboot.models.auto.family import AutoFitter
@@ -16,6 +18,7 @@ from nbboot.models.auto.model import Models
 from nbboot.models.auto.rows import FitRows, unit_codes
 from nbboot.models.filling import FillingFitter
 from nbboot.models.fitter import Fitter
+from nbboot.models.linear.logistic_fitter import LogisticFitter, LogOddsFitter
 from nbboot.models.network.family import NetworkFitter, TrainingSets
 from nbboot.models.network.tanh import Shape
 from nbboot.models.user.candidates import CandidatesFitter, Winner
@@ -34,16 +37,22 @@ def keep(fitter: Fitter, resamples: Resamples) -> Kept:
         decides = fitter.output == "label" and bool(fitter.sample.labels)
         return Winner(keep(fitter.fitters[0], resamples), decides)
     inner = fitter.inner if isinstance(fitter, FillingFitter) else fitter
-    fit = _way_to_keep(inner)
-    if fit is None:
+    fit, is_linear = _way_to_keep(inner), type(inner) is LogisticFitter and _has_every_class(inner)
+    if fit is None and not is_linear:
         return _Solved(fitter, resamples)
     if not isinstance(fitter, FillingFitter):
+        if fit is None:
+            return _LogOdds.fit(fitter, resamples)
         return _Each([fit(fitter, resamples[r : r + 1]) for r in range(len(resamples))])
     x, filling = fitter.sample.x, fitter.filling
     values = filling.values(x, resamples.weights(fitter.sample))
     if resamples.counts is not None and fitter.gappy.any():
         resamples = replace(resamples, x=filling.apply(x, values))
     return _Filled(keep(inner, resamples), filling, values)
+
+
+def _has_every_class(fitter: Fitter) -> bool:
+    return len(np.unique(fitter.sample.y)) == len(fitter.sample.labels or ())
 
 
 def _way_to_keep(fitter: Fitter) -> Callable[[Any, Resamples], _One] | None:
@@ -71,6 +80,40 @@ class _Solved:
         if np.isnan(fits.prediction).all():
             raise FitError(f"The model could not be fitted. {fits.error}")
         return fits.prediction[:, 0]
+
+
+@dataclass(frozen=True, eq=False)
+class _LogOdds:
+    """Logistic fits, read off their log odds at a base row and one step along each column.
+
+    `at_base` is (replicate, 1, class) and `slopes` (replicate, column, class), against the first.
+    """
+
+    layout: Layout
+    base: np.ndarray
+    at_base: np.ndarray
+    slopes: np.ndarray
+
+    @classmethod
+    def fit(cls, fitter: Fitter, resamples: Resamples) -> Self:
+        x, layout = fitter.sample.x, fitter.sample.layout
+        base, sources = np.where(layout.numeric, x[0], UNSEEN), layout.sources
+        spans, is_number = np.ptp(x, axis=0)[sources], layout.numeric[sources]
+        columns = np.arange(len(sources))
+        steps = np.where(is_number & (spans > 0), spans, 1)
+        probes = np.tile(base, (len(sources) + 1, 1))
+        category = columns - np.searchsorted(sources, sources)
+        probes[columns + 1, sources] = np.where(is_number, base[sources] + steps, category)
+        found = (
+            LogOddsFitter(fitter.sample, fitter.levels).refit(resamples, probes).prediction[:, 0]
+        )
+        slopes = (found[:, 1:] - found[:, :1]) / steps[:, None]
+        return cls(layout, layout.one_hot(base), found[:, :1], slopes)
+
+    def __call__(self, at: np.ndarray) -> np.ndarray:
+        odds = self.at_base + (self.layout.one_hot(at) - self.base) @ self.slopes
+        every = softmax(np.pad(odds, [(0, 0), (0, 0), (1, 0)]), axis=-1)
+        return np.asarray(every[..., 1:] if odds.shape[-1] == 1 else every)
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,7 +1,9 @@
 """The final model is the validated one, and takes tables as they come."""
 
+import doctest
 import json
 import pickle
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -15,6 +17,9 @@ from sklearn.preprocessing import OneHotEncoder
 
 import nbboot
 from nbboot import InputError, final_model
+from nbboot.data.prepare import prepare
+from nbboot.data.resamples import Resamples
+from nbboot.final.fitting import keep
 from nbboot.models.auto.model import Models
 from tests.final.conftest import FEW, make_table
 from tests.reference import load_table
@@ -265,3 +270,20 @@ def test_a_curve_has_no_coefficients(table):
     model = final_model(nbboot.select(nbboot.Polynomial(2), table, "effect", **FEW))
     with pytest.raises(InputError, match="no coefficients for Polynomial"):
         model.coefficients()
+
+
+@pytest.mark.parametrize("cuts", [[26], [23, 29]])
+@pytest.mark.parametrize("family", [nbboot.Logistic(1), nbboot.Network(2)], ids=repr)
+def test_kept_fits_are_those_of_the_family_and_are_not_made_again(family, cuts, table, monkeypatch):
+    classes = table.assign(effect=np.digitize(table["effect"], cuts), age=table["age"] + 1e9)
+    sample = prepare(classes, "effect", missing="keep", classifier=True)
+    fitter, at = family.bind(sample), sample.layout.encode(make_table(30, 1).assign(age=1e9))
+    thirds = Resamples(np.arange(2), (np.arange(60) % 3 != np.arange(2)[:, None]) * 1.0)
+    expected, kept = fitter.refit(thirds, at).prediction[:, 0], keep(fitter, thirds)
+    monkeypatch.setattr(type(fitter.inner), "refit", None)
+    np.testing.assert_allclose(kept(at), expected, atol=1e-6 if family.name == "Logistic" else 0.02)
+
+
+def test_the_examples_of_its_methods_run():
+    failed, attempted = doctest.testmod(sys.modules[final_model.__module__])
+    assert attempted > 20 and not failed

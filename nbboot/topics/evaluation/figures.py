@@ -11,6 +11,7 @@ from nbboot.topics.error.forest import forest, interval_row, metric_axis
 from nbboot.topics.evaluation.reading import broken_metric, has_promise, judged_metric, promise
 from nbboot.topics.protocol import Chart, holding
 from nbboot.topics.reading import Result
+from nbboot.topics.subgroups.figures import widened
 
 MOST_DRAWN = 12
 _COLOURS = {"Shifted": theme.WARNING, "Not clearly": theme.MUTED}
@@ -25,8 +26,12 @@ def against_promise(result: Result, metric: str = "") -> Figure:
     spoken = "; ".join(table["name"] + " " + table["tip"])
     is_slope = metric == "calibration_slope"
     axis, reference = metric_axis(result, metric, table), 1 if is_slope else result.baseline(metric)
-    axis["scale"]["domain"] = _with(axis["scale"]["domain"], reference, table["value"])
-    spec = forest(table, axis, "The error here, against the promise", reference)
+    spec = forest(
+        table,
+        widened(axis, [reference, *table["value"]]),
+        "The error here, against the promise",
+        reference,
+    )
     line = "the ideal slope" if is_slope else f"no model, {result.outcome.no_model}"
     return Figure(
         table,
@@ -35,14 +40,6 @@ def against_promise(result: Result, metric: str = "") -> Figure:
         caption=f"Each figure has its {result.confidence} interval. The dashed line is {line}."
         + marks.off_scale_note(table),
     )
-
-
-def _with(ends: list[float], reference: float, values: pd.Series) -> list[float]:
-    """However far the promise was missed, both figures and the reference stay on the scale."""
-    wanted = pd.Series([reference, *values]).dropna()
-    if wanted.between(*ends).all():
-        return ends
-    return list(marks.round_ends([*ends, *wanted], 0.05))
 
 
 def shift(result: Result) -> Figure:

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from nbboot.charts import marks
-from nbboot.charts.figure import Figure
+from nbboot.charts.figure import Figure, Spec
 from nbboot.results.numbers import count
 from nbboot.results.wording import in_sentence
 from nbboot.topics.error.forest import forest, interval_row, metric_axis
@@ -14,6 +14,15 @@ from nbboot.topics.reading import Result
 from nbboot.topics.subgroups.reading import has_subgroups, in_group
 
 MOST_DRAWN = 12
+
+
+def widened(axis: Spec, values: list[float]) -> Spec:
+    """The worst figure is what the reader came for, so only intervals may run off the scale."""
+    ends, wanted = axis["scale"]["domain"], pd.Series(values).dropna()
+    if wanted.between(*ends).all():
+        return axis
+    domain = list(marks.round_ends([*ends, *wanted], 0.05))
+    return axis | {"scale": axis["scale"] | {"domain": domain}}
 
 
 def subgroups(result: Result, metric: str = "") -> Figure:
@@ -32,7 +41,7 @@ def subgroups(result: Result, metric: str = "") -> Figure:
     table["tip"] += np.array([f" in {count(rows, 'row')}" for rows in sizes])
     spoken = "; ".join(table["name"] + " " + table["tip"])
     overall = float(result.ds["performance"].sel(metric=metric))
-    axis = metric_axis(result, metric, table)
+    axis = widened(metric_axis(result, metric, table), list(table["value"]))
     spec = forest(table, axis, f"Error by {marks.label(by)}", overall)
     which = "each group" if len(names) == len(values) else f"the worst {len(names)} groups"
     return Figure(
