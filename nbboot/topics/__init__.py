@@ -24,6 +24,7 @@ NAMES = (
     "complexity",
     "split",
     "learning",
+    "drivers",
     "trust",
     "subgroups",
     "probabilities",

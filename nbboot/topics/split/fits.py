@@ -10,15 +10,14 @@ from nbboot.charts import marks, theme
 from nbboot.charts.figure import Figure, Spec
 from nbboot.charts.marks import LEAST_ROWS, layer
 from nbboot.topics import axes
+from nbboot.topics.averaged_fits import MOST_CURVES, SMOOTH, Averaged, averaged
 from nbboot.topics.reading import Result
 from nbboot.topics.split.parts import bias_reference
 from nbboot.topics.split.strokes import Strokes
 
-MOST_CURVES = 20
 MOST_ROWS = 1_000
 # One neighbour has as much variance as noise, and two have half: such fits trace single rows.
 _TRACING = 0.4
-_SMOOTH = ("Constant", "Linear", "Polynomial", "Ridge", "Spline", "Logistic")
 
 
 def _known_values(result: Result, place: int) -> np.ndarray:
@@ -31,8 +30,30 @@ def _common_categories(result: Result, place: int) -> np.ndarray:
     return np.asarray(codes[(counts >= LEAST_ROWS) & (codes >= 0)])
 
 
+def _hides_rows(result: Result) -> bool:
+    """Whether the points are the rows of a table, which nobody asked to see."""
+    return "point_row" in result.ds and not (result.simulated or result.show_rows)
+
+
 def drawable_inputs(result: Result) -> list[int]:
-    """Places of the inputs with a curve: numbers first, then those that move the truth most."""
+    """Places of the inputs with a curve, from the one that the chart of the fits draws."""
+    places = result.once(_ranked_inputs)
+    if not _hides_rows(result):
+        return places
+    found = result.once(_first_averaged)
+    return places[places.index(found[0]) :] if found else []
+
+
+def _first_averaged(result: Result) -> tuple[int, Averaged] | None:
+    for place in result.once(_ranked_inputs):
+        output = int(_view(result, place)["label_place"]) if "label" in result.ds.dims else 0
+        if found := averaged(result, place, output):
+            return place, found
+    return None
+
+
+def _ranked_inputs(result: Result) -> list[int]:
+    """Numbers first, then those that move the truth most."""
     if "curve_x" not in result:
         return []
     truth = result.ds["curve_truth"].transpose("input", "step", ...).values
@@ -71,8 +92,20 @@ def _round_grid(grid: np.ndarray, x: np.ndarray) -> np.ndarray:
     return np.linspace(first * coarse, last * coarse, 2 * (last - first) + 1)
 
 
+def _on_round_steps(means: Averaged) -> tuple[np.ndarray, np.ndarray]:
+    if means.at_values:
+        return means.positions, means.lines
+    steps = _round_grid(means.positions, np.empty(0))
+    return steps, np.array([np.interp(steps, means.positions, line) for line in means.lines])
+
+
+def _means(result: Result) -> Averaged | None:
+    found = result.once(_first_averaged) if _hides_rows(result) else None
+    return found[1] if found else None
+
+
 def _traces_rows(result: Result) -> bool:
-    if result.simulated or result.family in _SMOOTH:
+    if result.simulated or result.family in SMOOTH:
         return False
     variance = result.ds["variance"].isel(complexity=result.focus)
     return float((variance >= _TRACING * result.ds["noise"]).mean()) > 0.5
@@ -91,6 +124,8 @@ def _blurred(steps: np.ndarray, lines: np.ndarray, x: np.ndarray) -> tuple[np.nd
 
 def _lines(result: Result, place: int, show_rows: bool) -> tuple[np.ndarray, np.ndarray]:
     """Positions along the input, and (line, position) values: the truth, the fit, the refits."""
+    if means := _means(result):
+        return _on_round_steps(means)
     view = _view(result, place)
     grid, x = view["curve_x"].values, _known_values(result, place)
     refits = view["curves"].transpose("curve", "step").values
@@ -187,9 +222,12 @@ def _caption(result: Result, some_leave: bool) -> str:
     )
     if some_leave:
         text += " Some lines run beyond the scale."
-    if result.ds.sizes["input"] > 1:
+    means = _means(result)
+    if result.ds.sizes["input"] > 1 and means and means.at_rows:
+        text += " The other inputs keep each row's own values, so they move the lines too."
+    elif result.ds.sizes["input"] > 1:
         text += " The other inputs are held at typical values."
-    if not show_rows and _traces_rows(result):
+    if means or (not show_rows and _traces_rows(result)):
         text += " The lines are averaged over short stretches, so that they show no single row."
     if show_rows and result.ds.sizes["point"] > MOST_ROWS:
         text += f" The dots are a random {MOST_ROWS:,} of the rows."

@@ -14,13 +14,14 @@ def fill(inquiry: Inquiry) -> None:
     sample, headline = inquiry.study.sample, inquiry.headline
     x, losses = sample.x[headline.nested.rows], headline.losses
     reach = inquiry.reach * np.sqrt(headline.held_out.units.design_effect(losses))
-    edges, found = np.full((x.shape[1], BINS, 2), np.nan), []
+    bins = BINS + sample.has_gaps  # the last is for the rows whose cell is empty
+    edges, found = np.full((x.shape[1], bins, 2), np.nan), []
     for column, numeric, bounds in zip(x.T, sample.layout.numeric, edges, strict=True):
-        place, known = np.full(len(column), -1), ~np.isnan(column)
+        place, known = np.full(len(column), BINS), ~np.isnan(column)
         if known.any():
             place[known], used = bin_input(column[known], numeric)
             bounds[: len(used)] = used
-        found.append(local_error(place, losses, reach))
+        found.append(local_error(place, losses, reach, bins))
     rows, error, interval = map(np.array, zip(*found, strict=True))
     edges[rows == 0] = np.nan
     interval = np.minimum(interval, sample.outcome.largest_loss)

@@ -1,54 +1,80 @@
 """Held-out error along an input, with the ground that the data do not cover."""
 
+import numpy as np
 import pandas as pd
 
 from nbboot.charts import marks, theme
 from nbboot.charts.figure import Figure, Spec
 from nbboot.charts.marks import TIP, also, at, layer
 from nbboot.results.numbers import count, with_interval
+from nbboot.stats.local_error import inner_range
 from nbboot.topics import axes
 from nbboot.topics.protocol import Chart
 from nbboot.topics.reading import Result
 from nbboot.topics.trust import regions
 
 _OUTSIDE = 0.12  # how far the axis runs past the data on each side, as a share of their range
-_BIN = {"kind": "bin"}
+_BIN, _EMPTY = {"kind": "bin"}, {"kind": "empty"}
 
 
 def local_errors(result: Result, most: int = regions.MOST_INPUTS) -> list[Figure]:
     return [_local_error(result, place) for place in regions.ranked_inputs(result)[:most]]
 
 
+def _covered(result: Result, place: int, table: pd.DataFrame) -> tuple[float, float]:
+    """Round ends around all but the outermost few rows, which leave room for the open bins."""
+    edges = table[["start", "end"]].to_numpy()
+    edges, values = edges[np.isfinite(edges)], regions.observed(result, place)
+    # Under `time` the bins hold only the later rows, but the model has seen the earlier ones too.
+    low, high = marks.round_ends([*edges, *(inner_range(values) if len(values) else ())])
+    room = marks.round_step((high - low) / 8)
+    below = (table["end"][np.isinf(table["start"])] <= low).any()
+    above = (table["start"][np.isinf(table["end"])] >= high).any()
+    return low - room * below, high + room * above
+
+
 def _along_numbers(
     result: Result, place: int, table: pd.DataFrame, y: Spec
 ) -> tuple[pd.DataFrame, list[Spec]]:
-    bounds = result.ds["local_bounds"].isel(input=place)
-    values = regions.observed(result, place)
-    # Under `time` the bins hold only the later rows, but the model has seen the earlier ones too.
-    low, high = marks.round_ends(values if len(values) else bounds.values)
-    table = table.assign(start=table["start"].clip(low, high), end=table["end"].clip(low, high))
-    pad = _OUTSIDE * ((high - low) or abs(high) or 1)
+    low, high = _covered(result, place, table)
+    empty = table["start"].isna()
+    pad = _OUTSIDE * (high - low)
     # An input with few values has bins of no width.
     half = (table["start"] == table["end"]) * pad / 4
-    table = table.assign(x=table["start"] - half, x2=table["end"] + half)
+    start, end = table["start"].clip(low, high) - half, table["end"].clip(low, high) + half
+    table = table.assign(
+        x=start.fillna(high + 1.25 * pad),
+        x2=end.fillna(high + 2.25 * pad),
+        kind=np.where(empty, "empty", "bin"),
+    )
     outside = {
         "kind": "extrapolation",
-        "x": [low - pad, max(high, table["x2"].max())],
-        "x2": [min(low, table["x"].min()), high + pad],
+        "x": [low - pad, max(high, end.max())],
+        "x2": [min(low, start.min()), high + pad],
     }
     table = pd.concat([table, pd.DataFrame(outside)], ignore_index=True)
     table[["x", "x2"]] *= axes.input_unit(result, place)
     table["middle"] = (table["x"] + table["x2"]) / 2
-    x = axes.along_input(result, place, (low - pad, high + pad))
+    x = axes.along_input(result, place, (low - pad, high + (2.25 if empty.any() else 1) * pad))
+    if empty.any():  # its bin stands beside the scale, and has no place on it
+        last = (high + pad) * axes.input_unit(result, place)
+        x["axis"]["labelExpr"] = f"+datum.value > {last:.12g} ? '' : datum.label"
     span, beyond = {"x": x, "x2": {"field": "x2"}}, {"kind": "extrapolation"}
-    band = {"type": "rect", "color": theme.ACCENT, "opacity": 0.18}
-    words = {"type": "text", "text": "extrapolation", "angle": 270, "fontSize": 11}
-    return table, [
+    words = {"type": "text", "angle": 270, "fontSize": 11}
+    layers = [
         layer({"type": "rect", "color": theme.WARNING, "opacity": 0.2}, beyond, **span),
-        layer(words, beyond, x=also(x, "middle")),
-        layer(band, _BIN, y=also(y, "lower"), y2={"field": "upper"}, tooltip=TIP, **span),
-        layer({"type": "rule", "color": theme.ACCENT, "strokeWidth": 3}, _BIN, y=y, **span),
+        layer(words | {"text": "few or no rows"}, beyond, x=also(x, "middle")),
     ]
+    for kind, colour in ((_BIN, theme.ACCENT), (_EMPTY, theme.MUTED))[: 1 + empty.any()]:
+        band = {"type": "rect", "color": colour, "opacity": 0.18}
+        layers += [
+            layer(band, kind, y=also(y, "lower"), y2={"field": "upper"}, tooltip=TIP, **span),
+            layer({"type": "rule", "color": colour, "strokeWidth": 3}, kind, y=y, **span),
+        ]
+    if empty.any():
+        name = {"type": "text", "text": "empty", "fontSize": 11, "dy": -8}
+        layers.append(layer(name, _EMPTY, x=also(x, "middle"), y=y))
+    return table, layers
 
 
 def _along_categories(name: str, table: pd.DataFrame, y: Spec) -> tuple[pd.DataFrame, list[Spec]]:
@@ -69,7 +95,7 @@ def _caption(result: Result, name: str, table: pd.DataFrame) -> str:
         text += "." if regions.stands_out(result, table, worst.name) else ", which may be chance."
     if result.settings["time"]:
         text += " Only the later rows were scored."
-    if gaps := result.facts["gaps"].get(name):
+    if (gaps := result.facts["gaps"].get(name)) and table["start"].notna().all():
         text += f" It leaves out the {count(gaps, 'row')} where it is empty."
     return text
 
@@ -96,7 +122,7 @@ def _local_error(result: Result, place: int) -> Figure:
         beyond = ""
     else:
         table, layers = _along_categories(about["name"], table, y)
-        hidden = len(table) < len(about["categories"])
+        hidden = table["start"].count() < len(about["categories"])
         beyond = " Categories not shown are too rare to judge." if hidden else ""
     layers.append(marks.once(marks.dashed(opacity=0.6), y=at(usual, y)))
     return Figure(

@@ -25,14 +25,11 @@ def bins(result: Result, place: int) -> pd.DataFrame:
         error=result.outcome.as_error(local["local_error"].values), lower=lower, upper=upper
     )
     table = table[(table["rows"] > 0) & np.isfinite(table["error"])].reset_index(drop=True)
-    about, values = result.facts["inputs"][place], observed(result, place)
-    places = []
-    for start, end in zip(table["start"], table["end"], strict=True):
-        # An outer edge would give away the least or the greatest value, so those bins are open.
-        is_range = start < end and len(values) > 0
-        first, last = is_range and start <= values.min(), is_range and end >= values.max()
-        places.append(_where(about, -np.inf if first else start, np.inf if last else end))
-    return table.assign(where=places)
+    # Results of format 1 hold the outer edges, which give away the least and the greatest value.
+    ranges = table.index[table["start"] < table["end"]]
+    table.loc[ranges[:1], "start"], table.loc[ranges[-1:], "end"] = -np.inf, np.inf
+    about = result.facts["inputs"][place]
+    return table.assign(where=[_where(about, *edges) for edges in table[["start", "end"]].values])
 
 
 def observed(result: Result, place: int) -> np.ndarray:
@@ -43,14 +40,16 @@ def observed(result: Result, place: int) -> np.ndarray:
 
 def _where(about: dict[str, object], start: float, end: float) -> str:
     categories = about["categories"]
+    if np.isnan(start):
+        return "empty"
     if isinstance(categories, list):
         return str(categories[int(start)])
     finite = [edge for edge in (start, end) if np.isfinite(edge)]
     if about["date"]:
         ends = [str(np.datetime64(int(np.floor(day)), "D")) for day in finite]
-        below, above = "before {}", "{} or later"
+        below, above = "before {}", "{} and later"
     else:
-        ends, below, above = [f"{edge:.12g}" for edge in finite], "under {}", "{} or more"
+        ends, below, above = [f"{edge:.12g}" for edge in finite], "under {}", "{} and over"
     if len(ends) == 1:
         return (above if np.isfinite(start) else below).format(*ends)
     return " to ".join(dict.fromkeys(ends)) or "any value"

@@ -6,7 +6,8 @@ SCHEMAS = (
     Schema(
         "Where the error is larger",
         ("validation",),
-        "Bins that are unused, or hold under five rows, have 0 rows and are NaN otherwise.",
+        "Bins that are unused, or hold under five rows, have 0 rows and are NaN otherwise. "
+        "A table with gaps has one more bin, the last, for the rows where the input is empty.",
         variables=(
             Variable("local_error", "input bin", "held-out loss in the bin"),
             Variable("local_interval", "input bin bound", "interval of the bin's loss"),
@@ -15,7 +16,8 @@ SCHEMAS = (
                 "local_bounds",
                 "input bin bound",
                 "rounded edges of the bin",
-                "For a category, both are its position.",
+                "The end bins are open, with an infinite edge. For a category, both are its "
+                "position, and for the empty cells both are NaN.",
             ),
         ),
     ),

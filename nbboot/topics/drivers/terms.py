@@ -1,0 +1,58 @@
+"""Store a linear model's coefficients, with the rows that each of them rests on."""
+
+import numpy as np
+
+from nbboot.data.layout import Input
+from nbboot.stats.local_error import LEAST_ROWS
+from nbboot.study.coefficients import coefficient_bounds
+from nbboot.study.inquiry import Inquiry
+
+# Nobody reads more than this, and the final model gives them all on request.
+MOST_TERMS = 300
+
+
+def fill_coefficients(inquiry: Inquiry) -> None:
+    draft, sample = inquiry.draft, inquiry.study.sample
+    if len(sample.layout.sources) > MOST_TERMS:
+        return
+    bounds = coefficient_bounds(inquiry.study, inquiry.chosen, inquiry.asked.confidence)
+    if bounds is None:
+        return
+    fit, table, references = bounds.fit, bounds.table(sample), {}
+    rows, sources = np.full(len(fit.terms), len(sample)), np.array(fit.sources)
+    for place, (item, column) in enumerate(zip(sample.layout.inputs, sample.x.T, strict=True)):
+        own = np.flatnonzero(sources == place)
+        sizes = _sizes(item, column)
+        if item.categories is not None:
+            named = {f"{item.name} = {label}": label for label in item.categories}
+            for term in (term for term in sizes if term in named and term not in fit.terms):
+                # The intercept and every other category are measured from this one.
+                rows[[0, *own]] = np.minimum(rows[[0, *own]], sizes[term])
+                if sizes[term] >= LEAST_ROWS:
+                    references[str(item.name)] = str(named[term])
+        # A family of the user's may name its terms otherwise, and then gets the fewest.
+        fewest = min(sizes.values())
+        rows[own] = np.minimum(rows[own], [sizes.get(fit.terms[term], fewest) for term in own])
+    draft.coords["coefficient_term"] = list(table.index)
+    draft.put_estimate("coefficient", table.to_numpy())
+    draft.put(coefficient_rows=np.tile(rows, len(bounds.lower)))
+    draft.put(coefficient_for_truth=bounds.for_truth.ravel())
+    draft.facts["coefficients"] = {
+        "log_odds": fit.are_log_odds,
+        "shrunk": fit.shrunk,
+        "references": references,
+    }
+
+
+def _sizes(item: Input, column: np.ndarray) -> dict[str, int]:
+    """The rows behind each term that the input could have."""
+    empty = np.isnan(column)
+    values, counts = np.unique(column[~empty], return_counts=True)
+    if item.categories is None:
+        # A number that is the same in all rows but a few is a rare category by another name.
+        sizes = {str(item.name): int(counts.sum() - counts.max(initial=0))}
+    else:
+        labels = [item.categories[int(code)] for code in values]
+        sizes = {f"{item.name} = {k}": int(n) for k, n in zip(labels, counts, strict=True)}
+    gaps = int(min(empty.sum(), (~empty).sum()))
+    return sizes | ({f"{item.name} is empty": gaps} if empty.any() else {})

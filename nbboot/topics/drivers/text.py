@@ -1,0 +1,101 @@
+"""Which inputs the model leans on, in words."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from nbboot.results.numbers import count
+from nbboot.results.wording import listed, quoted
+from nbboot.topics.drivers.ranking import drivers, mattering
+from nbboot.topics.error.reading import is_exact
+from nbboot.topics.protocol import Method, Text
+from nbboot.topics.reading import Result
+
+MOST_NAMED = 3
+
+
+def _verdict(result: Result) -> Iterator[str]:
+    found = mattering(result)
+    if not found or len(drivers(result)) < 2:
+        return
+    first, *others = found[:MOST_NAMED]
+    text = f"The model leans most on {first.phrase}"
+    if others:
+        text += f", then on {listed(driver.phrase for driver in others)}"
+    yield f"{text}. That does not show cause."
+
+
+def finding(result: Result) -> str:
+    found, rest = mattering(result), len(drivers(result)) - len(mattering(result))
+    if not found:
+        return "No single input is shown to help the predictions."
+    rise = f"the {result.outcome.loss_name} on held-out rows rises by {found[0].rise}"
+    text = (
+        f"Without {found[0].phrase}, {'the fit is no longer exact' if is_exact(result) else rise}."
+    )
+    if found[1:]:
+        text += f" The model also gains from {listed(driver.phrase for driver in found[1:])}."
+    if rest:
+        others = "The other input is" if rest == 1 else f"The other {rest:,} are"
+        text += f" {others} not shown to help, which more rows might change."
+    return text
+
+
+def stand_ins(result: Result) -> str:
+    sentences = []
+    if sets := result.facts["stand_ins"]:
+        first, *others = map(quoted, sets[:MOST_NAMED])
+        more = "".join(f"; so do {names}" for names in others)
+        sentences.append(
+            f"{first} stand in for each other{more}. The rows cannot tell such inputs apart, so "
+            "they were removed together and share one figure."
+        )
+    if pairs := result.facts["overlaps"]:
+        named = listed((f"'{a}' with '{b}'" for a, b in pairs), most=MOST_NAMED + 1)
+        sentences.append(
+            f"Some inputs overlap in part ({named}), so another model might share the credit "
+            "between them differently."
+        )
+    return " ".join(sentences)
+
+
+def unmeasured(result: Result) -> str:
+    measured, inputs = int(result.ds["importance"].count()), result.ds.sizes["input"]
+    if measured == inputs:
+        return ""
+    return (
+        f"Of the {inputs:,} inputs, only the {measured:,} that go most with {result.subject} were "
+        "measured, and their intervals allow for that choice."
+    )
+
+
+def _methods(result: Result) -> Iterator[Method]:
+    if result.ds.sizes["input"] < 2:
+        return
+    text = (
+        f"An input's importance is the relative rise in the chosen model's held-out "
+        f"{result.outcome.loss_name} when its predictions are averaged over other rows' values of "
+        "that input, without refitting."
+    )
+    if sets := result.facts["stand_ins"]:
+        verb = "was" if len(sets) == 1 else "were each"
+        text += f" {count(len(sets), 'set')} of closely associated inputs {verb} replaced as one."
+    yield Method(text)
+
+
+def _record(result: Result) -> Iterator[tuple[str, Any]]:
+    yield (
+        "importance",
+        {
+            name: {"estimate": driver.share, "lower": driver.lower, "upper": driver.upper}
+            for driver in drivers(result)
+            for name in driver.names
+        },
+    )
+
+
+TEXT = Text(
+    applies=lambda result: "importance" in result,
+    verdict=_verdict,
+    methods=_methods,
+    record=_record,
+)
