@@ -17,6 +17,9 @@ MOST_STRETCHES = 30
 SMOOTH = ("Constant", "Linear", "Polynomial", "Ridge", "Spline", "Logistic")
 # A far row stretches the stored grid, and fewer steps than this among the others draw no curve.
 LEAST_STEPS = 8
+# The rows that a mean must seem to rest on, judged by how it varies between refits. That measure is
+# rough, so it takes many more where it is the only evidence.
+SEEMING_ROWS, SEEMING_ROWS_IF_ALIKE = 4, 12
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,7 +50,7 @@ def averaged(result: Result, place: int, output: int) -> Averaged | None:
         used = stretch >= 0
         weights = averaging(stretch[used])
         lines = values[:, used] @ weights
-        if smooth or not _copies_rows(lines[2:], y[used], weights):
+        if smooth or not _copies_rows(result, lines[2:], y, stretch):
             first = x[used][weights.argmax(axis=0)]
             at_values = bool((x[used] == first[stretch[used]]).all())
             positions = first if at_values else x[used] @ weights
@@ -107,11 +110,15 @@ def _typical_is_common(result: Result) -> bool:
     )
 
 
-def _copies_rows(refits: np.ndarray, y: np.ndarray, weights: np.ndarray) -> bool:
-    """A mean of k rows varies between refits by a kth of the rows' own variance. Where many rows
-    share a value, one neighbour predicts them all, however long the stretch."""
-    refits = refits[~np.isnan(refits).any(axis=1)]
+def _copies_rows(result: Result, refits: np.ndarray, y: np.ndarray, stretch: np.ndarray) -> bool:
+    """A mean of k rows varies between refits by a kth of the rows' own variance. Where rows are
+    alike in every input, one neighbour predicts them all, however long the stretch."""
+    used, refits = stretch >= 0, refits[~np.isnan(refits).any(axis=1)]
     if len(refits) < 2:
-        return False
-    among_rows = np.square(y[:, None] - y @ weights) * weights
-    return bool((LEAST_ROWS - 1) * refits.var(axis=0).sum() > among_rows.sum() + 1e-12 * y.var())
+        return True
+    x = np.nan_to_num(result.ds["x"].transpose("point", "input").values, nan=np.inf)
+    distinct = np.unique(np.column_stack([stretch, x])[used], axis=0)[:, 0].astype(int)
+    least = SEEMING_ROWS if np.bincount(distinct).min() >= LEAST_ROWS else SEEMING_ROWS_IF_ALIKE
+    weights = averaging(stretch[used])
+    among_rows = (np.square(y[used, None] - y[used] @ weights) * weights).sum()
+    return bool(least * refits.var(axis=0).sum() > among_rows + 1e-12 * y.var())

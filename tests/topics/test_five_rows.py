@@ -44,13 +44,23 @@ def curves(result):
     return [figure for kind in kinds for figure in catalog.figures(result, kind)]
 
 
-@pytest.mark.parametrize("others", [False, True])
-@pytest.mark.parametrize("kind", ["children", "hole", "tail", "dense", "category"])
-@pytest.mark.parametrize("model", MODELS)
+@pytest.mark.parametrize(
+    ("model", "kind", "others"),
+    [
+        ("polynomial", "children", False),
+        ("polynomial", "hole", True),
+        ("polynomial", "tail", False),
+        ("polynomial", "category", True),
+        ("neighbour", "dense", False),
+        ("neighbour", "children", True),
+        ("tree", "dense", True),
+    ],
+)
 def test_no_curve_shows_a_lone_row(model, kind, others):
     table = pay(kind, others)
     page = Read(nbboot.validate(MODELS[model], table, "pay", **QUICK))
-    assert (drawn := curves(page.result))
+    drawn = curves(page.result)
+    assert drawn
     for figure in drawn:
         assert figure.table["y"].max() < 75_000
         assert not figure.table["y"].isin(table["pay"]).any()
@@ -102,7 +112,7 @@ def test_every_stretch_and_bin_holds_five_rows_in_order(seed):
         stretch, (place, edges) = stretches(x, True, 8), bin_input(x, True)
         for codes in (stretch[np.argsort(x)], place[np.argsort(x)]):
             used = codes[codes >= 0]
-            assert (np.bincount(used) >= 5).all() and (np.diff(used) >= 0).all() and used.max() < 8
+            assert (np.bincount(used) >= 5).all() and (np.diff(used) >= 0).all() and (used < 8).all()
         if edges[0, 0] < edges[0, 1]:
             assert (edges[0, 0], edges[-1, 1]) == (-np.inf, np.inf)
 

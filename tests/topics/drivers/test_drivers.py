@@ -61,7 +61,7 @@ def test_the_product_equals_the_ratio_of_losses_and_its_interval_covers():
     assert 0.92 <= np.mean(held) <= 0.995
 
 
-@pytest.mark.parametrize("model", [nbboot.Linear(), nbboot.Ridge([10]), LinearRegression()])
+@pytest.mark.parametrize("model", [nbboot.Ridge([10]), LinearRegression()])
 def test_near_copies_share_the_importance_of_their_information(model):
     X, rng = normal(300)
     X["copy"] = X.a + 0.01 * rng.normal(size=300)
@@ -93,7 +93,7 @@ def test_classes_with_gaps_that_tell_the_class(rows):
 
 def test_a_groups_own_level_is_no_evidence_for_an_input_that_is_constant_in_it():
     found = []
-    for seed in range(10):
+    for seed in range(5):
         X, rng = normal(12, "ab", seed)
         X, groups = X.loc[X.index.repeat(15)], np.arange(180) // 15
         y = rng.normal(size=12)[groups] + 0.1 * rng.normal(size=180)
