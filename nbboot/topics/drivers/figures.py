@@ -36,6 +36,8 @@ def importance(result: Result) -> Figure:
         f"How much the {result.outcome.loss_name} on held-out rows rises when the model loses an "
         f"input, with its {result.confidence} interval."
     )
+    if any(driver.lower > 0 and not driver.matters for driver in shown):
+        caption += " Among several inputs, one may just clear zero by chance, and then stays grey."
     if (table["upper"] > top).any():
         caption += " An interval that touches the edge runs beyond the scale."
     if len(found) > len(shown):

@@ -80,7 +80,7 @@ def _coefficients(result: Result) -> Table | None:
     left_off = [
         f"{count(number, 'term')} {why}"
         for number, why in (
-            ((~common).sum(), f"resting on fewer than {LEAST_ROWS} rows"),
+            ((~common).sum(), f"resting on, or set against, fewer than {LEAST_ROWS} rows"),
             ((common & ~known).sum(), "that other terms fully explain"),
             (len(shown) - len(rows), "for want of room"),
         )
