@@ -95,7 +95,9 @@ def _round_grid(grid: np.ndarray, x: np.ndarray) -> np.ndarray:
 def _on_round_steps(means: Averaged) -> tuple[np.ndarray, np.ndarray]:
     if means.at_values:
         return means.positions, means.lines
-    steps = _round_grid(means.positions, np.empty(0))
+    step = marks.round_step(np.ptp(means.positions) / 100)
+    whole = means.positions / step
+    steps = step * np.unique(whole.round().clip(np.ceil(whole[0]), np.floor(whole[-1])))
     return steps, np.array([np.interp(steps, means.positions, line) for line in means.lines])
 
 

@@ -48,6 +48,8 @@ def test_effects_follow_the_truth_within_their_bands(curved):
 
 def test_the_explorer_draws_the_input_that_is_picked(curved):
     explorer = curved.nbboot.explore()
+    [tabs] = (child for child in explorer.children if hasattr(child, "titles"))
+    tabs.selected_index = tabs.titles.index("What drives it")
     explorer.control("Input").value = 2
     assert "Effect of c" in [panel.title for panel in explorer.panels()]
 
