@@ -148,7 +148,7 @@ def test_more_rows_help_where_variance_is_large():
 
 def test_local_error_follows_the_noise(sine):
     ds = nbboot.validate(nbboot.Polynomial([7]), *sine(800, noise=lambda x: 0.5 + x), rng=0)
-    middle = ds.local_bounds[0].clip(0, 4.5).mean("bound")
+    middle = ds.local_bounds[0].clip(0, 5).mean("bound")
     np.testing.assert_allclose(ds.local_error[0], (0.5 + middle) ** 2, rtol=0.4)
     assert (ds.local_error * ds.local_rows).sum() / 800 == pytest.approx(
         ds.performance.loc["mse"].item()

@@ -73,10 +73,8 @@ def test_no_curve_shows_a_lone_row(model, kind, others):
     embedded = json.dumps(
         [[f.spec, f.alt] for f in page.figures] + [findings.record(page.result)], default=str
     )
-    assert (
-        not re.search(r"boss|(?<![\d.,])(987|250,?000)(?![\d,])", page.text)
-        and "boss" not in embedded
-    )
+    assert "boss" not in page.text + embedded
+    assert not re.search(r"(?<![\d.,])(987|250000)(?![\d,])", page.text + embedded)
 
 
 def test_show_rows_still_shows_them():
