@@ -16,6 +16,8 @@ from nbboot.study.study import Study
 
 # The jackknife leaves out one batch at a time. More batches than this hardly steady it.
 MOST_BATCHES = 30
+# Past this many rows each fit is dear, and the intervals are narrow even with fewer batches.
+DEAR_ROWS, DEAR_BATCHES = 20_000, 8
 # Stretches of time must outlast the rows' memory, so they are few: the cube root of the rows.
 LEAST_TIME_BATCHES = 6
 # With fewer rows than this for each term, or more terms, a fit without a penalty tells nothing.
@@ -108,12 +110,13 @@ def _jackknife(
 def _batches(study: Study) -> np.ndarray:
     """Each row's batch: whole groups, a long stretch of time, or rows at random."""
     sample, units = study.sample, study.units
+    most = DEAR_BATCHES if len(sample) > DEAR_ROWS else MOST_BATCHES
     if sample.groups is None and sample.time is not None:
-        count = np.clip(round(len(sample) ** (1 / 3)), LEAST_TIME_BATCHES, MOST_BATCHES)
+        count = np.clip(round(len(sample) ** (1 / 3)), LEAST_TIME_BATCHES, most)
         earlier = np.searchsorted(np.sort(sample.time), sample.time)
         return np.unique(earlier * count // len(sample), return_inverse=True)[1]
     order = study.rng("coefficients").permutation(units.count)
-    return np.asarray((order % MOST_BATCHES)[units.codes])
+    return np.asarray((order % most)[units.codes])
 
 
 def _separated(sample: Sample, free: Coefficients) -> np.ndarray:

@@ -110,7 +110,9 @@ def test_every_stretch_and_bin_holds_five_rows_in_order(seed):
         stretch, (place, edges) = stretches(x, True, 8), bin_input(x, True)
         for codes in (stretch[np.argsort(x)], place[np.argsort(x)]):
             used = codes[codes >= 0]
-            assert (np.bincount(used) >= 5).all() and (np.diff(used) >= 0).all() and (used < 8).all()
+            assert (
+                (np.bincount(used) >= 5).all() and (np.diff(used) >= 0).all() and (used < 8).all()
+            )
         if edges[0, 0] < edges[0, 1]:
             assert (edges[0, 0], edges[-1, 1]) == (-np.inf, np.inf)
 
