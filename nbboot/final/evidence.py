@@ -28,8 +28,7 @@ def _held_out(study: Study) -> HeldOut:
 
 
 def held_out_misses(study: Study) -> Misses:
-    held, limits = _held_out(study), natural_limits(study.sample.y)
-    return Misses.learn(held.targets[:, 0], held.prediction[..., 0], held.units, limits)
+    return Misses.learn(_held_out(study), natural_limits(study.sample.y), study.folds.ordered)
 
 
 @dataclass(frozen=True, eq=False)

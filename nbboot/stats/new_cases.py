@@ -11,6 +11,7 @@ from scipy.special import expit, logit
 
 from nbboot.stats.calibration import logistic_line
 from nbboot.stats.error_interval import critical_value
+from nbboot.stats.metrics import HeldOut
 from nbboot.stats.units import Units
 
 # The slope and the bend of the misses' size are pulled to zero as if by this many flat rows.
@@ -23,6 +24,8 @@ WILD_MISS = 0.97
 UNTESTED = 2.0
 # The recalibration of log odds is pulled toward none as if by this many rows that agree.
 CALIBRATED_ROWS = 5
+# A penalty damps the refits' spread with the log odds; at most this much of that is undone.
+MOST_STRETCH = 2
 
 
 def natural_limits(y: np.ndarray) -> tuple[float, float]:
@@ -50,12 +53,10 @@ class Misses:
     limits: tuple[float, float]
 
     @classmethod
-    def learn(
-        cls, y: np.ndarray, held_out: np.ndarray, units: Units, limits: tuple[float, float]
-    ) -> Self:
-        """`held_out` is (repeat, row)."""
-        held_out = held_out.clip(*limits)
-        misses, usual = y - held_out, held_out.mean(axis=0)
+    def learn(cls, held: HeldOut, limits: tuple[float, float], in_time: bool = False) -> Self:
+        y, held_out, units = held.targets[:, 0], held.prediction[..., 0], held.units
+        misses = y - held_out.clip(*limits)
+        usual = (held_out.mean(axis=0) if in_time else _without_own_pull(held)).clip(*limits)
         sizes = np.abs(misses).mean(axis=0)
         sizes = sizes.clip(max=np.quantile(sizes, WILD_MISS) or np.inf)
         ranked = np.sort(usual)
@@ -77,6 +78,19 @@ class Misses:
             for side in (-self.scaled, self.scaled)
         )
         return (centre - down).clip(*self.limits), (centre + up).clip(*self.limits)
+
+
+def _without_own_pull(held: HeldOut) -> np.ndarray:
+    """Each row's prediction, less what leaving its fold out did to the mean target.
+
+    That moves a prediction away from the row's own target. For a weak model it would decide the
+    ranks, and so put the largest misses at the ends, where no new case is predicted.
+    """
+    y = held.targets[:, 0]
+    centred = y - y.mean()
+    pulls = [(np.bincount(f, centred) / (len(y) - np.bincount(f)).clip(1))[f] for f in held.fold]
+    apart = (held.prediction[..., 0] + pulls).mean(axis=0) - y.mean()
+    return np.asarray(y.mean() + (apart / (y.std() or 1)).round(9) * (y.std() or 1))
 
 
 def _terms(ranked: np.ndarray, prediction: np.ndarray) -> np.ndarray:
@@ -135,11 +149,21 @@ class Recalibration:
         They vary around their mean as fits to all rows would between samples. A penalty hides
         that variation and pulls every fit the same way, which the held-out rows show.
         """
-        own, others = (logit(p.clip(self.least, 1 - self.least)) for p in (probability, halves))
-        terms = np.column_stack([np.ones(len(own)), own])
-        borne, reach = terms @ self.line, critical_value(confidence, self.units)
-        line_se = np.sqrt(np.vecdot(terms @ self.covariance, terms))
-        se = np.maximum(others.std(axis=0, ddof=1), line_se)
-        lower = expit(np.minimum(own, borne) - reach * se)
-        upper = expit(np.maximum(own, borne) + reach * se)
+        odds = logit(probability.clip(self.least, 1 - self.least))
+        terms, reach = (
+            np.column_stack([np.ones(len(odds)), odds]),
+            critical_value(confidence, self.units),
+        )
+        line_reach = reach * np.sqrt(np.vecdot(terms @ self.covariance, terms))
+        low, borne, high = (_angle(expit(terms @ self.line + k * line_reach)) for k in (-1, 0, 1))
+        spread = reach * _angle(halves).std(axis=0, ddof=1) * np.clip(self.line[1], 1, MOST_STRETCH)
+        own = _angle(probability)
+        lower = np.minimum(own - spread, borne - np.hypot(spread, borne - low))
+        upper = np.maximum(own + spread, borne + np.hypot(spread, high - borne))
+        lower, upper = np.sin(np.clip([lower, upper], 0, np.pi / 2)) ** 2
         return np.minimum(lower, probability), np.maximum(upper, probability)
+
+
+def _angle(probability: np.ndarray) -> np.ndarray:
+    """The scale on which a share varies alike at any size, unlike its log odds."""
+    return np.asarray(np.arcsin(np.sqrt(probability.clip(0, 1))))

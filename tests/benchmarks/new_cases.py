@@ -12,6 +12,7 @@ import warnings
 
 import numpy as np
 import pandas as pd
+from sklearn import config_context
 from sklearn.linear_model import Ridge
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -39,7 +40,7 @@ def mapie(model, table, rows, new):
     coder = nbboot.Ridge().estimator(model.level_).fit(X, y)[0]
     ridge = make_pipeline(StandardScaler(), Ridge(model.level_))
     peer = CrossConformalRegressor(ridge, CONFIDENCE, method="plus", cv=10, random_state=0)
-    with warnings.catch_warnings(action="ignore"):
+    with warnings.catch_warnings(action="ignore"), config_context(skip_parameter_validation=True):
         peer.fit_conformalize(coder.transform(X), y)
         prediction, bounds = peer.predict_interval(coder.transform(new[X.columns]))
     return prediction, bounds[:, 0, 0], bounds[:, 1, 0]
@@ -50,7 +51,8 @@ def measure(name, table, size, samples):
     for number in range(samples):
         rows, new = table.split(size, 1_000 + number)  # other samples than those tuned on
         new = new[:NEW_ROWS]
-        result = nbboot.select(FAMILIES[name](), rows, table.target, repeats=3, rng=number)
+        repeats = 1 if name == "auto" else 3
+        result = nbboot.select(FAMILIES[name](), rows, table.target, repeats=repeats, rng=number)
         model, y = nbboot.final_model(result), new[table.target].to_numpy(float)
         found = model.predict_interval(new, CONFIDENCE)
         ours.append(figures(*found[["prediction", "lower", "upper"]].to_numpy().T, y))
@@ -74,7 +76,8 @@ def main(name="ridge", samples=20, *sizes):
                 {item: measure(name, table, size, int(samples)) for item, table in numeric.items()}
             ).T
             found.loc["mean"] = found.mean()
-            print(f"{name}, {size} rows, {title}\n{found.dropna(axis=1).round(3)}\n", flush=True)
+            lines = found.dropna(axis=1).round(3).to_string()
+            print(f"{name}, {size} rows, {title}\n{lines}\n", flush=True)
     print(f"{time.process_time():.0f} s of CPU")
 
 

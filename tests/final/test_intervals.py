@@ -3,9 +3,10 @@
 import numpy as np
 import pandas as pd
 import pytest
-from scipy.special import expit
+from scipy.special import expit, ndtr
 
 import nbboot
+from nbboot.stats.metrics import HeldOut
 from nbboot.stats.new_cases import Misses
 from nbboot.stats.units import Units
 
@@ -50,11 +51,24 @@ def test_they_keep_to_the_limits_of_a_share():
 
 def test_a_quantile_of_few_misses_is_the_conformal_one_and_goes_on_past_the_largest():
     y = np.arange(-9.0, 10)
-    misses = Misses.learn(y, np.zeros((1, 19)), Units(np.arange(19)), (-np.inf, np.inf))
+    held = HeldOut(
+        y[:, None], np.zeros((1, 19, 1)), np.zeros((1, 19), int), Units(np.arange(19)), y
+    )
+    misses = Misses.learn(held, (-np.inf, np.inf))
     uppers = [misses.bounds(np.zeros(1), level)[1].item() for level in (0.8, 0.9, 0.99, 0.999)]
     # The second largest and the largest of 19; a size fitted without them is a little smaller.
     assert uppers[:2] == pytest.approx([8, 9], 0.06)
     assert np.isfinite(uppers).all() and (np.diff(uppers) > 0.5).all()
+
+
+def test_they_cover_for_a_model_that_learns_nothing():
+    rng, rows, covered = np.random.default_rng(6), np.arange(40), []
+    for y in rng.normal(size=(300, 40)):
+        others = (y.sum() - y)[None, :, None] / 39
+        misses = Misses.learn(HeldOut(y[:, None], others, rows[None], Units(rows), y), (-9, 9))
+        lower, upper = misses.bounds(y.mean(keepdims=True), 0.9)
+        covered.append(ndtr(upper) - ndtr(lower))
+    assert np.mean(covered) == pytest.approx(0.91, abs=0.015)
 
 
 def test_with_groups_they_are_for_a_new_group():
@@ -92,7 +106,7 @@ def test_bounds_hold_the_true_probability_without_being_idle():
         assert ((found["prediction"] == "yes") == (found["probability"] > 0.5)).all()
         covered.append(inside(found, truth[200:]).mean())
         widths.append((found["upper"] - found["lower"]).mean())
-    assert np.mean(covered) > 0.9 and np.mean(widths) < 0.27
+    assert np.mean(covered) > 0.9 and np.mean(widths) < 0.3
 
 
 def test_with_more_classes_the_bounds_are_those_of_the_predicted_one():
