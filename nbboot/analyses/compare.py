@@ -54,8 +54,8 @@ def compare(
     """Estimate several models' errors on the same folds, and find the best of them.
 
     A model with several levels chooses one inside each fold, as in `validate`. The intervals
-    of the differences hold for every pair of models at once, so trying many models does not make
-    a false winner more likely.
+    of the differences allow for the number of comparisons, so a false winner stays unlikely
+    however many models are tried.
 
     Returns
     -------

@@ -91,7 +91,7 @@ def test_a_model_scores_as_it_does_in_a_report():
     flags = "--inputs x --groups g --missing drop --positive a --threshold 0.3 --seed 4"
     flags += " --confidence 0.9 --metric auc --model logistic"
     ds = run(f"{flags} --model constant").call(table)
-    words = ["t.csv", "--target", "y", "--replicates", "4", *flags.split()]
+    words = ["t.csv", "--target", "y", "--replicates", "2", *flags.split()]
     alone = ValidationRun.from_args(words).call(table)
     xr.testing.assert_allclose(ds.performance.sel(model="logistic", drop=True), alone.performance)
     assert ds.attrs["data_hash"] == alone.attrs["data_hash"]

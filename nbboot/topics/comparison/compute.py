@@ -44,13 +44,13 @@ def fill_comparison(
 
 
 def _pair_differences(headlines: list[Headline], metric: Metric, confidence: float) -> np.ndarray:
-    """(model, rival, 3), with intervals that hold for every pair at once.
+    """(model, rival, 3), with intervals that hold for all the models against any one rival.
 
-    The best model is only known afterwards, so any pair may turn out to be the one that matters.
-    Each gets an equal part of the allowed error, by Bonferroni's inequality.
+    Each gets an equal part of the allowed error, by Bonferroni's inequality. That covers the pick
+    of a winner too: a false one must beat the true best, whose own comparisons hold together.
     """
     count = len(headlines)
-    each = 1 - (1 - confidence) / (count * (count - 1) // 2)
+    each = 1 - (1 - confidence) / (count - 1)
     estimates = [metric.estimate(headline.held_out) for headline in headlines]
     gaps = np.empty((count, count, 3))
     for rival, model in combinations_with_replacement(range(count), 2):

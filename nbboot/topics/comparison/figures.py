@@ -45,7 +45,7 @@ def _gaps(
     title = "Difference in slope" if metric == "calibration_slope" else metric_title(result, metric)
     x = marks.number("x", title, (min(ends[0], -ends[1] / 10), ends[1]))
     spec = forest(table, x, f"Difference from {names[rival]}", 0.0)
-    together = f" that allow for all {comparisons(result):,} pairs" if has_field(result) else ""
+    together = f" that allow for {comparisons(result)} comparisons" if has_field(result) else ""
     return Figure(
         table,
         spec,

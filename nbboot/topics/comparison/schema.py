@@ -36,7 +36,7 @@ SCHEMAS = (
                 "difference_interval",
                 "model metric bound",
                 "interval of the difference",
-                "These intervals hold for every pair of models at once.",
+                "These intervals hold for all the models at once.",
                 required=True,
             ),
             Variable("pair_difference", "model rival metric", "performance minus the rival's"),

@@ -26,9 +26,8 @@ def has_field(result: Result) -> bool:
 
 
 def comparisons(result: Result) -> int:
-    """The pairs that the intervals allow for, whichever models were picked out afterwards."""
-    models = result.ds.sizes["rival"]
-    return models * (models - 1) // 2
+    """How many the intervals allow for, whichever models were picked out afterwards."""
+    return result.ds.sizes["rival"] - 1
 
 
 def gap(result: Result, model: str, rival: str, metric: str) -> tuple[float, float, float]:

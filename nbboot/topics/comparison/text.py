@@ -97,8 +97,8 @@ def _runner_up(result: Result) -> str:
     value, lower, upper = metric_figures(result.main_metric, *figures)
     return (
         f"On the same rows, the runner-up '{second}' differs from '{best}' by {value} "
-        f"({result.confidence} interval {lower} to {upper}, allowing for all "
-        f"{comparisons(result):,} pairs of models)."
+        f"({result.confidence} interval {lower} to {upper}, allowing for "
+        f"{comparisons(result)} comparisons)."
     )
 
 
@@ -129,8 +129,8 @@ def _methods(result: Result) -> Iterator[Method]:
     allowance = "their intervals are not adjusted for multiple comparisons"
     if "pair_difference" in result.ds and comparisons(result) > 1:
         allowance = (
-            f"their intervals hold for all {comparisons(result):,} pairs of models at once, by "
-            "Bonferroni's correction"
+            f"their intervals allow for each model's {comparisons(result)} comparisons with the "
+            "others, by Bonferroni's correction"
         )
     yield Method(
         f"The models {quoted(result.names('model'))} were scored on the same splits. Differences "

@@ -45,7 +45,7 @@ def test_the_verdict_names_the_best_and_those_that_tie(four):
         ["line", "worse"],
         ["flat", "worse"],
     ]
-    assert as_record(four.ds)["tied"] == [best, second] and "all 6 pairs" in four.methods
+    assert as_record(four.ds)["tied"] == [best, second] and "3 comparisons" in four.methods
 
 
 def test_a_clear_winner_and_no_winner():
@@ -58,11 +58,11 @@ def test_a_clear_winner_and_no_winner():
     assert same.tied.all()
 
 
-def test_each_pair_is_the_comparison_of_two_widened_for_six_pairs(four):
+def test_each_pair_is_the_comparison_of_two_widened_for_three_rivals(four):
     two = compared("line", "cube").sel(model="cube")
     pair = four.ds.sel(model="cube", rival="line")
     np.testing.assert_allclose(pair.pair_difference, two.difference)
-    wider = stats.t.ppf(1 - 0.025 / 6, 79) / stats.t.ppf(0.975, 79)
+    wider = stats.t.ppf(1 - 0.025 / 3, 79) / stats.t.ppf(0.975, 79)
     np.testing.assert_allclose(
         pair.pair_difference_interval.diff("bound"),
         wider * two.difference_interval.diff("bound"),

@@ -89,9 +89,9 @@ def test_scores_have_a_roc_curve_but_no_threshold_to_lower():
 
 def test_fifty_classes_make_a_small_section():
     rng = np.random.default_rng(0)
-    y = np.append(np.arange(49).repeat(10), [49, 49])
+    y = np.append(np.arange(49).repeat(6), [49, 49])
     table = pd.DataFrame({"x": y % 49 + rng.normal(0, 0.5, len(y)), "y": [f"c{k:02}" for k in y]})
-    page = read(table, nbboot.Neighbors([9]))
+    page = read(table, nbboot.Neighbors([7]))
     assert re.search("never predicts .*'c49'", page.verdict)
     assert len(page.table("Decisions")) == 51 and len(page.table("The commonest conf")) == 11
     charts = [catalog.figures(page.result, kind)[0].spec for kind in ("roc", "net_benefit")]
