@@ -110,7 +110,11 @@ def share_ranges(parts: np.ndarray, doubt: float, relative_se: float, z: float) 
         variance / factor**1.5,
         max(noise / factor - doubt / 2, 0),
     ]
-    high = [(np.sqrt(bias2) + wobble) ** 2 + doubt / 2, variance * factor**1.5, noise * factor]
+    high = [
+        (np.sqrt(bias2) + wobble) ** 2 + doubt / 2,
+        variance * factor**1.5,
+        max(noise * factor, noise + doubt),
+    ]
     bounds = np.column_stack([low, high])
     # Against the other parts' opposite bounds, halfway: they seldom all err the worst way at once.
     others = ((bounds.sum(axis=0) - bounds)[:, ::-1] + (parts.sum() - parts)[:, None]) / 2

@@ -1,6 +1,6 @@
 """How near the choice, the split, the gain and `compare` come to a known truth.
 
-python -m tests.benchmarks.accuracy [--samples 300]
+python -m tests.benchmarks.accuracy [--samples 300] [--figures 4 5] [--jobs 1]
 """
 
 import argparse
@@ -69,6 +69,19 @@ def gain_covered(rng, inputs):
     return ds.gain_interval[0].item() <= 1 - then / now <= ds.gain_interval[1].item()
 
 
+def least_noise(rng, rows):
+    x, y = curve(sine)(rng, rows, None)
+    ds = nbboot.validate(nbboot.Spline(), x, y, replicates=100, repeats=2, rng=rng)
+    return ds.share_interval.loc["noise", "lower"].item()
+
+
+def called_beaten(rng, inputs):
+    """The model is right, so each time is a false alarm."""
+    x = rng.standard_normal((100, inputs))
+    y = x.sum(axis=1) + normal(rng, x)
+    return "shortfall" in nbboot.validate(nbboot.Ridge(), x, y, replicates=2, repeats=2, rng=rng)
+
+
 class Sees:
     """Least squares on some of the columns."""
 
@@ -110,16 +123,23 @@ FIGURES = [
     ("`compare` names a winner: equal models, slopes 0.6", np.mean, names_winner, (0.6, 0.6)),
     ("The same, slopes 0.15", np.mean, names_winner, (0.15, 0.15)),
     ("`compare` finds the better model: slopes 0.6 and 0.3", np.mean, names_winner, (0.6, 0.3)),
+    ("Lower bound of the noise's share: sine, 100 rows", np.median, least_noise, 100),
+    ("The same, 50 rows", np.median, least_noise, 50),
+    ("A right model is called beaten: ridge, 100 rows, 5 inputs", np.mean, called_beaten, 5),
 ]
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--samples", type=int, default=300)
-    samples = parser.parse_args().samples
-    for number, (name, summary, measure, setting) in enumerate(FIGURES):
-        generators = np.random.default_rng(number).spawn(samples)
-        found = joblib.Parallel(-1)(joblib.delayed(measure)(rng, setting) for rng in generators)
+    parser.add_argument("--figures", type=int, nargs="+", default=range(len(FIGURES)))
+    parser.add_argument("--jobs", type=int, default=-1)
+    asked = parser.parse_args()
+    for number in asked.figures:
+        name, summary, measure, setting = FIGURES[number]
+        generators = np.random.default_rng(number).spawn(asked.samples)
+        calls = (joblib.delayed(measure)(rng, setting) for rng in generators)
+        found = joblib.Parallel(asked.jobs)(calls)
         print(f"| {name} | {summary(found):.3f} |", flush=True)
 
 

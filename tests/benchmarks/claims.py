@@ -3,7 +3,7 @@
 python -m tests.benchmarks.claims [--samples 10] [--tables tuning] [--cache FOLDER]
 
 Each sample has 100 rows. "fixed" is `Spline` for numbers and `Logistic` for classes. For speed the
-runs have two repeats and 12 replicates; what is true of each table is kept in the cache.
+runs have one repeat and 12 replicates; what is true of each table is kept in the cache.
 """
 
 import argparse
@@ -32,7 +32,8 @@ def true_loss(family, level, sample, new):
 def judge(name, model, number, truth):
     table = TABLES[name]
     (few, rest), family = table.split(ROWS, number), family_of(model, table)
-    ds = nbboot.validate(family, few, table.target, repeats=2, replicates=12, rng=number)
+    options = {"repeats": 1, "replicates": 12, "rng": number, "progress": False}
+    ds = nbboot.validate(family, few, table.target, **options)
     sample, new = prepare(few, table.target, missing="keep"), rest[:NEW_ROWS]
     loss, gain = true_loss(family, ds.chosen.item(), sample, new), np.median(truth[model])
     lower, upper = ds.gain_interval.values
@@ -65,11 +66,11 @@ def main():
         truth = truth_of(name, asked.cache)
         for model in asked.models:
             runs = pd.DataFrame(judge(name, model, n, truth) for n in range(asked.samples))
-            print(summary(runs).to_string(header=not found), flush=True)
+            print(summary(runs).to_csv(header=not found), end="", flush=True)
             found.append(runs)
     runs = pd.concat(found)
     runs["table"] = np.where(runs["table"].isin(TUNING), "tuning", "held back")
-    print(summary(runs).to_string())
+    print(summary(runs).to_csv(header=False))
 
 
 def summary(runs):

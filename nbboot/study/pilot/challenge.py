@@ -16,6 +16,8 @@ from nbboot.study.pilot.rivals import Rivals
 WORTH_A_CHANGE, CONFIDENCE = 0.05, 0.9
 # The rivals' closed form learns from a ninth more rows, which may be worth this much.
 HEAD_START = 0.04
+# Past this many rows it is flattered so little that a win by more than that needs no refits.
+ENOUGH_ROWS = 500
 # A loss under this share of the baseline's leaves nothing worth removing.
 ALL_BUT_EXACT = 1e-8
 
@@ -31,13 +33,15 @@ class Defeat:
 
 
 def challenge(rivals: Rivals, outer: CrossValidation, headline: Headline) -> Defeat | None:
-    """The closed form flatters a rival, whose settings saw every row, so it only picks the cases
-    that are worth refits."""
+    """The closed form flatters a rival, whose settings saw every row, so on few rows it only
+    picks the cases that are worth refits."""
     baseline = squared_loss(headline.baseline.targets, headline.baseline.prediction).mean()
     if not rivals.names or headline.losses.mean() <= ALL_BUT_EXACT * baseline:
         return None
-    if not rivals.can_refit:
-        return _defeat(rivals, rivals.held_out, outer, headline, HEAD_START)
+    if len(rivals.study.sample) > ENOUGH_ROWS and not rivals.are_flattered:
+        plain = _defeat(rivals, rivals.held_out, outer, headline, HEAD_START)
+        if plain is not None or not rivals.can_refit:
+            return plain
     if _defeat(rivals, rivals.held_out, outer, headline, -HEAD_START) is None:
         return None
     return _defeat(rivals, rivals.across_folds, outer, headline, 0)

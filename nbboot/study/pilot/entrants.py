@@ -17,6 +17,9 @@ from nbboot.study.cross_validation import CrossValidation
 from nbboot.study.pilot.rivals import Rivals
 from nbboot.study.study import Study
 
+# Settings that were tuned on every row flatter a closed-form score by about this many rows' loss.
+TUNING_ROWS = 5
+
 Predict = Callable[[np.ndarray], np.ndarray]
 
 
@@ -25,6 +28,7 @@ class Entrant:
     """`held_out` is (row, output), NaN where there is none. `leverage` is (row,), if known.
 
     `fitted` is its fit to all rows; a rival's is None, since only the winner's is needed.
+    In the contest, its held-out loss is multiplied by `handicap`.
     """
 
     name: str
@@ -32,6 +36,7 @@ class Entrant:
     held_out: np.ndarray
     fitted: np.ndarray | None = None
     leverage: np.ndarray | None = None
+    handicap: float = 1.0
 
 
 def needs_folds(study: Study) -> bool:
@@ -70,13 +75,14 @@ def rival_entrants(rivals: Rivals, refitted: bool) -> list[Entrant]:
     if not rivals.names:
         return []
     held_out = rivals.across_folds if refitted else rivals.held_out
+    handicap = 1 if refitted else 1 + TUNING_ROWS / len(rivals.study.sample)
     return [
         Entrant(
             f"Auto's '{fit.name}' model",
             fit.predict,
             held,
-            None,
-            None if refitted else fit.leverage,
+            leverage=None if refitted else fit.leverage,
+            handicap=1 if fit.name == "linear" else handicap,
         )
         for fit, held in zip(rivals.fits, held_out, strict=True)
     ]

@@ -125,6 +125,7 @@ def _contest(study: Study, entrants: list[Entrant]) -> tuple[Entrant, float, np.
     own, held_out = entrants[0], np.stack([entrant.held_out for entrant in entrants])
     rows = ~np.isnan(held_out[..., 0]).any(axis=0)
     losses = squared_loss(study.sample.targets(), held_out)[:, rows]
+    losses *= [[entrant.handicap] for entrant in entrants]
     if len(entrants) > 1 and _memorises(own, study.sample) and np.isnan(own.held_out).any():
         losses[0] = np.nan  # it has no honest value for the rows that were never held out
     result = contest_of(losses, study.units.take(rows), study.rounding)

@@ -35,6 +35,7 @@ BINS = 48
 
 _LOG_DECADES = 4
 _NEARLY = 1.03
+_WILD = 10  # a variance of this many times the best level's whole loss
 
 
 @dataclass(frozen=True)
@@ -175,7 +176,7 @@ def _standing(result: Result, level: int) -> str:
         return f"Held-out rows favour {best}." if is_chosen else "Nearly the least error."
     more_bias, more_variance, _ = result.parts[level] - result.parts[focus]
     fault = "bias" if more_bias > more_variance else "variance"
-    if unresolved(result)[level]:
+    if unresolved(result)[level] and result.parts[level, 1] > _WILD * totals[focus]:
         return "Its wild refits hide the size of its bias²."
     if not is_separable(result) and fault == "bias":
         fault = "error"
