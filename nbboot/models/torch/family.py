@@ -92,7 +92,7 @@ class Torch(Family):
             self.level_name = _third_name(signature)
 
     def __repr__(self) -> str:
-        parts = [getattr(self.build, "__name__", type(self.build).__name__)]
+        parts = [getattr(self.build, "__name__", "build")]
         if self.values is not None:
             parts.append(f"[{', '.join(map(_written, self.values))}]")
         given = asdict(self.recipe).items()

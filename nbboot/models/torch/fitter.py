@@ -108,7 +108,9 @@ class TorchFitter(Fitter):
         multiple = LANES * (1 + rows // ROWS_A_LANE) if size is None or size >= rows else size
         # From the count of rows alone, since chance moves one row between the two smaller parts.
         most = rows, rows - rows // CHECK_EVERY, -(-rows // CHECK_EVERY)
-        return tuple(-(-count // multiple) * multiple for count in most)
+        # Whole groups or stretches of time can make either of those parts longer.
+        counts = map(max, most, map(len, one.parts))
+        return tuple(-(-count // multiple) * multiple for count in counts)
 
     def _stacks(self, method: Stacking, sets: Sequence[TrainingSet]) -> Iterator[np.ndarray]:
         """The replicates that train together."""

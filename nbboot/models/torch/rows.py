@@ -14,6 +14,9 @@ from nbboot.models.torch.losses import loss_for
 
 # A fifth of the rows tells the held-out loss roughly, and the rest still learn much the same fit.
 CHECK_EVERY = 5
+# Time is cut into this many stretches: long, so that few held-out rows have a neighbour that is
+# learnt, yet enough that two are held out.
+STRETCHES = 10
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,12 +79,32 @@ class TrainingSet:
             else Standardising(np.zeros(1), np.ones(1))
         )
         coding = Coding(sample.layout, Standardising.learn(wide, counts), target)
-        # Evenly spaced in the target's order, they share its spread and its classes.
-        ranks = np.argsort(np.argsort(sample.y[rows], kind="stable"))
-        checks = ranks % CHECK_EVERY == rng.integers(min(CHECK_EVERY, len(rows)))
+        checks = _held_out(sample, rows, rng)
         learns = ~checks | checks.all()  # a lone row serves for both
         parts = np.arange(len(rows)), np.flatnonzero(learns), np.flatnonzero(checks)
         return cls(seed, coding, coding.inputs.apply(wide), target.apply(targets), counts, parts)
+
+
+def _held_out(sample: Sample, rows: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Which of these shuffled rows check the training. Related rows stay on one side."""
+    units = _units(sample, rows)
+    means = np.bincount(units, sample.y[rows]) / np.bincount(units)
+    # Evenly spaced in the target's order, they share its spread and its classes.
+    ranks = np.argsort(np.argsort(means, kind="stable"))
+    return np.asarray(ranks[units] % CHECK_EVERY == rng.integers(min(CHECK_EVERY, len(means))))
+
+
+def _units(sample: Sample, rows: np.ndarray) -> np.ndarray:
+    """Each row's group, its stretch of time, or else its own place; numbered as they first come."""
+    if sample.groups is not None:
+        codes = sample.groups[rows]
+    elif sample.time is not None:
+        moments = np.unique(sample.time[rows], return_inverse=True)[1]
+        codes = moments * STRETCHES // (moments.max() + 1)
+    else:
+        codes = rows
+    _, firsts, units = np.unique(codes, return_index=True, return_inverse=True)
+    return np.argsort(np.argsort(firsts))[units] if len(firsts) > 1 else np.arange(len(rows))
 
 
 def _distinct(table: np.ndarray, counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from sklearn.linear_model import LogisticRegression, Ridge
@@ -232,3 +234,26 @@ def test_held_out_rows_that_lack_a_long_tail_do_not_seem_free_of_noise():
 
     assert loss_of_guessing_the_mean(0.5) == loss_of_guessing_the_mean(3.0) == 1
     assert loss_of_guessing_the_mean(0.0) == 0
+
+
+@pytest.mark.parametrize("kind", ["groups", "time"])
+def test_near_copies_in_a_group_or_a_stretch_of_time_do_not_make_it_learn_noise(kind):
+    rng, runs = np.random.default_rng(0), np.arange(120) // 6
+    table = rng.normal(size=(20, 5))[runs] + rng.normal(0, 0.05, (120, 5))
+    apart, new = prepare(table[:, :4], table[:, 4]), rng.normal(size=(300, 4))
+    related = replace(apart, **{kind: runs if kind == "groups" else np.arange(120)})
+    family, resamples = nbboot.Torch(plain, [16]), bootstraps(3, 120)
+    fooled, wary = (refit(family, resamples, sample, new) for sample in (apart, related))
+    assert wary.var() < fooled.var() / 2
+    assert refit(family, resamples[2:], related, new)[0] == pytest.approx(wary[2], abs=1e-4)
+
+
+@pytest.mark.parametrize("sizes", [[48], [40, 8], [30, 6, 6, 3, 2, 1]])
+def test_groups_of_any_size_are_held_out_whole(sizes):
+    groups = np.repeat(np.arange(len(sizes)), sizes)
+    sample, family = replace(SAMPLE, groups=groups), nbboot.Torch(line, epochs=3)
+    for one in family.fitter(sample, (0,)).training_sets(bootstraps(6)):
+        rows = np.abs(one.coding.target.undo(one.targets) - Y).argmin(axis=1)
+        learnt, held = (set(groups[rows[part]]) for part in one.parts[1:])
+        assert learnt and held and (len(sizes) == 1 or not learnt & held)
+    assert np.isfinite(refit(family, bootstraps(6), sample)).all()
