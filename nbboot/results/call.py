@@ -1,6 +1,8 @@
 """Record, in its result, the Python call that repeats an analysis."""
 
+import ast
 import inspect
+import re
 from collections.abc import Callable, Mapping
 from dataclasses import fields, is_dataclass
 from functools import wraps
@@ -20,6 +22,11 @@ _UNRECORDED = ("rng", "n_jobs", "progress", "checkpoint")
 # Only these are written out when they hold several values. Any other may be rows of the table.
 _NOT_DATA = ("inputs", "metric", "prior", "domain", "models", "population")
 _MODELS = ("model", "models")
+# Quoted text is matched first, so that it stays as it is.
+_NAMED = re.compile(
+    r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|"""
+    r"<(?:function |ufunc '|class ')(?:[\w.<>]*\.)?(?P<name>\w+)(?:'| at 0x\w+)>"
+)
 
 
 def recorded(analysis: Callable[Arguments, xr.Dataset]) -> Callable[Arguments, xr.Dataset]:
@@ -59,12 +66,24 @@ def _source(name: str, value: Any) -> str | None:
     if value is None or isinstance(value, str | Number):
         return repr(value)
     if type(value).__module__.startswith("nbboot."):
-        return _own_object(value)
+        # A family's estimator has no public name.
+        return None if hasattr(value, "get_params") else _as_code(_own_object(value))
     if name in _NOT_DATA and isinstance(value, Mapping | list | tuple):
         return _container(name, value)
     if name in _MODELS and hasattr(value, "get_params"):
-        return " ".join(repr(value).split())
+        return _as_code(" ".join(repr(value).split()))
     return None
+
+
+def _as_code(text: str) -> str | None:
+    """Functions and classes go by name. None if it is still no Python, or is cut short by "..."."""
+    text = _NAMED.sub(lambda found: found["name"] or found[0], text)
+    try:
+        nodes = ast.walk(ast.parse(text, mode="eval"))
+    except SyntaxError:
+        return None
+    is_cut = any(isinstance(node, ast.Constant) and node.value is ... for node in nodes)
+    return None if is_cut else text
 
 
 def _own_object(value: Any) -> str:
