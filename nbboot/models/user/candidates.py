@@ -13,7 +13,7 @@ from nbboot.data.layout import Layout
 from nbboot.data.resamples import Resamples
 from nbboot.data.sample import Sample
 from nbboot.errors import InputError, suggest
-from nbboot.models.family import Description, Family, Fits, Fitter, Smoother
+from nbboot.models.family import Coefficients, Description, Family, Fits, Fitter, Smoother
 from nbboot.models.user.adapter import Single, as_family
 from nbboot.models.user.fitter import PREPARATIONS
 from nbboot.stats.decomposition import all_classes
@@ -115,6 +115,12 @@ class Candidates(Family):
         member = self._member(level)
         return member.estimator(_only_level(member, _any_sample()))
 
+    def coefficients(
+        self, sample: Sample, level: Any, resamples: Resamples | None = None
+    ) -> Coefficients | None:
+        member = self._member(level)
+        return member.coefficients(sample, _only_level(member, sample), resamples)
+
     def _member(self, level: Any) -> Family:
         name = str(level.item() if hasattr(level, "item") else level)
         if name not in self.members:
@@ -157,12 +163,6 @@ class CandidatesFitter(Fitter):
             errors[0] if errors else "",
         )
 
-    def fit_once(self, seed: int) -> "Winner":
-        """The fit that `refit` gives for all rows and this seed. The fitter must have one level."""
-        [fitter] = self.fitters
-        once = getattr(fitter, "fit_once", None)
-        return Winner(_Refitted(fitter, seed) if once is None else once(seed), self._decides)
-
     def working_bytes(self) -> int:
         return max(fitter.working_bytes() for fitter in self.fitters)
 
@@ -195,17 +195,6 @@ class Winner:
     def __call__(self, at: np.ndarray) -> np.ndarray:
         prediction = np.asarray(self.predictor(at))
         return _decided(prediction) if self.decides else prediction
-
-
-@dataclass(frozen=True, eq=False)
-class _Refitted:
-    """A batched family keeps no fit, so it makes the same one again for each prediction."""
-
-    fitter: Fitter
-    seed: int
-
-    def __call__(self, at: np.ndarray) -> np.ndarray:
-        return np.asarray(self.fitter.refit(Resamples(np.array([self.seed])), at).prediction[0, 0])
 
 
 def _decided(prediction: np.ndarray) -> np.ndarray:

@@ -12,7 +12,7 @@ from nbboot.models.user.isolation import quiet
 from nbboot.models.user.maker import Maker
 from nbboot.models.user.memory import refuse_trained
 from nbboot.models.user.parts import is_dear, parts, splits_inside
-from nbboot.models.user.training import Predictor, Training
+from nbboot.models.user.training import Training
 from nbboot.models.user.trial import choose_training
 
 PREPARATIONS = ("filled", "coded")
@@ -57,13 +57,6 @@ class EstimatorFitter(Fitter):
                         errors.append((replicate, level, f"{type(error).__name__}: {error}"))
                     unconverged += any(issubclass(w.category, ConvergenceWarning) for w in caught)
         return Fits(prediction, unconverged, min(errors)[-1] if errors else "")
-
-    def fit_once(self, seed: int) -> Predictor:
-        """The fit that `refit` gives for all rows and this seed. The fitter must have one level."""
-        [training], sample = self.trainings, self.sample
-        with quiet(), training.isolated(), warnings.catch_warnings(action="ignore"):
-            rows, data = np.arange(len(sample)), (sample.x, sample.y)
-            return training.fit(training.make(seed), sample, rows, data, None)
 
     def _fit_one(
         self, training: Training, resamples: Resamples, replicate: int, at: np.ndarray

@@ -1,6 +1,8 @@
 """Refuse an object that has learnt these rows already, and whose `fit` goes on from there."""
 
+import inspect
 import warnings
+from collections import deque
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
@@ -46,14 +48,22 @@ HARMLESS = 0.002
 REPEAT_NOISE = 3
 # Of this many shuffles, the one least like the targets is used, so that luck cannot mislead.
 SHUFFLES = 20
+# Copies of these libraries' estimators share nothing, and a trial fit of one is dear.
+CAREFUL = ("skorch", "keras")
+_STORES = (list, dict, deque)
 
 
 def refuse_trained(training: Training, sample: Sample) -> None:
     with quiet(), warnings.catch_warnings(action="ignore"), training.isolated():
-        estimator = training.make(0)
+        estimator, probe = training.make(0), _Probe(training, sample)
+        if any(map(_may_share, parts(estimator))) and probe.copies_share():
+            raise InputError(
+                f"Fitting one copy of the model {type(estimator).__name__} teaches every other "
+                "copy, so it would be tested on rows that it has learnt. Keep what it learns in "
+                "attributes that fit creates, not in its class, a default argument or a global."
+            )
         if not _may_know(estimator):
             return
-        probe = _Probe(training, sample)
         for place, (part, table) in enumerate(probe.suspects(estimator)):
             if probe.goes_on(place, part, table):
                 raise InputError(
@@ -77,13 +87,17 @@ class _Probe:
     def baseline(self) -> float:
         return float(self.sample.targets().var(axis=0).sum()) or 1.0
 
+    @cached_property
+    def table(self) -> Any:
+        feed, x = self.training.feed, self.sample.x
+        return feed.table(x, feed.stand_ins(x, x))
+
     def target(self, y: np.ndarray) -> np.ndarray:
         return self.training.form.write(y, self.spelling)
 
     def suspects(self, estimator: Any) -> Iterator[tuple[Any, Any]]:
         """Each part that may know something, with the table as it reaches that part."""
-        feed, x = self.training.feed, self.sample.x
-        return self._within(estimator, feed.table(x, feed.stand_ins(x, x)), set())
+        return self._within(estimator, self.table, set())
 
     def _within(self, part: Any, table: Any, seen: set[int]) -> Iterator[tuple[Any, Any]]:
         if id(part) in seen or is_own_clone(part) or not _may_know(part):
@@ -104,17 +118,16 @@ class _Probe:
             yield from self._within(child, table, seen)
 
     def goes_on(self, place: int, part: Any, table: Any) -> bool:
-        try:
-            before = self._loss(part, table)
-        except Exception:  # as any honest estimator does before its first fit
+        if (before := self._loss_or_inf(part, table)) > IGNORANT:
             return False
-        if before > IGNORANT or before > self._luckiest():
+        may_be_luck = not self._starts_ignorant(part, table)
+        if may_be_luck and before > self._luckiest():
             return False
-        is_formula = _numbers_in(part, set()) <= FEW_NUMBERS
+        is_formula = may_be_luck and _numbers_in(part, set()) <= FEW_NUMBERS
         try:
             taught, first = self._after(place, self.sample.y)
             untrained = OPTIMUM * taught + 1e-12 if is_formula else 1 - LUCK * (1 - taught)
-            if before > untrained:
+            if may_be_luck and before > untrained:
                 return False
             misled, second = self._after(place, self._shuffled())
             if misled < (1 + before) / 2:  # it keeps what it knew, whatever it is told
@@ -123,6 +136,34 @@ class _Probe:
         except Exception:  # nothing shows that its fit starts afresh
             return not is_formula
         return self._distance(first, second) > HARMLESS + REPEAT_NOISE * noise
+
+    def copies_share(self) -> bool:
+        """Whether a copy that is never fitted comes to know the rows when another learns them."""
+        sample, training = self.sample, self.training
+        idle, table = training.make(0), self.table
+        before, again = self._loss_or_inf(idle, table), self._loss_or_inf(idle, table)
+        with suppress(Exception):  # the user's code may raise anything
+            rows, data = np.arange(len(sample)), (sample.x, sample.y)
+            training.fit(training.make(0), sample, rows, data, sample.x)
+        return before == again and self._loss_or_inf(idle, table) < min(before, IGNORANT)
+
+    def _starts_ignorant(self, part: Any, table: Any) -> bool:
+        """Whether its class, given the same arguments, always makes one that knows nothing."""
+        try:
+            names = inspect.signature(type(part)).parameters
+            given = {name: attributes(part)[name] for name in names}
+            twins = [type(part)(**given) for _ in range(2)]
+        except Exception:  # it does not keep its arguments under their names
+            return False
+        one, other = (self._loss_or_inf(twin, table) for twin in twins)
+        return one == other > IGNORANT
+
+    def _loss_or_inf(self, part: Any, table: Any) -> float:
+        self.training.seed(0)
+        try:
+            return self._loss(part, table)
+        except Exception:  # as any honest estimator does before its first fit
+            return np.inf
 
     def _luckiest(self) -> float:
         """The least loss that random starting weights may well have."""
@@ -169,6 +210,10 @@ def _may_know(estimator: Any) -> bool:
     return any(map(_holds_something, parts(estimator)))
 
 
+def _may_share(part: Any) -> bool:
+    return hasattr(part, "predict") and not (is_standard(part) or comes_from(part, *CAREFUL))
+
+
 def _holds_something(part: Any) -> bool:
     """Whether this part itself predicts, and could have learnt anything before its first fit."""
     if not hasattr(part, "predict") or is_own_clone(part):
@@ -191,11 +236,12 @@ def _numbers_in(value: Any, seen: set[int]) -> float:
         return float(np.prod([size or 0 for size in shape]))
     if isinstance(value, dict):
         inside = [*value, *value.values()]
-    elif isinstance(value, list | tuple | set | frozenset):
+    elif isinstance(value, list | tuple | set | frozenset | deque):
         inside = list(value)
     else:
         slots = [getattr(value, name, None) for name in getattr(value, "__slots__", ())]
-        inside = [*attributes(value).values(), *slots]
+        shared = [kept for kept in vars(type(value)).values() if isinstance(kept, _STORES)]
+        inside = [*attributes(value).values(), *slots, *(shared if len(seen) == 1 else [])]
     count = 0.0
     for item in inside:
         if (count := count + _numbers_in(item, seen)) > FEW_NUMBERS:

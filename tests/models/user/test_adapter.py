@@ -60,7 +60,8 @@ def test_the_headline_comes_from_splits_without_copies():
 def test_a_search_inside_the_estimator_earns_nothing_on_noise():
     inner = KFold(2, shuffle=True, random_state=0)
     search = GridSearchCV(KNeighborsRegressor(), {"n_neighbors": [1, 10]}, cv=inner)
-    ds = nbboot.validate(search, X, np.random.default_rng(1).normal(size=40), **QUICK)
+    noise = np.random.default_rng(1).normal(size=40)
+    ds = nbboot.validate(search, X, noise, **QUICK | {"folds": 3})
     assert -0.5 < ds.performance.sel(metric="r2") < 0.1
 
 

@@ -107,8 +107,8 @@ def test_the_winner_is_named_and_can_be_taken_home():
     ds = nbboot.validate(models, X, Y, **QUICK)
     assert ds.chosen == "parabola"
     expected = models.estimator(ds.chosen).fit(X, Y).predict(X)
-    once = pickle.loads(pickle.dumps(models.bind(prepare(X, Y), ("parabola",)).fit_once(0)))
-    np.testing.assert_allclose(once(X)[:, 0], expected)
+    final = pickle.loads(pickle.dumps(nbboot.final_model(ds, models)))
+    np.testing.assert_allclose(final.predict(X), expected)
     assert isinstance(models.estimator("line"), LinearRegression)
 
 
@@ -153,3 +153,11 @@ def test_the_poorest_kind_of_output_is_the_familys():
 def test_bad_candidates(models, message):
     with pytest.raises(nbboot.InputError, match=message):
         nbboot.select(nbboot.Candidates(models), X, Y.round())
+
+
+def test_a_linear_winner_has_its_coefficients():
+    models = nbboot.Candidates({"mean": nbboot.Constant(), "line": nbboot.Linear()})
+    y = 3 * X[:, 1] + Y
+    final = nbboot.final_model(nbboot.select(models, X, y, folds=4, repeats=1, rng=0))
+    line = LinearRegression().fit(X, y)
+    np.testing.assert_allclose(final.coefficients()["estimate"], [line.intercept_, *line.coef_])

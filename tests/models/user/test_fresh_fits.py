@@ -4,6 +4,7 @@ import copy
 import pickle
 import sys
 import threading
+from collections import deque
 
 import numpy as np
 import pytest
@@ -33,6 +34,7 @@ from nbboot.models.user.adapter import as_family
 from nbboot.models.user.isolation import quiet
 from nbboot.options.models import own_model
 from nbboot.options.user_code import load_reference
+from tests.models.user.once import fit_once
 
 RNG = np.random.default_rng(0)
 X = RNG.normal(size=(48, 30))
@@ -109,7 +111,7 @@ def test_a_frozen_step_that_saw_no_target_is_used_as_it_is(step):
     step.fit(X[:20])
     model = make_pipeline(FrozenEstimator(step), LinearRegression())
     expected = LinearRegression().fit(step.transform(X), Y).predict(step.transform(X))
-    np.testing.assert_allclose(as_family(model).bind(SAMPLE).fit_once(0)(X)[:, 0], expected)
+    np.testing.assert_allclose(fit_once(as_family(model).bind(SAMPLE), 0)(X)[:, 0], expected)
     assert getattr(step, "random_state", None) is None
 
 
@@ -257,6 +259,48 @@ def test_a_network_on_few_inputs_is_refused_only_once_it_is_trained():
         as_family(Tanh(0).fit(X[:, :3], Y)).bind(sample)
 
 
+class Averages(Hoard):
+    """It knows these rows less well than a straight line does."""
+
+    def __init__(self, count):
+        self.count, self.rows, self.targets = count, deque(), deque()
+
+    def predict(self, X):
+        distances = ((X[:, None] - np.array(self.rows)) ** 2).sum(axis=2)
+        return np.array(self.targets)[distances.argsort(axis=1)[:, : self.count]].mean(axis=1)
+
+
+class Creeps(Descent):
+    """It has too few numbers to be taken for more than a guess, and stops short of the best."""
+
+    def __init__(self, steps):
+        self.steps, self.resets, self.w = steps, False, np.zeros(5)
+
+
+@pytest.mark.parametrize("make", [lambda: Averages(1), lambda: Averages(4), lambda: Creeps(8)])
+def test_what_a_new_one_of_its_class_would_not_know_is_no_luck(make):
+    sample = prepare(X[:, :5], 4 * X[:, 0] + Y)
+    assert as_family(make()).bind(sample).levels == (0,)
+    with pytest.raises(nbboot.InputError, match="too well before any fit"):
+        as_family(make().fit(sample.x, sample.y)).bind(sample)
+
+
+def test_an_object_whose_copies_share_their_rows_is_refused_trained_or_not():
+    class Common(Hoard):
+        rows, targets = [], []
+
+        def __init__(self):
+            pass
+
+        def fit(self, X, y):
+            self.rows.extend(X.tolist())
+            self.targets.extend(y.tolist())
+
+    for message in "teaches every other copy", "too well before any fit":
+        with pytest.raises(nbboot.InputError, match=message):
+            nbboot.validate(Common(), X, Y)
+
+
 class Uncopyable(Descent):
     def __init__(self):
         super().__init__(seed=np.random.randint(99))  # noqa: NPY002
@@ -300,7 +344,7 @@ def test_a_checkpoint_knows_a_function_by_its_code_and_not_by_its_random_weights
 def test_steps_that_a_function_shares_between_fits_are_copied():
     shared = Hoard()
     fitter = as_family(lambda: Wraps(shared)).bind(SAMPLE)
-    assert len(fitter.fit_once(0).estimator.inner.rows) == len(X)
+    assert len(fit_once(fitter, 0).estimator.inner.rows) == len(X)
     assert shared.rows == []
 
 
@@ -348,7 +392,7 @@ def test_what_an_estimator_prints_is_dropped(capsys):
     streams = sys.stdout, sys.stderr
     fitter = as_family(Talks()).bind(prepare(np.where(X > 2, np.nan, X), Y, missing="keep"))
     assert fitter.refit(Resamples(np.arange(2)), X).error == ""
-    fitter.fit_once(0)(X)
+    fit_once(fitter, 0)(X)
     assert capsys.readouterr() == ("", "")
     assert (sys.stdout, sys.stderr) == streams
 

@@ -14,6 +14,7 @@ import nbboot
 from nbboot.data.prepare import prepare
 from nbboot.data.resamples import Resamples
 from nbboot.models.user.adapter import as_family
+from tests.models.user.once import fit_once
 
 RNG = np.random.default_rng(0)
 LABELS = np.repeat(["b", "c", "a"], 16)
@@ -119,7 +120,7 @@ def test_a_sweep_reaches_the_parameters_of_a_skorch_module(net, prefix):
     model = net(max_epochs=1)
     model = make_pipeline(StandardScaler(), model) if prefix else model
     sweep = nbboot.Sweep(model, f"{prefix}module__width", [2, 5])
-    fitted = sweep.bind(prepare(X, Y), (5,)).fit_once(0).estimator
+    fitted = fit_once(sweep.bind(prepare(X, Y), (5,)), 0).estimator
     assert (fitted[-1] if prefix else fitted).module_.last.in_features == 5
 
 
@@ -158,6 +159,6 @@ def test_a_keras_classifier_keeps_its_epochs(recipe):
         return network
 
     model = keras.wrappers.SKLearnClassifier(build, fit_kwargs={"epochs": 4})
-    predictor = as_family(model).bind(prepare(X, LABELS)).fit_once(0)
+    predictor = fit_once(as_family(model).bind(prepare(X, LABELS)), 0)
     assert len(predictor.estimator.history_.epoch) == 4
     assert (predictor(X).argmax(axis=1) == CODES).all()

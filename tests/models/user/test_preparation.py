@@ -18,6 +18,7 @@ import nbboot
 from nbboot.data.prepare import prepare
 from nbboot.data.resamples import Resamples
 from nbboot.models.user.adapter import as_family
+from tests.models.user.once import fit_once
 
 RNG = np.random.default_rng(0)
 ROWS = 61
@@ -65,7 +66,7 @@ def test_only_what_is_needed_is_done(model, table, preparation):
 def test_a_pipeline_with_its_own_imputer_and_encoder_gets_the_raw_frame():
     model = encoded(SimpleImputer(), LinearRegression())
     fitter = bind(model)
-    predictor = fitter.fit_once(0)
+    predictor = fit_once(fitter, 0)
     pd.testing.assert_frame_equal(predictor.table(fitter.sample.x), TABLE)
     np.testing.assert_allclose(predictor(fitter.sample.x)[:, 0], model.fit(TABLE, Y).predict(TABLE))
 
@@ -92,7 +93,7 @@ def test_dates_become_days(alone):
     table = FULL.assign(when=pd.Timestamp("2020-01-01") + pd.to_timedelta(days, unit="D"))
     table.loc[5, "when"] = pd.NaT
     fitter = bind(LinearRegression(), table[["when"] if alone else ["when", "size"]], 2 * days + 1)
-    np.testing.assert_allclose(fitter.fit_once(0)(fitter.sample.x)[:, 0], 2 * days + 1)
+    np.testing.assert_allclose(fit_once(fitter, 0)(fitter.sample.x)[:, 0], 2 * days + 1)
 
 
 def test_an_estimator_of_fixed_width_is_filled_without_markers():
@@ -105,13 +106,13 @@ def test_an_estimator_of_fixed_width_is_filled_without_markers():
 
     fitter = bind(Line(), TABLE[["size"]].to_numpy())
     assert fitter.preparation == ("filled",)
-    assert fitter.fit_once(0).estimator.w == pytest.approx(3, abs=0.4)
+    assert fit_once(fitter, 0).estimator.w == pytest.approx(3, abs=0.4)
 
 
 @pytest.mark.parametrize("table", [TABLE, FULL, FULL[["size"]]])
 def test_one_fit_predicts_many_times_survives_pickling_and_takes_new_gaps(table):
     fitter = bind(SVR(), table)
-    predictor, x = pickle.loads(pickle.dumps(fitter.fit_once(3))), fitter.sample.x
+    predictor, x = pickle.loads(pickle.dumps(fit_once(fitter, 3))), fitter.sample.x
     assert isinstance(predictor.estimator, SVR)
     np.testing.assert_allclose(
         predictor(x), fitter.refit(Resamples(np.array([3])), x).prediction[0, 0]

@@ -21,6 +21,7 @@ import nbboot
 from nbboot.data.prepare import prepare
 from nbboot.data.resamples import Resamples
 from nbboot.models.user.adapter import as_family
+from tests.models.user.once import fit_once
 
 RNG = np.random.default_rng(0)
 GROUPS = RNG.permutation(np.arange(48) % 8)
@@ -37,7 +38,7 @@ def test_a_splitter_follows_the_fits_seed(splitter, by_function):
         return make_pipeline(StandardScaler(), LassoCV(cv=splitter))
 
     fitter = as_family(make if by_function else make()).bind(prepare(X, Y))
-    first, other, again = (fitter.fit_once(seed).estimator[-1].mse_path_ for seed in (1, 2, 1))
+    first, other, again = (fit_once(fitter, seed).estimator[-1].mse_path_ for seed in (1, 2, 1))
     np.testing.assert_array_equal(first, again)
     assert not np.allclose(first, other)
     assert splitter.random_state is None and fitter.splits_inside
@@ -79,14 +80,14 @@ def test_a_group_splitter_gets_the_groups_of_the_resampled_rows(name):
 
 def test_a_grouped_search_scores_as_it_does_alone():
     search = GridSearchCV(Ridge(), ALPHAS, cv=LeaveOneGroupOut())
-    found = as_family(search).bind(prepare(X, Y, groups=GROUPS)).fit_once(0).estimator
+    found = fit_once(as_family(search).bind(prepare(X, Y, groups=GROUPS)), 0).estimator
     assert found.best_score_ == pytest.approx(search.fit(X, Y, groups=GROUPS).best_score_)
 
 
 def test_rows_arrive_in_time_order():
     time = RNG.permutation(48)
     search, order = GridSearchCV(Ridge(), ALPHAS, cv=TimeSeriesSplit(3)), time.argsort()
-    found = as_family(search).bind(prepare(X, Y, time=time)).fit_once(0).estimator
+    found = fit_once(as_family(search).bind(prepare(X, Y, time=time)), 0).estimator
     assert found.best_score_ == pytest.approx(search.fit(X[order], Y[order]).best_score_)
 
 
