@@ -8,6 +8,8 @@ import numpy as np
 from nbboot.checks.arguments import whole
 from nbboot.data.sample import Sample
 from nbboot.errors import InputError, suggest
+from nbboot.models.family import Family
+from nbboot.models.user.maker import is_function
 from nbboot.options.call import Spelt, public
 from nbboot.options.levels import parse_levels
 from nbboot.options.user_code import is_reference, split_reference
@@ -68,7 +70,7 @@ def named_model(name: str, complexity: str | None, sample: Sample) -> tuple[Spel
 
 
 def own_model(given: Spelt, complexity: str | None, sweep: str | None) -> Spelt:
-    """The user's instance, or what their class or factory makes, swept if asked."""
+    """The user's instance, or function, or what their class makes, swept if asked."""
     model = given if _is_model(given.value) else _made_by(given)
     if complexity is None and sweep is None:
         return model
@@ -96,7 +98,8 @@ def _made_by(maker: Spelt) -> Spelt:
     made = maker()
     if not _is_model(made.value):
         raise problem
-    return made
+    # An estimator's function is the model, so that it is called afresh for each fit.
+    return maker if is_function(maker.value) and not isinstance(made.value, Family) else made
 
 
 def _family(name: str, complexity: str | None) -> Spelt:

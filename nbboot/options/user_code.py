@@ -1,10 +1,8 @@
 """`module:object`: the user's own model or statistic."""
 
-import inspect
 import sys
 from importlib import import_module, invalidate_caches
 from pathlib import Path
-from typing import Any
 
 from nbboot.errors import InputError, suggest
 from nbboot.options.call import Spelt
@@ -44,14 +42,4 @@ def load_reference(argument: str, written: str) -> Spelt:
             remedy = suggest(part, names) if names else "Define it there."
             raise InputError(f"{argument}={written!r}: {module} has no {part!r}. {remedy}")
         found = getattr(found, part)
-    if argument == "model" and inspect.isfunction(found):
-        found = _called_for_each_fit(found)
     return Spelt(found, f"{module}.{attribute}", (module,))
-
-
-def _called_for_each_fit(function: Any) -> Any:
-    """A function that makes estimators is the model. One that makes a family is left as it is."""
-    from nbboot.models.user.adapter import Single, as_family
-
-    family = as_family(function)
-    return family if type(family) is Single else function

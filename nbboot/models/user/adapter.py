@@ -22,7 +22,7 @@ class Single(Family):
     foreign = takes_gaps = True
 
     def __init__(self, estimator: Any) -> None:
-        self.maker: Maker = estimator.maker if type(estimator) is Single else Maker.of(estimator)
+        self.maker = Maker.of(estimator)
         # What a function makes is not kept: its random weights would differ in every checkpoint.
         made = self.maker.checked()
         self._name, self._kind = type(made).__name__, kind_of(made)

@@ -375,7 +375,9 @@ def test_the_command_line_keeps_a_function_as_the_model(tmp_path, monkeypatch):
     assert swept.source == "nbboot.Sweep(makers.make, 'alpha', [1, 2])"
     assert swept.value.estimator(2).alpha == 2
     with pytest.raises(nbboot.InputError, match="same object twice"):
-        own_model(load_reference("model", "makers:same"), None, None)
+        nbboot.validate(
+            own_model(load_reference("model", "makers:same"), None, None).value, X, COINS
+        )
     del sys.modules["makers"]
 
 
