@@ -7,9 +7,10 @@ from typing import Any
 
 import vl_convert
 from nbconvert import TemplateExporter
-from nbconvert.filters.markdown_mistune import IPythonRenderer, MarkdownWithMath
+from nbconvert.filters.markdown_mistune import MarkdownWithMath
 
-from nbboot.report.notebook.outputs import shown
+from nbboot.report.notebook.maths import MathsRenderer, latex_as_markdown
+from nbboot.report.notebook.outputs import Shown, shown
 from nbboot.report.notebook.sanitising import inert
 from nbboot.report.resources import resource
 
@@ -30,7 +31,7 @@ def export(notebook_node: Any, *, static: bool = False) -> str:
         template_name="report",
         template_file="index.html.j2",
         extra_template_basedirs=[str(resource("templates"))],
-        filters={"shown": shown, "inert": inert, "markdown": _markdown},
+        filters={"shown": _shown, "inert": inert, "markdown": _markdown},
         default_preprocessors=[],
         exclude_input=True,
         exclude_raw=True,
@@ -48,8 +49,12 @@ def page_script() -> str:
     return vl_convert.javascript_bundle(starter)
 
 
+def _shown(output: dict[str, Any]) -> Shown:
+    return shown(latex_as_markdown(output))
+
+
 def _markdown(source: str, attachments: dict[str, Any] | None = None) -> str:
-    renderer = IPythonRenderer(
+    renderer = MathsRenderer(
         escape=False, attachments=attachments, embed_images=True, exclude_anchor_links=True
     )
     return str(MarkdownWithMath(renderer=renderer).render(source))
