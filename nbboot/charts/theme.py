@@ -34,6 +34,16 @@ POPULATION_LABELS = {
 SERIES = [ACCENT, "#e69f00", TRUTH, "#56b4e9", "#cc79a7", BIAS, VARIANCE, NOISE]
 FONT = "Helvetica, Arial, 'Liberation Sans', sans-serif"
 
+# JupyterLab's name for each colour of the light theme that must change on a dark page.
+_PAGE_COLOURS = {
+    "#ffffff": "--jp-layout-color0",
+    "#1f2328": "--jp-ui-font-color1",
+    "#545b64": "--jp-ui-font-color2",
+    "#e9ebee": "--jp-border-color3",
+}
+
+Bundle = tuple[dict[str, Any], dict[str, Any]]
+
 
 def ink(dark: bool = False) -> str:
     return "#e6e8eb" if dark else "#1f2328"
@@ -80,3 +90,31 @@ def styled(chart: Any, dark: bool = False) -> Any:
     themed = chart.copy(deep=False)
     themed.config = config(dark)
     return themed
+
+
+def in_page_colours(bundle: Bundle) -> Bundle:
+    """A notebook output whose live chart follows JupyterLab's theme. Its picture stays light."""
+    data, metadata = bundle
+    live = {
+        kind: _following(spec)
+        for kind, spec in data.items()
+        if kind.startswith("application/vnd.vegalite.")
+    }
+    return data | live, metadata
+
+
+def _following(spec: dict[str, Any]) -> dict[str, Any]:
+    about = spec.get("usermeta", {})
+    options = about.get("embedOptions", {}) | {"renderer": "svg"}  # a canvas knows no CSS variables
+    changes = {
+        "config": _as_variables(spec["config"]),
+        "usermeta": about | {"embedOptions": options},
+    }
+    return spec | changes
+
+
+def _as_variables(setting: Any) -> Any:
+    if isinstance(setting, dict):
+        return {name: _as_variables(value) for name, value in setting.items()}
+    is_themed = isinstance(setting, str) and setting in _PAGE_COLOURS
+    return f"var({_PAGE_COLOURS[setting]}, {setting})" if is_themed else setting

@@ -6,11 +6,13 @@ from typing import Any
 import ipywidgets as widgets
 import traitlets
 
-from nbboot.charts.controls import Choice, Control, Count, Factor, Tab, View, numbered
+from nbboot.charts import theme
+from nbboot.charts.controls import Choice, Control, Count, Factor, Tab, View
 from nbboot.charts.panel import Panel, side_by_side
 from nbboot.charts.render import mime_bundle
 from nbboot.checks.arguments import one_of
-from nbboot.jupyter.canvas import Canvas
+from nbboot.jupyter.browser.canvas import Canvas
+from nbboot.jupyter.browser.lifeline import Lifeline
 from nbboot.jupyter.frontend import is_unattended
 
 
@@ -18,7 +20,7 @@ class Board(widgets.VBox):  # type: ignore[misc]
     """A widget that leaves a still chart wherever widgets do not run."""
 
     def __init__(self, children: Sequence[Any]) -> None:
-        super().__init__(list(children), _dom_classes=["nbboot-board"])
+        super().__init__([*children, Lifeline()], _dom_classes=["nbboot-board"])
 
     def control(self, description: str) -> Any:
         """The first control with this label, to set from code: `.control("Point").value = 3`."""
@@ -32,10 +34,8 @@ class Board(widgets.VBox):  # type: ignore[misc]
         return [panel for canvas in canvases for panel in canvas.panels]
 
     def close(self) -> None:
-        for member in list(_family(self))[1:]:
-            for part in (getattr(member, "style", None), member.layout, member):
-                if part is not None:
-                    widgets.Widget.close(part)
+        for child in self.children:
+            _close_all(child)
         super().close()
 
     def _repr_mimebundle_(self, **options: Any) -> Any:
@@ -43,7 +43,7 @@ class Board(widgets.VBox):  # type: ignore[misc]
         metadata: dict[str, Any] = {}
         if panels := self.panels():
             alt = " ".join(f"{panel.title}. {panel.note}" for panel in panels)
-            data, metadata = mime_bundle(side_by_side(panels), alt)
+            data, metadata = theme.in_page_colours(mime_bundle(side_by_side(panels), alt))
         # With no kernel behind it, JupyterLab would show a widget as an error, not as the chart.
         if not is_unattended():
             live = super()._repr_mimebundle_(**options)
@@ -63,6 +63,21 @@ def _family(widget: Any, every_tab: bool = True) -> Iterable[Any]:
         yield from _family(child, every_tab)
 
 
+def _close_all(widget: Any) -> None:
+    """Closing a box leaves what it holds open, in the kernel and in the browser."""
+    for member in list(_family(widget)):
+        parts = [getattr(member, name, None) for name in ("style", "layout", "line")]
+        for part in [*parts, member]:
+            if isinstance(part, widgets.Widget):
+                widgets.Widget.close(part)
+
+
+def empty(box: Any) -> None:
+    earlier, box.children = box.children, []
+    for child in earlier:
+        _close_all(child)
+
+
 def row(*controls: Any) -> Any:
     """A control with nothing to choose between is left out."""
     shown = [w for w in controls if not hasattr(w, "options") or len(w.options) > 1]
@@ -71,11 +86,6 @@ def row(*controls: Any) -> Any:
 
 def page(controls: Sequence[Any], canvas: Canvas) -> Any:
     return widgets.VBox([row(*controls), canvas])
-
-
-def picker(description: str, names: Iterable[Any], place: int = 0) -> Any:
-    """A dropdown of the user's own names, whose value is a place among them."""
-    return widgets.Dropdown(options=numbered(list(names)), value=place, description=description)
 
 
 def _bare_widget(control: Control) -> Any:
@@ -98,11 +108,11 @@ def widget_for(control: Control) -> Any:
     return widget
 
 
-def _canvas(views: Sequence[View]) -> Canvas:
+def _canvas(views: Sequence[View], first_is_tall: bool) -> Canvas:
     def redraw(change: Any) -> None:
         canvas.show({k: v.panel() for k, v in enumerate(views) if change.owner in v.controls})
 
-    canvas = Canvas([view.panel() for view in views])
+    canvas = Canvas([view.panel() for view in views], first_is_tall)
     for control in {control for view in views for control in view.controls}:
         control.observe(redraw, "value")
     for place, view in enumerate(views):
@@ -114,7 +124,5 @@ def _canvas(views: Sequence[View]) -> Canvas:
 def joined(tabs: Sequence[Tab]) -> Any:
     """One widget for all that the topics put under one title."""
     rows = [row(*map(widget_for, controls)) for tab in tabs for controls in tab.control_rows]
-    canvas = _canvas([view for tab in tabs for view in tab.views])
-    if tabs[0].first_is_tall:
-        canvas.add_class("nbboot-first-tall")
+    canvas = _canvas([view for tab in tabs for view in tab.views], tabs[0].first_is_tall)
     return widgets.VBox([*rows, canvas])

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import jinja2
+import pandas as pd
 import xarray as xr
 
 from nbboot.charts import render, theme
@@ -30,6 +31,13 @@ def problem(error: Exception) -> str:
     ours = type(error).__module__.startswith("nbboot.")
     text = str(error) if ours else f"That did not work. {type(error).__name__}: {error}"
     return str(_macros().words([text], problem=True))
+
+
+def first_rows(table: pd.DataFrame, most: int) -> str:
+    """A numbered table of so many rows."""
+    shown = table.head(most)
+    cells = shown.map(lambda cell: f"{cell:.5g}" if isinstance(cell, float) else str(cell))
+    return str(_macros().rows(list(table.columns), cells.to_numpy().tolist(), len(table)))
 
 
 def card(ds: xr.Dataset, chart: bool = True) -> str:

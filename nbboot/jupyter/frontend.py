@@ -15,7 +15,8 @@ def _request() -> dict[str, Any] | None:
 def is_unattended() -> bool:
     """Whether papermill or nbconvert runs the notebook: nobody is there to answer `input()`."""
     request = _request() or {}
-    return request.get("allow_stdin") is False and "VOILA_REQUEST_URL" not in os.environ
+    # Voila runs it in the same way, but for a reader. It sets this in any kernel, preheated or not.
+    return request.get("allow_stdin") is False and "VOILA_PREHEAT" not in os.environ
 
 
 def is_watched() -> bool:
@@ -30,7 +31,8 @@ def enable_offline_altair() -> None:
     from nbboot.charts.render import mime_bundle
 
     def render(spec: dict[str, Any], **_: Any) -> Any:
-        return mime_bundle(spec | {"config": theme.config() | spec.get("config", {})})
+        themed = spec | {"config": theme.config() | spec.get("config", {})}
+        return theme.in_page_colours(mime_bundle(themed))
 
     alt.renderers.register("nbboot", render)
     alt.renderers.enable("nbboot")

@@ -1,26 +1,29 @@
 """`%validate`, `%bootstrap` and `%report`: the command line's options, on notebook variables."""
 
 import json
-import shlex
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import xarray as xr
-from IPython.core.magic import Magics, line_magic, magics_class, no_var_expand
+from IPython.core.magic import Magics, line_magic, magics_class, needs_local_scope, no_var_expand
 
 from nbboot.errors import InputError, suggest
+from nbboot.jupyter.magic_line import read_line
 from nbboot.jupyter.saving import page_path, save_page
-from nbboot.options import demos
+from nbboot.options import demos, models
 from nbboot.options.bootstrap import BootstrapRun
 from nbboot.options.option import flag_name
-from nbboot.options.reading import READER_OPTIONS
+from nbboot.options.reading import Reading
 from nbboot.options.run import Run
+from nbboot.options.user_code import is_reference
 from nbboot.options.validation import ValidationRun
 from nbboot.report import mail, printing
+from nbboot.stats.bootstrap.statistics import STATISTICS
 
 F = TypeVar("F", bound=Callable[..., Any])
+Variables = Mapping[str, Any]
 
 _OF_THE_PAGE = ("title", "show_rows", "static", "eml")
 _OF_DELIVERY = ("table", "output", "email", "json", *_OF_THE_PAGE)
@@ -33,7 +36,7 @@ def _magic(kind: type[Run]) -> Callable[[F], F]:
         usage = kind.usage(f"%{method.__name__}").splitlines()
         summary = [line.strip() for line in (method.__doc__ or "").splitlines()]
         method.__doc__ = "\n".join([*summary, *usage])
-        return cast(F, line_magic(no_var_expand(method)))
+        return cast(F, line_magic(needs_local_scope(no_var_expand(method))))
 
     return register
 
@@ -41,95 +44,109 @@ def _magic(kind: type[Run]) -> Callable[[F], F]:
 @magics_class
 class Analyses(Magics):
     @_magic(ValidationRun)
-    def validate(self, line: str) -> xr.Dataset:
+    def validate(self, line: str, local_ns: Variables | None = None) -> xr.Dataset:
         """Validate a model and return the result: ds = %validate table --target y
 
         TABLE is a variable or a file. --model can also name a variable that holds a family or an
         estimator. With -o or --email, the page is written too.
         """
         with _brief_errors():
-            return self._run(ValidationRun.from_args(_words(line)))
+            return _run(read_line(ValidationRun, line), self._variables(local_ns))
 
     @_magic(BootstrapRun)
-    def bootstrap(self, line: str) -> xr.Dataset:
+    def bootstrap(self, line: str, local_ns: Variables | None = None) -> xr.Dataset:
         """Bootstrap a statistic and return the result: ds = %bootstrap hours --statistic median
 
         TABLE is a variable (a table, a column or a list) or a file. --statistic can also name a
         variable that holds a function. With -o or --email, the page is written too.
         """
         with _brief_errors():
-            return self._run(BootstrapRun.from_args(_words(line)))
+            return _run(read_line(BootstrapRun, line), self._variables(local_ns))
 
     @_magic(ValidationRun)
-    def report(self, line: str) -> xr.Dataset:
+    def report(self, line: str, local_ns: Variables | None = None) -> xr.Dataset:
         """Write the page of a result, and return the result: %report ds -o page.html
 
         TABLE is a variable that holds any result, or else a table to validate as %validate does.
         """
         with _brief_errors():
-            return self._run(ValidationRun.from_args(_words(line)), writes=True)
+            return _run(read_line(ValidationRun, line), self._variables(local_ns), writes=True)
 
-    def _run(self, run: ValidationRun | BootstrapRun, writes: bool = False) -> xr.Dataset:
-        _refuse(run, ["notebook"], "only applies on the command line")
-        given = self._variables.get(run.table or "")
-        is_done = writes and isinstance(given, xr.Dataset)
-        if writes := bool(writes or run.output or run.email):
-            page_path(run)
-            if run.email:
-                mail.check(list(run.email), eml=run.eml)
-        else:
-            _refuse(run, _OF_THE_PAGE, "applies to a page, which needs -o FILE")
-        if not run.email:
-            _refuse(run, ["eml"], "is a draft, which needs --email ADDRESS")
-        if is_done:
-            analysis = [name for name in run.options() if name not in _OF_DELIVERY]
-            _refuse(run, analysis, f"cannot change {run.table}, which is a finished result")
-        ds = given if is_done and given is not None else self._analyse(run)
-        _deliver(ds, run, writes)
-        return ds
-
-    @property
-    def _variables(self) -> dict[str, Any]:
-        return self.shell.user_ns if self.shell else {}
-
-    def _analyse(self, run: ValidationRun | BootstrapRun) -> xr.Dataset:
-        table = self._table(run)
-        if isinstance(run, BootstrapRun):
-            function = self._variables.get(run.statistic) if run.statistic != "mean" else None
-            if callable(function):
-                ds = run.call(table, statistic=function)
-            else:
-                run.check()
-                ds = run.call(table)
-        else:
-            model = self._variables.get(run.model)
-            is_model = any(hasattr(model, name) for name in ("fit", "fitter", "__call__"))
-            ds = run.call(table, model=model if is_model and run.model != "auto" else None)
-        for note in printing.notes(ds):
-            print(note)
-        return ds
-
-    def _table(self, run: Run) -> Any:
-        name = run.table
-        if name is None:
-            raise InputError("table is missing. Give the name of a variable, or a file's path.")
-        if name in self._variables:
-            _refuse(run, READER_OPTIONS, f"applies to a file, and {name} is a variable")
-            if isinstance(self._variables[name], xr.Dataset):
-                raise InputError(f"table={name!r} is an xarray Dataset. Give a DataFrame.")
-            return self._variables[name]
-        if name.startswith(demos.PREFIX) or Path(name).expanduser().exists():
-            return run.read()
-        tables = [k for k, v in self._variables.items() if hasattr(v, "shape") and k[0] != "_"]
-        remedy = suggest(name, tables) if tables else "Assign the table to a variable first."
-        raise InputError(f"table={name!r} is neither a variable nor a file. {remedy}")
+    def _variables(self, local_ns: Variables | None) -> Variables:
+        """Inside a function, its own variables hide the notebook's."""
+        return {**(self.shell.user_ns if self.shell else {}), **(local_ns or {})}
 
 
-def _words(line: str) -> list[str]:
-    try:
-        return shlex.split(line)
-    except ValueError as error:
-        raise InputError(f"The line {line!r} cannot be read ({error}). Pair its quotes.") from None
+def _run(
+    run: ValidationRun | BootstrapRun, variables: Variables, writes: bool = False
+) -> xr.Dataset:
+    _refuse(run, ["notebook"], "only applies on the command line")
+    given = variables.get(run.table or "")
+    is_done = writes and isinstance(given, xr.Dataset)
+    if writes := bool(writes or run.output or run.email):
+        page_path(run)
+        if run.email:
+            mail.check(list(run.email), eml=run.eml)
+    else:
+        _refuse(run, _OF_THE_PAGE, "applies to a page, which needs -o FILE")
+    if not run.email:
+        _refuse(run, ["eml"], "is a draft, which needs --email ADDRESS")
+    if is_done:
+        analysis = [name for name in run.options() if name not in _OF_DELIVERY]
+        _refuse(run, analysis, f"cannot change {run.table}, which is a finished result")
+    ds = given if is_done and given is not None else _analyse(run, variables)
+    _deliver(ds, run, writes)
+    return ds
+
+
+def _analyse(run: ValidationRun | BootstrapRun, variables: Variables) -> xr.Dataset:
+    table = _table(run, variables)
+    if isinstance(run, BootstrapRun):
+        function = _own(run, "statistic", variables, STATISTICS, ["__call__"])
+        ds = run.call(table, statistic=function)
+    else:
+        model = _own(run, "model", variables, models.NAMES, ["fit", "fitter", "__call__"])
+        ds = run.call(table, model=model)
+    for note in printing.notes(ds):
+        print(note)
+    return ds
+
+
+def _own(
+    run: Run, option: str, variables: Variables, built_in: Collection[str], methods: list[str]
+) -> Any:
+    """The variable that an option names, if it has one of `methods`. None for any other name."""
+    name = getattr(run, option)
+    if name == run.defaults()[option] or is_reference(name):
+        return None
+    if name in variables and any(hasattr(variables[name], method) for method in methods):
+        return variables[name]
+    if name.casefold() not in built_in:
+        able = [k for k, v in variables.items() if set(methods) & set(dir(type(v)))]
+        known = [*built_in, *(each for each in able if not each.startswith("_"))]
+        what = f"is a {type(variables[name]).__name__}" if name in variables else "is not known"
+        raise InputError(f"{option}={name!r} {what}. {suggest(name, known)}")
+    return None
+
+
+def _table(run: Run, variables: Variables) -> Any:
+    name = run.table
+    if name is None:
+        raise InputError("table is missing. Give the name of a variable, or a file's path.")
+    if name in variables:
+        _refuse(run, Reading.options(), f"applies to a file, and {name} is a variable")
+        if isinstance(variables[name], xr.Dataset):
+            raise InputError(f"table={name!r} is an xarray Dataset. Give a DataFrame.")
+        return variables[name]
+    if name.startswith(demos.PREFIX) or Path(name).expanduser().exists():
+        return run.read()
+    tables = [k for k, v in variables.items() if _may_be_data(v) and not k.startswith("_")]
+    remedy = suggest(name, tables) if tables else "Assign the table to a variable first."
+    raise InputError(f"table={name!r} is neither a variable nor a file. {remedy}")
+
+
+def _may_be_data(value: Any) -> bool:
+    return isinstance(value, xr.Dataset) or hasattr(type(value), "shape")
 
 
 def _refuse(run: Run, names: Any, why: str) -> None:

@@ -13,7 +13,7 @@ from nbboot.charts import theme
 from nbboot.charts.controls import slide_to
 from nbboot.charts.panel import Panel
 from nbboot.jupyter import board, card
-from nbboot.jupyter.canvas import Canvas
+from nbboot.jupyter.browser.canvas import Canvas
 from nbboot.models.linear.polynomial import Polynomial
 from nbboot.models.linear.spline import Spline
 from nbboot.models.neighbors import Neighbors
@@ -33,7 +33,7 @@ FUNCTIONS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
 }
 # Each family with its replicates: few enough for a control to answer at once.
 FAMILIES = {
-    "Polynomial": (Polynomial(range(13)), 300),
+    "Polynomial": (Polynomial(range(13), tame=False), 300),  # as `simulate` fits the truth
     "Spline": (Spline([1, 2, 3, 4, 5, 6, 8, 10, 12]), 300),
     "Neighbors": (Neighbors([1, 2, 3, 4, 6, 8, 11, 15]), 200),
     "Network": (Network([1, 2, 4, 8]), 60),

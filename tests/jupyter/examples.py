@@ -13,6 +13,12 @@ NAMES = {"x": "it's a.b[0] $x$", "z": '"); datum\\', "g": "<b>kind</b>", "y": HO
 RUN = {"rng": 0, "progress": False}
 
 
+def family(widget):
+    yield widget
+    for child in getattr(widget, "children", ()):
+        yield from family(child)
+
+
 def sine(rows=40, noise=1.5):
     rng = np.random.default_rng(1)
     x = rng.uniform(0, 5, rows)
@@ -83,6 +89,10 @@ def _polynomial():
     return nbboot.Polynomial(range(10))
 
 
+def _candidates():
+    return nbboot.Candidates({HOSTILE: nbboot.Linear(), "curve": nbboot.Polynomial([2])})
+
+
 FEW = {"replicates": 60, "repeats": 1, **RUN}
 MAKERS = {
     "validation": lambda: nbboot.validate(_polynomial(), sine(), "y", **FEW),
@@ -92,6 +102,9 @@ MAKERS = {
     ),
     "three classes": lambda: nbboot.validate(
         nbboot.Logistic([10, 1]), labelled(["a.b", "it's", HOSTILE]), "y", **FEW
+    ),
+    "ranked": lambda: nbboot.validate(
+        _candidates(), mixed().drop(columns="day"), HOSTILE, by=NAMES["g"], **FEW
     ),
     "classes cube": lambda: nbboot.decompose(
         nbboot.Neighbors([1, 9]), labelled([0, 1]), "y", replicates=20, **RUN

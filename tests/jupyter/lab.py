@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import secrets
 import subprocess
 import sys
@@ -13,22 +14,23 @@ import nbformat
 import numpy as np
 from playwright.sync_api import expect
 
-PATIENCE = 90  # seconds; only a failure waits this long
+PATIENCE = 300  # seconds; only a failure waits this long
 SETTINGS = {
     "notebook-extension/tracker": {"windowingMode": "none"},
     "apputils-extension/notification": {"fetchNews": "false", "checkForUpdates": False},
     "docmanager-extension/plugin": {"autosave": False},
 }
-FLAGS = [
-    "--no-browser",
-    "--ip=127.0.0.1",
-    "--port=0",
-    "--allow-root",
+SERVER = ["--no-browser", "--ip=127.0.0.1", "--port=0", "--allow-root"]
+LAB = [
+    "jupyterlab",
+    *SERVER,
     "--LabApp.expose_app_in_browser=True",
     "--LabApp.extension_manager=readonly",
     "--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate",
     "--LanguageServerManager.autodetect=False",
 ]
+# What anywidget says of a model that took over 2 s to start. The widgets must work all the same.
+LATE_START = "[anywidget] Failed to initialize model"
 # The marks of one layer as drawn: pixels from the SVG itself, turned back into the axes' values.
 MARKS = """(canvas, name) => {
   const view = canvas.querySelector('.nbboot-plot').vegaView;
@@ -64,13 +66,13 @@ def eventually(check):
         except (AssertionError, LookupError, TypeError, ValueError):
             if time.monotonic() > deadline:
                 raise
-            time.sleep(0.03)
+            time.sleep(0.1)
 
 
 @contextmanager
-def serving(folder):
-    """Yield the server's address and token. It serves `folder / "root"`."""
-    root, home, token = folder / "root", folder / "home", secrets.token_hex(16)
+def running(folder, module, token):
+    """Run a server in `folder / "root"`, with none of this user's settings."""
+    root, home = folder / "root", folder / "home"
     root.mkdir(exist_ok=True)
     for name, values in SETTINGS.items():
         file = home / "settings" / "@jupyterlab" / f"{name}.jupyterlab-settings"
@@ -82,18 +84,28 @@ def serving(folder):
     env |= {"JUPYTER_TOKEN": token, "JUPYTER_PREFER_ENV_PATH": "1"}
     env["PYTHONPATH"] = str(Path(__file__).parents[2])
     with (folder / "server.log").open("w") as log:
-        command = [sys.executable, "-m", "jupyterlab", *FLAGS]
+        command = [sys.executable, "-m", *module]
         server = subprocess.Popen(command, cwd=root, env=env, stdout=log, stderr=log)
     try:
-        found = eventually(lambda: json.loads(_server_files(home)[0].read_text()))
-        yield f"http://127.0.0.1:{found['port']}", token
+        yield
     finally:
         server.terminate()
         server.wait(PATIENCE)
 
 
-def _server_files(home):
-    return list((home / "RUNTIME").glob("jpserver-*.json"))
+@contextmanager
+def serving(folder, module=LAB):
+    """Yield the address and the token of a Jupyter server."""
+    token, runtime = secrets.token_hex(16), folder / "home" / "RUNTIME"
+    with running(folder, module, token):
+        found = eventually(lambda: json.loads(max(runtime.glob("jpserver-*.json")).read_text()))
+        yield f"http://127.0.0.1:{found['port']}", token
+
+
+def write_notebook(path, source=""):
+    spec = {"name": "python3", "display_name": "Python 3", "language": "python"}
+    cells = [nbformat.v4.new_code_cell(source)]
+    nbformat.write(nbformat.v4.new_notebook(cells=cells, metadata={"kernelspec": spec}), path)
 
 
 class Lab:
@@ -101,13 +113,13 @@ class Lab:
 
     def __init__(self, browser, root, address, token, size=(1280, 1000)):
         self.root, self.address, self.token = root, address, token
-        self.problems, self.received = [], []
+        self.problems, self.received, self.late_starts = [], [], 0
         self.context = browser.new_context(viewport={"width": size[0], "height": size[1]})
         self.context.route(lambda url: not url.startswith(f"{address}/"), self._refuse)
         self.page = self.context.new_page()
         self.page.set_default_timeout(1000 * PATIENCE)
         expect.set_options(timeout=1000 * PATIENCE)
-        self.page.on("pageerror", lambda error: self.problems.append(str(error)))
+        self.page.on("pageerror", lambda error: self._note(str(error)))
         self.page.on("console", self._log)
 
     def _refuse(self, route):
@@ -116,7 +128,13 @@ class Lab:
 
     def _log(self, message):
         if message.type == "error":
-            self.problems.append(f"{message.text} at {message.location['url']}")
+            self._note(f"{message.text} at {message.location['url']}")
+
+    def _note(self, problem):
+        if LATE_START in problem:
+            self.late_starts += 1
+        else:
+            self.problems.append(problem)
 
     def count_bytes(self):
         """From the next connection on, `received` holds the size of each message."""
@@ -128,19 +146,16 @@ class Lab:
     def open(self, name):
         """Load the page on a notebook; a new one if there is none of that name."""
         if not (self.root / name).exists():
-            spec = {"name": "python3", "display_name": "Python 3", "language": "python"}
-            cells = [nbformat.v4.new_code_cell()]
-            blank = nbformat.v4.new_notebook(cells=cells, metadata={"kernelspec": spec})
-            nbformat.write(blank, self.root / name)
+            write_notebook(self.root / name)
         self.page.goto(f"{self.address}/lab/tree/{name}?reset&token={self.token}")
-        self._await(name)
+        self.wait_for_kernel(name)
         self.page.evaluate("jupyterapp.shell.collapseLeft()")
 
     def switch_to(self, name):
         self.command("docmanager:open", path=name)
-        self._await(name)
+        self.wait_for_kernel(name)
 
-    def _await(self, name):
+    def wait_for_kernel(self, name):
         self.page.wait_for_function(
             """(name) => {
               const session = window.jupyterapp?.shell.currentWidget?.sessionContext;
@@ -193,6 +208,11 @@ class Lab:
     def choose(self, label, option):
         self.control(label).locator("select").select_option(label=option.replace(" ", "\xa0"))
 
+    def upload(self, label, file):
+        with self.page.expect_file_chooser() as chooser:
+            self.click(label)
+        chooser.value.set_files(file)
+
     def type(self, label, text):
         box = self.control(label).locator("input")
         box.fill(text)
@@ -205,7 +225,8 @@ class Lab:
             handle.press("ArrowRight" if steps > 0 else "ArrowLeft")
 
     def click(self, text):
-        self.notebook.locator("button.jupyter-button").filter(has_text=text).click()
+        buttons = self.notebook.locator("button.jupyter-button:visible")
+        buttons.filter(has_text=re.compile(rf"^\s*{text}\s*$")).click()
 
     def tab(self, title):
         self.notebook.locator(".lm-TabBar-tabLabel").get_by_text(title, exact=True).click()

@@ -1,12 +1,18 @@
-from datetime import UTC, datetime
+import io
+import threading
 
+import ipywidgets as widgets
 import numpy as np
+import pandas as pd
 import pytest
 import xarray as xr
 from bs4 import BeautifulSoup
 
 import nbboot
-from tests.jupyter.examples import HOSTILE, NAMES, mixed, sine
+from nbboot.checks import limits
+from nbboot.jupyter.app import errand
+from nbboot.report import page
+from tests.jupyter.examples import HOSTILE, NAMES, family, mixed, sine
 
 
 @pytest.fixture(autouse=True)
@@ -14,57 +20,148 @@ def _in_an_empty_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
-def text(widget):
-    return BeautifulSoup(widget.value, "html.parser").text
+@pytest.fixture
+def _short_pages(monkeypatch):
+    """The heading alone: charts are slow to draw, and no concern of the file's name."""
+    whole = page.outputs
+    monkeypatch.setattr(page, "outputs", lambda *about: [next(whole(*about))])
 
 
-def upload(app, name, content):
-    about = {"name": name, "type": "", "size": len(content), "last_modified": datetime.now(UTC)}
-    app.upload.value = [about | {"content": memoryview(content)}]
+def html(app):
+    markup = "".join(w.value for w in family(app) if isinstance(w, widgets.HTML))
+    return BeautifulSoup(markup, "html.parser")
+
+
+def text(app):
+    return html(app).text
+
+
+def upload(app, name, content, label="Upload"):
+    app.control(label).value = [{"name": name, "content": content}]
+
+
+def answer(app, answers):
+    for name, value in answers.items():
+        app.control(name).value = value
 
 
 def run(app, **answers):
-    for name, value in ({"Resamples": "20"} | answers).items():
-        app.control(name).value = value
+    answer(app, {"Resamples": "20", "Family": "linear"} | answers)
     app.control("Run").click()
     return app.result
 
 
-def line(app):
-    return BeautifulSoup(app.findings.children[1].value, "html.parser").pre.text
+def assert_repeats(app, **variables):
+    assert html(app).pre.text == app.line
+    xr.testing.assert_equal(eval(app.line, {"nbboot": nbboot, **variables}), app.result)
 
 
-def test_the_line_repeats_a_run_on_a_frame():
-    app = nbboot.app(mixed())
+def workbook(**sheets):
+    with pd.ExcelWriter(file := io.BytesIO()) as writer:
+        for name, frame in sheets.items():
+            frame.to_excel(writer, sheet_name=name, index=False)
+    return file.getvalue()
+
+
+def test_the_line_repeats_a_run_on_an_expression(shell):
+    shell.run_cell("import nbboot\napp = nbboot.app(table.sample(30))")
+    run(shell.user_ns["app"])
+    assert shell.user_ns["app"].result.sizes["point"] == 30
+    assert_repeats(shell.user_ns["app"], table=sine())
+
+
+def test_the_line_names_a_variable_only_while_it_holds_the_table(shell):
+    shell.push({"rows": mixed()})
+    app = nbboot.app(shell.user_ns["rows"])
     ds = run(app, Family="ridge", Population="smoothed", Inputs=[NAMES["x"], NAMES["g"], HOSTILE])
-    assert ds.input.values.tolist() == [NAMES["x"], NAMES["g"]]
-    xr.testing.assert_equal(eval(line(app), {"nbboot": nbboot, "table": mixed()}), ds)
+    assert ds.input.values.tolist() == [NAMES["x"], NAMES["g"]] and ", rows[" in app.line
+    assert_repeats(app, rows=mixed())
+    shell.user_ns["rows"].loc[0, HOSTILE] = 99
+    run(app)
+    assert_repeats(app, rows=shell.user_ns["rows"])
 
 
-def test_the_line_repeats_a_run_on_an_upload(tmp_path):
-    content = sine().to_csv(index=False, sep=";", decimal=",").encode()
+def test_the_line_repeats_a_run_on_an_upload_whatever_file_has_its_name(tmp_path):
+    sine(20).to_csv(tmp_path / "it's.csv", index=False)
     app = nbboot.app()
-    assert app.control("Run").disabled
-    upload(app, "it's.csv", content)
-    assert "40 rows and 2 columns" in text(app.about)
+    assert app.control("Run").disabled and app.control("Family").value == "auto"
+    upload(app, "it's.csv", sine().to_csv(index=False, sep=";", decimal=",").encode())
+    assert "40 rows and 2 columns" in text(app)
     ds = run(app, Family="spline", Levels="1..3", Decimal=",")
     np.testing.assert_allclose(ds.y, sine().y)
-    (tmp_path / "it's.csv").write_bytes(content)
-    xr.testing.assert_equal(eval(line(app), {"nbboot": nbboot}), ds)
+    upload(nbboot.app(), "it's.csv", b"x,y\n1,2\n")
+    assert_repeats(app)
+    assert [file.name for file in tmp_path.iterdir()] == ["it's.csv"]
 
 
-def test_a_saved_page_names_no_folder_and_replaces_only_its_own(tmp_path):
+@pytest.mark.parametrize("call", ["table('0a')", "upload('a.csv', '0a')"])
+def test_a_line_from_another_kernel_says_what_to_do(call):
+    nbboot.app(sine())
+    with pytest.raises(nbboot.InputError, match="in the place of this call"):
+        eval(f"nbboot.jupyter.app.held.{call}")
+
+
+def test_groups_gaps_and_codes_are_as_on_the_command_line(shell):
+    table = sine().assign(plot=[f"1.{place % 10 + 1}" for place in range(40)])
+    table.loc[:2, "x"], table.loc[3:4, "x"] = -999, np.nan
+    table.to_csv("rows.csv", index=False)
+    app = nbboot.app("rows.csv")
+    flags = "rows.csv --target y --model linear --replicates 20 --groups plot --missing drop"
+    for keeps, rows in ((False, 35), (True, 38)):
+        ds = run(app, Target="y", Groups="plot", Missing="drop", **{"Keep codes": keeps})
+        assert ds.sizes["point"] == rows and "text=['plot']" in app.line
+        same = shell.run_line_magic("validate", f"{flags} --keep-codes" if keeps else flags)
+        xr.testing.assert_equal(ds, same)
+    assert_repeats(app)
+
+
+def test_time_orders_the_rows_of_a_file():
+    mixed().to_csv("rows.csv", index=False)
+    app = nbboot.app("rows.csv")
+    run(app, Time="day", Inputs=[NAMES["x"]])
+    assert app.line.count("time='day'") == 2
+    assert_repeats(app)
+
+
+@pytest.mark.usefixtures("_short_pages")
+def test_saving_asks_before_it_replaces_another_runs_page(tmp_path):
     sine().to_csv(tmp_path / "rows.csv", index=False)
-    app = nbboot.app(tmp_path / "rows.csv")
-    run(app, Family="linear")
+    app, saved = nbboot.app(tmp_path / "rows.csv"), tmp_path / "rows-report.html"
+    run(app)
     for _ in range(2):
         app.control("Save report").click()
-        assert "Saved" in text(app.saved)
-    assert tmp_path.name not in (tmp_path / "rows-report.html").read_text()
-    for name, message in {"rows.csv": "ends in .html", "no/a.html": "does not exist"}.items():
+        assert "Saved" in text(app)
+    first = saved.read_text()
+    run(app, Target="x")
+    for _ in range(2):
+        app.control("Save report").click()
+        assert "already exists" in text(app) and saved.read_text() == first
+    app.control("Replace it").click()
+    assert "Predicting x" in saved.read_text()
+
+
+@pytest.mark.usefixtures("_short_pages")
+def test_the_name_of_a_saved_page(tmp_path):
+    (tmp_path / "out").mkdir()
+    (tmp_path / "mine.html").write_text("mine")
+    app = nbboot.app()
+    upload(app, "v1.2.csv", sine().to_csv(index=False).encode())
+    run(app)
+    refused = {"a.csv": "ends in .html", "no/a.html": "does not exist", "mine": "did not write it"}
+    for name, message in (dict.fromkeys([" ", "out"], "Saved") | refused).items():
         app.control("Save as").value = name
         app.control("Save report").click()
-        assert message in text(app.saved)
+        assert message in text(app)
+    pages = {file.relative_to(tmp_path).as_posix() for file in tmp_path.rglob("*.html")}
+    assert pages == {"v1.2-report.html", "out/v1.2-report.html", "mine.html"}
+
+
+def test_a_saved_page_names_no_folder(tmp_path):
+    sine().to_csv(tmp_path / "rows.csv", index=False)
+    app = nbboot.app(tmp_path / "rows.csv")
+    run(app)
+    app.control("Save report").click()
+    assert tmp_path.name not in (tmp_path / "rows-report.html").read_text()
 
 
 @pytest.mark.parametrize(
@@ -72,25 +169,104 @@ def test_a_saved_page_names_no_folder_and_replaces_only_its_own(tmp_path):
 )
 def test_a_bad_table_is_explained(table, message):
     app = nbboot.app(table)
-    assert message in text(app.about) and app.control("Run").disabled
+    assert message in text(app) and app.control("Run").disabled
 
 
-def test_a_bad_upload_does_not_leave_the_earlier_table_to_run():
-    app = nbboot.app(sine())
-    upload(app, "empty.csv", b"")
-    assert "'empty.csv' is empty" in text(app.about) and app.control("Run").disabled
+@pytest.mark.parametrize(("label", "typo"), [("Sheet", "Frist"), ("Header row", "3")])
+def test_a_typo_keeps_every_choice(label, typo):
+    app = nbboot.app()
+    upload(app, "book.xlsx", workbook(First=mixed()))
+    picks = {"Target": NAMES["x"], "Groups": NAMES["g"], "Time": "day", "Inputs": (NAMES["z"],)}
+    answer(app, picks | {label: typo})
+    assert "60 rows" not in text(app)
+    assert label != "Sheet" or app.control("Run").disabled
+    app.control(label).value = ""
+    assert {name: app.control(name).value for name in picks} == picks
+    assert not app.control("Run").disabled
+
+
+def test_a_new_table_clears_the_last_result():
+    app, book = nbboot.app(sine()), workbook(First=sine(), Second=sine(30))
+    changes = [
+        lambda: upload(app, "book.xlsx", book),
+        lambda: answer(app, {"Sheet": "Second"}),
+        lambda: upload(app, "empty.csv", b""),
+    ]
+    for change in changes:
+        assert run(app) is not None and "Predicting y" in text(app)
+        change()
+        assert app.result is None and "Predicting y" not in text(app) and not app.panels()
+    assert app.control("Run").disabled
+
+
+def test_an_upload_past_the_limit_is_refused_at_its_first_piece(monkeypatch):
+    app, replies = nbboot.app(sine()), []
+    line = app.control("Upload").line
+    monkeypatch.setattr(line, "send", replies.append)
+    piece = {"transfer": 1, "name": "big.csv", "size": limits.MAX_FILE_BYTES + 1, "start": 0}
+    line._handle_custom_msg(piece, [b"x,y"])
+    assert "'big.csv' is over 500 MB" in text(app) and app.control("Run").disabled
+    assert replies == [{"transfer": 1, "more": False}]
+
+
+def score(app, name, table):
+    upload(app, name, table.to_csv(index=False).encode(), "Upload second")
+    app.control("Score").click()
+
+
+def test_a_second_table_gets_the_final_models_predictions(tmp_path):
+    app, new = nbboot.app(sine()), pd.DataFrame({"who": ["=1+1", "b"], "x": [1.5, 9]})
+    expected = nbboot.final_model(run(app)).predict_interval(new)
+    score(app, "new.csv", new.drop(columns="x"))
+    assert "no column 'x'" in text(app)
+    score(app, "new.csv", new)
+    assert "Predicted 2 rows" in text(app) and "extrapolated: 1." in text(app)
+    shown = [float(cell.text) for cell in html(app).select("th + td")]
+    np.testing.assert_allclose(shown, expected.prediction, rtol=1e-4)
+    app.control("Save predictions").click()
+    saved = pd.read_csv(tmp_path / "new-predictions.csv")
+    pd.testing.assert_frame_equal(saved[expected.columns], expected)
+    assert saved.who.tolist() == ["'=1+1", "b"] and len(html(app).select(".nbboot-card")) == 1
+
+
+@pytest.mark.usefixtures("_short_pages")
+def test_a_second_table_with_the_target_tests_the_model(tmp_path):
+    app, later = nbboot.app(sine()), sine(30).assign(y=lambda table: table.y + 1)
+    later.to_csv("later.csv", index=False)
+    expected = nbboot.final_model(run(app)).evaluate(later, "y")
+    app.control("Second path").value = "later.csv"
+    app.control("Score").click()
+    assert expected.nbboot.verdict().splitlines()[0] in text(app)
+    app.control("Save test report").click()
+    assert (tmp_path / "later-evaluate.html").exists()
+    score(app, "blank.csv", later.assign(y=np.nan))
+    assert "Predicted 30 rows" in text(app) and "could not be tested" in text(app)
 
 
 def test_a_failed_run_is_explained_and_clears_the_earlier_result():
     app = nbboot.app(sine())
-    assert run(app, Family="linear") is not None
+    assert run(app) is not None
     assert run(app, Holdout="lots") is None
-    assert "holdout='lots'" in text(app.message) and not app.findings.children
-    assert run(app, Holdout="") is not None and not app.message.value
+    assert "holdout='lots'" in text(app) and not app.panels()
+    assert run(app, Holdout="") is not None and "lots" not in text(app)
 
 
-def test_stop_ends_a_run():
-    app = nbboot.app(sine())
-    app.bar.observe(lambda _: app.control("Stop").click(), "value")
-    assert run(app) is None
-    assert text(app.message).strip() == "Stopped." and not app.control("Run").disabled
+@pytest.mark.parametrize("ending", ["Stop", "a new table"])
+def test_a_run_ends_at_its_next_batch_of_fits_and_shows_nothing(monkeypatch, ending):
+    monkeypatch.setattr(errand, "is_watched", lambda: True)
+    app, threads = nbboot.app(sine()), []
+    fitting, ended = threading.Event(), threading.Event()
+
+    def hold(_):
+        threads.append(threading.current_thread())
+        fitting.set()
+        ended.wait(60)
+
+    app.errand.bar.observe(hold, "value")
+    run(app, Family="spline")
+    assert fitting.wait(60) and app.control("Run").disabled
+    app.control("Stop").click() if ending == "Stop" else upload(app, "a.csv", b"a,b\n1,2\n3,4\n")
+    assert ("Stopped." in text(app)) == (ending == "Stop") and not app.control("Run").disabled
+    ended.set()
+    threads[0].join(60)
+    assert len(threads) == 1 and not threads[0].is_alive() and app.result is None

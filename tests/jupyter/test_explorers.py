@@ -12,15 +12,9 @@ import xarray as xr
 
 import nbboot
 from nbboot.charts.panel import side_by_side
-from nbboot.jupyter.canvas import Canvas
+from nbboot.jupyter.browser.canvas import Canvas
 from nbboot.results.bootstrap_intervals import intervals_at
-from tests.jupyter.examples import HOSTILE, MAKERS, NAMES, RUN, example, sine
-
-
-def family(widget):
-    yield widget
-    for child in getattr(widget, "children", ()):
-        yield from family(child)
+from tests.jupyter.examples import HOSTILE, MAKERS, NAMES, RUN, example, family, sine
 
 
 def canvases(explorer):
@@ -126,10 +120,10 @@ def test_a_slider_feeds_the_view_and_never_rebuilds_it():
     }.items():
         explorer = example(name).nbboot.explore()
         for control, value in moves.items():
-            before = [(c.specs, c.feeds) for c in canvases(explorer)]
+            before = [(c.line.specs, c.line.feeds) for c in canvases(explorer)]
             explorer.control(control).value = value
-            assert [c.specs for c in canvases(explorer)] == [specs for specs, _ in before]
-            assert [c.feeds for c in canvases(explorer)] != [feeds for _, feeds in before]
+            assert [c.line.specs for c in canvases(explorer)] == [specs for specs, _ in before]
+            assert [c.line.feeds for c in canvases(explorer)] != [feeds for _, feeds in before]
 
 
 def test_wild_and_failed_refits_leave_the_scale_alone():
@@ -137,7 +131,7 @@ def test_wild_and_failed_refits_leave_the_scale_alone():
     assert ds.prediction.max() > 1e5 and ds.prediction.isnull().any()
     explorer = ds.nbboot.explore()
     explorer.control("Complexity").value = 2
-    for feed in canvases(explorer)[0].feeds:
+    for feed in canvases(explorer)[0].line.feeds:
         assert np.abs(list(json.loads(feed)["params"].values())).max() < 100
     assert "Beyond the scale" in panel(explorer, "All 100").note
     explorer.control("Complexity").value = 1

@@ -4,6 +4,7 @@ import shutil
 
 import nbformat
 import numpy as np
+import psutil
 import pytest
 from playwright.sync_api import expect
 
@@ -12,11 +13,29 @@ from nbboot.charts import theme
 from nbboot.jupyter.playground import Scenario
 from nbboot.report.resources import resource
 from nbboot.results.bootstrap_intervals import intervals_at
-from tests.jupyter.examples import HOSTILE, NAMES, example, sine
-from tests.jupyter.lab import Lab, eventually, serving
+from tests.jupyter.examples import HOSTILE, NAMES, example, family, sine
+from tests.jupyter.lab import Lab, eventually, serving, write_notebook
 
 BUNDLE_BYTES = 800_000
 FITS, PARTS, SPREAD = "refits of", "Bias, variance and noise", "refits at"
+AT_REST = """async (panels) => {
+  const read = () => panels.map((panel) => panel.innerHTML).join();
+  for (let before; before !== read(); await new Promise((done) => setTimeout(done, 60))) {
+    before = read();
+  }
+  return read();
+}"""
+# The colours in a chart that would not show on a dark page.
+TOO_DARK = """(svg) => [...svg.querySelectorAll('text, .role-mark > *, .role-legend-symbol > *')]
+  .flatMap((node) => ['fill', 'stroke'].filter((paint) => node.hasAttribute(paint))
+    .map((paint) => getComputedStyle(node)[paint]))
+  .filter((colour) => colour.startsWith('rgb(') && Math.max(...colour.match(/\\d+/g)) < 100)"""
+# However quick this machine is, each widget's script then starts after anywidget's limit.
+LATE_SCRIPTS = """{
+  const address = URL.createObjectURL, wait = 'await new Promise((go) => setTimeout(go, 2100));';
+  URL.createObjectURL = (blob) =>
+    address(blob.type === 'text/javascript' ? new Blob([wait, blob], { type: blob.type }) : blob);
+}"""
 
 
 @pytest.fixture(scope="module")
@@ -172,23 +191,105 @@ def test_the_playground_recomputes(lab):
         lab.shows(title, "here", "at.y", parts_at(cube.result.ds, 3), 0.01)
 
 
-def test_the_theme_is_followed(lab):
-    lab.run("display(example('bootstrap'))\nexample('bootstrap').nbboot.explore()")
-    title = lab.chart("The distribution").locator(".role-axis-title text").first
-    for shade in ("Dark", "Light"):
-        lab.theme(shade)
-        expect(title).to_have_attribute("fill", theme.ink(dark=shade == "Dark"))
-        expect(lab.notebook.locator(".nbboot-card img:visible")).to_have_class(
-            f"nbboot-{shade.lower()}"
+def picture_of(lab):
+    """All that the open tab's panels hold, once each is drawn and has come to rest."""
+    panels = lab.notebook.locator(".nbboot-panel:visible")
+    expect(panels.first).to_be_visible()
+    lab.drawn(panels.count())
+    return panels.evaluate_all(AT_REST)
+
+
+def nudge(control):
+    """Give a control another value, as a user would."""
+    if (handle := control.locator(".noUi-handle")).count():
+        low, now, high = (
+            float(handle.get_attribute(f"aria-value{n}")) for n in ("min", "now", "max")
         )
+        handle.press("End" if high - now > now - low else "Home")
+    elif (menu := control.locator("select")).count():
+        menu.select_option(index=0 if menu.evaluate("menu => menu.selectedIndex") else 1)
+    else:
+        control.locator("input").click()
+
+
+@pytest.mark.parametrize("name", ["three classes", "ranked", "vector"])
+def test_every_control_of_every_tab_changes_what_is_shown(lab, name):
+    ds = explore(lab, name)
+    expect(lab.notebook.locator(".nbboot-panel svg.marks").first).to_be_visible()
+    moved = []
+    for title in lab.notebook.locator(".lm-TabBar-tabLabel").all_text_contents() or [None]:
+        if title:
+            lab.tab(title)
+        before = picture_of(lab)
+        for control in lab.notebook.locator(".nbboot-controls > :visible").all():
+            moved.append(label := control.locator("label").first.text_content())
+            nudge(control)
+
+            def changed(before=before, where=(title, label)):
+                after = picture_of(lab)
+                assert after != before, where
+                return after
+
+            before = eventually(changed)
+    assert len(moved) == sum(
+        bool(getattr(w, "description", "")) for w in family(ds.nbboot.explore())
+    )
+
+
+def test_every_chart_follows_the_theme(lab):
+    lab.run(
+        "import altair as alt\n"
+        "from nbboot.jupyter.frontend import enable_offline_altair\n"
+        "enable_offline_altair()\n"
+        "display(example('bootstrap'), alt.Chart(sine()).mark_point().encode(x='x'))\n"
+        "example('two classes').nbboot.explore()"
+    )
+    own = lab.notebook.locator(".jp-RenderedVegaCommon5 svg.marks")
+    lab.theme("Dark")
+    expect(lab.notebook.locator(".nbboot-card img:visible")).to_have_class("nbboot-dark")
+    expect(own).to_have_css("background-color", "rgb(17, 17, 17)")
+    assert own.evaluate(TOO_DARK) == []
+    for title in lab.notebook.locator(".lm-TabBar-tabLabel").all_text_contents():
+        lab.tab(title)
+        picture_of(lab)
+        for chart in lab.notebook.locator(".nbboot-panel:visible svg.marks").all():
+            eventually(lambda chart=chart: np.testing.assert_equal(chart.evaluate(TOO_DARK), []))
+    lab.theme("Light")
+    expect(lab.notebook.locator(".nbboot-card img:visible")).to_have_class("nbboot-light")
+    expect(own).to_have_css("background-color", "rgb(255, 255, 255)")
+    label = lab.notebook.locator(".nbboot-panel:visible .role-axis-title text").first
+    expect(label).to_have_attribute("fill", theme.ink())
+
+
+def test_sliders_can_be_dragged_in_a_narrow_window(lab):
+    wide = lab.page.viewport_size
+    ds = explore(lab, "validation")
+    lab.page.set_viewport_size({"width": 390, "height": 900})
+    try:
+        lab.drawn(3)
+        track = lab.control("Complexity").locator(".noUi-base")
+        eventually(lambda: np.testing.assert_array_less(track.bounding_box()["width"], 390))
+        for part in lab.notebook.locator(".noUi-base:visible, .lm-TabBar-tab").all():
+            box = part.bounding_box()
+            assert box["x"] + box["width"] <= 390
+        for each in lab.notebook.locator(".noUi-base:visible").all():
+            assert each.bounding_box()["width"] > 150
+        handle = lab.control("Complexity").locator(".noUi-handle")
+        handle.drag_to(track, target_position={"x": 1, "y": 1})
+        lab.shows(PARTS, "here", "at.y", parts_at(ds, 0), 0.01)
+    finally:
+        lab.page.set_viewport_size(wide)
 
 
 def test_the_app_from_upload_to_report(lab, tmp_path):
+    table = sine(120).assign(remark="a" * 100_000)
+    table[["x", "remark", "y"]].to_csv(tmp_path / "rows.csv", index=False)
+    assert (tmp_path / "rows.csv").stat().st_size > 11e6
+    output = lab.run("app = nbboot.app()\napp")
+    lab.upload("Upload", tmp_path / "rows.csv")
+    expect(output).to_contain_text("rows.csv: 120 rows and 3 columns")
     sine().to_csv(tmp_path / "rows.csv", index=False)
-    output = lab.run("nbboot.app()")
-    with lab.page.expect_file_chooser() as chooser:
-        lab.click("Upload")
-    chooser.value.set_files(tmp_path / "rows.csv")
+    lab.upload("Upload", tmp_path / "rows.csv")
     expect(output).to_contain_text("rows.csv: 40 rows and 2 columns")
     lab.choose("Family", "Logistic")
     lab.click("Run")
@@ -197,25 +298,30 @@ def test_the_app_from_upload_to_report(lab, tmp_path):
 
     lab.choose("Family", "Network")
     lab.click("Run")
-    expect(output.locator(".widget-hprogress")).to_be_visible()
+    expect(output.locator(".progress-bar").first).not_to_have_css("width", "0px")
     lab.click("Stop")
     expect(output).to_contain_text("Stopped.")
 
     lab.choose("Family", "Spline")
     lab.click("Run")
-    line = "nbboot.validate(nbboot.Spline(), nbboot.read_table('rows.csv'), 'y', rng=0)"
-    expect(output.locator("pre")).to_have_text(line)
     ds = nbboot.validate(nbboot.Spline(), nbboot.read_table(tmp_path / "rows.csv"), "y", rng=0)
     lab.shows(PARTS, "here", "at.y", parts_at(ds, ds.complexity.values.tolist().index(ds.chosen)))
+    line = output.locator("pre").first.text_content()
 
-    (lab.root / "rows-report.html").write_text("mine")
+    page = lab.root / "rows-report.html"
+    page.write_text('<meta name="generator" content="nbboot">Another run')
     lab.click("Save report")
-    expect(output.get_by_role("alert")).to_contain_text("nbboot did not write it")
-    lab.type("Save as", "new.html")
-    lab.click("Save report")
+    expect(output).to_contain_text("already exists")
+    lab.click("Replace it")
     expect(output).to_contain_text("Saved")
-    assert (lab.root / "rows-report.html").read_text() == "mine"
-    assert "Predicting y" in (lab.root / "new.html").read_text()
+    assert "Predicting y" in page.read_text()
+    output.get_by_text("Score a second table").click()
+    lab.upload("Upload second", tmp_path / "rows.csv")
+    expect(output).to_contain_text("Press Score")
+    lab.click("Score")
+    expect(output).to_contain_text("Predicted 40 rows")
+    output.get_by_text("More options").click()
+    expect(lab.run(f"again = {line}\nagain.equals(app.result)")).to_contain_text("True")
 
 
 def test_a_magics_error_has_no_traceback(lab):
@@ -236,7 +342,7 @@ def test_vega_is_sent_once_a_kernel(lab):
     assert 0 < sum(lab.received) < 60_000
 
 
-def test_a_plot_and_an_explorer_survive_saving_and_reloading(lab):
+def test_a_plot_and_an_explorer_survive_a_reload_on_a_slow_machine(lab):
     lab.run("ds = example('validation')\ndisplay(ds.nbboot.plot())\nds.nbboot.explore()")
     lab.drawn(3)
     lab.command("docmanager:save")
@@ -244,11 +350,20 @@ def test_a_plot_and_an_explorer_survive_saving_and_reloading(lab):
     outputs = nbformat.read(saved, as_version=4).cells[0].outputs
     assert ["image/png" in output.data for output in outputs] == [True, True]
     assert saved.stat().st_size < BUNDLE_BYTES / 2
-    lab.open("scratch.ipynb")
+    before = lab.late_starts
+    lab.page.add_init_script(LATE_SCRIPTS)
+    devtools = lab.context.new_cdp_session(lab.page)
+    devtools.send("Emulation.setCPUThrottlingRate", {"rate": 4})
+    try:
+        lab.open("scratch.ipynb")
+        lab.drawn(3)
+    finally:
+        devtools.send("Emulation.setCPUThrottlingRate", {"rate": 1})
     expect(lab.notebook.locator(".jp-RenderedVegaCommon5 .marks")).to_be_visible()
     lab.slide("Complexity", -1)
     ds = example("validation")
     lab.shows(PARTS, "here", "at.y", parts_at(ds, ds.chosen.item() - 1))
+    assert lab.late_starts > before
 
 
 def test_the_first_tutorial(lab):
@@ -263,6 +378,39 @@ def test_the_first_tutorial(lab):
     lab.control("Complexity").locator(".noUi-handle").press("Home")
     lab.shows(PARTS, "cursor", "middle.x", ["0"])
     expect(lab.chart(PARTS)).to_contain_text("Too simple")
+    left = [mark["at"]["y"] for mark in lab.marks(PARTS, "here")]
+    lab.control("Complexity").locator(".noUi-handle").press("End")
+    expect(lab.chart(PARTS)).to_contain_text("Too complex")
+    right = [mark["at"]["y"] for mark in lab.marks(PARTS, "here")]
+    assert left[0] > 5 * left[1] and right[1] > 5 * right[0]  # bias², then variance
     lab.click("Run")
     expect(lab.notebook).to_contain_text("nbboot.validate(nbboot.Spline(), table, 'response'")
     assert sum(size > BUNDLE_BYTES for size in lab.received) == 1
+
+
+def test_a_kernel_that_is_busy_restarted_or_dead_is_named(lab):
+    write_notebook(lab.root / "mortal.ipynb")
+    lab.switch_to("mortal.ipynb")
+    lab.run(
+        "import os, pathlib, nbboot\npathlib.Path('pid').write_text(str(os.getpid()))\n"
+        "nbboot.bootstrap([3, 1, 4, 1, 5, 9, 2, 6], 'mean', replicates=50, rng=0).nbboot.explore()"
+    )
+    lab.drawn(4)
+    notice = lab.notebook.locator(".nbboot-lifeline .nbboot-text")
+    kernel = psutil.Process(int((lab.root / "pid").read_text()))
+    kernel.suspend()
+    try:
+        lab.slide("Confidence", -1)
+        expect(notice).to_contain_text("not answering")
+    finally:
+        kernel.resume()
+    expect(lab.chart("Each method")).to_contain_text("90%")
+    expect(notice).to_be_hidden()
+    for ending in ("session.kernel.restart()", "shutdown()"):
+        notice.evaluate("notice => notice.replaceChildren()")
+        lab.page.evaluate(
+            f"async () => await jupyterapp.shell.currentWidget.sessionContext.{ending}"
+        )
+        lab.slide("Confidence", -1)
+        expect(notice).to_contain_text("stopped or restarted")
+    lab.problems.clear()  # JupyterLab logs each message that it could not send

@@ -5,26 +5,12 @@ import numpy as np
 import pytest
 import xarray as xr
 from bs4 import BeautifulSoup
-from IPython.core.interactiveshell import InteractiveShell
-from traitlets.config import Config
 
 import nbboot
-from tests.jupyter.examples import HOSTILE, example, sine
+from tests.jupyter.examples import HOSTILE, Moody, example, sine
+from tests.report.mail.conftest import serve, settings  # noqa: F401
 
 QUICK = "--replicates 20 --complexity 1..3"
-
-
-@pytest.fixture
-def shell(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setenv("IPYTHONDIR", str(tmp_path / "ipython"))
-    shell = InteractiveShell.instance(config=Config(HistoryManager={"enabled": False}))
-    shell.display_formatter.active_types = shell.display_formatter.format_types
-    shell.run_line_magic("load_ext", "nbboot")
-    shell.push({"table": sine(), "done": example("bootstrap")})
-    yield shell
-    shell.restore_sys_module_state()
-    InteractiveShell.clear_instance()
 
 
 def shown(shell, value):
@@ -77,6 +63,58 @@ def test_dollars_and_braces_stay_text(shell):
     assert "$table {1+1}" in ds.nbboot.verdict()
 
 
+def test_a_function_that_makes_an_estimator_is_called_for_each_fit(shell):
+    made = []
+    shell.push({"make": lambda: made.append(Moody()) or made[-1]})
+    ds = shell.run_line_magic("validate", "table --target y --model make --replicates 20")
+    assert sum(hasattr(each, "line_") for each in made) > 20
+    assert "nbboot.validate(make, table, 'y'" in ds.attrs["facts"]
+
+
+def test_a_functions_own_variables_come_first(shell):
+    shell.run_cell(
+        "def middle(table, half):\n"
+        "    ds = %bootstrap table --statistic half --replicates 50\n"
+        "    return ds.estimate.item()\n"
+        "found = middle([2, 4, 6, 8, 10, 12], lambda values: values.mean() / 2)"
+    )
+    assert shell.user_ns["found"] == 3.5
+
+
+@pytest.mark.parametrize("quote", ["", "'", '"'])
+def test_a_backslash_stays_in_a_path(shell, tmp_path, quote):
+    (tmp_path / "data").mkdir()
+    sine().to_csv(r"data\table.csv", index=False)
+    shell.run_cell(rf"ds = %bootstrap {quote}data\table.csv{quote} --column y --replicates 50")
+    assert shell.user_ns["ds"].estimate.item() == pytest.approx(sine().y.mean())
+
+
+def test_report_mails_through_a_real_server(shell, serve, capsys):  # noqa: F811
+    mailbox = serve()
+    shell.run_cell("_ = %report done --static --email a@example.org --email b@example.org")
+    assert "Sent to a@example.org, b@example.org." in capsys.readouterr().out
+    assert mailbox.envelopes[0].rcpt_tos == ["a@example.org", "b@example.org"]
+    body = " ".join(mailbox.received().get_body("plain").get_content().split())
+    assert example("bootstrap").nbboot.verdict().splitlines()[0] in body
+
+
+def test_validate_runs_on_a_real_cluster(shell):
+    from distributed import LocalCluster
+
+    line = f"table --target y --model spline {QUICK}"
+    with LocalCluster(
+        n_workers=1,
+        threads_per_worker=1,
+        host="127.0.0.1",
+        dashboard_address=None,
+        scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
+        silence_logs=50,
+    ) as cluster:
+        shell.run_cell(f"ds = %validate {line} --scheduler {cluster.scheduler_address}")
+        assert cluster.scheduler.n_tasks > 0
+    xr.testing.assert_equal(shell.user_ns["ds"], shell.run_line_magic("validate", line))
+
+
 def test_report_writes_and_mails_a_result(shell, tmp_path):
     line = f"done --static --title '{HOSTILE}' --email a@example.org --eml draft.eml"
     assert shell.run_line_magic("report", line) is shell.user_ns["done"]
@@ -101,7 +139,20 @@ def test_report_spares_a_page_of_the_users_own(shell, tmp_path):
         ("%validate", "table is missing"),
         ("%validate tabel --target y", "Did you mean 'table'"),
         ("%validate table", "target is missing"),
-        ("%validate table --target y --modl ridge", "--model"),
+        ("%validate table --target y --modl ridge", "Did you mean '--model'"),
+        ("%validate table -target y", "Did you mean '--target'"),
+        ("%validate table target=y", "Did you mean '--target'"),
+        ("%validate table --TARGET=y", "Did you mean '--target'"),
+        ("%validate table --target y -output a.html", "Did you mean '--output'"),
+        ("%validate table --target y --n_jobs 2", "Did you mean '--n-jobs'"),
+        ("%validate table --target my dose", "goes in quotes"),
+        ("%validate wide --target respnse", "Did you mean 'response'"),
+        ("%validate wide --target response --inputs dos", "Did you mean 'dose'"),
+        ("%validate wide --target response --groups doze", "Did you mean 'dose'"),
+        ("%bootstrap wide --column respnse", "Did you mean 'response'"),
+        ("%validate table --target y --model my_lin", "Did you mean 'my_line'"),
+        ("%report don", "Did you mean 'done'"),
+        ("%validate table --target y --keep-codes", "table is a variable"),
         ("%validate table --target y --model rige", "Did you mean 'ridge'"),
         ("%validate table --target 'y", "Pair its quotes"),
         ("%validate table --target y --title T", "needs -o"),

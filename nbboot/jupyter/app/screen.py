@@ -1,171 +1,137 @@
 """`nbboot.app()`: validate a model without writing code."""
 
-import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import ipywidgets as widgets
+import pandas as pd
 import xarray as xr
 
 from nbboot.jupyter import board, card
+from nbboot.jupyter.app import held
+from nbboot.jupyter.app.errand import Advance, Errand, Work
 from nbboot.jupyter.app.form import Form, reading_for
-from nbboot.jupyter.app.table import Table
-from nbboot.jupyter.canvas import share_library
+from nbboot.jupyter.app.intake import Intake
+from nbboot.jupyter.app.message import Message
+from nbboot.jupyter.app.saver import page_saver
+from nbboot.jupyter.app.scoring import Scoring
+from nbboot.jupyter.app.source import TableSource, source_of
+from nbboot.jupyter.browser.canvas import share_library
 from nbboot.jupyter.explore import explore
-from nbboot.jupyter.frontend import is_watched
-from nbboot.jupyter.saving import save_page
 from nbboot.options.validation import ValidationRun
 from nbboot.report import printing
 from nbboot.results import schema
 from nbboot.results.numbers import count
 
-_FILES = ".csv,.tsv,.txt,.xlsx,.xlsm,.xls,.xlsb,.ods"
-_WELCOME = "Upload a CSV or Excel file of up to 10 MB, or give the path of one of any size."
-
-
-class _Stopped(BaseException):
-    """Raised from the progress callback, past any handler that counts failed fits."""
+_WELCOME = "Upload a CSV or Excel file, or give the path of one."
 
 
 class App(board.Board):
-    """`result` is the last run's Dataset."""
+    """`result` is the last run's Dataset, and `line` the Python that repeats it."""
 
     def __init__(self, table: Any = None) -> None:
         share_library()
-        self.table: Table | None = None
         self.result: xr.Dataset | None = None
-        self.stopping = threading.Event()
-        self.form = Form()
-        self.upload = widgets.FileUpload(accept=_FILES, description="Upload")
-        self.path = widgets.Text(description="Or a path", continuous_update=False)
-        self.about, self.message = widgets.HTML(card.words([_WELCOME])), widgets.HTML()
-        self.start = widgets.Button(description="Run", icon="play", button_style="primary")
-        self.stop = widgets.Button(description="Stop", icon="stop")
-        self.bar = widgets.FloatProgress(0, min=0, max=1)
-        self.file = widgets.Text(description="Save as")
-        self.save = widgets.Button(description="Save report", icon="save")
-        self.saved, self.findings = widgets.HTML(), widgets.VBox()
-        self._connect()
-        classes = {"_dom_classes": ["nbboot-controls"]}
-        super().__init__(
-            [
-                board.row(self.upload, self.path),
-                self.about,
-                widgets.HBox(list(self.form.main.values()), **classes),
-                self.form.folded(),
-                board.row(self.start, self.stop, self.bar),
-                self.message,
-                self.findings,
-            ]
-        )
-        self.saving = board.row(self.file, self.save)
-        self._set_busy(False)
+        self.line: str | None = None
+        self.source: TableSource | None = None
+        self.seen: pd.DataFrame | None = None
+        self.form, self.findings = Form(), widgets.VBox()
+        self.intake = Intake(("Upload", "Or a path"), _WELCOME, self._open)
+        self.errand = Errand("Run", self._plan)
+        for control in self.form.reader.controls.values():
+            control.observe(self._read, "value")
+        questions = [self.form.unfolded(), self.form.folded()]
+        super().__init__([self.intake, *questions, self.errand, self.findings])
         if table is not None:
-            with self._explaining(self.about):
-                self._open(Table.of(table))
+            with self.intake.about.explaining():
+                self._open(source_of(table))
 
-    def _connect(self) -> None:
-        self.upload.observe(self._uploaded, "value")
-        self.path.observe(self._named, "value")
-        for control in self.form.reader.values():
-            control.observe(self._reopen, "value")
-        self.start.on_click(self._start)
-        self.stop.on_click(lambda _: self.stopping.set())
-        self.save.on_click(self._save)
+    def close(self) -> None:
+        self._drop_run()
+        super().close()
 
-    @contextmanager
-    def _explaining(self, place: Any) -> Iterator[None]:
-        """An error in a widget's callback would only reach JupyterLab's log."""
-        try:
-            yield
-        except Exception as error:
-            place.value = card.problem(error)
+    def _open(self, source: TableSource | None) -> None:
+        self._drop_run()
+        self.source, self.seen = source, None
+        self.form.reader.row.layout.display = "none" if source and not source.is_file else None
+        self._read()
 
-    def _set_busy(self, busy: bool) -> None:
-        self.busy = busy
-        self.start.disabled = busy or not self.form.main["target"].options
-        for part in (self.stop, self.bar):
-            part.layout.display = None if busy else "none"
-
-    def _uploaded(self, change: Any) -> None:
-        for file in change.new:
-            self.path.value = ""
-            self._open(Table(file["name"], content=bytes(file["content"])))
-
-    def _named(self, change: Any) -> None:
-        if path := change.new.strip():
-            self._open(Table(path))
-
-    def _reopen(self, _: Any) -> None:
-        if self.table is not None:
-            self._open(self.table)
-
-    def _open(self, table: Table) -> None:
-        self.table, frame = table, None
-        with self._explaining(self.about):
-            frame = table.read(self.form.reading() | {"columns": []}).value
+    def _read(self, _: Any = None) -> None:
+        """A table that cannot be read changes no answer, and cannot be run."""
+        self.errand.allow(False)
+        if self.source is None:
+            return
+        with self.intake.about.explaining():
+            frame = self.source.preview(self.form.reader.answers())
+            if self.seen is not None and not frame.equals(self.seen):
+                self._drop_run()
+            self.seen = frame
             size = f"{count(len(frame), 'row')} and {count(frame.shape[1], 'column')}"
-            self.about.value = card.words([f"{table.name}: {size}. Pick the column to predict."])
-        self.form.offer(frame)
-        self._set_busy(self.busy)
+            self.intake.about.say(f"{self.source.name}: {size}. Pick the column to predict.")
+            self.form.offer(frame)
+            self.errand.allow(True)
 
-    def _start(self, _: Any) -> None:
-        if self.busy or self.table is None:
-            return
-        self.stopping.clear()
-        self.bar.value, self.message.value = 0, ""
-        self._show([])
-        self.result = None
-        self._set_busy(True)
-        if is_watched():  # the kernel stays free to hear Stop
-            threading.Thread(target=self._work, args=[self.table], daemon=True).start()
-        else:
-            self._work(self.table)
+    def _drop_run(self) -> None:
+        self.errand.cancel()
+        self.result = self.line = None
+        board.empty(self.findings)
 
-    def _work(self, table: Table) -> None:
-        try:
-            with self._explaining(self.message):
-                self._validate(table)
-        except _Stopped:
-            self.message.value = card.words(["Stopped."])
-        finally:
-            self._set_busy(False)
+    def _plan(self) -> Work:
+        assert self.source is not None
+        self._drop_run()
+        run = self.form.run(self.source.name)
+        return partial(
+            self._validate, self.source, run, self.form.reader.answers() | reading_for(run)
+        )
 
-    def _validate(self, table: Table) -> None:
-        run = self.form.run(table.name)
-        frame = table.read(self.form.reading() | reading_for(run))
-        imports = "".join(f"import {module}; " for module in frame.modules)
-        line = imports + run.python(frame.value, source=frame.source)
-        ds = run.call(frame.value, progress=self._advance)
-        if table.frame is not None:  # a file's page keeps the shell command, which hides its folder
-            schema.add_facts(ds, source=schema.facts_of(ds)["source"] | {"command": line})
-        repeat = card.words([*printing.notes(ds), "To repeat this run in Python:"], line)
-        self.file.value, self.saved.value = f"{table.stem}-report.html", ""
-        summary = [widgets.HTML(card.card(ds, chart=False)), widgets.HTML(repeat)]
-        self._show([*summary, self.saving, self.saved, explore(ds)])
-        self.result = ds
+    def _validate(
+        self, source: TableSource, run: ValidationRun, reading: dict[str, Any], advance: Advance
+    ) -> Callable[[], None]:
+        table = source.read(reading)
+        imports = "".join(f"import {module}; " for module in table.modules)
+        line = imports + run.python(table.value, source=table.source)
+        ds = run.call(table.value, progress=advance)
+        if not source.is_file:  # a file's page keeps the shell command, which hides its folder
+            command = run.python(table.value, source=source.name)
+            schema.add_facts(ds, source=schema.facts_of(ds)["source"] | {"command": command})
+        return partial(self._show, ds, line, source.stem)
 
-    def _advance(self, done: int, total: int) -> None:
-        if self.stopping.is_set():
-            raise _Stopped
-        self.bar.value = round(done / max(total, 1), 2)
-
-    def _show(self, parts: list[Any]) -> None:
-        earlier, self.findings.children = self.findings.children, parts
-        for part in earlier:
-            if part not in (self.saving, self.saved):
-                part.close()
-
-    def _save(self, _: Any) -> None:
-        if self.result is None:
-            return
-        self.saved.value = card.words(["Writing the page ..."])
-        with self._explaining(self.saved):
-            page = save_page(self.result, ValidationRun(output=self.file.value.strip()))
-            self.saved.value = card.words([f"Saved {page.resolve()}. It shows none of the rows."])
+    def _show(self, ds: xr.Dataset, line: str, stem: str) -> None:
+        repeat = Message()
+        where = "in this notebook, while its kernel runs" if held.__name__ in line else "in Python"
+        repeat.say(*printing.notes(ds), f"To repeat this run {where}:", code=line)
+        saver = page_saver("Save report", ds, f"{stem}-report.html")
+        summary = widgets.HTML(card.card(ds, chart=False))
+        self.findings.children = [summary, repeat, saver, Scoring(ds), explore(ds)]
+        self.result, self.line = ds, line
 
 
 def app(table: Any = None) -> App:
-    """A form that validates a model on `table` (a DataFrame or a path), or on an upload."""
+    """Validate a model through a form, without writing code.
+
+    Pick the column to predict and press Run. The app shows the verdict, the explorer and the line
+    of Python that repeats the run. It can save the report, and score a second table.
+
+    Parameters
+    ----------
+    table : DataFrame, str or path, optional
+        The table, or the path of a CSV or Excel file. Without one, the app waits for an upload.
+
+    Returns
+    -------
+    ipywidgets.Widget
+        Shown when it ends a notebook cell. ``control(label)`` gives a control to set from code,
+        ``result`` is the last run's Dataset, and ``line`` is the Python that repeats it.
+
+    Examples
+    --------
+    >>> import nbboot
+    >>> import pandas as pd
+    >>> table = pd.DataFrame({"dose": range(8), "effect": [1, 4, 5, 6, 9, 12, 13, 14]})
+    >>> app = nbboot.app(table)
+    >>> app.control("Target").value
+    'effect'
+    >>> app.control("Family").value = "linear"
+    """
     return App(table)

@@ -3,74 +3,72 @@
 import json
 from collections.abc import Callable, Mapping, Sequence
 from functools import cache
-from pathlib import Path
 from typing import Any
 
+import ipywidgets as widgets
 import traitlets
 import vl_convert
-from anywidget import AnyWidget
 
 from nbboot.charts import theme
 from nbboot.charts.panel import Panel
+from nbboot.jupyter.browser.scripted import Scripted, script
 from nbboot.jupyter.frontend import is_watched
 
-_HERE = Path(__file__).parent
-_ANNOUNCE = "globalThis.nbbootVega = vegaEmbed; dispatchEvent(new Event('nbboot-vega'));"
 
-
-class _Library(AnyWidget):
-    """Vega, as a widget that is never shown.
-
-    A kernel sends it once, and JupyterLab fetches it again by itself when the page is reloaded.
-    """
+class _Library(widgets.Widget):  # type: ignore[misc]
+    """Vega. A kernel sends it once, and a page that is reloaded fetches it again by itself."""
 
     opened: "_Library | None" = None
 
-    _esm = traitlets.Unicode().tag(sync=True)
-    _css = (_HERE / "style.css").read_text(encoding="utf-8")
-
-    @classmethod
-    def share(cls) -> None:
-        if is_watched() and (cls.opened is None or cls.opened.comm is None):
-            cls.opened = cls(_esm=_vega())
+    source = traitlets.Unicode().tag(sync=True)
 
 
 @cache
 def _vega() -> str:
     themes = json.dumps({"light": theme.config(), "dark": theme.config(dark=True)})
-    bundle = vl_convert.javascript_bundle(f"globalThis.nbbootThemes = {themes}; {_ANNOUNCE}")
-    return f"{bundle}\nexport default {{}};"
+    return vl_convert.javascript_bundle(
+        f"globalThis.nbbootThemes = {themes}; globalThis.nbbootVega = vegaEmbed;"
+    )
 
 
 def share_library() -> None:
-    """Send Vega and the style sheet, unless this kernel already has."""
-    _Library.share()
+    """Send Vega, unless this kernel already has, or nobody is there to see it."""
+    if is_watched() and (_Library.opened is None or _Library.opened.comm is None):
+        _Library.opened = _Library(source=_vega())
 
 
-class Canvas(AnyWidget):
-    """A grid of panels. One message moves them all, so the browser paints once."""
-
-    _esm = (_HERE / "canvas.js").read_text(encoding="utf-8")
-
+class _Feed(widgets.Widget):  # type: ignore[misc]
     # JSON text for each panel, since ipywidgets walks every list of a state before it sends it.
     specs = traitlets.List(traitlets.Unicode()).tag(sync=True)
     feeds = traitlets.List(traitlets.Unicode()).tag(sync=True)
     clickable = traitlets.List(traitlets.Int()).tag(sync=True)
 
-    def __init__(self, panels: Sequence[Panel]) -> None:
+
+class Canvas(Scripted):
+    """A grid of panels. One message moves them all, so the browser paints once."""
+
+    _esm = script("canvas.js")
+
+    library = traitlets.Any().tag(sync=True, **widgets.widget_serialization)
+
+    def __init__(self, panels: Sequence[Panel], first_is_tall: bool = False) -> None:
         share_library()
         self.panels = list(panels)
         specs, feeds = zip(*(panel.parted() for panel in panels), strict=True)
-        super().__init__(specs=list(specs), feeds=list(feeds), _dom_classes=["nbboot-panels"])
+        super().__init__(
+            line=_Feed(specs=list(specs), feeds=list(feeds)),
+            library=_Library.opened,
+            _dom_classes=["nbboot-panels", *(["nbboot-first-tall"] if first_is_tall else [])],
+        )
 
     def show(self, panels: Mapping[int, Panel]) -> None:
         """Replace the panels at these places."""
-        specs, feeds = list(self.specs), list(self.feeds)
+        specs, feeds = list(self.line.specs), list(self.line.feeds)
         for place, panel in panels.items():
             self.panels[place] = panel
             specs[place], feeds[place] = panel.parted()
-        with self.hold_sync():
-            self.specs, self.feeds = specs, feeds
+        with self.line.hold_sync():
+            self.line.specs, self.line.feeds = specs, feeds
 
     def on_click(self, place: int, act: Callable[[Any], None]) -> None:
         """`act` gets the value on a panel's horizontal axis: a number, or a category's name."""
@@ -79,5 +77,5 @@ class Canvas(AnyWidget):
             if content["place"] == place:
                 act(content["x"])
 
-        self.clickable = [*self.clickable, place]
-        self.on_msg(clicked)
+        self.line.clickable = [*self.line.clickable, place]
+        self.line.on_msg(clicked)

@@ -1,16 +1,23 @@
 // Draws a Canvas. Text only ever enters the page through textContent or Vega's SVG.
 
-function library() {
-  if (globalThis.nbbootVega) return globalThis.nbbootVega;
-  return new Promise((done) =>
-    addEventListener("nbboot-vega", () => done(globalThis.nbbootVega), { once: true }),
-  );
+// Vega and the themes. A page starts them once, whichever kernel sends them.
+async function library(model) {
+  if (!globalThis.nbbootLibrary) {
+    const source = (await follow(model, "library")).get("source");
+    globalThis.nbbootLibrary ??= import(
+      URL.createObjectURL(new Blob([source], { type: "text/javascript" }))
+    );
+  }
+  await globalThis.nbbootLibrary;
+  return globalThis.nbbootVega;
 }
 
-function themeName() {
-  const { dataset, classList } = document.body;
-  return dataset.jpThemeLight === "false" || classList.contains("vscode-dark") ? "dark" : "light";
-}
+// As JupyterLab, Notebook and Voila mark the theme; then VS Code; then Colab.
+const DARK = '[data-jp-theme-light="false"], .vscode-dark, html[theme="dark"] > body';
+const themeName = () => (document.body.matches(DARK) ? "dark" : "light");
+
+// Under this width, a legend in one line would be cut off.
+const isNarrow = (width) => width < 320;
 
 function child(parent, className) {
   return parent.appendChild(Object.assign(document.createElement("div"), { className }));
@@ -47,27 +54,29 @@ function hold(view, name, rows) {
 }
 
 // One panel. Returns how to bring it up to date, and how to take it down.
-function mount(model, place, el) {
+function mount(line, vega, place, el) {
   const title = child(el, "nbboot-title");
   const holder = child(el, "nbboot-plot");
   const note = child(el, "nbboot-note");
   el.classList.add("tex2jax_ignore", "mathjax_ignore");
   holder.setAttribute("role", "img");
-  holder.style.minHeight = `${JSON.parse(model.get("specs")[place]).height}px`;
+  holder.style.minHeight = `${JSON.parse(line.get("specs")[place]).height}px`;
 
   let shown = null; // the view, and what it was built from and last fed
   let queue = Promise.resolve();
   let waiting = false;
   let room = 0; // kept here, since asking the page for it would force a layout
-  const isClickable = () => model.get("clickable").includes(place);
+  const isClickable = () => line.get("clickable").includes(place);
 
   async function build(embed, source, theme, width, feed) {
+    const config = globalThis.nbbootThemes[theme];
+    const legend = isNarrow(width) ? { ...config.legend, columns: 2 } : config.legend;
     const spec = {
       ...JSON.parse(source),
       width,
       autosize: { type: "fit-x", contains: "padding" },
       params: Object.entries(feed.params).map(([name, value]) => ({ name, value })),
-      config: { ...globalThis.nbbootThemes[theme], background: "transparent", aria: false },
+      config: { ...config, legend, background: "transparent", aria: false },
     };
     const chart = document.createElement("div");
     const options = { actions: false, renderer: "svg", mode: "vega-lite", tooltip: { theme } };
@@ -87,7 +96,7 @@ function mount(model, place, el) {
     if (!isClickable()) return;
     const left = holder.querySelector("svg").getBoundingClientRect().left;
     const x = view.scale("x").invert(event.clientX - left - view.origin()[0] - view.padding().left);
-    if (x !== undefined) model.send({ place, x: x instanceof Date ? +x : x });
+    if (x !== undefined) line.send({ place, x: x instanceof Date ? +x : x });
   }
 
   async function refill(width, feed) {
@@ -104,12 +113,14 @@ function mount(model, place, el) {
   }
 
   async function draw() {
-    const embed = await library();
+    const embed = await vega;
     waiting = false;
     const width = room;
     if (!width) return; // in a hidden tab; it catches up when it gets a size
-    const [source, text, theme] = [model.get("specs")[place], model.get("feeds")[place], themeName()];
-    const isBuilt = shown?.source === source && shown.theme === theme;
+    const [source, text] = [line.get("specs")[place], line.get("feeds")[place]];
+    const theme = themeName();
+    const isBuilt =
+      shown?.source === source && shown.theme === theme && isNarrow(shown.width) === isNarrow(width);
     if (isBuilt && shown.text === text && shown.width === width) return;
     const feed = JSON.parse(text);
     await (isBuilt ? refill(width, feed) : build(embed, source, theme, width, feed));
@@ -144,14 +155,17 @@ function mount(model, place, el) {
   return { schedule, remove };
 }
 
-function render({ model, el }) {
-  const panels = model.get("specs").map((_, place) => mount(model, place, child(el, "nbboot-panel")));
+async function render({ model, el }) {
+  const [line, vega] = [await follow(model, "line"), library(model)];
+  const mounted = (_, place) => mount(line, vega, place, child(el, "nbboot-panel"));
+  const panels = line.get("specs").map(mounted);
   const update = () => panels.forEach((panel) => panel.schedule());
   const themes = new MutationObserver(update);
   themes.observe(document.body, { attributeFilter: ["data-jp-theme-light", "class"] });
-  model.on("change:specs", update);
-  model.on("change:feeds", update);
+  themes.observe(document.documentElement, { attributeFilter: ["theme"] });
+  line.on("change", update);
   return () => {
+    line.off("change", update);
     themes.disconnect();
     panels.forEach((panel) => panel.remove());
   };

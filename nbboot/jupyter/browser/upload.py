@@ -1,0 +1,57 @@
+"""An upload button that sends a file in pieces. Jupyter hangs up on a message past 10 MB."""
+
+from collections.abc import Callable
+from typing import Any
+
+import ipywidgets as widgets
+import traitlets
+
+from nbboot.checks import limits
+from nbboot.errors import InputError
+from nbboot.jupyter.browser.scripted import Scripted, script
+
+_FILES = ".csv,.tsv,.txt,.xlsx,.xlsm,.xls,.xlsb,.ods"
+
+
+class Upload(Scripted):
+    """As with `ipywidgets.FileUpload`, `value` lists the file, with its `name` and `content`."""
+
+    _esm = script("upload.js")
+
+    description = traitlets.Unicode().tag(sync=True)
+    accept = traitlets.Unicode(_FILES).tag(sync=True)
+    value = traitlets.List(traitlets.Dict())
+
+    def __init__(self, description: str, refused: Callable[[InputError], None]) -> None:
+        classes = ["jupyter-widgets", "nbboot-upload"]
+        super().__init__(line=widgets.Widget(), description=description, _dom_classes=classes)
+        self._refused = refused
+        self._transfer, self._content = None, bytearray()
+        self.line.on_msg(self._receive)
+
+    def _receive(self, _: Any, piece: dict[str, Any], buffers: list[Any]) -> None:
+        """Each piece is answered, and only then does the browser send the next."""
+        if piece["start"] == 0:
+            self._transfer, self._content = piece["transfer"], bytearray()
+        fits = piece["size"] <= limits.MAX_FILE_BYTES
+        wanted = fits and (piece["transfer"], piece["start"]) == (
+            self._transfer,
+            len(self._content),
+        )
+        if wanted:
+            self._content += b"".join(buffers)
+        is_whole = wanted and len(self._content) >= piece["size"]
+        self.line.send({"transfer": piece["transfer"], "more": wanted and not is_whole})
+        if not fits:
+            self._refused(_too_large(piece["name"]))
+        elif is_whole:
+            content, self._content = bytes(self._content), bytearray()
+            self.value = []  # the same file again is still news
+            self.value = [{"name": piece["name"], "content": content}]
+
+
+def _too_large(name: str) -> InputError:
+    return InputError(
+        f"{name!r} is over {limits.MAX_FILE_BYTES / 1e6:,.0f} MB, which is the limit. "
+        "Give fewer rows or columns."
+    )
