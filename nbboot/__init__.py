@@ -21,7 +21,9 @@ if TYPE_CHECKING:
     from nbboot.jupyter.app.screen import app as app
     from nbboot.jupyter.extension import load_ipython_extension as load_ipython_extension
     from nbboot.jupyter.playground import playground as playground
+    from nbboot.models.auto.family import Auto as Auto
     from nbboot.models.constant import Constant as Constant
+    from nbboot.models.family import Family as Family
     from nbboot.models.linear.logistic import Logistic as Logistic
     from nbboot.models.linear.polynomial import Linear as Linear
     from nbboot.models.linear.polynomial import Polynomial as Polynomial
@@ -29,6 +31,8 @@ if TYPE_CHECKING:
     from nbboot.models.linear.spline import Spline as Spline
     from nbboot.models.neighbors import Neighbors as Neighbors
     from nbboot.models.network.family import Network as Network
+    from nbboot.models.torch.family import Torch as Torch
+    from nbboot.models.user.candidates import Candidates as Candidates
     from nbboot.models.user.sweep import Sweep as Sweep
     from nbboot.populations.model_based import ModelBased as ModelBased
     from nbboot.populations.nonparametric import Nonparametric as Nonparametric
