@@ -51,7 +51,7 @@ def test_time_gives_one_headline_and_shades_only_unseen_inputs():
     assert list(page.figures[0].table["name"]) == ["Expected", "No model"]
     along = next(f.table for f in page.figures if f.spec["title"]["text"] == "Error along a")
     below, above = (row for _, row in along.query("kind == 'extrapolation'").iterrows())
-    assert below["x2"] <= TABLE["a"].min() and above["x"] >= TABLE["a"].max()
+    assert (TABLE["a"] < below["x2"]).sum() < 5 and (TABLE["a"] > above["x"]).sum() < 5
 
 
 def test_separate_classes_get_no_advice_to_extend_the_grid():

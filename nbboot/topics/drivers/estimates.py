@@ -31,7 +31,7 @@ def importance(
     slope_se = np.linalg.norm(units.sums(products - slope * moves) / others)
     slope_se = max(slope_se, np.sqrt(losses.mean() / moves.sum() / move.shape[1]) / 2)
     size_se = float(units.standard_error(moves / moves.mean() - losses / losses.mean()))
-    return size * _scaled(1 + 2 * slope, 2 * reach * slope_se, reach * size_se)
+    return np.asarray(size * _scaled(1 + 2 * slope, 2 * reach * slope_se, reach * size_se))
 
 
 def _scaled(value: float, half: float, log_half: float) -> np.ndarray:

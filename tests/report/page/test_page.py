@@ -36,7 +36,7 @@ def test_every_kind_keeps_the_contract_with_mail(page, parse, result, kind):
 
 def test_sections_come_in_order(page, parse):
     anchors = [tag["id"] for tag in parse(page("binary")).select("main [id]")]
-    order = "verdict cautions error complexity split more-data trust calibration methods"
+    order = "verdict cautions error complexity split more-data drivers trust calibration methods"
     assert anchors == order.split()
 
 
