@@ -19,7 +19,7 @@ from nbboot.models.auto.rows import FitRows, unit_codes
 from nbboot.models.filling import FillingFitter
 from nbboot.models.fitter import Fitter
 from nbboot.models.linear.logistic_fitter import LogisticFitter, LogOddsFitter
-from nbboot.models.network.family import NetworkFitter, TrainingSets
+from nbboot.models.network.fitter import NetworkFitter, TrainingSets
 from nbboot.models.network.tanh import Shape
 from nbboot.models.user.candidates import CandidatesFitter, Winner
 from nbboot.models.user.fitter import EstimatorFitter

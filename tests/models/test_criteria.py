@@ -11,7 +11,7 @@ from scipy.special import expit, logsumexp
 import nbboot
 from nbboot.data.prepare import prepare
 from nbboot.models.blocks import all_rows
-from nbboot.models.network.family import TrainingSets
+from nbboot.models.network.fitter import TrainingSets
 from nbboot.stats.criteria import code_length
 
 

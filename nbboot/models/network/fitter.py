@@ -1,0 +1,117 @@
+"""All replicates of a size of network train together, in single precision."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from nbboot.data.resamples import Resamples
+from nbboot.data.sample import Sample
+from nbboot.errors import InputError
+from nbboot.models import logits
+from nbboot.models.blocks import all_rows, points_of, slices, targets_of
+from nbboot.models.family import Description, Fits, Fitter
+from nbboot.models.network.criteria import describe_networks
+from nbboot.models.network.tanh import Batch, Shape
+from nbboot.models.network.training import Trained, starting_weights, train
+from nbboot.models.scaling import standardise
+
+MAX_WEIGHTS = 100_000
+MAX_DESCRIBED = 2_500
+# Omitted rows are dropped, and the rest padded to a multiple of this. Padding to the longest in
+# the chunk would make a fit's rounding, and so its path downhill, depend on its neighbours.
+ROW_MULTIPLE = 32
+
+
+def shape_for(sample: Sample, hidden: int) -> Shape:
+    return Shape(len(sample.layout.sources) + 1, hidden, max(1, sample.outputs - 1))
+
+
+class NetworkFitter(Fitter):
+    slow = True
+    random_start = True
+
+    def __init__(self, sample: Sample, levels: tuple[Any, ...], decay: float | None) -> None:
+        super().__init__(sample, levels)
+        self.decay = decay
+        self.shapes = [shape_for(sample, hidden) for hidden in levels]
+        self.largest = max(self.shapes, key=lambda shape: shape.size)
+        if self.largest.size > MAX_WEIGHTS:
+            raise InputError(
+                f"A network with hidden={self.largest.hidden} has {self.largest.size:,} weights; "
+                f"the limit is {MAX_WEIGHTS:,}. Give fewer hidden units or inputs."
+            )
+        work = len(sample) * sum(shape.size for shape in self.shapes)
+        self.max_chunk = int(np.clip(3e7 // work, 1, 256))
+
+    def working_bytes(self) -> int:
+        return 8 * len(self.sample) * (3 * self.largest.width + 2 * self.sample.outputs + 2)
+
+    def refit(self, resamples: Resamples, at: np.ndarray) -> Fits:
+        prediction = np.empty((len(resamples), len(self.levels), at.shape[-2], self.sample.outputs))
+        unconverged = 0
+        for some, length in self._groups(resamples):
+            sets = TrainingSets(self.sample, resamples[some], self.largest, length)
+            points = sets.scaling.columns(points_of(at, some))
+            for place, shape in enumerate(self.shapes):
+                for block in slices(len(some), _training_bytes(shape, max(length, at.shape[-2]))):
+                    trained = sets.train(shape, block, self.decay)
+                    own = points if len(points) == 1 else points[block]
+                    outputs = shape.forward(trained.weights.astype(float), own)[1]
+                    prediction[some[block], place] = sets.predictions(outputs, block).mT
+                    unconverged += trained.unconverged
+        return Fits(prediction, unconverged)
+
+    def _groups(self, resamples: Resamples) -> Iterator[tuple[np.ndarray, int]]:
+        """The replicates that share a padded number of rows, and that number."""
+        rows = np.count_nonzero(resamples.weights(self.sample), axis=1)
+        multiple = ROW_MULTIPLE * (1 + len(self.sample) // 400)
+        lengths = np.minimum(-(-rows // multiple) * multiple, len(self.sample))
+        return ((np.flatnonzero(lengths == n), int(n)) for n in np.unique(lengths))
+
+    def describe(self, seed: int) -> Description:
+        if self.largest.size > MAX_DESCRIBED:
+            reason = f"it needs the curvature of over {MAX_DESCRIBED:,} weights"
+            return Description(absent=dict.fromkeys(("df", "log_evidence", "bits"), reason))
+        sets = TrainingSets(self.sample, all_rows(seed), self.largest, len(self.sample))
+        fits = [(shape, sets.train(shape, slice(None), self.decay)) for shape in self.shapes]
+        return describe_networks(self.sample.y, sets.batch, fits)
+
+
+def _training_bytes(shape: Shape, rows: int) -> int:
+    return 4 * (rows * (3 * shape.hidden * shape.depth + shape.width) + 24 * shape.size)
+
+
+class TrainingSets:
+    """Resamples as standardised tensors of `length` rows, with the draws for their starts."""
+
+    def __init__(self, sample: Sample, resamples: Resamples, largest: Shape, length: int) -> None:
+        self.scaling, columns = standardise(sample, resamples)
+        y, counts = targets_of(sample, resamples), resamples.weights(sample)
+        if length < len(sample):
+            rows = np.argsort(counts == 0, axis=1, kind="stable")[:, :length]
+            y, counts = np.take_along_axis(y, rows, 1), np.take_along_axis(counts, rows, 1)
+            columns = np.take_along_axis(columns, rows[:, None], 2)
+        if sample.labels is not None:
+            targets = logits.indicators(y, len(sample.labels))
+        else:
+            share = counts / counts.sum(axis=1, keepdims=True)
+            self.centre = np.vecdot(y, share)[:, None, None]
+            targets = (y[:, None] - self.centre) * np.sign(counts)[:, None]
+            self.spread = np.sqrt(np.vecdot(targets[:, 0] ** 2, share))[:, None, None]
+            targets /= np.where(self.spread > 0, self.spread, 1)
+        tensors = (np.ascontiguousarray(part, np.float32) for part in (columns, targets, counts))
+        self.batch = Batch(largest, sample.has_classes, *tensors)
+        # Drawn unit by unit, so that a level starts alike whatever other levels there are.
+        size = (largest.hidden, largest.width + largest.depth)
+        self.draws = np.stack([np.random.default_rng(s).normal(size=size) for s in resamples.seeds])
+
+    def train(self, shape: Shape, block: slice, decay: float | None) -> Trained:
+        batch = replace(self.batch[block], shape=shape)
+        return train(batch, starting_weights(shape, self.draws[block]), decay)
+
+    def predictions(self, outputs: np.ndarray, block: slice) -> np.ndarray:
+        if self.batch.has_classes:
+            return logits.probabilities(outputs)
+        return np.asarray(self.centre[block] + self.spread[block] * outputs)
