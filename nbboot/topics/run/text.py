@@ -63,6 +63,15 @@ def _dependence(result: Result) -> str:
     return f"The rows formed {groups}, and no fit was scored on a group that it had learnt from."
 
 
+def _class_shares(result: Result) -> str:
+    if not result.facts["labels"] or "folds" not in result.settings or result.settings["time"]:
+        return ""
+    return (
+        "Folds were stratified by class, and training rows were left out at random where that was "
+        "needed to give every fold's fit the same class shares."
+    )
+
+
 def _model(result: Result) -> str:
     if "family" not in result.settings:
         return ""
@@ -98,7 +107,8 @@ def _software(result: Result) -> str:
 
 
 def _methods(result: Result) -> Iterator[Method]:
-    yield from (Method(write(result)) for write in (_data, handling, _dependence, _model))
+    parts = (_data, handling, _dependence, _class_shares, _model)
+    yield from (Method(write(result)) for write in parts)
     yield Method(_software(result), closing=True)
 
 

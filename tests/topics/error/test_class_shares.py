@@ -12,6 +12,7 @@ from nbboot.data.prepare import prepare
 from nbboot.populations.splits import make_folds
 from nbboot.results.schema import facts_of
 from nbboot.stats.class_metrics import CalibrationSlope
+from nbboot.topics.findings import methods
 
 PURE = np.arange(60) // 6
 
@@ -56,6 +57,31 @@ def test_three_classes_in_groups_of_one_class():
     groups = np.arange(54) // 6
     found = mean_performance(nbboot.Logistic([30]), groups % 3, 6, groups=groups)
     np.testing.assert_allclose(found, [[0.5, 2 / 3]] * 2, atol=0.12)
+
+
+@pytest.mark.parametrize(
+    ("sizes", "classes"),
+    [
+        ([30, 30, *[4] * 6], 2),
+        ([50, 40, *[3] * 4], 2),
+        ([30, *[4] * 7], 2),
+        ([25, 20, 18, *[4] * 6], 3),
+    ],
+)
+def test_a_few_large_groups_of_one_class_tilt_nothing(sizes, classes):
+    groups = np.repeat(range(len(sizes)), sizes)
+    found = mean_performance(nbboot.Logistic([100]), groups % classes, 6, groups=groups)
+    assert found.sel(model="none", metric="auc") == pytest.approx(0.5)
+    assert found.sel(model="model", metric="auc") == pytest.approx(0.5, abs=0.12)
+    assert (found.sel(metric="error_rate") < 1 - 1 / classes + 0.12).all()
+
+
+def test_the_methods_say_that_shares_were_matched():
+    x, options = np.arange(60) % 7, {"rng": 0, "repeats": 1}
+    assert "same class shares" in methods(
+        nbboot.select(nbboot.Logistic([1]), x, PURE % 2, **options)
+    )
+    assert "class shares" not in methods(nbboot.select(nbboot.Ridge([1]), x, PURE * 1.5, **options))
 
 
 def training_counts(y, groups=None):
