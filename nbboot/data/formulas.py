@@ -1,6 +1,6 @@
 """Is a quantity an exact formula of a few inputs: a sum, a difference, a product or a ratio?"""
 
-from itertools import permutations
+from itertools import combinations_with_replacement, permutations
 
 import numpy as np
 
@@ -9,12 +9,18 @@ MOST_ROWS = 500
 MOST_TERMS = 12
 # Every pair of this many inputs is tried as a product and a ratio.
 MOST_PAIRED = 30
+# Among this many inputs, sums of several products and ratios are tried too.
+MOST_MIXED = 12
 # Rows beyond a formula's terms that must fit too, so that an exact fit is no chance.
 SPARE_ROWS = 6
-# Misses this small, as a share of the target's spread, are the arithmetic's own.
-EXACT = 1e-6
+# A formula counts only if unrelated columns would offer one so close this seldom.
+CHANCE = 1e-4
+# Misses this small, as a share of the target's spread, are those of single precision.
+EXACT = 1e-4
 # Misses within the target's last digit count as exact, if that digit is this fine or finer.
 FINE_ROUNDING = 0.05
+# Rounded inputs add their own last digits, which are allowed up to this share of the spread.
+INPUT_ROUNDING = 0.01
 
 
 def exact_formula(x: np.ndarray, y: np.ndarray) -> list[int]:
@@ -28,7 +34,8 @@ def exact_formula(x: np.ndarray, y: np.ndarray) -> list[int]:
     positive = np.flatnonzero(x.min(axis=0) > 0)
     if not found and y.min() > 0:  # a product of powers is a sum of logarithms
         found = positive[_linear(np.log(x[:, positive]), np.log(y), slack / y)].tolist()
-    return found or _pair(x[:, :MOST_PAIRED], y, slack)
+    found = found or _pair(x[:, :MOST_PAIRED], y, slack)
+    return found or _mixed(x[:, :MOST_MIXED], y, slack)
 
 
 def _slack(y: np.ndarray) -> np.ndarray:
@@ -36,7 +43,16 @@ def _slack(y: np.ndarray) -> np.ndarray:
     grains = 10.0 ** -np.arange(9)
     fits = [grain for grain in grains if np.allclose(y / grain, np.rint(y / grain), 0, 1e-6)]
     grain = fits[0] if fits and fits[0] <= FINE_ROUNDING * y.std() else 0
-    return np.full(len(y), max(0.75 * grain, EXACT * y.std()))
+    rounding = max(0.75 * grain, min(2 * grain, INPUT_ROUNDING * y.std()))
+    return np.full(len(y), max(rounding, EXACT * y.std()))
+
+
+def _most_terms(candidates: int, y: np.ndarray, slack: np.ndarray) -> int:
+    """Each term is a choice among the candidates, and each further row must hit its slack."""
+    rows = len(y) - np.unique_counts(y).counts.max() + 1
+    hit = np.log(min(np.median(slack) / y.std(), 0.5))
+    by_chance = (np.log(CHANCE) - (rows - 1) * hit) / (np.log(max(candidates, 1)) - hit)
+    return int(min(MOST_TERMS, candidates, rows - SPARE_ROWS, by_chance))
 
 
 def _standardised(x: np.ndarray) -> np.ndarray:
@@ -53,7 +69,7 @@ def _misses(z: np.ndarray, y: np.ndarray, slack: np.ndarray) -> np.ndarray:
 
 def _linear(x: np.ndarray, y: np.ndarray, slack: np.ndarray) -> list[int]:
     """Start from the best pair, since `after` and `before` may each say little alone."""
-    most = min(MOST_TERMS, x.shape[1], len(y) - SPARE_ROWS)
+    most = _most_terms(x.shape[1], y, slack)
     if most < 2:
         return []
     z = _standardised(x)
@@ -90,9 +106,25 @@ def _pair(x: np.ndarray, y: np.ndarray, slack: np.ndarray) -> list[int]:
     first, second = np.array(list(permutations(range(x.shape[1]), 2))).T
     with np.errstate(all="ignore"):
         terms = np.hstack([x[:, first] * x[:, second], x[:, first] / x[:, second]])
+    if not _most_terms(terms.shape[1], y, slack) > 0:
+        return []
     terms[:, ~np.isfinite(terms).all(axis=0)] = 0
     z = _standardised(terms)
     best = int(np.abs((y - y.mean()) @ z).argmax())
     if np.abs(_misses(z[:, best], y, slack)).max() > 1:
         return []
     return sorted([int(first[best % len(first)]), int(second[best % len(first)])])
+
+
+def _mixed(x: np.ndarray, y: np.ndarray, slack: np.ndarray) -> list[int]:
+    """A sum of inputs, products and ratios, such as price times quantity plus postage."""
+    places = range(x.shape[1])
+    products = list(combinations_with_replacement(places, 2))
+    ratios = list(permutations(places, 2))
+    with np.errstate(all="ignore"):
+        paired = [x[:, a] * x[:, b] for a, b in products] + [x[:, a] / x[:, b] for a, b in ratios]
+    terms = np.column_stack([x, *paired])
+    terms[:, ~np.isfinite(terms).all(axis=0)] = 0
+    sources = [*((place,) for place in places), *products, *ratios]
+    found = {place for term in _linear(terms, y, slack) for place in sources[term]}
+    return sorted(found) if len(found) > 1 else []

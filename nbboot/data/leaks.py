@@ -1,6 +1,6 @@
 """Inputs that give the target away, alone or a few together."""
 
-from itertools import combinations
+from collections.abc import Callable
 
 import numpy as np
 
@@ -14,6 +14,18 @@ LEAK = 0.99
 BEYOND_CHANCE = 10
 # Hundreds of pairs are tried, so it takes more rows to rule chance out.
 BEYOND_CHANCE_FOR_PAIRS = 14
+# A category with up to this many labels may be a term in a formula.
+FEW_LABELS = 6
+JOINS: tuple[Callable[[np.ndarray, np.ndarray], np.ndarray], ...] = (
+    np.subtract,
+    np.add,
+    np.multiply,
+    np.divide,
+    np.maximum,
+    np.minimum,
+    np.hypot,
+    lambda a, b: np.abs(a - b),
+)
 
 
 def find_leaks(sample: Sample) -> list[str]:
@@ -21,11 +33,41 @@ def find_leaks(sample: Sample) -> list[str]:
     alone = [name for place, name in enumerate(names) if _leaks_alone(sample, place)]
     if alone:
         return alone
-    # A target that was computed from some inputs is empty wherever they are.
-    whole = np.flatnonzero(sample.layout.numeric & (np.ptp(sample.x, axis=0) > 0))
-    x = sample.x[:, whole]
-    found = _compared(x, sample.y) if sample.has_classes else exact_formula(x, sample.y)
-    return [names[place] for place in whole[found]]
+    x, sources = _columns(sample)
+    gaps = np.isnan(x)
+    # First without the inputs that have gaps, then without the rows in which they have them.
+    for columns in np.unique([~gaps.any(axis=0), _affordable(gaps)], axis=0):
+        rows = ~gaps[:, columns].any(axis=1)
+        if found := _together(x[rows][:, columns], sample.y[rows], sample.has_classes):
+            places = np.unique(sources[columns][found])
+            return [names[place] for place in places] if len(places) > 1 else []
+    return []
+
+
+def _columns(sample: Sample) -> tuple[np.ndarray, np.ndarray]:
+    """The numbers, then a 0/1 column for each label of a few, and the input that each is from."""
+    sources = np.flatnonzero(sample.layout.numeric).tolist()
+    columns = [sample.x[:, sources]]
+    for place, item in enumerate(sample.layout.inputs):
+        if 1 < (labels := len(item.categories or ())) <= FEW_LABELS:
+            codes = sample.x[:, place, None]
+            columns.append(np.where(np.isnan(codes), np.nan, codes == np.arange(1, labels)))
+            sources += [place] * (labels - 1)
+    return np.hstack(columns), np.array(sources, dtype=int)
+
+
+def _affordable(gaps: np.ndarray) -> np.ndarray:
+    """The columns with the fewest gaps, as many as leave a third of the rows complete."""
+    order = np.argsort(gaps.sum(axis=0), kind="stable")
+    lost = np.logical_or.accumulate(gaps[:, order], axis=1).mean(axis=0)
+    return np.isin(np.arange(gaps.shape[1]), order[lost <= 2 / 3])
+
+
+def _together(x: np.ndarray, y: np.ndarray, classes: bool) -> list[int]:
+    varied = np.flatnonzero(np.ptp(x, axis=0) > 0)
+    x = x[:, varied]
+    found = [] if classes else exact_formula(x, y)
+    return [int(place) for place in varied[found or _paired(x, y, classes)]]
 
 
 def _leaks_alone(sample: Sample, place: int) -> bool:
@@ -50,13 +92,29 @@ def _in_order(column: np.ndarray, y: np.ndarray) -> bool:
     return bool(len(y) - np.unique_counts(y).counts.max() >= BEYOND_CHANCE)
 
 
-def _compared(x: np.ndarray, y: np.ndarray) -> list[int]:
-    """Two inputs whose difference sorts the classes, as `after - before` does "improved"."""
-    x, y = x[:MOST_ROWS, :MOST_PAIRED], y[:MOST_ROWS]
-    if len(y) - np.unique_counts(y).counts.max() < BEYOND_CHANCE_FOR_PAIRS:
+def _paired(x: np.ndarray, y: np.ndarray, classes: bool) -> list[int]:
+    """Two inputs that together sort the target, as `after - before` does "improved"."""
+    rows = np.unique(np.linspace(0, len(y) - 1, MOST_ROWS).astype(int))
+    x, y = x[rows, :MOST_PAIRED], y[rows]
+    if x.shape[1] < 2 or len(y) - np.unique_counts(y).counts.max() < BEYOND_CHANCE_FOR_PAIRS:
         return []
-    pairs = combinations(range(x.shape[1]), 2)
-    return next(([a, b] for a, b in pairs if _in_order(x[:, a] - x[:, b], y)), [])
+    first, second = np.triu_indices(x.shape[1], 1)
+    # Real classes can lie apart, and more ways to part them would take that for a leak.
+    for join in JOINS[:2] if classes or len(np.unique(y)) <= FEW_LABELS else JOINS:
+        with np.errstate(all="ignore"):
+            terms = join(x[:, first], x[:, second])
+        terms[:, ~np.isfinite(terms).all(axis=0)] = 0
+        steps = np.diff(y[np.argsort(terms, axis=0)], axis=0)
+        if classes:  # in whatever order, each class is one stretch
+            sorts = np.count_nonzero(steps, axis=0) < len(np.unique(y))
+        else:
+            rounding = 1e-9 * np.ptp(y)
+            steps[np.abs(steps) <= rounding] = 0
+            sorts = (steps >= 0).all(axis=0) | (steps <= 0).all(axis=0)
+        for pair in np.flatnonzero(sorts):
+            if np.diff(np.sort(terms[:, pair]))[steps[:, pair] != 0].all():
+                return [first[pair], second[pair]]
+    return []
 
 
 def _explained(item: Input, column: np.ndarray, targets: np.ndarray) -> float:

@@ -31,10 +31,43 @@ def leaks(frame, y):
         (lambda t: t.iloc[:, 1:5].mean(axis=1).round(2), [f"other {i}" for i in range(1, 5)]),
         (lambda t: t.after - t.before + 3 * t["other 3"], ["other 3", "before", "after"]),
         (lambda t: np.where(t.after > t.before, "worse", "better"), ["before", "after"]),
+        (lambda t: t["other 1"] + t["other 2"] > 10.005, ["other 1", "other 2"]),
+        (
+            lambda t: np.array(["less", "alike", "more"])[
+                np.digitize(t.after - t.before, [-2.05, 2.05])
+            ],
+            ["before", "after"],
+        ),
+        (lambda t: (t.after - t.before).abs(), ["before", "after"]),
+        (lambda t: np.log(t.after / t.before), ["before", "after"]),
+        (lambda t: np.maximum(t["other 1"], t["other 2"]), ["other 1", "other 2"]),
+        (lambda t: t["other 1"] / (t["other 1"] + t["other 2"]), ["other 1", "other 2"]),
+        (lambda t: t["other 1"] * t["other 2"] + t.before, ["other 1", "other 2", "before"]),
+        (lambda t: t["other 0"].fillna(4) - t["other 1"], ["other 0", "other 1"]),
     ],
 )
 def test_inputs_that_give_the_target_together_are_named(formula, inputs):
     assert leaks(table(), formula(table())) == inputs
+
+
+def test_a_label_can_be_a_term():
+    frame = table().assign(plan=list("abc") * 20)
+    fee = frame.plan.map({"a": 0, "b": 30, "c": 10})
+    assert leaks(frame, frame.before + fee) == ["before", "plan"]
+
+
+def test_the_inputs_may_have_been_rounded_too():
+    exact = pd.DataFrame(np.random.default_rng(0).normal(50, 9, (80, 3)), columns=list("abc"))
+    assert leaks(exact.round(2), (exact.a - exact.b).round(2)) == ["a", "b"]
+    single = exact.astype("float32") + 500
+    assert leaks(single, single.a * single.b) == ["a", "b"]
+
+
+@pytest.mark.parametrize(("rows", "others"), [(10, 8), (14, 200), (18, 200), (18, 9)])
+def test_many_inputs_do_not_fit_a_rounded_target_by_chance(rows, others):
+    for seed in range(10):
+        whole = np.random.default_rng(seed).normal(100, 30, rows).round()
+        assert leaks(table(rows, others), whole) == []
 
 
 def test_a_difference_is_found_among_more_inputs_than_rows():
