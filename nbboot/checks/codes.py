@@ -7,7 +7,7 @@ import numpy as np
 # Runs of one digit (9999, 8888, 999.9), their neighbours (9998, -97) and the ends of integer types.
 SPELLING = re.compile(
     r"-?(?:9+[6-9](?:\.9+)?|9{3,}0|([678])\1+(?:\.\1+)?|3276[78]|65535|214748364[78])"
-    r"|-(?:[789]|9\.9+|([1-5])\2{2,})"
+    r"|-(?:[789]|9\.9+|9{3,}\.25|([1-5])\2{2,})|([1-5])\3{3,}"
 )
 FILL_VALUE = 1e20  # instruments write a huge number, such as 9.97e36, where they have none
 FILL_TIMES = 1e9  # but only this far beyond the rest is it more than a large measurement
@@ -53,10 +53,11 @@ def _suspects(ordered: np.ndarray) -> int:
 
 
 def _is_odd_negative(distinct: np.ndarray, counts: np.ndarray) -> bool:
-    """A pile at one negative whole number, far below measurements that are never negative."""
+    """A pile at one negative whole number, far below the measurements and below zero."""
     if len(distinct) <= MEASURED_VALUES or counts[0] < PILE or distinct[0] % 1:
         return False
-    return bool(distinct[1] >= 0 and -distinct[0] >= ODD_SPANS * distinct[-1])
+    floor = min(distinct[1], 0)
+    return bool(floor - distinct[0] >= ODD_SPANS * (max(distinct[-1], 0) - floor))
 
 
 def _is_far(code: float, count: int, rest: np.ndarray, counts: np.ndarray) -> bool:

@@ -1,21 +1,18 @@
 """Signs that a table will flatter any model: copied rows, leaks and row identifiers."""
 
-import re
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from nbboot.checks.codes import missing_codes
+from nbboot.checks.names import is_identifier, may_number_rows
 from nbboot.data.layout import Input
 from nbboot.data.leaks import find_leaks
 from nbboot.data.sample import Sample
 
 # Columns that are related repeat a row more often than shuffled ones do.
 RELATED_COLUMNS = 1.5
-IDENTIFIER_NAME = re.compile(
-    r"(?i:^(id|index|row|key|unnamed: \d+)$|[ _.-]id$|^id[ _.-])|[a-z]I[dD]$"
-)
 
 
 def screen(sample: Sample) -> dict[str, Any]:
@@ -72,5 +69,6 @@ def _identifies(item: Input, column: np.ndarray, sample: Sample) -> bool:
         return False
     # A lone input that counts up is a year or a dose; beside others it is the row number.
     counts_up = np.ptp(column) <= 1.25 * np.ptp(rows) + 1 or (np.ptp(column - rows) == 0)
-    named = IDENTIFIER_NAME.search(str(item.name)) is not None
-    return named or bool(counts_up and sample.x.shape[1] > 1)
+    name = str(item.name)
+    named = is_identifier(name) or (may_number_rows(name) and counts_up)
+    return bool(named or (counts_up and sample.x.shape[1] > 1))

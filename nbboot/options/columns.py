@@ -7,8 +7,8 @@ import pandas as pd
 
 from nbboot.checks.arguments import find_column
 from nbboot.checks.columns import holds_numbers
+from nbboot.checks.names import is_identifier, is_numbering, may_number_rows
 from nbboot.errors import InputError
-from nbboot.tables.names import is_identifier, may_number_rows
 
 NEARLY_ALL = 0.9  # a count that was typed in has a few slips
 SPARSEST_COUNT = 3  # a shuffled count still fills its range, even if two rows in three were removed
@@ -88,13 +88,15 @@ def _fault(name: str, values: pd.Series, drops_rows: bool) -> str | None:
 
 def _numbers_rows(name: str, values: np.ndarray, rows: int) -> bool:
     """In a sorted table, a row's number gives its target away."""
-    if not (is_identifier(name) or may_number_rows(name)) or (values != np.rint(values)).any():
+    if (values != np.rint(values)).any():
         return False
     if is_identifier(name):
         return len(np.unique(values)) > rows / 2
     # "index" or "obs" may be a measurement, so it must also behave as a count does.
     if len(np.unique(values)) < NEARLY_ALL * rows:
         return False
+    if not may_number_rows(name):  # "cell number" rises too, but not one by one
+        return is_numbering(name) and bool(np.ptp(values) * NEARLY_ALL <= rows)
     steps = np.diff(values)
     in_order = max((steps > 0).mean(), (steps < 0).mean()) >= NEARLY_ALL if len(steps) else False
     return bool(in_order or np.ptp(values) <= SPARSEST_COUNT * rows)

@@ -23,7 +23,8 @@ def blank_codes(frame: pd.DataFrame, used: Collection[str], notes: list[str]) ->
         for code in codes
         if np.count_nonzero(numbers[name] == code) > 1
     }
-    for name, codes in likely.items():
+    for name, own in likely.items():
+        codes = sorted({*own, *(code for code in repeated if _lies_below(code, numbers[name]))})
         if not repeated.isdisjoint(codes):
             coded = np.isin(numbers[name], codes)
             frame[name] = frame[name].mask(coded)
@@ -39,3 +40,9 @@ def blank_codes(frame: pd.DataFrame, used: Collection[str], notes: list[str]) ->
             )
         if codes and name in used:
             notes.append(note)
+
+
+def _lies_below(code: float, values: np.ndarray) -> bool:
+    """Whether a negative code, known from another column, stands well below this one's values."""
+    rest = values[values != code]
+    return bool(code < 0 and len(rest) < len(values) and not (rest < code / 2).any())

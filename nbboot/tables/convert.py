@@ -5,12 +5,12 @@ from dataclasses import dataclass
 
 import pandas as pd
 
+from nbboot.checks.names import names_things
 from nbboot.errors import InputError
 from nbboot.tables.column import Column
 from nbboot.tables.dates import Dates
 from nbboot.tables.grid import Grid, as_text
 from nbboot.tables.labels import read_labels
-from nbboot.tables.names import names_things
 from nbboot.tables.numbers import Numbers
 
 

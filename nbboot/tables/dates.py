@@ -63,16 +63,21 @@ PATTERNS = [
 CLOCK = re.compile(_CLOCK.replace(r"<hour>\d\d?", r"<hour>\d+"), re.IGNORECASE)
 DOTTED_CLOCK = re.compile(
     r"(?P<hour>[01]?\d|2[0-4])\.(?P<minute>[0-5]\d)\.(?P<second>[0-5]\d(?:[.,]\d+)?)"
+    r"(?: ?(?P<half>[AaPp])\.? ?[Mm]\.?)?"
 )
 MISTYPED_SHARE = 0.2  # fewer impossible dates than this are slips, and are refused as such
 
 Parts = dict[str, str]
 
 
+def _filled(match: re.Match[str]) -> Parts:
+    return {key: value for key, value in match.groupdict().items() if value}
+
+
 def _parts(text: str) -> Parts:
     for pattern in (*PATTERNS, CLOCK):
         if match := pattern.fullmatch(text):
-            parts = {key: value for key, value in match.groupdict().items() if value}
+            parts = _filled(match)
             if parts.get("name", "may").lower() in MONTHS:
                 return parts
     return {}
@@ -84,9 +89,11 @@ def looks_like_date(text: str) -> bool:
 
 def _dotted_clocks(texts: list[str]) -> list[Parts] | None:
     """10.11.12 is a date, unless its column only makes sense as times of day."""
-    parts = [match.groupdict() if (match := DOTTED_CLOCK.fullmatch(t)) else {} for t in texts]
+    parts = [_filled(match) if (match := DOTTED_CLOCK.fullmatch(t)) else {} for t in texts]
     if not any(parts) or any(_parts(t) for t, p in zip(texts, parts, strict=True) if not p):
         return None
+    if any("half" in p for p in parts):
+        return parts
     pairs = np.array([(int(p["hour"]), int(p["minute"])) for p in parts if p])
     day_first, month_first = (
         ((pairs < 1) | (pairs > highest)).any(axis=1).mean() for highest in ((31, 12), (12, 31))

@@ -21,12 +21,20 @@ SUMMARY = re.compile(
     re.IGNORECASE,
 )
 ALSO_LABELS = ("max", "min", "average", "media", "count", "std", "sd")
-NO_UNIT = frozenset({"-", "--", "---", "\N{EN DASH}", "\N{EM DASH}"})
+NO_UNIT = frozenset({"-", "--", "---", "/", "\N{EN DASH}", "\N{EM DASH}"})
 UNITS_LABEL = re.compile(
     r"[(\[]?(?:units?|unidad(?:es)?|einheit(?:en)?|unités?)[)\]:]?", re.IGNORECASE
 )
 ODD_UNIT = re.compile(r"\(.*\)|\[.*\]|[^\s/]{1,6}(?:/[^\s/]{1,6})+|\S*[°µμ²³^]\S*")
-NUMBERS_IN_A_ROW = re.compile(r"(?:[-+]?[\d.,]*\d[\d.,]*\s+){2}")
+SPELT_UNIT = re.compile(
+    r"(?:kilo|centi|milli|micro)?(?:met(?:er|re)|gram|lit(?:er|re)|second|watt|volt)s?"
+    r"|(?:minute|degree|knot|mile|pound|dollar|euro|point|count|tonne)s?|inches|feet|percent"
+    r"|celsius|fahrenheit|kelvin|deg ?[cf]?|unitless|dimensionless|/"
+    r"|[ymdhs]{2,4}(?:[-/.: ][ymdhs]{2,4})+",
+    re.IGNORECASE,
+)
+_BARE = r"[-+]?[\d.,]*\d[\d.,]*"
+NUMBERS_IN_A_ROW = re.compile(rf"(?:{_BARE}\s+){{2}}|{_BARE}\s{{2,}}{_BARE}$")
 
 
 @dataclass
@@ -158,7 +166,7 @@ def _drop_units(grid: Grid, body: Body, numeric: np.ndarray) -> None:
     if not cells or VALUE in map(_kind, cells):
         return
     words = [cell for cell in cells if _kind(cell) == WORD]
-    units = [word for word in words if UNIT.fullmatch(word) or ODD_UNIT.fullmatch(word)]
+    units = [word for word in words if any(u.fullmatch(word) for u in (UNIT, ODD_UNIT, SPELT_UNIT))]
     dashes = set(row) - {""} <= NO_UNIT
     if dashes or UNITS_LABEL.fullmatch(row[0]) or (units and 2 * len(units) >= len(words)):
         _drop(grid, body, body.rows[:1], "units")

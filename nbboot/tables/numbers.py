@@ -14,6 +14,7 @@ from nbboot.tables.spellings import DETECTION_LIMIT, NUMBER, merge_as_numbers, u
 MARKS = {".": "point", ",": "comma"}
 EXACT = 2**53
 FEW_LEVELS = 10
+FEW_BANDS = 4
 
 GAPS = dict.fromkeys(" '\N{RIGHT SINGLE QUOTATION MARK}\xa0\u2009\u202f", "")
 SIGNS = {"\N{MINUS SIGN}": "-", "\N{EN DASH}": "-", "∞": "inf"}
@@ -73,7 +74,11 @@ class Numbers:
         numbers, words = counts[self.forms != ""], counts[self.words]
         if not len(words):
             return bool(len(numbers))
-        if self.marks and (self.limits == self.words).all():
+        # A scale may end in ">5", but it seldom starts with "<5" and goes on in single numbers.
+        floored = len(numbers) > FEW_BANDS and all(
+            str(self.bare[place]).startswith(("<", "≤")) for place in self.words.nonzero()[0]
+        )
+        if (self.marks or floored) and (self.limits == self.words).all():
             return True  # measurements, even if most are below the limit
         if words.sum() >= max(0.1 * counts.sum(), 2):
             if len(numbers) <= FEW_LEVELS and words.min() > 1 and not self.marks:
@@ -103,6 +108,11 @@ class Numbers:
         """The numbers of a column that has passed `refuse_words`."""
         column = self.column
         self._check_units(notes)
+        if any(str(column.values[p]).lower() == "n.d." for p in column.missing.nonzero()[0]):
+            notes.append(
+                f"In {column.name!r}, n.d. was read as missing. If it means not detected, that "
+                "biases the result: write a number in each such cell, such as half of the limit."
+            )
         spelled = list(self.bare)
         for place in np.flatnonzero(column.missing):
             spelled[place] = "nan"

@@ -40,10 +40,11 @@ NUMBER = re.compile(
     rf"|(?P<comma>{_with_decimal(',', '[.]')})"
     r")"
 )
-_LIMIT_NAME = r"(?:[LU]?LO[DQ]|M?DL|RL|(?:the )?(?:detection )?limit(?: of \w+)?|detection)"
+_LIMIT_NAME = r"(?:[LU]?LO[DQ]|M?DL|d\.l\.|RL|(?:the )?(?:detection )?limit(?: of \w+)?|detection)"
 BOUND = re.compile(rf"(?:[<>≤≥]=?|=[<>])\s*(?:-?[.,]?\d.{{0,20}}|{_LIMIT_NAME})", re.IGNORECASE)
 DETECTION_LIMIT = re.compile(
-    rf"{BOUND.pattern}|(?:below |above |under )?{_LIMIT_NAME}|B[DQ]L|BLO?[DQ]|ND|trace"
+    rf"{BOUND.pattern}|(?:below |above |under )?{_LIMIT_NAME}|B[DQ]L|BLO?[DQ]|ND|trace|TNTC"
+    r"|\d[\d.,]* ?[+<>]"
     r"|not detected|undetect(?:ed|able)|non-?detect|(?:less|more|greater) than [\d.,]+",
     re.IGNORECASE,
 )

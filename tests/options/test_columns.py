@@ -24,6 +24,7 @@ SAYS_SO = [
     *["", " ", "Unnamed: 0", "column 3", "...1", "rownames", "level_0", "#", "N°", "S.No", "Nr"],
     *["id", "ID", "no.", "case", "index", "row", "Obs", "Case #", "Sample ID", "PassengerId"],
     *["row_number", "Patient no", "lfd. Nr.", "subjid", "record", "id_visit", "Sl. No."],
+    *["S/N", "Case Nbr", "index_col"],
 ]
 MEASURES = ["year", "dose", "No. of children", "x", "price index", "week no", "acid", "cases", 0]
 
@@ -38,6 +39,15 @@ def test_a_count_of_the_rows_is_left_out(name):
         kept, notes = inputs(name, values)
         assert kept == ["kept"]
         assert notes[0].startswith(f"Left out the column {name!r}")
+
+
+@pytest.mark.parametrize(
+    "name", ["Flower no.", "Car #", "Ticket number", "image_index", "Roll Nbr"]
+)
+def test_any_numbered_thing_is_left_out_if_it_counts_one_by_one(name):
+    for how in ("from 1", "from 1001", "backwards", "shuffled"):
+        assert inputs(name, COUNTS[how])[0] == ["kept"]
+    assert inputs(name, COUNTS["with skips"])[0] == [name, "kept"]
 
 
 @pytest.mark.parametrize("name", MEASURES)

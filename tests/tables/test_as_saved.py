@@ -179,3 +179,42 @@ def test_a_name_alone_turns_no_measurement_into_labels(read):
 
 def test_a_name_may_start_with_numbers(read):
     assert list(read(beside_numbers("2019 2020 change", "123"))) == ["2019 2020 change", "y"]
+
+
+@pytest.mark.parametrize("cell", ["<d.l.", "TNTC", "1000+"])
+def test_other_spellings_of_a_limit(read, cell):
+    with pytest.raises(InputError, match="detection limit"):
+        read(beside_numbers("lead", ["0.7", cell, "1.2", "3.4"]))
+
+
+def test_whole_numbers_mostly_below_their_limit_are_no_labels(read):
+    with pytest.raises(InputError, match="detection limit"):
+        read(beside_numbers("lead", ["<5"] * 20 + ["6", "8", "11", "15", "40"]))
+
+
+def test_n_d_gets_a_note(read):
+    table = read(beside_numbers("lead", ["0.7", "n.d.", "1.2", "3.4"]))
+    assert table.lead.isna().sum() == 1 and "not detected" in table.attrs["notes"][0]
+
+
+@pytest.mark.parametrize("units", [",-,Celsius", "yyyy-mm-dd,-,-", ",knots,metres", ",-,/"])
+def test_units_may_be_spelt_out(read, units):
+    table = read(lines("day,a,b", units, *(f"2020-01-1{i},{i}.5,{i}" for i in range(9))))
+    assert table.b.tolist() == list(range(9))
+    assert table.attrs["notes"] == ["Left out as units: line 2."]
+
+
+@pytest.mark.parametrize("name", ["trial", "Subjects", "pair", "Teilnehmer"])
+def test_more_names_of_things(read, name):
+    cells = [*map(str, range(1, 12)), "12a"]
+    assert read(beside_numbers(name, cells))[name].tolist() == cells
+
+
+def test_dotted_times_with_am_and_pm(read):
+    table = read(beside_numbers("at", ["11.10.00 AM", "12.10.00 PM", "01.10.00 PM"]))
+    assert (table["at"] / pd.Timedelta(minutes=1)).tolist() == [670, 730, 790]
+
+
+def test_two_aligned_numbers_are_no_name(read):
+    with pytest.raises(InputError, match="header is missing"):
+        read(lines(*(f"18.{i}   {i};car {i}" for i in range(9))))

@@ -21,6 +21,9 @@ TAIL = np.exp(np.sort(RNG.normal(size=200))).round(1)
         (EVEN, [9.96921e36]),
         (EVEN, [float(np.float32(-99.9))]),
         (EVEN - 10, [-99]),
+        (EVEN - 10, [-1000]),
+        (EVEN - 10, [-999.25]),
+        (EVEN, [5555]),
         (EVEN * 5000, [-999]),
         (TAIL, [9999]),
         ([0, 1] * 20, [99]),
@@ -37,6 +40,12 @@ def test_a_code_must_be_repeated_or_stand_beside_one_that_is():
     assert missing_codes(np.r_[EVEN, -999]) == []
     assert missing_codes(np.r_[EVEN, -999, -999]) == [-999]
     assert missing_codes(np.r_[EVEN, -999, -999, 9999]) == [-999, 9999]
+
+
+def test_a_code_that_one_column_shows_counts_in_the_others(read):
+    rows = [f"{i / 4},{900 + 30 * i},{i - 5},{-10 * i}\n" for i in range(40)]
+    table = read("gas,sensor,heat,balance\n" + "".join(rows) + "-200,-200,-200,-200\n" * 5)
+    assert table.isna().sum().tolist() == [5, 5, 5, 0]
 
 
 REAL = {

@@ -13,12 +13,27 @@ _THINGS = """
     proband probe fall zeile gruppe sujet échantillon cas ligne groupe
 """
 THINGS = frozenset(_THINGS.split())
+# These name things too, but where they count up they may well be inputs, as a trial is in learning.
+_OTHER_THINGS = """
+    trial session visit unit class classroom pair twin dyad couple cohort replicate rep arm country
+    region district county village town city firm company shop branch lab laboratory machine
+    operator rater judge observer teacher doctor mother dam sire dog cat pig sheep horse chick nest
+    colony field transect quadrat strain variety subjects participants patients groups plots
+    teilnehmer versuchsperson participante
+"""
+OTHER_THINGS = frozenset(_OTHER_THINGS.split())
+# A number or an index of one of these measures something, even where it counts up.
+_MEASURES = """
+    year quarter month week day hour minute second time period season date age dose cycle step
+    epoch iteration generation visit session atomic mass price
+"""
+MEASURES = frozenset(_MEASURES.split())
 IDENTIFIERS = frozenset({"id", "uid", "pid", "identifier", "key", "rowname", "rownames", "seqn"})
 NUMBERINGS = frozenset(
     {"no", "nr", "num", "number", "nummer", "numero", "número", "numéro", "nro", "#", "code"}
-    | {"index", "idx", "sno", "slno", "srno"}
+    | {"index", "idx", "sno", "slno", "srno", "nbr", "sn"}
 )
-FILLERS = frozenset({"s", "sl", "sr", "lfd", "study", "test", "de", "name", "names"})
+FILLERS = frozenset({"s", "sl", "sr", "lfd", "study", "test", "de", "name", "names", "col"})
 AMOUNTS = frozenset({"per", "of", "n"})  # "cost per case" and "No. of plot" measure something
 # What pandas, R and this reader call a column that has no name.
 BLANK = re.compile(r"|unnamed: ?[\d.]+|\.\.\.\d+|column \d+_*|level_0|__index_level_\d__|_n_?")
@@ -30,7 +45,8 @@ def names_things(name: str) -> bool:
     words = _words(name)
     if not words or AMOUNTS.intersection(words):
         return False
-    return is_identifier(name) or words[-1] in THINGS | (NUMBERINGS - {"index", "number"})
+    named = THINGS | OTHER_THINGS | (NUMBERINGS - {"index", "number"})
+    return is_identifier(name) or words[-1] in named
 
 
 def is_identifier(name: str) -> bool:
@@ -50,8 +66,15 @@ def may_number_rows(name: str) -> bool:
     return bool(words) and words <= THINGS | NUMBERINGS | IDENTIFIERS
 
 
+def is_numbering(name: str) -> bool:
+    """True of `Flower no.` and `image index`, but not of `week no` or `No. of children`."""
+    words = set(_words(name))
+    return not NUMBERINGS.isdisjoint(words) and words.isdisjoint(AMOUNTS | MEASURES)
+
+
 def _words(name: str) -> list[str]:
-    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", re.sub(r"№|\b[Nn][°º]", " no ", name))
+    spelt = re.sub(r"№|\b[Nn][°º]|^[Ss]/[Nn]$", " no ", name)
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", spelt)
     words: list[str] = []
     for word in re.findall(r"[^\W\d_]+|#", spaced.casefold()):
         glued = GLUED.fullmatch(word)
