@@ -11,7 +11,7 @@ from nbboot.tables.column import Column
 from nbboot.tables.dates import Dates
 from nbboot.tables.grid import Grid, as_text
 from nbboot.tables.labels import read_labels
-from nbboot.tables.numbers import Numbers
+from nbboot.tables.numbers import Numerals
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,7 @@ class Converter:
     def __init__(self, grid: Grid, columns: list[Column], choices: Choices) -> None:
         self.grid, self.columns, self.choices = grid, columns, choices
         self.found = {column.name: self._classify(column) for column in columns}
-        numbers = [found for found in self.found.values() if isinstance(found, Numbers)]
+        numbers = [found for found in self.found.values() if isinstance(found, Numerals)]
         dates = [found for found in self.found.values() if isinstance(found, Dates)]
         self.marks = {mark for found in numbers if not found.words.any() for mark in found.marks}
         self.order = _only(order for found in dates for order in found.orders)
@@ -55,10 +55,10 @@ class Converter:
                 self.grid.notes += [note for note in notes if note not in self.grid.notes]
         return pd.DataFrame(converted)
 
-    def _classify(self, column: Column) -> Numbers | Dates | None:
+    def _classify(self, column: Column) -> Numerals | Dates | None:
         if column.name in self.choices.text:
             return None
-        numbers = Numbers.find(column)
+        numbers = Numerals.find(column)
         if not numbers.prevail:
             return Dates.find(column)
         if column.name == self.choices.time:  # where 03.2024 is a month
@@ -73,13 +73,13 @@ class Converter:
 
     def _read(self, column: Column, notes: list[str]) -> pd.Series:
         found = self.found[column.name]
-        if isinstance(found, Numbers):
+        if isinstance(found, Numerals):
             return found.read(self._mark(found, notes), notes)
         if isinstance(found, Dates):
             return found.read(self.choices.date_order, self.order, notes)
         if column.name in self.choices.text:
             return read_labels(column, self.gaps, notes)
-        numbers = Numbers.find(column)
+        numbers = Numerals.find(column)
         if column.name == self.choices.time:
             raise InputError(
                 f"time={column.name!r} has {column.first(numbers.words)}, which has no sure place "
@@ -91,7 +91,7 @@ class Converter:
             notes.append(f"{column.name!r} mixes numbers and words, and was read as labels.")
         return read_labels(column, self.gaps, notes)
 
-    def _mark(self, numbers: Numbers, notes: list[str]) -> str:
+    def _mark(self, numbers: Numerals, notes: list[str]) -> str:
         numbers.refuse_words()
         doubtful = [str(numbers.bare[place]) for place in (numbers.forms == "either").nonzero()[0]]
         usual = _only(self.marks)

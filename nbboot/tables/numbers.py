@@ -22,7 +22,7 @@ TO_PYTHON = {".": GAPS | SIGNS | {",": ""}, ",": GAPS | SIGNS | {".": "", ",": "
 
 
 @dataclass
-class Numbers:
+class Numerals:
     """For each of a column's values: the number without its unit, and the form of its spelling.
 
     A form is a group of `NUMBER`, or "" for what is not a number.
@@ -34,7 +34,7 @@ class Numbers:
     units: dict[int, str]
 
     @classmethod
-    def find(cls, column: Column) -> "Numbers":
+    def find(cls, column: Column) -> "Numerals":
         bare, units = list(column.values), {}
         forms = list(map(_form, bare))
         for place in [place for place, form in enumerate(forms) if not form]:
