@@ -9,7 +9,7 @@ from functools import cached_property
 import numpy as np
 
 from nbboot.data.sample import Sample
-from nbboot.stats.choice import contest_of
+from nbboot.stats.choice import LEAN, contest_of
 from nbboot.stats.decomposition import squared_loss
 from nbboot.stats.memorising import memorises
 from nbboot.stats.noise import NoiseCurve, class_noise, fit_noise, power_for_noise, sharpened
@@ -34,6 +34,8 @@ LEAST_ROOM = 1e-3
 MOST_OPTIMISM = 4
 # The best of several is flattered by luck, so within this many standard errors the family wins.
 TIE = 1.0
+# Along one input, trees that win by less than this have mostly chased the noise.
+TIE_FOR_SMOOTH = 2.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,13 +91,7 @@ def fit_pilot(
     """`fitted` is the family's fit to all rows. Without `rivals`, only its levels compete."""
     sample, targets = study.sample, study.sample.targets()
     own = best_level(study, fitted, folds)
-    if rivals is None:
-        winner, error, rows = _contest(study, [own])
-    else:
-        own = calibrated(own, targets) if sample.has_classes else own
-        winner, error, rows = _contest(study, _field(own, rivals, refitted=False))
-        if winner is not own and rivals.are_flattered:
-            winner, error, rows = _contest(study, _field(own, rivals, refitted=True))
+    winner, error, rows = _contest(study, [own]) if rivals is None else _among(own, rivals)
 
     truth = winner.predict(sample.x) if winner.fitted is None else winner.fitted
     training = float(squared_loss(targets, truth)[rows].mean())
@@ -113,15 +109,25 @@ def fit_pilot(
     )
 
 
-def _field(own: Entrant, rivals: Rivals, refitted: bool) -> list[Entrant]:
-    """The family first, and then the stiffest first."""
-    sample, kinds = rivals.study.sample, rival_entrants(rivals, refitted)
-    curves = [] if sample.has_classes else smooth_entrants(sample)
-    return [own, *kinds[:1], *curves, *kinds[1:]]
+def _among(own: Entrant, rivals: Rivals) -> tuple[Entrant, float, np.ndarray]:
+    study, kinds, tie = rivals.study, rival_entrants(rivals, refitted=False), TIE
+    if study.sample.has_classes:
+        own = calibrated(own, study.sample.targets())
+    elif curves := smooth_entrants(study.sample):
+        own, tie = _contest(study, [own, *kinds[:1], *curves], lean=TIE)[0], TIE_FOR_SMOOTH
+    found = _contest(study, [own, *kinds], tie)
+    if found[0] is not own and rivals.are_flattered:
+        return _contest(study, [own, *rival_entrants(rivals, refitted=True)], tie)
+    return found
 
 
-def _contest(study: Study, entrants: list[Entrant]) -> tuple[Entrant, float, np.ndarray]:
-    """The winner, its held-out loss, and the rows on which all were scored."""
+def _contest(
+    study: Study, entrants: list[Entrant], tie: float = TIE, lean: float = LEAN
+) -> tuple[Entrant, float, np.ndarray]:
+    """The winner, its held-out loss, and the rows on which all were scored.
+
+    The first wins within `tie` standard errors of the best, and else the stiffest within `lean`.
+    """
     own, held_out = entrants[0], np.stack([entrant.held_out for entrant in entrants])
     rows = ~np.isnan(held_out[..., 0]).any(axis=0)
     losses = squared_loss(study.sample.targets(), held_out)[:, rows]
@@ -129,7 +135,7 @@ def _contest(study: Study, entrants: list[Entrant]) -> tuple[Entrant, float, np.
     if len(entrants) > 1 and _memorises(own, study.sample) and np.isnan(own.held_out).any():
         losses[0] = np.nan  # it has no honest value for the rows that were never held out
     result = contest_of(losses, study.units.take(rows), study.rounding)
-    place = 0 if result.within(TIE)[0] else int(result.chosen)
+    place = 0 if result.within(tie)[0] else int(result.within(lean).argmax())
     return entrants[place], float(result.mean[place]), rows
 
 

@@ -105,8 +105,9 @@ def _split_caption(result: Result) -> str:
             if name in parts and np.isfinite(parts[name][levels]).sum() > 1
         ]
         text += f" From the simplest level to the most complex, {listed(trends)}."
-    if unresolved(result)[result.shown].any():
-        text += " Where bias² is marked unresolved, the refits vary too much to tell its size."
+    if lost := [place for place in result.shown if unresolved(result)[place]]:
+        where = f" at {result.level_phrase(*lost)}" if result.has_choice else ""
+        text += f" Bias² is unresolved{where}: the refits vary too much to tell its size."
     if "chosen" in result.ds and (totals[result.shown] < 0.9 * totals[result.focus]).any():
         text += " The choice goes by held-out rows, where a shorter bar can do worse."
     return text + axes.ranked_note(result)
