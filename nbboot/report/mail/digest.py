@@ -20,7 +20,7 @@ MARKUP_BYTES = 400  # around each paragraph
 
 
 @dataclass(frozen=True)
-class Chart:
+class Picture:
     png: bytes
     alt: str
     caption: str
@@ -34,7 +34,7 @@ class Digest:
     title: str
     verdict: list[str]
     cautions: list[str]
-    charts: list[Chart]
+    charts: list[Picture]
 
 
 def read_digest(report: Path) -> Digest:
@@ -67,11 +67,11 @@ def read_digest(report: Path) -> Digest:
     return Digest(report.name, page, title, verdict, _section(soup.select("#cautions li")), charts)
 
 
-def _chart(image: Tag) -> Chart:
+def _chart(image: Tag) -> Picture:
     png = base64.b64decode(str(image.get("src")).removeprefix(PNG_PREFIX), validate=True)
     figure = image.find_parent("figure")
     caption = figure.find("figcaption") if figure else None
-    return Chart(
+    return Picture(
         png,
         alt=_shorten(str(image.get("alt", "")), CAPTION_BYTES),
         caption=_shorten(caption.get_text() if caption else "", CAPTION_BYTES),

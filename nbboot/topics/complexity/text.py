@@ -91,7 +91,8 @@ def agreement(result: Result) -> str:
     made = list(picks(result).values())
     votes = made.count(result.focus)
     verb = "picks" if votes < 2 else "pick"
-    return f"Of {count(len(made), 'rule')}, {votes or 'none'} {verb} {result.level_phrase()}."
+    rules = f"{count(len(made), 'common rule')} for choosing, such as the lowest held-out error"
+    return f"Of {rules}, {votes or 'none'} {verb} {result.level_phrase()}."
 
 
 def _grid_edge(result: Result) -> str:
