@@ -84,6 +84,6 @@ def _gain(rival: HeldOut, headline: Headline, fair: bool) -> np.ndarray:
     reach = critical_value(CONFIDENCE, units.effective_count) * headline.inflation()
     if not fair:  # a few errors against none is no certainty, though their ratio is zero
         half = reach * float(units.standard_error((own - theirs) / own.mean()))
-        return np.minimum(1 - ratio + np.array([0, -half, half]), 1)
+        return np.asarray(np.minimum(1 - ratio + np.array([0, -half, half]), 1))
     se = float(units.standard_error(theirs / (theirs.mean() or 1) - own / own.mean()))
     return np.asarray(1 - ratio * np.exp(reach * min(se, 2) * np.array([0, 1, -1])))

@@ -66,7 +66,7 @@ class Pilot:
 
     def noise(self, x: np.ndarray, truth: np.ndarray) -> np.ndarray:
         if self.has_classes:
-            return self.scale * class_noise(truth)
+            return np.asarray(self.scale * class_noise(truth))
         return self._noise_curve(self._along(x, truth))
 
     def capped(self, ceiling: float, rows: np.ndarray | slice) -> "Pilot":
