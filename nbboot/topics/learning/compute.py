@@ -6,6 +6,7 @@ from nbboot.results.schema import PARTS
 from nbboot.study.inquiry import Inquiry
 from nbboot.topics.learning.curve import learning_curve, smaller_splits
 from nbboot.topics.learning.projection import (
+    LONG_TAIL,
     gain_from_cube,
     gain_from_curve,
     gain_range,
@@ -30,6 +31,8 @@ def fill(inquiry: Inquiry) -> None:
     draft.coords["size"] = sizes
     draft.put(learning_curve=losses.mean(axis=1), learning_se=outer.units.standard_error(losses))
     gains = _gains(inquiry, sizes / len(inquiry.study.sample), losses.mean(axis=1))
+    if np.isinf(draft.variables["performance_interval"]).any():
+        gains[1] -= LONG_TAIL
     draft.put_estimate("gain", gains)
     _fill_errors(inquiry, gains)
 

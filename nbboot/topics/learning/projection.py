@@ -11,6 +11,8 @@ FOUND = 0.05
 LEAST, MOST, BELOW, ABOVE = 0.45, 1.5, 0.025, 0.15
 # A richer level's promise is noisy, so the estimate counts it less this much, and the top in full.
 LUCK = 0.1
+# Under a long tail, more rows also bring wild ones to learn from, and may gain this much less.
+LONG_TAIL = 0.04
 # No curve measured on fewer rows supports a larger estimate.
 LARGEST = 0.85
 # Past twice the rows, the removable loss is taken to fall as rows to minus this power.
@@ -60,7 +62,7 @@ def gain_range(
     if by_heart:
         estimate = min(estimate, max(curve, 0) + hidden * estimate)
     estimate = min(max(estimate, richer - LUCK), LARGEST)
-    least = max(LEAST * -np.log1p(-estimate) - BELOW * max(hidden, 0.2), 0)
+    least = max(LEAST * -np.log1p(-estimate) - BELOW * max(hidden, 0.2), -BELOW * hidden)
     top = max(1 - np.exp(-most), min(richer + LUCK / 2, 1) if richer else 0)
     return np.array([estimate, 1 - np.exp(-least), top])
 
