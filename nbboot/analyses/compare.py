@@ -107,7 +107,7 @@ def compare(
         "compare", "comparison", sample, task=task, missing=missing, groups=groups, time=time
     )
     identity = ("compare", sample.fingerprint(), families, plan)
-    with Engine(rng, n_jobs, progress, checkpoint, identity) as engine:
+    with Engine(rng, n_jobs, progress, checkpoint, identity, "compare fewer models") as engine:
         refits = Refits(engine)
         studies = [Study(families[n], fitters[n], refits, plan, f"{n}: ") for n in families]
         for study in studies:

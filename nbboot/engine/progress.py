@@ -18,12 +18,15 @@ class ProgressMeter:
     """None shows a bar once the work proves long, True at once, False never.
 
     A callable is told `(done, total)` instead. `parallel` says that workers are already in use.
+    `less_work` is the advice for a long run, where asking for fewer replicates is not possible.
     """
 
-    def __init__(self, option: ProgressOption, parallel: bool = False) -> None:
+    def __init__(
+        self, option: ProgressOption, parallel: bool = False, less_work: str | None = None
+    ) -> None:
         if not (option is None or isinstance(option, bool) or callable(option)):
             raise InputError(f"progress={option!r} is not valid. Give True, False or a function.")
-        self.option, self.parallel = option, parallel
+        self.option, self.parallel, self.less_work = option, parallel, less_work
         self.total = 0
         self.done = 0
         self.started = time.monotonic()
@@ -82,7 +85,7 @@ class ProgressMeter:
             cores, fewer = "--n-jobs -1", "--replicates"
         else:
             cores, fewer = "n_jobs=-1", "replicates or repeats"
-        less_work = f"ask for fewer {fewer}"
+        less_work = self.less_work or f"ask for fewer {fewer}"
         return less_work if self.parallel else f"use every core with {cores}, or {less_work}"
 
     def _draw(self) -> None:

@@ -30,6 +30,7 @@ class Engine:
         progress: ProgressOption = None,
         checkpoint: str | PathLike[str] | None = None,
         identity: Any = None,
+        less_work: str | None = None,
     ) -> None:
         if n_jobs is not None and (not isinstance(n_jobs, Integral) or n_jobs == 0):
             raise InputError(f"n_jobs={n_jobs!r} is not valid. Give a count, or -1 for all cores.")
@@ -41,7 +42,7 @@ class Engine:
                 self.seed = self._checkpoint.keep_seed(self.seed)
         self._workers = _find_workers(n_jobs)
         self._workers_starting = self._workers.parallel
-        self.progress = ProgressMeter(progress, self._workers.parallel)
+        self.progress = ProgressMeter(progress, self._workers.parallel, less_work)
         self._open = ExitStack()
 
     def __enter__(self) -> Self:

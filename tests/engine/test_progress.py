@@ -89,6 +89,15 @@ def test_the_announcement_names_the_flags_that_are_left(clock, capsys, monkeypat
     assert "about 40 s. To shorten it, ask for fewer --replicates." in capsys.readouterr().err
 
 
+def test_a_comparison_is_not_told_of_replicates(capsys, monkeypatch):
+    for name in ("QUIET_SECONDS", "LONG_SECONDS", "FORECAST_SECONDS"):
+        monkeypatch.setattr(progress, name, 0)
+    monkeypatch.setattr(ProgressMeter, "seconds_left", lambda *_: 600)
+    monkeypatch.setenv(relay.STDERR_VARIABLE, relay.LOG)
+    nbboot.compare({"a": nbboot.Linear(), "b": nbboot.Constant()}, *data(), repeats=1)
+    assert "with --n-jobs -1, or compare fewer models." in capsys.readouterr().err
+
+
 @pytest.mark.parametrize(("option", "seconds"), [(None, 25), (False, 600), (slice, 600)])
 def test_a_short_or_quiet_run_is_not_announced(clock, capsys, option, seconds):
     work(clock, option, seconds)
