@@ -24,6 +24,7 @@ from nbboot.results.schema import add_facts, settings_of
 
 # A number whose marks another program might read otherwise, such as 1.234,5.
 _MARKED_NUMBER = re.compile(r"[-+]?[\d\s'.,]+")
+_COMMA_NUMBER = re.compile(r"\s*[-+]?(\d+|\d{1,3}(\.\d{3})+)(,\d+)?\s*")
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,6 +97,8 @@ class Applying(Reading):
         notes = list(values.attrs.get("notes", ()))
         rows = cells.index.drop(values.attrs.get("totals", []))
         values = values.set_axis(rows).reindex(columns=list(dict.fromkeys([*known, *labels])))
+        if self.decimal == "," or _shows_decimal_comma(cells, values):
+            _unmark_others(cells, values.columns)
         _unmark_numbers(cells, values)
         for name, seen in known.items():
             if isinstance(seen, tuple):
@@ -198,6 +201,28 @@ def _unmark_numbers(cells: pd.DataFrame, values: pd.DataFrame) -> None:
         differs = written.str.fullmatch(_MARKED_NUMBER) & column.notna()
         differs &= pd.to_numeric(written, errors="coerce") != column
         cells.loc[column.index[differs], str(name)] = [f"{n:.15g}" for n in column[differs]]
+
+
+def _with_point(written: pd.Series) -> pd.Series:
+    return written.str.replace(".", "").str.replace(",", ".")
+
+
+def _shows_decimal_comma(cells: pd.DataFrame, values: pd.DataFrame) -> bool:
+    for name, column in values.select_dtypes("number", exclude="timedelta").items():
+        written = cells[name][column.index]
+        as_comma = pd.to_numeric(_with_point(written), errors="coerce")
+        if (written.str.contains(",") & np.isclose(as_comma, column.astype(float))).any():
+            return True
+    return False
+
+
+def _unmark_others(cells: pd.DataFrame, used: pd.Index) -> None:
+    """Other columns of numbers with decimal commas, such as the target, get a point as well."""
+    for place in np.flatnonzero(~cells.columns.isin(used)):
+        written = cells.iloc[:, place]
+        numbers = written.str.fullmatch(_COMMA_NUMBER)
+        if written[numbers].str.contains(",").any() and not _has_values(written[~numbers]):
+            cells.iloc[:, place] = written.mask(numbers, _with_point(written))
 
 
 def _blank_codes(values: pd.DataFrame, known: dict[str, Any]) -> list[str]:

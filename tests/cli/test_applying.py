@@ -66,6 +66,13 @@ def test_every_row_and_cell_comes_out_beside_its_prediction(predict, result):
     assert "-999 was read as missing" in done.err
 
 
+def test_other_numbers_with_decimal_commas_get_a_point_too(predict):
+    header = "dose;age;site;effect;rooms;code\n"
+    rows = predict(f"{header}2,5;30;NA;-1.204,5;1,2;1.100\n3;40;NA;;all;007\n").rows
+    assert [row[3:6] for row in rows[1:]] == [["-1204.5", "1,2", "1.100"], ["", "all", "007"]]
+    assert predict(f"{header}2.5;30;NA;1,204;1;1\n").rows[1][3] == "1,204"
+
+
 def test_one_row_with_an_empty_input_is_predicted(predict, result):
     [_, row] = predict("dose,age,site\n,30,1.1\n").rows
     wanted = expected(result, site=["1.1"], age=[30], dose=[np.nan])
