@@ -45,8 +45,21 @@ def test_they_keep_to_the_limits_of_a_share():
     model = model_of(nbboot.Linear(), x, (1.4 * x - 0.2 + rng.normal(0, 0.1, 80)).clip(0, 1))
     found = model.predict_interval(np.linspace(-1, 2, 61))
     assert (found["lower"].min(), found["upper"].max()) == (0, 1)
-    assert inside(found, found["prediction"].clip(0, 1)).all()
+    assert inside(found, found["prediction"]).all()
     assert (found["upper"] > found["lower"]).all()
+
+
+@pytest.mark.parametrize(("offset", "at_zero"), [(0, 0), (-30, -50)])
+def test_a_prediction_stops_at_zero_only_for_a_target_that_does(offset, at_zero):
+    x = np.linspace(11, 30, 40)
+    y = 2 * x - 20 + offset + np.tile([0.5, -0.5, -0.5, 0.5], 10)
+    model, new = model_of(nbboot.Linear(), x, y), np.array([0.0, 5, 12, 20, 40])
+    found = model.predict_interval(new)
+    assert found["prediction"].iloc[[0, -1]].tolist() == pytest.approx([at_zero, 60 + offset])
+    assert inside(found, model.predict(new)).all()
+    assert (found["prediction"] == model.predict(new)).all()
+    error = model.evaluate(new, np.ones(5))["performance"].sel(metric="mae")
+    assert error == pytest.approx(np.abs(found["prediction"] - 1).mean())
 
 
 def test_a_quantile_of_few_misses_is_the_conformal_one_and_goes_on_past_the_largest():

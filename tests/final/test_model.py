@@ -3,7 +3,6 @@
 import doctest
 import json
 import pickle
-import sys
 from pathlib import Path
 
 import numpy as np
@@ -19,6 +18,7 @@ import nbboot
 from nbboot import InputError, final_model
 from nbboot.data.prepare import prepare
 from nbboot.data.resamples import Resamples
+from nbboot.final import base, classifier
 from nbboot.final.fitting import keep
 from nbboot.models.auto.model import Models
 from tests.final.conftest import FEW, make_table
@@ -272,6 +272,14 @@ def test_a_curve_has_no_coefficients(table):
         model.coefficients()
 
 
+@pytest.mark.parametrize(("cuts", "named"), [(None, "--model ridge"), ([26], "--model logistic")])
+def test_auto_names_the_model_that_has_coefficients(cuts, named, table):
+    y = table["effect"] if cuts is None else np.digitize(table["effect"], cuts)
+    model = final_model(nbboot.select(nbboot.Auto("linear"), table[["age"]], y, **FEW))
+    with pytest.raises(InputError, match=f"the model 'linear' of Auto.*{named}"):
+        model.coefficients()
+
+
 @pytest.mark.parametrize("cuts", [[26], [23, 29]])
 @pytest.mark.parametrize("family", [nbboot.Logistic(1), nbboot.Network(2)], ids=repr)
 def test_kept_fits_are_those_of_the_family_and_are_not_made_again(family, cuts, table, monkeypatch):
@@ -284,6 +292,7 @@ def test_kept_fits_are_those_of_the_family_and_are_not_made_again(family, cuts, 
     np.testing.assert_allclose(kept(at), expected, atol=1e-6 if family.name == "Logistic" else 0.02)
 
 
-def test_the_examples_of_its_methods_run():
-    failed, attempted = doctest.testmod(sys.modules[final_model.__module__])
-    assert attempted > 20 and not failed
+@pytest.mark.parametrize("module", [base, classifier])
+def test_the_examples_of_its_methods_run(module):
+    failed, attempted = doctest.testmod(module)
+    assert attempted and not failed

@@ -1,0 +1,234 @@
+"""What a final model does, whatever its target is."""
+
+from abc import ABC, abstractmethod
+from functools import cached_property
+from typing import Any, ClassVar
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from nbboot.checks.arguments import fraction
+from nbboot.data.sample import Sample
+from nbboot.data.subgroups import Subgroups
+from nbboot.errors import InputError
+from nbboot.final.evaluation import Promise, Trial, new_sample
+from nbboot.final.matching import coded
+from nbboot.final.predictor import RowPredictor
+from nbboot.final.recipe import checked_fit, chosen_study
+from nbboot.final.rows import RERUN
+from nbboot.study.coefficients import coefficient_table
+from nbboot.study.points import outside
+from nbboot.topics.reading import Result
+
+
+class FinalModel(ABC):
+    """The chosen model, fitted to the validated rows. `final_model` makes it.
+
+    Every method takes a table as it comes, with text, dates and empty cells. Columns are matched
+    by name, and others are ignored; those of an array go by position.
+
+    Attributes
+    ----------
+    level_ : object
+        The chosen level.
+    feature_names_in_ : ndarray of str
+        The inputs' names.
+    n_features_in_ : int
+        How many there are.
+    """
+
+    # The models to validate instead, for someone who wants coefficients.
+    _with_coefficients: ClassVar[str]
+
+    def __init__(self, result: Result, model: Any) -> None:
+        self._study = chosen_study(result, model)
+        self._fit = checked_fit(self._study, result, given=model is not None)
+        self._sample, self._settings = self._study.sample, result.settings
+        self._predictor = RowPredictor(self._sample, self._study.family.takes_gaps)
+        self._phrase, self._promise = result.model_phrase, Promise.of(result)
+        if result.family not in self._phrase:
+            self._phrase += f" of {result.family}"
+        [self.level_] = self._study.levels
+        self.feature_names_in_ = np.array(self._sample.layout.names, dtype=object)
+        self.n_features_in_ = len(self.feature_names_in_)
+
+    def __repr__(self) -> str:
+        rows = f"{len(self._sample):,} rows"
+        return f"<Final model of {self._sample.target!r}: {self._phrase}, fitted to {rows}>"
+
+    def __getstate__(self) -> dict[str, Any]:
+        """The study holds the user's function, which may not pickle; what needs it is done now."""
+        _ = self._coefficients, self._knows_its_folds and self._evidence
+        return {name: value for name, value in vars(self).items() if name != "_study"}
+
+    def predict(self, X: Any) -> np.ndarray:
+        """Predict the target of each row.
+
+        Parameters
+        ----------
+        X : DataFrame or array
+            The new cases.
+
+        Returns
+        -------
+        ndarray
+            Numbers, or your own labels. Of two classes, the positive one is predicted above the
+            result's `threshold`. A number is never below zero if no validated target was, nor
+            above one if they all lay between zero and one.
+
+        Examples
+        --------
+        >>> import nbboot
+        >>> x = [0, 1, 2, 3, 4, 5, 6, 7]
+        >>> result = nbboot.select(nbboot.Linear(), x, [1, 3, 5, 7, 9, 11, 13, 15], rng=0)
+        >>> nbboot.final_model(result).predict([10]).round(3)
+        array([21.])
+        """
+        return self._answers(self._outputs(coded(self._sample.layout, X)[0]))
+
+    def predict_interval(self, X: Any, confidence: float = 0.95) -> pd.DataFrame:
+        """Predict each row, with an interval, and say whether it lies outside the data.
+
+        For a quantity, the interval is for the new case's own value, noise included. It comes from
+        the model's misses on held-out rows, so the first call makes a few more fits. For classes,
+        it is for the probability.
+
+        Parameters
+        ----------
+        X : DataFrame or array
+            The new cases.
+        confidence : float, default 0.95
+            The share of the intervals that should hold the truth.
+
+        Returns
+        -------
+        DataFrame
+            On the index of `X`: `prediction`, `lower`, `upper`, and `extrapolated`, which marks a
+            number outside the observed range, an unseen category, or a gap where there was none.
+            Classes also get `probability`, which the bounds belong to: that of the positive one
+            of two classes, and otherwise that of the predicted class.
+
+        Examples
+        --------
+        >>> import nbboot
+        >>> x = [0, 1, 2, 3, 4, 5, 6, 7]
+        >>> result = nbboot.select(nbboot.Linear(), x, [1, 4, 5, 6, 9, 12, 13, 14], rng=0)
+        >>> nbboot.final_model(result).predict_interval([3, 30])["extrapolated"].tolist()
+        [False, True]
+        """
+        confidence = fraction("confidence", confidence, 0.95)
+        x, index = coded(self._sample.layout, X)
+        self._require_folds()
+        outputs = self._outputs(x)
+        columns = {
+            "prediction": self._answers(outputs),
+            **self._bounds(x, outputs, confidence),
+            "extrapolated": outside(self._sample, x).any(axis=1),
+        }
+        return pd.DataFrame(columns, index=index)
+
+    def evaluate(self, X: Any, y: Any, *, groups: Any = None, by: Any = None) -> xr.Dataset:
+        """Test the model on rows with known targets, and set its error beside the promised one.
+
+        Parameters
+        ----------
+        X : DataFrame or array
+            Rows that the model has not seen, such as those of another site or a later year.
+        y : array or str
+            The target, or the name of its column in `X`. A row without one is left out.
+        groups : array or str, optional
+            The group of each row, such as a patient, if some rows belong together.
+        by : array or str, optional
+            A column whose groups each get their own figures. It may also be an input.
+
+        Returns
+        -------
+        xarray.Dataset
+            `performance` and `performance_interval` on these rows, `promised`, and for each input
+            whether it has `shifted`. Read it with ``.nbboot.verdict()`` or
+            ``.nbboot.report(path)``.
+
+        Examples
+        --------
+        >>> import nbboot
+        >>> x = [0, 1, 2, 3, 4, 5, 6, 7]
+        >>> result = nbboot.select(nbboot.Linear(), x, [1, 3, 5, 7, 9, 11, 13, 15], rng=0)
+        >>> test = nbboot.final_model(result).evaluate([1, 2, 3, 4, 5], [4, 4, 8, 8, 12])
+        >>> round(test.performance.sel(metric="mae").item(), 3)
+        1.0
+        """
+        new, subgroups = new_sample(self._sample, X, y, groups), Subgroups.read(X, by)
+        outputs = self._outputs(new.x)
+        trial = Trial(self._sample, new, outputs, self._inside(new, outputs))
+        return trial.result(self._promise, groups, subgroups)
+
+    def coefficients(self) -> pd.DataFrame:
+        """Give the coefficients of a linear or logistic model, in the inputs' own units.
+
+        Returns
+        -------
+        DataFrame
+            `estimate`, `lower` and `upper` at the result's confidence, for `intercept` and then
+            each term. A category is set against the first one, and a class is in log odds.
+
+        Raises
+        ------
+        InputError
+            If the model is not linear in its inputs.
+
+        Examples
+        --------
+        >>> import nbboot
+        >>> x = [0, 1, 2, 3, 4, 5, 6, 7]
+        >>> result = nbboot.select(nbboot.Linear(), x, [1, 3, 5, 7, 9, 11, 13, 15], rng=0)
+        >>> nbboot.final_model(result).coefficients()["estimate"].round(3).to_dict()
+        {'intercept': 1.0, 'x': 2.0}
+        """
+        if self._coefficients is None:
+            raise InputError(
+                f"There are no coefficients for {self._phrase}. To get them, validate "
+                f"{self._with_coefficients}. For any model, the result of validate has importance."
+            )
+        self._require_folds()
+        return self._coefficients.copy()
+
+    @cached_property
+    def _coefficients(self) -> pd.DataFrame | None:
+        return coefficient_table(self._study, 0, self._settings["confidence"])
+
+    def _require_folds(self) -> None:
+        if not self._knows_its_folds:
+            raise InputError(
+                "An interval must honour this result's groups or time, which release 0.1.0 did not "
+                f"keep. {RERUN}"
+            )
+
+    def _inside(self, new: Sample, outputs: np.ndarray) -> np.ndarray | None:
+        """Which targets lie in their intervals. None where those are not for the target itself."""
+        return None
+
+    @property
+    def _knows_its_folds(self) -> bool:
+        return not (
+            self._sample.independent and (self._settings["groups"] or self._settings["time"])
+        )
+
+    def _outputs(self, x: np.ndarray) -> np.ndarray:
+        """(row, output)."""
+        return np.asarray(self._predictor(self._fit, x)[0])
+
+    @cached_property
+    @abstractmethod
+    def _evidence(self) -> Any:
+        """What the intervals rest on."""
+
+    @abstractmethod
+    def _answers(self, outputs: np.ndarray) -> np.ndarray:
+        """The predictions as the user knows the target."""
+
+    @abstractmethod
+    def _bounds(
+        self, x: np.ndarray, outputs: np.ndarray, confidence: float
+    ) -> dict[str, np.ndarray]:
+        """The columns of `predict_interval` that say how sure the predictions are."""

@@ -1,0 +1,70 @@
+"""The final model of classes."""
+
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from nbboot.final.base import FinalModel
+from nbboot.final.evidence import ProbabilityEvidence
+from nbboot.final.matching import coded
+from nbboot.final.predictor import BLOCK
+from nbboot.stats.decomposition import all_classes, decide
+
+
+class FinalClassifier(FinalModel):
+    """Its intervals are for a probability."""
+
+    _with_coefficients = "nbboot.Logistic() (--model logistic)"
+
+    @property
+    def classes_(self) -> np.ndarray:
+        """The labels, in the order of `predict_proba`. Of two, the positive one is last."""
+        return np.asarray(pd.Series(list(self._sample.labels or ())).to_numpy())
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        """Predict the probability of each class.
+
+        Parameters
+        ----------
+        X : DataFrame or array
+            The new cases.
+
+        Returns
+        -------
+        ndarray of shape (row, class)
+            In the order of `classes_`.
+
+        Examples
+        --------
+        >>> import nbboot
+        >>> x, y = [0, 1, 2, 3, 4, 5, 6, 7], list("nnnynyyy")
+        >>> model = nbboot.final_model(nbboot.select(nbboot.Logistic(1), x, y, rng=0))
+        >>> model.classes_.tolist(), model.predict_proba([3.5]).round(2).tolist()
+        (['n', 'y'], [[0.5, 0.5]])
+        """
+        return all_classes(self._outputs(coded(self._sample.layout, X)[0]))
+
+    @cached_property
+    def _evidence(self) -> ProbabilityEvidence:
+        return ProbabilityEvidence.gather(self._study)
+
+    def _answers(self, outputs: np.ndarray) -> np.ndarray:
+        return np.asarray(self.classes_[decide(outputs, self._settings["threshold"])])
+
+    def _bounds(
+        self, x: np.ndarray, outputs: np.ndarray, confidence: float
+    ) -> dict[str, np.ndarray]:
+        evidence, rows = self._evidence, np.arange(len(x))
+        about = np.ones_like(rows) if outputs.shape[1] == 1 else outputs.argmax(axis=1)
+        probability, bounds = all_classes(outputs)[rows, about], np.empty((2, len(x)))
+        for label in np.unique(about):
+            own = rows[about == label]
+            for some in np.array_split(own, -(-len(own) // BLOCK)):
+                halves = all_classes(self._predictor(evidence.halves, x[some]))[..., label]
+                halves = halves[~np.isnan(halves).any(axis=1)]
+                bounds[:, some] = evidence.lines[label].bounds(
+                    probability[some], halves, confidence
+                )
+        return {"probability": probability, "lower": bounds[0], "upper": bounds[1]}
