@@ -7,7 +7,7 @@ import numpy as np
 from nbboot.models import logits
 from nbboot.models.blocks import slices
 from nbboot.models.linear.newton import Problem, finish, penalty_path
-from nbboot.models.linear.quasi_newton import Batch, minimise
+from nbboot.models.linear.quasi_newton import LogisticBatch, minimise
 
 # Past this many coefficients, a whole Hessian costs more to invert and apply than it saves.
 MAX_WHOLE_HESSIAN = 400
@@ -84,12 +84,12 @@ def _invert(hessian: np.ndarray, penalty: np.ndarray) -> np.ndarray:
     return np.linalg.inv(hessian + np.diag(np.maximum(penalty, 1e-3))).astype(np.float32)
 
 
-def _batch(problem: Problem, units: np.ndarray) -> Batch:
+def _batch(problem: Problem, units: np.ndarray) -> LogisticBatch:
     counts = problem.counts[:, None].astype(np.float32)
     targets = np.multiply(problem.targets, counts, dtype=np.float32)
     penalty = np.square(units, dtype=np.float32)
     penalty[:, 0] = 0
-    return Batch(
+    return LogisticBatch(
         np.multiply(problem.columns, units[..., None], dtype=np.float32),
         counts,
         targets,

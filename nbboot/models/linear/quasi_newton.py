@@ -30,7 +30,7 @@ KEEP_SHARE = 0.7
 
 
 @dataclass(frozen=True, eq=False)
-class Batch:
+class LogisticBatch:
     """Training sets in single precision. Coefficients are (replicate, logit, column).
 
     columns: (replicate, column, row), the intercept first
@@ -46,8 +46,8 @@ class Batch:
     absent: np.ndarray
     penalty: np.ndarray
 
-    def __getitem__(self, which: np.ndarray) -> "Batch":
-        return Batch(*(getattr(self, field.name)[which] for field in fields(self)))
+    def __getitem__(self, which: np.ndarray) -> "LogisticBatch":
+        return LogisticBatch(*(getattr(self, field.name)[which] for field in fields(self)))
 
     def downhill(self, point: np.ndarray, alpha: float) -> np.ndarray:
         """Minus the objective's gradient at the flattened coefficients."""
@@ -72,7 +72,7 @@ class Batch:
 
 
 def minimise(
-    batch: Batch, alpha: float, start: np.ndarray, inverse: np.ndarray
+    batch: LogisticBatch, alpha: float, start: np.ndarray, inverse: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """The flattened coefficients, and which of them converged.
 
@@ -109,7 +109,9 @@ class _Search:
     so the slope at a step's end tells whether it went too far.
     """
 
-    def __init__(self, batch: Batch, alpha: float, start: np.ndarray, inverse: np.ndarray) -> None:
+    def __init__(
+        self, batch: LogisticBatch, alpha: float, start: np.ndarray, inverse: np.ndarray
+    ) -> None:
         self.batch, self.alpha, self.inverse = batch, alpha, inverse
         count, size = start.shape
         self.point = start
