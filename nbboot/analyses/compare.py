@@ -83,6 +83,8 @@ def compare(
             f"models={models!r} is not valid. Give a dict of two or more, with distinct names."
         )
     families = {str(name): as_family(model) for name, model in models.items()}
+    for family in families.values():
+        task = family.task_for(task)
     sample = prepare(
         X,
         y,
@@ -92,7 +94,6 @@ def compare(
         time=time,
         task=task,
         positive=positive,
-        classifier=any(family.is_classifier for family in families.values()),
     )
     confidence = fraction("confidence", confidence, 0.95)
     metrics = choose_metrics(sample, threshold, metric)
@@ -129,7 +130,7 @@ def compare(
         )
         draft.facts.update(
             screen(sample) | refits.report(),
-            output=min((study.output for study in studies), key=OUTPUTS.index),
+            output=min((fitter.output for fitter in fitters.values()), key=OUTPUTS.index),
             preparation=sorted(
                 {step for fitter in fitters.values() for step in fitter.preparation}
             ),

@@ -69,9 +69,8 @@ def decompose(
         missing=missing,
         groups=groups,
         time=time,
-        task=task,
+        task=family.task_for(task),
         positive=positive,
-        classifier=family.is_classifier,
     )
     asked = Asked(
         cross_validates=False,

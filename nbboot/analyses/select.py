@@ -68,9 +68,8 @@ def select(
         missing=missing,
         groups=groups,
         time=time,
-        task=task,
+        task=family.task_for(task),
         positive=positive,
-        classifier=family.is_classifier,
     )
     asked = Asked(folds=folds, repeats=repeats, holdout=holdout, penalty=penalty, prior=prior)
     draft = start_draft(

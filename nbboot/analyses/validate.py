@@ -83,9 +83,8 @@ def validate(
         missing=missing,
         groups=groups,
         time=time,
-        task=task,
+        task=family.task_for(task),
         positive=positive,
-        classifier=family.is_classifier,
     )
     asked = Asked(
         population=source,

@@ -28,7 +28,6 @@ def prepare(
     time: Any = None,
     task: str = "auto",
     positive: Any = None,
-    classifier: bool = False,
 ) -> Sample:
     """Check and code the data. An empty input is NaN, or with `missing="drop"` drops its row."""
     one_of("missing", missing, MISSING)
@@ -63,7 +62,7 @@ def prepare(
     for name, values in zip(layout.names, x.T, strict=True):
         known = ~np.isnan(values)
         check_finite(f"Input {name!r}", values[known], rows[known])
-    target, outcome = code_target(side["y"], task, positive, classifier, rows)
+    target, outcome = code_target(side["y"], task, positive, rows)
     return Sample(
         x=x,
         y=target,

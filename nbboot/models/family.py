@@ -70,6 +70,10 @@ class Family(ABC):
     def is_classifier(self) -> bool:
         return "regression" not in self.tasks
 
+    def task_for(self, task: str) -> str:
+        """The option `task`, which a model that predicts only classes settles if it is "auto"."""
+        return "classification" if task == "auto" and self.is_classifier else task
+
     @property
     def name(self) -> str:
         return type(self).__name__

@@ -15,7 +15,6 @@ from nbboot.options.option import Option, option
 from nbboot.options.run import Matched, Progress, Run
 from nbboot.options.user_code import is_reference, split_reference
 from nbboot.options.validation import ValidationRun
-from nbboot.outcomes.classes import Classes
 
 # It runs no notebook, and its page draws no rows. `nbboot send` mails the page.
 _NOT_OFFERED = ("notebook", "show_rows", "email", "eml")
@@ -97,8 +96,9 @@ class ComparisonRun(Run):
         plans = {report.model: report._plan(table, None) for report in self._reports()}
         chosen: dict[str, Spelt] = {name: plan.call.values[0] for name, plan in plans.items()}
         # One classifier makes the target classes, and so decides what `auto` and `forest` are.
-        if self.task == "auto" and any(as_family(m.value).is_classifier for m in chosen.values()):
-            return replace(self, task=Classes.task)._plan(table, own)
+        for model in chosen.values():
+            if (task := as_family(model.value).task_for(self.task)) != self.task:
+                return replace(self, task=task)._plan(table, own)
         entries = ", ".join(f"{name!r}: {model.source}" for name, model in chosen.items())
         together = Spelt(
             {name: model.value for name, model in chosen.items()},

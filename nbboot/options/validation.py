@@ -137,7 +137,9 @@ class ValidationRun(Run):
     def _named_model(self, data: _Data) -> tuple[Spelt, list[str]]:
         self.check()
         named = data.named | {"missing": self.missing}
-        sample = prepare(data.table.value, data.target, classifier=self._is_logistic, **named)
+        if self._is_logistic and self.task == "auto":
+            named["task"] = Classes.task
+        sample = prepare(data.table.value, data.target, **named)
         model, notes = models.named_model(self.model, self.complexity, sample)
         if self.model.casefold() != "forest":
             model.value.check(sample)

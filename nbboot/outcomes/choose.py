@@ -16,9 +16,8 @@ TASKS = ("auto", *OUTCOMES)
 
 
 def code_target(
-    column: pd.Series, task: str, positive: Any, classifier: bool, rows: np.ndarray
+    column: pd.Series, task: str, positive: Any, rows: np.ndarray
 ) -> tuple[np.ndarray, Outcome]:
-    """`classifier` says that the model predicts classes only, which settles `task="auto"`."""
     what = f"The target {column.name!r}"
     if column.dtype.kind in "mM" and task != Classes.task:
         raise InputError(
@@ -35,5 +34,5 @@ def code_target(
             "Choose another target."
         )
     if task == "auto":
-        task = Classes.task if classifier or not numeric or distinct == 2 else Numbers.task
+        task = Classes.task if not numeric or distinct == 2 else Numbers.task
     return OUTCOMES[task].code(column, positive, rows)

@@ -42,11 +42,6 @@ class Study:
     def levels(self) -> tuple[Any, ...]:
         return self.fitter.levels
 
-    @property
-    def output(self) -> str:
-        """What the predictions are; numbers are as fit for every metric as probabilities are."""
-        return self.fitter.output if self.sample.has_classes else "probability"
-
     def rng(self, purpose: str) -> np.random.Generator:
         return self.engine.stream(purpose).generator()
 

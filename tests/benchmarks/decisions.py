@@ -84,7 +84,7 @@ def truth(y, p, threshold):
 
 def one_sample(table, future, target, options, threshold, seed):
     """(figure, 3): the truth and the two bounds."""
-    sample = prepare(table, target, classifier=True, missing="keep", **options)
+    sample = prepare(table, target, task="classification", missing="keep", **options)
     draft = start_draft("validate", "validation", sample, task="auto")
     draft.settings.update(threshold=threshold, confidence=0.95)
     draft.facts["output"] = "probability"

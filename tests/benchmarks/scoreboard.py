@@ -37,7 +37,7 @@ Naive error |
 def headline_of(model, x, y, groups, seed, time=None):
     """The study, the chosen level's place, and the headline, as `validate` makes them."""
     model = as_family(model)
-    sample = prepare(x, y, missing="keep", groups=groups, time=time, classifier=model.is_classifier)
+    sample = prepare(x, y, missing="keep", groups=groups, time=time, task=model.task_for("auto"))
     fitter = model.bind(sample)
     with Engine(seed, progress=False) as engine:
         study = Study(model, fitter, Refits(engine), Plan.choose([fitter]))

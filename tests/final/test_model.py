@@ -284,7 +284,7 @@ def test_auto_names_the_model_that_has_coefficients(cuts, named, table):
 @pytest.mark.parametrize("family", [nbboot.Logistic(1), nbboot.Network(2)], ids=repr)
 def test_kept_fits_are_those_of_the_family_and_are_not_made_again(family, cuts, table, monkeypatch):
     classes = table.assign(effect=np.digitize(table["effect"], cuts), age=table["age"] + 1e9)
-    sample = prepare(classes, "effect", missing="keep", classifier=True)
+    sample = prepare(classes, "effect", missing="keep", task="classification")
     fitter, at = family.bind(sample), sample.layout.encode(make_table(30, 1).assign(age=1e9))
     thirds = Resamples(np.arange(2), (np.arange(60) % 3 != np.arange(2)[:, None]) * 1.0)
     expected, kept = fitter.refit(thirds, at).prediction[:, 0], keep(fitter, thirds)

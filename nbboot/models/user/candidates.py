@@ -135,7 +135,9 @@ class CandidatesFitter(Fitter):
         self, sample: Sample, levels: tuple[Any, ...], fitters: list[Fitter], output: str
     ) -> None:
         super().__init__(sample, levels)
-        self.fitters, self.output = fitters, output
+        self.fitters = fitters
+        if sample.has_classes:
+            self.output = output
         self.slow = any(fitter.slow for fitter in fitters)
         self.lean = any(fitter.lean for fitter in fitters)
         self.random_start = any(fitter.random_start for fitter in fitters)
@@ -147,7 +149,7 @@ class CandidatesFitter(Fitter):
     @property
     def _decides(self) -> bool:
         """Probabilities have a smaller loss than labels that are as often right."""
-        return self.sample.has_classes and self.output == "label"
+        return self.output == "label"
 
     def refit(self, resamples: Resamples, at: np.ndarray) -> Fits:
         each = [fitter.refit(resamples, at) for fitter in self.fitters]

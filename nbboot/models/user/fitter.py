@@ -28,7 +28,8 @@ class EstimatorFitter(Fitter):
         self, sample: Sample, levels: tuple[Any, ...], makers: list[Maker], output: str
     ) -> None:
         super().__init__(sample, levels)
-        self.output = output
+        if sample.has_classes:
+            self.output = output
         with quiet():
             self.trainings = [choose_training(maker.settled(), sample, output) for maker in makers]
             pieces = [part for training in self.trainings for part in parts(training.maker())]

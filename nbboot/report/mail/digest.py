@@ -20,7 +20,7 @@ MARKUP_BYTES = 400  # around each paragraph
 
 
 @dataclass(frozen=True)
-class Picture:
+class InlineImage:
     png: bytes
     alt: str
     caption: str
@@ -34,7 +34,7 @@ class Digest:
     title: str
     verdict: list[str]
     cautions: list[str]
-    charts: list[Picture]
+    charts: list[InlineImage]
 
 
 def read_digest(report: Path) -> Digest:
@@ -67,11 +67,11 @@ def read_digest(report: Path) -> Digest:
     return Digest(report.name, page, title, verdict, _section(soup.select("#cautions li")), charts)
 
 
-def _chart(image: Tag) -> Picture:
+def _chart(image: Tag) -> InlineImage:
     png = base64.b64decode(str(image.get("src")).removeprefix(PNG_PREFIX), validate=True)
     figure = image.find_parent("figure")
     caption = figure.find("figcaption") if figure else None
-    return Picture(
+    return InlineImage(
         png,
         alt=_shorten(str(image.get("alt", "")), CAPTION_BYTES),
         caption=_shorten(caption.get_text() if caption else "", CAPTION_BYTES),

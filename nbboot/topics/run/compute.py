@@ -46,7 +46,7 @@ def model_settings(family: Family) -> dict[str, str]:
 
 def describe_model(draft: Draft, study: Study) -> None:
     draft.settings.update(model_settings(study.family), ordered=study.family.ordered)
-    draft.facts.update(output=study.output, preparation=study.fitter.preparation)
+    draft.facts.update(output=study.fitter.output, preparation=study.fitter.preparation)
     draft.coords.update(complexity=list(study.levels), row=draft.sample.rows)
     draft.put(y=draft.sample.y)
 

@@ -36,8 +36,8 @@ def test_every_kind_keeps_the_contract_with_mail(page, parse, result, kind):
 
 def test_sections_come_in_order(page, parse):
     anchors = [tag["id"] for tag in parse(page("binary")).select("main [id]")]
-    order = "verdict cautions error complexity split more-data drivers trust calibration methods"
-    assert anchors == order.split()
+    topics = "error decisions complexity split more-data drivers trust calibration"
+    assert anchors == f"verdict cautions {topics} methods".split()
 
 
 def test_the_page_explains_why_the_split_is_not_the_headline(page, parse):

@@ -20,7 +20,7 @@ RATES = ("sensitivity", "specificity", "ppv", "npv")
 
 def counted(y, p, threshold=0.5, units=None, output="probability"):
     """`p` is (repeat, row) for two classes, and (repeat, row, class) for more."""
-    sample = prepare(np.arange(len(y), dtype=float), y, classifier=True)
+    sample = prepare(np.arange(len(y), dtype=float), y, task="classification")
     draft = start_draft("validate", "validation", sample, task="auto")
     draft.settings.update(threshold=threshold, confidence=0.95)
     draft.facts["output"] = output
