@@ -8,7 +8,7 @@ CURVE_WEIGHT, CURVE_REACH = 0.35, 2.0
 # The share of the pilot's overfit that more rows turn into pattern found.
 FOUND = 0.05
 # The range, in log loss: multiples of the estimate, and margins for pattern that may be hidden.
-LEAST, MOST, BELOW, ABOVE = 0.45, 1.5, 0.025, 0.15
+LEAST, MOST, BELOW, ABOVE = 0.35, 1.5, 0.025, 0.15
 # A richer level's promise is noisy, so the estimate counts it less this much, and the top in full.
 LUCK = 0.1
 # Under a long tail, more rows also bring wild ones to learn from, and may gain this much less.
