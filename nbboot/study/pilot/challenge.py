@@ -63,7 +63,7 @@ def _defeat(
         others = (fold >= 0) & (fold < one) if outer.folds.ordered else fold != one
         prediction[fold == one] = held_out[pick(others), fold == one]
     rival = outer.held_out(prediction[None], rows)
-    gain = _gain(rival, headline, fair=study.output == "probability")
+    gain = _gain(rival, headline, fair=study.fitter.output == "probability")
     if gain[0] >= WORTH_A_CHANGE and gain[1] > least:
         return Defeat(rivals.names[pick(fold >= 0)], rival, gain)
     return None
