@@ -93,6 +93,16 @@ def test_a_broken_promise_names_the_inputs_that_shifted(model):
     assert list(page.cautions) == ["promise_broken"] and "secret" not in page.text
 
 
+@pytest.mark.parametrize(("flipped", "quoted"), [(4, "Brier score"), (40, "error rate")])
+def test_a_group_is_called_worse_by_a_figure_that_shows_it(flipped, quoted):
+    x = np.linspace(-3, 3, 60)
+    model = nbboot.final_model(nbboot.select(nbboot.Logistic(1), x, x > 0, **FEW))
+    new = np.tile([-1.0, 1.0], 100) * np.repeat([3, 0.1], 100)
+    y = (new > 0) ^ np.isin(np.arange(200), [0, 1, 2, *range(100, 100 + flipped)])
+    verdict = model.evaluate(new, y, by=np.repeat(["sure", "unsure"], 100)).nbboot.verdict()
+    assert f"is 'unsure': its {quoted} there" in verdict
+
+
 def test_the_training_rows_are_no_test(model, table):
     assert "60 of the 60 rows repeat" in Read(model.evaluate(table, "effect")).cautions["seen_rows"]
     with pytest.raises(InputError, match="Too few rows with a target: 4"):

@@ -4,16 +4,15 @@ from collections.abc import Iterator
 from typing import Any
 
 from nbboot.results.wording import beside, in_sentence, metric_text
-from nbboot.topics.error.reading import lead_metric
 from nbboot.topics.protocol import Method, Text
 from nbboot.topics.reading import Result
-from nbboot.topics.subgroups.reading import has_subgroups, in_group, served_worse
+from nbboot.topics.subgroups.reading import has_subgroups, in_group, served_worse, telling_metric
 
 
 def finding(result: Result) -> str:
-    name, metric = served_worse(result), lead_metric(result)
-    if name is None:
+    if (name := served_worse(result)) is None:
         return ""
+    metric = telling_metric(result)
     figures = in_group(result, name, metric)
     rest = beside(metric, result.facts["worst_subgroup"]["rest"][metric], *figures[1:])
     return (
