@@ -25,8 +25,10 @@ def root(tmp_path):
 
 def assert_follows_its_slider(page):
     expect(page.locator(".nbboot-panel svg.marks")).to_have_count(4)
-    page.locator(".noUi-handle").first.press("ArrowLeft")
-    expect(page.locator(".nbboot-title").nth(1)).to_have_text("Each method at 90%")
+    # With the mouse, since the arrow keys do not move a slider in Notebook 7.
+    track = page.locator(".noUi-base").first
+    page.locator(".noUi-handle").first.drag_to(track, target_position={"x": 1, "y": 1})
+    expect(page.locator(".nbboot-title").nth(1)).to_have_text("Each method at 50%")
 
 
 def test_notebook_7(browser, root):
@@ -63,5 +65,5 @@ def test_the_shown_widget_leads_to_vega_as_colab_needs(monkeypatch):
     monkeypatch.setattr(canvas, "is_watched", lambda: True)
     monkeypatch.setattr(canvas._Library, "opened", None)
     states = [m["state"] for m in dependency_state(example("bootstrap").nbboot.explore()).values()]
-    assert sum("nbbootVega = " in state.get("source", "") for state in states) == 1
+    assert sum(state.get("source") == canvas._vega() for state in states) == 1
     assert any("feeds" in state for state in states) and any("_css" in state for state in states)

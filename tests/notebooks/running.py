@@ -2,6 +2,7 @@
 
 import base64
 import io
+import re
 
 import nbformat
 import numpy as np
@@ -41,7 +42,7 @@ class Tutorial:
         outputs = [output for cell in cells for output in cell.get("outputs", ())]
         assert not [output.text for output in outputs if output.get("name") == "stderr"]
         assert "https://cdn" not in str(outputs) and "widget-view" not in str(outputs)
-        assert "nbbootVega = " not in str(self.done.metadata)
+        assert not re.search(r"nbbootVega ?=", str(self.done.metadata))
         live = [cell for cell in cells if cell.source.endswith(("explore()", "playground()"))]
         assert live
         for cell in live:
