@@ -64,6 +64,7 @@ def test_voila_with_a_preheated_kernel_and_the_dark_theme(browser, root):
 def test_the_shown_widget_leads_to_vega_as_colab_needs(monkeypatch):
     monkeypatch.setattr(canvas, "is_watched", lambda: True)
     monkeypatch.setattr(canvas._Library, "opened", None)
-    states = [m["state"] for m in dependency_state(example("bootstrap").nbboot.explore()).values()]
+    models = dependency_state(example("bootstrap").nbboot.explore(), drop_defaults=False)
+    states = [model["state"] for model in models.values()]
     assert sum(state.get("source") == canvas._vega() for state in states) == 1
     assert any("feeds" in state for state in states) and any("_css" in state for state in states)
