@@ -26,7 +26,7 @@ class NeverFit:
         ({"y": "dsit"}, "y='dsit' is not a column.*Did you mean 'dist'"),
         ({"y": np.ones(30)}, "constant"),
         ({"y": np.arange(29)}, "29 values and X has 30 rows"),
-        ({"y": np.zeros((30, 2))}, "2 columns"),
+        ({"y": np.zeros((30, 2))}, "at a time"),
         ({"X": TABLE.assign(speed=[np.inf, *range(29)])}, "'speed' is infinite .* row 1"),
         ({"X": TABLE.assign(dist=[*range(29), -np.inf])}, "'dist' is infinite .* row 30"),
         ({"X": TABLE[:5]}, "Too few rows: 5"),
@@ -135,7 +135,9 @@ def test_finite_figures_or_an_input_error(
         )
     except nbboot.InputError:
         return
-    headline = ["performance", "performance_interval", "improvement_interval", "share_interval"]
+    closed = ds.performance_interval.drop_sel(metric=["mse", "rmse", "r2"], errors="ignore")
+    assert np.isfinite(closed).all() and ds.performance_interval.notnull().all()
+    headline = ["performance", "improvement_interval", "share_interval"]
     for name in [
         *headline,
         "prediction",

@@ -54,7 +54,9 @@ def test_held_out_rows_touch_nothing_but_the_test_error(sine, analysis):
     assert before.test_error == pytest.approx(np.mean((twin.predict(x[test]) - y[test]) ** 2))
     after = analysis(DEGREES, np.where(test, 3 * x, x), y + 50 * test, holdout=0.3, rng=0)
     assert after.test_error > 100 * before.test_error
-    xr.testing.assert_equal(*(ds.drop_vars(["test_error", "y"]) for ds in (before, after)))
+    xr.testing.assert_equal(
+        *(ds.drop_vars(["test_error", "y", "row_inputs"]) for ds in (before, after))
+    )
 
 
 def test_a_thousand_rows_split_into_700_and_folds_of_630():

@@ -180,7 +180,10 @@ def test_the_penalty_and_prior_give_what_a_new_run_would(penalty):
 @pytest.mark.parametrize(("name", "label"), [("two classes", None), ("three classes", 1)])
 def test_the_threshold_against_a_direct_count(name, label):
     ds = example(name).sel(complexity=example(name).chosen)
-    explorer = example(name).nbboot.explore()
+    assert not any(
+        "trades" in p.title for c in canvases(example(name).nbboot.explore()) for p in c.panels
+    )
+    explorer = example(name).drop_dims("threshold").nbboot.explore()  # as in format 1
     if label is None:
         assert column(explorer, "trades", "here", "y")[2] == pytest.approx(ds.flip_share.item())
     else:

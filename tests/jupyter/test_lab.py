@@ -154,8 +154,8 @@ def test_the_threshold(lab):
     lab.slide("Threshold", -5)
     lab.shows("How steady", "threshold", "at.y", [0.45])
     lab.shows("honest", "cursor", "at.x", [0.45])
-    changed = ((ds.prediction > 0.45) != (ds.fitted > 0.45)).mean().item()
-    assert lab.marks("trades", "here")[2]["at"]["y"] == pytest.approx(changed, abs=1e-3)
+    found = ds.sensitivity_curve.sel(threshold=0.45).item()
+    assert lab.marks("finds and clears", "here")[0]["at"]["y"] == pytest.approx(found, abs=1e-3)
     lower, upper = ds.prediction.quantile([0.05, 0.95], "replicate")
     amber = [mark for mark in lab.marks("How steady", "spans") if mark["colour"] == theme.WARNING]
     assert len(amber) == ((lower <= 0.45) & (upper > 0.45)).sum() > 0

@@ -6,13 +6,13 @@ from functools import cache
 import numpy as np
 
 from nbboot.charts import marks, theme
-from nbboot.charts.controls import Tab, View, picker
+from nbboot.charts.controls import Tab, View
 from nbboot.charts.panel import Panel, drawn, rows
 from nbboot.results.numbers import percent
 from nbboot.topics.decisions.figures import BAND, net_benefit
 from nbboot.topics.decisions.reading import Decisions, share_text
 from nbboot.topics.reading import Result
-from nbboot.topics.split.thresholds import THRESHOLD_TAB, threshold_slider
+from nbboot.topics.split.thresholds import THRESHOLD_TAB, class_picker, threshold_slider
 
 _RATES = {"Sensitivity": theme.ACCENT, "Specificity": theme.TRUTH}
 
@@ -55,7 +55,7 @@ def tabs(result: Result) -> Iterator[Tab]:
     if "sensitivity_curve" not in result.ds:
         return
     found = result.once(Decisions)
-    controls = (result.once(threshold_slider), picker("Class", found.outputs))
+    controls = (result.once(threshold_slider), result.once(class_picker))
     views = [View(lambda threshold, output: _trade(found, threshold, output), controls)]
     if "net_benefit" in result:
         curve = cache(lambda output: net_benefit(result, output))
@@ -65,6 +65,5 @@ def tabs(result: Result) -> Iterator[Tab]:
             return Panel.of(curve(output), drawn("cursor", marks.dashed(), rows(x=threshold), x=x))
 
         views.append(View(marked, controls))
-    # With a cube, the tab already has the slider.
-    own = controls[1:] if "zero_one" in result.ds else controls
-    yield Tab(THRESHOLD_TAB, views, [own], place=2)
+    # With a cube, the tab already has the controls.
+    yield Tab(THRESHOLD_TAB, views, [] if "zero_one" in result.ds else [controls], place=2)

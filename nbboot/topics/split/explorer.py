@@ -16,7 +16,7 @@ from nbboot.topics.split import panels
 from nbboot.topics.split.arrays import CubeArrays
 from nbboot.topics.split.figures import populations
 from nbboot.topics.split.fits import drawable_inputs
-from nbboot.topics.split.thresholds import Thresholds
+from nbboot.topics.split.thresholds import Thresholds, class_picker
 
 REFITS = 12
 
@@ -35,7 +35,7 @@ class _Slices:
         self.point = Count("Point", cube.points // 3, (0, cube.points - 1), tooltip, readout=False)
         first = [*drawable_inputs(result), 0][0]
         self.input = picker("Along", [about["name"] for about in result.facts["inputs"]], first)
-        self.output = picker("Class", cube.output_names)
+        self.output = result.once(class_picker)
         self.logarithmic = Toggle("Log scale", False)
         self.input.observe(self._keep_point, "value")
 

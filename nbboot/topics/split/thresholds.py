@@ -6,7 +6,7 @@ from functools import cache
 import numpy as np
 
 from nbboot.charts import marks, theme
-from nbboot.charts.controls import Choice, Tab, View
+from nbboot.charts.controls import Choice, Tab, View, picker
 from nbboot.charts.panel import Panel, drawn, evenly, line_key, rows
 from nbboot.results.numbers import percent
 from nbboot.topics.reading import Result
@@ -57,6 +57,12 @@ def threshold_slider(result: Result) -> Choice:
     return Choice("Threshold", options, own, slider=True, main=True)
 
 
+def class_picker(result: Result) -> Choice:
+    """Shared through `result.once`. Its value is an output's place."""
+    names = result.facts["labels"] or [result.target]
+    return picker("Class", names[-result.outcome.outputs :])
+
+
 class Thresholds:
     def __init__(self, cube: CubeArrays, output: Choice) -> None:
         """`output` is the control that picks a class, which the tabs share."""
@@ -67,7 +73,9 @@ class Thresholds:
 
     def tab(self) -> Tab:
         controls = (self.threshold, self.output)
-        views = [View(self._cases, controls), View(self._rates, controls)]
+        views = [View(self._cases, controls)]
+        if "sensitivity_curve" not in self.result.ds:  # without held-out rows, the pilot must do
+            views.append(View(self._rates, controls))
         return Tab(THRESHOLD_TAB, views, [controls], place=2)
 
     def _at(self, threshold: float, output: int) -> np.ndarray:
