@@ -27,7 +27,7 @@ class _Offline:
 
     def _repr_mimebundle_(self, *_: Any, **__: Any) -> Any:
         spec = self.to_dict(validate=False, context={"pre_transform": False})
-        return mime_bundle(spec, spec.get("description", "A chart"))
+        return theme.in_page_colours(mime_bundle(spec, spec.get("description", "A chart")))
 
 
 class LayerChart(_Offline, alt.LayerChart):

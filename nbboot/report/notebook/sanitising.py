@@ -10,7 +10,8 @@ _MATHS = """math mi mn mo ms mtext mrow mfrac msqrt mroot msub msup msubsup mund
     munderover mtable mtr mtd mspace mstyle"""
 _ATTRIBUTES = """class id style title lang dir role tabindex open hidden align valign border
     width height value min max display mathvariant viewBox preserveAspectRatio transform d points
-    x y dx dy x1 x2 y1 y2 cx cy r rx ry offset fill stroke opacity href"""
+    x y dx dy x1 x2 y1 y2 cx cy r rx ry offset fill stroke opacity href
+    accent columnalign displaystyle linethickness maxsize minsize scriptlevel stretchy"""
 _PREFIXES = "aria- data- clip- fill- font- marker- stop- stroke- text- dominant-"
 
 
