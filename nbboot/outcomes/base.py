@@ -12,6 +12,7 @@ import pandas as pd
 from nbboot.outcomes.words import Words
 
 if TYPE_CHECKING:  # the formulas load scipy, for which `nbboot --help` should not wait
+    from nbboot.outcomes.replays import MakeReplay
     from nbboot.stats.metrics import HeldOut, Metric
 
 Draw = Callable[[], np.ndarray]
@@ -85,6 +86,24 @@ class Outcome(ABC):
     def tamed(self, nested: HeldOut, own: HeldOut) -> HeldOut:
         """The procedure's held-out predictions as they are scored, given the chosen level's."""
         return nested
+
+    def off_zero(self, targets: np.ndarray) -> np.ndarray | None:
+        """The targets with each zero made small, if any is a zero that a metric may divide by."""
+        return None
+
+    def repeat_noise(self, place: np.ndarray, y: np.ndarray) -> tuple[float, float] | None:
+        """The noise among rows of equal `place`, and the least that it may be, if they show it."""
+        return None
+
+    def zero_one(
+        self, prediction: np.ndarray, truth: np.ndarray, threshold: float
+    ) -> np.ndarray | None:
+        """(level, term): the split of the error rate of a cube, if its predictions are decided."""
+        return None
+
+    @abstractmethod
+    def replays(self, threshold: float, coded: bool) -> list[MakeReplay]:
+        """Ways to hand predictions to a user's metric, best first. `coded` rules out labels."""
 
     @abstractmethod
     def metrics(self, threshold: float) -> list[Metric]:

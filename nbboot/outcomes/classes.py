@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import partial
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -13,8 +14,10 @@ from nbboot.checks.columns import sorted_values
 from nbboot.errors import InputError, suggest
 from nbboot.outcomes.base import Draw, Outcome
 from nbboot.outcomes.words import CLASS_WORDS
+from nbboot.stats.decomposition import zero_one_terms
 
 if TYPE_CHECKING:  # the formulas load scipy, for which `nbboot --help` should not wait
+    from nbboot.outcomes.replays import MakeReplay
     from nbboot.stats.metrics import Metric
 
 
@@ -62,6 +65,17 @@ class Classes(Outcome):
 
     def strata(self, y: np.ndarray) -> np.ndarray:
         return y.astype(int)
+
+    def zero_one(self, prediction: np.ndarray, truth: np.ndarray, threshold: float) -> np.ndarray:
+        levels = prediction.swapaxes(0, 1)
+        return np.array([zero_one_terms(level, truth, threshold) for level in levels])
+
+    def replays(self, threshold: float, coded: bool) -> list[MakeReplay]:
+        from nbboot.outcomes.replays import ClassifierReplay
+
+        own = [] if coded else [np.array(self.labels)]
+        spellings = [*own, np.arange(len(self.labels))]
+        return [partial(ClassifierReplay, labels=way, threshold=threshold) for way in spellings]
 
     def metrics(self, threshold: float) -> list[Metric]:
         from nbboot.stats.class_metrics import class_metrics

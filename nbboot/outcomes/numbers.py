@@ -16,6 +16,7 @@ from nbboot.outcomes.words import NUMBER_WORDS
 from nbboot.stats.decomposition import squared_loss
 
 if TYPE_CHECKING:  # the formulas load scipy, for which `nbboot --help` should not wait
+    from nbboot.outcomes.replays import MakeReplay
     from nbboot.stats.metrics import HeldOut, Metric
 
 # Up to this many whole numbers, such as the digits, may be codes for classes.
@@ -68,6 +69,21 @@ class Numbers(Outcome):
         worst = np.abs(own.prediction - nested.targets).max()
         capped = nested.prediction.clip(nested.targets - worst, nested.targets + worst)
         return replace(nested, prediction=capped)
+
+    def off_zero(self, targets: np.ndarray) -> np.ndarray | None:
+        if targets.all():
+            return None
+        return np.where(targets == 0, np.abs(targets[targets != 0]).min(), targets)
+
+    def repeat_noise(self, place: np.ndarray, y: np.ndarray) -> tuple[float, float] | None:
+        from nbboot.stats.noise_floor import repeat_noise
+
+        return repeat_noise(place, y)
+
+    def replays(self, threshold: float, coded: bool) -> list[MakeReplay]:
+        from nbboot.outcomes.replays import RegressorReplay
+
+        return [RegressorReplay]
 
     def metrics(self, threshold: float) -> list[Metric]:
         from nbboot.stats.metrics import regression_metrics

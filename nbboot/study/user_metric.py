@@ -16,8 +16,11 @@ from nbboot.stats.metrics import HeldOut, Metric
 from nbboot.stats.units import mean_of_known
 from nbboot.study.replay import Caller
 
+# Each draw is a call to the user's code, and this many give a standard error to about 5%.
 DRAWS = 200
+# The draws take their predictions from this many repeats of the folds, in turn.
 MOST_REPEATS = 4
+# A metric that grows this many times when the smallest targets become zero divides by them.
 BLOWN_UP = 1e4
 Score = Callable[[np.ndarray, np.ndarray], Any]
 
@@ -58,14 +61,11 @@ def _first_that_works(name: str, item: Any, sample: Sample, threshold: float) ->
     needed = [p for p in parameters.values() if p.default is p.empty and p.kind < p.VAR_POSITIONAL]
     scorer = hasattr(function, "_score_func") or names[1:2] == ["X"] or len(needed) == 3
     named = any(word in "".join(names[1:2]) for word in ("prob", "score"))
-    soft = not scorer and (named or (len(sample.labels or ()) == 2 and _reads_ranks(function)))
-    spellings: list[np.ndarray | None] = [None]
-    if sample.labels is not None:
-        coded = soft or isinstance(item, str) or _takes_one_as_positive(function, sample)
-        own = [] if coded else [np.array(sample.labels)]
-        spellings = [*own, np.arange(len(sample.labels))]
-    for labels in spellings:
-        caller = Caller(function, sample.layout, labels, threshold, soft, scorer)
+    soft = not scorer and (named or (sample.outcome.has_threshold and _reads_ranks(function)))
+    coded = soft or isinstance(item, str)
+    coded = coded or (sample.outcome.has_threshold and _takes_one_as_positive(function))
+    for replay in sample.outcome.replays(threshold, coded):
+        caller = Caller(function, sample.layout, replay, soft, scorer)
         try:
             metric = UserMetric(name, caller, sample.targets(), sample.x)
         except Exception as error:  # the user's code may raise anything
@@ -91,24 +91,23 @@ def _reads_ranks(function: Score) -> bool:
         return False
 
 
-def _takes_one_as_positive(function: Any, sample: Sample) -> bool:
+def _takes_one_as_positive(function: Any) -> bool:
     """As `f1_score` does, unless the user has told it otherwise."""
     told = getattr(function, "_kwargs", None) or getattr(function, "keywords", {})
     option = inspect.signature(getattr(function, "_score_func", function)).parameters.get(
         "pos_label"
     )
     by_default = option is not None and option.default in (1, None)
-    return by_default and sample.outputs == 1 and not {"pos_label", "labels"} & set(told)
+    return by_default and not {"pos_label", "labels"} & set(told)
 
 
 def _check_zeros(metric: "UserMetric", sample: Sample) -> None:
     """Refuse a metric that divides by a target of zero, as a percentage error does."""
     targets = sample.targets()
-    if sample.has_classes or targets.all():
+    nudged = sample.outcome.off_zero(targets)
+    if nudged is None:
         return
-    sizes = np.abs(targets[targets != 0])
-    nudged = np.where(targets == 0, sizes.min(), targets)
-    guess = np.full(targets.shape, 2 * sizes.max())
+    guess = np.full(targets.shape, 2 * np.abs(targets).max())
     usual, actual = (abs(float(metric.value(values, guess))) for values in (nudged, targets))
     if usual > 0 and not actual < BLOWN_UP * usual:
         raise InputError(

@@ -25,7 +25,10 @@ def test_no_folder_holds_more_than_sixteen_modules():
 
 
 def test_few_files_ask_whether_the_target_is_classes():
-    asks = re.compile(r'has_classes|labels is (not )?None|[=!]= "(classification|regression)"')
+    asks = re.compile(
+        r"has_classes|is_classifier|labels is (not )?None|(Classes|Numbers)\.task"
+        r'|task"?\]? [=!]= (?!"auto")|[=!]= "(classification|regression)"'
+    )
     found = [
         name
         for name, path in MODULES.items()

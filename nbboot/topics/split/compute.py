@@ -9,12 +9,13 @@ from nbboot.populations.base import Population
 from nbboot.populations.choose import NAMES, as_population
 from nbboot.populations.nonparametric import Nonparametric
 from nbboot.stats.decomposition import Moments, share_ranges, squared_loss, without_floor
-from nbboot.stats.noise_floor import hidden_between_rows, hidden_past_curve, repeat_noise
+from nbboot.stats.noise_floor import hidden_between_rows, hidden_past_curve
 from nbboot.study.draft import Draft
 from nbboot.study.inquiry import Inquiry
 from nbboot.study.pilot.challenge import challenge
 from nbboot.topics.split.cube import fill_cube, mean_parts, plan_cube
 
+# The trial fit gets the worst of this many resamples, which are cheap to draw.
 TRIAL_DRAWS = 20
 # The pilot's error may be this many times the noise before the two cannot be told apart.
 SEPARABLE = 1.6
@@ -107,7 +108,7 @@ def _refuses(inquiry: Inquiry, draws: Draws) -> bool:
 
 
 def _repeats(sample: Sample) -> tuple[float, float] | None:
-    return None if sample.has_classes else repeat_noise(equal_rows(sample.x), sample.y)
+    return sample.outcome.repeat_noise(equal_rows(sample.x), sample.y)
 
 
 def _hidden_share(inquiry: Inquiry) -> float:

@@ -6,13 +6,7 @@ import numpy as np
 
 from nbboot.checks import limits
 from nbboot.engine.refits import Draws
-from nbboot.stats.decomposition import (
-    Moments,
-    decide,
-    monte_carlo_errors,
-    squared_loss,
-    zero_one_terms,
-)
+from nbboot.stats.decomposition import Moments, decide, monte_carlo_errors, squared_loss
 from nbboot.stats.units import mean_of_known
 from nbboot.study.inquiry import Inquiry
 from nbboot.study.points import Surface
@@ -60,15 +54,15 @@ def fill_cube(inquiry: Inquiry, draws: Draws, truth: Surface, noise: np.ndarray)
     if _restarts(study):
         start = np.minimum(_variance_of_start(study, draws, prediction), variance)
         draft.put(variance_start=start, variance_data=variance - start)
-    if study.sample.has_classes:
-        draft.put(zero_one=_zero_one(inquiry, prediction, truth.points))
+    terms = study.sample.outcome.zero_one(prediction, truth.points, inquiry.asked.threshold)
+    if terms is not None:
+        draft.put(zero_one=_noise_capped(inquiry, terms))
     return mean_parts(bias2, variance, noise)
 
 
-def _zero_one(inquiry: Inquiry, prediction: np.ndarray, truth: np.ndarray) -> np.ndarray:
+def _noise_capped(inquiry: Inquiry, terms: np.ndarray) -> np.ndarray:
     """(level, term). At the rows, the noise is no more than the error rate that was reached."""
     threshold = inquiry.asked.threshold
-    terms = np.array([zero_one_terms(one, truth, threshold) for one in prediction.swapaxes(0, 1)])
     if inquiry.asked.cross_validates and inquiry.points.rows is not None:
         held = inquiry.headline.held_out
         reached = np.mean(decide(held.prediction, threshold) != decide(held.targets, 0.5))

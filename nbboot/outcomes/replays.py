@@ -1,0 +1,65 @@
+"""Stand-ins for a fitted estimator, which hand a user's metric predictions made earlier."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+
+from nbboot.stats.calibration import log_odds
+from nbboot.stats.decomposition import all_classes, decide
+
+# From some rows to their (row, output) predictions.
+Recall = Callable[[Any], np.ndarray]
+
+
+class Replay(BaseEstimator, ABC):  # type: ignore[misc]
+    def __init__(self, recall: Recall) -> None:
+        self.recall = recall
+
+    @abstractmethod
+    def observed(self, targets: np.ndarray) -> np.ndarray:
+        """The (row, output) `targets` as the metric's `y_true`."""
+
+    @abstractmethod
+    def predict(self, X: Any) -> np.ndarray:
+        """The metric's `y_pred`."""
+
+    def undecided(self, X: Any) -> np.ndarray:
+        """The predictions before any is turned into a label; a single output is a vector."""
+        values = self.recall(X)
+        return values[:, 0] if values.shape[1] == 1 else values
+
+
+class RegressorReplay(RegressorMixin, Replay):  # type: ignore[misc]
+    def observed(self, targets: np.ndarray) -> np.ndarray:
+        return targets[:, 0].copy()
+
+    def predict(self, X: Any) -> np.ndarray:
+        return self.undecided(X)
+
+
+class ClassifierReplay(ClassifierMixin, Replay):  # type: ignore[misc]
+    """Classes are spelt as `labels`."""
+
+    def __init__(self, recall: Recall, labels: np.ndarray, threshold: float) -> None:
+        super().__init__(recall)
+        self.labels, self.threshold = labels, threshold
+        self.classes_ = np.sort(labels)
+
+    def observed(self, targets: np.ndarray) -> np.ndarray:
+        return np.asarray(self.labels[decide(targets, 0.5)])
+
+    def predict(self, X: Any) -> np.ndarray:
+        return np.asarray(self.labels[decide(self.recall(X), self.threshold)])
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        return all_classes(self.recall(X))[:, np.argsort(self.labels)]
+
+    def decision_function(self, X: Any) -> np.ndarray:
+        scores = log_odds(self.predict_proba(X))
+        return scores[:, 1] if len(self.labels) == 2 else scores
+
+
+MakeReplay = Callable[[Recall], Replay]
