@@ -24,7 +24,7 @@ FAMILIES = (
     "Spline",
 )
 # What `--model forest` stands for.
-FORESTS, FOREST_HOME = ("ForestRegressor", "ForestClassifier"), "nbboot.options.forest"
+FORESTS = ("ForestRegressor", "ForestClassifier")
 _UNREADABLE = (SyntaxError, ValueError, TypeError, RecursionError, MemoryError)
 
 
@@ -67,25 +67,27 @@ def _family(node: ast.expr) -> Family:
         case ast.Call(ast.Name("Sweep"), [forest, name, values], []):
             return Sweep(_forest(forest), ast.literal_eval(name), ast.literal_eval(values))
         case ast.Call(ast.Name(called)) if called in FAMILIES:
-            return as_family(_called("nbboot", called, node))
+            return as_family(_called(getattr(import_module("nbboot"), called), node))
     return as_family(_forest(node))
 
 
 def _member(node: ast.expr) -> Any:
     match node:
         case ast.Call(ast.Attribute(ast.Name("nbboot"), called)) if called in FAMILIES:
-            return _called("nbboot", called, node)
+            return _called(getattr(import_module("nbboot"), called), node)
     return _forest(node)
 
 
 def _forest(node: ast.expr) -> Any:
     match node:
         case ast.Call(ast.Name(called)) if called in FORESTS:
-            return _called(FOREST_HOME, called, node)
+            from nbboot.models import forest  # it imports scikit-learn
+
+            return _called(getattr(forest, called), node)
     raise ValueError("It is not one of nbboot's models.")
 
 
-def _called(home: str, name: str, call: ast.Call) -> Any:
+def _called(kind: type, call: ast.Call) -> Any:
     values = [ast.literal_eval(value) for value in call.args]
     named = {str(item.arg): ast.literal_eval(item.value) for item in call.keywords}
-    return getattr(import_module(home), name)(*values, **named)
+    return kind(*values, **named)

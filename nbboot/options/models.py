@@ -60,12 +60,15 @@ def named_model(name: str, complexity: str | None, sample: Sample) -> tuple[Spel
     """One of `NAMES`, and a note on the choice if nbboot made it."""
     name = name.casefold()
     if name == "forest":
-        return _forest(complexity, sample), []
+        from nbboot.options.forest import forest_for
+
+        return forest_for(sample.outcome.task, _depths(complexity)), []
     if name != "auto":
         return _family(name, complexity), []
-    if _is_one_curve(sample):
+    spline = public("Spline")
+    if sample.outcome.task in spline.value.tasks and _is_one_curve(sample):
         note = "Chose the spline model because it can follow a line or a curve along the one input."
-        return public("Spline")(), [note]
+        return spline(), [note]
     return public("Auto")(), []
 
 
@@ -121,16 +124,8 @@ def _depths(complexity: str | None) -> list[int | None]:
     return [*limited, None] if None in levels else [*limited]
 
 
-def _forest(complexity: str | None, sample: Sample) -> Spelt:
-    from nbboot.options import forest
-
-    kind = forest.ForestClassifier if sample.has_classes else forest.ForestRegressor
-    model = Spelt(kind, f"{forest.__name__}.{kind.__name__}", (forest.__name__,))()
-    return public("Sweep")(model, "max_depth", _depths(complexity)) if complexity else model
-
-
 def _is_one_curve(sample: Sample) -> bool:
     """Judged by the table's shape alone: a look at the targets would flatter the headline."""
-    if sample.has_classes or sample.layout.numeric.tolist() != [True]:
+    if sample.layout.numeric.tolist() != [True]:
         return False
     return len(np.unique(sample.x[~np.isnan(sample.x)])) >= SPLINE_LEAST_VALUES

@@ -13,7 +13,7 @@ from sklearn.linear_model import Ridge
 from sklearn.metrics import root_mean_squared_error
 
 import nbboot
-from nbboot.options.forest import ForestRegressor
+from nbboot.models.forest import ForestRegressor
 from tests.final.conftest import FEW, make_table
 
 SITES = {"north": "1.1", "south": "1.10", "west": "NA"}

@@ -1,3 +1,4 @@
+import pickle
 import shlex
 import sys
 
@@ -11,10 +12,10 @@ from hypothesis import strategies as st
 import nbboot
 from nbboot import InputError
 from nbboot.data.prepare import prepare
+from nbboot.models.forest import ForestClassifier, ForestRegressor
 from nbboot.options import demos
 from nbboot.options.bootstrap import BootstrapRun
 from nbboot.options.columns import usable_inputs
-from nbboot.options.forest import ForestClassifier, ForestRegressor
 from nbboot.options.levels import parse_levels
 from nbboot.options.models import FAMILIES, named_model
 from nbboot.options.validation import ValidationRun
@@ -250,6 +251,11 @@ def test_the_forest_takes_text_dates_and_large_offsets():
     forest = ForestClassifier(random_state=0).fit(days, np.where(steps >= 20, "late", "early"))
     assert forest.predict_proba(days)[[0, -1]].tolist() == [[1, 0], [0, 1]]
     assert forest.classes_.tolist() == ["early", "late"]
+
+
+@pytest.mark.parametrize("kind", [ForestRegressor, ForestClassifier])
+def test_a_forest_is_found_where_the_first_releases_pickles_look(kind):
+    assert pickle.loads(f"cnbboot.options.forest\n{kind.__name__}\n.".encode()) is kind
 
 
 def test_the_forest_is_swept_from_shallow_to_unlimited(parabola):
