@@ -45,7 +45,7 @@ class FinalModel(ABC):
         self._study = chosen_study(result, model)
         self._fit = checked_fit(self._study, result, given=model is not None)
         self._sample, self._settings = self._study.sample, result.settings
-        self._predictor = RowPredictor(self._sample, self._study.family.takes_gaps)
+        self._predictor = RowPredictor(self._sample, self._study.fitter.takes_unseen)
         self._phrase, self._promise = result.model_phrase, Promise.of(result)
         if result.family not in self._phrase:
             self._phrase += f" of {result.family}"

@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 
 from nbboot.data.resamples import Resamples, fit_seeds
-from nbboot.final.fitting import Kept, keep
+from nbboot.models.fitter import Kept
 from nbboot.stats.decomposition import all_classes
 from nbboot.stats.metrics import HeldOut
 from nbboot.stats.new_cases import Misses, Recalibration, natural_limits
@@ -46,7 +46,7 @@ class ProbabilityEvidence:
             Recalibration.learn(column, said[..., label], held.units)
             for label, column in enumerate(happened.T)
         ]
-        return cls(keep(study.fitter, _halves(study)), lines)
+        return cls(study.fitter.keep(_halves(study)), lines)
 
 
 def _halves(study: Study) -> Resamples:

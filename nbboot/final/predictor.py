@@ -7,7 +7,7 @@ import numpy as np
 from nbboot.data.layout import UNSEEN
 from nbboot.data.sample import Sample
 from nbboot.errors import InputError
-from nbboot.final.fitting import Kept
+from nbboot.models.fitter import Kept
 
 # Rows are predicted this many at a time, which bounds the memory.
 BLOCK = 5_000

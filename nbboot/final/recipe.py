@@ -10,11 +10,11 @@ from nbboot.data.sample import Sample
 from nbboot.engine.refits import Refits
 from nbboot.engine.runner import Engine
 from nbboot.errors import FitWarning, InputError
-from nbboot.final.fitting import Kept, keep
 from nbboot.final.rebuilding import as_validated, rebuilt
 from nbboot.final.rows import training_sample
 from nbboot.models.blocks import all_rows
 from nbboot.models.family import Family
+from nbboot.models.fitter import Kept
 from nbboot.stats.decomposition import squared_loss
 from nbboot.study.plan import Plan
 from nbboot.study.study import Study
@@ -59,7 +59,7 @@ def checked_fit(study: Study, result: Result, given: bool) -> Kept:
     """The fit to all rows. `given` says that the user passed the model, which may be another."""
 
     def fit() -> Kept:
-        return keep(study.fitter, all_rows(study.refits.full_seed))
+        return study.fitter.keep(all_rows(study.refits.full_seed))
 
     kept, sample = fit(), study.sample
     distance = _distance(kept, sample, result)

@@ -1,6 +1,6 @@
 """Let a fitter that knows nothing of gaps be fitted to rows that have them."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -8,7 +8,7 @@ from nbboot.data.gaps import Filling
 from nbboot.data.resamples import Resamples
 from nbboot.data.sample import Sample
 from nbboot.models.blocks import in_blocks
-from nbboot.models.fitter import Description, Fits, Fitter, Smoother
+from nbboot.models.fitter import Description, Fits, Fitter, Kept, Smoother
 
 # Each replicate gets its own copy of the inputs and the points; this many bytes of them at once.
 COPY_BYTES = 32 * 2**20
@@ -37,9 +37,11 @@ class FillingFitter(Fitter):
 
     def _refit_block(self, resamples: Resamples, at: np.ndarray) -> Fits:
         resamples, values = self._fill(resamples, _gappy(at))
-        # Points without gaps are the same for every fit, and can stay shared.
-        values = values if np.isnan(at).any() and len(values) > 1 else values[0]
-        return self.inner.refit(resamples, self.filling.apply(at, values))
+        return self.inner.refit(resamples, _filled_points(self.filling, at, values))
+
+    def keep(self, resamples: Resamples) -> Kept:
+        resamples, values = self._fill(resamples, np.ones_like(self.gappy))
+        return _Filled(self.inner.keep(resamples), self.filling, values)
 
     def _fill(self, resamples: Resamples, needed: np.ndarray) -> tuple[Resamples, np.ndarray]:
         """The resamples as `inner` takes them, and what fills the gaps of each."""
@@ -58,6 +60,21 @@ class FillingFitter(Fitter):
 
     def describe(self, seed: int) -> Description:
         return self.inner.describe(seed)
+
+
+@dataclass(frozen=True, eq=False)
+class _Filled:
+    inner: Kept
+    filling: Filling
+    values: np.ndarray
+
+    def __call__(self, at: np.ndarray) -> np.ndarray:
+        return self.inner(_filled_points(self.filling, at, self.values))
+
+
+def _filled_points(filling: Filling, at: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """Points without gaps are the same for every fit, and can stay shared."""
+    return filling.apply(at, values if np.isnan(at).any() and len(values) > 1 else values[0])
 
 
 def _gappy(x: np.ndarray) -> np.ndarray:

@@ -1,7 +1,7 @@
 """A family bound to one sample, and what it gives back."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -9,6 +9,12 @@ import numpy as np
 
 from nbboot.data.resamples import Resamples
 from nbboot.data.sample import Sample
+from nbboot.errors import FitError
+
+# Fits that are kept, from coded ([replicate,] point, input) to (replicate, point, output).
+Kept = Callable[[np.ndarray], np.ndarray]
+# One of them, from coded (point, input) to (point, output).
+KeptFit = Callable[[np.ndarray], np.ndarray]
 
 
 @dataclass(frozen=True, eq=False)
@@ -142,6 +148,8 @@ class Fitter(ABC):
     output = "probability"
     # The fit splits its rows again inside, where copies of one row can fall on both sides.
     splits_inside = False
+    # It has its own way with a category that it never saw; others average over the known ones.
+    takes_unseen = False
     # What had to be done to the inputs for a user's estimator: "filled", "coded", both or neither.
     preparation: tuple[str, ...] = ()
 
@@ -168,6 +176,24 @@ class Fitter(ABC):
             The predictions.
         """
 
+    def keep(self, resamples: Resamples) -> Kept:
+        """Fit the only level to every resample, so as to predict any number of times.
+
+        By default each prediction calls `refit` again. Override that where fitting is dear.
+
+        Parameters
+        ----------
+        resamples : Resamples
+            The training sets, which differ from the sample in their `counts` alone, or in how
+            their gaps were filled.
+
+        Returns
+        -------
+        callable
+            From `at`, as `refit` takes it, to (replicate, point, output). It can be pickled.
+        """
+        return _Solved(self, resamples)
+
     def working_bytes(self) -> int:
         """Roughly the memory that one replicate needs while fitting, predictions aside."""
         return 32 * len(self.sample) * (len(self.sample.layout.sources) + 1)
@@ -179,3 +205,32 @@ class Fitter(ABC):
     def describe(self, seed: int) -> Description:
         """Describe the fit that `refit` gives for all rows and this seed."""
         return Description()
+
+
+@dataclass(frozen=True, eq=False)
+class _Solved:
+    """A family that fits and predicts in one step, such as least squares, takes that step again."""
+
+    fitter: Fitter
+    resamples: Resamples
+
+    def __call__(self, at: np.ndarray) -> np.ndarray:
+        fits = self.fitter.refit(self.resamples, at)
+        if np.isnan(fits.prediction).all():
+            raise FitError(f"The model could not be fitted. {fits.error}")
+        return fits.prediction[:, 0]
+
+
+@dataclass(frozen=True, eq=False)
+class EachKept:
+    """`Kept` for a fitter that fits one resample at a time."""
+
+    fits: Sequence[KeptFit]
+
+    @staticmethod
+    def of(fit: Callable[[Resamples], KeptFit], resamples: Resamples) -> "EachKept":
+        return EachKept([fit(resamples[r : r + 1]) for r in range(len(resamples))])
+
+    def __call__(self, at: np.ndarray) -> np.ndarray:
+        tables = np.broadcast_to(at, (len(self.fits), *at.shape[-2:]))
+        return np.stack([fit(table) for fit, table in zip(self.fits, tables, strict=True)])

@@ -19,7 +19,6 @@ from nbboot import InputError, final_model
 from nbboot.data.prepare import prepare
 from nbboot.data.resamples import Resamples
 from nbboot.final import base, classifier
-from nbboot.final.fitting import keep
 from nbboot.models.auto.model import Models
 from tests.final.conftest import FEW, make_table
 from tests.reference import load_table
@@ -128,11 +127,17 @@ def test_categories_may_arrive_as_numbers_or_text():
             assert not found["extrapolated"].any()
 
 
-@pytest.mark.parametrize("own", [False, True])
-def test_an_unseen_category_gets_the_average_of_the_known_ones(own):
+@pytest.mark.parametrize(
+    "model",
+    [
+        nbboot.Linear(),
+        nbboot.Candidates({"flat": nbboot.Constant(), "line": nbboot.Linear()}),
+        make_pipeline(OneHotEncoder(), linear_model.LinearRegression()),
+    ],
+    ids=["family", "candidate", "pipeline"],
+)
+def test_an_unseen_category_gets_the_average_of_the_known_ones(model):
     wards = pd.DataFrame({"ward": list("aabc") * 5, "y": [4.0, 4.0, 8.0, 20.0] * 5})
-    model = make_pipeline(OneHotEncoder(), linear_model.LinearRegression())
-    model = model if own else nbboot.Linear()
     result = nbboot.select(model, wards, "y", **FEW)
     found = final_model(result, model).predict_interval(pd.DataFrame({"ward": ["new", "b"]}))
     assert found["prediction"].tolist() == pytest.approx([9, 8], 1e-4)
@@ -287,9 +292,19 @@ def test_kept_fits_are_those_of_the_family_and_are_not_made_again(family, cuts, 
     sample = prepare(classes, "effect", missing="keep", task="classification")
     fitter, at = family.bind(sample), sample.layout.encode(make_table(30, 1).assign(age=1e9))
     thirds = Resamples(np.arange(2), (np.arange(60) % 3 != np.arange(2)[:, None]) * 1.0)
-    expected, kept = fitter.refit(thirds, at).prediction[:, 0], keep(fitter, thirds)
+    expected, kept = fitter.refit(thirds, at).prediction[:, 0], fitter.keep(thirds)
     monkeypatch.setattr(type(fitter.inner), "refit", None)
     np.testing.assert_allclose(kept(at), expected, atol=1e-6 if family.name == "Logistic" else 0.02)
+
+
+@pytest.mark.parametrize("family", [nbboot.Ridge(1), nbboot.Neighbors(3)], ids=repr)
+def test_by_default_kept_fits_are_solved_again_each_with_its_own_filling(family, table):
+    sample = prepare(table, "effect", missing="keep")
+    fitter, at = family.bind(sample), sample.layout.encode(make_table(30, 1).assign(age=np.nan))
+    thirds = Resamples(np.arange(2), (np.arange(60) % 3 != np.arange(2)[:, None]) * 1.0)
+    for points in (at, sample.x[1:9]):
+        expected = fitter.refit(thirds, points).prediction[:, 0]
+        np.testing.assert_allclose(fitter.keep(thirds)(points), expected)
 
 
 @pytest.mark.parametrize("module", [base, classifier])

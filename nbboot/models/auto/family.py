@@ -1,6 +1,7 @@
 """The family whose levels are kinds of model."""
 
 from collections.abc import Iterable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from nbboot.models.auto.learner import KINDS
 from nbboot.models.auto.model import Models
 from nbboot.models.auto.rows import FitRows, unit_codes
 from nbboot.models.family import Description, Family, Fits, Fitter, ordered_levels
+from nbboot.models.fitter import EachKept, Kept, KeptFit
 
 
 class Auto(Family):
@@ -82,7 +84,7 @@ class Auto(Family):
 
 
 class AutoFitter(Fitter):
-    slow = lean = True
+    slow = lean = takes_unseen = True
     max_chunk = 4
 
     def refit(self, resamples: Resamples, at: np.ndarray) -> Fits:
@@ -103,6 +105,19 @@ class AutoFitter(Fitter):
                 prediction[replicate] = models.predict(at[replicate] if at.ndim == 3 else at)
         return Fits(prediction, error=error)
 
+    def keep(self, resamples: Resamples) -> Kept:
+        return EachKept.of(self._keep_one, resamples)
+
+    def _keep_one(self, one: Resamples) -> KeptFit:
+        sample = self.sample
+        rows = FitRows.of(sample.x, sample.y, one.weights(sample)[0], unit_codes(sample))
+        models, _ = Models.fit(self.levels, rows, sample.layout.numeric, len(sample.labels or ()))
+        return partial(_predict_only_kind, models)
+
     def describe(self, seed: int) -> Description:
         reason = "the kinds of model tune themselves, and share no way to count their parameters"
         return Description(absent=dict.fromkeys(("df", "log_evidence", "bits"), reason))
+
+
+def _predict_only_kind(models: Models, at: np.ndarray) -> np.ndarray:
+    return np.asarray(models.predict(at)[0])

@@ -1,17 +1,21 @@
 """Fit a path of penalties to a chunk of resamples, by the route that suits the problem's size."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
+from scipy.special import softmax
 
+from nbboot.data.layout import UNSEEN, Layout
 from nbboot.data.resamples import Resamples
 from nbboot.data.sample import Sample
 from nbboot.errors import InputError
 from nbboot.models import logits
 from nbboot.models.blocks import all_rows, in_blocks, slices, targets_of
 from nbboot.models.family import Description, Fits, Fitter
+from nbboot.models.fitter import Kept
 from nbboot.models.linear.guide import Guide
 from nbboot.models.linear.newton import Problem, penalty_path
 from nbboot.models.scaling import Scaling, standardise
@@ -77,6 +81,11 @@ class LogisticFitter(Fitter):
     def refit(self, resamples: Resamples, at: np.ndarray) -> Fits:
         size = self.working_bytes() + 8 * at.shape[-2] * (self.width + self.classes)
         return in_blocks(self._refit_block, resamples, at, size, DESIGN_BYTES)
+
+    def keep(self, resamples: Resamples) -> Kept:
+        if len(np.unique(self.sample.y)) < self.classes:  # a class without rows has no log odds
+            return super().keep(resamples)
+        return _LogOdds.fit(self, resamples)
 
     def _refit_block(self, resamples: Resamples, at: np.ndarray) -> Fits:
         """Like scikit-learn, each fit knows only the classes that its resample holds."""
@@ -161,6 +170,40 @@ class LogOddsFitter(LogisticFitter):
     def _predict(self, scores: np.ndarray, points: np.ndarray, held: np.ndarray) -> np.ndarray:
         scores = np.where(held[:, None, :, None], scores, np.nan)
         return np.asarray((scores[:, :, 1:] - scores[:, :, :1]) @ points[:, None])
+
+
+@dataclass(frozen=True, eq=False)
+class _LogOdds:
+    """Logistic fits, read off their log odds at a base row and one step along each column.
+
+    `at_base` is (replicate, 1, class) and `slopes` (replicate, column, class), against the first.
+    """
+
+    layout: Layout
+    base: np.ndarray
+    at_base: np.ndarray
+    slopes: np.ndarray
+
+    @classmethod
+    def fit(cls, fitter: Fitter, resamples: Resamples) -> Self:
+        x, layout = fitter.sample.x, fitter.sample.layout
+        base, sources = np.where(layout.numeric, x[0], UNSEEN), layout.sources
+        spans, is_number = np.ptp(x, axis=0)[sources], layout.numeric[sources]
+        columns = np.arange(len(sources))
+        steps = np.where(is_number & (spans > 0), spans, 1)
+        probes = np.tile(base, (len(sources) + 1, 1))
+        category = columns - np.searchsorted(sources, sources)
+        probes[columns + 1, sources] = np.where(is_number, base[sources] + steps, category)
+        found = (
+            LogOddsFitter(fitter.sample, fitter.levels).refit(resamples, probes).prediction[:, 0]
+        )
+        slopes = (found[:, 1:] - found[:, :1]) / steps[:, None]
+        return cls(layout, layout.one_hot(base), found[:, :1], slopes)
+
+    def __call__(self, at: np.ndarray) -> np.ndarray:
+        odds = self.at_base + (self.layout.one_hot(at) - self.base) @ self.slopes
+        every = softmax(np.pad(odds, [(0, 0), (0, 0), (1, 0)]), axis=-1)
+        return np.asarray(every[..., 1:] if odds.shape[-1] == 1 else every)
 
 
 def _alike(

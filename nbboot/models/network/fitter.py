@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from nbboot.errors import InputError
 from nbboot.models import logits
 from nbboot.models.blocks import all_rows, points_of, slices, targets_of
 from nbboot.models.family import Description, Fits, Fitter
+from nbboot.models.fitter import EachKept, Kept, KeptFit
 from nbboot.models.network.criteria import describe_networks
 from nbboot.models.network.tanh import Batch, Shape
 from nbboot.models.network.training import Trained, starting_weights, train
@@ -62,6 +64,15 @@ class NetworkFitter(Fitter):
                     prediction[some[block], place] = sets.predictions(outputs, block).mT
                     unconverged += trained.unconverged
         return Fits(prediction, unconverged)
+
+    def keep(self, resamples: Resamples) -> Kept:
+        return EachKept.of(self._keep_one, resamples)
+
+    def _keep_one(self, one: Resamples) -> KeptFit:
+        [shape] = self.shapes
+        sets = TrainingSets(self.sample, one, shape, len(self.sample))
+        weights = sets.train(shape, slice(None), self.decay).weights.astype(float)
+        return partial(_predict_kept, sets, shape, weights)
 
     def _groups(self, resamples: Resamples) -> Iterator[tuple[np.ndarray, int]]:
         """The replicates that share a padded number of rows, and that number."""
@@ -115,3 +126,10 @@ class TrainingSets:
         if self.batch.has_classes:
             return logits.probabilities(outputs)
         return np.asarray(self.centre[block] + self.spread[block] * outputs)
+
+
+def _predict_kept(
+    sets: TrainingSets, shape: Shape, weights: np.ndarray, at: np.ndarray
+) -> np.ndarray:
+    outputs = shape.forward(weights, sets.scaling.columns(at))[1]
+    return np.asarray(sets.predictions(outputs, slice(None))[0].T)

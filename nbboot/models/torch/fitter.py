@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -10,8 +10,9 @@ import torch
 
 from nbboot.data.resamples import Resamples
 from nbboot.data.sample import Sample
+from nbboot.errors import FitError
 from nbboot.models.blocks import points_of, slices, targets_of
-from nbboot.models.fitter import Fits, Fitter
+from nbboot.models.fitter import EachKept, Fits, Fitter, Kept, KeptFit
 from nbboot.models.torch.blueprint import Blueprint, Stacking, examine
 from nbboot.models.torch.isolation import isolated
 from nbboot.models.torch.losses import Loss, loss_for
@@ -83,6 +84,20 @@ class TorchFitter(Fitter):
                         errors.append(DIVERGED)
         return Fits(prediction, unconverged, errors[0] if errors else "")
 
+    def keep(self, resamples: Resamples) -> Kept:
+        return EachKept.of(self._keep_one, resamples)
+
+    def _keep_one(self, one: Resamples) -> KeptFit:
+        [rows] = self.training_sets(one)
+        with isolated(self.recipe.device):
+            module = self.blueprints[0].make(rows.seed)
+            stack = self.methods[0].stack([module])
+            self.train(stack, [rows])
+            if not stack.weights.isfinite().all():
+                raise FitError(f"The fit failed: {DIVERGED}.")
+            stack.write(0, module)
+        return _KeptModule(module.cpu().eval(), rows.coding, self.loss)
+
     def training_sets(self, resamples: Resamples) -> list[TrainingSet]:
         sample = self.sample
         x = [sample.x] * len(resamples) if resamples.x is None else resamples.x
@@ -135,3 +150,15 @@ def predict(stack: Stack, loss: Loss, codings: Sequence[Coding], at: np.ndarray)
         parts.append(loss.prediction(outputs.cpu().double()).mT.numpy())
     values = zip(codings, np.concatenate(parts, axis=1), strict=True)
     return np.stack([coding.target.undo(own) for coding, own in values])
+
+
+@dataclass(frozen=True, eq=False)
+class _KeptModule:
+    module: torch.nn.Module
+    coding: Coding
+    loss: Loss
+
+    def __call__(self, at: np.ndarray) -> np.ndarray:
+        with torch.no_grad():
+            outputs = self.module(tensor(self.coding.columns(at), "cpu")).reshape(len(at), -1)
+        return self.coding.target.undo(self.loss.prediction(outputs.double()).numpy())

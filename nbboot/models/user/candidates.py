@@ -14,6 +14,7 @@ from nbboot.data.resamples import Resamples
 from nbboot.data.sample import Sample
 from nbboot.errors import InputError, suggest
 from nbboot.models.family import Coefficients, Description, Family, Fits, Fitter, Smoother
+from nbboot.models.fitter import Kept
 from nbboot.models.user.adapter import Single, as_family
 from nbboot.models.user.fitter import PREPARATIONS
 from nbboot.stats.decomposition import all_classes
@@ -142,6 +143,7 @@ class CandidatesFitter(Fitter):
         self.lean = any(fitter.lean for fitter in fitters)
         self.random_start = any(fitter.random_start for fitter in fitters)
         self.splits_inside = any(fitter.splits_inside for fitter in fitters)
+        self.takes_unseen = all(fitter.takes_unseen for fitter in fitters)
         self.max_chunk = min(fitter.max_chunk for fitter in fitters)
         done = {step for fitter in fitters for step in fitter.preparation}
         self.preparation = tuple(step for step in PREPARATIONS if step in done)
@@ -165,6 +167,11 @@ class CandidatesFitter(Fitter):
             errors[0] if errors else "",
         )
 
+    def keep(self, resamples: Resamples) -> Kept:
+        [fitter] = self.fitters
+        kept = fitter.keep(resamples)
+        return _Deciding(kept) if self._decides else kept
+
     def working_bytes(self) -> int:
         return max(fitter.working_bytes() for fitter in self.fitters)
 
@@ -183,20 +190,11 @@ class CandidatesFitter(Fitter):
 
 
 @dataclass(frozen=True, eq=False)
-class Winner:
-    """One candidate's fit to all rows, from coded (point, input) to (point, output)."""
-
-    predictor: Any
-    decides: bool
-
-    @property
-    def estimator(self) -> Any:
-        """None for a batched family, which fits no estimator."""
-        return getattr(self.predictor, "estimator", None)
+class _Deciding:
+    inner: Kept
 
     def __call__(self, at: np.ndarray) -> np.ndarray:
-        prediction = np.asarray(self.predictor(at))
-        return _decided(prediction) if self.decides else prediction
+        return _decided(self.inner(at))
 
 
 def _decided(prediction: np.ndarray) -> np.ndarray:

@@ -7,7 +7,9 @@ import numpy as np
 
 from nbboot.data.resamples import Resamples
 from nbboot.data.sample import Sample
+from nbboot.errors import FitError
 from nbboot.models.family import Fits, Fitter
+from nbboot.models.fitter import EachKept, Kept, KeptFit
 from nbboot.models.user.isolation import quiet
 from nbboot.models.user.maker import Maker
 from nbboot.models.user.memory import refuse_trained
@@ -21,7 +23,7 @@ PREPARATIONS = ("filled", "coded")
 class EstimatorFitter(Fitter):
     """`makers` holds one for each level. `output` is what is read from classifiers."""
 
-    slow = True
+    slow = takes_unseen = True
     max_chunk = 4
 
     def __init__(
@@ -58,6 +60,19 @@ class EstimatorFitter(Fitter):
                         errors.append((replicate, level, f"{type(error).__name__}: {error}"))
                     unconverged += any(issubclass(w.category, ConvergenceWarning) for w in caught)
         return Fits(prediction, unconverged, min(errors)[-1] if errors else "")
+
+    def keep(self, resamples: Resamples) -> Kept:
+        return EachKept.of(self._keep_one, resamples)
+
+    def _keep_one(self, one: Resamples) -> KeptFit:
+        [training], sample = self.trainings, self.sample
+        rows, seed = np.flatnonzero(one.weights(sample)[0]), int(one.seeds[0])
+        try:
+            with quiet(), training.isolated(), warnings.catch_warnings(action="ignore"):
+                return training.fit(training.make(seed), sample, rows, (sample.x, sample.y), None)
+        except Exception as error:  # the user's code may raise anything
+            problem = f"{type(error).__name__}: {error}"
+            raise FitError(f"The model could not be fitted. {problem}") from error
 
     def _fit_one(
         self, training: Training, resamples: Resamples, replicate: int, at: np.ndarray
