@@ -90,11 +90,15 @@ def short_name(key: str) -> str:
     return _SHORT.get(key) or name_of(key)
 
 
+def shortened(items: Iterable[str], most: int) -> list[str]:
+    """At most `most` words, of which the last may be '4 more'."""
+    words = list(items)
+    return [*words[: most - 1], f"{len(words) - most + 1} more"] if len(words) > most else words
+
+
 def listed(items: Iterable[str], most: int = 6, joint: str = "and") -> str:
     """'a, b and c'; a long list ends in 'and 4 more'."""
-    words = list(items)
-    if len(words) > most:
-        words = [*words[: most - 1], f"{len(words) - most + 1} more"]
+    words = shortened(items, most)
     return f" {joint} ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
 
 

@@ -6,7 +6,7 @@ from statistics import NormalDist
 import numpy as np
 
 from nbboot.results.numbers import figure, percent
-from nbboot.results.wording import listed
+from nbboot.results.wording import listed, shortened
 from nbboot.topics.error.reading import has_signal
 from nbboot.topics.reading import Result
 
@@ -29,7 +29,7 @@ class Driver:
 
     @property
     def label(self) -> str:
-        return listed(self.names, most=3, joint="+").replace(",", " +")
+        return " + ".join(shortened(self.names, most=3))
 
     @property
     def phrase(self) -> str:
@@ -38,10 +38,10 @@ class Driver:
 
     @property
     def rise(self) -> str:
-        return f"{share_text(self.share)} ({share_text(self.lower)} to {share_text(self.upper)})"
+        return f"{rise_text(self.share)} ({rise_text(self.lower)} to {rise_text(self.upper)})"
 
 
-def share_text(share: float) -> str:
+def rise_text(share: float) -> str:
     return percent(share) if share < LARGEST_PERCENT else f"{figure(share, digits=2)}-fold"
 
 

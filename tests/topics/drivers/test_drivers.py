@@ -9,6 +9,7 @@ import nbboot
 from nbboot.stats.units import Units
 from nbboot.topics import catalog, findings
 from nbboot.topics.drivers import estimates
+from nbboot.topics.drivers.ranking import Driver
 from tests.reference import load_table
 from tests.topics.pages import QUICK, Read
 
@@ -136,3 +137,11 @@ def test_the_page_gives_rs_coefficients_and_odds_ratios():
     rows = {name: cells for name, *cells in page.table("Coefficients")}
     assert rows["glu"] == ["0.032 (0.019 to 0.045)", "1.033 (1.019 to 1.046)"]
     assert rows["intercept"][1] == "" and "log odds of 'Yes' against 'No'" in page.text
+
+
+def test_a_label_keeps_the_commas_in_its_names():
+    def label(*names):
+        return Driver(0, names, 0.5, 0.2, 0.8, True).label
+
+    assert label("mass, kg") == "mass, kg"
+    assert label("mass, kg", "mass, lb", "girth", "height") == "mass, kg + mass, lb + 2 more"
