@@ -23,6 +23,7 @@ from nbboot.results.schema import add_facts
 
 Progress = bool | Callable[[int, int], None] | None
 
+# Repeats `populations.choose.NAMES`, for whose imports `nbboot --help` should not wait.
 POPULATIONS = ("nonparametric", "parametric", "smoothed", "model")
 
 

@@ -185,8 +185,8 @@ class Source(ABC):
 class Population(ABC):
     """A way to estimate, from one sample, the population that it was drawn from.
 
-    A new one is a module with a frozen dataclass that derives from this, and a line in
-    `populations.choose`. Every field has a default, and its `repr` is the Python that makes it.
+    A new one is a frozen dataclass that derives from this; CONTRIBUTING.md says where to list
+    it. Every field has a default, and its `repr` is the Python that makes it.
     """
 
     # The word that the option `population` and a result's settings use.

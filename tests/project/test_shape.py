@@ -8,6 +8,11 @@ from pathlib import Path
 
 import pytest
 
+from nbboot.charts import theme
+from nbboot.options import run
+from nbboot.populations.choose import NAMES
+from nbboot.results import wording
+from nbboot.topics.statistic.text import DRAWING_SENTENCES
 from tests.project import results_page
 from tests.recorded.make import RUNS
 
@@ -36,6 +41,12 @@ def test_few_files_ask_whether_the_target_is_classes():
         and asks.search(path.read_text(encoding="utf-8"))
     ]
     assert len(found) <= 8, found
+
+
+def test_every_population_can_be_named_spoken_of_and_drawn():
+    assert run.POPULATIONS == NAMES
+    assert set(wording.POPULATIONS) == set(DRAWING_SENTENCES) == {"known", *NAMES}
+    assert set(theme.POPULATION_LABELS) == set(theme.POPULATION_COLOURS) == {"known", *NAMES}
 
 
 def test_no_two_public_classes_share_a_name():

@@ -152,7 +152,7 @@ def _resampling(result: Result) -> str:
     sentences = [
         f"The sampling distribution of the {quantity(ds)} was "
         f"{'computed' if exact else 'estimated'} from {source} of {sizes} {unit}.",
-        _population_sentence(settings, facts),
+        DRAWING_SENTENCES[settings["population"]](settings, facts),
     ]
     if facts["failed_fits"]:
         sentences.append(
@@ -169,28 +169,32 @@ def _resampling(result: Result) -> str:
     return " ".join([*sentences, f"The analysis used nbboot {versions_of(ds)['nbboot']}{seed}."])
 
 
-def _population_sentence(settings: dict[str, Any], facts: dict[str, Any]) -> str:
-    name, fitted = settings["population"], facts["fitted"]
-    first = fitted[0]
-    if name == "known":
-        return f"They were drawn without replacement from a known population of {facts['rows']:,}."
-    if name == "nonparametric":
-        return _rows_sentence(settings, facts)
-    if name == "parametric":
-        values = "; ".join(
-            ", ".join(f"{key} = {figure(value, digits=4)}" for key, value in own.items())
-            for own in (own["parameters"] for own in fitted)
-            if own
-        )
-        family = family_name(first)
-        return f"Values were drawn from the {family} distribution{values and f' ({values})'}."
-    if name == "smoothed":
-        widths = " and ".join(figure(own["bandwidth"], digits=2) for own in fitted)
-        shrunk = ", and shrunk to keep the sample's variance" if first["shrink"] else ""
-        return (
-            f"Rows were drawn with replacement, given noise from the {first['kernel']} kernel "
-            f"(bandwidth {widths} standard deviations){shrunk}."
-        )
+def _known_sentence(settings: dict[str, Any], facts: dict[str, Any]) -> str:
+    return f"They were drawn without replacement from a known population of {facts['rows']:,}."
+
+
+def _law_sentence(settings: dict[str, Any], facts: dict[str, Any]) -> str:
+    values = "; ".join(
+        ", ".join(f"{key} = {figure(value, digits=4)}" for key, value in own["parameters"].items())
+        for own in facts["fitted"]
+        if own["parameters"]
+    )
+    listing = f" ({values})" if values else ""
+    return f"Values were drawn from the {family_name(facts['fitted'][0])} distribution{listing}."
+
+
+def _kernel_sentence(settings: dict[str, Any], facts: dict[str, Any]) -> str:
+    first = facts["fitted"][0]
+    widths = " and ".join(figure(own["bandwidth"], digits=2) for own in facts["fitted"])
+    shrunk = ", and shrunk to keep the sample's variance" if first["shrink"] else ""
+    return (
+        f"Rows were drawn with replacement, given noise from the {first['kernel']} kernel "
+        f"(bandwidth {widths} standard deviations){shrunk}."
+    )
+
+
+def _model_sentence(settings: dict[str, Any], facts: dict[str, Any]) -> str:
+    first = facts["fitted"][0]
     model = f"the fit of {first['model']}"
     if "target" in first:
         model += f" to {first['target']}, with the inputs held fixed,"
@@ -219,6 +223,16 @@ def _rows_sentence(settings: dict[str, Any], facts: dict[str, Any]) -> str:
         f"Rows were drawn without replacement{within}{within and ','} from a population of "
         f"{settings['size']:,} made of copies of the sample{completed}."
     )
+
+
+# How each population made its resamples, for the methods.
+DRAWING_SENTENCES = {
+    "known": _known_sentence,
+    "nonparametric": _rows_sentence,
+    "parametric": _law_sentence,
+    "smoothed": _kernel_sentence,
+    "model": _model_sentence,
+}
 
 
 def _methods(result: Result) -> Iterator[Method]:
