@@ -18,7 +18,7 @@ from nbboot.errors import InputError
 from nbboot.final.matching import category_codes, coded
 from nbboot.final.shift import find_shifts
 from nbboot.populations.splits import units_of
-from nbboot.stats.calibration import wilson
+from nbboot.stats.bootstrap.shares import wilson
 from nbboot.stats.error_interval import critical_value
 from nbboot.stats.local_error import LEAST_ROWS
 from nbboot.stats.metrics import HeldOut, Metric

@@ -18,6 +18,7 @@ MIN_GROUPS = 3
 HISTORY = 0.35
 # Of the folds that follow, this share only informs the choice of level for the later ones.
 WARM_UP = 0.2
+# With `time` too, the groups are dealt to this many sides, so that most of them still train.
 GROUP_FOLDS_IN_TIME = 3
 
 

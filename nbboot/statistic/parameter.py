@@ -9,8 +9,8 @@ from nbboot.stats.bootstrap.influence import norm
 
 # The rows of the one large draw; fewer for a function, whose cost may grow faster than its rows.
 NAMED_ROWS, FUNCTION_ROWS = 2**16, 2**14
-COPIES = 100
-MAX_NUMBERS = 4_000_000
+# That draw holds at least this many copies of the sample, if it fits in this many numbers.
+COPIES, MAX_NUMBERS = 100, 4_000_000
 
 
 def population_parameter(

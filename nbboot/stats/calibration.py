@@ -8,6 +8,7 @@ from nbboot.stats.units import Units
 PROBABILITIES = np.linspace(0, 1, 41)
 # Keeps the line finite when the classes separate; far too weak to move it otherwise.
 RIDGE = 1e-4
+# Probabilities are kept this far from 0 and 1, so that their log odds are finite.
 CERTAIN = 1e-6
 
 
@@ -65,14 +66,6 @@ def score_slope(scores: np.ndarray, is_label: np.ndarray) -> float:
     slopes = np.geomspace(0.02, 4, 30) / spread
     likelihood = (softened * log_softmax(slopes[:, None, None] * scores, axis=2)).sum(axis=(1, 2))
     return float(slopes[likelihood.argmax()])
-
-
-def wilson(share: np.ndarray, rows: np.ndarray, z: float) -> np.ndarray:
-    """(..., bound): the score interval for a share of `rows` independent trials."""
-    pull = z * z / rows
-    half = np.sqrt(pull * share * (1 - share) + pull**2 / 4)
-    bounds = np.stack([share + pull / 2 - half, share + pull / 2 + half], axis=-1)
-    return np.asarray(np.clip(bounds / (1 + pull)[..., None], 0, 1))
 
 
 def calibration_curve(

@@ -11,6 +11,8 @@ from nbboot.stats.units import Units
 LEAN = 0.55
 # One wild row gives a hopeless level a standard error as large as its loss. It is no tie.
 WIDEST_TIE = 0.5
+# This many resamples give each win share to within about 0.035, which is enough to read it.
+WIN_DRAWS = 200
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,14 +57,14 @@ def contest_of(losses: np.ndarray, units: Units, rounding: float) -> Contest:
 
 
 def win_shares(
-    losses: np.ndarray, units: Units, rounding: float, rng: np.random.Generator, draws: int = 200
+    losses: np.ndarray, units: Units, rounding: float, rng: np.random.Generator
 ) -> np.ndarray:
     """How often each level is chosen when the units behind (level, row) losses are resampled."""
     units = units.batched(rng)
-    sums, counts = units.sums(losses), units.resample(rng, draws)
-    parts = np.array_split(counts, min(draws, 1 + counts.size * len(sums) // 2**17))
+    sums, counts = units.sums(losses), units.resample(rng, WIN_DRAWS)
+    parts = np.array_split(counts, min(WIN_DRAWS, 1 + counts.size * len(sums) // 2**17))
     chosen = np.concatenate([contest(sums, units.sizes, part, rounding).chosen for part in parts])
-    return np.bincount(chosen, minlength=len(losses)) / draws
+    return np.bincount(chosen, minlength=len(losses)) / WIN_DRAWS
 
 
 def lowest(scores: np.ndarray) -> np.ndarray:

@@ -4,6 +4,9 @@ import numpy as np
 
 from nbboot.stats.units import length
 
+# The variance scales with the noise and is less sure still, so its log range is this much wider.
+VARIANCE_REACH = 1.5
+
 
 def squared_loss(targets: np.ndarray, prediction: np.ndarray) -> np.ndarray:
     """Squared error, or the Brier score, summed over the last axis (the outputs)."""
@@ -107,12 +110,12 @@ def share_ranges(parts: np.ndarray, doubt: float, relative_se: float, z: float) 
     factor = np.exp(z * relative_se)
     low = [
         max(max(np.sqrt(bias2) - wobble, 0) ** 2 - doubt, 0),
-        variance / factor**1.5,
+        variance / factor**VARIANCE_REACH,
         max(noise / factor - doubt / 2, 0),
     ]
     high = [
         (np.sqrt(bias2) + wobble) ** 2 + doubt / 2,
-        variance * factor**1.5,
+        variance * factor**VARIANCE_REACH,
         max(noise * factor, noise + doubt),
     ]
     bounds = np.column_stack([low, high])

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import stdtrit
 
-from nbboot.stats.calibration import wilson
+from nbboot.stats.bootstrap.shares import wilson
 from nbboot.stats.units import length
 
 # A symmetric interval's allowance for a standard error that is itself a noisy estimate.

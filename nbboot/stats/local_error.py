@@ -2,7 +2,9 @@
 
 import numpy as np
 
+# More bins than this cannot be labelled on a small chart.
 BINS = 8
+# With fewer rows, a bin's mean loss is mostly chance.
 ROWS_A_BIN = 15
 # A smaller bin would all but show single rows.
 LEAST_ROWS = 5

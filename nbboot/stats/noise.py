@@ -8,9 +8,14 @@ from nbboot.stats.decomposition import all_classes
 
 # Mean deviance times rows that a pattern must gain over constant noise to be believed.
 EVIDENCE = 8.0
+# A variance from fewer neighbouring rows is mostly chance.
 MIN_WINDOW = 12
+# Longer tables are thinned to this, which bounds the cost of sorting each input.
 MOST_ROWS = 20_000
+# Each local variance takes this share from the overall one, so that none is zero.
 TOWARD_MEAN = 0.05
+# The windows that are tried each hold one part in this many of the rows: broad to fine.
+WINDOW_PARTS = (3, 6, 12)
 # Probabilities are sharpened by the least of these powers that is enough.
 POWERS = np.geomspace(1.01, 4, 70)
 
@@ -39,7 +44,7 @@ def fit_noise(columns: np.ndarray, residuals: np.ndarray) -> NoiseCurve:
     squares = (residuals**2 / scale)[order]
     totals = np.pad(squares.cumsum(axis=1), ((0, 0), (1, 0)))
     best = 1 - EVIDENCE / rows
-    for window in sorted({max(MIN_WINDOW, rows // parts) for parts in (3, 6, 12)}):
+    for window in sorted({max(MIN_WINDOW, rows // parts) for parts in WINDOW_PARTS}):
         start = np.clip(np.arange(rows) - window // 2, 0, rows - window)
         sums = totals[:, start + window] - totals[:, start]
         others = TOWARD_MEAN + (1 - TOWARD_MEAN) * (sums - squares).clip(0) / (window - 1)

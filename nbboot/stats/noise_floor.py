@@ -11,6 +11,12 @@ MOST_ASKED, MOST_SEARCHED = 200, 2_000
 SPARSE = 0.08
 # If the loss falls as slowly as rows ** -0.15, ten doublings' worth of the last one is to come.
 DOUBLINGS = 10
+# What neighbours have in common counts only past this many standard errors, beyond chance.
+BEYOND_CHANCE = 2.5
+# With fewer degrees of freedom than this, repeated inputs say next to nothing about the noise.
+LEAST_SPARE = 5
+# The lower bound on that noise is the lower end of its 95% interval.
+TAIL = 0.025
 
 
 def hidden_between_rows(
@@ -34,7 +40,7 @@ def hidden_between_rows(
     misses = misses / (np.abs(misses).max() or 1)
     products = (misses[asked] * misses[neighbour]).sum(axis=1)
     products /= np.square(misses[asked]).sum(axis=1).mean() or 1
-    common = products.mean() - 2.5 * products.std() / np.sqrt(len(products))
+    common = products.mean() - BEYOND_CHANCE * products.std() / np.sqrt(len(products))
     return float(min(sparse, 1)), float(np.clip(common, 0, 1))
 
 
@@ -66,8 +72,8 @@ def repeat_noise(place: np.ndarray, y: np.ndarray) -> tuple[float, float] | None
     """The variance among rows of one `place` (equal inputs), and a lower bound on it; None if such
     rows are few."""
     spare = len(y) - place.max() - 1
-    if spare < 5:
+    if spare < LEAST_SPARE:
         return None
     means = np.bincount(place, y) / np.bincount(place)
     squares = float(((y - means[place]) ** 2).sum())
-    return squares / spare, squares / float(chdtri(spare, 0.025))
+    return squares / spare, squares / float(chdtri(spare, TAIL))

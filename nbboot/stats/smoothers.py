@@ -12,6 +12,7 @@ from nbboot.stats.choice import lowest
 
 # The kernel's lengths in standard deviations of the input, the stiffest first.
 LENGTHS = (1.6, 0.8, 0.4, 0.2, 0.1)
+# The kernel is centred on at most this many values of the input, which bounds the cost.
 MOST_LANDMARKS = 110
 PENALTIES = np.geomspace(1e2, 1e-10, 31)
 # Nearer to interpolation than this mean leverage, residuals say little about the noise.

@@ -5,6 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
+# More units than this are resampled in random batches, which bounds the cost.
 MOST_RESAMPLED = 2_000
 
 

@@ -7,6 +7,8 @@ from nbboot.models.family import Fitter
 
 # Past this many rows, one pass of five folds is as steady as many passes of ten are below it.
 MANY_ROWS = 5_000
+# Up to this many rows the luck of the folds counts for most, so they get the most repeats.
+FEW_ROWS = 500
 # Dear fits repeat their folds until about this many rows were held out, which steadies the figures.
 LEAN_HELD_OUT = 600
 
@@ -40,7 +42,7 @@ class Plan:
         if folds is None:
             folds = 5 if large else 10
         if repeats is None:
-            repeats = 1 if large else 10 if rows <= 500 else 3
+            repeats = 1 if large else 10 if rows <= FEW_ROWS else 3
         if replicates is None:
             replicates = 100 if slow else 500
         repeats, replicates = whole("repeats", repeats), whole("replicates", replicates, least=2)
@@ -61,11 +63,11 @@ class Plan:
     ) -> "Plan":
         """The fewest fits that keep the figures steady. More rows need fewer."""
         if folds is None:  # the inner loop fits every pair of folds
-            folds = 10 if rows <= 500 else 8 if rows <= 2_000 else 5
+            folds = 10 if rows <= FEW_ROWS else 8 if rows <= 2_000 else 5
         if repeats is None:
             repeats = min(max(round(LEAN_HELD_OUT / rows), 1), 4)
         if replicates is None:
-            replicates = 40 if rows <= 500 else 30
+            replicates = 40 if rows <= FEW_ROWS else 30
         repeats, replicates = whole("repeats", repeats), whole("replicates", replicates, least=2)
         return cls(
             folds=whole("folds", folds, least=3),

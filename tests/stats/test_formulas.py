@@ -7,7 +7,8 @@ from sklearn import metrics as sk
 from sklearn.linear_model import LogisticRegression
 
 from nbboot.stats import choice
-from nbboot.stats.calibration import logistic_line, wilson
+from nbboot.stats.bootstrap.shares import wilson
+from nbboot.stats.calibration import logistic_line
 from nbboot.stats.class_metrics import Auc, class_metrics
 from nbboot.stats.decomposition import zero_one_terms
 from nbboot.stats.metrics import HeldOut, regression_metrics

@@ -8,6 +8,7 @@ import numpy as np
 from nbboot.stats.bootstrap.intervals import Quantiles
 
 BINS = 48
+# This share of the draws may lie beyond each end, so that wild ones do not set the scale.
 TAIL = 0.001
 
 

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
+# Blocks of this many numbers stay in the processor's cache.
 CACHED_NUMBERS = 2**14
 
 

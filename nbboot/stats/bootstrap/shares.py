@@ -7,17 +7,19 @@ near 0 and 1 an interval has to come from the binomial itself.
 import numpy as np
 
 
-def wilson(shares: np.ndarray, trials: np.ndarray, z: float) -> tuple[np.ndarray, np.ndarray]:
-    """Wilson (1927): the shares from which each observed one is within `z` standard errors."""
-    pull = z**2 / trials
-    centre = (shares + pull / 2) / (1 + pull)
-    reach = np.sqrt(pull * shares * (1 - shares) + pull**2 / 4) / (1 + pull)
-    return np.where(shares > 0, centre - reach, 0), np.where(shares < 1, centre + reach, 1)
+def wilson(share: np.ndarray, trials: np.ndarray, z: float) -> np.ndarray:
+    """(..., bound): the shares from which `share` is within `z` standard errors (Wilson, 1927)."""
+    pull = z * z / trials
+    half = np.sqrt(pull * share * (1 - share) + pull**2 / 4)
+    lower, upper = (share + pull / 2 - half) / (1 + pull), (share + pull / 2 + half) / (1 + pull)
+    # Rounding must not lift a bound off a share of exactly 0 or 1.
+    bounds = np.minimum(lower, share), np.maximum(upper, share)
+    return np.asarray(np.stack(bounds, axis=-1).clip(0, 1))
 
 
 def score_interval(shares: np.ndarray, trials: np.ndarray, z: float) -> tuple[float, float]:
     """Of one share, or of the first minus the second by Newcombe's (1998) method."""
-    lower, upper = wilson(shares, trials, z)
+    lower, upper = wilson(shares, trials, z).T
     if len(shares) == 1:
         return float(lower[0]), float(upper[0])
     down, up, difference = shares - lower, upper - shares, shares[0] - shares[1]

@@ -10,7 +10,8 @@ import numpy as np
 from scipy.optimize import brentq
 from scipy.special import expit, logit, stdtrit
 
-from nbboot.stats.calibration import log_odds, wilson
+from nbboot.stats.bootstrap.shares import wilson
+from nbboot.stats.calibration import log_odds
 from nbboot.stats.units import Units
 
 # With no events to show how alike a unit's rows are, they are taken to be copies. That belief

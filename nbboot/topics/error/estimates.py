@@ -10,6 +10,7 @@ from nbboot.study.measures import with_rmse
 from nbboot.study.study import Study
 
 RESAMPLED = ("oob", "632", "632plus", "optimism_corrected")
+# This many resamples of the losses give their spread to about 2%.
 ERROR_DRAWS = 1_000
 
 

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from nbboot.stats.calibration import PROBABILITIES, calibration_curve, wilson
+from nbboot.stats.bootstrap.shares import wilson
+from nbboot.stats.calibration import PROBABILITIES, calibration_curve
 from nbboot.stats.decomposition import decide
 from nbboot.stats.units import Units
 from nbboot.study.inquiry import Inquiry
