@@ -14,6 +14,7 @@ from nbboot.outcomes.words import Words
 if TYPE_CHECKING:  # the formulas load scipy, for which `nbboot --help` should not wait
     from nbboot.outcomes.replays import MakeReplay
     from nbboot.stats.metrics import HeldOut, Metric
+    from nbboot.stats.units import Units
 
 Draw = Callable[[], np.ndarray]
 
@@ -93,6 +94,13 @@ class Outcome(ABC):
 
     def repeat_noise(self, place: np.ndarray, y: np.ndarray) -> tuple[float, float] | None:
         """The noise among rows of equal `place`, and the least that it may be, if they show it."""
+        return None
+
+    def calibration(
+        self, targets: np.ndarray, prediction: np.ndarray, units: Units
+    ) -> np.ndarray | None:
+        """The calibration curve and its effective rows, each (probability, output), if the
+        (repeat, row, output) `prediction` is of probabilities."""
         return None
 
     def zero_one(

@@ -19,6 +19,7 @@ from nbboot.stats.decomposition import zero_one_terms
 if TYPE_CHECKING:  # the formulas load scipy, for which `nbboot --help` should not wait
     from nbboot.outcomes.replays import MakeReplay
     from nbboot.stats.metrics import Metric
+    from nbboot.stats.units import Units
 
 
 @dataclass(frozen=True)
@@ -65,6 +66,12 @@ class Classes(Outcome):
 
     def strata(self, y: np.ndarray) -> np.ndarray:
         return y.astype(int)
+
+    def calibration(self, targets: np.ndarray, prediction: np.ndarray, units: Units) -> np.ndarray:
+        from nbboot.stats.calibration import calibration_curve
+
+        curves = [calibration_curve(y, prediction[..., k], units) for k, y in enumerate(targets.T)]
+        return np.stack(curves, axis=-1)
 
     def zero_one(self, prediction: np.ndarray, truth: np.ndarray, threshold: float) -> np.ndarray:
         levels = prediction.swapaxes(0, 1)

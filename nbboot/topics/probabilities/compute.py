@@ -3,7 +3,7 @@
 import numpy as np
 
 from nbboot.stats.bootstrap.shares import wilson
-from nbboot.stats.calibration import PROBABILITIES, calibration_curve
+from nbboot.stats.calibration import PROBABILITIES
 from nbboot.stats.decomposition import decide
 from nbboot.stats.units import Units
 from nbboot.study.inquiry import Inquiry
@@ -14,29 +14,22 @@ def plan(inquiry: Inquiry) -> None:
 
 
 def fill(inquiry: Inquiry) -> None:
-    if inquiry.study.sample.has_classes:
-        _fill_calibration(inquiry)
-        _fill_instability(inquiry)
-
-
-def _fill_calibration(inquiry: Inquiry) -> None:
     """Held-out predictions make the curve, so overfitting cannot flatter it."""
     held, sample = inquiry.headline.held_out, inquiry.study.sample
-    curve, rows = _curves(held.targets, held.prediction, held.units)
-    fitted = inquiry.fitted.rows[inquiry.chosen]
-    apparent, _ = _curves(sample.targets(), fitted[None], Units(np.arange(len(sample))))
+    held_out = sample.outcome.calibration(held.targets, held.prediction, held.units)
+    if held_out is None:
+        return
+    fitted, each_row = inquiry.fitted.rows[inquiry.chosen], Units(np.arange(len(sample)))
+    apparent = sample.outcome.calibration(sample.targets(), fitted[None], each_row)
+    assert apparent is not None
+    curve, rows = held_out
     inquiry.draft.coords["probability"] = PROBABILITIES
     inquiry.draft.put(
         calibration=curve,
         calibration_band=wilson(curve, rows, inquiry.reach).swapaxes(1, 2),
-        calibration_apparent=apparent,
+        calibration_apparent=apparent[0],
     )
-
-
-def _curves(targets: np.ndarray, prediction: np.ndarray, units: Units) -> np.ndarray:
-    """The curve and its effective rows, each (probability, output)."""
-    by_label = [calibration_curve(y, prediction[..., k], units) for k, y in enumerate(targets.T)]
-    return np.stack(by_label, axis=-1)
+    _fill_instability(inquiry)
 
 
 def _fill_instability(inquiry: Inquiry) -> None:
