@@ -135,16 +135,21 @@ def whole_parts(values: Sequence[float], step: float) -> list[int]:
     [50, 43, 7]
     """
     steps = [value / step for value in values]
+    return _adding_to(round(sum(steps)), steps)
+
+
+def _adding_to(total: int, steps: Sequence[float]) -> list[int]:
     floors = [math.floor(value) for value in steps]
     by_remainder = sorted(range(len(steps)), key=lambda place: floors[place] - steps[place])
-    raised = by_remainder[: round(sum(steps)) - sum(floors)]
+    raised = by_remainder[: max(total - sum(floors), 0)]
     return [floor + (place in raised) for place, floor in enumerate(floors)]
 
 
 def sum_figures(parts: Sequence[float]) -> list[str]:
     """The parts and then their total, to the total's third digit, so that the sum holds.
 
-    A part too small to count at that digit keeps two digits of its own.
+    A part too small to count at that digit keeps two digits of its own. The last part is rounded
+    by itself, so that one which is the same in every row of a table also reads the same.
 
     >>> sum_figures([6.645, 1.84, 21.63])
     ['6.7', '1.8', '21.6', '30.1']
@@ -154,7 +159,8 @@ def sum_figures(parts: Sequence[float]) -> list[str]:
         return [rough(value) for value in (*parts, total)]
     place = _leading_place(total) - 2
     step = 10.0**place
-    counts = whole_parts([float(part) for part in parts], step)
+    *others, last = (float(part) / step for part in parts)
+    counts = [*_adding_to(round(total / step) - round(last), others), round(last)]
     texts = [
         _rounded(steps * step, place) if steps or part > step / 10 else rough(part)
         for steps, part in zip(counts, parts, strict=True)

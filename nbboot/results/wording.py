@@ -57,7 +57,7 @@ AUTO_KINDS = {
     "additive": "a smooth curve for each input",
     "kernel": "smooth curves, with interactions between the inputs",
     "trees": "gradient-boosted decision trees",
-    "blend": "the average of the kernel model and the trees",
+    "blend": "the average of interacting smooth curves and decision trees",
 }
 POPULATIONS = {
     "known": "samples from the known truth",
@@ -138,6 +138,26 @@ def metric_span(metric: str, estimate: Any, lower: Any, upper: Any) -> str:
 def metric_text(metric: str, estimate: Any, lower: Any, upper: Any) -> str:
     figures = metric, estimate, lower, upper
     return f"{metric_figures(*figures)[0]} ({metric_span(*figures)})"
+
+
+def like_headline(value: Any, estimate: float, lower: float, upper: float) -> str:
+    """`value` rounded as `estimate` is in its interval, but never to a single digit.
+
+    >>> like_headline(292.7, 296.1, 265, 324), like_headline(0.0521, 0.058, 0.03, 0.12)
+    ('293', '0.052')
+    """
+    if not (math.isfinite(estimate) and estimate > 0):
+        return rough(value)
+    # Whole numbers are written out, so only their rounding tells which digits count.
+    printed = interval_figures(estimate, lower, upper)[0]
+    place = math.floor(math.log10(estimate)) - 1
+    if "." in printed and "e" not in printed:
+        place = min(place, -len(printed.partition(".")[2]))
+    else:
+        shown = float(printed.replace(",", ""))
+        while not math.isclose(round(shown, -place), shown, rel_tol=1e-13):
+            place -= 1
+    return figure(value, 10.0 ** (place + 1))
 
 
 def beside(metric: str, value: Any, lower: Any, upper: Any) -> str:

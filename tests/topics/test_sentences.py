@@ -11,6 +11,7 @@ from sklearn.linear_model import Ridge
 import nbboot
 from nbboot.results import schema
 from nbboot.results.numbers import sum_figures
+from nbboot.results.wording import like_headline
 from nbboot.topics import catalog, findings
 from nbboot.topics.complexity.text import choice
 from nbboot.topics.reading import Result
@@ -147,3 +148,49 @@ def test_rounded_parts_keep_their_sum():
     for parts in np.random.default_rng(1).uniform(1, 9, (200, 3)):
         *shown, total = map(float, sum_figures(parts))
         assert sum(shown) == pytest.approx(total) and np.allclose(shown, parts, atol=0.1)
+
+
+def test_a_part_that_never_changes_is_printed_alike():
+    rows = np.random.default_rng(1).uniform(10, 40, (50, 2))
+    assert {sum_figures([*parts, 230.55])[2] for parts in rows} == {"231"}
+
+
+@pytest.mark.parametrize(
+    ("figures", "text"),
+    [((296.1, 265, 324), "296"), ((15.98, 12, 27), "16"), ((932, 570, np.inf), "930")],
+)
+def test_a_figure_beside_the_headline_is_rounded_as_it_is(figures, text):
+    assert like_headline(figures[0], *figures) == text
+
+
+def test_a_curve_that_still_falls_steeply_is_not_called_futile(ds):
+    ds["gain"].values[()], ds["gain_interval"].values[:] = 0.02, [0.01, 0.06]
+    ds["learning_se"].values[:], ds["learning_curve"].values[-2:] = 0.1, [1.05, 1]
+    assert "More data would help little" in ds.nbboot.verdict()
+    ds["learning_curve"].values[-2] = 1.6
+    assert "It is unclear" in ds.nbboot.verdict() and "still falling" in ds.nbboot.verdict()
+
+
+def test_a_clear_auc_is_not_called_no_signal():
+    ds = validate(TABLE.assign(y=TABLE["y"] + 9 * TABLE["b"] > 35), nbboot.Logistic([3]))
+    ds["improvement_interval"].values[0] = -0.1
+    page = Read(ds)
+    assert "ranks cases better than chance" in page.verdict and "no_signal" not in page.cautions
+    ds["improvement"].values[()] = -0.05
+    assert "Calibrate its probabilities" in Read(ds).cautions["no_signal"]
+
+
+def test_inputs_that_only_help_together_are_said_to(ds):
+    ds["importance_interval"].loc[{"bound": "lower"}] = -0.1
+    assert "help the predictions, though together they do." in Read(ds).text
+
+
+def test_sets_of_long_names_stay_readable_and_all_are_counted():
+    x = np.random.default_rng(0).normal(size=(60, 4))
+    names = [f"{period}_{unit}" for period in "abcd" for unit in ("total_minutes", "total_charge")]
+    table = pd.DataFrame(x.repeat(2, axis=1) + RNG.normal(0, 0.01, (60, 8)), columns=names)
+    page = Read(validate(table.assign(y=x.sum(axis=1) + TABLE["b"]), nbboot.Ridge([1])))
+    assert "the inputs of 1 more set." in page.text
+    assert "a_total_minutes +1" in list(
+        catalog.figures(page.result, "importance")[0].table["input"]
+    )

@@ -12,8 +12,9 @@ from nbboot.study.cross_validation import CrossValidation
 from nbboot.study.headline import Headline
 from nbboot.study.pilot.rivals import Rivals
 
-# A rival must remove this share of the loss, and its range at this confidence must exclude none.
-WORTH_A_CHANGE, CONFIDENCE = 0.05, 0.9
+# A rival must remove this share of the loss, and at this confidence at least this share: a range
+# that reads "0% to 15%" shows no clear win.
+WORTH_A_CHANGE, CONFIDENCE, SURELY = 0.05, 0.9, 0.01
 # The rivals' closed form learns from a ninth more rows, which may be worth this much.
 HEAD_START = 0.04
 # Past this many rows it is flattered so little that a win by more than that needs no refits.
@@ -44,7 +45,7 @@ def challenge(rivals: Rivals, outer: CrossValidation, headline: Headline) -> Def
             return plain
     if _defeat(rivals, rivals.held_out, outer, headline, -HEAD_START) is None:
         return None
-    return _defeat(rivals, rivals.across_folds, outer, headline, 0)
+    return _defeat(rivals, rivals.across_folds, outer, headline, SURELY)
 
 
 def _defeat(

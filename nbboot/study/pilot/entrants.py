@@ -8,6 +8,7 @@ import numpy as np
 from scipy.special import expit
 
 from nbboot.data.sample import Sample
+from nbboot.models.auto.family import Auto
 from nbboot.stats.calibration import log_odds, logistic_line
 from nbboot.stats.choice import lowest
 from nbboot.stats.decomposition import all_classes, squared_loss
@@ -56,9 +57,6 @@ def best_level(study: Study, fitted: np.ndarray, folds: CrossValidation | None) 
         too_free = smoother.leverage.mean(axis=1) > MOST_LEVERAGE
         errors = np.where(too_free & ~too_free.all(), np.nan, errors)
     place, calls = int(lowest(errors)), count()
-    name = study.family.name
-    if len(study.levels) > 1:
-        name += f" with {study.family.level_name} {str(study.levels[place]).removesuffix('.0')}"
 
     def predict(x: np.ndarray) -> np.ndarray:
         stage = f"{study.name}pilot {next(calls)}"
@@ -67,7 +65,21 @@ def best_level(study: Study, fitted: np.ndarray, folds: CrossValidation | None) 
         return np.asarray(values)
 
     leverage = None if smoother is None else smoother.leverage[place]
-    return Entrant(name, predict, held_out[place], fitted[place], leverage)
+    return Entrant(_name(study, place), predict, held_out[place], fitted[place], leverage)
+
+
+def _name(study: Study, place: int) -> str:
+    family = study.family
+    if isinstance(family, Auto):
+        return _auto_name(study.levels[place])
+    if len(study.levels) == 1:
+        return family.name
+    level = str(study.levels[place]).removesuffix(".0")
+    return f"{family.name} with {family.level_name} = {level}"
+
+
+def _auto_name(kind: str) -> str:
+    return f"Auto's '{kind}' model"
 
 
 def rival_entrants(rivals: Rivals, refitted: bool) -> list[Entrant]:
@@ -78,7 +90,7 @@ def rival_entrants(rivals: Rivals, refitted: bool) -> list[Entrant]:
     handicap = 1 if refitted else 1 + TUNING_ROWS / len(rivals.study.sample)
     return [
         Entrant(
-            f"Auto's '{fit.name}' model",
+            _auto_name(fit.name),
             fit.predict,
             held,
             leverage=None if refitted else fit.leverage,

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from nbboot.results.numbers import figure, percent
+from nbboot.results.numbers import figure, percent, whole_parts
 from nbboot.results.wording import in_sentence, listed, name_of, short_name
 from nbboot.topics import axes
 from nbboot.topics.complexity.standing import picks
@@ -25,6 +25,12 @@ def _score_column(values: np.ndarray) -> list[str]:
     return [figure(v, gap) if gap and abs(v - best[0]) < 1e3 * gap else figure(v) for v in values]
 
 
+def _percents(shares: np.ndarray) -> list[str]:
+    """In whole percent that add up to 100."""
+    steps = whole_parts(np.nan_to_num(shares).tolist(), 0.01)
+    return [percent(value) for value in np.where(np.isnan(shares), np.nan, steps) / 100]
+
+
 def _scores(result: Result) -> Table:
     ds = result.ds
     columns = {
@@ -33,7 +39,7 @@ def _scores(result: Result) -> Table:
     }
     for variable, title in (("posterior", "Posterior"), ("win_share", "Wins")):
         if variable in result:
-            columns[title] = [percent(share) for share in ds[variable].values]
+            columns[title] = _percents(ds[variable].values)
     picked = "; ".join(f"{name_of(r)}: {result.levels[p]}" for r, p in picks(result).items())
     criteria = ["loo", "aic", "bic", "regularized", "mdl", "bayes"]
     key = [
@@ -70,7 +76,7 @@ def _tiles(result: Result) -> Iterator[Tile]:
 def _steadiness(result: Result) -> str:
     sentences = [agreement(result)] if len(picks(result)) > 1 else []
     if "win_share" in result:
-        wins = percent(result.ds["win_share"].values[result.focus])
+        wins = _percents(result.ds["win_share"].values)[result.focus]
         sentences.append(
             f"When the rows are resampled, {result.level_phrase()} wins {wins} of the time."
         )

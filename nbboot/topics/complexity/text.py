@@ -9,7 +9,7 @@ from nbboot.results.caution import Severity
 from nbboot.results.numbers import count, percent, rough
 from nbboot.results.wording import AUTO_KINDS, in_sentence
 from nbboot.topics.complexity.standing import as_good, held_out_losses, open_end, picks
-from nbboot.topics.error.reading import PROMISING, has_headline, has_signal
+from nbboot.topics.error.reading import PROMISING, has_headline, has_signal, is_beaten
 from nbboot.topics.protocol import Doubt, Method, Text
 from nbboot.topics.reading import Result
 from nbboot.topics.run.text import cross_validation
@@ -20,7 +20,7 @@ MOST_NAMED = 3
 def _winner(result: Result) -> str:
     label = result.levels[result.focus]
     if result.family == "Auto" and label in AUTO_KINDS:
-        return f"{result.model_phrase}, which is {AUTO_KINDS[label]}"
+        return f"{result.model_phrase} ({AUTO_KINDS[label]})"
     return result.model_phrase
 
 
@@ -63,6 +63,8 @@ def choice(result: Result) -> str:
             f"All {len(result.levels)} levels of {result.family} predict the same, so the choice "
             f"of {result.level_name} makes no difference here."
         )
+    if is_beaten(result):  # the advice is then the better model
+        return f"Of the levels tried, the choice fell on {_winner(result)}."
     useless = not has_signal(result) and float(result.ds["improvement"]) <= PROMISING
     advice = "If a model is needed all the same, use" if useless else "Use"
     return f"{advice} {_winner(result)}. {_rivals(result)}"

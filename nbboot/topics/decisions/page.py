@@ -96,7 +96,7 @@ def _confusion(found: Decisions) -> Block:
         return f"{rows_text(found.counts[actual, predicted])} ({ends})"
 
     labels, places = found.labels, range(len(found.labels))
-    note = f"Rows, with {found.result.confidence} intervals"
+    note = f"Each cell counts rows, with {found.result.confidence} intervals"
     if not np.allclose(found.counts, found.counts.round()):
         note += "; each count is a mean over the repeats of the folds"
     if len(labels) <= MOST_COLUMNS:

@@ -14,7 +14,15 @@ from nbboot.topics.reading import Result
 
 MOST_BARS = 12
 MOST_EFFECTS = 3
+LONGEST_SET = 20  # characters that a phone has room for
 _COLOURS = {"Helps": theme.ACCENT, "Not shown to help": theme.MUTED}
+
+
+def _short_label(driver: Driver) -> str:
+    """Several long names, cut to fit, would leave none of them readable."""
+    if len(driver.label) <= LONGEST_SET or len(driver.names) == 1:
+        return driver.label
+    return f"{driver.names[0]} +{len(driver.names) - 1}"
 
 
 def importance(result: Result) -> Figure:
@@ -22,7 +30,7 @@ def importance(result: Result) -> Figure:
     shown = sorted(found, key=lambda driver: not driver.matters)[:MOST_BARS]
     table = pd.DataFrame(
         {
-            "input": marks.labels((driver.label for driver in shown), 30),
+            "input": marks.labels(map(_short_label, shown), 30),
             "series": ["Helps" if driver.matters else "Not shown to help" for driver in shown],
             "share": [driver.share for driver in shown],
             "lower": [driver.lower for driver in shown],
@@ -102,7 +110,17 @@ def _effect_layers(result: Result, place: int, table: pd.DataFrame, y: Spec) -> 
     return [*layers, layer(marks.dot(55, color=theme.ACCENT), x=x, y=y, tooltip=TIP)]
 
 
-def effect(result: Result, driver: Driver, output: int | None = None) -> Figure:
+def _extremes(table: pd.DataFrame, words: list[str]) -> str:
+    low, high = int(table["y"].argmin()), int(table["y"].argmax())
+    if table["y"].iloc[low] == table["y"].iloc[high]:
+        return "the prediction is flat"
+    return f"the prediction is lowest at {words[low]} and highest at {words[high]}"
+
+
+def effect(
+    result: Result, driver: Driver, output: int | None = None, explained: bool = True
+) -> Figure:
+    """Of several on a page, only the first is `explained`."""
     table, output = _effect_table(result, driver.place, output)
     words, table["x"] = _positions(result, driver.place, table["x"].to_numpy())
     table["tip"] = [
@@ -114,10 +132,13 @@ def effect(result: Result, driver: Driver, output: int | None = None) -> Figure:
     least, most = result.outcome.prediction_limits
     y = marks.number("y", marks.label(title, 28), (max(low, least), min(high, most)))
     layers, name = _effect_layers(result, driver.place, table, y), driver.names[0]
-    caption = f"The average prediction at each value of {driver.phrase}"
-    if len(drivers(result)) > 1:
-        caption += ", with the other inputs left as they are"
-    caption += f". The {result.confidence} band shows how closely the rows there pin it down."
+    caption = f"Along {driver.phrase}, {_extremes(table, words)}."
+    if explained:
+        others = ", with the other inputs left as they are" if len(drivers(result)) > 1 else ""
+        caption += (
+            f" Each dot is an average prediction{others}. The {result.confidence} band shows how "
+            "closely the rows there pin it down."
+        )
     return Figure(
         table,
         marks.chart(table, f"Effect of {marks.label(name)}", layers, 160),
@@ -140,7 +161,7 @@ def _drawn(result: Result) -> list[Driver]:
 
 
 def effects(result: Result) -> list[Figure]:
-    return [effect(result, driver) for driver in _drawn(result)]
+    return [effect(result, one, explained=not place) for place, one in enumerate(_drawn(result))]
 
 
 CHARTS = (

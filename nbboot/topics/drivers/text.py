@@ -5,8 +5,8 @@ from typing import Any
 
 from nbboot.results.numbers import count
 from nbboot.results.wording import listed, quoted
-from nbboot.topics.drivers.ranking import drivers, mattering
-from nbboot.topics.error.reading import is_exact
+from nbboot.topics.drivers.ranking import LARGEST_PERCENT, drivers, mattering
+from nbboot.topics.error.reading import has_signal, is_exact
 from nbboot.topics.protocol import Method, Text
 from nbboot.topics.reading import Result
 
@@ -27,8 +27,10 @@ def _verdict(result: Result) -> Iterator[str]:
 def finding(result: Result) -> str:
     found, rest = mattering(result), len(drivers(result)) - len(mattering(result))
     if not found:
-        return "No single input is shown to help the predictions."
-    rise = f"the {result.outcome.loss_name} on held-out rows rises by {found[0].rise}"
+        together = ", though together they do" if has_signal(result) and rest > 1 else ""
+        return f"No single input is shown to help the predictions{together}."
+    verb = "rises by" if found[0].share < LARGEST_PERCENT else "rises"
+    rise = f"the {result.outcome.loss_name} on held-out rows {verb} {found[0].rise}"
     text = (
         f"Without {found[0].phrase}, {'the fit is no longer exact' if is_exact(result) else rise}."
     )
@@ -45,6 +47,8 @@ def stand_ins(result: Result) -> str:
     if sets := result.facts["stand_ins"]:
         first, *others = map(quoted, sets[:MOST_NAMED])
         more = "".join(f"; so do {names}" for names in others)
+        if unnamed := len(sets[MOST_NAMED:]):
+            more += f"; and so do the inputs of {count(unnamed, 'more set')}"
         sentences.append(
             f"{first} stand in for each other{more}. The rows cannot tell such inputs apart, so "
             "they were removed together and share one figure."

@@ -41,7 +41,8 @@ def estimates(result: Result, metric: str = "") -> Figure:
     spoken = "; ".join(table["name"] + " " + table["tip"])
     x = metric_axis(result, metric, table)
     reference = 1.0 if metric == "calibration_slope" else result.baseline(metric)
-    spec = forest(table, x, "Error on new data, against no model", reference)
+    where = "later" if result.settings["time"] else "new"
+    spec = forest(table, x, f"Error on {where} data, against no model", reference)
     sentences = [f"The top line is the figure to quote, with its {result.confidence} interval."]
     if metric == "calibration_slope":
         sentences.append("The dashed line is the ideal slope.")

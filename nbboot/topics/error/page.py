@@ -25,6 +25,10 @@ _MEANINGS = {
     "calibration_slope": "The ideal calibration slope is 1. Under 1 the probabilities are too "
     "extreme, and over 1 too timid.",
 }
+_OPEN_MEANINGS = {
+    "mae": "Mean absolute error (MAE) is the average miss, in the target's units. The other "
+    "figures square the misses, so a few huge ones rule them and one end is left open.",
+}
 
 
 def _performance(result: Result) -> Table:
@@ -34,7 +38,8 @@ def _performance(result: Result) -> Table:
         value, span = metric_figures(metric, *figures)[0], metric_span(metric, *figures)
         baseline = beside(metric, result.baseline(metric), *figures[1:])
         rows.append([name_of(metric), value, span, baseline])
-    meanings = " ".join(text for name, text in _MEANINGS.items() if name in known_metrics(result))
+    glossary = _OPEN_MEANINGS if has_open_top(result) else _MEANINGS
+    meanings = " ".join(text for name, text in glossary.items() if name in known_metrics(result))
     columns = ["Metric", "Expected", f"{result.confidence} interval", "No model"]
     return Table(result.new_data, columns, rows, [meanings, *left_out(result, list(METRICS))])
 
@@ -50,7 +55,8 @@ def _estimates(result: Result) -> Table:
         ]
         for scheme, row in pd.DataFrame(values.to_pandas()).iterrows()
     ]
-    notes = [f"† {name_of(scheme)}. {why}" for scheme, why in misleading.items()]
+    listed = values["scheme"].values
+    notes = [f"† {name_of(name)}. {why}" for name, why in misleading.items() if name in listed]
     notes += left_out(result, result.names("scheme"))
     if "error_se" in result:
         se, bias, rms = (rough(result.ds[f"error_{name}"]) for name in ("se", "bias", "rms"))

@@ -33,8 +33,22 @@ def has_signal(result: Result) -> bool:
     loss, fair = result.outcome.error_metric, result.fair_metric
     if "improvement" not in result.ds:
         return any(_beats_baseline(result, metric) for metric in (loss, fair))
-    gains = result.with_bounds("improvement")[1] > 0
-    return gains or (fair != loss and _beats_baseline(result, fair))
+    gain, least, _ = result.with_bounds("improvement")
+    if fair != loss:
+        return least > 0 or _beats_baseline(result, fair)
+    return least > 0 or (gain > 0 and ranks_cases(result))
+
+
+def ranks_cases(result: Result) -> bool:
+    """Whether the AUC is clearly above chance, which a rare class shows before the loss can."""
+    if not has_headline(result) or "auc" not in result.names("metric"):
+        return False
+    return result.with_bounds("performance", metric="auc")[1] > 0.5
+
+
+def is_beaten(result: Result) -> bool:
+    """Whether `Auto` was found to do clearly better."""
+    return "shortfall" in result
 
 
 def _beats_baseline(result: Result, metric: str) -> bool:

@@ -9,7 +9,7 @@ import xarray as xr
 
 from nbboot.results import schema
 from nbboot.results.caution import Severity
-from nbboot.results.numbers import percent_with_range
+from nbboot.results.numbers import percent, percent_with_range
 from nbboot.results.wording import (
     beside,
     in_sentence,
@@ -24,8 +24,10 @@ from nbboot.topics.error.reading import (
     has_headline,
     has_open_top,
     has_signal,
+    is_beaten,
     is_exact,
     lead_metric,
+    ranks_cases,
 )
 from nbboot.topics.learning.outlook import or_more_rows
 from nbboot.topics.protocol import Doubt, Method, Text
@@ -48,16 +50,37 @@ def _headline(result: Result) -> str:
     if has_open_top(result):
         template = _ON_AVERAGE
     text = template.format(subject=result.subject, estimate=estimate, interval=interval)
-    if has_open_top(result):
-        squared = metric_text("rmse", *result.with_bounds("performance", metric="rmse"))
-        text += (
-            " A few misses will be far larger, so these rows give no upper bound for the root "
-            f"mean squared error, which is about {squared}."
-        )
     if result.outcome.has_threshold and (threshold := result.settings["threshold"]) != 0.5:
         positive = result.facts["labels"][-1]
         text += f" That is with '{positive}' predicted above a probability of {threshold:g}."
     return f"{result.new_data}, {text}"
+
+
+def _long_tail(result: Result) -> str:
+    """It also announces the change of units, since all that follows rests on squared errors."""
+    squared = metric_text("rmse", *result.with_bounds("performance", metric="rmse"))
+    return (
+        f"The model makes a few huge misses, so its root mean squared error, about {squared}, has "
+        "no upper bound. What follows goes by squared errors."
+    )
+
+
+def _standing(result: Result) -> str:
+    gain, low, high = result.with_bounds("improvement")
+    fair = in_sentence(result.fair_metric)
+    if low > 0 and has_open_top(result):  # new rows may hold misses that no range here allows for
+        return f"On these rows, the model removes {percent(gain)} of the squared error."
+    if low > 0:
+        removed = percent_with_range(gain, low, high, of=result.outcome.words.baseline_loss)
+        return f"The model removes {removed}."
+    if result.fair_metric != result.outcome.error_metric:
+        if has_signal(result):
+            return f"By {fair}, the model beats using no model."
+    elif ranks_cases(result):
+        return f"The model ranks cases better than chance, but shows no sure gain in {fair}."
+    if gain > PROMISING:
+        return "The model may well do better, but these data cannot show that it does."
+    return "The model is not shown to do better than using no model."
 
 
 def _against_baseline(result: Result) -> str:
@@ -65,17 +88,9 @@ def _against_baseline(result: Result) -> str:
     _, lower, upper = result.with_bounds("performance", metric=metric)
     baseline = beside(metric, result.baseline(metric), lower, upper)
     sentences = [result.outcome.words.baseline.format(baseline=baseline)]
-    gain, low, high = result.with_bounds("improvement")
-    if low > 0:
-        loss = "its squared error" if has_open_top(result) else result.outcome.words.baseline_loss
-        sentences.append(f"The model removes {percent_with_range(gain, low, high, of=loss)}.")
-    elif has_signal(result):
-        sentences.append(f"By {in_sentence(result.fair_metric)}, the model beats using no model.")
-    elif gain > PROMISING:
-        sentences.append("The model may well do better, but these data cannot show that it does.")
-    else:
-        sentences.append("The model is not shown to do better than using no model.")
-    return " ".join(sentences + _other_metrics(result))
+    if has_open_top(result):
+        sentences.append(_long_tail(result))
+    return " ".join([*sentences, _standing(result), *_other_metrics(result)])
 
 
 def _other_metrics(result: Result) -> list[str]:
@@ -95,10 +110,14 @@ def _no_signal(result: Result) -> str:
     if has_signal(result):
         return ""
     subject = "No model is" if result.kind == "comparison" else "The model is not"
-    return (
-        f"{subject} shown to predict {result.subject} better than {result.outcome.no_model}. "
-        f"Try other inputs or another kind of model{or_more_rows(result)}."
-    )
+    finding = f"{subject} shown to predict {result.subject} better than {result.outcome.no_model}"
+    remedy = "Try other inputs or another kind of model"
+    if ranks_cases(result):
+        finding += ", though it ranks cases better than chance"
+        remedy = "Calibrate its probabilities or try another kind of model"
+    if is_beaten(result):
+        remedy = "Use Auto, which does clearly better here"
+    return f"{finding}. {remedy}{or_more_rows(result)}."
 
 
 def _undefined_metric(result: Result) -> str:

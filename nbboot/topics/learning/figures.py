@@ -19,11 +19,12 @@ def _learning_table(result: Result) -> pd.DataFrame:
     columns = {"loss": loss, "lower": np.maximum(loss - se, loss / 4), "upper": loss + se}
     table = pd.DataFrame({"series": "Measured", "rows": ds["size"].values, **columns}).dropna()
     if "gain" in result:
-        last = table.iloc[-1]
+        # From the headline, as the verdict's figures are; the curve is that of one level.
+        now = float(result.ds["performance"].sel(metric=result.outcome.loss_metric))
         gain, least, most = result.with_bounds("gain")
-        left = last["loss"] * (1 - np.array([[0, 0, 0], [gain, most, least]]))
+        left = now * (1 - np.array([[0, 0, 0], [gain, most, least]]))
         ahead = pd.DataFrame(left, columns=list(columns))
-        ahead = ahead.assign(series="Projected", rows=[last["rows"], 2 * result.training_rows])
+        ahead = ahead.assign(series="Projected", rows=result.training_rows * np.array([1, 2]))
         table = pd.concat([table, ahead], ignore_index=True)
     table[list(columns)] = result.outcome.as_error(table[list(columns)])
     return table.rename(columns={"loss": "error"})
@@ -37,10 +38,15 @@ def _caption(result: Result, table: pd.DataFrame) -> str:
         if first["error"] > last["upper"]:
             trend = f"falls by {percent(1 - last['error'] / first['error'])}"
         else:
-            trend = "rises" if first["error"] < last["lower"] else "changes by less than that"
+            trend = "rises" if first["error"] < last["lower"] else "stays in that band"
         text += f" From {first['rows']:,.0f} to {last['rows']:,.0f} rows it {trend}."
     if len(measured) < len(table):
-        text += f" The grey wedge is the range to expect at {table['rows'].iloc[-1]:,.0f} rows."
+        text += (
+            " The grey wedge runs from the error expected now to the range at "
+            f"{table['rows'].iloc[-1]:,.0f} rows."
+        )
+        if table["error"].iloc[-2] > measured["upper"].iloc[-1] and result.has_choice:
+            text += " It starts above the curve, which does not pay for choosing the level."
     return text + marks.off_scale_note(table)
 
 
@@ -69,6 +75,7 @@ def learning(result: Result) -> Figure:
         ),
         layer({"type": "line"}, measured, x=x, y=y, color=colour),
         layer(marks.dot(), measured | {"off": False}, x=x, y=y, color=colour, tooltip=TIP),
+        layer(marks.dot(), {"series": "Projected"}, x=x, y=y, color=colour, tooltip=TIP),
         marks.off_scale({}, x=x, y=y, color=colour, tooltip=TIP),
     ]
     alt = "Held-out error against the number of training rows."

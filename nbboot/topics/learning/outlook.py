@@ -22,13 +22,22 @@ class Outlook(Enum):
     LITTLE = "More data would help little"
 
 
+def outruns_gain(result: Result) -> bool:
+    """Whether the curve's last step, less than a doubling, clearly gained more than the range."""
+    if "learning_curve" not in result or result.ds["learning_curve"].size < 2:
+        return False
+    before, last = result.ds["learning_curve"].values[-2:]
+    clear = before - last > result.ds["learning_se"].values[-1]
+    return bool(clear and last < before * (1 - result.with_bounds("gain")[2]))
+
+
 def outlook(result: Result) -> Outlook:
     if "gain" not in result:
         return Outlook.UNCLEAR
     gain, lower, upper = result.with_bounds("gain")
     if upper >= AT_MOST_SMALL and gain >= WORTH_HAVING:
         return Outlook.HELPS if lower >= WORTH_HAVING else Outlook.MAY_HELP
-    if upper >= AT_MOST_MODEST:
+    if upper >= AT_MOST_MODEST or outruns_gain(result):
         return Outlook.UNCLEAR
     if is_scarce(result):
         return Outlook.SURER

@@ -10,7 +10,8 @@ from nbboot.topics.reading import Result
 
 def _tiles(result: Result) -> Iterator[Tile]:
     if "gain" in result and not is_exact(result):
-        yield Tile("Gain at twice the rows", *percent_figures(*result.with_bounds("gain")))
+        units = "groups" if result.settings["groups"] else "rows"
+        yield Tile(f"Gain at twice the {units}", *percent_figures(*result.with_bounds("gain")))
 
 
 def _section(result: Result) -> Iterator[Block]:

@@ -8,7 +8,7 @@ from nbboot.charts import marks, theme
 from nbboot.charts.figure import Figure, Spec
 from nbboot.charts.marks import LEAST_ROWS, TIP, also, at, layer
 from nbboot.results.numbers import percent, percent_range
-from nbboot.results.wording import listed
+from nbboot.results.wording import listed, quoted
 from nbboot.topics.probabilities.page import flips
 from nbboot.topics.protocol import Chart, holding
 from nbboot.topics.reading import Result
@@ -31,10 +31,15 @@ def _curve(name: str, share: xr.DataArray, band: xr.DataArray | None = None) -> 
 
 def _departures(held_out: pd.DataFrame) -> str:
     faults = {"high": held_out["upper"] < held_out["x"], "low": held_out["lower"] > held_out["x"]}
-    seen = [f"too {fault}" for fault, where in faults.items() if where.any()]
+    several = held_out["series"].nunique() > 1
+    seen = [
+        f"too {fault}" + (f" for {quoted(held_out['series'][where].unique())}" if several else "")
+        for fault, where in faults.items()
+        if where.any()
+    ]
     if not seen:
         return "The band holds that line throughout, so these show no sign of straying."
-    return f"The band leaves it where these are {listed(seen, joint='or')}."
+    return f"Where a band leaves that line, the probabilities are {listed(seen, joint='or')}."
 
 
 def calibration(result: Result) -> Figure:

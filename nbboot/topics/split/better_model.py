@@ -5,6 +5,7 @@ from typing import Any
 
 from nbboot.results.numbers import percent_with_range
 from nbboot.results.wording import AUTO_KINDS, in_sentence, listed, metric_figures
+from nbboot.topics.error.reading import is_beaten
 from nbboot.topics.reading import Result
 
 
@@ -19,7 +20,7 @@ def _compared(result: Result, metric: str) -> str:
 
 
 def better_model(result: Result) -> str:
-    if "shortfall" not in result:
+    if not is_beaten(result):
         return ""
     rival, outcome = result.facts["beaten_by"], result.outcome
     by_loss = result.fair_metric == outcome.error_metric
@@ -32,12 +33,20 @@ def better_model(result: Result) -> str:
     gain = percent_with_range(*result.with_bounds("shortfall"), of=f"this model's {loss}")
     return (
         f"Another model is clearly better. On the same held-out rows, Auto removes {gain}: "
-        f"{listed(_compared(result, metric) for metric in metrics)}. Its best kind here is "
-        f"'{rival['kind']}' ({AUTO_KINDS[rival['kind']]}). To get it, pass nbboot.Auto() as the "
-        "model, or --model auto on the command line."
+        f"{listed(_compared(result, metric) for metric in metrics)}. It picks '{rival['kind']}' "
+        f"({AUTO_KINDS[rival['kind']]}). To get it, use nbboot.Auto() or --model auto."
+    )
+
+
+def how_compared(result: Result) -> str:
+    if not is_beaten(result):
+        return ""
+    return (
+        "The model was also set against nbboot's Auto on the same held-out rows; the range of "
+        "Auto's gain is a paired 90% interval."
     )
 
 
 def record(result: Result) -> Iterator[tuple[str, Any]]:
-    if "shortfall" in result:
+    if is_beaten(result):
         yield "beaten_by", result.facts["beaten_by"]

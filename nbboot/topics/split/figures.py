@@ -93,7 +93,7 @@ def _split_caption(result: Result) -> str:
     largest = max(parts, key=lambda name: parts[name][result.focus])
     text = f"For {result.model_phrase}, the largest part is {largest.lower()}."
     if BOUNDED in parts:
-        text = text.replace(f"is {BOUNDED.lower()}.", "is noise.")
+        text = text.replace(f"is {BOUNDED.lower()}.", "is unexplained.")
         text += _AT_MOST
     if is_exact(result) or not totals[result.focus] > 0:
         return f"For {result.model_phrase}, there is no error to divide."
@@ -148,7 +148,8 @@ def split(result: Result) -> Figure:
 
 def _populations_caption(result: Result, names: list[str], variances: np.ndarray) -> str:
     text = f"For {result.model_phrase}, under each way of imagining new samples."
-    if BOUNDED in named_parts(result, result.parts):
+    # With a choice of level, the chart above this one has said so.
+    if BOUNDED in named_parts(result, result.parts) and not result.has_choice:
         text += _AT_MOST
     if len(names) < 2:
         return text

@@ -3,13 +3,20 @@
 from collections.abc import Iterator
 
 from nbboot.results.numbers import percent, rough, sum_figures, whole_parts
-from nbboot.results.wording import PARTS, in_sentence, metric_figures
+from nbboot.results.wording import PARTS, in_sentence, like_headline
 from nbboot.topics.error.reading import has_headline, is_exact
 from nbboot.topics.protocol import Block, Folded, Heading, Page, Plot, Table, Tile
 from nbboot.topics.reading import Result
 from nbboot.topics.split.parts import is_separable, named_parts, noise_is_bound
 from nbboot.topics.split.resolution import unresolved, unresolved_note
-from nbboot.topics.split.text import share_text, shares
+from nbboot.topics.split.text import least_noise, share_text, shares
+
+
+def _is_above_headline(result: Result, error_rate: float) -> bool:
+    """An upper bound on the noise that the model itself gets under says nothing."""
+    if not has_headline(result):
+        return False
+    return error_rate > float(result.ds["performance"].sel(metric="error_rate"))
 
 
 def _error_rate_note(result: Result) -> str:
@@ -17,6 +24,8 @@ def _error_rate_note(result: Result) -> str:
         return ""
     terms = result.ds["zero_one"].isel(complexity=result.focus)
     if terms.isnull().any():
+        return ""
+    if noise_is_bound(result) and _is_above_headline(result, float(terms.sel(term="noise"))):
         return ""
     tenths = whole_parts(terms.sel(term=["bias", "variance", "noise"]).values.tolist(), 0.001)
     bias, variance, noise, loss = (f"{value / 10:.1f}%" for value in (*tenths, sum(tenths)))
@@ -59,8 +68,11 @@ def _question(result: Result) -> str:
             "Its total is no forecast: only the verdict's figure is the error on later data."
         )
     metric = result.outcome.error_metric
-    total = rough(result.outcome.as_error(result.parts[result.focus].sum()))
-    headline = metric_figures(metric, *result.with_bounds("performance", metric=metric))[0]
+    figures = result.with_bounds("performance", metric=metric)
+    total = like_headline(result.outcome.as_error(result.parts[result.focus].sum()), *figures)
+    headline = like_headline(figures[0], *figures)
+    if total == headline:
+        return f"The parts add up to a {in_sentence(metric)} of {total}, as expected on new data."
     points = "the observed inputs" if "point_row" in result.ds else "the points asked for"
     resampled = "only the targets" if result.facts["fixed_inputs"] else "the rows"
     extra = ", and pays for choosing the level" if result.has_choice else ""
@@ -106,7 +118,13 @@ def _tiles(result: Result) -> Iterator[Tile]:
     share = shares(result)
     if has_headline(result) and share and is_separable(result) and not is_exact(result):
         part = max(share, key=lambda name: share[name])
-        yield Tile("Largest part", PARTS[part].capitalize(), share_text(result, part))
+        if part == "noise" and noise_is_bound(result):  # then it may not be the largest at all
+            least = least_noise(result)
+            reach = "far less" if least is None or least < 0.01 else f"only {percent(least)}"
+            most = share_text(result, part).removeprefix("at most ")
+            yield Tile("Noise at most", most, f"may be {reach}")
+        else:
+            yield Tile("Largest part", PARTS[part].capitalize(), share_text(result, part))
 
 
 def _section(result: Result) -> Iterator[Block]:

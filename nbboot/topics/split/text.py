@@ -10,10 +10,10 @@ from nbboot.results.caution import Severity
 from nbboot.results.numbers import count, percent, percent_with_range, rough, whole_parts
 from nbboot.results.wording import PARTS, POPULATIONS, in_sentence
 from nbboot.topics import sources
-from nbboot.topics.error.reading import has_headline, is_exact
+from nbboot.topics.error.reading import has_headline, is_beaten, is_exact
 from nbboot.topics.protocol import Doubt, Method, Text
 from nbboot.topics.reading import Result
-from nbboot.topics.split.better_model import better_model, record
+from nbboot.topics.split.better_model import better_model, how_compared, record
 from nbboot.topics.split.parts import is_separable, noise_is_bound
 from nbboot.topics.split.resolution import unresolved, unresolved_note
 
@@ -59,16 +59,26 @@ def share_text(result: Result, part: str) -> str:
     return percent_with_range(share, min(lower, share), max(upper, share))
 
 
-def _how_little_noise(result: Result) -> str:
-    if not noise_is_bound(result):
-        return ""
-    text = " Pattern that no model found in these rows counts as noise too"
+def least_noise(result: Result) -> float | None:
+    """The lowest share that the true noise may have, if that was worked out."""
     if "share_interval" not in result or result.facts["noise_floor"] is None:
-        return f"{text}, so the true noise may be far less."
-    least = result.with_bounds("share", part="noise")[1]
-    if least < 0.01:
-        return f"{text}, and these data set no floor under the true noise."
-    return f"{text}, so the true noise may be as little as {percent(least)}."
+        return None
+    return result.with_bounds("share", part="noise")[1]
+
+
+def _meaning(result: Result, largest: str) -> str:
+    if not noise_is_bound(result):
+        return _MEANINGS[largest]
+    if (least := least_noise(result)) is None:
+        reach = "so the true noise may be far less"
+    elif least < 0.01:
+        reach = "and these data set no floor under the true noise"
+    else:
+        reach = f"so the true noise may be as little as {percent(least)}"
+    caveat = f"Noise here includes any pattern that no model found, {reach}."
+    if largest == "noise" or (largest == "bias2" and is_beaten(result)):  # that is said already
+        return caveat
+    return f"{_MEANINGS[largest]} {caveat}"
 
 
 def division(result: Result) -> str:
@@ -91,7 +101,7 @@ def division(result: Result) -> str:
     texts = {part: f"{PARTS[part]} {share_text(result, part)}" for part in order}
     return (
         f"{question}, the {result.outcome.loss_name} divides into {texts[first]}, "
-        f"{texts[second]} and {texts[third]}. {_MEANINGS[first]}{_how_little_noise(result)}"
+        f"{texts[second]} and {texts[third]}. {_meaning(result, first)}"
     )
 
 
@@ -153,6 +163,7 @@ def _verdict(result: Result) -> Iterator[str]:
 def _methods(result: Result) -> Iterator[Method]:
     resampled = () if result.simulated else (sources.EFRON_1993,)
     yield Method(_decomposition(result), (sources.GEMAN_1992, *resampled))
+    yield Method(how_compared(result))
     if "zero_one" in result and is_separable(result):
         text = "The error rate was divided by the 0-1 decomposition of Domingos (2000)."
         yield Method(text, (sources.DOMINGOS_2000,))

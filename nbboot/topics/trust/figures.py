@@ -6,9 +6,10 @@ import pandas as pd
 from nbboot.charts import marks, theme
 from nbboot.charts.figure import Figure, Spec
 from nbboot.charts.marks import TIP, also, at, layer
-from nbboot.results.numbers import count, with_interval
+from nbboot.results.numbers import count
 from nbboot.stats.local_error import inner_range
 from nbboot.topics import axes
+from nbboot.topics.error.reading import has_open_top
 from nbboot.topics.protocol import Chart
 from nbboot.topics.reading import Result
 from nbboot.topics.trust import regions
@@ -18,7 +19,8 @@ _BIN, _EMPTY = {"kind": "bin"}, {"kind": "empty"}
 
 
 def local_errors(result: Result, most: int = regions.MOST_INPUTS) -> list[Figure]:
-    return [_local_error(result, place) for place in regions.ranked_inputs(result)[:most]]
+    places = regions.ranked_inputs(result)[:most]
+    return [_local_error(result, place, explained=place == places[0]) for place in places]
 
 
 def _covered(result: Result, place: int, table: pd.DataFrame) -> tuple[float, float]:
@@ -87,29 +89,37 @@ def _along_categories(name: str, table: pd.DataFrame, y: Spec) -> tuple[pd.DataF
     ]
 
 
+def _how_to_read(result: Result) -> str:
+    text = " Errors are drawn with their intervals, and the dashed line is their average."
+    if has_open_top(result):
+        text += " The long tail can take the error above any of them."
+    return text + (" Only the later rows were scored." if result.settings["time"] else "")
+
+
 def _caption(result: Result, name: str, table: pd.DataFrame) -> str:
-    text = f"Held-out error along '{name}', with its interval; the dashed line is the average."
+    text = f"Held-out error along '{name}'."
     if len(table) > 1 and table["error"].max() > table["error"].min():
         worst = table.loc[table["error"].idxmax()]
-        text += f" It was highest where '{name}' is {worst['where']}"
+        text = f"Held-out error was highest where '{name}' is {worst['where']}"
         text += "." if regions.stands_out(result, table, worst.name) else ", which may be chance."
-    if result.settings["time"]:
-        text += " Only the later rows were scored."
     if (gaps := result.facts["gaps"].get(name)) and table["start"].notna().all():
         text += f" It leaves out the {count(gaps, 'row')} where it is empty."
     return text
 
 
-def _local_error(result: Result, place: int) -> Figure:
+def _local_error(result: Result, place: int, explained: bool) -> Figure:
+    """Of several on a page, only the first is `explained`."""
     about, table = result.facts["inputs"][place], regions.bins(result, place)
     usual = regions.overall(result, table)
     table["tip"] = [
         f"{marks.label(row.where, 50)}: "
-        f"{with_interval(row.error, row.lower, row.upper)} in {row.rows:,.0f} rows"
+        f"{regions.error_text(result, row.error, row.lower, row.upper)} in {row.rows:,.0f} rows"
         for row in table.itertuples()
     ]
     spoken = "; ".join(table["tip"])
     caption = _caption(result, about["name"], table)
+    if explained:
+        caption += _how_to_read(result)
     # The worst bin is what the reader came for, so only intervals may run off the scale.
     top = marks.ceiling(table[["error", "upper"]], 2 * table["error"].max() or 1)
     table = table.assign(kind="bin", y=table["error"])

@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from nbboot.results.numbers import rough, with_interval
-from nbboot.results.wording import in_sentence
+from nbboot.results.numbers import rough
+from nbboot.results.wording import in_sentence, metric_text
+from nbboot.topics.error.reading import has_open_top
 from nbboot.topics.reading import Result
 
 MOST_INPUTS = 3
@@ -76,6 +77,12 @@ def stands_out(result: Result, table: pd.DataFrame, row: Any) -> bool:
     return _lower_of_the_worst(result, error, lower) > overall(result, table.drop(index=row))
 
 
+def error_text(result: Result, error: float, lower: float, upper: float) -> str:
+    """A long tail that leaves the whole error without a top leaves none for a part of the rows."""
+    top = np.inf if has_open_top(result) else upper
+    return metric_text(result.outcome.error_metric, error, lower, top)
+
+
 def worst_region(result: Result) -> str:
     places = ranked_inputs(result)
     clear = [place for place in places[:MOST_INPUTS] if _has_bad_bin(result, bins(result, place))]
@@ -87,7 +94,7 @@ def worst_region(result: Result) -> str:
     if not stands_out(result, table, worst.name):
         return "No range of an input stands out as clearly worse than the rest."
     name = result.facts["inputs"][places[0]]["name"]
-    error = with_interval(*worst[["error", "lower", "upper"]])
+    error = error_text(result, *worst[["error", "lower", "upper"]])
     return (
         f"The model does worst where '{name}' is {worst['where']}: the "
         f"{in_sentence(result.outcome.error_metric)} there is {error}, against "

@@ -135,7 +135,7 @@ def test_learning_curve_reaches_twice_the_rows(result):
     assert np.allclose(table.query("series == 'Measured'")["error"] ** 2, ds.learning_curve)
     assert table["rows"].iloc[-1] == 200
     assert table["error"].iloc[-1] ** 2 == pytest.approx(
-        float(ds.learning_curve[-1] * (1 - ds.gain))
+        float(ds.performance.sel(metric="mse") * (1 - ds.gain))
     )
 
 
