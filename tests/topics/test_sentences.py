@@ -185,6 +185,12 @@ def test_inputs_that_only_help_together_are_said_to(ds):
     assert "help the predictions, though together they do." in Read(ds).text
 
 
+def test_a_useless_models_inputs_are_not_put_down_to_chance(ds):
+    ds["improvement_interval"].values[0] = -0.1
+    caption = catalog.figures(Result(ds), "importance")[0].caption
+    assert "All stay grey" in caption and "by chance" not in caption
+
+
 def test_sets_of_long_names_stay_readable_and_all_are_counted():
     x = np.random.default_rng(0).normal(size=(60, 4))
     names = [f"{period}_{unit}" for period in "abcd" for unit in ("total_minutes", "total_charge")]

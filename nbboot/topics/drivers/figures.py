@@ -9,6 +9,7 @@ from nbboot.charts.marks import TIP, also, at, layer
 from nbboot.results.numbers import figure, with_interval
 from nbboot.topics import axes
 from nbboot.topics.drivers.ranking import Driver, drivers, has_effect, mattering
+from nbboot.topics.error.reading import has_signal
 from nbboot.topics.protocol import Chart
 from nbboot.topics.reading import Result
 
@@ -45,7 +46,11 @@ def importance(result: Result) -> Figure:
         f"input, with its {result.confidence} interval."
     )
     if any(driver.lower > 0 and not driver.matters for driver in shown):
-        caption += " Among several inputs, one may just clear zero by chance, and then stays grey."
+        caption += (
+            " Among several inputs, one may just clear zero by chance, and then stays grey."
+            if has_signal(result)
+            else " All stay grey, since the model as a whole is not shown to beat using no model."
+        )
     if (table["upper"] > top).any():
         caption += " An interval that touches the edge runs beyond the scale."
     if len(found) > len(shown):
