@@ -90,7 +90,7 @@ def simulate(
     >>> import nbboot
     >>> import numpy as np
     >>> cube = nbboot.simulate(nbboot.Polynomial([1, 4]), np.sin, n=50, noise_sd=0.3, rng=0)
-    >>> cube.expected_loss.mean("point").idxmin().item()
+    >>> int(cube.expected_loss.mean("point").idxmin())
     4
     """
     family = as_family(model).untamed()

@@ -128,6 +128,6 @@ def test_row_resampling_gives_the_variance_of_mlxtend(key, references, reference
 
 
 def test_one_extrapolated_row_does_not_decide_the_mcycle_headline(reference_table):
-    ds = nbboot.validate(nbboot.Polynomial(), reference_table("mcycle"), "accel", rng=0)
+    ds = nbboot.validate(nbboot.Polynomial(tame=False), reference_table("mcycle"), "accel", rng=0)
     assert 26 < ds.performance.sel(metric="rmse") < 33  # R's leave-one-out at degree 8 gives 28.5
     assert "no_signal" not in [caution.code for caution in ds.nbboot.cautions]

@@ -100,7 +100,7 @@ def test_network_evidence_is_near_importance_sampling_around_its_optimum(classes
     x = stats.zscore(rng.uniform(size=600))
     signal = 2 * np.tanh(2 * x - 1)
     y = rng.uniform(size=600) < expit(signal) if classes else 7 * (signal + rng.normal(size=600))
-    fitter = nbboot.Network(1, decay=0.3).bind(prepare(x, y))
+    fitter = nbboot.Network(1, decay=0.3).fitter(prepare(x, y), (1,))
     sets = TrainingSets(fitter.sample, all_rows(0), fitter.largest, 600)
     centre = sets.train(fitter.largest, slice(None), 0.3).weights[0]
     centre, spread = np.r_[centre, np.log(0.55)][: 5 - classes], 0.01 * np.eye(5 - classes)

@@ -11,6 +11,7 @@ from nbboot.data.sample import Sample
 from nbboot.models.blocks import all_rows, slices
 from nbboot.models.fitter import Coefficients, Fitter
 from nbboot.models.linear.least_squares import orthonormalise
+from nbboot.stats.units import length
 
 
 @dataclass(frozen=True)
@@ -134,7 +135,7 @@ def _standard_errors(
     if not sample.has_classes:
         residual_df = len(sample) - len(q)
         variance = np.square(sample.y - fitted).sum() / residual_df if residual_df else np.nan
-        return np.sqrt(variance * np.square(to_units).sum(axis=0))[None], residual_df
+        return np.sqrt(variance) * length(to_units.T)[None], residual_df
     chance = np.exp(fitted - np.logaddexp(0, np.logaddexp.reduce(fitted)))
     outputs, size = len(chance), len(q)
     curvature = (np.eye(outputs)[..., None] - chance) * chance[:, None]

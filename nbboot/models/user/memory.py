@@ -211,7 +211,16 @@ def _may_know(estimator: Any) -> bool:
 
 
 def _may_share(part: Any) -> bool:
-    return hasattr(part, "predict") and not (is_standard(part) or comes_from(part, *CAREFUL))
+    """Whether its `predict` can read a store that copying does not part. Only then is a trial fit
+    worth making before the run has checked its options."""
+    kind = type(part)
+    predict = getattr(kind, "predict", None)
+    if not isinstance(predict, FunctionType) or is_standard(part) or comes_from(part, *CAREFUL):
+        return False
+    scopes = [*map(vars, kind.__mro__), predict.__globals__]
+    named = [scope.get(name) for scope in scopes for name in predict.__code__.co_names]
+    defaults = getattr(kind.__init__, "__defaults__", None) or ()
+    return any(isinstance(value, _STORES) for value in (*named, *defaults))
 
 
 def _holds_something(part: Any) -> bool:
