@@ -1,4 +1,4 @@
-"""Files written in format 1 must open in every later release."""
+"""Files written in any format must open in every later release."""
 
 import json
 
@@ -7,27 +7,30 @@ import pytest
 import xarray as xr
 
 import nbboot
-from nbboot.results.schema import KINDS, kind_of
+from nbboot.results.schema import FORMAT_VERSION, KINDS, kind_of
 from tests.results.fixtures.make import FOLDER, contents, results
 
-RECORD = json.loads((FOLDER / "v1.json").read_text())
+RECORDS = {
+    version: json.loads((FOLDER / f"v{version}.json").read_text())
+    for version in range(1, FORMAT_VERSION + 1)
+}
 
 
-def stored(name):
-    return nbboot.load(FOLDER / f"v1-{name}.nc")
+def stored(name, version=1):
+    return nbboot.load(FOLDER / f"v{version}-{name}.nc")
 
 
-@pytest.mark.parametrize("name", RECORD)
-def test_it_opens_whole_and_can_be_read(name):
-    ds = stored(name)
-    assert contents(ds) == RECORD[name]
+@pytest.mark.parametrize(("name", "version"), [(name, v) for v in RECORDS for name in RECORDS[v]])
+def test_it_opens_whole_and_can_be_read(name, version):
+    ds = stored(name, version)
+    assert contents(ds) == RECORDS[version][name]
     assert len(ds.nbboot.verdict().split()) > 10
     assert not ds.nbboot.summary().empty
     assert all(caution.message for caution in ds.nbboot.cautions)
 
 
 def test_every_kind_has_a_file():
-    assert {kind_of(stored(name)) for name in RECORD} == set(KINDS)
+    assert {kind_of(stored(name, FORMAT_VERSION)) for name in RECORDS[FORMAT_VERSION]} == set(KINDS)
 
 
 def test_the_figures_are_those_of_the_data():
