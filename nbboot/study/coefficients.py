@@ -12,6 +12,7 @@ from nbboot.models.blocks import slices
 from nbboot.models.family import Coefficients, Family
 from nbboot.models.linear.logistic import Logistic
 from nbboot.models.linear.polynomial import Linear
+from nbboot.stats.units import length
 from nbboot.study.study import Study
 
 # The jackknife leaves out one batch at a time. More batches than this hardly steady it.
@@ -102,8 +103,8 @@ def _jackknife(
         found = family.coefficients(sample, level, resamples)
         assert found is not None
         refits.append(found.estimate)
-    squares = np.square(np.concatenate(refits) - estimate).sum(axis=0)
-    error = np.sqrt(np.where(np.isnan(squares), np.inf, squares) * (count - 1) / count)
+    spread = length(np.moveaxis(np.concatenate(refits) - estimate, 0, -1))
+    error = np.where(np.isnan(spread), np.inf, spread) * np.sqrt((count - 1) / count)
     return error, count - 1.0
 
 
