@@ -140,3 +140,8 @@ def test_notes_and_names_are_for_what_is_there(page):
         assert f"{name} †" in page.text
     assert not re.search(r"by [\d,]+-fold|with (kind of model|degrees of freedom) \w", page.text)
     assert not re.search(r"of (\S+), beside the \1 ", page.text)
+
+
+def test_the_share_explained_has_one_interval(page):
+    if "r2" in page.ds.metric:
+        assert not re.search(r"removes \S+ of that squared error \(", page.verdict)

@@ -70,9 +70,11 @@ def _standing(result: Result) -> str:
     fair = in_sentence(result.fair_metric)
     if low > 0 and has_open_top(result):  # new rows may hold misses that no range here allows for
         return f"On these rows, the model removes {percent(gain)} of the squared error."
+    loss = result.outcome.words.baseline_loss
+    if low > 0 and "r2" in result.names("metric"):  # all but the same share, with its own interval
+        return f"The model removes about {percent(gain)} of {loss}."
     if low > 0:
-        removed = percent_with_range(gain, low, high, of=result.outcome.words.baseline_loss)
-        return f"The model removes {removed}."
+        return f"The model removes {percent_with_range(gain, low, high, of=loss)}."
     if result.fair_metric != result.outcome.error_metric:
         if has_signal(result):
             return f"By {fair}, the model beats using no model."
