@@ -14,7 +14,7 @@ import nbformat
 import numpy as np
 from playwright.sync_api import expect
 
-PATIENCE = 300  # seconds; only a failure waits this long
+PATIENCE = 120  # seconds; only a failure waits this long
 SETTINGS = {
     "notebook-extension/tracker": {"windowingMode": "none"},
     "apputils-extension/notification": {"fetchNews": "false", "checkForUpdates": False},

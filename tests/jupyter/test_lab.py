@@ -104,11 +104,18 @@ def test_a_click_picks_a_point_or_a_level(lab):
     lab.shows(SPREAD, "target", "at.x", [ds.truth[ds.x.values.argmax()]], 0.01)
     lab.chart(PARTS).locator(".parts_marks > *").last.click(force=True)
     lab.shows(PARTS, "cursor", "middle.x", ["9"])
+    lab.shows(PARTS, "here", "at.y", parts_at(ds, 9), 0.01)
     lab.notebook.get_by_text("Log scale").click()
     eventually(
         lambda: lab.chart(PARTS).locator(".role-axis-label text").all_text_contents().index("0.1")
     )
-    lab.shows(PARTS, "here", "at.y", parts_at(ds, 9), 0.01)
+
+    def on_the_log_scale():
+        bias2, *others = (mark["at"]["y"] for mark in lab.marks(PARTS, "here"))
+        np.testing.assert_allclose(others, parts_at(ds, 9)[1:], atol=0.01)
+        assert parts_at(ds, 9)[0] == 0 < bias2 < min(others)  # zero sits on the axis's floor
+
+    eventually(on_the_log_scale)
 
 
 def test_another_input_and_hostile_names(lab):

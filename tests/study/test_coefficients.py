@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+import statsmodels.api as sm
 
 import nbboot
 from nbboot.data.prepare import prepare
@@ -33,7 +34,6 @@ def test_cars_match_rs_lm_and_confint():
 
 
 def test_pima_matches_statsmodels():
-    sm = pytest.importorskip("statsmodels.api")
     pima = load_table("pima_tr")
     fit = sm.Logit(pima["type"] == "Yes", sm.add_constant(pima.drop(columns="type"))).fit(disp=0)
     table = table_of(nbboot.Logistic(0), pima, "type", confidence=0.9)
