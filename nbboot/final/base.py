@@ -106,8 +106,8 @@ class FinalModel(ABC):
         DataFrame
             On the index of `X`: `prediction`, `lower`, `upper`, and `extrapolated`, which marks a
             number outside the observed range, an unseen category, or a gap where there was none.
-            Classes also get `probability`, which the bounds belong to: that of the positive one
-            of two classes, and otherwise that of the predicted class.
+            Classes also get `probability`, which the bounds belong to, and `probability_of`, which
+            names its class: the positive one of two, and otherwise the predicted one.
 
         Examples
         --------

@@ -67,4 +67,9 @@ class FinalClassifier(FinalModel):
                 bounds[:, some] = evidence.lines[label].bounds(
                     probability[some], halves, confidence
                 )
-        return {"probability": probability, "lower": bounds[0], "upper": bounds[1]}
+        return {
+            "probability": probability,
+            "probability_of": self.classes_[about],
+            "lower": bounds[0],
+            "upper": bounds[1],
+        }

@@ -117,6 +117,7 @@ def test_bounds_hold_the_true_probability_without_being_idle():
         found = model_of(nbboot.Logistic(1), x[:200], y[:200], folds=5).predict_interval(x[200:])
         assert inside(found, found["probability"]).all()
         assert ((found["prediction"] == "yes") == (found["probability"] > 0.5)).all()
+        assert (found["probability_of"] == "yes").all()
         covered.append(inside(found, truth[200:]).mean())
         widths.append((found["upper"] - found["lower"]).mean())
     assert np.mean(covered) > 0.9 and np.mean(widths) < 0.3
@@ -126,7 +127,7 @@ def test_with_more_classes_the_bounds_are_those_of_the_predicted_one():
     x = np.random.default_rng(5).normal(size=90) + np.arange(90) % 3 * 2
     model = model_of(nbboot.Logistic(1), x, np.array(list("abc"))[np.arange(90) % 3], folds=4)
     found = model.predict_interval([-1, 2, 5])
-    assert found["prediction"].tolist() == list("abc")
+    assert found["prediction"].tolist() == found["probability_of"].tolist() == list("abc")
     np.testing.assert_allclose(found["probability"], model.predict_proba([-1, 2, 5]).max(axis=1))
     assert ((found["lower"] < found["probability"]) & (found["probability"] < found["upper"])).all()
     with pytest.raises(nbboot.InputError, match="confidence=95"):
