@@ -21,6 +21,8 @@ if TYPE_CHECKING:  # the formulas load scipy, for which `nbboot --help` should n
 
 # Up to this many whole numbers, such as the digits, may be codes for classes.
 FEW_VALUES = 10
+# A drawn error keeps this many binary digits.
+DRAWN_BITS = 14
 
 
 @dataclass(frozen=True)
@@ -95,7 +97,12 @@ class Numbers(Outcome):
         return np.asarray(len(targets) * (np.log(2 * np.pi * error) + 1))
 
     def draw(self, truth: np.ndarray, errors: Draw, chance: Draw) -> np.ndarray:
-        return np.asarray(truth[..., 0] + errors())
+        """Rounded, or the last digits of `truth`, which differ between processors, would decide
+        the ties in a user's trees."""
+        drawn = errors()
+        targets, size = truth[..., 0] + drawn, np.abs(drawn).mean()
+        step = np.ldexp(1.0, np.frexp(size)[1] - DRAWN_BITS)
+        return np.asarray(np.rint(targets / step) * step if size else targets)
 
     def as_error(self, loss: Any) -> Any:
         return np.sqrt(np.maximum(loss, 0))

@@ -13,6 +13,8 @@ LEAN = 0.55
 WIDEST_TIE = 0.5
 # This many resamples give each win share to within about 0.035, which is enough to read it.
 WIN_DRAWS = 200
+# Figures closer than this share of their size differ by rounding alone.
+TIE = 1e-9
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,7 +49,7 @@ def contest(sums: np.ndarray, sizes: np.ndarray, weights: np.ndarray, rounding: 
     gaps /= scale[..., None]
     spread = (np.square(gaps, out=gaps) @ weights[..., None])[..., 0]
     se = scale * np.sqrt(spread * units / np.maximum(units - 1, 1)) / rows
-    excess = np.where(mean - least <= rounding + 1e-9 * least, 0, mean - least)
+    excess = np.where(mean - least <= rounding + TIE * least, 0, mean - least)
     return Contest(mean, excess, np.minimum(se, WIDEST_TIE * least))
 
 
@@ -85,3 +87,9 @@ def elbow(scores: np.ndarray, se: np.ndarray) -> int:
         return int(usable[0])
     below = np.linspace(curve[0], curve[-1], len(curve)) - curve
     return int(usable[below.argmax() if below.max() > 0 else curve.argmin()])
+
+
+def first_largest(values: np.ndarray) -> np.ndarray:
+    """`argmax` along the last axis, except that rounding decides no tie."""
+    largest = values.max(axis=-1, keepdims=True)
+    return np.asarray((values >= largest - TIE * np.abs(largest)).argmax(axis=-1))

@@ -53,6 +53,9 @@ RUNS = {
     "validate an estimator": lambda: nbboot.validate(
         TREES, table("number").drop(columns="site"), "y", replicates=20, **FEW
     ),
+    "validate Auto": lambda: nbboot.validate(
+        nbboot.Auto(), table("number"), "y", replicates=6, folds=4, repeats=1, rng=0
+    ),
     "select": lambda: nbboot.select(nbboot.Polynomial([0, 1, 2]), table("number"), "y", **FEW),
     "compare": lambda: nbboot.compare(
         {"spline": SPLINE, "line": nbboot.Linear()}, table("number"), "y", **FEW

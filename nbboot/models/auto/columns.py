@@ -5,6 +5,8 @@ from typing import Self
 
 import numpy as np
 
+from nbboot.stats.choice import first_largest
+
 # A column that varies by less than this share of its size varies by rounding alone.
 ROUNDING = 1e-13
 # The commonest levels of all categories together get a column; the others count as unseen.
@@ -45,7 +47,7 @@ class Warp:
         logs = np.log(side * numbers[skewed] - low + SHIFTS[:, None, None])
         mean, spread = logs.mean(axis=2, keepdims=True), logs.std(axis=2, keepdims=True)
         logs = (logs - mean) / spread
-        best = np.abs((logs * logs * logs).mean(axis=2)).argmin(axis=0), np.arange(len(skewed))
+        best = first_largest(-np.abs((logs * logs * logs).mean(axis=2)).T), np.arange(len(skewed))
         return cls(skewed, side, low, SHIFTS[best[0], None], mean[best], spread[best])
 
     def __call__(self, numbers: np.ndarray) -> np.ndarray:

@@ -191,6 +191,6 @@ class Learner:
         related = np.square(table @ aims.T).sum(axis=1) / (np.square(table).sum(axis=1) + 1e-9)
         inputs = np.concatenate([columns.number_inputs, columns.number_inputs, columns.flag_inputs])
         best = np.full(x.shape[1], -1.0)
-        np.maximum.at(best, inputs, related)
+        np.maximum.at(best, inputs, related.round(9))  # so that tied inputs go by their order
         kept = np.isin(np.arange(len(best)), np.argsort(-best, kind="stable")[:MOST_INPUTS])
         return Columns.learn(np.where(kept, x, 0), self.numeric)

@@ -2,6 +2,9 @@
 
 The boosters grow side by side, so one matrix product weighs every split of every node. Their
 held-out rows say when to stop, and the prediction is their mean.
+
+Splits tie often, and the winner changes every later tree. So they are weighed by sums of whole
+numbers, which are exact in whatever order a processor adds them, and the first of a tie wins.
 """
 
 from dataclasses import dataclass
@@ -12,6 +15,7 @@ import numpy as np
 from nbboot.models.auto.columns import Columns, ColumnValues
 from nbboot.models.auto.links import chances, log_loss, logits_of
 from nbboot.models.auto.rows import FitRows
+from nbboot.stats.choice import TIE, first_largest
 
 # Deeper trees and more rounds cost more, and did no better on real tables.
 DEPTH, MOST_ROUNDS = 3, 80
@@ -33,6 +37,8 @@ ROW_SHARE = 0.85
 CUTS_A_ROUND, DEALS = 100, 3
 # With many classes, splits are chosen on this many random mixtures of them.
 MIXTURES = 2
+# Single precision holds every whole number up to twice this.
+EXACT_SUM = 2.0**23
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,7 +90,7 @@ def _jumps(table: np.ndarray, targets: np.ndarray) -> list[tuple[int, float]]:
             gains += np.square(one[order[:, :-1]].cumsum(axis=1))
         least = np.minimum(below, count - below) >= LEAST_SIDE
         gains *= (ranked[:, 1:] > ranked[:, :-1]) * (least * count / (below * (count - below)))
-        column, place = divmod(int(gains.argmax()), count - 1)
+        column, place = divmod(int(first_largest(gains.ravel())), count - 1)
         left = np.square(centred[:, order[0]]).sum() - gains[column, place]
         if gains[column, place] > LEAST_JUMP * left / count + 1e-12:
             found.append((column, ranked[column, place : place + 2].mean()))
@@ -132,37 +138,36 @@ def fit_trees(
     columns: Columns, values: ColumnValues, targets: np.ndarray, rows: FitRows, logistic: bool
 ) -> Boosted:
     """Scores are logits if `logistic`, and otherwise on the scale of the standardised targets."""
-    cuts, rng, single = Cuts.learn(values, targets), np.random.default_rng(0), np.float32
+    cuts, rng = Cuts.learn(values, targets), np.random.default_rng(0)
     offers = _offers(cuts(values), cuts.sharp, rng)
     outputs, each = len(targets), np.arange(len(rows))
-    weights = (rows.weights * (rows.fold != np.arange(len(rows.blocks))[:, None])).astype(single)
-    shares, aims = rows.mean(targets), targets.astype(single)
+    weights = (rows.weights * (rows.fold != np.arange(len(rows.blocks))[:, None]))[:, None]
+    shares = rows.mean(targets)
     start = logits_of(shares) if logistic else shares[:, None]
-    prior = single(CLASS_LEAF_PRIOR * (shares * (1 - shares)).mean() if logistic else LEAF_PRIOR)
-    scores = np.tile(start.astype(single), (len(weights), 1, len(rows)))
+    prior = CLASS_LEAF_PRIOR * (shares * (1 - shares)).mean() if logistic else LEAF_PRIOR
+    scores = np.tile(start, (len(weights), 1, len(rows)))
     grown: list[tuple[np.ndarray, np.ndarray, np.ndarray]] = []
     least, rounds, held_out = np.inf, 1, start + 0 * targets
     while len(grown) < min(MOST_ROUNDS, rounds + PATIENCE):
         guess = chances(scores) if logistic else scores
-        misses, bends = aims - guess, guess * (1 - guess) if logistic else np.ones_like(guess)
-        totals = sums = np.concatenate([bends, misses], axis=1) * weights[:, None]
+        mixed = gradients = (targets - guess) * weights
+        pooled = hessians = guess * (1 - guess) * weights if logistic else weights
         if outputs > 1:
-            mixed = rng.standard_normal((len(weights), MIXTURES, outputs), single)
-            bend = totals[:, :outputs].mean(axis=1, keepdims=True)
-            sums = np.concatenate([bend, mixed @ totals[:, outputs:]], axis=1)
-        seen = rng.random((len(weights), 1, len(rows)), single) < ROW_SHARE
-        nodes, gains, inside = _grow(offers[len(grown) % len(offers)], sums * seen, prior)
-        totals = totals @ inside.mT
-        leaves = single(RATE) * totals[:, outputs:] / (totals[:, :outputs] + prior)
+            mixed = rng.standard_normal((len(weights), MIXTURES, outputs), np.float32) @ gradients
+            pooled = hessians.mean(axis=1, keepdims=True)
+        seen = rng.random(weights.shape, np.float32) < ROW_SHARE
+        offer = offers[len(grown) % len(offers)]
+        nodes, gains, inside = _grow(offer, pooled * seen, mixed * seen, prior)
+        leaves = RATE * (gradients @ inside.mT) / (hessians @ inside.mT + prior)
         scores += leaves @ inside
         grown.append((nodes, gains, leaves))
         unseen = scores[rows.fold, :, each].T
-        loss = rows.mean(log_loss(unseen, aims) if logistic else np.square(unseen - aims)[0])
-        if loss < least:
-            least, rounds, held_out = float(loss), len(grown), unseen.astype(float)
+        loss = rows.mean(log_loss(unseen, targets) if logistic else np.square(unseen - targets)[0])
+        if loss < least * (1 - TIE):
+            least, rounds, held_out = float(loss), len(grown), unseen
     nodes, gains, leaves = (np.concatenate(part) for part in zip(*grown[:rounds], strict=True))
     inputs = np.append(columns.number_inputs, columns.flag_inputs)[cuts.column[nodes]]
-    trees = Trees(cuts, start, nodes, leaves.swapaxes(0, 1).astype(float) / len(weights))
+    trees = Trees(cuts, start, nodes, leaves.swapaxes(0, 1) / len(weights))
     return Boosted(trees, held_out, np.bincount(inputs.ravel(), gains.ravel(), rows.x.shape[1]))
 
 
@@ -188,10 +193,13 @@ def _offers(answers: np.ndarray, sharp: int, rng: np.random.Generator) -> list[O
 
 
 def _grow(
-    offer: Offer, sums: np.ndarray, prior: np.float32
+    offer: Offer, hessians: np.ndarray, gradients: np.ndarray, prior: float
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """One tree for each booster: its cuts and their gains (booster, node), and which rows lie in
-    each leaf (booster, leaf, row). `sums` is (booster, 1 + pull, row), the curvature first."""
+    each leaf (booster, leaf, row). The derivatives are (booster, 1 or more, row)."""
+    hessian_unit, gradient_unit = _unit(hessians), _unit(gradients)
+    sums = np.concatenate([hessians / hessian_unit, gradients / gradient_unit], axis=1)
+    sums, shrinkage = np.rint(sums).astype(np.float32), np.float32(prior / hessian_unit)
     boosters, parts, rows = sums.shape
     inside = np.ones((boosters, 2**DEPTH, rows), dtype=sums.dtype)
     yes = np.empty((boosters, parts, 2 ** (DEPTH - 1), len(offer.places)), dtype=sums.dtype)
@@ -204,15 +212,21 @@ def _grow(
         yes[:, :, half:width] = found
         yes[:, :, :half] -= found[:, :, :half]
         total = (sums @ inside[:, :width].mT)[..., None]
-        gain = _worth(yes[:, :, :width], prior) + _worth(total - yes[:, :, :width], prior)
+        gain = _worth(yes[:, :, :width], shrinkage) + _worth(total - yes[:, :, :width], shrinkage)
         nodes.append(gain.argmax(axis=2))
-        gains.append(gain.max(axis=2) - _worth(total, prior)[..., 0])
+        gains.append(gain.max(axis=2) - _worth(total, shrinkage)[..., 0])
         np.multiply(inside[:, :width], offer.answers[nodes[-1]], out=inside[:, width : 2 * width])
         inside[:, :width] -= inside[:, width : 2 * width]
-    return offer.places[np.hstack(nodes)], np.maximum(np.hstack(gains), 0), inside
+    falls = np.maximum(np.hstack(gains, dtype=float), 0) * gradient_unit**2 / hessian_unit
+    return offer.places[np.hstack(nodes)], falls, inside.astype(float)
+
+
+def _unit(values: np.ndarray) -> float:
+    """In whole numbers of it, any sum over (..., row) values is exact in single precision."""
+    return float(np.abs(values).sum(axis=-1).max()) / EXACT_SUM or 1.0
 
 
 def _worth(sums: np.ndarray, prior: np.float32) -> np.ndarray:
-    """The fall in loss that a leaf with these (booster, 1 + pull, ...) sums can give."""
+    """The fall in loss that a leaf with these (booster, Hessian and gradients, ...) sums gives."""
     pull = np.square(sums[:, 1]) if sums.shape[1] == 2 else np.square(sums[:, 1:]).sum(axis=1)
-    return np.asarray(pull / (np.abs(sums[:, 0]) + prior))
+    return np.asarray(pull / (sums[:, 0] + prior))

@@ -169,3 +169,19 @@ def test_fifty_classes(rng):
     for name, kind in kinds.items():
         np.testing.assert_allclose(kind.held_out.sum(axis=1), 1)
         assert np.mean(kind.held_out[300:].argmax(axis=1) == y[300:]) > 0.6, name
+
+
+@pytest.mark.parametrize("classes", [0, 2, 3])
+def test_rounding_changes_no_choice(rng, classes):
+    """Coarse inputs and their mirror images tie at many splits, and each sum is moved as another
+    processor's order of adding would move it."""
+    x = rng.integers(0, 4, (120, 4)) * 1.0
+    x = np.column_stack([x, -x[:, 0], rng.random(120) < 0.1, rng.normal(size=120)])
+    y = x[:, 0] * x[:, 1] + 9 * (x[:, 0] > 1) + rng.normal(size=120)
+    y = pd.qcut(y, classes, labels=False) if classes else y
+    task, new = "classification" if classes else "regression", rng.uniform(0, 3, (200, 7))
+    first = fit(x, y, task=task)
+    second = fit(x, y, weights=1 + 1e-14 * rng.normal(size=120), task=task)
+    for name in KINDS:
+        expected = first[name].predict(new)
+        np.testing.assert_allclose(second[name].predict(new), expected, atol=1e-6 * expected.std())
