@@ -50,7 +50,8 @@ class ChunkStore:
 
     def files(self, stage: Stage, seed: int) -> dict[range, Path]:
         """Where each chunk belongs. The name covers all that the chunk is computed from."""
-        name = self.fingerprints.take((seed, stage.name, stage.function, stage.shared))[:32]
+        sources = (seed, stage.name, stage.function, stage.shared, stage.config)
+        name = self.fingerprints.take(sources)[:32]
         return {c: self.folder / f"{name}-{c.start}-{c.stop}.npz" for c in stage.chunks()}
 
     def read(self, file: Path) -> Arrays | None:

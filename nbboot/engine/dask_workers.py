@@ -25,6 +25,7 @@ from nbboot.engine.blas import one_blas_thread
 from nbboot.engine.stage import Arrays, Stage, chunks_ahead
 from nbboot.engine.workers import UNSENDABLE, Results
 from nbboot.errors import InputError
+from nbboot.models.user.isolation import configured
 
 PREFIX = "nbboot"
 LARGE_BYTES = 2**12  # such an array travels by itself, once for all the objects that hold it
@@ -72,8 +73,10 @@ def _open(name: str) -> Any:
     return parcel.content
 
 
-def _work(function: Callable[..., Arrays], parcels: list[str], chunk: range) -> Arrays:
-    with one_blas_thread():
+def _work(
+    function: Callable[..., Arrays], config: dict[str, Any], parcels: list[str], chunk: range
+) -> Arrays:
+    with one_blas_thread(), configured(config):
         return function(*map(_open, parcels), chunk)
 
 
@@ -101,7 +104,7 @@ class Cluster:
             while waiting or futures:
                 ahead = min(chunks_ahead(threads, result), TASKS_A_THREAD * threads)
                 while waiting and len(futures) < ahead:
-                    task = (_work, stage.function, parcels, waiting.popleft())
+                    task = (_work, stage.function, stage.config, parcels, waiting.popleft())
                     futures.append(self.client.submit(*task, **options))
                 result = futures[0].result()
                 futures.popleft()

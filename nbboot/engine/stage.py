@@ -1,10 +1,12 @@
 """A piece of work that can be cut into chunks."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
+
+from nbboot.models.user.isolation import sklearn_config
 
 Arrays = dict[str, np.ndarray]
 
@@ -28,7 +30,8 @@ class Stage:
     """Work on numbered replicates: `function(*shared, chunk)` for each chunk of `replicates`.
 
     `name` is unique within a run. `function` is importable and has no side effects.
-    `weight` is how far one replicate moves the progress bar.
+    `weight` is how far one replicate moves the progress bar. `config` is the caller's for
+    scikit-learn, which workers must be given.
     """
 
     name: str
@@ -37,6 +40,7 @@ class Stage:
     replicates: range
     chunk: int
     weight: int = 1
+    config: dict[str, Any] = field(default_factory=sklearn_config)
 
     def chunks(self) -> list[range]:
         return [

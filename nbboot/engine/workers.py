@@ -18,6 +18,7 @@ from nbboot.checks.processes import is_running
 from nbboot.engine.blas import one_blas_thread
 from nbboot.engine.stage import Arrays, Stage, chunks_ahead
 from nbboot.errors import InputError
+from nbboot.models.user.isolation import configured
 from nbboot.relay import off_the_page
 
 Results = Generator[Arrays, None, None]
@@ -81,7 +82,7 @@ class Processes:
 def _work(stage: Stage, chunk: range, parent: int) -> Arrays:
     if multiprocessing.current_process().name.startswith("LokyProcess") and parent != os.getpid():
         _follow(parent)
-    with one_blas_thread(), off_the_page():
+    with one_blas_thread(), off_the_page(), configured(stage.config):
         return stage.function(*stage.shared, chunk)
 
 

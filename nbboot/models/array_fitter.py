@@ -10,6 +10,7 @@ from nbboot.data.sample import Sample
 from nbboot.errors import InputError
 from nbboot.models.blocks import in_blocks
 from nbboot.models.fitter import Fits, Fitter
+from nbboot.models.user.isolation import seeded
 
 FitPredict = Callable[[Any, np.ndarray, np.ndarray, np.ndarray, np.ndarray], Any]
 
@@ -41,7 +42,8 @@ class ArrayFitter(Fitter):
         shape = (count, at.shape[-2], sample.outputs)
         prediction = np.empty((count, len(self.levels), *shape[1:]))
         for place, level in enumerate(self.levels):
-            found = np.asarray(self.fit_predict(level, x, y, weights, points), dtype=float)
+            with seeded(int(resamples.seeds[0])):
+                found = np.asarray(self.fit_predict(level, x, y, weights, points), dtype=float)
             if found.shape != shape and (*found.shape, 1) != shape:
                 raise InputError(
                     f"fit_predict returned an array of shape {found.shape}. "

@@ -1,13 +1,12 @@
 """Borrow torch's global settings, and hand them back as they were."""
 
-import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 import torch
 
-# Modules draw from torch's global generator, so threads that train must take turns.
-_lock = threading.RLock()
+from nbboot.models.user.isolation import seed_generators, seeded
+
 # Too small for float32 to hold at full precision.
 DENORMAL = 1e-40
 
@@ -16,7 +15,7 @@ DENORMAL = 1e-40
 def isolated(device: str) -> Iterator[None]:
     """One thread, so that rounding is the same in every process; gradients on; and denormal
     numbers flushed, since decayed weights would otherwise slow each product many times over."""
-    with _lock, torch.random.fork_rng(_gpus(device)), torch.inference_mode(False):
+    with seeded(0), torch.random.fork_rng(_gpus(device)), torch.inference_mode(False):
         threads = torch.get_num_threads()
         flushing = not torch.tensor(DENORMAL, dtype=torch.float32, device="cpu").mul(2).item()
         torch.set_num_threads(1)
@@ -31,7 +30,7 @@ def isolated(device: str) -> Iterator[None]:
 
 def reseed(seed: int, device: str) -> None:
     """Unlike `torch.manual_seed`, this touches only the generators that `isolated` restores."""
-    torch.default_generator.manual_seed(seed)
+    seed_generators(seed)
     for gpu in _gpus(device):
         with torch.cuda.device(gpu):
             torch.cuda.manual_seed(seed)

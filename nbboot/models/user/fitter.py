@@ -10,7 +10,7 @@ from nbboot.data.sample import Sample
 from nbboot.errors import FitError
 from nbboot.models.family import Fits, Fitter
 from nbboot.models.fitter import EachKept, Kept, KeptFit
-from nbboot.models.user.isolation import quiet
+from nbboot.models.user.isolation import quiet, seeded
 from nbboot.models.user.maker import Maker
 from nbboot.models.user.memory import refuse_trained
 from nbboot.models.user.parts import is_dear, parts, splits_inside
@@ -32,7 +32,7 @@ class EstimatorFitter(Fitter):
         super().__init__(sample, levels)
         if sample.has_classes:
             self.output = output
-        with quiet():
+        with quiet(), seeded(0):
             self.trainings = [choose_training(maker.settled(), sample, output) for maker in makers]
             pieces = [part for training in self.trainings for part in parts(training.maker())]
         for training in self.trainings:
@@ -69,7 +69,7 @@ class EstimatorFitter(Fitter):
         rows, seed = np.flatnonzero(one.weights(sample)[0]), int(one.seeds[0])
         try:
             with quiet(), training.isolated(), warnings.catch_warnings(action="ignore"):
-                return training.fit(training.make(seed), sample, rows, (sample.x, sample.y), None)
+                return training.run(seed, sample, rows, (sample.x, sample.y), None)
         except Exception as error:  # the user's code may raise anything
             problem = f"{type(error).__name__}: {error}"
             raise FitError(f"The model could not be fitted. {problem}") from error
@@ -85,4 +85,4 @@ class EstimatorFitter(Fitter):
             rows = rows.repeat(resamples.counts[replicate].astype(int))
         if sample.has_classes and np.ptp(y[rows]) == 0:
             return sample.targets(y[rows[:1]])  # most classifiers refuse a single class
-        return training.fit(training.make(seed), sample, rows, (x, y), at).predict(at)
+        return training.run(seed, sample, rows, (x, y), at).predict(at)

@@ -1,11 +1,14 @@
-"""Keep a fit from printing, and from drawing on random numbers that `rng` does not set."""
+"""The global state around the user's code: its output, random numbers and scikit-learn's config."""
 
+import pickle
 import random
 import sys
 import threading
-from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, contextmanager
-from typing import Any
+from collections.abc import Iterable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
+from functools import cache
+from typing import Any, cast
 
 import numpy as np
 
@@ -14,6 +17,7 @@ _streams_lock = threading.Lock()
 # One entry for each `quiet` that is open, holding its thread.
 _muted: list[int] = []
 _generators_lock = threading.RLock()
+_seedings = 0
 
 
 class _Muffled:
@@ -67,27 +71,68 @@ def _muffled(stream: Any, name: str) -> _Muffled:
 
 
 @contextmanager
-def borrowed_generators(*, in_turn: bool) -> Iterator[None]:
-    """Put the global generators of Python, numpy and PyTorch back as they were afterwards.
+def seeded(seed: int) -> Iterator[None]:
+    """Seed the global generators of Python, numpy and PyTorch, and put them back afterwards.
 
-    Threads share these, so fits that are known to draw on them go `in_turn`.
+    Threads share these, so they take turns.
     """
-    with ExitStack() as stack:
-        if in_turn:
-            stack.enter_context(_generators_lock)
+    with _generators_lock, ExitStack() as stack:
         stack.callback(random.setstate, random.getstate())
         stack.callback(np.random.set_state, np.random.get_state(legacy=False))  # noqa: NPY002
         if generator := _torch_generator():
             stack.callback(generator.set_state, generator.get_state())
+        seed_generators(seed)
         yield
 
 
 def seed_generators(seed: int) -> None:
+    global _seedings
+    _seedings += 1
     random.seed(seed)
-    np.random.seed(seed)  # noqa: NPY002
+    np.random.seed(seed % 2**32)  # noqa: NPY002
     if generator := _torch_generator():
         generator.manual_seed(seed)
 
 
+def generator_states() -> bytes:
+    """Differs after any use of the global generators, even by code that puts them back."""
+    states = [_seedings, random.getstate(), np.random.get_state(legacy=False)]  # noqa: NPY002
+    if generator := _torch_generator():
+        states.append(generator.get_state().tolist())
+    return pickle.dumps(states)
+
+
+def in_one_thread() -> AbstractContextManager[Any]:
+    """No seed reaches the workers that an estimator's own `n_jobs` would start."""
+    from joblib import parallel_config
+
+    return cast(AbstractContextManager[Any], parallel_config("sequential"))
+
+
 def _torch_generator() -> Any:
     return getattr(sys.modules.get("torch"), "default_generator", None)
+
+
+def sklearn_config() -> dict[str, Any]:
+    """What the user has set in this thread, which no other thread or process inherits."""
+    if "sklearn" not in sys.modules:
+        return {}
+    from sklearn import get_config
+
+    return {name: value for name, value in get_config().items() if value != _defaults()[name]}
+
+
+@cache
+def _defaults() -> dict[str, Any]:
+    from sklearn import get_config
+
+    with ThreadPoolExecutor(1) as new_thread:
+        return dict(new_thread.submit(get_config).result())
+
+
+def configured(config: Mapping[str, Any] | None) -> AbstractContextManager[Any]:
+    if not config:  # spares the workers of a built-in family the import
+        return nullcontext()
+    from sklearn import config_context
+
+    return cast(AbstractContextManager[Any], config_context(**config))

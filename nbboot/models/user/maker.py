@@ -8,7 +8,7 @@ from typing import Any
 
 from nbboot.errors import InputError
 from nbboot.models.user.frozen import refuse_frozen
-from nbboot.models.user.isolation import quiet
+from nbboot.models.user.isolation import quiet, seeded
 from nbboot.models.user.parts import comes_from, is_default_stack, is_own_clone, parts
 
 _WHAT_TO_GIVE = (
@@ -38,7 +38,7 @@ def call(function: Callable[[], Any]) -> Any:
             f"model={name} cannot be called without arguments. {_WHAT_TO_GIVE}"
         ) from error
     try:
-        with quiet():
+        with quiet(), seeded(0):
             return function()
     except Exception as error:  # the user's code may raise anything
         raise InputError(
@@ -96,7 +96,7 @@ class Maker:
     def checked(self) -> Any:
         """One estimator, which is refused if it holds something that is never fitted afresh."""
         try:
-            with quiet():
+            with quiet(), seeded(0):
                 estimator = self()
         except Exception as error:  # the user's code may raise anything
             remedy = (

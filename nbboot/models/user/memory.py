@@ -16,7 +16,7 @@ import numpy as np
 from nbboot.data.gaps import filled
 from nbboot.data.sample import Sample
 from nbboot.errors import InputError
-from nbboot.models.user.isolation import quiet
+from nbboot.models.user.isolation import quiet, seed_generators
 from nbboot.models.user.parts import (
     attributes,
     children,
@@ -159,7 +159,7 @@ class _Probe:
         return one == other > IGNORANT
 
     def _loss_or_inf(self, part: Any, table: Any) -> float:
-        self.training.seed(0)
+        seed_generators(0)
         try:
             return self._loss(part, table)
         except Exception:  # as any honest estimator does before its first fit
@@ -184,7 +184,7 @@ class _Probe:
         loss = self._loss(part, table)
         held = np.argsort(sample.y, kind="stable")[1::3]
         rows, at = np.setdiff1d(np.arange(len(sample)), held), sample.x[held]
-        self.training.seed(0)
+        seed_generators(0)
         fitted = self.training.fit(estimator, sample, rows, (sample.x, sample.y), at)
         return loss, fitted.predict(at)
 

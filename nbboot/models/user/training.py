@@ -1,7 +1,9 @@
 """One fit of a user's estimator, and the predictor that it leaves."""
 
-from contextlib import AbstractContextManager, nullcontext
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, nullcontext
+from dataclasses import dataclass, replace
+from functools import cached_property
 from importlib import import_module
 from typing import Any
 
@@ -10,7 +12,15 @@ import numpy as np
 from nbboot.data.sample import Sample
 from nbboot.models.user.feed import Feed
 from nbboot.models.user.grouping import Grouping
-from nbboot.models.user.isolation import borrowed_generators, quiet, seed_generators
+from nbboot.models.user.isolation import (
+    configured,
+    generator_states,
+    in_one_thread,
+    quiet,
+    seed_generators,
+    seeded,
+    sklearn_config,
+)
 from nbboot.models.user.maker import Maker
 from nbboot.models.user.parts import attributes, comes_from, is_own_clone, parts, steps_of
 from nbboot.models.user.targets import Reader, TargetForm
@@ -27,9 +37,11 @@ class Predictor:
     feed: Feed
     stand_ins: np.ndarray | None
     reader: Reader
+    seed: int = 0
+    config: Mapping[str, Any] | None = None
 
     def __call__(self, at: np.ndarray) -> np.ndarray:
-        with quiet():
+        with quiet(), seeded(self.seed), in_one_thread(), configured(self.config):
             return self.predict(at)
 
     def table(self, at: np.ndarray) -> Any:
@@ -52,7 +64,6 @@ class Training:
     """All that is settled about the fits of one estimator to one sample.
 
     single:    networks at the end of a pipeline get their inputs in single precision
-    seeds_all: it may draw from the global generators
     libraries: those of neural networks that it uses
     """
 
@@ -62,23 +73,41 @@ class Training:
     output: str
     grouping: Grouping | None
     single: bool
-    seeds_all: bool
     libraries: tuple[str, ...]
 
-    def isolated(self) -> AbstractContextManager[None]:
-        """The scope in which to make estimators and fit them."""
-        if not self.seeds_all:
-            return nullcontext()
-        for name in self.libraries:  # a worker may not have them yet, and imports draw numbers
-            import_module(name)
-        return borrowed_generators(in_turn=bool(self.libraries))
+    @cached_property
+    def draws(self) -> list[bool]:
+        """Whether its first fit drew from the global generators; empty until that is made."""
+        return []
 
-    def seed(self, seed: int) -> None:
-        if self.seeds_all:
-            seed_generators(seed)
+    @contextmanager
+    def isolated(self) -> Iterator[None]:
+        """The scope in which to make estimators and fit them."""
+        with seeded(0), in_one_thread() if all(self.draws) else nullcontext():
+            for name in self.libraries:  # a worker may not have them yet, and imports draw numbers
+                import_module(name)
+            yield
+
+    def run(
+        self,
+        seed: int,
+        sample: Sample,
+        rows: np.ndarray,
+        data: tuple[np.ndarray, np.ndarray],
+        at: np.ndarray | None,
+    ) -> Predictor:
+        """Make an estimator and `fit` it. The seed decides both, and its predictions too."""
+        estimator = self.make(seed)
+        before = None if self.draws else generator_states()
+        predictor = self.fit(estimator, sample, rows, data, at)
+        if before is not None:
+            predictor.predict(data[0][rows])
+            self.draws.append(generator_states() != before)
+        seed_generators(seed)
+        return replace(predictor, seed=seed, config=sklearn_config())
 
     def make(self, seed: int) -> Any:
-        self.seed(seed)
+        seed_generators(seed)
         estimator = self.maker()
         for part in parts(estimator):
             given = attributes(part)

@@ -44,14 +44,13 @@ def _options(maker: Maker, sample: Sample, output: str) -> list[Training]:
     estimator = maker()
     pieces = parts(estimator)
     grouping = Grouping.of(estimator, sample.groups is not None)
-    seeds_all = maker.calls or not all(map(is_standard, pieces))
     libraries = tuple(
         name for name in ("torch", "skorch", "keras") if any(comes_from(p, name) for p in pieces)
     )
 
     def ways(inputs: list[Feed], forms: list[TargetForm], single: bool = False) -> list[Training]:
         return [
-            Training(maker, feed, form, output, grouping, single, seeds_all, libraries)
+            Training(maker, feed, form, output, grouping, single, libraries)
             for feed in inputs
             for form in forms
         ]
@@ -79,7 +78,7 @@ def _failure(training: Training, sample: Sample) -> str:
         warnings.simplefilter("always")
         try:
             rows, data = np.arange(len(sample)), (sample.x, sample.y)
-            training.fit(training.make(0), sample, rows, data, sample.x).predict(sample.x)
+            training.run(0, sample, rows, data, sample.x).predict(sample.x)
         except Exception as error:  # the user's code may raise anything
             return f"{type(error).__name__}: {error}"
     # PyTorch only warns when it compares every output with every target.
