@@ -16,6 +16,7 @@ _READERS: dict[str, Callable[[Any], Any]] = {
     "timestamp": pd.Timestamp,
     "timedelta": pd.Timedelta,
     "date": datetime.date.fromisoformat,
+    "time": datetime.time.fromisoformat,
     "decimal": Decimal,
     "float": float,
 }
@@ -36,6 +37,7 @@ def write_value(value: Any) -> Any:
         "timestamp": datetime.datetime,
         "timedelta": datetime.timedelta,
         "date": datetime.date,
+        "time": datetime.time,
         "decimal": Decimal,
     }
     return next(({tag: str(value)} for tag in plain if isinstance(value, plain[tag])), str(value))
@@ -79,20 +81,25 @@ def _write_input(item: Input) -> dict[str, Any]:
 
 def _read_input(written: dict[str, Any]) -> Input:
     blurred = written["blurred"] and (float(written["blurred"][0]), float(written["blurred"][1]))
+    categories = read_values(written["categories"])
     return Input(
         read_value(written["name"]),
-        _read_dtype(written["dtype"]),
-        read_values(written["categories"]),
+        _read_dtype(written["dtype"], categories),
+        categories,
         is_blank=bool(written["is_blank"]),
         blurred=blurred,
     )
 
 
-def _read_dtype(written: Any) -> Any:
+def _read_dtype(written: Any, categories: tuple[Any, ...] | None) -> Any:
     if isinstance(written, dict):
-        categories = list(map(read_value, written["categories"]))
-        return pd.CategoricalDtype(categories, bool(written["ordered"]))
+        return pd.CategoricalDtype(read_values(written["categories"]), bool(written["ordered"]))
+    name = str(written)
+    if name.startswith("dictionary<"):
+        return pd.CategoricalDtype(categories)
     try:
-        return pd.api.types.pandas_dtype(str(written))
-    except (TypeError, ImportError):  # a type of a library that is not installed here
-        return np.dtype("datetime64[ms]" if str(written).startswith(("date", "time")) else object)
+        # pandas reads its own name for Arrow's text as another type.
+        return pd.api.types.pandas_dtype("utf8[pyarrow]" if name == "string[pyarrow]" else name)
+    except (TypeError, NotImplementedError, ImportError):  # it cannot be made from its name here
+        kinds = {"date": "datetime64[ms]", "timestamp": "datetime64[ms]", "dur": "timedelta64[ms]"}
+        return np.dtype(next((kinds[start] for start in kinds if name.startswith(start)), "object"))

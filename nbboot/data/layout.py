@@ -10,7 +10,7 @@ import pandas as pd
 
 from nbboot.checks.arguments import find_column
 from nbboot.checks.columns import holds_numbers, sorted_values
-from nbboot.data.other_tables import as_pandas
+from nbboot.data.other_tables import as_categorical, as_pandas
 from nbboot.data.rounding import blurred_value
 from nbboot.errors import InputError
 
@@ -73,6 +73,7 @@ class Input:
 
     @classmethod
     def learn(cls, column: pd.Series) -> "Input":
+        column = as_categorical(column)
         if column.dtype.kind == "c":
             raise InputError(
                 f"Complex data not supported: input {column.name!r} holds complex numbers. "

@@ -26,6 +26,13 @@ def has_names(table: Any) -> bool:
     return isinstance(as_pandas(table), pd.DataFrame)
 
 
+def as_categorical(column: pd.Series) -> pd.Series:
+    """An Arrow dictionary as the categorical that it stands for; any other column as it is."""
+    if not str(column.dtype).startswith("dictionary<"):
+        return column
+    return pd.Series(column.array.__arrow_array__().to_pandas(), name=column.name)  # type: ignore[attr-defined]
+
+
 def _from_polars(column: Any) -> pd.Series:
     """By way of numpy, since polars' own `to_pandas` needs pyarrow."""
     kind, values = type(column.dtype).__name__, column.to_numpy()
