@@ -1,6 +1,5 @@
 """The steps and wrappers that the scikit-learn twins share."""
 
-import inspect
 from dataclasses import replace
 from typing import Any, Self
 
@@ -8,7 +7,7 @@ import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, TransformerMixin, clone, is_classifier
 from sklearn.preprocessing import StandardScaler
-from sklearn.utils import ClassifierTags, get_tags
+from sklearn.utils import get_tags
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
@@ -19,11 +18,6 @@ from nbboot.data.layout import Layout
 from nbboot.data.other_tables import as_pandas
 from nbboot.models.estimators import TakesTables, labels_of, numbers_of, target_column
 from nbboot.outcomes.choose import TASKS
-
-# The parts of scikit-learn that choose folds by asking an unfitted estimator what it is.
-SPLITTERS = ("sklearn.model_selection.", "sklearn.feature_selection.")
-# With this many rows of each value, every one of up to ten folds can get its share of a quantity.
-ROWS_TO_STRATIFY = 10
 
 
 class Encoder(TransformerMixin, TakesTables):  # type: ignore[misc]
@@ -142,7 +136,13 @@ class Standardised(Encodes):
 
 
 class ByTarget(BaseEstimator):  # type: ignore[misc]
-    """The classifier if the target is text, boolean, categorical or two-valued; else the other."""
+    """The classifier if the target is text, boolean, categorical or two-valued; else the other.
+
+    scikit-learn asks an estimator for its kind before it shows the target, and takes one answer.
+    Until it is fitted, this one is a regressor, since stratified folds raise on whole numbers.
+    """
+
+    follows_target = True
 
     def __init__(self, regressor: Any, classifier: Any) -> None:
         self.regressor = regressor
@@ -188,38 +188,12 @@ class ByTarget(BaseEstimator):  # type: ignore[misc]
         return float(self._fitted().score(X, y))
 
     def __sklearn_tags__(self) -> Any:
-        if hasattr(self, "estimator_"):
-            return get_tags(self.estimator_)
-        tags = replace(get_tags(self.regressor), regressor_tags=None)
-        if _wants_strata(_target_being_split()):
-            return replace(tags, estimator_type="classifier", classifier_tags=ClassifierTags())
-        return replace(tags, estimator_type="regressor or classifier")
+        tags = get_tags(getattr(self, "estimator_", self.regressor))
+        return replace(tags, target_tags=replace(tags.target_tags, multi_output=False))
 
 
 def _holds_classes(target: pd.Series) -> bool:
     return not holds_numbers(target) or target.nunique() == 2
-
-
-def _wants_strata(y: Any) -> bool:
-    if y is None:
-        return False
-    target = target_column(y)
-    return _holds_classes(target) or bool(target.value_counts().min() >= ROWS_TO_STRATIFY)
-
-
-def _target_being_split() -> Any:
-    """The `y` of the `cross_val_score` or search that is asking for the tags, if one is.
-
-    These stratify their folds only for a classifier, and ask before they show the target. No fixed
-    answer serves: plain folds score rows sorted by class wrongly, and stratified ones raise on a
-    quantity in whole numbers.
-    """
-    frame = inspect.currentframe()
-    while frame is not None:
-        if frame.f_globals.get("__name__", "").startswith(SPLITTERS) and "y" in frame.f_locals:
-            return frame.f_locals["y"]
-        frame = frame.f_back
-    return None
 
 
 def for_task(task: str, regressor: Any, classifier: Any) -> Any:

@@ -1,10 +1,10 @@
 """A family's estimator is a proper scikit-learn estimator."""
 
 import numpy as np
-import pandas as pd
 import pytest
 from scipy.special import softmax
 from sklearn.datasets import load_iris
+from sklearn.ensemble import VotingRegressor
 from sklearn.model_selection import GridSearchCV, KFold, StratifiedKFold, cross_val_score
 from sklearn.neighbors import KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
@@ -14,6 +14,7 @@ from sklearn.utils.estimator_checks import check_estimator
 import nbboot
 from nbboot.data.prepare import prepare
 from nbboot.models.blocks import all_rows
+from nbboot.models.user.adapter import as_family
 
 EITHER = [(nbboot.Constant(), 0), (nbboot.Neighbors(), 3), (nbboot.Network(), 2)]
 ESTIMATORS = [
@@ -41,23 +42,24 @@ def test_scikit_learns_checks_pass(estimator):
     assert [found["check_name"] for found in results if found["status"] == "failed"] == []
 
 
-@pytest.mark.parametrize(
-    ("family", "level", "y"),
-    [
-        *((*each, NAMES) for each in EITHER),
-        *((*EITHER[1], y) for y in (SPECIES == 2, pd.Series(SPECIES, dtype="category"), SPECIES)),
-    ],
-)
-def test_rows_sorted_by_class_get_stratified_folds(family, level, y):
-    model = family.estimator(level)
-    expected = cross_val_score(model, FLOWERS, y, cv=StratifiedKFold(3))
-    np.testing.assert_array_equal(cross_val_score(model, FLOWERS, y, cv=3), expected)
+@pytest.mark.parametrize(("family", "level"), EITHER)
+def test_a_classifier_gets_stratified_folds(family, level):
+    model = family.estimator(level, task="classification")
+    expected = cross_val_score(model, FLOWERS, NAMES, cv=StratifiedKFold(3))
+    np.testing.assert_array_equal(cross_val_score(model, FLOWERS, NAMES, cv=3), expected)
 
 
-def test_a_search_over_a_pipeline_gets_stratified_folds_too():
+def test_a_target_of_four_values_can_be_voted_on():
+    y, model = np.arange(150) // 40, nbboot.Neighbors().estimator(3)
+    found = cross_val_score(VotingRegressor([("a", model)]), FLOWERS, y, error_score="raise")
+    np.testing.assert_allclose(found, cross_val_score(model, FLOWERS, y, cv=KFold(5)))
+
+
+def test_a_search_over_labels_classifies():
     model = make_pipeline(StandardScaler(), nbboot.Neighbors().estimator(5))
-    search = GridSearchCV(model, {"standardscaler__with_mean": [True]}, cv=3)
+    search = GridSearchCV(model, {}, cv=StratifiedKFold(3), scoring="roc_auc_ovr")
     assert search.fit(FLOWERS, NAMES).best_score_ > 0.9
+    assert as_family(search).bind(prepare(FLOWERS, NAMES)).output == "probability"
 
 
 def test_a_quantity_in_whole_numbers_gets_plain_folds():
