@@ -14,6 +14,7 @@ from nbboot.engine.seeds import Stream, block_size
 from nbboot.engine.stage import Arrays, Stage, chunk_size
 from nbboot.errors import FitWarning
 from nbboot.models.family import Fitter
+from nbboot.models.fitter import check_fits
 from nbboot.populations.base import World
 
 # Predictions are read several times over, so a chunk of them should stay in the cache.
@@ -67,6 +68,7 @@ class Given:
 
 def refit_chunk(fitter: Fitter, requests: Requests, replicates: range) -> Arrays:
     fits = fitter.refit(*requests.request(replicates))
+    check_fits(fits, fitter.sample)
     return {
         "prediction": fits.prediction,
         "unconverged": np.array(fits.unconverged),

@@ -15,14 +15,20 @@ from nbboot.final.rows import training_sample
 from nbboot.models.blocks import all_rows
 from nbboot.models.family import Family
 from nbboot.models.fitter import Kept
+from nbboot.models.user.spelling import stable_text
 from nbboot.stats.decomposition import squared_loss
+from nbboot.stats.memorising import memorises
+from nbboot.study.cross_validation import cross_validate
 from nbboot.study.plan import Plan
+from nbboot.study.probes import probe, probe_points
 from nbboot.study.study import Study
 from nbboot.topics.reading import Result
 
 # Two fits' distance, as a share of the targets' spread: the most that rounding explains, and the
 # most that another machine or another version of a library does.
 ROUNDING, DRIFT = 1e-5, 0.02
+# Nor may a drift pass this share of the validated error, which it then raises by about 3%.
+DRIFT_OF_ERROR = 0.25
 # Later repeats of the folds are never used, whatever a file says.
 MOST_REPEATS = 10
 
@@ -41,38 +47,44 @@ def chosen_study(result: Result, model: Any) -> Study:
 def _own_level(family: Family, chosen: Any, sample: Sample, result: Result) -> Any:
     if family.name == result.family:
         family.check(sample)
-        for level in family.grid(sample if family.takes_gaps else filled(sample)):
+        levels = family.grid(sample if family.takes_gaps else filled(sample))
+        for level in levels:
             if level == chosen or str(level) == chosen:
                 return level
+        if isinstance(chosen, str) and len(levels) == result.ds.sizes["complexity"]:
+            return levels[result.focus]  # a function's label once held its address
     raise _another_model(family, result)
+
+
+def _reads_alike(family: Family, result: Result) -> bool:
+    return stable_text(repr(family)) == stable_text(str(result.settings["model"]))
 
 
 def _another_model(family: Family, result: Result) -> InputError:
     validated = result.settings["model"]
     problem = f"model={family!r} is not the model of this result, which is {validated}"
-    if repr(family) == validated:
+    if _reads_alike(family, result):
         problem = f"model={family!r} no longer predicts what it did when it was validated"
     return InputError(f"{problem}. Give the model that was validated, or validate this one.")
 
 
 def checked_fit(study: Study, result: Result, given: bool) -> Kept:
     """The fit to all rows. `given` says that the user passed the model, which may be another."""
-
-    def fit() -> Kept:
-        return study.fitter.keep(all_rows(study.refits.full_seed))
-
-    kept, sample = fit(), study.sample
-    distance = _distance(kept, sample, result)
-    if given and repr(study.family) != result.settings["model"]:
-        # All models that learn their rows by heart predict alike there.
-        if (
-            distance > ROUNDING
-            or _relative(kept(sample.x)[0] - sample.targets(), sample) < ROUNDING
-        ):
+    kept, sample = study.fitter.keep(all_rows(study.refits.full_seed)), study.sample
+    if result.facts["probed_level"] == result.focus and "probe_prediction" in result.ds:
+        distance = _at_probes(kept, sample, result)
+    else:
+        distance = _at_rows(kept, sample, result)
+        is_told = result.settings["built_in"] and _reads_alike(study.family, result)
+        if given and not is_told and memorises(_score(result, "train"), _score(result, "cv")):
+            distance = max(distance, _in_folds(study, result))
+    error = _relative(np.sqrt([[_score(result, "cv")]]), sample)
+    tolerance = np.clip(DRIFT_OF_ERROR * error, ROUNDING, DRIFT) if given else DRIFT
+    if given and not _reads_alike(study.family, result):
+        if distance > ROUNDING:
             raise _another_model(study.family, result)
-    elif distance > DRIFT:
-        # A model with randomness that no seed reaches differs from itself too.
-        if given and _relative(kept(sample.x)[0] - fit()(sample.x)[0], sample) < distance / 10:
+    elif distance > tolerance:
+        if given and _own_spread(kept, study, result) < distance / 10:
             raise _another_model(study.family, result)
         warnings.warn(
             f"{result.family} no longer fits exactly as it did when it was validated, so the "
@@ -83,7 +95,17 @@ def checked_fit(study: Study, result: Result, given: bool) -> Kept:
     return kept
 
 
-def _distance(kept: Kept, sample: Sample, result: Result) -> float:
+def _at_probes(kept: Kept, sample: Sample, result: Result) -> float:
+    """The distance from the validated fit, on the table of probes where it is largest."""
+    tables = result.ds["probe_inputs"].transpose("probe_table", "probe", "input").values
+    stored = result.ds["probe_prediction"].transpose("probe_table", "probe", ...).values
+    stored = stored.reshape(*tables.shape[:2], -1)
+    known = ~np.isnan(stored).any(axis=(1, 2))
+    differences = probe(kept, tables[known], sample.outputs) - stored[known]
+    return max(_relative(table, sample) for table in np.nan_to_num(differences, nan=np.inf))
+
+
+def _at_rows(kept: Kept, sample: Sample, result: Result) -> float:
     """From the result's own fit; where that is not stored, between their training errors."""
     ds = result.ds.isel(complexity=result.focus)
     if "fitted" in ds:
@@ -91,8 +113,37 @@ def _distance(kept: Kept, sample: Sample, result: Result) -> float:
         stored = ds["fitted"].transpose("point", ...).values.reshape(len(at), -1)
         return _relative(kept(at)[0] - stored, sample)
     loss = squared_loss(sample.targets(), kept(sample.x)[0]).mean()
-    stored = ds["score"].sel(criterion="train").values
-    return _relative(np.atleast_2d(np.sqrt(loss) - np.sqrt(stored)), sample)
+    return _relative(np.sqrt([[loss]]) - np.sqrt(_score(result, "train")), sample)
+
+
+def _in_folds(study: Study, result: Result) -> float:
+    """Between held-out errors, which tell apart models that agree on the rows that they learnt."""
+    settings = result.settings
+    lost_units = study.sample.independent and (settings["groups"] or settings["time"])
+    if lost_units or settings["repeats"] > MOST_REPEATS:  # its folds cannot be drawn again
+        return 0 if _reads_alike(study.family, result) else np.inf
+    with study.engine:
+        loss = cross_validate(study, study.folds, np.zeros((1, 1, 1))).losses.mean()
+    # The rows' differences mostly cancel in their mean.
+    difference = (np.sqrt([[loss]]) - np.sqrt(_score(result, "cv"))) * np.sqrt(len(study.sample))
+    return _relative(difference, study.sample)
+
+
+def _own_spread(kept: Kept, study: Study, result: Result) -> float:
+    """How far the model differs from itself, by randomness that the result's seed did not reach."""
+    sample, seed = study.sample, study.refits.full_seed
+    # Results from before the probes seeded the global generators only for a function's model.
+    is_function = str(result.settings["model"]).isidentifier()
+    if "probe_prediction" not in result.ds and study.fitter.draws_globally() and not is_function:
+        seed ^= 1
+    tables = probe_points(sample, study.rng("probes"))
+    again = study.fitter.keep(all_rows(seed))
+    differences = probe(kept, tables, sample.outputs) - probe(again, tables, sample.outputs)
+    return max(_relative(table, sample) for table in np.nan_to_num(differences))
+
+
+def _score(result: Result, criterion: str) -> float:
+    return float(result.ds["score"].isel(complexity=result.focus).sel(criterion=criterion))
 
 
 def _relative(differences: np.ndarray, sample: Sample) -> float:

@@ -9,12 +9,35 @@ import numpy as np
 
 from nbboot.data.resamples import Resamples
 from nbboot.data.sample import Sample
-from nbboot.errors import FitError
+from nbboot.errors import FitError, InputError
 
 # Fits that are kept, from coded ([replicate,] point, input) to (replicate, point, output).
 Kept = Callable[[np.ndarray], np.ndarray]
 # One of them, from coded (point, input) to (point, output).
 KeptFit = Callable[[np.ndarray], np.ndarray]
+# How far probabilities may pass their limits by rounding, even in half precision.
+PROBABILITY_SLACK = 0.005
+
+
+class NotProbabilities(InputError):
+    """It ends the run: to leave out only the fits that show it would flatter the model."""
+
+
+def check_probabilities(values: np.ndarray) -> None:
+    """Of (..., class). A single column holds one of two classes, and a failed fit is NaN."""
+    totals = values.sum(axis=-1) if values.shape[-1] > 1 else np.ones(1)
+    if len(beyond := values[np.abs(values - 0.5) > 0.5 + PROBABILITY_SLACK]):
+        problem = f"a probability of {beyond[0]:.3g}"
+    # Some of scikit-learn's classifiers abstain with zeros.
+    elif len(sums := totals[(np.abs(totals - 1) > PROBABILITY_SLACK) & (totals > 0)]):
+        problem = f"probabilities that add up to {sums[0]:.3g}"
+    else:
+        return
+    raise NotProbabilities(
+        f"The model gave {problem}. Each must lie between 0 and 1, and those of a row must add up "
+        "to 1. An estimator that has only scores should give them by decision_function, and have "
+        "no predict_proba."
+    )
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,6 +65,12 @@ class Fits:
     prediction: np.ndarray
     unconverged: int = 0
     error: str = ""
+
+
+def check_fits(fits: Fits, sample: Sample) -> None:
+    """A family may be the user's own."""
+    if sample.has_classes:
+        check_probabilities(fits.prediction)
 
 
 @dataclass(frozen=True, eq=False)
@@ -197,6 +226,10 @@ class Fitter(ABC):
     def working_bytes(self) -> int:
         """Roughly the memory that one replicate needs while fitting, predictions aside."""
         return 32 * len(self.sample) * (len(self.sample.layout.sources) + 1)
+
+    def draws_globally(self) -> bool:
+        """Whether the fits made so far have drawn from the global random generators."""
+        return False
 
     def smoother(self) -> Smoother | None:
         """Leverages and leave-one-out predictions, where they have a closed form."""

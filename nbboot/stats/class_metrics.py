@@ -13,6 +13,8 @@ from nbboot.stats.metrics import HeldOut, MeanLoss, Metric
 LEAST_PROBABILITY = float(np.finfo(float).eps)
 # A slope this unsure, which cannot be told from 0 either, says nothing of the probabilities.
 VAGUE_SLOPE = 0.2
+# Probabilities this close, as a share of their distance from 0 or 1, differ by rounding alone.
+TIED = 1e-13
 
 
 def class_metrics(outputs: int, threshold: float) -> list[Metric]:
@@ -45,6 +47,13 @@ def _beaten(score: np.ndarray, weights: np.ndarray) -> np.ndarray:
     beaten = np.empty(score.shape)
     np.put_along_axis(beaten, order, (below + upto) / 2, -1)
     return beaten
+
+
+def _ranks(probability: np.ndarray) -> np.ndarray:
+    """Their order, as numbers from 0 to 1 that stay apart when a fold's number is added."""
+    values, places = np.unique(probability, return_inverse=True)
+    apart = np.diff(values, prepend=-np.inf) > TIED * np.minimum(values, 1 - values)
+    return np.asarray(apart.cumsum()[places].reshape(probability.shape) / len(values))
 
 
 class Auc(Metric):
@@ -87,7 +96,7 @@ class Auc(Metric):
         Two folds' models differ, so pairs across them would drag the AUC down.
         """
         positive = np.broadcast_to(held.targets[:, label], held.fold.shape)
-        score = held.prediction[..., label].round(13)
+        score = _ranks(held.prediction[..., label])
         for fold in (held.fold, np.zeros_like(held.fold)):  # pooled if no fold holds both labels
             wins, rivals = np.zeros((2, len(held.targets)))
             for sign, own in ((1, positive), (-1, 1 - positive)):

@@ -61,10 +61,16 @@ def _first_that_works(name: str, item: Any, sample: Sample, threshold: float) ->
     needed = [p for p in parameters.values() if p.default is p.empty and p.kind < p.VAR_POSITIONAL]
     scorer = hasattr(function, "_score_func") or names[1:2] == ["X"] or len(needed) == 3
     named = any(word in "".join(names[1:2]) for word in ("prob", "score"))
-    soft = not scorer and (named or (sample.outcome.has_threshold and _reads_ranks(function)))
+    ranks = sample.outcome.has_threshold and not scorer and _reads_ranks(function)
+    labels = np.array(sample.labels or ())
+    spellings = (np.arange(len(labels)), np.sort(labels)) if sample.has_classes else ()
+    soft = not scorer and (named or ranks or any(_is_proper(function, way) for way in spellings))
     coded = soft or isinstance(item, str)
     coded = coded or (sample.outcome.has_threshold and _takes_one_as_positive(function))
-    for replay in sample.outcome.replays(threshold, coded):
+    replays = sample.outcome.replays(threshold, coded)
+    if soft and (labels == np.sort(labels)).all():  # it may have been told the labels
+        replays += sample.outcome.replays(threshold, False)
+    for replay in replays:
         caller = Caller(function, sample.layout, replay, soft, scorer)
         try:
             metric = UserMetric(name, caller, sample.targets(), sample.x)
@@ -89,6 +95,24 @@ def _reads_ranks(function: Score) -> bool:
         return bool(usual == shrunk != reverse)
     except Exception:  # the user's code may raise anything, and most label metrics do
         return False
+
+
+def _is_proper(function: Score, labels: np.ndarray) -> bool:
+    """Whether true probabilities score better than both bolder and meeker ones, as in a log loss.
+
+    A metric of labels either refuses them, or goes on gaining as they get bolder.
+    """
+    classes = len(labels)
+    # In each group, half of the rows have its own class, and the others have each class once.
+    group, place = np.divmod(np.arange(2 * classes**2), 2 * classes)
+    y = labels[np.where(place < classes, place, group)]
+    chances = [share * np.eye(classes)[group] + (1 - share) / classes for share in (0.4, 0.5, 0.6)]
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            meek, true, bold = (float(function(y, p[:, 1] if classes == 2 else p)) for p in chances)
+    except Exception:  # the user's code may raise anything
+        return False
+    return (meek - true) * (bold - true) > (1e-9 * true) ** 2
 
 
 def _takes_one_as_positive(function: Any) -> bool:

@@ -18,6 +18,10 @@ from nbboot.models.torch.stacks import Alone, Dense, Mapped, Stack, trainable
 TRIAL_ROWS = 23
 # Trial weights are shaken by this much, since a layer that starts at zero would hide all before it.
 SHAKE = 0.1
+# An output that can pass this on both sides is free enough for a standardised target or a logit.
+FREE = 10
+# Weights that are moved this far show whether it can.
+SHOVE = 1e4
 RESHAPING = ("Squeeze", "Unsqueeze", "View", "UnsafeView", "Reshape", "Select", "Alias")
 
 
@@ -69,7 +73,10 @@ def examine(blueprint: Blueprint, loss: Loss) -> Stacking:
         pair = blueprint.make(0), blueprint.make(1)
         _check_fresh(blueprint, *pair)
         x = torch.randn(TRIAL_ROWS, blueprint.inputs).to(blueprint.device, torch.float32)
-        _check_outputs(blueprint, pair[0](x.clone()), loss)
+        outputs = pair[0](x.clone())
+        _check_outputs(blueprint, outputs, loss)
+        if not _is_free(blueprint.make(2), x, loss):
+            raise _limited(blueprint, outputs, loss)
     except InputError:
         raise
     except Exception as error:  # the user's code may raise anything
@@ -114,14 +121,34 @@ def _check_outputs(blueprint: Blueprint, outputs: Any, loss: Loss) -> None:
             f"The output of the module from {blueprint} has no gradient, so it cannot learn. "
             "Remove detach, no_grad or argmax from its forward."
         )
+
+
+@torch.no_grad()
+def _is_free(module: nn.Module, x: Tensor, loss: Loss) -> bool:
+    """Whether large weights or inputs take the output far both ways, as a last bias does."""
+    low = high = False
+    rows = x.clone()
+    for moved in [*reversed(trainable(module).values()), rows]:
+        start, shove = moved.clone(), SHOVE * torch.randn_like(moved)
+        for values in start + shove, start - shove:
+            moved.copy_(values)
+            outputs = loss.effective(module(rows.clone()).reshape(len(x), -1))
+            low, high = low or bool((outputs < -FREE).any()), high or bool((outputs > FREE).any())
+        if low and high:
+            return True
+        moved.copy_(start)
+    return False
+
+
+def _limited(blueprint: Blueprint, outputs: Any, loss: Loss) -> InputError:
     step = outputs.grad_fn
     while type(step).__name__.startswith(RESHAPING):
         step = step.next_functions[0][0]
-    if (ending := type(step).__name__.partition("Backward")[0]) in loss.unfit_endings:
-        raise InputError(
-            f"The module from {blueprint} ends in {ending}, which limits its output. That must be "
-            f"{loss.meaning}, and free to take any value. End it with nn.Linear(..., outputs)."
-        )
+    ending = type(step).__name__.partition("Backward")[0]
+    return InputError(
+        f"The module from {blueprint} limits its output, which ends in {ending}. That must be "
+        f"{loss.meaning}, and free to take any value. End it with nn.Linear(..., outputs)."
+    )
 
 
 def _fastest(pair: tuple[nn.Module, nn.Module], x: Tensor) -> type[Stack]:

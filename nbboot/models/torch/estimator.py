@@ -7,15 +7,16 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 import torch
-from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from sklearn.base import ClassifierMixin, RegressorMixin
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_consistent_length, check_is_fitted, column_or_1d
 
 from nbboot.data.gaps import Filling
-from nbboot.data.layout import Layout, as_frame
+from nbboot.data.other_tables import as_pandas
 from nbboot.data.sample import Sample
 from nbboot.errors import FitError, InputError
 from nbboot.models.blocks import all_rows
+from nbboot.models.estimators import TakesTables
 from nbboot.models.torch.fitter import DIVERGED, TorchFitter
 from nbboot.models.torch.isolation import isolated
 from nbboot.models.torch.recipe import DEFAULT_LR, Recipe
@@ -26,7 +27,7 @@ from nbboot.outcomes.numbers import Numbers
 from nbboot.stats.decomposition import all_classes
 
 
-class _TorchEstimator(BaseEstimator):  # type: ignore[misc]
+class _TorchEstimator(TakesTables):
     """Takes raw tables. `arguments` is what `build` takes after the inputs and outputs.
 
     The trained network is `module_`, on the processor and in evaluation mode.
@@ -57,7 +58,7 @@ class _TorchEstimator(BaseEstimator):  # type: ignore[misc]
         recipe = Recipe.checked(
             self.epochs, self.lr, self.weight_decay, self.batch_size, self.device
         )
-        layout = Layout.learn(as_frame(X), isinstance(X, pd.DataFrame))
+        layout = self._learn_layout(X)
         x = layout.encode(X)
         check_consistent_length(x, y)
         self.filling_ = Filling.learn(layout, x)
@@ -93,7 +94,7 @@ class _TorchEstimator(BaseEstimator):  # type: ignore[misc]
 
 class TorchRegressor(RegressorMixin, _TorchEstimator):  # type: ignore[misc]
     def fit(self, X: Any, y: Any) -> Self:
-        self._train(X, column_or_1d(y, dtype=float), Numbers())
+        self._train(X, column_or_1d(as_pandas(y), dtype=float), Numbers())
         return self
 
     def predict(self, X: Any) -> np.ndarray:
@@ -102,7 +103,7 @@ class TorchRegressor(RegressorMixin, _TorchEstimator):  # type: ignore[misc]
 
 class TorchClassifier(ClassifierMixin, _TorchEstimator):  # type: ignore[misc]
     def fit(self, X: Any, y: Any) -> Self:
-        if pd.isna(labels := column_or_1d(y)).any():
+        if pd.isna(labels := column_or_1d(as_pandas(y))).any():
             raise InputError("y has empty cells. Remove those rows.")
         self.classes_, codes = np.unique(labels, return_inverse=True)
         if len(self.classes_) == 1:

@@ -14,6 +14,7 @@ from nbboot.data.sample import Sample
 from nbboot.errors import InputError, suggest
 from nbboot.models.family import Family, Fitter
 from nbboot.models.torch.recipe import DEFAULT_LR, Recipe
+from nbboot.models.user.spelling import stable_labels
 
 ONLY_LEVEL = 0
 
@@ -165,7 +166,7 @@ def _labelled(values: list[Any]) -> dict[Any, tuple[Any, ...]]:
 
 def _label(value: Any) -> str:
     """A class or function goes by its name, such as that of an activation."""
-    return str(getattr(value, "__name__", value))
+    return stable_labels([getattr(value, "__name__", value)])[0]
 
 
 def _written(value: Any) -> str:

@@ -8,7 +8,6 @@ from torch.nn.functional import binary_cross_entropy_with_logits
 
 from nbboot.outcomes.base import Outcome
 
-SQUASHING = ("Sigmoid", "Softmax", "Tanh")
 # A few held-out rows can all lie near the mean, which would make any loss seem huge.
 LEAST_SPREAD = 0.2
 
@@ -19,8 +18,6 @@ class Loss(ABC):
     # Scales the decay that a fit sets for itself. Tuned on real tables of 80 and 200 rows.
     decay_factor: ClassVar[float] = 0.28
     scales_target: ClassVar[bool] = False
-    # Last steps, as autograd names them, that would keep the outputs from values that they need.
-    unfit_endings: ClassVar[tuple[str, ...]] = (*SQUASHING, "LogSoftmax", "Relu", "Softplus", "Exp")
     meaning: ClassVar[str]
 
     @abstractmethod
@@ -29,6 +26,10 @@ class Loss(ABC):
     @abstractmethod
     def of_rows(self, outputs: Tensor, targets: Tensor) -> Tensor:
         """(copy, 1, row)"""
+
+    def effective(self, outputs: Tensor) -> Tensor:
+        """The part of (row, output) outputs that decides the predictions."""
+        return outputs
 
     def mean(self, outputs: Tensor, targets: Tensor, shares: Tensor) -> Tensor:
         """(copy, 1), on a scale that can be compared between sets of rows."""
@@ -63,8 +64,10 @@ class TwoClasses(Loss):
 
 
 class ManyClasses(Loss):
-    unfit_endings = SQUASHING
     meaning = "a logit for each class"
+
+    def effective(self, outputs: Tensor) -> Tensor:
+        return outputs[:, :, None] - outputs[:, None]
 
     def prediction(self, outputs: Tensor) -> Tensor:
         return outputs.softmax(dim=1)

@@ -6,8 +6,11 @@ from nbboot.data.sample import Sample
 from nbboot.errors import InputError
 from nbboot.models.family import Family, Fitter
 from nbboot.models.user.fitter import EstimatorFitter
+from nbboot.models.user.isolation import quiet, seeded
 from nbboot.models.user.maker import Maker, call, is_function
 from nbboot.models.user.parts import common_output, kind_of
+from nbboot.models.user.spelling import stable_text
+from nbboot.models.user.trial import sets_own_threshold
 
 
 def as_family(model: Any) -> Family:
@@ -58,7 +61,18 @@ class Single(Family):
         return (0,)
 
     def fitter(self, sample: Sample, levels: tuple[Any, ...]) -> Fitter:
-        return EstimatorFitter(sample, levels, list(map(self.maker_at, levels)), self.output)
+        return EstimatorFitter(
+            sample, levels, list(map(self.maker_at, levels)), self.output_on(sample)
+        )
+
+    def output_on(self, sample: Sample) -> str:
+        """What is read from a classifier. Every level counts, whichever of them are fitted."""
+        if not sample.has_classes or self.output == "label":
+            return self.output
+        with quiet(), seeded(0):
+            makers = (self.maker_at(level).settled() for level in self.grid(sample))
+            decides = any(sets_own_threshold(maker, sample, self.output) for maker in makers)
+        return "label" if decides else self.output
 
     def maker_at(self, level: Any) -> Maker:
         return self.maker
@@ -72,4 +86,4 @@ def written(estimator: Any) -> str:
     """Its repr on one line, and the same in every process."""
     text = " ".join(repr(estimator).split())
     plain = " object at 0x" in text or text.startswith("<")
-    return f"{type(estimator).__name__}()" if plain else text
+    return f"{type(estimator).__name__}()" if plain else stable_text(text)

@@ -108,7 +108,8 @@ class Candidates(Family):
                 fitters.append(self._member(level).bind(sample))
         # Those left out count too, so that a level predicts the same whichever are bound with it.
         outputs = [fitter.output for fitter in fitters]
-        outputs += [m.output for m in self.members.values() if isinstance(m, Single)]
+        others = [member for name, member in self.members.items() if name not in levels]
+        outputs += [member.output_on(sample) for member in others if isinstance(member, Single)]
         return CandidatesFitter(sample, levels, fitters, min(outputs, key=_OUTPUTS.index))
 
     def estimator(self, level: Any) -> Any:
@@ -174,6 +175,9 @@ class CandidatesFitter(Fitter):
 
     def working_bytes(self) -> int:
         return max(fitter.working_bytes() for fitter in self.fitters)
+
+    def draws_globally(self) -> bool:
+        return any(fitter.draws_globally() for fitter in self.fitters)
 
     def smoother(self) -> Smoother | None:
         found = [smoother for fitter in self.fitters if (smoother := fitter.smoother()) is not None]

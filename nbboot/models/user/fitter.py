@@ -9,7 +9,7 @@ from nbboot.data.resamples import Resamples
 from nbboot.data.sample import Sample
 from nbboot.errors import FitError
 from nbboot.models.family import Fits, Fitter
-from nbboot.models.fitter import EachKept, Kept, KeptFit
+from nbboot.models.fitter import EachKept, Kept, KeptFit, NotProbabilities
 from nbboot.models.user.isolation import quiet, seeded
 from nbboot.models.user.maker import Maker
 from nbboot.models.user.memory import refuse_trained
@@ -37,7 +37,7 @@ class EstimatorFitter(Fitter):
             pieces = [part for training in self.trainings for part in parts(training.maker())]
         for training in self.trainings:
             refuse_trained(training, sample)
-        self.splits_inside = any(map(splits_inside, pieces))
+        self.splits_inside = any(splits_inside(piece, len(sample)) for piece in pieces)
         self.lean = any(map(is_dear, pieces))
         done = {step for training in self.trainings for step in training.feed.preparation}
         self.preparation = tuple(step for step in PREPARATIONS if step in done)
@@ -56,10 +56,15 @@ class EstimatorFitter(Fitter):
                     try:
                         found = self._fit_one(training, resamples, replicate, points)
                         prediction[replicate, level] = found
+                    except NotProbabilities:
+                        raise
                     except Exception as error:  # the user's code may raise anything
                         errors.append((replicate, level, f"{type(error).__name__}: {error}"))
                     unconverged += any(issubclass(w.category, ConvergenceWarning) for w in caught)
         return Fits(prediction, unconverged, min(errors)[-1] if errors else "")
+
+    def draws_globally(self) -> bool:
+        return any(any(training.draws) for training in self.trainings)
 
     def keep(self, resamples: Resamples) -> Kept:
         return EachKept.of(self._keep_one, resamples)

@@ -9,7 +9,14 @@ from typing import Any
 from nbboot.errors import InputError
 from nbboot.models.user.frozen import refuse_frozen
 from nbboot.models.user.isolation import quiet, seeded
-from nbboot.models.user.parts import comes_from, is_default_stack, is_own_clone, parts
+from nbboot.models.user.parts import (
+    comes_from,
+    deciders,
+    is_default_stack,
+    is_own_clone,
+    options_of,
+    parts,
+)
 
 _WHAT_TO_GIVE = (
     "Give a family such as nbboot.Polynomial(), a scikit-learn estimator, or a function of no "
@@ -31,6 +38,7 @@ def is_function(model: Any) -> bool:
 
 def call(function: Callable[[], Any]) -> Any:
     name = getattr(function, "__name__", repr(function))
+    _refuse_statsmodels(getattr(function, "__self__", function))  # such as smf.ols
     try:
         inspect.signature(function).bind()
     except (TypeError, ValueError) as error:
@@ -116,12 +124,30 @@ class Maker:
 
 
 def _copier(estimator: Any) -> Callable[[Any], Any]:
-    # A clone of one of Keras's wrappers loses `fit_kwargs`, and shares the network.
-    from_keras = any(comes_from(part, "keras") for part in parts(estimator))
-    return copy.deepcopy if from_keras else fresh
+    # A clone of one of Keras's wrappers loses `fit_kwargs`, and shares the network. CatBoost copies
+    # the lists and dicts that it is given, for which `clone` refuses it.
+    def needs_deep_copy(part: Any) -> bool:
+        if comes_from(part, "catboost"):
+            return any(isinstance(value, list | dict) for value in options_of(part).values())
+        return comes_from(part, "keras")
+
+    return copy.deepcopy if any(map(needs_deep_copy, parts(estimator))) else fresh
+
+
+def _refuse_statsmodels(model: Any) -> None:
+    """A model or its results, or their class. A subclass with a `fit` of its own passes."""
+    if str(getattr(getattr(model, "fit", model), "__module__", "")).startswith("statsmodels."):
+        raise InputError(
+            f"{getattr(model, '__name__', type(model).__name__)} comes from statsmodels, whose "
+            "models take their rows when they are made, and so cannot be refitted. Wrap it in a "
+            "class whose fit(X, y) makes the model and fits it, and whose predict(X) asks that "
+            "fit. The manual's page on your own models has an example."
+        )
 
 
 def _check_estimator(estimator: Any, subject: str) -> None:
+    for part in deciders(estimator):
+        _refuse_statsmodels(part)
     if isinstance(estimator, type):
         name = estimator.__name__
         raise InputError(f"model={name} is a class. Give an instance: {name}().")

@@ -1,6 +1,8 @@
 """What an estimator is, and what it is made of."""
 
+import inspect
 from collections.abc import Iterator
+from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
@@ -8,11 +10,29 @@ import numpy as np
 _PLAIN = (type(None), bool, int, float, str)
 # From this many trees on, one fit costs about as much as a hundred linear ones.
 MANY_TREES = 100
+# What the libraries call the number of trees. Where several are set, the earliest here counts.
+_TREE_COUNTS = ("iterations", "num_iterations", "num_boost_round", "num_trees", "n_estimators")
+# Options that hold out some of the rows when they are set.
+_INNER_SPLITS = ("probability", "eval_fraction", "validation_split")
 
 
 def attributes(part: Any) -> dict[str, Any]:
     """Its own attributes; `getattr` would also find those of an estimator that it stands for."""
     return getattr(part, "__dict__", {})
+
+
+def options_of(part: Any) -> dict[str, Any]:
+    """Its attributes, with the parameters that it keeps elsewhere, as CatBoost does."""
+    try:
+        return attributes(part) | dict(part.get_params(deep=False))
+    except (AttributeError, TypeError):  # it does not follow scikit-learn
+        return attributes(part)
+
+
+def constructor_names(part: Any) -> list[str]:
+    """The arguments that its class takes by name."""
+    taken = list(inspect.signature(type(part).__init__).parameters.values())[1:]
+    return [item.name for item in taken if item.kind not in (item.VAR_POSITIONAL, item.VAR_KEYWORD)]
 
 
 def contents(value: Any) -> Iterator[Any]:
@@ -101,7 +121,8 @@ def kind_of(estimator: Any) -> str | None:
     if hasattr(estimator, "__sklearn_tags__"):
         try:
             if declared := estimator.__sklearn_tags__().estimator_type:
-                return str(declared)
+                is_open = declared == "regressor" and any(map(_awaits_target, parts(estimator)))
+                return None if is_open else str(declared)
         except AttributeError:  # a mixin without BaseEstimator, or a pipeline that ends in one
             pass
     if (declared := getattr(estimator, "_estimator_type", None)) in ("classifier", "regressor"):
@@ -109,6 +130,27 @@ def kind_of(estimator: Any) -> str | None:
     # Every skorch network has predict_proba, whatever it predicts.
     shows = hasattr(estimator, "predict_proba") and not comes_from(last_step(estimator), "skorch")
     return "classifier" if shows else None
+
+
+def _awaits_target(part: Any) -> bool:
+    """A family's estimator may call itself a regressor only until it has seen a target."""
+    return getattr(type(part), "follows_target", False) and not looks_fitted(part)
+
+
+def deciders(estimator: Any) -> list[Any]:
+    """The parts whose predictions it passes on: a pipeline's last step, and a search's models."""
+    last = last_step(estimator)
+    if not _derives_from(last, "SearchCV"):
+        return [last]
+    return [last, *(found for child in children(last) for found in deciders(child))]
+
+
+def has_threshold(part: Any) -> bool:
+    return _derives_from(part, "ThresholdClassifier")
+
+
+def _derives_from(part: Any, ending: str) -> bool:
+    return any(kind.__name__.endswith(ending) for kind in type(part).__mro__)
 
 
 def is_default_stack(part: Any) -> bool:
@@ -122,8 +164,7 @@ def common_output(estimators: list[Any]) -> str:
 
         stack.final_estimator = LogisticRegression()  # as in `fit`; only then do its methods show
     # Such a classifier's probabilities are those of the model inside, not what it decides.
-    kinds = [kind for estimator in estimators for kind in type(last_step(estimator)).__mro__]
-    if any("ThresholdClassifier" in kind.__name__ for kind in kinds):
+    if any(has_threshold(part) for estimator in estimators for part in deciders(estimator)):
         return "label"
     for output, method in (("probability", "predict_proba"), ("score", "decision_function")):
         if all(hasattr(estimator, method) for estimator in estimators):
@@ -131,18 +172,27 @@ def common_output(estimators: list[Any]) -> str:
     return "label"
 
 
-def splits_inside(part: Any) -> bool:
-    given = attributes(part)
-    stops = given.get("early_stopping") is True or (
-        given.get("train_split") is not None and bool(given.get("callbacks"))
+def splits_inside(part: Any, rows: int) -> bool:
+    given = options_of(part)
+    # Gradient boosting has no switch, and stops early whenever it is given a patience.
+    stops = given.get("early_stopping", given.get("n_iter_no_change") is not None)
+    if isinstance(stops, str):  # "auto", in histogram boosting
+        stops = rows > 10_000
+    named = given | (given["fit_kwargs"] if isinstance(given.get("fit_kwargs"), dict) else {})
+    return (
+        "cv" in given
+        or hasattr(part, "get_n_splits")
+        or (stops is True and given.get("validation_fraction", 0) is not None)
+        or (given.get("train_split") is not None and bool(given.get("callbacks")))
+        or any(isinstance(named.get(name), Real) and named[name] for name in _INNER_SPLITS)
     )
-    return "cv" in given or stops or hasattr(part, "get_n_splits")
 
 
 def is_dear(part: Any) -> bool:
     """Whether it is a neural network or an ensemble of many trees."""
-    given = attributes(part)
-    trees = given.get("max_iter" if "max_bins" in given else "n_estimators", 0)
-    if trees is None:  # XGBoost's way to say 100
-        return comes_from(part, "xgboost")
-    return is_network(part) or (isinstance(trees, int) and trees >= MANY_TREES)
+    given = options_of(part)
+    names = ("max_iter",) if "max_bins" in given else _TREE_COUNTS
+    counts = [given[name] for name in names if isinstance(given.get(name), Integral)]
+    if is_network(part) or not {"n_estimators", "max_bins"} & {*given, *constructor_names(part)}:
+        return is_network(part)
+    return not counts or counts[0] >= MANY_TREES  # a library's own default is never fewer

@@ -1,8 +1,10 @@
 """An estimator over the values of its parameters."""
 
 import math
+import re
 from collections import Counter
 from collections.abc import Iterable, Mapping
+from importlib import import_module
 from itertools import islice, product
 from numbers import Real
 from typing import Any
@@ -14,7 +16,14 @@ from nbboot.data.sample import Sample
 from nbboot.errors import InputError, suggest
 from nbboot.models.user.adapter import Single, written
 from nbboot.models.user.maker import Maker
-from nbboot.models.user.parts import attributes, comes_from, common_output, kind_of
+from nbboot.models.user.parts import (
+    attributes,
+    comes_from,
+    common_output,
+    constructor_names,
+    kind_of,
+)
+from nbboot.models.user.spelling import stable_labels, stable_text
 
 # A value that takes more characters than this would crowd a chart's axis.
 LONGEST_VALUE = 24
@@ -106,7 +115,7 @@ class Sweep(Single):
     def __repr__(self) -> str:
         [(name, values), *_] = self.values.items()
         swept = repr(self.values) if self.is_grid else f"{name!r}, {values!r}"
-        return f"Sweep({super().__repr__()}, {swept})"
+        return f"Sweep({super().__repr__()}, {stable_text(swept)})"
 
     def grid(self, sample: Sample) -> tuple[Any, ...]:
         return self.levels
@@ -120,7 +129,8 @@ class Sweep(Single):
     def maker_at(self, level: Any) -> Maker:
         wanted = level.item() if hasattr(level, "item") else level
         for name, settings in zip(self.levels, self.settings, strict=True):
-            if wanted == name or str(wanted) == name:
+            is_value = not self.is_grid and wanted is settings[self.level_name]
+            if is_value or name in (wanted, str(wanted), stable_text(str(wanted))):
                 return self.maker.with_settings(settings)
         raise InputError(f"level={level!r} is not in the sweep. {suggest(level, self.levels)}")
 
@@ -129,6 +139,9 @@ def _check_name(name: Any, estimator: Any) -> None:
     known = estimator.get_params() if hasattr(estimator, "get_params") else attributes(estimator)
     if isinstance(name, str):
         owners = {"": estimator} | {f"{key}__": value for key, value in known.items()}
+        if name not in known:
+            unlisted = [path + each for path, owner in owners.items() for each in _unlisted(owner)]
+            known = dict.fromkeys([*known, *unlisted])
         # skorch passes on such names as module__width, and lists only those that are set.
         passed_on = tuple(
             f"{path}{prefix}__"
@@ -143,6 +156,22 @@ def _check_name(name: Any, estimator: Any) -> None:
     )
 
 
+def _unlisted(owner: Any) -> list[str]:
+    """What `set_params` takes, though `get_params` may show it only once it is set."""
+    if not hasattr(owner, "set_params") or isinstance(owner, type):
+        return []
+    names = constructor_names(owner)
+    # These two take any name, and ignore one that their core does not know.
+    if comes_from(owner, "lightgbm"):
+        aliases = import_module("lightgbm.basic")._ConfigAliases._get_all_param_aliases()
+        names += [name for same in aliases.values() for name in same]
+    if comes_from(owner, "xgboost"):
+        xgboost = import_module("xgboost")
+        booster = xgboost.train({"booster": "dart"}, xgboost.DMatrix(np.zeros((1, 1)), [0]), 1)
+        names += re.findall(r'"(\w+)":"', booster.save_config())
+    return names
+
+
 def _listed(argument: str, values: Any) -> list[Any]:
     if isinstance(values, str) or not isinstance(values, Iterable):
         raise InputError(f"{argument}={values!r} is not a list. Give the values, simplest first.")
@@ -150,7 +179,7 @@ def _listed(argument: str, values: Any) -> list[Any]:
     listed = [value.item() if isinstance(value, np.generic) else value for value in given]
     if not 0 < len(listed) <= limits.MAX_LEVELS:
         raise InputError(f"{argument} must hold 1 to {limits.MAX_LEVELS} levels. Change the list.")
-    if len(set(_levels(listed))) < len(listed):
+    if len(set(listed if all(map(_is_number, listed)) else map(str, listed))) < len(listed):
         raise InputError(f"{argument}={listed!r} repeats a level. Give each once.")
     return listed
 
@@ -160,7 +189,7 @@ def _is_number(value: Any) -> bool:
 
 
 def _levels(values: list[Any]) -> tuple[Any, ...]:
-    return tuple(values if all(map(_is_number, values)) else map(str, values))
+    return tuple(values if all(map(_is_number, values)) else stable_labels(values))
 
 
 def _short_texts(values: list[Any]) -> list[str]:

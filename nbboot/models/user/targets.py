@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from scipy.special import softmax
 
+from nbboot.models.fitter import check_probabilities
 from nbboot.stats.calibration import score_slope
 
 
@@ -96,6 +97,8 @@ class Reader:
             return np.asarray(np.eye(count)[self._positions(np.ravel(estimator.predict(table)))])
         if self.output == "probability":
             values = np.asarray(estimator.predict_proba(table), dtype=float)
+            check_probabilities(values.reshape(len(table), -1))
+            values = values.clip(0, 1)
         else:
             values = softmax(self.slope * _scores(estimator, table), axis=1)
         # A network has an output for every class, also for one that its rows lacked.

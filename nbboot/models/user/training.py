@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, nullcontext
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from importlib import import_module
 from typing import Any
@@ -65,6 +65,7 @@ class Training:
 
     single:    networks at the end of a pipeline get their inputs in single precision
     libraries: those of neural networks that it uses
+    config:    scikit-learn's, which a final model's later fits need too
     """
 
     maker: Maker
@@ -74,6 +75,7 @@ class Training:
     grouping: Grouping | None
     single: bool
     libraries: tuple[str, ...]
+    config: Mapping[str, Any] = field(default_factory=sklearn_config)
 
     @cached_property
     def draws(self) -> list[bool]:
@@ -83,7 +85,8 @@ class Training:
     @contextmanager
     def isolated(self) -> Iterator[None]:
         """The scope in which to make estimators and fit them."""
-        with seeded(0), in_one_thread() if all(self.draws) else nullcontext():
+        threads = in_one_thread() if all(self.draws) else nullcontext()
+        with seeded(0), threads, configured(self.config):
             for name in self.libraries:  # a worker may not have them yet, and imports draw numbers
                 import_module(name)
             yield
@@ -104,7 +107,7 @@ class Training:
             predictor.predict(data[0][rows])
             self.draws.append(generator_states() != before)
         seed_generators(seed)
-        return replace(predictor, seed=seed, config=sklearn_config())
+        return replace(predictor, seed=seed, config=self.config)
 
     def make(self, seed: int) -> Any:
         seed_generators(seed)

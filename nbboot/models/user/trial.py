@@ -2,19 +2,23 @@
 
 import re
 import warnings
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from nbboot.checks import limits
 from nbboot.data.sample import Sample
 from nbboot.errors import InputError
+from nbboot.models.fitter import PROBABILITY_SLACK
 from nbboot.models.user.feed import Feed, feeds, has_awkward_names, has_text
 from nbboot.models.user.grouping import Grouping
-from nbboot.models.user.isolation import quiet
+from nbboot.models.user.isolation import quiet, seed_generators
 from nbboot.models.user.maker import Maker
-from nbboot.models.user.parts import comes_from, is_standard, parts
-from nbboot.models.user.targets import TargetForm
+from nbboot.models.user.parts import comes_from, has_threshold, is_standard, library, parts
+from nbboot.models.user.targets import Reader, TargetForm
 from nbboot.models.user.training import Training, ends_in_network
+from nbboot.stats.decomposition import all_classes
 
 # These only choose which error is shown when no form works.
 _OF_GAPS = re.compile(r"NaN|\bNaT|\bNA\b|missing value|converge in Linear", re.IGNORECASE)
@@ -38,6 +42,30 @@ def choose_training(maker: Maker, sample: Sample, output: str) -> Training:
             return training
     own = [each for each, error in failures if not _blames_form(error, each.feed, sample)]
     return own[0] if own else failures[0][0]
+
+
+def sets_own_threshold(maker: Maker, sample: Sample, output: str) -> bool:
+    """Whether a classifier's `predict` is seen to name a class that is not its likeliest."""
+    if not any(map(_may_decide, parts(maker()))):
+        return False
+    training = choose_training(maker, sample, output)
+    # Some rows are held out, since a model may be sure of all that it has learnt.
+    rows = np.setdiff1d(np.arange(len(sample)), np.argsort(sample.y, kind="stable")[1::2])
+    with training.isolated(), warnings.catch_warnings(action="ignore"):
+        try:
+            fitted = training.run(0, sample, rows, (sample.x, sample.y), sample.x)
+            chances = all_classes(fitted.predict(sample.x))
+            seed_generators(0)
+            named = replace(fitted, reader=Reader(fitted.reader.spelling)).predict(sample.x)
+        except Exception:  # the run's own fits will show the error
+            return False
+    passed_over = chances.max(axis=1) - (chances * all_classes(named)).sum(axis=1)
+    return bool((passed_over > PROBABILITY_SLACK).any())
+
+
+def _may_decide(part: Any) -> bool:
+    predicts = hasattr(part, "predict") and library(part) not in ("catboost", "keras")
+    return has_threshold(part) or (predicts and not is_standard(part))
 
 
 def _options(maker: Maker, sample: Sample, output: str) -> list[Training]:

@@ -8,14 +8,19 @@ from nbboot.data.description import write_layout, write_values
 from nbboot.data.sample import Sample
 from nbboot.data.screening import screen
 from nbboot.models.family import Family
+from nbboot.models.torch.family import Torch
+from nbboot.models.user.adapter import Single
+from nbboot.models.user.candidates import Candidates
+from nbboot.models.user.spelling import stable_text
 from nbboot.study.draft import Draft
 from nbboot.study.inquiry import Inquiry
+from nbboot.study.probes import probe_level, probe_points
 from nbboot.study.study import Study
 
 
 def plan(inquiry: Inquiry) -> None:
     """The fit to all rows, which every topic starts from."""
-    inquiry.study.expect(1)
+    inquiry.study.expect(1, single_fits=_needs_probes(inquiry))
 
 
 def fill(inquiry: Inquiry) -> None:
@@ -24,6 +29,27 @@ def fill(inquiry: Inquiry) -> None:
     inquiry.draft.facts |= screen(inquiry.study.sample)
     if inquiry.asked.cross_validates:
         _keep_rows(inquiry.draft, inquiry.study)
+    if _needs_probes(inquiry):
+        _keep_probes(inquiry.draft, inquiry.study, inquiry.chosen)
+
+
+def _keep_probes(draft: Draft, study: Study, place: int) -> None:
+    points = probe_points(study.sample, study.rng("probes"))
+    prediction = probe_level(study, place, points)
+    if not np.isnan(prediction).all():
+        draft.put(probe_inputs=points, probe_prediction=prediction)
+        draft.facts["probed_level"] = place
+
+
+def _needs_probes(inquiry: Inquiry) -> bool:
+    return inquiry.asked.cross_validates and not _is_built_in(inquiry.study.family)
+
+
+def _is_built_in(family: Family) -> bool:
+    """Whether its `repr` says all that there is to it."""
+    if isinstance(family, Candidates):
+        return all(map(_is_built_in, family.members.values()))
+    return type(family).__module__.startswith("nbboot.") and not isinstance(family, Single | Torch)
 
 
 def _keep_rows(draft: Draft, study: Study) -> None:
@@ -34,14 +60,16 @@ def _keep_rows(draft: Draft, study: Study) -> None:
         draft.put(row_group=sample.groups)
     if sample.time is not None:
         draft.put(row_time=sample.time)
-    draft.settings["built_in"] = (
-        type(family).__module__.startswith("nbboot.") and not family.foreign
-    )
+    draft.settings["built_in"] = _is_built_in(family)
     draft.facts.update(layout=write_layout(sample.layout), label_values=write_values(sample.labels))
 
 
 def model_settings(family: Family) -> dict[str, str]:
-    return {"model": repr(family), "family": family.name, "level_name": family.level_name}
+    return {
+        "model": stable_text(repr(family)),
+        "family": family.name,
+        "level_name": family.level_name,
+    }
 
 
 def describe_model(draft: Draft, study: Study) -> None:

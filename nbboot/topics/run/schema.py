@@ -101,11 +101,24 @@ ROWS = Schema(
         Variable("row_trains", "row", "whether the final model learns from the row"),
         Variable("row_group", "row", "number of the row's group"),
         Variable("row_time", "row", "rank of the row's time"),
+        Variable(
+            "probe_inputs",
+            "probe_table probe input",
+            "points at and between the rows",
+            "They are kept for a model of your own, so that `final_model` can know it again.",
+        ),
+        Variable(
+            "probe_prediction",
+            "probe_table probe label?",
+            "the chosen level's prediction at each probe",
+            "It is NaN for a table of probes that the model refuses.",
+        ),
     ),
     settings=(Entry("built_in", "whether nbboot can make the model again from its `repr`"),),
     facts=(
         Entry("layout", "the inputs' names, types and categories, as they were in the table"),
         Entry("label_values", "the classes, with the type that they had in the table"),
+        Entry("probed_level", "the place in `complexity` of the level that was probed, or `null`"),
     ),
 )
 

@@ -133,3 +133,23 @@ def test_the_command_line_takes_a_torch(tmp_path, monkeypatch, capsys):
     assert not stopped.value.code, err
     record = json.loads(out)
     assert record["model"] == "Torch" and record["performance"]["rmse"]["estimate"] < 0.5
+
+
+@pytest.mark.parametrize("library", ["polars", "pyarrow"])
+def test_the_estimator_matches_other_libraries_columns_by_name(library):
+    module = pytest.importorskip(library)
+    make = module.table if library == "pyarrow" else module.DataFrame
+    columns = dict(zip("abc", X.T, strict=True))
+    model = nbboot.Torch(line, epochs=3).estimator().fit(make(columns), Y)
+    found = model.predict(make(dict(reversed(columns.items()))))
+    np.testing.assert_array_equal(found, model.predict(X))
+
+
+def test_rng_reaches_a_network_that_draws_from_numpy():
+    def build(inputs, outputs):
+        layer = nn.Linear(inputs, outputs)
+        nn.init.constant_(layer.weight, np.random.normal())  # noqa: NPY002
+        return layer
+
+    model = nbboot.Torch(build, epochs=1).estimator()
+    np.testing.assert_array_equal(model.fit(X, Y).predict(X), model.fit(X, Y).predict(X))

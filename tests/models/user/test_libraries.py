@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from sklearn.pipeline import make_pipeline
+from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import nbboot
@@ -132,15 +132,18 @@ def test_skorch_around_a_trained_module_is_refused(net):
         as_family(trained).bind(prepare(x, Y))
 
 
+def recipes():
+    page = Path(__file__).parents[3] / "docs" / "your-models.md"
+    return re.findall(r"^```py\n(.*?)^```", page.read_text(encoding="utf-8"), re.S | re.M)
+
+
 @pytest.fixture(scope="module")
 def recipe():
     need("torch")
     with pytest.MonkeyPatch.context() as patch:
         patch.setitem(os.environ, "KERAS_BACKEND", "torch")
         need("keras")
-        page = Path(__file__).parents[3] / "docs" / "your-models.md"
-        [text] = re.findall(r"^```py\n(.*?)^```", page.read_text(encoding="utf-8"), re.S | re.M)
-        exec(text, names := {"__name__": "recipe"})
+        exec(recipes()[0], names := {"__name__": "recipe"})
     return names
 
 
@@ -162,3 +165,63 @@ def test_a_keras_classifier_keeps_its_epochs(recipe):
     predictor = fit_once(as_family(model).bind(prepare(X, LABELS)), 0)
     assert len(predictor.estimator.history_.epoch) == 4
     assert (predictor(X).argmax(axis=1) == CODES).all()
+
+
+def booster(library, **options):
+    if library == "catboost":
+        return need(library).CatBoostRegressor(allow_writing_files=False, thread_count=1, **options)
+    kind = {"lightgbm": "LGBMRegressor", "xgboost": "XGBRegressor"}[library]
+    return getattr(need(library), kind)(n_jobs=1, **options)
+
+
+@pytest.mark.parametrize("prefix", ["", "m__"])
+@pytest.mark.parametrize(
+    ("library", "name", "values"),
+    [
+        ("catboost", "depth", [1, 3]),
+        ("lightgbm", "min_data_in_leaf", [20, 2]),
+        ("xgboost", "eta", [0.1, 0.9]),
+    ],
+)
+def test_a_sweep_takes_parameters_that_are_not_listed(library, name, values, prefix):
+    model = booster(library, n_estimators=3, random_state=0)
+    model = Pipeline([("m", model)]) if prefix else model
+    fitter = nbboot.Sweep(model, prefix + name, values).bind(prepare(X, Y))
+    found = fitter.refit(Resamples(np.arange(1)), X).prediction[0, :, :, 0]
+    alone = [booster(library, n_estimators=3, random_state=0, **{name: value}) for value in values]
+    np.testing.assert_allclose(found, [each.fit(X, Y).predict(X) for each in alone])
+    assert not np.allclose(*found)
+    with pytest.raises(nbboot.InputError, match=f"Did you mean '{prefix}{name}'"):
+        nbboot.Sweep(model, f"{prefix}{name}a", values)
+
+
+@pytest.mark.parametrize(
+    ("library", "few"),
+    [("catboost", "iterations"), ("lightgbm", "num_iterations"), ("xgboost", "n_estimators")],
+)
+def test_a_booster_is_dear_unless_it_has_few_trees(library, few):
+    models = booster(library), booster(library, **{few: 500}), booster(library, **{few: 5})
+    assert [as_family(model).bind(prepare(X, Y)).lean for model in models] == [True, True, False]
+
+
+def test_catboost_keeps_its_categories():
+    table = pd.DataFrame({"kind": LABELS, "x": X[:, 0]})
+    model = booster("catboost", iterations=3, cat_features=["kind"])
+    [found] = refit(model, table, Y, Resamples(np.arange(1)))
+    np.testing.assert_allclose(found[:, 0], model.fit(table, Y).predict(table))
+
+
+def test_a_statsmodels_model_is_told_how_to_be_wrapped():
+    sm, formulas = need("statsmodels.api"), need("statsmodels.formula.api")
+    model = sm.OLS(Y, X)
+    for given in model, model.fit(), sm.OLS, formulas.ols, lambda: sm.GLM(Y, X):
+        with pytest.raises(nbboot.InputError, match=r"statsmodels.*Wrap it"):
+            as_family(given)
+
+
+def test_the_manuals_statsmodels_recipe_is_least_squares():
+    need("statsmodels")
+    exec(recipes()[1], names := {"__name__": "recipe"})
+    table = pd.DataFrame({"dose": X[:, 0], "site": LABELS})
+    found = refit(names["Formula"]("dose + site"), table, Y)
+    np.testing.assert_allclose(found, refit(nbboot.Linear(), table, Y), atol=1e-9)

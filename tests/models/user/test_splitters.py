@@ -2,9 +2,14 @@
 
 import numpy as np
 import pytest
-from sklearn.ensemble import RandomForestRegressor, StackingRegressor
+from sklearn.ensemble import (
+    GradientBoostingRegressor,
+    HistGradientBoostingRegressor,
+    RandomForestRegressor,
+    StackingRegressor,
+)
 from sklearn.feature_selection import RFECV
-from sklearn.linear_model import LassoCV, Ridge, RidgeCV
+from sklearn.linear_model import LassoCV, Ridge, RidgeCV, SGDRegressor
 from sklearn.model_selection import (
     GridSearchCV,
     GroupKFold,
@@ -96,3 +101,18 @@ def test_only_many_trees_make_a_fitter_lean():
     fitters = [as_family(model).bind(prepare(X, Y)) for model in models]
     assert [fitter.lean for fitter in fitters] == [False, False, True]
     assert not any(fitter.splits_inside for fitter in fitters)
+
+
+@pytest.mark.parametrize(
+    ("model", "splits"),
+    [
+        (GradientBoostingRegressor(n_iter_no_change=2), True),
+        (GradientBoostingRegressor(), False),
+        (SGDRegressor(early_stopping=True), True),
+        (SGDRegressor(n_iter_no_change=2), False),
+        (HistGradientBoostingRegressor(), False),
+    ],
+    ids=repr,
+)
+def test_stopping_on_held_out_rows_is_an_inner_split(model, splits):
+    assert as_family(model).bind(prepare(X, Y)).splits_inside == splits

@@ -1,0 +1,54 @@
+"""Predictions by which `final_model` knows a user's model again, since a result holds no code."""
+
+import warnings
+from contextlib import suppress
+
+import numpy as np
+
+from nbboot.data.sample import Sample
+from nbboot.engine.stage import Arrays, Stage
+from nbboot.errors import FitError
+from nbboot.models.blocks import all_rows
+from nbboot.models.fitter import Fitter, Kept
+from nbboot.study.study import Study
+
+POINTS = 100
+
+
+def probe_points(sample: Sample, rng: np.random.Generator) -> np.ndarray:
+    """(table, point, input): rows; mixtures of their cells; and those with numbers in between.
+
+    Models that learn by heart all agree on the first table, and a model may refuse the others.
+    """
+    x = sample.x
+    rows = x[rng.integers(len(x), size=POINTS)]
+    mixed, other = (
+        np.take_along_axis(x, rng.integers(len(x), size=rows.shape), axis=0) for _ in range(2)
+    )
+    step = np.nan_to_num(rng.random(rows.shape) * (other - mixed))
+    return np.stack([rows, mixed, mixed + step * sample.layout.numeric])
+
+
+def probe(kept: Kept, tables: np.ndarray, outputs: int) -> np.ndarray:
+    """(table, point, output); NaN for a table that the model refuses."""
+    found = np.full((*tables.shape[:2], outputs), np.nan)
+    for place, table in enumerate(tables):
+        with suppress(Exception), warnings.catch_warnings(action="ignore"):  # the user's code
+            found[place] = kept(table)[0]
+    return found
+
+
+def probe_level(study: Study, place: int, tables: np.ndarray) -> np.ndarray:
+    """From the very fit that a final model of this level would keep."""
+    shared = (study.at_level(place), study.refits.full_seed, tables)
+    [(_, found)] = study.engine.run(Stage("probes", _fit_and_probe, shared, range(1), 1))
+    study.refits.fits += 1
+    return found["prediction"]
+
+
+def _fit_and_probe(fitter: Fitter, seed: int, tables: np.ndarray, chunk: range) -> Arrays:
+    outputs = fitter.sample.outputs
+    try:
+        return {"prediction": probe(fitter.keep(all_rows(seed)), tables, outputs)}
+    except FitError:  # final_model will say why, and the validation still stands
+        return {"prediction": np.full((*tables.shape[:2], outputs), np.nan)}
