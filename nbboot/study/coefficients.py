@@ -10,8 +10,11 @@ from nbboot.data.resamples import Resamples
 from nbboot.data.sample import Sample
 from nbboot.models.blocks import slices
 from nbboot.models.family import Coefficients, Family
+from nbboot.models.linear.coefficients import Design
+from nbboot.models.linear.dependence import MOST_SEARCHED
 from nbboot.models.linear.logistic import Logistic
 from nbboot.models.linear.polynomial import Linear
+from nbboot.models.linear.separation import Separation, separates_alone
 from nbboot.stats.units import length
 from nbboot.study.study import Study
 
@@ -23,35 +26,60 @@ DEAR_ROWS, DEAR_BATCHES = 20_000, 8
 LEAST_TIME_BATCHES = 6
 # With fewer rows than this for each term, or more terms, a fit without a penalty tells nothing.
 ROWS_A_TERM, MOST_FREE_TERMS = 2, 300
-# A standard error of this many log odds, over an input's usual spread, means classes separate.
-SEPARATED = 10
+# Where classes separate, some standard error is far above this many log odds over a term's range.
+VAST = 10
+# Terms are said to separate the classes together only if random classes would do so less often.
+BY_CHANCE = 0.01
+# With more free directions than this, no few terms are the cause, and profiles are too hopeful.
+MOST_TOGETHER = 30
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class CoefficientBounds:
-    """`lower` and `upper` are (output, term), like the estimate of `fit`.
+    """The arrays are (output, term), and an end is infinite where the rows set no bound.
 
-    Where `for_truth` is false, they only show how much a shrunken estimate varies.
+    for_truth: where false, the bounds only show how much a shrunken estimate varies
+    separates: the sign of the open end for a term that separates the classes, and otherwise 0
+    by_reference: where it is the category that the term is set against which separates them
+    together: whether the terms as a whole separate the classes, beyond chance
+    dependent: (term,) those that are linearly dependent, so that the rows cannot tell them apart
     """
 
     fit: Coefficients
+    estimate: np.ndarray
     lower: np.ndarray
     upper: np.ndarray
     for_truth: np.ndarray
+    separates: np.ndarray
+    by_reference: np.ndarray
+    dependent: np.ndarray
+    together: bool = False
 
     def table(self, sample: Sample) -> pd.DataFrame:
         terms = list(self.fit.terms)
         if len(self.lower) > 1:
             terms = [f"{term} ({label})" for label in (sample.labels or ())[1:] for term in terms]
-        columns = {"estimate": self.fit.estimate[0], "lower": self.lower, "upper": self.upper}
+        columns = {"estimate": self.estimate, "lower": self.lower, "upper": self.upper}
+        notes = {
+            "separates": self.separates,
+            "dependent": self.dependent * np.ones_like(self.separates),
+        }
+        columns |= {name: values for name, values in notes.items() if values.any()}
         flat = {name: values.ravel() for name, values in columns.items()}
         return pd.DataFrame(flat, index=pd.Index(terms, name="term"))
+
+    def unbound(self, terms: np.ndarray) -> None:
+        """Without a penalty, the fit's own number for such a term is arbitrary too."""
+        self.lower[terms], self.upper[terms], self.for_truth[terms] = -np.inf, np.inf, True
+        if not self.fit.shrunk:
+            self.estimate[terms] = np.nan
 
 
 def coefficient_table(study: Study, place: int, confidence: float) -> pd.DataFrame | None:
     """`estimate`, `lower` and `upper` by term, or None if the level at `place` has no terms.
 
     Three or more classes give every term once for each label but the first, as "age (oak)".
+    The columns `separates` and `dependent` follow if they mark any term.
     """
     bounds = coefficient_bounds(study, place, confidence)
     return None if bounds is None else bounds.table(study.sample)
@@ -65,16 +93,106 @@ def coefficient_bounds(study: Study, place: int, confidence: float) -> Coefficie
     if fit is None:
         return None
     lower, upper = _interval(study, study.family, level, fit, confidence)
-    for_truth = np.full(lower.shape, not fit.shrunk)
-    if fit.shrunk and lower.size <= min(len(sample) / ROWS_A_TERM, MOST_FREE_TERMS):
-        family = Logistic() if fit.are_log_odds else Linear()
+    design, none = Design(sample), np.zeros(lower.shape, dtype=bool)
+    is_ours = design.names == fit.terms  # a family of the user's may have other terms
+    dependent = _dependent(sample, design, fit.shrunk) if is_ours else none[0]
+    for_truth, estimate = none | (not fit.shrunk), fit.estimate[0].copy()
+    bounds = CoefficientBounds(
+        fit, estimate, lower, upper, for_truth, none * 0, none.copy(), dependent
+    )
+    if not is_ours:
+        return bounds
+    free, family = None if fit.shrunk else fit, Logistic() if fit.are_log_odds else Linear()
+    if fit.shrunk and _supports_free_fit(sample, lower.size):
         free = family.coefficients(sample, 0)
-        if free is not None and free.terms == fit.terms:
-            low, high = _interval(study, family, 0, free, confidence)
-            for_truth = np.isfinite(high - low) & ~_separated(sample, free)
-            lower = np.where(for_truth, np.fmin(lower, low), lower)
-            upper = np.where(for_truth, np.fmax(upper, high), upper)
-    return CoefficientBounds(fit, lower, upper, for_truth)
+    unbounded = none
+    if fit.are_log_odds and sample.has_classes:
+        unbounded = _bound_separated(study, design, free, bounds, confidence)
+    if fit.shrunk and free is not None:
+        low, high = _interval(study, family, 0, free, confidence)
+        usable = np.isfinite(high - low) & ~unbounded
+        np.fmin(lower, low, out=lower, where=usable)
+        np.fmax(upper, high, out=upper, where=usable)
+        for_truth |= usable
+    bounds.unbound(none | dependent)
+    return bounds
+
+
+def _supports_free_fit(sample: Sample, coefficients: int) -> bool:
+    return coefficients <= min(len(sample) / ROWS_A_TERM, MOST_FREE_TERMS)
+
+
+def _dependent(sample: Sample, design: Design, shrunk: bool) -> np.ndarray:
+    """(term,): those whose coefficients can change together and leave every prediction as it is."""
+    found = np.full(len(design.names), not shrunk and len(design.names) > len(sample))
+    if design.terms and (not shrunk or len(design.terms) <= MOST_SEARCHED):
+        for relation in design.relations(sample.x):
+            found[relation.columns + 1] = True
+            found[0] |= not relation.constant_is_zero
+    return found
+
+
+def _bound_separated(
+    study: Study,
+    design: Design,
+    free: Coefficients | None,
+    bounds: CoefficientBounds,
+    confidence: float,
+) -> np.ndarray:
+    """Open the `bounds` where classes separate, and give the terms for which `free` is no use."""
+    sample, shrunk = study.sample, bounds.fit.shrunk
+    y, classes = sample.y.astype(int), len(bounds.lower) + 1
+    alone, chance, bounds.by_reference[:] = _separate_alone(sample, design)
+    unbounded, sides = np.zeros(alone.shape, dtype=bool), np.zeros_like(alone)
+    if free is not None and free.standard_error is not None:
+        # The intercept's own error depends on the inputs' origin.
+        unbounded[:, 1:] = free.standard_error[:, 1:] * [t.step for t in design.terms] > VAST
+        unbounded[:, 0] = unbounded.any(axis=1)
+    ends = np.full(alone.shape, np.nan)
+    if unbounded.any() and alone.size <= MOST_FREE_TERMS:
+        columns = design.columns(sample.x[None])[0]
+        found = Separation.find(columns, design.to_units(), y, classes)
+        unbounded = found.unbounded & ~np.isnan(bounds.estimate)
+        suspects = (alone != 0) | (np.arange(alone.shape[1]) == 0)
+        bounds.together = bool(len(found.span)) and found.chance(np.bincount(y).min()) < BY_CHANCE
+        suspects |= bounds.together and len(found.span) <= MOST_TOGETHER
+        for output, term in np.argwhere(unbounded & suspects & ~bounds.dependent):
+            sides[output, term] = found.open_side(output, term)
+        # Rows that go together may tell no more than one of them does.
+        cells = 2 * study.units.codes + found.rows
+        if sides.any():
+            ends = found.bounds(sides, 1 / np.bincount(cells)[cells], confidence)
+    # A term may be open on one side only because it tips a row or two that others leave over.
+    is_cause = (sides != 0) & ((alone != 0) | (sides * ends > 0))
+    # Where other terms separate the same rows, as in any wide table, the profile is flat.
+    bounds.separates[:] = np.where(is_cause, sides, alone * (chance * alone.size < BY_CHANCE))
+    if shrunk:
+        ends = sides * np.fmin(sides * ends, np.fmin(sides * bounds.lower, sides * bounds.upper))
+        opens = np.where(sides, sides, bounds.separates)
+        bounds.lower[opens < 0], bounds.upper[opens > 0] = -np.inf, np.inf
+    else:
+        bounds.unbound(unbounded)
+        bounds.estimate[sides != 0] = sides[sides != 0] * np.inf
+    bounds.lower[sides > 0], bounds.upper[sides < 0] = ends[sides > 0], ends[sides < 0]
+    bounds.for_truth[sides != 0] = True
+    bounds.separates[:, 0] = 0
+    return unbounded
+
+
+def _separate_alone(sample: Sample, design: Design) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """`separates_alone` by term, and whether that is so by the category it is set against."""
+    y, classes = sample.y.astype(int), len(sample.labels or ())
+    values = design.values(sample.x)
+    own, own_chance = separates_alone(values, y, classes)
+    others = np.where(np.isnan(sample.x) | sample.layout.numeric, np.nan, sample.x != design.base)
+    places = [term.place for term in design.terms]
+    side, chance = (found[:, places] for found in separates_alone(others, y, classes))
+    # A category that itself lacks one of the two classes is its own cause.
+    lacks_class = np.array([~(values[y == label] == 1).any(axis=0) for label in range(classes)])
+    by_reference = (side != 0) & ~(lacks_class[0] | lacks_class[1:])
+    found = np.where(by_reference, side, own), np.where(by_reference, chance, own_chance)
+    first = [(0, 0), (1, 0)]
+    return np.pad(found[0], first), np.pad(found[1], first), np.pad(by_reference, first)
 
 
 def _interval(
@@ -118,18 +236,3 @@ def _batches(study: Study) -> np.ndarray:
         return np.unique(earlier * count // len(sample), return_inverse=True)[1]
     order = study.rng("coefficients").permutation(units.count)
     return np.asarray((order % most)[units.codes])
-
-
-def _separated(sample: Sample, free: Coefficients) -> np.ndarray:
-    if not free.are_log_odds or free.standard_error is None:
-        return np.zeros(free.estimate.shape[1:], dtype=bool)
-    names = sample.layout.names
-    spreads = [
-        np.ma.masked_invalid(sample.x[:, source]).std()
-        if source is not None and term == names[source]
-        else 1.0
-        for term, source in zip(free.terms, free.sources, strict=True)
-    ]
-    vast = free.standard_error * np.nan_to_num(np.array(spreads, dtype=float)) > SEPARATED
-    vast[:, 0] = vast[:, 1:].any(axis=1)  # the intercept's own error depends on the inputs' origin
-    return np.asarray(vast)

@@ -44,11 +44,12 @@ def test_a_curved_model_has_none():
     assert table_of(nbboot.Polynomial(2), load_table("cars"), "dist") is None
 
 
-def test_each_class_but_the_first_gets_its_terms_and_separation_leaves_them_finite():
+def test_each_class_but_the_first_gets_its_terms_and_a_penalty_keeps_their_estimates_finite():
     x = pd.DataFrame({"x": np.arange(45.0)})
     table = table_of(nbboot.Logistic(1), x, np.repeat(["a", "b", "c"], 15))
     assert list(table.index) == ["intercept (b)", "x (b)", "intercept (c)", "x (c)"]
-    assert (table["lower"] < table["estimate"]).all() and table["upper"].max() < 10
+    assert (table["lower"] < table["estimate"]).all() and table["estimate"].max() < 10
+    assert table["separates"].tolist() == [0, 1, 0, 1]
 
 
 @pytest.mark.parametrize("kind", ["groups", "time"])

@@ -10,6 +10,7 @@ from nbboot.data.resamples import Resamples
 from nbboot.data.sample import Sample
 from nbboot.models.blocks import all_rows, slices
 from nbboot.models.fitter import Coefficients, Fitter
+from nbboot.models.linear.dependence import Relation, relations
 from nbboot.models.linear.least_squares import orthonormalise
 from nbboot.stats.units import length
 
@@ -28,7 +29,7 @@ class _Term:
 def read_coefficients(fitter: Fitter, resamples: Resamples | None, shrunk: bool) -> Coefficients:
     """`fitter` has one level and takes gaps. For classes it predicts log odds against the first."""
     sample, chunk = fitter.sample, all_rows() if resamples is None else resamples
-    design = _Design(sample)
+    design = Design(sample)
     found = fitter.refit(chunk, design.probes()).prediction[:, 0].mT
     found[..., 1:] -= found[..., :1]
     known = np.empty((len(chunk), found.shape[-1]), dtype=bool)
@@ -51,7 +52,7 @@ def read_coefficients(fitter: Fitter, resamples: Resamples | None, shrunk: bool)
         errors, residual_df = _standard_errors(sample, design, found[0])
         errors[:, ~known[0]] = np.nan
     return Coefficients(
-        terms=("intercept", *(term.name for term in design.terms)),
+        terms=design.names,
         sources=(None, *(term.place for term in design.terms)),
         estimate=np.where(known[:, None], found @ design.to_units(), np.nan),
         are_log_odds=sample.has_classes,
@@ -61,7 +62,7 @@ def read_coefficients(fitter: Fitter, resamples: Resamples | None, shrunk: bool)
     )
 
 
-class _Design:
+class Design:
     """The terms, measured from a base row of medians and reference categories."""
 
     def __init__(self, sample: Sample) -> None:
@@ -83,6 +84,25 @@ class _Design:
             if gaps.any():
                 markers.append(_Term(f"{item.name} is empty", place, np.nan))
         self.terms += markers
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return ("intercept", *(term.name for term in self.terms))
+
+    def values(self, x: np.ndarray) -> np.ndarray:
+        """(row, term but the intercept) in the inputs' own units, and NaN where a cell is empty."""
+        cells = x[:, [term.place for term in self.terms]]
+        probes, gaps = np.array([term.probe for term in self.terms]), np.isnan(cells)
+        values = np.where([term.is_slope for term in self.terms], cells, cells == probes)
+        return np.where(np.isnan(probes), gaps, np.where(gaps, np.nan, values))
+
+    def relations(self, x: np.ndarray) -> list[Relation]:
+        """The dependent columns of `values`, as they are and as a fit sees them, filled."""
+        values = self.values(x)
+        if not np.isnan(values).any():
+            return relations(values)
+        fill = [self.base[term.place] if term.is_slope else 0 for term in self.terms]
+        return relations(values) + relations(np.where(np.isnan(values), fill, values))
 
     def probes(self) -> np.ndarray:
         """(term, input): the base row, and then that row with each term's one change."""
@@ -123,9 +143,7 @@ def _in_order(item: Input, codes: np.ndarray) -> list[int]:
     return sorted(present, key=lambda code: declared.index(labels[code]))
 
 
-def _standard_errors(
-    sample: Sample, design: _Design, found: np.ndarray
-) -> tuple[np.ndarray, float]:
+def _standard_errors(sample: Sample, design: Design, found: np.ndarray) -> tuple[np.ndarray, float]:
     """(output, term) from the inverse of the information, and the residual degrees of freedom."""
     columns = design.columns(sample.x[None])
     basis = orthonormalise(columns)

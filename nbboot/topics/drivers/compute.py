@@ -131,5 +131,6 @@ def _note_stand_ins(inquiry: Inquiry, swaps: Swaps) -> None:
     pairs = sorted(np.argwhere(between >= OVERLAPS), key=lambda pair: -between[*pair])
     inquiry.draft.facts.update(
         stand_ins=[names[swap.inputs].tolist() for swap in swaps.sets if len(swap.inputs) > 1],
+        dependent=[names[members].tolist() for members in swaps.dependent],
         overlaps=[names[firsts[pair]].tolist() for pair in pairs[:MOST_OVERLAPS]],
     )

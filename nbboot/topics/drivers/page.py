@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from nbboot.charts.marks import LEAST_ROWS
-from nbboot.results.numbers import count, figure, with_interval
+from nbboot.results.numbers import count, figure, rough, with_interval
 from nbboot.results.wording import listed
 from nbboot.topics.drivers import text
 from nbboot.topics.drivers.ranking import drivers, mattering
@@ -16,13 +16,36 @@ from nbboot.topics.reading import Result
 MOST_OPEN_TERMS, MOST_TERMS = 12, 60
 # Past this many log odds, an odds ratio says only "all or nothing".
 _MOST_LOG_ODDS = 30
+_NOT_IDENTIFIED = (
+    "Terms that are not identified are linearly dependent, so many sets of their coefficients "
+    "predict alike. Leave out one of their inputs to get the others' coefficients."
+)
+_NO_BOUND = (
+    "Where there is no bound, the rows fit about as well with any value, as they do once the "
+    "terms together separate the classes."
+)
 _NO_CAUSE = (
     "None of this shows cause. It says what the model uses to predict, not what would happen if "
     "someone changed an input."
 )
 
 
+def _open_ended(estimate: float, lower: float, upper: float, floor: float = -np.inf) -> str:
+    """'3.5 (at least 2.9)', or the bound alone where there is no finite estimate."""
+    bound = "no bound"
+    if lower > floor or upper < np.inf:
+        bound = f"at least {rough(lower)}" if lower > floor else f"at most {rough(upper)}"
+    return f"{rough(estimate)} ({bound})" if floor < estimate < np.inf else bound
+
+
+def _coefficient(figures: np.ndarray) -> str:
+    return _open_ended(*figures) if np.isinf(figures).any() else with_interval(*figures)
+
+
 def _odds_ratio(figures: np.ndarray) -> str:
+    if np.isinf(figures).any():
+        ratios = np.exp(np.where(np.isinf(figures), figures, figures.clip(-700, 700)))
+        return _open_ended(ratios[0], ratios[1], ratios[2], floor=0)
     ratios = np.exp(np.where(abs(figures) > _MOST_LOG_ODDS, np.copysign(np.inf, figures), figures))
     if not 0 < ratios[0] < np.inf:
         return "n/a"
@@ -69,14 +92,15 @@ def _coefficients(result: Result) -> Table | None:
     bounds = ds["coefficient_interval"].transpose("coefficient_term", "bound").values
     figures = np.column_stack([ds["coefficient"].values, bounds])
     terms, for_truth = result.names("coefficient_term"), ds["coefficient_for_truth"].values
-    common, known = ds["coefficient_rows"].values >= LEAST_ROWS, ~np.isnan(figures[:, 0])
+    common, known = ds["coefficient_rows"].values >= LEAST_ROWS, ~np.isnan(figures).all(axis=1)
+    dependent = ds.get("coefficient_dependent", ds["coefficient_for_truth"] & False).values
     shown, rows = np.flatnonzero(common & known), []
     for place in shown[:MOST_TERMS]:
         name = terms[place] if for_truth[place] else f"{terms[place]} *"
-        rows.append([name, with_interval(*figures[place])])
+        rows.append([name, "not identified" if dependent[place] else _coefficient(figures[place])])
         if log_odds:
             is_intercept = place % (len(terms) // (len(result.facts["labels"]) - 1)) == 0
-            rows[-1].append("" if is_intercept else _odds_ratio(figures[place]))
+            rows[-1].append("" if is_intercept or dependent[place] else _odds_ratio(figures[place]))
     left_off = [
         f"{count(number, 'term')} {why}"
         for number, why in (
@@ -89,6 +113,8 @@ def _coefficients(result: Result) -> Table | None:
     notes = [
         _meaning(result),
         _intervals(result, not for_truth[shown[:MOST_TERMS]].all()),
+        _NOT_IDENTIFIED if dependent[shown[:MOST_TERMS]].any() else "",
+        _NO_BOUND if np.isinf(bounds[shown]).all(axis=1)[~dependent[shown]].any() else "",
         f"Left off: {listed(left_off)}." if left_off else "",
     ]
     columns = ["Term", "Coefficient", *(["Odds ratio"] if log_odds else [])]
@@ -107,6 +133,7 @@ def _section(result: Result) -> Iterator[Block]:
     if mattering(result):
         yield Plot("effects")
     if "coefficient" in result and (table := _coefficients(result)):
+        yield text.separation(result)
         yield table if len(table.rows) <= MOST_OPEN_TERMS else Folded("The coefficients", [table])
     yield _NO_CAUSE
 

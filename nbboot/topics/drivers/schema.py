@@ -33,9 +33,14 @@ SCHEMAS = (
                 "coefficient",
                 "coefficient_term",
                 "coefficient of a linear or logistic model, in the input's own units",
+                "Without a penalty, it is infinite where the likelihood rises for ever, and NaN "
+                "where the rows do not determine it.",
             ),
             Variable(
-                "coefficient_interval", "coefficient_term bound", "interval of the coefficient"
+                "coefficient_interval",
+                "coefficient_term bound",
+                "interval of the coefficient",
+                "An end is infinite where the rows set no bound.",
             ),
             Variable(
                 "coefficient_rows",
@@ -49,11 +54,30 @@ SCHEMAS = (
                 "whether the interval is one for the true coefficient",
                 "If not, it only shows how much a shrunken estimate varies.",
             ),
+            Variable(
+                "coefficient_separates",
+                "coefficient_term",
+                "whether the term separates the classes",
+                "It is 1 if that drives the coefficient up, -1 if down, and otherwise 0.",
+            ),
+            Variable(
+                "coefficient_dependent",
+                "coefficient_term",
+                "whether the term is linearly dependent on others, and so is not identified",
+            ),
         ),
         coordinates=(Coordinate("coefficient_term", "term of the model"),),
         facts=(
             Entry("stand_ins", "the sets of inputs that stand in for each other", absent=[]),
             Entry("overlaps", "the pairs of inputs that do so only in part", absent=[]),
+            Entry("dependent", "the sets of inputs that are linearly dependent", absent=[]),
+            Entry("separated", "whether the terms separate the classes", absent=False),
+            Entry(
+                "separating",
+                "for each coefficient that separates the classes, the term that is the cause: "
+                "its own, or the category that it is set against",
+                absent={},
+            ),
             Entry(
                 "coefficients",
                 "whether they are `log_odds`, whether they are `shrunk`, and the `references`: "

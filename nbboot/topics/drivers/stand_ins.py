@@ -1,8 +1,15 @@
 """Which inputs carry the same information, judged without the target."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
+from scipy.sparse.csgraph import connected_components
 
+from nbboot.data.sample import Sample
+from nbboot.models.linear.coefficients import Design
+from nbboot.models.linear.dependence import MOST_SEARCHED
+from nbboot.stats.local_error import LEAST_ROWS
 from nbboot.topics.stretches import stretches
 
 # From this association on, either input can do the other's work, and they are removed together.
@@ -54,13 +61,52 @@ def _explained(flags: np.ndarray, other: np.ndarray) -> float:
     return float(np.sqrt(np.clip(1 - left, 0, 1)))
 
 
-def sets_of(association: np.ndarray) -> list[np.ndarray]:
-    """The inputs in sets. Each is close to the first of its set, so that no chain forms."""
+def dependent_sets(sample: Sample, inputs: np.ndarray) -> list[np.ndarray]:
+    """The sets of linearly dependent `inputs`, as places among them."""
+    widths = np.bincount(sample.layout.sources, minlength=sample.x.shape[1])[inputs]
+    order = np.argsort(widths, kind="stable")
+    # A category for nearly every row would explain any other input.
+    fits = (widths[order] <= len(sample) / 2) & (np.cumsum(widths[order]) <= MOST_SEARCHED)
+    kept = np.sort(order[fits])
+    layout = replace(sample.layout, inputs=tuple(sample.layout.inputs[i] for i in inputs[kept]))
+    x = sample.x[:, inputs[kept]]
+    design = Design(replace(sample, x=x, layout=layout))
+    if not design.terms:
+        return []
+    values, links = design.values(x), []
+    places = kept[[term.place for term in design.terms]]
+    is_marker = np.isnan([term.probe for term in design.terms])
+    for relation in design.relations(x):
+        own, parts = places[relation.columns], values[:, relation.columns] * relation.weights
+        rows = min(_unusual_rows(parts[:, own == place].sum(axis=1)) for place in set(own))
+        # Inputs do not become one by being empty together, or by sharing a rare category.
+        if rows >= LEAST_ROWS and not is_marker[relation.columns].all():
+            links.append(own)
+    return [members for members in _joined(links, len(inputs)) if len(members) > 1]
+
+
+def _unusual_rows(values: np.ndarray) -> int:
+    """The rows that differ from the commonest value by more than rounding."""
+    values = np.nan_to_num(values)
+    steps = np.rint((values - values[0]) / (np.ptp(values) or 1) * 1e6)
+    return int(len(values) - np.unique(steps, return_counts=True)[1].max())
+
+
+def sets_of(association: np.ndarray, dependent: list[np.ndarray]) -> list[np.ndarray]:
+    """The inputs in sets. Stand-ins are all close to one of them, so that no chain forms."""
+    close = (association >= STANDS_IN) | np.eye(len(association), dtype=bool)
     free, sets = np.ones(len(association), dtype=bool), []
-    for first in range(len(association)):
-        if free[first]:
-            close = free & (association[first] >= STANDS_IN)
-            close[first] = True
-            sets.append(np.flatnonzero(close))
-            free &= ~close
-    return sets
+    for centre in np.argsort(-(association * close).sum(axis=1), kind="stable"):
+        if free[centre]:
+            sets.append(np.flatnonzero(free & close[centre]))
+            free &= ~close[centre]
+    return _joined(sets + dependent, len(association))
+
+
+def _joined(sets: list[np.ndarray], count: int) -> list[np.ndarray]:
+    """Everything up to `count` in sets, of which those that shared a member have become one."""
+    linked = np.zeros((count, count), dtype=bool)
+    for members in sets:
+        linked[members[0], members] = True
+    total, labels = connected_components(linked, directed=False)
+    return [np.flatnonzero(labels == label) for label in range(total)]

@@ -11,7 +11,7 @@ from nbboot.data.resamples import Resamples
 from nbboot.data.sample import Sample
 from nbboot.populations.splits import Splits
 from nbboot.study.study import Study
-from nbboot.topics.drivers.stand_ins import associations, sets_of
+from nbboot.topics.drivers.stand_ins import associations, dependent_sets, sets_of
 from nbboot.topics.stretches import stretches
 
 # The cells of all the swapped rows together, which is what predicting them costs.
@@ -20,6 +20,9 @@ CELLS, LEAN_CELLS = 2_000_000, 1_200_000
 STRETCHES, LEAST_STRETCHES, LEAST_SCORED = 8, 4, 100
 MOST_SCORED = 5_000
 MOST_CATEGORIES = 12
+# A stretch of one input leaves the others of a dependent set free to vary. The noise of their
+# draws would count as importance, so such a set gets this many times as many.
+DEPENDENT_ROUNDS = 4
 # Up to this many inputs are all measured. Of more, fewer are, so that the cost stays the same.
 ALL_MEASURED, LEAST_MEASURED = 150, 20
 # The rows on which inputs are compared with each other.
@@ -30,7 +33,7 @@ MOST_COMPARED = 1_000
 class Swap:
     """A set of inputs that are replaced together, from rows cut along the first of them.
 
-    stretch: (row,) -1 for the rows of no stretch, which give the last draws
+    stretch: (row,) -1 for the rows of no stretch, whose draws follow those of the stretches
     donors:  (scored row, draw) the rows that lend their values
     shares:  (draw,) the share of the rows that each draw stands for
     """
@@ -42,7 +45,13 @@ class Swap:
 
     @classmethod
     def draw(
-        cls, sample: Sample, inputs: np.ndarray, most: int, scored: int, rng: np.random.Generator
+        cls,
+        sample: Sample,
+        inputs: np.ndarray,
+        most: int,
+        least_draws: int,
+        scored: int,
+        rng: np.random.Generator,
     ) -> "Swap":
         numeric = bool(sample.layout.numeric[inputs[0]])
         stretch = stretches(sample.x[:, inputs[0]], numeric, most if numeric else MOST_CATEGORIES)
@@ -50,8 +59,10 @@ class Swap:
         if len(rest := np.flatnonzero(stretch < 0)):
             rest = rest[np.argsort(sample.x[rest, inputs[0]], kind="stable")]
             pools += np.array_split(rest, min(len(rest), -(-most * len(rest) // len(sample))))
+        rounds = max(least_draws // len(pools), 1)
+        pools *= rounds
         donors = [rng.permutation(np.resize(rng.permutation(pool), scored)) for pool in pools]
-        shares = np.array([len(pool) for pool in pools]) / len(sample)
+        shares = np.array([len(pool) for pool in pools]) / (rounds * len(sample))
         return cls(inputs, stretch, np.column_stack(donors), shares)
 
 
@@ -59,7 +70,7 @@ class Swap:
 class Swaps:
     """Requests for the engine. A fit's points are its scored rows, each followed by its swaps.
 
-    `association` is among the `measured` inputs.
+    `association` is among the `measured` inputs. Each `dependent` set lies within one of `sets`.
     """
 
     splits: Splits
@@ -67,21 +78,36 @@ class Swaps:
     sets: list[Swap]
     measured: np.ndarray
     association: np.ndarray
+    dependent: list[np.ndarray]
 
     @classmethod
     def choose(cls, study: Study) -> "Swaps":
         sample, rng = study.sample, study.rng("importance")
         compared = rng.permutation(len(sample))[:MOST_COMPARED]
-        measured = _measured(sample.x[compared], sample.targets()[compared], sample.layout.numeric)
-        association = associations(sample.x[compared][:, measured], sample.layout.numeric[measured])
-        sets = [measured[members] for members in sets_of(association)]
-        draws = (LEAN_CELLS if study.fitter.lean else CELLS) // (sample.x.shape[1] * len(sets))
+        x, targets, numeric = sample.x[compared], sample.targets()[compared], sample.layout.numeric
+        measured = _measured(x, targets, numeric)
+        association = associations(x[:, measured], numeric[measured])
+        dependent = dependent_sets(sample.take(compared), measured)
+        sets = [measured[members] for members in sets_of(association, dependent)]
+        dependent = [measured[members] for members in dependent]
+        rounds = np.zeros(len(sets), dtype=int)
+        for place, inputs in enumerate(sets):
+            if any(members[0] in inputs for members in dependent):
+                # The input that tells most leads, wherever its column is.
+                lead = _scores(x[:, inputs], targets, numeric[inputs]).argmax()
+                sets[place] = np.r_[inputs[lead], np.delete(inputs, lead)]
+                rounds[place] = DEPENDENT_ROUNDS
+        cells = LEAN_CELLS if study.fitter.lean else CELLS
+        draws = cells // (sample.x.shape[1] * rounds.clip(1).sum())
         tested = np.flatnonzero(study.folds.fold[0] >= 0)
         most = int(np.clip(draws // len(tested), LEAST_STRETCHES, STRETCHES))
         count = int(np.clip(draws // most, LEAST_SCORED, MOST_SCORED))
         rows = np.sort(rng.permutation(tested)[:count])
-        swaps = [Swap.draw(sample, inputs, most, len(rows), rng) for inputs in sets]
-        return cls(study.folds.splits.first(1), rows, swaps, measured, association)
+        swaps = [
+            Swap.draw(sample, inputs, most, most * times, len(rows), rng)
+            for inputs, times in zip(sets, rounds.tolist(), strict=True)
+        ]
+        return cls(study.folds.splits.first(1), rows, swaps, measured, association, dependent)
 
     @cached_property
     def _starts(self) -> np.ndarray:
@@ -124,6 +150,12 @@ def _measured(x: np.ndarray, targets: np.ndarray, numeric: np.ndarray) -> np.nda
     width = x.shape[1]
     if width <= ALL_MEASURED:
         return np.arange(width)
+    most = max(ALL_MEASURED**2 // width, LEAST_MEASURED)
+    return np.sort(np.argsort(-_scores(x, targets, numeric), kind="stable")[:most])
+
+
+def _scores(x: np.ndarray, targets: np.ndarray, numeric: np.ndarray) -> np.ndarray:
+    """For each input, how much of the target its stretches explain beyond chance."""
     centred, scores = targets - targets.mean(axis=0), []
     for column, is_number in zip(x.T, numeric, strict=True):
         code = stretches(column, is_number, LEAST_STRETCHES if is_number else MOST_CATEGORIES) + 1
@@ -131,5 +163,4 @@ def _measured(x: np.ndarray, targets: np.ndarray, numeric: np.ndarray) -> np.nda
         sums = np.array([np.bincount(code, output) for output in centred.T])
         by_chance = np.count_nonzero(sizes) * np.square(centred).sum() / len(x)
         scores.append((np.square(sums) / sizes.clip(1)).sum() - by_chance)
-    most = max(ALL_MEASURED**2 // width, LEAST_MEASURED)
-    return np.sort(np.argsort(-np.array(scores), kind="stable")[:most])
+    return np.array(scores)

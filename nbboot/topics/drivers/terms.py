@@ -20,6 +20,7 @@ def fill_coefficients(inquiry: Inquiry) -> None:
         return
     fit, table, references = bounds.fit, bounds.table(sample), {}
     rows, sources = np.full(len(fit.terms), len(sample)), np.array(fit.sources)
+    causes = np.tile(np.array(fit.terms, dtype=object), (len(bounds.lower), 1))
     for place, (item, column) in enumerate(zip(sample.layout.inputs, sample.x.T, strict=True)):
         own = np.flatnonzero(sources == place)
         sizes = _sizes(item, column)
@@ -28,15 +29,21 @@ def fill_coefficients(inquiry: Inquiry) -> None:
             for term in (term for term in sizes if term in named and term not in fit.terms):
                 # The intercept and every other category are measured from this one.
                 rows[[0, *own]] = np.minimum(rows[[0, *own]], sizes[term])
+                causes[bounds.by_reference & (sources == place)] = term
                 if sizes[term] >= LEAST_ROWS:
                     references[str(item.name)] = str(named[term])
         # A family of the user's may name its terms otherwise, and then gets the fewest.
         fewest = min(sizes.values())
         rows[own] = np.minimum(rows[own], [sizes.get(fit.terms[term], fewest) for term in own])
     draft.coords["coefficient_term"] = list(table.index)
-    draft.put_estimate("coefficient", table.to_numpy())
+    draft.put_estimate("coefficient", table[["estimate", "lower", "upper"]].to_numpy())
     draft.put(coefficient_rows=np.tile(rows, len(bounds.lower)))
     draft.put(coefficient_for_truth=bounds.for_truth.ravel())
+    draft.put(coefficient_separates=bounds.separates.ravel())
+    draft.put(coefficient_dependent=np.tile(bounds.dependent, len(bounds.lower)))
+    separating = np.flatnonzero(bounds.separates)
+    draft.facts["separating"] = {table.index[place]: causes.flat[place] for place in separating}
+    draft.facts["separated"] = bounds.together or bool(len(separating))
     draft.facts["coefficients"] = {
         "log_odds": fit.are_log_odds,
         "shrunk": fit.shrunk,

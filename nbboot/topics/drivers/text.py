@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
+from nbboot.charts.marks import LEAST_ROWS
 from nbboot.results.numbers import count
 from nbboot.results.wording import listed, quoted
 from nbboot.topics.drivers.ranking import LARGEST_PERCENT, drivers, mattering
@@ -42,16 +43,27 @@ def finding(result: Result) -> str:
     return text
 
 
+def _sets(sets: list[list[str]], claim: str, verb: str) -> str:
+    first, *others = map(quoted, sets[:MOST_NAMED])
+    more = "".join(f"; so {verb} {names}" for names in others)
+    if unnamed := len(sets[MOST_NAMED:]):
+        more += f"; and so {verb} the inputs of {count(unnamed, 'more set')}"
+    return f"{first} {claim}{more}"
+
+
 def stand_ins(result: Result) -> str:
-    sentences = []
-    if sets := result.facts["stand_ins"]:
-        first, *others = map(quoted, sets[:MOST_NAMED])
-        more = "".join(f"; so do {names}" for names in others)
-        if unnamed := len(sets[MOST_NAMED:]):
-            more += f"; and so do the inputs of {count(unnamed, 'more set')}"
+    sentences, dependent = [], result.facts["dependent"]
+    if dependent:
         sentences.append(
-            f"{first} stand in for each other{more}. The rows cannot tell such inputs apart, so "
-            "they were removed together and share one figure."
+            f"{_sets(dependent, 'are linearly dependent', 'are')}. One follows from the "
+            "rest, as a total does from its parts, so they stand in for each other."
+        )
+    if sets := result.facts["stand_ins"]:
+        if sorted(map(sorted, sets)) != sorted(map(sorted, dependent)):
+            sentences.append(f"{_sets(sets, 'stand in for each other', 'do')}.")
+        sentences.append(
+            "The rows cannot tell such inputs apart, so they were removed together and share one "
+            "figure."
         )
     if pairs := result.facts["overlaps"]:
         named = listed((f"'{a}' with '{b}'" for a, b in pairs), most=MOST_NAMED + 1)
@@ -60,6 +72,36 @@ def stand_ins(result: Result) -> str:
             "between them differently."
         )
     return " ".join(sentences)
+
+
+def _separating(result: Result) -> list[str]:
+    """Like the table of coefficients, it names no term that rests on a few rows."""
+    causes = result.facts["separating"]
+    if not causes:
+        return []
+    rows = result.ds["coefficient_rows"].to_series()
+    return list(
+        dict.fromkeys(causes[term] for term in rows.index[rows >= LEAST_ROWS] if term in causes)
+    )
+
+
+def separation(result: Result) -> str:
+    if names := _separating(result):
+        claim = (
+            "separates the classes"
+            if len(names) == 1
+            else "separate the classes, alone or together"
+        )
+        return (
+            f"{quoted(names)} {claim}: at some values, a class never occurs in these rows. So the "
+            "rows set no limit to how strong such an effect is, and its interval has an open end."
+        )
+    if result.facts["separated"] and not result.facts["separating"]:
+        return (
+            "Together the terms separate the classes, in more ways than one, so the rows set no "
+            "limit to how strong their effects are."
+        )
+    return ""
 
 
 def unmeasured(result: Result) -> str:
@@ -82,7 +124,7 @@ def _methods(result: Result) -> Iterator[Method]:
     )
     if sets := result.facts["stand_ins"]:
         verb = "was" if len(sets) == 1 else "were each"
-        text += f" {count(len(sets), 'set')} of closely associated inputs {verb} replaced as one."
+        text += f" {count(len(sets), 'set')} of closely related inputs {verb} replaced as one."
     yield Method(text)
 
 
@@ -95,6 +137,10 @@ def _record(result: Result) -> Iterator[tuple[str, Any]]:
             for name in driver.names
         },
     )
+    if result.facts["dependent"]:
+        yield "dependent", result.facts["dependent"]
+    if names := _separating(result):
+        yield "separating", names
 
 
 TEXT = Text(
