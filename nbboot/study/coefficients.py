@@ -10,7 +10,7 @@ from nbboot.data.resamples import Resamples
 from nbboot.data.sample import Sample
 from nbboot.models.blocks import slices
 from nbboot.models.family import Coefficients, Family
-from nbboot.models.linear.coefficients import Design
+from nbboot.models.linear.coefficients import TermMatrix
 from nbboot.models.linear.dependence import MOST_SEARCHED
 from nbboot.models.linear.logistic import Logistic
 from nbboot.models.linear.polynomial import Linear
@@ -93,7 +93,7 @@ def coefficient_bounds(study: Study, place: int, confidence: float) -> Coefficie
     if fit is None:
         return None
     lower, upper = _interval(study, study.family, level, fit, confidence)
-    design, none = Design(sample), np.zeros(lower.shape, dtype=bool)
+    design, none = TermMatrix(sample), np.zeros(lower.shape, dtype=bool)
     is_ours = design.names == fit.terms  # a family of the user's may have other terms
     dependent = _dependent(sample, design, fit.shrunk) if is_ours else none[0]
     for_truth, estimate = none | (not fit.shrunk), fit.estimate[0].copy()
@@ -122,7 +122,7 @@ def _supports_free_fit(sample: Sample, coefficients: int) -> bool:
     return coefficients <= min(len(sample) / ROWS_A_TERM, MOST_FREE_TERMS)
 
 
-def _dependent(sample: Sample, design: Design, shrunk: bool) -> np.ndarray:
+def _dependent(sample: Sample, design: TermMatrix, shrunk: bool) -> np.ndarray:
     """(term,): those whose coefficients can change together and leave every prediction as it is."""
     found = np.full(len(design.names), not shrunk and len(design.names) > len(sample))
     if design.terms and (not shrunk or len(design.terms) <= MOST_SEARCHED):
@@ -134,7 +134,7 @@ def _dependent(sample: Sample, design: Design, shrunk: bool) -> np.ndarray:
 
 def _bound_separated(
     study: Study,
-    design: Design,
+    design: TermMatrix,
     free: Coefficients | None,
     bounds: CoefficientBounds,
     confidence: float,
@@ -167,7 +167,7 @@ def _bound_separated(
     # Where other terms separate the same rows, as in any wide table, the profile is flat.
     bounds.separates[:] = np.where(is_cause, sides, alone * (chance * alone.size < BY_CHANCE))
     if shrunk:
-        ends = sides * np.fmin(sides * ends, np.fmin(sides * bounds.lower, sides * bounds.upper))
+        ends = np.where(sides > 0, np.fmin(ends, bounds.lower), np.fmax(ends, bounds.upper))
         opens = np.where(sides, sides, bounds.separates)
         bounds.lower[opens < 0], bounds.upper[opens > 0] = -np.inf, np.inf
     else:
@@ -179,7 +179,9 @@ def _bound_separated(
     return unbounded
 
 
-def _separate_alone(sample: Sample, design: Design) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def _separate_alone(
+    sample: Sample, design: TermMatrix
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """`separates_alone` by term, and whether that is so by the category it is set against."""
     y, classes = sample.y.astype(int), len(sample.labels or ())
     values = design.values(sample.x)

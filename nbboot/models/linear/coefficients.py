@@ -29,7 +29,7 @@ class _Term:
 def read_coefficients(fitter: Fitter, resamples: Resamples | None, shrunk: bool) -> Coefficients:
     """`fitter` has one level and takes gaps. For classes it predicts log odds against the first."""
     sample, chunk = fitter.sample, all_rows() if resamples is None else resamples
-    design = Design(sample)
+    design = TermMatrix(sample)
     found = fitter.refit(chunk, design.probes()).prediction[:, 0].mT
     found[..., 1:] -= found[..., :1]
     known = np.empty((len(chunk), found.shape[-1]), dtype=bool)
@@ -62,7 +62,7 @@ def read_coefficients(fitter: Fitter, resamples: Resamples | None, shrunk: bool)
     )
 
 
-class Design:
+class TermMatrix:
     """The terms, measured from a base row of medians and reference categories."""
 
     def __init__(self, sample: Sample) -> None:
@@ -143,7 +143,9 @@ def _in_order(item: Input, codes: np.ndarray) -> list[int]:
     return sorted(present, key=lambda code: declared.index(labels[code]))
 
 
-def _standard_errors(sample: Sample, design: Design, found: np.ndarray) -> tuple[np.ndarray, float]:
+def _standard_errors(
+    sample: Sample, design: TermMatrix, found: np.ndarray
+) -> tuple[np.ndarray, float]:
     """(output, term) from the inverse of the information, and the residual degrees of freedom."""
     columns = design.columns(sample.x[None])
     basis = orthonormalise(columns)

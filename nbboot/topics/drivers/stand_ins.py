@@ -7,7 +7,7 @@ import pandas as pd
 from scipy.sparse.csgraph import connected_components
 
 from nbboot.data.sample import Sample
-from nbboot.models.linear.coefficients import Design
+from nbboot.models.linear.coefficients import TermMatrix
 from nbboot.models.linear.dependence import MOST_SEARCHED
 from nbboot.stats.local_error import LEAST_ROWS
 from nbboot.topics.stretches import stretches
@@ -70,7 +70,7 @@ def dependent_sets(sample: Sample, inputs: np.ndarray) -> list[np.ndarray]:
     kept = np.sort(order[fits])
     layout = replace(sample.layout, inputs=tuple(sample.layout.inputs[i] for i in inputs[kept]))
     x = sample.x[:, inputs[kept]]
-    design = Design(replace(sample, x=x, layout=layout))
+    design = TermMatrix(replace(sample, x=x, layout=layout))
     if not design.terms:
         return []
     values, links = design.values(x), []

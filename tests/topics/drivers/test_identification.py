@@ -5,7 +5,7 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
-from sklearn.tree import DecisionTreeRegressor
+from sklearn.linear_model import Lasso
 
 import nbboot
 from nbboot.data.prepare import prepare
@@ -26,7 +26,7 @@ def sets_in(X):
     return [set(X.columns[members]) for members in dependent_sets(sample, np.arange(X.shape[1]))]
 
 
-@pytest.mark.parametrize("model", [nbboot.Linear(), DecisionTreeRegressor(max_depth=3)])
+@pytest.mark.parametrize("model", [nbboot.Linear(), Lasso(0.05)])
 def test_a_total_and_its_parts_have_one_importance_in_any_order(model):
     X, y = with_total()
     first, second = (Read(nbboot.validate(model, t, y, **QUICK)) for t in (X, X.iloc[:, ::-1]))
