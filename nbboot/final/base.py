@@ -9,16 +9,17 @@ import pandas as pd
 import xarray as xr
 
 from nbboot.checks.arguments import fraction
+from nbboot.data.layout import as_frame
 from nbboot.data.sample import Sample
 from nbboot.data.subgroups import Subgroups
 from nbboot.errors import InputError
-from nbboot.final.evaluation import Promise, Trial, new_sample
+from nbboot.final.evaluation import Promise, Trial, new_sample, validated_column
 from nbboot.final.matching import coded
 from nbboot.final.predictor import RowPredictor
 from nbboot.final.recipe import checked_fit, chosen_study
 from nbboot.final.rows import RERUN
 from nbboot.study.coefficients import coefficient_table
-from nbboot.study.points import outside
+from nbboot.study.extrapolation import extrapolated
 from nbboot.topics.reading import Result
 
 
@@ -74,8 +75,8 @@ class FinalModel(ABC):
         -------
         ndarray
             Numbers, or your own labels. Of two classes, the positive one is predicted above the
-            result's `threshold`. A number is never below zero if no validated target was, nor
-            above one if they all lay between zero and one.
+            result's `threshold`. A number stops at a limit that the validated targets show, such
+            as a pile of zeros.
 
         Examples
         --------
@@ -105,7 +106,8 @@ class FinalModel(ABC):
         -------
         DataFrame
             On the index of `X`: `prediction`, `lower`, `upper`, and `extrapolated`, which marks a
-            number outside the observed range, an unseen category, or a gap where there was none.
+            number outside the observed range, an unseen category, a gap where there was none, a
+            row that is far from every validated one, or a prediction outside the targets' range.
             Classes also get `probability`, which the bounds belong to, and `probability_of`, which
             names its class: the positive one of two, and otherwise the predicted one.
 
@@ -124,7 +126,7 @@ class FinalModel(ABC):
         columns = {
             "prediction": self._answers(outputs),
             **self._bounds(x, outputs, confidence),
-            "extrapolated": outside(self._sample, x).any(axis=1),
+            "extrapolated": self._extrapolated(x, outputs),
         }
         return pd.DataFrame(columns, index=index)
 
@@ -136,9 +138,11 @@ class FinalModel(ABC):
         X : DataFrame or array
             Rows that the model has not seen, such as those of another site or a later year.
         y : array or str
-            The target, or the name of its column in `X`. A row without one is left out.
+            The target, or the name of its column in `X`. A row without one is left out, as is
+            a row with an empty input if the validation had ``missing="drop"``.
         groups : array or str, optional
-            The group of each row, such as a patient, if some rows belong together.
+            The group of each row, such as a patient, if some rows belong together. By default it
+            is the validation's own column, if `X` has that.
         by : array or str, optional
             A column whose groups each get their own figures. It may also be an input.
 
@@ -158,10 +162,14 @@ class FinalModel(ABC):
         >>> round(test.performance.sel(metric="mae").item(), 3)
         1.0
         """
-        new, subgroups = new_sample(self._sample, X, y, groups), Subgroups.read(X, by)
+        frame, settings = as_frame(X), self._settings
+        groups = validated_column(settings["groups"], frame) if groups is None else groups
+        time = validated_column(settings["time"], frame)
+        new = new_sample(self._sample, X, y, groups, time, settings["missing"])
         outputs = self._outputs(new.x)
-        trial = Trial(self._sample, new, outputs, self._inside(new, outputs))
-        return trial.result(self._promise, groups, subgroups)
+        inside, unlike = self._inside(new, outputs), self._extrapolated(new.x, outputs)
+        trial = Trial(self._sample, new, outputs, inside, unlike)
+        return trial.result(self._promise, groups, Subgroups.read(X, by))
 
     def coefficients(self) -> pd.DataFrame:
         """Give the coefficients of a linear or logistic model, in the inputs' own units.
@@ -203,6 +211,9 @@ class FinalModel(ABC):
                 "An interval must honour this result's groups or time, which release 0.1.0 did not "
                 f"keep. {RERUN}"
             )
+
+    def _extrapolated(self, x: np.ndarray, outputs: np.ndarray) -> np.ndarray:
+        return extrapolated(self._sample, x)
 
     def _inside(self, new: Sample, outputs: np.ndarray) -> np.ndarray | None:
         """Which targets lie in their intervals. None where those are not for the target itself."""

@@ -8,6 +8,7 @@ import pandas as pd
 
 from nbboot.final.base import FinalModel
 from nbboot.final.evidence import ProbabilityEvidence
+from nbboot.final.gaps import GapDoubt, stretched
 from nbboot.final.matching import coded
 from nbboot.final.predictor import BLOCK
 from nbboot.stats.decomposition import all_classes, decide
@@ -67,6 +68,10 @@ class FinalClassifier(FinalModel):
                 bounds[:, some] = evidence.lines[label].bounds(
                     probability[some], halves, confidence
                 )
+        centre = all_classes(GapDoubt.of(self._sample, self._outputs, x, outputs).centre)[
+            rows, about
+        ]
+        bounds = stretched(bounds, centre - probability).clip(0, 1)
         return {
             "probability": probability,
             "probability_of": self.classes_[about],

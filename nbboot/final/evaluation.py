@@ -1,5 +1,6 @@
 """The final model on a table with known targets, as a result."""
 
+from collections.abc import Hashable
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -7,8 +8,10 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from nbboot.checks.arguments import find_column
 from nbboot.checks.columns import check_finite
 from nbboot.data.layout import UNSEEN, as_frame
+from nbboot.data.prepare import _time_ranks as time_ranks
 from nbboot.data.prepare import is_name, side_column
 from nbboot.data.sample import Sample
 from nbboot.data.screening import equal_rows
@@ -25,13 +28,13 @@ from nbboot.stats.metrics import HeldOut, Metric
 from nbboot.stats.units import Units
 from nbboot.study.draft import Draft
 from nbboot.study.measures import unavailable, with_rmse
-from nbboot.study.points import outside
 from nbboot.study.scoring import scored
 from nbboot.topics import declarations
 from nbboot.topics.decisions.compute import fill_decisions
 from nbboot.topics.reading import Result
 from nbboot.topics.subgroups.compute import fill_subgroups
 
+LEAST_TIMES = 4
 _CARRIED = ("task", "target", "model", "family", "threshold", "confidence", "seed")
 
 
@@ -53,25 +56,47 @@ class Promise:
         )
 
 
-def new_sample(trained: Sample, X: Any, y: Any, groups: Any) -> Sample:
-    """The rows of X that have a target and a group, coded as the training rows are."""
+def validated_column(name: Any, frame: pd.DataFrame) -> Hashable | None:
+    """What this table calls the column that the validation had as its groups or time, if any."""
+    try:
+        return find_column("X", name, frame.columns) if isinstance(name, str) else None
+    except InputError:
+        return None
+
+
+def new_sample(
+    trained: Sample, X: Any, y: Any, groups: Any = None, time: Any = None, missing: str = "keep"
+) -> Sample:
+    """The rows of X that the validation would have used, coded as its own rows are."""
     if y is None:
         raise InputError("y=None is not valid. Give the targets, or the name of their column.")
-    frame = as_frame(X)
-    target = side_column("y", y, frame)
-    drops = is_name(y) and not trained.layout.from_frame  # its inputs go by position
-    x = coded(trained.layout, frame.drop(columns=[target.name]) if drops else X)[0]
-    codes = None if groups is None else pd.factorize(side_column("groups", groups, frame))[0]
-    values = _coded_target(trained, target)
-    known = ~np.isnan(values) if codes is None else ~np.isnan(values) & (codes >= 0)
+    frame, given = as_frame(X), {"y": y, "groups": groups, "time": time}
+    side = {name: side_column(name, one, frame) for name, one in given.items() if one is not None}
+    named = {column.name for name, column in side.items() if is_name(given[name])}
+    by_position = named and not trained.layout.from_frame
+    x = coded(trained.layout, frame.drop(columns=list(named)) if by_position else X)[0]
+    values = _coded_target(trained, side["y"])
+    known = ~np.any([np.isnan(values), *(column.isna() for column in side.values())], axis=0)
+    if missing == "drop":
+        known &= ~np.isnan(x).any(axis=1)
     if known.sum() < LEAST_ROWS:
+        needed = "a target and every input" if missing == "drop" else "a target"
         raise InputError(
-            f"Too few rows with a target: {known.sum()}, and at least {LEAST_ROWS} are needed. "
+            f"Too few rows with {needed}: {known.sum()}, and at least {LEAST_ROWS} are needed. "
             "Give more, or use predict for rows whose target is not known."
         )
-    check_finite(f"The target {target.name!r}", values[known], np.flatnonzero(known))
-    whole = replace(trained, x=x, y=values, rows=np.arange(len(x)), groups=codes, time=None)
-    return replace(whole.take(known), rows_dropped=int((~known).sum()))
+    rows = np.flatnonzero(known)
+    check_finite(f"The target {side['y'].name!r}", values[rows], rows)
+    in_time = time is not None and side["time"].iloc[rows].nunique() >= LEAST_TIMES
+    return replace(
+        trained,
+        x=x[rows],
+        y=values[rows],
+        rows=rows,
+        groups=None if groups is None else pd.factorize(side["groups"].iloc[rows])[0],
+        time=time_ranks(side["time"].iloc[rows]) if in_time else None,
+        rows_dropped=len(known) - len(rows),
+    )
 
 
 def _coded_target(trained: Sample, target: pd.Series) -> np.ndarray:
@@ -100,6 +125,7 @@ class Trial:
     new: Sample
     outputs: np.ndarray
     inside: np.ndarray | None
+    extrapolated: np.ndarray
 
     def result(self, promise: Promise, groups: Any, by: Subgroups | None) -> xr.Dataset:
         new, units = self.new, units_of(self.new)
@@ -158,7 +184,7 @@ class Trial:
             "group_count": None if new.groups is None else new.groups.max() + 1,
             "labels": new.labels and list(map(str, new.labels)),
             "training_rows": len(old),
-            "extrapolated_rows": outside(old, new.x).any(axis=1).sum(),
+            "extrapolated_rows": self.extrapolated.sum(),
             "seen_rows": np.isin(now, before).sum(),
             "chance_seen_rows": round(repeating * len(new)),
         }

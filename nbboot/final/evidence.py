@@ -9,17 +9,19 @@ from nbboot.data.resamples import Resamples, fit_seeds
 from nbboot.models.fitter import Kept
 from nbboot.stats.decomposition import all_classes
 from nbboot.stats.metrics import HeldOut
-from nbboot.stats.new_cases import Misses, Recalibration, natural_limits
+from nbboot.stats.new_cases import Recalibration
 from nbboot.study.cross_validation import cross_validate
 from nbboot.study.study import Study
 
 # More repeats of the folds hardly steady the quantiles.
 REPEATS = 3
+# Nor do more rows than this.
+MOST_ROWS = 10_000
 # Fits to half of the rows, which know their spread to within about a ninth; or a fifth, if dear.
 HALVES, LEAN_HALVES = 40, 16
 
 
-def _held_out(study: Study) -> HeldOut:
+def held_out(study: Study) -> HeldOut:
     """In the result's own folds, so that groups stay whole and no fit sees later rows."""
     folds = study.folds.first(1 if study.fitter.lean else REPEATS)
     with study.engine:
@@ -27,8 +29,8 @@ def _held_out(study: Study) -> HeldOut:
     return found.held_out(found.prediction[0], found.scored)
 
 
-def held_out_misses(study: Study) -> Misses:
-    return Misses.learn(_held_out(study), natural_limits(study.sample.y), study.folds.ordered)
+def some_rows(count: int) -> np.ndarray:
+    return np.sort(np.random.default_rng(0).permutation(count)[:MOST_ROWS])
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,7 +42,7 @@ class ProbabilityEvidence:
 
     @classmethod
     def gather(cls, study: Study) -> Self:
-        held = _held_out(study)
+        held = held_out(study)
         happened, said = all_classes(held.targets), all_classes(held.prediction)
         lines = [
             Recalibration.learn(column, said[..., label], held.units)

@@ -13,6 +13,7 @@ from nbboot.checks.columns import check_finite, holds_numbers
 from nbboot.data.layout import UNSEEN, CellError, Input, Layout, as_frame
 from nbboot.data.other_tables import as_pandas
 from nbboot.errors import InputError, suggest
+from nbboot.study.points import is_one_row
 
 _TRUTHS = {"true": "1", "false": "0"}
 
@@ -20,8 +21,8 @@ _TRUTHS = {"true": "1", "false": "0"}
 def coded(layout: Layout, X: Any) -> tuple[np.ndarray, pd.Index]:
     """(row, input) and the table's index. Named columns go by name, and others by position."""
     table = as_pandas(X)
-    if isinstance(table, pd.Series) and len(layout.inputs) > 1 and table.index.dtype.kind == "O":
-        table = pd.DataFrame([table])  # one row of a table
+    if isinstance(table, pd.Series) and is_one_row(table, layout):
+        table = pd.DataFrame([table])
     columns = _columns(layout, table)
     x = np.column_stack([_code(*pair) for pair in zip(layout.inputs, columns, strict=True)])
     has_index = isinstance(table, pd.DataFrame | pd.Series)

@@ -11,7 +11,7 @@ from nbboot.models.fitter import Kept
 
 # Rows are predicted this many at a time, which bounds the memory.
 BLOCK = 5_000
-# An unseen category is averaged over this many known ones, so their shares count to within 5%.
+# This many known values stand in for an unknown one, so their shares count to within 5%.
 STAND_INS = 20
 
 

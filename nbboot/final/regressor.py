@@ -6,8 +6,9 @@ import numpy as np
 
 from nbboot.data.sample import Sample
 from nbboot.final.base import FinalModel
-from nbboot.final.evidence import held_out_misses
-from nbboot.stats.new_cases import Misses, natural_limits
+from nbboot.final.evidence import held_out, some_rows
+from nbboot.final.gaps import GapDoubt, stretched
+from nbboot.stats.new_cases import Misses, shown_limits
 
 
 class FinalRegressor(FinalModel):
@@ -15,13 +16,23 @@ class FinalRegressor(FinalModel):
 
     _with_coefficients = "nbboot.Ridge() or nbboot.Linear() (--model ridge or --model linear)"
 
+    @cached_property
+    def _limits(self) -> tuple[float, float]:
+        sample = self._sample
+        rows = np.append(some_rows(len(sample)), [sample.y.argmin(), sample.y.argmax()])
+        rows = np.unique(rows)
+        return shown_limits(sample.y[rows], super()._outputs(sample.x[rows])[:, 0])
+
     def _outputs(self, x: np.ndarray) -> np.ndarray:
-        """Held to the limits of the intervals, so that each interval holds its prediction."""
-        return super()._outputs(x).clip(*natural_limits(self._sample.y))
+        return super()._outputs(x).clip(*self._limits)
 
     @cached_property
     def _evidence(self) -> Misses:
-        return held_out_misses(self._study)
+        held = held_out(self._study)
+        held = held.take(some_rows(len(held.x)))
+        gaps = GapDoubt.of(self._sample, self._outputs, held.x, self._outputs(held.x))
+        numeric, in_time = self._sample.layout.numeric, self._study.folds.ordered
+        return Misses.learn(held, numeric, gaps.spread[:, 0], self._limits, in_time)
 
     def _answers(self, outputs: np.ndarray) -> np.ndarray:
         return outputs[:, 0]
@@ -29,12 +40,21 @@ class FinalRegressor(FinalModel):
     def _bounds(
         self, x: np.ndarray, outputs: np.ndarray, confidence: float
     ) -> dict[str, np.ndarray]:
-        lower, upper = self._evidence.bounds(outputs[:, 0], confidence)
+        gaps = GapDoubt.of(self._sample, self._outputs, x, outputs)
+        bounds = self._evidence.bounds(outputs[:, 0], x, gaps.spread[:, 0], confidence)
+        lower, upper = stretched(bounds, (gaps.centre - outputs)[:, 0]).clip(*self._limits)
         return {"lower": lower, "upper": upper}
+
+    def _extrapolated(self, x: np.ndarray, outputs: np.ndarray) -> np.ndarray:
+        y, prediction = self._sample.y, outputs[:, 0]
+        beyond = ~self._within(prediction, y.min(), y.max())
+        return np.asarray(super()._extrapolated(x, outputs) | beyond)
 
     def _inside(self, new: Sample, outputs: np.ndarray) -> np.ndarray | None:
         if not self._knows_its_folds:
             return None
-        lower, upper = self._evidence.bounds(outputs[:, 0], self._settings["confidence"])
+        return self._within(new.y, **self._bounds(new.x, outputs, self._settings["confidence"]))
+
+    def _within(self, values: np.ndarray, lower: np.ndarray, upper: np.ndarray) -> np.ndarray:
         rounding = np.sqrt(np.finfo(float).eps) * self._sample.y.std()
-        return np.asarray((lower - rounding <= new.y) & (new.y <= upper + rounding))
+        return np.asarray((lower - rounding <= values) & (values <= upper + rounding))

@@ -12,8 +12,13 @@ from scipy.special import expit, logit
 from nbboot.stats.calibration import logistic_line
 from nbboot.stats.error_interval import critical_value
 from nbboot.stats.metrics import HeldOut
+from nbboot.stats.miss_sizes import InputEffects, fit_effects, rank_terms
 from nbboot.stats.units import Units
 
+# A limit shows once this many rows, plus this share of all, lie on it or should have passed it.
+LIMIT_ROWS, LIMIT_SHARE = 3, 0.01
+# Rounding makes ties too, so a pile has this many times the rows of the next value.
+PILE = 3
 # The slope and the bend of the misses' size are pulled to zero as if by this many flat rows.
 SHRINKAGE = (0.0, 15.0, 30.0)
 # A quadratic can dip to nothing, so no size is under this share of the mean one.
@@ -28,19 +33,31 @@ CALIBRATED_ROWS = 5
 MOST_STRETCH = 2
 
 
-def natural_limits(y: np.ndarray) -> tuple[float, float]:
-    """Zero for a target that is never negative, and one as well for a share."""
-    if y.min() < 0:
-        return -np.inf, np.inf
-    return 0.0, 1.0 if y.max() <= 1 else np.inf
+def shown_limits(y: np.ndarray, fitted: np.ndarray) -> tuple[float, float]:
+    """The limits that the targets show. Merely staying on one side of a number shows nothing."""
+    low = _floor(y, fitted, (0,))
+    return low, -_floor(-y, -fitted, (0, -1, -100) if y.min() >= 0 else (0,))
+
+
+def _floor(y: np.ndarray, fitted: np.ndarray, round_numbers: tuple[int, ...]) -> float:
+    """A value at which the targets pile up, or a round one that their misses should have passed."""
+    (least, *_), (pile, following, *_) = np.unique(np.append(y, np.inf), return_counts=True)
+    enough = LIMIT_ROWS + LIMIT_SHARE * len(y)
+    if pile >= max(enough, PILE * following):
+        return float(least)
+    for limit in round_numbers:
+        if limit <= least:
+            passing = np.searchsorted(np.sort(y - fitted), limit - fitted) / len(y)
+            return limit if np.where(y == limit, 1, passing).sum() >= enough else -np.inf
+    return -np.inf
 
 
 @dataclass(frozen=True, eq=False)
 class Misses:
-    """Held-out misses as a size that depends on the prediction's rank, times a common shape.
+    """Held-out misses as a size that depends on the prediction and the inputs, times one shape.
 
     ranked: the held-out predictions in order
-    curve:  the size's coefficients, and `least` its floor
+    curve:  the size's coefficients along their rank, and `least` its floor
     scaled: (repeat, row) each miss over the size that was fitted without it
     trials: as many independent misses as would tell the same
     """
@@ -50,34 +67,45 @@ class Misses:
     least: float
     scaled: np.ndarray
     trials: float
-    limits: tuple[float, float]
+    effects: InputEffects = InputEffects()  # noqa: RUF009 (it is frozen)
 
     @classmethod
-    def learn(cls, held: HeldOut, limits: tuple[float, float], in_time: bool = False) -> Self:
-        y, held_out, units = held.targets[:, 0], held.prediction[..., 0], held.units
+    def learn(
+        cls,
+        held: HeldOut,
+        numeric: np.ndarray,
+        gap_spread: np.ndarray,
+        limits: tuple[float, float],
+        in_time: bool = False,
+    ) -> Self:
+        y, held_out = held.targets[:, 0], held.prediction[..., 0]
         misses = y - held_out.clip(*limits)
         usual = (held_out.mean(axis=0) if in_time else _without_own_pull(held)).clip(*limits)
-        sizes = np.abs(misses).mean(axis=0)
-        sizes = sizes.clip(max=np.quantile(sizes, WILD_MISS) or np.inf)
         ranked = np.sort(usual)
-        terms = _terms(ranked, usual)
+        terms = rank_terms(ranked, usual)
+        sizes = np.abs(misses).mean(axis=0)
+        effects, without_row, sizes = fit_effects(sizes, terms, held, numeric, gap_spread)
+        sizes = sizes.clip(max=np.quantile(sizes, WILD_MISS) or np.inf)
         inverse = np.linalg.inv(terms.T @ terms + np.diag(SHRINKAGE))
         curve, leverage = inverse @ terms.T @ sizes, np.vecdot(terms @ inverse, terms)
         least = LEAST_SIZE * float(sizes.mean())
         left_out = np.maximum((terms @ curve - leverage * sizes) / (1 - leverage), least)
-        scaled = misses / left_out if least else misses
-        trials = len(y) / units.design_effect(scaled.mean(axis=0))
-        return cls(ranked, curve, least, scaled, trials, limits)
+        scaled = misses / without_row.size(left_out, held.x, gap_spread) if least else misses
+        trials = len(y) / held.units.design_effect(scaled.mean(axis=0))
+        return cls(ranked, curve, least, scaled, trials, effects)
 
-    def bounds(self, prediction: np.ndarray, confidence: float) -> tuple[np.ndarray, np.ndarray]:
-        centre = prediction.clip(*self.limits)
-        size = np.maximum(_terms(self.ranked, centre) @ self.curve, self.least)
-        untested = UNTESTED * (centre - centre.clip(self.ranked[0], self.ranked[-1]))
+    def bounds(
+        self, prediction: np.ndarray, x: np.ndarray, gap_spread: np.ndarray, confidence: float
+    ) -> np.ndarray:
+        """(2, row)."""
+        usual = np.maximum(rank_terms(self.ranked, prediction) @ self.curve, self.least)
+        size = self.effects.size(usual, x, gap_spread)
+        untested = UNTESTED * (prediction - prediction.clip(self.ranked[0], self.ranked[-1]))
         down, up = (
             np.hypot(size * max(_tail(side, (1 - confidence) / 2, self.trials), 0), untested)
             for side in (-self.scaled, self.scaled)
         )
-        return (centre - down).clip(*self.limits), (centre + up).clip(*self.limits)
+        return np.stack([prediction - down, prediction + up])
 
 
 def _without_own_pull(held: HeldOut) -> np.ndarray:
@@ -91,13 +119,6 @@ def _without_own_pull(held: HeldOut) -> np.ndarray:
     pulls = [(np.bincount(f, centred) / (len(y) - np.bincount(f)).clip(1))[f] for f in held.fold]
     apart = (held.prediction[..., 0] + pulls).mean(axis=0) - y.mean()
     return np.asarray(y.mean() + (apart / (y.std() or 1)).round(9) * (y.std() or 1))
-
-
-def _terms(ranked: np.ndarray, prediction: np.ndarray) -> np.ndarray:
-    """The first three Legendre polynomials of each prediction's rank, with unit variance."""
-    places = sum(np.searchsorted(ranked, prediction, side) for side in ("left", "right"))
-    rank = np.asarray(places) / len(ranked) - 1
-    return np.column_stack([np.ones(len(rank)), 3**0.5 * rank, 5**0.5 * (3 * rank**2 - 1) / 2])
 
 
 def _tail(values: np.ndarray, share: float, trials: float) -> float:

@@ -9,8 +9,10 @@ import pandas as pd
 
 from nbboot.checks import limits
 from nbboot.checks.columns import check_finite
+from nbboot.data.layout import Layout
 from nbboot.data.sample import Sample
 from nbboot.errors import InputError
+from nbboot.study.extrapolation import extrapolated
 from nbboot.study.study import Study
 
 CURVE_INPUTS = 20
@@ -19,7 +21,7 @@ CURVE_INPUTS = 20
 def encode_points(sample: Sample, at: Any) -> np.ndarray | None:
     if at is None:
         return None
-    x = sample.layout.encode(_as_rows(at, len(sample.layout.inputs)), "at")
+    x = sample.layout.encode(_as_rows(at, sample.layout), "at")
     if not len(x):
         raise InputError("at holds no point. Give at least one row of inputs, or leave it out.")
     for name, values in zip(sample.layout.names, x.T, strict=True):
@@ -28,11 +30,25 @@ def encode_points(sample: Sample, at: Any) -> np.ndarray | None:
     return x
 
 
-def _as_rows(at: Any, inputs: int) -> Any:
+def is_one_row(cells: pd.Series, layout: Layout) -> bool:
+    """Whether a Series is a row of a table, and not the values of the only input."""
+    if len(layout.inputs) > 1:
+        return True
+    name, *labels = (
+        str(one).strip().casefold() for one in (cells.name, *cells.index[: limits.MAX_COLUMNS])
+    )
+    wanted = layout.names[0].strip().casefold()
+    if cells.index.inferred_type != "string" or name == wanted:
+        return False
+    return wanted in labels or not isinstance(cells.name, str | None)
+
+
+def _as_rows(at: Any, layout: Layout) -> Any:
     """With several inputs, a vector can only be one point."""
+    inputs = len(layout.inputs)
     if np.isscalar(at):
         return [at]
-    if inputs > 1 and isinstance(at, pd.Series):
+    if isinstance(at, pd.Series) and is_one_row(at, layout):
         return at.to_frame().T if at.index.dtype.kind not in "iu" else [at.tolist()]
     is_vector = isinstance(at, list | tuple | np.ndarray) and np.asarray(at, object).ndim == 1
     return [at] if inputs > 1 and is_vector and len(at) == inputs else at
@@ -71,9 +87,9 @@ class Points:
         along, _ = np.nonzero(~np.isnan(steps))
         grid = np.repeat(typical[None], len(along), axis=0)
         grid[np.arange(len(along)), along] = steps[~np.isnan(steps)]
-        return cls(
-            x, rows if at is None else None, np.asarray(outside(sample, x).any(axis=1)), steps, grid
-        )
+        if at is None:
+            return cls(x, rows, np.zeros(len(x), dtype=bool), steps, grid)
+        return cls(x, None, extrapolated(sample, x), steps, grid)
 
     def fitted_by(self, study: Study) -> Surface:
         """(level, place, output) from one fit to all rows."""
@@ -96,15 +112,6 @@ class Points:
         spread = np.full((*values.shape[:-2], *self.steps.shape, values.shape[-1]), np.nan)
         spread[..., ~np.isnan(self.steps), :] = values
         return spread
-
-
-def outside(sample: Sample, x: np.ndarray) -> np.ndarray:
-    """(point, input): past the input's range, an unseen category, or empty where no row was."""
-    found = (x < np.fmin.reduce(sample.x)) | (x > np.fmax.reduce(sample.x))
-    for place in np.flatnonzero(~sample.layout.numeric):
-        found[:, place] = ~np.isin(x[:, place], sample.x[:, place])
-    empty = np.isnan(sample.x)
-    return np.asarray(np.where(np.isnan(x), ~empty.any(axis=0), found | empty.all(axis=0)))
 
 
 def _steps(sample: Sample, codes: bool) -> tuple[np.ndarray, np.ndarray]:

@@ -124,6 +124,34 @@ def test_copies_of_a_group_do_not_narrow_the_interval(model):
     assert naive < 0.4 * once and grouped == pytest.approx(once, 0.2)
 
 
+def test_incomplete_rows_are_left_out_as_they_were_in_the_validation(table):
+    model = nbboot.final_model(
+        nbboot.select(nbboot.Linear(), table, "effect", missing="drop", **FEW)
+    )
+    ds, complete = model.evaluate(NEW, "effect"), NEW.dropna()
+    assert figures(ds)["mse"] == pytest.approx(
+        metrics.mean_squared_error(complete["effect"], model.predict(complete))
+    )
+    assert as_record(ds)["rows_dropped"] == len(NEW) - len(complete)
+
+
+@pytest.mark.parametrize("role", ["groups", "time"])
+def test_rows_belong_together_as_they_did_in_the_validation(role, table):
+    old = table.assign(visit=table.index // 3)
+    model = nbboot.final_model(
+        nbboot.select(nbboot.Linear(), old, "effect", **{role: "visit"}, **FEW)
+    )
+    copies = NEW.loc[NEW.index[:20].repeat(12)].rename_axis("Visit").reset_index()
+    together, apart = (
+        model.evaluate(rows, "effect")["performance_interval"]
+        .sel(metric="mae")
+        .diff("bound")
+        .item()
+        for rows in (copies, copies.drop(columns="Visit"))
+    )
+    assert together > 2.5 * apart
+
+
 def shifts(seed, change=lambda table: table):
     old = prepare(make_table(80, seed), "effect", missing="keep")
     return find_shifts(old, new_sample(old, change(make_table(80, seed + 999)), "effect", None))[1]

@@ -9,6 +9,7 @@ import nbboot
 from nbboot.stats.metrics import HeldOut
 from nbboot.stats.new_cases import Misses
 from nbboot.stats.units import Units
+from tests.benchmarks import kinds_of_case as kinds
 
 
 def model_of(family, X, y, **options):
@@ -49,26 +50,118 @@ def test_they_keep_to_the_limits_of_a_share():
     assert (found["upper"] > found["lower"]).all()
 
 
-@pytest.mark.parametrize(("offset", "at_zero"), [(0, 0), (-30, -50)])
-def test_a_prediction_stops_at_zero_only_for_a_target_that_does(offset, at_zero):
-    x = np.linspace(11, 30, 40)
-    y = 2 * x - 20 + offset + np.tile([0.5, -0.5, -0.5, 0.5], 10)
-    model, new = model_of(nbboot.Linear(), x, y), np.array([0.0, 5, 12, 20, 40])
+@pytest.mark.parametrize(
+    ("shape", "at", "expected"),
+    [
+        (lambda y: (y - 3).clip(0), -20, 0),
+        (lambda y: np.rint(y / 3).clip(0), -20, 0),
+        (lambda y: np.exp(y / 2), -20, 0),
+        (lambda y: y.clip(max=7.5), 30, 7.5),
+        (lambda y: 100 * expit(2 * y - 10), 30, 100),
+    ],
+    ids=["pile of zeros", "counts", "prices", "top of a scale", "percentages"],
+)
+def test_a_prediction_stops_at_a_limit_that_the_data_show(shape, at, expected):
+    rng = np.random.default_rng(0)
+    x = rng.uniform(0, 10, 150)
+    model = model_of(nbboot.Linear(), x, shape(x + rng.normal(0, 0.5, 150)))
+    new = np.array([at, 0, 2, 5, 10])
     found = model.predict_interval(new)
-    assert found["prediction"].iloc[[0, -1]].tolist() == pytest.approx([at_zero, 60 + offset])
+    assert found["prediction"][0] == expected in found.loc[0, ["lower", "upper"]].tolist()
     assert inside(found, model.predict(new)).all()
-    assert (found["prediction"] == model.predict(new)).all()
     error = model.evaluate(new, np.ones(5))["performance"].sel(metric="mae")
     assert error == pytest.approx(np.abs(found["prediction"] - 1).mean())
 
 
+@pytest.mark.parametrize("whole", [False, True])
+def test_a_profit_that_happened_to_be_positive_can_become_a_loss(whole):
+    rng = np.random.default_rng(0)
+    sales = rng.uniform(35, 150, 200)
+    table = pd.DataFrame({"sales": sales, "costs": sales * rng.uniform(0.3, 0.8, 200)})
+    profit = table["sales"] - table["costs"] + rng.normal(0, 3, 200)
+    assert profit.min() > 0
+    model = model_of(nbboot.Linear(), table, profit.round() if whole else profit)
+    [found] = model.predict_interval(pd.DataFrame({"sales": [40], "costs": [70]})).itertuples()
+    assert found.prediction == pytest.approx(-30, abs=2) and found.lower < -30 < found.upper
+    assert found.extrapolated
+
+
+def test_values_that_happened_to_stay_under_one_can_pass_it():
+    rng = np.random.default_rng(0)
+    x = rng.uniform(0, 1, (100, 2))
+    x = x[x.sum(axis=1) < 1.3]
+    y = 0.05 + 0.7 * x.sum(axis=1) + rng.normal(0, 0.02, len(x))
+    assert 0 < y.min() < y.max() < 1
+    found = model_of(nbboot.Linear(), x, y).predict_interval([[0.8, 0.8], [0.5, 0.5]])
+    assert found["prediction"].tolist() == pytest.approx([1.17, 0.75], abs=0.02)
+    assert found["extrapolated"].tolist() == [True, False]
+
+
+def shares_covered(world, samples=6):
+    """Coverage of the hard rows and of the others, and the others' width over the ideal one."""
+    found = []
+    for seed in range(samples):
+        rng = np.random.default_rng(seed)
+        (rows, _), (new, hard) = world(rng, 200, False), world(rng, 1_000, True)
+        covered, width = kinds.covered(model_of(nbboot.Linear(), rows, "y"), new, "y")
+        found.append(
+            [covered[hard == 1].mean(), covered[hard == 0].mean(), width[hard == 0].mean()]
+        )
+    return np.mean(found, axis=0) / [1, 1, kinds.IDEAL_WIDTH]
+
+
+@pytest.mark.parametrize(
+    ("world", "widest"),
+    [
+        (kinds.gaps(0), 1.15),
+        (kinds.gaps(0.03), 1.15),
+        (kinds.gaps(0.15), 1.25),
+        (kinds.meter(0.15, 6), 1.25),
+        (kinds.noisy_end, 1.4),
+        (kinds.new_site, 1.15),
+    ],
+    ids=["no gaps seen", "few gaps", "many gaps", "noisy meter", "noisy end", "unseen category"],
+)
+def test_a_hard_kind_of_row_is_covered_and_costs_the_others_little(world, widest):
+    hard, others, width = shares_covered(world)
+    assert 0.84 < hard < 0.96 and 0.87 < others < 0.94 and width < widest
+
+
+def test_a_gap_whose_meaning_was_learnt_is_narrow_and_says_nothing_of_other_gaps():
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(rng.normal(size=(300, 2)), columns=["area", "garage"])
+    table.loc[::3, "garage"] = np.nan
+    y = 5 * table["area"] + 5 * table["garage"].fillna(-3) + rng.normal(size=300)
+    new = pd.DataFrame({"area": [0, np.nan], "garage": [np.nan, np.nan]})
+    found = model_of(nbboot.Linear(), table, y).predict_interval(new, 0.9)
+    widths = (found["upper"] - found["lower"]) / kinds.IDEAL_WIDTH
+    assert widths[0] == pytest.approx(1, abs=0.3) and widths[1] > 5
+
+
+def test_a_probability_allows_for_a_gap_that_training_never_had():
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(2_000, 2))
+    y = rng.random(2_000) < expit(x @ [3, 1])
+    found = model_of(nbboot.Logistic(1), x, y).predict_interval([[np.nan, 2], [0, 2]])
+    truth = expit(3 * rng.normal(size=100_000) + 2).mean()
+    assert inside(found, truth).tolist() == [True, False]
+
+
+def misses_of(y, prediction, fold):
+    rows = np.arange(len(y))
+    held = HeldOut(
+        y[:, None], prediction[None, :, None], fold[None], Units(rows), 0.0 * rows[:, None]
+    )
+    misses = Misses.learn(held, np.ones(1, bool), 0.0 * rows, (-np.inf, np.inf))
+    return lambda at, level: misses.bounds(np.array([at]), np.zeros((1, 1)), np.zeros(1), level)[
+        :, 0
+    ]
+
+
 def test_a_quantile_of_few_misses_is_the_conformal_one_and_goes_on_past_the_largest():
     y = np.arange(-9.0, 10)
-    held = HeldOut(
-        y[:, None], np.zeros((1, 19, 1)), np.zeros((1, 19), int), Units(np.arange(19)), y
-    )
-    misses = Misses.learn(held, (-np.inf, np.inf))
-    uppers = [misses.bounds(np.zeros(1), level)[1].item() for level in (0.8, 0.9, 0.99, 0.999)]
+    bounds = misses_of(y, np.zeros(19), np.zeros(19, int))
+    uppers = [bounds(0.0, level)[1] for level in (0.8, 0.9, 0.99, 0.999)]
     # The second largest and the largest of 19; a size fitted without them is a little smaller.
     assert uppers[:2] == pytest.approx([8, 9], 0.06)
     assert np.isfinite(uppers).all() and (np.diff(uppers) > 0.5).all()
@@ -77,9 +170,7 @@ def test_a_quantile_of_few_misses_is_the_conformal_one_and_goes_on_past_the_larg
 def test_they_cover_for_a_model_that_learns_nothing():
     rng, rows, covered = np.random.default_rng(6), np.arange(40), []
     for y in rng.normal(size=(300, 40)):
-        others = (y.sum() - y)[None, :, None] / 39
-        misses = Misses.learn(HeldOut(y[:, None], others, rows[None], Units(rows), y), (-9, 9))
-        lower, upper = misses.bounds(y.mean(keepdims=True), 0.9)
+        lower, upper = misses_of(y, (y.sum() - y) / 39, rows)(y.mean(), 0.9)
         covered.append(ndtr(upper) - ndtr(lower))
     assert np.mean(covered) == pytest.approx(0.91, abs=0.015)
 

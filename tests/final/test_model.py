@@ -110,6 +110,18 @@ def test_columns_go_by_name(line, table):
         model.predict(table.assign(dose=np.inf))
 
 
+@pytest.mark.parametrize("columns", [["dose", "effect"], ["site", "Dose ", "effect"], ["dose"]])
+def test_a_row_of_a_table_is_one_case_for_a_model_of_one_input(columns, table):
+    model = final_model(nbboot.select(nbboot.Linear(), table[["dose", "effect"]], "effect", **FEW))
+    new = table.assign(**{"Dose ": table["dose"]})[columns]
+    expected = model.predict(table["dose"])
+    for rows in (new, new.rename(index="case {}".format)):
+        assert model.predict(rows.iloc[1]).tolist() == [expected[1]]
+    np.testing.assert_array_equal(model.predict(table["dose"].rename("case {}".format)), expected)
+    with pytest.raises(InputError, match="no column 'dose'"):
+        model.predict(table[["age", "effect"]].iloc[1])
+
+
 def test_a_polars_table_will_do(line, table):
     polars = pytest.importorskip("polars")
     rows = table.dropna()

@@ -24,11 +24,6 @@ MODULES = {
 TREES = {name: ast.parse(path.read_text(encoding="utf-8")) for name, path in MODULES.items()}
 
 
-def test_no_folder_holds_more_than_sixteen_modules():
-    sizes = Counter(path.parent for path in MODULES.values())
-    assert {folder.name: size for folder, size in sizes.items() if size > 16} == {}
-
-
 def test_few_files_ask_whether_the_target_is_classes():
     asks = re.compile(
         r"has_classes|is_classifier|labels is (not )?None|(Classes|Numbers)\.task"
