@@ -18,7 +18,6 @@ from nbboot.charts.figure import Spec
 
 WIDTH = 480
 HEIGHT = 220
-LEAST_ROWS = 5  # a summary of fewer rows would all but show them
 TIP = {"field": "tip"}
 # Vega keeps names as keys of plain objects, so those that every object inherits break it.
 _INHERITED = re.compile(

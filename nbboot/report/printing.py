@@ -9,9 +9,9 @@ from nbboot.topics import findings, provenance
 from nbboot.topics.reading import Result
 
 
-def as_record(ds: xr.Dataset) -> dict[str, Any]:
+def as_record(ds: xr.Dataset, show_rows: bool = False) -> dict[str, Any]:
     """The object that `--json` prints. A figure that is not finite is None."""
-    result = Result(ds)
+    result = Result(ds, show_rows)
     return {
         "rows": result.facts["rows"],
         "rows_dropped": result.facts["rows_dropped"],
@@ -21,8 +21,8 @@ def as_record(ds: xr.Dataset) -> dict[str, Any]:
     }
 
 
-def as_text(ds: xr.Dataset) -> str:
-    result = Result(ds)
+def as_text(ds: xr.Dataset, show_rows: bool = False) -> str:
+    result = Result(ds, show_rows)
     cautions = (f"Caution: {caution.message}" for caution in findings.cautions(result))
     return "\n".join([findings.verdict(result), *cautions])
 

@@ -67,15 +67,15 @@ def _source(name: str, value: Any) -> str | None:
         return repr(value)
     if type(value).__module__.startswith("nbboot."):
         # A family's estimator has no public name.
-        return None if hasattr(value, "get_params") else _as_code(_own_object(value))
+        return None if hasattr(value, "get_params") else as_code(_own_object(value))
     if name in _NOT_DATA and isinstance(value, Mapping | list | tuple):
         return _container(name, value)
     if name in _MODELS and hasattr(value, "get_params"):
-        return _as_code(" ".join(repr(value).split()))
+        return as_code(" ".join(repr(value).split()))
     return None
 
 
-def _as_code(text: str) -> str | None:
+def as_code(text: str) -> str | None:
     """Functions and classes go by name. None if it is still no Python, or is cut short by "..."."""
     text = _NAMED.sub(lambda found: found["name"] or found[0], text)
     try:

@@ -68,6 +68,10 @@ def score_slope(scores: np.ndarray, is_label: np.ndarray) -> float:
     return float(slopes[likelihood.argmax()])
 
 
+def bandwidth(rows: int) -> float:
+    return float(np.clip(0.35 * rows**-0.25, 0.04, 0.16))
+
+
 def calibration_curve(
     outcome: np.ndarray, predicted: np.ndarray, units: Units
 ) -> tuple[np.ndarray, np.ndarray]:
@@ -76,7 +80,7 @@ def calibration_curve(
     `predicted` is (repeat, row). The misses are smoothed, not the outcomes, so that a calibrated
     model gives the diagonal even at the ends.
     """
-    width = float(np.clip(0.35 * len(outcome) ** -0.25, 0.04, 0.16))
+    width = bandwidth(len(outcome))
     weights, misses = np.zeros((2, len(PROBABILITIES), len(outcome)))
     for p in predicted:
         near = np.exp(-0.5 * ((p - PROBABILITIES[:, None]) / width) ** 2)

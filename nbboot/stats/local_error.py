@@ -6,7 +6,7 @@ import numpy as np
 BINS = 8
 # With fewer rows, a bin's mean loss is mostly chance.
 ROWS_A_BIN = 15
-# A smaller bin would all but show single rows.
+# A figure about fewer people would all but show them. `results/people.py` does the counting.
 LEAST_ROWS = 5
 
 

@@ -8,6 +8,7 @@ import xarray as xr
 
 from nbboot.data.sample import Sample
 from nbboot.results.declarations import Declarations
+from nbboot.results.people import People
 
 
 @dataclass
@@ -38,4 +39,7 @@ class Draft:
     def finish(self) -> xr.Dataset:
         ds = self.declared.dataset(self.variables, self.coords)
         facts = self.facts | {"absent": self.absent}
+        if "small_classes" in self.declared.facts and self.sample.labels:
+            people = People.of(self.sample.groups, len(self.sample))
+            facts["small_classes"] = people.small_classes(self.sample.y)
         return self.declared.stamp(ds, self.sample.fingerprint(), self.settings, facts)

@@ -16,6 +16,7 @@ from nbboot.results.declarations import Declarations, Schema
 # In the order in which they are computed and shown.
 NAMES = (
     "run",
+    "privacy",
     "statistic",
     "error",
     "evaluation",

@@ -7,9 +7,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from nbboot.charts.marks import LEAST_ROWS
+from nbboot.stats.local_error import LEAST_ROWS
+from nbboot.topics.privacy.rows import at_points
 from nbboot.topics.reading import Result
-from nbboot.topics.stretches import averaging, held_in, stretches
+from nbboot.topics.stretches import averaging, held_in, of_people, stretches
 
 MOST_CURVES = 20
 MOST_STRETCHES = 30
@@ -43,10 +44,14 @@ def averaged(result: Result, place: int, output: int) -> Averaged | None:
     y, smooth = _targets(result, output), result.family in SMOOTH
     held = _with_others_held(result, place, output, x, y) if smooth else None
     values = _at_rows(result, output) if held is None else held
-    values = held_in(values, y, result.outcome.prediction_limits)
+    people = result.once(at_points)
+    values = held_in(values, y, result.outcome.prediction_limits, people)
     # A refit lacks a third of the rows, and their neighbours stand in for them.
     size = LEAST_ROWS if smooth or len(x) < 4 * LEAST_ROWS else 2 * LEAST_ROWS
-    while (stretch := stretches(x, numeric, MOST_STRETCHES, size)).max() >= numeric:
+    while True:
+        stretch = of_people(stretches(x, numeric, MOST_STRETCHES, size), x, numeric, people)
+        if stretch.max() < numeric:
+            return None
         used = stretch >= 0
         weights = averaging(stretch[used])
         lines = values[:, used] @ weights
@@ -56,9 +61,8 @@ def averaged(result: Result, place: int, output: int) -> Averaged | None:
             positions = first if at_values else x[used] @ weights
             return Averaged(positions, lines, held is None, at_values)
         if not numeric:
-            break
+            return None
         size *= 2
-    return None
 
 
 def _targets(result: Result, output: int) -> np.ndarray:
@@ -93,9 +97,9 @@ def _with_others_held(
     is_fine = (
         np.isin(known, grid).mean() > 0.5 or ((grid > low) & (grid < high)).sum() > LEAST_STEPS
     )
-    targets, sizes = np.unique(y, return_counts=True)
+    targets = np.setdiff1d(y, result.once(at_points).common_values(y))
     # A pilot of one neighbour, or a rare category's own term, gives back a row's very target.
-    copies = np.isclose(lines[:2, :, None], targets[sizes < LEAST_ROWS], rtol=1e-9, atol=0)
+    copies = np.isclose(lines[:2, :, None], targets, rtol=1e-9, atol=0)
     if not is_fine or copies.any():
         return None
     return np.array([np.interp(x, grid, line) for line in lines])
@@ -104,10 +108,15 @@ def _with_others_held(
 def _typical_is_common(result: Result) -> bool:
     columns = result.ds["x"].transpose("input", "point").values
     return all(
-        np.unique(column[~np.isnan(column)], return_counts=True)[1].max(initial=0) >= LEAST_ROWS
+        np.isin(_commonest(column), result.once(at_points).common_values(column)).any()
         for column, about in zip(columns, result.facts["inputs"], strict=True)
         if about["categories"] is not None
     )
+
+
+def _commonest(column: np.ndarray) -> np.ndarray:
+    values, sizes = np.unique(column[~np.isnan(column)], return_counts=True)
+    return np.asarray(values[np.argsort(-sizes, kind="stable")[:1]])
 
 
 def _copies_rows(result: Result, refits: np.ndarray, y: np.ndarray, stretch: np.ndarray) -> bool:

@@ -7,6 +7,8 @@ import xarray as xr
 from nbboot.charts.figure import Figure
 from nbboot.errors import InputError, suggest
 from nbboot.topics import parts_of
+from nbboot.topics.privacy.view import public
+from nbboot.topics.privacy.words import TO_SHOW, too_few
 from nbboot.topics.protocol import Chart
 from nbboot.topics.reading import Result
 
@@ -22,16 +24,19 @@ def _charts(result: Result) -> dict[str, Chart]:
 
 def kinds(result: Result) -> list[str]:
     """The charts that `result` has, the main one first."""
-    return list(result.once(_charts))
+    return list(public(result).once(_charts))
 
 
 def figures(result: Result, kind: str | None = None) -> list[Figure]:
     available = kinds(result)
     if kind is not None and kind not in available:
+        if kind in kinds(Result(result.ds, show_rows=True)):
+            raise InputError(f"kind={kind!r} would describe {too_few(result)}. {TO_SHOW}")
         remedies = (chart.remedy for chart in _declared(result) if chart.kind == kind)
         remedy = next(remedies, "") or suggest(kind, available)
         raise InputError(f"kind={kind!r} is not a chart of this result. {remedy}")
-    drawn = result.once(_charts)[kind or available[0]].draw(result)
+    view = public(result)
+    drawn = view.once(_charts)[kind or available[0]].draw(view)
     return drawn if isinstance(drawn, list) else [drawn]
 
 

@@ -8,6 +8,7 @@ import xarray as xr
 from nbboot.results.caution import Caution
 from nbboot.results.numbers import count
 from nbboot.topics import parts_of
+from nbboot.topics.privacy.view import public
 from nbboot.topics.protocol import Method, Text
 from nbboot.topics.reading import Result
 
@@ -15,10 +16,6 @@ from nbboot.topics.reading import Result
 def _texts(result: Result) -> list[Text]:
     texts = (module.TEXT for module in parts_of(result.kind, "text"))
     return [text for text in texts if text.applies(result)]
-
-
-def _read(result: xr.Dataset | Result) -> Result:
-    return result if isinstance(result, Result) else Result(result)
 
 
 def title(result: Result) -> str:
@@ -35,7 +32,8 @@ def subtitle(result: Result) -> str:
     return " · ".join(map(str, filter(None, pieces)))
 
 
-def paragraphs(result: Result) -> list[str]:
+def paragraphs(source: xr.Dataset | Result) -> list[str]:
+    result = public(source)
     texts = _texts(result)
     writers = [*(text.verdict for text in texts), *(text.postscript for text in texts)]
     return [paragraph for write in writers for paragraph in write(result) if paragraph]
@@ -43,12 +41,12 @@ def paragraphs(result: Result) -> list[str]:
 
 def verdict(source: xr.Dataset | Result) -> str:
     """A few plain sentences, with a line for each paragraph."""
-    return "\n".join(paragraphs(_read(source)))
+    return "\n".join(paragraphs(source))
 
 
 def cautions(source: xr.Dataset | Result) -> list[Caution]:
     """The gravest first; equals keep the order of the topics."""
-    result = _read(source)
+    result = public(source)
     found = [
         Caution(doubt.code, message, doubt.severity)
         for text in _texts(result)
@@ -58,13 +56,15 @@ def cautions(source: xr.Dataset | Result) -> list[Caution]:
     return sorted(found, key=lambda caution: -caution.severity)
 
 
-def summary(source: xr.Dataset | Result) -> pd.DataFrame:
-    result = _read(source)
+def summary(ds: xr.Dataset) -> pd.DataFrame:
+    """The result's own figures, for whoever holds it."""
+    result = Result(ds, show_rows=True)
     tables = (text.summary(result) for text in _texts(result))
     return next(table for table in tables if table is not None)
 
 
-def record(result: Result) -> dict[str, Any]:
+def record(source: Result) -> dict[str, Any]:
+    result = public(source)
     return dict(entry for text in _texts(result) for entry in text.record(result))
 
 
@@ -75,9 +75,9 @@ def _methods(result: Result) -> list[Method]:
 
 def methods(source: xr.Dataset | Result) -> str:
     """A paragraph to paste into a paper."""
-    return " ".join(method.text for method in _methods(_read(source)))
+    return " ".join(method.text for method in _methods(public(source)))
 
 
 def references(result: Result) -> list[str]:
     """The works that the methods cite."""
-    return sorted({work for method in _methods(result) for work in method.cites})
+    return sorted({work for method in _methods(public(result)) for work in method.cites})

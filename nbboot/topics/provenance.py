@@ -26,4 +26,5 @@ def record(result: Result) -> dict[str, str]:
 def command(result: Result) -> str:
     """The command line that made the result, or else the Python call. Format 1 kept no call."""
     source = result.facts["source"]
-    return str((source and source["command"]) or result.settings["call"] or "")
+    line = str((source and source["command"]) or result.settings["call"] or "")
+    return line if line.startswith("nbboot ") else result.quote(line)

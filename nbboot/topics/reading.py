@@ -1,8 +1,9 @@
 """A result, checked once and then read by verdicts, cautions and charts."""
 
 from collections.abc import Callable, Sequence
+from copy import copy
 from functools import cached_property
-from typing import Any, TypeVar, cast
+from typing import Any, NamedTuple, TypeVar, cast
 
 import numpy as np
 import xarray as xr
@@ -11,12 +12,14 @@ from nbboot.outcomes.base import Outcome
 from nbboot.outcomes.choose import OUTCOMES
 from nbboot.results import schema
 from nbboot.results.numbers import confidence_text
+from nbboot.results.quoting import Quoter
 from nbboot.results.wording import METRICS, level_labels, listed
 from nbboot.topics import declarations
 from nbboot.topics.integrity import check_whole
 
 T = TypeVar("T")
 MOST_RANKED = 12
+_NAMED = ("model", "kind of model")
 _COUNTED = {
     "degrees of freedom": "degree of freedom",
     "hidden units": "hidden unit",
@@ -24,8 +27,23 @@ _COUNTED = {
 }
 
 
+class Withheld(NamedTuple):
+    """The places of the classes that are `small`, and of those that get no `decisions`, which may
+    be one more. With `everything`, the model itself describes a few people, as the importance of
+    the named `inputs` would."""
+
+    small: Sequence[int] = ()
+    decisions: Sequence[int] = ()
+    everything: bool = False
+    inputs: Sequence[str] = ()
+
+
 class Result:
     """`settings` and `facts` hold every declared key. `show_rows` lets charts show the data."""
+
+    # Set by `privacy.view.public`, whose results hold less than was stored.
+    is_public = False
+    withheld = Withheld()
 
     def __init__(self, ds: xr.Dataset, show_rows: bool = False) -> None:
         check_whole(ds)
@@ -35,6 +53,34 @@ class Result:
         self.facts = declarations(self.kind).facts_of(ds)
         self.show_rows = show_rows
         self._made: dict[Callable[..., Any], Any] = {}
+
+    def as_public(self, ds: xr.Dataset, facts: dict[str, Any], withheld: Withheld) -> "Result":
+        view = copy(self)
+        vars(view).pop("outcome", None)
+        view.ds, view.facts, view.quoter, view._made = ds, facts, self.quoter, {}
+        view.is_public, view.withheld = True, withheld
+        return view
+
+    @cached_property
+    def quoter(self) -> Quoter:
+        inputs = self.facts.get("inputs") or ()
+        cells = {cell for item in inputs for cell in item["categories"] or ()}
+        return Quoter(
+            {item["name"] for item in inputs}, cells | {*(self.facts.get("labels") or ())}
+        )
+
+    def quote(self, code: str) -> str:
+        """Python that may hold the user's estimator."""
+        return code if self.show_rows else self.quoter.code(code)
+
+    def quote_model(self, phrase: str) -> str:
+        """'Ridge with alpha = 3', without the level if that may hold data."""
+        family, _, level = phrase.partition(" with ")
+        return phrase if self.may_name(level.partition(" = ")[2], "") else family
+
+    def may_name(self, level: str, level_name: str) -> bool:
+        """A level is named by its user or by nbboot, or else is the text of a parameter's value."""
+        return self.show_rows or level_name in _NAMED or self.quoter.is_plain(level)
 
     def once(self, make: Callable[["Result"], T]) -> T:
         """What `make` gives for this result, shared by all who ask."""
@@ -107,6 +153,8 @@ class Result:
     def fair_metric(self) -> str:
         """The loss, unless a model gives no probabilities for the Brier score to judge."""
         fair = {"score": "auc", "label": "error_rate"}
+        if self.withheld.small:  # whose AUC is left off
+            fair["score"] = "error_rate"
         return fair.get(self.facts["output"], self.outcome.error_metric)
 
     def higher_is_better(self, metric: str) -> bool:
@@ -133,7 +181,11 @@ class Result:
 
     @cached_property
     def levels(self) -> list[str]:
-        return level_labels(self.ds["complexity"].values.tolist())
+        labels = level_labels(self.ds["complexity"].values.tolist())
+        return [
+            label if self.may_name(label, self.level_name) else f"#{place}"
+            for place, label in enumerate(labels, 1)
+        ]
 
     @property
     def has_choice(self) -> bool:
@@ -200,7 +252,7 @@ class Result:
         return f"{self.level_name} = {values}"
 
     def model_at(self, place: int) -> str:
-        if not self.ordered and self.level_name in ("model", "kind of model"):
+        if not self.ordered and self.level_name in _NAMED:
             return f"the model {self.level_phrase(place)}"
         return f"{self.family} with {self.level_phrase(place)}" if self.has_choice else self.family
 

@@ -1,9 +1,10 @@
-"""Cut an input into stretches of at least five rows. Whatever a page draws along it is a mean over
-such a stretch, so that neither a position nor a height is one row's."""
+"""Cut an input into stretches of at least five people. Whatever a page draws along it is a mean
+over such a stretch, so that neither a position nor a height is one person's."""
 
 import numpy as np
 
-from nbboot.stats.local_error import LEAST_ROWS, inner_range
+from nbboot.results.people import People
+from nbboot.stats.local_error import LEAST_ROWS
 
 # An input is a set of values, and not a scale, if common values hold this share of its rows.
 MOSTLY_COMMON = 0.9
@@ -29,6 +30,19 @@ def stretches(column: np.ndarray, numeric: bool, most: int, size: int = LEAST_RO
     return stretch
 
 
+def of_people(stretch: np.ndarray, column: np.ndarray, numeric: bool, people: People) -> np.ndarray:
+    """Stretches of rows as stretches of people, which differ only where there are groups."""
+    inside = stretch >= 0
+    if not numeric:
+        kept = people.common(stretch)
+        return np.asarray(np.append(np.where(kept, np.cumsum(kept) - 1, -1), -1)[stretch])
+    if inside.any():
+        low, high = fences(column, 1.0, people)
+        far = np.unique(stretch[(column < low) | (column > high)])
+        inside &= ~np.isin(stretch, np.setdiff1d(far, np.flatnonzero(people.common(stretch))))
+    return people.joined(np.where(inside, stretch, -1))
+
+
 def _runs(sizes: np.ndarray, least: int, most: int) -> np.ndarray:
     """Each value's run, where a run ends once it has `least` rows and a fair share of the rest."""
     reached, run = np.cumsum(sizes), np.zeros(len(sizes), dtype=int)
@@ -51,13 +65,18 @@ def averaging(stretch: np.ndarray) -> np.ndarray:
     return np.asarray(member / member.sum(axis=0))
 
 
-def fences(values: np.ndarray, room: float) -> tuple[float, float]:
+def fences(values: np.ndarray, room: float, people: People | None = None) -> tuple[float, float]:
     """The inner range, widened on each side by `room` times its length."""
-    low, high = inner_range(values)
+    low, high = (people or People.of(None, len(values))).inner_range(values)
     return low - room * (high - low), high + room * (high - low)
 
 
-def held_in(predictions: np.ndarray, y: np.ndarray, limits: tuple[float, float]) -> np.ndarray:
+def held_in(
+    predictions: np.ndarray,
+    y: np.ndarray,
+    limits: tuple[float, float],
+    people: People | None = None,
+) -> np.ndarray:
     """Predictions kept from following a lone target far from the rest, which a mean of five would
     still betray. Those with `limits` of their own have no such targets."""
-    return predictions if np.isfinite(limits).all() else predictions.clip(*fences(y, 1.0))
+    return predictions if np.isfinite(limits).all() else predictions.clip(*fences(y, 1.0, people))

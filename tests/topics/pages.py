@@ -10,8 +10,8 @@ QUICK = {"replicates": 10, "folds": 4, "repeats": 1, "rng": 0, "progress": False
 
 
 class Read:
-    def __init__(self, ds):
-        self.ds, self.result = ds, Result(ds)
+    def __init__(self, ds, show_rows=False):
+        self.ds, self.result = ds, Result(ds, show_rows)
         pieces = list(sections.pieces(self.result))
         self.figures = [piece.figure for piece in pieces if not isinstance(piece, str)]
         self.soup = BeautifulSoup("".join(p for p in pieces if isinstance(p, str)), "html.parser")

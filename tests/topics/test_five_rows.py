@@ -100,6 +100,8 @@ def test_terms_that_rest_on_a_rare_category_are_left_off(rare):
     # The first category is the reference, which the intercept and the others would give away.
     common = [] if rare == "boss" else ["intercept", "x = driver", "x = nurse"]
     assert shown == [*common, "other"] and rare not in page.text
+    assert "differ from the rest there: 'flag'" in page.text
+    assert "flag" not in findings.record(page.result)["importance"]
 
 
 @pytest.mark.parametrize("seed", range(4))

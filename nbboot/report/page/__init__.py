@@ -28,7 +28,7 @@ def show(ds: xr.Dataset, *, title: str | None = None, show_rows: bool = False) -
     title : str, optional
         The heading. By default it names the target or the statistic.
     show_rows : bool, default False
-        Whether the chart of the fits also shows the rows, at most 1,000 of them.
+        Whether to show at most 1,000 of the rows, and figures about fewer than five people.
 
     Examples
     --------

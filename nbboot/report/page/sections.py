@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from nbboot.charts.figure import Figure
 from nbboot.report.page import fragments
 from nbboot.topics import catalog, findings, parts_of, provenance
+from nbboot.topics.privacy.view import public
 from nbboot.topics.protocol import Page, Plot
 from nbboot.topics.reading import Result
 
@@ -18,7 +19,8 @@ class Picture:
     mail: bool
 
 
-def pieces(result: Result) -> Iterator[str | Picture]:
+def pieces(source: Result) -> Iterator[str | Picture]:
+    result = public(source)
     pages: list[Page] = [module.PAGE for module in parts_of(result.kind, "page")]
     tiles = [tile for page in pages for tile in page.tiles(result)]
     yield fragments.verdict(findings.paragraphs(result), tiles)

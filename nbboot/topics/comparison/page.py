@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from nbboot.results.wording import metric_text, name_of
-from nbboot.topics.comparison.standing import gap, has_field, standing
+from nbboot.topics.comparison.standing import chosen_levels, gap, has_field, standing
 from nbboot.topics.error.reading import known_metrics
 from nbboot.topics.protocol import Block, Folded, Heading, Page, Plot, Table
 from nbboot.topics.reading import Result
@@ -47,7 +47,7 @@ def _section(result: Result) -> Iterator[Block]:
     about = result.settings["models"]
     levels = [
         f"'{model}', {about[model]['level_name']} = {level}"
-        for model, level in zip(result.names("model"), result.ds["chosen"].values, strict=True)
+        for model, level in chosen_levels(result).items()
         if about[model]["family"] not in ("Linear", "Constant")
         and about[model]["level_name"] != "complexity"
     ]

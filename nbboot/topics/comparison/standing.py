@@ -44,3 +44,14 @@ def standing(result: Result, metric: str = "") -> Standing:
     bounds = {model: gap(result, model, best, metric)[1:] for model in others}
     beaten = [model for model, (lower, upper) in bounds.items() if lower > 0 or upper < 0]
     return Standing([best, *others], [model for model in others if model not in beaten], beaten)
+
+
+def chosen_levels(result: Result) -> dict[str, str]:
+    """By model, but for a level whose text may hold data."""
+    about, levels = result.settings["models"], result.ds["chosen"].values.tolist()
+    chosen = zip(result.names("model"), levels, strict=True)
+    return {
+        model: level
+        for model, level in chosen
+        if result.may_name(level, about[model]["level_name"])
+    }

@@ -7,7 +7,7 @@ import pandas as pd
 import xarray as xr
 
 from nbboot.results.wording import beside, in_sentence, listed, metric_figures, metric_text, quoted
-from nbboot.topics.comparison.standing import comparisons, gap, has_field, standing
+from nbboot.topics.comparison.standing import chosen_levels, comparisons, gap, has_field, standing
 from nbboot.topics.error.reading import has_open_top, lead_metric
 from nbboot.topics.error.text import bounds_of
 from nbboot.topics.protocol import Method, Text
@@ -148,7 +148,7 @@ def _record(result: Result) -> Iterator[tuple[str, Any]]:
 
     for variable in ("performance", "difference"):
         yield variable, {model: by_metric(variable, model) for model in models}
-    yield "chosen", dict(zip(models, result.ds["chosen"].values.tolist(), strict=True))
+    yield "chosen", chosen_levels(result)
     if "pair_difference" in result.ds:
         found = result.once(standing)
         yield "metric", result.main_metric

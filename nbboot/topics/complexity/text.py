@@ -1,6 +1,7 @@
 """Which level to use, in plain sentences."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -135,11 +136,17 @@ def _verdict(result: Result) -> Iterator[str]:
     yield holdout(result)
 
 
+def _record(result: Result) -> list[tuple[str, Any]]:
+    chosen = result.ds["chosen"].item()
+    name = result.levels[result.focus] if isinstance(chosen, str) else chosen
+    return [("model", result.family), ("chosen", name)]
+
+
 TEXT = Text(
     title=lambda result: f"Choosing a model for {result.target}",
     verdict=_verdict,
     doubts=(Doubt("grid_edge", Severity.IMPROVABLE, _grid_edge),),
     methods=lambda result: [Method(_how_chosen(result))],
     summary=_scores,
-    record=lambda result: [("model", result.family), ("chosen", result.ds["chosen"].item())],
+    record=_record,
 )

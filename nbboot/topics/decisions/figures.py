@@ -89,7 +89,7 @@ def _worthwhile(found: Decisions, lower: np.ndarray, everyone: np.ndarray) -> st
 def net_benefit(result: Result, output: int | None = None) -> Figure:
     """Of several classes, the page shows the commonest and the explorer any."""
     found = result.once(Decisions)
-    output = int(found.prevalence.argmax()) if output is None else output
+    output = max(found.shown, key=lambda k: found.prevalence[k]) if output is None else output
     value, lower, upper = found.figures("net_benefit", output)
     everyone = result.ds["net_benefit_all"].transpose("threshold", ...).values
     everyone = everyone.reshape(len(value), -1)[:, output]

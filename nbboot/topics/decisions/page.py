@@ -69,8 +69,8 @@ def _rates(found: Decisions) -> Table:
 
 def _by_class(found: Decisions, title: str, names: Sequence[str]) -> Table:
     rows = [
-        [label, *(found.rate_text(name, output) for name in names)]
-        for output, label in enumerate(found.labels)
+        [found.labels[output], *(found.rate_text(name, output) for name in names)]
+        for output in found.shown
     ]
     caption = f"{title}, with {found.result.confidence} intervals"
     columns = ["Class", *(RATE_NAMES[name] for name in names)]
@@ -96,16 +96,19 @@ def _confusion(found: Decisions) -> Block:
         return f"{rows_text(found.counts[actual, predicted])} ({ends})"
 
     labels, places = found.labels, range(len(found.labels))
+    shown = [place for place in places if place not in found.result.withheld.decisions]
     note = f"Each cell counts rows, with {found.result.confidence} intervals"
     if not np.allclose(found.counts, found.counts.round()):
         note += "; each count is a mean over the repeats of the folds"
     if len(labels) <= MOST_COLUMNS:
-        rows = [[labels[actual], *(cell(actual, k) for k in places)] for actual in places]
+        rows = [[labels[actual], *(cell(actual, k) for k in places)] for actual in shown]
         columns = ["True class", *(f"Predicted {label}" for label in labels)]
         return Table("Confusion matrix", columns, rows, [f"{note}."])
     wrong = np.where(np.eye(len(labels), dtype=bool), 0, found.counts)
+    wrong[list(found.result.withheld.decisions)] = 0
     if not wrong.any():
-        return "No class was mistaken for another."
+        none = "None of these classes" if len(shown) < len(labels) else "No class"
+        return f"{none} was mistaken for another."
     worst = np.argsort(-wrong.ravel(), kind="stable")[: min(MOST_LISTED, np.count_nonzero(wrong))]
     pairs = [divmod(int(place), len(labels)) for place in worst]
     rows = [[labels[actual], labels[k], cell(actual, k)] for actual, k in pairs]
@@ -126,7 +129,7 @@ def _intercept(found: Decisions) -> Block:
 
     if found.result.outcome.has_threshold:
         return f"The calibration intercept is {text(0)}. {_INTERCEPT}"
-    rows = [[label, text(output)] for output, label in enumerate(found.labels)]
+    rows = [[found.labels[output], text(output)] for output in found.shown]
     caption = f"Calibration intercept, with {found.result.confidence} intervals"
     table = Table(caption, ["Class", "Intercept"], rows, [_INTERCEPT])
     return Folded("The calibration intercept of each class", [table])

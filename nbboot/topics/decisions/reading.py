@@ -30,7 +30,12 @@ class Decisions:
 
     @cached_property
     def labels(self) -> list[str]:
-        return self.result.names("actual")
+        return list(self.result.facts["labels"])
+
+    @property
+    def shown(self) -> list[int]:
+        """The places of the outputs whose own decisions may be given."""
+        return [k for k in range(len(self.outputs)) if k not in self.result.withheld.decisions]
 
     @property
     def outputs(self) -> list[str]:
@@ -61,11 +66,12 @@ class Decisions:
     @cached_property
     def neglected(self) -> list[int]:
         """The places of the classes that are never, or all but never, predicted."""
-        return list(map(int, np.flatnonzero(self.counts.sum(axis=0) < HARDLY * self.members)))
+        places = np.flatnonzero(self.counts.sum(axis=0) < HARDLY * self.members).tolist()
+        return [place for place in places if place not in self.result.withheld.decisions]
 
     def commonest(self, most: int) -> list[int]:
         """The places of the commonest outputs that have rows, in their own order."""
-        order = np.argsort(-self.prevalence, kind="stable")[:most]
+        order = sorted(self.shown, key=lambda place: -self.prevalence[place])[:most]
         return sorted(int(place) for place in order if self.prevalence[place])
 
     def figures(self, variable: str, output: int = 0) -> np.ndarray:

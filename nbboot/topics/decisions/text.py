@@ -89,7 +89,7 @@ def _record(result: Result) -> Iterator[tuple[str, Any]]:
             for name in RATES
         }
 
-    yield "decisions", {label: rates(output) for output, label in enumerate(found.outputs)}
+    yield "decisions", {found.outputs[output]: rates(output) for output in found.shown}
 
 
 TEXT = Text(applies=has_decisions, verdict=_verdict, methods=_methods, record=_record)

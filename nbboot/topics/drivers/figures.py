@@ -78,7 +78,8 @@ def _effect_table(result: Result, place: int, output: int | None) -> tuple[pd.Da
     view = result.ds[["effect", "effect_interval", "effect_x"]].isel(input=place)
     view = view.isel(stretch=np.isfinite(view["effect_x"].values))
     if "label" in view.dims:
-        output = int(np.argmax(view["effect"].std("stretch").values)) if output is None else output
+        spread = view["effect"].transpose("stretch", "label").values.std(axis=0)
+        output = int(np.nanargmax(spread)) if output is None else output
         view = view.isel(label=output)
     else:
         output = -1

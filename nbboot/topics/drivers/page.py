@@ -4,11 +4,11 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from nbboot.charts.marks import LEAST_ROWS
 from nbboot.results.numbers import count, figure, rough, with_interval
 from nbboot.results.wording import listed
 from nbboot.topics.drivers import text
 from nbboot.topics.drivers.ranking import drivers, mattering
+from nbboot.topics.privacy.words import too_few
 from nbboot.topics.protocol import Block, Folded, Heading, Page, Plot, Table
 from nbboot.topics.reading import Result
 
@@ -92,7 +92,8 @@ def _coefficients(result: Result) -> Table | None:
     bounds = ds["coefficient_interval"].transpose("coefficient_term", "bound").values
     figures = np.column_stack([ds["coefficient"].values, bounds])
     terms, for_truth = result.names("coefficient_term"), ds["coefficient_for_truth"].values
-    common, known = ds["coefficient_rows"].values >= LEAST_ROWS, ~np.isnan(figures).all(axis=1)
+    common = (ds["coefficient_rows"].values > 0) | result.show_rows
+    known = ~np.isnan(figures).all(axis=1)
     dependent = ds.get("coefficient_dependent", ds["coefficient_for_truth"] & False).values
     shown, rows = np.flatnonzero(common & known), []
     for place in shown[:MOST_TERMS]:
@@ -104,7 +105,7 @@ def _coefficients(result: Result) -> Table | None:
     left_off = [
         f"{count(number, 'term')} {why}"
         for number, why in (
-            ((~common).sum(), f"resting on, or set against, fewer than {LEAST_ROWS} rows"),
+            ((~common).sum(), f"resting on, or set against, {too_few(result)}"),
             ((common & ~known).sum(), "that other terms fully explain"),
             (len(shown) - len(rows), "for want of room"),
         )

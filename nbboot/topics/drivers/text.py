@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from typing import Any
 
-from nbboot.charts.marks import LEAST_ROWS
 from nbboot.results.numbers import count
 from nbboot.results.wording import listed, quoted
 from nbboot.topics.drivers.ranking import LARGEST_PERCENT, drivers, mattering
 from nbboot.topics.error.reading import has_signal, is_exact
+from nbboot.topics.privacy.words import too_few
 from nbboot.topics.protocol import Method, Text
 from nbboot.topics.reading import Result
 
@@ -75,14 +75,12 @@ def stand_ins(result: Result) -> str:
 
 
 def _separating(result: Result) -> list[str]:
-    """Like the table of coefficients, it names no term that rests on a few rows."""
+    """Like the table of coefficients, it names no term that rests on a few people."""
     causes = result.facts["separating"]
     if not causes:
         return []
     rows = result.ds["coefficient_rows"].to_series()
-    return list(
-        dict.fromkeys(causes[term] for term in rows.index[rows >= LEAST_ROWS] if term in causes)
-    )
+    return list(dict.fromkeys(causes[term] for term in rows.index[rows > 0] if term in causes))
 
 
 def separation(result: Result) -> str:
@@ -105,13 +103,17 @@ def separation(result: Result) -> str:
 
 
 def unmeasured(result: Result) -> str:
-    measured, inputs = int(result.ds["importance"].count()), result.ds.sizes["input"]
-    if measured == inputs:
-        return ""
-    return (
-        f"Of the {inputs:,} inputs, only the {measured:,} that go most with {result.subject} were "
-        "measured, and their intervals allow for that choice."
-    )
+    pointing, inputs, sentences = result.withheld.inputs, result.ds.sizes["input"], []
+    if (measured := int(result.ds["importance"].count()) + len(pointing)) < inputs:
+        sentences.append(
+            f"Of the {inputs:,} inputs, only the {measured:,} that go most with {result.subject} "
+            "were measured, and their intervals allow for that choice."
+        )
+    if pointing:
+        sentences.append(
+            f"Left off, since {too_few(result)} differ from the rest there: {quoted(pointing)}."
+        )
+    return " ".join(sentences)
 
 
 def _methods(result: Result) -> Iterator[Method]:

@@ -128,8 +128,9 @@ def _rows_dropped(result: Result) -> str:
 def _methods(result: Result) -> Iterator[Method]:
     facts, groups = result.facts, result.facts["group_count"]
     units = f", and take the {count(groups, 'group')} as the units" if groups else ""
+    model = result.quote_model(result.settings["chosen_model"])
     yield Method(
-        f"The model, {result.settings['chosen_model']}, was fitted to {facts['training_rows']:,} "
+        f"The model, {model}, was fitted to {facts['training_rows']:,} "
         f"rows and applied unchanged to {facts['rows']:,} others. The {result.confidence} "
         f"intervals rest on the standard error of the losses on those{units}. The promise counts "
         "as broken where the error passes the promised one by more than both intervals explain "

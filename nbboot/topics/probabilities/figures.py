@@ -6,11 +6,14 @@ import xarray as xr
 
 from nbboot.charts import marks, theme
 from nbboot.charts.figure import Figure, Spec
-from nbboot.charts.marks import LEAST_ROWS, TIP, also, at, layer
+from nbboot.charts.marks import TIP, also, at, layer
 from nbboot.results.numbers import percent, percent_range
 from nbboot.results.wording import listed, quoted
+from nbboot.stats.calibration import bandwidth
+from nbboot.stats.local_error import LEAST_ROWS
+from nbboot.topics.privacy.rows import at_points
 from nbboot.topics.probabilities.page import flips
-from nbboot.topics.protocol import Chart, holding
+from nbboot.topics.protocol import Chart
 from nbboot.topics.reading import Result
 
 _BAND = {"type": "area", "opacity": 0.18}
@@ -29,6 +32,18 @@ def _curve(name: str, share: xr.DataArray, band: xr.DataArray | None = None) -> 
     return table.dropna(subset="y").assign(held_out=band is not None)
 
 
+def _supported(result: Result) -> xr.DataArray:
+    """The calibration curve, at the probabilities that enough people are predicted near."""
+    share, people = result.ds["calibration"], result.once(at_points)
+    if "point_row" not in result.ds or result.show_rows:
+        return share
+    gaps = abs(result.ds["fitted"].isel(complexity=result.focus, drop=True) - share["probability"])
+    near = gaps < 2 * bandwidth(result.training_rows)
+    return share.where(
+        xr.apply_ufunc(people.enough, near, input_core_dims=[["point"]], vectorize=True)
+    )
+
+
 def _departures(held_out: pd.DataFrame) -> str:
     faults = {"high": held_out["upper"] < held_out["x"], "low": held_out["lower"] > held_out["x"]}
     several = held_out["series"].nunique() > 1
@@ -43,17 +58,19 @@ def _departures(held_out: pd.DataFrame) -> str:
 
 
 def calibration(result: Result) -> Figure:
-    share, band = result.ds["calibration"], result.ds["calibration_band"]
+    share, band = result.once(_supported), result.ds["calibration_band"]
     if "label" in share.dims:
         names = marks.labels(result.facts["labels"])
-        commonest = np.sort(np.argsort(result.facts["class_counts"])[::-1][: len(theme.SERIES)])
+        order = np.argsort(result.facts["class_counts"])[::-1]
+        commonest = np.sort(order[~np.isin(order, result.withheld.small)][: len(theme.SERIES)])
         curves = [_curve(names[k], share.isel(label=k), band.isel(label=k)) for k in commonest]
         colours = dict(zip((names[k] for k in commonest), theme.SERIES, strict=False))
         what = "each class" if len(commonest) == len(names) else "the commonest classes"
     else:
         curves, colours = [_curve("Held-out rows", share, band)], {"Held-out rows": theme.ACCENT}
         if "calibration_apparent" in result:
-            curves.insert(0, _curve("Training rows", result.ds["calibration_apparent"]))
+            apparent = result.ds["calibration_apparent"].where(share.notnull() | result.show_rows)
+            curves.insert(0, _curve("Training rows", apparent))
             colours["Training rows"] = theme.MUTED
         what = f"'{result.facts['labels'][-1]}'"
     table = pd.concat(curves, ignore_index=True)
@@ -88,8 +105,9 @@ def _instability_table(result: Result) -> pd.DataFrame:
         level["prediction"].transpose("point", "replicate").values,
     )
     flip = result.ds["flip"].values
-    rows = []
-    for members in np.array_split(np.argsort(fitted), max(1, min(15, len(fitted) // LEAST_ROWS))):
+    ranks, rows = np.argsort(np.argsort(fitted)), []
+    bins = result.once(at_points).joined(ranks * min(15, len(ranks) // LEAST_ROWS) // len(ranks))
+    for members in (np.flatnonzero(bins == place) for place in range(bins.max() + 1)):
         centre = fitted[members].mean()
         moves = np.nanquantile(refits[members] - fitted[members, None], [0.05, 0.95])
         lower, upper = np.clip(centre + moves, 0, 1)
@@ -133,7 +151,11 @@ def instability(result: Result) -> Figure:
 
 
 CHARTS = (
-    Chart("calibration", calibration, holding("calibration")),
+    Chart(
+        "calibration",
+        calibration,
+        lambda result: "calibration" in result and bool(result.once(_supported).count()),
+    ),
     Chart(
         "instability",
         instability,

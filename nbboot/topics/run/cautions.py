@@ -4,6 +4,7 @@ from nbboot.results.caution import Severity
 from nbboot.results.numbers import count, percent
 from nbboot.results.wording import listed, quoted
 from nbboot.topics.learning.outlook import or_more_rows
+from nbboot.topics.privacy.words import class_names
 from nbboot.topics.protocol import Doubt
 from nbboot.topics.reading import Result
 from nbboot.topics.run.scarcity import (
@@ -121,16 +122,18 @@ def _few_rows(result: Result) -> str:
 
 
 def _rare_class(result: Result) -> str:
-    left = " to learn from" if "is_test" in result.ds else ""
-    rare = [
-        f"'{k}' has only {count(rows, 'row')}{left}" for k, rows in rare_classes(result).items()
-    ]
-    if not rare:
+    if not (rare := rare_classes(result)):
         return ""
-    merge = ", or merge classes" if len(result.facts["labels"]) > 2 else ""
+    left, many = " to learn from" if "is_test" in result.ds else "", len(result.facts["labels"]) > 2
+    seen = [f"'{label}' has only {count(rows, 'row')}{left}" for label, rows in rare.items()]
+    finding = f"The class {listed(seen)}"
+    if result.withheld.small:  # the other classes' counts would give its own
+        names = listed(class_names(result, list(rare)))
+        finding = f"Some classes have very few rows{left}: {names}"
+        finding = finding if many or len(rare) > 1 else f"The class {names} has very few rows{left}"
     return (
-        f"The class {listed(rare)}. Figures that rest on so few cases are rough, and a low error "
-        f"rate can hide missing them all. Collect more of them{merge}."
+        f"{finding}. Figures that rest on so few cases are rough, and a low error rate can hide "
+        f"missing them all. Collect more of them{', or merge classes' if many else ''}."
     )
 
 

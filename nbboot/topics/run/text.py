@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from nbboot.results import schema
 from nbboot.results.numbers import count
 from nbboot.results.wording import listed, quoted
+from nbboot.topics.privacy.words import class_names
 from nbboot.topics.protocol import Method, Text
 from nbboot.topics.reading import Result
 from nbboot.topics.run.cautions import DOUBTS, codes_phrase
@@ -28,6 +29,8 @@ def _data(result: Result) -> str:
     labels = facts["labels"] or []
     if labels:
         classes = [f"'{k}' ({n:,})" for k, n in zip(labels, facts["class_counts"], strict=True)]
+        if result.withheld.small:
+            classes = class_names(result, labels)
         positive = f", with '{labels[-1]}' as positive" if len(labels) == 2 else ""
         text += f" The classes were {listed(classes, most=12)}{positive}."
     if "is_test" in result:

@@ -8,9 +8,11 @@ import xarray as xr
 
 from nbboot.charts import marks, theme
 from nbboot.charts.figure import Figure, Spec
-from nbboot.charts.marks import LEAST_ROWS, layer
+from nbboot.charts.marks import layer
+from nbboot.stats.local_error import LEAST_ROWS
 from nbboot.topics import axes
 from nbboot.topics.averaged_fits import MOST_CURVES, SMOOTH, Averaged, averaged
+from nbboot.topics.privacy.rows import at_points, training
 from nbboot.topics.reading import Result
 from nbboot.topics.split.parts import bias_reference
 from nbboot.topics.split.strokes import Strokes
@@ -26,8 +28,11 @@ def _known_values(result: Result, place: int) -> np.ndarray:
 
 
 def _common_categories(result: Result, place: int) -> np.ndarray:
-    codes, counts = np.unique(result.ds["x"].isel(input=place).values, return_counts=True)
-    return np.asarray(codes[(counts >= LEAST_ROWS) & (codes >= 0)])
+    codes = result.once(at_points).common_values(result.ds["x"].isel(input=place).values)
+    if "row_inputs" in result.ds:  # points that were asked for can repeat one person's category
+        rows = result.once(training)
+        codes = np.intersect1d(codes, rows.people.common_values(rows.x[:, place]))
+    return np.asarray(codes[codes >= 0])
 
 
 def _hides_rows(result: Result) -> bool:
@@ -66,7 +71,7 @@ def _ranked_inputs(result: Result) -> list[int]:
             # The middle of the data decides, as one far row stretches the grid.
             low, high = np.quantile(x, [0.05, 0.95])
             middle = (grid >= low) & (grid <= high)
-            swing = np.ptp(truth[place, middle if middle.any() else used], axis=0).max()
+            swing = np.nanmax(np.ptp(truth[place, middle if middle.any() else used], axis=0))
             ranked.append((named or used.sum() == 2, -swing, place))
     return [place for *_, place in sorted(ranked)]
 
@@ -77,8 +82,8 @@ def _view(result: Result, place: int) -> xr.Dataset:
     view = result.ds[names].isel(input=place, complexity=result.focus, curve=slice(MOST_CURVES))
     view = view.isel(step=np.isfinite(view["curve_x"].values))
     if "label" in view.dims:
-        spread = view["curve_truth"].std("step").values
-        view = view.assign(label_place=int(np.argmax(spread))).isel(label=int(np.argmax(spread)))
+        label = int(np.nanargmax(view["curve_truth"].values.std(axis=0)))
+        view = view.assign(label_place=label).isel(label=label)
     return view
 
 

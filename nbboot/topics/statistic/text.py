@@ -149,6 +149,8 @@ def _resampling(result: Result) -> str:
         source = count(ds.sizes["replicate"], "random sample" if known else "bootstrap resample")
     if known:
         sizes = f"{settings['n']:,}"
+    elif settings["population"] == "model":
+        facts = facts | {"model": result.quote(facts["fitted"][0]["model"])}
     sentences = [
         f"The sampling distribution of the {quantity(ds)} was "
         f"{'computed' if exact else 'estimated'} from {source} of {sizes} {unit}.",
@@ -195,7 +197,7 @@ def _kernel_sentence(settings: dict[str, Any], facts: dict[str, Any]) -> str:
 
 def _model_sentence(settings: dict[str, Any], facts: dict[str, Any]) -> str:
     first = facts["fitted"][0]
-    model = f"the fit of {first['model']}"
+    model = f"the fit of {facts['model']}"
     if "target" in first:
         model += f" to {first['target']}, with the inputs held fixed,"
     if first.get("level") is not None:

@@ -1,11 +1,13 @@
 """Each group's figures, and whether the worst one stands out by more than chance."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from nbboot.data.subgroups import Subgroups
-from nbboot.stats.local_error import LEAST_ROWS
+from nbboot.results.people import People
+from nbboot.stats.decomposition import decide
 from nbboot.stats.metrics import HeldOut, Metric
 from nbboot.stats.units import Units
 from nbboot.study.draft import Draft
@@ -29,19 +31,23 @@ def fill(inquiry: Inquiry) -> None:
     if asked.by is not None:
         headline = inquiry.headline
         metrics = [metric for metric in asked.metrics if metric.name not in draft.absent]
-        by = replace(asked.by, codes=asked.by.codes[study.sample.rows[headline.nested.rows]])
-        fill_subgroups(draft, by, headline.held_out, metrics, study.rng("subgroups"))
+        rows = study.sample.rows[headline.nested.rows]
+        by = replace(asked.by, codes=asked.by.codes[rows])
+        places = np.full(len(draft.sample), -1)
+        places[np.isin(draft.sample.rows, rows)] = fill_subgroups(
+            draft, by, headline.held_out, metrics, study.rng("subgroups")
+        )
+        draft.put(row_shown=places)
 
 
 def fill_subgroups(
     draft: Draft, by: Subgroups, held: HeldOut, metrics: list[Metric], rng: np.random.Generator
-) -> None:
-    """`by` has a code for each row of `held`."""
+) -> np.ndarray:
+    """`by` has a code for each row of `held`. Gives each one's place among the page's groups."""
     draft.settings["by"] = by.column
-    names, codes = _pooled(draft, by)
-    if not names:
-        return
     confidence, order = draft.settings["confidence"], draft.coords["metric"]
+    each_row = People.of(None, len(by.codes))
+    people = each_row if draft.sample.groups is None else People(held.units.codes)
 
     def figures(rows: np.ndarray) -> list[np.ndarray]:
         some = held.take(rows)
@@ -53,36 +59,66 @@ def fill_subgroups(
             found[name] if name != "calibration_slope" else np.full(3, np.nan) for name in order
         ]
 
-    draft.coords["subgroup"] = names
-    draft.put(subgroup_rows=np.bincount(codes[codes >= 0]))
-    each = [figures(codes == place) for place in range(len(names))]
-    draft.put_estimate("subgroup_performance", np.array(each))
-    if len(names) > 1:
+    def measure(names: list[str], codes: np.ndarray) -> tuple[np.ndarray, dict[str, Any] | None]:
+        each = np.array([figures(codes == place) for place in range(len(names))])
+        if len(names) < 2:
+            return each, None
         shown = codes >= 0
         sizes = np.sqrt(row_losses(held))[shown]
         worst, chance = worst_of_many(sizes, codes[shown], held.units.take(shown), rng)
         rest = zip(order, figures(shown & (codes != worst)), strict=True)
-        draft.facts["worst_subgroup"] = {
-            "name": names[worst],
-            "chance": chance,
-            "rest": {name: found[0] for name, found in rest if np.isfinite(found[0])},
-        }
+        known = {name: found[0] for name, found in rest if np.isfinite(found[0])}
+        return each, {"name": names[worst], "chance": chance, "rest": known}
+
+    names, codes, facts = _pooled(by, each_row, leaves_some=True)
+    each, worst = measure(names, codes)
+    draft.facts |= facts | {"worst_subgroup": worst}
+    if names:
+        draft.coords["subgroup"] = names
+        draft.put(subgroup_rows=np.bincount(codes[codes >= 0]))
+        draft.put_estimate("subgroup_performance", each)
+
+    names, places, facts = _pooled(by, people, leaves_some=False)
+    if not np.array_equal(places, codes):
+        each, worst = measure(names, places)
+    draft.facts["shown_subgroups"] = facts | {"worst_subgroup": worst}
+    if names:
+        each = each.copy()
+        if "auc" in order:  # it ranks the members of each class, however few they are
+            classes = decide(held.targets, 0.5)
+            for place in range(len(names)):
+                if not people.common(
+                    np.where(places == place, classes, -1), classes.max() + 1
+                ).all():
+                    each[place, order.index("auc")] = np.nan
+        draft.coords["shown_subgroup"] = names
+        draft.put(shown_rows=np.bincount(places[places >= 0]))
+        draft.put_estimate("shown_performance", each)
+    return places
 
 
-def _pooled(draft: Draft, by: Subgroups) -> tuple[list[str], np.ndarray]:
-    """The groups to show, and each row's place among them or -1."""
+def _pooled(
+    by: Subgroups, people: People, leaves_some: bool
+) -> tuple[list[str], np.ndarray, dict[str, Any]]:
+    """The groups' names, each row's place among them or -1, and the facts about the small ones.
+
+    A pool that is too small is left out if it `leaves_some`, and otherwise joins another group.
+    """
     sizes = np.bincount(by.codes, minlength=len(by.names))
-    largest = np.argsort(-sizes, kind="stable")[:MOST_SUBGROUPS]
-    kept = np.sort(largest[sizes[largest] >= LEAST_ROWS])
-    names, left = [by.names[place] for place in kept], sizes.sum() - sizes[kept].sum()
-    places = np.full(len(sizes), len(kept) if left >= LEAST_ROWS else -1)
-    places[kept] = np.arange(len(kept))
-    if left >= LEAST_ROWS:
+    common = np.flatnonzero(people.common(by.codes))
+    kept = np.sort(common[np.argsort(-sizes[common], kind="stable")[:MOST_SUBGROUPS]])
+    names, rest = [by.names[place] for place in kept], ~np.isin(by.codes, kept)
+    places = np.where(rest, -1, np.searchsorted(kept, by.codes))
+    facts = {"pooled_subgroups": np.count_nonzero(sizes) - len(kept), "unshown_rows": 0}
+    if people.enough(rest):
+        places[rest] = len(names)
         names.append(POOL if POOL not in names else f"{POOL} ")
-        draft.facts["pooled_subgroups"] = np.count_nonzero(sizes) - len(kept)
-    else:
-        draft.facts["unshown_rows"] = left
-    return names, places[by.codes]
+    elif leaves_some:
+        facts = {"pooled_subgroups": 0, "unshown_rows": rest.sum()}
+    elif rest.any():
+        places = people.pooled(places)
+        names[places[rest][0]] += " + others"
+    return names, places, facts
 
 
 def worst_of_many(

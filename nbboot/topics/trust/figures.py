@@ -7,9 +7,9 @@ from nbboot.charts import marks, theme
 from nbboot.charts.figure import Figure, Spec
 from nbboot.charts.marks import TIP, also, at, layer
 from nbboot.results.numbers import count
-from nbboot.stats.local_error import inner_range
 from nbboot.topics import axes
 from nbboot.topics.error.reading import has_open_top
+from nbboot.topics.privacy.rows import training
 from nbboot.topics.protocol import Chart
 from nbboot.topics.reading import Result
 from nbboot.topics.trust import regions
@@ -26,9 +26,11 @@ def local_errors(result: Result, most: int = regions.MOST_INPUTS) -> list[Figure
 def _covered(result: Result, place: int, table: pd.DataFrame) -> tuple[float, float]:
     """Round ends around all but the outermost few rows, which leave room for the open bins."""
     edges = table[["start", "end"]].to_numpy()
-    edges, values = edges[np.isfinite(edges)], regions.observed(result, place)
+    seen = result.once(training)
+    values = seen.x[:, place]
     # Under `time` the bins hold only the later rows, but the model has seen the earlier ones too.
-    low, high = marks.round_ends([*edges, *(inner_range(values) if len(values) else ())])
+    inner = () if np.isnan(values).all() else seen.people.inner_range(values)
+    low, high = marks.round_ends([*edges[np.isfinite(edges)], *inner])
     room = marks.round_step((high - low) / 8)
     below = (table["end"][np.isinf(table["start"])] <= low).any()
     above = (table["start"][np.isinf(table["end"])] >= high).any()
@@ -102,7 +104,10 @@ def _caption(result: Result, name: str, table: pd.DataFrame) -> str:
         worst = table.loc[table["error"].idxmax()]
         text = f"Held-out error was highest where '{name}' is {worst['where']}"
         text += "." if regions.stands_out(result, table, worst.name) else ", which may be chance."
-    if (gaps := result.facts["gaps"].get(name)) and table["start"].notna().all():
+    if table["guests"].any():
+        host = table.loc[table["guests"], "where"].iloc[0]
+        text += f" Rows too few to show apart are counted with '{host}'."
+    elif (gaps := result.facts["gaps"].get(name)) and table["start"].notna().all():
         text += f" It leaves out the {count(gaps, 'row')} where it is empty."
     return text
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from nbboot.topics.privacy.words import too_few
 from nbboot.topics.protocol import Block, Heading, Page, Plot
 from nbboot.topics.reading import Result
 from nbboot.topics.trust.regions import ranked_inputs, worst_region
@@ -11,7 +12,7 @@ def _section(result: Result) -> Iterator[Block]:
     worst = (
         worst_region(result)
         if ranked_inputs(result)
-        else "There are too few rows to map the error."
+        else f"A map of the error would describe {too_few(result)}."
     )
     yield Heading("trust", "Where should it not be trusted?")
     beyond = "Nothing here vouches for inputs outside the observed range, or for a new category."

@@ -1,5 +1,7 @@
 """Where along the inputs the model does worst."""
 
+from collections.abc import Callable
+from functools import cache
 from statistics import NormalDist
 from typing import Any
 
@@ -9,34 +11,24 @@ import pandas as pd
 from nbboot.results.numbers import rough
 from nbboot.results.wording import in_sentence, metric_text
 from nbboot.topics.error.reading import has_open_top
+from nbboot.topics.privacy import rows
 from nbboot.topics.reading import Result
+from nbboot.topics.trust.pooling import shown_bins
 
 MOST_INPUTS = 3
 
 
 def bins(result: Result, place: int) -> pd.DataFrame:
-    """One input's used bins: edges, rows, and the error in the reader's units with its interval."""
-    local = result.ds[["local_error", "local_rows", "local_bounds", "local_interval"]].isel(
-        input=place
-    )
-    start, end = local["local_bounds"].transpose("bound", "bin").values
-    lower, upper = result.outcome.as_error(local["local_interval"].transpose("bound", "bin").values)
-    table = pd.DataFrame({"start": start, "end": end, "rows": local["local_rows"].values})
-    table = table.assign(
-        error=result.outcome.as_error(local["local_error"].values), lower=lower, upper=upper
-    )
-    table = table[(table["rows"] > 0) & np.isfinite(table["error"])].reset_index(drop=True)
-    # Results of format 1 hold the outer edges, which give away the least and the greatest value.
-    ranges = table.index[table["start"] < table["end"]]
-    table.loc[ranges[:1], "start"], table.loc[ranges[-1:], "end"] = -np.inf, np.inf
-    about = result.facts["inputs"][place]
+    """One input's bins: edges, rows, and the error in the reader's units with its interval."""
+    table = result.once(_binned)(place)[0]
+    about, errors = result.facts["inputs"][place], ["error", "lower", "upper"]
+    table = table.assign(**{name: result.outcome.as_error(table[name]) for name in errors})
     return table.assign(where=[_where(about, *edges) for edges in table[["start", "end"]].values])
 
 
-def observed(result: Result, place: int) -> np.ndarray:
-    """An input's values in all the rows learnt from, scored or not; none if `at` replaced them."""
-    x = result.ds["x"].isel(input=place).values
-    return np.asarray(x[~np.isnan(x)]) if "point_row" in result.ds else np.empty(0)
+def _binned(result: Result) -> Callable[[int], tuple[pd.DataFrame, np.ndarray]]:
+    scored = result.once(rows.training).take(result.once(rows.scored))
+    return cache(lambda place: shown_bins(result, place, scored.x[:, place], scored.people))
 
 
 def _where(about: dict[str, object], start: float, end: float) -> str:
@@ -63,12 +55,30 @@ def overall(result: Result, table: pd.DataFrame) -> float:
 
 
 def ranked_inputs(result: Result) -> list[int]:
-    """Places of the inputs that have bins; first, the one whose worst bin is most surely bad."""
-    if "local_error" not in result:
-        return []
+    """Places of the few inputs to show; first, the one whose worst bin is most surely bad."""
+    return result.once(_ranked) if "local_error" in result and rows.knows_rows(result) else []
+
+
+def _ranked(result: Result) -> list[int]:
+    """An input is passed over if its bins, less other figures on the page, single people out."""
     worst = result.ds["local_interval"].sel(bound="lower").fillna(-1).max("bin").values
     used = ((result.ds["local_rows"] > 0) & np.isfinite(result.ds["local_error"])).sum("bin").values
-    return sorted(np.flatnonzero(used).tolist(), key=lambda place: (used[place] < 2, -worst[place]))
+    scored, binned = result.once(rows.scored), result.once(_binned)
+    people, places, shown = result.once(rows.training).people.take(scored), [], []
+    if "row_shown" in result.ds:
+        shown.append(result.ds["row_shown"].values[result.ds["row_trains"].values][scored])
+    elif result.settings["by"] and "subgroup_rows" in result.ds and not result.show_rows:
+        used = used * (result.ds["input"].values != result.settings["by"])
+    for place in sorted(np.flatnonzero(used).tolist(), key=lambda at: (used[at] < 2, -worst[at])):
+        table, parts = binned(place)
+        if len(table) >= min(used[place], 2) and not any(
+            people.told_apart(parts, o) for o in shown
+        ):
+            places.append(place)
+            shown.append(parts)
+        if len(places) == MOST_INPUTS:
+            break
+    return places
 
 
 def stands_out(result: Result, table: pd.DataFrame, row: Any) -> bool:
@@ -85,7 +95,7 @@ def error_text(result: Result, error: float, lower: float, upper: float) -> str:
 
 def worst_region(result: Result) -> str:
     places = ranked_inputs(result)
-    clear = [place for place in places[:MOST_INPUTS] if _has_bad_bin(result, bins(result, place))]
+    clear = [place for place in places if _has_bad_bin(result, bins(result, place))]
     places = clear or places
     table = bins(result, places[0]).sort_values("error", kind="stable")
     if len(table) < 2:

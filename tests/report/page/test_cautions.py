@@ -71,8 +71,8 @@ def test_noise_has_no_signal(validate):
 def test_two_positives_in_twenty(validate, tmp_path):
     x = np.random.default_rng(3).normal(size=20)
     ds = validate(nbboot.Logistic([1]), x, np.where(np.arange(20) < 2, "sick", "well"))
-    assert "'sick' has only 2 rows" in messages(ds)["rare_class"]
-    assert "only 2 rows" in ds.nbboot.report(tmp_path / "page.html", static=True).read_text()
+    assert "'sick' has very few rows" in messages(ds)["rare_class"]
+    assert "very few rows" in ds.nbboot.report(tmp_path / "page.html", static=True).read_text()
 
 
 def test_points_outside_the_data(table):

@@ -92,8 +92,9 @@ def test_fifty_classes_make_a_small_section():
     y = np.append(np.arange(49).repeat(6), [49, 49])
     table = pd.DataFrame({"x": y % 49 + rng.normal(0, 0.5, len(y)), "y": [f"c{k:02}" for k in y]})
     page = read(table, nbboot.Neighbors([7]))
-    assert re.search("never predicts .*'c49'", page.verdict)
-    assert len(page.table("Decisions")) == 51 and len(page.table("The commonest conf")) == 11
+    assert "'c49'" not in page.text
+    assert re.search("never predicts .*'c49'", Read(page.ds, show_rows=True).text)
+    assert len(page.table("Decisions")) == 49 and len(page.table("The commonest conf")) == 11
     charts = [catalog.figures(page.result, kind)[0].spec for kind in ("roc", "net_benefit")]
     assert len(json.dumps(charts)) < 60_000
 

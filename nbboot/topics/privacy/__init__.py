@@ -1,0 +1,1 @@
+"""What may others be shown? `results/people.py` states the rule."""
