@@ -52,6 +52,7 @@ def batch(runs: Path, output: Path | None, n_jobs: str | None) -> None:
     from nbboot.report.batch.run import run_batch
 
     folder = output or Path(f"{runs.stem}-reports")
+    folder = folder.expanduser().resolve() if ".." in folder.parts else folder
     rows = run_batch(runs, folder, kinds.workers("n_jobs", n_jobs) if n_jobs else None, say)
     ready = sum(bool(row.record) for row in rows)
     click.echo(f"{ready} of {len(rows)} reports are ready: {folder / 'index.html'}")

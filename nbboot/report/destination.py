@@ -130,7 +130,8 @@ def spare(outputs: Iterable[Path], inputs: Iterable[str | Path | None], argument
 
 
 def _identity(path: Path) -> object:
-    return (path.stat().st_dev, path.stat().st_ino) if path.exists() else path.resolve()
+    real = path.resolve()  # a batch has yet to make the folders on its way
+    return (real.stat().st_dev, real.stat().st_ino) if real.exists() else real
 
 
 def _sources_digest(notebook: Any) -> str:
@@ -143,7 +144,7 @@ def _is_our_result(path: Path) -> bool:
     import h5py
 
     try:
-        with h5py.File(path) as file:
+        with path.open("rb") as opened, h5py.File(opened) as file:  # as in `load`, without a lock
             return "nbboot_format" in file.attrs
     except OSError:
         return False

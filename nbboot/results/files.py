@@ -32,13 +32,15 @@ class Readers:
         # A closed folder guards the source, whatever its own mode, but not a copy outside it.
         for folder in set(source.parents) - set(copy.expanduser().resolve().parents):
             guard = folder.stat()
-            if not guard.st_mode & stat.S_IXOTH:
+            if _has_access_list(folder):
+                mode = 0
+            elif not guard.st_mode & stat.S_IXOTH:
                 lets_group_in = guard.st_mode & stat.S_IXGRP and guard.st_gid == found.st_gid
                 mode &= stat.S_IRWXG if lets_group_in else 0
         return cls(mode | stat.S_IRWXU, found.st_gid)
 
-    def narrow(self, mode: int, group: int) -> int:
-        """What is left of `mode` on a file that belongs to `group`."""
+    def narrow(self, mode: int, group: int | None) -> int:
+        """What is left of `mode` on a file whose group part is for `group`, or for anyone."""
         allowed = self.mode
         if self.group not in (None, group):  # other people: each gets what both parts allow
             both = allowed >> 3 & allowed & stat.S_IRWXO
@@ -47,9 +49,8 @@ class Readers:
 
     def confine(self, file: Path) -> None:
         """Take from an existing file what it allows beyond these readers."""
-        found = file.stat()
-        mode = stat.S_IMODE(found.st_mode)
-        if (narrowed := self.narrow(mode, found.st_gid)) != mode:
+        mode = stat.S_IMODE(file.stat().st_mode)
+        if (narrowed := self.narrow(mode, _group_of(file))) != mode:
             file.chmod(narrowed)
 
 
@@ -64,14 +65,27 @@ def _has_access_list(file: Path) -> bool:
         return False
 
 
+def _group_of(file: Path) -> int | None:
+    """An access list, which a folder can hand down, gives the group's rights to all it names."""
+    return None if _has_access_list(file) else file.stat().st_gid
+
+
 def check_destination(path: str | os.PathLike[str], argument: str = "path") -> Path:
-    """`path` with `~` expanded, once it is clear that a file can be written there."""
+    """`path` with `~` expanded, once it is clear that a file can be written there.
+
+    Whatever is then read or tested at `path` is the file that `replacing` would replace.
+    """
     final, shown = Path(path).expanduser(), f"{argument}={str(path)!r}"
     if final.exists() and not final.is_file():
         raise InputError(f"{shown} is a folder or a device. Give the name of a file.")
-    folder = final.resolve().parent
-    if not folder.is_dir():
+    real = final.resolve()
+    if not (folder := real.parent).is_dir():
         raise InputError(f"{shown} is in a folder that does not exist. Create {str(folder)!r}.")
+    # `resolve` cancels "absent/..", which the system does not: the two would mean different files.
+    if not final.parent.is_dir() or real.exists() != final.exists():
+        raise InputError(
+            f"{shown} leads through a folder that does not exist. Give the file's direct path."
+        )
     if not os.access(folder, os.W_OK) or (final.exists() and not os.access(final, os.W_OK)):
         raise InputError(f"{shown} is read-only. Give a place that you can write to.")
     return final
@@ -88,7 +102,7 @@ def replacing(path: str | os.PathLike[str], readers: Readers = ANYONE) -> Iterat
     try:
         draft.touch(exist_ok=False)  # shows the mode and the group that a new file gets here
         new = draft.stat()
-        mode = readers.narrow((final.stat() if final.exists() else new).st_mode, new.st_gid)
+        mode = readers.narrow((final.stat() if final.exists() else new).st_mode, _group_of(draft))
         if mode != stat.S_IMODE(new.st_mode):
             draft.unlink()  # whoever has it open by now could read on after a chmod
             draft.touch(mode, exist_ok=False)

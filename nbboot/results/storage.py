@@ -110,10 +110,13 @@ def load(path: str | os.PathLike[str]) -> xr.Dataset:
     except OSError as error:
         raise InputError(f"{shown} cannot be read ({error.strerror}). Check the path.") from error
     try:
-        with h5py.File(file) as stored:
-            _check_format(stored.attrs.get("nbboot_format"), shown, foreign)
-            sealed = damage.is_sealed(stored)
-        ds = xr.load_dataset(file, engine="h5netcdf")
+        # Given a path, HDF5 wants a lock, which another program may hold or a drive may lack.
+        with file.open("rb") as opened:
+            with h5py.File(opened) as stored:
+                _check_format(stored.attrs.get("nbboot_format"), shown, foreign)
+                sealed = damage.is_sealed(stored)
+            opened.seek(0)
+            ds = xr.load_dataset(opened, engine="h5netcdf")
         if not all(isinstance(ds.attrs.get(name), str) for name in RECORDS):
             raise foreign
         if not is_result(ds):
@@ -122,7 +125,7 @@ def load(path: str | os.PathLike[str]) -> xr.Dataset:
             damage.check_unsealed(ds)
     except InputError:
         raise
-    except (OSError, KeyError, TypeError, ValueError, RuntimeError) as error:
+    except (OSError, KeyError, TypeError, ValueError, RuntimeError, OverflowError) as error:
         raise InputError(
             f"{shown} is truncated or damaged. Copy it again, or repeat the run."
         ) from error

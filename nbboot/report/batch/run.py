@@ -26,7 +26,7 @@ Say = Callable[[str], None]
 
 def run_batch(file: Path, folder: Path, at_once: int | None, say: Say) -> list[Row]:
     """Bad options raise before anything runs. Any later failure is only that run's."""
-    folder = folder.expanduser().absolute()
+    folder = folder.expanduser().resolve()
     if folder.exists() and not folder.is_dir():
         raise InputError(f"output={str(folder)!r} is a file. Give a folder.")
     jobs, file = read_jobs(file.expanduser(), folder), file.expanduser().absolute()
