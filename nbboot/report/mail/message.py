@@ -16,6 +16,7 @@ from nbboot.report.mail.settings import is_international
 from nbboot.report.resources import resource
 
 WIDTH = 640
+LINE_LENGTH = 78
 
 # Seven bits pass through every server, and headers that we encode ourselves stay as they are.
 POLICY = policy.SMTP.clone(cte_type="7bit", refold_source="none")
@@ -28,8 +29,8 @@ def compose(digest: Digest, sender: Address | None, recipients: list[Address]) -
     message = EmailMessage(POLICY.clone(utf8=any(map(is_international, addresses))))
     _set_subject(message, digest.title)
     if sender:
-        message["From"] = sender
-    message["To"] = recipients
+        _set_addresses(message, "From", [sender])
+    _set_addresses(message, "To", recipients)
     message["Date"] = formatdate(localtime=True)
     message.set_raw("Message-ID", make_msgid(domain=domain))
 
@@ -58,6 +59,19 @@ def compose(digest: Digest, sender: Address | None, recipients: list[Address]) -
         digest.page, "text", "html", filename=attachment, params={"charset": "utf-8"}
     )
     return message
+
+
+def _set_addresses(message: EmailMessage, header: str, addresses: list[Address]) -> None:
+    """Python's own folding can encode a comma, which loses a recipient (cpython#100884)."""
+    in_utf8 = cast("policy.EmailPolicy[EmailMessage]", message.policy).utf8
+    written = [
+        str(address)
+        if in_utf8 or address.display_name.isascii()
+        else f"{Header(address.display_name, 'utf-8').encode()} <{address.addr_spec}>"
+        for address in addresses
+    ]
+    fits = len(f"{header}: {', '.join(written)}") <= LINE_LENGTH
+    message.set_raw(header, (", " if fits else ",\n ").join(written))
 
 
 def _set_subject(message: EmailMessage, title: str) -> None:

@@ -10,11 +10,13 @@ from contextlib import closing, suppress
 from dataclasses import dataclass, field
 from email.headerregistry import Address
 from email.message import EmailMessage
+from typing import Any
 
-from nbboot.report.mail.login import log_in, without_secrets
+from nbboot.report.mail.login import FOR_PASSWORDS, log_in, without_secrets
 from nbboot.report.mail.settings import PASSWORD, TIMEOUT, TOKEN, URL, Server, is_international
 
 PAUSES = (1.0, 5.0)  # seconds before each further attempt
+BLOCK_BYTES = 16_384
 _HOST_NAME = re.compile(r"(?!localhost\.)([a-z0-9-]+\.)+(?!arpa$|localdomain$)[a-z][a-z0-9-]*")
 
 
@@ -50,6 +52,29 @@ class Letter:
         return self._written[len(named)]
 
 
+class _Connection(smtplib.SMTP):
+    """Its time-out is for each block, as in RFC 5321, 4.5.3.2; a socket's is for a whole mail."""
+
+    # Until the line that ends the mail has left, no server can have taken it.
+    handed_over = False
+
+    def send(self, s: Any) -> None:
+        if isinstance(s, str) or self.sock is None:  # a command
+            return super().send(s)
+        # A large buffer would swallow the mail, and hide the server's progress with it.
+        self.sock.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, 4 * BLOCK_BYTES)
+        began = time.monotonic()
+        for start in range(0, len(s), BLOCK_BYTES):
+            super().send(s[start : start + BLOCK_BYTES])
+        self.handed_over = True
+        # The slower the line was, the longer its last blocks are under way.
+        self.sock.settimeout(self.timeout + time.monotonic() - began)
+
+
+class _EncryptedConnection(_Connection, smtplib.SMTP_SSL):
+    pass
+
+
 def deliver(letter: Letter, server: Server) -> None:
     failures: dict[str, Failure] = {}
     waiting = recipients = [address.addr_spec for address in letter.recipients]
@@ -78,7 +103,7 @@ def _describe(failures: dict[str, Failure], delivered: list[str]) -> str:
 
 def _attempt(letter: Letter, waiting: list[str], server: Server) -> dict[str, Failure]:
     """Why each recipient who was not reached was not. No exception leaves with a secret."""
-    sending = False
+    smtp = None
     failures: dict[str, Failure] = {}
     refused: dict[str, tuple[int, bytes]] = {}
     try:
@@ -87,7 +112,6 @@ def _attempt(letter: Letter, waiting: list[str], server: Server) -> dict[str, Fa
             _log_in(smtp, server)
             failures = _beyond_ascii(smtp, letter, waiting, server)
             if waiting := [name for name in waiting if name not in failures]:
-                sending = True
                 refused = _hand_over(smtp, letter, waiting)
             with suppress(OSError):  # the mail is accepted, whatever becomes of the goodbye
                 smtp.quit()
@@ -96,7 +120,8 @@ def _attempt(letter: Letter, waiting: list[str], server: Server) -> dict[str, Fa
         last = list(error.recipients.values())[-1]
         refused = {name: error.recipients.get(name, last) for name in waiting}
     except (OSError, MailError) as error:
-        return failures | dict.fromkeys(waiting, _explain(error, server, sending))
+        handed_over = smtp is not None and smtp.handed_over
+        return failures | dict.fromkeys(waiting, _explain(error, server, handed_over))
     return failures | {name: _reply(code, text, server) for name, (code, text) in refused.items()}
 
 
@@ -106,13 +131,13 @@ def _own_name(sender: Address) -> str:
     return name if _HOST_NAME.fullmatch(name) else sender.domain.encode("idna").decode()
 
 
-def _connect(server: Server, own_name: str) -> smtplib.SMTP:
+def _connect(server: Server, own_name: str) -> _Connection:
     if server.tls_first:
         context = ssl.create_default_context()
-        return smtplib.SMTP_SSL(
+        return _EncryptedConnection(
             server.host, server.port, own_name, timeout=server.timeout, context=context
         )
-    return smtplib.SMTP(server.host, server.port, own_name, timeout=server.timeout)
+    return _Connection(server.host, server.port, own_name, timeout=server.timeout)
 
 
 def _greet(smtp: smtplib.SMTP) -> None:
@@ -143,8 +168,11 @@ def _log_in(smtp: smtplib.SMTP, server: Server) -> None:
         return
     if not smtp.has_extn("auth"):
         raise MailError(f"{server} takes no login. Remove the user from {URL}.")
-    if server.token and "XOAUTH2" not in smtp.esmtp_features["auth"].upper().split():
+    offered = smtp.esmtp_features["auth"].upper().split()
+    if server.token and "XOAUTH2" not in offered:
         raise MailError(f"{server} does not offer XOAUTH2. Unset {TOKEN}, and set {PASSWORD}.")
+    if not server.token and FOR_PASSWORDS.isdisjoint(offered):
+        raise MailError(f"{server} takes no password. Set {TOKEN}, or use another server.")
     log_in(smtp, server)
 
 
@@ -175,7 +203,7 @@ def _reply(code: int, text: bytes | str, server: Server, remedy: str = "") -> Fa
     return Failure(f'{server} answered "{code} {said}".{remedy}', temporary=400 <= code < 500)
 
 
-def _explain(error: Exception, server: Server, sending: bool) -> Failure:
+def _explain(error: Exception, server: Server, handed_over: bool) -> Failure:
     if isinstance(error, MailError):
         return Failure(str(error))
     if isinstance(error, smtplib.SMTPAuthenticationError):
@@ -190,7 +218,7 @@ def _explain(error: Exception, server: Server, sending: bool) -> Failure:
             f"host in {URL}; for a private authority, point SSL_CERT_FILE at its certificate."
         )
     # Not retried: the server may have taken the mail before it fell silent.
-    doubt = " The mail may yet arrive; ask before sending it again." if sending else ""
+    doubt = " The mail may yet arrive; ask before sending it again." if handed_over else ""
     if isinstance(error, TimeoutError) or isinstance(error.__context__, TimeoutError):
         remedy = doubt or f" Check {URL} (port 465 needs smtps://), or raise {TIMEOUT}."
         return Failure(f"{server} did not answer within {server.timeout:g} seconds.{remedy}")

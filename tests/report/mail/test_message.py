@@ -60,6 +60,20 @@ def test_a_draft_needs_no_settings(page, monkeypatch):
     assert message["To"] == '"Ruiz, Ana" <ana@xn--bcher-kva.example>'
 
 
+@pytest.mark.parametrize("last", [ANA, "josé@example.org"])
+def test_a_long_list_of_names_keeps_every_recipient(page, monkeypatch, last):
+    names = ["José Ñúñez", "Müller, Jürgen", "Berg, Cy (lab)", "李雷", "Ann " * 20 + "Lee, Dr."]
+    monkeypatch.setenv("NBBOOT_MAIL_FROM", f'"{names[-1]}" <lab@example.org>')
+    for length in range(1, 60, 6):
+        people = [(name, f"{'x' * length}{i}@example.org") for i, name in enumerate(names)]
+        draft(page, [*(f'"{name}" <{address}>' for name, address in people), last])
+        text = page.with_name("draft.eml").read_text(encoding="utf-8")
+        message = email.message_from_string(text, policy=email.policy.default)
+        found = [(to.display_name, to.addr_spec) for to in message["To"].addresses]
+        assert found == [*people, ("", last)]
+        assert [sender.display_name for sender in message["From"].addresses] == names[-1:]
+
+
 @pytest.mark.parametrize("text", HOSTILE)
 def test_text_stays_text(write_page, text):
     page = write_page(text, name=text.replace("/", "")[:60] + ".html")

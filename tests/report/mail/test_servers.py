@@ -1,8 +1,12 @@
 """What particular servers ask for: a full greeting, OAuth, and addresses beyond ASCII."""
 
 import base64
+import hmac
+import os
 import socket
+import threading
 import traceback
+from contextlib import contextmanager, suppress
 
 import pytest
 from aiosmtpd.smtp import SMTP, AuthResult
@@ -132,3 +136,88 @@ def test_without_smtputf8_only_those_addresses_are_refused(serve, page, monkeypa
     with pytest.raises(MailError, match=r"SMTPUTF8.*Send from another address"):
         send(page, ANA)
     assert len(mailbox.envelopes) == 1
+
+
+@pytest.mark.parametrize("offered", ["PLAIN", "LOGIN", "CRAM-MD5"])
+def test_a_password_beyond_ascii_logs_in_as_the_server_offers(serve, page, monkeypatch, offered):
+    user, password = "josé".encode(), "contraseña 二".encode()
+
+    class Challenging(SMTP):
+        async def auth_CRAM__MD5(self, server, words):
+            proof = hmac.new(password, b"<1@test>", "md5").hexdigest().encode()
+            answer = await self.challenge_auth("<1@test>")
+            return AuthResult(success=answer == user + b" " + proof, handled=False)
+
+    mailbox = serve(
+        "smtp://jos%C3%A9@127.0.0.1",
+        server=Challenging,
+        auth_require_tls=False,
+        auth_exclude_mechanism={"PLAIN", "LOGIN", "CRAM-MD5"} - {offered},
+        authenticator=lambda *seen: AuthResult(success=seen[-1] == (user, password), handled=False),
+    )
+    monkeypatch.setenv("NBBOOT_SMTP_PASSWORD", "otra señal")
+    with pytest.raises(MailError, match=r"535.*NBBOOT_SMTP_PASSWORD"):
+        send(page, ANA)
+    monkeypatch.setenv("NBBOOT_SMTP_PASSWORD", password.decode())
+    send(page, ANA)
+    assert len(mailbox.envelopes) == 1
+
+
+def test_a_server_that_takes_no_password_is_named_so(serve, page, monkeypatch):
+    only_oauth = {"auth_require_tls": False, "auth_exclude_mechanism": ["PLAIN", "LOGIN"]}
+    serve("smtp://me@127.0.0.1", server=oauth_server("a", []), **only_oauth)
+    monkeypatch.setenv("NBBOOT_SMTP_PASSWORD", "s3cret")
+    with pytest.raises(MailError, match=r"takes no password.*NBBOOT_SMTP_TOKEN"):
+        send(page, ANA)
+
+
+@contextmanager
+def slow_line(monkeypatch, pause):
+    """Stand before the server, pass on its answers, and rest after each 64 KB on the way to it."""
+    url, _, port = os.environ["NBBOOT_SMTP_URL"].rpartition(":")
+    over = threading.Event()
+
+    def carry(source, sink, pause):
+        with suppress(OSError), source, sink:
+            passed = 0
+            while not over.is_set() and (block := source.recv(16_384)):
+                sink.sendall(block)
+                rests, passed = divmod(passed + len(block), 65_536)
+                over.wait(rests * pause)
+
+    def relay(listener):
+        client, server = listener.accept()[0], socket.create_connection(("127.0.0.1", int(port)))
+        threading.Thread(target=carry, args=(server, client, 0), daemon=True).start()
+        carry(client, server, pause)
+
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        listener.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 65_536)
+        monkeypatch.setenv("NBBOOT_SMTP_URL", f"{url}:{listener.getsockname()[1]}")
+        threading.Thread(target=relay, args=(listener,), daemon=True).start()
+        try:
+            yield
+        finally:
+            over.set()
+
+
+@pytest.fixture
+def large_page(page):
+    page.write_text(f"{page.read_text()}<!--{'x' * 1_500_000}-->")
+    return page
+
+
+def test_a_slow_line_may_take_longer_than_the_time_out(serve, large_page, monkeypatch):
+    mailbox = serve()
+    monkeypatch.setenv("NBBOOT_SMTP_TIMEOUT", "1.5")
+    with slow_line(monkeypatch, 0.08):
+        send(large_page, ANA)
+    (attached,) = mailbox.received().iter_attachments()
+    assert attached.get_payload(decode=True) == large_page.read_bytes()
+
+
+def test_a_mail_that_broke_off_is_known_not_to_arrive(serve, large_page, monkeypatch):
+    mailbox = serve()
+    monkeypatch.setenv("NBBOOT_SMTP_TIMEOUT", "0.5")
+    with slow_line(monkeypatch, 60), pytest.raises(MailError, match="did not answer") as caught:
+        send(large_page, ANA)
+    assert "may yet arrive" not in str(caught.value) and mailbox.envelopes == []
