@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+import numpy as np
 import pandas as pd
 
 from nbboot.checks.names import names_things
@@ -55,6 +56,31 @@ class Converter:
                 self.grid.notes += [note for note in notes if note not in self.grid.notes]
         return pd.DataFrame(converted)
 
+    def with_points(self) -> tuple[dict[str, pd.Series], list[str]]:
+        """The columns of numbers as text with a decimal point, and a note on each left in doubt.
+
+        Apart from those in use, only columns that would be misread beside a point are given.
+        """
+        respelt, notes = {}, []
+        for name, found in self.found.items():
+            if not isinstance(found, Numerals):
+                continue
+            column, used = found.column, name in self.choices.used
+            if 2 * column.counts[found.words & ~found.limits].sum() >= len(column.codes):
+                continue
+            doubtful = found.doubtful
+            if not (used or "," in found.marks or (doubtful and not names_things(name))):
+                continue
+            mark = self.choices.decimal or _only(found.marks) or self._usual_mark(found)
+            if mark is None and doubtful:
+                notes.append(
+                    f"{name!r} is copied as it is written, since the file does not show whether "
+                    f"its marks set off decimals or thousands. Say which with --decimal."
+                )
+            elif used or mark == "," or "," in found.marks:
+                respelt[name] = column.spread(np.array(found.with_points(mark or "."), object))
+        return respelt, notes
+
     def _classify(self, column: Column) -> Numerals | Dates | None:
         if column.name in self.choices.text:
             return None
@@ -91,18 +117,20 @@ class Converter:
             notes.append(f"{column.name!r} mixes numbers and words, and was read as labels.")
         return read_labels(column, self.gaps, notes)
 
-    def _mark(self, numbers: Numerals, notes: list[str]) -> str:
-        numbers.refuse_words()
-        doubtful = [str(numbers.bare[place]) for place in (numbers.forms == "either").nonzero()[0]]
+    def _usual_mark(self, numbers: Numerals) -> str | None:
         usual = _only(self.marks)
         # Where commas part the cells, 1.234 is what the plainest of files holds.
-        if self.grid.separator in (",", "") and usual is None and "," not in "".join(doubtful):
-            usual = "."
-        mark = numbers.settle_mark(self.choices.decimal, usual)
+        plainest = self.grid.separator in (",", "") and "," not in numbers.doubtful
+        return "." if usual is None and plainest else usual
+
+    def _mark(self, numbers: Numerals, notes: list[str]) -> str:
+        numbers.refuse_words()
+        doubtful = numbers.doubtful
+        mark = numbers.settle_mark(self.choices.decimal, self._usual_mark(numbers))
         if self.choices.decimal is None:
             if mark == "," and (doubtful or numbers.marks):
                 notes.append("Numbers were read with a decimal comma, and any point as thousands.")
-            elif "," in "".join(doubtful):
+            elif "," in doubtful:
                 notes.append("Commas within numbers were read as thousands marks.")
             elif doubtful and not self.marks:
                 notes.append("Points within numbers were read as decimal points.")

@@ -121,6 +121,13 @@ class Dates:
         found = np.array([bool(parts) for parts in dates.parts])
         return dates if 2 * column.counts[found].sum() > column.counts[present].sum() else None
 
+    @classmethod
+    def of_times(cls, column: Column) -> "Dates":
+        """For a column that is known to hold times of day, where 10.11.12 is no date."""
+        texts = [" ".join(as_text(value).split()) for value in column.values]
+        found = [CLOCK.fullmatch(text) or DOTTED_CLOCK.fullmatch(text) for text in texts]
+        return cls(column, [_filled(match) if match else {} for match in found])
+
     @property
     def orders(self) -> set[str]:
         """The orders that some cell cannot be read without."""

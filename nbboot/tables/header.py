@@ -8,19 +8,15 @@ from itertools import zip_longest
 
 import numpy as np
 
+from nbboot.checks.names import names_things
 from nbboot.errors import InputError
 from nbboot.tables.dates import looks_like_date
 from nbboot.tables.grid import Cell, Grid, as_text, check_size, option, quoted, trim
 from nbboot.tables.spellings import BOUND, DETECTION_LIMIT, UNIT, is_missing, is_number
+from nbboot.tables.totals import SUMMARY, TOTAL, is_summary
 
 SAMPLE_ROWS = 200
 EMPTY, MISSING, VALUE, WORD = range(4)
-SUMMARY = re.compile(
-    r"(?:(?:grand |sub-?)?total(?:s|es|e)?|sum|suma|summe|somme|gesamt|mean|average|avg|media"
-    r"|promedio|mittelwert|moyenne|median|sd|std|st\.? ?dev|min|max|count)[.:]?",
-    re.IGNORECASE,
-)
-ALSO_LABELS = ("max", "min", "average", "media", "count", "std", "sd")
 NO_UNIT = frozenset({"-", "--", "---", "/", "\N{EN DASH}", "\N{EM DASH}"})
 UNITS_LABEL = re.compile(
     r"[(\[]?(?:units?|unidad(?:es)?|einheit(?:en)?|unités?)[)\]:]?", re.IGNORECASE
@@ -189,13 +185,44 @@ def _drop_second_header(grid: Grid, body: Body, numeric: np.ndarray, guess: int 
 
 
 def _drop_footer(grid: Grid, body: Body, numeric: np.ndarray) -> None:
-    end = len(body.rows)
-    while end > 1 and len(body.rows) - end < 50 and _is_footer(grid, body, end - 1, numeric):
-        end -= 1
-    _drop(grid, body, body.rows[end:], "totals or footnotes")
+    footer, kept = [], []
+    for position in range(len(body.rows) - 1, max(len(body.rows) - 51, 0), -1):
+        row = body.rows[position]
+        if SUMMARY.fullmatch(label := _label(grid.rows[row])):
+            if any(_label(grid.rows[other]) == label for other in body.rows[:position]):
+                break  # a category, or subtotals, which are found among the numbers
+            (footer if _sums_up(grid, body, position, numeric) else kept).append(row)
+        elif not kept and _is_footnote(grid, body, position, numeric):
+            footer.append(row)
+        else:
+            break
+    _drop(grid, body, footer[::-1], "totals or footnotes")
+    if kept:
+        grid.notes.append(
+            f"Kept as data, since the figures do not sum up other rows: {grid.places(kept[::-1])}."
+        )
 
 
-def _is_footer(grid: Grid, body: Body, position: int, numeric: np.ndarray) -> bool:
+def _label(row: list[Cell]) -> str:
+    return next(filter(None, map(as_text, row)), "")
+
+
+def _sums_up(grid: Grid, body: Body, position: int, numeric: np.ndarray) -> bool:
+    """Whether a row with a label such as Total or min is no case."""
+    row = grid.rows[body.rows[position]]
+    kinds = [_kind(cell) for cell in row]
+    if any(
+        kind == WORD and wanted and not names_things(name)
+        for kind, wanted, name in zip(kinds, numeric, body.names, strict=False)
+    ):
+        return True
+    above = [grid.rows[index] for index in body.rows[:position]]
+    cases = [r for r in above if not (SUMMARY.fullmatch(n := _label(r)) or TOTAL.fullmatch(n))]
+    found = is_summary(_label(row), row, cases)
+    return kinds.count(WORD) == 1 if found is None else found
+
+
+def _is_footnote(grid: Grid, body: Body, position: int, numeric: np.ndarray) -> bool:
     row = grid.rows[body.rows[position]]
     kinds = [_kind(cell) for cell in row]
     place = next(place for place, kind in enumerate(kinds) if kind != EMPTY)
@@ -203,11 +230,6 @@ def _is_footer(grid: Grid, body: Body, position: int, numeric: np.ndarray) -> bo
         return False
     apart = any(map(grid.after_gap, body.rows[max(position - 5, 1) : position + 1]))
     among_numbers = any(k == WORD and wanted for k, wanted in zip(kinds, numeric, strict=False))
-    if SUMMARY.fullmatch(label := as_text(row[place])):
-        labels = [as_text([*grid.rows[index][place : place + 1], ""][0]) for index in body.rows]
-        company = sum(bool(SUMMARY.fullmatch(text)) for text in labels[position - 1 :]) > 1
-        sure = apart or among_numbers or company or label.lower() not in ALSO_LABELS
-        return sure and labels.count(label) == 1
     named = [index for index, name in enumerate(body.names) if name]
     if len(named) < 2 or place > named[0] or VALUE in kinds:
         return False

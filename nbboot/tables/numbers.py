@@ -1,5 +1,6 @@
 """Read a column of numbers, under the decimal mark that it or the rest of the file reveals."""
 
+import re
 from collections import Counter
 from dataclasses import dataclass
 
@@ -8,7 +9,7 @@ import pandas as pd
 
 from nbboot.errors import InputError
 from nbboot.tables.column import Column
-from nbboot.tables.grid import Cell, option
+from nbboot.tables.grid import Cell, as_text, option
 from nbboot.tables.spellings import DETECTION_LIMIT, NUMBER, merge_as_numbers, undress
 
 MARKS = {".": "point", ",": "comma"}
@@ -19,6 +20,8 @@ FEW_BANDS = 4
 GAPS = dict.fromkeys(" '\N{RIGHT SINGLE QUOTATION MARK}\xa0\u2009\u202f", "")
 SIGNS = {"\N{MINUS SIGN}": "-", "\N{EN DASH}": "-", "∞": "inf"}
 TO_PYTHON = {".": GAPS | SIGNS | {",": ""}, ",": GAPS | SIGNS | {".": "", ",": "."}}
+# Within a cell that may also hold a unit, the characters that `TO_PYTHON` is about.
+_MARK = re.compile(rf"(?<=\d)[.{''.join(GAPS)}](?=\d)|,(?=\d)|[{''.join(SIGNS)}]")
 
 
 @dataclass
@@ -92,6 +95,26 @@ class Numerals:
         """The decimal marks that some cell cannot be read without."""
         return {mark for mark, form in MARKS.items() if (self.forms == form).any()}
 
+    @property
+    def doubtful(self) -> str:
+        """The text of all cells such as 1.234, which either mark can explain."""
+        return "".join(str(self.bare[place]) for place in (self.forms == "either").nonzero()[0])
+
+    def plain(self, mark: str) -> list[str]:
+        """Each value as Python spells numbers, or "nan". `mark` settles only cells in doubt."""
+        return [
+            _with_point(str(cell), _mark_of(form, mark)) if form else "nan"
+            for cell, form in zip(self.bare, self.forms, strict=True)
+        ]
+
+    def with_points(self, mark: str) -> list[str]:
+        """Each value as it is written, but with a decimal point and without thousands marks."""
+        forms = np.where(self.limits, "either", self.forms)
+        return [
+            _with_point(as_text(cell), _mark_of(form, mark)) if form else as_text(cell)
+            for cell, form in zip(self.column.values, forms, strict=True)
+        ]
+
     def refuse_words(self) -> None:
         column = self.column
         if self.limits.any():
@@ -160,6 +183,14 @@ class Numerals:
         kind = f"numbers in {usual}" if usual else "numbers"
         column.refuse_strays((units != usual) & ~column.missing, kind)
         notes.append(f"The unit beside each number in {column.name!r} was left out.")
+
+
+def _mark_of(form: str, doubtful: str) -> str:
+    return {"either": doubtful, "comma": ","}.get(form, ".")
+
+
+def _with_point(text: str, mark: str) -> str:
+    return _MARK.sub(lambda found: TO_PYTHON[mark].get(found[0], found[0]), text)
 
 
 def _form(cell: Cell) -> str:

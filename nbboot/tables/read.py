@@ -136,6 +136,14 @@ def read_cells(path: Source, sheet: str | int | None, header_row: int | None) ->
     return pd.DataFrame(cells, columns=header, dtype=object)
 
 
+def read_with_points(
+    path: Source, sheet: str | int | None, header_row: int | None, choices: Choices
+) -> tuple[dict[str, pd.Series], list[str]]:
+    """Columns to put in the place of `read_cells`' own, in a file that has decimal points."""
+    grid = _read_grid(path, sheet)
+    return Converter(grid, _columns(grid, find_body(grid, header_row))[0], choices).with_points()
+
+
 def _read_grid(path: Source, sheet: str | int | None) -> Grid:
     raw, name = _read_bytes(path)
     if raw.startswith(SIGNATURES):

@@ -91,7 +91,7 @@ def test_encodings(tmp_path, encoding):
 
 def test_notes_say_what_was_assumed(read):
     assert read(TEXT).attrs["notes"] == []
-    assert read(f"Birds\n\n{SEMI}Total;1;2\n").attrs["notes"] == [
+    assert read(f"Birds\n\n{SEMI}Total;307,25;51650\n").attrs["notes"] == [
         "The column names were taken from line 3; what is above was left out.",
         "Left out as totals or footnotes: line 16.",
         "Numbers were read with a decimal comma, and any point as thousands.",
@@ -205,6 +205,23 @@ def test_public_tables_in_three_forms(reference_table, tmp_path, name):
     clean.to_excel(tmp_path / "a.xlsx", startrow=2, startcol=1, index=False)
     for path in (tmp_path / "plain.csv", tmp_path / "a.csv", tmp_path / "a.xlsx"):
         pd.testing.assert_frame_equal(nbboot.read_table(path), clean)
+
+
+@pytest.mark.parametrize("name", ["Total", "sum", "mean", "Median", "min", "Max", "SD", "count"])
+@pytest.mark.parametrize("gap", ["", "\n"])
+def test_a_summary_is_known_by_its_figures_and_not_by_its_name(read, name, gap):
+    statistic = {"Total": "sum", "SD": "std"}.get(name, name.lower())
+    length, mass = CLEAN[["length", "mass"]].agg(statistic).round(1)
+    summed = f"{gap}{name},{length},{mass}\n"
+    for text in (TEXT + summed, thousands(SEMI, ".") + summed.replace(",", ";").replace(".", ",")):
+        pd.testing.assert_frame_equal(read(text), CLEAN)
+    frame = read(f"{TEXT}{gap}{name},33.3,3500\nTotal:,340.55,55150\n")
+    assert frame.iloc[12:].to_numpy().tolist() == [[name, 33.3, 3500]]
+    assert "Kept as data" in frame.attrs["notes"][-1]
+
+
+def test_a_total_that_is_out_of_date_is_still_no_case(read):
+    pd.testing.assert_frame_equal(read(f"{TEXT}Total,280,48000\n"), CLEAN)
 
 
 def test_a_category_called_total_keeps_its_rows(read):
