@@ -32,9 +32,10 @@ def predict(**options: Any) -> None:
     say(str(run.final).strip("<>"))
     table = run.read()
     predictions = run.predictions(table)
-    written, renamed = sheet.beside_table(table.cells, predictions)
+    cells, doubts = run.cells_with_points(table)
+    written, renamed = sheet.beside_table(cells, predictions)
     sheet.write_sheet(written, path, str(run.table))
-    for note in [*table.notes, *renamed]:
+    for note in [*table.notes, *doubts, *renamed]:
         say(note)
     if outside := int(predictions["extrapolated"].sum()):
         say(f"Rows outside the validated data, marked as extrapolated: {outside:,}.")
@@ -58,6 +59,7 @@ def evaluate(**options: Any) -> None:
     destination.check_page()
     with redirect_stdout(sys.stderr):  # whatever the user's module prints
         ds = run.evaluation()
+    destination.check_page()  # again, since a refit can take long
     write_page(ds, destination.page, static=run.static)
     for note in printing.notes(ds):
         say(note)

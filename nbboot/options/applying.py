@@ -1,6 +1,5 @@
 """A saved model applied to a second table: `nbboot predict` and `nbboot evaluate`."""
 
-import re
 import shlex
 from collections.abc import Collection
 from dataclasses import dataclass
@@ -22,20 +21,23 @@ from nbboot.options.reading import READER_OPTIONS, Reading
 from nbboot.options.user_code import load_reference
 from nbboot.results.schema import add_facts, settings_of
 
-# A number whose marks another program might read otherwise, such as 1.234,5.
-_MARKED_NUMBER = re.compile(r"[-+]?[\d\s'.,]+")
-_COMMA_NUMBER = re.compile(r"\s*[-+]?(\d+|\d{1,3}(\.\d{3})+)(,\d+)?\s*")
+_WITHOUT = {
+    "groups": "The validation had groups{} but this table has no such column, so its rows count as "
+    "independent and the intervals may be too narrow. Add the column, or name it with --groups.",
+    "time": "The validation had a time{} but this table has no such column, so its rows count as "
+    "independent and the intervals may be too narrow. Add the column.",
+}
 
 
 @dataclass(frozen=True, eq=False)
 class NewTable:
-    """`cells` is the file as text, and `values` the columns in use as they were read, inputs first.
+    """`values` are the columns in use, inputs first, of which those in `text` hold categories.
 
-    A row that sums other rows is among the cells alone.
+    Its index is that of the cells, without any row that sums other rows.
     """
 
-    cells: pd.DataFrame
     values: pd.DataFrame
+    text: list[str]
     notes: list[str]
 
 
@@ -73,39 +75,43 @@ class Applying(Reading):
         values = demos.demo_table(str(self.table))
         return values.astype(str).where(values.notna(), "").astype(object)
 
-    def read(self, with_target: bool = False, labels: Collection[str] = ()) -> NewTable:
+    def read(
+        self, with_target: bool = False, labels: Collection[str] = (), time: str | None = None
+    ) -> NewTable:
         """As `report` reads it, where the validated rows settle what a short table cannot."""
         from nbboot.final.matching import column_names
         from nbboot.final.rows import training_sample
         from nbboot.topics.reading import Result
 
-        sample, table = training_sample(Result(self.validation)), str(self.table)
-        cells = self.cells.copy()
+        sample, cells = training_sample(Result(self.validation)), self.cells
         names = list(map(str, column_names(sample.layout, cells.columns)))
         known = dict(zip(names, _known_values(sample), strict=False))
         if with_target:
             known[target_column(sample.target, cells.columns)] = _known_values(sample)[-1]
-        with_values = {name for name in (*known, *labels) if _has_values(cells[name])}
+        wanted = list(dict.fromkeys([*known, *labels, *([time] if time else [])]))
+        with_values = [name for name in wanted if _has_values(cells[name])]
+        inputs = zip(names, sample.layout.inputs, strict=True)
+        clocks = [name for name, item in inputs if item.dtype.kind == "m" and name in with_values]
         text = [name for name in with_values if isinstance(known.get(name), tuple)]
         reading = Reading(**self._given(*READER_OPTIONS), keep_codes=True)
         values = reading.read_file(
-            table,
+            str(self.table),
             columns=with_values,
-            text=text,
-            labels=[name for name in with_values - set(known) if name in labels],
+            time=None if time in known else time,
+            text=[*text, *clocks],
+            labels=[name for name in with_values if name in labels and name not in known],
         )
         notes = list(values.attrs.get("notes", ()))
         rows = cells.index.drop(values.attrs.get("totals", []))
-        values = values.set_axis(rows).reindex(columns=list(dict.fromkeys([*known, *labels])))
-        if self.decimal == "," or _shows_decimal_comma(cells, values):
-            _unmark_others(cells, values.columns)
-        _unmark_numbers(cells, values)
+        values = values.set_axis(rows).reindex(columns=wanted)
         for name, seen in known.items():
             if isinstance(seen, tuple):
                 values[name] = _as_known(values[name], cells[name][rows], seen)
+        for name in clocks:
+            values[name] = _as_times(cells[name][rows], notes)
         if not self.keep_codes:
             notes += _blank_codes(values, known)
-        return NewTable(cells, values, notes)
+        return NewTable(values, text, notes)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -116,6 +122,20 @@ class Predicting(Applying):
     def predictions(self, table: NewTable) -> pd.DataFrame:
         found: pd.DataFrame = self.final.predict_interval(table.values, self.confidence)
         return found
+
+    def cells_with_points(self, table: NewTable) -> tuple[pd.DataFrame, list[str]]:
+        """The predictions have a decimal point, so the numbers beside them get one too."""
+        from nbboot.tables.convert import Choices
+        from nbboot.tables.read import read_with_points
+
+        if str(self.table).startswith(demos.PREFIX):
+            return self.cells, []
+        choices = Choices(self.decimal, self.date_order, set(table.values), set(table.text), None)
+        respelt, notes = read_with_points(str(self.table), self.sheet, self.header_row, choices)
+        cells = self.cells.copy()
+        for name in cells.columns.intersection(list(respelt)):
+            cells[name] = respelt[name]
+        return cells, notes
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -130,23 +150,36 @@ class Evaluating(Applying):
 
     def evaluation(self) -> xr.Dataset:
         final, settings = self.final, settings_of(self.validation)
-        header = self.cells.columns
-        groups = self.groups or (settings["groups"] if settings["groups"] in header else None)
-        sides = {
-            role: str(find_column(role, name, header))
-            for role, name in (("groups", groups), ("by", self.by))
-            if name is not None
+        given = {
+            role: str(find_column(role, name, self.cells.columns))
+            for role, name in self._given("groups", "by").items()
         }
-        table = self.read(with_target=True, labels=sides.values())
+        inherited, notes = self._inherited([r for r in ("groups", "time") if r not in given])
+        labels = [name for role, name in (given | inherited).items() if role != "time"]
+        table = self.read(with_target=True, labels=labels, time=inherited.get("time"))
         frame = table.values
+        # The model finds the validation's groups and time among the columns, as it does in Python.
+        passed = [*frame.columns[: final.n_features_in_], *inherited.values()]
         ds: xr.Dataset = final.evaluate(
-            frame[frame.columns[: final.n_features_in_]],
+            frame[list(dict.fromkeys(passed))],
             frame[target_column(settings["target"], frame.columns)],
-            **{role: frame[name] for role, name in sides.items()},
+            **{role: frame[name] for role, name in given.items()},
         )
-        source = {"table": Path(str(self.table)).name, "notes": table.notes}
+        source = {"table": Path(str(self.table)).name, "notes": table.notes + notes}
         add_facts(ds, source=source | {"command": self._command()})
         return ds
+
+    def _inherited(self, roles: list[str]) -> tuple[dict[str, str], list[str]]:
+        """What this table calls the validation's columns, and a note on each that it lacks."""
+        settings, found, notes = settings_of(self.validation), {}, []
+        filled = [name for name, cells in self.cells.items() if _has_values(cells)]
+        for role in filter(settings.get, roles):
+            try:
+                found[role] = str(find_column(role, settings[role], filled))
+            except InputError:
+                named = f", {settings[role]!r}," if isinstance(settings[role], str) else ","
+                notes.append(_WITHOUT[role].format(named))
+        return found, notes
 
     def _command(self) -> str:
         """It names no folder, since the page is passed on."""
@@ -194,35 +227,13 @@ def _as_known(values: pd.Series, cells: pd.Series, categories: tuple[Any, ...]) 
     return values.astype(object).mask(found.notna(), found)
 
 
-def _unmark_numbers(cells: pd.DataFrame, values: pd.DataFrame) -> None:
-    """The predictions have a decimal point, so the inputs beside them get one too."""
-    for name, column in values.select_dtypes("number").items():
-        written = cells[name][column.index]
-        differs = written.str.fullmatch(_MARKED_NUMBER) & column.notna()
-        differs &= pd.to_numeric(written, errors="coerce") != column
-        cells.loc[column.index[differs], str(name)] = [f"{n:.15g}" for n in column[differs]]
+def _as_times(cells: pd.Series, notes: list[str]) -> pd.Series:
+    """A few times of day, such as 10.11.00, would pass for dates."""
+    from nbboot.tables.column import Column
+    from nbboot.tables.dates import Dates
 
-
-def _with_point(written: pd.Series) -> pd.Series:
-    return written.str.replace(".", "").str.replace(",", ".")
-
-
-def _shows_decimal_comma(cells: pd.DataFrame, values: pd.DataFrame) -> bool:
-    for name, column in values.select_dtypes("number", exclude="timedelta").items():
-        written = cells[name][column.index]
-        as_comma = pd.to_numeric(_with_point(written), errors="coerce")
-        if (written.str.contains(",") & np.isclose(as_comma, column.astype(float))).any():
-            return True
-    return False
-
-
-def _unmark_others(cells: pd.DataFrame, used: pd.Index) -> None:
-    """Other columns of numbers with decimal commas, such as the target, get a point as well."""
-    for place in np.flatnonzero(~cells.columns.isin(used)):
-        written = cells.iloc[:, place]
-        numbers = written.str.fullmatch(_COMMA_NUMBER)
-        if written[numbers].str.contains(",").any() and not _has_values(written[~numbers]):
-            cells.iloc[:, place] = written.mask(numbers, _with_point(written))
+    column = Column.of(str(cells.name), cells.tolist(), cells.index.to_numpy() + 1, "row")
+    return Dates.of_times(column).read(None, None, notes).set_axis(cells.index)
 
 
 def _blank_codes(values: pd.DataFrame, known: dict[str, Any]) -> list[str]:

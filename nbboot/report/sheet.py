@@ -1,6 +1,6 @@
 """Predictions beside their table, as a CSV that is safe to open in a spreadsheet."""
 
-import csv
+import hashlib
 import re
 import unicodedata
 from collections.abc import Iterable
@@ -11,13 +11,13 @@ import pandas as pd
 from nbboot.errors import InputError
 from nbboot.options import demos
 from nbboot.report.destination import spare
-from nbboot.results.files import ANYONE, Readers, check_destination, replacing
+from nbboot.results.files import ANYONE, OWNER, Readers, check_destination, replacing
 
 _NUMBER = re.compile(r"[-+]?(\d+([.,]\d*)?|[.,]\d+)([eE][-+]?\d+)?%?", re.ASCII)
 _FORMULA_STARTS = ("=", "+", "-", "@")
-# Some spreadsheets also part cells at a semicolon or a tab, unless it is within quotes.
-_NEEDS_QUOTES = re.compile(r'[,;"\t\r\n]')
-_OUR_LAST_COLUMNS = ["lower", "upper", "extrapolated"]
+# Excel takes a file that starts with a bare ID for another format, SYLK.
+_NEEDS_QUOTES = re.compile(r'[,;"\t\r\n]|^ID')
+_AFTER_BREAK = re.compile(r"(?<=[;\t\r\n])")
 
 
 def beside_table(cells: pd.DataFrame, predictions: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
@@ -40,12 +40,22 @@ def as_csv(table: pd.DataFrame) -> bytes:
 
 
 def _cell(text: str) -> str:
-    """A leading apostrophe keeps a spreadsheet from running a cell as a formula."""
-    start = unicodedata.normalize("NFKC", text.lstrip()[:1])
-    acts = text.startswith(("\t", "\r", "\n")) or start.startswith(_FORMULA_STARTS)
-    if acts and not _NUMBER.fullmatch(text.strip(" ")):
-        text = f"'{text}"
+    """An apostrophe keeps a spreadsheet from running what follows it as a formula.
+
+    One that expects semicolons or tabs does not see our quotes, and so starts a new cell after each
+    of those, and after a line break.
+    """
+    first, *later = _AFTER_BREAK.split(text)
+    is_number = _NUMBER.fullmatch(text.strip(" "))
+    if text.startswith(("\t", "\r", "\n")) or (_acts(first) and not is_number):
+        first = f"'{first}"
+    text = "".join([first, *(f"'{piece}" if _acts(piece) else piece for piece in later)])
     return '"{}"'.format(text.replace('"', '""')) if _NEEDS_QUOTES.search(text) else text
+
+
+def _acts(text: str) -> bool:
+    start = re.sub(r'^[\s"]+', "", text)[:1]
+    return unicodedata.normalize("NFKC", start).startswith(_FORMULA_STARTS)
 
 
 def sheet_path(output: str | None, table: str, result: str) -> Path:
@@ -57,25 +67,40 @@ def sheet_path(output: str | None, table: str, result: str) -> Path:
     spare([path], [table, result], "output")
     if path.suffix.lower() != ".csv":
         raise InputError(f"output={output!r} is not a name for a CSV. Give one that ends in .csv.")
-    check_destination(path, "output")
-    if path.exists() and path.stat().st_size and not _holds_predictions(path):
-        raise InputError(
-            f"output={str(path)!r} already exists, and does not hold nbboot's predictions. "
-            "Give another name, or move that file."
-        )
+    _check_unedited(path)
     return path
 
 
-def _holds_predictions(path: Path) -> bool:
-    with path.open(encoding="utf-8-sig", errors="replace", newline="") as file:
-        try:
-            return next(csv.reader(file), [])[-3:] == _OUR_LAST_COLUMNS
-        except csv.Error:
-            return False
+def _check_unedited(path: Path) -> None:
+    check_destination(path, "output")
+    if not path.exists() or not (content := path.read_bytes()):
+        return
+    record = _record_of(path)
+    if not record.is_file() or record.read_bytes() != _digest(content):
+        raise InputError(
+            f"output={str(path)!r} already exists, and nbboot did not write it, or it was edited "
+            "since. Give another name, or move that file."
+        )
 
 
-def write_sheet(sheet: pd.DataFrame, path: Path, table: str) -> None:
-    """It holds the rows, so it is no more open than the table."""
-    readers = ANYONE if table.startswith(demos.PREFIX) else Readers.of(Path(table), path)
-    with replacing(path, readers) as draft:
-        draft.write_bytes(as_csv(sheet))
+def _record_of(path: Path) -> Path:
+    """A CSV has no place for the digest of what was written, so a hidden file keeps it."""
+    real = path.resolve()
+    return real.with_name(f".{real.name}.nbboot")
+
+
+def _digest(content: bytes) -> bytes:
+    return hashlib.sha256(content).hexdigest().encode()
+
+
+def write_sheet(sheet: pd.DataFrame, path: Path, table: str | None) -> None:
+    """It holds the rows, so it is no more open than the table; without one, it is private."""
+    if table is None:
+        readers = OWNER
+    else:
+        readers = ANYONE if table.startswith(demos.PREFIX) else Readers.of(Path(table), path)
+    content = as_csv(sheet)
+    _check_unedited(path)  # again, since it may have been open in a spreadsheet meanwhile
+    with replacing(_record_of(path), readers) as record, replacing(path, readers) as draft:
+        draft.write_bytes(content)
+        record.write_bytes(_digest(content))

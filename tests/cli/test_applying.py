@@ -1,6 +1,7 @@
 """`nbboot predict` and `nbboot evaluate`."""
 
 import csv
+import io
 import json
 import stat
 import sys
@@ -86,13 +87,13 @@ def test_a_total_is_kept_and_not_predicted(predict):
 
 
 def test_formulas_stay_text_and_negative_numbers_stay_numbers(predict):
-    cells = ["=1+1", "+x", "-x", "@x", "\tx", " =1", "-1+1", "-3.5", "-1e-3", "a;=1"]
+    cells = ["=1+1", "+x", "-x", "@x", "\tx", " =1", "-1+1", "-3.5", "-1e-3", "a;b=1"]
     lines = [f'1,30,1.1,"{cell}"' for cell in cells]
     header, *rows = predict("\n".join(["dose,age,site,=A1", *lines])).rows
     assert header[3] == "'=A1"
     assert [row[3] for row in rows] == [f"'{cell}" for cell in cells[:7]] + cells[7:]
     assert float(rows[0][4]) < 0
-    assert '"a;=1"' in Path("new-predictions.csv").read_text()
+    assert '"a;b=1"' in Path("new-predictions.csv").read_text()
 
 
 def test_a_renamed_column_is_named(predict, command):
@@ -158,3 +159,100 @@ def test_evaluate_gives_scikit_learns_figure_for_what_predict_wrote(predict, com
     assert list(record["subgroups"]) == ["1", "2"]
     page = Path("new-evaluate.html").read_text(encoding="utf-8")
     assert "was promised" in page and "nbboot evaluate fit.nc new.csv --by Ward" in page
+
+
+def test_predictions_that_were_edited_are_not_replaced(predict):
+    text, file = "dose,age,site,note\n1,30,1.1,\n", Path("new-predictions.csv")
+    assert predict(text).code == predict(f"{text}2,40,NA,\n").code == 0
+    ours = file.read_text()
+    for edited in (ours.replace("1.1,,", "1.1,ring her,"), f"{ours}Checked\n", ours[:-7] + "\n"):
+        file.write_text(edited)
+        done = predict(text)
+        assert done.code == 2 and "edited since" in done.err and file.read_text() == edited
+    file.unlink()
+    assert predict(text).code == 0
+
+
+@pytest.mark.parametrize(
+    "names",
+    [["min", "mean", "max"], ["a", "b", "Total"], ["Shell", "BP", "Eni", "Esso", "Q8", "Total"]],
+)
+def test_rows_that_only_have_the_name_of_a_summary_are_predicted(predict, result, names):
+    doses, ages = range(1, len(names) + 1), [31, 45, 62, 28, 50, 39][: len(names)]
+    table = pd.DataFrame({"case": names, "dose": doses, "age": ages, "site": "1.1"})
+    _, *rows = predict(table.to_csv(index=False)).rows
+    assert [row[0] for row in rows] == names
+    np.testing.assert_allclose([float(r[4]) for r in rows], expected(result, **table)["prediction"])
+
+
+@pytest.mark.parametrize(
+    ("dose", "more"), [("2", ["--decimal", ","]), ("2,5", []), ("2,500", ["--decimal", ","])]
+)
+def test_every_number_means_in_the_predictions_what_it_meant_in_the_table(predict, dose, more):
+    others = {
+        "250.000": "250000",
+        "1.250.000": "1250000",
+        "250.000 €": "250000 €",
+        "-12,50%": "-12.50%",
+        "12.345.678.901.234.567,5": "12345678901234567.5",
+        "31.01.2024": "31.01.2024",
+        "18.30.00": "18.30.00",
+        "1.10": "1.10",
+        "600 123 456": "600 123 456",
+        "Flat 1,5": "Flat 1,5",
+    }
+    if not more:
+        del others["1.10"]  # which would leave the file's mark in doubt
+    header = ";".join(f"price {number}" for number in range(len(others)))
+    [_, row] = predict(f"dose;age;site;{header}\n{dose};30;NA;{';'.join(others)}\n", *more).rows
+    assert row[:-4] == [dose.replace(",", "."), "30", "NA", *others.values()]
+
+
+def test_a_mark_that_nothing_settles_is_named_and_a_workbooks_number_stays(predict, command):
+    done = predict("dose;age;site;price\n2;30;NA;250.000\n")
+    assert done.rows[1][3] == "250.000" and "'price' is copied as it is written" in done.err
+    table = pd.DataFrame({"dose": ["2,5"], "age": 30, "site": "NA", "price": 1.234})
+    table.to_excel("new.xlsx", index=False)
+    assert command("predict", "fit.nc", "new.xlsx", "--decimal", ",").code == 0
+    assert pd.read_csv("new-predictions.csv").loc[0, ["dose", "price"]].tolist() == [2.5, 1.234]
+
+
+@pytest.mark.parametrize("cells", [["18.30.00", "07.15.00"], ["10.11.00"], ["18:30", ""]])
+def test_times_of_day_are_predicted_however_few(command, cells):
+    hours = np.arange(24.0)
+    table = pd.DataFrame({"at": pd.to_timedelta(hours, unit="h"), "y": 3 * hours})
+    nbboot.select(nbboot.Linear(), table, "y", **FEW).nbboot.save("fit.nc")
+    Path("new.csv").write_text("at;n\n" + "".join(f"{cell};1\n" for cell in cells))
+    assert command("predict", "fit.nc", "new.csv").code == 0
+    written = pd.read_csv("new-predictions.csv", dtype={"at": str}, keep_default_na=False)
+    assert written["at"].tolist() == cells
+    assert written["prediction"][0] == pytest.approx(
+        3 * int(cells[0][:2]) + int(cells[0][3:5]) / 20
+    )
+
+
+@pytest.mark.parametrize("separator", [",", ";", "\t"])
+def test_no_list_separator_finds_a_formula(predict, separator):
+    notes = ["x;=1+1;y", "x\n=1+1", 'x;"=1+1";y', "x\t@A1\t", "x; +A1", "x\r\n-A1", "x;\uff1d1"]
+    table = pd.DataFrame({"ID": 1, "dose": 1, "age": 30, "site": "1.1", "a;=1;b": notes})
+    rows = predict(table.to_csv(index=False)).rows
+    assert [row[4].replace("'", "") for row in rows[1:]] == [n.replace("\r", "") for n in notes]
+    text = Path("new-predictions.csv").read_text(encoding="utf-8-sig")
+    assert text.startswith('"ID",')
+    cells = [cell for row in csv.reader(io.StringIO(text), delimiter=separator) for cell in row]
+    acting = [cell for cell in cells if cell.lstrip(' "').startswith(tuple("=+-@\uff1d"))]
+    assert all(np.isfinite(float(cell)) for cell in acting)
+
+
+def test_the_class_of_a_probability_is_named_as_text(command):
+    table = make_table(60, gaps=False)
+    table = table[["dose"]].assign(made=np.where(table["effect"] > 26, "=1+1", "007"))
+    result = nbboot.select(nbboot.Logistic(1), table, "made", **FEW)
+    result.nbboot.save("fit.nc")
+    Path("new.csv").write_text("dose,probability_of\n0,mine\n10,mine\n")
+    assert command("predict", "fit.nc", "new.csv").code == 0
+    written = pd.read_csv("new-predictions.csv", dtype={"prediction": str})
+    assert written["prediction"].tolist() == ["007", "'=1+1"]
+    assert written["probability_of"].tolist() == ["'=1+1"] * 2
+    assert written["probability_of_table"].tolist() == ["mine"] * 2
+    assert written["probability"][0] < 0.5 < written["probability"][1]

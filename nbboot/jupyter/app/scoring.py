@@ -22,8 +22,7 @@ from nbboot.jupyter.app.message import Message
 from nbboot.jupyter.app.saver import Saver, page_saver
 from nbboot.jupyter.app.source import TableSource, UploadSource
 from nbboot.options.applying import Applying, Evaluating, Predicting, target_column
-from nbboot.report import sheet
-from nbboot.results.files import OWNER, replacing
+from nbboot.report import printing, sheet
 from nbboot.results.numbers import count
 from nbboot.results.schema import settings_of
 
@@ -117,11 +116,13 @@ def _scores(ds: xr.Dataset, path: str, reading: dict[str, Any]) -> Scores:
     predicting = command(Predicting)
     table = predicting.read()
     predictions = predicting.predictions(table)
-    written, renamed = sheet.beside_table(table.cells, predictions)
-    notes, test = [*table.notes, *renamed], None
-    if _has_target(ds, table.cells):
+    cells, doubts = predicting.cells_with_points(table)
+    written, renamed = sheet.beside_table(cells, predictions)
+    notes, test = [*table.notes, *doubts, *renamed], None
+    if _has_target(ds, cells):
         try:
             test = command(Evaluating).evaluation()
+            notes += [note for note in printing.notes(test) if note not in notes]
         except InputError as error:
             notes.append(f"The model could not be tested on this table. {error}")
     return Scores(predictions, written, notes, test)
@@ -136,9 +137,5 @@ def _has_target(ds: xr.Dataset, cells: pd.DataFrame) -> bool:
 
 
 def _write_sheet(written: pd.DataFrame, source: TableSource, file: Path) -> str:
-    if isinstance(source, UploadSource):  # no file shows who may read its rows
-        with replacing(file, OWNER) as draft:
-            draft.write_bytes(sheet.as_csv(written))
-    else:
-        sheet.write_sheet(written, file, source.name)
+    sheet.write_sheet(written, file, None if isinstance(source, UploadSource) else source.name)
     return f"Saved {file.resolve()}. It holds the table's own columns too."
