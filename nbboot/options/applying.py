@@ -218,12 +218,15 @@ def _known_values(sample: Sample) -> list[tuple[Any, ...] | np.ndarray]:
 
 def _as_known(values: pd.Series, cells: pd.Series, categories: tuple[Any, ...]) -> pd.Series:
     """A cell that spells a known category is that one, even `NA`, or with a slip of case."""
+    from nbboot.tables.labels import PLAIN_WORDS, loosely
+
     texts = [category for category in categories if isinstance(category, str)]
-    folded = pd.Series([text.casefold() for text in texts], index=texts, dtype=object)
+    folded = pd.Series(list(map(loosely, texts)), index=texts, dtype=object)
     # As in reading any table, case can carry meaning in a short label such as Aa.
-    loose = {key: text for text, key in folded.drop_duplicates(keep=False).items() if len(key) > 2}
+    single = folded.drop_duplicates(keep=False).items()
+    loose = {key: text for text, key in single if len(key) > 2 or key in PLAIN_WORDS}
     written = cells.str.strip()
-    found = written.where(written.isin(texts), written.str.casefold().map(loose))
+    found = written.where(written.isin(texts), written.map(loosely).map(loose))
     return values.astype(object).mask(found.notna(), found)
 
 

@@ -52,13 +52,16 @@ def _is_label(text: str, others: set[str], gaps: set[str]) -> bool:
     return text not in gaps and (text in ALSO_LABELS or text.lower() in ("none", "nil", "missing"))
 
 
+def loosely(text: str) -> str:
+    """What labels have in common that differ only in case, spacing or a final period."""
+    return " ".join(unicodedata.normalize("NFKC", text).casefold().split()).rstrip(".")
+
+
 def _merge_spellings(counts: Counter[str], name: str, notes: list[str]) -> dict[str, str]:
     """Each label's usual spelling. Case can carry meaning (Aa, aa), so only slips are merged."""
     alike = defaultdict(list)
     for text, _ in counts.most_common():
-        alike[" ".join(unicodedata.normalize("NFKC", text).casefold().split()).rstrip(".")].append(
-            text
-        )
+        alike[loosely(text)].append(text)
     labels = {}
     for key, spellings in alike.items():
         usual = spellings[0]

@@ -133,7 +133,9 @@ def read_cells(path: Source, sheet: str | int | None, header_row: int | None) ->
     )
     cells = [[cell if isinstance(cell, str) else as_text(cell) for cell in row] for row in rows]
     header = [name or f"column {number}" for number, name in enumerate(names, 1)]
-    return pd.DataFrame(cells, columns=header, dtype=object)
+    frame = pd.DataFrame(cells, columns=header, dtype=object)
+    # Spare separators at the ends of lines make no column.
+    return frame.loc[:, [bool(name) or any(frame.iloc[:, i]) for i, name in enumerate(names)]]
 
 
 def read_with_points(

@@ -256,3 +256,44 @@ def test_the_class_of_a_probability_is_named_as_text(command):
     assert written["probability_of"].tolist() == ["'=1+1"] * 2
     assert written["probability_of_table"].tolist() == ["mine"] * 2
     assert written["probability"][0] < 0.5 < written["probability"][1]
+
+
+def test_a_slip_in_a_lone_label_is_mended_and_a_spare_separator_makes_no_column(command):
+    table = make_table(60, gaps=False).replace("west", "Málaga")
+    result = nbboot.select(nbboot.Linear(), table, "effect", **FEW)
+    result.nbboot.save("fit.nc")
+    Path("new.csv").write_text("dose,age,site,\n5,40,MA\u0301LAGA.,\n", encoding="utf-8")
+    assert command("predict", "fit.nc", "new.csv").code == 0
+    written = pd.read_csv("new-predictions.csv").iloc[:, 3:]
+    pd.testing.assert_frame_equal(written, expected(result, dose=[5], age=[40], site=["Málaga"]))
+
+
+def wards(seed):
+    """Ten wards, whose codes would be five as numbers, and each of which misses in its own way."""
+    table = make_table(80, seed, gaps=False)[["dose", "effect"]]
+    codes = [f"{number}.1{zero}" for number in range(1, 6) for zero in ("", "0")]
+    shift = np.repeat(np.random.default_rng(seed).normal(0, 8, 10), 8)
+    days = pd.date_range("2024-01-01", periods=80)
+    return table.assign(ward=np.repeat(codes, 8), day=days, effect=table["effect"] + shift)
+
+
+@pytest.mark.parametrize(("role", "name"), [("groups", "ward"), ("time", "day")])
+def test_evaluate_finds_the_validations_own_columns_or_says_that_it_did_not(command, role, name):
+    used = ["dose", "effect", name]
+    result = nbboot.select(nbboot.Linear(), wards(0)[used], "effect", **{role: name}, **FEW)
+    result.nbboot.save("fit.nc")
+    later = wards(1)[used].sample(frac=1, random_state=0)
+
+    def evaluate(table):
+        table.to_csv("new.csv", index=False, date_format="%d/%m/%Y")
+        done = command("evaluate", "fit.nc", "new.csv", "--json", "--static")
+        return list(json.loads(done.out)["performance"]["rmse"].values())[1:], done.err
+
+    given = {"groups": name} if role == "groups" else {}
+    test = nbboot.final_model(result).evaluate(later, "effect", **given)
+    bounds, said = evaluate(later.rename(columns={name: f" {name.upper()}"}))
+    np.testing.assert_allclose(bounds, test["performance_interval"].sel(metric="rmse"))
+    assert "no such column" not in said
+    alone, said = evaluate(later.assign(**{name: np.nan}))
+    assert f"{name!r}, but this table has no such column" in said
+    assert np.ptp(alone) < np.ptp(bounds)

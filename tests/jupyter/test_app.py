@@ -243,6 +243,26 @@ def test_a_second_table_with_the_target_tests_the_model(tmp_path):
     assert "Predicted 30 rows" in text(app) and "could not be tested" in text(app)
 
 
+@pytest.mark.usefixtures("_short_pages")
+def test_scoring_names_the_class_and_the_lack_of_groups_and_keeps_edits(tmp_path):
+    table = sine(40).assign(
+        y=lambda rows: np.where(rows.y > 0, "<b>$1$", "0"), ward=[*"abcdefgh"] * 5
+    )
+    app = nbboot.app(table)
+    assert run(app, Target="y", Groups="ward", Family="logistic") is not None
+    score(app, "new.csv", table.rename(columns={"ward": "WARD"}))
+    assert "no such column" not in text(app)
+    score(app, "new.csv", table.drop(columns="ward"))
+    assert "had groups, 'ward', but this table has no such column" in text(app)
+    header, first = (row.select("th, td") for row in html(app).select(".nbboot-rows tr")[:2])
+    assert first[[cell.text for cell in header].index("probability_of")].text == "<b>$1$"
+    app.control("Save predictions").click()
+    file = tmp_path / "new-predictions.csv"
+    file.write_text(edited := f"{file.read_text()}Checked\n")
+    app.control("Save predictions").click()
+    assert "edited since" in text(app) and file.read_text() == edited
+
+
 def test_a_failed_run_is_explained_and_clears_the_earlier_result():
     app = nbboot.app(sine())
     assert run(app) is not None
