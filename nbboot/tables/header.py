@@ -218,8 +218,8 @@ def _sums_up(grid: Grid, body: Body, position: int, numeric: np.ndarray) -> bool
         return True
     above = [grid.rows[index] for index in body.rows[:position]]
     cases = [r for r in above if not (SUMMARY.fullmatch(n := _label(r)) or TOTAL.fullmatch(n))]
-    found = is_summary(_label(row), row, cases)
-    return kinds.count(WORD) == 1 if found is None else found
+    alone = kinds.count(WORD) == 1 and VALUE not in kinds and numeric.any()
+    return bool(alone) or is_summary(_label(row), row, cases)
 
 
 def _is_footnote(grid: Grid, body: Body, position: int, numeric: np.ndarray) -> bool:

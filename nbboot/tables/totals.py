@@ -35,15 +35,13 @@ COLUMNS_JUDGED = 20
 SLACK = 0.05  # of the column's spread, for a figure that was typed in
 
 
-def is_summary(label: str, row: Sequence[Cell], others: Sequence[Sequence[Cell]]) -> bool | None:
-    """Whether the figures of `row` are what its label says of `others`. None if it has none."""
+def is_summary(label: str, row: Sequence[Cell], others: Sequence[Sequence[Cell]]) -> bool:
+    """Whether the figures of `row` are what its label says of `others`."""
     named = SUMMARY.fullmatch(label)
     assert named is not None and named.lastgroup is not None
     columns = zip_longest(row, *others, fillvalue="")
     with_figure = (cells for cells in columns if _numerals(cells[:1]).forms[0])
     found = list(map(_numerals, islice(with_figure, COLUMNS_JUDGED)))
-    if not found:
-        return None
     return any(_bear_out(named.lastgroup, found, mark) for mark in MARKS)
 
 
@@ -63,7 +61,7 @@ def _bear_out(kind: str, columns: list[Numerals], mark: str) -> bool:
         with np.errstate(over="ignore", invalid="ignore"):
             if kind == "sum" and len(parts) >= FEWEST_ROWS and _is_near_sum(figure, parts):
                 return True
-            last_digit = int(Decimal(plain[0]).normalize().as_tuple().exponent)
+            last_digit = int(Decimal(plain[0]).as_tuple().exponent)
             slack = max(10.0 ** min(last_digit, 0) / 2, SLACK * parts.std())
             agreeing += any(abs(figure - of(parts)) <= slack for of in STATISTICS[kind])
     return 2 * agreeing > len(columns)

@@ -119,6 +119,7 @@ def test_notes_say_what_was_assumed(read):
             "a,b\npart,1\npart,2\ntotal,9\npart,4\n",
             {"a": ["part", "part", "total", "part"], "b": [1, 2, 9, 4]},
         ),
+        ("a,b\nlow,x\nmin,y\nmax,z\n", {"a": ["low", "min", "max"], "b": ["x", "y", "z"]}),
         ("a,b\n1,2\n", {"a": [1], "b": [2]}),
         ("# a b\n1 2\n3 4\n", {"a": [1, 3], "b": [2, 4]}),
         ("# a b\n1 2 3\n2 4 5\n", {"#": [1, 2], "a": [2, 4], "b": [3, 5]}),
