@@ -185,7 +185,8 @@ def _drop_second_header(grid: Grid, body: Body, numeric: np.ndarray, guess: int 
 
 
 def _drop_footer(grid: Grid, body: Body, numeric: np.ndarray) -> None:
-    footer, kept = [], []
+    footer: list[int] = []
+    kept: list[int] = []
     for position in range(len(body.rows) - 1, max(len(body.rows) - 51, 0), -1):
         row = body.rows[position]
         if SUMMARY.fullmatch(label := _label(grid.rows[row])):

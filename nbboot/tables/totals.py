@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from decimal import Decimal
 from functools import partial
 from itertools import islice, zip_longest
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -21,7 +22,7 @@ SUMMARY = re.compile(
     re.IGNORECASE,
 )
 # What a cell may hold under each label. A spreadsheet's row of totals counts what it cannot add.
-STATISTICS: dict[str, list[Callable[[np.ndarray], float]]] = {
+STATISTICS: dict[str, list[Callable[[np.ndarray], Any]]] = {
     "sum": [np.sum, len],
     "mean": [np.mean],
     "median": [np.median],
