@@ -30,7 +30,7 @@ def as_categorical(column: pd.Series) -> pd.Series:
     """An Arrow dictionary as the categorical that it stands for; any other column as it is."""
     if not str(column.dtype).startswith("dictionary<"):
         return column
-    return pd.Series(column.array.__arrow_array__().to_pandas(), name=column.name)  # type: ignore[attr-defined]
+    return pd.Series(column.array.__arrow_array__().to_pandas(), name=column.name)
 
 
 def _from_polars(column: Any) -> pd.Series:

@@ -13,7 +13,7 @@ MANY_TREES = 100
 # What the libraries call the number of trees. Where several are set, the earliest here counts.
 _TREE_COUNTS = ("iterations", "num_iterations", "num_boost_round", "num_trees", "n_estimators")
 # Options that hold out some of the rows when they are set.
-_INNER_SPLITS = ("probability", "eval_fraction", "validation_split")
+_INNER_SPLITS = ("eval_fraction", "validation_split")
 
 
 def attributes(part: Any) -> dict[str, Any]:
@@ -25,13 +25,15 @@ def options_of(part: Any) -> dict[str, Any]:
     """Its attributes, with the parameters that it keeps elsewhere, as CatBoost does."""
     try:
         return attributes(part) | dict(part.get_params(deep=False))
-    except (AttributeError, TypeError):  # it does not follow scikit-learn
+    except Exception:  # it need not follow scikit-learn
         return attributes(part)
 
 
 def constructor_names(part: Any) -> list[str]:
     """The arguments that its class takes by name."""
-    taken = list(inspect.signature(type(part).__init__).parameters.values())[1:]
+    if not inspect.isfunction(constructor := type(part).__init__):
+        return []
+    taken = list(inspect.signature(constructor).parameters.values())[1:]
     return [item.name for item in taken if item.kind not in (item.VAR_POSITIONAL, item.VAR_KEYWORD)]
 
 
@@ -182,6 +184,7 @@ def splits_inside(part: Any, rows: int) -> bool:
     return (
         "cv" in given
         or hasattr(part, "get_n_splits")
+        or given.get("probability") is True  # an SVC calibrates itself by cross-validation
         or (stops is True and given.get("validation_fraction", 0) is not None)
         or (given.get("train_split") is not None and bool(given.get("callbacks")))
         or any(isinstance(named.get(name), Real) and named[name] for name in _INNER_SPLITS)
@@ -191,8 +194,9 @@ def splits_inside(part: Any, rows: int) -> bool:
 def is_dear(part: Any) -> bool:
     """Whether it is a neural network or an ensemble of many trees."""
     given = options_of(part)
-    names = ("max_iter",) if "max_bins" in given else _TREE_COUNTS
-    counts = [given[name] for name in names if isinstance(given.get(name), Integral)]
-    if is_network(part) or not {"n_estimators", "max_bins"} & {*given, *constructor_names(part)}:
+    if "max_bins" in given and "max_iter" in given:
+        given = {"n_estimators": given["max_iter"]}
+    if "n_estimators" not in (*given, *constructor_names(part)):
         return is_network(part)
+    counts = [given[name] for name in _TREE_COUNTS if isinstance(given.get(name), Integral)]
     return not counts or counts[0] >= MANY_TREES  # a library's own default is never fewer
