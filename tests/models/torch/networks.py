@@ -28,6 +28,12 @@ def with_layer(make):
     return lambda i, o: nn.Sequential(nn.Linear(i, 8), make(), nn.Tanh(), nn.Linear(8, o))
 
 
+def normalised(inputs, outputs):
+    """A bias before the norm would have only rounding for a gradient, which Adam magnifies."""
+    first = nn.Linear(inputs, 8, bias=False)
+    return nn.Sequential(first, nn.BatchNorm1d(8), nn.Tanh(), nn.Linear(8, outputs))
+
+
 class Apply(nn.Module):
     def __init__(self, function):
         super().__init__()

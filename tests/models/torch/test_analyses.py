@@ -13,7 +13,18 @@ import nbboot
 from nbboot import cli
 from nbboot.data.prepare import prepare
 from nbboot.models.blocks import all_rows
-from tests.models.torch.networks import Residual, X, Y, line, nn, plain, refit, torch, with_layer
+from tests.models.torch.networks import (
+    Residual,
+    X,
+    Y,
+    line,
+    nn,
+    normalised,
+    plain,
+    refit,
+    torch,
+    with_layer,
+)
 
 QUICK = {"epochs": 9, "lr": 0.1}
 
@@ -47,7 +58,7 @@ def test_variance_splits_into_data_and_starting_weights():
         xr.testing.assert_allclose(ds.variance_data + ds.variance_start, ds.variance)
         return float(ds.variance_start.mean() / ds.variance.mean())
 
-    assert share_of_start(nbboot.Torch(line, epochs=100, lr=0.1, weight_decay=0)) < 0.01
+    assert share_of_start(nbboot.Torch(line, epochs=200, lr=0.1, weight_decay=0)) < 1e-4
     assert share_of_start(nbboot.Torch(line, epochs=1, lr=1e-4)) > 0.6
 
 
@@ -86,7 +97,7 @@ def test_levels_keep_their_order_and_take_their_name_from_build(tmp_path):
     [
         (plain, Y),
         (Residual, np.where(Y > 10, "yes", "no")),
-        (with_layer(lambda: nn.BatchNorm1d(8)), np.array(list("abc"))[np.digitize(Y, [9, 11])]),
+        (normalised, np.array(list("abc"))[np.digitize(Y, [9, 11])]),
     ],
 )
 def test_the_estimator_takes_raw_tables_and_predicts_what_the_family_does(build, y):
@@ -99,7 +110,8 @@ def test_the_estimator_takes_raw_tables_and_predicts_what_the_family_does(build,
     assert is_classifier(model) == sample.has_classes
     if sample.has_classes:
         got = model.predict_proba(new)[:, -sample.outputs :]
-        assert set(model.predict(table)) == set(y)
+        likeliest = model.predict_proba(table).argmax(axis=1)
+        np.testing.assert_array_equal(model.predict(table), np.unique(y)[likeliest])
     else:
         got = pickle.loads(pickle.dumps(model)).predict(new)[:, None]
     assert got == pytest.approx(expected, abs=1e-4)

@@ -18,6 +18,7 @@ from tests.models.torch.networks import (
     bootstraps,
     line,
     nn,
+    normalised,
     plain,
     refit,
     torch,
@@ -60,7 +61,7 @@ MODULES = {
     "layer norm": (with_layer(lambda: nn.LayerNorm(8)), "Mapped"),
     "hook": (hooked, "Mapped"),
     "in place": (lambda i, o: nn.Sequential(nn.ELU(inplace=True), plain(i, o)), "Mapped"),
-    "batch norm": (with_layer(lambda: nn.BatchNorm1d(8)), "Alone"),
+    "batch norm": (normalised, "Alone"),
     "no record": (with_layer(lambda: nn.BatchNorm1d(8, track_running_stats=False)), "Alone"),
     "hidden mixing": (zero_start, "Alone"),
     "control flow": (with_layer(lambda: Apply(lambda x: x if x.max() < 1e6 else -x)), "Alone"),
@@ -103,8 +104,7 @@ def test_each_kind_of_module_trains_as_an_ordinary_loop_does_on_the_copied_rows(
     assert family.fitter(SAMPLE, (0,)).methods[0].stack.__name__ == stack
     got = refit(family, resamples)[2, :, 0]
     expected = ordinary_fit(build, *resamples.materialise(SAMPLE, 2), resamples.seeds[2], 12, 0.05)
-    # The gradient of a bias before a centring layer is rounding alone, which Adam magnifies.
-    assert got == pytest.approx(expected, abs=0.1 if name == "batch norm" else 1e-3)
+    assert got == pytest.approx(expected, abs=1e-3)
 
 
 def test_one_linear_layer_reaches_ridge_regression():
