@@ -63,7 +63,7 @@ def _first_that_works(name: str, item: Any, sample: Sample, threshold: float) ->
     named = any(word in "".join(names[1:2]) for word in ("prob", "score"))
     ranks = sample.outcome.has_threshold and not scorer and _reads_ranks(function)
     labels = np.array(sample.labels or ())
-    spellings = (np.arange(len(labels)), np.sort(labels)) if sample.has_classes else ()
+    spellings = (np.arange(len(labels)), np.sort(labels)) if len(labels) else ()
     soft = not scorer and (named or ranks or any(_is_proper(function, way) for way in spellings))
     coded = soft or isinstance(item, str)
     coded = coded or (sample.outcome.has_threshold and _takes_one_as_positive(function))
