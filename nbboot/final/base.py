@@ -41,6 +41,7 @@ class FinalModel(ABC):
 
     # The models to validate instead, for someone who wants coefficients.
     _with_coefficients: ClassVar[str]
+    _most_rows: int | None = None
 
     def __init__(self, result: Result, model: Any) -> None:
         self._study = chosen_study(result, model)
@@ -51,11 +52,14 @@ class FinalModel(ABC):
         if result.family not in self._phrase:
             self._phrase += f" of {result.family}"
         [self.level_] = self._study.levels
+        self._most_rows = self._study.family.most_rows(self.level_)
         self.feature_names_in_ = np.array(self._sample.layout.names, dtype=object)
         self.n_features_in_ = len(self.feature_names_in_)
 
     def __repr__(self) -> str:
         rows = f"{len(self._sample):,} rows"
+        if self._most_rows is not None and self._most_rows < len(self._sample):
+            rows = f"a random {self._most_rows:,} of {rows}"
         return f"<Final model of {self._sample.target!r}: {self._phrase}, fitted to {rows}>"
 
     def __getstate__(self) -> dict[str, Any]:
@@ -163,13 +167,13 @@ class FinalModel(ABC):
         1.0
         """
         frame, settings = as_frame(X), self._settings
-        groups = validated_column(settings["groups"], frame) if groups is None else groups
-        time = validated_column(settings["time"], frame)
-        new = new_sample(self._sample, X, y, groups, time, settings["missing"])
+        given = {role: validated_column(settings[role], frame) for role in ("groups", "time")}
+        given |= {} if groups is None else {"groups": groups}
+        new = new_sample(self._sample, X, y, missing=settings["missing"], **given)
         outputs = self._outputs(new.x)
         inside, unlike = self._inside(new, outputs), self._extrapolated(new.x, outputs)
         trial = Trial(self._sample, new, outputs, inside, unlike)
-        return trial.result(self._promise, groups, Subgroups.read(X, by))
+        return trial.result(self._promise, settings, given, Subgroups.read(X, by))
 
     def coefficients(self) -> pd.DataFrame:
         """Give the coefficients of a linear or logistic model, in the inputs' own units.
@@ -179,6 +183,8 @@ class FinalModel(ABC):
         DataFrame
             `estimate`, `lower` and `upper` at the result's confidence, for `intercept` and then
             each term. A category is set against the first one, and a class is in log odds.
+            An end is infinite where the rows set no bound. The columns `separates` (1 or -1, the
+            open end) and `dependent` appear when they mark a term.
 
         Raises
         ------

@@ -127,11 +127,24 @@ class Trial:
     inside: np.ndarray | None
     extrapolated: np.ndarray
 
-    def result(self, promise: Promise, groups: Any, by: Subgroups | None) -> xr.Dataset:
+    def result(
+        self,
+        promise: Promise,
+        validated: dict[str, Any],
+        given: dict[str, Any],
+        by: Subgroups | None,
+    ) -> xr.Dataset:
+        """`validated` holds the validation's settings, and `given` this table's groups and time."""
+        groups = given["groups"]
         new, units = self.new, units_of(self.new)
         draft = Draft(declarations("evaluation"), new, settings=dict(promise.settings))
         named = str(groups) if is_name(groups) else groups is not None or None
-        draft.settings.update(analysis="evaluate", groups=named)
+        draft.settings.update(analysis="evaluate", groups=named, missing=validated["missing"])
+        draft.facts["lacking"] = [
+            repr(validated[role]) if isinstance(validated[role], str) else f"its {role}"
+            for role, value in given.items()
+            if validated[role] and value is None
+        ]
         draft.facts.update(self._facts(), output=promise.output)
         if units.count == 1:  # the claim is then about this one group
             units = Units(np.arange(len(new)))

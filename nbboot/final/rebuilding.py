@@ -1,6 +1,7 @@
 """A result's family, made again from its `repr`. The text is parsed, and never run."""
 
 import ast
+import re
 from importlib import import_module
 from typing import Any
 
@@ -30,7 +31,7 @@ _UNREADABLE = (SyntaxError, ValueError, TypeError, RecursionError, MemoryError)
 
 def rebuilt(result: Result) -> Family:
     try:
-        family = _family(ast.parse(str(result.settings["model"]), mode="eval").body)
+        family = _family(ast.parse(_written(result), mode="eval").body)
     except _UNREADABLE:
         family = None
     # scikit-learn has a Ridge too, and a user's own family may have any name.
@@ -44,6 +45,14 @@ def rebuilt(result: Result) -> Family:
             "that model again: final_model(result, model), or --model module:object."
         )
     return family
+
+
+def _written(result: Result) -> str:
+    """Before format 3, every kind of `Auto` learnt from at most 10,000 rows."""
+    written = str(result.settings["model"])
+    if result.facts["learnt_rows"] is not None or result.training_rows <= 10_000:
+        return written
+    return re.sub(r"\bAuto\((\[.*?\])?\)", lambda kinds: f"Auto({kinds[1]}, 10_000)", written)
 
 
 def as_validated(model: Any, result: Result) -> Family:

@@ -70,8 +70,11 @@ def _another_model(family: Family, result: Result) -> InputError:
 
 def checked_fit(study: Study, result: Result, given: bool) -> Kept:
     """The fit to all rows. `given` says that the user passed the model, which may be another."""
+    is_described = result.facts["probed_level"] == result.focus
+    if is_described and "model_weights" in result.ds and _reads_alike(study.family, result):
+        return study.fitter.with_weights(result.ds["model_weights"].values)
     kept, sample = study.fitter.keep(all_rows(study.refits.full_seed)), study.sample
-    if result.facts["probed_level"] == result.focus and "probe_prediction" in result.ds:
+    if is_described and "probe_prediction" in result.ds:
         distance = _at_probes(kept, sample, result)
     else:
         distance = _at_rows(kept, sample, result)

@@ -195,6 +195,10 @@ class Family(ABC):
         """
         return False
 
+    def most_rows(self, level: Any) -> int | None:
+        """The most rows that a fit of this level learns from, or None for all of them."""
+        return None
+
     def untamed(self) -> "Family":
         """The family as the textbook has it, with nothing to hold it back outside the data.
 

@@ -43,6 +43,13 @@ class FillingFitter(Fitter):
         resamples, values = self._fill(resamples, np.ones_like(self.gappy))
         return _Filled(self.inner.keep(resamples), self.filling, values)
 
+    def weights(self, seed: int) -> np.ndarray | None:
+        return self.inner.weights(seed)
+
+    def with_weights(self, weights: np.ndarray) -> Kept:
+        values = self.filling.values(self.sample.x)
+        return _Filled(self.inner.with_weights(weights), self.filling, values)
+
     def _fill(self, resamples: Resamples, needed: np.ndarray) -> tuple[Resamples, np.ndarray]:
         """The resamples as `inner` takes them, and what fills the gaps of each."""
         x = self.sample.x if resamples.x is None else resamples.x

@@ -223,6 +223,14 @@ class Fitter(ABC):
         """
         return _Solved(self, resamples)
 
+    def weights(self, seed: int) -> np.ndarray | None:
+        """The only level's fit to all rows as numbers, if another processor could not repeat it."""
+        return None
+
+    def with_weights(self, weights: np.ndarray) -> Kept:
+        """The fit that `weights` gave, without fitting."""
+        raise NotImplementedError
+
     def working_bytes(self) -> int:
         """Roughly the memory that one replicate needs while fitting, predictions aside."""
         return 32 * len(self.sample) * (len(self.sample.layout.sources) + 1)

@@ -5,9 +5,9 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+from scipy.special import logit
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 
-from nbboot.stats.calibration import log_odds
 from nbboot.stats.decomposition import all_classes, decide
 
 # From some rows to their (row, output) predictions.
@@ -58,8 +58,8 @@ class ClassifierReplay(ClassifierMixin, Replay):  # type: ignore[misc]
         return all_classes(self.recall(X))[:, np.argsort(self.labels)]
 
     def decision_function(self, X: Any) -> np.ndarray:
-        scores = log_odds(self.predict_proba(X))
-        return scores[:, 1] if len(self.labels) == 2 else scores
+        scores = logit(self.predict_proba(X).clip(np.finfo(float).tiny, 1 - np.finfo(float).epsneg))
+        return np.asarray(scores[:, 1] if len(self.labels) == 2 else scores)
 
 
 MakeReplay = Callable[[Recall], Replay]

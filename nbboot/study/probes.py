@@ -1,4 +1,5 @@
-"""Predictions by which `final_model` knows a user's model again, since a result holds no code."""
+"""What a result keeps of its chosen fit: predictions by which `final_model` knows a user's model
+again, since a result holds no code, or the weights of a built-in network."""
 
 import warnings
 from contextlib import suppress
@@ -52,3 +53,16 @@ def _fit_and_probe(fitter: Fitter, seed: int, tables: np.ndarray, chunk: range) 
         return {"prediction": probe(fitter.keep(all_rows(seed)), tables, outputs)}
     except FitError:  # final_model will say why, and the validation still stands
         return {"prediction": np.full((*tables.shape[:2], outputs), np.nan)}
+
+
+def level_weights(study: Study, place: int) -> np.ndarray:
+    """Empty for a model that is the same wherever it is fitted."""
+    shared = (study.at_level(place), study.refits.full_seed)
+    [(_, found)] = study.engine.run(Stage("weights", _fit_weights, shared, range(1), 1))
+    study.refits.fits += 1
+    return found["weights"]
+
+
+def _fit_weights(fitter: Fitter, seed: int, chunk: range) -> Arrays:
+    weights = fitter.weights(seed)
+    return {"weights": np.zeros(0) if weights is None else weights}

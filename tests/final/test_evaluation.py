@@ -150,6 +150,8 @@ def test_rows_belong_together_as_they_did_in_the_validation(role, table):
         for rows in (copies, copies.drop(columns="Visit"))
     )
     assert together > 2.5 * apart
+    assert "taken_as_independent" not in Read(model.evaluate(copies, "effect")).cautions
+    assert "'visit'" in Read(model.evaluate(NEW, "effect")).cautions["taken_as_independent"]
 
 
 def shifts(seed, change=lambda table: table):

@@ -323,3 +323,11 @@ def test_by_default_kept_fits_are_solved_again_each_with_its_own_filling(family,
 def test_the_examples_of_its_methods_run(module):
     failed, attempted = doctest.testmod(module)
     assert attempted and not failed
+
+
+@pytest.mark.parametrize("listed", [False, True])
+def test_a_saved_network_keeps_its_weights(listed, table, tmp_path, monkeypatch):
+    family = nbboot.Candidates({"net": nbboot.Network(3)}) if listed else nbboot.Network([2, 3])
+    result = reloaded(nbboot.validate(family, table, "effect", replicates=4, **FEW), tmp_path)
+    monkeypatch.setattr("nbboot.models.network.fitter.train", None)
+    np.testing.assert_allclose(final_model(result).predict(table), fitted(result), rtol=1e-6)

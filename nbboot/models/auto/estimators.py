@@ -9,17 +9,21 @@ from sklearn.utils.validation import check_is_fitted
 from nbboot.checks.arguments import one_of
 from nbboot.models.auto.learner import KINDS
 from nbboot.models.auto.model import Models
-from nbboot.models.auto.rows import FitRows
+from nbboot.models.auto.rows import FitRows, most_rows
 from nbboot.models.estimators import TakesTables, labels_of, numbers_of
 
 
 class _AutoEstimator(TakesTables):
-    def __init__(self, kind: str = "blend") -> None:
-        self.kind = kind
+    max_rows: int | None = None
+
+    def __init__(self, kind: str = "blend", max_rows: int | None = None) -> None:
+        self.kind, self.max_rows = kind, max_rows
 
     def _learn(self, X: Any, y: np.ndarray, classes: int) -> Self:
         kind, layout = one_of("kind", self.kind, KINDS), self._learn_layout(X)
-        rows = FitRows.of(self._encode(layout, X), y, np.ones(len(y)), None)
+        rows = FitRows.of(
+            self._encode(layout, X), y, np.ones(len(y)), None, most_rows(kind, self.max_rows)
+        )
         self.layout_, (self.model_, _) = layout, Models.fit([kind], rows, layout.numeric, classes)
         return self
 

@@ -2,18 +2,21 @@
 
 from collections.abc import Iterable
 from functools import partial
+from itertools import product
 from typing import Any
 
 import numpy as np
 
-from nbboot.checks.arguments import one_of
+from nbboot.checks.arguments import one_of, whole
+from nbboot.checks.limits import MIN_ROWS
 from nbboot.data.resamples import Resamples
 from nbboot.data.sample import Sample
+from nbboot.models.auto.additive import ALL_WAVES
 from nbboot.models.auto.learner import KINDS
 from nbboot.models.auto.model import Models
-from nbboot.models.auto.rows import FitRows, unit_codes
+from nbboot.models.auto.rows import FitRows, most_rows, unit_codes
 from nbboot.models.family import Description, Family, Fits, Fitter, ordered_levels
-from nbboot.models.fitter import EachKept, Kept, KeptFit
+from nbboot.models.fitter import EachKept, Kept
 
 
 class Auto(Family):
@@ -28,6 +31,9 @@ class Auto(Family):
     ----------
     kinds : str or list of str, optional
         The kinds to try. By default, all five.
+    max_rows : int, optional
+        The most rows that a fit learns from, drawn at random. By default "linear" and "additive"
+        use every row, and the others 10,000.
 
     Examples
     --------
@@ -44,13 +50,22 @@ class Auto(Family):
     tasks = ("regression", "classification")
     ordered = False
     takes_gaps = True
+    max_rows: int | None = None
 
-    def __init__(self, kinds: str | Iterable[str] | None = None) -> None:
+    def __init__(
+        self, kinds: str | Iterable[str] | None = None, max_rows: int | None = None
+    ) -> None:
         places = ordered_levels("kinds", kinds, lambda n, kind: KINDS.index(one_of(n, kind, KINDS)))
         self.kinds = None if places is None else tuple(KINDS[place] for place in places)
+        self.max_rows = None if max_rows is None else whole("max_rows", max_rows, MIN_ROWS)
 
     def __repr__(self) -> str:
-        return f"Auto({'' if self.kinds is None else list(self.kinds)})"
+        given = [] if self.kinds is None else [str(list(self.kinds))]
+        given += [] if self.max_rows is None else [f"max_rows={self.max_rows}"]
+        return f"Auto({', '.join(given)})"
+
+    def most_rows(self, level: Any) -> int | None:
+        return most_rows(level, self.max_rows)
 
     def grid(self, sample: Sample) -> tuple[str, ...]:
         return self.kinds or KINDS
@@ -59,7 +74,7 @@ class Auto(Family):
         return True
 
     def fitter(self, sample: Sample, levels: tuple[Any, ...]) -> Fitter:
-        return AutoFitter(sample, levels)
+        return AutoFitter(sample, levels, self.max_rows)
 
     def estimator(self, level: Any, task: str = "auto") -> Any:
         """An unfitted scikit-learn estimator for one kind, which takes a table as it comes.
@@ -80,39 +95,54 @@ class Auto(Family):
         from nbboot.models.transformers import for_task
 
         kind = one_of("level", np.asarray(level).tolist(), KINDS)
-        return for_task(task, AutoRegressor(kind), AutoClassifier(kind))
+        return for_task(
+            task, AutoRegressor(kind, self.max_rows), AutoClassifier(kind, self.max_rows)
+        )
 
 
 class AutoFitter(Fitter):
     slow = lean = takes_unseen = True
     max_chunk = 4
 
+    def __init__(self, sample: Sample, levels: tuple[Any, ...], max_rows: int | None) -> None:
+        super().__init__(sample, levels)
+        # Kinds that learn from the same rows share much of their work.
+        self.places_by_rows: dict[int, list[int]] = {}
+        for place, kind in enumerate(levels):
+            rows = min(most_rows(kind, max_rows) or len(sample), len(sample))
+            self.places_by_rows.setdefault(rows, []).append(place)
+
     def refit(self, resamples: Resamples, at: np.ndarray) -> Fits:
-        sample, error = self.sample, ""
-        counts, units = resamples.weights(sample), unit_codes(sample)
-        numeric, classes = sample.layout.numeric, len(sample.labels or ())
-        shape = (len(resamples), len(self.levels), at.shape[-2], sample.outputs)
-        prediction = np.full(shape, np.nan)
-        for replicate in range(len(resamples)):
-            x = sample.x if resamples.x is None else resamples.x[replicate]
-            y = sample.y if resamples.y is None else resamples.y[replicate]
-            rows = FitRows.of(x, y, counts[replicate], units)
+        shape = (len(resamples), len(self.levels), at.shape[-2], self.sample.outputs)
+        prediction, error = np.full(shape, np.nan), ""
+        for replicate, (most, places) in product(
+            range(len(resamples)), self.places_by_rows.items()
+        ):
             try:
-                models, _ = Models.fit(self.levels, rows, numeric, classes)
+                models = self._fit(resamples[replicate : replicate + 1], most)
             except np.linalg.LinAlgError as failure:
                 error = error or str(failure)
             else:
-                prediction[replicate] = models.predict(at[replicate] if at.ndim == 3 else at)
+                prediction[replicate, places] = models.predict(
+                    at[replicate] if at.ndim == 3 else at
+                )
         return Fits(prediction, error=error)
 
     def keep(self, resamples: Resamples) -> Kept:
-        return EachKept.of(self._keep_one, resamples)
+        [most] = self.places_by_rows
+        return EachKept.of(lambda one: partial(_predict_only_kind, self._fit(one, most)), resamples)
 
-    def _keep_one(self, one: Resamples) -> KeptFit:
-        sample = self.sample
-        rows = FitRows.of(sample.x, sample.y, one.weights(sample)[0], unit_codes(sample))
-        models, _ = Models.fit(self.levels, rows, sample.layout.numeric, len(sample.labels or ()))
-        return partial(_predict_only_kind, models)
+    def _fit(self, one: Resamples, most: int) -> Models:
+        sample, kinds = self.sample, [self.levels[place] for place in self.places_by_rows[most]]
+        x = sample.x if one.x is None else one.x[0]
+        y = sample.y if one.y is None else one.y[0]
+        rows = FitRows.of(x, y, one.weights(sample)[0], unit_codes(sample), most)
+        return Models.fit(kinds, rows, sample.layout.numeric, len(sample.labels or ()))[0]
+
+    def working_bytes(self) -> int:
+        """The additive kind holds a few copies of its curves' basis."""
+        columns = 2 * len(self.sample.layout.sources) + ALL_WAVES
+        return 32 * max(self.places_by_rows) * columns
 
     def describe(self, seed: int) -> Description:
         reason = "the kinds of model tune themselves, and share no way to count their parameters"

@@ -8,8 +8,8 @@ import numpy as np
 
 from nbboot.data.sample import Sample
 
-# A fit learns from at most this many rows, drawn at random, which bounds its cost.
-MOST_ROWS = 10_000
+# The dear kinds learn from at most this many rows, drawn at random, which bounds their cost.
+MOST_ROWS, DEAR_KINDS = 10_000, ("kernel", "trees", "blend")
 # With fewer folds, each booster has too few rows to learn from.
 FOLDS = 5
 # Rows of one unit always keep a little noise of their own, so that their system can be solved.
@@ -34,13 +34,20 @@ class FitRows:
     place: np.ndarray
 
     @classmethod
-    def of(cls, x: np.ndarray, y: np.ndarray, counts: np.ndarray, units: np.ndarray | None) -> Self:
+    def of(
+        cls,
+        x: np.ndarray,
+        y: np.ndarray,
+        counts: np.ndarray,
+        units: np.ndarray | None,
+        most: int | None = MOST_ROWS,
+    ) -> Self:
         used = np.flatnonzero(counts > 0)
         known = np.nan_to_num(x[used], nan=np.finfo(float).min)
         order = np.lexsort([y[used], *known.T[::-1]])
         used, starts = used[order], _starts(known[order], y[used[order]])
         distinct = np.cumsum(starts) - 1
-        kept = np.random.default_rng(0).permutation(distinct[-1] + 1)[:MOST_ROWS]
+        kept = np.random.default_rng(0).permutation(distinct[-1] + 1)[:most]
         rows, weights = used[starts][kept], np.bincount(distinct, counts[used])[kept]
         place, shuffled = np.full(len(y), -1), np.full(distinct[-1] + 1, -1)
         shuffled[kept] = np.arange(len(kept))
@@ -87,6 +94,10 @@ class FitRows:
             share = 1 - np.sqrt((1 - alike) / (1 + (sizes - 1) * alike))
             values = values - (sums * share / sizes)[:, self.units]
         return np.asarray(values * np.sqrt(self.weights))
+
+
+def most_rows(kind: str, max_rows: int | None) -> int | None:
+    return max_rows or (MOST_ROWS if kind in DEAR_KINDS else None)
 
 
 def _starts(x: np.ndarray, y: np.ndarray) -> np.ndarray:

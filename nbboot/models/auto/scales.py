@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from nbboot.models.auto.rows import FitRows
+from nbboot.models.auto.rows import MOST_ROWS, FitRows
 
 # The logarithm is tried if no more than this share of the targets is below zero.
 MOST_NEGATIVE = 0.1
@@ -83,7 +83,8 @@ def scales_for(rows: FitRows) -> list[TargetScale]:
     y = rows.y
     mean, spread = float(rows.mean(y)), _spread(y)
     found = [TargetScale(mean, spread)]
-    if np.abs(y - mean).max() > WILD * spread:
+    # Among more rows some always lie that far out, and no few of them can sway a fit.
+    if len(rows) <= MOST_ROWS and np.abs(y - mean).max() > WILD * spread:
         low, high = mean - CAP * spread, mean + CAP * spread
         capped = y.clip(low, high)
         lost = mean - float(rows.mean(capped))

@@ -74,6 +74,18 @@ class NetworkFitter(Fitter):
         weights = sets.train(shape, slice(None), self.decay).weights.astype(float)
         return partial(_predict_kept, sets, shape, weights)
 
+    def weights(self, seed: int) -> np.ndarray:
+        [shape] = self.shapes
+        sets = TrainingSets(self.sample, all_rows(seed), shape, len(self.sample))
+        return np.asarray(sets.train(shape, slice(None), self.decay).weights[0], dtype=float)
+
+    def with_weights(self, weights: np.ndarray) -> Kept:
+        [shape] = self.shapes
+        if weights.shape != (shape.size,):
+            raise InputError("These weights are not those of this network. Use the whole result.")
+        sets = TrainingSets(self.sample, all_rows(0), shape, len(self.sample))
+        return EachKept([partial(_predict_kept, sets, shape, weights[None])])
+
     def _groups(self, resamples: Resamples) -> Iterator[tuple[np.ndarray, int]]:
         """The replicates that share a padded number of rows, and that number."""
         rows = np.count_nonzero(resamples.weights(self.sample), axis=1)

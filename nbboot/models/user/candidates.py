@@ -98,6 +98,10 @@ class Candidates(Family):
     def is_limit(self, level: Any) -> bool:
         return True
 
+    def most_rows(self, level: Any) -> int | None:
+        member = self._member(level)
+        return None if member.foreign else member.most_rows(_only_level(member, _any_sample()))
+
     def untamed(self) -> Family:
         return Candidates({name: member.untamed() for name, member in self.members.items()})
 
@@ -170,7 +174,15 @@ class CandidatesFitter(Fitter):
 
     def keep(self, resamples: Resamples) -> Kept:
         [fitter] = self.fitters
-        kept = fitter.keep(resamples)
+        return self._as_judged(fitter.keep(resamples))
+
+    def weights(self, seed: int) -> np.ndarray | None:
+        return self.fitters[0].weights(seed)
+
+    def with_weights(self, weights: np.ndarray) -> Kept:
+        return self._as_judged(self.fitters[0].with_weights(weights))
+
+    def _as_judged(self, kept: Kept) -> Kept:
         return _Deciding(kept) if self._decides else kept
 
     def working_bytes(self) -> int:

@@ -48,6 +48,7 @@ SCHEMAS = (
             Entry("family", "its name"),
             Entry("chosen_model", "the chosen level, in words"),
             Entry("threshold", "the probability above which the positive label is predicted", 0.5),
+            Entry("missing", "whether rows with an empty input were kept or dropped", "keep"),
             Entry("metric", "the first metric that the validation asked for by name"),
         ),
         facts=(
@@ -55,8 +56,9 @@ SCHEMAS = (
             Entry("output", "what a classifier gives, as in the validation", absent="probability"),
             Entry("higher_is_better", "the metrics for which a higher value is better", []),
             Entry("training_rows", "the rows that the model learnt from"),
+            Entry("lacking", "the validation's `groups` or `time` that this table lacks", []),
             Entry("shifts", "how each shifted input differs, in words", absent={}),
-            Entry("extrapolated_rows", "the rows outside the training data", absent=0),
+            Entry("extrapolated_rows", "the rows that are marked as extrapolated", absent=0),
             Entry("seen_rows", "the rows that equal a training row, target included", absent=0),
             Entry("chance_seen_rows", "as many of those as coarse columns may give by chance", 0),
         ),

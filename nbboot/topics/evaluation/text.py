@@ -66,7 +66,7 @@ def shifts(result: Result) -> str:
         text = f"{lead} shifted from the training rows: {listed(found)}."
     outside = result.facts["extrapolated_rows"] / result.facts["rows"]
     if outside >= MANY_OUTSIDE:
-        text += f" {percent(outside)} of the rows lie outside the training data in some input."
+        text += f" {percent(outside)} of the rows lie outside the training data."
     return text
 
 
@@ -119,9 +119,20 @@ def _heavy_tails(result: Result) -> str:
 def _rows_dropped(result: Result) -> str:
     if not (dropped := result.facts["rows_dropped"]):
         return ""
+    reasons = ["no target", *["no group"] * bool(result.settings["groups"])]
+    reasons += ["an empty input"] * (result.settings["missing"] == "drop")
     return (
-        f"The figures leave out {count(dropped, 'row')} with no target"
-        f"{' or no group' if result.settings['groups'] else ''}. Fill those cells in if you can."
+        f"The figures leave out {count(dropped, 'row')} with {listed(reasons, joint='or')}. Fill "
+        "those cells in if you can."
+    )
+
+
+def _taken_as_independent(result: Result) -> str:
+    if not (lacking := result.facts["lacking"]):
+        return ""
+    return (
+        f"The validation kept rows together by {listed(lacking)}, which this table lacks, so its "
+        "rows were taken as independent and the intervals may be too narrow. Add that column."
     )
 
 
@@ -168,6 +179,7 @@ TEXT = Text(
     doubts=(
         Doubt("seen_rows", Severity.MISLEADING, _seen_rows),
         Doubt("promise_broken", Severity.USELESS, _promise_broken),
+        Doubt("taken_as_independent", Severity.ROUGH, _taken_as_independent),
         Doubt("few_rows", Severity.ROUGH, _few_rows),
         Doubt("few_groups", Severity.ROUGH, _few_groups),
         Doubt("heavy_tails", Severity.ROUGH, _heavy_tails),

@@ -14,13 +14,13 @@ from nbboot.models.user.candidates import Candidates
 from nbboot.models.user.spelling import stable_text
 from nbboot.study.draft import Draft
 from nbboot.study.inquiry import Inquiry
-from nbboot.study.probes import probe_level, probe_points
+from nbboot.study.probes import level_weights, probe_level, probe_points
 from nbboot.study.study import Study
 
 
 def plan(inquiry: Inquiry) -> None:
     """The fit to all rows, which every topic starts from."""
-    inquiry.study.expect(1, single_fits=_needs_probes(inquiry))
+    inquiry.study.expect(1, single_fits=_needs_probes(inquiry) or _needs_weights(inquiry))
 
 
 def fill(inquiry: Inquiry) -> None:
@@ -31,6 +31,8 @@ def fill(inquiry: Inquiry) -> None:
         _keep_rows(inquiry.draft, inquiry.study)
     if _needs_probes(inquiry):
         _keep_probes(inquiry.draft, inquiry.study, inquiry.chosen)
+    elif _needs_weights(inquiry):
+        _keep_weights(inquiry.draft, inquiry.study, inquiry.chosen)
 
 
 def _keep_probes(draft: Draft, study: Study, place: int) -> None:
@@ -39,6 +41,16 @@ def _keep_probes(draft: Draft, study: Study, place: int) -> None:
     if not np.isnan(prediction).all():
         draft.put(probe_inputs=points, probe_prediction=prediction)
         draft.facts["probed_level"] = place
+
+
+def _keep_weights(draft: Draft, study: Study, place: int) -> None:
+    if len(weights := level_weights(study, place)):
+        draft.put(model_weights=weights)
+        draft.facts["probed_level"] = place
+
+
+def _needs_weights(inquiry: Inquiry) -> bool:
+    return inquiry.asked.cross_validates and inquiry.study.fitter.random_start
 
 
 def _needs_probes(inquiry: Inquiry) -> bool:
@@ -75,6 +87,9 @@ def model_settings(family: Family) -> dict[str, str]:
 def describe_model(draft: Draft, study: Study) -> None:
     draft.settings.update(model_settings(study.family), ordered=study.family.ordered)
     draft.facts.update(output=study.fitter.output, preparation=study.fitter.preparation)
+    rows = len(study.sample)
+    learnt = [min(study.family.most_rows(level) or rows, rows) for level in study.levels]
+    draft.facts["learnt_rows"] = learnt
     draft.coords.update(complexity=list(study.levels), row=draft.sample.rows)
     draft.put(y=draft.sample.y)
 

@@ -90,6 +90,7 @@ ONE_MODEL = Schema(
         Entry("level_name", "what a level measures, such as `degree`"),
         Entry("ordered", "whether each level is more complex than the one before", absent=True),
     ),
+    facts=(Entry("learnt_rows", "for each level, how many of the training rows a fit uses"),),
 )
 
 ROWS = Schema(
@@ -113,12 +114,18 @@ ROWS = Schema(
             "the chosen level's prediction at each probe",
             "It is NaN for a table of probes that the model refuses.",
         ),
+        Variable(
+            "model_weights",
+            "model_weight",
+            "weights of the chosen `Network`",
+            "Its training follows rounding, so another processor would find others.",
+        ),
     ),
     settings=(Entry("built_in", "whether nbboot can make the model again from its `repr`"),),
     facts=(
         Entry("layout", "the inputs' names, types and categories, as they were in the table"),
         Entry("label_values", "the classes, with the type that they had in the table"),
-        Entry("probed_level", "the place in `complexity` of the level that was probed, or `null`"),
+        Entry("probed_level", "the place in `complexity` of the level with probes or weights"),
     ),
 )
 

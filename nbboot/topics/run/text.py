@@ -86,6 +86,17 @@ def _model(result: Result) -> str:
     return f"The model was {result.family}, at {len(result.levels)} levels of complexity ({grid})."
 
 
+def _fewer_rows(result: Result) -> str:
+    learnt, rows = result.facts.get("learnt_rows") or (), result.training_rows
+    limited = [place for place, used in enumerate(learnt) if used < rows]
+    if not limited or len(learnt) != len(result.levels):
+        return ""
+    return (
+        f"Each fit of {result.level_phrase(*limited)} learnt from a random "
+        f"{max(learnt[place] for place in limited):,} of the {rows:,} rows, to bound its cost."
+    )
+
+
 def cross_validation(result: Result, repeats: int | None, nested: bool = False) -> str:
     """The way in which rows were held out."""
     folds, inner = result.settings["folds"], "nested " if nested else ""
@@ -122,6 +133,8 @@ def _leak(result: Result) -> Iterator[str]:
 
 
 def _assumptions(result: Result) -> Iterator[str]:
+    if fewer := _fewer_rows(result):
+        yield fewer
     if result.facts["suspect_codes"]:
         yield f"These figures may be wrong: {codes_phrase(result)} looks like a code for missing."
     if values := result.facts["few_values"]:

@@ -13,6 +13,7 @@ from nbboot import Auto
 from nbboot.data.prepare import prepare
 from nbboot.data.resamples import Resamples
 from nbboot.models.auto.learner import KINDS
+from nbboot.results.schema import add_facts, add_settings
 from nbboot.study.plan import Plan
 
 RNG = np.random.default_rng(0)
@@ -99,3 +100,38 @@ def test_dear_fits_get_a_lean_plan_that_the_user_can_overrule():
     assert (usual.folds, usual.repeats, usual.replicates, usual.most_left_out) == (10, 4, 40, 0)
     asked = Plan.choose(fitters, folds=4, repeats=7, replicates=300)
     assert (asked.folds, asked.repeats, asked.replicates) == (4, 7, 300)
+
+
+@pytest.fixture(scope="module")
+def many_rows():
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(13_000, 2))
+    return x, x @ [1, 2] + rng.normal(size=13_000)
+
+
+def test_the_linear_kind_learns_from_every_row(many_rows):
+    x, y = many_rows
+    model = nbboot.final_model(nbboot.select(nbboot.Auto("linear"), x, y, folds=3, rng=0))
+    expected = nbboot.Linear().estimator().fit(x, y).predict(x[:50])
+    np.testing.assert_allclose(model.predict(x[:50]), expected, atol=2e-3)
+    np.testing.assert_allclose(
+        nbboot.Auto().estimator("linear").fit(x, y).predict(x[:50]), model.predict(x[:50])
+    )
+    assert "fitted to 13,000 rows" in repr(model)
+
+
+def test_a_result_says_which_kinds_learnt_from_fewer(many_rows):
+    result = nbboot.select(nbboot.Auto(["linear", "trees"]), *many_rows, folds=3, rng=0)
+    assert "of 'trees' learnt from a random 10,000 of the 13,000 rows" in result.nbboot.verdict()
+    assert "a random 10,000 of 13,000 rows" in repr(
+        nbboot.final_model(result.assign(chosen="trees"))
+    )
+
+
+def test_a_result_of_format_2_is_refitted_to_the_rows_that_it_used(many_rows):
+    x, y = many_rows
+    result = nbboot.select(nbboot.Auto("linear", max_rows=10_000), x, y, folds=3, rng=0)
+    older = result.copy()
+    add_settings(older, model="Auto(['linear'])")
+    add_facts(older, learnt_rows=None)
+    np.testing.assert_array_equal(*(nbboot.final_model(ds).predict(x) for ds in (result, older)))
