@@ -23,7 +23,7 @@ from nbboot.results.schema import add_facts, settings_of
 
 _WITHOUT = {
     "groups": "The validation had groups{} but this table has no such column, so its rows count as "
-    "independent and the intervals may be too narrow. Add the column, or name it with --groups.",
+    "independent and the intervals may be too narrow. Add the column, or give evaluate --groups.",
     "time": "The validation had a time{} but this table has no such column, so its rows count as "
     "independent and the intervals may be too narrow. Add the column.",
 }
