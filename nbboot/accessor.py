@@ -84,7 +84,8 @@ class Accessor:
             The chart, such as "complexity", "split" or "learning"; by default the main one. The
             error for an unknown kind names those that the result has.
         show_rows : bool, default False
-            Whether the chart "fits" also shows the rows, at most 1,000 of them.
+            Whether the chart "fits" also shows the rows, at most 1,000 of them, and
+            figures about fewer than five people are shown.
 
         Returns
         -------
@@ -140,7 +141,8 @@ class Accessor:
         title : str, optional
             The heading. By default it names the target or the statistic.
         show_rows : bool, default False
-            Whether the chart of the fits also shows the rows, at most 1,000 of them.
+            Whether the chart of the fits also shows the rows, at most 1,000 of them, and
+            figures about fewer than five people are shown.
         static : bool, default False
             Whether to leave out the scripts, so that charts are pictures with no tooltips.
 

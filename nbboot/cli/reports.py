@@ -72,7 +72,9 @@ def _produce(run: Run) -> None:
     for note in printing.notes(ds):
         say(note)
     click.echo(
-        json.dumps(printing.as_record(ds), allow_nan=False) if run.json else printing.as_text(ds)
+        json.dumps(printing.as_record(ds, run.show_rows), allow_nan=False)
+        if run.json
+        else printing.as_text(ds, run.show_rows)
     )
     say(f"Wrote {destination.page}. The .nc and .ipynb beside it are as private as the table.")
     if run.email:

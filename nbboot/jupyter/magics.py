@@ -157,7 +157,7 @@ def _refuse(run: Run, names: Any, why: str) -> None:
 
 def _deliver(ds: xr.Dataset, run: Run, writes: bool) -> None:
     if run.json:
-        print(json.dumps(printing.as_record(ds), allow_nan=False))
+        print(json.dumps(printing.as_record(ds, run.show_rows), allow_nan=False))
     if writes:
         page = save_page(ds, run)
         print(f"Wrote {page}.")

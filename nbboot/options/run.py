@@ -48,7 +48,9 @@ class Run(Reading, ABC):
     confidence: float = option(kinds.fraction(0.95), "LEVEL", "Of every interval.", 0.95)
     seed: int = option(kinds.seed, "S", "One seed and one table give one report.", 0)
     title: str | None = option(kinds.text, "TEXT", "The page's heading.")
-    show_rows: bool = option(kinds.switch, None, "Draw the data's own points in the page.", False)
+    show_rows: bool = option(
+        kinds.switch, None, "Show single rows and small groups on the page.", False
+    )
     n_jobs: int | None = option(kinds.workers, "N", "Workers; -1 is one a core.", scope="machine")
     checkpoint: str | None = option(
         kinds.path, "DIR", "Keep finished work here, so that a killed run resumes.", scope="machine"

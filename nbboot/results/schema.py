@@ -11,7 +11,7 @@ import xarray as xr
 
 from nbboot.errors import InputError
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 ONE_MODEL_KINDS = ("cube", "selection", "validation")
 MODEL_KINDS = (*ONE_MODEL_KINDS, "comparison")
 KINDS = ("bootstrap", *MODEL_KINDS, "evaluation")
