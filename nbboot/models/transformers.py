@@ -1,5 +1,6 @@
 """The steps and wrappers that the scikit-learn twins share."""
 
+import warnings
 from dataclasses import replace
 from typing import Any, Self
 
@@ -18,6 +19,12 @@ from nbboot.data.layout import Layout
 from nbboot.data.other_tables import as_pandas
 from nbboot.models.estimators import TakesTables, labels_of, numbers_of, target_column
 from nbboot.outcomes.choose import TASKS
+
+UNSTRATIFIED = (
+    "These rows are sorted by class, but scikit-learn takes this estimator for a regressor, so it "
+    "stratifies no folds unless you chose them, and plain folds score such rows wrongly. Make the "
+    'estimator with estimator(level, task="classification").'
+)
 
 
 class Encoder(TransformerMixin, TakesTables):  # type: ignore[misc]
@@ -143,14 +150,24 @@ class ByTarget(BaseEstimator):  # type: ignore[misc]
     """
 
     follows_target = True
+    # Cross-validation and searches fit only clones.
+    _is_clone = False
 
     def __init__(self, regressor: Any, classifier: Any) -> None:
         self.regressor = regressor
         self.classifier = classifier
 
+    def __sklearn_clone__(self) -> Any:
+        copy = super().__sklearn_clone__()
+        copy._is_clone = True
+        return copy
+
     def fit(self, X: Any, y: Any) -> Self:
         if _holds_classes(target_column(y)):
-            self.estimator_ = clone(self.classifier).fit(X, labels_of(X, y))
+            labels = labels_of(X, y)
+            if self._is_clone and _comes_in_runs(labels):
+                warnings.warn(UNSTRATIFIED, UserWarning, stacklevel=2)
+            self.estimator_ = clone(self.classifier).fit(X, labels)
         else:
             self.estimator_ = clone(self.regressor).fit(X, numbers_of(X, y))
         return self
@@ -194,6 +211,13 @@ class ByTarget(BaseEstimator):  # type: ignore[misc]
 
 def _holds_classes(target: pd.Series) -> bool:
     return not holds_numbers(target) or target.nunique() == 2
+
+
+def _comes_in_runs(labels: np.ndarray) -> bool:
+    """Whether the class changes from row to row far less often than in shuffled rows."""
+    codes = pd.factorize(labels)[0]
+    shuffled = len(codes) - (np.bincount(codes) ** 2).sum() / len(codes)
+    return bool(np.count_nonzero(np.diff(codes)) <= shuffled / 4)
 
 
 def for_task(task: str, regressor: Any, classifier: Any) -> Any:

@@ -1,5 +1,7 @@
 """A family's estimator is a proper scikit-learn estimator."""
 
+import warnings
+
 import numpy as np
 import pytest
 from scipy.special import softmax
@@ -49,12 +51,25 @@ def test_a_classifier_gets_stratified_folds(family, level):
     np.testing.assert_array_equal(cross_val_score(model, FLOWERS, NAMES, cv=3), expected)
 
 
+@pytest.mark.parametrize("scoring", [None, "accuracy"])
+@pytest.mark.parametrize("y", [NAMES, SPECIES == 1, (SPECIES == 2).astype(int)])
+def test_plain_folds_of_rows_sorted_by_class_are_not_scored_in_silence(y, scoring):
+    model = make_pipeline(StandardScaler(), nbboot.Neighbors().estimator(3))
+    with pytest.warns(UserWarning, match='task="classification"'):
+        cross_val_score(model, FLOWERS, y, scoring=scoring)
+    order = np.random.default_rng(0).permutation(150)
+    with warnings.catch_warnings(action="error"):
+        assert model.fit(FLOWERS, y).score(FLOWERS, y) > 0.9
+        assert cross_val_score(model, FLOWERS[order], y[order], error_score="raise").mean() > 0.9
+
+
 def test_a_target_of_four_values_can_be_voted_on():
     y, model = np.arange(150) // 40, nbboot.Neighbors().estimator(3)
     found = cross_val_score(VotingRegressor([("a", model)]), FLOWERS, y, error_score="raise")
     np.testing.assert_allclose(found, cross_val_score(model, FLOWERS, y, cv=KFold(5)))
 
 
+@pytest.mark.filterwarnings("ignore:These rows are sorted")
 def test_a_search_over_labels_classifies():
     model = make_pipeline(StandardScaler(), nbboot.Neighbors().estimator(5))
     search = GridSearchCV(model, {}, cv=StratifiedKFold(3), scoring="roc_auc_ovr")
