@@ -1,6 +1,7 @@
 """From a result to the study of its chosen level, and the check that it is the same model."""
 
 import warnings
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -9,13 +10,13 @@ from nbboot.data.gaps import filled
 from nbboot.data.sample import Sample
 from nbboot.engine.refits import Refits
 from nbboot.engine.runner import Engine
-from nbboot.errors import FitWarning, InputError
+from nbboot.errors import FitError, FitWarning, InputError
 from nbboot.final.rebuilding import as_validated, rebuilt
 from nbboot.final.rows import training_sample
 from nbboot.models.blocks import all_rows
 from nbboot.models.family import Family
 from nbboot.models.fitter import Kept
-from nbboot.models.user.spelling import stable_text
+from nbboot.models.user.spelling import outline, stable_text
 from nbboot.stats.decomposition import squared_loss
 from nbboot.stats.memorising import memorises
 from nbboot.study.cross_validation import cross_validate
@@ -29,6 +30,8 @@ from nbboot.topics.reading import Result
 ROUNDING, DRIFT = 1e-5, 0.02
 # Nor may a drift pass this share of the validated error, which it then raises by about 3%.
 DRIFT_OF_ERROR = 0.25
+# A share of each input that is a little over the rounding of single precision.
+NUDGE = 1e-6
 # Later repeats of the folds are never used, whatever a file says.
 MOST_REPEATS = 10
 
@@ -87,7 +90,7 @@ def checked_fit(study: Study, result: Result, given: bool) -> Kept:
         if distance > ROUNDING:
             raise _another_model(study.family, result)
     elif distance > tolerance:
-        if given and _own_spread(kept, study, result) < distance / 10:
+        if given and _own_spread(kept, study, result) < distance / 5:
             raise _another_model(study.family, result)
         warnings.warn(
             f"{result.family} no longer fits exactly as it did when it was validated, so the "
@@ -133,16 +136,31 @@ def _in_folds(study: Study, result: Result) -> float:
 
 
 def _own_spread(kept: Kept, study: Study, result: Result) -> float:
-    """How far the model differs from itself, by randomness that the result's seed did not reach."""
-    sample, seed = study.sample, study.refits.full_seed
+    """How far the model differs from itself, by randomness that the result's seed did not reach.
+
+    One that is still written as it was may also differ by rounding, which a network's training
+    magnifies. Slightly other inputs stand in for another processor.
+    """
+    sample, seed, fitter = study.sample, study.refits.full_seed, study.fitter
     # Results from before the probes seeded the global generators only for a function's model.
     is_function = str(result.settings["model"]).isidentifier()
-    if "probe_prediction" not in result.ds and study.fitter.draws_globally() and not is_function:
+    if "probe_prediction" not in result.ds and fitter.draws_globally() and not is_function:
         seed ^= 1
-    tables = probe_points(sample, study.rng("probes"))
-    again = study.fitter.keep(all_rows(seed))
-    differences = probe(kept, tables, sample.outputs) - probe(again, tables, sample.outputs)
+    tables = others = probe_points(sample, study.rng("probes"))
+    if result.facts["outline"] == outline([study.family, *fitter.made_of()]):
+        rows, others = (_nudged(x, sample) for x in (sample.x, tables))
+        fitter = study.family.bind(replace(sample, x=rows), study.levels)
+    try:
+        again = fitter.keep(all_rows(seed))
+    except FitError:  # it may insist on whole numbers
+        return 0
+    differences = probe(kept, tables, sample.outputs) - probe(again, others, sample.outputs)
     return max(_relative(table, sample) for table in np.nan_to_num(differences))
+
+
+def _nudged(x: np.ndarray, sample: Sample) -> np.ndarray:
+    """Equal numbers stay equal, and no rescaling undoes it."""
+    return np.asarray(x * (1 + NUDGE * np.sin(x / NUDGE) ** 2 * sample.layout.numeric))
 
 
 def _score(result: Result, criterion: str) -> float:

@@ -1,6 +1,7 @@
 """Let a fitter that knows nothing of gaps be fitted to rows that have them."""
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -45,6 +46,9 @@ class FillingFitter(Fitter):
 
     def weights(self, seed: int) -> np.ndarray | None:
         return self.inner.weights(seed)
+
+    def made_of(self) -> list[Any]:
+        return self.inner.made_of()
 
     def with_weights(self, weights: np.ndarray) -> Kept:
         values = self.filling.values(self.sample.x)

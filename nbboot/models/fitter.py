@@ -231,6 +231,10 @@ class Fitter(ABC):
         """The fit that `weights` gave, without fitting."""
         raise NotImplementedError
 
+    def made_of(self) -> list[Any]:
+        """The unfitted objects that the user's code makes for the only level."""
+        return []
+
     def working_bytes(self) -> int:
         """Roughly the memory that one replicate needs while fitting, predictions aside."""
         return 32 * len(self.sample) * (len(self.sample.layout.sources) + 1)

@@ -39,30 +39,19 @@ def probe(kept: Kept, tables: np.ndarray, outputs: int) -> np.ndarray:
     return found
 
 
-def probe_level(study: Study, place: int, tables: np.ndarray) -> np.ndarray:
-    """From the very fit that a final model of this level would keep."""
-    shared = (study.at_level(place), study.refits.full_seed, tables)
-    [(_, found)] = study.engine.run(Stage("probes", _fit_and_probe, shared, range(1), 1))
+def trace_fit(study: Study, fitter: Fitter) -> Arrays:
+    """Of the very fit that a final model would keep, under the names of a result's variables."""
+    shared = (fitter, study.refits.full_seed, probe_points(study.sample, study.rng("probes")))
+    [(_, found)] = study.engine.run(Stage("probes", _trace, shared, range(1), 1))
     study.refits.fits += 1
-    return found["prediction"]
+    return found
 
 
-def _fit_and_probe(fitter: Fitter, seed: int, tables: np.ndarray, chunk: range) -> Arrays:
-    outputs = fitter.sample.outputs
-    try:
-        return {"prediction": probe(fitter.keep(all_rows(seed)), tables, outputs)}
-    except FitError:  # final_model will say why, and the validation still stands
-        return {"prediction": np.full((*tables.shape[:2], outputs), np.nan)}
-
-
-def level_weights(study: Study, place: int) -> np.ndarray:
-    """Empty for a model that is the same wherever it is fitted."""
-    shared = (study.at_level(place), study.refits.full_seed)
-    [(_, found)] = study.engine.run(Stage("weights", _fit_weights, shared, range(1), 1))
-    study.refits.fits += 1
-    return found["weights"]
-
-
-def _fit_weights(fitter: Fitter, seed: int, chunk: range) -> Arrays:
-    weights = fitter.weights(seed)
-    return {"weights": np.zeros(0) if weights is None else weights}
+def _trace(fitter: Fitter, seed: int, tables: np.ndarray, chunk: range) -> Arrays:
+    if (weights := fitter.weights(seed)) is not None:
+        return {"model_weights": weights}
+    with suppress(FitError):  # final_model will say why, and the validation still stands
+        prediction = probe(fitter.keep(all_rows(seed)), tables, fitter.sample.outputs)
+        if not np.isnan(prediction).all():
+            return {"probe_inputs": tables, "probe_prediction": prediction}
+    return {}

@@ -18,12 +18,16 @@ from sklearn.ensemble import HistGradientBoostingRegressor
 from sklearn.feature_selection import SelectKBest, f_regression, r_regression
 from sklearn.linear_model import Ridge
 from sklearn.neighbors import KNeighborsRegressor
+from sklearn.neural_network import MLPRegressor, _multilayer_perceptron
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, StandardScaler
 from sklearn.tree import DecisionTreeRegressor
 
 import nbboot
 from nbboot import InputError, final_model
+from nbboot.data.prepare import prepare
+from nbboot.models.network.fitter import NetworkFitter
+from nbboot.models.user.spelling import outline
 
 RNG = np.random.default_rng(0)
 X = pd.DataFrame(RNG.normal(size=(40, 3)), columns=list("abc"))
@@ -152,3 +156,53 @@ def test_arrow_columns_reach_the_final_model_as_they_did_the_validation(kind):
         result = nbboot.select(model, table, y, **FEW)
         loss = ((final_model(result, model).predict(table) - y) ** 2).mean()
         assert loss == pytest.approx(result["score"].sel(criterion="train").item())
+
+
+def perceptron(alpha):
+    return MLPRegressor(hidden_layer_sizes=(8,), solver="lbfgs", alpha=alpha, max_iter=300)
+
+
+@pytest.mark.filterwarnings("ignore:.*converge")
+@pytest.mark.parametrize("edit", ["setting", "code"])
+def test_a_fit_that_follows_rounding_is_handed_over_unless_it_was_edited(monkeypatch, edit):
+    alpha, step = 1e-4, lambda table: table * 1.0
+
+    def make():
+        return make_pipeline(FunctionTransformer(step), perceptron(alpha))
+
+    result = nbboot.select(make, X, Y, **FEW)
+    # Another processor's products differ in their last digits.
+    monkeypatch.setattr(_multilayer_perceptron, "safe_sparse_dot", lambda a, b: a @ b * (1 + 1e-12))
+    with pytest.warns(nbboot.FitWarning, match="slightly different fit"):
+        final_model(result, make)
+    alpha, step = (2e-4, step) if edit == "setting" else (alpha, lambda table: table * 1.01)
+    with pytest.raises(InputError, match="no longer predicts what it did"):
+        final_model(result, make)
+
+
+def test_an_edited_forward_changes_a_networks_outline():
+    nn = pytest.importorskip("torch").nn
+
+    class Net(nn.Sequential):
+        def __init__(self, inputs, outputs):
+            super().__init__(nn.Linear(inputs, 4), nn.Linear(4, outputs))
+
+        def forward(self, x):
+            return self[1](self[0](x).relu())
+
+    def digest():
+        return outline(nbboot.Torch(Net).bind(prepare(X, Y)).made_of())
+
+    before = digest()
+    assert digest() == before
+    Net.forward = lambda self, x: self[1](self[0](x).tanh())
+    assert digest() != before
+
+
+def test_a_network_among_estimators_keeps_its_weights(monkeypatch):
+    models = nbboot.Candidates({"flat": Ridge(1e6), "network": nbboot.Network(2)})
+    result = nbboot.select(models, X, Y, **FEW)
+    monkeypatch.setattr(NetworkFitter, "keep", None)
+    loss = ((final_model(result, models).predict(X) - Y) ** 2).mean()
+    trained = result["score"].sel(criterion="train", complexity="network")
+    assert loss == pytest.approx(trained.item(), 1e-4)

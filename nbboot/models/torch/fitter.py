@@ -84,6 +84,10 @@ class TorchFitter(Fitter):
                         errors.append(DIVERGED)
         return Fits(prediction, unconverged, errors[0] if errors else "")
 
+    def made_of(self) -> list[Any]:
+        with isolated(self.recipe.device):
+            return list(self.blueprints[0].make(0).modules())
+
     def keep(self, resamples: Resamples) -> Kept:
         return EachKept.of(self._keep_one, resamples)
 

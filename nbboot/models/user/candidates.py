@@ -182,6 +182,9 @@ class CandidatesFitter(Fitter):
     def with_weights(self, weights: np.ndarray) -> Kept:
         return self._as_judged(self.fitters[0].with_weights(weights))
 
+    def made_of(self) -> list[Any]:
+        return self.fitters[0].made_of()
+
     def _as_judged(self, kept: Kept) -> Kept:
         return _Deciding(kept) if self._decides else kept
 

@@ -66,6 +66,10 @@ class EstimatorFitter(Fitter):
     def draws_globally(self) -> bool:
         return any(any(training.draws) for training in self.trainings)
 
+    def made_of(self) -> list[Any]:
+        with quiet(), seeded(0):
+            return parts(self.trainings[0].maker())
+
     def keep(self, resamples: Resamples) -> Kept:
         return EachKept.of(self._keep_one, resamples)
 

@@ -11,16 +11,16 @@ from nbboot.models.family import Family
 from nbboot.models.torch.family import Torch
 from nbboot.models.user.adapter import Single
 from nbboot.models.user.candidates import Candidates
-from nbboot.models.user.spelling import stable_text
+from nbboot.models.user.spelling import outline, stable_text
 from nbboot.study.draft import Draft
 from nbboot.study.inquiry import Inquiry
-from nbboot.study.probes import level_weights, probe_level, probe_points
+from nbboot.study.probes import trace_fit
 from nbboot.study.study import Study
 
 
 def plan(inquiry: Inquiry) -> None:
     """The fit to all rows, which every topic starts from."""
-    inquiry.study.expect(1, single_fits=_needs_probes(inquiry) or _needs_weights(inquiry))
+    inquiry.study.expect(1, single_fits=_needs_trace(inquiry))
 
 
 def fill(inquiry: Inquiry) -> None:
@@ -29,32 +29,21 @@ def fill(inquiry: Inquiry) -> None:
     inquiry.draft.facts |= screen(inquiry.study.sample)
     if inquiry.asked.cross_validates:
         _keep_rows(inquiry.draft, inquiry.study)
-    if _needs_probes(inquiry):
-        _keep_probes(inquiry.draft, inquiry.study, inquiry.chosen)
-    elif _needs_weights(inquiry):
-        _keep_weights(inquiry.draft, inquiry.study, inquiry.chosen)
+    if _needs_trace(inquiry):
+        _keep_trace(inquiry.draft, inquiry.study, inquiry.chosen)
 
 
-def _keep_probes(draft: Draft, study: Study, place: int) -> None:
-    points = probe_points(study.sample, study.rng("probes"))
-    prediction = probe_level(study, place, points)
-    if not np.isnan(prediction).all():
-        draft.put(probe_inputs=points, probe_prediction=prediction)
-        draft.facts["probed_level"] = place
+def _keep_trace(draft: Draft, study: Study, place: int) -> None:
+    fitter = study.at_level(place)
+    if found := trace_fit(study, fitter):
+        draft.put(**found)
+        draft.facts.update(probed_level=place, outline=outline([study.family, *fitter.made_of()]))
 
 
-def _keep_weights(draft: Draft, study: Study, place: int) -> None:
-    if len(weights := level_weights(study, place)):
-        draft.put(model_weights=weights)
-        draft.facts["probed_level"] = place
-
-
-def _needs_weights(inquiry: Inquiry) -> bool:
-    return inquiry.asked.cross_validates and inquiry.study.fitter.random_start
-
-
-def _needs_probes(inquiry: Inquiry) -> bool:
-    return inquiry.asked.cross_validates and not _is_built_in(inquiry.study.family)
+def _needs_trace(inquiry: Inquiry) -> bool:
+    study = inquiry.study
+    is_told = _is_built_in(study.family) and not study.fitter.random_start
+    return inquiry.asked.cross_validates and not is_told
 
 
 def _is_built_in(family: Family) -> bool:

@@ -126,6 +126,7 @@ ROWS = Schema(
         Entry("layout", "the inputs' names, types and categories, as they were in the table"),
         Entry("label_values", "the classes, with the type that they had in the table"),
         Entry("probed_level", "the place in `complexity` of the level with probes or weights"),
+        Entry("outline", "a digest of how that level's model is written"),
     ),
 )
 
