@@ -59,25 +59,27 @@ class Converter:
     def with_points(self) -> tuple[dict[str, pd.Series], list[str]]:
         """The columns of numbers as text with a decimal point, and a note on each left in doubt.
 
-        Apart from those in use, only columns that would be misread beside a point are given.
+        Apart from those in use, they are given only for a table with decimal commas. In any other,
+        a cell such as 1,3 or 192.168.100.101 is no number.
         """
+        numbers = {name: found for name, found in self.found.items() if isinstance(found, Numerals)}
+        used = self.choices.used & set(numbers)
+        shown = _only(mark for name in used for mark in numbers[name].marks)
+        shown = shown or ("." if self.grid.separator == "," else None)
         respelt, notes = {}, []
-        for name, found in self.found.items():
-            if not isinstance(found, Numerals):
+        for name, found in numbers.items():
+            column, mark = found.column, _only(found.marks) or self._usual_mark(found)
+            mark = self.choices.decimal or (mark if name in used else shown or mark)
+            wordy = 2 * column.counts[found.words & ~found.limits].sum() >= len(column.codes)
+            is_marked = bool(found.doubtful or "," in found.marks) and not names_things(name)
+            if wordy or not (name in used or is_marked):
                 continue
-            column, used = found.column, name in self.choices.used
-            if 2 * column.counts[found.words & ~found.limits].sum() >= len(column.codes):
-                continue
-            doubtful = found.doubtful
-            if not (used or "," in found.marks or (doubtful and not names_things(name))):
-                continue
-            mark = self.choices.decimal or _only(found.marks) or self._usual_mark(found)
-            if mark is None and doubtful:
+            if mark is None and found.doubtful:
                 notes.append(
                     f"{name!r} is copied as it is written, since the file does not show whether "
                     f"its marks set off decimals or thousands. Say which with --decimal."
                 )
-            elif used or mark == "," or "," in found.marks:
+            elif name in used or mark == ",":
                 respelt[name] = column.spread(np.array(found.with_points(mark or "."), object))
         return respelt, notes
 
