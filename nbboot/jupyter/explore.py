@@ -10,7 +10,7 @@ from nbboot.topics.reading import Result
 
 
 def explore(ds: xr.Dataset) -> board.Board:
-    result = Result(ds)
+    result = Result(ds, show_rows=True)  # it draws the rows, so it is the owner's
     tabs = [tab for module in parts_of(result.kind, "explorer") for tab in module.tabs(result)]
     by_title: dict[str, list[Tab]] = {}
     for tab in sorted(tabs, key=lambda tab: tab.place):

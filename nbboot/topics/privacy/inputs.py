@@ -29,7 +29,13 @@ def with_public_drivers(
         sizes = ds["coefficient_rows"]
         ds = ds.assign(coefficient_rows=sizes.where(shown & (sizes >= rows.people.least), 0))
         facts["coefficients"] = facts["coefficients"] | {"references": references}
-    return ds, ds["input"].values[pointing].tolist()
+    names = ds["input"].values[pointing].tolist()
+    # That two such inputs go together would say that they point at the same people.
+    for fact in ("dependent", "overlaps"):
+        facts[fact] = [members for members in facts[fact] if set(members).isdisjoint(names)]
+    sets = ([name for name in members if name not in names] for members in facts["stand_ins"])
+    facts["stand_ins"] = [members for members in sets if len(members) > 1]
+    return ds, names
 
 
 def _effects(result: Result, ds: xr.Dataset, rows: HeldRows) -> dict[str, xr.DataArray]:

@@ -4,7 +4,7 @@ from nbboot.results.caution import Severity
 from nbboot.results.numbers import count, percent
 from nbboot.results.wording import listed, quoted
 from nbboot.topics.learning.outlook import or_more_rows
-from nbboot.topics.privacy.words import class_names
+from nbboot.topics.privacy.words import TO_SHOW, class_names
 from nbboot.topics.protocol import Doubt
 from nbboot.topics.reading import Result
 from nbboot.topics.run.scarcity import (
@@ -24,15 +24,21 @@ TOLERATED_UNCONVERGED = 0.05
 _SMALL_NUMBERS = "no one two three four five six seven eight nine"
 
 
+def leaking(result: Result) -> str:
+    """An input that gives a small class away would say who is in it."""
+    return "an input" if result.withheld.everything else quoted(result.facts["leaks"])
+
+
 def _leak(result: Result) -> str:
     leaks = result.facts["leaks"]
     identifiers = [name for name in result.facts["identifiers"] if name not in leaks]
     sentences = []
     if leaks:
         sentences.append(
-            f"{result.subject} is all but given away by {quoted(leaks)}, so the error may be far "
-            "too low. Leave out any input that is not known when a prediction is needed."
+            f"{result.subject} is all but given away by {leaking(result)}, so the error may be "
+            "far too low. Leave out any input that is not known when a prediction is needed."
         )
+        sentences += [TO_SHOW] * result.withheld.everything
     if identifiers:
         roles = [role for role in ("time", "groups") if not result.settings[role]]
         instead = f", or pass it as {' or '.join(roles)} if that is what it is" if roles else ""

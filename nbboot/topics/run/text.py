@@ -8,7 +8,7 @@ from nbboot.results.wording import listed, quoted
 from nbboot.topics.privacy.words import class_names
 from nbboot.topics.protocol import Method, Text
 from nbboot.topics.reading import Result
-from nbboot.topics.run.cautions import DOUBTS, codes_phrase
+from nbboot.topics.run.cautions import DOUBTS, codes_phrase, leaking
 from nbboot.topics.run.scarcity import training_groups
 
 _STEPS = {"filled": "fills empty cells", "coded": "codes text as numbers"}
@@ -128,8 +128,8 @@ def _methods(result: Result) -> Iterator[Method]:
 
 def _leak(result: Result) -> Iterator[str]:
     if leaks := result.facts["leaks"]:
-        verb = "seems" if len(leaks) == 1 else "seem"
-        yield f"Do not rely on this yet: {quoted(leaks)} {verb} to give {result.subject} away."
+        verb = "seems" if len(leaks) == 1 or result.withheld.everything else "seem"
+        yield f"Do not rely on this yet: {leaking(result)} {verb} to give {result.subject} away."
 
 
 def _assumptions(result: Result) -> Iterator[str]:

@@ -137,7 +137,7 @@ def _local_error(result: Result, place: int, explained: bool) -> Figure:
         beyond = ""
     else:
         table, layers = _along_categories(about["name"], table, y)
-        hidden = table["start"].count() < len(about["categories"])
+        hidden = table["start"].count() < len(about["categories"]) and not table["guests"].any()
         beyond = " Categories not shown are too rare to judge." if hidden else ""
     layers.append(marks.once(marks.dashed(opacity=0.6), y=at(usual, y)))
     return Figure(

@@ -200,3 +200,29 @@ def test_a_few_large_groups_keep_what_describes_them_all():
     assert "age" in [row[0] for row in page.table("Coefficients")]
     assert "Figures by 'person' could describe fewer than 5 groups" in page.text
     assert len(Read(ds, show_rows=True).table("Each group")) == 1 + 4
+
+
+def test_inputs_that_point_at_a_few_people_are_not_linked():
+    table = clinic(0, 1)[["age", "y"]].assign(prison=lambda rows: 1 * (rows.index < 2))
+    table = table.assign(methadone=table["prison"], months=12 * table["age"])
+    ds = nbboot.validate(nbboot.Linear(), table, "y", **QUICK)
+    link = "so do 'prison' and 'methadone'"
+    assert link in Read(ds, show_rows=True).text
+    text = everything(Read(ds))
+    assert link not in text and "'age' and 'months' are linearly dependent" in text
+
+
+def test_the_input_that_gives_a_tiny_class_away_is_not_named():
+    table = clinic(0, 1)[["age"]].assign(prison=lambda rows: 1 * (rows.index < 4))
+    table["y"] = np.where(table["prison"], "positive", "negative")
+    ds = nbboot.validate(nbboot.Logistic([1]), table, "y", **QUICK)
+    assert "given away by 'prison'" in Read(ds, show_rows=True).text
+    text = everything(Read(ds))
+    assert "given away by an input" in text and "'prison'" not in text
+
+
+def test_the_owners_explorer_names_a_category_of_a_few_people():
+    explorer = validated(nbboot.Linear(), clinic(1, 7), 7).nbboot.explore()
+    tabs = explorer.children[0]
+    tabs.selected_index = tabs.titles.index("Error")
+    assert any("'ward' is rare ward 0" in panel.note for panel in explorer.panels())
