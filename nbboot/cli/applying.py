@@ -1,6 +1,5 @@
 """The commands that apply a saved model to a second table: `predict` and `evaluate`."""
 
-import json
 import sys
 from contextlib import redirect_stdout
 from typing import Any
@@ -60,10 +59,8 @@ def evaluate(**options: Any) -> None:
     with redirect_stdout(sys.stderr):  # whatever the user's module prints
         ds = run.evaluation()
     destination.check_page()  # again, since a refit can take long
-    write_page(ds, destination.page, static=run.static)
+    write_page(ds, destination.page, show_rows=run.show_rows, static=run.static)
     for note in printing.notes(ds):
         say(note)
-    click.echo(
-        json.dumps(printing.as_record(ds), allow_nan=False) if run.json else printing.as_text(ds)
-    )
+    click.echo(printing.as_printed(ds, run.json, run.show_rows))
     say(f"Wrote {destination.page}.")

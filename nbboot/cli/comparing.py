@@ -1,6 +1,5 @@
 """`nbboot compare`."""
 
-import json
 import os
 import sys
 from collections.abc import Iterator
@@ -37,12 +36,10 @@ def compare(**options: Any) -> None:
     with _printing_to_stderr():
         ds = run.call(frame)
     destination.check_page()  # again, since a run can take hours
-    write_page(ds, destination.page, title=run.title, static=run.static)
+    write_page(ds, destination.page, title=run.title, show_rows=run.show_rows, static=run.static)
     for note in printing.notes(ds):
         say(note)
-    click.echo(
-        json.dumps(printing.as_record(ds), allow_nan=False) if run.json else printing.as_text(ds)
-    )
+    click.echo(printing.as_printed(ds, run.json, run.show_rows))
     say(f"Wrote {destination.page}.")
 
 

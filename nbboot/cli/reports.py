@@ -1,6 +1,5 @@
 """The commands that write reports: `report`, `bootstrap`, `demo` and `batch`."""
 
-import json
 from pathlib import Path
 from typing import Any
 
@@ -71,11 +70,7 @@ def _produce(run: Run) -> None:
     ds, destination = production.produce(run), Destination.of(run)
     for note in printing.notes(ds):
         say(note)
-    click.echo(
-        json.dumps(printing.as_record(ds, run.show_rows), allow_nan=False)
-        if run.json
-        else printing.as_text(ds, run.show_rows)
-    )
+    click.echo(printing.as_printed(ds, run.json, run.show_rows))
     say(f"Wrote {destination.page}. The .nc and .ipynb beside it are as private as the table.")
     if run.email:
         mail_page(destination.page, run.email, run.eml)

@@ -1,6 +1,5 @@
 """`%validate`, `%bootstrap` and `%report`: the command line's options, on notebook variables."""
 
-import json
 from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -157,7 +156,7 @@ def _refuse(run: Run, names: Any, why: str) -> None:
 
 def _deliver(ds: xr.Dataset, run: Run, writes: bool) -> None:
     if run.json:
-        print(json.dumps(printing.as_record(ds, run.show_rows), allow_nan=False))
+        print(printing.as_printed(ds, as_json=True, show_rows=run.show_rows))
     if writes:
         page = save_page(ds, run)
         print(f"Wrote {page}.")

@@ -2,6 +2,7 @@
 
 import shlex
 from collections.abc import Collection
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -20,13 +21,6 @@ from nbboot.options.option import flag_name, option
 from nbboot.options.reading import READER_OPTIONS, Reading
 from nbboot.options.user_code import load_reference
 from nbboot.results.schema import add_facts, settings_of
-
-_WITHOUT = {
-    "groups": "The validation had groups{} but this table has no such column, so its rows count as "
-    "independent and the intervals may be too narrow. Add the column, or give evaluate --groups.",
-    "time": "The validation had a time{} but this table has no such column, so its rows count as "
-    "independent and the intervals may be too narrow. Add the column.",
-}
 
 
 @dataclass(frozen=True, eq=False)
@@ -145,6 +139,7 @@ class Evaluating(Applying):
         kinds.text, "COL", "Rows of one group belong together; by default as in the validation."
     )
     output: str | None = option(kinds.path, "FILE.html", "By default, TABLE-evaluate.html.")
+    show_rows: bool = option(kinds.switch, None, "Show small groups on the page.", False)
     static: bool = option(kinds.switch, None, "A small page without scripts.", False)
     json: bool = option(kinds.switch, None, "Print one JSON object.", False)
 
@@ -154,7 +149,7 @@ class Evaluating(Applying):
             role: str(find_column(role, name, self.cells.columns))
             for role, name in self._given("groups", "by").items()
         }
-        inherited, notes = self._inherited([r for r in ("groups", "time") if r not in given])
+        inherited = self._inherited([r for r in ("groups", "time") if r not in given])
         labels = [name for role, name in (given | inherited).items() if role != "time"]
         table = self.read(with_target=True, labels=labels, time=inherited.get("time"))
         frame = table.values
@@ -165,21 +160,18 @@ class Evaluating(Applying):
             frame[target_column(settings["target"], frame.columns)],
             **{role: frame[name] for role, name in given.items()},
         )
-        source = {"table": Path(str(self.table)).name, "notes": table.notes + notes}
+        source = {"table": Path(str(self.table)).name, "notes": table.notes}
         add_facts(ds, source=source | {"command": self._command()})
         return ds
 
-    def _inherited(self, roles: list[str]) -> tuple[dict[str, str], list[str]]:
-        """What this table calls the validation's columns, and a note on each that it lacks."""
-        settings, found, notes = settings_of(self.validation), {}, []
+    def _inherited(self, roles: list[str]) -> dict[str, str]:
+        """What this table calls the validation's columns. The result has a caution for the rest."""
+        settings, found = settings_of(self.validation), {}
         filled = [name for name, cells in self.cells.items() if _has_values(cells)]
         for role in filter(settings.get, roles):
-            try:
+            with suppress(InputError):
                 found[role] = str(find_column(role, settings[role], filled))
-            except InputError:
-                named = f", {settings[role]!r}," if isinstance(settings[role], str) else ","
-                notes.append(_WITHOUT[role].format(named))
-        return found, notes
+        return found
 
     def _command(self) -> str:
         """It names no folder, since the page is passed on."""
@@ -188,7 +180,8 @@ class Evaluating(Applying):
             "evaluate",
             *(Path(str(file)).name for file in (self.result, self.table)),
         ]
-        for name, value in self._given("model", "by", "groups", *Reading.options()).items():
+        given = self._given("model", "by", "groups", "show_rows", *Reading.options())
+        for name, value in given.items():
             words += [flag_name(name)] if value is True else [flag_name(name), str(value)]
         return shlex.join(words)
 

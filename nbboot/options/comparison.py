@@ -16,8 +16,8 @@ from nbboot.options.run import Matched, Progress, Run
 from nbboot.options.user_code import is_reference, split_reference
 from nbboot.options.validation import ValidationRun
 
-# It runs no notebook, and its page draws no rows. `nbboot send` mails the page.
-_NOT_OFFERED = ("notebook", "show_rows", "email", "eml")
+# It runs no notebook. `nbboot send` mails the page.
+_NOT_OFFERED = ("notebook", "email", "eml")
 
 
 def _as_in_report(name: str) -> Any:

@@ -1,5 +1,6 @@
 """What a command prints about a result."""
 
+import json
 import math
 from typing import Any
 
@@ -21,7 +22,9 @@ def as_record(ds: xr.Dataset, show_rows: bool = False) -> dict[str, Any]:
     }
 
 
-def as_text(ds: xr.Dataset, show_rows: bool = False) -> str:
+def as_printed(ds: xr.Dataset, as_json: bool, show_rows: bool) -> str:
+    if as_json:
+        return json.dumps(as_record(ds, show_rows), allow_nan=False)
     result = Result(ds, show_rows)
     cautions = (f"Caution: {caution.message}" for caution in findings.cautions(result))
     return "\n".join([findings.verdict(result), *cautions])

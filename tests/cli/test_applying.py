@@ -208,6 +208,19 @@ def test_every_number_means_in_the_predictions_what_it_meant_in_the_table(predic
     assert row[:-4] == [dose.replace(",", "."), "30", "NA", *others.values()]
 
 
+@pytest.mark.parametrize(("separator", "dose"), [(",", "2"), (",", "2.5"), (";", "2.5")])
+def test_a_table_without_decimal_commas_keeps_its_other_cells(predict, separator, dose):
+    others = {"host": "192.168.100.101", "answers": "1,3", "cost": "1,250"}
+    table = pd.DataFrame([{"dose": dose, "age": 30, "site": "NA", **others}])
+    done = predict(table.to_csv(index=False, sep=separator))
+    assert done.rows[1][3:-4] == list(others.values()) and "--decimal" not in done.err
+
+
+def test_a_code_keeps_its_points_among_decimal_commas(predict):
+    done = predict("id;dose;age;site\n123.456.789;2,5;30;NA\n")
+    assert done.rows[1][:2] == ["123.456.789", "2.5"]
+
+
 def test_a_mark_that_nothing_settles_is_named_and_a_workbooks_number_stays(predict, command):
     done = predict("dose;age;site;price\n2;30;NA;250.000\n")
     assert done.rows[1][3] == "250.000" and "'price' is copied as it is written" in done.err
@@ -287,13 +300,28 @@ def test_evaluate_finds_the_validations_own_columns_or_says_that_it_did_not(comm
     def evaluate(table):
         table.to_csv("new.csv", index=False, date_format="%d/%m/%Y")
         done = command("evaluate", "fit.nc", "new.csv", "--json", "--static")
-        return list(json.loads(done.out)["performance"]["rmse"].values())[1:], done.err
+        record = json.loads(done.out)
+        return list(record["performance"]["rmse"].values())[1:], record["cautions"]
 
     given = {"groups": name} if role == "groups" else {}
     test = nbboot.final_model(result).evaluate(later, "effect", **given)
     bounds, said = evaluate(later.rename(columns={name: f" {name.upper()}"}))
     np.testing.assert_allclose(bounds, test["performance_interval"].sel(metric="rmse"))
-    assert "no such column" not in said
+    assert "taken_as_independent" not in said
     alone, said = evaluate(later.assign(**{name: np.nan}))
-    assert f"{name!r}, but this table has no such column" in said
+    assert "taken_as_independent" in said
+    assert Path("new-evaluate.html").read_text(encoding="utf-8").count("may be too narrow") == 1
     assert np.ptp(alone) < np.ptp(bounds)
+
+
+def test_show_rows_gives_the_owner_the_error_of_each_group(command):
+    used = ["dose", "effect", "ward"]
+    result = nbboot.select(nbboot.Linear(), wards(0)[used], "effect", groups="ward", **FEW)
+    result.nbboot.save("fit.nc")
+    wards(1).to_csv("new.csv", index=False)
+    line = ("evaluate", "fit.nc", "new.csv", "--by", "ward", "--json", "--static")
+    assert list(json.loads(command(*line).out)["subgroups"]) == ["(small groups)"]
+    assert len(json.loads(command(*line, "--show-rows").out)["subgroups"]) == 10
+    page = Path("new-evaluate.html")
+    assert "Each group, with" in page.read_text(encoding="utf-8")
+    assert not page.stat().st_mode & (stat.S_IRWXG | stat.S_IRWXO)

@@ -3,6 +3,7 @@
 import json
 import shlex
 import sys
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -112,3 +113,11 @@ def test_one_classifier_makes_the_target_classes_for_every_model(monkeypatch):
     ds = run("--model forest --model logistic").call(table)
     assert settings_of(ds)["task"] == "classification"
     assert "Classifier" in type(given["forest"]).__name__
+
+
+def test_show_rows_gives_the_owner_a_small_class(command, parabola):
+    parabola.assign(y=np.where(parabola.index < 4, "ill", "well")).to_csv("t.csv", index=False)
+    models = ("--model", "logistic", "--model", "constant")
+    done = command("compare", "t.csv", "--target", "y", *models, "--static", "--show-rows")
+    assert "'ill' has only 4 rows" in done.out
+    assert "AUC, with" in Path("t-compare.html").read_text(encoding="utf-8")

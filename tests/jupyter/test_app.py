@@ -251,9 +251,9 @@ def test_scoring_names_the_class_and_the_lack_of_groups_and_keeps_edits(tmp_path
     app = nbboot.app(table)
     assert run(app, Target="y", Groups="ward", Family="logistic") is not None
     score(app, "new.csv", table.rename(columns={"ward": "WARD"}))
-    assert "no such column" not in text(app)
+    assert "may be too narrow" not in text(app)
     score(app, "new.csv", table.drop(columns="ward"))
-    assert "had groups, 'ward', but this table has no such column" in text(app)
+    assert text(app).count("may be too narrow") == 1 and "together by 'ward'" in text(app)
     header, first = (row.select("th, td") for row in html(app).select(".nbboot-rows tr")[:2])
     assert first[[cell.text for cell in header].index("probability_of")].text == "<b>$1$"
     app.control("Save predictions").click()
