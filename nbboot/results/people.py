@@ -33,11 +33,11 @@ class People:
 
     @cached_property
     def _needed(self) -> int:
-        return min(self.least, len(np.unique(self.codes)))
+        return min(self.least, _count(self.codes))
 
     def enough(self, rows: np.ndarray) -> bool:
         codes = self.codes[rows]
-        return len(codes) >= self.least and len(np.unique(codes)) >= self._needed
+        return len(codes) >= self.least and _count(codes) >= self._needed
 
     def too_few(self, rows: np.ndarray) -> bool:
         """Some rows, but not enough."""
@@ -113,3 +113,7 @@ class People:
             ):
                 return True
         return False
+
+
+def _count(codes: np.ndarray) -> int:
+    return int(np.count_nonzero(np.bincount(codes)))
