@@ -19,7 +19,7 @@ from nbboot.final.predictor import RowPredictor
 from nbboot.final.recipe import checked_fit, chosen_study
 from nbboot.final.rows import RERUN
 from nbboot.study.coefficients import coefficient_table
-from nbboot.study.extrapolation import extrapolated
+from nbboot.study.extrapolation import Extrapolation
 from nbboot.topics.reading import Result
 
 
@@ -65,7 +65,8 @@ class FinalModel(ABC):
     def __getstate__(self) -> dict[str, Any]:
         """The study holds the user's function, which may not pickle; what needs it is done now."""
         _ = self._coefficients, self._knows_its_folds and self._evidence
-        return {name: value for name, value in vars(self).items() if name != "_study"}
+        left_out = ("_study", "_extrapolation")
+        return {name: value for name, value in vars(self).items() if name not in left_out}
 
     def predict(self, X: Any) -> np.ndarray:
         """Predict the target of each row.
@@ -218,8 +219,12 @@ class FinalModel(ABC):
                 f"keep. {RERUN}"
             )
 
+    @cached_property
+    def _extrapolation(self) -> Extrapolation:
+        return Extrapolation(self._sample)
+
     def _extrapolated(self, x: np.ndarray, outputs: np.ndarray) -> np.ndarray:
-        return extrapolated(self._sample, x)
+        return self._extrapolation(x)
 
     def _inside(self, new: Sample, outputs: np.ndarray) -> np.ndarray | None:
         """Which targets lie in their intervals. None where those are not for the target itself."""

@@ -1,6 +1,7 @@
 """Which new rows are unlike the rows that a model learnt from."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -14,15 +15,50 @@ ORDINARY = 0.99
 NEAR = 0.75
 # A rarer category would be far from everything, and hide every other distance.
 COMMON = 0.1
-FOLDS, MOST_ROWS, BLOCK = 5, 2_000, 1_000
+FOLDS, FIRST_ROWS, MOST_ROWS, BLOCK = 5, 100, 2_000, 1_000
 
 
-def extrapolated(sample: Sample, x: np.ndarray) -> np.ndarray:
-    """(point,): outside the data in one input, or far from every row in all inputs together."""
-    found = np.asarray(outside(sample, x).any(axis=1))
-    if x.shape[1] > 1 and not found.all():
-        found[~found] = _far(sample, x[~found])
-    return found
+@dataclass(frozen=True, eq=False)
+class Extrapolation:
+    """Marks points that are outside the data in one input, or far from every row."""
+
+    sample: Sample
+
+    def __call__(self, x: np.ndarray) -> np.ndarray:
+        found = np.asarray(outside(self.sample, x).any(axis=1))
+        if found.all() or self._reach is None:
+            return found
+        (cloud, limit), far = self._reach, np.flatnonzero(~found)
+        points = self._columns(x[far])[1]
+        # Most points are near one of the first few rows, and need not be set beside the rest.
+        for some in (replace(cloud, rows=cloud.rows[:FIRST_ROWS]), cloud):
+            beyond = some.distance(points) > limit * (1 + 1e-9)
+            far, points = far[beyond], points[beyond]
+        found[far] = True
+        return found
+
+    @cached_property
+    def _rows(self) -> np.ndarray:
+        # Copies of a row would make every distance zero.
+        rows = np.unique(np.nan_to_num(self.sample.x, nan=np.inf), axis=0, return_index=True)[1]
+        return np.random.default_rng(0).permutation(rows)[:MOST_ROWS]
+
+    def _columns(self, x: np.ndarray) -> list[np.ndarray]:
+        return _columns(self.sample.x[self._rows], self.sample.layout.numeric, x)
+
+    @cached_property
+    def _reach(self) -> "tuple[Cloud, float] | None":
+        """The rows, and how far from them is far."""
+        rows, groups = self._rows, self.sample.groups
+        known = self._columns(self.sample.x[:0])[0]
+        fold = pd.factorize(rows if groups is None else groups[rows])[0] % FOLDS
+        if not known.size or not fold.any():
+            return None
+        ridge = _ridge(known)
+        held_out = [
+            Cloud.of(known[fold != k], ridge).distance(known[fold == k]) for k in np.unique(fold)
+        ]
+        return Cloud.of(known, ridge), max(np.quantile(np.concatenate(held_out), ORDINARY), NEAR)
 
 
 def outside(sample: Sample, x: np.ndarray) -> np.ndarray:
@@ -32,22 +68,6 @@ def outside(sample: Sample, x: np.ndarray) -> np.ndarray:
         found[:, place] = ~np.isin(x[:, place], sample.x[:, place])
     empty = np.isnan(sample.x)
     return np.asarray(np.where(np.isnan(x), ~empty.any(axis=0), found | empty.all(axis=0)))
-
-
-def _far(sample: Sample, x: np.ndarray) -> np.ndarray:
-    # Copies of a row would make every distance zero.
-    rows = np.unique(np.nan_to_num(sample.x, nan=np.inf), axis=0, return_index=True)[1]
-    rows = np.random.default_rng(0).permutation(rows)[:MOST_ROWS]
-    known, new = _columns(sample.x[rows], sample.layout.numeric, x)
-    fold = pd.factorize(rows if sample.groups is None else sample.groups[rows])[0] % FOLDS
-    if known.shape[1] < 2 or not fold.any():
-        return np.zeros(len(x), dtype=bool)
-    ridge = _ridge(known)
-    held_out = [
-        Cloud.of(known[fold != k], ridge).distance(known[fold == k]) for k in np.unique(fold)
-    ]
-    limit = max(np.quantile(np.concatenate(held_out), ORDINARY), NEAR)
-    return np.asarray(Cloud.of(known, ridge).distance(new) > limit * (1 + 1e-9))
 
 
 def _columns(known: np.ndarray, numeric: np.ndarray, new: np.ndarray) -> list[np.ndarray]:
@@ -77,7 +97,7 @@ class Cloud:
     def of(cls, rows: np.ndarray, ridge: float) -> Self:
         filled = np.nan_to_num(rows)
         for _ in range(4 if np.isnan(rows).any() else 1):
-            precision = np.linalg.inv(filled.T @ filled / len(rows) + ridge * np.eye(rows.shape[1]))
+            precision = _precision(filled, ridge)
             filled = _filled(rows, precision)
         return cls(filled, precision)
 
@@ -85,10 +105,19 @@ class Cloud:
         """To the nearest row. An empty cell counts as its likeliest value."""
         turned = self.rows @ self.precision
         lengths, found = np.vecdot(turned, self.rows), []
-        for some in np.array_split(_filled(points, self.precision), -(-len(points) // BLOCK)):
+        for some in np.array_split(_filled(points, self.precision), len(points) // BLOCK + 1):
             nearest = (lengths - some @ (2 * turned.T)).min(axis=1)
             found.append(nearest + np.vecdot(some @ self.precision, some))
         return np.asarray(np.sqrt(np.concatenate(found).clip(0)))
+
+
+def _precision(rows: np.ndarray, ridge: float) -> np.ndarray:
+    """The inverse of the covariance plus `ridge`; for a wide table, by Woodbury's identity."""
+    count, width = rows.shape
+    if width <= count:
+        return np.linalg.inv(rows.T @ rows / count + ridge * np.eye(width))
+    inner = np.linalg.solve(rows @ rows.T + count * ridge * np.eye(count), rows)
+    return np.asarray((np.eye(width) - rows.T @ inner) / ridge)
 
 
 def _ridge(rows: np.ndarray) -> float:

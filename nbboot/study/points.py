@@ -12,7 +12,7 @@ from nbboot.checks.columns import check_finite
 from nbboot.data.layout import Layout
 from nbboot.data.sample import Sample
 from nbboot.errors import InputError
-from nbboot.study.extrapolation import extrapolated
+from nbboot.study.extrapolation import Extrapolation
 from nbboot.study.study import Study
 
 CURVE_INPUTS = 20
@@ -89,7 +89,7 @@ class Points:
         grid[np.arange(len(along)), along] = steps[~np.isnan(steps)]
         if at is None:
             return cls(x, rows, np.zeros(len(x), dtype=bool), steps, grid)
-        return cls(x, None, extrapolated(sample, x), steps, grid)
+        return cls(x, None, Extrapolation(sample)(x), steps, grid)
 
     def fitted_by(self, study: Study) -> Surface:
         """(level, place, output) from one fit to all rows."""

@@ -7,7 +7,7 @@ from scipy.spatial.distance import cdist
 
 import nbboot
 from nbboot.data.prepare import prepare
-from nbboot.study.extrapolation import Cloud, extrapolated, outside
+from nbboot.study.extrapolation import Cloud, Extrapolation, outside
 from tests.benchmarks.real_tables import TABLES
 
 
@@ -16,14 +16,26 @@ def marks(rows, new, **options):
     y = np.random.default_rng(0).normal(size=len(rows))
     sample = prepare(rows, y, missing="keep", **options)
     x = sample.layout.encode(new)
-    return extrapolated(sample, x[~outside(sample, x).any(axis=1)])
+    return Extrapolation(sample)(x[~outside(sample, x).any(axis=1)])
 
 
-def test_the_distance_is_mahalanobis_to_the_nearest_row():
-    rng = np.random.default_rng(0)
-    rows, points = np.split(rng.normal(size=(3_010, 3)) @ np.triu(np.ones((3, 3))), [3_000])
-    expected = cdist(points, rows, "mahalanobis", VI=np.linalg.inv(rows.T @ rows / 3_000))
-    np.testing.assert_allclose(Cloud.of(rows, 0).distance(points), expected.min(axis=1))
+@pytest.mark.parametrize(("count", "width", "ridge"), [(3_000, 3, 0), (20, 50, 0.1)])
+def test_the_distance_is_mahalanobis_to_the_nearest_row(count, width, ridge):
+    both = np.random.default_rng(0).normal(size=(count + 10, width)).cumsum(axis=1)
+    rows, points = np.split(both, [count])
+    inverse = np.linalg.inv(rows.T @ rows / count + ridge * np.eye(width))
+    expected = cdist(points, rows, "mahalanobis", VI=inverse)
+    np.testing.assert_allclose(Cloud.of(rows, ridge).distance(points), expected.min(axis=1))
+
+
+def test_a_hole_in_the_only_input_is_marked():
+    ends = np.random.default_rng(0).uniform([0, 9] * 200, [1, 10] * 200)
+    assert marks(ends, [5, 0.5, 9.5]).tolist() == [True, False, False]
+
+
+def test_a_row_beside_a_lone_training_row_is_not_far():
+    rows = np.random.default_rng(0).standard_t(2, (1_500, 3))
+    assert not marks(rows, rows).any()
 
 
 def test_a_concrete_mix_with_the_most_of_everything_is_marked():
