@@ -21,6 +21,7 @@ from nbboot.errors import InputError
 from nbboot.final.matching import category_codes, coded
 from nbboot.final.shift import find_shifts
 from nbboot.populations.splits import units_of
+from nbboot.results.wording import listed
 from nbboot.stats.bootstrap.shares import wilson
 from nbboot.stats.error_interval import critical_value
 from nbboot.stats.local_error import LEAST_ROWS
@@ -80,7 +81,8 @@ def new_sample(
     if missing == "drop":
         known &= ~np.isnan(x).any(axis=1)
     if known.sum() < LEAST_ROWS:
-        needed = "a target and every input" if missing == "drop" else "a target"
+        roles = {"y": "a target", "groups": "a group", "time": "a time"}
+        needed = listed([*map(roles.__getitem__, side), *["every input"] * (missing == "drop")])
         raise InputError(
             f"Too few rows with {needed}: {known.sum()}, and at least {LEAST_ROWS} are needed. "
             "Give more, or use predict for rows whose target is not known."

@@ -154,6 +154,12 @@ def test_rows_belong_together_as_they_did_in_the_validation(role, table):
     assert "'visit'" in Read(model.evaluate(NEW, "effect")).cautions["taken_as_independent"]
 
 
+def test_an_empty_column_of_groups_is_named_as_the_cause():
+    trained = prepare(make_table(80, 0), "effect", missing="keep")
+    with pytest.raises(nbboot.InputError, match="with a target and a group: 0"):
+        new_sample(trained, NEW.assign(visit=np.nan), "effect", groups="visit")
+
+
 def shifts(seed, change=lambda table: table):
     old = prepare(make_table(80, seed), "effect", missing="keep")
     return find_shifts(old, new_sample(old, change(make_table(80, seed + 999)), "effect", None))[1]
