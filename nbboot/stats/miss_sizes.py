@@ -22,6 +22,10 @@ WILD = 4.0
 # A standard normal miss's mean size, and the squared relative spread of that size.
 MEAN_SIZE, DISPERSION = np.sqrt(2 / np.pi), np.pi / 2 - 1
 SCORING_STEPS = 8
+# The size may jump where these shares of the rows lie beyond, at either end of a number.
+ENDS = np.array([0.1, 0.15, 0.2, 0.3, 0.5])
+# With more inputs than this, trying every such jump would cost more than the fits do.
+MOST_CUT_INPUTS = 50
 
 
 def rank_terms(ranked: np.ndarray, values: np.ndarray) -> np.ndarray:
@@ -32,12 +36,15 @@ def rank_terms(ranked: np.ndarray, values: np.ndarray) -> np.ndarray:
 
 
 @dataclass(frozen=True, eq=False)
-class Category:
+class Band:
+    """One category, or the numbers on one side of a cut."""
+
     place: int
-    code: float
+    low: float
+    high: float
 
     def __call__(self, x: np.ndarray) -> np.ndarray:
-        return np.asarray(x[:, self.place] == self.code)
+        return np.asarray((self.low <= x[:, self.place]) & (x[:, self.place] <= self.high))
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,7 +71,7 @@ class GapPattern:
         return np.asarray((np.isnan(x) == self.empty).all(axis=1))
 
 
-Terms = tuple[Category | Trend | GapPattern, ...]
+Terms = tuple[Band | Trend | GapPattern, ...]
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,7 +100,10 @@ def fit_effects(
     if not unit or not terms:
         return InputEffects(), InputEffects(), sizes
     design, gaps = np.vstack([along.T, _values(terms, held.x)]), _are_gaps(terms)
-    entry = (2 * np.log(len(terms)) + ENTRY) * held.units.design_effect(sizes)
+    # The cuts of one input share the odds of one term, so a trend that does as well goes first.
+    is_cut = np.array([isinstance(term, Band) and term.low < term.high for term in terms])
+    rivals = (~is_cut).sum() * np.where(is_cut, 2 * len(ENDS), 1)
+    entry = (2 * np.log(rivals) + ENTRY) * held.units.design_effect(sizes)
     fits = np.array(
         [
             _stepwise(design[:, rows], gaps, sizes[rows] / unit, gap_spread[rows] / unit, entry)
@@ -124,23 +134,32 @@ def _candidates(x: np.ndarray, numeric: np.ndarray) -> Terms:
         ranked = np.sort(cells[~empty[:, place]])
         codes, counts = np.unique(ranked, return_counts=True)
         if len(codes) == 2:
-            found += (Category(place, codes[counts.argmin()]),)
+            rarer = codes[counts.argmin()]
+            found += (Band(place, rarer, rarer),)
         elif len(codes) > 2:
             # A number that repeats this often may be the code of a meter or a site.
             repeated = counts >= (len(cells) / 10 if numeric[place] else 2)
-            found += tuple(Category(place, code) for code in codes[repeated])
+            found += tuple(Band(place, code, code) for code in codes[repeated])
             found += tuple(Trend(place, ranked, degree) for degree in (1, 2) if numeric[place])
+            if numeric[place] and x.shape[1] <= MOST_CUT_INPUTS:
+                lows, highs = map(np.unique, np.quantile(ranked, [ENDS, 1 - ENDS], method="lower"))
+                found += tuple(Band(place, -np.inf, cut) for cut in lows)
+                found += tuple(Band(place, cut, np.inf) for cut in highs)
     return found
 
 
 def _stepwise(
-    design: np.ndarray, gaps: np.ndarray, sizes: np.ndarray, gap_spread: np.ndarray, entry: float
+    design: np.ndarray,
+    gaps: np.ndarray,
+    sizes: np.ndarray,
+    gap_spread: np.ndarray,
+    entry: np.ndarray,
 ) -> np.ndarray:
     """A coefficient for each row of the (3 + term, row) design.
 
     The first three are always in, and the terms enter one at a time, by a score test.
     """
-    gaps = np.append([False] * 3, gaps)
+    gaps, entry = np.append([False] * 3, gaps), np.append([0] * 3, entry)
     used, found = np.arange(len(design)) < 3, np.zeros(len(design))
     ridge = np.append(1e-6, np.full(len(design) - 1, DISPERSION / PRIOR**2))
     for _ in range(MOST_TERMS + 1):
@@ -155,8 +174,9 @@ def _stepwise(
         tried = design * np.where(gaps[:, None], 1, share)
         overlap = tried @ jacobian.T
         information = np.vecdot(tried, tried) - np.vecdot(overlap @ inverse, overlap) + ridge
-        scores = np.where(used, 0, np.square(tried @ residuals) / information)
-        if scores.max() <= entry * np.mean(residuals**2):
+        scores = np.square(tried @ residuals) / information - entry * np.mean(residuals**2)
+        scores[used] = 0
+        if scores.max() <= 0:
             break
         used[first_largest(scores)] = True
     return found

@@ -58,6 +58,12 @@ def noisy_end(rng, rows, is_new):
     return table, np.where(table["c"] < -0.5, 0, np.where(table["c"] > 0.84, 1, -1))
 
 
+def noisy_past_a_cut(rng, rows, is_new):
+    table = plane(rng, rows)
+    hard = (table["c"] > 0.95).to_numpy()
+    return table.assign(y=table["y"] + hard * rng.normal(0, np.sqrt(35), rows)), hard
+
+
 def new_site(rng, rows, is_new):
     table, hard = plane(rng, rows), is_new & (rng.random(rows) < 0.2)
     table["y"] += np.where(hard, rng.normal(0, 4.5, rows), table["site"].map(SITES))
@@ -76,6 +82,7 @@ WORLDS = {
     "5% with five times the noise": meter(0.05, 5),
     "20% with twice the noise": meter(0.2, 2),
     "noise grows along an input": noisy_end,
+    "six times the noise past a cut": noisy_past_a_cut,
     "an unseen category": new_site,
 }
 

@@ -118,9 +118,10 @@ def shares_covered(world, samples=6):
         (kinds.gaps(0.15), 1.25),
         (kinds.meter(0.15, 6), 1.25),
         (kinds.noisy_end, 1.4),
+        (kinds.noisy_past_a_cut, 1.3),
         (kinds.new_site, 1.15),
     ],
-    ids=["no gaps seen", "few gaps", "many gaps", "noisy meter", "noisy end", "unseen category"],
+    ids=["no gaps seen", "few gaps", "many gaps", "meter", "noisy end", "cut", "unseen category"],
 )
 def test_a_hard_kind_of_row_is_covered_and_costs_the_others_little(world, widest):
     hard, others, width = shares_covered(world)
