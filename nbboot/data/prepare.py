@@ -16,6 +16,7 @@ from nbboot.errors import InputError
 from nbboot.outcomes.choose import TASKS, code_target
 
 MISSING = ("keep", "drop")
+LEAST_TIMES = 4
 
 
 def prepare(
@@ -71,7 +72,7 @@ def prepare(
         target=str(side["y"].name),
         outcome=outcome,
         groups=_group_codes(side["groups"]) if "groups" in side else None,
-        time=_time_ranks(side["time"]) if "time" in side else None,
+        time=time_ranks(side["time"]) if "time" in side else None,
         rows_dropped=len(complete) - len(rows),
     )
 
@@ -170,7 +171,7 @@ def _group_codes(column: pd.Series) -> np.ndarray:
     return np.asarray(codes)
 
 
-def _time_ranks(column: pd.Series) -> np.ndarray:
+def time_ranks(column: pd.Series) -> np.ndarray:
     name = column.name
     if isinstance(column.dtype, pd.PeriodDtype) or getattr(column.dtype, "ordered", False):
         column = pd.Series(pd.factorize(column, sort=True)[0])
@@ -183,9 +184,9 @@ def _time_ranks(column: pd.Series) -> np.ndarray:
             )
         column = moments
     ranks, moments = pd.factorize(column, sort=True)
-    if len(moments) < 4:
+    if len(moments) < LEAST_TIMES:
         raise InputError(
-            f"time={name!r} holds only {len(moments)} distinct times, and at least 4 are needed. "
-            "Give finer times, or use groups."
+            f"time={name!r} holds only {len(moments)} distinct times, and at least {LEAST_TIMES} "
+            "are needed. Give finer times, or use groups."
         )
     return np.asarray(ranks)

@@ -11,8 +11,7 @@ import xarray as xr
 from nbboot.checks.arguments import find_column
 from nbboot.checks.columns import check_finite
 from nbboot.data.layout import UNSEEN, as_frame
-from nbboot.data.prepare import _time_ranks as time_ranks
-from nbboot.data.prepare import is_name, side_column
+from nbboot.data.prepare import LEAST_TIMES, is_name, side_column, time_ranks
 from nbboot.data.sample import Sample
 from nbboot.data.screening import equal_rows
 from nbboot.data.subgroups import Subgroups
@@ -35,7 +34,6 @@ from nbboot.topics.decisions.compute import fill_decisions
 from nbboot.topics.reading import Result
 from nbboot.topics.subgroups.compute import fill_subgroups
 
-LEAST_TIMES = 4
 _CARRIED = ("task", "target", "model", "family", "threshold", "confidence", "seed")
 
 

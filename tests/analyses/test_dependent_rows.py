@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 
 import nbboot
+from nbboot.study import probes
 
 
 def recorder(calls):
@@ -18,14 +19,17 @@ def recorder(calls):
 
 
 def held_out_calls(rows, **options):
-    """The training and test rows of each fit that was asked about only some of the rows."""
+    """The training and test rows of each fit that was asked about only some of the rows.
+
+    The probes by which `final_model` knows a model again score nothing.
+    """
     calls = []
     y = np.random.default_rng(0).normal(size=rows)
     nbboot.validate(recorder(calls), np.arange(rows), y, replicates=10, repeats=2, rng=0, **options)
     return [
         (train, test.astype(int))
         for train, test in calls
-        if len(set(test)) < 0.6 * rows and (test % 1 == 0).all()
+        if len(set(test)) < 0.6 * rows and (test % 1 == 0).all() and len(test) != probes.POINTS
     ]
 
 
