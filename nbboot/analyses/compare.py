@@ -6,26 +6,21 @@ from typing import Any
 
 import xarray as xr
 
-from nbboot.analyses.inquire import start_draft
+from nbboot import pipeline
 from nbboot.analyses.parameters import described
 from nbboot.checks.arguments import fraction
 from nbboot.data.prepare import prepare
-from nbboot.data.screening import screen
 from nbboot.engine.progress import ProgressOption
 from nbboot.engine.refits import Refits
 from nbboot.engine.runner import Engine
 from nbboot.errors import InputError
 from nbboot.models.user.adapter import as_family
+from nbboot.pipeline import Options
+from nbboot.questions import run
 from nbboot.results.call import recorded
-from nbboot.study.cross_validation import cross_validate, inner_fits
-from nbboot.study.measures import asked_metric, check_threshold, choose_metrics, unavailable
+from nbboot.study.measures import asked_metric, check_threshold, choose_metrics
 from nbboot.study.plan import Plan
 from nbboot.study.study import CheckpointFolder, Study
-from nbboot.topics.comparison.compute import fill_comparison, fill_standing
-from nbboot.topics.run.compute import describe_rows, model_settings
-
-# The kinds of a classifier's output, the one that supports the fewest metrics first.
-OUTPUTS = ("label", "score", "probability")
 
 
 @recorded
@@ -104,36 +99,13 @@ def compare(
     # Every model is scored on the same repeats, whether or not it has a level to choose.
     passes = repeats or plan.inner_repeats
     plan = replace(plan, repeats=passes, inner_repeats=passes)
-    draft = start_draft(
-        "compare", "comparison", sample, task=task, missing=missing, groups=groups, time=time
-    )
+    found = run.call("compare", sample, task, missing, groups, time)
+    found.settings["metric"] = asked_metric(metric)
     identity = ("compare", sample.fingerprint(), families, plan)
     with Engine(rng, n_jobs, progress, checkpoint, identity, "compare fewer models") as engine:
         refits = Refits(engine)
-        studies = [Study(families[n], fitters[n], refits, plan, f"{n}: ") for n in families]
-        for study in studies:
-            study.expect(1 + len(study.folds.splits) + inner_fits(study))
-            draft.absent |= unavailable(study.fitter.output, metrics)
-        outers = [cross_validate(s, s.folds, s.full_fit(sample.x[:1])[0]) for s in studies]
-        draft.coords["model"] = list(families)
-        fill_comparison(
-            draft, outers, [m for m in metrics if m.name not in draft.absent], confidence
+        studies = {n: Study(families[n], fitters[n], refits, plan, f"{n}: ") for n in families}
+        found |= pipeline.compared(
+            studies, Options(metrics=metrics, threshold=threshold, confidence=confidence)
         )
-        describe_rows(draft, studies[0])
-        draft.settings.update(
-            models={name: model_settings(family) for name, family in families.items()},
-            folds=studies[0].folds.count,
-            repeats=studies[0].folds.repeats,
-            confidence=confidence,
-            metric=asked_metric(metric),
-            threshold=threshold,
-        )
-        draft.facts.update(
-            screen(sample) | refits.report(),
-            output=min((fitter.output for fitter in fitters.values()), key=OUTPUTS.index),
-            preparation=sorted(
-                {step for fitter in fitters.values() for step in fitter.preparation}
-            ),
-        )
-        fill_standing(draft)
-        return draft.finish()
+    return pipeline.as_result("comparison", sample, found)

@@ -4,16 +4,17 @@ from typing import Any
 
 import xarray as xr
 
-from nbboot.analyses.inquire import inquire, start_draft
+from nbboot import pipeline
 from nbboot.analyses.parameters import described
 from nbboot.data.prepare import prepare
 from nbboot.engine.progress import ProgressOption
 from nbboot.engine.runner import Engine
 from nbboot.models.user.adapter import as_family
+from nbboot.pipeline import Options
 from nbboot.populations.base import Population
 from nbboot.populations.choose import as_population
+from nbboot.questions import run
 from nbboot.results.call import recorded
-from nbboot.study.inquiry import Asked
 from nbboot.study.points import encode_points
 from nbboot.study.study import CheckpointFolder
 
@@ -72,15 +73,13 @@ def decompose(
         task=family.task_for(task),
         positive=positive,
     )
-    asked = Asked(
-        cross_validates=False,
+    options = Options(
         population=source,
         at=encode_points(sample, at),
         replicates=replicates,
     )
-    draft = start_draft(
-        "decompose", "cube", sample, task=task, missing=missing, groups=groups, time=time
-    )
-    identity = ("decompose", sample.fingerprint(), family, asked.identity)
+    found = run.call("decompose", sample, task, missing, groups, time)
+    identity = ("decompose", sample.fingerprint(), family, options.identity)
     with Engine(rng, n_jobs, progress, checkpoint, identity) as engine:
-        return inquire(family, draft, asked, engine)
+        found |= pipeline.decomposition(family, sample, options, engine)
+    return pipeline.as_result("cube", sample, found)

@@ -4,16 +4,17 @@ from typing import Any
 
 import xarray as xr
 
-from nbboot.analyses.inquire import inquire, start_draft
+from nbboot import pipeline
 from nbboot.analyses.parameters import described
 from nbboot.data.prepare import prepare
 from nbboot.engine.progress import ProgressOption
 from nbboot.engine.runner import Engine
 from nbboot.models.user.adapter import as_family
+from nbboot.pipeline import Options
+from nbboot.questions import run
+from nbboot.questions.complexity import Prior
 from nbboot.results.call import recorded
-from nbboot.study.inquiry import Asked
 from nbboot.study.study import CheckpointFolder
-from nbboot.topics.complexity.preferences import Prior
 
 
 @recorded
@@ -71,10 +72,9 @@ def select(
         task=family.task_for(task),
         positive=positive,
     )
-    asked = Asked(folds=folds, repeats=repeats, holdout=holdout, penalty=penalty, prior=prior)
-    draft = start_draft(
-        "select", "selection", sample, task=task, missing=missing, groups=groups, time=time
-    )
-    identity = ("select", sample.fingerprint(), family, asked.identity)
+    options = Options(folds=folds, repeats=repeats, holdout=holdout, penalty=penalty, prior=prior)
+    found = run.call("select", sample, task, missing, groups, time)
+    identity = ("select", sample.fingerprint(), family, options.identity)
     with Engine(rng, n_jobs, progress, checkpoint, identity) as engine:
-        return inquire(family, draft, asked, engine)
+        found |= pipeline.selection(family, sample, options, engine)
+    return pipeline.as_result("selection", sample, found)

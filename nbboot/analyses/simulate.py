@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from nbboot.analyses.inquire import begin, start_draft
+from nbboot import pipeline
 from nbboot.analyses.parameters import described
 from nbboot.checks import limits
 from nbboot.checks.arguments import number, whole
@@ -20,15 +20,12 @@ from nbboot.engine.progress import ProgressOption
 from nbboot.engine.runner import Engine
 from nbboot.errors import InputError
 from nbboot.models.user.adapter import as_family
-from nbboot.populations.choose import NAMES, as_population
+from nbboot.pipeline import Options
 from nbboot.populations.known import KnownWorld
+from nbboot.questions import run
 from nbboot.results.call import recorded
-from nbboot.study.inquiry import Asked, Inquiry
-from nbboot.study.points import Points, Surface, encode_points
+from nbboot.study.points import Points, encode_points
 from nbboot.study.study import CheckpointFolder, Study
-from nbboot.topics.run import compute as run
-from nbboot.topics.split.compute import put_split, split_by_population
-from nbboot.topics.split.cube import fill_cube, plan_cube
 
 POINTS = 100
 
@@ -114,33 +111,11 @@ def simulate(
         sample = Sample(inputs, y, layout, np.arange(rows))
         if check and rows < limits.MIN_ROWS:
             raise InputError(f"check=True needs n of at least {limits.MIN_ROWS}, and n={rows}.")
-        asked = Asked(
-            cross_validates=False, population=as_population("model"), replicates=replicates
-        )
-        inquiry = begin(
-            family, start_draft("simulate", "cube", sample, task=sample.outcome.task), asked, engine
-        )
-        inquiry.points = _points(inquiry.study, encode_points(sample, at), box)
-        _fill(inquiry, KnownWorld(truth, spread, inputs, box), check)
-        inquiry.draft.facts |= inquiry.study.refits.report()
-        return inquiry.draft.finish()
-
-
-def _fill(inquiry: Inquiry, world: KnownWorld, check: bool) -> None:
-    study, draft, points = inquiry.study, inquiry.draft, inquiry.points
-    run.plan(inquiry)
-    plan_cube(inquiry)
-    study.expect(len(NAMES) * study.plan.side_replicates if check else 0)
-    known = Surface(*(world.truth(z)[:, None] for z in (world.x, points.x, points.grid)))
-    draws = study.draws("known", world, points.x)
-    parts = fill_cube(inquiry, draws, known, world.spread(points.x) ** 2)
-    if check:
-        estimate = points.surface_of(inquiry.pilot.fitted, inquiry.pilot.predict).points
-        put_split(draft, split_by_population(inquiry, estimate, list(NAMES)) | {"known": parts})
-    run.describe_model(draft, study)
-    run.describe_rows(draft, study)
-    draft.settings["population"] = "known"
-    draft.facts.update(fixed_inputs=world.box is None, separable=True)
+        study, _ = pipeline.begin(family, sample, Options(replicates=replicates), engine)
+        points = _points(study, encode_points(sample, at), box)
+        found = run.call("simulate", sample, sample.outcome.task)
+        found |= pipeline.simulation(study, KnownWorld(truth, spread, inputs, box), points, check)
+    return pipeline.as_result("cube", sample, found)
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ from typing import Any
 
 import xarray as xr
 
-from nbboot.analyses.inquire import inquire, start_draft
+from nbboot import pipeline
 from nbboot.analyses.parameters import described
 from nbboot.checks.arguments import fraction
 from nbboot.data.prepare import prepare
@@ -12,14 +12,15 @@ from nbboot.data.subgroups import Subgroups
 from nbboot.engine.progress import ProgressOption
 from nbboot.engine.runner import Engine
 from nbboot.models.user.adapter import as_family
+from nbboot.pipeline import Options
 from nbboot.populations.base import Population
 from nbboot.populations.choose import as_population
+from nbboot.questions import run
+from nbboot.questions.complexity import Prior
 from nbboot.results.call import recorded
-from nbboot.study.inquiry import Asked
 from nbboot.study.measures import asked_metric, choose_metrics
 from nbboot.study.points import encode_points
 from nbboot.study.study import CheckpointFolder
-from nbboot.topics.complexity.preferences import Prior
 
 
 @recorded
@@ -86,7 +87,7 @@ def validate(
         task=family.task_for(task),
         positive=positive,
     )
-    asked = Asked(
+    options = Options(
         population=source,
         at=encode_points(sample, at),
         replicates=replicates,
@@ -100,10 +101,9 @@ def validate(
         confidence=fraction("confidence", confidence, 0.95),
         by=Subgroups.read(X, by),
     )
-    draft = start_draft(
-        "validate", "validation", sample, task=task, missing=missing, groups=groups, time=time
-    )
-    draft.settings["metric"] = asked_metric(metric)
-    identity = ("validate", sample.fingerprint(), family, asked.identity)
+    found = run.call("validate", sample, task, missing, groups, time)
+    found.settings["metric"] = asked_metric(metric)
+    identity = ("validate", sample.fingerprint(), family, options.identity)
     with Engine(rng, n_jobs, progress, checkpoint, identity) as engine:
-        return inquire(family, draft, asked, engine)
+        found |= pipeline.validation(family, sample, options, engine)
+    return pipeline.as_result("validation", sample, found)

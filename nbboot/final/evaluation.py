@@ -20,19 +20,18 @@ from nbboot.errors import InputError
 from nbboot.final.matching import category_codes, coded
 from nbboot.final.shift import find_shifts
 from nbboot.populations.splits import units_of
+from nbboot.questions import decisions, subgroups
 from nbboot.results.wording import listed
 from nbboot.stats.bootstrap.shares import wilson
 from nbboot.stats.error_interval import critical_value
 from nbboot.stats.local_error import LEAST_ROWS
 from nbboot.stats.metrics import HeldOut, Metric
 from nbboot.stats.units import Units
-from nbboot.study.draft import Draft
+from nbboot.study.answer import Answer
 from nbboot.study.measures import unavailable, with_rmse
 from nbboot.study.scoring import scored
 from nbboot.topics import declarations
-from nbboot.topics.decisions.compute import fill_decisions
 from nbboot.topics.reading import Result
-from nbboot.topics.subgroups.compute import fill_subgroups
 
 _CARRIED = ("task", "target", "model", "family", "threshold", "confidence", "seed")
 
@@ -137,53 +136,54 @@ class Trial:
         """`validated` holds the validation's settings, and `given` this table's groups and time."""
         groups = given["groups"]
         new, units = self.new, units_of(self.new)
-        draft = Draft(declarations("evaluation"), new, settings=dict(promise.settings))
+        answer = Answer(settings=dict(promise.settings))
+        threshold, confidence = promise.settings["threshold"], promise.settings["confidence"]
         named = str(groups) if is_name(groups) else groups is not None or None
-        draft.settings.update(analysis="evaluate", groups=named, missing=validated["missing"])
-        draft.facts["lacking"] = [
+        answer.settings.update(analysis="evaluate", groups=named, missing=validated["missing"])
+        answer.facts["lacking"] = [
             repr(validated[role]) if isinstance(validated[role], str) else f"its {role}"
             for role, value in given.items()
             if validated[role] and value is None
         ]
-        draft.facts.update(self._facts(), output=promise.output)
+        answer.facts.update(self._facts(), output=promise.output)
         if units.count == 1:  # the claim is then about this one group
             units = Units(np.arange(len(new)))
         held = HeldOut(
             new.targets(), self.outputs[None], np.zeros((1, len(new)), int), units, new.x
         )
-        metrics = self._fill_performance(draft, held, promise)
-        fill_decisions(draft, held)
+        metrics = self._fill_performance(answer, held, promise)
+        answer |= decisions.answer(new, held, promise.output, threshold, confidence)
         if self.inside is not None:
             share, trials = self.inside.mean(), len(new) / units.design_effect(self.inside * 1.0)
-            reach = critical_value(draft.settings["confidence"], units.effective_count)
-            draft.put_estimate(
-                "coverage", np.array([share, *wilson(share, np.array(trials), reach)])
+            critical = critical_value(confidence, units.effective_count)
+            answer.put_estimate(
+                "coverage", np.array([share, *wilson(share, np.array(trials), critical)])
             )
-        sizes, draft.facts["shifts"] = find_shifts(self.trained, new)
-        names = draft.coords["input"] = new.layout.names
-        draft.put(shift=sizes, shifted=[name in draft.facts["shifts"] for name in names])
+        sizes, answer.facts["shifts"] = find_shifts(self.trained, new)
+        names = answer.coords["input"] = new.layout.names
+        answer.put(shift=sizes, shifted=[name in answer.facts["shifts"] for name in names])
         if by is not None:
-            rng = Stream(draft.settings["seed"], "subgroups").generator()
-            fill_subgroups(draft, replace(by, codes=by.codes[new.rows]), held, metrics, rng)
-        return draft.finish()
+            rng = Stream(answer.settings["seed"], "subgroups").generator()
+            answer |= subgroups.answer(by, new, held, metrics, confidence, rng)
+        return answer.as_result(declarations("evaluation"), new)
 
-    def _fill_performance(self, draft: Draft, held: HeldOut, promise: Promise) -> list[Metric]:
-        metrics = self.new.outcome.metrics(draft.settings["threshold"])
-        draft.absent |= _absent(metrics, held) | unavailable(promise.output, metrics)
-        metrics = [metric for metric in metrics if metric.name not in draft.absent]
-        confidence = draft.settings["confidence"]
+    def _fill_performance(self, answer: Answer, held: HeldOut, promise: Promise) -> list[Metric]:
+        metrics = self.new.outcome.metrics(answer.settings["threshold"])
+        answer.absent |= _absent(metrics, held) | unavailable(promise.output, metrics)
+        metrics = [metric for metric in metrics if metric.name not in answer.absent]
+        confidence = answer.settings["confidence"]
         found = with_rmse({m.name: scored(m, held, confidence, m.tail(held)) for m in metrics})
         guess = np.broadcast_to(self.trained.targets().mean(axis=0), held.targets.shape)
         # With no model, the commonest class is predicted whatever the threshold is.
         plain = self.new.outcome.metrics(0.5)
         baseline = with_rmse({metric.name: metric.value(held.targets, guess) for metric in plain})
         baseline["calibration_slope"] = np.nan
-        draft.coords["metric"] = list(found)
-        draft.put_estimate("performance", np.array(list(found.values())))
+        answer.coords["metric"] = list(found)
+        answer.put_estimate("performance", np.array(list(found.values())))
         promised = [promise.figures.get(name, [np.nan] * 3) for name in found]
-        draft.put_estimate("promised", np.array(promised))
-        draft.put(baseline=[float(baseline[name]) for name in found])
-        draft.facts["higher_is_better"] = [m.name for m in metrics if m.higher_is_better]
+        answer.put_estimate("promised", np.array(promised))
+        answer.put(baseline=[float(baseline[name]) for name in found])
+        answer.facts["higher_is_better"] = [m.name for m in metrics if m.higher_is_better]
         return metrics
 
     def _facts(self) -> dict[str, Any]:

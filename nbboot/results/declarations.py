@@ -16,6 +16,7 @@ class Variable:
     """`dims` are separated by spaces; one that ends in "?" is there only where it applies.
 
     A result without a `required` variable has been cut. `note` adds to `long_name` in the manual.
+    An interval with a `confidence` of its own does not follow the result's.
     """
 
     name: str
@@ -23,6 +24,7 @@ class Variable:
     long_name: str
     note: str = ""
     required: bool = False
+    confidence: float | None = None
 
     def dims_among(self, present: Iterable[Any]) -> list[str]:
         """Its dimensions, of the optional ones only those that are `present`."""
@@ -105,6 +107,10 @@ class Declarations:
     ) -> xr.Dataset:
         if undeclared := (settings.keys() - self.settings) | (facts.keys() - self.facts):
             raise KeyError(f"No topic of a {self.kind} declares {sorted(undeclared)}.")
+        for name, variable in ds.data_vars.items():
+            if str(name).endswith(("interval", "_band")):
+                own = self.variables[str(name)].confidence
+                variable.attrs["confidence"] = own or settings["confidence"]
         return schema.stamp(ds, self.kind, data_hash, settings, facts)
 
     def settings_of(self, ds: xr.Dataset) -> dict[str, Any]:

@@ -5,13 +5,16 @@ from functools import cached_property
 
 import numpy as np
 
+from nbboot.data.sample import Sample
 from nbboot.outcomes.base import Outcome
 from nbboot.stats import error_interval as intervals
 from nbboot.stats.decomposition import decide, squared_loss
 from nbboot.stats.error_interval import Estimate, Evidence
+from nbboot.stats.memorising import memorises
 from nbboot.stats.metrics import HeldOut, Metric
 from nbboot.stats.units import length
 from nbboot.study.cross_validation import CrossValidation, Nested, nest
+from nbboot.study.measures import with_rmse
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,6 +85,13 @@ class Headline:
             lower, upper = max(lower, least), min(upper, most)
         return np.array([nested.value, lower, upper])
 
+    def performances(self, metrics: list[Metric], confidence: float) -> dict[str, np.ndarray]:
+        return with_rmse({metric.name: self.performance(metric, confidence) for metric in metrics})
+
+    def memorises(self, sample: Sample, fitted: np.ndarray) -> bool:
+        """Whether the chosen level, with this fit to all rows, learns them by heart."""
+        return memorises(squared_loss(sample.targets(), fitted).mean(), self.losses.mean())
+
     def without_model(self, metric: Metric) -> float:
         """A constant has no slope; its other figures are measured like any model's."""
         held = self.baseline
@@ -101,9 +111,9 @@ class Headline:
             return np.full(3, float(baseline.any()))
         relative = losses / losses.mean() - baseline / baseline.mean()
         se = np.clip(self.held_out.units.standard_error(relative), 0.5 / len(losses), 1)
-        reach = self._t(confidence) * self.inflation()
+        critical = self._t(confidence) * self.inflation()
         return np.asarray(
-            1 - losses.mean() / baseline.mean() * np.exp(reach * se * np.array([0, 1, -1]))
+            1 - losses.mean() / baseline.mean() * np.exp(critical * se * np.array([0, 1, -1]))
         )
 
     def difference(

@@ -15,11 +15,13 @@ class Holdout:
     """The rows that the analysis may use, and those kept back to test its choice."""
 
     training: Sample
+    test: Sample | None = None
     is_test: np.ndarray | None = None
+    share: float | None = None
 
     @classmethod
     def draw(cls, sample: Sample, share: float | None, stream: Stream) -> "Holdout":
         if share is None:
             return cls(sample)
         train, test = hold_out(sample, fraction("holdout", share, 0.3), stream.generator())
-        return cls(sample.take(train), test)
+        return cls(sample.take(train), sample.take(test), test, share)

@@ -8,7 +8,7 @@ from nbboot.checks.arguments import fraction
 from nbboot.data.sample import Sample
 from nbboot.errors import InputError
 from nbboot.models.family import Family
-from nbboot.stats.metrics import Metric
+from nbboot.stats.metrics import HeldOut, Metric
 
 NEED_SCORES = ("auc", "calibration_slope", "log_loss")
 
@@ -54,3 +54,12 @@ def unavailable(output: str, metrics: list[Metric]) -> dict[str, str]:
         return {}
     reason = "It needs scores or probabilities, and the model gives only labels."
     return {metric.name: reason for metric in metrics if metric.name in NEED_SCORES}
+
+
+def usable_metrics(
+    metrics: list[Metric], output: str, held: HeldOut
+) -> tuple[list[Metric], dict[str, str]]:
+    """Those that mean something for these predictions, and why each of the others does not."""
+    absent = {metric.name: why for metric in metrics if (why := metric.why_absent(held))}
+    absent |= unavailable(output, metrics)
+    return [metric for metric in metrics if metric.name not in absent], absent

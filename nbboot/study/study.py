@@ -14,6 +14,7 @@ from nbboot.errors import FitError
 from nbboot.models.family import Family, Fitter, Smoother
 from nbboot.populations.base import World
 from nbboot.populations.splits import Folds, make_folds, units_of
+from nbboot.stats.error_interval import critical_value
 from nbboot.stats.units import Units
 from nbboot.study.plan import Plan
 
@@ -62,6 +63,10 @@ class Study:
         """Squared errors closer than this differ by rounding alone."""
         y = self.sample.y
         return float(1e-22 * y.var() + (1e-15 * np.abs(y).max()) ** 2)
+
+    def critical_value(self, confidence: float) -> float:
+        """The standard errors that an interval spans on each side."""
+        return critical_value(confidence, self.units.effective_count)
 
     def at_level(self, place: int) -> Fitter:
         if len(self.levels) == 1:

@@ -1,8 +1,7 @@
 """One folder for each question that a result answers.
 
-A topic's `schema` declares what it adds to a result, and `compute` fills that in. The modules
-that `protocol` lists only read it. Each is imported when it is needed, so a verdict loads no chart
-library.
+A topic's `schema` declares what the `questions` add to a result, and the modules that `protocol`
+lists read that. Each is imported when it is needed, so a verdict loads no chart library.
 """
 
 from dataclasses import dataclass
@@ -13,7 +12,7 @@ from typing import Any
 
 from nbboot.results.declarations import Declarations, Schema
 
-# In the order in which they are computed and shown.
+# In the order in which they are shown.
 NAMES = (
     "run",
     "privacy",

@@ -7,10 +7,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from nbboot.results.stretches import averaging, held_in, of_people, stretches
 from nbboot.stats.local_error import LEAST_ROWS
 from nbboot.topics.privacy.rows import at_points
 from nbboot.topics.reading import Result
-from nbboot.topics.stretches import averaging, held_in, of_people, stretches
 
 MOST_CURVES = 20
 MOST_STRETCHES = 30

@@ -52,6 +52,10 @@ def test_every_interval_holds_its_estimate_and_widens_with_confidence(sine):
         outer_lower, outer_upper = wide[f"{name}_interval"].transpose("bound", ...)
         assert ((outer_lower <= lower) & (lower <= narrow[name])).all()
         assert ((narrow[name] <= upper) & (upper <= outer_upper)).all()
+        assert (outer_upper - outer_lower > 1.2 * (upper - lower)).any()
+    for ds, level in (narrow, 0.8), (wide, 0.99):
+        bounded = [v for name, v in ds.items() if "bound" in v.dims and name != "local_bounds"]
+        assert {variable.attrs["confidence"] for variable in bounded} == {level}
     np.testing.assert_allclose(
         wide.performance_interval.loc["rmse"] ** 2, wide.performance_interval.loc["mse"]
     )

@@ -15,11 +15,12 @@ from scipy.optimize import brentq
 from scipy.special import expit, logit
 
 import nbboot
-from nbboot.analyses.inquire import begin, start_draft
+from nbboot import pipeline
 from nbboot.data.prepare import prepare
 from nbboot.engine.runner import Engine
-from nbboot.study.inquiry import Asked
-from nbboot.topics.decisions import compute
+from nbboot.questions import decisions
+from nbboot.study.cross_validation import cross_validate
+from nbboot.study.headline import Headline
 from tests.benchmarks.real_tables import TABLES
 
 MODEL = nbboot.Logistic([30, 3, 0.3])
@@ -85,17 +86,17 @@ def truth(y, p, threshold):
 def one_sample(table, future, target, options, threshold, seed):
     """(figure, 3): the truth and the two bounds."""
     sample = prepare(table, target, task="classification", missing="keep", **options)
-    draft = start_draft("validate", "validation", sample, task="auto")
-    draft.settings.update(threshold=threshold, confidence=0.95)
-    draft.facts["output"] = "probability"
     with Engine(seed, None, False, None, ()) as engine:
-        inquiry = begin(MODEL, draft, Asked(repeats=2), engine)
-        compute.fill(inquiry)
-    final = MODEL.estimator(inquiry.study.levels[inquiry.chosen])
+        study, _ = pipeline.begin(MODEL, sample, pipeline.Options(repeats=2), engine)
+        folds = cross_validate(study, study.folds, study.full_fit(sample.x)[0])
+        headline = Headline.measure(folds)
+    margin = decisions.refit_margin(headline)
+    found = decisions.answer(sample, headline.held_out, "probability", threshold, 0.95, margin)
+    final = MODEL.estimator(study.levels[folds.chosen])
     final.fit(table.drop(columns=target), table[target])
     p = final.predict_proba(future.drop(columns=target))[:, 1]
-    bounds = {name: draft.variables[f"{name}_interval"] for name in FIGURES}
-    bounds["net_benefit"] = bounds["net_benefit"][draft.coords["threshold"] == threshold][0]
+    bounds = {name: found.variables[f"{name}_interval"][..., 0] for name in FIGURES}
+    bounds["net_benefit"] = bounds["net_benefit"][found.coords["threshold"] == threshold][0]
     y = (future[target] == final.classes_[1]).to_numpy()
     return np.column_stack([truth(y, p, threshold), list(bounds.values())])
 

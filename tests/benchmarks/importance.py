@@ -11,25 +11,24 @@ import time
 import numpy as np
 
 import nbboot
-from nbboot.analyses.inquire import begin, start_draft
+from nbboot import pipeline
 from nbboot.data.prepare import prepare
 from nbboot.engine.runner import Engine
-from nbboot.study.inquiry import Asked
-from nbboot.topics.drivers import compute
+from nbboot.questions import importance
+from nbboot.study.cross_validation import cross_validate
+from nbboot.study.headline import Headline
 from tests.benchmarks.real_tables import HELD_BACK, TUNING
 
 
 def measure(family, X, y, seed):
     """(input, 3) importance with its bounds, and the CPU seconds of the topic alone."""
     sample = prepare(X, y)
-    draft = start_draft("validate", "validation", sample, task=sample.outcome.task)
     with Engine(seed, progress=False) as engine:
-        inquiry = begin(family, draft, Asked(), engine)
-        assert inquiry.headline
-        start = time.process_time()
-        compute.fill(inquiry)
+        study, _ = pipeline.begin(family, sample, pipeline.Options(), engine)
+        folds = cross_validate(study, study.folds, study.full_fit(sample.x)[0])
+        headline, start = Headline.measure(folds), time.process_time()
+        found = importance.answer(study, folds.chosen, headline, False, 0.95).variables
         seconds = time.process_time() - start
-    found = draft.variables
     return np.column_stack([found["importance"], found["importance_interval"]]), seconds
 
 

@@ -16,7 +16,7 @@ LEAD = f"""\
 
 Every analysis returns a plain `xarray.Dataset`, which verdicts, charts, widgets and reports only
 read. A result holds the data that it was made from, so it is as private as the table. Each variable
-has a `long_name`.
+has a `long_name`, and each interval has its level as the attribute `confidence`.
 
 "Loss" means squared error, or the Brier score for classes. A prediction of two classes is the
 probability of the positive one. With more classes, predictions gain the dimension `label`, and

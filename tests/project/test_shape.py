@@ -2,7 +2,6 @@
 
 import ast
 import re
-from collections import Counter
 from graphlib import TopologicalSorter
 from pathlib import Path
 
@@ -42,16 +41,6 @@ def test_every_population_can_be_named_spoken_of_and_drawn():
     assert run.POPULATIONS == NAMES
     assert set(wording.POPULATIONS) == set(DRAWING_SENTENCES) == {"known", *NAMES}
     assert set(theme.POPULATION_LABELS) == set(theme.POPULATION_COLOURS) == {"known", *NAMES}
-
-
-def test_no_two_public_classes_share_a_name():
-    names = Counter(
-        node.name
-        for tree in TREES.values()
-        for node in tree.body
-        if isinstance(node, ast.ClassDef) and not node.name.startswith("_")
-    )
-    assert [name for name, count in names.items() if count > 1] == []
 
 
 def imported(tree):

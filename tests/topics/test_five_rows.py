@@ -9,10 +9,10 @@ import pytest
 from sklearn.tree import DecisionTreeRegressor
 
 import nbboot
+from nbboot.results.stretches import stretches
 from nbboot.stats.local_error import bin_input
 from nbboot.topics import catalog, findings
 from nbboot.topics.reading import Result
-from nbboot.topics.stretches import stretches
 from nbboot.topics.trust import regions
 from tests.results.fixtures.make import FOLDER
 from tests.topics.pages import QUICK, Read

@@ -24,7 +24,7 @@ ALL_BUT_EXACT = 1e-8
 
 
 @dataclass(frozen=True, eq=False)
-class Defeat:
+class BetterModel:
     """`held_out` is the rival's, at the headline's rows. `gain` is the share of the model's loss
     that it removes, and its bounds."""
 
@@ -33,24 +33,24 @@ class Defeat:
     gain: np.ndarray
 
 
-def challenge(rivals: Rivals, outer: CrossValidation, headline: Headline) -> Defeat | None:
+def challenge(rivals: Rivals, outer: CrossValidation, headline: Headline) -> BetterModel | None:
     """The closed form flatters a rival, whose settings saw every row, so on few rows it only
     picks the cases that are worth refits."""
     baseline = squared_loss(headline.baseline.targets, headline.baseline.prediction).mean()
     if not rivals.names or headline.losses.mean() <= ALL_BUT_EXACT * baseline:
         return None
     if len(rivals.study.sample) > ENOUGH_ROWS and not rivals.are_flattered:
-        plain = _defeat(rivals, rivals.held_out, outer, headline, HEAD_START)
+        plain = _winner(rivals, rivals.held_out, outer, headline, HEAD_START)
         if plain is not None or not rivals.can_refit:
             return plain
-    if _defeat(rivals, rivals.held_out, outer, headline, -HEAD_START) is None:
+    if _winner(rivals, rivals.held_out, outer, headline, -HEAD_START) is None:
         return None
-    return _defeat(rivals, rivals.across_folds, outer, headline, SURELY)
+    return _winner(rivals, rivals.across_folds, outer, headline, SURELY)
 
 
-def _defeat(
+def _winner(
     rivals: Rivals, held_out: np.ndarray, outer: CrossValidation, headline: Headline, least: float
-) -> Defeat | None:
+) -> BetterModel | None:
     """`held_out` is (kind, row, output); the gain's lower bound must pass `least`."""
     study, rows = rivals.study, headline.nested.rows
     losses, fold = squared_loss(study.sample.targets(), held_out), outer.folds.fold[0]
@@ -66,7 +66,7 @@ def _defeat(
     rival = outer.held_out(prediction[None], rows)
     gain = _gain(rival, headline, fair=study.fitter.output == "probability")
     if gain[0] >= WORTH_A_CHANGE and gain[1] > least:
-        return Defeat(rivals.names[pick(fold >= 0)], rival, gain)
+        return BetterModel(rivals.names[pick(fold >= 0)], rival, gain)
     return None
 
 
@@ -82,9 +82,9 @@ def _gain(rival: HeldOut, headline: Headline, fair: bool) -> np.ndarray:
     if not own.any():
         return np.zeros(3)
     ratio, units = theirs.mean() / own.mean(), rival.units
-    reach = critical_value(CONFIDENCE, units.effective_count) * headline.inflation()
+    critical = critical_value(CONFIDENCE, units.effective_count) * headline.inflation()
     if not fair:  # a few errors against none is no certainty, though their ratio is zero
-        half = reach * float(units.standard_error((own - theirs) / own.mean()))
+        half = critical * float(units.standard_error((own - theirs) / own.mean()))
         return np.asarray(np.minimum(1 - ratio + np.array([0, -half, half]), 1))
     se = float(units.standard_error(theirs / (theirs.mean() or 1) - own / own.mean()))
-    return np.asarray(1 - ratio * np.exp(reach * min(se, 2) * np.array([0, 1, -1])))
+    return np.asarray(1 - ratio * np.exp(critical * min(se, 2) * np.array([0, 1, -1])))

@@ -9,17 +9,23 @@ from functools import cached_property
 import numpy as np
 
 from nbboot.data.sample import Sample
+from nbboot.data.screening import equal_rows
+from nbboot.models.user.adapter import as_family
+from nbboot.populations.base import Population
 from nbboot.stats.choice import LEAN, contest_of
 from nbboot.stats.decomposition import squared_loss
 from nbboot.stats.memorising import memorises
 from nbboot.stats.noise import NoiseCurve, class_noise, fit_noise, power_for_noise, sharpened
+from nbboot.stats.noise_floor import hidden_between_rows, hidden_past_curve
 from nbboot.stats.units import mean_of_known
-from nbboot.study.cross_validation import CrossValidation
+from nbboot.study.cross_validation import CrossValidation, cross_validate
+from nbboot.study.headline import Headline
 from nbboot.study.pilot.entrants import (
     Entrant,
     Predict,
     best_level,
     calibrated,
+    needs_folds,
     rival_entrants,
     smooth_entrants,
 )
@@ -83,6 +89,57 @@ class Pilot:
         return replace(
             self, predict=lambda x: sharpened(self.predict(x), power), fitted=fitted, scale=scale
         )
+
+
+def pilot_study(study: Study, population: Population) -> Study:
+    """The study whose levels compete for the pilot: the user's own pilot, if they gave one."""
+    if population.pilot_model is None:
+        return study
+    family = as_family(population.pilot_model)
+    return replace(study, family=family, fitter=family.bind(study.sample), name="pilot's ")
+
+
+def find_pilot(
+    source: Study,
+    rivals: Rivals,
+    fitted: np.ndarray,
+    rows: np.ndarray | None,
+    folds: CrossValidation | None = None,
+    headline: Headline | None = None,
+) -> Pilot:
+    """The best of the `source`'s levels, and of the `rivals` unless the user named the pilot.
+
+    `fitted`, `folds` and `headline` are those of the rivals' study, and `rows` the cube's points.
+    """
+    is_named = source is not rivals.study
+    if is_named:
+        fitted, folds = source.full_fit(source.sample.x)[0], None
+    if folds is None and needs_folds(source):
+        source.expect(len(source.folds.first(1).splits))
+        folds = cross_validate(source, source.folds.first(1), fitted)
+    pilot = fit_pilot(source, fitted, folds, None if is_named else rivals)
+    # No model's error can lie below the noise.
+    ceiling = pilot.error if headline is None else min(pilot.error, float(headline.losses.mean()))
+    pilot = pilot.capped(ceiling, slice(None))
+    return pilot if rows is None else pilot.capped(ceiling, rows)
+
+
+def repeat_noise(sample: Sample) -> tuple[float, float] | None:
+    return sample.outcome.repeat_noise(equal_rows(sample.x), sample.y)
+
+
+def hidden_share(study: Study, pilot: Pilot) -> float:
+    """How much of the noise may be pattern. Dense inputs, a flat learning curve and repeated
+    inputs each limit it, and without them it may be all."""
+    sample = study.sample
+    misses, rng = sample.targets() - pilot.fitted, study.rng("noise floor")
+    sparse, common = hidden_between_rows(sample.x, sample.layout.numeric, misses, study.units, rng)
+    inputs, rows = sample.x.shape[1], study.units.effective_count
+    unlearnt = hidden_past_curve(pilot.error, pilot.training_error, inputs, rows)
+    hidden = min(min(sparse, unlearnt) + common, 1)
+    if (repeats := repeat_noise(sample)) and (noise := pilot.noise(pilot.x, pilot.fitted).mean()):
+        hidden = min(hidden, max(1 - repeats[1] / noise, 0))
+    return float(hidden)
 
 
 def fit_pilot(

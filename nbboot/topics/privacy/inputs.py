@@ -6,9 +6,9 @@ import numpy as np
 import xarray as xr
 
 from nbboot.results.people import People
+from nbboot.results.stretches import of_people, stretches
 from nbboot.topics.privacy.rows import HeldRows, scored, training
 from nbboot.topics.reading import Result
-from nbboot.topics.stretches import of_people, stretches
 
 
 def with_public_drivers(

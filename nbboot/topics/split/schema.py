@@ -182,7 +182,7 @@ SHARES = Schema(
             "It is there only if `Auto` is clearly better. For a classifier without probabilities "
             "it is a share of the error rate.",
         ),
-        Variable("shortfall_interval", "bound", "90% interval of the shortfall"),
+        Variable("shortfall_interval", "bound", "90% interval of the shortfall", confidence=0.9),
     ),
     facts=(
         Entry(

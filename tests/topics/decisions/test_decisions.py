@@ -9,11 +9,12 @@ from scipy.special import expit, logit
 from sklearn import metrics
 from statsmodels.stats.proportion import proportion_confint
 
-from nbboot.analyses.inquire import start_draft
+from nbboot import pipeline
 from nbboot.data.prepare import prepare
+from nbboot.questions import decisions
+from nbboot.questions.decisions import THRESHOLDS
 from nbboot.stats.metrics import HeldOut
 from nbboot.stats.units import Units
-from nbboot.topics.decisions.compute import THRESHOLDS, fill_decisions
 
 RATES = ("sensitivity", "specificity", "ppv", "npv")
 
@@ -21,13 +22,12 @@ RATES = ("sensitivity", "specificity", "ppv", "npv")
 def counted(y, p, threshold=0.5, units=None, output="probability"):
     """`p` is (repeat, row) for two classes, and (repeat, row, class) for more."""
     sample = prepare(np.arange(len(y), dtype=float), y, task="classification")
-    draft = start_draft("validate", "validation", sample, task="auto")
-    draft.settings.update(threshold=threshold, confidence=0.95)
-    draft.facts["output"] = output
     p = p if p.ndim == 3 else p[..., None]
     units = Units(np.arange(len(y)) if units is None else units)
-    fill_decisions(draft, HeldOut(sample.targets(), p, np.zeros(p.shape[:2], int), units, sample.x))
-    return draft.finish()
+    held = HeldOut(sample.targets(), p, np.zeros(p.shape[:2], int), units, sample.x)
+    found = decisions.answer(sample, held, output, threshold, 0.95)
+    found.settings["confidence"] = 0.95
+    return pipeline.as_result("validation", sample, found)
 
 
 def two(rows=300, seed=0):

@@ -6,9 +6,9 @@ import pytest
 from sklearn.linear_model import LinearRegression
 
 import nbboot
+from nbboot.stats import importance as estimates
 from nbboot.stats.units import Units
 from nbboot.topics import catalog, findings
-from nbboot.topics.drivers import estimates
 from nbboot.topics.drivers.ranking import Driver
 from tests.reference import load_table
 from tests.topics.pages import QUICK, Read

@@ -9,8 +9,8 @@ from sklearn.linear_model import Lasso
 
 import nbboot
 from nbboot.data.prepare import prepare
+from nbboot.study.stand_ins import dependent_sets
 from nbboot.topics import findings
-from nbboot.topics.drivers.stand_ins import dependent_sets
 from tests.study.test_coefficients import table_of
 from tests.topics.drivers.test_drivers import normal
 from tests.topics.pages import QUICK, Read

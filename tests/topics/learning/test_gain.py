@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import nbboot
-from nbboot.topics.learning.projection import gain_from_cube, gain_from_curve, growth_needed
+from nbboot.questions.learning import gain_from_cube, gain_from_curve, growth_needed
 
 QUICK = {"folds": 10, "repeats": 2, "replicates": 50, "rng": 0}
 

@@ -5,9 +5,9 @@ import pandas as pd
 import pytest
 
 import nbboot
+from nbboot.questions.subgroups import worst_of_many
 from nbboot.report.printing import as_record
 from nbboot.stats.units import Units
-from nbboot.topics.subgroups.compute import worst_of_many
 from tests.topics.pages import QUICK, Read
 
 
@@ -51,7 +51,7 @@ def test_a_small_pool_is_not_shown_and_an_array_will_do():
 
 @pytest.mark.parametrize("rows_a_unit", [1, 4])
 def test_the_worst_of_many_groups_seldom_stands_out_by_chance(rows_a_unit, monkeypatch):
-    monkeypatch.setattr("nbboot.topics.subgroups.compute.SHUFFLES", 199)
+    monkeypatch.setattr("nbboot.questions.subgroups.SHUFFLES", 199)
     rng, unit, alarms = np.random.default_rng(0), np.arange(480) // rows_a_unit, 0
     for _ in range(100):
         sizes = rng.exponential(size=480)[unit] + rng.exponential(0.3, 480)

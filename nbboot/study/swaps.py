@@ -10,9 +10,9 @@ import numpy as np
 from nbboot.data.resamples import Resamples
 from nbboot.data.sample import Sample
 from nbboot.populations.splits import Splits
+from nbboot.results.stretches import stretches
+from nbboot.study.stand_ins import associations, dependent_sets, sets_of
 from nbboot.study.study import Study
-from nbboot.topics.drivers.stand_ins import associations, dependent_sets, sets_of
-from nbboot.topics.stretches import stretches
 
 # The cells of all the swapped rows together, which is what predicting them costs.
 CELLS, LEAN_CELLS = 2_000_000, 1_200_000

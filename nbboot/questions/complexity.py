@@ -1,18 +1,21 @@
-"""Every criterion for the choice of complexity, side by side."""
+"""How complex should the model be? Every criterion for that choice, side by side."""
 
-from dataclasses import replace
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
+from nbboot.checks.arguments import number
+from nbboot.errors import InputError
 from nbboot.populations.splits import leave_one_out
 from nbboot.stats import choice
 from nbboot.stats.decomposition import squared_loss
 from nbboot.stats.units import mean_of_known
+from nbboot.study.answer import Answer
 from nbboot.study.cross_validation import CrossValidation, predict_held_out
-from nbboot.study.draft import Draft
-from nbboot.study.inquiry import Inquiry
+from nbboot.study.holdout import Holdout
 from nbboot.study.study import Study
-from nbboot.topics.complexity.preferences import Preferences
 
 CRITERIA = ("train", "cv", "loo", "aic", "bic", "regularized", "mdl", "bayes")
 PENALTY_STEPS = np.geomspace(1e-3, 1e3, 61)
@@ -22,45 +25,78 @@ STILL_FALLING = 1e-3
 ALIKE = 1e-7
 
 
-def left_out_fits(study: Study) -> int:
+Prior = Mapping[Any, float] | Callable[[Any], float] | Any
+
+
+@dataclass(frozen=True, eq=False)
+class Preferences:
+    """The user's taste for simplicity: a price on each degree of freedom, and a prior."""
+
+    penalty: float | None
+    prior: np.ndarray
+
+    @classmethod
+    def check(cls, penalty: float | None, prior: Prior, levels: tuple[Any, ...]) -> "Preferences":
+        price = None if penalty is None else number("penalty", penalty, least=0)
+        if prior is None:
+            weights = 1 / np.arange(1, len(levels) + 1)
+        else:
+            weights = np.array([number("prior", _count(w), 0) for w in _weights(prior, levels)])
+        if not weights.any():
+            raise InputError(f"prior={prior!r} is zero everywhere. Give some level a weight.")
+        return cls(price, weights / weights.sum())
+
+
+def _count(weight: Any) -> Any:
+    return int(weight) if isinstance(weight, bool | np.bool_) else weight
+
+
+def _weights(prior: Prior, levels: tuple[Any, ...]) -> list[Any]:
+    if callable(prior):
+        return [prior(level) for level in levels]
+    if hasattr(prior, "keys"):
+        named = {key if key in levels else str(key): value for key, value in dict(prior).items()}
+        if set(named) == set(levels):
+            return [named[level] for level in levels]
+    elif np.asarray(prior).shape == (len(levels),):
+        return list(np.asarray(prior).tolist())
+    raise InputError(
+        f"prior={prior!r} does not match the levels {list(levels)}. "
+        "Give one weight for each, in that order or as a dict."
+    )
+
+
+def fits(study: Study) -> int:
+    return _left_out_fits(study) * len(study.levels)
+
+
+def _left_out_fits(study: Study) -> int:
     rows = len(study.sample)
     return rows if study.sample.independent and rows <= study.plan.most_left_out else 0
 
 
-def plan(inquiry: Inquiry) -> None:
-    study = inquiry.study
-    _preferences(inquiry)
-    study.expect(len(study.folds.splits) + left_out_fits(study))
+def answer(
+    folds: CrossValidation, fitted: np.ndarray, preferences: Preferences, holdout: Holdout
+) -> Answer:
+    """`fitted` is every level's fit to all rows, at those rows."""
+    found = _score_levels(folds, fitted, preferences)
+    found.settings["holdout"] = holdout.share
+    if (test := holdout.test) is not None:  # only the chosen level meets these rows, once
+        study = folds.study
+        prediction = study.refits.once("holdout", study.at_level(folds.chosen), test.x)[0]
+        found.put(
+            is_test=holdout.is_test, test_error=squared_loss(test.targets(), prediction).mean()
+        )
+    return found
 
 
-def fill(inquiry: Inquiry) -> None:
-    _score_levels(inquiry.draft, inquiry.outer, inquiry.fitted.rows, _preferences(inquiry))
-    _score_holdout(inquiry)
-
-
-def _preferences(inquiry: Inquiry) -> Preferences:
-    return Preferences.check(inquiry.asked.penalty, inquiry.asked.prior, inquiry.study.levels)
-
-
-def _score_holdout(inquiry: Inquiry) -> None:
-    """Only the chosen level meets the held-out rows, once."""
-    draft, study, is_test = inquiry.draft, inquiry.study, inquiry.holdout.is_test
-    draft.settings["holdout"] = inquiry.asked.holdout
-    if is_test is not None:
-        test = draft.sample.take(is_test)
-        prediction = study.refits.once("holdout", study.at_level(inquiry.chosen), test.x)[0]
-        draft.put(is_test=is_test, test_error=squared_loss(test.targets(), prediction).mean())
-
-
-def _score_levels(
-    draft: Draft, folds: CrossValidation, fitted: np.ndarray, preferences: Preferences
-) -> None:
-    """Score every criterion. `fitted` is the fit to all rows, at those rows."""
+def _score_levels(folds: CrossValidation, fitted: np.ndarray, preferences: Preferences) -> Answer:
+    found = Answer()
     study, losses, result = folds.study, folds.losses, folds.contest
     se = folds.units.standard_error(losses)
     scores = {"train": squared_loss(study.sample.targets(), fitted).mean(axis=1), "cv": result.mean}
-    scores |= _leave_one_out(draft, study)
-    scores |= _from_description(draft, folds, fitted, preferences)
+    scores |= _leave_one_out(found, study)
+    scores |= _from_description(found, folds, fitted, preferences)
     scores = {c: np.where(folds.usable, scores[c], np.nan) for c in CRITERIA if c in scores}
 
     # An exact fit stays exact at higher levels; rounding must not pick among them.
@@ -71,17 +107,18 @@ def _score_levels(
     del picks["train"]
     picks |= {"one_se": choice.one_se(floored["cv"], se), "elbow": choice.elbow(floored["cv"], se)}
     levels = np.array(study.levels)
-    draft.coords.update(criterion=list(scores), rule=list(picks))
-    draft.put(score=np.array(list(scores.values())))
-    draft.put(cv_se=se)
-    draft.put(choice=levels[list(picks.values())])
-    draft.put(chosen=levels[folds.chosen])
-    draft.put(tied=result.within(1))
+    found.coords.update(criterion=list(scores), rule=list(picks))
+    found.put(score=np.array(list(scores.values())))
+    found.put(cv_se=se)
+    found.put(choice=levels[list(picks.values())])
+    found.put(chosen=levels[folds.chosen])
+    found.put(tied=result.within(1))
     shares = choice.win_shares(losses, folds.units, study.rounding, study.rng("wins"))
-    draft.put(win_share=shares)
-    draft.settings.update(folds=folds.folds.count, repeats=folds.folds.repeats)
-    draft.facts["grid_edge"] = _edge(study, floored["cv"])
-    draft.facts["alike_levels"] = _alike(folds)
+    found.put(win_share=shares)
+    found.settings.update(folds=folds.folds.count, repeats=folds.folds.repeats)
+    found.facts["grid_edge"] = _edge(study, floored["cv"])
+    found.facts["alike_levels"] = _alike(folds)
+    return found
 
 
 def _alike(folds: CrossValidation) -> bool:
@@ -100,18 +137,18 @@ def _edge(study: Study, scores: np.ndarray) -> str | None:
     return "complex" if best else "simple"
 
 
-def _leave_one_out(draft: Draft, study: Study) -> dict[str, np.ndarray]:
+def _leave_one_out(found: Answer, study: Study) -> dict[str, np.ndarray]:
     """Of the textbook's model, as AIC and BIC are, so that all three agree with R."""
     sample = study.sample
     if (textbook := study.family.untamed()) is not study.family:
         study = replace(study, family=textbook, fitter=textbook.bind(sample, study.levels))
-    if left_out_fits(study):
+    if _left_out_fits(study):
         splits = leave_one_out(sample, study.rng("leave one out"))
         prediction = predict_held_out(study.refits, "leave one out", study.fitter, splits)[:, 0]
     elif sample.independent and study.smoother is not None:
         prediction = study.smoother.left_out[..., None]
     else:
-        draft.absent["loo"] = (
+        found.absent["loo"] = (
             "It takes one fit a row, which is too many for this model on this many rows."
             if sample.independent
             else "Leaving out one row would let its group, or later rows, train the fit."
@@ -121,7 +158,7 @@ def _leave_one_out(draft: Draft, study: Study) -> dict[str, np.ndarray]:
 
 
 def _from_description(
-    draft: Draft, folds: CrossValidation, fitted: np.ndarray, preferences: Preferences
+    found: Answer, folds: CrossValidation, fitted: np.ndarray, preferences: Preferences
 ) -> dict[str, np.ndarray]:
     study = folds.study
     scores: dict[str, np.ndarray] = {}
@@ -131,25 +168,25 @@ def _from_description(
     )
     if about.df is None:
         reason = about.absent.get("df", unknown)
-        draft.absent |= dict.fromkeys(("aic", "bic", "regularized"), reason)
+        found.absent |= dict.fromkeys(("aic", "bic", "regularized"), reason)
     else:
         scores |= _information(study, fitted, about.df)
-        scores["regularized"] = _regularized(draft, folds, fitted, about.df, preferences.penalty)
+        scores["regularized"] = _regularized(found, folds, fitted, about.df, preferences.penalty)
     if about.model_bits is None or about.data_bits is None:
-        draft.absent["mdl"] = about.absent.get("bits", unknown)
+        found.absent["mdl"] = about.absent.get("bits", unknown)
     else:
-        draft.put(model_bits=about.model_bits)
-        draft.put(data_bits=about.data_bits)
+        found.put(model_bits=about.model_bits)
+        found.put(data_bits=about.data_bits)
         scores["mdl"] = about.model_bits + about.data_bits
     if about.log_evidence is None:
-        draft.absent["bayes"] = about.absent.get("log_evidence", unknown)
+        found.absent["bayes"] = about.absent.get("log_evidence", unknown)
     else:
         with np.errstate(divide="ignore"):  # a level that the prior rules out scores infinity
             scores["bayes"] = -np.log(preferences.prior) - about.log_evidence
         odds = np.nan_to_num(np.exp(np.nanmin(scores["bayes"]) - scores["bayes"]))
-        draft.put(log_evidence=about.log_evidence)
-        draft.put(prior=preferences.prior)
-        draft.put(posterior=odds / odds.sum())
+        found.put(log_evidence=about.log_evidence)
+        found.put(prior=preferences.prior)
+        found.put(posterior=odds / odds.sum())
     return scores
 
 
@@ -162,7 +199,7 @@ def _information(study: Study, fitted: np.ndarray, df: np.ndarray) -> dict[str, 
 
 
 def _regularized(
-    draft: Draft, folds: CrossValidation, fitted: np.ndarray, df: np.ndarray, penalty: float | None
+    found: Answer, folds: CrossValidation, fitted: np.ndarray, df: np.ndarray, penalty: float | None
 ) -> np.ndarray:
     """E' = error + penalty x complexity; by default with Mallows's penalty, 2 x noise / rows."""
     study = folds.study
@@ -170,8 +207,8 @@ def _regularized(
     usual = 2 * max(np.nanmin(folds.losses.mean(axis=1)), study.rounding) / len(study.sample)
     penalties = usual * PENALTY_STEPS
     path = choice.lowest(error + penalties[:, None] * df)
-    draft.settings["penalty"] = usual if penalty is None else penalty
-    draft.coords["penalty"] = penalties
-    draft.put(effective_df=df)
-    draft.put(penalty_choice=np.array(study.levels)[path])
-    return np.asarray(error + draft.settings["penalty"] * df)
+    found.settings["penalty"] = usual if penalty is None else penalty
+    found.coords["penalty"] = penalties
+    found.put(effective_df=df)
+    found.put(penalty_choice=np.array(study.levels)[path])
+    return np.asarray(error + found.settings["penalty"] * df)

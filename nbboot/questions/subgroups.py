@@ -1,19 +1,19 @@
-"""Each group's figures, and whether the worst one stands out by more than chance."""
+"""How wrong is the model in each group, and does the worst stand out by more than chance?"""
 
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
+from nbboot.data.sample import Sample
 from nbboot.data.subgroups import Subgroups
 from nbboot.results.people import People
 from nbboot.stats.decomposition import decide
 from nbboot.stats.metrics import HeldOut, Metric
 from nbboot.stats.units import Units
-from nbboot.study.draft import Draft
+from nbboot.study.answer import Answer
 from nbboot.study.headline import row_losses
-from nbboot.study.inquiry import Inquiry
-from nbboot.study.measures import with_rmse
+from nbboot.study.measures import metric_names, with_rmse
 from nbboot.study.scoring import scored
 
 MOST_SUBGROUPS = 50
@@ -22,42 +22,28 @@ POOL = "(small groups)"
 SHUFFLES, LEAST_SHUFFLES, SHUFFLED_ROWS = 1_999, 199, 4_000_000
 
 
-def plan(inquiry: Inquiry) -> None:
-    """It needs no fit of its own."""
-
-
-def fill(inquiry: Inquiry) -> None:
-    asked, draft, study = inquiry.asked, inquiry.draft, inquiry.study
-    if asked.by is not None:
-        headline = inquiry.headline
-        metrics = [metric for metric in asked.metrics if metric.name not in draft.absent]
-        rows = study.sample.rows[headline.nested.rows]
-        by = replace(asked.by, codes=asked.by.codes[rows])
-        places = np.full(len(draft.sample), -1)
-        places[np.isin(draft.sample.rows, rows)] = fill_subgroups(
-            draft, by, headline.held_out, metrics, study.rng("subgroups")
-        )
-        draft.put(row_shown=places)
-
-
-def fill_subgroups(
-    draft: Draft, by: Subgroups, held: HeldOut, metrics: list[Metric], rng: np.random.Generator
-) -> np.ndarray:
-    """`by` has a code for each row of `held`. Gives each one's place among the page's groups."""
-    draft.settings["by"] = by.column
-    confidence, order = draft.settings["confidence"], draft.coords["metric"]
+def answer(
+    by: Subgroups,
+    scored_rows: Sample,
+    held: HeldOut,
+    metrics: list[Metric],
+    confidence: float,
+    rng: np.random.Generator,
+    kept_rows: np.ndarray | None = None,
+) -> Answer:
+    """`held` predicts the `scored_rows`. A result with `kept_rows` says which group shows each."""
+    by, order = replace(by, codes=by.codes[scored_rows.rows]), metric_names(metrics)
+    found = Answer(settings={"by": by.column})
     each_row = People.of(None, len(by.codes))
-    people = each_row if draft.sample.groups is None else People(held.units.codes)
+    people = each_row if scored_rows.groups is None else People(held.units.codes)
 
     def figures(rows: np.ndarray) -> list[np.ndarray]:
         some = held.take(rows)
         if some.units.count == 1:  # the claim is about this one group, not about others like it
             some = replace(some, units=Units(np.arange(rows.sum())))
-        found = with_rmse({metric.name: scored(metric, some, confidence) for metric in metrics})
+        each = with_rmse({metric.name: scored(metric, some, confidence) for metric in metrics})
         # A few rows separate too easily to have a slope.
-        return [
-            found[name] if name != "calibration_slope" else np.full(3, np.nan) for name in order
-        ]
+        return [each[name] if name != "calibration_slope" else np.full(3, np.nan) for name in order]
 
     def measure(names: list[str], codes: np.ndarray) -> tuple[np.ndarray, dict[str, Any] | None]:
         each = np.array([figures(codes == place) for place in range(len(names))])
@@ -67,21 +53,21 @@ def fill_subgroups(
         sizes = np.sqrt(row_losses(held))[shown]
         worst, chance = worst_of_many(sizes, codes[shown], held.units.take(shown), rng)
         rest = zip(order, figures(shown & (codes != worst)), strict=True)
-        known = {name: found[0] for name, found in rest if np.isfinite(found[0])}
+        known = {name: own[0] for name, own in rest if np.isfinite(own[0])}
         return each, {"name": names[worst], "chance": chance, "rest": known}
 
     names, codes, facts = _pooled(by, each_row, leaves_some=True)
     each, worst = measure(names, codes)
-    draft.facts |= facts | {"worst_subgroup": worst}
+    found.facts |= facts | {"worst_subgroup": worst}
     if names:
-        draft.coords["subgroup"] = names
-        draft.put(subgroup_rows=np.bincount(codes[codes >= 0]))
-        draft.put_estimate("subgroup_performance", each)
+        found.coords["subgroup"] = names
+        found.put(subgroup_rows=np.bincount(codes[codes >= 0]))
+        found.put_estimate("subgroup_performance", each)
 
     names, places, facts = _pooled(by, people, leaves_some=False)
     if not np.array_equal(places, codes):
         each, worst = measure(names, places)
-    draft.facts["shown_subgroups"] = facts | {"worst_subgroup": worst}
+    found.facts["shown_subgroups"] = facts | {"worst_subgroup": worst}
     if names:
         each = each.copy()
         if "auc" in order:  # it ranks the members of each class, however few they are
@@ -91,10 +77,14 @@ def fill_subgroups(
                     np.where(places == place, classes, -1), classes.max() + 1
                 ).all():
                     each[place, order.index("auc")] = np.nan
-        draft.coords["shown_subgroup"] = names
-        draft.put(shown_rows=np.bincount(places[places >= 0]))
-        draft.put_estimate("shown_performance", each)
-    return places
+        found.coords["shown_subgroup"] = names
+        found.put(shown_rows=np.bincount(places[places >= 0]))
+        found.put_estimate("shown_performance", each)
+    if kept_rows is not None:
+        shown = np.full(len(kept_rows), -1)
+        shown[np.isin(kept_rows, scored_rows.rows)] = places
+        found.put(row_shown=shown)
+    return found
 
 
 def _pooled(

@@ -29,7 +29,7 @@ class Sampling:
     confidence: float
     margin: float = 1.0
 
-    def reach(self, counts: np.ndarray) -> np.ndarray:
+    def critical_value(self, counts: np.ndarray) -> np.ndarray:
         """The standard errors to span. Of groups, only those that hold the counted rows tell."""
         units = self.units
         informed = _effective(counts) if units.count < len(units.codes) else units.count
@@ -57,7 +57,7 @@ def share(hits: np.ndarray, trials: np.ndarray, sampling: Sampling) -> np.ndarra
         spread = spread * units / (units - 1)
     copies = _over((trials**2).sum(axis=-1), total)
     effect = (spread + ALIKE_EVENTS * copies) / (total * value * (1 - value) + ALIKE_EVENTS)
-    bounds = wilson(value, total / np.maximum(effect, 1), sampling.reach(trials))  # type: ignore[arg-type]
+    bounds = wilson(value, total / np.maximum(effect, 1), sampling.critical_value(trials))  # type: ignore[arg-type]
     lower, upper = np.minimum(bounds[..., 0], value), np.maximum(bounds[..., 1], value)
     return np.stack([value, lower, upper], axis=-1)
 
@@ -77,9 +77,9 @@ def net_benefit(
     correlation = np.nan_to_num(_over((first * second).sum(axis=1), scale))[:, None]
     own = np.abs(gain[:, 1:] - gain[:, :1])
     opposite = odds[:, None] * np.abs(loss[:, :0:-1] - loss[:, :1])
-    reach = np.sqrt(np.maximum(own**2 + opposite**2 - 2 * correlation * own * opposite, 0))
+    half = np.sqrt(np.maximum(own**2 + opposite**2 - 2 * correlation * own * opposite, 0))
     value = gain[:, 0] - odds * loss[:, 0]
-    return np.column_stack([value, value - reach[:, 0], value + reach[:, 1]])
+    return np.column_stack([value, value - half[:, 0], value + half[:, 1]])
 
 
 def calibration_intercept(
@@ -104,6 +104,6 @@ def calibration_intercept(
     shifted = expit(score + value)
     independent = np.sqrt((shifted * (1 - shifted)).mean() / len(outcome))
     se = max(float(units.standard_error(outcome - shifted.mean(axis=0))), independent)
-    reach = sampling.reach(units.sizes) * se / (observed * (1 - observed))
-    ends = expit(logit(observed) + np.array([-reach, reach])).clip(1e-12, 1 - 1e-12)
+    half = sampling.critical_value(units.sizes) * se / (observed * (1 - observed))
+    ends = expit(logit(observed) + np.array([-half, half])).clip(1e-12, 1 - 1e-12)
     return np.array([value, *map(shift_to, ends)])

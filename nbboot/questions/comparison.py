@@ -1,46 +1,42 @@
-"""Several models' headlines on the same rows, and their paired differences."""
+"""Which model is best? Their headlines on the same rows, and their paired differences."""
 
 from itertools import combinations_with_replacement
 
 import numpy as np
 
 from nbboot.stats.metrics import Metric
+from nbboot.study.answer import Answer
 from nbboot.study.cross_validation import CrossValidation
-from nbboot.study.draft import Draft
 from nbboot.study.headline import Headline
 from nbboot.study.measures import with_rmse
-from nbboot.topics.comparison.standing import standing
-from nbboot.topics.reading import Result
 
 
-def fill_comparison(
-    draft: Draft, outers: list[CrossValidation], metrics: list[Metric], confidence: float
-) -> None:
+def answer(models: dict[str, CrossValidation], metrics: list[Metric], confidence: float) -> Answer:
+    outers, found = list(models.values()), Answer()
     headlines = [Headline.measure(outer) for outer in outers]
     shared = np.all([headline.nested.rows for headline in headlines], axis=0)
     outers[0].study.require(shared.sum() > 1, "on the same rows as the other models")
     headlines = [headline.on_rows(shared) for headline in headlines]
     first = headlines[0]
-    performance = [
-        with_rmse({metric.name: headline.performance(metric, confidence) for metric in metrics})
-        for headline in headlines
-    ]
+    performance = [headline.performances(metrics, confidence) for headline in headlines]
     gaps = {metric.name: _pair_differences(headlines, metric, confidence) for metric in metrics}
     if "mse" in gaps:  # a - b = (a^2 - b^2) / (a + b), so the two agree on the winner
         roots = np.array([own["rmse"][0] for own in performance])
         sums = np.add.outer(roots, roots)
         gaps["rmse"] = gaps["mse"] / np.where(sums, sums, 1)[..., None]
-    names = draft.coords["metric"] = list(performance[0])
-    draft.coords["rival"] = draft.coords["model"]
+    names = found.coords["metric"] = list(performance[0])
+    found.coords.update(model=list(models), rival=list(models))
     pairs = np.stack([gaps[name] for name in names], axis=2)
-    draft.put_estimate("performance", np.array([list(own.values()) for own in performance]))
-    draft.put_estimate("difference", pairs[:, 0].copy())
-    draft.put_estimate("pair_difference", pairs)
+    found.put_estimate("performance", np.array([list(own.values()) for own in performance]))
+    found.put_estimate("difference", pairs[:, 0].copy())
+    found.put_estimate("pair_difference", pairs)
     baseline = with_rmse({metric.name: first.without_model(metric) for metric in metrics})
     chosen = [str(outer.study.levels[outer.chosen]) for outer in outers]
-    draft.put(baseline=list(baseline.values()), chosen=chosen)
-    draft.settings["headline_repeats"] = first.repeats
-    draft.facts["higher_is_better"] = [metric.name for metric in metrics if metric.higher_is_better]
+    found.put(baseline=list(baseline.values()), chosen=chosen)
+    folds = outers[0].folds
+    found.settings.update(folds=folds.count, repeats=folds.repeats, headline_repeats=first.repeats)
+    found.facts["higher_is_better"] = [metric.name for metric in metrics if metric.higher_is_better]
+    return found
 
 
 def _pair_differences(headlines: list[Headline], metric: Metric, confidence: float) -> np.ndarray:
@@ -58,9 +54,3 @@ def _pair_differences(headlines: list[Headline], metric: Metric, confidence: flo
         gap = headlines[model].difference(headlines[rival], mine, theirs, each)
         gaps[rival, model], gaps[model, rival] = -gap[[0, 2, 1]], gap
     return gaps
-
-
-def fill_standing(draft: Draft) -> None:
-    """Last, since it reads the rest of the result just as the verdict does."""
-    found = standing(Result(draft.finish()))
-    draft.put(best=found.best, tied=[model not in found.beaten for model in draft.coords["model"]])

@@ -11,7 +11,7 @@ ROUNDING = 1e-16
 
 
 def importance(
-    targets: np.ndarray, own: np.ndarray, without: np.ndarray, units: Units, reach: float
+    targets: np.ndarray, own: np.ndarray, without: np.ndarray, units: Units, critical: float
 ) -> np.ndarray:
     """The share by which the loss of `without` exceeds that of `own`, and its two bounds.
 
@@ -31,7 +31,7 @@ def importance(
     slope_se = np.linalg.norm(units.sums(products - slope * moves) / others)
     slope_se = max(slope_se, np.sqrt(losses.mean() / moves.sum() / move.shape[1]) / 2)
     size_se = float(units.standard_error(moves / moves.mean() - losses / losses.mean()))
-    return np.asarray(size * _scaled(1 + 2 * slope, 2 * reach * slope_se, reach * size_se))
+    return np.asarray(size * _scaled(1 + 2 * slope, 2 * critical * slope_se, critical * size_se))
 
 
 def _scaled(value: float, half: float, log_half: float) -> np.ndarray:

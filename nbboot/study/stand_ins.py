@@ -9,8 +9,8 @@ from scipy.sparse.csgraph import connected_components
 from nbboot.data.sample import Sample
 from nbboot.models.linear.coefficients import TermMatrix
 from nbboot.models.linear.dependence import MOST_SEARCHED
+from nbboot.results.stretches import stretches
 from nbboot.stats.local_error import LEAST_ROWS
-from nbboot.topics.stretches import stretches
 
 # From this association on, either input can do the other's work, and they are removed together.
 STANDS_IN = 0.9

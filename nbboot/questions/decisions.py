@@ -1,15 +1,16 @@
-"""Count a classifier's held-out decisions. Nothing is fitted."""
+"""What does a classifier decide? Its held-out decisions are counted, and nothing is fitted."""
 
 import numpy as np
 
+from nbboot.data.sample import Sample
+from nbboot.stats.decision_rates import Sampling, calibration_intercept, net_benefit, share
 from nbboot.stats.decomposition import decide
 from nbboot.stats.metrics import HeldOut
 from nbboot.stats.units import Units
-from nbboot.study.draft import Draft
-from nbboot.study.inquiry import Inquiry
-from nbboot.topics.decisions.formulas import Sampling, calibration_intercept, net_benefit, share
-from nbboot.topics.decisions.schema import RATES
+from nbboot.study.answer import Answer
+from nbboot.study.headline import Headline
 
+RATES = ("sensitivity", "specificity", "ppv", "npv")
 # Fixed, so that a curve's steps give no row's probability away. A rare class needs the finer ends.
 _RAREST = np.array([1, 2, 3, 5, 7, 15, 25])
 THRESHOLDS = np.unique([*_RAREST, *range(10, 1000, 10), *(1000 - _RAREST)]) / 1000
@@ -19,46 +20,46 @@ REFIT_MARGIN = 1.15
 FORWARD_MARGIN = 1.35
 
 
-def plan(inquiry: Inquiry) -> None:
-    """It needs no fit of its own."""
+def refit_margin(headline: Headline) -> float:
+    return FORWARD_MARGIN if headline.ordered else REFIT_MARGIN * headline.inflation()
 
 
-def fill(inquiry: Inquiry) -> None:
-    headline = inquiry.headline
-    margin = FORWARD_MARGIN if headline.ordered else REFIT_MARGIN * headline.inflation()
-    fill_decisions(inquiry.draft, headline.held_out, margin)
+def answer(
+    sample: Sample,
+    held: HeldOut,
+    output: str,
+    threshold: float,
+    confidence: float,
+    margin: float = 1.0,
+) -> Answer:
+    """Only a model that is judged by its error rate has decisions.
 
-
-def fill_decisions(draft: Draft, held: HeldOut, margin: float = 1.0) -> None:
-    """Add the decisions to a result that is judged by its error rate; any other has none.
-
-    The draft must hold the settings `threshold` and `confidence`, and the fact `output`.
     `margin` widens the intervals, for predictions that come from other fits than the final one.
     """
-    if draft.sample.outcome.headline_metric != "error_rate":
-        return
-    threshold, output = draft.settings["threshold"], draft.facts["output"]
+    if sample.outcome.headline_metric != "error_rate":
+        return Answer()
     units = held.units.batched(np.random.default_rng(0))
-    sampling = Sampling(units, draft.settings["confidence"], margin)
-    _fill_confusion(draft, held, threshold, sampling)
+    sampling = Sampling(units, confidence, margin)
+    found = _confusion(sample, held, threshold, sampling)
     if output == "label":
-        return
-    thresholds = draft.coords["threshold"] = np.union1d(THRESHOLDS, [threshold])
+        return found
+    thresholds = found.coords["threshold"] = np.union1d(THRESHOLDS, [threshold])
     by_output = [
         _along_thresholds(y, held.prediction[..., k], thresholds, sampling)
         for k, y in enumerate(held.targets.T)
     ]
     sensitivity, specificity, benefit = zip(*by_output, strict=True)
-    _put(draft, "sensitivity_curve", sensitivity)
-    _put(draft, "specificity_curve", specificity)
+    _put(found, "sensitivity_curve", sensitivity)
+    _put(found, "specificity_curve", specificity)
     if output == "probability":
-        _put(draft, "net_benefit", benefit)
-        _fill_probabilities(draft, held, thresholds, sampling)
+        _put(found, "net_benefit", benefit)
+        found |= _probabilities(held, thresholds, sampling)
+    return found
 
 
-def _put(draft: Draft, name: str, by_output: tuple[np.ndarray, ...]) -> None:
+def _put(found: Answer, name: str, by_output: tuple[np.ndarray, ...]) -> None:
     figures = np.stack(by_output, axis=-1)
-    draft.put(**{name: figures[..., 0, :], f"{name}_interval": figures[..., 1:, :]})
+    found.put(**{name: figures[..., 0, :], f"{name}_interval": figures[..., 1:, :]})
 
 
 def _tally(kinds: np.ndarray, count: int, units: Units, rows: np.ndarray) -> np.ndarray:
@@ -68,8 +69,8 @@ def _tally(kinds: np.ndarray, count: int, units: Units, rows: np.ndarray) -> np.
     return counts.reshape(count, units.count) / len(kinds)
 
 
-def _fill_confusion(draft: Draft, held: HeldOut, threshold: float, sampling: Sampling) -> None:
-    labels = [str(label) for label in draft.sample.labels or ()]
+def _confusion(sample: Sample, held: HeldOut, threshold: float, sampling: Sampling) -> Answer:
+    labels = [str(label) for label in sample.labels or ()]
     actual, decided = decide(held.targets, 0.5), decide(held.prediction, threshold)
     units, classes = sampling.units, range(len(labels))
     flagged = _tally(decided, len(labels), units, np.ones(len(actual), dtype=bool))
@@ -83,11 +84,12 @@ def _fill_confusion(draft: Draft, held: HeldOut, threshold: float, sampling: Sam
         hits = np.stack([true, cleared, true, cleared])
         trials = np.stack([members, units.sizes - members, flagged[k], units.sizes - flagged[k]])
         rates.append(share(hits, trials, sampling))
-    draft.coords.update(actual=labels, predicted=labels)
-    draft.put_estimate("confusion", np.array(confusion))
-    by_rate = zip(*rates[-draft.sample.outputs :], strict=True)
+    found = Answer(coords={"actual": labels, "predicted": labels})
+    found.put_estimate("confusion", np.array(confusion))
+    by_rate = zip(*rates[-sample.outputs :], strict=True)
     for name, by_output in zip(RATES, by_rate, strict=True):
-        _put(draft, name, by_output)
+        _put(found, name, by_output)
+    return found
 
 
 def _along_thresholds(
@@ -108,13 +110,12 @@ def _along_thresholds(
     )
 
 
-def _fill_probabilities(
-    draft: Draft, held: HeldOut, thresholds: np.ndarray, sampling: Sampling
-) -> None:
+def _probabilities(held: HeldOut, thresholds: np.ndarray, sampling: Sampling) -> Answer:
     prevalence, odds = held.targets.mean(axis=0), thresholds / (1 - thresholds)
-    draft.put(net_benefit_all=prevalence - odds[:, None] * (1 - prevalence))
+    found = Answer({"net_benefit_all": prevalence - odds[:, None] * (1 - prevalence)})
     intercepts = tuple(
         calibration_intercept(y, held.prediction[..., k], sampling)
         for k, y in enumerate(held.targets.T)
     )
-    _put(draft, "calibration_intercept", intercepts)
+    _put(found, "calibration_intercept", intercepts)
+    return found

@@ -1,23 +1,24 @@
-"""Store a linear model's coefficients, with the rows that each of them rests on."""
+"""What are a linear model's coefficients, and on how many rows does each rest?"""
 
 import numpy as np
 
 from nbboot.data.layout import Input
 from nbboot.stats.local_error import LEAST_ROWS
+from nbboot.study.answer import Answer
 from nbboot.study.coefficients import coefficient_bounds
-from nbboot.study.inquiry import Inquiry
+from nbboot.study.study import Study
 
 # Nobody reads more than this, and the final model gives them all on request.
 MOST_TERMS = 300
 
 
-def fill_coefficients(inquiry: Inquiry) -> None:
-    draft, sample = inquiry.draft, inquiry.study.sample
+def answer(study: Study, chosen: int, confidence: float) -> Answer:
+    found, sample = Answer(), study.sample
     if len(sample.layout.sources) > MOST_TERMS:
-        return
-    bounds = coefficient_bounds(inquiry.study, inquiry.chosen, inquiry.asked.confidence)
+        return found
+    bounds = coefficient_bounds(study, chosen, confidence)
     if bounds is None:
-        return
+        return found
     fit, table, references = bounds.fit, bounds.table(sample), {}
     rows, sources = np.full(len(fit.terms), len(sample)), np.array(fit.sources)
     causes = np.tile(np.array(fit.terms, dtype=object), (len(bounds.lower), 1))
@@ -35,20 +36,21 @@ def fill_coefficients(inquiry: Inquiry) -> None:
         # A family of the user's may name its terms otherwise, and then gets the fewest.
         fewest = min(sizes.values())
         rows[own] = np.minimum(rows[own], [sizes.get(fit.terms[term], fewest) for term in own])
-    draft.coords["coefficient_term"] = list(table.index)
-    draft.put_estimate("coefficient", table[["estimate", "lower", "upper"]].to_numpy())
-    draft.put(coefficient_rows=np.tile(rows, len(bounds.lower)))
-    draft.put(coefficient_for_truth=bounds.for_truth.ravel())
-    draft.put(coefficient_separates=bounds.separates.ravel())
-    draft.put(coefficient_dependent=np.tile(bounds.dependent, len(bounds.lower)))
+    found.coords["coefficient_term"] = list(table.index)
+    found.put_estimate("coefficient", table[["estimate", "lower", "upper"]].to_numpy())
+    found.put(coefficient_rows=np.tile(rows, len(bounds.lower)))
+    found.put(coefficient_for_truth=bounds.for_truth.ravel())
+    found.put(coefficient_separates=bounds.separates.ravel())
+    found.put(coefficient_dependent=np.tile(bounds.dependent, len(bounds.lower)))
     separating = np.flatnonzero(bounds.separates)
-    draft.facts["separating"] = {table.index[place]: causes.flat[place] for place in separating}
-    draft.facts["separated"] = bounds.together or bool(len(separating))
-    draft.facts["coefficients"] = {
+    found.facts["separating"] = {table.index[place]: causes.flat[place] for place in separating}
+    found.facts["separated"] = bounds.together or bool(len(separating))
+    found.facts["coefficients"] = {
         "log_odds": fit.are_log_odds,
         "shrunk": fit.shrunk,
         "references": references,
     }
+    return found
 
 
 def _sizes(item: Input, column: np.ndarray) -> dict[str, int]:

@@ -1,0 +1,159 @@
+"""What was run, and on which rows?"""
+
+from typing import Any
+
+import numpy as np
+
+from nbboot.data.description import write_layout, write_values
+from nbboot.data.prepare import is_name
+from nbboot.data.sample import Sample
+from nbboot.data.screening import screen
+from nbboot.models.family import Family
+from nbboot.models.torch.family import Torch
+from nbboot.models.user.adapter import Single
+from nbboot.models.user.candidates import Candidates
+from nbboot.models.user.spelling import outline, stable_text
+from nbboot.study.answer import Answer
+from nbboot.study.probes import trace_fit
+from nbboot.study.study import Study
+
+# The kinds of a classifier's output, the one that supports the fewest metrics first.
+OUTPUTS = ("label", "score", "probability")
+
+
+def fits(study: Study) -> int:
+    return int(_needs_trace(study))
+
+
+def call(
+    analysis: str,
+    sample: Sample,
+    task: str,
+    missing: str = "keep",
+    groups: Any = None,
+    time: Any = None,
+) -> Answer:
+    """What only the call knows: how the rows were described."""
+    found = Answer(settings={"analysis": analysis, "missing": missing})
+    for name, given in (("groups", groups), ("time", time)):
+        found.settings[name] = str(given) if is_name(given) else given is not None or None
+    if task == "auto":
+        found.facts["few_values"] = sample.outcome.few_values(sample.y)
+    return found
+
+
+def model(study: Study, whole: Sample) -> Answer:
+    """`whole` has the rows that a holdout keeps from the study too."""
+    rows, family = len(study.sample), study.family
+    learnt = [min(family.most_rows(level) or rows, rows) for level in study.levels]
+    return Answer(
+        variables={"y": whole.y},
+        coords={"complexity": list(study.levels), "row": whole.rows},
+        settings={**_model_settings(family), "ordered": family.ordered},
+        facts={
+            "output": study.fitter.output,
+            "preparation": study.fitter.preparation,
+            "learnt_rows": learnt,
+        },
+    )
+
+
+def models(studies: dict[str, Study]) -> Answer:
+    fitters = [study.fitter for study in studies.values()]
+    return Answer(
+        settings={"models": {name: _model_settings(s.family) for name, s in studies.items()}},
+        facts={
+            "output": min((fitter.output for fitter in fitters), key=OUTPUTS.index),
+            "preparation": sorted({step for fitter in fitters for step in fitter.preparation}),
+        },
+    )
+
+
+def rows(study: Study, whole: Sample, screened: bool = True) -> Answer:
+    """Rows that are `screened` are searched for leaks, copies and codes."""
+    return Answer(
+        settings={"task": whole.outcome.task, "target": whole.target, "seed": study.engine.seed},
+        facts=_table_facts(whole)
+        | _training_facts(study)
+        | (screen(study.sample) if screened else {}),
+    )
+
+
+def people(whole: Sample) -> Answer:
+    return Answer({} if whole.groups is None else {"row_group": whole.groups})
+
+
+def kept(study: Study, whole: Sample, chosen: int) -> Answer:
+    """All that `final_model` needs: the rows, and a trace of a fit that it could not repeat."""
+    found = people(whole)
+    found.coords["input"] = whole.layout.names
+    found.put(row_inputs=whole.x, row_trains=np.isin(whole.rows, study.sample.rows))
+    if whole.time is not None:
+        found.put(row_time=whole.time)
+    found.settings["built_in"] = _is_built_in(study.family)
+    found.facts.update(layout=write_layout(whole.layout), label_values=write_values(whole.labels))
+    if _needs_trace(study) and (trace := trace_fit(study, fitter := study.at_level(chosen))):
+        found.put(**trace)
+        found.facts.update(probed_level=chosen, outline=outline([study.family, *fitter.made_of()]))
+    return found
+
+
+def tally(study: Study) -> Answer:
+    """Last, since it counts every fit."""
+    return Answer(facts=study.refits.report())
+
+
+def _needs_trace(study: Study) -> bool:
+    return study.fitter.random_start or not _is_built_in(study.family)
+
+
+def _is_built_in(family: Family) -> bool:
+    """Whether its `repr` says all that there is to it."""
+    if isinstance(family, Candidates):
+        return all(map(_is_built_in, family.members.values()))
+    return type(family).__module__.startswith("nbboot.") and not isinstance(family, Single | Torch)
+
+
+def _model_settings(family: Family) -> dict[str, str]:
+    return {
+        "model": stable_text(repr(family)),
+        "family": family.name,
+        "level_name": family.level_name,
+    }
+
+
+def _table_facts(sample: Sample) -> dict[str, Any]:
+    empty = np.isnan(sample.x)
+    gaps = zip(sample.layout.names, empty.sum(axis=0), strict=True)
+    return {
+        "rows": len(sample),
+        "rows_dropped": sample.rows_dropped,
+        "rows_with_gaps": empty.any(axis=1).sum(),
+        "gaps": {name: count for name, count in gaps if count},
+        "inputs": [
+            {"name": str(item.name), "categories": _texts(item.categories), "date": item.is_date}
+            for item in sample.layout.inputs
+        ],
+        "labels": _texts(sample.labels),
+        "class_counts": _class_counts(sample),
+        "group_count": None if sample.groups is None else sample.groups.max() + 1,
+    }
+
+
+def _training_facts(study: Study) -> dict[str, Any]:
+    """Of the rows that a holdout leaves, which are the ones that cautions must count."""
+    sample = study.sample
+    facts = {"training_rows": len(sample), "training_class_counts": _class_counts(sample)}
+    if sample.groups is None:
+        return facts
+    units = study.units
+    return facts | {"training_groups": units.count, "effective_groups": units.effective_count}
+
+
+def _texts(values: tuple[Any, ...] | None) -> list[str] | None:
+    return None if values is None else list(map(str, values))
+
+
+def _class_counts(sample: Sample) -> np.ndarray | None:
+    strata = sample.outcome.strata(sample.y)
+    return None if strata is None else np.bincount(strata, minlength=len(sample.labels or ()))

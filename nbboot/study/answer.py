@@ -1,0 +1,51 @@
+"""What a question gives back, and how answers become a result."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from nbboot.data.sample import Sample
+from nbboot.results.declarations import Declarations
+from nbboot.results.people import People
+
+
+@dataclass
+class Answer:
+    """Part of a result. `absent` gives the reason for each figure that is left out.
+
+    A variable that may have the dimension `label` comes with the output as its last axis.
+    """
+
+    variables: dict[str, Any] = field(default_factory=dict)
+    coords: dict[str, Any] = field(default_factory=dict)
+    settings: dict[str, Any] = field(default_factory=dict)
+    facts: dict[str, Any] = field(default_factory=dict)
+    absent: dict[str, str] = field(default_factory=dict)
+
+    def __or__(self, other: "Answer") -> "Answer":
+        return Answer(**{name: part | vars(other)[name] for name, part in vars(self).items()})
+
+    def put(self, **variables: Any) -> None:
+        self.variables |= variables
+
+    def put_estimate(self, name: str, figures: np.ndarray) -> None:
+        """`name` and its interval, from (..., 3) estimates with their lower and upper bounds."""
+        self.put(**{name: figures[..., 0], f"{name}_interval": figures[..., 1:]})
+
+    def as_result(self, declared: Declarations, sample: Sample) -> xr.Dataset:
+        """`sample` is the whole one, held-out rows included. Only what is `declared` can go in."""
+        variables, coords = dict(self.variables), dict(self.coords)
+        for name in (
+            name for name in variables if declared.variables[name].dims.endswith("label?")
+        ):
+            if sample.outputs == 1:
+                variables[name] = variables[name][..., 0]
+            else:
+                coords["label"] = [str(label) for label in sample.labels or ()]
+        facts = self.facts | {"absent": self.absent}
+        if "small_classes" in declared.facts and sample.labels:
+            facts["small_classes"] = People.of(sample.groups, len(sample)).small_classes(sample.y)
+        ds = declared.dataset(variables, coords)
+        return declared.stamp(ds, sample.fingerprint(), self.settings, facts)
