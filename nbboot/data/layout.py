@@ -68,7 +68,7 @@ class Input:
     is_blank: bool = False
     # It is 1 where another input was empty, and 0 elsewhere.
     marks_gaps: bool = False
-    # A value that it holds up to rounding error, and that error's reach. It is coded exactly.
+    # A value that it holds up to rounding error, and that error's size. It is coded exactly.
     blurred: tuple[float, float] | None = None
 
     @classmethod
@@ -123,8 +123,8 @@ class Input:
             raise InputError(f"Input {self.name!r} must hold numbers ({error}).") from error
         if self.blurred is None:
             return values
-        centre, reach = self.blurred
-        return np.where(np.abs(values - centre) <= reach, centre, values)
+        centre, tolerance = self.blurred
+        return np.where(np.abs(values - centre) <= tolerance, centre, values)
 
     def decode(self, values: np.ndarray) -> Any:
         if self.categories is not None:

@@ -25,8 +25,8 @@ def blurred_value(values: np.ndarray, precision: type[np.floating]) -> tuple[flo
     last_places = LAST_PLACES * float(np.spacing(precision(abs(centre))))
     if abs(centre) < 2**53 and (values == np.rint(values)).all():
         return None  # counts and timestamps are exact
-    for reach in CANCELLED[np.dtype(precision).itemsize], last_places:
-        near = distance[distance <= max(reach, last_places)]
+    for tolerance in CANCELLED[np.dtype(precision).itemsize], last_places:
+        near = distance[distance <= max(tolerance, last_places)]
         errors = near[near > 0]
         if 2 * len(near) < len(values) or not len(errors):
             return None

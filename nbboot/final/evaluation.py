@@ -173,7 +173,8 @@ class Trial:
         metrics = [metric for metric in metrics if metric.name not in answer.absent]
         confidence = answer.settings["confidence"]
         found = with_rmse({m.name: scored(m, held, confidence, m.tail(held)) for m in metrics})
-        guess = np.broadcast_to(self.trained.targets().mean(axis=0), held.targets.shape)
+        guess = self.trained.outcome.guess(self.trained.targets(), np.ones(len(self.trained)))
+        guess = np.broadcast_to(guess, held.targets.shape)
         # With no model, the commonest class is predicted whatever the threshold is.
         plain = self.new.outcome.metrics(0.5)
         baseline = with_rmse({metric.name: metric.value(held.targets, guess) for metric in plain})

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from nbboot.outcomes.words import Words
+from nbboot.stats.decomposition import squared_loss
 
 if TYPE_CHECKING:  # the formulas load scipy, for which `nbboot --help` should not wait
     from nbboot.outcomes.replays import MakeReplay
@@ -22,8 +23,8 @@ Draw = Callable[[], np.ndarray]
 class Outcome(ABC):
     """A kind of target: how it is coded, scored, drawn afresh and spoken of.
 
-    A coded target is one float a row. A prediction is `outputs` floats a row, and the loss is its
-    squared distance from `targets`.
+    A coded target is one float a row. A prediction is `outputs` floats a row, and so are the
+    `targets` against which `loss` scores it.
     """
 
     # The word that the option `task` and a result's settings use.
@@ -71,6 +72,14 @@ class Outcome(ABC):
     def targets(self, y: np.ndarray) -> np.ndarray:
         """(..., output): the perfect prediction for the coded `y`."""
         return y[..., None]
+
+    def loss(self, targets: np.ndarray, prediction: np.ndarray) -> np.ndarray:
+        """(..., row) from (..., row, output). Levels are chosen by it, and the pilot too."""
+        return squared_loss(targets, prediction)
+
+    def guess(self, targets: np.ndarray, counts: np.ndarray) -> np.ndarray:
+        """(..., output): the best prediction with no model, from rows with (..., row) `counts`."""
+        return np.asarray(counts @ targets / counts.sum(axis=-1, keepdims=True))
 
     def strata(self, y: np.ndarray) -> np.ndarray | None:
         """Each row's stratum, coded from 0, where folds and resamples should keep their shares."""

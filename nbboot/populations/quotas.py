@@ -57,8 +57,8 @@ class Quotas:
 def _in_proportion(most: np.ndarray, counts: np.ndarray) -> np.ndarray:
     """(repeat, fit, class) quotas in which smaller fits have the shares of the largest."""
     full = np.maximum(most.max(axis=1, keepdims=True), 1)
-    reach = np.where(counts > 0, np.minimum(most, counts) / full, 1).min(axis=2, keepdims=True)
-    return np.asarray(np.maximum(np.rint(full * np.maximum(reach, LEAST_SCALE)), 1))
+    scale = np.where(counts > 0, np.minimum(most, counts) / full, 1).min(axis=2, keepdims=True)
+    return np.asarray(np.maximum(np.rint(full * np.maximum(scale, LEAST_SCALE)), 1))
 
 
 def _in_exact_proportion(counts: np.ndarray) -> np.ndarray:

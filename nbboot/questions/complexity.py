@@ -10,7 +10,6 @@ from nbboot.checks.arguments import number
 from nbboot.errors import InputError
 from nbboot.populations.splits import leave_one_out
 from nbboot.stats import choice
-from nbboot.stats.decomposition import squared_loss
 from nbboot.stats.units import mean_of_known
 from nbboot.study.answer import Answer
 from nbboot.study.cross_validation import CrossValidation, predict_held_out
@@ -85,7 +84,7 @@ def answer(
         study = folds.study
         prediction = study.refits.once("holdout", study.at_level(folds.chosen), test.x)[0]
         found.put(
-            is_test=holdout.is_test, test_error=squared_loss(test.targets(), prediction).mean()
+            is_test=holdout.is_test, test_error=test.outcome.loss(test.targets(), prediction).mean()
         )
     return found
 
@@ -94,7 +93,7 @@ def _score_levels(folds: CrossValidation, fitted: np.ndarray, preferences: Prefe
     found = Answer()
     study, losses, result = folds.study, folds.losses, folds.contest
     se = folds.units.standard_error(losses)
-    scores = {"train": squared_loss(study.sample.targets(), fitted).mean(axis=1), "cv": result.mean}
+    scores = {"train": study.loss(fitted).mean(axis=1), "cv": result.mean}
     scores |= _leave_one_out(found, study)
     scores |= _from_description(found, folds, fitted, preferences)
     scores = {c: np.where(folds.usable, scores[c], np.nan) for c in CRITERIA if c in scores}
@@ -154,7 +153,7 @@ def _leave_one_out(found: Answer, study: Study) -> dict[str, np.ndarray]:
             else "Leaving out one row would let its group, or later rows, train the fit."
         )
         return {}
-    return {"loo": mean_of_known(squared_loss(sample.targets(), prediction), axis=1)}
+    return {"loo": mean_of_known(study.loss(prediction), axis=1)}
 
 
 def _from_description(
@@ -203,7 +202,7 @@ def _regularized(
 ) -> np.ndarray:
     """E' = error + penalty x complexity; by default with Mallows's penalty, 2 x noise / rows."""
     study = folds.study
-    error = squared_loss(study.sample.targets(), fitted).mean(axis=1)
+    error = study.loss(fitted).mean(axis=1)
     usual = 2 * max(np.nanmin(folds.losses.mean(axis=1)), study.rounding) / len(study.sample)
     penalties = usual * PENALTY_STEPS
     path = choice.lowest(error + penalties[:, None] * df)

@@ -41,7 +41,7 @@ def answer(
     found.put_estimate("performance", np.array(list(performance.values())))
     found.put_estimate("improvement", headline.improvement(confidence))
     found |= _estimates(folds, headline, fitted, [metric.at(study.sample.x) for metric in metrics])
-    found.facts["misleading"] = _misleading(folds, headline.memorises(study.sample, fitted))
+    found.facts["misleading"] = _misleading(folds, headline.memorises(study, fitted))
     return found | _error_distribution(headline, study.rng("error draws"))
 
 

@@ -13,7 +13,6 @@ from nbboot.data.gaps import filled
 from nbboot.engine.refits import Refits
 from nbboot.populations.splits import Splits, make_folds, thin
 from nbboot.results.schema import PARTS
-from nbboot.stats.decomposition import squared_loss
 from nbboot.stats.units import mean_of_known
 from nbboot.study.answer import Answer
 from nbboot.study.cross_validation import CrossValidation, predict_held_out
@@ -83,7 +82,7 @@ def answer(
         hidden=hidden,
         overfit=max(1 - pilot.training_error / (pilot.error or 1), 0),
         richer=1 - promised / curve[-1] if promised < curve[-1] else 0.0,
-        by_heart=headline.memorises(sample, fitted),
+        by_heart=headline.memorises(folds.study, fitted),
     )
     if np.isinf(list(performance.values())).any():
         gains[1] -= LONG_TAIL
@@ -116,11 +115,11 @@ def _smaller_splits(study: Study) -> Iterator[Splits]:
 def _learning_curve(folds: CrossValidation) -> tuple[np.ndarray, np.ndarray]:
     """The rows learnt from, ascending, and the (size, scored row) losses."""
     study, fitter = folds.study, folds.study.at_level(folds.chosen)
-    most, targets = _mean_rows(folds.folds.splits), study.sample.targets()
+    most = _mean_rows(folds.folds.splits)
     curve = {most: folds.losses[folds.chosen]}
     for number, splits in enumerate(_smaller_splits(study)):
         prediction = predict_held_out(study.refits, f"learning {number}", fitter, splits)[0]
-        losses = mean_of_known(squared_loss(targets, prediction), axis=0)[folds.scored]
+        losses = mean_of_known(study.loss(prediction), axis=0)[folds.scored]
         if (rows := _mean_rows(splits)) < most and not np.isnan(losses).any():
             curve.setdefault(rows, losses)
     sizes = sorted(curve)
@@ -148,16 +147,14 @@ def _richer_fits(study: Study) -> int:
 
 def _richer_loss(folds: CrossValidation) -> float:
     """The least loss that such a level promises on twice the rows; infinite if there is none."""
-    study, targets = folds.study, folds.study.sample.targets()
+    study = folds.study
     if not (levels := _richer_levels(study)):
         return np.inf
     # Its own tally: a level that nobody asked for may fail without a warning.
     fitter, refits = study.family.bind(study.sample, levels), Refits(study.engine)
     fitted = refits.once("richer fit", fitter, study.sample.x)
     held_out = predict_held_out(refits, "richer folds", fitter, study.folds.first(1).splits)[:, 0]
-    losses = (
-        squared_loss(targets, one)[:, folds.scored].mean(axis=1) for one in (fitted, held_out)
-    )
+    losses = (study.loss(one)[:, folds.scored].mean(axis=1) for one in (fitted, held_out))
     return float(np.fmin.reduce(loss_at_twice(*losses), initial=np.inf))
 
 

@@ -12,7 +12,6 @@ from nbboot.stats.decomposition import decide
 from nbboot.stats.metrics import HeldOut, Metric
 from nbboot.stats.units import Units
 from nbboot.study.answer import Answer
-from nbboot.study.headline import row_losses
 from nbboot.study.measures import metric_names, with_rmse
 from nbboot.study.scoring import scored
 
@@ -34,6 +33,7 @@ def answer(
     """`held` predicts the `scored_rows`. A result with `kept_rows` says which group shows each."""
     by, order = replace(by, codes=by.codes[scored_rows.rows]), metric_names(metrics)
     found = Answer(settings={"by": by.column})
+    losses = scored_rows.outcome.loss(held.targets, held.prediction).mean(axis=0)
     each_row = People.of(None, len(by.codes))
     people = each_row if scored_rows.groups is None else People(held.units.codes)
 
@@ -50,7 +50,7 @@ def answer(
         if len(names) < 2:
             return each, None
         shown = codes >= 0
-        sizes = np.sqrt(row_losses(held))[shown]
+        sizes = np.sqrt(losses[shown])
         worst, chance = worst_of_many(sizes, codes[shown], held.units.take(shown), rng)
         rest = zip(order, figures(shown & (codes != worst)), strict=True)
         known = {name: own[0] for name, own in rest if np.isfinite(own[0])}

@@ -65,14 +65,14 @@ def interval_figures(estimate: Any, lower: Any, upper: Any) -> tuple[str, str, s
     if not sides:
         return figure(centre, digits=6), figure(low, digits=6), figure(high, digits=6)
     # A lopsided interval is rounded by its near side, unless the estimate sits on that bound.
-    reach = min(sum(sides) / 2, max(2 * sides[0], abs(centre) / 4) if centre else math.inf)
+    half = min(sum(sides) / 2, max(2 * sides[0], abs(centre) / 4) if centre else math.inf)
     largest = max(abs(v) for v in (centre, low, high) if math.isfinite(v))
-    place = min(_supported_place(reach), _leading_place(largest) - 1)
+    place = min(_supported_place(half), _leading_place(largest) - 1)
 
     def bound(value: float) -> str:
         if not value or not math.isfinite(value):
             return _rounded(value, place)
-        far = abs(value - centre) > 20 * reach
+        far = abs(value - centre) > 20 * half
         own = _leading_place(abs(value - centre)) - 1 if far else place
         # Which side of zero a bound falls on is a finding, so it never rounds to zero.
         return _rounded(value, min(own, _leading_place(value)))

@@ -165,6 +165,6 @@ def beside(metric: str, value: Any, lower: Any, upper: Any) -> str:
     number, low, high = float(value), float(lower), float(upper)
     if math.isinf(high - low):  # an open interval has no width to round by
         return rough(number)
-    reach = max((high - low) / 2, abs(number - low) / 20)  # far off, fine digits mean nothing
-    reach = min(reach, max(abs(number), abs(low)) / 2) or reach  # it keeps a digit of its own
-    return metric_figures(metric, number, number - reach, number + reach)[0]
+    half = max((high - low) / 2, abs(number - low) / 20)  # far off, fine digits mean nothing
+    half = min(half, max(abs(number), abs(low)) / 2) or half  # it keeps a digit of its own
+    return metric_figures(metric, number, number - half, number + half)[0]

@@ -5,7 +5,7 @@ import numpy as np
 from nbboot.stats.units import length
 
 # The variance scales with the noise and is less sure still, so its log range is this much wider.
-VARIANCE_REACH = 1.5
+VARIANCE_WIDTH = 1.5
 
 
 def squared_loss(targets: np.ndarray, prediction: np.ndarray) -> np.ndarray:
@@ -73,11 +73,11 @@ def monte_carlo_errors(prediction: np.ndarray, truth: np.ndarray) -> np.ndarray:
         return np.full(2, np.nan)
     mean = refits.mean(axis=0)
     bias, step = (mean - truth).ravel(), max(1, 2**17 // mean.size)
-    pulls, spreads = np.empty(count), np.empty(count)
+    projections, spreads = np.empty(count), np.empty(count)
     for block in (slice(start, start + step) for start in range(0, count, step)):
         apart = (refits[block] - mean).reshape(-1, mean.size)
-        pulls[block], spreads[block] = apart @ bias, np.einsum("ij,ij->i", apart, apart)
-    errors = length(np.array([2 * pulls, spreads - spreads.mean()])) / (count - 1)
+        projections[block], spreads[block] = apart @ bias, np.einsum("ij,ij->i", apart, apart)
+    errors = length(np.array([2 * projections, spreads - spreads.mean()])) / (count - 1)
     # Where the mean refit lands on the truth by luck, the correction itself is still in doubt.
     return np.asarray(np.maximum(errors, [spreads.mean() / (count - 1), 0]) / points)
 
@@ -110,12 +110,12 @@ def share_ranges(parts: np.ndarray, doubt: float, relative_se: float, z: float) 
     factor = np.exp(z * relative_se)
     low = [
         max(max(np.sqrt(bias2) - wobble, 0) ** 2 - doubt, 0),
-        variance / factor**VARIANCE_REACH,
+        variance / factor**VARIANCE_WIDTH,
         max(noise / factor - doubt / 2, 0),
     ]
     high = [
         (np.sqrt(bias2) + wobble) ** 2 + doubt / 2,
-        variance * factor**VARIANCE_REACH,
+        variance * factor**VARIANCE_WIDTH,
         max(noise * factor, noise + doubt),
     ]
     bounds = np.column_stack([low, high])

@@ -26,7 +26,7 @@ MOST_HANDICAP = 0.5
 RISE_MARGIN = 1.05
 # The allowance for skew stops growing here, where it would start to feed on one row.
 MOST_SKEWED_SE = 0.3
-# Over the rows, this is the extra reach for the large errors that a small sample lacks.
+# Over the rows, this is the extra width for the large errors that a small sample lacks.
 UNSEEN_ROWS = 8
 # The bottom starts from a trimmed estimate, whose standard error is a little too small.
 FALL_MARGIN = 1.1
@@ -92,7 +92,7 @@ class Evidence:
         return min(self.nested.value, self.own), max(self.nested.value, self.own)
 
     @property
-    def reach(self) -> float:
+    def critical(self) -> float:
         return self.t * self.inflation
 
 
@@ -129,14 +129,14 @@ def _relative(se: float, value: float) -> float:
 
 def _rise(evidence: Evidence, relative_se: float) -> float:
     """The factor up to the bound. A sample that lacks the large errors also looks steadier than
-    it is, so the reach grows with the skew that a mean of this spread must have."""
+    it is, so the width grows with the skew that a mean of this spread must have."""
     t, rows = evidence.t, evidence.nested.trials
     margin = RISE_MARGIN + t * min(relative_se, MOST_SKEWED_SE) + UNSEEN_ROWS / rows
     return float(evidence.tail * np.exp(t * relative_se * margin))
 
 
 def _fall(evidence: Evidence, relative_se: float) -> float:
-    return float((1 + evidence.handicap) * np.exp(FALL_MARGIN * evidence.reach * relative_se))
+    return float((1 + evidence.handicap) * np.exp(FALL_MARGIN * evidence.critical * relative_se))
 
 
 def positive(evidence: Evidence) -> Bounds:
@@ -162,8 +162,8 @@ def _score_bounds(evidence: Evidence, most_trials: float, margins: Bounds) -> Bo
     trials = min(most_trials, value * (1 - value) / se**2) if se and 0 < value < 1 else most_trials
     low, high = np.clip(evidence.span, 0, 1)
     return (
-        min(wilson(low, np.array(trials), margins[0] * evidence.reach)[0], low),
-        max(wilson(high, np.array(trials), margins[1] * evidence.reach)[1], high),
+        min(wilson(low, np.array(trials), margins[0] * evidence.critical)[0], low),
+        max(wilson(high, np.array(trials), margins[1] * evidence.critical)[1], high),
     )
 
 
@@ -182,15 +182,15 @@ def ranking(evidence: Evidence) -> Bounds:
 def brier(evidence: Evidence) -> Bounds:
     """A score interval for a mean whose variance grows with it, as a count's does.
 
-    Part of one more miss is added, for the samples that hold no confident one. The reach grows
+    Part of one more miss is added, for the samples that hold no confident one. The width grows
     where a few rows carry the score, as those of a rare class do.
     """
     nested, (low, high) = evidence.nested, evidence.span
     rows = nested.trials
     squares = (nested.se * rows) ** 2 + np.array(UNSEEN_MISS)
     growth = BRIER_GROWTH * _relative(nested.se, nested.value)
-    reach = evidence.reach * (np.array(BRIER_MARGINS) + growth)
-    down, up = reach**2 * squares / (nested.value * rows + 1) / rows
+    critical = evidence.critical * (np.array(BRIER_MARGINS) + growth)
+    down, up = critical**2 * squares / (nested.value * rows + 1) / rows
     return (
         low + down / 2 - np.sqrt(down * low + down**2 / 4),
         high + up / 2 + np.sqrt(up * high + up**2 / 4),
@@ -198,9 +198,11 @@ def brier(evidence: Evidence) -> Bounds:
 
 
 def plain(evidence: Evidence) -> Bounds:
-    (low, high), own, reach = evidence.span, evidence.trimmed, MARGIN * evidence.reach
-    half = reach * evidence.nested.se
-    return min(low - half, own.value - reach * own.se), max(high + half, own.value + reach * own.se)
+    (low, high), own, critical = evidence.span, evidence.trimmed, MARGIN * evidence.critical
+    half = critical * evidence.nested.se
+    return min(low - half, own.value - critical * own.se), max(
+        high + half, own.value + critical * own.se
+    )
 
 
 Form = Callable[[Evidence], Bounds]

@@ -25,7 +25,7 @@ SHRINKAGE = (0.0, 15.0, 30.0)
 LEAST_SIZE = 0.35
 # One wild miss would bend the curve, so sizes are cut at this quantile while it is fitted.
 WILD_MISS = 0.97
-# Past the held-out predictions nothing was tested: the reach grows by this times the distance.
+# Past the held-out predictions nothing was tested: the half-width grows by this times the distance.
 UNTESTED = 2.0
 # The recalibration of log odds is pulled toward none as if by this many rows that agree.
 CALIBRATED_ROWS = 5
@@ -80,7 +80,7 @@ class Misses:
     ) -> Self:
         y, held_out = held.targets[:, 0], held.prediction[..., 0]
         misses = y - held_out.clip(*limits)
-        usual = (held_out.mean(axis=0) if in_time else _without_own_pull(held)).clip(*limits)
+        usual = (held_out.mean(axis=0) if in_time else _without_fold_shift(held)).clip(*limits)
         ranked = np.sort(usual)
         terms = rank_terms(ranked, usual)
         sizes = np.abs(misses).mean(axis=0)
@@ -108,7 +108,7 @@ class Misses:
         return np.stack([prediction - down, prediction + up])
 
 
-def _without_own_pull(held: HeldOut) -> np.ndarray:
+def _without_fold_shift(held: HeldOut) -> np.ndarray:
     """Each row's prediction, less what leaving its fold out did to the mean target.
 
     That moves a prediction away from the row's own target. For a weak model it would decide the
@@ -116,8 +116,8 @@ def _without_own_pull(held: HeldOut) -> np.ndarray:
     """
     y = held.targets[:, 0]
     centred = y - y.mean()
-    pulls = [(np.bincount(f, centred) / (len(y) - np.bincount(f)).clip(1))[f] for f in held.fold]
-    apart = (held.prediction[..., 0] + pulls).mean(axis=0) - y.mean()
+    shifts = [(np.bincount(f, centred) / (len(y) - np.bincount(f)).clip(1))[f] for f in held.fold]
+    apart = (held.prediction[..., 0] + shifts).mean(axis=0) - y.mean()
     return np.asarray(y.mean() + (apart / (y.std() or 1)).round(9) * (y.std() or 1))
 
 
@@ -171,13 +171,15 @@ class Recalibration:
         that variation and pulls every fit the same way, which the held-out rows show.
         """
         odds = logit(probability.clip(self.least, 1 - self.least))
-        terms, reach = (
+        terms, critical = (
             np.column_stack([np.ones(len(odds)), odds]),
             critical_value(confidence, self.units),
         )
-        line_reach = reach * np.sqrt(np.vecdot(terms @ self.covariance, terms))
-        low, borne, high = (_angle(expit(terms @ self.line + k * line_reach)) for k in (-1, 0, 1))
-        spread = reach * _angle(halves).std(axis=0, ddof=1) * np.clip(self.line[1], 1, MOST_STRETCH)
+        half = critical * np.sqrt(np.vecdot(terms @ self.covariance, terms))
+        low, borne, high = (_angle(expit(terms @ self.line + k * half)) for k in (-1, 0, 1))
+        spread = (
+            critical * _angle(halves).std(axis=0, ddof=1) * np.clip(self.line[1], 1, MOST_STRETCH)
+        )
         own = _angle(probability)
         lower = np.minimum(own - spread, borne - np.hypot(spread, borne - low))
         upper = np.maximum(own + spread, borne + np.hypot(spread, high - borne))

@@ -9,7 +9,6 @@ from nbboot.engine.refits import Refits
 from nbboot.models.family import Fitter
 from nbboot.populations.splits import Folds, Splits
 from nbboot.stats.choice import Contest, contest, contest_of
-from nbboot.stats.decomposition import squared_loss
 from nbboot.stats.metrics import HeldOut
 from nbboot.stats.units import Units, mean_of_known
 from nbboot.study.study import Study
@@ -50,7 +49,7 @@ class CrossValidation:
     @cached_property
     def losses(self) -> np.ndarray:
         """(level, scored row), averaged over repeats."""
-        losses = squared_loss(self.study.sample.targets(), self.prediction)
+        losses = self.study.loss(self.prediction)
         return mean_of_known(losses, axis=1)[:, self.scored]
 
     @cached_property
@@ -143,7 +142,7 @@ def _choose_each(outer: CrossValidation, losses: np.ndarray, known: np.ndarray) 
 
 def _choose_from_the_past(outer: CrossValidation) -> np.ndarray:
     fold, later = outer.folds.fold[0], np.arange(1, outer.folds.count)[:, None]
-    losses = squared_loss(outer.study.sample.targets(), outer.prediction[:, 0])
+    losses = outer.study.loss(outer.prediction[:, 0])
     each = np.broadcast_to(losses, (len(later), *losses.shape))
     # The first fold has no past; it is part of the warm-up, so its pick is never used.
     return np.append(0, _choose_each(outer, each, (fold >= 0) & (fold < later)))[None]
@@ -161,7 +160,7 @@ def _choose_from_the_rest(outer: CrossValidation) -> tuple[np.ndarray, np.ndarra
     for chunk, prediction in study.refits.run(name, study.fitter, pairs, range(len(pairs))):
         fit, place, row = pairs.tested(chunk)
         repeat, pattern = np.divmod(chunk.start + fit, len(both))
-        losses = squared_loss(targets[row, None], prediction[fit, :, place])
+        losses = outer.study.sample.outcome.loss(targets[row, None], prediction[fit, :, place])
         for r in range(repeat[0], repeat[-1] + 1):
             now, fold = slice(*np.searchsorted(repeat, [r, r + 1])), folds.fold[r]
             inner[both[pattern[now]] - fold[row[now]], :, row[now]] = losses[now]
@@ -176,6 +175,6 @@ def _effects(
 ) -> np.ndarray:
     fold, rows = outer.folds.fold[repeat], np.arange(inner.shape[2])
     level = picks[fold]
-    own = squared_loss(outer.study.sample.targets(), outer.prediction[level, repeat, rows])
+    own = outer.study.loss(outer.prediction[level, repeat, rows])
     change = np.nan_to_num(inner[:, level, rows] - own) / len(rows)
     return np.asarray((fold == np.arange(len(picks))[:, None]) @ change.T)

@@ -115,7 +115,7 @@ def error_shares(
 ) -> np.ndarray:
     """(part, 3): one level's parts as shares, with bounds. `hidden` of the noise may be pattern."""
     sample, parts = study.sample, np.nan_to_num(parts)
-    misses = squared_loss(sample.targets(), pilot.fitted)
+    misses = study.loss(pilot.fitted)
     se = float(study.units.standard_error(misses)) / (misses.mean() or 1)
     doubt = max(pilot.error - pilot.noise(pilot.x, pilot.fitted).mean(), 2 * parts[2] / len(sample))
     shares = parts / parts.sum() if parts.any() else np.array([0.0, 0.0, 1.0])

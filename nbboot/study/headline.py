@@ -5,16 +5,16 @@ from functools import cached_property
 
 import numpy as np
 
-from nbboot.data.sample import Sample
 from nbboot.outcomes.base import Outcome
 from nbboot.stats import error_interval as intervals
-from nbboot.stats.decomposition import decide, squared_loss
+from nbboot.stats.decomposition import decide
 from nbboot.stats.error_interval import Estimate, Evidence
 from nbboot.stats.memorising import memorises
 from nbboot.stats.metrics import HeldOut, Metric
 from nbboot.stats.units import length
 from nbboot.study.cross_validation import CrossValidation, Nested, nest
 from nbboot.study.measures import with_rmse
+from nbboot.study.study import Study
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,7 +53,10 @@ class Headline:
 
     @cached_property
     def losses(self) -> np.ndarray:
-        return row_losses(self.held_out)
+        return self.row_losses(self.held_out)
+
+    def row_losses(self, held: HeldOut) -> np.ndarray:
+        return np.asarray(self.outcome.loss(held.targets, held.prediction).mean(axis=0))
 
     def inflation(self, other: "Headline | None" = None) -> float:
         """For this procedure's loss, or for its difference from another's."""
@@ -76,7 +79,9 @@ class Headline:
             uncapped=metric.held_out_value(uncapped),
             t=self._t(confidence),
             inflation=self.inflation(),
-            handicap=intervals.training_handicap(self.nested.effects, row_losses(uncapped).mean()),
+            handicap=intervals.training_handicap(
+                self.nested.effects, self.row_losses(uncapped).mean()
+            ),
             tail=metric.tail(self.held_out),
         )
         (lower, upper), (least, most) = metric.form(evidence), metric.limits
@@ -88,9 +93,9 @@ class Headline:
     def performances(self, metrics: list[Metric], confidence: float) -> dict[str, np.ndarray]:
         return with_rmse({metric.name: self.performance(metric, confidence) for metric in metrics})
 
-    def memorises(self, sample: Sample, fitted: np.ndarray) -> bool:
+    def memorises(self, study: Study, fitted: np.ndarray) -> bool:
         """Whether the chosen level, with this fit to all rows, learns them by heart."""
-        return memorises(squared_loss(sample.targets(), fitted).mean(), self.losses.mean())
+        return memorises(study.loss(fitted).mean(), self.losses.mean())
 
     def without_model(self, metric: Metric) -> float:
         """A constant has no slope; its other figures are measured like any model's."""
@@ -106,7 +111,7 @@ class Headline:
 
     def improvement(self, confidence: float) -> np.ndarray:
         """The share of the baseline's loss that the model removes, and its bounds."""
-        losses, baseline = self.losses, row_losses(self.baseline)
+        losses, baseline = self.losses, self.row_losses(self.baseline)
         if not (baseline.any() and losses.any()):
             return np.full(3, float(baseline.any()))
         relative = losses / losses.mean() - baseline / baseline.mean()
@@ -127,17 +132,13 @@ class Headline:
         return np.asarray(mine.value - theirs.value + np.array([0, -half, half]))
 
 
-def row_losses(held: HeldOut) -> np.ndarray:
-    return np.asarray(squared_loss(held.targets, held.prediction).mean(axis=0))
-
-
 def _no_model(outer: CrossValidation) -> np.ndarray:
-    """(repeat, row, output): each fold's training mean, or its training shares of the classes."""
+    """(repeat, row, output): the outcome's guess from each fold's training rows."""
     splits, targets = outer.folds.splits, outer.study.sample.targets()
     prediction = np.full(outer.prediction.shape[1:], np.nan)
     step = max(1, 2**20 // len(targets))
     for fits in (range(len(splits))[start : start + step] for start in range(0, len(splits), step)):
         training, (fit, _, row) = splits.training(fits), splits.tested(fits)
-        means = training @ targets / training.sum(axis=1, keepdims=True)
+        means = outer.study.sample.outcome.guess(targets, training)
         prediction[(fits.start + fit) // len(splits.train), row] = means[fit]
     return prediction

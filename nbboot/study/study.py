@@ -64,6 +64,10 @@ class Study:
         y = self.sample.y
         return float(1e-22 * y.var() + (1e-15 * np.abs(y).max()) ** 2)
 
+    def loss(self, prediction: np.ndarray) -> np.ndarray:
+        """(..., row) from (..., row, output) predictions of the sample's own rows."""
+        return self.sample.outcome.loss(self.sample.targets(), prediction)
+
     def critical_value(self, confidence: float) -> float:
         """The standard errors that an interval spans on each side."""
         return critical_value(confidence, self.units.effective_count)

@@ -107,3 +107,15 @@ def test_a_sweep_keeps_its_order_and_says_which_criteria_it_lacks(sine):
     assert sweep.estimator(ds.chosen).max_depth in (4, None)
     assert set(ds.criterion.values) == {"train", "cv", "loo"}
     assert set(facts_of(ds)["absent"]) == {"aic", "bic", "regularized", "mdl", "bayes"}
+
+
+def test_levels_are_scored_by_the_outcomes_own_loss(monkeypatch):
+    def absolute(self, targets, prediction):
+        return np.abs(targets - prediction)[..., 0]
+
+    monkeypatch.setattr("nbboot.outcomes.numbers.Numbers.loss", absolute)
+    y = np.random.default_rng(0).normal(size=12)
+    ds = nbboot.select(nbboot.Constant(), np.arange(12), y, folds=12, repeats=1, rng=0)
+    left_out = np.abs(y - (y.sum() - y) / 11).mean()
+    scores = ds["score"].sel(criterion=["train", "cv", "loo"]).values.ravel()
+    np.testing.assert_allclose(scores, [np.abs(y - y.mean()).mean(), left_out, left_out])

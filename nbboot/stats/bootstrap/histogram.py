@@ -15,9 +15,9 @@ TAIL = 0.001
 def round_edges(lower: float, upper: float) -> np.ndarray:
     """BINS + 1 edges that cover the range, a round step apart."""
     size = max(abs(lower), abs(upper)) or 1.0
-    reach = max(upper - lower, 1e-12 * size) if upper > lower else size / 2
-    power = 10.0 ** math.floor(math.log10(reach / (BINS - 2)))
-    step = next(m * power for m in (1, 1.5, 2, 2.5, 4, 5, 8, 10) if m * power * (BINS - 2) >= reach)
+    span = max(upper - lower, 1e-12 * size) if upper > lower else size / 2
+    power = 10.0 ** math.floor(math.log10(span / (BINS - 2)))
+    step = next(m * power for m in (1, 1.5, 2, 2.5, 4, 5, 8, 10) if m * power * (BINS - 2) >= span)
     return np.asarray((round((lower + upper) / 2 / step) + np.arange(BINS + 1) - BINS // 2) * step)
 
 

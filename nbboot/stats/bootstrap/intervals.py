@@ -172,8 +172,8 @@ class Distribution:
         return None if self.pivot is None else Quantiles(self.pivot, self.weight)
 
     def _normal(self, tail: float) -> tuple[float, float]:
-        centre, reach = self.estimate - self.bias, -_NORMAL.inv_cdf(tail) * self.se
-        return centre - reach, centre + reach
+        centre, half = self.estimate - self.bias, -_NORMAL.inv_cdf(tail) * self.se
+        return centre - half, centre + half
 
     def _basic(self, tail: float) -> tuple[float, float]:
         return self.estimate - self._quantile(1 - tail), self.estimate - self._quantile(tail)

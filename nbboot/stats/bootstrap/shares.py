@@ -9,9 +9,9 @@ import numpy as np
 
 def wilson(share: np.ndarray, trials: np.ndarray, z: float) -> np.ndarray:
     """(..., bound): the shares from which `share` is within `z` standard errors (Wilson, 1927)."""
-    pull = z * z / trials
-    half = np.sqrt(pull * share * (1 - share) + pull**2 / 4)
-    lower, upper = (share + pull / 2 - half) / (1 + pull), (share + pull / 2 + half) / (1 + pull)
+    shrinkage = z * z / trials
+    half = np.sqrt(shrinkage * share * (1 - share) + shrinkage**2 / 4)
+    lower, upper = ((share + shrinkage / 2 + side) / (1 + shrinkage) for side in (-half, half))
     # Rounding must not lift a bound off a share of exactly 0 or 1.
     bounds = np.minimum(lower, share), np.maximum(upper, share)
     return np.asarray(np.stack(bounds, axis=-1).clip(0, 1))

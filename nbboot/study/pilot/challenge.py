@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from nbboot.stats.choice import contest_of
-from nbboot.stats.decomposition import decide, squared_loss
+from nbboot.stats.decomposition import decide
 from nbboot.stats.error_interval import critical_value
 from nbboot.stats.metrics import HeldOut
 from nbboot.study.cross_validation import CrossValidation
@@ -36,7 +36,7 @@ class BetterModel:
 def challenge(rivals: Rivals, outer: CrossValidation, headline: Headline) -> BetterModel | None:
     """The closed form flatters a rival, whose settings saw every row, so on few rows it only
     picks the cases that are worth refits."""
-    baseline = squared_loss(headline.baseline.targets, headline.baseline.prediction).mean()
+    baseline = headline.row_losses(headline.baseline).mean()
     if not rivals.names or headline.losses.mean() <= ALL_BUT_EXACT * baseline:
         return None
     if len(rivals.study.sample) > ENOUGH_ROWS and not rivals.are_flattered:
@@ -53,7 +53,7 @@ def _winner(
 ) -> BetterModel | None:
     """`held_out` is (kind, row, output); the gain's lower bound must pass `least`."""
     study, rows = rivals.study, headline.nested.rows
-    losses, fold = squared_loss(study.sample.targets(), held_out), outer.folds.fold[0]
+    losses, fold = study.loss(held_out), outer.folds.fold[0]
 
     def pick(known: np.ndarray) -> int:
         return int(contest_of(losses[:, known], study.units.take(known), study.rounding).chosen)
@@ -75,7 +75,7 @@ def _gain(rival: HeldOut, headline: Headline, fair: bool) -> np.ndarray:
 
     def losses(held: HeldOut) -> np.ndarray:
         if fair:
-            return np.asarray(squared_loss(held.targets, held.prediction).mean(axis=0))
+            return headline.row_losses(held)
         return np.asarray((decide(held.prediction, 0.5) != decide(held.targets, 0.5)).mean(axis=0))
 
     theirs, own = losses(rival), losses(headline.held_out)

@@ -11,7 +11,7 @@ from nbboot.data.sample import Sample
 from nbboot.models.auto.family import Auto
 from nbboot.stats.calibration import log_odds, logistic_line
 from nbboot.stats.choice import lowest
-from nbboot.stats.decomposition import all_classes, squared_loss
+from nbboot.stats.decomposition import all_classes
 from nbboot.stats.smoothers import MOST_LEVERAGE, smooth_curves
 from nbboot.stats.units import mean_of_known
 from nbboot.study.cross_validation import CrossValidation
@@ -46,13 +46,13 @@ def needs_folds(study: Study) -> bool:
 
 
 def best_level(study: Study, fitted: np.ndarray, folds: CrossValidation | None) -> Entrant:
-    smoother, targets = study.smoother, study.sample.targets()
+    smoother = study.smoother
     if folds is not None and needs_folds(study):
         held_out, errors = folds.prediction[:, 0], folds.contest.mean
     else:
         assert smoother is not None
         held_out = smoother.left_out[..., None]
-        errors = mean_of_known(squared_loss(targets, held_out), axis=1)
+        errors = mean_of_known(study.loss(held_out), axis=1)
     if smoother is not None:
         too_free = smoother.leverage.mean(axis=1) > MOST_LEVERAGE
         errors = np.where(too_free & ~too_free.all(), np.nan, errors)

@@ -13,7 +13,6 @@ from nbboot.data.screening import equal_rows
 from nbboot.models.user.adapter import as_family
 from nbboot.populations.base import Population
 from nbboot.stats.choice import LEAN, contest_of
-from nbboot.stats.decomposition import squared_loss
 from nbboot.stats.memorising import memorises
 from nbboot.stats.noise import NoiseCurve, class_noise, fit_noise, power_for_noise, sharpened
 from nbboot.stats.noise_floor import hidden_between_rows, hidden_past_curve
@@ -151,8 +150,8 @@ def fit_pilot(
     winner, error, rows = _contest(study, [own]) if rivals is None else _among(own, rivals)
 
     truth = winner.predict(sample.x) if winner.fitted is None else winner.fitted
-    training = float(squared_loss(targets, truth)[rows].mean())
-    by_heart = _memorises(replace(winner, fitted=truth), sample)
+    training = float(study.loss(truth)[rows].mean())
+    by_heart = _memorises(replace(winner, fitted=truth), study)
     if by_heart:
         truth = np.where(np.isnan(winner.held_out), truth, winner.held_out)
     residuals = (targets - truth)[:, -1]
@@ -187,19 +186,18 @@ def _contest(
     """
     own, held_out = entrants[0], np.stack([entrant.held_out for entrant in entrants])
     rows = ~np.isnan(held_out[..., 0]).any(axis=0)
-    losses = squared_loss(study.sample.targets(), held_out)[:, rows]
+    losses = study.loss(held_out)[:, rows]
     losses *= [[entrant.handicap] for entrant in entrants]
-    if len(entrants) > 1 and _memorises(own, study.sample) and np.isnan(own.held_out).any():
+    if len(entrants) > 1 and _memorises(own, study) and np.isnan(own.held_out).any():
         losses[0] = np.nan  # it has no honest value for the rows that were never held out
     result = contest_of(losses, study.units.take(rows), study.rounding)
     place = 0 if result.within(tie)[0] else int(result.within(lean).argmax())
     return entrants[place], float(result.mean[place]), rows
 
 
-def _memorises(entrant: Entrant, sample: Sample) -> bool:
+def _memorises(entrant: Entrant, study: Study) -> bool:
     """Leverage tells how much of a row's own noise a fit has learnt, but not of its group's."""
-    if entrant.fitted is None or (entrant.leverage is not None and sample.groups is None):
+    if entrant.fitted is None or (entrant.leverage is not None and study.sample.groups is None):
         return False
-    targets = sample.targets()
-    held_out = mean_of_known(squared_loss(targets, entrant.held_out), axis=0)
-    return memorises(squared_loss(targets, entrant.fitted).mean(), float(held_out))
+    held_out = mean_of_known(study.loss(entrant.held_out), axis=0)
+    return memorises(study.loss(entrant.fitted).mean(), float(held_out))
