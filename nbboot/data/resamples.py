@@ -6,6 +6,7 @@ from dataclasses import dataclass, fields
 import numpy as np
 
 from nbboot.data.sample import Sample
+from nbboot.errors import InputError
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,6 +19,7 @@ class Resamples:
         Integers below 2**32, for fits that draw random numbers.
     counts : ndarray of shape (replicate, row), optional
         How often each row occurs, as floats. A row that is held out has 0. None is once each.
+        Where rows have weights, a fitter gets the counts times those, which may be fractions.
     y : ndarray of shape (replicate, row), optional
         New coded targets. None is the sample's.
     x : ndarray of shape (replicate, row, input), optional
@@ -52,17 +54,28 @@ class Resamples:
         return Resamples(**{n: np.concatenate([getattr(c, n) for c in chunks]) for n in names})
 
     def weights(self, sample: Sample) -> np.ndarray:
-        """(replicate, row) counts, ones included."""
-        return np.ones((len(self), len(sample))) if self.counts is None else self.counts
+        """(replicate, row) counts, ones included, times the sample's weights."""
+        counts = np.ones((len(self), len(sample))) if self.counts is None else self.counts
+        return counts if sample.weights is None else counts * sample.weights
 
     def materialise(self, sample: Sample, replicate: int) -> tuple[np.ndarray, np.ndarray]:
         """One training set as plain rows `(x, y)`, copies included."""
         x = sample.x if self.x is None else self.x[replicate]
         y = sample.y if self.y is None else self.y[replicate]
-        if self.counts is None:
-            return x, y
-        rows = np.repeat(np.arange(len(y)), self.counts[replicate].astype(int))
+        rows, weights = as_rows(self[np.array([replicate])].weights(sample)[0])
+        if weights is not None:
+            raise InputError(
+                "These rows have fractional weights, which materialise cannot give as copies. "
+                "Weight the fit by resamples.weights(sample)."
+            )
         return x[rows], y[rows]
+
+
+def as_rows(counts: np.ndarray) -> tuple[np.ndarray, np.ndarray | None]:
+    """One training set's rows. Whole counts give copies; others give rows with weights."""
+    if (counts % 1).any():
+        return np.flatnonzero(counts), counts[counts > 0]
+    return np.repeat(np.arange(len(counts)), counts.astype(int)), None
 
 
 def fit_seeds(rng: np.random.Generator, count: int) -> np.ndarray:

@@ -17,6 +17,7 @@ class Sample:
 
     `y` is coded by `outcome`, which owns all that differs between numbers and classes.
     `groups` holds codes from 0 and `time` ranks from 0. `rows` are positions in the user's table.
+    With `weights`, a row counts as that many rows in a fit, and in that proportion in a mean.
     """
 
     x: np.ndarray
@@ -28,6 +29,7 @@ class Sample:
     groups: np.ndarray | None = None
     time: np.ndarray | None = None
     rows_dropped: int = 0
+    weights: np.ndarray | None = None
 
     def __len__(self) -> int:
         return len(self.y)
@@ -67,6 +69,7 @@ class Sample:
             rows=self.rows[keep],
             groups=recode(self.groups),
             time=recode(self.time),
+            weights=None if self.weights is None else self.weights[keep],
         )
 
     def fingerprint(self) -> str:
@@ -74,4 +77,6 @@ class Sample:
         digest = hashlib.sha256(repr((names, self.target, self.labels)).encode())
         for values in (self.x, self.y, self.groups, self.time):
             digest.update(b"-" if values is None else np.ascontiguousarray(values, "<f8").data)
+        if self.weights is not None:
+            digest.update(np.ascontiguousarray(self.weights, "<f8").data)
         return digest.hexdigest()

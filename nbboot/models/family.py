@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 from typing import Any, ClassVar
 
 import numpy as np
@@ -13,7 +14,7 @@ from nbboot.data.sample import Sample
 from nbboot.errors import InputError
 from nbboot.models.array_fitter import ArrayFitter
 from nbboot.models.filling import FillingFitter
-from nbboot.models.fitter import Coefficients, Description, Fits, Fitter, Smoother
+from nbboot.models.fitter import Coefficients, Description, Fits, Fitter, Smoother, WeightingFitter
 
 # All that the author of a family needs.
 __all__ = ["Coefficients", "Description", "Family", "Fits", "Fitter", "Smoother", "ordered_levels"]
@@ -108,7 +109,8 @@ class Family(ABC):
             A quantity has one output. Two classes have one, which is 1 for the positive class,
             and more have a 0/1 output each.
         weights : ndarray of shape (replicate, row)
-            How often each row occurs. A row of weight 0 is held out, and must have no say.
+            How much each row counts, which may be a fraction. A row of weight 0 is held out, and
+            must have no say.
         at : ndarray of shape (replicate, point, column)
             The inputs to predict at.
 
@@ -210,7 +212,7 @@ class Family(ABC):
         return self
 
     def bind(self, sample: Sample, levels: tuple[Any, ...] | None = None) -> Fitter:
-        """Check the sample, and make the fitter that an analysis runs, which takes gaps.
+        """Check the sample, and make an analysis's fitter, which takes gaps and weights.
 
         Parameters
         ----------
@@ -224,6 +226,8 @@ class Family(ABC):
         Fitter
             The family's own, behind the filling of gaps unless it `takes_gaps`.
         """
+        if sample.weights is not None:
+            return WeightingFitter(sample, self.bind(replace(sample, weights=None), levels))
         self.check(sample)
         seen = sample if self.takes_gaps else filled(sample)
         fitter = self.fitter(seen, tuple(self.grid(seen)) if levels is None else levels)

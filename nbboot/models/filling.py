@@ -1,7 +1,6 @@
 """Let a fitter that knows nothing of gaps be fitted to rows that have them."""
 
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 
@@ -9,26 +8,22 @@ from nbboot.data.gaps import Filling
 from nbboot.data.resamples import Resamples
 from nbboot.data.sample import Sample
 from nbboot.models.blocks import in_blocks
-from nbboot.models.fitter import Description, Fits, Fitter, Kept, Smoother
+from nbboot.models.fitter import Description, Fits, Fitter, Kept, Smoother, Wrapper
 
 # Each replicate gets its own copy of the inputs and the points; this many bytes of them at once.
 COPY_BYTES = 32 * 2**20
 
 
-class FillingFitter(Fitter):
+class FillingFitter(Wrapper):
     """Fills each resample's gaps from its own rows, then hands it to `inner`.
 
     `inner` is bound to `filled(sample)`. Work without any gap reaches it untouched.
     """
 
     def __init__(self, sample: Sample, inner: Fitter) -> None:
-        super().__init__(sample, inner.levels)
-        self.inner = inner
+        super().__init__(sample, inner)
         self.filling = Filling.learn(sample.layout, sample.x)
         self.gappy = _gappy(sample.x)
-        for tag, default in vars(Fitter).items():
-            if not tag.startswith("_") and not callable(default):
-                setattr(self, tag, getattr(inner, tag))
 
     def refit(self, resamples: Resamples, at: np.ndarray) -> Fits:
         if not (self.gappy.any() or np.isnan(at).any() or _has_own_gaps(resamples)):
@@ -47,9 +42,6 @@ class FillingFitter(Fitter):
     def weights(self, seed: int) -> np.ndarray | None:
         return self.inner.weights(seed)
 
-    def made_of(self) -> list[Any]:
-        return self.inner.made_of()
-
     def with_weights(self, weights: np.ndarray) -> Kept:
         values = self.filling.values(self.sample.x)
         return _Filled(self.inner.with_weights(weights), self.filling, values)
@@ -61,9 +53,6 @@ class FillingFitter(Fitter):
         if resamples.x is None and (resamples.counts is None or not self.gappy.any()):
             return resamples, values
         return replace(resamples, x=self.filling.apply(x, values)), values
-
-    def working_bytes(self) -> int:
-        return self.inner.working_bytes()
 
     def smoother(self) -> Smoother | None:
         """Leaves a row out of the fit, but not out of the medians, which see no target."""

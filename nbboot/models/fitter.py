@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -250,6 +250,40 @@ class Fitter(ABC):
     def describe(self, seed: int) -> Description:
         """Describe the fit that `refit` gives for all rows and this seed."""
         return Description()
+
+
+class Wrapper(Fitter):
+    """A fitter that prepares each chunk for `inner`, and takes on its tags."""
+
+    def __init__(self, sample: Sample, inner: Fitter) -> None:
+        super().__init__(sample, inner.levels)
+        self.inner = inner
+        for tag, default in vars(Fitter).items():
+            if not tag.startswith("_") and not callable(default):
+                setattr(self, tag, getattr(inner, tag))
+
+    def made_of(self) -> list[Any]:
+        return self.inner.made_of()
+
+    def working_bytes(self) -> int:
+        return self.inner.working_bytes()
+
+
+class WeightingFitter(Wrapper):
+    """Hands `inner`, which is bound to the rows without weights, the counts times the weights."""
+
+    def refit(self, resamples: Resamples, at: np.ndarray) -> Fits:
+        return self.inner.refit(self._weighted(resamples), at)
+
+    def keep(self, resamples: Resamples) -> Kept:
+        return self.inner.keep(self._weighted(resamples))
+
+    def _weighted(self, resamples: Resamples) -> Resamples:
+        return replace(resamples, counts=resamples.weights(self.sample))
+
+    def describe(self, seed: int) -> Description:
+        reason = "rows with weights have no likelihood"
+        return Description(absent=dict.fromkeys(("df", "log_evidence", "bits"), reason))
 
 
 @dataclass(frozen=True, eq=False)

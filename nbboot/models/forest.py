@@ -45,7 +45,9 @@ class _Forest(TakesTables):
         self.random_state = random_state
         self.n_estimators = n_estimators
 
-    def _grow(self, tree: Any, X: Any, y: np.ndarray, classes: np.ndarray | None) -> Self:
+    def _grow(
+        self, tree: Any, X: Any, y: np.ndarray, classes: np.ndarray | None, sample_weight: Any
+    ) -> Self:
         self.layout_ = self._learn_layout(X)
         wide = self.layout_.one_hot(self._encode(self.layout_, X))
         self.low_ = np.fmin.reduce(wide)
@@ -53,11 +55,12 @@ class _Forest(TakesTables):
         x, random = self._scaled(wide), check_random_state(self.random_state)
         depth = None if self.max_depth is None else whole("max_depth", self.max_depth)
         tree.set_params(max_depth=depth, random_state=random)
+        weights = 1.0 if sample_weight is None else np.asarray(sample_weight, dtype=float)
         trees = []
         with sklearn.config_context(skip_parameter_validation=True, assume_finite=True):
             for _ in range(whole("n_estimators", self.n_estimators)):
                 counts = np.bincount(random.randint(len(x), size=len(x)), minlength=len(x))
-                trees.append(tree.fit(x, y, counts.astype(float), check_input=False).tree_)
+                trees.append(tree.fit(x, y, counts * weights, check_input=False).tree_)
         self.forest_ = _Trees(trees, classes)
         return self
 
@@ -76,14 +79,15 @@ class _Forest(TakesTables):
 
 
 class ForestRegressor(RegressorMixin, _Forest):  # type: ignore[misc]
-    def fit(self, X: Any, y: Any) -> Self:
-        return self._grow(DecisionTreeRegressor(), X, numbers_of(X, y), None)
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        return self._grow(DecisionTreeRegressor(), X, numbers_of(X, y), None, sample_weight)
 
 
 class ForestClassifier(ClassifierMixin, _Forest):  # type: ignore[misc]
-    def fit(self, X: Any, y: Any) -> Self:
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         classes, codes = np.unique(labels_of(X, y), return_inverse=True)
-        return self._grow(DecisionTreeClassifier(max_features="sqrt"), X, codes, classes)
+        tree = DecisionTreeClassifier(max_features="sqrt")
+        return self._grow(tree, X, codes, classes, sample_weight)
 
     @property
     def classes_(self) -> Any:

@@ -8,7 +8,7 @@ from scipy.spatial import KDTree
 from scipy.spatial.distance import cdist
 
 from nbboot.checks.arguments import whole
-from nbboot.data.resamples import Resamples
+from nbboot.data.resamples import Resamples, as_rows
 from nbboot.data.sample import Sample
 from nbboot.models.blocks import in_blocks, slices, targets_of
 from nbboot.models.family import Description, Family, Fits, Fitter, ordered_levels
@@ -103,18 +103,19 @@ class NeighborsFitter(Fitter):
 
     def _refit_block(self, resamples: Resamples, at: np.ndarray) -> Fits:
         scaling, columns = standardise(self.sample, resamples)
-        points, counts = scaling.columns(at), resamples.weights(self.sample).astype(int)
+        points, counts = scaling.columns(at), resamples.weights(self.sample)
         targets = self.sample.targets(targets_of(self.sample, resamples))
         prediction = np.empty((len(resamples), len(self.levels), at.shape[-2], self.sample.outputs))
         # Replicates that differ only in their targets share one search.
         for search, replicates in enumerate(np.array_split(range(len(resamples)), len(points))):
-            rows = np.repeat(self.order, counts[search, self.order])
-            ks = np.minimum(self.ks, len(rows)).astype(int)
-            within = (np.arange(ks.max())[:, None] < ks).astype(float)
+            places, weights = as_rows(counts[search, self.order])
+            rows, ks = self.order[places], np.minimum(self.ks, counts[search].sum())
             known = columns[search % len(columns), 1:].T[rows]
-            for some, nearest in _nearest(known, points[search, 1:].T, ks.max()):
+            for some, nearest in _nearest(known, points[search, 1:].T, _enough(ks.max(), weights)):
+                shares = _shares(nearest, ks, weights)
                 for replicate in replicates:
-                    sums = targets[replicate, rows].T.take(nearest, axis=1) @ within
+                    near = targets[replicate, rows].T.take(nearest, axis=1)
+                    sums = near @ shares if weights is None else (near[..., None] * shares).sum(2)
                     prediction[replicate, :, some] = (sums / ks).T
         return Fits(prediction)
 
@@ -126,6 +127,22 @@ class NeighborsFitter(Fitter):
         # Each row is one of its own k neighbours, so the smoother's trace is rows / k.
         df = max(1, self.sample.outputs - 1) * np.maximum(len(self.sample) / self.ks, 1)
         return Description(df=df, absent=absent)
+
+
+def _enough(k: float, weights: np.ndarray | None) -> int:
+    """How many rows surely weigh k together."""
+    if weights is None:
+        return int(k)
+    return min(int(np.searchsorted(np.sort(weights).cumsum(), k)) + 1, len(weights))
+
+
+def _shares(nearest: np.ndarray, ks: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
+    """([point,] neighbour, level): the nearest rows count until their weights add up to k."""
+    if weights is None:
+        return (np.arange(nearest.shape[1])[:, None] < ks).astype(float)
+    own = weights[nearest]
+    before = own.cumsum(axis=-1) - own
+    return np.asarray(np.clip(ks - before[..., None], 0, own[..., None]))
 
 
 def _nearest(known: np.ndarray, points: np.ndarray, k: int) -> Iterator[tuple[slice, np.ndarray]]:

@@ -25,11 +25,11 @@ GROUP_FOLDS_IN_TIME = 3
 def units_of(sample: Sample) -> Units:
     """What may be treated as independent: groups, stretches of time, or rows."""
     if sample.groups is not None:
-        return Units(sample.groups)
+        return Units(sample.groups, sample.weights)
     if sample.time is not None:
         blocks = max(4, round(len(sample) ** 0.6))
-        return Units(_time_blocks(sample.time, np.linspace(0, 1, blocks + 1)[1:-1]))
-    return Units(np.arange(len(sample)))
+        return Units(_time_blocks(sample.time, np.linspace(0, 1, blocks + 1)[1:-1]), sample.weights)
+    return Units(np.arange(len(sample)), sample.weights)
 
 
 def _time_blocks(time: np.ndarray, cuts: np.ndarray) -> np.ndarray:

@@ -11,13 +11,23 @@ MOST_RESAMPLED = 2_000
 
 @dataclass(frozen=True, eq=False)
 class Units:
-    """Each row's unit, coded from 0: its group, its block of time, or the row itself."""
+    """Each row's unit, coded from 0: its group, its block of time, or the row itself.
+
+    With `weights`, every sum, mean and standard error is weighted. Only their ratios matter.
+    """
 
     codes: np.ndarray
+    weights: np.ndarray | None = None
+
+    @cached_property
+    def _relative_weights(self) -> np.ndarray | None:
+        """Scaled to a mean of 1, so that a total weight is still a number of rows."""
+        return None if self.weights is None else self.weights / self.weights.mean()
 
     @cached_property
     def sizes(self) -> np.ndarray:
-        return np.bincount(self.codes).astype(float)
+        """The total weight of each unit."""
+        return np.bincount(self.codes, self._relative_weights).astype(float)
 
     @property
     def count(self) -> int:
@@ -32,19 +42,32 @@ class Units:
     def _order(self) -> np.ndarray:
         return np.argsort(self.codes, kind="stable")
 
+    @cached_property
+    def _starts(self) -> np.ndarray:
+        return np.searchsorted(self.codes[self._order], np.arange(self.count))
+
     def take(self, keep: np.ndarray) -> "Units":
-        return Units(np.unique(self.codes[keep], return_inverse=True)[1])
+        codes = np.unique(self.codes[keep], return_inverse=True)[1]
+        return Units(codes, None if self.weights is None else self.weights[keep])
 
     def sums(self, values: np.ndarray) -> np.ndarray:
         """(..., unit) from (..., row)."""
-        ordered = values.take(self._order, axis=-1)
+        weighted = values if self.weights is None else values * self._relative_weights
+        ordered = weighted.take(self._order, axis=-1)
         if self.count == len(self.codes):
             return ordered
-        return np.add.reduceat(ordered, (np.cumsum(self.sizes) - self.sizes).astype(int), axis=-1)
+        return np.add.reduceat(ordered, self._starts, axis=-1)
+
+    def mean(self, values: np.ndarray) -> np.ndarray:
+        """(...) from (..., row)."""
+        return np.asarray(np.average(values, axis=-1, weights=self.weights))
 
     def deviations(self, values: np.ndarray) -> np.ndarray:
-        """(..., unit) whose length is the standard error of the mean of (..., row) `values`."""
-        centred = self.sums(values - values.mean(axis=-1, keepdims=True))
+        """(..., unit) whose length is the standard error of the mean of (..., row) `values`.
+
+        The mean is a ratio of two totals over the units, and this is its linearisation.
+        """
+        centred = self.sums(values - self.mean(values)[..., None])
         return np.asarray(centred / len(self.codes) * np.sqrt(self.count / max(self.count - 1, 1)))
 
     def standard_error(self, values: np.ndarray) -> np.ndarray:
@@ -54,7 +77,7 @@ class Units:
         """Merged at random until few enough to resample quickly; a mean's spread is unchanged."""
         if self.count <= MOST_RESAMPLED:
             return self
-        return Units((rng.permutation(self.count) % MOST_RESAMPLED)[self.codes])
+        return Units((rng.permutation(self.count) % MOST_RESAMPLED)[self.codes], self.weights)
 
     def resample(self, rng: np.random.Generator, draws: int) -> np.ndarray:
         """(draw, unit) bootstrap counts."""
@@ -63,7 +86,9 @@ class Units:
         return np.bincount(picks.ravel(), minlength=picks.size).reshape(picks.shape).astype(float)
 
     def correlation(self, values: np.ndarray) -> float:
-        """The correlation of two rows of one unit, kept within [0, 1]."""
+        """The correlation of two rows of one unit, kept within [0, 1]. Weights play no part."""
+        if self.weights is not None:
+            return Units(self.codes).correlation(values)
         pairs = (self.sizes * (self.sizes - 1)).sum()
         if not pairs or not np.ptp(values):
             return 0.0
@@ -73,7 +98,9 @@ class Units:
 
     def design_effect(self, values: np.ndarray) -> float:
         """How many rows it takes to tell as much about the mean as one independent row would."""
-        return 1 + (len(self.codes) / self.effective_count - 1) * self.correlation(values)
+        unrelated = 1 if self._relative_weights is None else np.mean(self._relative_weights**2)
+        identical = len(self.codes) / self.effective_count
+        return float(unrelated + (identical - unrelated) * self.correlation(values))
 
 
 def length(values: np.ndarray) -> np.ndarray:

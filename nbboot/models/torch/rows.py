@@ -173,9 +173,11 @@ class Lessons:
 
     @classmethod
     def repeated(cls, one: TrainingSet, device: str) -> "Lessons":
-        """The rows themselves, each as often as it occurs, for a module that sees them together."""
-        once = [replace(one, counts=np.ones_like(one.counts))]
-        parts = (np.repeat(rows, one.counts[rows].astype(int)) for rows in one.parts)
+        """The rows themselves, each as often as it occurs, for a module that sees them together.
+        A fractional count is rounded up, and shared among those copies."""
+        copies = np.ceil(one.counts).astype(int)
+        once = [replace(one, counts=one.counts / copies)]
+        parts = (np.repeat(rows, copies[rows]) for rows in one.parts)
         whole, learn, check = (_padded(once, [rows], len(rows), device) for rows in parts)
         return cls(whole, learn, check, tensor(np.array([[len(one.counts)]]), device))
 

@@ -43,14 +43,17 @@ class Feed:
         done = {"filled": bool((self.fills & self.gappy & ~kept_apart).any()), "coded": self.codes}
         return tuple(name for name in done if done[name])
 
-    def stand_ins(self, x: np.ndarray, at: np.ndarray | None) -> np.ndarray | None:
+    def stand_ins(
+        self, x: np.ndarray, at: np.ndarray | None, weights: np.ndarray | None = None
+    ) -> np.ndarray | None:
         """What fills each input's gaps, for a fit to `x` that predicts at `at`, or anywhere."""
+        counts = None if weights is None else weights[None]
         if at is None:
-            return np.asarray(self.filling.values(x)[0])
+            return np.asarray(self.filling.values(x, counts)[0])
         if not (self.gappy.any() or np.isnan(at).any()):
             return None
         needed = np.isnan(at).any(axis=0) & (self.fills | ~self.gappy) | self.fills & self.gappy
-        return self.filling.values(x, needed=needed)[0] if needed.any() else None
+        return self.filling.values(x, counts, needed)[0] if needed.any() else None
 
     def table(self, x: np.ndarray, stand_ins: np.ndarray | None) -> Any:
         """Always a copy, so that an estimator that works in place cannot alter the sample."""

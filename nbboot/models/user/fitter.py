@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from nbboot.data.resamples import Resamples
+from nbboot.data.resamples import Resamples, as_rows
 from nbboot.data.sample import Sample
 from nbboot.errors import FitError
 from nbboot.models.family import Fits, Fitter
@@ -14,7 +14,7 @@ from nbboot.models.user.isolation import quiet, seeded
 from nbboot.models.user.maker import Maker
 from nbboot.models.user.memory import refuse_trained
 from nbboot.models.user.parts import is_dear, parts, splits_inside
-from nbboot.models.user.training import Training
+from nbboot.models.user.training import TakesNoWeights, Training
 from nbboot.models.user.trial import choose_training
 
 PREPARATIONS = ("filled", "coded")
@@ -56,7 +56,7 @@ class EstimatorFitter(Fitter):
                     try:
                         found = self._fit_one(training, resamples, replicate, points)
                         prediction[replicate, level] = found
-                    except NotProbabilities:
+                    except (NotProbabilities, TakesNoWeights):
                         raise
                     except Exception as error:  # the user's code may raise anything
                         errors.append((replicate, level, f"{type(error).__name__}: {error}"))
@@ -75,10 +75,12 @@ class EstimatorFitter(Fitter):
 
     def _keep_one(self, one: Resamples) -> KeptFit:
         [training], sample = self.trainings, self.sample
-        rows, seed = np.flatnonzero(one.weights(sample)[0]), int(one.seeds[0])
+        (rows, weights), seed = as_rows(one.weights(sample)[0]), int(one.seeds[0])
         try:
             with quiet(), training.isolated(), warnings.catch_warnings(action="ignore"):
-                return training.run(seed, sample, rows, (sample.x, sample.y), None)
+                return training.run(seed, sample, rows, (sample.x, sample.y), None, weights)
+        except TakesNoWeights:
+            raise
         except Exception as error:  # the user's code may raise anything
             problem = f"{type(error).__name__}: {error}"
             raise FitError(f"The model could not be fitted. {problem}") from error
@@ -89,9 +91,7 @@ class EstimatorFitter(Fitter):
         sample, seed = self.sample, int(resamples.seeds[replicate])
         x = sample.x if resamples.x is None else resamples.x[replicate]
         y = sample.y if resamples.y is None else resamples.y[replicate]
-        rows = np.arange(len(y))
-        if resamples.counts is not None:
-            rows = rows.repeat(resamples.counts[replicate].astype(int))
+        rows, weights = as_rows(resamples[replicate : replicate + 1].weights(sample)[0])
         if sample.has_classes and np.ptp(y[rows]) == 0:
             return sample.targets(y[rows[:1]])  # most classifiers refuse a single class
-        return training.run(seed, sample, rows, (x, y), at).predict(at)
+        return training.run(seed, sample, rows, (x, y), at, weights).predict(at)

@@ -52,18 +52,25 @@ class Grouping:
             return None
         return cls("groups", routed=True) if _is_nested(estimator) else cls(None)
 
-    def fit(self, estimator: Any, table: Any, target: np.ndarray, groups: np.ndarray) -> None:
+    def fit(
+        self,
+        estimator: Any,
+        table: Any,
+        target: np.ndarray,
+        groups: np.ndarray,
+        params: dict[str, Any],
+    ) -> None:
         from sklearn import config_context
 
         if self.keyword is not None:
             with config_context(enable_metadata_routing=self.routed or None):
-                estimator.fit(table, target, **{self.keyword: groups})
+                estimator.fit(table, target, **{self.keyword: groups}, **params)
             return
         for part in parts(estimator):
             for name, value in list(attributes(part).items()):
                 if _needs_groups(value):
                     setattr(part, name, GroupedSplitter(value, groups))
-        estimator.fit(table, target)
+        estimator.fit(table, target, **params)
 
 
 def _needs_groups(part: Any) -> bool:

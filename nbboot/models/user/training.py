@@ -1,5 +1,6 @@
 """One fit of a user's estimator, and the predictor that it leaves."""
 
+import inspect
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field, replace
@@ -10,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from nbboot.data.sample import Sample
+from nbboot.errors import InputError
 from nbboot.models.user.feed import Feed
 from nbboot.models.user.grouping import Grouping
 from nbboot.models.user.isolation import (
@@ -22,8 +24,21 @@ from nbboot.models.user.isolation import (
     sklearn_config,
 )
 from nbboot.models.user.maker import Maker
-from nbboot.models.user.parts import attributes, comes_from, is_own_clone, parts, steps_of
+from nbboot.models.user.parts import (
+    attributes,
+    children,
+    comes_from,
+    deciders,
+    is_own_clone,
+    is_standard,
+    parts,
+    steps_of,
+)
 from nbboot.models.user.targets import Reader, TargetForm
+
+
+class TakesNoWeights(InputError):
+    """It ends the run, where any other error of a fit is only counted."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,11 +113,12 @@ class Training:
         rows: np.ndarray,
         data: tuple[np.ndarray, np.ndarray],
         at: np.ndarray | None,
+        weights: np.ndarray | None = None,
     ) -> Predictor:
         """Make an estimator and `fit` it. The seed decides both, and its predictions too."""
         estimator = self.make(seed)
         before = None if self.draws else generator_states()
-        predictor = self.fit(estimator, sample, rows, data, at)
+        predictor = self.fit(estimator, sample, rows, data, at, weights)
         if before is not None:
             predictor.predict(data[0][rows])
             self.draws.append(generator_states() != before)
@@ -131,18 +147,24 @@ class Training:
         rows: np.ndarray,
         data: tuple[np.ndarray, np.ndarray],
         at: np.ndarray | None,
+        weights: np.ndarray | None = None,
     ) -> Predictor:
-        """Fit to these `rows` of `data`, the coded (x, y), so as to predict at `at` or anywhere."""
+        """Fit to these `rows` of `data`, the coded (x, y), so as to predict at `at` or anywhere.
+
+        `weights` has one for each of `rows`.
+        """
         if sample.time is not None:  # as an inner TimeSeriesSplit assumes
-            rows = rows[np.argsort(sample.time[rows], kind="stable")]
+            order = np.argsort(sample.time[rows], kind="stable")
+            rows, weights = rows[order], None if weights is None else weights[order]
         x, y = data[0][rows], data[1][rows]
-        stand_ins = self.feed.stand_ins(x, at)
+        stand_ins = self.feed.stand_ins(x, at, weights)
         spelling = self.form.spelling(sample.labels, y)
         table, target = self.feed.table(x, stand_ins), self.form.write(y, spelling)
+        params = {} if weights is None else self._weight_params(estimator, weights)
         if self.grouping is None or sample.groups is None:
-            estimator.fit(table, target)
+            estimator.fit(table, target, **params)
         else:
-            self.grouping.fit(estimator, table, target, sample.groups[rows])
+            self.grouping.fit(estimator, table, target, sample.groups[rows], params)
         if spelling is None:
             return Predictor(estimator, self.feed, stand_ins, Reader())
         target = self.form.write(y, spelling)  # the first may have been altered in place
@@ -150,6 +172,33 @@ class Training:
         if reader.output == "score":
             reader = reader.scaled(estimator, self.feed.table(x, stand_ins), target)
         return Predictor(estimator, self.feed, stand_ins, reader)
+
+    def _weight_params(self, estimator: Any, weights: np.ndarray) -> dict[str, np.ndarray]:
+        if not (keywords := _weight_keywords(estimator)):
+            name = type(deciders(estimator)[-1]).__name__
+            raise TakesNoWeights(
+                f"The rows have weights, but the fit method of {name} takes no sample_weight. "
+                "Use a model that does, or leave the weights out."
+            )
+        if self.config.get("enable_metadata_routing") or (self.grouping and self.grouping.routed):
+            keywords = ["sample_weight"]  # the estimator's own requests say where it goes
+        return {keyword: weights.copy() for keyword in keywords}
+
+
+def _weight_keywords(estimator: Any) -> list[str]:
+    """The arguments of `fit` that bring weights to the model, and to each step that takes them."""
+    if steps := steps_of(estimator):
+        found = [[f"{name}__{key}" for key in _weight_keywords(step)] for name, step in steps]
+        return found[-1] and [keyword for keywords in found for keyword in keywords]
+    if not hasattr(estimator, "fit"):  # "passthrough"
+        return []
+    taken = inspect.signature(estimator.fit).parameters
+    if "sample_weight" in taken or comes_from(estimator, "keras"):
+        return ["sample_weight"]
+    # A search, a vote or a transformed target hands its keywords on to the model inside.
+    hands_on = is_standard(estimator) and any(p.kind is p.VAR_KEYWORD for p in taken.values())
+    inner = [child for child in children(estimator) if hasattr(child, "predict")]
+    return _weight_keywords(inner[0]) if hands_on and inner else []
 
 
 def ends_in_network(part: Any) -> bool:
