@@ -8,7 +8,6 @@ import traitlets
 
 from nbboot.charts import marks
 from nbboot.charts.figure import Figure
-from nbboot.charts.panel import Panel
 
 
 class Control(traitlets.HasTraits):
@@ -63,16 +62,16 @@ class Factor(Control):
 
 @dataclass(frozen=True)
 class View:
-    """A panel, drawn from the values of `controls` whenever one of them changes.
+    """A figure, drawn from the values of `controls` whenever one of them changes.
 
     `click` gets the clicked value on the horizontal axis: a number, or a category's name.
     """
 
-    draw: Callable[..., Panel]
+    draw: Callable[..., Figure]
     controls: Sequence[Control] = ()
     click: Callable[[Any], None] | None = None
 
-    def panel(self) -> Panel:
+    def figure(self) -> Figure:
         return self.draw(*(control.value for control in self.controls))
 
 
@@ -88,7 +87,7 @@ class Tab:
 
 
 def fixed(figure: Figure) -> View:
-    return View(lambda: Panel.of(figure))
+    return View(lambda: figure)
 
 
 def numbered(names: list[Any]) -> list[tuple[str, int]]:

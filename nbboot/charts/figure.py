@@ -1,21 +1,118 @@
-"""A chart and the words that go with it."""
+"""A chart and the words that go with it, for the page, `plot` and the explorer alike."""
 
-from dataclasses import dataclass
-from typing import Any
+import json
+import math
+import textwrap
+from collections.abc import Sequence
+from dataclasses import KW_ONLY, dataclass, replace
+from functools import cached_property
+from typing import Any, Self
 
 import pandas as pd
 
-Spec = dict[str, Any]
+from nbboot.charts import marks, theme
+from nbboot.charts.marks import UNROLL, Spec
+
+WIDTH, HEIGHT = 480, 220
+STILL_WIDTH, STILL_HEIGHT = 440, 240
 
 
 @dataclass(frozen=True, eq=False)
 class Figure:
-    """`spec` is Vega-Lite, and draws nothing but `table`.
+    """Vega-Lite `layers` over `table`. A layer may hold rows of its own, as a cursor does.
 
-    `alt` says what the picture shows to someone who cannot see it; `caption` says how to read it.
+    `caption` says how to read it; `alt` says what it shows to someone who cannot see it.
     """
 
     table: pd.DataFrame
-    spec: Spec
-    alt: str
+    title: str
+    layers: Sequence[Spec]
+    height: int = HEIGHT
+    _: KW_ONLY
     caption: str
+    alt: str = ""
+
+    @cached_property
+    def spec(self) -> Spec:
+        """The chart as a page shows it, with the caption left to the page."""
+        is_read = any("data" not in layer for layer in self.layers)
+        rows = self.table.to_dict("records") if is_read else []
+        return {
+            "title": {"text": self.title, "frame": "bounds"},
+            "data": {"values": [_record(row) for row in rows]},
+            "layer": list(self.layers),
+            "width": WIDTH,
+            "height": self.height,
+            "autosize": {"type": "fit-x", "contains": "padding"},
+            "config": _config(),
+        }
+
+    def under(self, layer: Spec) -> Self:
+        """With one more layer on top."""
+        return replace(self, layers=[*self.layers, layer])
+
+    def still(self) -> Spec:
+        """One chart among several in a picture, with its caption as a subtitle."""
+        caption = textwrap.wrap(marks.label(self.caption, 400), 80)
+        return {
+            "title": self.spec["title"] | {"subtitle": caption, "subtitleFontSize": 11},
+            "data": self.spec["data"],
+            "layer": self.spec["layer"],
+            "width": STILL_WIDTH,
+            "height": min(self.height, STILL_HEIGHT),
+        }
+
+    def parted(self) -> tuple[str, str]:
+        """As JSON: the spec that a view is built from once, and what is fed to it afterwards.
+
+        Data, the ends of numeric axes and the words are fed, so they can change without a rebuild.
+        """
+        data, params = {"table": self.spec["data"]["values"]}, {}
+        layers = []
+        for place, layer in enumerate(self.layers):
+            encoding = dict(layer["encoding"])
+            for channel in {"x", "y"} & set(encoding):
+                if encoding[channel].get("type") == "quantitative" and "scale" in encoding[channel]:
+                    scale = encoding[channel]["scale"]
+                    params[f"{channel}_ends"] = scale["domain"]
+                    fed = scale | {"domain": {"expr": f"{channel}_ends"}}
+                    encoding[channel] = encoding[channel] | {"scale": fed}
+            layers.append(layer | {"encoding": encoding})
+            if "data" in layer:
+                data[f"rows_{place}"] = layer["data"]["values"]
+                layers[-1]["data"] = {"name": f"rows_{place}"}
+            if layer.get("transform") == UNROLL:
+                del layers[-1]["transform"]  # the browser does it, and can then move marks in place
+        spec = {"data": {"name": "table"}, "layer": layers, "height": self.height}
+        feed = {"title": self.title, "note": self.caption, "data": data, "params": params}
+        return _compact(spec), _compact(feed)
+
+
+def _compact(value: Any) -> str:
+    return json.dumps(value, separators=(",", ":"), allow_nan=False)
+
+
+def side_by_side(figures: Sequence[Figure]) -> Spec:
+    """A whole chart of the figures, two to a row."""
+    own = dict.fromkeys(("color", "opacity", "shape", "strokeDash"), "independent")
+    return {
+        "concat": [figure.still() for figure in figures],
+        "columns": 2,
+        "spacing": 28,
+        "resolve": {"scale": own},
+        "config": _config(),
+    }
+
+
+def _config() -> Spec:
+    # Vega-Lite pastes titles unescaped into the expressions behind its ARIA labels.
+    return theme.config() | {"aria": False}
+
+
+def _record(row: dict[Any, Any]) -> dict[str, Any]:
+    """JSON has no NaN or infinity, and twelve digits are more than any screen shows."""
+    return {
+        name: float(f"{value:.12g}") if isinstance(value, float) else value
+        for name, value in row.items()
+        if not isinstance(value, float) or math.isfinite(value)
+    }

@@ -14,37 +14,18 @@ import numpy as np
 import pandas as pd
 
 from nbboot.charts import theme
-from nbboot.charts.figure import Spec
 
-WIDTH = 480
-HEIGHT = 220
+Spec = dict[str, Any]
+Rows = list[dict[str, Any]]
+
 TIP = {"field": "tip"}
+SHAPE = {"field": "shape", "type": "nominal", "scale": None}
+# For a row that holds a whole line, as lists.
+UNROLL = [{"flatten": ["x", "y"]}]
 # Vega keeps names as keys of plain objects, so those that every object inherits break it.
 _INHERITED = re.compile(
     r"constructor|to(Locale)?String|valueOf|hasOwnProperty|isPrototypeOf|propertyIsEnumerable|__\w+__"
 )
-
-
-def chart(table: pd.DataFrame, title: str, layers: Sequence[Spec], height: int = HEIGHT) -> Spec:
-    return {
-        "title": {"text": title, "frame": "bounds"},
-        "data": {"values": [_record(row) for row in table.to_dict("records")]},
-        "layer": list(layers),
-        "width": WIDTH,
-        "height": height,
-        "autosize": {"type": "fit-x", "contains": "padding"},
-        # Vega-Lite pastes titles unescaped into the expressions behind its ARIA labels.
-        "config": theme.config() | {"aria": False},
-    }
-
-
-def _record(row: dict[str, Any]) -> dict[str, Any]:
-    """JSON has no NaN or infinity, and twelve digits are more than any screen shows."""
-    return {
-        name: float(f"{value:.12g}") if isinstance(value, float) else value
-        for name, value in row.items()
-        if not isinstance(value, float) or math.isfinite(value)
-    }
 
 
 def layer(mark: Spec, where: Mapping[str, Any] | None = None, **encoding: Spec) -> Spec:
@@ -197,3 +178,48 @@ def off_scale(where: Mapping[str, Any], direction: str = "up", **encoding: Spec)
 
 def off_scale_note(table: pd.DataFrame) -> str:
     return " Triangles mark values beyond the scale." if table["off"].eq(True).any() else ""
+
+
+def plain(values: Any) -> Any:
+    """Python's own values, with None for a number that JSON lacks."""
+    array = np.asarray(values)
+    if array.dtype.kind == "f" and not (finite := np.isfinite(array)).all():
+        array = np.where(finite, array.astype(object), None)  # type: ignore[call-overload]
+    return array.tolist()
+
+
+def rows(**columns: Any) -> Rows:
+    """Records from columns of one length; a single value serves every row."""
+    lists = [plain(column) for column in np.broadcast_arrays(*map(np.atleast_1d, columns.values()))]
+    return [dict(zip(columns, row, strict=True)) for row in zip(*lists, strict=True)]
+
+
+def drawn(name: str, mark: Spec, values: Rows | None, **encoding: Spec) -> Spec:
+    """A layer of `values`, or of the figure's table. `name` is its marks' CSS class."""
+    own = {} if values is None else {"data": {"values": values}}
+    return {"name": name} | own | layer(mark, **encoding)
+
+
+def line_key(colours: Mapping[str, str]) -> Spec:
+    """Colour by `series`, for a chart whose coloured marks are all strokes."""
+    colour = legend(colours)
+    return colour | {"legend": colour["legend"] | {"symbolType": "stroke", "symbolStrokeWidth": 3}}
+
+
+def on_screen(values: np.ndarray, ends: Sequence[float]) -> np.ndarray:
+    """Values as short as an axis allows: finer than its pixels, and never past its ends."""
+    low, high = ends
+    decimals = 3 - int(np.floor(np.log10(high - low)))
+    return np.asarray(np.clip(values, low, high).round(decimals))
+
+
+def edge_shapes(values: np.ndarray, ends: Sequence[float]) -> np.ndarray:
+    """For the field `shape`: a triangle for each value that is drawn at an end of the scale."""
+    return np.select(
+        [values < ends[0], values > ends[1]], ["triangle-down", "triangle-up"], "circle"
+    )
+
+
+def evenly(count: int, most: int) -> np.ndarray:
+    """At most `most` of the places 0 to `count` - 1, the first and the last among them."""
+    return np.linspace(0, count - 1, min(count, most)).round().astype(int)

@@ -6,7 +6,8 @@ from typing import Any
 import altair as alt
 
 from nbboot.charts import theme
-from nbboot.charts.figure import Figure, Spec
+from nbboot.charts.figure import Figure
+from nbboot.charts.marks import Spec
 from nbboot.charts.render import mime_bundle
 
 
@@ -39,8 +40,8 @@ class VConcatChart(_Offline, alt.VConcatChart):
 
 
 def _layered(figure: Figure) -> LayerChart:
-    spec = {k: v for k, v in figure.spec.items() if k not in ("config", "autosize", "$schema")}
-    layers = [alt.Chart.from_dict(layer, validate=False) for layer in spec.pop("layer")]
+    spec = {key: figure.spec[key] for key in ("title", "data", "width", "height")}
+    layers = [alt.Chart.from_dict(layer, validate=False) for layer in figure.layers]
     return LayerChart(layer=layers, description=figure.alt, **spec)
 
 

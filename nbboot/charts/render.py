@@ -8,7 +8,7 @@ import numpy as np
 import vl_convert
 from PIL import Image
 
-from nbboot.charts.figure import Spec
+from nbboot.charts.marks import Spec
 from nbboot.checks.memory import can_draw_pictures
 
 # JupyterLab bundles Vega-Lite 5 and shows a placeholder for a spec that is labelled 6.

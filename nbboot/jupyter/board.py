@@ -8,7 +8,7 @@ import traitlets
 
 from nbboot.charts import theme
 from nbboot.charts.controls import Choice, Control, Count, Factor, Tab, View
-from nbboot.charts.panel import Panel, side_by_side
+from nbboot.charts.figure import Figure, side_by_side
 from nbboot.charts.render import mime_bundle
 from nbboot.checks.arguments import one_of
 from nbboot.jupyter.browser.canvas import Canvas
@@ -28,7 +28,7 @@ class Board(widgets.VBox):  # type: ignore[misc]
         one_of("description", description, list(dict.fromkeys(w.description for w in labelled)))
         return next(w for w in labelled if w.description == description)
 
-    def panels(self) -> list[Panel]:
+    def panels(self) -> list[Figure]:
         """What is drawn now; of several tabs, on the open one."""
         canvases = (w for w in _family(self, every_tab=False) if isinstance(w, Canvas))
         return [panel for canvas in canvases for panel in canvas.panels]
@@ -42,7 +42,7 @@ class Board(widgets.VBox):  # type: ignore[misc]
         data: dict[str, Any] = {"text/plain": "An nbboot widget. Run this cell in JupyterLab."}
         metadata: dict[str, Any] = {}
         if panels := self.panels():
-            alt = " ".join(f"{panel.title}. {panel.note}" for panel in panels)
+            alt = " ".join(f"{panel.title}. {panel.caption}" for panel in panels)
             data, metadata = theme.in_page_colours(mime_bundle(side_by_side(panels), alt))
         # With no kernel behind it, JupyterLab would show a widget as an error, not as the chart.
         if not is_unattended():
@@ -110,9 +110,9 @@ def widget_for(control: Control) -> Any:
 
 def _canvas(views: Sequence[View], first_is_tall: bool) -> Canvas:
     def redraw(change: Any) -> None:
-        canvas.show({k: v.panel() for k, v in enumerate(views) if change.owner in v.controls})
+        canvas.show({k: v.figure() for k, v in enumerate(views) if change.owner in v.controls})
 
-    canvas = Canvas([view.panel() for view in views], first_is_tall)
+    canvas = Canvas([view.figure() for view in views], first_is_tall)
     for control in {control for view in views for control in view.controls}:
         control.observe(redraw, "value")
     for place, view in enumerate(views):

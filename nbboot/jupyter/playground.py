@@ -11,7 +11,7 @@ from nbboot.analyses.decompose import decompose
 from nbboot.analyses.simulate import simulate
 from nbboot.charts import theme
 from nbboot.charts.controls import slide_to
-from nbboot.charts.panel import Panel
+from nbboot.charts.figure import Figure
 from nbboot.jupyter import board, card
 from nbboot.jupyter.browser.canvas import Canvas
 from nbboot.models.linear.polynomial import Polynomial
@@ -123,7 +123,7 @@ class Playground(board.Board):
     def _redraw(self, _: Any = None) -> None:
         self.canvas.show(dict(enumerate(self._panels())))
 
-    def _panels(self) -> list[Panel]:
+    def _panels(self) -> list[Figure]:
         cubes, scenario = (self.truth, self.estimate), self._scenario()
         pick = cube_panels.Pick(self.level.value, REFITS)
         ends = min(cube.ends[0] for cube in cubes), max(cube.ends[1] for cube in cubes)
@@ -143,12 +143,13 @@ class Playground(board.Board):
             replace(
                 fits[0],
                 title="The truth: fits to new samples",
-                note=f"Each sample has {inputs} and new noise.",
+                caption=f"Each sample has {inputs} and new noise.",
             ),
             replace(
                 fits[1],
                 title=f"The estimate: fits to {population} resamples",
-                note=f"From the {scenario.rows} grey rows alone. A pilot stands in for the truth.",
+                caption=f"From the {scenario.rows} grey rows alone. "
+                "A pilot stands in for the truth.",
             ),
             replace(parts[0], title="True bias, variance and noise"),
             replace(parts[1], title="Estimated bias, variance and noise"),

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from nbboot.charts import marks
 from nbboot.charts.controls import Choice, numbered
-from nbboot.charts.figure import Spec
+from nbboot.charts.marks import Spec
 from nbboot.topics.reading import Result
 
 DAY_MS = 86_400_000

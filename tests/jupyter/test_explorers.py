@@ -11,7 +11,7 @@ import vl_convert
 import xarray as xr
 
 import nbboot
-from nbboot.charts.panel import side_by_side
+from nbboot.charts.figure import side_by_side
 from nbboot.jupyter.browser.canvas import Canvas
 from nbboot.results.bootstrap_intervals import intervals_at
 from tests.jupyter.examples import HOSTILE, MAKERS, NAMES, RUN, example, family, sine
@@ -28,7 +28,10 @@ def panel(explorer, title):
 def column(explorer, title, layer, field):
     found = panel(explorer, title)
     own = next(each for each in found.layers if each.get("name") == layer)
-    return [row[field] for row in (own["data"]["values"] if "data" in own else found.shared)]
+    return [
+        row[field]
+        for row in (own["data"]["values"] if "data" in own else found.spec["data"]["values"])
+    ]
 
 
 def positions(control):
@@ -105,7 +108,7 @@ def test_the_note_names_the_fault():
     notes = {}
     for level in (explorer.control("Complexity").value, 0, 4, 12):
         explorer.control("Complexity").value = level
-        notes[level] = panel(explorer, "Bias, var").note
+        notes[level] = panel(explorer, "Bias, var").caption
     assert "Too simple: more bias" in notes.pop(0)
     assert "Too complex: more variance" in notes.pop(4)
     assert "noise 1.0" in notes[12] and "wild refits" in notes.pop(12)
@@ -133,10 +136,10 @@ def test_wild_and_failed_refits_leave_the_scale_alone():
     explorer.control("Complexity").value = 2
     for feed in canvases(explorer)[0].line.feeds:
         assert np.abs(list(json.loads(feed)["params"].values())).max() < 100
-    assert "Beyond the scale" in panel(explorer, "All 100").note
+    assert "Beyond the scale" in panel(explorer, "All 100").caption
     explorer.control("Complexity").value = 1
     failed = ds.prediction[:, 1, 0].isnull().sum().item()
-    assert f"{failed} refit" in panel(explorer, "All 100").note
+    assert f"{failed} refit" in panel(explorer, "All 100").caption
 
 
 def test_another_input_keeps_the_point_and_names_stay_text():
@@ -172,8 +175,13 @@ def test_the_penalty_and_prior_give_what_a_new_run_would(penalty):
     picks = [str(again.choice.sel(rule=rule).item()) for rule in ("regularized", "bayes")]
     assert column(explorer, "Regularised", "pick", "level") == picks[:1]
     assert column(explorer, "Bayesian", "pick", "level") == picks[1:]
-    np.testing.assert_allclose(column(explorer, "Bayesian", "posterior", "y"), again.posterior)
-    table = {r["rule"]: r["level"] for r in panel(explorer, "each rule").shared if r["picked"]}
+    beliefs = panel(explorer, "Bayesian").table.set_index("series")
+    np.testing.assert_allclose(beliefs.loc["Posterior", "y"], again.posterior)
+    table = {
+        r["rule"]: r["level"]
+        for r in panel(explorer, "each rule").spec["data"]["values"]
+        if r["picked"]
+    }
     assert [table["Regularised error"], table["Bayesian"]] == picks
 
 
@@ -209,7 +217,7 @@ def test_wild_draws_do_not_flatten_the_histogram():
     assert ds.draws.max() > 1e7 and ds.draws.isnull().any()
     explorer = ds.nbboot.explore()
     assert len(column(explorer, "distribution", "bars", "x")) > 10
-    assert "beyond the scale" in panel(explorer, "distribution").note
+    assert "beyond the scale" in panel(explorer, "distribution").caption
     assert column(explorer, "distribution", "bounds", "x") == [ds.interval[0]]
     assert len(column(explorer, "distribution", "cut", "x")) == 1
 
@@ -232,7 +240,9 @@ def test_the_metric_moves_the_error_tab():
     for metric in ds.metric.values.tolist():
         explorer.control("Metric").value = metric
         shown = panel(explorer, "Error on new data")
-        assert shown.shared[0]["value"] == pytest.approx(ds.performance.sel(metric=metric).item())
+        assert shown.spec["data"]["values"][0]["value"] == pytest.approx(
+            ds.performance.sel(metric=metric).item()
+        )
     explorer.control("Metric").value = "calibration_slope"
     drawn = json.dumps(panel(explorer, "Error on new data").layers)
     assert "1 is ideal" in drawn and "is better" not in drawn
@@ -241,7 +251,7 @@ def test_the_metric_moves_the_error_tab():
 def test_the_chosen_level_is_never_too_simple_or_too_complex():
     ds = nbboot.validate(nbboot.Polynomial([0, 12]), sine(20), "y", replicates=20, repeats=1, **RUN)
     assert ds.chosen != ds.expected_loss.mean("point").idxmin()
-    assert panel(ds.nbboot.explore(), "Bias, var").note.endswith("This is the chosen level.")
+    assert panel(ds.nbboot.explore(), "Bias, var").caption.endswith("This is the chosen level.")
 
 
 def test_nothing_is_drawn_beyond_an_axis_and_what_is_cut_is_marked():
@@ -250,7 +260,10 @@ def test_nothing_is_drawn_beyond_an_axis_and_what_is_cut_is_marked():
     fits = panel(explorer, "refits of")
     low, high = json.loads(fits.parted()[1])["params"]["y_ends"]
     lines = np.array(column(explorer, "refits of", "refits", "y"), dtype=float)
-    assert (np.nanmin(lines), np.nanmax(lines)) == (low, high) and "beyond the scale" in fits.note
+    assert (np.nanmin(lines), np.nanmax(lines)) == (
+        low,
+        high,
+    ) and "beyond the scale" in fits.caption
     shapes, heights = (column(explorer, "Bias, var", "parts", key) for key in ("shape", "y"))
     assert {shape for shape, y in zip(shapes, heights, strict=True) if y == max(heights)} == {
         "triangle-up"
@@ -261,7 +274,7 @@ def test_a_comparison_by_another_metric():
     ds = example("comparison")
     explorer = ds.nbboot.explore()
     explorer.control("Metric").label = "Mean absolute error"
-    values = [row["value"] for row in explorer.panels()[0].shared][:2]
+    values = [row["value"] for row in explorer.panels()[0].spec["data"]["values"]][:2]
     np.testing.assert_allclose(values, ds.performance.sel(metric="mae"))
     assert HOSTILE[:8] in explorer.panels()[1].title
 

@@ -24,7 +24,7 @@ def test_a_format_1_result_gives_a_verdict_a_page_and_an_explorer(path):
     assert len(ds.nbboot.verdict().split()) > 10
     assert any(isinstance(piece, sections.Picture) for piece in pieces)
     assert 'id="methods"' in words and "To repeat" not in words and "None" not in words
-    assert all(panel.title and panel.note for panel in explore(ds).panels())
+    assert all(panel.title and panel.caption for panel in explore(ds).panels())
 
 
 def test_a_verdict_loads_no_chart_library_and_no_widgets():

@@ -130,7 +130,7 @@ def test_levels_without_an_order_are_ranked_and_claim_none():
     schema.add_facts(ds, grid_edge="complex")
     page, explorer = Read(ds), ds.nbboot.explore()
     words = page.text + json.dumps([f.spec for f in page.figures])
-    words += " ".join(panel.note for panel in explorer.panels())
+    words += " ".join(panel.caption for panel in explorer.panels())
     assert not re.search("simple|complex |as the model grows|Extend|Elbow", words, re.IGNORECASE)
     assert f"Use Ridge with '{ds.chosen.item()}'." in page.verdict
     ranked = catalog.figures(page.result)[0].table

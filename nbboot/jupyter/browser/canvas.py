@@ -10,7 +10,7 @@ import traitlets
 import vl_convert
 
 from nbboot.charts import theme
-from nbboot.charts.panel import Panel
+from nbboot.charts.figure import Figure
 from nbboot.jupyter.browser.scripted import Scripted, script
 from nbboot.jupyter.frontend import is_watched
 
@@ -51,7 +51,7 @@ class Canvas(Scripted):
 
     library = traitlets.Any().tag(sync=True, **widgets.widget_serialization)
 
-    def __init__(self, panels: Sequence[Panel], first_is_tall: bool = False) -> None:
+    def __init__(self, panels: Sequence[Figure], first_is_tall: bool = False) -> None:
         share_library()
         self.panels = list(panels)
         specs, feeds = zip(*(panel.parted() for panel in panels), strict=True)
@@ -61,7 +61,7 @@ class Canvas(Scripted):
             _dom_classes=["nbboot-panels", *(["nbboot-first-tall"] if first_is_tall else [])],
         )
 
-    def show(self, panels: Mapping[int, Panel]) -> None:
+    def show(self, panels: Mapping[int, Figure]) -> None:
         """Replace the panels at these places."""
         specs, feeds = list(self.line.specs), list(self.line.feeds)
         for place, panel in panels.items():

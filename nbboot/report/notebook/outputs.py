@@ -6,7 +6,7 @@ import re
 from dataclasses import dataclass, field
 from typing import Any
 
-from nbboot.charts.figure import Spec
+from nbboot.charts.marks import Spec
 from nbboot.charts.render import mime_bundle
 from nbboot.checks.memory import can_draw_pictures
 

@@ -24,14 +24,14 @@ def comparison(result: Result, metric: str = "") -> Figure:
         text = beside(metric, baseline, table["lower"][0], table["upper"][0])
         row = {"name": "(no model)", "role": "other", "value": baseline, "text": text, "tip": text}
         table = pd.concat([table, pd.DataFrame([row])], ignore_index=True)
-    spec = forest(table, metric_axis(result, metric, table), "Each model on new data", baseline)
-    return Figure(
+    return forest(
         table,
-        spec,
+        metric_axis(result, metric, table),
+        "Each model on new data",
+        baseline,
         alt=f"The {in_sentence(metric)} of each model: {spoken}.",
         caption=f"Lines are {result.confidence} intervals. They can overlap even when one model is "
-        "surely better, because hard rows are hard for both; the paired difference decides."
-        + marks.off_scale_note(table),
+        "surely better, because hard rows are hard for both; the paired difference decides.",
     )
 
 
@@ -44,11 +44,12 @@ def _gaps(
     ends = marks.round_ends([0, *table[["value", "lower", "upper"]].to_numpy().ravel()], 0.08)
     title = "Difference in slope" if metric == "calibration_slope" else metric_title(result, metric)
     x = marks.number("x", title, (min(ends[0], -ends[1] / 10), ends[1]))
-    spec = forest(table, x, f"Difference from {names[rival]}", 0.0)
     together = f" that allow for {comparisons(result)} comparisons" if has_field(result) else ""
-    return Figure(
+    return forest(
         table,
-        spec,
+        x,
+        f"Difference from {names[rival]}",
+        0.0,
         alt=f"Each model's {in_sentence(metric)} minus that of {names[rival]}: {spoken}.",
         caption=f"Paired differences with {result.confidence} intervals{together}. Where a line "
         "crosses zero, the data cannot tell the two models apart.",

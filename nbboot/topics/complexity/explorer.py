@@ -6,11 +6,12 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from nbboot.charts import marks, theme
 from nbboot.charts.controls import Factor, Tab, View, fixed
-from nbboot.charts.marks import TIP
-from nbboot.charts.panel import Panel, drawn, rows
+from nbboot.charts.figure import Figure
+from nbboot.charts.marks import TIP, drawn, rows
 from nbboot.results.numbers import figure, percent
 from nbboot.results.wording import name_of
 from nbboot.stats.choice import lowest
@@ -62,7 +63,7 @@ class _Rules:
         score = -self._log_prior(step) - self.result.ds["log_evidence"].values
         return np.where(self.usable, score, np.nan)
 
-    def _criteria(self, *_: float) -> Panel:
+    def _criteria(self, *_: float) -> Figure:
         """The report's chart, of the result that these settings would have given."""
         moved = {"regularized": self._costs(self.penalty.value).sum(axis=0)} if self.penalty else {}
         moved |= {"bayes": self._bayes_score(self.prior.value)} if self.prior else {}
@@ -74,29 +75,31 @@ class _Rules:
             choice.values[place] = ds["complexity"].values[lowest(values)]
         other = copy.copy(self.result)
         other.ds = ds.assign(score=score, choice=choice)
-        return Panel.of(criteria(other))
+        return criteria(other)
 
     def _flag(self, place: int, height: float, x: Any, y: Any) -> Any:
         mark = {"type": "text", "text": "▼", "dy": -9}
         return drawn("pick", mark, rows(level=self.names[place], y=height), x=x, y=y)
 
-    def _regularized(self, penalty: float) -> Panel:
+    def _regularized(self, penalty: float) -> Figure:
         costs = self._costs(penalty)
         ends = costs.cumsum(axis=0)
         pick = int(lowest(ends[1]))
         top = marks.round_ends([0, min(np.nanmax(ends[1]), 4 * ends[1, pick])], 0.1)[1]
         loss = self.result.outcome.loss_title
         x, y = axes.complexity(self.result), marks.number("y", loss, (0, top))
-        data = rows(
-            level=self.names * 2,
-            series=np.repeat(list(_COSTS), len(self.names)),
-            y=np.minimum(ends, top).ravel(),
-            start=np.minimum(ends - costs, top).ravel(),
-            tip=[f"{value:.3g}" for value in costs.ravel()],
+        table = pd.DataFrame(
+            {
+                "level": self.names * 2,
+                "series": np.repeat(list(_COSTS), len(self.names)),
+                "y": np.minimum(ends, top).ravel(),
+                "start": np.minimum(ends - costs, top).ravel(),
+                "tip": [f"{value:.3g}" for value in costs.ravel()],
+            }
         )
         bar = {"type": "bar", "width": {"band": 0.75}}
         encoding = {"y2": {"field": "start"}, "color": marks.legend(_COSTS), "tooltip": TIP}
-        layers = [drawn("costs", bar, data, x=x, y=y, **encoding)]
+        layers = [drawn("costs", bar, None, x=x, y=y, **encoding)]
         cut = rows(level=np.array(self.names)[ends[1] > top], y=top)
         layers.append(drawn("cut", marks.dot(70, shape="triangle-up"), cut, x=x, y=y))
         layers.append(self._flag(pick, ends[1, pick], x, y))
@@ -106,21 +109,22 @@ class _Rules:
         )
         if cut:
             note += " Triangles mark bars beyond the scale."
-        return Panel(name_of("regularized"), note, layers, _HEIGHT)
+        return Figure(table, name_of("regularized"), layers, _HEIGHT, caption=note)
 
-    def _bayes(self, step: float) -> Panel:
+    def _bayes(self, step: float) -> Figure:
         score = self._bayes_score(step)
         pick = int(lowest(score))
         odds = np.nan_to_num(np.exp(score[pick] - score))
         prior, posterior = np.exp(self._log_prior(step)), odds / odds.sum()
         x, y = axes.complexity(self.result), marks.number("y", "Probability", (0, 1.1))
         y["axis"]["format"] = "%"
-        layers, colour = [], marks.legend(_BELIEFS)
-        for name, shares, band in (("Prior", prior, 0.85), ("Posterior", posterior, 0.45)):
-            tips = [f"{name} {share:.1%}" for share in shares]
-            data = rows(level=self.names, y=shares, series=name, tip=tips)
+        series, shares = np.repeat(list(_BELIEFS), len(prior)), np.append(prior, posterior)
+        tips = [f"{name} {share:.1%}" for name, share in zip(series, shares, strict=True)]
+        table = pd.DataFrame({"level": self.names * 2, "y": shares, "series": series, "tip": tips})
+        layers, encoding = [], {"x": x, "y": y, "color": marks.legend(_BELIEFS), "tooltip": TIP}
+        for name, band in (("Prior", 0.85), ("Posterior", 0.45)):
             bar = {"type": "bar", "width": {"band": band}}
-            layers.append(drawn(name.lower(), bar, data, x=x, y=y, color=colour, tooltip=TIP))
+            layers.append({"name": name.lower()} | marks.layer(bar, {"series": name}, **encoding))
         layers.append(self._flag(pick, max(prior[pick], posterior[pick]), x, y))
         tilt = "The run's own prior"
         if not math.isclose(step, 1):
@@ -129,7 +133,7 @@ class _Rules:
             f"{tilt} gives {self.result.level_phrase(pick)} a posterior probability of "
             f"{percent(posterior[pick])}."
         )
-        return Panel("Bayesian choice", note, layers, _HEIGHT)
+        return Figure(table, "Bayesian choice", layers, _HEIGHT, caption=note)
 
 
 def tabs(result: Result) -> Iterator[Tab]:

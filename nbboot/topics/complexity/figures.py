@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 
 from nbboot.charts import marks, theme
-from nbboot.charts.figure import Figure, Spec
-from nbboot.charts.marks import TIP, also, at, layer
+from nbboot.charts.figure import Figure
+from nbboot.charts.marks import TIP, Spec, also, at, layer
 from nbboot.results.numbers import figure, rough
 from nbboot.results.wording import in_sentence, name_of
 from nbboot.topics import axes
@@ -116,7 +116,9 @@ def _ranking(result: Result) -> Figure:
     ]
     return Figure(
         table,
-        marks.chart(table, "Held-out error, best first", layers, 24 * len(result.shown)),
+        "Held-out error, best first",
+        layers,
+        24 * len(result.shown),
         alt=f"Cross-validated error of each candidate. {'; '.join(table['tip'])}.",
         caption=f"The ring marks the choice, {result.level_phrase()}. Lines are one standard error."
         f"{axes.ranked_note(result)}{marks.off_scale_note(table)}",
@@ -167,7 +169,8 @@ def _curves(result: Result) -> Figure:
     best = table.loc[table["chosen"].eq(True), "error"].iloc[0]
     return Figure(
         table,
-        marks.chart(table, "Error against complexity", layers),
+        "Error against complexity",
+        layers,
         alt=f"Training and cross-validated error against {result.level_name}. At the choice, "
         f"{result.level_phrase()}, the cross-validated "
         f"{in_sentence(result.outcome.error_metric)} is {rough(best)}.",
@@ -210,7 +213,9 @@ def criteria(result: Result) -> Figure:
     ]
     return Figure(
         table,
-        marks.chart(table, "What each rule would pick", layers, height=22 * len(rules)),
+        "What each rule would pick",
+        layers,
+        height=22 * len(rules),
         alt=f"The level that each rule picks. {agreement(result)}",
         caption="A dot is a rule's pick, and darker cells rank higher under it. The dashed line is "
         "the level chosen.",
@@ -252,7 +257,9 @@ def penalty(result: Result) -> Figure:
     ]
     return Figure(
         table,
-        marks.chart(table, "The pick as the penalty grows", layers, max(90, 18 * len(shown))),
+        "The pick as the penalty grows",
+        layers,
+        max(90, 18 * len(shown)),
         alt=f"The level with the least regularised error, against the penalty: {', '.join(shown)}.",
         caption="Regularised error is training error plus a penalty for each effective degree of "
         f"freedom. {_penalty_course(result, table)}"

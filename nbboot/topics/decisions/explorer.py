@@ -4,10 +4,12 @@ from collections.abc import Iterator
 from functools import cache
 
 import numpy as np
+import pandas as pd
 
 from nbboot.charts import marks, theme
 from nbboot.charts.controls import Tab, View
-from nbboot.charts.panel import Panel, drawn, rows
+from nbboot.charts.figure import Figure
+from nbboot.charts.marks import drawn, rows
 from nbboot.results.numbers import percent
 from nbboot.topics.decisions.figures import BAND, net_benefit
 from nbboot.topics.decisions.reading import Decisions, share_text
@@ -31,11 +33,11 @@ def _note(found: Decisions, output: int, sensitivity: np.ndarray, specificity: n
     )
 
 
-def _trade(found: Decisions, threshold: float, output: int) -> Panel:
+def _trade(found: Decisions, threshold: float, output: int) -> Figure:
     curves = [found.figures(f"{name.lower()}_curve", output) for name in _RATES]
     value, lower, upper = np.hstack(curves).round(4)
     series, along = np.repeat(list(_RATES), len(found.thresholds)), np.tile(found.thresholds, 2)
-    shared = rows(x=along, y=value, lower=lower, upper=upper, series=series)
+    table = pd.DataFrame({"x": along, "y": value, "lower": lower, "upper": upper, "series": series})
     here = [curve[:, found.nearest(threshold)] for curve in curves]
     dots = rows(x=threshold, y=[figures[0] for figures in here], series=list(_RATES))
     x, y = marks.share("x", "Threshold"), marks.share("y", "Share")
@@ -48,7 +50,7 @@ def _trade(found: Decisions, threshold: float, output: int) -> Panel:
         drawn("here", marks.dot(90), dots, **encoding),
     ]
     note = _note(found, output, *here)
-    return Panel("What the threshold finds and clears", note, layers, shared=shared)
+    return Figure(table, "What the threshold finds and clears", layers, 240, caption=note)
 
 
 def tabs(result: Result) -> Iterator[Tab]:
@@ -61,8 +63,8 @@ def tabs(result: Result) -> Iterator[Tab]:
         curve = cache(lambda output: net_benefit(result, output))
         x = {"field": "x", "type": "quantitative", "title": "Threshold"}
 
-        def marked(threshold: float, output: int) -> Panel:
-            return Panel.of(curve(output), drawn("cursor", marks.dashed(), rows(x=threshold), x=x))
+        def marked(threshold: float, output: int) -> Figure:
+            return curve(output).under(drawn("cursor", marks.dashed(), rows(x=threshold), x=x))
 
         views.append(View(marked, controls))
     # With a cube, the tab already has the controls.

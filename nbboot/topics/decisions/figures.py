@@ -67,7 +67,9 @@ def roc(result: Result) -> Figure:
     points = table[table["role"] == "decided"]
     return Figure(
         table.drop(columns="threshold"),
-        marks.chart(table.drop(columns="threshold"), "Cases found, and false alarms", layers, 250),
+        "Cases found, and false alarms",
+        layers,
+        250,
         alt=f"The ROC curve for {what}. {'; '.join(points['series'] + ': ' + points['tip'])}.",
         caption=f"The ROC curve for {what}. A lower threshold moves up and to the right, a dot is "
         f"the model as it now decides, and the dashed line is chance.{band}",
@@ -116,7 +118,9 @@ def net_benefit(result: Result, output: int | None = None) -> Figure:
     label, worthwhile = f"'{found.outputs[output]}'", _worthwhile(found, lower, everyone)
     return Figure(
         table,
-        marks.chart(table, "Is acting on the model worthwhile?", layers, 230),
+        "Is acting on the model worthwhile?",
+        layers,
+        230,
         alt=f"Net benefit for {label} across thresholds, beside treating all or none. {worthwhile}",
         caption=f"Net benefit is the share of all cases that are rightly treated as {label}, less "
         "a charge for false alarms: a threshold of 20% says that one case found is worth four "

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from nbboot.charts.controls import Tab, View, fixed, picker
-from nbboot.charts.panel import Panel
+from nbboot.charts.figure import Figure
 from nbboot.topics.drivers.figures import effect, importance
 from nbboot.topics.drivers.ranking import drivers, has_effect
 from nbboot.topics.reading import Result
@@ -17,8 +17,8 @@ def tabs(result: Result) -> Iterator[Tab]:
     if "label" in result.ds.dims:
         controls.append(picker("Effect on", result.names("label")))
 
-    def draw(place: int, output: int | None = None) -> Panel:
-        return Panel.of(effect(result, drawn[place], output))
+    def draw(place: int, output: int | None = None) -> Figure:
+        return effect(result, drawn[place], output)
 
     views = [fixed(importance(result)), View(draw, controls)]
     yield Tab("What drives it", views, [controls], place=5)

@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 
 from nbboot.charts import marks, theme
-from nbboot.charts.figure import Figure, Spec
-from nbboot.charts.marks import TIP, also, at, layer
+from nbboot.charts.figure import Figure
+from nbboot.charts.marks import TIP, Spec, also, at, layer
 from nbboot.results.numbers import figure, with_interval
 from nbboot.topics import axes
 from nbboot.topics.drivers.ranking import Driver, drivers, has_effect, mattering
@@ -67,7 +67,9 @@ def importance(result: Result) -> Figure:
     ]
     return Figure(
         table,
-        marks.chart(table, "What the model leans on", layers, 24 * len(table)),
+        "What the model leans on",
+        layers,
+        24 * len(table),
         alt=f"The rise in the error without each input. {'; '.join(table['tip'])}.",
         caption=caption,
     )
@@ -147,7 +149,9 @@ def effect(
         )
     return Figure(
         table,
-        marks.chart(table, f"Effect of {marks.label(name)}", layers, 160),
+        f"Effect of {marks.label(name)}",
+        layers,
+        160,
         alt=f"{title} along {name}. {'; '.join(table['tip'])}.",
         caption=caption,
     )

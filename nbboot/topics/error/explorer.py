@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterator
 
 from nbboot.charts.controls import Choice, Tab, View, numbered
 from nbboot.charts.figure import Figure
-from nbboot.charts.panel import Panel
 from nbboot.results.wording import name_of
 from nbboot.topics.error.figures import estimates
 from nbboot.topics.error.reading import has_headline, known_metrics, lead_metric
@@ -26,7 +25,7 @@ def metric_picker(result: Result) -> Choice:
 
 
 def by_metric(result: Result, chart: Callable[[Result, str], Figure]) -> View:
-    return View(lambda metric: Panel.of(chart(result, metric)), [result.once(metric_picker)])
+    return View(lambda metric: chart(result, metric), [result.once(metric_picker)])
 
 
 def tabs(result: Result) -> Iterator[Tab]:

@@ -42,7 +42,6 @@ def estimates(result: Result, metric: str = "") -> Figure:
     x = metric_axis(result, metric, table)
     reference = 1.0 if metric == "calibration_slope" else result.baseline(metric)
     where = "later" if result.settings["time"] else "new"
-    spec = forest(table, x, f"Error on {where} data, against no model", reference)
     sentences = [f"The top line is the figure to quote, with its {result.confidence} interval."]
     if metric == "calibration_slope":
         sentences.append("The dashed line is the ideal slope.")
@@ -52,11 +51,13 @@ def estimates(result: Result, metric: str = "") -> Figure:
         sentences.append("The rest are other common estimates.")
     if (table["role"] == "misleading").any():
         sentences.append("The amber ones are not to be trusted for this model.")
-    return Figure(
+    return forest(
         table,
-        spec,
+        x,
+        f"Error on {where} data, against no model",
+        reference,
         alt=f"Estimates of the {in_sentence(metric)}: {spoken}.",
-        caption=" ".join(sentences) + marks.off_scale_note(table),
+        caption=" ".join(sentences),
     )
 
 
@@ -71,7 +72,9 @@ def error_distribution(result: Result) -> Figure:
     layers = [layer(bars, x=x, x2={"field": "end"}, y=y, y2={"datum": 0})]
     return Figure(
         table,
-        marks.chart(table, "The held-out error, resampled", layers, 160),
+        "The held-out error, resampled",
+        layers,
+        160,
         alt=f"A histogram of the held-out error, centred on {rough(np.median(draws))}.",
         caption="How the held-out error varies when the rows it is measured on are resampled.",
     )

@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 
 from nbboot.charts import marks, theme
-from nbboot.charts.figure import Spec
-from nbboot.charts.marks import TIP, also, at, layer
+from nbboot.charts.figure import Figure
+from nbboot.charts.marks import TIP, Spec, also, at, layer
 from nbboot.results.wording import metric_figures, metric_text, name_of
 from nbboot.topics import axes
 from nbboot.topics.reading import Result
@@ -22,7 +22,9 @@ def metric_title(result: Result, metric: str) -> str:
     return f"{name}; {'higher' if result.higher_is_better(metric) else 'lower'} is better"
 
 
-def forest(table: pd.DataFrame, x: Spec, title: str, reference: float) -> Spec:
+def forest(
+    table: pd.DataFrame, x: Spec, title: str, reference: float, *, alt: str, caption: str
+) -> Figure:
     """A dot and an interval for each row, against a dashed reference. Adds to `table`."""
     low, high = x["scale"]["domain"]
     table["off"] = (table["value"] > high) | (table["upper"] > high)
@@ -64,9 +66,9 @@ def forest(table: pd.DataFrame, x: Spec, title: str, reference: float) -> Spec:
             for side, mark in {"above": above, "left": left, "right": right}.items()
         ),
     ]
-    return marks.chart(
-        table, title, layers, (32 if table["main"].mean() >= 0.5 else 24) * len(table)
-    )
+    height = (32 if table["main"].mean() >= 0.5 else 24) * len(table)
+    caption += marks.off_scale_note(table)
+    return Figure(table, title, layers, height, caption=caption, alt=alt)
 
 
 def metric_axis(result: Result, metric: str, table: pd.DataFrame) -> Spec:

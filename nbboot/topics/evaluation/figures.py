@@ -26,19 +26,14 @@ def against_promise(result: Result, metric: str = "") -> Figure:
     spoken = "; ".join(table["name"] + " " + table["tip"])
     is_slope = metric == "calibration_slope"
     axis, reference = metric_axis(result, metric, table), 1 if is_slope else result.baseline(metric)
-    spec = forest(
+    line = "the ideal slope" if is_slope else f"no model, {result.outcome.no_model}"
+    return forest(
         table,
         widened(axis, [reference, *table["value"]]),
         "The error here, against the promise",
         reference,
-    )
-    line = "the ideal slope" if is_slope else f"no model, {result.outcome.no_model}"
-    return Figure(
-        table,
-        spec,
         alt=f"The {in_sentence(metric)}: {spoken}.",
-        caption=f"Each figure has its {result.confidence} interval. The dashed line is {line}."
-        + marks.off_scale_note(table),
+        caption=f"Each figure has its {result.confidence} interval. The dashed line is {line}.",
     )
 
 
@@ -56,7 +51,9 @@ def shift(result: Result) -> Figure:
     hidden = ds.sizes["input"] > len(table)
     return Figure(
         table,
-        marks.chart(table, "How far each input has shifted", layers, 24 * len(table)),
+        "How far each input has shifted",
+        layers,
+        24 * len(table),
         alt=f"How far each input has shifted. {'; '.join(table['tip'])}.",
         caption="At 0% an input is spread as it was in training, and at 100% the two tables do not "
         "overlap. Small tables differ a good deal by chance."

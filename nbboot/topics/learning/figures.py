@@ -84,7 +84,9 @@ def learning(result: Result) -> Figure:
         alt += f" Twice the rows would cut the loss by {percent_with_range(gain, least, most)}."
     return Figure(
         table,
-        marks.chart(table, "Error against the amount of data", layers, 190),
+        "Error against the amount of data",
+        layers,
+        190,
         alt=alt,
         caption=_caption(result, table),
     )

@@ -5,8 +5,8 @@ import pandas as pd
 import xarray as xr
 
 from nbboot.charts import marks, theme
-from nbboot.charts.figure import Figure, Spec
-from nbboot.charts.marks import TIP, also, at, layer
+from nbboot.charts.figure import Figure
+from nbboot.charts.marks import TIP, Spec, also, at, layer
 from nbboot.results.numbers import percent, percent_range
 from nbboot.results.wording import listed, quoted
 from nbboot.stats.calibration import bandwidth
@@ -87,7 +87,9 @@ def calibration(result: Result) -> Figure:
     held_out = table[table["held_out"]]
     return Figure(
         table,
-        marks.chart(table, "Are the probabilities honest?", layers, 250),
+        "Are the probabilities honest?",
+        layers,
+        250,
         alt=f"Observed share against predicted probability for {what}. On held-out rows they "
         f"differ by at most {percent((held_out['x'] - held_out['y']).abs().max())}.",
         caption=f"Calibration for {what}. Honest probabilities follow the dashed line. "
@@ -144,7 +146,9 @@ def instability(result: Result) -> Figure:
         )
     return Figure(
         table,
-        marks.chart(table, "How far a prediction could move", layers, 230),
+        "How far a prediction could move",
+        layers,
+        230,
         alt=f"The range of refitted probabilities against the model's own. {flips(result)}",
         caption=caption,
     )

@@ -6,8 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from nbboot.charts import marks
-from nbboot.charts.figure import Spec
-from nbboot.charts.panel import evenly, on_screen
+from nbboot.charts.marks import Spec, evenly, on_screen
 from nbboot.results.numbers import figure
 from nbboot.topics import axes
 from nbboot.topics.reading import Result

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from nbboot.charts.controls import Count, Tab, Toggle, View, fixed, picker, slide_to
-from nbboot.charts.panel import Panel
+from nbboot.charts.figure import Figure
 from nbboot.topics import axes
 from nbboot.topics.error.explorer import ERROR_TAB
 from nbboot.topics.error.reading import has_headline
@@ -58,13 +58,13 @@ class _Slices:
             self.level.value, self.refits.value, self.replicate.value, point, self.output.value
         )
 
-    def _fits(self, *_: int) -> Panel:
+    def _fits(self, *_: int) -> Figure:
         return panels.refits(self.along(self.input.value), self._pick(), self.cube.ends)
 
-    def _spread(self, *_: int) -> Panel:
+    def _spread(self, *_: int) -> Figure:
         return panels.spread(self.along(self.input.value), self._pick())
 
-    def _dilemma(self, level: int, log: bool) -> Panel:
+    def _dilemma(self, level: int, log: bool) -> Figure:
         result = self.cube.result
         return panels.dilemma(result, level, panels.loss_ends(result.parts, log))
 

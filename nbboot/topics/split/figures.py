@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 
 from nbboot.charts import marks, theme
-from nbboot.charts.figure import Figure, Spec
-from nbboot.charts.marks import TIP, also, layer
+from nbboot.charts.figure import HEIGHT, Figure
+from nbboot.charts.marks import TIP, Spec, also, layer
 from nbboot.results import schema
 from nbboot.results.numbers import figure, rough
 from nbboot.results.wording import listed
@@ -131,7 +131,7 @@ def split(result: Result) -> Figure:
     table = _stacked(result, "level", names, result.parts[result.shown], top, lost)
     table["focus"] = (table["level"] == levels[result.focus]) & (table["series"] == "Variance")
     if result.ordered:
-        layers, height = _standing_bars(result, table, top), marks.HEIGHT
+        layers, height = _standing_bars(result, table, top), HEIGHT
     else:
         layers, height = (
             _lying_bars(result, table, axes.ranked_levels(result), top),
@@ -139,7 +139,9 @@ def split(result: Result) -> Figure:
         )
     return Figure(
         table,
-        marks.chart(table, "Bias, variance and noise", layers, height),
+        "Bias, variance and noise",
+        layers,
+        height,
         alt=f"Stacked bars of the parts of the error. For {result.model_phrase}: "
         f"{_spoken(result, result.parts[result.focus])}.",
         caption=_split_caption(result) + marks.off_scale_note(table),
@@ -173,7 +175,9 @@ def populations(result: Result) -> Figure:
     spoken = "; ".join(f"{n}: {_spoken(result, row)}" for n, row in zip(names, parts, strict=True))
     return Figure(
         table,
-        marks.chart(table, "The split under each way of resampling", layers, 30 * len(names)),
+        "The split under each way of resampling",
+        layers,
+        30 * len(names),
         alt=f"The parts of the error by population. {spoken}.",
         caption=_populations_caption(result, names, parts[:, schema.PARTS.index("variance")])
         + marks.off_scale_note(table),

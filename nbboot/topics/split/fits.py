@@ -1,21 +1,23 @@
-"""The refits along one input, with no row of the data unless it is asked for."""
+"""The refits as lines along one input, with no row of the data unless it is asked for."""
 
 import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
 import xarray as xr
 
 from nbboot.charts import marks, theme
-from nbboot.charts.figure import Figure, Spec
-from nbboot.charts.marks import layer
+from nbboot.charts.figure import Figure
+from nbboot.charts.marks import UNROLL, Spec, drawn, on_screen, plain
 from nbboot.stats.local_error import LEAST_ROWS
 from nbboot.topics import axes
 from nbboot.topics.averaged_fits import MOST_CURVES, SMOOTH, Averaged, averaged
 from nbboot.topics.privacy.rows import at_points, training
 from nbboot.topics.reading import Result
 from nbboot.topics.split.parts import bias_reference
-from nbboot.topics.split.strokes import Strokes
 
 MOST_ROWS = 1_000
 # One neighbour has as much variance as noise, and two have half: such fits trace single rows.
@@ -165,8 +167,8 @@ def _target_axis(result: Result, place: int, lines: np.ndarray, rows: pd.DataFra
         return marks.number("y", title, limits)
     # Wild refits leave the picture rather than flatten it.
     truth = lines[0]
-    reach = max(np.ptp(truth) / 2, 2 * math.sqrt(float(result.ds["noise"].mean())))
-    near = np.clip(lines, truth.min() - reach, truth.max() + reach)
+    room = max(np.ptp(truth) / 2, 2 * math.sqrt(float(result.ds["noise"].mean())))
+    near = np.clip(lines, truth.min() - room, truth.max() + room)
     ends = marks.round_ends(np.concatenate([near.ravel(), rows["y"]]), 0.02)
     return marks.number("y", title, ends)
 
@@ -205,16 +207,19 @@ def fits(result: Result) -> Figure:
         table["x"] = [names[int(code)] for code in table["x"]]
         x = marks.category("x", marks.label(about["name"]), list(dict.fromkeys(table["x"])), True)
     is_row = table["series"] == "Rows"
-    dots, values = table[is_row], table.loc[~is_row, "y"].to_numpy().reshape(lines.shape)
+    dots = marks.rows(x=table["x"][is_row], y=table["y"][is_row], series="Rows")
+    values = table.loc[~is_row, "y"].to_numpy().reshape(lines.shape)
     strokes = Strokes(table["x"].iloc[: len(steps)].tolist(), x, y, marks.legend(colours))
     layers = [
-        layer(marks.dot(16, fillOpacity=0.6), x=x, y=y, color=strokes.colour),
+        drawn("rows", marks.dot(16, fillOpacity=0.6), dots, x=x, y=y, color=strokes.colour),
         *strokes.around_the_truth(values[2:], truth, values[0]),
         strokes.layer("fit", "Fit", values[1:2], 2.5, strokeDash=[7, 3]),
     ]
     return Figure(
         table,
-        marks.chart(dots, "How much the fit wobbles", layers, 240),
+        "How much the fit wobbles",
+        layers,
+        240,
         alt=f"{len(lines) - 2} refits of {result.model_phrase} along {about['name']}, around the "
         f"fit to all rows and the {truth.lower()}.",
         caption=_caption(result, strokes.leave_the_scale(values)),
@@ -239,3 +244,48 @@ def _caption(result: Result, some_leave: bool) -> str:
     if show_rows and result.ds.sizes["point"] > MOST_ROWS:
         text += f" The dots are a random {MOST_ROWS:,} of the rows."
     return text
+
+
+@dataclass(frozen=True, eq=False)
+class Strokes:
+    """Draws (line, position) values at `positions` on the axis `x`."""
+
+    positions: list[Any]
+    x: Spec
+    y: Spec
+    colour: Spec
+
+    def leave_the_scale(self, values: np.ndarray) -> bool:
+        low, high = self.y["scale"]["domain"]
+        return bool(((values < low) | (values > high)).any())
+
+    def layer(self, name: str, series: str, values: np.ndarray, width: float, **style: Any) -> Spec:
+        joined = self.x["type"] != "ordinal"
+        each = plain(within(values, self.y["scale"]["domain"], joined))
+        data = [
+            {"series": series, "line": k, "x": self.positions, "y": line}
+            for k, line in enumerate(each)
+        ]
+        # Between categories there is nothing to draw, so each gets a dash.
+        dash = {"type": "tick", "orient": "horizontal", "width": {"band": 0.6}, "thickness": width}
+        mark = ({"type": "line", "strokeWidth": width} if joined else dash) | {"opacity": 1} | style
+        detail = {"field": "line", "type": "nominal"}
+        layer = drawn(name, mark, data, detail=detail, x=self.x, y=self.y, color=self.colour)
+        return layer | {"transform": UNROLL}
+
+    def around_the_truth(
+        self, refits: np.ndarray, truth_name: str, truth: np.ndarray
+    ) -> list[Spec]:
+        return [
+            self.layer("refits", "Refits", refits, 1, opacity=0.45),
+            self.layer("truth", truth_name, truth[None], 3),
+        ]
+
+
+def within(lines: np.ndarray, ends: Sequence[float], joined: bool = True) -> np.ndarray:
+    """Lines that stop where they leave the scale. Vega's own clipping triples the time to draw."""
+    inside = (lines >= ends[0]) & (lines <= ends[1])
+    if joined:
+        padded = np.pad(inside, [(0, 0), (1, 1)])
+        inside = padded[:, :-2] | inside | padded[:, 2:]
+    return np.where(inside, on_screen(lines, ends), np.nan)

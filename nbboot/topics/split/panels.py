@@ -4,14 +4,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
+import pandas as pd
 
 from nbboot.charts import marks, theme
-from nbboot.charts.figure import Spec
-from nbboot.charts.marks import TIP
-from nbboot.charts.panel import (
+from nbboot.charts.figure import Figure
+from nbboot.charts.marks import (
     SHAPE,
-    Panel,
+    TIP,
     Rows,
+    Spec,
     drawn,
     edge_shapes,
     line_key,
@@ -26,9 +27,9 @@ from nbboot.topics.complexity.standing import as_good
 from nbboot.topics.reading import Result
 from nbboot.topics.split.arrays import CubeArrays, InputAxis
 from nbboot.topics.split.figures import split
+from nbboot.topics.split.fits import Strokes
 from nbboot.topics.split.parts import COLOURS, UNRESOLVED, bias_reference, is_separable, named_parts
 from nbboot.topics.split.resolution import unresolved
-from nbboot.topics.split.strokes import Strokes
 
 FOLLOWED = "currentColor"  # the ink of either theme
 BINS = 48
@@ -58,7 +59,9 @@ def _colours(cube: CubeArrays, followed: bool) -> Spec:
     return marks.legend(names | {"Replicate": FOLLOWED}) if followed else line_key(names)
 
 
-def refits(axis: InputAxis, pick: Pick, ends: tuple[float, float], show_rows: bool = True) -> Panel:
+def refits(
+    axis: InputAxis, pick: Pick, ends: tuple[float, float], show_rows: bool = True
+) -> Figure:
     cube = axis.cube
     x, y = axis.encoding, marks.number("y", cube.output_title(pick.output), ends)
     colour = _colours(cube, pick.replicate is not None)
@@ -67,8 +70,12 @@ def refits(axis: InputAxis, pick: Pick, ends: tuple[float, float], show_rows: bo
     shown = curves[: pick.refits]
     truth = cube.curve_truth[axis.place, axis.steps, pick.output]
     mean = mean_of_known(curves, axis=0)  # of all that are kept, since that of a few looks biased
+    table = pd.DataFrame(
+        {"x": strokes.positions, "y": on_screen(mean, ends), "truth": on_screen(truth, ends)}
+    )
+    bias = {"type": "area", "color": theme.BIAS, "opacity": 0.2}
     layers = [
-        *([] if axis.categories else [_gap(axis, on_screen(np.array([mean, truth]), ends), y)]),
+        *([] if axis.categories else [drawn("gap", bias, None, x=x, y=y, y2={"field": "truth"})]),
         *([_rows(axis, pick, x, y)] if show_rows else []),
         *strokes.around_the_truth(shown, cube.truth_name, truth),
         strokes.layer("mean", _mean_name(cube), mean[None], 2.5, strokeDash=[7, 3]),
@@ -88,19 +95,12 @@ def refits(axis: InputAxis, pick: Pick, ends: tuple[float, float], show_rows: bo
         layers.append(drawn("point", marks.dashed(opacity=0.7), marked, x=x))
     title = f"{count(len(shown), 'refit')} of {marks.label(cube.result.model_at(pick.level), 60)}"
     beyond = " Some run beyond the scale." if strokes.leave_the_scale(shown) else ""
-    return Panel(title, _fits_note(axis) + beyond, layers, height=370)
+    return Figure(table, title, layers, 370, caption=_fits_note(axis) + beyond)
 
 
 def _dots(axis: InputAxis, points: np.ndarray, values: np.ndarray, ends: Sequence[float]) -> Rows:
     x = axis.positions(axis.x[points])
     return rows(x=x, y=on_screen(values, ends), shape=edge_shapes(values, ends))
-
-
-def _gap(axis: InputAxis, edges: np.ndarray, y: Spec) -> Spec:
-    """Bias, as the area between the refits' mean and the truth."""
-    data = rows(x=axis.positions(axis.grid), y=edges[0], truth=edges[1])
-    area = {"type": "area", "color": theme.BIAS, "opacity": 0.2}
-    return drawn("gap", area, data, x=axis.encoding, y=y, y2={"field": "truth"})
 
 
 def _rows(axis: InputAxis, pick: Pick, x: Spec, y: Spec) -> Spec:
@@ -131,10 +131,10 @@ def loss_ends(parts: np.ndarray, log: bool) -> tuple[float, float]:
     return 0.0, max(top, 3 * best) if (totals > top).any() else top
 
 
-def dilemma(result: Result, level: int, ends: tuple[float, float]) -> Panel:
+def dilemma(result: Result, level: int, ends: tuple[float, float]) -> Figure:
     """Each part against complexity, on a log scale if it starts above zero; or the page's bars."""
     if not result.ordered:
-        return replace(Panel.of(split(result)), note=_sum_note(result, level))
+        return replace(split(result), caption=_sum_note(result, level))
     parts = named_parts(result, result.parts)
     values = np.column_stack([*parts.values(), result.parts.sum(axis=1)])
     colours = {name: COLOURS[name] for name in parts} | {"Total": theme.ACCENT}
@@ -161,7 +161,8 @@ def dilemma(result: Result, level: int, ends: tuple[float, float]) -> Panel:
         drawn("parts", marks.dot(26), None, **points),
         drawn("here", marks.dot(110), here, **points),
     ]
-    return Panel("Bias, variance and noise", _sum_note(result, level), layers, 170, data)
+    caption = _sum_note(result, level)
+    return Figure(pd.DataFrame(data), "Bias, variance and noise", layers, 170, caption=caption)
 
 
 def _standing(result: Result, level: int) -> str:
@@ -206,7 +207,7 @@ def spread_ends(cube: CubeArrays, point: int, output: int) -> tuple[float, float
     return max(low, least), min(high, most)
 
 
-def spread(axis: InputAxis, pick: Pick) -> Panel:
+def spread(axis: InputAxis, pick: Pick) -> Figure:
     cube, point = axis.cube, pick.point or 0
     every = cube.prediction[:, pick.level, point, pick.output]
     known, truth = every[np.isfinite(every)], cube.truth[point, pick.output]
@@ -216,7 +217,9 @@ def spread(axis: InputAxis, pick: Pick) -> Panel:
     x["axis"]["grid"] = False
     y = marks.number("y", "Refits", (0, 1.05))
     y["axis"] |= {"labels": False, "ticks": False, "grid": False}
-    bars = rows(x=edges[:-1], end=edges[1:], y=(counts / max(counts.max(), 1)).round(3))
+    bars = pd.DataFrame(
+        {"x": edges[:-1], "end": edges[1:], "y": (counts / max(counts.max(), 1)).round(3)}
+    )
     box = {"x": x, "x2": {"field": "end"}, "y": y, "y2": {"datum": 0}}
 
     def rule(name: str, colour: str, value: float, **style: object) -> Spec:
@@ -225,7 +228,7 @@ def spread(axis: InputAxis, pick: Pick) -> Panel:
         return drawn(name, mark, data, x=x)
 
     layers = [
-        drawn("bars", {"type": "rect", "opacity": 0.7, "color": theme.VARIANCE}, bars, **box),
+        drawn("bars", {"type": "rect", "opacity": 0.7, "color": theme.VARIANCE}, None, **box),
         rule("one", FOLLOWED, every[pick.replicate or 0], strokeWidth=1.2),
         rule("target", theme.TRUTH, truth, strokeWidth=3),
         rule("centre", theme.BIAS, known.mean() if len(known) else np.nan, strokeDash=[7, 3]),
@@ -236,7 +239,7 @@ def spread(axis: InputAxis, pick: Pick) -> Panel:
         known, truth if is_separable(cube.result) else None, cube.replicates, int(counts.sum())
     )
     outside = " This point lies outside the data." if cube.extrapolated[point] else ""
-    return Panel(title, note + outside, layers, height=70)
+    return Figure(bars, title, layers, 70, caption=note + outside)
 
 
 def _spread_note(known: np.ndarray, truth: float | None, replicates: int, inside: int) -> str:

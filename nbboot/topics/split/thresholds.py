@@ -4,10 +4,12 @@ from dataclasses import dataclass
 from functools import cache
 
 import numpy as np
+import pandas as pd
 
 from nbboot.charts import marks, theme
 from nbboot.charts.controls import Choice, Tab, View, picker
-from nbboot.charts.panel import Panel, drawn, evenly, line_key, rows
+from nbboot.charts.figure import Figure
+from nbboot.charts.marks import drawn, evenly, line_key, rows
 from nbboot.results.numbers import percent
 from nbboot.topics.reading import Result
 from nbboot.topics.split.arrays import CubeArrays
@@ -81,18 +83,20 @@ class Thresholds:
     def _at(self, threshold: float, output: int) -> np.ndarray:
         return self.decisions(output).rates[:, np.searchsorted(self.thresholds, threshold)]
 
-    def _cases(self, threshold: float, output: int) -> Panel:
+    def _cases(self, threshold: float, output: int) -> Figure:
         fit, lower, upper = self.decisions(output).cases
         steady, unsure = _STEADINESS
         series = np.where((lower <= threshold) & (upper > threshold), unsure, steady)
         place = (np.arange(len(fit)) + 0.5) / max(len(fit), 1)
-        spans = rows(x=place.round(4), y=lower.round(4), upper=upper.round(4), series=series)
+        spans = pd.DataFrame(
+            {"x": place.round(4), "y": lower.round(4), "upper": upper.round(4), "series": series}
+        )
         x = marks.share("x", "Cases, from least to most likely")
         y = marks.share("y", self.cube.output_title(output))
         x["axis"]["grid"] = False
         span = {"x": x, "y": y, "y2": {"field": "upper"}, "color": line_key(_STEADINESS)}
         layers = [
-            drawn("spans", {"type": "rule", "strokeWidth": 2}, spans, **span),
+            drawn("spans", {"type": "rule", "strokeWidth": 2}, None, **span),
             drawn("fits", marks.dot(7), rows(x=place.round(4), y=fit.round(4)), x=x, y=y),
             drawn("threshold", marks.dashed(), rows(y=threshold), y=y),
         ]
@@ -100,16 +104,19 @@ class Thresholds:
             "Each bar holds 90% of a case's refits. On another sample, "
             f"{percent(self._at(threshold, output)[2])} of the decisions would change."
         )
-        return Panel(f"How steady is {marks.label(self.result.model_phrase, 50)}?", note, layers)
+        title = f"How steady is {marks.label(self.result.model_phrase, 50)}?"
+        return Figure(spans, title, layers, 240, caption=note)
 
-    def _rates(self, threshold: float, output: int) -> Panel:
+    def _rates(self, threshold: float, output: int) -> Figure:
         rates, here = self.decisions(output).rates, self._at(threshold, output)
         x, y = marks.share("x", "Threshold"), marks.share("y", "Share")
         series = np.repeat(list(_RATES), len(self.thresholds))
-        curves = rows(x=np.tile(self.thresholds, 3), y=rates.ravel().round(4), series=series)
+        curves = pd.DataFrame(
+            {"x": np.tile(self.thresholds, 3), "y": rates.ravel().round(4), "series": series}
+        )
         encoding = {"x": x, "y": y, "color": marks.legend(_RATES)}
         layers = [
-            drawn("rates", {"type": "line", "strokeWidth": 2.2}, curves, **encoding),
+            drawn("rates", {"type": "line", "strokeWidth": 2.2}, None, **encoding),
             drawn("cursor", marks.dashed(), rows(x=threshold), x=x),
             drawn("here", marks.dot(90), rows(x=threshold, y=here, series=[*_RATES]), **encoding),
         ]
@@ -118,4 +125,4 @@ class Thresholds:
             f"'{marks.label(self.cube.output_names[output])}' cases and clears "
             f"{percent(here[1])} of the others."
         )
-        return Panel("What the threshold trades", note, layers)
+        return Figure(curves, "What the threshold trades", layers, 240, caption=note)

@@ -6,13 +6,13 @@ from functools import cache, lru_cache
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import xarray as xr
 
 from nbboot.charts import marks, theme
 from nbboot.charts.controls import Choice, Tab, View, picker
-from nbboot.charts.figure import Spec
-from nbboot.charts.marks import also
-from nbboot.charts.panel import Panel, drawn, line_key, rows
+from nbboot.charts.figure import Figure
+from nbboot.charts.marks import Spec, also, drawn, line_key, rows
 from nbboot.results.bootstrap_intervals import distribution_of
 from nbboot.results.numbers import confidence_text, count, figure
 from nbboot.results.wording import capital
@@ -85,7 +85,7 @@ class _Draws:
         draws += [self._settling, self._precision] if len(self.replicates.options) > 1 else []
         return Tab("Distribution", [View(draw, controls) for draw in draws], [controls])
 
-    def _distribution(self, place: int, kind: str, confidence: float, replicates: int) -> Panel:
+    def _distribution(self, place: int, kind: str, confidence: float, replicates: int) -> Figure:
         part = self.component(place)
         lower, upper = part.interval(kind, confidence, replicates)
         found = part.first.get(replicates)
@@ -100,10 +100,10 @@ class _Draws:
             note = f"The population's value is {estimate}; {share} of samples give {low} to {high}."
         bars = histogram(part.name, part.edges, shares, (part.estimate, lower, upper), note)
         return replace(
-            Panel.of(bars), title=f"The distribution of {count(replicates, 'draw')}", height=_HEIGHT
+            bars, title=f"The distribution of {count(replicates, 'draw')}", height=_HEIGHT
         )
 
-    def _methods(self, place: int, kind: str, confidence: float, replicates: int) -> Panel:
+    def _methods(self, place: int, kind: str, confidence: float, replicates: int) -> Figure:
         part = self.component(place)
         bounds = np.array([part.interval(each, confidence, replicates) for each in self.kinds])
         names = [capital(INTERVAL_NAMES[each]) for each in self.kinds]
@@ -116,7 +116,7 @@ class _Draws:
             for text, off in zip(texts, cut, strict=True)
         ]
         colours = np.where(np.array(self.kinds) == kind, theme.ACCENT, theme.MUTED)
-        spans = rows(method=names, x=lower, end=upper, colour=colours)
+        spans = pd.DataFrame({"method": names, "x": lower, "end": upper, "colour": colours})
         texts = np.where(np.isnan(lower), "undefined", texts).tolist()
         labels = rows(
             method=names, x=np.nan_to_num((lower + upper) / 2, nan=part.estimate), t=texts
@@ -124,47 +124,49 @@ class _Draws:
         bar = {"type": "rule", "strokeWidth": 5, "strokeCap": "round"}
         colour = {"field": "colour", "type": "nominal", "scale": None}
         layers = [
-            drawn("spans", bar, spans, x=x, x2={"field": "end"}, y=y, color=colour),
+            drawn("spans", bar, None, x=x, x2={"field": "end"}, y=y, color=colour),
             drawn("estimates", marks.dot(40), rows(method=names, x=part.estimate), x=x, y=y),
             drawn("labels", {"type": "text", "dy": -12}, labels, x=x, y=y, text={"field": "t"}),
         ]
         note = f"nbboot recommends the {INTERVAL_NAMES[self._recommended(place)]} interval here."
-        return Panel(f"Each method at {confidence_text(confidence)}", note, layers, _HEIGHT + 26)
+        title = f"Each method at {confidence_text(confidence)}"
+        return Figure(spans, title, layers, _HEIGHT + 26, caption=note)
 
     def _counts_axis(self, part: _Component) -> Spec:
         x = marks.number("x", "Replicates (log scale)", (part.counts[0], part.counts[-1]), "log")
         ticks = [n for n in part.counts if str(n).rstrip("0") in ("1", "3")]
         return x | {"axis": x["axis"] | {"format": ",", "values": ticks, "grid": False}}
 
-    def _settling(self, place: int, kind: str, confidence: float, replicates: int) -> Panel:
+    def _settling(self, place: int, kind: str, confidence: float, replicates: int) -> Figure:
         part = self.component(place)
         bounds = np.array([part.interval(kind, confidence, n) for n in part.counts])
         x, y = self._counts_axis(part), part.axis("y", *bounds[-1])
         lower, upper = np.clip(bounds, *y["scale"]["domain"]).T
-        band = rows(x=part.counts, y=lower, upper=upper)
+        band = pd.DataFrame({"x": part.counts, "y": lower, "upper": upper})
         line = {"type": "line", "color": theme.ACCENT}
         area = {"type": "area", "color": theme.ACCENT, "opacity": 0.18}
         layers = [
-            drawn("band", area, band, x=x, y=y, y2={"field": "upper"}),
-            drawn("lower", line, band, x=x, y=y),
-            drawn("upper", line, band, x=x, y=also(y, "upper")),
+            drawn("band", area, None, x=x, y=y, y2={"field": "upper"}),
+            drawn("lower", line, None, x=x, y=y),
+            drawn("upper", line, None, x=x, y=also(y, "upper")),
             drawn("cursor", marks.dashed(), rows(x=replicates), x=x),
         ]
         note = "Once the edges run flat, more replicates change nothing. Only more rows narrow it."
         if (bounds[:, 0] < lower).any() or (bounds[:, 1] > upper).any():
             note += " Where an edge touches the frame, it is beyond the scale."
-        return Panel("How the interval settles", note, layers, _HEIGHT - 30)
+        return Figure(band, "How the interval settles", layers, _HEIGHT - 30, caption=note)
 
-    def _precision(self, place: int, kind: str, confidence: float, replicates: int) -> Panel:
+    def _precision(self, place: int, kind: str, confidence: float, replicates: int) -> Figure:
         part = self.component(place)
         counts, found = list(part.first), list(part.first.values())
         values = np.array([[each.se for each in found], [each.bias for each in found]])
         colours = {"Standard error": theme.VARIANCE, "Bias": theme.BIAS}
         x = self._counts_axis(part)
         y = marks.number("y", part.name, marks.round_ends([0, *values.ravel()], 0.05))
-        data = rows(x=counts * 2, y=values.ravel(), series=np.repeat([*colours], len(counts)))
+        series = np.repeat([*colours], len(counts))
+        table = pd.DataFrame({"x": counts * 2, "y": values.ravel(), "series": series})
         layers = [
-            drawn("errors", {"type": "line"}, data, x=x, y=y, color=line_key(colours)),
+            drawn("errors", {"type": "line"}, None, x=x, y=y, color=line_key(colours)),
             drawn("cursor", marks.dashed(), rows(x=replicates), x=x),
         ]
         note = "Too few of these draws worked."
@@ -173,7 +175,8 @@ class _Draws:
             note = (
                 f"From {count(replicates, 'draw')}, the standard error is {se} and the bias {bias}."
             )
-        return Panel("How the standard error and the bias settle", note, layers, _HEIGHT - 56)
+        title = "How the standard error and the bias settle"
+        return Figure(table, title, layers, _HEIGHT - 56, caption=note)
 
 
 def tabs(result: Result) -> Iterator[Tab]:

@@ -7,9 +7,8 @@ import pandas as pd
 import xarray as xr
 
 from nbboot.charts import marks, theme
-from nbboot.charts.figure import Figure, Spec
-from nbboot.charts.marks import TIP, also, layer
-from nbboot.charts.panel import drawn, rows
+from nbboot.charts.figure import Figure
+from nbboot.charts.marks import TIP, Spec, also, drawn, layer, rows
 from nbboot.results.bootstrap_intervals import components, distribution_of
 from nbboot.results.numbers import percent, rough
 from nbboot.results.wording import capital
@@ -79,12 +78,8 @@ def histogram(
     if shares.any() and (beyond := 1 - shares.sum()) > 0.003:
         caption += f" {percent(beyond)} of the draws lie beyond the scale."
     title = "The sampling distribution"
-    return Figure(
-        table,
-        marks.chart(table, title, layers, 190),
-        f"{capital(name)}. {title}. {caption}",
-        caption,
-    )
+    alt = f"{capital(name)}. {title}. {caption}"
+    return Figure(table, title, layers, 190, caption=caption, alt=alt)
 
 
 def _blurred(part: xr.Dataset, interval: xr.DataArray, edges: np.ndarray) -> list[float]:
@@ -166,8 +161,8 @@ def _populations(result: Result, part: xr.Dataset) -> Figure:
         names = (theme.POPULATION_LABELS[name].lower() for name in absent)
         caption += f" Not applicable here: {', '.join(names)}."
     title = "Under each estimate of the population"
-    spec = marks.chart(table, title, layers, (_ROW_HEIGHT + 10) * floors)
-    return Figure(table, spec, f"{capital(quantity(part))}. {title}. {caption}", caption)
+    alt = f"{capital(quantity(part))}. {title}. {caption}"
+    return Figure(table, title, layers, (_ROW_HEIGHT + 10) * floors, caption=caption, alt=alt)
 
 
 def _for_each(draw: Callable[[Result, xr.Dataset], Figure]) -> Reader[list[Figure]]:

@@ -4,7 +4,8 @@ import numpy as np
 import pandas as pd
 
 from nbboot.charts import marks
-from nbboot.charts.figure import Figure, Spec
+from nbboot.charts.figure import Figure
+from nbboot.charts.marks import Spec
 from nbboot.results.numbers import count
 from nbboot.results.wording import in_sentence
 from nbboot.topics.error.forest import forest, interval_row, metric_axis
@@ -42,15 +43,15 @@ def subgroups(result: Result, metric: str = "") -> Figure:
     spoken = "; ".join(table["name"] + " " + table["tip"])
     overall = float(result.ds["performance"].sel(metric=metric))
     axis = widened(metric_axis(result, metric, table), list(table["value"]))
-    spec = forest(table, axis, f"Error by {marks.label(by)}", overall)
     which = "each group" if len(names) == len(values) else f"the worst {len(names)} groups"
-    return Figure(
+    return forest(
         table,
-        spec,
+        axis,
+        f"Error by {marks.label(by)}",
+        overall,
         alt=f"The {in_sentence(metric)} by {by}: {spoken}.",
         caption=f"The {in_sentence(metric)} in {which} of '{by}', worst first, with "
-        f"{result.confidence} intervals. The dashed line is that of all rows."
-        + marks.off_scale_note(table),
+        f"{result.confidence} intervals. The dashed line is that of all rows.",
     )
 
 

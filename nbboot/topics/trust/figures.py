@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 
 from nbboot.charts import marks, theme
-from nbboot.charts.figure import Figure, Spec
-from nbboot.charts.marks import TIP, also, at, layer
+from nbboot.charts.figure import Figure
+from nbboot.charts.marks import TIP, Spec, also, at, layer
 from nbboot.results.numbers import count
 from nbboot.topics import axes
 from nbboot.topics.error.reading import has_open_top
@@ -142,7 +142,9 @@ def _local_error(result: Result, place: int, explained: bool) -> Figure:
     layers.append(marks.once(marks.dashed(opacity=0.6), y=at(usual, y)))
     return Figure(
         table,
-        marks.chart(table, f"Error along {marks.label(about['name'])}", layers, 160),
+        f"Error along {marks.label(about['name'])}",
+        layers,
+        160,
         alt=f"Held-out error by {about['name']}. {spoken}.",
         caption=caption + beyond,
     )

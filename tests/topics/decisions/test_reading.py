@@ -106,7 +106,7 @@ def test_a_class_that_the_later_rows_lack():
     assert np.isnan(page.ds.sensitivity.sel(label="gone"))
     assert page.table("Decisions")[1][:2] == ["gone", "undefined"]
     assert not re.search(r"\bnan\b|n/a", " ".join([page.verdict, *page.captions]))
-    assert "do not hold both" in panel(page.ds.nbboot.explore(), "finds and clears").note
+    assert "do not hold both" in panel(page.ds.nbboot.explore(), "finds and clears").caption
 
 
 def test_the_slider_reads_the_held_out_figures(common):
@@ -125,7 +125,7 @@ def test_an_evaluation_counts_the_final_models_decisions(common):
     np.testing.assert_allclose(page.ds.confusion, expected)
     assert page.ds.calibration_intercept_interval[1] < 0  # the disease is rarer here
     assert f"It finds {percent(page.ds.sensitivity)} " in page.verdict
-    assert panel(page.ds.nbboot.explore(), "finds and clears").note
+    assert panel(page.ds.nbboot.explore(), "finds and clears").caption
 
 
 @pytest.mark.parametrize("classes", [2, 3])
@@ -135,7 +135,7 @@ def test_an_evaluation_on_one_class_alone(classes):
     final = nbboot.final_model(nbboot.select(MODEL, table, "y", repeats=1, rng=0))
     page = Read(final.evaluate(table[table["y"] == "ill"], "y"))
     assert "undefined" in page.text and not re.search(r"\bnan\b", page.text)
-    assert "do not hold both" in panel(page.ds.nbboot.explore(), "finds and clears").note
+    assert "do not hold both" in panel(page.ds.nbboot.explore(), "finds and clears").caption
 
 
 def test_a_changed_result_is_refused(common):

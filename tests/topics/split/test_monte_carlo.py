@@ -47,4 +47,4 @@ def test_an_unresolved_bias_is_shown_as_such_everywhere():
     ]
     explorer = ds.nbboot.explore()
     explorer.control("Complexity").value = 2
-    assert any(panel.note.startswith("Bias² unresolved") for panel in explorer.panels())
+    assert any(panel.caption.startswith("Bias² unresolved") for panel in explorer.panels())
