@@ -40,11 +40,10 @@ from nbboot.study.cube import Cube, cube_fits, error_shares, parts_by_population
 from nbboot.study.headline import Headline
 from nbboot.study.holdout import Holdout
 from nbboot.study.measures import check_threshold, unavailable, usable_metrics
-from nbboot.study.pilot.challenge import challenge
-from nbboot.study.pilot.fit import find_pilot, hidden_share, pilot_study
-from nbboot.study.pilot.rivals import Rivals
+from nbboot.study.pilot import find_pilot, hidden_share, pilot_study
 from nbboot.study.plan import Plan
 from nbboot.study.points import Points, Surface
+from nbboot.study.rivals import Rivals, challenge
 from nbboot.study.study import Study
 from nbboot.topics import declarations
 from nbboot.topics.comparison.standing import standing

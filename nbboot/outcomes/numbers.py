@@ -78,7 +78,7 @@ class Numbers(Outcome):
         return np.where(targets == 0, np.abs(targets[targets != 0]).min(), targets)
 
     def repeat_noise(self, place: np.ndarray, y: np.ndarray) -> tuple[float, float] | None:
-        from nbboot.stats.noise_floor import repeat_noise
+        from nbboot.stats.noise import repeat_noise
 
         return repeat_noise(place, y)
 

@@ -10,9 +10,8 @@ from nbboot.stats.importance import importance, stretch_errors, stretch_means
 from nbboot.stats.local_error import LEAST_ROWS
 from nbboot.study.answer import Answer
 from nbboot.study.headline import Headline
-from nbboot.study.stand_ins import OVERLAPS
 from nbboot.study.study import Study
-from nbboot.study.swaps import MOST_CATEGORIES, Swaps
+from nbboot.study.swaps import MOST_CATEGORIES, OVERLAPS, Swaps
 
 MOST_OVERLAPS = 20
 # A mean of predictions that each copy a row or two needs twice the rows to rest on five.

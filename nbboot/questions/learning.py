@@ -17,7 +17,7 @@ from nbboot.stats.units import mean_of_known
 from nbboot.study.answer import Answer
 from nbboot.study.cross_validation import CrossValidation, predict_held_out
 from nbboot.study.headline import Headline
-from nbboot.study.pilot.fit import Pilot
+from nbboot.study.pilot import Pilot
 from nbboot.study.plan import MANY_ROWS
 from nbboot.study.study import Study
 

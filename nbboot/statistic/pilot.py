@@ -11,8 +11,7 @@ from nbboot.models.family import Family
 from nbboot.populations.base import PilotFit
 from nbboot.stats.choice import lowest
 from nbboot.study.cross_validation import CrossValidation, cross_validate
-from nbboot.study.pilot.entrants import needs_folds
-from nbboot.study.pilot.fit import fit_pilot
+from nbboot.study.pilot import fit_pilot, needs_folds
 from nbboot.study.plan import Plan
 from nbboot.study.study import Study
 

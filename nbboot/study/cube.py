@@ -13,7 +13,7 @@ from nbboot.populations.choose import as_population
 from nbboot.populations.nonparametric import Nonparametric
 from nbboot.stats.decomposition import Moments, share_ranges, squared_loss, without_floor
 from nbboot.stats.units import mean_of_known
-from nbboot.study.pilot.fit import Pilot
+from nbboot.study.pilot import Pilot
 from nbboot.study.points import Points, Surface
 from nbboot.study.study import Study
 

@@ -9,7 +9,7 @@ from sklearn.linear_model import Lasso
 
 import nbboot
 from nbboot.data.prepare import prepare
-from nbboot.study.stand_ins import dependent_sets
+from nbboot.study.swaps import dependent_sets
 from nbboot.topics import findings
 from tests.study.test_coefficients import table_of
 from tests.topics.drivers.test_drivers import normal

@@ -11,8 +11,8 @@ from nbboot.engine.refits import Refits
 from nbboot.engine.runner import Engine
 from nbboot.results.schema import facts_of
 from nbboot.stats.smoothers import PENALTIES, smooth_curves
-from nbboot.study.pilot.rivals import Rivals
 from nbboot.study.plan import Plan
+from nbboot.study.rivals import Rivals
 from nbboot.study.study import Study
 from nbboot.topics.findings import record
 from nbboot.topics.reading import Result
