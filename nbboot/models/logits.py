@@ -9,6 +9,8 @@ from functools import cache
 import numpy as np
 from scipy.linalg import helmert
 
+from nbboot.stats import softmax
+
 
 @cache
 def contrasts(classes: int, dtype: np.dtype) -> np.ndarray:
@@ -17,25 +19,18 @@ def contrasts(classes: int, dtype: np.dtype) -> np.ndarray:
 
 
 def class_scores(logits: np.ndarray) -> np.ndarray:
-    """(..., class, row) from (..., logit, row): scores whose softmax is each class's chance."""
+    """(..., class, row) from (..., logit, row): scores whose softmax gives the probabilities."""
     if logits.shape[-2] == 1:
         return np.concatenate([np.zeros_like(logits), logits], axis=-2)
     return np.asarray(contrasts(logits.shape[-2] + 1, logits.dtype).T @ logits)
 
 
-def _scores(logits: np.ndarray) -> np.ndarray:
-    scores = class_scores(logits)
-    return np.asarray(scores - scores.max(axis=-2, keepdims=True))
+def _output_scores(logits: np.ndarray) -> np.ndarray:
+    return logits if logits.shape[-2] == 1 else class_scores(logits)
 
 
 def probabilities(logits: np.ndarray) -> np.ndarray:
-    """(..., output, row): of two classes the second's probability, of more each one's."""
-    if logits.shape[-2] == 1:
-        odds = np.exp(np.minimum(-logits, 80))  # larger would overflow in single precision
-        odds += 1
-        return np.asarray(np.reciprocal(odds, out=odds))
-    scores = np.exp(_scores(logits))
-    return np.asarray(scores / scores.sum(axis=-2, keepdims=True))
+    return softmax.probabilities(_output_scores(logits))
 
 
 def indicators(y: np.ndarray, classes: int) -> np.ndarray:
@@ -44,15 +39,7 @@ def indicators(y: np.ndarray, classes: int) -> np.ndarray:
 
 
 def log_loss(logits: np.ndarray, targets: np.ndarray) -> np.ndarray:
-    """(..., row): minus the log of the true class's probability."""
-    if logits.shape[-2] == 1:
-        wrong = (logits * (1 - 2 * targets))[..., 0, :]
-        odds = np.exp(-np.abs(wrong))
-        # In single precision log1p is six times as slow, and its digits are lost in the sum.
-        tail = np.log(1 + odds) if odds.dtype == np.float32 else np.log1p(odds)
-        return np.asarray(np.maximum(wrong, 0) + tail)
-    scores = _scores(logits)
-    return np.asarray(np.log(np.exp(scores).sum(axis=-2)) - (scores * targets).sum(axis=-2))
+    return softmax.log_loss(_output_scores(logits), targets)
 
 
 def loss_slope(probability: np.ndarray, targets: np.ndarray) -> np.ndarray:

@@ -31,6 +31,7 @@ def class_metrics(outputs: int, threshold: float) -> list[Metric]:
 
 
 def log_loss(targets: np.ndarray, prediction: np.ndarray) -> np.ndarray:
+    """From probabilities, which any model gives. Fits use `softmax.log_loss`, from scores."""
     given = (all_classes(targets) * all_classes(prediction)).sum(axis=-1)
     return np.asarray(-np.log(np.maximum(given, LEAST_PROBABILITY)))
 

@@ -6,9 +6,9 @@ from typing import Self
 import numpy as np
 
 from nbboot.models.auto.columns import ColumnValues
-from nbboot.models.auto.links import chances, log_loss, logits_of
 from nbboot.models.auto.ridge import Solution, with_ones
 from nbboot.models.auto.rows import FitRows
+from nbboot.stats.softmax import log_loss, probabilities, scores_of
 
 # Penalties a row, stiffest first. The last ones let exactly linear data be fitted exactly.
 RIDGE_PENALTIES = np.append(np.geomspace(100, 1e-4, 19), [1e-6, 1e-9, 1e-13])
@@ -105,7 +105,7 @@ def fit_logistic(axes: Axes, targets: np.ndarray, rows: FitRows) -> Solution:
     """Held-out logits are one Newton step from the fit, a class at a time (approximate
     leave-one-out; Rad and Maleki, 2020)."""
     design, shares = axes.design, rows.mean(targets)
-    coefficients = logits_of(shares) * np.eye(1, len(design))
+    coefficients = scores_of(shares) * np.eye(1, len(design))
     bends = np.outer(shares * (1 - shares), np.ones(len(rows)))
     grams = bends[:, :1, None] * np.diag(axes.sizes)
     found: list[tuple[float, Solution]] = []
@@ -114,7 +114,7 @@ def fit_logistic(axes: Axes, targets: np.ndarray, rows: FitRows) -> Solution:
         guide = np.linalg.inv(grams + np.diag(penalties))
         coefficients = _descend(design, targets, rows.weights, penalties, coefficients, guide)
         logits = coefficients @ design
-        p = chances(logits)
+        p = probabilities(logits)
         bends, misses = p * (1 - p) * rows.weights, (p - targets) * rows.weights
         grams = np.stack([(part := design * np.sqrt(bend)) @ part.T for bend in bends])
         curves = grams + np.diag(penalties)
@@ -125,7 +125,7 @@ def fit_logistic(axes: Axes, targets: np.ndarray, rows: FitRows) -> Solution:
             rest = curves - part * bends[:, None, block] @ part.T
             change = np.linalg.solve(rest, (misses[:, block] @ part.T)[..., None])[..., 0]
             held_out[:, block] = logits[:, block] + change @ part
-        loss = float(rows.mean(np.square(chances(held_out) - targets)).sum())
+        loss = float(rows.mean(np.square(probabilities(held_out) - targets)).sum())
         found.append((loss, Solution(coefficients, held_out, (reach * bends).mean(axis=0))))
         if step and loss > 0.999 * found[-2][0]:
             break
@@ -146,7 +146,7 @@ def _descend(
     now = log_loss(logits, targets) @ weights + (at**2 @ penalties).sum() / 2
     direction, last_slope, last_size = np.zeros_like(at), np.zeros_like(at), np.inf
     for _ in range(DESCENT_STEPS):
-        p = chances(logits)
+        p = probabilities(logits)
         slope = (p - targets) * weights @ design.T + penalties * at
         guided = (guide @ slope[..., None])[..., 0]
         size = np.vdot(guided, slope)

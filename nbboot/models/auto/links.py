@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from scipy.special import expit
 
 from nbboot.models.auto.rows import FitRows
+from nbboot.stats.softmax import log_loss, probabilities, scores_of
 
 # The weight, in rows' worth of evidence, of the belief that scores need no recalibration.
 SLOPE_PRIOR = 2.0
@@ -17,28 +17,6 @@ SLOPE_PRIOR = 2.0
 MOST_SEPARATION = 0.98
 # Calibration stops once it has settled, or after this many steps.
 NEWTON_STEPS = 12
-
-
-def chances(logits: np.ndarray) -> np.ndarray:
-    """Probabilities from (..., output, row) logits."""
-    if logits.shape[-2] == 1:
-        return np.asarray(expit(logits))
-    odds = np.exp(logits - logits.max(axis=-2, keepdims=True))
-    return np.asarray(odds / odds.sum(axis=-2, keepdims=True))
-
-
-def log_loss(logits: np.ndarray, targets: np.ndarray) -> np.ndarray:
-    """(..., row) from (..., output, row) logits."""
-    if logits.shape[-2] == 1:
-        total = np.maximum(logits, 0) + np.log1p(np.exp(-np.abs(logits)))
-        return np.asarray((total - logits * targets)[..., 0, :])
-    logits = logits - logits.max(axis=-2, keepdims=True)
-    return np.asarray(np.log(np.exp(logits).sum(axis=-2)) - (logits * targets).sum(axis=-2))
-
-
-def logits_of(shares: np.ndarray) -> np.ndarray:
-    """The (output, 1) logits that give these shares."""
-    return np.asarray(np.log(shares / (1 - shares) if len(shares) == 1 else shares)[:, None])
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,7 +27,7 @@ class Odds:
     offset: np.ndarray
 
     def __call__(self, scores: np.ndarray) -> np.ndarray:
-        return chances(self.matrix @ scores + self.offset)
+        return probabilities(self.matrix @ scores + self.offset)
 
     @classmethod
     def plain(cls, outputs: int) -> Self:
@@ -66,12 +44,12 @@ class Odds:
         values, vectors = np.linalg.eigh((explained + explained.T) / (2 * len(rows)))
         stretch = vectors / (1 - values.clip(0, MOST_SEPARATION)) @ vectors.T
         distance = (np.diag(stretch) - 1) * (1 - 2 * shares if two else 1) / root[:, 0] ** 2
-        return cls(stretch / root / root.T, logits_of(shares) - distance[:, None] / 2)
+        return cls(stretch / root / root.T, scores_of(shares) - distance[:, None] / 2)
 
     def calibrated(self, held_out: np.ndarray, targets: np.ndarray, rows: FitRows) -> Self:
         """With the one slope and the offsets under which held-out scores predict best (Platt)."""
         outputs, shares = len(targets), rows.mean(targets)
-        base = logits_of(shares)
+        base = scores_of(shares)
         logits = self.matrix @ held_out + self.offset - base
         aims = (targets * len(rows) + shares[:, None]) / (len(rows) + 1)
         prior, belief = np.append(SLOPE_PRIOR, np.full(outputs, 0.1)), np.eye(outputs + 1)[0]
@@ -82,7 +60,7 @@ class Odds:
 
         at, now = belief, cost(belief)
         for _ in range(NEWTON_STEPS):
-            p = chances(at[0] * logits + base + at[1:, None])
+            p = probabilities(at[0] * logits + base + at[1:, None])
             misses, weighted = (p - aims) * rows.weights, p * rows.weights
             slope = np.append((misses * logits).sum(), misses.sum(axis=1)) + prior * (at - belief)
             means = np.vstack([(p * logits).sum(axis=0), p])

@@ -13,9 +13,9 @@ from typing import Self
 import numpy as np
 
 from nbboot.models.auto.columns import Columns, ColumnValues
-from nbboot.models.auto.links import chances, log_loss, logits_of
 from nbboot.models.auto.rows import FitRows
 from nbboot.stats.choice import TIE, first_largest
+from nbboot.stats.softmax import log_loss, probabilities, scores_of
 
 # Deeper trees and more rounds cost more, and did no better on real tables.
 DEPTH, MOST_ROUNDS = 3, 80
@@ -143,13 +143,13 @@ def fit_trees(
     outputs, each = len(targets), np.arange(len(rows))
     weights = (rows.weights * (rows.fold != np.arange(len(rows.blocks))[:, None]))[:, None]
     shares = rows.mean(targets)
-    start = logits_of(shares) if logistic else shares[:, None]
+    start = scores_of(shares) if logistic else shares[:, None]
     prior = CLASS_LEAF_PRIOR * (shares * (1 - shares)).mean() if logistic else LEAF_PRIOR
     scores = np.tile(start, (len(weights), 1, len(rows)))
     grown: list[tuple[np.ndarray, np.ndarray, np.ndarray]] = []
     least, rounds, held_out = np.inf, 1, start + 0 * targets
     while len(grown) < min(MOST_ROUNDS, rounds + PATIENCE):
-        guess = chances(scores) if logistic else scores
+        guess = probabilities(scores) if logistic else scores
         mixed = gradients = (targets - guess) * weights
         pooled = hessians = guess * (1 - guess) * weights if logistic else weights
         if outputs > 1:

@@ -6,8 +6,8 @@ from sklearn.gaussian_process.kernels import Matern
 from sklearn.linear_model import LogisticRegression
 
 from nbboot.models.auto import kernel, linear, ridge
-from nbboot.models.auto.links import chances
 from nbboot.models.auto.rows import FitRows
+from nbboot.stats.softmax import probabilities
 
 RNG = np.random.default_rng(0)
 X, Y = RNG.normal(size=(40, 3)), RNG.normal(size=40)
@@ -54,4 +54,4 @@ def test_the_logistic_descent_agrees_with_scikit_learn():
     guide, penalties = np.tile(np.eye(4) / 10, (3, 1, 1)), np.array([1e-6, 2, 2, 2])
     found = linear._descend(design, targets, np.ones(40), penalties, np.zeros((3, 4)), guide)
     expected = LogisticRegression(C=0.5, tol=1e-8).fit(X, labels).predict_proba(X)
-    np.testing.assert_allclose(chances(found @ design).T, expected, atol=0.02)
+    np.testing.assert_allclose(probabilities(found @ design).T, expected, atol=0.02)
