@@ -5,6 +5,7 @@ from abc import ABC, abstractmethod
 
 import numpy as np
 
+from nbboot.models.lbfgs import InverseHessian
 from nbboot.models.network.tanh import Batch, Forward
 
 
@@ -90,53 +91,27 @@ class Marquardt(Optimiser):
 
 
 class QuasiNewton(Optimiser):
-    """L-BFGS: many steps, each linear in the weights.
-
-    The two loops of the usual recursion are triangular solves with R[i, j] = move i . change j,
-    for i no later than j. Keeping R's inverse turns them into a few batched products.
-    """
+    """L-BFGS: many steps, each linear in the weights."""
 
     steps_a_round = 12
-    memory = 8
 
     def __init__(self, batch: Batch, weights: np.ndarray, decay: np.ndarray) -> None:
         super().__init__(batch, weights, decay)
         count, size = weights.shape
-        self.moves = np.zeros((count, self.memory, size), np.float32)
-        self.changes = np.zeros_like(self.moves)
-        self.inverse = np.zeros((count, self.memory, self.memory), np.float32)
-        self.bends = np.zeros((count, self.memory, 1), np.float32)
-        self.scale = 1 / (batch.counts.sum(axis=1) + self.decay)
+        self.inverse = InverseHessian.start(1 / (batch.counts.sum(axis=1) + self.decay), size)
         self.length = np.ones(count, np.float32)
-        self.taken = np.zeros(count, int)
         scatter = (batch.columns * batch.counts[:, None]) @ batch.columns.mT
         self.spectrum = np.linalg.eigvalsh(scatter) / batch.counts.sum(axis=1, keepdims=True)
 
     def step(self) -> None:
-        downhill = (-self.gradient - self.penalty * self.weights)[..., None]
-        first = self.inverse @ (self.moves @ downhill)
-        move = (downhill - self.changes.mT @ first) * self.scale[:, None, None]
-        move += self.moves.mT @ (self.inverse.mT @ (self.bends * first - self.changes @ move))
-        move = move[..., 0]
+        downhill = -self.gradient - self.penalty * self.weights
+        move = self.inverse.times(downhill, downhill)
         longest = 2 / np.maximum(np.abs(move).max(axis=1), 1e-20)  # further saturates a unit
         move *= np.minimum(self.length, longest)[:, None]
         fall, change, _ = self._try(move)
         self.length = np.where(fall > 0, np.minimum(3 * self.length, 1), self.length / 3)
-        self._remember(move, change + self.penalty * move)
-
-    def _remember(self, move: np.ndarray, change: np.ndarray) -> None:
-        """Overwrite the oldest pair. One that shows no upward bend leaves its slot blank."""
-        slot = self.taken[0] % self.memory
-        self.taken += 1
-        bend, square = np.vecdot(move, change), np.vecdot(change, change)
-        usable = (bend > 1e-4 * np.sqrt(square * np.vecdot(move, move))) & (bend > 1e-12)
-        share = 1 / np.where(usable, bend, np.inf)
-        self.moves[:, slot], self.changes[:, slot], self.bends[:, slot, 0] = move, change, bend
-        self.inverse[:, slot] = self.inverse[:, :, slot] = 0
-        overlap = self.inverse @ (self.moves @ change[..., None])
-        self.inverse[:, :, slot] = -overlap[..., 0] * share[:, None]
-        self.inverse[:, slot, slot] = share
-        np.divide(bend, square, out=self.scale, where=usable)
+        change += self.penalty * move
+        self.inverse.update(move, change, change)
 
     def determined(self) -> np.ndarray:
         """From the inner weights' curvature, taken as a Kronecker product of units and inputs."""
