@@ -42,13 +42,13 @@ def log_loss(logits: np.ndarray, targets: np.ndarray) -> np.ndarray:
     return softmax.log_loss(_output_scores(logits), targets)
 
 
-def loss_slope(probability: np.ndarray, targets: np.ndarray) -> np.ndarray:
+def loss_gradient(probability: np.ndarray, targets: np.ndarray) -> np.ndarray:
     """(..., logit, row): the derivative of `log_loss` by the logits."""
     error, outputs = probability - targets, probability.shape[-2]
     return np.asarray(error if outputs == 1 else contrasts(outputs, error.dtype) @ error)
 
 
-def loss_curvature(probability: np.ndarray) -> np.ndarray:
+def loss_hessian(probability: np.ndarray) -> np.ndarray:
     """(..., logit, logit, row): the second derivative of `log_loss` by the logits."""
     outputs = probability.shape[-2]
     if outputs == 1:
@@ -60,11 +60,11 @@ def loss_curvature(probability: np.ndarray) -> np.ndarray:
     return np.asarray(curvature)
 
 
-def curvature_root(probability: np.ndarray) -> np.ndarray:
-    """(..., logit, output, row): R such that R R' is `loss_curvature`."""
+def hessian_root(probability: np.ndarray) -> np.ndarray:
+    """(..., logit, output, row): R such that R R' is `loss_hessian`."""
     outputs = probability.shape[-2]
     if outputs == 1:
-        return np.asarray(np.sqrt(loss_curvature(probability)))
+        return np.asarray(np.sqrt(loss_hessian(probability)))
     basis = contrasts(outputs, probability.dtype)
     centred = basis[..., None] - (basis @ probability)[..., None, :]
     return np.asarray(centred * np.sqrt(probability)[..., None, :, :])

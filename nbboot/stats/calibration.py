@@ -1,8 +1,14 @@
 """Do predicted probabilities come true as often as they say?"""
 
-import numpy as np
-from scipy.special import expit, log_softmax, logit
+import math
+from dataclasses import dataclass
+from typing import Self
 
+import numpy as np
+from scipy.special import logit
+
+from nbboot.stats.newton import Newton
+from nbboot.stats.softmax import log_loss, probabilities
 from nbboot.stats.units import Units
 
 PROBABILITIES = np.linspace(0, 1, 41)
@@ -10,6 +16,8 @@ PROBABILITIES = np.linspace(0, 1, 41)
 RIDGE = 1e-4
 # Probabilities are kept this far from 0 and 1, so that their log odds are finite.
 CERTAIN = 1e-6
+# A step that promises less than this many nats is the last.
+TOLERANCE = 1e-8
 
 
 def log_odds(probability: np.ndarray) -> np.ndarray:
@@ -29,29 +37,62 @@ def parallel_lines(
     score: np.ndarray, outcome: np.ndarray, weights: np.ndarray | float = 1.0
 ) -> tuple[np.ndarray, np.ndarray]:
     """Logistic lines through (..., label, row): an intercept a label, and one slope for all."""
-    intercept, slope = np.zeros((*score.shape[:-1], 1)), np.zeros((*score.shape[:-2], 1, 1))
+    *batch, labels, rows = score.shape
+    count = math.prod(batch)
+    score, outcome, weights = (
+        np.broadcast_to(part, score.shape).reshape(count, labels, 1, rows)
+        for part in (score, outcome, weights)
+    )
+    lines = CalibrationLines(score, outcome, weights, np.zeros((count, 1, 1, 1)))
+    newton = Newton(lines, np.zeros((count, 1 + labels)))
+    found = newton.minimise(np.full(1 + labels, RIDGE), TOLERANCE)[0].reshape(*batch, 1 + labels)
+    return found[..., 1:], found[..., 0]
 
-    def by_label(values: np.ndarray) -> np.ndarray:
-        return np.asarray(values.sum(axis=-1, keepdims=True))
 
-    def total(values: np.ndarray) -> np.ndarray:
-        return np.asarray(values.sum(axis=(-2, -1), keepdims=True))
+@dataclass(frozen=True, eq=False)
+class CalibrationLines:
+    """The log loss of `offset` + slope x `scores` + an intercept for each line and output.
 
-    for _ in range(30):
-        p = expit(intercept + slope * score)
-        miss, curve = weights * (outcome - p), weights * p * (1 - p)
-        lever = curve * score
-        own, shared = by_label(curve) + RIDGE, by_label(lever)
-        pull = by_label(miss) - RIDGE * intercept
-        information = np.maximum(total(lever * score) - total(shared**2 / own), 0) + RIDGE
-        turn = (total(miss * score) - RIDGE * slope - total(shared * pull / own)) / information
-        shift = (pull - shared * turn) / own
-        size = np.maximum(np.abs(shift).max(axis=-2, keepdims=True), np.abs(turn))
-        damping = 1 / np.maximum(1, size / (2 + np.abs(slope)))
-        intercept, slope = intercept + damping * shift, slope + damping * turn
-        if not (size > 1e-4).any():
-            break
-    return intercept[..., 0], slope[..., 0, 0]
+    Arrays are (replicate, line, output, row), and `weights` has one output. The lines are separate
+    classifiers that share the slope. A point is the slope and then the intercepts.
+    """
+
+    scores: np.ndarray
+    targets: np.ndarray
+    weights: np.ndarray
+    offset: np.ndarray
+
+    def __getitem__(self, which: np.ndarray) -> Self:
+        return type(self)(*(part[which] for part in vars(self).values()))
+
+    def _moved(self, point: np.ndarray) -> np.ndarray:
+        intercepts = point[:, 1:].reshape(*self.scores.shape[:3], 1)
+        return np.asarray(point[:, 0, None, None, None] * self.scores + intercepts)
+
+    def loss(self, point: np.ndarray) -> np.ndarray:
+        losses = log_loss(self.offset + self._moved(point), self.targets)
+        return np.asarray(np.vecdot(losses, self.weights[:, :, 0]).sum(axis=1))
+
+    def derivatives(self, point: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        count, lines, outputs, _ = self.scores.shape
+        size = lines * outputs
+        p = probabilities(self.offset + self._moved(point))
+        residuals, weighted = self.weights * (p - self.targets), self.weights * p
+        mixed = weighted * (self.scores - (p * self.scores).sum(axis=2, keepdims=True))
+        gradient, hessian = np.empty((count, 1 + size)), np.empty((count, 1 + size, 1 + size))
+        for by_scores, row in (residuals, gradient), (mixed, hessian[:, 0]):
+            row[:, 0] = np.vecdot(by_scores, self.scores).sum(axis=(1, 2))
+            row[:, 1:] = by_scores.sum(axis=3).reshape(count, size)
+        hessian[..., 0] = hessian[:, 0]
+        blocks = weighted.sum(axis=3, keepdims=True) * np.eye(outputs) - weighted @ p.mT
+        apart = np.einsum("blij,lm->blimj", blocks, np.eye(lines))
+        hessian[:, 1:, 1:] = apart.reshape(count, size, size)
+        return gradient, hessian
+
+    def longest_move(self, step: np.ndarray) -> np.ndarray:
+        return np.asarray(
+            min(self.scores.shape[2], 2) * np.abs(self._moved(step)).max(axis=(1, 2, 3))
+        )
 
 
 def score_slope(scores: np.ndarray, is_label: np.ndarray) -> float:
@@ -64,8 +105,8 @@ def score_slope(scores: np.ndarray, is_label: np.ndarray) -> float:
     rows, labels = scores.shape
     softened = (is_label * rows + 1) / (rows + labels)  # keeps it finite where labels separate
     slopes = np.geomspace(0.02, 4, 30) / spread
-    likelihood = (softened * log_softmax(slopes[:, None, None] * scores, axis=2)).sum(axis=(1, 2))
-    return float(slopes[likelihood.argmax()])
+    losses = log_loss(slopes[:, None, None] * scores.T, softened.T).sum(axis=1)
+    return float(slopes[losses.argmin()])
 
 
 def bandwidth(rows: int) -> float:

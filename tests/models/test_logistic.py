@@ -51,7 +51,7 @@ def test_a_resample_with_one_class_predicts_it():
 
 
 def test_fits_at_the_step_limit_are_counted(monkeypatch):
-    monkeypatch.setattr(newton, "MAX_STEPS", 2)
+    monkeypatch.setattr("nbboot.stats.newton.MAX_STEPS", 2)
     sample = prepare(np.arange(20.0), np.arange(20) >= 10)
     assert nbboot.Logistic(0).bind(sample).refit(Resamples(np.arange(3)), sample.x).unconverged == 3
 
@@ -64,10 +64,10 @@ def test_derivatives_match_differences(classes):
     shape = (1, classes - 1, 3)
     point = rng.normal(size=shape)
     gradient, hessian = problem.derivatives(point)
-    slope = approx_fprime(point.ravel(), lambda p: problem.objective(p.reshape(shape), 0)[0])
-    bend = approx_fprime(point.ravel(), lambda p: problem.derivatives(p.reshape(shape))[0][0])
-    np.testing.assert_allclose(gradient[0], slope, atol=1e-5)
-    np.testing.assert_allclose(hessian[0], bend, atol=1e-5)
+    first = approx_fprime(point.ravel(), lambda p: problem.loss(p)[0])
+    second = approx_fprime(point.ravel(), lambda p: problem.derivatives(p)[0][0])
+    np.testing.assert_allclose(gradient[0], first, atol=1e-5)
+    np.testing.assert_allclose(hessian[0], second, atol=1e-5)
 
 
 def guided_work(classes, inputs):

@@ -9,14 +9,16 @@ from typing import Self
 import numpy as np
 
 from nbboot.models.auto.rows import FitRows
-from nbboot.stats.softmax import log_loss, probabilities, scores_of
+from nbboot.stats.calibration import CalibrationLines
+from nbboot.stats.newton import Newton
+from nbboot.stats.softmax import probabilities, scores_of
 
 # The weight, in rows' worth of evidence, of the belief that scores need no recalibration.
 SLOPE_PRIOR = 2.0
 # No direction is taken to separate the classes better than this, as a squared correlation.
 MOST_SEPARATION = 0.98
-# Calibration stops once it has settled, or after this many steps.
-NEWTON_STEPS = 12
+# Calibration stops before a step that promises less than this many nats.
+TOLERANCE = 1e-2
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,28 +52,13 @@ class Odds:
         """With the one slope and the offsets under which held-out scores predict best (Platt)."""
         outputs, shares = len(targets), rows.mean(targets)
         base = scores_of(shares)
-        logits = self.matrix @ held_out + self.offset - base
-        aims = (targets * len(rows) + shares[:, None]) / (len(rows) + 1)
-        prior, belief = np.append(SLOPE_PRIOR, np.full(outputs, 0.1)), np.eye(outputs + 1)[0]
-
-        def cost(at: np.ndarray) -> float:
-            misfit = log_loss(at[0] * logits + base + at[1:, None], aims) @ rows.weights
-            return float(misfit + prior @ (at - belief) ** 2 / 2)
-
-        at, now = belief, cost(belief)
-        for _ in range(NEWTON_STEPS):
-            p = probabilities(at[0] * logits + base + at[1:, None])
-            misses, weighted = (p - aims) * rows.weights, p * rows.weights
-            slope = np.append((misses * logits).sum(), misses.sum(axis=1)) + prior * (at - belief)
-            means = np.vstack([(p * logits).sum(axis=0), p])
-            curve = np.diag(np.append((weighted * logits**2).sum(), weighted.sum(axis=1)) + prior)
-            curve[0, 1:] = curve[1:, 0] = (weighted * logits).sum(axis=1)
-            step = np.linalg.solve(curve - means * rows.weights @ means.T, slope)
-            if step @ slope < 1e-2:
-                break
-            while (after := cost(at - step)) > now + 1e-9:
-                step /= 2
-            at, now = at - step, after
-        if at[0] <= 0:
+        logits = self.matrix @ held_out + self.offset
+        softened = (targets * len(rows) + shares[:, None]) / (len(rows) + 1)
+        parts = logits - base, softened, rows.weights[None], logits
+        lines = CalibrationLines(*(part[None, None] for part in parts))
+        newton = Newton(lines, np.zeros((1, 1 + outputs)))
+        newton.minimise(np.append(SLOPE_PRIOR, np.full(outputs, 0.1)), TOLERANCE)
+        slope, intercepts = 1 + newton.point[0, 0], newton.point[0, 1:, None]
+        if slope <= 0:
             return type(self)(0 * self.matrix, base)
-        return type(self)(at[0] * self.matrix, at[0] * (self.offset - base) + base + at[1:, None])
+        return type(self)(slope * self.matrix, slope * (self.offset - base) + base + intercepts)

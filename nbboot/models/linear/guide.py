@@ -6,7 +6,7 @@ import numpy as np
 
 from nbboot.models import logits
 from nbboot.models.blocks import slices
-from nbboot.models.linear.newton import Problem, finish, penalty_path
+from nbboot.models.linear.newton import Problem, penalty_path
 from nbboot.models.linear.quasi_newton import LogisticBatch, minimise
 
 # Past this many coefficients, a whole Hessian costs more to invert and apply than it saves.
@@ -64,7 +64,7 @@ class Guide:
             # Newton's method finishes the stragglers, unless they lack a class.
             for fit in _blocks(np.flatnonzero(~done & ~batch.absent.any(axis=1)), point.shape[1]):
                 own_units = point[fit].reshape(len(fit), -1, width) * units[fit, None]
-                exact, stopped = finish(problem[fit], alpha, own_units)
+                exact, stopped = next(penalty_path(problem[fit], np.array([alpha]), own_units))
                 point[fit], done[fit] = (
                     (exact / units[fit, None]).reshape(len(fit), -1),
                     not stopped,

@@ -220,10 +220,8 @@ def _alike(
 
 def _describe(problem: Problem, coefficients: np.ndarray, alpha: float) -> tuple[float, ...]:
     def loss(values: np.ndarray) -> float:
-        return float(problem.objective(values.reshape(coefficients.shape), 0)[0])
+        return float(problem.loss(values)[0])
 
-    precision = np.full_like(coefficients, alpha)
-    precision[..., 0] = 0
     weights, hessian = coefficients.ravel(), problem.derivatives(coefficients)[1][0]
-    df, evidence = laplace_evidence(-loss(weights), hessian, weights, precision.ravel())
+    df, evidence = laplace_evidence(-loss(weights), hessian, weights, problem.penalty(alpha))
     return df, evidence, *shortest_code(weights, lambda values: loss(values) / np.log(2))

@@ -16,7 +16,8 @@ from scipy.special import bdtr, chdtri
 
 from nbboot.models import logits
 from nbboot.models.linear.least_squares import orthonormalise
-from nbboot.models.linear.newton import MAX_STEPS, TOLERANCE, Problem
+from nbboot.models.linear.newton import TOLERANCE, Problem
+from nbboot.stats.newton import Newton
 
 # Among vectors of length 1, a product below this is rounding.
 ZERO = 1e-8
@@ -162,7 +163,7 @@ def _crossing(problem: Problem, reader: np.ndarray, limit: float) -> float:
     def excess(value: float) -> float:
         nearest = min(fits, key=lambda known: abs(known - value))
         starts = fits[nearest] + (value - nearest) * reader, fits[nearest] * value / (nearest or 1)
-        start = min(starts[: 1 + bool(nearest)], key=lambda point: _loss(problem, point))
+        start = min(starts[: 1 + bool(nearest)], key=lambda point: problem.loss(point)[0])
         fits[value], loss = _minimise(problem, start, reader)
         return loss - limit
 
@@ -174,23 +175,23 @@ def _crossing(problem: Problem, reader: np.ndarray, limit: float) -> float:
     return -np.inf
 
 
-def _loss(problem: Problem, point: np.ndarray) -> float:
-    return float(problem.objective(point.reshape(1, -1, problem.columns.shape[1]), 0)[0])
+@dataclass(frozen=True, eq=False)
+class _Profile(Problem):
+    """Its Newton steps are at right angles to `fixed`, which has length 1 or 0."""
+
+    fixed: np.ndarray
+
+    def derivatives(self, coefficients: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        gradient, hessian = super().derivatives(coefficients)
+        held, identity = np.outer(self.fixed, self.fixed), np.eye(len(self.fixed))
+        free = identity - held
+        gradient = gradient @ free
+        # Rows that are fitted with certainty have no curvature to limit the step.
+        return gradient, free @ hessian @ free + held + 1e-4 * np.linalg.norm(gradient) * identity
 
 
 def _minimise(problem: Problem, start: np.ndarray, fixed: np.ndarray) -> tuple[np.ndarray, float]:
-    """Newton's method at right angles to `fixed`, which has length 1 or 0: the point and loss."""
-    point, identity = start.reshape(1, -1, problem.columns.shape[1]).copy(), np.eye(len(start))
-    held = np.outer(fixed, fixed)
-    for _ in range(MAX_STEPS):
-        gradient, hessian = (part[0] for part in problem.derivatives(point))
-        gradient = gradient - held @ gradient
-        # Rows that are fitted with certainty have no curvature to limit the step.
-        damping = 1e-4 * np.linalg.norm(gradient) + 1e-12
-        system = (identity - held) @ hessian @ (identity - held) + held + damping * identity
-        step = np.linalg.solve(system, -gradient).reshape(point.shape)
-        if -gradient @ step.ravel() < TOLERANCE:
-            break
-        problem.shorten(point, step, 0)
-        point += step
-    return point.ravel(), _loss(problem, point)
+    """The point with the least loss that is as far along `fixed` as `start` is, and that loss."""
+    newton = Newton(_Profile(problem.columns, problem.targets, problem.counts, fixed), start[None])
+    newton.minimise(np.zeros(len(start)), TOLERANCE)
+    return newton.point[0], float(problem.loss(newton.point)[0])

@@ -79,7 +79,7 @@ class Batch:
         units, outputs = forward
         if self.has_classes:
             loss = np.vecdot(logits.log_loss(outputs, self.targets), self.counts)
-            slope = logits.loss_slope(logits.probabilities(outputs), self.targets)
+            slope = logits.loss_gradient(logits.probabilities(outputs), self.targets)
             slope *= self.counts[:, None]
         else:
             errors = outputs - self.targets
@@ -105,7 +105,7 @@ class Batch:
         units, outputs = forward
         root = np.sqrt(self.counts)[:, None, None]
         if self.has_classes:
-            root = root * logits.curvature_root(logits.probabilities(outputs))
+            root = root * logits.hessian_root(logits.probabilities(outputs))
         outer = self.shape.split(weights)[1].mT
         count, depth, sides, rows = root.shape
         flat = root.reshape(count, depth, -1)
