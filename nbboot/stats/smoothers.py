@@ -9,6 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from nbboot.stats.choice import lowest
+from nbboot.stats.ridge import PrincipalAxes, left_out
 
 # The kernel's lengths in standard deviations of the input, the stiffest first.
 LENGTHS = (1.6, 0.8, 0.4, 0.2, 0.1)
@@ -70,16 +71,9 @@ def smooth_curves(x: np.ndarray, y: np.ndarray) -> Iterator[SmoothCurve]:
     """One for each of `LENGTHS`, at the penalty with the least leave-one-out error."""
     for length in LENGTHS:
         bumps = Bumps.along(x, length)
-        features, centred = bumps(x), y - y.mean()
-        centre = features.mean(axis=0)
-        features -= centre
-        sizes, axes = np.linalg.eigh(features.T @ features)
-        rotated, inverses = features @ axes, 1 / (sizes.clip(0) + len(y) * PENALTIES[:, None])
-        weights = inverses * (centred @ rotated)
-        leverage = inverses @ rotated.T**2 + 1 / len(y)
-        misses = (centred - weights @ rotated.T) / np.maximum(1 - leverage, 1e-9)
-        losses = np.square(misses / (np.abs(centred).max() or 1)).mean(axis=1)
-        best = lowest(np.where(leverage.mean(axis=1) > MOST_LEVERAGE, np.nan, losses))
-        slopes = axes @ weights[best]
-        intercept = float(y.mean() - centre @ slopes)
-        yield SmoothCurve(bumps, intercept, slopes, y - misses[best], leverage[best])
+        path = PrincipalAxes.of(bumps(x).T, np.ones(len(y))).ridge(y, len(y) * PENALTIES)
+        held_out = left_out(y, path.fitted, path.leverage)
+        losses = np.square((y - held_out) / (np.ptp(y) or 1)).mean(axis=1)
+        best = lowest(np.where(path.leverage.mean(axis=1) > MOST_LEVERAGE, np.nan, losses))
+        intercept, slopes = float(path.coefficients[best, 0]), path.coefficients[best, 1:]
+        yield SmoothCurve(bumps, intercept, slopes, held_out[best], path.leverage[best])

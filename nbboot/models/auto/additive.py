@@ -4,10 +4,12 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+from scipy.linalg import blas, lapack
 
 from nbboot.models.auto.columns import Columns, ColumnValues
-from nbboot.models.auto.ridge import Solution, inverse_root, plus_diagonal, solve
+from nbboot.models.auto.linear import Solution
 from nbboot.models.auto.rows import FitRows
+from nbboot.stats.ridge import left_out
 
 # The waves of all curves together, and the least and the most for one curve.
 ALL_WAVES, LEAST_WAVES, MOST_WAVES = 110, 3, 40
@@ -144,3 +146,44 @@ def _variances(basis: Basis, design: np.ndarray, targets: np.ndarray) -> np.ndar
         variances = np.where(sorts == ONE, FIRST_VARIANCES[ONE], variances)
         variances = variances.clip(1e-9, LARGEST_VARIANCE)
     return np.asarray(variances[terms])
+
+
+def cholesky(matrix: np.ndarray) -> np.ndarray:
+    """The lower factor of a symmetric matrix, which is overwritten."""
+    factor, failed = lapack.dpotrf(matrix.T, lower=True, overwrite_a=True)
+    if failed:
+        raise np.linalg.LinAlgError("A covariance matrix is not positive definite.")
+    return np.asarray(factor)
+
+
+def inverse_root(matrix: np.ndarray) -> np.ndarray:
+    """The lower triangle R for which R'R is the inverse of `matrix`, which is overwritten."""
+    return np.asarray(lapack.dtrtri(cholesky(matrix), lower=True, overwrite_c=True)[0])
+
+
+def plus_diagonal(matrix: np.ndarray, diagonal: np.ndarray | float) -> np.ndarray:
+    total = matrix.copy()
+    total.flat[:: len(total) + 1] += diagonal
+    return total
+
+
+def solve(
+    design: np.ndarray, penalties: np.ndarray, targets: np.ndarray, rows: FitRows, alike: float
+) -> Solution:
+    """`design` is (column, row). A row is held out alone, or with its fold if rows have units.
+
+    Each column has its own penalty, so there is no path for `stats.ridge` to share, and by
+    eigenvalues in place of Cholesky's factor `validate` takes over twice as long for this kind.
+    """
+    white, aims = rows.whiten(design, alike), rows.whiten(targets, alike)
+    gram, moments = plus_diagonal(white @ white.T, penalties), white @ aims.T
+    root = inverse_root(gram.copy())
+    coefficients = (root.T @ (root @ moments)).T
+    spread = blas.dtrmm(1.0, root, white.T, side=1, lower=True, trans_a=True)
+    leverage = np.einsum("ij,ij->i", spread, spread)
+    held_out = left_out(targets, coefficients @ design, leverage)
+    for block in rows.blocks if rows.units is not None else ():
+        part = white[:, block]
+        rest = np.linalg.solve(gram - part @ part.T, moments - part @ aims[:, block].T)
+        held_out[:, block] = rest.T @ design[:, block]
+    return Solution(coefficients, held_out, leverage)

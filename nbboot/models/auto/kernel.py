@@ -7,9 +7,9 @@ from typing import Self
 import numpy as np
 from scipy.linalg import blas
 
-from nbboot.models.auto.additive import Basis
+from nbboot.models.auto.additive import Basis, cholesky, inverse_root, plus_diagonal, solve
 from nbboot.models.auto.columns import Columns, ColumnValues
-from nbboot.models.auto.ridge import Solution, cholesky, inverse_root, plus_diagonal, solve
+from nbboot.models.auto.linear import Solution
 from nbboot.models.auto.rows import FitRows
 
 # The marginal likelihood is searched on this many rows, as each trial costs their cube.

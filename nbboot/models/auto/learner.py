@@ -9,13 +9,13 @@ import numpy as np
 from nbboot.models.auto.additive import Basis, Curves, fit_additive
 from nbboot.models.auto.columns import Columns, ColumnValues
 from nbboot.models.auto.kernel import Process, Space
-from nbboot.models.auto.linear import Axes, Line, fit_logistic, fit_ridge
+from nbboot.models.auto.linear import Line, Solution, fit_logistic, fit_ridge, principal_axes
 from nbboot.models.auto.links import Odds
-from nbboot.models.auto.ridge import Solution
 from nbboot.models.auto.rows import FitRows
 from nbboot.models.auto.scales import Capped, Logarithm, TargetScale, best_scale, scales_for
 from nbboot.models.auto.taming import Scores, Tamed
 from nbboot.models.auto.trees import Boosted, fit_trees
+from nbboot.stats.ridge import left_out
 
 KINDS = ("linear", "additive", "kernel", "trees", "blend")
 # All kinds but the linear one keep only this many inputs, those most related to the target.
@@ -69,12 +69,12 @@ class Learner:
         rows, values = self.rows, self.all_values
         mean, leverage = rows.mean(self.targets)[:, None], rows.weights / len(rows)
         line = Line(mean * np.eye(1, 1 + len(values.numbers) + len(values.flags)))
-        held_out = mean - (self.targets - mean) * leverage / np.maximum(1 - leverage, 1e-9)
+        held_out = left_out(self.targets, mean, leverage)
         return Learnt({Part(self.all_columns, line, TargetScale(0, 1)): 1}, held_out, leverage)
 
     @cached_property
     def _linear(self) -> Learnt:
-        rows, axes = self.rows, Axes.of(self.all_values, self.rows, len(self.targets))
+        rows, axes = self.rows, principal_axes(self.all_values, self.rows, len(self.targets))
         link: TargetScale | Odds
         if self.present is None:
             scales = scales_for(rows)
@@ -83,7 +83,7 @@ class Learner:
             fit, link = fits[best], scales[best].fitted(fits[best].held_out, rows)
         else:
             fit, link = fit_logistic(axes, self.targets, rows), Odds.plain(len(self.targets))
-        line: Scores = axes.line(fit)
+        line: Scores = Line(fit.coefficients)
         if isinstance(link, Logarithm):
             line = Tamed.learn(line, self.all_values, link.loss(fit.held_out, rows))
         part = Part(self.all_columns, line, link)

@@ -1,13 +1,12 @@
 """The linear kind: ridge or logistic regression, with the penalty that predicts best."""
 
 from dataclasses import dataclass
-from typing import Self
 
 import numpy as np
 
 from nbboot.models.auto.columns import ColumnValues
-from nbboot.models.auto.ridge import Solution, with_ones
 from nbboot.models.auto.rows import FitRows
+from nbboot.stats.ridge import PrincipalAxes, left_out, with_ones
 from nbboot.stats.softmax import log_loss, probabilities, scores_of
 
 # Penalties a row, stiffest first. The last ones let exactly linear data be fitted exactly.
@@ -20,6 +19,15 @@ FLAG_SCALE = 1.5
 DESCENT_STEPS = 15
 # Only the largest axes are kept, so that the curvatures of all outputs hold this many numbers.
 MOST_CURVATURES = 1e6
+
+
+@dataclass(frozen=True, eq=False)
+class Solution:
+    """`coefficients` is (output, column), `held_out` (output, row) and `leverage` (row,)."""
+
+    coefficients: np.ndarray
+    held_out: np.ndarray
+    leverage: np.ndarray
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,81 +44,37 @@ def _stacked(values: ColumnValues) -> np.ndarray:
     return np.vstack([values.numbers, FLAG_SCALE * values.flags])
 
 
-@dataclass(frozen=True, eq=False)
-class Axes:
-    """The columns turned to their principal axes, of which there are fewer than rows.
-
-    `design` is (axis, row) after a row of ones, and `sizes` its weighted sums of squares.
-    """
-
-    design: np.ndarray
-    sizes: np.ndarray
-    back: np.ndarray
-
-    @classmethod
-    def of(cls, values: ColumnValues, rows: FitRows, outputs: int) -> Self:
-        columns = _stacked(values)
-        mean = rows.mean(columns)
-        centred = columns - mean[:, None]
-        white = rows.whiten(centred, 0)
-        wide = len(white) > len(rows)
-        sizes, vectors = np.linalg.eigh(white.T @ white if wide else white @ white.T)
-        kept = sizes > 1e-12 * sizes.max(initial=0)
-        kept[: -int((MOST_CURVATURES / outputs) ** 0.5)] = False
-        sizes, vectors = sizes[kept], vectors[:, kept]
-        turn = (white @ vectors / np.sqrt(sizes) if wide else vectors).T
-        back = np.vstack([np.eye(1, len(mean) + 1), np.column_stack([-turn @ mean, turn])])
-        return cls(with_ones(turn @ centred), np.append(len(rows), sizes), back)
-
-    def line(self, solution: Solution) -> Line:
-        return Line(solution.coefficients @ self.back)
-
-    def penalties(self, penalty: float | np.ndarray) -> np.ndarray:
-        """(..., axis) from penalties a row; the intercept is as good as free."""
-        free = np.append(1e-9, np.ones(len(self.sizes) - 1))
-        return np.asarray(np.multiply.outer(penalty * self.sizes[0], free))
+def principal_axes(values: ColumnValues, rows: FitRows, outputs: int) -> PrincipalAxes:
+    return PrincipalAxes.of(_stacked(values), rows.weights, int((MOST_CURVATURES / outputs) ** 0.5))
 
 
-def fit_ridge(axes: Axes, targets: np.ndarray, rows: FitRows) -> Solution:
-    design, y = axes.design, targets[0]
-    shrink = 1 / (axes.sizes + axes.penalties(RIDGE_PENALTIES))
-    coefficients = shrink * (design @ (rows.weights * y))
-    leverage = shrink @ np.square(design) * rows.weights
-    if rows.units is None:
-        held_out = y - (y - coefficients @ design) / np.maximum(1 - leverage, 1e-9)
-    else:
-        held_out = _across_folds(design[1:], y, rows)
-    losses = rows.mean(np.square(held_out - y))
-    # Where the fit all but passes through the rows, rounding is all that is left of the misses.
-    losses[1:][leverage[1:].mean(axis=1) > 0.999] = np.inf
-    best = losses.argmin()
-    return Solution(coefficients[best, None], held_out[best, None], leverage[best])
-
-
-def _across_folds(design: np.ndarray, y: np.ndarray, rows: FitRows) -> np.ndarray:
-    """(penalty, row) predictions, each from the other folds."""
-    held_out = np.empty((len(RIDGE_PENALTIES), len(y)))
-    for block in rows.blocks:
+def fit_ridge(axes: PrincipalAxes, targets: np.ndarray, rows: FitRows) -> Solution:
+    y, penalties = targets[0], len(rows) * RIDGE_PENALTIES
+    path = axes.ridge(y, penalties)
+    held_out = left_out(y, path.fitted, path.leverage)
+    for block in rows.blocks if rows.units is not None else ():
         weights = rows.weights.copy()
         weights[block] = 0
-        centred, mean = design - (design @ weights / weights.sum())[:, None], y @ weights
-        sizes, vectors = np.linalg.eigh(centred * weights @ centred.T)
-        moments = vectors.T @ (centred @ (weights * y))
-        path = moments / (sizes.clip(0) + len(y) * RIDGE_PENALTIES[:, None])
-        held_out[:, block] = mean / weights.sum() + path @ vectors.T @ centred[:, block]
-    return held_out
+        others = PrincipalAxes.of(axes.design[1:], weights)
+        held_out[:, block] = others.ridge(y, penalties).fitted[:, block]
+    losses = rows.mean(np.square(held_out - y))
+    # Where the fit all but passes through the rows, rounding is all that is left of the residuals.
+    losses[1:][path.leverage[1:].mean(axis=1) > 0.999] = np.inf
+    best = losses.argmin()
+    return Solution(path.coefficients[best, None], held_out[best, None], path.leverage[best])
 
 
-def fit_logistic(axes: Axes, targets: np.ndarray, rows: FitRows) -> Solution:
+def fit_logistic(axes: PrincipalAxes, targets: np.ndarray, rows: FitRows) -> Solution:
     """Held-out logits are one Newton step from the fit, a class at a time (approximate
     leave-one-out; Rad and Maleki, 2020)."""
     design, shares = axes.design, rows.mean(targets)
     coefficients = scores_of(shares) * np.eye(1, len(design))
     bends = np.outer(shares * (1 - shares), np.ones(len(rows)))
-    grams = bends[:, :1, None] * np.diag(axes.sizes)
+    grams = bends[:, :1, None] * np.diag(axes.squares)
+    penalised = np.append(1e-9, np.ones(len(design) - 1))  # the intercept is as good as free
     found: list[tuple[float, Solution]] = []
     for step in range(MOST_STEPS):
-        penalties = axes.penalties(FIRST_PENALTY / PENALTY_STEP**step) + 1e-6
+        penalties = FIRST_PENALTY / PENALTY_STEP**step * len(rows) * penalised + 1e-6
         guide = np.linalg.inv(grams + np.diag(penalties))
         coefficients = _descend(design, targets, rows.weights, penalties, coefficients, guide)
         logits = coefficients @ design
@@ -126,7 +90,8 @@ def fit_logistic(axes: Axes, targets: np.ndarray, rows: FitRows) -> Solution:
             change = np.linalg.solve(rest, (misses[:, block] @ part.T)[..., None])[..., 0]
             held_out[:, block] = logits[:, block] + change @ part
         loss = float(rows.mean(np.square(probabilities(held_out) - targets)).sum())
-        found.append((loss, Solution(coefficients, held_out, (reach * bends).mean(axis=0))))
+        leverage = (reach * bends).mean(axis=0)
+        found.append((loss, Solution(coefficients @ axes.back, held_out, leverage)))
         if step and loss > 0.999 * found[-2][0]:
             break
     return min(found, key=lambda one: one[0])[1]
@@ -141,7 +106,11 @@ def _descend(
     guide: np.ndarray,
 ) -> np.ndarray:
     """Conjugate gradients on the penalised log loss. `guide` is roughly each output's inverse
-    curvature, which makes a few steps enough."""
+    Hessian, which makes a few steps enough.
+
+    It stops short of the optimum, and stored results are refitted by it: `stats.newton` would move
+    their probabilities by up to 4% of their spread.
+    """
     at, logits = start, start @ design
     now = log_loss(logits, targets) @ weights + (at**2 @ penalties).sum() / 2
     direction, last_slope, last_size = np.zeros_like(at), np.zeros_like(at), np.inf

@@ -9,6 +9,7 @@ import numpy as np
 from nbboot.checks.arguments import number
 from nbboot.data.resamples import Resamples
 from nbboot.data.sample import Sample
+from nbboot.models.blocks import all_rows
 from nbboot.models.family import (
     Coefficients,
     Description,
@@ -22,9 +23,8 @@ from nbboot.models.linear.coefficients import read_coefficients
 from nbboot.models.linear.criteria import Projection, describe_ridge
 from nbboot.models.linear.least_squares import apply_coefficients, weighted_grams
 from nbboot.models.linear.leave_one_out import closed_form
-
-# Variances and eigenvalues below this share of their scale are rounding error.
-NEGLIGIBLE = 1e-12
+from nbboot.models.scaling import standardise
+from nbboot.stats.ridge import NEGLIGIBLE, PrincipalAxes, solve
 
 
 class Ridge(Family):
@@ -133,8 +133,8 @@ class RidgeFitter(Fitter):
         square = _row_sums(weights, squares)[:, 1:] / total
         variance = square - mean**2
         scale = 1 / np.sqrt(np.where(variance > NEGLIGIBLE * square, variance, np.inf))
-        solve = self._dual if columns.shape[-2] > columns.shape[-1] else self._primal
-        slopes = solve(columns, weights, y - y_mean, mean, scale) * scale[:, None]
+        route = self._dual if columns.shape[-2] > columns.shape[-1] else self._primal
+        slopes = route(columns, weights, y - y_mean, mean, scale) * scale[:, None]
         intercept = self.centre + y_mean[..., None] - slopes @ mean[..., None]
         coefficients = np.concatenate([intercept, slopes], axis=2)
         return Fits(apply_coefficients(coefficients, self._columns(at))[..., None])
@@ -154,7 +154,7 @@ class RidgeFitter(Fitter):
             grams = weighted @ columns.mT
         centred = grams[:, 1:, 1:] - grams[:, 1:, :1] * mean[:, None]
         moments = _row_sums(weights * y, columns)[:, 1:] * scale
-        return self._solve(centred * scale[:, None] * scale[..., None], moments)
+        return solve(centred * scale[:, None] * scale[..., None], moments, self.alphas)
 
     def _dual(
         self,
@@ -167,37 +167,22 @@ class RidgeFitter(Fitter):
         """With more columns than rows, the rows' Gram matrix is the smaller one."""
         root = np.sqrt(weights)
         design = (columns[..., 1:, :] - mean[..., None]) * scale[..., None] * root[:, None]
-        return np.asarray(self._solve(design.mT @ design, root * y) @ design.mT)
+        return np.asarray(solve(design.mT @ design, root * y, self.alphas) @ design.mT)
 
-    def _solve(self, grams: np.ndarray, right: np.ndarray) -> np.ndarray:
-        """(replicate, level, column): `(gram + alpha)^-1 right` for each alpha."""
-        values, vectors = np.linalg.eigh(grams)
-        return np.asarray((self._inverses(values) * (right[:, None] @ vectors)) @ vectors.mT)
-
-    def _inverses(self, values: np.ndarray) -> np.ndarray:
-        real = values > NEGLIGIBLE * values.max(axis=-1, keepdims=True)
-        return np.asarray(1 / (np.where(real, values, np.inf)[..., None, :] + self.alphas[:, None]))
-
-    def _spectrum(self) -> tuple[np.ndarray, np.ndarray]:
-        """The standardised design's left singular vectors, and its squared singular values."""
-        centred = self.columns[1:] - self.columns[1:].mean(axis=1, keepdims=True)
-        spread = centred.std(axis=1, keepdims=True)
-        design = centred / np.where(spread > 0, spread, np.inf)
-        vectors, singular, _ = np.linalg.svd(design.T, full_matrices=False)
-        real = singular**2 > NEGLIGIBLE * singular[0] ** 2
-        return vectors[:, real], singular[real] ** 2
+    def _axes(self) -> PrincipalAxes:
+        columns = standardise(self.sample, all_rows())[1][0, 1:]
+        return PrincipalAxes.of(columns, np.ones(len(self.sample)))
 
     def smoother(self) -> Smoother:
         """Leaves a row out of the fit, but not out of the scaling."""
-        vectors, values = self._spectrum()
-        shrinkage = values / (values + self.alphas[:, None])
-        fitted = (shrinkage * ((self.sample.y - self.centre) @ vectors)) @ vectors.T + self.centre
-        return closed_form(self, fitted, shrinkage @ vectors.T**2 + 1 / len(self.sample))
+        path = self._axes().ridge(self.sample.y, self.alphas)
+        return closed_form(self, path.fitted, path.leverage)
 
     def describe(self, seed: int) -> Description:
-        vectors, values = self._spectrum()
-        y = self.sample.y
-        return describe_ridge(y, Projection.of(y, vectors.T), values, self.alphas)
+        axes, y = self._axes(), self.sample.y
+        # Small axes are not quite orthogonal, which would hide an exact fit.
+        basis = np.linalg.qr(axes.design[1:].T)[0].T
+        return describe_ridge(y, Projection.of(y, basis), axes.squares[1:], self.alphas)
 
 
 def _row_sums(weights: np.ndarray, columns: np.ndarray) -> np.ndarray:
