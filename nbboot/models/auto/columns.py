@@ -63,6 +63,9 @@ class Columns:
     """Learnt from the rows of one fit. An empty number is its column's mean, with a flag; an empty
     category is a level like any other.
 
+    It does not use `standard_scores`, whose last digits follow the processor. Those digits decide
+    the side of a tree's cut for a new value midway between two known ones.
+
     number_inputs, flag_inputs: the input that each column comes from
     flag_codes: the category that each flag marks, or NaN for an empty cell
     """

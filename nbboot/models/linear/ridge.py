@@ -95,14 +95,17 @@ class Ridge(Family):
 
 
 class RidgeFitter(Fitter):
+    """It scales each resample's moments, not its rows: by `standardise`, `decompose` takes a
+    quarter longer. Released final models hold its attributes under these names."""
+
     def __init__(self, sample: Sample, levels: tuple[Any, ...]) -> None:
         super().__init__(sample, levels)
         self.alphas = np.array(levels, dtype=float)
         wide = sample.layout.one_hot(sample.x)
         # Around the median, moments lose few digits even in a resample that omits an outlier.
         self.origin = np.median(wide, axis=0)
-        reach = np.abs(wide - self.origin).max(axis=0)
-        self.reach = np.where(reach > 0, reach, 1)
+        extent = np.abs(wide - self.origin).max(axis=0)
+        self.reach = np.where(extent > 0, extent, 1)
         self.centre = float(sample.y.mean())
         self.columns = self._columns(sample.x)
         self.squares = self.columns**2

@@ -17,7 +17,7 @@ from nbboot.models.fitter import EachKept, Kept, KeptFit
 from nbboot.models.network.criteria import describe_networks
 from nbboot.models.network.tanh import Batch, Shape
 from nbboot.models.network.training import Trained, starting_weights, train
-from nbboot.models.scaling import standardise
+from nbboot.models.scaling import standard_scores, standardise
 
 MAX_WEIGHTS = 100_000
 MAX_DESCRIBED = 2_500
@@ -119,11 +119,9 @@ class TrainingSets:
         if sample.labels is not None:
             targets = logits.indicators(y, len(sample.labels))
         else:
-            share = counts / counts.sum(axis=1, keepdims=True)
-            self.centre = np.vecdot(y, share)[:, None, None]
-            targets = (y[:, None] - self.centre) * np.sign(counts)[:, None]
-            self.spread = np.sqrt(np.vecdot(targets[:, 0] ** 2, share))[:, None, None]
-            targets /= np.where(self.spread > 0, self.spread, 1)
+            targets, origin, mean, self.spread = standard_scores(y[:, None], counts)
+            targets *= np.sign(counts)[:, None]
+            self.centre = origin + mean
         tensors = (np.ascontiguousarray(part, np.float32) for part in (columns, targets, counts))
         self.batch = Batch(largest, sample.has_classes, *tensors)
         # Drawn unit by unit, so that a level starts alike whatever other levels there are.
