@@ -1,6 +1,7 @@
 """From a result to the study of its chosen level, and the check that it is the same model."""
 
 import warnings
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -11,12 +12,15 @@ from nbboot.data.sample import Sample
 from nbboot.engine.refits import Refits
 from nbboot.engine.runner import Engine
 from nbboot.errors import FitError, FitWarning, InputError
-from nbboot.final.rebuilding import as_validated, rebuilt
+from nbboot.final.migration import stored_spec
 from nbboot.final.rows import training_sample
 from nbboot.models.blocks import all_rows
 from nbboot.models.family import Family
 from nbboot.models.fitter import Kept
+from nbboot.models.specs import from_spec, is_fixed_by_spec
+from nbboot.models.user.adapter import Single, as_family
 from nbboot.models.user.spelling import outline, stable_text
+from nbboot.models.user.sweep import Sweep
 from nbboot.stats.decomposition import squared_loss
 from nbboot.stats.memorising import memorises
 from nbboot.study.cross_validation import cross_validate
@@ -34,17 +38,41 @@ DRIFT_OF_ERROR = 0.25
 NUDGE = 1e-6
 # Later repeats of the folds are never used, whatever a file says.
 MOST_REPEATS = 10
+_UNBUILDABLE = (ValueError, TypeError, KeyError, RecursionError)
 
 
 def chosen_study(result: Result, model: Any) -> Study:
     """Its fitter has the chosen level alone, and its seed is the result's."""
     sample, level = training_sample(result), result.ds["chosen"].item()
-    family = rebuilt(result) if model is None else as_validated(model, result)
-    if model is not None:
+    if model is None:
+        family = _built_in(result)
+    else:
+        family = _as_validated(model, result)
         level = _own_level(family, level, sample, result)
     fitter, settings = family.bind(sample, (level,)), result.settings
     plan = Plan.choose([fitter], max(settings["folds"], 3), min(settings["repeats"], MOST_REPEATS))
     return Study(family, fitter, Refits(Engine(settings["seed"], progress=False)), plan)
+
+
+def _built_in(result: Result) -> Family:
+    with suppress(*_UNBUILDABLE):
+        family = as_family(from_spec(stored_spec(result)))
+        if family.level_name == result.settings["level_name"]:
+            return family
+    raise InputError(
+        f"This result is of your own model, {result.family}, and a result holds no code. Give "
+        "that model again: final_model(result, model), or --model module:object."
+    )
+
+
+def _as_validated(model: Any, result: Result) -> Family:
+    """The user's model as a family. An estimator is swept again, if the result says that it was."""
+    family = as_family(model)
+    match stored_spec(result):
+        case {"model": "Sweep", "arguments": dict(swept)} if type(family) is Single:
+            with suppress(*_UNBUILDABLE):  # it is then refused as another model
+                return Sweep(model, from_spec(swept["param"]), from_spec(swept.get("values")))
+    return family
 
 
 def _own_level(family: Family, chosen: Any, sample: Sample, result: Result) -> Any:
@@ -73,25 +101,24 @@ def _another_model(family: Family, result: Result) -> InputError:
 
 def checked_fit(study: Study, result: Result, given: bool) -> Kept:
     """The fit to all rows. `given` says that the user passed the model, which may be another."""
+    family, sample = study.family, study.sample
     is_described = result.facts["probed_level"] == result.focus
-    if is_described and "model_weights" in result.ds and _reads_alike(study.family, result):
+    reads_alike = not given or _reads_alike(family, result)
+    if is_described and "model_weights" in result.ds and reads_alike:
         return study.fitter.with_weights(result.ds["model_weights"].values)
-    kept, sample = study.fitter.keep(all_rows(study.refits.full_seed)), study.sample
+    may_be_another = given and not (reads_alike and is_fixed_by_spec(family))
+    kept = study.fitter.keep(all_rows(study.refits.full_seed))
     if is_described and "probe_prediction" in result.ds:
         distance = _at_probes(kept, sample, result)
     else:
         distance = _at_rows(kept, sample, result)
-        is_told = result.settings["built_in"] and _reads_alike(study.family, result)
-        if given and not is_told and memorises(_score(result, "train"), _score(result, "cv")):
+        if may_be_another and memorises(_score(result, "train"), _score(result, "cv")):
             distance = max(distance, _in_folds(study, result))
-    error = _relative(np.sqrt([[_score(result, "cv")]]), sample)
-    tolerance = np.clip(DRIFT_OF_ERROR * error, ROUNDING, DRIFT) if given else DRIFT
-    if given and not _reads_alike(study.family, result):
-        if distance > ROUNDING:
-            raise _another_model(study.family, result)
-    elif distance > tolerance:
-        if given and _own_spread(kept, study, result) < distance / 5:
-            raise _another_model(study.family, result)
+    error = _relative(np.sqrt(_score(result, "cv")), sample)
+    tolerance = np.clip(DRIFT_OF_ERROR * error, ROUNDING, DRIFT) if reads_alike else ROUNDING
+    if distance > (tolerance if may_be_another else DRIFT):
+        if may_be_another and (not reads_alike or _own_spread(kept, study, result) < distance / 5):
+            raise _another_model(family, result)
         warnings.warn(
             f"{result.family} no longer fits exactly as it did when it was validated, so the "
             "result's figures are those of a slightly different fit. Validate it again to be sure.",
@@ -119,7 +146,7 @@ def _at_rows(kept: Kept, sample: Sample, result: Result) -> float:
         stored = ds["fitted"].transpose("point", ...).values.reshape(len(at), -1)
         return _relative(kept(at)[0] - stored, sample)
     loss = squared_loss(sample.targets(), kept(sample.x)[0]).mean()
-    return _relative(np.sqrt([[loss]]) - np.sqrt(_score(result, "train")), sample)
+    return _relative(np.sqrt(loss) - np.sqrt(_score(result, "train")), sample)
 
 
 def _in_folds(study: Study, result: Result) -> float:
@@ -131,7 +158,7 @@ def _in_folds(study: Study, result: Result) -> float:
     with study.engine:
         loss = cross_validate(study, study.folds, np.zeros((1, 1, 1))).losses.mean()
     # The rows' differences mostly cancel in their mean.
-    difference = (np.sqrt([[loss]]) - np.sqrt(_score(result, "cv"))) * np.sqrt(len(study.sample))
+    difference = (np.sqrt(loss) - np.sqrt(_score(result, "cv"))) * np.sqrt(len(study.sample))
     return _relative(difference, study.sample)
 
 
@@ -168,5 +195,6 @@ def _score(result: Result, criterion: str) -> float:
 
 
 def _relative(differences: np.ndarray, sample: Sample) -> float:
+    """The size of (point, output) differences, or of one, as a share of the targets' spread."""
     spread = sample.targets().var(axis=0).sum()
-    return float(np.sqrt((differences**2).sum(axis=-1).mean() / spread))
+    return float(np.sqrt(np.square(np.atleast_2d(differences)).sum(axis=-1).mean() / spread))

@@ -9,9 +9,7 @@ from nbboot.data.prepare import is_name
 from nbboot.data.sample import Sample
 from nbboot.data.screening import screen
 from nbboot.models.family import Family
-from nbboot.models.torch.family import Torch
-from nbboot.models.user.adapter import Single
-from nbboot.models.user.candidates import Candidates
+from nbboot.models.specs import is_fixed_by_spec, spec_of
 from nbboot.models.user.spelling import outline, stable_text
 from nbboot.study.answer import Answer
 from nbboot.study.probes import trace_fit
@@ -90,7 +88,7 @@ def kept(study: Study, whole: Sample, chosen: int) -> Answer:
     found.put(row_inputs=whole.x, row_trains=np.isin(whole.rows, study.sample.rows))
     if whole.time is not None:
         found.put(row_time=whole.time)
-    found.settings["built_in"] = _is_built_in(study.family)
+    found.settings["spec"] = spec_of(study.family)
     found.facts.update(layout=write_layout(whole.layout), label_values=write_values(whole.labels))
     if _needs_trace(study) and (trace := trace_fit(study, fitter := study.at_level(chosen))):
         found.put(**trace)
@@ -104,14 +102,7 @@ def tally(study: Study) -> Answer:
 
 
 def _needs_trace(study: Study) -> bool:
-    return study.fitter.random_start or not _is_built_in(study.family)
-
-
-def _is_built_in(family: Family) -> bool:
-    """Whether its `repr` says all that there is to it."""
-    if isinstance(family, Candidates):
-        return all(map(_is_built_in, family.members.values()))
-    return type(family).__module__.startswith("nbboot.") and not isinstance(family, Single | Torch)
+    return study.fitter.random_start or not is_fixed_by_spec(study.family)
 
 
 def _model_settings(family: Family) -> dict[str, str]:

@@ -237,7 +237,7 @@ def test_a_torch_network_is_handed_over(table):
 def test_a_hostile_result_runs_no_code(written, line, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     with pytest.raises(InputError, match="holds no code"):
-        final_model(changed(line, "settings", model=written))
+        final_model(changed(line, "settings", model=written).assign_attrs(nbboot_format=2))
     assert not list(tmp_path.iterdir())
 
 

@@ -75,11 +75,11 @@ class Candidates(Family):
         self.foreign = any(member.foreign for member in self.members.values())
 
     def __repr__(self) -> str:
-        def spelt(member: Family) -> str:
+        def written(member: Family) -> str:
             ours = type(member).__module__.startswith("nbboot.") and type(member) is not Single
             return f"nbboot.{member!r}" if ours else repr(member)
 
-        listed = ", ".join(f"{name!r}: {spelt(member)}" for name, member in self.members.items())
+        listed = ", ".join(f"{name!r}: {written(member)}" for name, member in self.members.items())
         return f"Candidates({{{listed}}})"
 
     @property

@@ -121,7 +121,13 @@ ROWS = Schema(
             "Its training follows rounding, so another processor would find others.",
         ),
     ),
-    settings=(Entry("built_in", "whether nbboot can make the model again from its `repr`"),),
+    settings=(
+        Entry(
+            "spec",
+            "the `model`'s name and `arguments` as data, "
+            "with `own` in the place of any object of yours",
+        ),
+    ),
     facts=(
         Entry("layout", "the inputs' names, types and categories, as they were in the table"),
         Entry("label_values", "the classes, with the type that they had in the table"),
