@@ -118,15 +118,15 @@ def calibration_curve(
 ) -> tuple[np.ndarray, np.ndarray]:
     """The observed share at each of `PROBABILITIES`, and the effective rows behind it.
 
-    `predicted` is (repeat, row). The misses are smoothed, not the outcomes, so that a calibrated
+    `predicted` is (repeat, row). The residuals are smoothed, not the outcomes, so that a calibrated
     model gives the diagonal even at the ends.
     """
     width = bandwidth(len(outcome))
-    weights, misses = np.zeros((2, len(PROBABILITIES), len(outcome)))
+    weights, residuals = np.zeros((2, len(PROBABILITIES), len(outcome)))
     for p in predicted:
         near = np.exp(-0.5 * ((p - PROBABILITIES[:, None]) / width) ** 2)
         weights += near
-        misses += near * (outcome - p)
+        residuals += near * (outcome - p)
     total = weights.sum(axis=1)
     low, high = np.quantile(predicted, [0.01, 0.99])
     step = PROBABILITIES[1]
@@ -134,4 +134,4 @@ def calibration_curve(
     total = np.where(supported & (total > 2 * len(predicted)), total, np.nan)
     design_effect = units.design_effect(outcome - predicted.mean(axis=0))
     rows = total**2 / np.maximum((weights**2).sum(axis=1), 1e-300) / design_effect
-    return np.clip(PROBABILITIES + misses.sum(axis=1) / total, 0, 1), rows
+    return np.clip(PROBABILITIES + residuals.sum(axis=1) / total, 0, 1), rows

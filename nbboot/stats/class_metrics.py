@@ -36,7 +36,7 @@ def log_loss(targets: np.ndarray, prediction: np.ndarray) -> np.ndarray:
     return np.asarray(-np.log(np.maximum(given, LEAST_PROBABILITY)))
 
 
-def _beaten(score: np.ndarray, weights: np.ndarray) -> np.ndarray:
+def _weight_below(score: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """For each row, the weight of the rows with a lower score, ties counting half."""
     order = np.argsort(score, axis=-1)
     ordered, mass = np.take_along_axis(score, order, -1), np.take_along_axis(weights, order, -1)
@@ -45,9 +45,9 @@ def _beaten(score: np.ndarray, weights: np.ndarray) -> np.ndarray:
     below = np.maximum.accumulate(np.where(first, through - mass, 0), axis=-1)
     last = np.roll(first, -1, axis=-1)
     upto = np.minimum.accumulate(np.where(last, through, np.inf)[..., ::-1], axis=-1)[..., ::-1]
-    beaten = np.empty(score.shape)
-    np.put_along_axis(beaten, order, (below + upto) / 2, -1)
-    return beaten
+    midranks = np.empty(score.shape)
+    np.put_along_axis(midranks, order, (below + upto) / 2, -1)
+    return midranks
 
 
 def _ranks(probability: np.ndarray) -> np.ndarray:
@@ -73,7 +73,8 @@ class Auc(Metric):
         counts = np.broadcast_to(1.0 if weights is None else weights[..., None, :], score.shape)
         positive, negative = counts * targets.T, counts * (1 - targets.T)
         pairs = positive.sum(axis=-1) * negative.sum(axis=-1)
-        wins = (positive * _beaten(score, negative)).sum(axis=-1) / np.where(pairs, pairs, np.inf)
+        wins = (positive * _weight_below(score, negative)).sum(axis=-1)
+        wins /= np.where(pairs, pairs, np.inf)
         labels = np.count_nonzero(pairs, axis=-1)
         return np.asarray(wins.sum(axis=-1) / np.where(labels, labels, np.nan))
 
@@ -99,17 +100,17 @@ class Auc(Metric):
         positive = np.broadcast_to(held.targets[:, label], held.fold.shape)
         score = _ranks(held.prediction[..., label])
         for fold in (held.fold, np.zeros_like(held.fold)):  # pooled if no fold holds both labels
-            wins, rivals = np.zeros((2, len(held.targets)))
+            wins, pairs = np.zeros((2, len(held.targets)))
             for sign, own in ((1, positive), (-1, 1 - positive)):
-                earlier = _beaten(4.0 * fold, 1 - own)
+                earlier = _weight_below(4.0 * fold, 1 - own)
                 size = np.stack([np.bincount(f, 1 - own[0])[f] for f in fold])
-                beaten = _beaten(4.0 * fold + sign * score, 1 - own) - earlier + size / 2
-                wins += (own * beaten).sum(axis=0)
-                rivals += (own * size).sum(axis=0)
-            if rivals.any():
+                midranks = _weight_below(4.0 * fold + sign * score, 1 - own) - earlier + size / 2
+                wins += (own * midranks).sum(axis=0)
+                pairs += (own * size).sum(axis=0)
+            if pairs.any():
                 break
-        value = wins.sum() / rivals.sum()
-        return float(value), (wins - value * rivals) / (rivals.mean() / 2)
+        value = wins.sum() / pairs.sum()
+        return float(value), (wins - value * pairs) / (pairs.mean() / 2)
 
 
 class CalibrationSlope(Metric):
@@ -138,10 +139,10 @@ class CalibrationSlope(Metric):
         outcome = np.tile(held.targets.T, repeats)
         intercepts, slope = parallel_lines(score, outcome, 1 / repeats)
         p = expit(intercepts[:, None] + slope * score)
-        curve = p * (1 - p) + 1e-12
-        lever = score - np.average(score, axis=1, weights=curve, keepdims=True)
-        information = (curve * lever**2).sum() / repeats + RIDGE
-        influence = (lever * (outcome - p)).reshape(-1, rows).sum(axis=0) / repeats * rows
+        variance = p * (1 - p) + 1e-12
+        centred = score - np.average(score, axis=1, weights=variance, keepdims=True)
+        information = (variance * centred**2).sum() / repeats + RIDGE
+        influence = (centred * (outcome - p)).reshape(-1, rows).sum(axis=0) / repeats * rows
         deviations = held.units.deviations(influence / information)
         return Estimate(float(slope), deviations, rows, information**-0.5)
 

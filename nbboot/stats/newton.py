@@ -42,10 +42,10 @@ class Newton:
         problem, point = self.problem, self.point.copy()
         gradient, hessian = self.gradient, self.hessian
         for _ in range(MAX_STEPS):
-            downhill = -gradient - penalty * point
+            descent = -gradient - penalty * point
             system = hessian + np.diag(np.maximum(penalty, 1e-12))
-            step = np.linalg.solve(system, downhill[..., None])[..., 0]
-            going = np.abs(np.vecdot(step, downhill)) >= tolerance
+            step = np.linalg.solve(system, descent[..., None])[..., 0]
+            going = np.abs(np.vecdot(step, descent)) >= tolerance
             if not going.all():
                 done, ended = ~going, active[~going]
                 solution[ended], self.point[ended] = point[done] + step[done], point[done]

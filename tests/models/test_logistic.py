@@ -2,12 +2,14 @@ import numpy as np
 import pytest
 from scipy.optimize import approx_fprime
 from scipy.special import logit
+from sklearn.linear_model import LogisticRegression
+from sklearn.preprocessing import StandardScaler
 
 import nbboot
 from nbboot.data.prepare import prepare
 from nbboot.data.resamples import Resamples
 from nbboot.models import logits
-from nbboot.models.linear import guide, newton, quasi_newton
+from nbboot.models.linear import guide, newton
 
 ONCE = Resamples(np.arange(1))
 
@@ -114,7 +116,7 @@ def test_the_guide_leaks_nothing_of_the_held_out_rows():
 def test_newtons_method_takes_over_where_the_guided_fit_stalls(monkeypatch):
     sample, resamples = guided_work(4, 6)
     fitter = nbboot.Logistic(0.1).bind(sample).inner
-    monkeypatch.setattr(quasi_newton, "PATIENCE", -9)  # which leaves one step
+    monkeypatch.setattr(guide, "PATIENCE", -9)  # which leaves one step
     found = fitter.refit(resamples, sample.x).prediction
     fitter.guide = None
     np.testing.assert_allclose(found, fitter.refit(resamples, sample.x).prediction, atol=1e-6)
@@ -126,7 +128,7 @@ def test_the_weakest_default_penalty_is_left_out_where_it_would_memorise():
 
 
 def test_rare_categories_left_with_one_class_are_fitted_to_the_end(monkeypatch):
-    monkeypatch.setattr(quasi_newton, "PATIENCE", 300)
+    monkeypatch.setattr(guide, "PATIENCE", 300)
     rng = np.random.default_rng(0)
     x = np.column_stack([rng.normal(size=(200, 4)), rng.random((200, 12)) < 0.02])
     sample = prepare(x, x[:, 0] + rng.logistic(size=200) > 0)
@@ -135,3 +137,15 @@ def test_rare_categories_left_with_one_class_are_fitted_to_the_end(monkeypatch):
     found = fitter.refit(resamples, x).prediction
     fitter.guide = None
     np.testing.assert_allclose(found, fitter.refit(resamples, x).prediction, atol=0.02)
+
+
+@pytest.mark.parametrize(("classes", "inputs"), [(2, 12), (4, 6)])
+def test_guided_fits_take_fractional_counts_as_weights(classes, inputs):
+    sample = guided_work(classes, inputs)[0]
+    weights = np.random.default_rng(0).exponential(size=120)
+    fitter = nbboot.Logistic(1).bind(sample).inner
+    assert fitter.guide is not None
+    found = fitter.refit(Resamples(np.arange(1), weights[None]), sample.x).prediction[0, 0]
+    z = StandardScaler().fit_transform(sample.x, sample_weight=weights)
+    expected = LogisticRegression(tol=1e-10).fit(z, sample.y, weights).predict_proba(z)
+    np.testing.assert_allclose(found, expected[:, -sample.outputs :], atol=2e-3)

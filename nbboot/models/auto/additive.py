@@ -50,11 +50,11 @@ class Basis:
     @classmethod
     def learn(cls, columns: Columns, values: ColumnValues, rows: FitRows) -> Self:
         ranked, skewed = np.sort(values.even, axis=1), columns.warp.skewed
-        bends = (np.diff(ranked, axis=1) > 0).sum(axis=1) - 1
-        most = np.clip(ALL_WAVES // max(1, (bends > 0).sum()), LEAST_WAVES, MOST_WAVES)
-        column, number = np.nonzero(np.arange(min(most, len(rows) // 3)) < bends[:, None])
+        inner_values = (np.diff(ranked, axis=1) > 0).sum(axis=1) - 1
+        most = np.clip(ALL_WAVES // max(1, (inner_values > 0).sum()), LEAST_WAVES, MOST_WAVES)
+        column, number = np.nonzero(np.arange(min(most, len(rows) // 3)) < inner_values[:, None])
         skewed, low, span = (
-            skewed[bends[skewed] > 0],
+            skewed[inner_values[skewed] > 0],
             ranked[:, :1],
             np.ptp(ranked, axis=1)[:, None],
         )
@@ -115,11 +115,12 @@ class Curves:
 
 
 def fit_additive(
-    basis: Basis, design: np.ndarray, targets: np.ndarray, rows: FitRows, alike: float
+    basis: Basis, design: np.ndarray, targets: np.ndarray, rows: FitRows, correlation: float
 ) -> tuple[Solution, np.ndarray]:
     """The fit, and each column's prior variance over the noise's."""
-    variances = _variances(basis, rows.whiten(design, alike), rows.whiten(targets, alike))
-    return solve(design, 1 / variances, targets, rows, alike), variances
+    whitened = (rows.whiten(part, correlation) for part in (design, targets))
+    variances = _variances(basis, *whitened)
+    return solve(design, 1 / variances, targets, rows, correlation), variances
 
 
 def _variances(basis: Basis, design: np.ndarray, targets: np.ndarray) -> np.ndarray:
@@ -134,8 +135,8 @@ def _variances(basis: Basis, design: np.ndarray, targets: np.ndarray) -> np.ndar
         root = inverse_root(plus_diagonal(gram, 1 / variances[terms]))
         coefficients = root.T @ (root @ moments)
         used = (1 - np.einsum("ij,ij->j", root, root) / variances[terms]).clip(1e-12)
-        misfit = np.square(targets - coefficients.T @ design).sum()
-        noise = max(misfit / max(rows - used.sum(), 1), 1e-14 * outputs)
+        rss = np.square(targets - coefficients.T @ design).sum()
+        noise = max(rss / max(rows - used.sum(), 1), 1e-14 * outputs)
         sizes = np.bincount(terms, np.square(coefficients).sum(axis=1)) / noise
         used = np.bincount(terms, used)
         usual = np.empty(len(sorts))
@@ -168,22 +169,26 @@ def plus_diagonal(matrix: np.ndarray, diagonal: np.ndarray | float) -> np.ndarra
 
 
 def solve(
-    design: np.ndarray, penalties: np.ndarray, targets: np.ndarray, rows: FitRows, alike: float
+    design: np.ndarray,
+    penalties: np.ndarray,
+    targets: np.ndarray,
+    rows: FitRows,
+    correlation: float,
 ) -> Solution:
     """`design` is (column, row). A row is held out alone, or with its fold if rows have units.
 
     Each column has its own penalty, so there is no path for `stats.ridge` to share, and by
     eigenvalues in place of Cholesky's factor `validate` takes over twice as long for this kind.
     """
-    white, aims = rows.whiten(design, alike), rows.whiten(targets, alike)
-    gram, moments = plus_diagonal(white @ white.T, penalties), white @ aims.T
+    whitened, whitened_targets = rows.whiten(design, correlation), rows.whiten(targets, correlation)
+    gram, moments = plus_diagonal(whitened @ whitened.T, penalties), whitened @ whitened_targets.T
     root = inverse_root(gram.copy())
     coefficients = (root.T @ (root @ moments)).T
-    spread = blas.dtrmm(1.0, root, white.T, side=1, lower=True, trans_a=True)
+    spread = blas.dtrmm(1.0, root, whitened.T, side=1, lower=True, trans_a=True)
     leverage = np.einsum("ij,ij->i", spread, spread)
     held_out = left_out(targets, coefficients @ design, leverage)
     for block in rows.blocks if rows.units is not None else ():
-        part = white[:, block]
-        rest = np.linalg.solve(gram - part @ part.T, moments - part @ aims[:, block].T)
+        part = whitened[:, block]
+        rest = np.linalg.solve(gram - part @ part.T, moments - part @ whitened_targets[:, block].T)
         held_out[:, block] = rest.T @ design[:, block]
     return Solution(coefficients, held_out, leverage)

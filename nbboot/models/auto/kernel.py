@@ -93,7 +93,7 @@ class Process:
     design: np.ndarray
     variances: np.ndarray
     rows: FitRows
-    alike: float
+    correlation: float
 
     def fit(
         self, space: Space, values: ColumnValues, targets: np.ndarray
@@ -109,7 +109,8 @@ class Process:
         count, units = len(covariance), self.rows.units
         covariance.flat[:: count + 1] += 1 / self.rows.weights[:count]
         if units is not None:
-            covariance += self.alike / (1 - self.alike) * (units[:count, None] == units[:count])
+            shared = self.correlation / (1 - self.correlation)
+            covariance += shared * (units[:count, None] == units[:count])
         return covariance
 
     def _tune(self, points: np.ndarray, targets: np.ndarray) -> tuple[float, float, float]:
@@ -131,8 +132,8 @@ class Process:
         def cost(at: tuple[int, ...]) -> float:
             zoom, surface, curves = settings(at)
             factor = cholesky(self._with_noise(surface * bumps(zoom) + curves * additive))
-            misfit = np.square(blas.dtrsm(1.0, factor, targets.T, lower=True)).sum()
-            evidence = count / 2 * np.log(misfit + 1e-300) + np.log(np.diag(factor)[1:]).sum()
+            rss = np.square(blas.dtrsm(1.0, factor, targets.T, lower=True)).sum()
+            evidence = count / 2 * np.log(rss + 1e-300) + np.log(np.diag(factor)[1:]).sum()
             return float(free * evidence + STEP_PRICE * np.abs(at).sum())
 
         best, before = (0, 0, 0), None
@@ -156,14 +157,14 @@ class Process:
             1.0, scaled.T, surface, matern(points, points).T, lower=True, overwrite_c=True
         )
         root = inverse_root(self._with_noise(covariance.T))
-        pulls, precision = (targets @ root.T) @ root, np.einsum("ij,ij->j", root, root)
-        held_out = targets - pulls / precision
+        duals, precision = (targets @ root.T) @ root, np.einsum("ij,ij->j", root, root)
+        held_out = targets - duals / precision
         for block in rows.blocks if rows.units is not None else ():
             part = root[:, block]
-            misses = np.linalg.solve(part.T @ part, pulls[:, block].T).T
-            held_out[:, block] = targets[:, block] - misses
+            residuals = np.linalg.solve(part.T @ part, duals[:, block].T).T
+            held_out[:, block] = targets[:, block] - residuals
         leverage = (1 - precision / rows.weights).clip(0, 1)
-        return Solution(pulls @ self.design.T * variances, held_out, leverage), surface * pulls
+        return Solution(duals @ self.design.T * variances, held_out, leverage), surface * duals
 
     def _at_landmarks(
         self, points: np.ndarray, surface: float, variances: np.ndarray, targets: np.ndarray
@@ -173,6 +174,6 @@ class Process:
         root = inverse_root(plus_diagonal(bumps[:, :LANDMARKS], 1e-8))
         design = np.vstack([self.design, root @ bumps])
         penalties = 1 / np.append(variances, np.full(LANDMARKS, surface))
-        found = solve(design, penalties, targets, self.rows, self.alike)
+        found = solve(design, penalties, targets, self.rows, self.correlation)
         coefficients, heights = np.split(found.coefficients, [len(variances)], axis=1)
         return Solution(coefficients, found.held_out, found.leverage), heights @ root

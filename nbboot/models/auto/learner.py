@@ -97,7 +97,7 @@ class Learner:
     @cached_property
     def _kernel(self) -> Learnt:
         (_, variances, scale), rows = self._curves, self.rows
-        process = Process(self._basis, self._design, variances, rows, self._alike)
+        process = Process(self._basis, self._design, variances, rows, self._correlation)
         space = Space.learn(self._columns, self._values, self._boosted.gains)
         surface, fit = process.fit(space, self._values, self._centred(scale))
         if isinstance(scale, Capped) and scale.loss(fit.held_out, rows) < CLEAR_SIGNAL:
@@ -129,8 +129,8 @@ class Learner:
             link = link.calibrated(held_out, self.targets, rows)
         else:
             link = scale.fitted(held_out, rows)
-        aims = self._centred(scale)
-        unexplained = np.square(aims - held_out).sum() / np.square(aims).sum()
+        centred = self._centred(scale)
+        unexplained = np.square(centred - held_out).sum() / np.square(centred).sum()
         tamed = Tamed.learn(scores, self._values, unexplained)
         return Learnt({Part(self._columns, tamed, link): 1}, link(held_out), fit.leverage)
 
@@ -147,8 +147,8 @@ class Learner:
     @cached_property
     def _curves(self) -> tuple[Solution, np.ndarray, TargetScale | None]:
         def fit(scale: TargetScale | None) -> tuple[Solution, np.ndarray, TargetScale | None]:
-            aims = self._centred(scale)
-            return *fit_additive(self._basis, self._design, aims, self.rows, self._alike), scale
+            centred, rows = self._centred(scale), self.rows
+            return *fit_additive(self._basis, self._design, centred, rows, self._correlation), scale
 
         if self.present is not None:
             return fit(None)
@@ -163,10 +163,10 @@ class Learner:
         return fit_trees(self._columns, self._values, targets, self.rows, logistic=scale is None)
 
     @cached_property
-    def _alike(self) -> float:
+    def _correlation(self) -> float:
         if self.rows.units is None:
             return 0.0
-        return self.rows.alike((self.targets - self._linear.held_out) / np.ptp(self.targets))
+        return self.rows.correlation((self.targets - self._linear.held_out) / np.ptp(self.targets))
 
     @cached_property
     def _basis(self) -> Basis:
@@ -187,8 +187,8 @@ class Learner:
             return columns
         table = np.vstack([values.even, np.abs(values.even), values.flags])
         table -= table.mean(axis=1, keepdims=True)
-        aims = (self.targets - self.rows.mean(self.targets)[:, None]) / np.ptp(self.targets)
-        related = np.square(table @ aims.T).sum(axis=1) / (np.square(table).sum(axis=1) + 1e-9)
+        centred = (self.targets - self.rows.mean(self.targets)[:, None]) / np.ptp(self.targets)
+        related = np.square(table @ centred.T).sum(axis=1) / (np.square(table).sum(axis=1) + 1e-9)
         inputs = np.concatenate([columns.number_inputs, columns.number_inputs, columns.flag_inputs])
         best = np.full(x.shape[1], -1.0)
         np.maximum.at(best, inputs, related.round(9))  # so that tied inputs go by their order

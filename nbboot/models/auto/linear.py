@@ -17,8 +17,8 @@ FIRST_PENALTY, PENALTY_STEP, MOST_STEPS = 1.0, 4.0, 9
 FLAG_SCALE = 1.5
 # Each penalty starts from the fit for the one before, so few steps are needed.
 DESCENT_STEPS = 15
-# Only the largest axes are kept, so that the curvatures of all outputs hold this many numbers.
-MOST_CURVATURES = 1e6
+# Only the largest axes are kept, so that the Hessians of all outputs hold this many numbers.
+MOST_HESSIAN_CELLS = 1e6
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,7 +45,8 @@ def _stacked(values: ColumnValues) -> np.ndarray:
 
 
 def principal_axes(values: ColumnValues, rows: FitRows, outputs: int) -> PrincipalAxes:
-    return PrincipalAxes.of(_stacked(values), rows.weights, int((MOST_CURVATURES / outputs) ** 0.5))
+    most = int((MOST_HESSIAN_CELLS / outputs) ** 0.5)
+    return PrincipalAxes.of(_stacked(values), rows.weights, most)
 
 
 def fit_ridge(axes: PrincipalAxes, targets: np.ndarray, rows: FitRows) -> Solution:
@@ -69,28 +70,29 @@ def fit_logistic(axes: PrincipalAxes, targets: np.ndarray, rows: FitRows) -> Sol
     leave-one-out; Rad and Maleki, 2020)."""
     design, shares = axes.design, rows.mean(targets)
     coefficients = scores_of(shares) * np.eye(1, len(design))
-    bends = np.outer(shares * (1 - shares), np.ones(len(rows)))
-    grams = bends[:, :1, None] * np.diag(axes.squares)
+    curvatures = np.outer(shares * (1 - shares), np.ones(len(rows)))
+    grams = curvatures[:, :1, None] * np.diag(axes.squares)
     penalised = np.append(1e-9, np.ones(len(design) - 1))  # the intercept is as good as free
     found: list[tuple[float, Solution]] = []
     for step in range(MOST_STEPS):
         penalties = FIRST_PENALTY / PENALTY_STEP**step * len(rows) * penalised + 1e-6
-        guide = np.linalg.inv(grams + np.diag(penalties))
-        coefficients = _descend(design, targets, rows.weights, penalties, coefficients, guide)
+        inverses = np.linalg.inv(grams + np.diag(penalties))
+        coefficients = _descend(design, targets, rows.weights, penalties, coefficients, inverses)
         logits = coefficients @ design
         p = probabilities(logits)
-        bends, misses = p * (1 - p) * rows.weights, (p - targets) * rows.weights
-        grams = np.stack([(part := design * np.sqrt(bend)) @ part.T for bend in bends])
-        curves = grams + np.diag(penalties)
-        reach = np.stack([(one @ design * design).sum(axis=0) for one in np.linalg.inv(curves)])
-        held_out = logits + reach * misses / np.maximum(1 - reach * bends, 1e-3)
+        curvatures, residuals = p * (1 - p) * rows.weights, (p - targets) * rows.weights
+        grams = np.stack([(part := design * root) @ part.T for root in np.sqrt(curvatures)])
+        hessians = grams + np.diag(penalties)
+        inverses = np.linalg.inv(hessians)
+        variances = np.stack([(one @ design * design).sum(axis=0) for one in inverses])
+        held_out = logits + variances * residuals / np.maximum(1 - variances * curvatures, 1e-3)
         for block in rows.blocks if rows.units is not None else ():
             part = design[:, block]
-            rest = curves - part * bends[:, None, block] @ part.T
-            change = np.linalg.solve(rest, (misses[:, block] @ part.T)[..., None])[..., 0]
+            rest = hessians - part * curvatures[:, None, block] @ part.T
+            change = np.linalg.solve(rest, (residuals[:, block] @ part.T)[..., None])[..., 0]
             held_out[:, block] = logits[:, block] + change @ part
         loss = float(rows.mean(np.square(probabilities(held_out) - targets)).sum())
-        leverage = (reach * bends).mean(axis=0)
+        leverage = (variances * curvatures).mean(axis=0)
         found.append((loss, Solution(coefficients @ axes.back, held_out, leverage)))
         if step and loss > 0.999 * found[-2][0]:
             break
@@ -103,33 +105,34 @@ def _descend(
     weights: np.ndarray,
     penalties: np.ndarray,
     start: np.ndarray,
-    guide: np.ndarray,
+    preconditioner: np.ndarray,
 ) -> np.ndarray:
-    """Conjugate gradients on the penalised log loss. `guide` is roughly each output's inverse
-    Hessian, which makes a few steps enough.
+    """Conjugate gradients on the penalised log loss. `preconditioner` is roughly each output's
+    inverse Hessian, which makes a few steps enough.
 
     It stops short of the optimum, and stored results are refitted by it: `stats.newton` would move
     their probabilities by up to 4% of their spread.
     """
-    at, logits = start, start @ design
-    now = log_loss(logits, targets) @ weights + (at**2 @ penalties).sum() / 2
-    direction, last_slope, last_size = np.zeros_like(at), np.zeros_like(at), np.inf
+    point, logits = start, start @ design
+    objective = log_loss(logits, targets) @ weights + (point**2 @ penalties).sum() / 2
+    direction, last_gradient, last_decrement = np.zeros_like(point), np.zeros_like(point), np.inf
     for _ in range(DESCENT_STEPS):
         p = probabilities(logits)
-        slope = (p - targets) * weights @ design.T + penalties * at
-        guided = (guide @ slope[..., None])[..., 0]
-        size = np.vdot(guided, slope)
-        if size < 1e-4 * now:
+        gradient = (p - targets) * weights @ design.T + penalties * point
+        preconditioned = (preconditioner @ gradient[..., None])[..., 0]
+        decrement = np.vdot(preconditioned, gradient)
+        if decrement < 1e-4 * objective:
             break
-        direction = guided + max(0, np.vdot(guided, slope - last_slope) / last_size) * direction
-        moved, last_slope, last_size = direction @ design, slope, size
-        bend = ((p * moved**2).sum(axis=0) - (p * moved).sum(axis=0) ** 2) @ weights
-        length = np.vdot(direction, slope) / (bend + (direction**2 @ penalties).sum())
+        polak_ribiere = np.vdot(preconditioned, gradient - last_gradient) / last_decrement
+        direction = preconditioned + max(0, polak_ribiere) * direction
+        moved, last_gradient, last_decrement = direction @ design, gradient, decrement
+        curvature = ((p * moved**2).sum(axis=0) - (p * moved).sum(axis=0) ** 2) @ weights
+        length = np.vdot(direction, gradient) / (curvature + (direction**2 @ penalties).sum())
         while True:
-            trial, trial_logits = at - length * direction, logits - length * moved
+            trial, trial_logits = point - length * direction, logits - length * moved
             after = log_loss(trial_logits, targets) @ weights + (trial**2 @ penalties).sum() / 2
-            if not after > now + 1e-9:
+            if not after > objective + 1e-9:
                 break
             length /= 2
-        at, logits, now = trial, trial_logits, after
-    return at
+        point, logits, objective = trial, trial_logits, after
+    return point

@@ -13,7 +13,7 @@ MOST_ROWS, DEAR_KINDS = 10_000, ("kernel", "trees", "blend")
 # With fewer folds, each booster has too few rows to learn from.
 FOLDS = 5
 # Rows of one unit always keep a little noise of their own, so that their system can be solved.
-MOST_ALIKE = 0.995
+MOST_CORRELATION = 0.995
 # Among this many different rows, equal ones with a measured input are copies and no accident.
 LEAST_DISTINCT = 12
 
@@ -76,22 +76,22 @@ class FitRows:
         """The weighted mean of (..., row) values."""
         return np.asarray(values @ self.weights / len(self))
 
-    def alike(self, misses: np.ndarray) -> float:
-        """The correlation of (output, row) misses between two rows of one unit."""
+    def correlation(self, residuals: np.ndarray) -> float:
+        """The correlation of (output, row) residuals between two rows of one unit."""
         if self.units is None:
             return 0.0
-        sizes, total = np.bincount(self.units), np.square(misses).sum()
-        shared = sum(np.square(np.bincount(self.units, one)).sum() for one in misses) - total
+        sizes, total = np.bincount(self.units), np.square(residuals).sum()
+        shared = sum(np.square(np.bincount(self.units, one)).sum() for one in residuals) - total
         scale = (sizes @ (sizes - 1)) * total / len(self)
-        return float(np.clip(shared / (scale or 1), 0, MOST_ALIKE))
+        return float(np.clip(shared / (scale or 1), 0, MOST_CORRELATION))
 
-    def whiten(self, values: np.ndarray, alike: float) -> np.ndarray:
+    def whiten(self, values: np.ndarray, correlation: float) -> np.ndarray:
         """(column, row) values made fit for plain least squares, given weights and shared noise."""
-        if self.units is not None and alike:
+        if self.units is not None and correlation:
             sizes = np.bincount(self.units)
             order = np.argsort(self.units, kind="stable")
             sums = np.add.reduceat(values[:, order], np.cumsum(sizes) - sizes, axis=1)
-            share = 1 - np.sqrt((1 - alike) / (1 + (sizes - 1) * alike))
+            share = 1 - np.sqrt((1 - correlation) / (1 + (sizes - 1) * correlation))
             values = values - (sums * share / sizes)[:, self.units]
         return np.asarray(values * np.sqrt(self.weights))
 

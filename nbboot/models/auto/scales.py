@@ -38,8 +38,8 @@ class TargetScale:
 
     def loss(self, held_out: np.ndarray, rows: FitRows) -> float:
         """The mean squared error, as a share of the target's variance."""
-        misses = self.fitted(held_out, rows)(held_out)[0] - rows.y
-        return float(rows.mean(np.square(misses / _spread(rows.y))))
+        residuals = self.fitted(held_out, rows)(held_out)[0] - rows.y
+        return float(rows.mean(np.square(residuals / _spread(rows.y))))
 
 
 @dataclass(frozen=True)

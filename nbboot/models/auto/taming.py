@@ -11,7 +11,7 @@ from nbboot.models.auto.columns import ColumnValues
 # An input whose rows end within this many standard deviations ends sharply, as time does.
 SHARP_EDGE = 2.1
 # Past a thin tail, slopes go on for this many standard deviations times signal over noise.
-REACH = 0.03
+EXTRAPOLATION = 0.03
 
 Scores = Callable[[ColumnValues], np.ndarray]
 
@@ -30,9 +30,9 @@ class Tamed:
 
     @classmethod
     def learn(cls, scores: Scores, values: ColumnValues, unexplained: float) -> Self:
-        reach = REACH * max(1 / max(unexplained, 1e-12) - 1, 0)
+        distance = EXTRAPOLATION * max(1 / max(unexplained, 1e-12) - 1, 0)
         thin = np.abs(_ends(values.numbers)).max(axis=0) > SHARP_EDGE
-        further = np.where(thin, reach, np.inf) * np.array([-1, 1])[:, None, None]
+        further = np.where(thin, distance, np.inf) * np.array([-1, 1])[:, None, None]
         return cls(scores, _ends(values.numbers) + further, _ends(values.even) + further)
 
     def __call__(self, values: ColumnValues) -> np.ndarray:

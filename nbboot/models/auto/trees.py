@@ -149,9 +149,9 @@ def fit_trees(
     grown: list[tuple[np.ndarray, np.ndarray, np.ndarray]] = []
     least, rounds, held_out = np.inf, 1, start + 0 * targets
     while len(grown) < min(MOST_ROUNDS, rounds + PATIENCE):
-        guess = probabilities(scores) if logistic else scores
-        mixed = gradients = (targets - guess) * weights
-        pooled = hessians = guess * (1 - guess) * weights if logistic else weights
+        prediction = probabilities(scores) if logistic else scores
+        mixed = gradients = (targets - prediction) * weights
+        pooled = hessians = prediction * (1 - prediction) * weights if logistic else weights
         if outputs > 1:
             mixed = rng.standard_normal((len(weights), MIXTURES, outputs), np.float32) @ gradients
             pooled = hessians.mean(axis=1, keepdims=True)
@@ -212,9 +212,9 @@ def _grow(
         yes[:, :, half:width] = found
         yes[:, :, :half] -= found[:, :, :half]
         total = (sums @ inside[:, :width].mT)[..., None]
-        gain = _worth(yes[:, :, :width], shrinkage) + _worth(total - yes[:, :, :width], shrinkage)
+        gain = _gain(yes[:, :, :width], shrinkage) + _gain(total - yes[:, :, :width], shrinkage)
         nodes.append(gain.argmax(axis=2))
-        gains.append(gain.max(axis=2) - _worth(total, shrinkage)[..., 0])
+        gains.append(gain.max(axis=2) - _gain(total, shrinkage)[..., 0])
         np.multiply(inside[:, :width], offer.answers[nodes[-1]], out=inside[:, width : 2 * width])
         inside[:, :width] -= inside[:, width : 2 * width]
     falls = np.maximum(np.hstack(gains, dtype=float), 0) * gradient_unit**2 / hessian_unit
@@ -226,7 +226,7 @@ def _unit(values: np.ndarray) -> float:
     return float(np.abs(values).sum(axis=-1).max()) / EXACT_SUM or 1.0
 
 
-def _worth(sums: np.ndarray, prior: np.float32) -> np.ndarray:
+def _gain(sums: np.ndarray, prior: np.float32) -> np.ndarray:
     """The fall in loss that a leaf with these (booster, Hessian and gradients, ...) sums gives."""
-    pull = np.square(sums[:, 1]) if sums.shape[1] == 2 else np.square(sums[:, 1:]).sum(axis=1)
-    return np.asarray(pull / (sums[:, 0] + prior))
+    squares = np.square(sums[:, 1]) if sums.shape[1] == 2 else np.square(sums[:, 1:]).sum(axis=1)
+    return np.asarray(squares / (sums[:, 0] + prior))

@@ -156,9 +156,9 @@ def _standard_errors(
         residual_df = len(sample) - len(q)
         variance = np.square(sample.y - fitted).sum() / residual_df if residual_df else np.nan
         return np.sqrt(variance) * length(to_units.T)[None], residual_df
-    chance = np.exp(fitted - np.logaddexp(0, np.logaddexp.reduce(fitted)))
-    outputs, size = len(chance), len(q)
-    curvature = (np.eye(outputs)[..., None] - chance) * chance[:, None]
+    probability = np.exp(fitted - np.logaddexp(0, np.logaddexp.reduce(fitted)))
+    outputs, size = len(probability), len(q)
+    curvature = (np.eye(outputs)[..., None] - probability) * probability[:, None]
     information = np.block([[(q * weights) @ q.T for weights in row] for row in curvature])
     # Where classes separate there is next to no information, and the errors are vast.
     covariance = np.linalg.inv(information + 1e-14 * np.eye(len(information)))

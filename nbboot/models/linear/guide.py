@@ -1,13 +1,18 @@
-"""The logistic fit to all rows, as a guide to the fits of resamples."""
+"""Penalised logistic regression for a batch of resamples, by L-BFGS in single precision.
 
-from dataclasses import dataclass
+A resample's fit is near the fit to all rows, which gives it a start and a first guess at the
+Hessian. Neither changes the optimum, and a step costs a gradient where Newton's costs a Hessian.
+By Newton's method alone, `validate` takes twice as long on 200 rows of 10 inputs, and more beyond.
+"""
+
+from dataclasses import dataclass, fields
 
 import numpy as np
 
 from nbboot.models import logits
 from nbboot.models.blocks import slices
+from nbboot.models.lbfgs import InverseHessian
 from nbboot.models.linear.newton import Problem, penalty_path
-from nbboot.models.linear.quasi_newton import LogisticBatch, minimise
 
 # Past this many coefficients, a whole Hessian costs more to invert and apply than it saves.
 MAX_WHOLE_HESSIAN = 400
@@ -15,6 +20,22 @@ MAX_WHOLE_HESSIAN = 400
 # factor. Past it a few rows set the sample's units, and those say little about the resample.
 MAX_RESCALING = 3.0
 ABSENT_SCORE = -1e4
+# It gives up after these steps, and one more for every two coefficients: by then it has spent what
+# Newton's method needs to finish.
+PATIENCE = 6
+# The last step promises less than this many nats.
+TOLERANCE = 1e-4
+# That misleads where a resample is flatter than the guess, as when a rare category is left with
+# one class. Only the penalty's curvature is sure, so the gradient must be under this share of
+# alpha too, or else be as small as single precision can tell, which grows with the rows.
+GRADIENT_SHARE, GRADIENT_A_ROW = 0.01, 1e-7
+# A step has gone too far if the slope at its end is uphill by this share of the slope at its start.
+OVERSHOOT = 0.9
+LONGEST_MOVE = 3.0
+# A class this far behind has no chance. Further behind come subnormal numbers, which are slow.
+LEAST_SCORE = -30.0
+# Finished fits are dropped, which copies the rest, once no more than this share is still at work.
+KEEP_SHARE = 0.7
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,10 +60,10 @@ class Guide:
         path, inverses = [np.zeros((1, depth * len(columns)), np.float32)], []
         for alpha in alphas.tolist():
             # One Hessian for every logit, with each row's mean curvature at the last fit.
-            chance = logits.probabilities(path[-1].reshape(depth, -1) @ columns)
-            curvature = (chance * (1 - chance)).sum(axis=0) / depth
+            probability = logits.probabilities(path[-1].reshape(depth, -1) @ columns)
+            curvature = (probability * (1 - probability)).sum(axis=0) / depth
             inverses.append(_invert((columns * curvature) @ columns.T, alpha * slopes))
-            path.append(minimise(batch, alpha, path[-1], inverses[-1])[0])
+            path.append(_minimise(batch, alpha, path[-1], inverses[-1])[0])
         return cls(alphas, np.concatenate(path[1:], dtype=float), inverses)
 
     def follow(self, problem: Problem, spreads: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -60,7 +81,7 @@ class Guide:
             pace = np.vecdot(drift, earlier) / np.maximum(np.vecdot(earlier, earlier), 1e-12)
             start = own + offset + pace.clip(0, 1)[:, None] * drift
             alpha = float(self.alphas[level])
-            point, done = minimise(batch, alpha, start, self.inverses[level])
+            point, done = _minimise(batch, alpha, start, self.inverses[level])
             # Newton's method finishes the stragglers, unless they lack a class.
             for fit in _blocks(np.flatnonzero(~done & ~batch.absent.any(axis=1)), point.shape[1]):
                 own_units = point[fit].reshape(len(fit), -1, width) * units[fit, None]
@@ -84,15 +105,125 @@ def _invert(hessian: np.ndarray, penalty: np.ndarray) -> np.ndarray:
     return np.linalg.inv(hessian + np.diag(np.maximum(penalty, 1e-3))).astype(np.float32)
 
 
-def _batch(problem: Problem, units: np.ndarray) -> LogisticBatch:
+@dataclass(frozen=True, eq=False)
+class _Batch:
+    """Training sets in single precision. Coefficients are (replicate, logit, column).
+
+    columns: (replicate, column, row), the intercept first
+    counts:  (replicate, 1, row)
+    targets: (replicate, output, row) class indicators times the counts
+    absent:  (replicate, output) far below zero for a class that the set lacks, and else zero
+    penalty: (replicate, logit * column) the share of alpha that falls on each coefficient
+    """
+
+    columns: np.ndarray
+    counts: np.ndarray
+    targets: np.ndarray
+    absent: np.ndarray
+    penalty: np.ndarray
+
+    def __getitem__(self, which: np.ndarray) -> "_Batch":
+        return _Batch(*(getattr(self, field.name)[which] for field in fields(self)))
+
+    def descent(self, point: np.ndarray, alpha: float) -> np.ndarray:
+        """Minus the objective's gradient at the flattened coefficients."""
+        count, width, _ = self.columns.shape
+        coefficients, outputs = point.reshape(count, -1, width), self.targets.shape[1]
+        if outputs == 1:
+            probability = -coefficients @ self.columns
+            np.exp(probability.clip(LEAST_SCORE, -LEAST_SCORE, out=probability), out=probability)
+            probability += 1
+            np.divide(self.counts, probability, out=probability)
+        else:
+            contrasts = logits.contrasts(outputs, point.dtype)
+            by_class = contrasts.T @ coefficients
+            by_class[..., 0] += self.absent
+            probability = by_class @ self.columns
+            probability -= probability.max(axis=1, keepdims=True)
+            np.exp(np.maximum(probability, LEAST_SCORE, out=probability), out=probability)
+            probability *= self.counts / probability.sum(axis=1, keepdims=True)
+        descent = np.subtract(self.targets, probability, out=probability) @ self.columns.mT
+        descent = descent if outputs == 1 else contrasts @ descent
+        return np.asarray(descent.reshape(count, -1) - alpha * self.penalty * point)
+
+
+def _batch(problem: Problem, units: np.ndarray) -> _Batch:
     counts = problem.counts[:, None].astype(np.float32)
     targets = np.multiply(problem.targets, counts, dtype=np.float32)
     penalty = np.square(units, dtype=np.float32)
     penalty[:, 0] = 0
-    return LogisticBatch(
+    return _Batch(
         np.multiply(problem.columns, units[..., None], dtype=np.float32),
         counts,
         targets,
         np.where(targets.any(axis=2), 0, ABSENT_SCORE).astype(np.float32),
         np.tile(penalty, max(1, targets.shape[1] - 1)),
     )
+
+
+def _minimise(
+    batch: _Batch, alpha: float, start: np.ndarray, preconditioner: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The flattened coefficients, and which of them converged.
+
+    `preconditioner` guesses the inverse Hessian, of all coefficients or of each logit's own.
+    """
+    search = _Search(batch, alpha, start, preconditioner)
+    steepest = max(GRADIENT_SHARE * alpha, GRADIENT_A_ROW * batch.columns.shape[2])
+    solution, converged = start.copy(), np.zeros(len(start), dtype=bool)
+    active = np.arange(len(start))
+    for step in range(PATIENCE + start.shape[1] // 2):
+        move = search.inverse.times(search.descent, search.preconditioned, step)
+        decrement = np.vecdot(move, search.descent)
+        is_flat = np.abs(search.descent).max(axis=1) < steepest
+        done = (np.abs(decrement) < TOLERANCE) & is_flat & ~converged[active]
+        if done.any():
+            solution[active[done]] = search.point[done] + move[done]
+            converged[active[done]] = True
+            going = ~converged[active]
+            if not going.any():
+                break
+            if going.mean() <= KEEP_SHARE:
+                search.keep(going)
+                active, move = active[going], move[going]
+        search.advance(move)
+    left = ~converged[active]
+    solution[active[left]] = search.point[left]
+    return solution, converged
+
+
+class _Search:
+    """It never needs the objective, whose digits single precision would lose: the problem is
+    convex, so the slope at a step's end tells whether it went too far."""
+
+    def __init__(
+        self, batch: _Batch, alpha: float, start: np.ndarray, preconditioner: np.ndarray
+    ) -> None:
+        self.batch, self.alpha, self.preconditioner = batch, alpha, preconditioner
+        count, size = start.shape
+        self.point = start
+        self.descent, self.preconditioned = self._descents(start)
+        self.inverse = InverseHessian.start(np.ones(count, np.float32), size)
+        self.length = np.ones((count, 1), np.float32)
+
+    def keep(self, which: np.ndarray) -> None:
+        for name in vars(self).keys() - {"alpha", "preconditioner"}:
+            setattr(self, name, getattr(self, name)[which])
+
+    def _descents(self, point: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        descent = self.batch.descent(point, self.alpha)
+        blocks = descent.reshape(len(point), -1, len(self.preconditioner))
+        return descent, (blocks @ self.preconditioner).reshape(point.shape)
+
+    def advance(self, move: np.ndarray) -> None:
+        longest = np.abs(move).max(axis=1, keepdims=True)
+        move *= self.length * LONGEST_MOVE / np.maximum(longest, LONGEST_MOVE)
+        point = self.point + move
+        descent, preconditioned = self._descents(point)
+        self.inverse.update(move, self.descent - descent, self.preconditioned - preconditioned)
+        too_far = np.vecdot(move, descent) < -OVERSHOOT * np.vecdot(move, self.descent)
+        self.length = np.where(too_far[:, None], self.length / 2, np.minimum(2 * self.length, 1))
+        if too_far.any():
+            point[too_far], descent[too_far] = self.point[too_far], self.descent[too_far]
+            preconditioned[too_far] = self.preconditioned[too_far]
+        self.point, self.descent, self.preconditioned = point, descent, preconditioned

@@ -128,20 +128,20 @@ class LogisticFitter(Fitter):
     def _predict(self, scores: np.ndarray, points: np.ndarray, held: np.ndarray) -> np.ndarray:
         """(replicate, level, output, point) from (replicate, level, class, column) scores."""
         if self.classes == 2:
-            chance = logits.probabilities(
+            probability = logits.probabilities(
                 ((scores[:, :, 1] - scores[:, :, 0]) @ points)[:, :, None]
             )
             alone = ~held.all(axis=1)
-            chance[alone] = held[alone, 1, None, None, None]
-            return chance
+            probability[alone] = held[alone, 1, None, None, None]
+            return probability
         scores[..., 0] += np.where(held, 0, -1e300)[:, None]
-        chance = scores.reshape(len(scores), -1, scores.shape[-1]) @ points
-        chance = chance.reshape(*scores.shape[:3], -1)
-        for one in chance:  # one at a time stays in the cache
+        probability = scores.reshape(len(scores), -1, scores.shape[-1]) @ points
+        probability = probability.reshape(*scores.shape[:3], -1)
+        for one in probability:  # one at a time stays in the cache
             one -= one.max(axis=1, keepdims=True)
             np.exp(one, out=one)
             one *= 1 / one.sum(axis=1, keepdims=True)
-        return np.asarray(chance)
+        return np.asarray(probability)
 
     def _designs(
         self, resamples: Resamples, at: np.ndarray

@@ -83,9 +83,9 @@ def _coefficients(widths: np.ndarray) -> np.ndarray:
     left, right = widths[:, :-1], widths[:, 1:]
     system = 2 * (left + right) * inner
     system += left * np.eye(pieces - 1, k=-1) + right * np.eye(pieces - 1, k=1)
-    bends = np.zeros((count, pieces + 1, pieces))  # second derivatives at the knots, over 6
-    bends[:, 1:-1] = np.linalg.solve(system, np.diff(rises / widths, axis=1))
-    start, end = bends[:, :-1] * widths**2, bends[:, 1:] * widths**2
+    second = np.zeros((count, pieces + 1, pieces))  # second derivatives at the knots, over 6
+    second[:, 1:-1] = np.linalg.solve(system, np.diff(rises / widths, axis=1))
+    start, end = second[:, :-1] * widths**2, second[:, 1:] * widths**2
     linear = rises - 2 * start - end
     tails = [linear[:, :1], (rises + start + 2 * end)[:, -1:]]
     return np.concatenate([linear, 3 * start, end - start, *tails], axis=1)

@@ -22,14 +22,13 @@ from nbboot.models.family import (
     ordered_levels,
 )
 from nbboot.models.linear.coefficients import read_coefficients
-from nbboot.models.linear.criteria import Projection, describe_least_squares
+from nbboot.models.linear.criteria import Projection, closed_form, describe_least_squares
 from nbboot.models.linear.least_squares import (
     apply_coefficients,
     inverse_factors,
     orthonormalise,
     weighted_grams,
 )
-from nbboot.models.linear.leave_one_out import closed_form
 from nbboot.models.terms import Terms, count_terms, is_exact
 
 DEFAULT_MAX_DEGREE = 12

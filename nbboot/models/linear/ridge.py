@@ -20,9 +20,8 @@ from nbboot.models.family import (
     ordered_levels,
 )
 from nbboot.models.linear.coefficients import read_coefficients
-from nbboot.models.linear.criteria import Projection, describe_ridge
+from nbboot.models.linear.criteria import Projection, closed_form, describe_ridge
 from nbboot.models.linear.least_squares import apply_coefficients, weighted_grams
-from nbboot.models.linear.leave_one_out import closed_form
 from nbboot.models.scaling import standardise
 from nbboot.stats.ridge import NEGLIGIBLE, PrincipalAxes, solve
 

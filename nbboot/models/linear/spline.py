@@ -21,9 +21,8 @@ from nbboot.models.family import (
     Smoother,
     ordered_levels,
 )
-from nbboot.models.linear.criteria import Projection, describe_least_squares
+from nbboot.models.linear.criteria import Projection, closed_form, describe_least_squares
 from nbboot.models.linear.least_squares import orthonormalise, solve
-from nbboot.models.linear.leave_one_out import closed_form
 from nbboot.models.linear.natural_spline import Knots
 from nbboot.models.linear.polynomial import DEFAULT_MAX_TERMS, Linear
 

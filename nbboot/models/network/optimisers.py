@@ -72,12 +72,12 @@ class Marquardt(Optimiser):
         return system
 
     def step(self) -> None:
-        downhill = -self.gradient - self.penalty * self.weights
+        descent = -self.gradient - self.penalty * self.weights
         system = self._system(self.penalty + self.damping[:, None])
-        move = np.linalg.solve(system, downhill[..., None])[..., 0].astype(np.float32)
-        promise = np.vecdot(move, downhill + self.damping[:, None] * move) / 2
+        move = np.linalg.solve(system, descent[..., None])[..., 0].astype(np.float32)
+        predicted_fall = np.vecdot(move, descent + self.damping[:, None] * move) / 2
         fall, _, forward = self._try(move)
-        kept = np.clip(fall / np.maximum(promise, 1e-20), -1, 1)
+        kept = np.clip(fall / np.maximum(predicted_fall, 1e-20), -1, 1)
         factor = np.where(kept > 0, np.maximum(1 - (2 * kept - 1) ** 3, 0.2), 5)
         self.damping = np.clip(self.damping * factor, self.decay / 10, 1e12)
         curvature = self.batch.gauss_newton(self.weights, forward)
@@ -104,8 +104,8 @@ class QuasiNewton(Optimiser):
         self.spectrum = np.linalg.eigvalsh(scatter) / batch.counts.sum(axis=1, keepdims=True)
 
     def step(self) -> None:
-        downhill = -self.gradient - self.penalty * self.weights
-        move = self.inverse.times(downhill, downhill)
+        descent = -self.gradient - self.penalty * self.weights
+        move = self.inverse.times(descent, descent)
         longest = 2 / np.maximum(np.abs(move).max(axis=1), 1e-20)  # further saturates a unit
         move *= np.minimum(self.length, longest)[:, None]
         fall, change, _ = self._try(move)

@@ -79,23 +79,23 @@ class Batch:
         units, outputs = forward
         if self.has_classes:
             loss = np.vecdot(logits.log_loss(outputs, self.targets), self.counts)
-            slope = logits.loss_gradient(logits.probabilities(outputs), self.targets)
-            slope *= self.counts[:, None]
+            residuals = logits.loss_gradient(logits.probabilities(outputs), self.targets)
+            residuals *= self.counts[:, None]
         else:
             errors = outputs - self.targets
-            slope = errors * self.counts[:, None]
-            loss = np.vecdot(slope[:, 0], errors[:, 0]) / 2
+            residuals = errors * self.counts[:, None]
+            loss = np.vecdot(residuals[:, 0], errors[:, 0]) / 2
         gradient = np.empty_like(weights)
         inner, outer, bias = self.shape.split(gradient)
-        outer[:] = slope @ units.mT
-        bias[..., 0] = slope.sum(axis=2)
-        back = _tanh_slope(units)
+        outer[:] = residuals @ units.mT
+        bias[..., 0] = residuals.sum(axis=2)
+        back = _tanh_derivative(units)
         outer_weights = self.shape.split(weights)[1].mT
         if self.shape.depth == 1:
-            back *= slope
+            back *= residuals
             np.multiply(back @ self.columns.mT, outer_weights, out=inner)
         else:
-            back *= outer_weights @ slope
+            back *= outer_weights @ residuals
             inner[:] = back @ self.columns.mT
         return loss, gradient
 
@@ -110,7 +110,7 @@ class Batch:
         count, depth, sides, rows = root.shape
         flat = root.reshape(count, depth, -1)
         back = (outer * flat if depth == 1 else outer @ flat).reshape(count, -1, sides, rows)
-        back *= _tanh_slope(units)[:, :, None]
+        back *= _tanh_derivative(units)[:, :, None]
         return root, back
 
     def gauss_newton(self, weights: np.ndarray, forward: Forward) -> np.ndarray:
@@ -128,6 +128,6 @@ class Batch:
         return np.asarray(flat @ flat.mT)
 
 
-def _tanh_slope(units: np.ndarray) -> np.ndarray:
+def _tanh_derivative(units: np.ndarray) -> np.ndarray:
     square = np.square(units)
     return np.asarray(np.subtract(1, square, out=square))

@@ -52,7 +52,9 @@ def test_held_out_kernel_predictions_are_those_of_refits(units):
 def test_the_logistic_descent_agrees_with_scikit_learn():
     labels = np.digitize(X[:, 0] + Y, [-0.5, 0.5])
     design, targets = with_ones(X.T), np.eye(3)[labels].T
-    guide, penalties = np.tile(np.eye(4) / 10, (3, 1, 1)), np.array([1e-6, 2, 2, 2])
-    found = linear._descend(design, targets, np.ones(40), penalties, np.zeros((3, 4)), guide)
+    preconditioner, penalties = np.tile(np.eye(4) / 10, (3, 1, 1)), np.array([1e-6, 2, 2, 2])
+    found = linear._descend(
+        design, targets, np.ones(40), penalties, np.zeros((3, 4)), preconditioner
+    )
     expected = LogisticRegression(C=0.5, tol=1e-8).fit(X, labels).predict_proba(X)
     np.testing.assert_allclose(probabilities(found @ design).T, expected, atol=0.02)
