@@ -5,7 +5,6 @@ import pickle
 import sys
 import threading
 from collections import deque
-from functools import partial
 
 import numpy as np
 import pytest
@@ -194,45 +193,33 @@ TRAINED = {
     "boosting": lambda: Boosts().fit(X, Y),
     "in a pipeline": lambda: make_pipeline(StandardScaler(), Descent(seed=0).fit(X, Y)),
     "in a vote": lambda: VotingRegressor([("a", Wraps(Descent(seed=0).fit(X, Y)))]),
+    "by a function": lambda: lambda: Descent(seed=0).fit(X, Y),
+    "in a sweep": lambda: nbboot.Sweep(Descent(seed=0).fit(X, Y), "steps", [1, 5]),
+    "a candidate": lambda: nbboot.Candidates({"a": nbboot.Ridge(1), "b": Hoard().fit(X, Y)}),
 }
 
 
-@pytest.mark.parametrize(
-    "model",
-    [
-        *(make() for make in TRAINED.values()),
-        Descent(),
-        Formula(learns=1),
-        nbboot.Sweep(Descent(), "steps", [1, 5]),
-        nbboot.Candidates({"a": nbboot.Ridge(1), "b": Hoard().fit(X, Y)}),
-    ],
-)
-def test_an_object_that_can_predict_before_any_fit_must_come_as_a_function(model):
-    with pytest.raises(nbboot.InputError, match=r"can predict before any fit.*function"):
-        nbboot.validate(model, X, Y)
-
-
-@pytest.mark.parametrize(
-    "make", [*TRAINED.values(), lambda: GradientBoostingRegressor(warm_start=True).fit(X, Y)]
-)
-def test_a_function_that_makes_a_trained_object_is_refused(make):
+@pytest.mark.parametrize("name", TRAINED)
+def test_an_object_that_goes_on_from_these_rows_is_refused(name):
     with pytest.raises(nbboot.InputError, match=r"too well before any fit.*function"):
-        nbboot.validate(make, X, Y)
+        nbboot.validate(TRAINED[name](), X, Y)
 
 
 def test_a_classifier_that_remembers_coin_tosses_is_refused():
     with pytest.raises(nbboot.InputError, match="too well before any fit"):
-        nbboot.validate(lambda: Hoard().fit(X, COINS), X, COINS)
+        nbboot.validate(Hoard().fit(X, COINS), X, COINS)
 
 
-@pytest.mark.filterwarnings("error::nbboot.FitWarning")
 @pytest.mark.parametrize(
     "model",
     [
         Hoard(),
         Boosts(),
-        Wraps(Restarts()),
-        lambda: Descent(),
+        Restarts().fit(X, Y),
+        Descent(resets=True).fit(X, Y),
+        Wraps(Restarts().fit(X, Y)),
+        Formula(learns=0),
+        Formula(learns=1),
         lambda: DecisionTreeRegressor().fit(X, Y),
     ],
 )
@@ -240,21 +227,11 @@ def test_an_untrained_object_or_one_that_starts_afresh_passes(model):
     assert as_family(model).bind(SAMPLE).refit(Resamples(np.arange(1)), X).error == ""
 
 
-def test_a_formula_that_starts_near_the_truth_is_used_with_a_warning():
-    with pytest.warns(nbboot.FitWarning, match="before any fit"):
-        assert as_family(lambda: Formula(learns=1)).bind(SAMPLE).levels == (0,)
-
-
-@pytest.mark.filterwarnings("error::nbboot.FitWarning")
-def test_lucky_starting_weights_raise_no_alarm():
-    """At each offset, the function draws other weights from the seed of each fit."""
-    sample = prepare(X[:, :2], Y)
-    for offset in range(30):
-
-        def make(offset=offset):
-            return Descent(2, seed=np.random.randint(2**31) + offset)  # noqa: NPY002
-
-        assert as_family(make).bind(sample).levels == (0,)
+@pytest.mark.parametrize("width", [1, 2, 30])
+def test_lucky_starting_weights_raise_no_alarm(width):
+    sample = prepare(X[:, :width], Y)
+    for seed in range(15):
+        assert as_family(Descent(width, seed=seed)).bind(sample).levels == (0,)
 
 
 class Tanh:
@@ -274,13 +251,12 @@ class Tanh:
         return np.tanh(X @ self.inner) @ self.outer
 
 
-@pytest.mark.filterwarnings("ignore::nbboot.FitWarning")
 def test_a_network_on_few_inputs_is_refused_only_once_it_is_trained():
     sample = prepare(X[:, :3], Y)
     for seed in range(40):
-        assert as_family(partial(Tanh, seed)).bind(sample).levels == (0,)
+        assert as_family(Tanh(seed)).bind(sample).levels == (0,)
     with pytest.raises(nbboot.InputError, match="too well before any fit"):
-        as_family(lambda: Tanh(0).fit(X[:, :3], Y)).bind(sample)
+        as_family(Tanh(0).fit(X[:, :3], Y)).bind(sample)
 
 
 class Averages(Hoard):
@@ -301,13 +277,12 @@ class Creeps(Descent):
         self.steps, self.resets, self.w = steps, False, np.zeros(5)
 
 
-@pytest.mark.filterwarnings("error::nbboot.FitWarning")
 @pytest.mark.parametrize("make", [lambda: Averages(1), lambda: Averages(4), lambda: Creeps(8)])
-def test_a_little_training_does_not_pass_in_silence(make):
+def test_what_a_new_one_of_its_class_would_not_know_is_no_luck(make):
     sample = prepare(X[:, :5], 4 * X[:, 0] + Y)
-    assert as_family(make).bind(sample).levels == (0,)
-    with pytest.raises((nbboot.InputError, nbboot.FitWarning), match="too well before any fit"):
-        as_family(lambda: make().fit(sample.x, sample.y)).bind(sample)
+    assert as_family(make()).bind(sample).levels == (0,)
+    with pytest.raises(nbboot.InputError, match="too well before any fit"):
+        as_family(make().fit(sample.x, sample.y)).bind(sample)
 
 
 def test_an_object_whose_copies_share_their_rows_is_refused_trained_or_not():
@@ -323,7 +298,7 @@ def test_an_object_whose_copies_share_their_rows_is_refused_trained_or_not():
 
     for message in "teaches every other copy", "too well before any fit":
         with pytest.raises(nbboot.InputError, match=message):
-            nbboot.validate(lambda: Common(), X, Y)
+            nbboot.validate(Common(), X, Y)
 
 
 class Uncopyable(Descent):
