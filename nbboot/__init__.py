@@ -12,11 +12,11 @@ from nbboot.errors import InputError as InputError
 if TYPE_CHECKING:
     from nbboot.analyses.assess import assess as assess
     from nbboot.analyses.bootstrap import bootstrap as bootstrap
-    from nbboot.analyses.compare import compare as compare
-    from nbboot.analyses.decompose import decompose as decompose
-    from nbboot.analyses.select import select as select
+    from nbboot.analyses.model import compare as compare
+    from nbboot.analyses.model import decompose as decompose
+    from nbboot.analyses.model import select as select
+    from nbboot.analyses.model import validate as validate
     from nbboot.analyses.simulate import simulate as simulate
-    from nbboot.analyses.validate import validate as validate
     from nbboot.final.model import final_model as final_model
     from nbboot.jupyter.app.screen import app as app
     from nbboot.jupyter.extension import load_ipython_extension as load_ipython_extension
@@ -66,10 +66,10 @@ _HOMES = {
     "bootstrap": "analyses.bootstrap",
     "assess": "analyses.assess",
     "simulate": "analyses.simulate",
-    "decompose": "analyses.decompose",
-    "select": "analyses.select",
-    "validate": "analyses.validate",
-    "compare": "analyses.compare",
+    "decompose": "analyses.model",
+    "select": "analyses.model",
+    "validate": "analyses.model",
+    "compare": "analyses.model",
     "final_model": "final.model",
     "load": "results.storage",
     "read_table": "tables.read",

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
+from nbboot.analyses.options import OF_A_STATISTIC, described
 from nbboot.checks.arguments import one_of
 from nbboot.data.prepare import is_name
 from nbboot.engine.progress import ProgressOption
@@ -27,6 +28,29 @@ from nbboot.topics import declarations
 
 
 @recorded
+@described(
+    OF_A_STATISTIC,
+    y=("array-like", "The true values or labels, one for each row."),
+    predicted=(
+        "array-like or DataFrame",
+        'The predicted values or labels. For "auc", "brier" and "log_loss", the probability of the '
+        "positive label, or the output of `predict_proba`: one column for each class, in sorted "
+        'order or named by the labels. "auc" takes any score.',
+    ),
+    metric=(
+        "str or callable",
+        '"mse", "rmse", "mae", "mean_error" or "r2" for numbers; "error_rate" for labels; "auc", '
+        '"brier" or "log_loss" for probabilities; or a function of `(y, predicted)`. The "mse" of '
+        "probabilities is their Brier score.",
+    ),
+    positive=(
+        "label",
+        "Of two labels, the one whose probability is `predicted`. By default it is the last in "
+        "sorted order, as in scikit-learn.",
+    ),
+    # There is no table whose columns could be named.
+    **{name: ("array-like", OF_A_STATISTIC[name][1]) for name in ("strata", "groups")},
+)
 def assess(
     y: Any,
     predicted: Any,
@@ -49,47 +73,6 @@ def assess(
     """Estimate how sure a trained model's test error is, from its held-out predictions.
 
     Predictions for rows that the model was trained on flatter it.
-
-    Parameters
-    ----------
-    y : array-like
-        The true values or labels, one for each row.
-    predicted : array-like or DataFrame
-        The predicted values or labels. For "auc", "brier" and "log_loss", the probability of the
-        positive label, or the output of ``predict_proba``: one column for each class, in sorted
-        order or named by the labels. "auc" takes any score.
-    metric : str or callable, default "mse"
-        "mse", "rmse", "mae", "mean_error" or "r2" for numbers; "error_rate" for labels; "auc",
-        "brier" or "log_loss" for probabilities; or a function of ``(y, predicted)``. The "mse"
-        of probabilities is their Brier score.
-    positive : label, optional
-        Of two labels, the one whose probability is `predicted`. By default it is the last in
-        sorted order, as in scikit-learn.
-    population : str or population, default "nonparametric"
-        What to resample from: "nonparametric", "parametric", "smoothed" or "model", or an
-        instance of `Nonparametric`, `Parametric`, `Smoothed` or `ModelBased`.
-    replicates : int or "exact", default 2000
-        The number of resamples. "exact" lists every possible sample, which suits very few rows.
-    n : int, optional
-        Treat the data as a whole known population, and draw samples of this size from it.
-    strata : array-like, optional
-        Resample within each stratum, so that each keeps its size.
-    groups : array-like, optional
-        Draw whole groups, such as all the rows of one patient.
-    block : float, optional
-        Treat the rows as one series, and draw blocks of this mean length.
-    confidence : float, default 0.95
-        The confidence of the intervals.
-    side_by_side : bool, default False
-        Add a summary under each of the other populations that applies.
-    rng : int or numpy.random.Generator, optional
-        The seed. Without one, a seed is drawn and recorded in the result.
-    n_jobs : int, optional
-        The number of worker processes; -1 is one for each core. It changes no figure.
-    progress : bool or callable, optional
-        Whether to show a progress bar, or a function to call with the work done and the total.
-    checkpoint : str or path, optional
-        A folder that keeps finished work, so that an interrupted run can resume.
 
     Returns
     -------

@@ -6,6 +6,7 @@ from typing import Any
 
 import xarray as xr
 
+from nbboot.analyses.options import OF_A_STATISTIC, described
 from nbboot.engine.progress import ProgressOption
 from nbboot.engine.runner import Engine
 from nbboot.populations.base import Population
@@ -14,10 +15,25 @@ from nbboot.results.call import recorded
 from nbboot.statistic.bind import ask, read_samples
 from nbboot.statistic.design import read_design
 from nbboot.statistic.run import Request, run
+from nbboot.stats.bootstrap.statistics import STATISTICS
 from nbboot.topics import declarations
 
 
 @recorded
+@described(
+    OF_A_STATISTIC,
+    data=(
+        "array-like, Series, DataFrame or tuple of these",
+        "The sample, with one row for each case and no missing values. A tuple holds independent "
+        "samples.",
+    ),
+    statistic=(
+        "str or callable",
+        f'One of {", ".join(STATISTICS)}. The "mean" of a yes/no column is its "share". A function '
+        "takes one argument for each sample, and returns a number or a vector; one that also takes "
+        "`axis` is given many resamples at once.",
+    ),
+)
 def bootstrap(
     data: Any,
     statistic: str | Callable[..., Any],
@@ -38,48 +54,6 @@ def bootstrap(
     checkpoint: str | PathLike[str] | None = None,
 ) -> xr.Dataset:
     """Estimate a statistic's standard error, bias and confidence interval by resampling.
-
-    Parameters
-    ----------
-    data : array-like, Series, DataFrame or tuple of these
-        The sample, with one row for each case and no missing values. A tuple holds independent
-        samples.
-    statistic : str or callable
-        "mean", "share", "median", "std", "var", "rms", "min", "max", "corr", "ratio" or
-        "difference". The "mean" of a yes/no column is its "share". A function takes one argument
-        for each sample, and returns a number or a vector; one that also takes `axis` is given
-        many resamples at once.
-    by : column name or array-like, optional
-        Two groups to compare. The result is the statistic in the group whose label sorts last,
-        minus the statistic in the other.
-    positive : label, optional
-        The label that "share" counts. By default it is "yes", True or 1, or else the last of two
-        labels in sorted order.
-    population : str or population, default "nonparametric"
-        What to resample from: "nonparametric", "parametric", "smoothed" or "model", or an
-        instance of `Nonparametric`, `Parametric`, `Smoothed` or `ModelBased`.
-    replicates : int or "exact", default 2000
-        The number of resamples. "exact" lists every possible sample, which suits very few rows.
-    n : int, optional
-        Treat the data as a whole known population, and draw samples of this size from it.
-    strata : column name or array-like, optional
-        Resample within each stratum, so that each keeps its size.
-    groups : column name or array-like, optional
-        Draw whole groups, such as all the rows of one patient.
-    block : float, optional
-        Treat the rows as one series, and draw blocks of this mean length.
-    confidence : float, default 0.95
-        The confidence of the intervals.
-    side_by_side : bool, default False
-        Add a summary under each of the other populations that applies.
-    rng : int or numpy.random.Generator, optional
-        The seed. Without one, a seed is drawn and recorded in the result.
-    n_jobs : int, optional
-        The number of worker processes; -1 is one for each core. It changes no figure.
-    progress : bool or callable, optional
-        Whether to show a progress bar, or a function to call with the work done and the total.
-    checkpoint : str or path, optional
-        A folder that keeps finished work, so that an interrupted run can resume.
 
     Returns
     -------

@@ -8,7 +8,7 @@ import numpy as np
 import xarray as xr
 
 from nbboot import pipeline
-from nbboot.analyses.parameters import described
+from nbboot.analyses.options import OF_A_MODEL, described
 from nbboot.checks import limits
 from nbboot.checks.arguments import number, whole
 from nbboot.checks.columns import check_finite
@@ -32,27 +32,28 @@ POINTS = 100
 
 @recorded
 @described(
+    OF_A_MODEL,
     f=(
         "callable",
         "The true function. It gets a vector for one input, and a (row, input) array for several.",
     ),
-    n=("int, optional", "The rows in each sample. It is needed unless `x` is given."),
+    n=("int", "The rows in each sample. It is needed unless `x` is given."),
     noise_sd=(
-        "float or callable, default 1.0",
+        "float or callable",
         "The noise's standard deviation, or a function of the inputs that gives it.",
     ),
     domain=(
-        "pair or list of pairs, default (0, 5)",
+        "pair or list of pairs",
         "The range over which each input is drawn uniformly.",
     ),
-    x=("DataFrame or array, optional", "Fixed inputs, in place of new ones in each sample."),
+    x=("DataFrame or array-like", "Fixed inputs, in place of new ones in each sample."),
     at=(
-        "DataFrame or array, optional",
+        "DataFrame or array-like",
         "Inputs at which to split the error; by default `x`, or points over the domain.",
     ),
-    replicates=("int, default 500", "How many samples the model is fitted to."),
+    replicates=("int", "How many samples the model is fitted to."),
     check=(
-        "bool, default False",
+        "bool",
         "Whether `split` sets the truth beside the four estimates from one sample.",
     ),
 )

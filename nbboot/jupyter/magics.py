@@ -1,15 +1,16 @@
 """`%validate`, `%bootstrap` and `%report`: the command line's options, on notebook variables."""
 
+import shlex
 from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
+import click
 import xarray as xr
 from IPython.core.magic import Magics, line_magic, magics_class, needs_local_scope, no_var_expand
 
 from nbboot.errors import InputError, suggest
-from nbboot.jupyter.magic_line import read_line
 from nbboot.jupyter.saving import page_path, save_page
 from nbboot.options import demos, models
 from nbboot.options.bootstrap import BootstrapRun
@@ -22,6 +23,7 @@ from nbboot.report import mail, printing
 from nbboot.stats.bootstrap.statistics import STATISTICS
 
 F = TypeVar("F", bound=Callable[..., Any])
+AnyRun = TypeVar("AnyRun", bound=Run)
 Variables = Mapping[str, Any]
 
 _OF_THE_PAGE = ("title", "show_rows", "static", "eml")
@@ -116,7 +118,7 @@ def _own(
 ) -> Any:
     """The variable that an option names, if it has one of `methods`. None for any other name."""
     name = getattr(run, option)
-    if name == run.defaults()[option] or is_reference(name):
+    if not run.given(option) or is_reference(name):
         return None
     if name in variables and any(hasattr(variables[name], method) for method in methods):
         return variables[name]
@@ -149,9 +151,8 @@ def _may_be_data(value: Any) -> bool:
 
 
 def _refuse(run: Run, names: Any, why: str) -> None:
-    for name in names:
-        if getattr(run, name) != run.defaults()[name]:
-            raise InputError(f"{flag_name(name)} {why}. Change the line, or leave it out.")
+    for name in run.given(*names):
+        raise InputError(f"{flag_name(name)} {why}. Change the line, or leave it out.")
 
 
 def _deliver(ds: xr.Dataset, run: Run, writes: bool) -> None:
@@ -174,3 +175,39 @@ def _brief_errors() -> Iterator[None]:
         lines = [f"InputError: {error}"]
         error._render_traceback_ = lambda: lines  # type: ignore[attr-defined]
         raise
+
+
+def read_line(kind: type[AnyRun], line: str) -> AnyRun:
+    words = _words(line)
+    _check_flags(kind, words)
+    return kind.from_args(words)
+
+
+def _words(line: str) -> list[str]:
+    """As a shell splits them, except that a backslash is plain text, as in a Windows path."""
+    reader = shlex.shlex(line, posix=True)
+    reader.whitespace_split, reader.commenters, reader.escape = True, "", ""
+    try:
+        return list(reader)
+    except ValueError as error:
+        raise InputError(f"The line {line!r} cannot be read ({error}). Pair its quotes.") from None
+
+
+def _check_flags(kind: type[Run], words: list[str]) -> None:
+    """Click's own hints pass over `-target y`, `target=y` and `--TARGET y`."""
+    options = [flag for flag in kind.flags() if isinstance(flag, click.Option)]
+    is_switch = {name: option.is_flag for option in options for name in option.opts}
+    rest, has_table = iter(words), False
+    for word in rest:
+        name = word.partition("=")[0]
+        if word == "--":
+            return
+        if name in is_switch:
+            if name == word and not is_switch[name]:
+                next(rest, None)
+        elif not (has_table or word.startswith("-")):
+            has_table = True
+        elif not word.startswith("-o") or f"-{name}" in is_switch:  # "-opage.html" is in order
+            hint = suggest(f"--{name.lstrip('-')}", is_switch)
+            quotes = "" if word.startswith("-") else " A name with spaces goes in quotes."
+            raise InputError(f"{word!r} is not an option. {hint}{quotes}")

@@ -7,7 +7,8 @@ from typing import Any
 import ipywidgets as widgets
 import numpy as np
 
-from nbboot.analyses.decompose import decompose
+from nbboot.analyses.model import decompose
+from nbboot.analyses.options import POPULATIONS
 from nbboot.analyses.simulate import simulate
 from nbboot.charts import theme
 from nbboot.charts.controls import slide_to
@@ -18,7 +19,6 @@ from nbboot.models.linear.polynomial import Polynomial
 from nbboot.models.linear.spline import Spline
 from nbboot.models.neighbors import Neighbors
 from nbboot.models.network.family import Network
-from nbboot.options.run import POPULATIONS
 from nbboot.topics import axes
 from nbboot.topics.reading import Result
 from nbboot.topics.split import panels as cube_panels

@@ -1,5 +1,5 @@
 """A run described in text, checked and turned into a call.
 
-`validation.ValidationRun` and `bootstrap.BootstrapRun` are the one source of the options' names,
-types, defaults and help, for flags, magics, batch files and notebook parameters.
+A run inherits the options that `analyses.options` declares, and adds those that Python has no use
+for, such as the file to read and the page to write.
 """

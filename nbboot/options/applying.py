@@ -12,12 +12,14 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from nbboot.analyses.options import column, option
+from nbboot.checks import kinds
 from nbboot.checks.arguments import find_column
 from nbboot.checks.codes import likely_codes
 from nbboot.data.sample import Sample
 from nbboot.errors import InputError
-from nbboot.options import demos, kinds, models
-from nbboot.options.option import flag_name, option
+from nbboot.options import demos, models
+from nbboot.options.option import flag_name
 from nbboot.options.reading import READER_OPTIONS, Reading
 from nbboot.options.user_code import load_reference
 from nbboot.results.schema import add_facts, settings_of
@@ -87,7 +89,7 @@ class Applying(Reading):
         inputs = zip(names, sample.layout.inputs, strict=True)
         clocks = [name for name, item in inputs if item.dtype.kind == "m" and name in with_values]
         text = [name for name in with_values if isinstance(known.get(name), tuple)]
-        reading = Reading(**self._given(*READER_OPTIONS), keep_codes=True)
+        reading = Reading(**self.given(*READER_OPTIONS), keep_codes=True)
         values = reading.read_file(
             str(self.table),
             columns=with_values,
@@ -125,18 +127,18 @@ class Predicting(Applying):
         if str(self.table).startswith(demos.PREFIX):
             return self.cells, []
         choices = Choices(self.decimal, self.date_order, set(table.values), set(table.text), None)
-        respelt, notes = read_with_points(str(self.table), self.sheet, self.header_row, choices)
+        with_points, notes = read_with_points(str(self.table), self.sheet, self.header_row, choices)
         cells = self.cells.copy()
-        for name in cells.columns.intersection(list(respelt)):
-            cells[name] = respelt[name]
+        for name in cells.columns.intersection(list(with_points)):
+            cells[name] = with_points[name]
         return cells, notes
 
 
 @dataclass(frozen=True, kw_only=True)
 class Evaluating(Applying):
-    by: str | None = option(kinds.text, "COL", "Also give figures for each value of this column.")
-    groups: str | None = option(
-        kinds.text, "COL", "Rows of one group belong together; by default as in the validation."
+    by: str | None = column("Also give figures for each value of this column.")
+    groups: str | None = column(
+        "Rows of one group belong together; by default as in the validation."
     )
     output: str | None = option(kinds.path, "FILE.html", "By default, TABLE-evaluate.html.")
     show_rows: bool = option(kinds.switch, None, "Show small groups on the page.", False)
@@ -147,7 +149,7 @@ class Evaluating(Applying):
         final, settings = self.final, settings_of(self.validation)
         given = {
             role: str(find_column(role, name, self.cells.columns))
-            for role, name in self._given("groups", "by").items()
+            for role, name in self.given("groups", "by").items()
         }
         inherited = self._inherited([r for r in ("groups", "time") if r not in given])
         labels = [name for role, name in (given | inherited).items() if role != "time"]
@@ -180,7 +182,7 @@ class Evaluating(Applying):
             "evaluate",
             *(Path(str(file)).name for file in (self.result, self.table)),
         ]
-        given = self._given("model", "by", "groups", "show_rows", *Reading.options())
+        given = self.given("model", "by", "groups", "show_rows", *Reading.options())
         for name, value in given.items():
             words += [flag_name(name)] if value is True else [flag_name(name), str(value)]
         return shlex.join(words)
@@ -228,8 +230,8 @@ def _as_times(cells: pd.Series, notes: list[str]) -> pd.Series:
     from nbboot.tables.column import Column
     from nbboot.tables.dates import Dates
 
-    column = Column.of(str(cells.name), cells.tolist(), cells.index.to_numpy() + 1, "row")
-    return Dates.of_times(column).read(None, None, notes).set_axis(cells.index)
+    times = Column.of(str(cells.name), cells.tolist(), cells.index.to_numpy() + 1, "row")
+    return Dates.of_times(times).read(None, None, notes).set_axis(cells.index)
 
 
 def _blank_codes(values: pd.DataFrame, known: dict[str, Any]) -> list[str]:
@@ -239,12 +241,12 @@ def _blank_codes(values: pd.DataFrame, known: dict[str, Any]) -> list[str]:
     """
     numbers = values.select_dtypes("number", exclude="timedelta").astype(float)
     notes = []
-    for name, column in numbers.items():
+    for name, own in numbers.items():
         seen = known.get(str(name))
         if not isinstance(seen, np.ndarray):
             continue
-        for code in likely_codes(np.concatenate([seen, column])):
-            found = column == code
+        for code in likely_codes(np.concatenate([seen, own])):
+            found = own == code
             is_likely = np.isnan(seen).any() or (numbers == code).to_numpy().sum() > 1
             if is_likely and found.any() and code not in seen:
                 values[name] = values[name].mask(found)

@@ -6,16 +6,17 @@ from typing import Any
 import pandas as pd
 import xarray as xr
 
+from nbboot.analyses.options import StatisticOptions, declared, option
+from nbboot.checks import kinds
 from nbboot.checks.arguments import one_of
 from nbboot.errors import InputError
-from nbboot.options import columns, kinds
-from nbboot.options.call import Call, Spelt, public
-from nbboot.options.option import option
-from nbboot.options.run import POPULATIONS, Matched, Progress, Run, narrowed
+from nbboot.options import columns
+from nbboot.options.call import Call, Expression, public
+from nbboot.options.run import Plan, Progress, Run, narrowed
 from nbboot.options.user_code import is_reference, load_reference, split_reference
 from nbboot.stats.bootstrap.statistics import STATISTICS
 
-ROLES = ("by", "strata", "groups")
+ROLES = [name for name, about in declared(StatisticOptions).items() if about.kind is kinds.column]
 # An option that shapes a population: that population, and its argument.
 SHAPES = {
     "size": ("nonparametric", "size"),
@@ -25,33 +26,23 @@ SHAPES = {
 
 
 @dataclass(frozen=True, kw_only=True)
-class BootstrapRun(Run):
+class BootstrapRun(StatisticOptions, Run):
     analysis = "bootstrap"
     subcommand = "bootstrap"
     notebook_name = "bootstrap.ipynb"
 
     column: tuple[str, ...] = option(
-        kinds.texts, "COL", "The column to resample; A,B for corr or ratio.", ()
+        kinds.texts, "COL", "The column to resample; A,B for corr, ratio or difference.", ()
     )
     statistic: str = option(
-        kinds.text, "NAME", f"{', '.join(STATISTICS)} or module:function.", "mean"
-    )
-    by: str | None = option(kinds.text, "COL", "Give the difference between its two groups.")
-    positive: str | None = option(kinds.text, "LABEL", "The label that a share counts.")
-    population: str = option(
-        kinds.choice(*POPULATIONS),
-        "NAME",
-        f"To resample from: {', '.join(POPULATIONS)}.",
-        "nonparametric",
+        kinds.text, "NAME", f"The statistic: {', '.join(STATISTICS)} or module:function.", "mean"
     )
     size: int | None = option(kinds.count, "N", "Nonparametric: the size of a finite population.")
-    distribution: str | None = option(kinds.text, "NAME", "Parametric: a family of scipy.stats.")
-    bandwidth: float | None = option(kinds.amount, "H", "Smoothed: in standard deviations.")
-    strata: str | None = option(kinds.text, "COL", "Resample within each stratum.")
-    groups: str | None = option(kinds.text, "COL", "Resample whole groups.")
-    block: float | None = option(kinds.amount, "ROWS", "Resample blocks of this mean length.")
-    replicates: int | str = option(
-        kinds.replicates_or_exact, "B", "Resamples, or exact for every possible one.", 2000
+    distribution: str | None = option(
+        kinds.text, "NAME", "Parametric: a family of scipy.stats, by default norm."
+    )
+    bandwidth: float | None = option(
+        kinds.amount, "H", "Smoothed: the added noise, in standard deviations."
     )
 
     def call(self, frame: Any, *, progress: Progress = None, statistic: Any = None) -> xr.Dataset:
@@ -70,37 +61,36 @@ class BootstrapRun(Run):
             one_of("statistic", self.statistic, STATISTICS)
 
     def check_table(self, frame: pd.DataFrame) -> None:
-        self._data(Spelt(frame, "table"))
+        self._data(Expression(frame, "table"))
 
-    def _own(self, statistic: Any) -> Spelt | None:
+    def _own(self, statistic: Any) -> Expression | None:
         is_variable = self.statistic.isidentifier() and self.statistic != "mean"
         source = self.statistic if is_variable else "statistic"
-        return None if statistic is None else Spelt(statistic, source)
+        return None if statistic is None else Expression(statistic, source)
 
     def _columns(self, frame: pd.DataFrame | None) -> list[str] | None:
-        return columns.in_use("column", self.column, self._given(*ROLES), frame)
+        return columns.in_use("column", self.column, self.given(*ROLES), frame)
 
-    def _plan(self, table: Spelt, own: Spelt | None) -> Matched:
+    def _plan(self, table: Expression, own: Expression | None) -> Plan:
         data, roles, dropped = self._data(table)
         if own is None and is_reference(self.statistic):
             own = load_reference("statistic", self.statistic)
-        named = self._population() | roles
-        named |= self._given("positive", "block", "replicates", "confidence")
+        named = self.given(*declared(StatisticOptions), "confidence") | self._population() | roles
         named |= {"side_by_side": True, "rng": self.seed}
         call = Call(public(self.analysis), (data, own or self._named(data.value, roles)), named)
-        return Matched(call, [], {"rows_dropped": dropped})
+        return Plan(call, [], {"rows_dropped": dropped})
 
     def _named(self, data: Any, roles: dict[str, Any]) -> str:
         """A spreadsheet writes yes and no as 1 and 0 too, and the mean of those is a share."""
         values = pd.DataFrame(data).drop(columns=list(roles.values()))
         is_binary = values.shape[1] == 1 and set(values.iloc[:, 0].unique()) <= {0, 1}
-        if self.statistic == "mean" and is_binary and not self._given("population"):
+        if self.statistic == "mean" and is_binary and not self.given("population"):
             return "share"
         return self.statistic
 
     def _population(self) -> dict[str, Any]:
         shape = {}
-        for name, value in self._given(*SHAPES).items():
+        for name, value in self.given(*SHAPES).items():
             population, argument = SHAPES[name]
             if population != self.population:
                 raise InputError(
@@ -109,13 +99,13 @@ class BootstrapRun(Run):
                 )
             shape[argument] = value
         if not shape:
-            return self._given("population")
+            return {}
         return {"population": public(self.population.title())(**shape)}
 
-    def _data(self, table: Spelt) -> tuple[Spelt, dict[str, Any], int]:
+    def _data(self, table: Expression) -> tuple[Expression, dict[str, Any], int]:
         """The complete rows of the run's columns, the side columns, and the rows dropped."""
         frame = table.value
-        roles = columns.by_role(self._given(*ROLES), frame)
+        roles = columns.by_role(self.given(*ROLES), frame)
         others = [name for name in frame.columns if name not in roles.values()]
         if len(others) != 1:
             self._require("column", "the column to resample")
@@ -123,7 +113,7 @@ class BootstrapRun(Run):
         data = narrowed(table, list(dict.fromkeys([*chosen, *roles.values()])))
         dropped = int(data.value.isna().any(axis=1).sum())
         if len(chosen) == 1 and not roles:
-            data = Spelt(frame[chosen[0]], f"{table.source}[{chosen[0]!r}]")
+            data = Expression(frame[chosen[0]], f"{table.source}[{chosen[0]!r}]")
         if dropped:
-            data = Spelt(data.value.dropna(), f"{data.source}.dropna()")
+            data = Expression(data.value.dropna(), f"{data.source}.dropna()")
         return data, roles, dropped

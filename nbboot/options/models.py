@@ -1,17 +1,19 @@
-"""`--model`: from a name to a family or an estimator."""
+"""`--model` and `--complexity`: from a name and written levels to a family or an estimator."""
 
 import inspect
+import math
 from typing import Any
 
 import numpy as np
 
+from nbboot.checks import kinds
 from nbboot.checks.arguments import whole
+from nbboot.checks.limits import MAX_LEVELS
 from nbboot.data.sample import Sample
 from nbboot.errors import InputError, suggest
 from nbboot.models.family import Family
 from nbboot.models.user.maker import is_function
-from nbboot.options.call import Spelt, public
-from nbboot.options.levels import parse_levels
+from nbboot.options.call import Expression, public
 from nbboot.options.user_code import is_reference, split_reference
 
 FAMILIES = (
@@ -27,6 +29,7 @@ FAMILIES = (
 NAMES = ("auto", *FAMILIES, "forest")
 SINGLE_LEVEL = ("constant", "linear")
 PENALISED = ("ridge", "logistic")
+WORDS = {"none": None, "true": True, "false": False}
 
 # A lone input with this many different numbers is left to splines.
 SPLINE_LEAST_VALUES = 5
@@ -56,7 +59,7 @@ def check_model(name: str, complexity: str | None, sweep: str | None) -> None:
         )
 
 
-def named_model(name: str, complexity: str | None, sample: Sample) -> tuple[Spelt, list[str]]:
+def named_model(name: str, complexity: str | None, sample: Sample) -> tuple[Expression, list[str]]:
     """One of `NAMES`, and a note on the choice if nbboot made it."""
     name = name.casefold()
     if name == "forest":
@@ -72,7 +75,7 @@ def named_model(name: str, complexity: str | None, sample: Sample) -> tuple[Spel
     return public("Auto")(), []
 
 
-def own_model(given: Spelt, complexity: str | None, sweep: str | None) -> Spelt:
+def own_model(given: Expression, complexity: str | None, sweep: str | None) -> Expression:
     """The user's instance, or function, or what their class makes, swept if asked."""
     model = given if _is_model(given.value) else _made_by(given)
     if complexity is None and sweep is None:
@@ -89,7 +92,7 @@ def _is_model(value: Any) -> bool:
     return not isinstance(value, type) and (hasattr(value, "fit") or hasattr(value, "fitter"))
 
 
-def _made_by(maker: Spelt) -> Spelt:
+def _made_by(maker: Expression) -> Expression:
     problem = InputError(
         f"model={maker.source} is not a model. Give a family, an estimator with fit and predict, "
         "or a class or function that makes one without arguments."
@@ -105,7 +108,7 @@ def _made_by(maker: Spelt) -> Spelt:
     return maker if is_function(maker.value) and not isinstance(made.value, Family) else made
 
 
-def _family(name: str, complexity: str | None) -> Spelt:
+def _family(name: str, complexity: str | None) -> Expression:
     family = public(name.title())
     if complexity is None:
         return family()
@@ -129,3 +132,48 @@ def _is_one_curve(sample: Sample) -> bool:
     if sample.layout.numeric.tolist() != [True]:
         return False
     return len(np.unique(sample.x[~np.isnan(sample.x)])) >= SPLINE_LEAST_VALUES
+
+
+def written_levels(name: str, value: Any) -> str:
+    """The option's kind. A range stays text until the family says how to step through it."""
+    written = ",".join(str(item) for item in kinds.several(value))
+    pieces = [piece.strip() for piece in written.split(",")]
+    if not all(pieces):
+        raise InputError(f"{name}={value!r} is not valid. Give levels such as 1..8 or 1,2,4.")
+    return ",".join(pieces)
+
+
+def parse_levels(written: str, *, penalties: bool = False) -> list[Any]:
+    """The levels in the order given. A range steps by one, or for `penalties` by 1, 3, 10, ..."""
+    levels: list[Any] = []
+    for piece in written.split(","):
+        if ".." not in piece:
+            levels.append(WORDS.get(piece.casefold(), kinds.as_number(piece)))
+            continue
+        first, last = (kinds.as_number(end) for end in piece.split("..", 1))
+        steps = (_penalty_range if penalties else _whole_range)(piece, first, last)
+        levels += steps if first <= last else steps[::-1]
+    if len(levels) > MAX_LEVELS:
+        raise InputError(f"complexity={written!r} has over {MAX_LEVELS} levels. Give fewer.")
+    return levels
+
+
+def _whole_range(piece: str, first: Any, last: Any) -> list[Any]:
+    if not (isinstance(first, int) and isinstance(last, int)):
+        raise InputError(
+            f"complexity={piece!r} is not a range of whole numbers. "
+            "Give one such as 1..8, or a list such as 0.1,0.5,2."
+        )
+    return list(range(min(first, last), max(first, last) + 1)[: MAX_LEVELS + 1])
+
+
+def _penalty_range(piece: str, first: Any, last: Any) -> list[Any]:
+    if not all(isinstance(end, int | float) and 0 < end < math.inf for end in (first, last)):
+        raise InputError(
+            f"complexity={piece!r} is not a range of positive numbers. "
+            "Give one such as 0.01..100; to include zero, write 0,0.01..100."
+        )
+    low, high = sorted((float(first), float(last)))
+    powers = range(math.floor(math.log10(low)), math.ceil(math.log10(high)))
+    steps = (float(f"{digit}e{power}") for power in powers for digit in (1, 3))
+    return sorted({low, high, *(step for step in steps if low < step < high)})

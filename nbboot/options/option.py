@@ -1,50 +1,35 @@
-"""How an option is declared, how it looks as a flag, and how a set of them is checked."""
+"""A set of options that are given as text: how they are checked, and how they look as flags."""
 
 import inspect
 from collections.abc import Mapping
-from dataclasses import dataclass, field, fields
-from typing import Any, Literal, Self
+from dataclasses import dataclass
+from typing import Any, Self
 
 import click
 
+from nbboot.analyses.options import Option, declared
+from nbboot.checks import kinds
 from nbboot.errors import InputError, suggest
-from nbboot.options import kinds
-
-# "page" options decide the page, and are in the command that repeats it. "machine" options
-# only say where the work is done. Both are notebook parameters; "delivery" options are not.
-Scope = Literal["page", "machine", "delivery"]
-
-
-@dataclass(frozen=True)
-class Option:
-    kind: kinds.Kind
-    metavar: str | None
-    help: str
-    scope: Scope
-
-    def flag(self, name: str, default: Any) -> click.Parameter:
-        """Flags hand over plain text, so that a bad value gets one message from every door."""
-        if name == "table":
-            return click.Argument([name], required=False, metavar=self.metavar)
-        shown = "" if default in (None, ()) else f"  [default: {default}]"
-        return click.Option(
-            ["-o", "--output"] if name == "output" else [flag_name(name)],
-            is_flag=self.kind is kinds.switch,
-            multiple=self.kind is kinds.texts,
-            default=None,
-            metavar=self.metavar,
-            help=self.help + ("" if self.kind is kinds.switch else shown),
-        )
-
-
-def option(
-    kind: kinds.Kind, metavar: str | None, help: str, default: Any = None, scope: Scope = "page"
-) -> Any:
-    return field(default=default, metadata={"option": Option(kind, metavar, help, scope)})
 
 
 def flag_name(name: str) -> str:
     return "--" + name.replace("_", "-")
+
+
+def _flag(name: str, about: Option) -> click.Parameter:
+    """Flags hand over plain text, so that a bad value gets one message from every door."""
+    if name == "table":
+        return click.Argument([name], required=False, metavar=about.metavar)
+    is_switch = about.kind is kinds.switch
+    shown = "" if is_switch or about.default in (None, ()) else f"  [default: {about.default}]"
+    return click.Option(
+        ["-o", "--output"] if name == "output" else [flag_name(name)],
+        is_flag=is_switch,
+        multiple=about.kind is kinds.texts,
+        default=None,
+        metavar=about.metavar,
+        help=about.summary + shown,
+    )
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -52,25 +37,21 @@ class Options:
     """Fields declared with `option`. They are checked on creation; None stands for a default."""
 
     def __post_init__(self) -> None:
-        for name, default in self.defaults().items():
+        for name, about in self.options().items():
             value = getattr(self, name)
-            value = default if value is None else self.options()[name].kind(name, value)
+            value = about.default if value is None else about.kind(name, value)
             object.__setattr__(self, name, value)
 
     @classmethod
     def options(cls) -> dict[str, Option]:
-        """Every option by name: the table, a class's own, then those that it inherits."""
+        """Every option by name: the table, the target, a class's own, then those it inherits."""
+        found = declared(cls)
         names = [name for kind in cls.__mro__ for name in inspect.get_annotations(kind)]
-        ordered = sorted(fields(cls), key=lambda f: (f.name != "table", names.index(f.name)))
-        return {item.name: item.metadata["option"] for item in ordered}
-
-    @classmethod
-    def defaults(cls) -> dict[str, Any]:
-        return {item.name: item.default for item in fields(cls)}
+        return {name: found[name] for name in ["table", "target", *names] if name in found}
 
     @classmethod
     def flags(cls) -> list[click.Parameter]:
-        return [about.flag(name, cls.defaults()[name]) for name, about in cls.options().items()]
+        return [_flag(name, about) for name, about in cls.options().items()]
 
     @classmethod
     def usage(cls, program: str) -> str:
@@ -85,10 +66,11 @@ class Options:
                 raise InputError(f"{name!r} is not an option. {suggest(name, cls.options())}")
         return cls(**values)
 
-    def _given(self, *names: str) -> dict[str, Any]:
-        """Those of these options that are not at their defaults."""
-        values = {name: getattr(self, name, None) for name in names}
-        return {name: v for name, v in values.items() if v != self.defaults().get(name)}
+    def given(self, *names: str) -> dict[str, Any]:
+        """Those of these options that it has, and that are not at their defaults."""
+        options = self.options()
+        values = {name: getattr(self, name) for name in names if name in options}
+        return {name: value for name, value in values.items() if value != options[name].default}
 
     def _require(self, name: str, what: str) -> None:
         if not getattr(self, name):

@@ -6,24 +6,52 @@ from functools import partial
 
 import pandas as pd
 
+from nbboot.analyses.options import Control, option
+from nbboot.checks import kinds
 from nbboot.checks.arguments import find_column
-from nbboot.options import demos, kinds
-from nbboot.options.option import Options, option
+from nbboot.options import demos
+from nbboot.options.option import Options
 
 # Those that settle what a file leaves in doubt.
 READER_OPTIONS = ("decimal", "date_order", "sheet", "header_row")
+_MARKS = {".": "Point", ",": "Comma"}
+_ORDERS = {"dmy": "Day first", "mdy": "Month first"}
 
 
 @dataclass(frozen=True, kw_only=True)
 class Reading(Options):
     """A command that only reads a table takes `Reading.flags()`, and then calls `read_file`."""
 
-    decimal: str | None = option(kinds.choice(".", ","), "MARK", "The decimal mark: . or ,")
-    date_order: str | None = option(kinds.choice("dmy", "mdy"), "dmy|mdy", "Day or month first.")
-    sheet: str | None = option(kinds.text, "NAME", "The sheet of a workbook.")
-    header_row: int | None = option(kinds.count, "N", "The line that names the columns, from 1.")
+    decimal: str | None = option(
+        kinds.choice(*_MARKS),
+        "MARK",
+        "The decimal mark, a point or a comma.",
+        control=Control("Decimal", _MARKS),
+    )
+    date_order: str | None = option(
+        kinds.choice(*_ORDERS),
+        "dmy|mdy",
+        "Day or month first.",
+        control=Control("Date order", _ORDERS),
+    )
+    sheet: str | None = option(
+        kinds.text,
+        "NAME",
+        "The sheet of a workbook.",
+        control=Control("Sheet", hint="the first with a table"),
+    )
+    header_row: int | None = option(
+        kinds.count,
+        "N",
+        "The line that names the columns, from 1.",
+        control=Control("Header row", hint="found by itself"),
+    )
     keep_codes: bool = option(
-        kinds.switch, None, "Read a repeated code such as -999 as a number, not as missing.", False
+        kinds.switch,
+        None,
+        "Read a repeated code such as -999 as a number, not as missing.",
+        False,
+        control=Control("Keep codes"),
     )
 
     def read_file(
@@ -44,11 +72,11 @@ class Reading(Options):
             return demos.demo_table(table)
         from nbboot.tables.read import read_table
 
-        given = self._given(*READER_OPTIONS, "keep_codes")
+        given = self.given(*READER_OPTIONS, "keep_codes")
         read = partial(read_table, table, columns=columns, time=time, **given)
         frame = read(text=[*text, *labels])
-        spelt = [name for name in labels if _needs_text(frame[find_column("text", name, frame)])]
-        return frame if len(spelt) == len(labels) else read(text=[*text, *spelt])
+        as_text = [name for name in labels if _needs_text(frame[find_column("text", name, frame)])]
+        return frame if len(as_text) == len(labels) else read(text=[*text, *as_text])
 
 
 def _needs_text(column: pd.Series) -> bool:

@@ -13,22 +13,20 @@ import click
 import pandas as pd
 import xarray as xr
 
+from nbboot.analyses.options import Control, RunOptions, option
+from nbboot.checks import kinds
 from nbboot.data.layout import as_frame
 from nbboot.errors import InputError
-from nbboot.options import kinds
-from nbboot.options.call import Call, Spelt
-from nbboot.options.option import flag_name, option
+from nbboot.options.call import Call, Expression
+from nbboot.options.option import flag_name
 from nbboot.options.reading import Reading
 from nbboot.results.schema import add_facts
 
 Progress = bool | Callable[[int, int], None] | None
 
-# Repeats `populations.choose.NAMES`, for whose imports `nbboot --help` should not wait.
-POPULATIONS = ("nonparametric", "parametric", "smoothed", "model")
-
 
 @dataclass(frozen=True)
-class Matched:
+class Plan:
     """A run matched to its table: the call, what was assumed, and facts to record."""
 
     call: Call
@@ -37,7 +35,7 @@ class Matched:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Run(Reading, ABC):
+class Run(RunOptions, Reading, ABC):
     """An analysis of one table, and the report that comes of it."""
 
     analysis: ClassVar[str]
@@ -45,31 +43,39 @@ class Run(Reading, ABC):
     notebook_name: ClassVar[str]
 
     table: str | None = option(kinds.path, "TABLE", "A CSV, TSV or Excel file.")
-    confidence: float = option(kinds.fraction(0.95), "LEVEL", "Of every interval.", 0.95)
-    seed: int = option(kinds.seed, "S", "One seed and one table give one report.", 0)
+    seed: int = option(
+        kinds.seed,
+        "S",
+        "The seed; one seed and one table give one report.",
+        0,
+        control=Control("Seed", hint="0"),
+    )
     title: str | None = option(kinds.text, "TEXT", "The page's heading.")
     show_rows: bool = option(
         kinds.switch, None, "Show single rows and small groups on the page.", False
     )
-    n_jobs: int | None = option(kinds.workers, "N", "Workers; -1 is one a core.", scope="machine")
-    checkpoint: str | None = option(
-        kinds.path, "DIR", "Keep finished work here, so that a killed run resumes.", scope="machine"
+    scheduler: str | None = option(
+        kinds.text, "ADDRESS", "A Dask scheduler, on whose cluster the fits run.", scope="machine"
     )
-    scheduler: str | None = option(kinds.text, "ADDRESS", "A Dask scheduler.", scope="machine")
-    static: bool = option(kinds.switch, None, "A small page without scripts.", False, "delivery")
+    static: bool = option(
+        kinds.switch, None, "A small page without scripts.", False, scope="delivery"
+    )
     notebook: str | None = option(
         kinds.path, "FILE", "Run your own copy of the report notebook.", scope="delivery"
     )
     output: str | None = option(
-        kinds.path, "FILE", "The page. The .nc and .ipynb go beside it.", scope="delivery"
+        kinds.path,
+        "FILE",
+        "The page, or its folder; the .nc and .ipynb go beside it.",
+        scope="delivery",
     )
     email: tuple[str, ...] = option(
-        kinds.texts, "ADDRESS", "Mail the report; repeat for more addresses.", (), "delivery"
+        kinds.texts, "ADDRESS", "Mail the report; repeat for more addresses.", (), scope="delivery"
     )
     eml: str | None = option(
         kinds.path, "FILE", "Write the mail as a draft instead of sending it.", scope="delivery"
     )
-    json: bool = option(kinds.switch, None, "Print one JSON object.", False, "delivery")
+    json: bool = option(kinds.switch, None, "Print one JSON object.", False, scope="delivery")
 
     @classmethod
     def from_args(cls, args: Sequence[str]) -> Self:
@@ -90,9 +96,8 @@ class Run(Reading, ABC):
         """The shell command that repeats the page. It names no address and no outside folder."""
         table = _shareable(self.table or "TABLE")
         words = ["nbboot", self.subcommand, f"./{table}" if table.startswith("-") else table]
-        for name, about in self.options().items():
-            value = getattr(self, name)
-            if name != "table" and about.scope == "page" and value != self.defaults()[name]:
+        for name, value in self.given(*self.options()).items():
+            if name != "table" and self.options()[name].scope == "page":
                 words += _words(flag_name(name), value)
         words += ["--static"] if self.static else []
         words += ["--notebook", _shareable(self.notebook)] if self.notebook else []
@@ -102,8 +107,8 @@ class Run(Reading, ABC):
         """The table. Where the run names all its columns, faults in the others do not count."""
         if self.table is None:
             raise InputError("table is missing. Give the path of a CSV, TSV or Excel file.")
-        text = [*self._given("groups", "strata").values()]
-        time = self._given("time").get("time")
+        text = [*self.given("groups", "strata").values()]
+        time = self.given("time").get("time")
         read = partial(self.read_file, self.table, time=time, text=text, labels=self._labels())
         try:
             return read(columns=self._columns(None))
@@ -125,22 +130,22 @@ class Run(Reading, ABC):
         """The columns in use, or None for all. Given the table, their names are checked."""
 
     @abstractmethod
-    def _plan(self, table: Spelt, own: Spelt | None) -> Matched:
+    def _plan(self, table: Expression, own: Expression | None) -> Plan:
         """`own` is a model or statistic that was given as an object."""
 
     def _labels(self) -> list[str]:
         """The columns, beyond groups and strata, whose values are told apart and not measured."""
         return []
 
-    def _line(self, frame: Any, source: str, own: Spelt | None) -> str:
-        return self._plan(_spelt_table(frame, source), own).call.line
+    def _line(self, frame: Any, source: str, own: Expression | None) -> str:
+        return self._plan(_as_table(frame, source), own).call.line
 
-    def _result(self, frame: Any, progress: Progress, own: Spelt | None) -> xr.Dataset:
+    def _result(self, frame: Any, progress: Progress, own: Expression | None) -> xr.Dataset:
         is_variable = self.table and self.table.isidentifier() and not Path(self.table).is_file()
-        plan = self._plan(_spelt_table(frame, str(self.table) if is_variable else "table"), own)
+        plan = self._plan(_as_table(frame, str(self.table) if is_variable else "table"), own)
         with self._workers():
-            unspelt = {"progress": progress} | self._given("n_jobs", "checkpoint")
-            ds: xr.Dataset = plan.call.result(unspelt).value
+            unwritten = {"progress": progress} | self.given("n_jobs", "checkpoint")
+            ds: xr.Dataset = plan.call.result(unwritten).value
         notes = [*getattr(frame, "attrs", {}).get("notes", ()), *plan.notes]
         source = {"table": self.table and Path(self.table).name, "notes": notes}
         # No shell command repeats a run on a table or a model that only exists in a session.
@@ -157,14 +162,14 @@ class Run(Reading, ABC):
         return on_cluster(self.scheduler)
 
 
-def narrowed(table: Spelt, columns: list[Any]) -> Spelt:
+def narrowed(table: Expression, columns: list[Any]) -> Expression:
     if list(table.value.columns) == columns:
         return table
-    return Spelt(table.value[columns], f"{table.source}[{columns!r}]")
+    return Expression(table.value[columns], f"{table.source}[{columns!r}]")
 
 
-def _spelt_table(frame: Any, source: str) -> Spelt:
-    return Spelt(as_frame(frame, "table"), source)
+def _as_table(frame: Any, source: str) -> Expression:
+    return Expression(as_frame(frame, "table"), source)
 
 
 def _shareable(path: str) -> str:

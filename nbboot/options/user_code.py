@@ -5,7 +5,7 @@ from importlib import import_module, invalidate_caches
 from pathlib import Path
 
 from nbboot.errors import InputError, suggest
-from nbboot.options.call import Spelt
+from nbboot.options.call import Expression
 
 
 def is_reference(written: str) -> bool:
@@ -23,7 +23,7 @@ def split_reference(argument: str, written: str) -> tuple[str, str]:
     return module, attribute
 
 
-def load_reference(argument: str, written: str) -> Spelt:
+def load_reference(argument: str, written: str) -> Expression:
     module, attribute = split_reference(argument, written)
     # Left on the path, so that workers can import the module too.
     if (folder := str(Path.cwd())) not in sys.path:
@@ -42,4 +42,4 @@ def load_reference(argument: str, written: str) -> Spelt:
             remedy = suggest(part, names) if names else "Define it there."
             raise InputError(f"{argument}={written!r}: {module} has no {part!r}. {remedy}")
         found = getattr(found, part)
-    return Spelt(found, f"{module}.{attribute}", (module,))
+    return Expression(found, f"{module}.{attribute}", (module,))

@@ -7,20 +7,31 @@ from typing import Any
 import pandas as pd
 import xarray as xr
 
+from nbboot.analyses.options import (
+    Control,
+    DataOptions,
+    MetricOptions,
+    ValidationOptions,
+    column,
+    declared,
+    option,
+)
+from nbboot.checks import kinds
 from nbboot.checks.arguments import find_column
 from nbboot.checks.columns import holds_numbers
-from nbboot.data.prepare import MISSING, prepare
+from nbboot.data.prepare import prepare
 from nbboot.errors import InputError
-from nbboot.options import columns, kinds, models
-from nbboot.options.call import Call, Spelt, public
-from nbboot.options.levels import written_levels
-from nbboot.options.option import option
-from nbboot.options.run import POPULATIONS, Matched, Progress, Run, narrowed
+from nbboot.options import columns, models
+from nbboot.options.call import Call, Expression, public
+from nbboot.options.run import Plan, Progress, Run, narrowed
 from nbboot.options.user_code import is_reference, load_reference, split_reference
-from nbboot.outcomes.choose import TASKS
 from nbboot.outcomes.classes import Classes
 
-ROLES = ("target", "groups", "time")
+# The options whose column is then no input.
+ROLES = (
+    "target",
+    *(name for name, about in declared(DataOptions).items() if about.kind is kinds.column),
+)
 
 
 @dataclass(frozen=True)
@@ -30,7 +41,7 @@ class _Data:
     `named` holds the arguments that `prepare` shares with the analysis, unless at their defaults.
     """
 
-    table: Spelt
+    table: Expression
     target: Hashable
     named: dict[str, Any]
     by: Hashable | None
@@ -38,44 +49,33 @@ class _Data:
 
 
 @dataclass(frozen=True, kw_only=True)
-class ValidationRun(Run):
+class ModelRun(DataOptions, MetricOptions, Run):
+    """What a validation and a comparison share."""
+
+    target: str | None = column("The column to predict.", Control("Target"))
+
+
+@dataclass(frozen=True, kw_only=True)
+class ValidationRun(ValidationOptions, ModelRun):
     analysis = "validate"
     subcommand = "report"
     notebook_name = "validation.ipynb"
 
-    target: str | None = option(kinds.text, "COL", "The column to predict.")
-    inputs: tuple[str, ...] = option(
-        kinds.texts, "A,B", "The columns to predict from; by default, all that can serve.", ()
+    model: str = option(
+        kinds.text,
+        "NAME",
+        f"The model: {', '.join(models.NAMES)} or module:object.",
+        "auto",
+        control=Control("Family", {name: name.title() for name in models.NAMES}),
     )
-    missing: str = option(
-        kinds.choice(*MISSING), "keep|drop", "What becomes of rows with an empty input.", "keep"
-    )
-    model: str = option(kinds.text, "NAME", f"{', '.join(models.NAMES)} or module:object.", "auto")
     complexity: str | None = option(
-        written_levels, "LEVELS", "The levels to choose from, such as 1..8 or 1,2,4."
+        models.written_levels,
+        "LEVELS",
+        "The levels to choose from, such as 1..8 or 1,2,4.",
+        control=Control("Levels", hint="such as 1..8"),
     )
     sweep: str | None = option(
         kinds.text, "PARAM", "The parameter of your own model that --complexity sets."
-    )
-    population: str = option(
-        kinds.choice(*POPULATIONS), "NAME", f"To resample from: {', '.join(POPULATIONS)}.", "model"
-    )
-    groups: str | None = option(kinds.text, "COL", "Rows of one group stay together.")
-    time: str | None = option(kinds.text, "COL", "Fits are only scored on later rows.")
-    task: str = option(kinds.choice(*TASKS), "NAME", f"{', '.join(TASKS)}.", "auto")
-    positive: str | None = option(kinds.text, "LABEL", "The positive one of two classes.")
-    threshold: float = option(
-        kinds.fraction(0.5), "P", "The probability at which two classes are decided.", 0.5
-    )
-    metric: str | None = option(
-        kinds.text, "NAME", "A built-in metric, a scikit-learn scorer or module:function."
-    )
-    by: str | None = option(kinds.text, "COL", "Also give figures for each value of this column.")
-    holdout: float | None = option(
-        kinds.fraction(0.3), "SHARE", "Keep this share of the rows for one final test."
-    )
-    replicates: int | None = option(
-        kinds.replicates, "B", "Resamples; by default 500, fewer for slow models."
     )
 
     def call(self, frame: Any, *, progress: Progress = None, model: Any = None) -> xr.Dataset:
@@ -93,17 +93,17 @@ class ValidationRun(Run):
             split_reference("metric", self.metric)
 
     def check_table(self, frame: pd.DataFrame) -> None:
-        data = self._data(Spelt(frame, "table"))
+        data = self._data(Expression(frame, "table"))
         if not is_reference(self.model):
             self._named_model(data)
 
-    def _own(self, model: Any) -> Spelt | None:
+    def _own(self, model: Any) -> Expression | None:
         """A magic's `--model` is the name of the variable that holds the object."""
         is_variable = self.model.isidentifier() and self.model != "auto"
-        return None if model is None else Spelt(model, self.model if is_variable else "model")
+        return None if model is None else Expression(model, self.model if is_variable else "model")
 
     def _columns(self, frame: pd.DataFrame | None) -> list[str] | None:
-        used = columns.in_use("inputs", self.inputs, self._given(*ROLES), frame)
+        used = columns.in_use("inputs", self.inputs, self.given(*ROLES), frame)
         if self.by is None:
             return used
         by = self.by if frame is None else str(find_column("by", self.by, frame.columns))
@@ -117,24 +117,23 @@ class ValidationRun(Run):
     def _is_logistic(self) -> bool:
         return self.model.casefold() == "logistic"
 
-    def _plan(self, table: Spelt, own: Spelt | None) -> Matched:
+    def _plan(self, table: Expression, own: Expression | None) -> Plan:
         data = self._data(table)
         if own is None and not is_reference(self.model):
             model, notes = self._named_model(data)
         else:
             given = own or load_reference("model", self.model)
             model, notes = models.own_model(given, self.complexity, self.sweep), []
-        named = data.named | self._given("population", "holdout", "replicates", "confidence")
-        named |= self._given("threshold", "metric")
+        named = data.named | self.given(*declared(ValidationOptions, MetricOptions), "confidence")
         if self.metric is not None and is_reference(self.metric):
             named["metric"] = load_reference("metric", self.metric)
         if data.by is not None:
             named["by"] = data.by
         values = (model, data.table, data.target)
         call = Call(public(self.analysis), values, named | {"rng": self.seed})
-        return Matched(call, data.notes + notes)
+        return Plan(call, data.notes + notes)
 
-    def _named_model(self, data: _Data) -> tuple[Spelt, list[str]]:
+    def _named_model(self, data: _Data) -> tuple[Expression, list[str]]:
         self.check()
         named = data.named | {"missing": self.missing}
         if self._is_logistic and self.task == "auto":
@@ -145,10 +144,10 @@ class ValidationRun(Run):
             model.value.check(sample)
         return model, notes
 
-    def _data(self, table: Spelt) -> _Data:
+    def _data(self, table: Expression) -> _Data:
         self._require("target", "the column to predict")
         frame = table.value
-        roles = columns.by_role(self._given(*ROLES), frame)
+        roles = columns.by_role(self.given(*ROLES), frame)
         notes: list[str] = []
         if self.inputs:
             inputs = columns.listed_columns("inputs", self.inputs, frame, roles)
@@ -158,9 +157,11 @@ class ValidationRun(Run):
         # In the table's order, so that the order of --inputs cannot change the result.
         used = [name for name in frame.columns if name in {*inputs, *roles.values(), by}]
         target = roles.pop("target")
-        if target in roles.values():
-            raise InputError(f"target={target!r} is also groups or time. Give another column.")
-        named = roles | self._given("task", "missing")
+        for role, name in roles.items():
+            if name == target:
+                raise InputError(f"target={target!r} is also {role}. Give another column.")
+        named = self.given(*declared(DataOptions)) | roles
+        named.pop("inputs", None)  # the table is cut down to them
         if by is not None:  # the table alone no longer shows whether that column is an input
             named["inputs"] = [name for name in used if name in inputs]
         if self.positive is not None:

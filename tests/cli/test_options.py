@@ -16,8 +16,7 @@ from nbboot.models.forest import ForestClassifier, ForestRegressor
 from nbboot.options import demos
 from nbboot.options.bootstrap import BootstrapRun
 from nbboot.options.columns import usable_inputs
-from nbboot.options.levels import parse_levels
-from nbboot.options.models import FAMILIES, named_model
+from nbboot.options.models import FAMILIES, named_model, parse_levels
 from nbboot.options.validation import ValidationRun
 from nbboot.results.schema import facts_of, settings_of
 

@@ -14,7 +14,6 @@ from bs4 import BeautifulSoup
 from IPython.core.inputtransformer2 import TransformerManager
 
 import nbboot
-from nbboot.options.bootstrap import BootstrapRun
 from nbboot.options.validation import ValidationRun
 from nbboot.report import cells
 from nbboot.report.destination import Destination
@@ -195,16 +194,6 @@ def test_plain_papermill(tmp_path, parabola):
     outputs = nbformat.read(tmp_path / "out.ipynb", as_version=4).cells[-1].outputs
     assert sum("image/png" in output.data for output in outputs) >= 3
     assert any("Chose the spline model" in output.data.get("text/html", "") for output in outputs)
-
-
-@pytest.mark.parametrize("kind", [ValidationRun, BootstrapRun])
-def test_a_notebook_declares_the_options_with_their_defaults(kind):
-    notebook = nbformat.read(resource("notebooks") / kind.notebook_name, as_version=4)
-    (cell,) = [cell for cell in notebook.cells if "parameters" in cell.metadata.get("tags", ())]
-    values = {}
-    exec(cell.source, {}, values)
-    example = {name: values[name] for name in ("table", "target", "column") if name in values}
-    assert values == kind().parameters() | example
 
 
 def test_a_misspelt_notebook_parameter_is_an_error():

@@ -10,7 +10,7 @@ from bs4 import BeautifulSoup
 
 import nbboot
 from nbboot.checks import limits
-from nbboot.jupyter.app import errand
+from nbboot.jupyter.app import controls
 from nbboot.report import page
 from tests.jupyter.examples import HOSTILE, NAMES, family, mixed, sine
 
@@ -273,7 +273,7 @@ def test_a_failed_run_is_explained_and_clears_the_earlier_result():
 
 @pytest.mark.parametrize("ending", ["Stop", "a new table"])
 def test_a_run_ends_at_its_next_batch_of_fits_and_shows_nothing(monkeypatch, ending):
-    monkeypatch.setattr(errand, "is_watched", lambda: True)
+    monkeypatch.setattr(controls, "is_watched", lambda: True)
     app, threads = nbboot.app(sine()), []
     fitting, ended = threading.Event(), threading.Event()
 
@@ -282,7 +282,7 @@ def test_a_run_ends_at_its_next_batch_of_fits_and_shows_nothing(monkeypatch, end
         fitting.set()
         ended.wait(60)
 
-    app.errand.bar.observe(hold, "value")
+    app.task.bar.observe(hold, "value")
     run(app, Family="spline")
     assert fitting.wait(60) and app.control("Run").disabled
     app.control("Stop").click() if ending == "Stop" else upload(app, "a.csv", b"a,b\n1,2\n3,4\n")

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 import nbboot
+from nbboot.analyses.options import POPULATIONS
 from nbboot.jupyter.playground import FAMILIES, FUNCTIONS
-from nbboot.options.run import POPULATIONS
 
 
 @pytest.fixture

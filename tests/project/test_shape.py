@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pytest
 
+from nbboot.analyses.options import POPULATIONS
 from nbboot.charts import theme
-from nbboot.options import run
 from nbboot.populations.choose import NAMES
 from nbboot.results import wording
 from nbboot.topics.statistic.text import DRAWING_SENTENCES
@@ -38,7 +38,7 @@ def test_few_files_ask_whether_the_target_is_classes():
 
 
 def test_every_population_can_be_named_spoken_of_and_drawn():
-    assert run.POPULATIONS == NAMES
+    assert POPULATIONS == NAMES
     assert set(wording.POPULATIONS) == set(DRAWING_SENTENCES) == {"known", *NAMES}
     assert set(theme.POPULATION_LABELS) == set(theme.POPULATION_COLOURS) == {"known", *NAMES}
 

@@ -6,36 +6,41 @@ from typing import Any
 import ipywidgets as widgets
 import pandas as pd
 
-from nbboot.charts import theme
+from nbboot.analyses.options import Control, Option
+from nbboot.checks import kinds
 from nbboot.jupyter import card
-from nbboot.options import models
 from nbboot.options.reading import Reading
-from nbboot.options.run import POPULATIONS
 from nbboot.options.validation import ROLES, ValidationRun
 
 _UNSET = [("", None)]
 _ABOUT_COLUMNS = (*ROLES, "inputs")
+_UNFOLDED = ("target", "model", "population")
 
 
-def _box(description: str, placeholder: str) -> Any:
-    return widgets.Text(description=description, placeholder=placeholder, continuous_update=False)
+def _widget(about: Option, control: Control) -> Any:
+    shared = {"description": control.label, "tooltip": about.summary}
+    if control.menu:
+        menu = [(label, value) for value, label in control.menu.items()]
+        blank = _UNSET if about.default is None else []
+        return widgets.Dropdown(options=[*blank, *menu], value=about.default, **shared)
+    if about.kind is kinds.column:
+        return widgets.Dropdown(**shared)
+    if about.kind is kinds.texts:
+        return widgets.SelectMultiple(rows=5, **shared)
+    if about.kind is kinds.switch:
+        return widgets.Checkbox(indent=False, **shared)
+    return widgets.Text(placeholder=control.hint, continuous_update=False, **shared)
+
+
+def _controls(options: dict[str, Option]) -> dict[str, Any]:
+    return {name: _widget(about, about.control) for name, about in options.items() if about.control}
 
 
 class ReaderForm:
     """What a file may leave in doubt."""
 
     def __init__(self) -> None:
-        marks = [("Point", "."), ("Comma", ",")]
-        orders = [("Day first", "dmy"), ("Month first", "mdy")]
-        self.controls = {
-            "decimal": widgets.Dropdown(options=[*_UNSET, *marks], description="Decimal"),
-            "date_order": widgets.Dropdown(options=[*_UNSET, *orders], description="Date order"),
-            "sheet": _box("Sheet", "the first with a table"),
-            "header_row": _box("Header row", "found by itself"),
-            "keep_codes": widgets.Checkbox(description="Keep codes", indent=False),
-        }
-        for name, control in self.controls.items():
-            control.tooltip = Reading.options()[name].help
+        self.controls = _controls(Reading.options())
         self.row = _row(*self.controls.values())
 
     def answers(self) -> dict[str, Any]:
@@ -46,33 +51,14 @@ class ReaderForm:
 
 
 class Form:
-    """Each control is filed under the name of its option, and has that option's help."""
+    """A control for each option that declares one, filed under the option's name."""
 
     def __init__(self) -> None:
-        families = [(name.title(), name) for name in models.NAMES]
-        populations = [(theme.POPULATION_LABELS[name], name) for name in POPULATIONS]
-        gaps = [("Keep rows with gaps", "keep"), ("Drop rows with gaps", "drop")]
-        self.main = {
-            "target": widgets.Dropdown(description="Target"),
-            "model": widgets.Dropdown(options=families, description="Family"),
-            "population": widgets.Dropdown(
-                options=populations, value="model", description="Population"
-            ),
-        }
-        self.more = {
-            "groups": widgets.Dropdown(description="Groups"),
-            "time": widgets.Dropdown(description="Time"),
-            "missing": widgets.Dropdown(options=gaps, description="Missing"),
-            "complexity": _box("Levels", "such as 1..8"),
-            "holdout": _box("Holdout", "such as 0.3"),
-            "replicates": _box("Resamples", "up to 500"),
-            "seed": _box("Seed", "0"),
-        }
-        self.reader = ReaderForm()
-        self.inputs = widgets.SelectMultiple(description="Inputs", rows=5)
-        self.controls = self.main | self.more | self.reader.controls | {"inputs": self.inputs}
-        for name, control in self.controls.items():
-            control.tooltip = ValidationRun.options()[name].help
+        self.reader, options = ReaderForm(), ValidationRun.options()
+        own = _controls({name: options[name] for name in options if name not in Reading.options()})
+        self.controls = own | self.reader.controls
+        self.main, self.inputs = [own.pop(name) for name in _UNFOLDED], own.pop("inputs")
+        self.more = own.values()
         self._picked: dict[str, Any] = {}  # by the user, even where this table lacks the columns
         self._is_offering = False
         for name in _ABOUT_COLUMNS:
@@ -80,11 +66,11 @@ class Form:
 
     def folded(self) -> Any:
         hint = widgets.HTML(card.words(["Pick no inputs to use every column that can serve."]))
-        rows = [_row(self.inputs, hint), _row(*self.more.values()), self.reader.row]
+        rows = [_row(self.inputs, hint), _row(*self.more), self.reader.row]
         return widgets.Accordion([widgets.VBox(rows)], titles=["More options"])
 
     def unfolded(self) -> Any:
-        return _row(*self.main.values())
+        return _row(*self.main)
 
     def _remember(self, name: str, change: Any) -> None:
         if not self._is_offering:

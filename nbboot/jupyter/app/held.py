@@ -6,7 +6,7 @@ import joblib
 import pandas as pd
 
 from nbboot.errors import InputError
-from nbboot.options.call import Spelt
+from nbboot.options.call import Expression
 
 # By a digest of the content, so that a line which outlives its kernel never finds another table.
 _FRAMES: dict[str, pd.DataFrame] = {}
@@ -40,13 +40,13 @@ def as_file(name: str, content: bytes) -> io.BytesIO:
     return file
 
 
-def keep_table(frame: pd.DataFrame) -> Spelt:
+def keep_table(frame: pd.DataFrame) -> Expression:
     digest = joblib.hash(frame)[:_DIGEST_LENGTH]
     _FRAMES[digest] = frame
-    return Spelt(table, f"{__name__}.table")(digest)
+    return Expression(table, f"{__name__}.table")(digest)
 
 
-def keep_upload(name: str, content: bytes) -> Spelt:
+def keep_upload(name: str, content: bytes) -> Expression:
     digest = joblib.hash(content)[:_DIGEST_LENGTH]
     _FILES[name, digest] = content
-    return Spelt(upload, f"{__name__}.upload")(name, digest)
+    return Expression(upload, f"{__name__}.upload")(name, digest)

@@ -15,11 +15,8 @@ import xarray as xr
 from nbboot.errors import InputError
 from nbboot.final.model import final_model
 from nbboot.jupyter import board, card
-from nbboot.jupyter.app.errand import Advance, Errand, Work
+from nbboot.jupyter.app.controls import Advance, Intake, Message, Saver, Task, Work, page_saver
 from nbboot.jupyter.app.form import ReaderForm
-from nbboot.jupyter.app.intake import Intake
-from nbboot.jupyter.app.message import Message
-from nbboot.jupyter.app.saver import Saver, page_saver
 from nbboot.jupyter.app.source import TableSource, UploadSource
 from nbboot.options.applying import Applying, Evaluating, Predicting, target_column
 from nbboot.report import printing, sheet
@@ -47,15 +44,15 @@ class Scoring(widgets.Accordion):  # type: ignore[misc]
         self.ds, self.reader, self.findings = ds, ReaderForm(), widgets.VBox()
         self.source: TableSource | None = None
         self.intake = Intake(("Upload second", "Second path"), _WELCOME, self._open)
-        self.errand = Errand("Score", self._plan)
-        parts = [self.intake, self.reader.row, self.errand, self.findings]
+        self.task = Task("Score", self._plan)
+        parts = [self.intake, self.reader.row, self.task, self.findings]
         super().__init__([widgets.VBox(parts)], titles=["Score a second table"])
 
     def _open(self, source: TableSource | None) -> None:
-        self.errand.cancel()
+        self.task.cancel()
         board.empty(self.findings)
         self.source = source
-        self.errand.allow(source is not None)
+        self.task.allow(source is not None)
         if source is not None:
             self.intake.about.say(f"Press Score to predict the rows of {source.name}.")
 

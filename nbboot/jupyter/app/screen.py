@@ -10,11 +10,8 @@ import xarray as xr
 
 from nbboot.jupyter import board, card
 from nbboot.jupyter.app import held
-from nbboot.jupyter.app.errand import Advance, Errand, Work
+from nbboot.jupyter.app.controls import Advance, Intake, Message, Task, Work, page_saver
 from nbboot.jupyter.app.form import Form, reading_for
-from nbboot.jupyter.app.intake import Intake
-from nbboot.jupyter.app.message import Message
-from nbboot.jupyter.app.saver import page_saver
 from nbboot.jupyter.app.scoring import Scoring
 from nbboot.jupyter.app.source import TableSource, source_of
 from nbboot.jupyter.browser.canvas import share_library
@@ -38,11 +35,11 @@ class App(board.Board):
         self.seen: pd.DataFrame | None = None
         self.form, self.findings = Form(), widgets.VBox()
         self.intake = Intake(("Upload", "Or a path"), _WELCOME, self._open)
-        self.errand = Errand("Run", self._plan)
+        self.task = Task("Run", self._plan)
         for control in self.form.reader.controls.values():
             control.observe(self._read, "value")
         questions = [self.form.unfolded(), self.form.folded()]
-        super().__init__([self.intake, *questions, self.errand, self.findings])
+        super().__init__([self.intake, *questions, self.task, self.findings])
         if table is not None:
             with self.intake.about.explaining():
                 self._open(source_of(table))
@@ -59,7 +56,7 @@ class App(board.Board):
 
     def _read(self, _: Any = None) -> None:
         """A table that cannot be read changes no answer, and cannot be run."""
-        self.errand.allow(False)
+        self.task.allow(False)
         if self.source is None:
             return
         with self.intake.about.explaining():
@@ -70,10 +67,10 @@ class App(board.Board):
             size = f"{count(len(frame), 'row')} and {count(frame.shape[1], 'column')}"
             self.intake.about.say(f"{self.source.name}: {size}. Pick the column to predict.")
             self.form.offer(frame)
-            self.errand.allow(True)
+            self.task.allow(True)
 
     def _drop_run(self) -> None:
-        self.errand.cancel()
+        self.task.cancel()
         self.result = self.line = None
         board.empty(self.findings)
 

@@ -11,7 +11,7 @@ from IPython.core.getipython import get_ipython
 from nbboot.data.layout import as_frame
 from nbboot.jupyter.app import held
 from nbboot.options import demos
-from nbboot.options.call import Spelt, public
+from nbboot.options.call import Expression, public
 from nbboot.tables.read import read_table
 
 
@@ -26,7 +26,7 @@ class TableSource(ABC):
         return Path(self.name.removeprefix(demos.PREFIX)).stem
 
     @abstractmethod
-    def read(self, options: dict[str, Any]) -> Spelt:
+    def read(self, options: dict[str, Any]) -> Expression:
         """The DataFrame, and an expression that gives it again."""
 
     def preview(self, options: dict[str, Any]) -> pd.DataFrame:
@@ -38,10 +38,10 @@ class FileSource(TableSource):
     def __init__(self, path: str) -> None:
         self.name = path
 
-    def read(self, options: dict[str, Any]) -> Spelt:
+    def read(self, options: dict[str, Any]) -> Expression:
         if self.name.startswith(demos.PREFIX):
             module = demos.__name__
-            return Spelt(demos.demo_table, f"{module}.demo_table", (module,))(self.name)
+            return Expression(demos.demo_table, f"{module}.demo_table", (module,))(self.name)
         return public("read_table")(self.name, **options)
 
 
@@ -51,7 +51,7 @@ class UploadSource(TableSource):
     def __init__(self, name: str, content: bytes) -> None:
         self.name, self.content = name, content
 
-    def read(self, options: dict[str, Any]) -> Spelt:
+    def read(self, options: dict[str, Any]) -> Expression:
         return public("read_table")(held.keep_upload(self.name, self.content), **options)
 
     def preview(self, options: dict[str, Any]) -> pd.DataFrame:
@@ -69,10 +69,10 @@ class FrameSource(TableSource):
         self.variable = next((name for name in names if not name.startswith("_")), None)
         self.name = self.variable or "table"
 
-    def read(self, options: dict[str, Any]) -> Spelt:
+    def read(self, options: dict[str, Any]) -> Expression:
         now = _variables().get(self.variable) if self.variable else None
         if isinstance(now, pd.DataFrame) and now.equals(self.kept.value):
-            return Spelt(self.kept.value, self.name)
+            return Expression(self.kept.value, self.name)
         return self.kept
 
 

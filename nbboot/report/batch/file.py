@@ -12,8 +12,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from nbboot.checks import kinds
 from nbboot.errors import InputError, suggest
-from nbboot.options import kinds
 from nbboot.options.bootstrap import BootstrapRun
 from nbboot.options.run import Run
 from nbboot.options.validation import ValidationRun

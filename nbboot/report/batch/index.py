@@ -10,8 +10,8 @@ from urllib.parse import quote
 import jinja2
 import xarray as xr
 
+from nbboot.checks import kinds
 from nbboot.errors import FitError, InputError
-from nbboot.options import kinds
 from nbboot.options.run import Run
 from nbboot.report.batch.file import INDEX, Job
 from nbboot.report.destination import Destination, may_replace_page

@@ -94,7 +94,8 @@ class Execution:
             stack.callback(self.kernel.release)
             thread = stack.enter_context(ThreadPoolExecutor(1))
             stack.callback(self.kernel.stop)
-            self.kernel.start([*EARLY_IMPORTS, f"nbboot.analyses.{run.analysis}"], variables)
+            imports = [f"__import__({module!r})" for module in EARLY_IMPORTS]
+            self.kernel.start([*imports, f"__import__('nbboot').{run.analysis}"], variables)
             self.future = thread.submit(self._execute, self._prepared())
             self.future.add_done_callback(lambda _: self._at_last_cell.set())
             self.close = stack.pop_all().close

@@ -56,10 +56,10 @@ class Kernel:
         if os.name == "posix" and len(os.fsencode(sockets)) < LONGEST_SOCKET_PATH:
             self.manager.transport, self.manager.ip = "ipc", str(sockets)
 
-    def start(self, modules: Iterable[str], variables: Mapping[str, str]) -> None:
-        """Return at once; the kernel imports `modules` while the caller gets ready."""
+    def start(self, statements: Iterable[str], variables: Mapping[str, str]) -> None:
+        """Return at once; the kernel runs `statements` while the caller gets ready."""
         env = {k: v for k, v in {**os.environ, **variables}.items() if k not in MAIL_SECRETS}
-        flags = [f"--IPKernelApp.exec_lines=__import__({module!r});" for module in modules]
+        flags = [f"--IPKernelApp.exec_lines={statement};" for statement in statements]
         flags.append("--HistoryManager.enabled=False")
         with self.log.open("wb") as log:
             run_sync(self.manager.start_kernel)(

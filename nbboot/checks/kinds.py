@@ -33,6 +33,11 @@ def text(name: str, value: Any) -> str:
     return str(value)
 
 
+def column(name: str, value: Any) -> str:
+    """A column's name, which is then looked up in the table."""
+    return text(name, value)
+
+
 def path(name: str, value: Any) -> str:
     return text(name, os.fspath(value) if isinstance(value, os.PathLike) else value)
 

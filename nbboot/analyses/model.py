@@ -1,0 +1,299 @@
+"""The analyses of a model on a table: `validate`, `select`, `decompose` and `compare`."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import xarray as xr
+
+from nbboot import pipeline
+from nbboot.analyses.options import OF_A_MODEL, DataOptions, declared, described
+from nbboot.checks.arguments import fraction
+from nbboot.data.prepare import prepare
+from nbboot.data.sample import Sample
+from nbboot.data.subgroups import Subgroups
+from nbboot.engine.progress import ProgressOption
+from nbboot.engine.refits import Refits
+from nbboot.engine.runner import Engine
+from nbboot.errors import InputError
+from nbboot.models.user.adapter import as_family
+from nbboot.pipeline import Options
+from nbboot.populations.base import Population
+from nbboot.populations.choose import as_population
+from nbboot.questions import run
+from nbboot.questions.complexity import Prior
+from nbboot.results.call import recorded
+from nbboot.study.answer import Answer
+from nbboot.study.measures import asked_metric, check_threshold, choose_metrics
+from nbboot.study.plan import Plan
+from nbboot.study.points import encode_points
+from nbboot.study.study import CheckpointFolder, Study
+
+
+@recorded
+@described(OF_A_MODEL)
+def validate(
+    model: Any,
+    X: Any,
+    y: Any,
+    *,
+    inputs: Any = None,
+    missing: str = "keep",
+    population: str | Population = "model",
+    at: Any = None,
+    replicates: int | None = None,
+    holdout: float | None = None,
+    penalty: float | None = None,
+    prior: Prior = None,
+    folds: int | None = None,
+    repeats: int | None = None,
+    groups: Any = None,
+    time: Any = None,
+    by: Any = None,
+    task: str = "auto",
+    positive: Any = None,
+    metric: Any = None,
+    threshold: float = 0.5,
+    confidence: float = 0.95,
+    rng: Any = None,
+    n_jobs: int | None = None,
+    progress: ProgressOption = None,
+    checkpoint: CheckpointFolder = None,
+) -> xr.Dataset:
+    """Estimate a model's error on new data, choose its complexity, and say where the error is from.
+
+    The error comes from nested cross-validation, which chooses the level afresh inside each fold,
+    so the choice cannot flatter it. The result also holds all that `select` and `decompose` give.
+
+    Returns
+    -------
+    xarray.Dataset
+        `performance` and `performance_interval` are the error on new data, and `chosen` is the
+        level to use. Read it with ``.nbboot.verdict()``, ``.nbboot.report(path)`` or
+        ``.nbboot.explore()``.
+
+    Examples
+    --------
+    >>> import nbboot
+    >>> import numpy as np
+    >>> rng = np.random.default_rng(0)
+    >>> x = rng.uniform(-2, 2, 80)
+    >>> y = x**2 + rng.normal(0, 0.5, 80)
+    >>> result = nbboot.validate(nbboot.Polynomial([1, 2, 3]), x, y, rng=0)
+    >>> result.chosen.item(), round(result.performance.sel(metric="rmse").item(), 1)
+    (2, 0.5)
+    """
+    family, source = as_family(model), as_population(population)
+    sample, found = _read("validate", locals(), family.task_for(task))
+    options = Options(
+        population=source,
+        at=encode_points(sample, at),
+        replicates=replicates,
+        folds=folds,
+        repeats=repeats,
+        holdout=holdout,
+        penalty=penalty,
+        prior=prior,
+        metrics=choose_metrics(sample, threshold, metric),
+        threshold=threshold,
+        confidence=fraction("confidence", confidence, 0.95),
+        by=Subgroups.read(X, by),
+    )
+    found.settings["metric"] = asked_metric(metric)
+    identity = ("validate", sample.fingerprint(), family, options.identity)
+    with Engine(rng, n_jobs, progress, checkpoint, identity) as engine:
+        found |= pipeline.validation(family, sample, options, engine)
+    return pipeline.as_result("validation", sample, found)
+
+
+@recorded
+@described(OF_A_MODEL)
+def select(
+    model: Any,
+    X: Any,
+    y: Any,
+    *,
+    inputs: Any = None,
+    missing: str = "keep",
+    holdout: float | None = None,
+    penalty: float | None = None,
+    prior: Prior = None,
+    folds: int | None = None,
+    repeats: int | None = None,
+    groups: Any = None,
+    time: Any = None,
+    task: str = "auto",
+    positive: Any = None,
+    rng: Any = None,
+    n_jobs: int | None = None,
+    progress: ProgressOption = None,
+    checkpoint: CheckpointFolder = None,
+) -> xr.Dataset:
+    """Choose how complex a model should be, by repeated cross-validation.
+
+    Each level is also scored by every other criterion that applies, such as AIC. The chosen
+    level's own score is too good an estimate of its error; `validate` gives an honest one.
+
+    Returns
+    -------
+    xarray.Dataset
+        `chosen` is the level to use, `score` holds every criterion at every level, and `choice`
+        the level that each rule picks.
+
+    Examples
+    --------
+    >>> import nbboot
+    >>> import numpy as np
+    >>> rng = np.random.default_rng(0)
+    >>> x = rng.uniform(-2, 2, 80)
+    >>> y = x**2 + rng.normal(0, 0.5, 80)
+    >>> nbboot.select(nbboot.Polynomial(), x, y, rng=0).chosen.item()
+    2
+    """
+    family = as_family(model)
+    sample, found = _read("select", locals(), family.task_for(task))
+    options = Options(folds=folds, repeats=repeats, holdout=holdout, penalty=penalty, prior=prior)
+    identity = ("select", sample.fingerprint(), family, options.identity)
+    with Engine(rng, n_jobs, progress, checkpoint, identity) as engine:
+        found |= pipeline.selection(family, sample, options, engine)
+    return pipeline.as_result("selection", sample, found)
+
+
+@recorded
+@described(OF_A_MODEL, replicates=("int", "How many resamples the model is refitted to."))
+def decompose(
+    model: Any,
+    X: Any,
+    y: Any,
+    *,
+    inputs: Any = None,
+    missing: str = "keep",
+    population: str | Population = "model",
+    at: Any = None,
+    replicates: int = 500,
+    groups: Any = None,
+    time: Any = None,
+    task: str = "auto",
+    positive: Any = None,
+    rng: Any = None,
+    n_jobs: int | None = None,
+    progress: ProgressOption = None,
+    checkpoint: CheckpointFolder = None,
+) -> xr.Dataset:
+    """Refit a model to many resamples, and split its error into bias, variance and noise.
+
+    Bias is measured against a pilot, a flexible fit that stands for the true function. Structure
+    that the pilot does not find counts as noise.
+
+    Returns
+    -------
+    xarray.Dataset
+        `prediction` holds every refit at every level and point. `bias2`, `variance` and `noise`
+        add up to `expected_loss`.
+
+    Examples
+    --------
+    >>> import nbboot
+    >>> import numpy as np
+    >>> rng = np.random.default_rng(0)
+    >>> x = rng.uniform(-2, 2, 80)
+    >>> y = x**2 + rng.normal(0, 0.5, 80)
+    >>> cube = nbboot.decompose(nbboot.Polynomial([1, 2]), x, y, rng=0)
+    >>> (cube.bias2.mean("point") > 0.5).values  # only the straight line misses the curve
+    array([ True, False])
+    """
+    family, source = as_family(model), as_population(population)
+    sample, found = _read("decompose", locals(), family.task_for(task))
+    options = Options(population=source, at=encode_points(sample, at), replicates=replicates)
+    identity = ("decompose", sample.fingerprint(), family, options.identity)
+    with Engine(rng, n_jobs, progress, checkpoint, identity) as engine:
+        found |= pipeline.decomposition(family, sample, options, engine)
+    return pipeline.as_result("cube", sample, found)
+
+
+@recorded
+@described(OF_A_MODEL, models=("dict", "Two or more models by name, each as `validate` takes it."))
+def compare(
+    models: Mapping[str, Any],
+    X: Any,
+    y: Any,
+    *,
+    inputs: Any = None,
+    missing: str = "keep",
+    folds: int | None = None,
+    repeats: int | None = None,
+    groups: Any = None,
+    time: Any = None,
+    task: str = "auto",
+    positive: Any = None,
+    metric: Any = None,
+    threshold: float = 0.5,
+    confidence: float = 0.95,
+    rng: Any = None,
+    n_jobs: int | None = None,
+    progress: ProgressOption = None,
+    checkpoint: CheckpointFolder = None,
+) -> xr.Dataset:
+    """Estimate several models' errors on the same folds, and find the best of them.
+
+    A model with several levels chooses one inside each fold, as in `validate`. The intervals
+    of the differences allow for the number of comparisons, so a false winner stays unlikely
+    however many models are tried.
+
+    Returns
+    -------
+    xarray.Dataset
+        `performance` is each model's error on new data, and `difference` its paired difference
+        from the first model. Each has an interval. `best` names the model with the best estimate,
+        and `tied` marks it and those that the data cannot tell from it.
+
+    Examples
+    --------
+    >>> import nbboot
+    >>> import numpy as np
+    >>> rng = np.random.default_rng(0)
+    >>> x = rng.uniform(-2, 2, 80)
+    >>> y = x**2 + rng.normal(0, 0.5, 80)
+    >>> models = {"line": nbboot.Linear(), "curve": nbboot.Polynomial(2)}
+    >>> result = nbboot.compare(models, x, y, rng=0)
+    >>> bool((result.difference_interval.sel(model="curve", metric="mse") < 0).all())
+    True
+    >>> result.best.item(), result.tied.values.tolist()
+    ('curve', [False, True])
+    """
+    if not isinstance(models, Mapping) or len({str(name) for name in models}) < max(len(models), 2):
+        raise InputError(
+            f"models={models!r} is not valid. Give a dict of two or more, with distinct names."
+        )
+    families = {str(name): as_family(model) for name, model in models.items()}
+    for family in families.values():
+        task = family.task_for(task)
+    sample, found = _read("compare", locals(), task)
+    confidence = fraction("confidence", confidence, 0.95)
+    metrics = choose_metrics(sample, threshold, metric)
+    fitters = {name: family.bind(sample) for name, family in families.items()}
+    for name, fitter in fitters.items():
+        check_threshold(threshold, families[name], fitter.output)
+    plan = Plan.choose(list(fitters.values()), folds, repeats)
+    # Every model is scored on the same repeats, whether or not it has a level to choose.
+    passes = repeats or plan.inner_repeats
+    plan = replace(plan, repeats=passes, inner_repeats=passes)
+    found.settings["metric"] = asked_metric(metric)
+    identity = ("compare", sample.fingerprint(), families, plan)
+    with Engine(rng, n_jobs, progress, checkpoint, identity, "compare fewer models") as engine:
+        refits = Refits(engine)
+        studies = {n: Study(families[n], fitters[n], refits, plan, f"{n}: ") for n in families}
+        found |= pipeline.compared(
+            studies, Options(metrics=metrics, threshold=threshold, confidence=confidence)
+        )
+    return pipeline.as_result("comparison", sample, found)
+
+
+def _read(analysis: str, given: Mapping[str, Any], task: str) -> tuple[Sample, Answer]:
+    """The rows, and how the call described them. `given` holds the analysis's arguments, so that
+    every data option reaches `prepare`. `task` is the one that the model settles."""
+    data = {name: given[name] for name in declared(DataOptions)}
+    sample = prepare(given["X"], given["y"], **data | {"task": task})
+    return sample, run.call(
+        analysis, sample, data["task"], data["missing"], data["groups"], data["time"]
+    )

@@ -1,0 +1,329 @@
+"""The options of the analyses, each declared once.
+
+A declaration gives the option's entry in `help()`, its flag in the commands and the magics, its key
+in a batch file, its notebook parameter, its control in the app and its row in the manual. An
+analysis takes it by naming it in its signature.
+"""
+
+import inspect
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, fields
+from textwrap import fill
+from typing import Any, Literal, TypeVar
+
+from nbboot.checks import kinds
+from nbboot.data.prepare import MISSING
+from nbboot.outcomes.choose import TASKS
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# "page" options decide the page, and are in the command that repeats it. "machine" options
+# only say where the work is done. Both are notebook parameters; "delivery" options are not.
+Scope = Literal["page", "machine", "delivery"]
+
+# Repeats `populations.choose.NAMES`, for whose imports `nbboot --help` should not wait.
+POPULATIONS = ("nonparametric", "parametric", "smoothed", "model")
+
+
+@dataclass(frozen=True)
+class Control:
+    """An option's place in the app: a `menu` of values and their labels, or a box with a `hint`.
+
+    An option that names columns gets a menu of the table's.
+    """
+
+    label: str
+    menu: Mapping[str, str] = field(default_factory=dict)
+    hint: str = ""
+
+
+@dataclass(frozen=True)
+class Option:
+    """`kind` checks a value that is given as text, and `takes` says what Python accepts."""
+
+    kind: kinds.Kind
+    metavar: str | None
+    help: str
+    default: Any
+    takes: str
+    control: Control | None
+    scope: Scope
+
+    @property
+    def summary(self) -> str:
+        """The first sentence of `help`, for a flag and a tooltip."""
+        return self.help.partition(". ")[0].removesuffix(".") + "."
+
+
+def option(
+    kind: kinds.Kind,
+    metavar: str | None,
+    help: str,
+    default: Any = None,
+    *,
+    takes: str = "str",
+    control: Control | None = None,
+    scope: Scope = "page",
+) -> Any:
+    about = Option(kind, metavar, help, default, takes, control, scope)
+    return field(default=default, metadata={"option": about})
+
+
+def column(help: str, control: Control | None = None) -> Any:
+    return option(kinds.column, "COL", help, takes="column name or array-like", control=control)
+
+
+def declared(*groups: Any) -> dict[str, Option]:
+    return {item.name: item.metadata["option"] for group in groups for item in fields(group)}
+
+
+@dataclass(frozen=True, kw_only=True)
+class DataOptions:
+    """What the table's columns are for. Every analysis of a model on a table takes these."""
+
+    inputs: tuple[str, ...] = option(
+        kinds.texts,
+        "A,B",
+        "The columns to predict from; by default, all that can serve. In Python those are all that "
+        "have no other role.",
+        (),
+        takes="list of str",
+        control=Control("Inputs"),
+    )
+    groups: str | None = column(
+        "The group of each row, such as a patient, whose rows stay together in every split and "
+        "resample. At least 3 groups are needed.",
+        Control("Groups"),
+    )
+    time: str | None = column(
+        "When each row was observed, so that a fit is scored only on later rows. It holds numbers, "
+        "datetimes or ISO dates. With `groups` too, the later rows are those of other groups.",
+        Control("Time"),
+    )
+    task: str = option(
+        kinds.choice(*TASKS),
+        "NAME",
+        f'What the target holds: {", ".join(TASKS)}. With "auto", it holds classes if it is text, '
+        "boolean, categorical or two-valued, or if the model is a classifier.",
+        "auto",
+    )
+    missing: str = option(
+        kinds.choice(*MISSING),
+        "keep|drop",
+        'Whether to keep or drop a row with an empty input. After "drop", the result holds for '
+        "complete rows only. A row with no target, group or time is always left out.",
+        "keep",
+        control=Control("Missing", {name: f"{name.title()} rows with gaps" for name in MISSING}),
+    )
+    positive: str | None = option(
+        kinds.text,
+        "LABEL",
+        "The positive one of two classes, by default the last in sorted order.",
+        takes="label",
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class MetricOptions:
+    """How `validate` and `compare` score a model."""
+
+    threshold: float = option(
+        kinds.fraction(0.5),
+        "P",
+        "The probability above which the positive one of two classes is predicted.",
+        0.5,
+        takes="float",
+    )
+    metric: str | None = option(
+        kinds.text,
+        "NAME",
+        "A metric to report beside the usual ones: a built-in one, a scikit-learn scorer or your "
+        "own function, which a command takes as module:function. A function takes "
+        "`(y_true, y_pred)` or `(estimator, X, y)`.",
+        takes="str, callable, list or dict",
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class ValidationOptions:
+    """What `validate` adds. `select`, `decompose` and `simulate` take some of them."""
+
+    population: str = option(
+        kinds.choice(*POPULATIONS),
+        "NAME",
+        f'How resamples are drawn: {", ".join(POPULATIONS)}. "model" keeps the observed inputs and '
+        "draws new targets, while the others draw the inputs again too.",
+        "model",
+        takes="str or population",
+        control=Control(
+            "Population", {name: name.title() for name in POPULATIONS} | {"model": "Model-based"}
+        ),
+    )
+    by: str | None = column(
+        "A column, such as the site, whose groups each get their own figures. It changes no fit, "
+        "and it stays an input unless `inputs` leaves it out."
+    )
+    holdout: float | None = option(
+        kinds.fraction(0.3),
+        "SHARE",
+        "A share of the rows to keep back, on which the chosen model is scored once.",
+        takes="float",
+        control=Control("Holdout", hint="such as 0.3"),
+    )
+    replicates: int | None = option(
+        kinds.replicates,
+        "B",
+        "The number of resamples that the model is refitted to: 500, or fewer for a slow model. "
+        "An estimator of your own gets at most 100, and `Auto()` at most 40.",
+        takes="int",
+        control=Control("Resamples", hint="up to 500"),
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class StatisticOptions:
+    """How `bootstrap` and `assess` resample."""
+
+    by: str | None = column(
+        "A column with two groups to compare. The result is the statistic in the group whose "
+        "label sorts last, minus the statistic in the other."
+    )
+    positive: str | None = option(
+        kinds.text,
+        "LABEL",
+        'The label that a share counts. By default it is "yes", True or 1, or else the last of two '
+        "labels in sorted order.",
+        takes="label",
+    )
+    population: str = option(
+        kinds.choice(*POPULATIONS),
+        "NAME",
+        f"What to resample from: {', '.join(POPULATIONS)}. An instance of `Nonparametric`, "
+        "`Parametric`, `Smoothed` or `ModelBased` has settings of its own.",
+        "nonparametric",
+        takes="str or population",
+    )
+    strata: str | None = column("Resample within each stratum, so that each keeps its size.")
+    groups: str | None = column("Draw whole groups, such as all the rows of one patient.")
+    block: float | None = option(
+        kinds.amount,
+        "ROWS",
+        "Treat the rows as one series, and draw blocks of this mean length.",
+        takes="float",
+    )
+    replicates: int | str = option(
+        kinds.replicates_or_exact,
+        "B",
+        'The number of resamples, or "exact" for every possible one. That suits very few rows.',
+        2000,
+        takes='int or "exact"',
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class RunOptions:
+    """What the analyses of a model and of a statistic share."""
+
+    confidence: float = option(
+        kinds.fraction(0.95), "LEVEL", "The confidence of every interval.", 0.95, takes="float"
+    )
+    n_jobs: int | None = option(
+        kinds.workers,
+        "N",
+        "The number of worker processes; -1 is one for each core. It changes no figure.",
+        takes="int",
+        scope="machine",
+    )
+    checkpoint: str | None = option(
+        kinds.path,
+        "DIR",
+        "A folder that keeps finished work, so that an interrupted run can resume.",
+        takes="str or path",
+        scope="machine",
+    )
+
+
+# For each parameter, what it takes and what it means.
+Entries = dict[str, tuple[str, str]]
+
+
+def _entries(*groups: Any) -> Entries:
+    return {name: (about.takes, about.help) for name, about in declared(*groups).items()}
+
+
+# The parameters written out below are Python's alone.
+_OF_ALL = _entries(RunOptions) | {
+    "rng": (
+        "int or numpy.random.Generator",
+        "The seed. Without one, a seed is drawn and recorded in the result.",
+    ),
+    "progress": (
+        "bool or callable",
+        "Whether to show a progress bar, or a function of `(done, total)` to call instead.",
+    ),
+}
+OF_A_STATISTIC = {
+    **_OF_ALL,
+    **_entries(StatisticOptions),
+    "n": ("int", "Treat the data as a whole known population, and draw samples of this size."),
+    "side_by_side": ("bool", "Add a summary under each of the other populations that applies."),
+}
+OF_A_MODEL = {
+    **_OF_ALL,
+    **_entries(DataOptions, MetricOptions, ValidationOptions),
+    "model": (
+        "Family, estimator or callable",
+        "A family such as `Auto()` or `Spline()`, any object with `fit` and `predict`, or a "
+        "function of no arguments that makes a fresh one. Your object is never changed.",
+    ),
+    "X": (
+        "DataFrame or array-like",
+        "One row a case; a vector is one input. Text, booleans and categoricals are categories, "
+        "and dates count as days. A pandas, polars or Arrow table keeps its column names.",
+    ),
+    "y": (
+        "column name or array-like",
+        "The target. Rows are matched by position, and never by index.",
+    ),
+    "at": ("DataFrame or array-like", "Inputs at which to split the error, in place of the rows."),
+    "folds": (
+        "int",
+        "The number of folds. By default it is 10, and 5 past 5,000 rows. A costly model such as "
+        "`Auto()` gets 8 past 500 rows, and 5 past 2,000. `time` or few groups can leave fewer.",
+    ),
+    "repeats": (
+        "int",
+        "How often the folds are drawn afresh. By default it is 10, then 3 past 500 rows, and 1 "
+        "past 5,000 rows or with `time`. A costly model such as `Auto()` gets at most 4.",
+    ),
+    "penalty": (
+        "float",
+        "The price of a degree of freedom in the criterion `regularized`. By default it is twice "
+        "the noise over the rows.",
+    ),
+    "prior": (
+        "list, dict or callable",
+        "The weight of each level in the criterion `bayes`. By default they are 1, 1/2, 1/3 and so "
+        "on, simplest first.",
+    ),
+}
+
+
+def described(shared: Entries, **own: tuple[str, str]) -> Callable[[Function], Function]:
+    """Write a docstring's section of parameters. The defaults are those of the signature."""
+
+    def describe(function: Function) -> Function:
+        lines = ["Parameters", "----------"]
+        for name, parameter in inspect.signature(function).parameters.items():
+            takes, meaning = (shared | own)[name]
+            if parameter.default is None:
+                takes += ", optional"
+            elif parameter.default is not parameter.empty:
+                takes += f", default {parameter.default!r}"
+            indented = fill(meaning, 92, initial_indent="    ", subsequent_indent="    ")
+            lines += [f"{name} : {takes}", indented]
+        lead, heading, rest = (inspect.getdoc(function) or "").partition("Returns\n-------")
+        function.__doc__ = lead + "\n".join(lines) + f"\n\n{heading}{rest}"
+        return function
+
+    return describe

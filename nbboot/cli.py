@@ -1,0 +1,274 @@
+"""The `nbboot` command. Each subcommand imports what it needs, so that help comes quickly."""
+
+import io
+import os
+import signal
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, redirect_stdout
+from pathlib import Path
+from types import FrameType
+from typing import Any, NoReturn
+
+import click
+
+from nbboot import relay
+from nbboot.checks import kinds
+from nbboot.errors import InputError
+from nbboot.options import demos
+from nbboot.options.applying import Applying, Evaluating, Predicting
+from nbboot.options.bootstrap import BootstrapRun
+from nbboot.options.comparison import ComparisonRun
+from nbboot.options.run import Run
+from nbboot.options.validation import ValidationRun
+
+A_PATH = click.Path(path_type=Path)
+DEMO_OPTIONS = ("output", "static", "json", "show_rows", "seed", "email", "eml")
+_FILES = ("result", "table")
+NOTEBOOKS = [Path(kind.notebook_name).stem for kind in (ValidationRun, BootstrapRun)]
+
+
+def say(message: str) -> None:
+    """Everything but the answer goes to stderr."""
+    click.echo(message, err=True)
+
+
+@click.command(params=ValidationRun.flags())
+def report(**options: Any) -> None:
+    """Validate a model on a table, and write the report.
+
+    \b
+    nbboot report crashes.csv --target accel --model polynomial
+    """
+    _produce(ValidationRun.from_mapping(options))
+
+
+@click.command(params=BootstrapRun.flags())
+def bootstrap(**options: Any) -> None:
+    """Find how sure a statistic is, and write the report.
+
+    \b
+    nbboot bootstrap failures.csv --column hours --statistic median
+    """
+    _produce(BootstrapRun.from_mapping(options))
+
+
+@click.command(params=[flag for flag in ValidationRun.flags() if flag.name in DEMO_OPTIONS])
+@click.argument("name", type=click.Choice(list(demos.RUNS)), default="sine")
+def demo(name: str, **options: Any) -> None:
+    """Write a report on an example, with no file and no network."""
+    _produce(ValidationRun.from_mapping(options | demos.demo_options(name)))
+
+
+@click.command()
+@click.argument("runs", metavar="RUNS.toml", type=A_PATH)
+@click.option("-o", "--output", metavar="FOLDER", type=A_PATH, help="[default: RUNS-reports]")
+@click.option("--n-jobs", metavar="N", help="Runs at a time; by default one a core, up to 8.")
+def batch(runs: Path, output: Path | None, n_jobs: str | None) -> None:
+    """Write the reports that a file lists, and an index of them."""
+    from nbboot.report.batch.run import run_batch
+
+    folder = output or Path(f"{runs.stem}-reports")
+    folder = folder.expanduser().resolve() if ".." in folder.parts else folder
+    rows = run_batch(runs, folder, kinds.workers("n_jobs", n_jobs) if n_jobs else None, say)
+    ready = sum(bool(row.record) for row in rows)
+    click.echo(f"{ready} of {len(rows)} reports are ready: {folder / 'index.html'}")
+    if troubled := [row.job.label for row in rows if row.problem]:
+        raise click.ClickException(f"Failed to finish or to mail: {'; '.join(troubled)}.")
+
+
+def _produce(run: Run) -> None:
+    from nbboot.report import printing, production
+    from nbboot.report.destination import Destination
+
+    production.check(run)
+    for limitation in production.limitations():
+        say(limitation)
+    say(f"Working on {run.table} ...")
+    ds, destination = production.produce(run), Destination.of(run)
+    for note in printing.notes(ds):
+        say(note)
+    click.echo(printing.as_printed(ds, run.json, run.show_rows))
+    say(f"Wrote {destination.page}. The .nc and .ipynb beside it are as private as the table.")
+    if run.email:
+        mail_page(destination.page, run.email, run.eml)
+
+
+@click.command(params=ComparisonRun.flags())
+def compare(**options: Any) -> None:
+    """Find the best of several models on a table, and write the report.
+
+    \b
+    nbboot compare crashes.csv --target accel --model linear --model spline --model forest
+    """
+    from nbboot.report import printing, production
+    from nbboot.report.destination import Destination, spare
+    from nbboot.report.page import write_page
+
+    run = ComparisonRun.from_mapping(options)
+    run.check()
+    frame, destination = run.read(), Destination.of(run)
+    run.check_table(frame)
+    spare([destination.page], [run.table], "output")
+    destination.check_page()
+    for limitation in production.limitations():
+        say(limitation)
+    say(f"Working on {run.table} ...")
+    with _printing_to_stderr():
+        ds = run.call(frame)
+    destination.check_page()  # again, since a run can take hours
+    write_page(ds, destination.page, title=run.title, show_rows=run.show_rows, static=run.static)
+    for note in printing.notes(ds):
+        say(note)
+    click.echo(printing.as_printed(ds, run.json, run.show_rows))
+    say(f"Wrote {destination.page}.")
+
+
+@contextmanager
+def _printing_to_stderr() -> Iterator[None]:
+    """The user's code runs in this process, whose stdout must hold nothing but the answer."""
+    os.environ[relay.STDERR_VARIABLE] = relay.TERMINAL if sys.stderr.isatty() else relay.LOG
+    try:
+        with relay.off_the_page(), redirect_stdout(sys.stderr):
+            yield
+    finally:
+        del os.environ[relay.STDERR_VARIABLE]
+
+
+def _parameters(kind: type[Applying]) -> list[click.Parameter]:
+    files = [click.Argument([name], metavar=kind.options()[name].metavar) for name in _FILES]
+    return [*files, *(flag for flag in kind.flags() if flag.name not in _FILES)]
+
+
+@click.command(params=_parameters(Predicting))
+def predict(**options: Any) -> None:
+    """Predict the rows of a second table, with intervals, into a CSV.
+
+    \b
+    nbboot predict crashes-report.nc new.csv -o predictions.csv
+    """
+    from nbboot.report import sheet
+
+    run = Predicting.from_mapping(options)
+    path = sheet.sheet_path(run.output, str(run.table), str(run.result))
+    say(str(run.final).strip("<>"))
+    table = run.read()
+    predictions = run.predictions(table)
+    cells, doubts = run.cells_with_points(table)
+    written, renamed = sheet.beside_table(cells, predictions)
+    sheet.write_sheet(written, path, str(run.table))
+    for note in [*table.notes, *doubts, *renamed]:
+        say(note)
+    if outside := int(predictions["extrapolated"].sum()):
+        say(f"Rows outside the validated data, marked as extrapolated: {outside:,}.")
+    click.echo(f"Wrote {path}. Rows predicted: {len(predictions):,}.")
+
+
+@click.command(params=_parameters(Evaluating))
+def evaluate(**options: Any) -> None:
+    """Test a saved model on a table with known targets, and write the page.
+
+    \b
+    nbboot evaluate crashes-report.nc next-year.csv --by site
+    """
+    from nbboot.report import printing
+    from nbboot.report.destination import Destination, spare
+    from nbboot.report.page import write_page
+
+    run = Evaluating.from_mapping(options)
+    destination = Destination(Destination.page_for(run.output, str(run.table), "evaluate"))
+    spare([destination.page], [run.table, run.result], "output")
+    destination.check_page()
+    with redirect_stdout(sys.stderr):  # whatever the user's module prints
+        ds = run.evaluation()
+    destination.check_page()  # again, since a refit can take long
+    write_page(ds, destination.page, show_rows=run.show_rows, static=run.static)
+    for note in printing.notes(ds):
+        say(note)
+    click.echo(printing.as_printed(ds, run.json, run.show_rows))
+    say(f"Wrote {destination.page}.")
+
+
+@click.command()
+@click.argument("page", metavar="REPORT.html")
+@click.argument("more", metavar="", nargs=-1)
+@click.option("--to", metavar="ADDRESS...", multiple=True, required=True, help="One or more.")
+@click.option("--eml", metavar="FILE", help=Run.options()["eml"].summary)
+def send(page: str, more: tuple[str, ...], to: tuple[str, ...], eml: str | None) -> None:
+    """Mail a report.
+
+    The server is set by NBBOOT_SMTP_URL, the sender by NBBOOT_MAIL_FROM, and the login by
+    NBBOOT_SMTP_PASSWORD or NBBOOT_SMTP_TOKEN.
+    """
+    mail_page(Path(page).expanduser(), (*to, *more), eml)
+
+
+def mail_page(page: Path, to: tuple[str, ...], eml: str | None) -> None:
+    from nbboot.report import mail
+
+    mail.send(page, to, eml=eml)
+    say(f"Wrote the draft {eml}." if eml else f"Sent to {', '.join(to)}.")
+
+
+@click.command()
+@click.argument("folder", type=A_PATH, default="nbboot-tutorials")
+@click.option("--port", type=click.IntRange(1, 65535), metavar="N", help="[default: 8888]")
+@click.option("--no-browser", is_flag=True, help="Only print the address.")
+@click.option("--allow-root", is_flag=True, help="Start even as root, as in a container.")
+def lab(folder: Path, port: int | None, no_browser: bool, allow_root: bool) -> None:
+    """Copy the tutorials into a folder, and open JupyterLab there."""
+    from nbboot.report.notebook.lab import copy_tutorials, open_lab, require_lab
+
+    require_lab()
+    copied = copy_tutorials(folder)
+    say(f"Tutorials copied to {folder}: {len(copied)}. Any that were there are kept as they are.")
+    flags = {f"--port={port}": port, "--no-browser": no_browser, "--allow-root": allow_root}
+    open_lab(folder, [flag for flag, wanted in flags.items() if wanted])
+
+
+@click.command()
+@click.argument("kind", type=click.Choice(NOTEBOOKS), default=NOTEBOOKS[0])
+@click.option("-o", "--output", metavar="FILE", type=A_PATH, help="[default: KIND.ipynb]")
+def notebook(kind: str, output: Path | None) -> None:
+    """Copy a report notebook, to extend and pass to --notebook."""
+    from nbboot.report.notebook.lab import copy_notebook
+
+    say(f"Wrote {copy_notebook(f'{kind}.ipynb', output)}")
+
+
+@click.group(
+    commands=[report, compare, predict, evaluate, bootstrap, demo, batch, send, lab, notebook],
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+@click.version_option(package_name="nbboot", prog_name="nbboot")
+def commands() -> None:
+    """Validate models when data is scarce. To see a report, try: nbboot demo"""
+
+
+class _Stopped(BaseException):
+    """A signal, raised so that kernels and half-written files are cleared on the way out."""
+
+
+def _stop(number: int, frame: FrameType | None) -> NoReturn:
+    signal.signal(number, signal.SIG_IGN)  # a second Ctrl-C must not cut the clearing short
+    raise _Stopped(number)
+
+
+def main() -> None:
+    """Exit with 2 for bad input, 1 for any other failure, and 128 + n after signal n."""
+    for name in ("SIGINT", "SIGTERM", "SIGHUP"):
+        number = getattr(signal, name, None)
+        if number and signal.getsignal(number) != signal.SIG_IGN:  # as under nohup
+            signal.signal(number, _stop)
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a pipe's encoding may lack a column's letters
+        sys.stdout.reconfigure(errors="backslashreplace")
+    try:
+        commands(prog_name="nbboot")
+    except _Stopped as stopped:
+        say("\nStopped.")
+        sys.exit(128 + stopped.args[0])
+    except (InputError, RuntimeError, OSError) as error:
+        if details := getattr(error, "details", ""):
+            say(details)
+        say(f"Error: {error}")
+        sys.exit(2 if isinstance(error, InputError) else 1)

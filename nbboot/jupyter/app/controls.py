@@ -1,0 +1,216 @@
+"""What the app's two screens share: a message, a table's intake, a slow task, and a saver."""
+
+import os
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import ipywidgets as widgets
+import xarray as xr
+
+from nbboot.errors import InputError
+from nbboot.jupyter import board, card
+from nbboot.jupyter.app.source import FileSource, TableSource, UploadSource
+from nbboot.jupyter.browser.upload import Upload
+from nbboot.jupyter.frontend import is_watched
+from nbboot.jupyter.saving import page_path, save_page
+from nbboot.options.validation import ValidationRun
+
+
+class Message(widgets.HTML):  # type: ignore[misc]
+    def say(self, *paragraphs: str, code: str = "") -> None:
+        self.value = card.words(paragraphs, code) if paragraphs else ""
+
+    def explain(self, error: Exception) -> None:
+        self.value = card.problem(error)
+
+    @contextmanager
+    def explaining(self) -> Iterator[None]:
+        """An error in a widget's callback would only reach JupyterLab's log."""
+        try:
+            yield
+        except Exception as error:
+            self.explain(error)
+
+
+class Intake(widgets.VBox):  # type: ignore[misc]
+    """An upload or a path. `arrived` gets each new table, or None where one was refused."""
+
+    def __init__(
+        self, labels: tuple[str, str], welcome: str, arrived: Callable[[TableSource | None], None]
+    ) -> None:
+        self.arrived, self.about = arrived, Message()
+        self.upload = Upload(labels[0], self._refused)
+        self.path = widgets.Text(description=labels[1], continuous_update=False)
+        self.upload.observe(self._uploaded, "value")
+        self.path.observe(self._named, "value")
+        self.about.say(welcome)
+        super().__init__([board.row(self.upload, self.path), self.about])
+
+    def _uploaded(self, change: Any) -> None:
+        for file in change.new:
+            self.path.value = ""
+            self.arrived(UploadSource(file["name"], bytes(file["content"])))
+
+    def _named(self, change: Any) -> None:
+        if path := change.new.strip():
+            self.arrived(FileSource(path))
+
+    def _refused(self, error: InputError) -> None:
+        self.path.value = ""
+        self.arrived(None)
+        self.about.explain(error)
+
+
+Advance = Callable[[int, int], None]
+# The slow part, which reports its progress. It returns the step that puts its outcome on screen.
+Work = Callable[[Advance], Callable[[], None]]
+
+# Work that was stopped ends with its batch of fits, and the next waits for that.
+_ONE_AT_A_TIME = threading.RLock()
+
+
+class _Stopped(BaseException):
+    """Raised from the progress callback, past any handler that counts failed fits."""
+
+
+class Task(widgets.VBox):  # type: ignore[misc]
+    """Slow work behind a button, with a progress bar and a way to stop it.
+
+    `plan` is called at the press of the button, so later answers cannot reach the work.
+    """
+
+    def __init__(self, label: str, plan: Callable[[], Work]) -> None:
+        self.plan, self.message = plan, Message()
+        self.start = widgets.Button(description=label, icon="play", button_style="primary")
+        self.stop = widgets.Button(description="Stop", icon="stop")
+        self.bar = widgets.FloatProgress(0, min=0, max=1)
+        self.start.on_click(self._start)
+        self.stop.on_click(self._stop)
+        self._screen = threading.RLock()
+        self._ticket: object | None = None  # of the work whose outcome is wanted
+        self._is_allowed = False
+        self._hand(None)
+        super().__init__([board.row(self.start, self.stop, self.bar), self.message])
+
+    def allow(self, is_allowed: bool) -> None:
+        with self._screen:
+            self._is_allowed = is_allowed
+            self._hand(self._ticket)
+
+    def cancel(self) -> None:
+        """Whatever is under way ends, and shows nothing."""
+        with self._screen:
+            self._hand(None)
+            self.message.say()
+
+    def _hand(self, ticket: object | None) -> None:
+        self._ticket = ticket
+        self.start.disabled = ticket is not None or not self._is_allowed
+        for part in (self.stop, self.bar):
+            part.layout.display = "none" if ticket is None else None
+
+    def _start(self, _: Any) -> None:
+        if self.start.disabled:
+            return
+        self.message.say()
+        with self.message.explaining():
+            work, ticket = self.plan(), object()
+            self.bar.value = 0
+            self._hand(ticket)
+            if is_watched():  # the kernel stays free to hear Stop
+                threading.Thread(target=self._do, args=[work, ticket], daemon=True).start()
+            else:
+                self._do(work, ticket)
+
+    def _stop(self, _: Any) -> None:
+        with self._screen:
+            if self._ticket is not None:
+                self._hand(None)
+                self.message.say("Stopped.")
+
+    def _do(self, work: Work, ticket: object) -> None:
+        def advance(done: int, total: int) -> None:
+            if self._ticket is not ticket:
+                raise _Stopped
+            self.bar.value = round(done / max(total, 1), 2)
+
+        with _ONE_AT_A_TIME, suppress(_Stopped):
+            try:
+                advance(0, 1)
+                show = work(advance)
+            except Exception as error:
+                show = partial(self.message.explain, error)
+            with self._screen:
+                if self._ticket is ticket:
+                    with self.message.explaining():
+                        show()
+                    self._hand(None)
+
+
+class Saver(widgets.VBox):  # type: ignore[misc]
+    """A file name and a button that saves to it, which asks before it replaces anything.
+
+    `locate` turns a name into its file, or refuses it. `write` saves, and says what it did.
+    An empty name stands for the `usual` one.
+    """
+
+    def __init__(
+        self,
+        labels: tuple[str, str],
+        usual: str,
+        locate: Callable[[str], Path],
+        write: Callable[[Path], str],
+    ) -> None:
+        self.usual, self.locate, self.write = usual, locate, write
+        self.name = widgets.Text(
+            usual, description=labels[0], placeholder=usual, continuous_update=False
+        )
+        self.save = widgets.Button(description=labels[1], icon="save")
+        self.replace = widgets.Button(description="Replace it", button_style="warning")
+        self.message = Message()
+        # Files that may be replaced, each as it was when it was written here or asked about.
+        self._own: set[object] = set()
+        self._asked: object = None
+        self.save.on_click(lambda _: self._save(agreed=None))
+        self.replace.on_click(lambda _: self._save(agreed=self._asked))
+        self.name.observe(self._forget_question, "value")
+        self._forget_question()
+        super().__init__([board.row(self.name, self.save, self.replace), self.message])
+
+    def _forget_question(self, _: Any = None) -> None:
+        self._asked, self.replace.layout.display = None, "none"
+        self.message.say()
+
+    def _save(self, agreed: object) -> None:
+        self._forget_question()
+        with self.message.explaining():
+            file = self.locate(self.name.value.strip() or self.usual)
+            if file.exists() and _version(file) not in {agreed, *self._own}:
+                self._asked, self.replace.layout.display = _version(file), None
+                self.message.say(f"{file} already exists. Replace it, or give another name.")
+                return
+            self.message.say(f"Writing {file} ...")
+            done = self.write(file)
+            self._own.add(_version(file))
+            self.message.say(done)
+
+
+def page_saver(label: str, ds: xr.Dataset, usual: str) -> Saver:
+    def locate(name: str) -> Path:
+        is_folder = name.endswith(("/", os.sep)) or Path(name).expanduser().is_dir()
+        return page_path(ValidationRun(output=str(Path(name, usual)) if is_folder else name))
+
+    def write(page: Path) -> str:
+        save_page(ds, ValidationRun(output=str(page)))
+        return f"Saved {page.resolve()}. It shows none of the rows."
+
+    return Saver(("Save as", label), usual, locate, write)
+
+
+def _version(file: Path) -> object:
+    about = file.stat()
+    return file.resolve(), about.st_ino, about.st_size, about.st_mtime_ns
