@@ -28,9 +28,9 @@ def blank_codes(frame: pd.DataFrame, used: Collection[str], notes: list[str]) ->
         if not repeated.isdisjoint(codes):
             coded = np.isin(numbers[name], codes)
             frame[name] = frame[name].mask(coded)
-            spelt = " or ".join(f"{code:.10g}" for code in codes)
+            written = " or ".join(f"{code:.10g}" for code in codes)
             note = (
-                f"In {name!r}, a code of {spelt} lies far outside the other values, and was read "
+                f"In {name!r}, a code of {written} lies far outside the other values, and was read "
                 f"as missing in {coded.sum():,} of {len(coded):,} rows. {KEEP} keeps such values."
             )
         elif codes:

@@ -66,7 +66,7 @@ class Converter:
         used = self.choices.used & set(numbers)
         shown = _only(mark for name in used for mark in numbers[name].marks)
         shown = shown or ("." if self.grid.separator == "," else None)
-        respelt, notes = {}, []
+        rewritten, notes = {}, []
         for name, found in numbers.items():
             column, mark = found.column, _only(found.marks) or self._usual_mark(found)
             mark = self.choices.decimal or (mark if name in used else shown or mark)
@@ -80,8 +80,8 @@ class Converter:
                     f"its marks set off decimals or thousands. Say which with --decimal."
                 )
             elif name in used or mark == ",":
-                respelt[name] = column.spread(np.array(found.with_points(mark or "."), object))
-        return respelt, notes
+                rewritten[name] = column.spread(np.array(found.with_points(mark or "."), object))
+        return rewritten, notes
 
     def _classify(self, column: Column) -> Numerals | Dates | None:
         if column.name in self.choices.text:

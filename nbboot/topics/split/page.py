@@ -120,9 +120,9 @@ def _tiles(result: Result) -> Iterator[Tile]:
         part = max(share, key=lambda name: share[name])
         if part == "noise" and noise_is_bound(result):  # then it may not be the largest at all
             least = least_noise(result)
-            reach = "far less" if least is None or least < 0.01 else f"only {percent(least)}"
+            floor = "far less" if least is None or least < 0.01 else f"only {percent(least)}"
             most = share_text(result, part).removeprefix("at most ")
-            yield Tile("Noise at most", most, f"may be {reach}")
+            yield Tile("Noise at most", most, f"may be {floor}")
         else:
             yield Tile("Largest part", PARTS[part].capitalize(), share_text(result, part))
 
