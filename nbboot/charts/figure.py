@@ -3,7 +3,7 @@
 import json
 import math
 import textwrap
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import KW_ONLY, dataclass, replace
 from functools import cached_property
 from typing import Any, Self
@@ -11,7 +11,7 @@ from typing import Any, Self
 import pandas as pd
 
 from nbboot.charts import marks, theme
-from nbboot.charts.marks import UNROLL, Spec
+from nbboot.charts.marks import UNROLL, Rows, Spec
 
 WIDTH, HEIGHT = 480, 220
 STILL_WIDTH, STILL_HEIGHT = 440, 240
@@ -33,13 +33,21 @@ class Figure:
     alt: str = ""
 
     @cached_property
+    def rows(self) -> Rows:
+        """The table as JSON holds it, if any layer reads it."""
+        if all("data" in layer for layer in self.layers):
+            return []
+        columns = self.table.to_dict("list")  # by column, which is several times quicker
+        return [
+            _record(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)
+        ]
+
+    @property
     def spec(self) -> Spec:
         """The chart as a page shows it, with the caption left to the page."""
-        is_read = any("data" not in layer for layer in self.layers)
-        rows = self.table.to_dict("records") if is_read else []
         return {
             "title": {"text": self.title, "frame": "bounds"},
-            "data": {"values": [_record(row) for row in rows]},
+            "data": {"values": self.rows},
             "layer": list(self.layers),
             "width": WIDTH,
             "height": self.height,
@@ -48,16 +56,18 @@ class Figure:
         }
 
     def under(self, layer: Spec) -> Self:
-        """With one more layer on top."""
-        return replace(self, layers=[*self.layers, layer])
+        """With one more layer on top, which holds its own rows."""
+        marked = replace(self, layers=[*self.layers, layer])
+        vars(marked)["rows"] = self.rows  # a moving cursor need not convert the table again
+        return marked
 
     def still(self) -> Spec:
         """One chart among several in a picture, with its caption as a subtitle."""
         caption = textwrap.wrap(marks.label(self.caption, 400), 80)
         return {
             "title": self.spec["title"] | {"subtitle": caption, "subtitleFontSize": 11},
-            "data": self.spec["data"],
-            "layer": self.spec["layer"],
+            "data": {"values": self.rows},
+            "layer": list(self.layers),
             "width": STILL_WIDTH,
             "height": min(self.height, STILL_HEIGHT),
         }
@@ -67,7 +77,7 @@ class Figure:
 
         Data, the ends of numeric axes and the words are fed, so they can change without a rebuild.
         """
-        data, params = {"table": self.spec["data"]["values"]}, {}
+        data, params = {"table": self.rows}, {}
         layers = []
         for place, layer in enumerate(self.layers):
             encoding = dict(layer["encoding"])
@@ -109,10 +119,10 @@ def _config() -> Spec:
     return theme.config() | {"aria": False}
 
 
-def _record(row: dict[Any, Any]) -> dict[str, Any]:
+def _record(cells: Iterable[tuple[Any, Any]]) -> dict[str, Any]:
     """JSON has no NaN or infinity, and twelve digits are more than any screen shows."""
     return {
         name: float(f"{value:.12g}") if isinstance(value, float) else value
-        for name, value in row.items()
+        for name, value in cells
         if not isinstance(value, float) or math.isfinite(value)
     }

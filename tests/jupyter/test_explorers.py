@@ -28,10 +28,7 @@ def panel(explorer, title):
 def column(explorer, title, layer, field):
     found = panel(explorer, title)
     own = next(each for each in found.layers if each.get("name") == layer)
-    return [
-        row[field]
-        for row in (own["data"]["values"] if "data" in own else found.spec["data"]["values"])
-    ]
+    return [row[field] for row in (own["data"]["values"] if "data" in own else found.rows)]
 
 
 def positions(control):
@@ -177,11 +174,7 @@ def test_the_penalty_and_prior_give_what_a_new_run_would(penalty):
     assert column(explorer, "Bayesian", "pick", "level") == picks[1:]
     beliefs = panel(explorer, "Bayesian").table.set_index("series")
     np.testing.assert_allclose(beliefs.loc["Posterior", "y"], again.posterior)
-    table = {
-        r["rule"]: r["level"]
-        for r in panel(explorer, "each rule").spec["data"]["values"]
-        if r["picked"]
-    }
+    table = {r["rule"]: r["level"] for r in panel(explorer, "each rule").rows if r["picked"]}
     assert [table["Regularised error"], table["Bayesian"]] == picks
 
 
@@ -240,9 +233,7 @@ def test_the_metric_moves_the_error_tab():
     for metric in ds.metric.values.tolist():
         explorer.control("Metric").value = metric
         shown = panel(explorer, "Error on new data")
-        assert shown.spec["data"]["values"][0]["value"] == pytest.approx(
-            ds.performance.sel(metric=metric).item()
-        )
+        assert shown.rows[0]["value"] == pytest.approx(ds.performance.sel(metric=metric).item())
     explorer.control("Metric").value = "calibration_slope"
     drawn = json.dumps(panel(explorer, "Error on new data").layers)
     assert "1 is ideal" in drawn and "is better" not in drawn
@@ -274,7 +265,7 @@ def test_a_comparison_by_another_metric():
     ds = example("comparison")
     explorer = ds.nbboot.explore()
     explorer.control("Metric").label = "Mean absolute error"
-    values = [row["value"] for row in explorer.panels()[0].spec["data"]["values"]][:2]
+    values = [row["value"] for row in explorer.panels()[0].rows][:2]
     np.testing.assert_allclose(values, ds.performance.sel(metric="mae"))
     assert HOSTILE[:8] in explorer.panels()[1].title
 
