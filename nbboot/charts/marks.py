@@ -13,11 +13,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from nbboot.charts import theme
-
 Spec = dict[str, Any]
 Rows = list[dict[str, Any]]
 
+BAND = {"type": "area", "opacity": 0.18}
 TIP = {"field": "tip"}
 SHAPE = {"field": "shape", "type": "nominal", "scale": None}
 # For a row that holds a whole line, as lists.
@@ -110,6 +109,15 @@ def at(value: Any, axis: Spec) -> Spec:
     }
 
 
+def interval(y: Spec) -> dict[str, Any]:
+    """The encoding of a band or a whisker, from the field `lower` to `upper`."""
+    return {"y": also(y, "lower"), "y2": {"field": "upper"}}
+
+
+def diagonal(x: Spec, y: Spec) -> Spec:
+    return once(dashed(opacity=0.6), x=at(0, x), y=at(0, y), x2={"datum": 1}, y2={"datum": 1})
+
+
 def legend(colours: Mapping[str, str], field: str = "series") -> Spec:
     """Colour by `field`, with a key that fits a phone."""
     room = 40 // (max(map(len, colours)) + 4)
@@ -119,7 +127,7 @@ def legend(colours: Mapping[str, str], field: str = "series") -> Spec:
         "field": field,
         "type": "nominal",
         "title": None,
-        "scale": theme.colour_scale(colours),
+        "scale": {"domain": list(colours), "range": list(colours.values())},
         "legend": key | {"columns": len(colours) if fits else max(1, room)},
     }
 

@@ -4,7 +4,6 @@ Colours follow Okabe and Ito's palette for colour-blind readers, and each stands
 backgrounds. A mark that is given no colour is drawn in the theme's ink.
 """
 
-from collections.abc import Mapping
 from typing import Any
 
 BIAS = "#d55e00"
@@ -49,16 +48,6 @@ def ink(dark: bool = False) -> str:
     return "#e6e8eb" if dark else "#1f2328"
 
 
-def colour_scale(
-    colours: Mapping[str, str], labels: Mapping[str, str] | None = None
-) -> dict[str, list[str]]:
-    """A scale that pins each name (or its label) to its colour."""
-    return {
-        "domain": [labels[name] if labels else name for name in colours],
-        "range": list(colours.values()),
-    }
-
-
 def config(dark: bool = False) -> dict[str, Any]:
     """The Vega-Lite `config` for a light or a dark page."""
     text = ink(dark)
@@ -83,13 +72,6 @@ def config(dark: bool = False) -> dict[str, Any]:
         "legend": guide | {"orient": "top", "symbolOpacity": 1, "offset": 8},
         "range": {"category": SERIES},
     }
-
-
-def styled(chart: Any, dark: bool = False) -> Any:
-    """A copy of a top-level altair chart, in the theme."""
-    themed = chart.copy(deep=False)
-    themed.config = config(dark)
-    return themed
 
 
 def in_page_colours(bundle: Bundle) -> Bundle:

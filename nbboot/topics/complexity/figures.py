@@ -5,7 +5,7 @@ import pandas as pd
 
 from nbboot.charts import marks, theme
 from nbboot.charts.figure import Figure
-from nbboot.charts.marks import TIP, Spec, also, at, layer
+from nbboot.charts.marks import TIP, Spec, also, at, interval, layer
 from nbboot.results.numbers import figure, rough
 from nbboot.results.wording import in_sentence, name_of
 from nbboot.topics import axes
@@ -145,8 +145,7 @@ def _curves(result: Result) -> Figure:
             {"type": "rule", "opacity": 0.55},
             {"series": "Cross-validated"},
             x=x,
-            y=also(y, "lower"),
-            y2={"field": "upper"},
+            **interval(y),
             color=colour,
         ),
         layer(

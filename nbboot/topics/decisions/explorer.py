@@ -9,9 +9,9 @@ import pandas as pd
 from nbboot.charts import marks, theme
 from nbboot.charts.controls import Tab, View
 from nbboot.charts.figure import Figure
-from nbboot.charts.marks import drawn, rows
+from nbboot.charts.marks import BAND, drawn, interval, rows
 from nbboot.results.numbers import percent
-from nbboot.topics.decisions.figures import BAND, net_benefit
+from nbboot.topics.decisions.figures import net_benefit
 from nbboot.topics.decisions.reading import Decisions, share_text
 from nbboot.topics.reading import Result
 from nbboot.topics.split.thresholds import THRESHOLD_TAB, class_picker, threshold_slider
@@ -42,9 +42,8 @@ def _trade(found: Decisions, threshold: float, output: int) -> Figure:
     dots = rows(x=threshold, y=[figures[0] for figures in here], series=list(_RATES))
     x, y = marks.share("x", "Threshold"), marks.share("y", "Share")
     encoding = {"x": x, "y": y, "color": marks.legend(_RATES)}
-    span = encoding | {"y": marks.also(y, "lower"), "y2": {"field": "upper"}}
     layers = [
-        drawn("bands", BAND, None, **span),
+        drawn("bands", BAND, None, **encoding | interval(y)),
         drawn("rates", {"type": "line", "strokeWidth": 2.2}, None, **encoding),
         drawn("cursor", marks.dashed(), rows(x=threshold), x=x),
         drawn("here", marks.dot(90), dots, **encoding),

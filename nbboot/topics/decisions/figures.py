@@ -5,14 +5,13 @@ import pandas as pd
 
 from nbboot.charts import marks, theme
 from nbboot.charts.figure import Figure
-from nbboot.charts.marks import TIP, also, at, layer
+from nbboot.charts.marks import BAND, TIP, interval, layer
 from nbboot.results.numbers import percent
 from nbboot.topics.decisions.reading import Decisions
 from nbboot.topics.protocol import Chart, holding
 from nbboot.topics.reading import Result
 
 MOST_CURVES = 5
-BAND = {"type": "area", "opacity": 0.18}
 _STRATEGIES = {"The model": theme.ACCENT, "Treat all": theme.WARNING, "Treat none": theme.MUTED}
 # The decision curve's axis reaches this share of its height below zero.
 BELOW_ZERO = 0.2
@@ -48,12 +47,10 @@ def roc(result: Result) -> Figure:
     y = marks.share("y", "Cases found (sensitivity)")
     colour = marks.legend(dict(zip((names[k] for k in outputs), theme.SERIES, strict=False)))
     curve, order = {"role": "curve"}, {"field": "step", "type": "quantitative"}
-    corner = {"x2": {"datum": 1}, "y2": {"datum": 1}}
-    layers = [marks.once(marks.dashed(opacity=0.6), x=at(0, x), y=at(0, y), **corner)]
+    layers = [marks.diagonal(x, y)]
     if result.outcome.has_threshold:
         colour |= {"legend": None}
-        span = {"y": also(y, "lower"), "y2": {"field": "upper"}}
-        layers.append(layer(BAND, curve, x=x, color=colour, **span))
+        layers.append(layer(BAND, curve, x=x, color=colour, **interval(y)))
         what = f"'{found.outputs[0]}'"
         band = f" The band is sensitivity's {result.confidence} interval."
     else:
@@ -110,9 +107,7 @@ def net_benefit(result: Result, output: int | None = None) -> Figure:
     x = marks.share("x", "Threshold")
     y, colour = marks.number("y", "Net benefit", ends), marks.legend(_STRATEGIES)
     layers = [
-        layer(
-            BAND, {"series": model}, x=x, y=also(y, "lower"), y2={"field": "upper"}, color=colour
-        ),
+        layer(BAND, {"series": model}, x=x, **interval(y), color=colour),
         layer({"type": "line", "strokeWidth": 2.2, "clip": True}, x=x, y=y, color=colour),
     ]
     label, worthwhile = f"'{found.outputs[output]}'", _worthwhile(found, lower, everyone)

@@ -5,7 +5,7 @@ import pandas as pd
 
 from nbboot.charts import marks, theme
 from nbboot.charts.figure import Figure
-from nbboot.charts.marks import TIP, Spec, also, at, layer
+from nbboot.charts.marks import TIP, Spec, also, at, interval, layer
 from nbboot.results.numbers import figure, with_interval
 from nbboot.topics import axes
 from nbboot.topics.drivers.ranking import Driver, drivers, has_effect, mattering
@@ -104,7 +104,7 @@ def _positions(result: Result, place: int, x: np.ndarray) -> tuple[list[str], np
 
 
 def _effect_layers(result: Result, place: int, table: pd.DataFrame, y: Spec) -> list[Spec]:
-    about, span = result.facts["inputs"][place], {"y": also(y, "lower"), "y2": {"field": "upper"}}
+    about, span = result.facts["inputs"][place], interval(y)
     if about["categories"] is not None:
         x = marks.category("x", marks.label(about["name"], 40), list(table["x"]), across=True)
         layers = [layer({"type": "rule", "color": theme.ACCENT, "strokeWidth": 3}, x=x, **span)]

@@ -5,7 +5,7 @@ import pandas as pd
 
 from nbboot.charts import marks, theme
 from nbboot.charts.figure import Figure
-from nbboot.charts.marks import TIP, also, layer
+from nbboot.charts.marks import BAND, TIP, interval, layer
 from nbboot.results.numbers import figure, percent, percent_with_range
 from nbboot.topics import axes
 from nbboot.topics.error.reading import is_exact
@@ -63,13 +63,7 @@ def learning(result: Result) -> Figure:
     colour = marks.legend({"Measured": theme.ACCENT, "Projected": theme.MUTED})
     measured = {"series": "Measured"}
     layers = [
-        layer(
-            {"type": "area", "opacity": 0.18},
-            x=x,
-            y=also(y, "lower"),
-            y2={"field": "upper"},
-            color=colour,
-        ),
+        layer(BAND, x=x, **interval(y), color=colour),
         layer(
             {"type": "line", "strokeDash": [5, 3]}, {"series": "Projected"}, x=x, y=y, color=colour
         ),

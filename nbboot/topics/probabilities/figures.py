@@ -6,7 +6,7 @@ import xarray as xr
 
 from nbboot.charts import marks, theme
 from nbboot.charts.figure import Figure
-from nbboot.charts.marks import TIP, Spec, also, at, layer
+from nbboot.charts.marks import BAND, TIP, at, interval, layer
 from nbboot.results.numbers import percent, percent_range
 from nbboot.results.wording import listed, quoted
 from nbboot.stats.calibration import bandwidth
@@ -15,14 +15,6 @@ from nbboot.topics.privacy.rows import at_points
 from nbboot.topics.probabilities.page import flips
 from nbboot.topics.protocol import Chart
 from nbboot.topics.reading import Result
-
-_BAND = {"type": "area", "opacity": 0.18}
-
-
-def _diagonal(x: Spec, y: Spec) -> Spec:
-    return marks.once(
-        marks.dashed(opacity=0.6), x=at(0, x), y=at(0, y), x2={"datum": 1}, y2={"datum": 1}
-    )
 
 
 def _curve(name: str, share: xr.DataArray, band: xr.DataArray | None = None) -> pd.DataFrame:
@@ -78,8 +70,8 @@ def calibration(result: Result) -> Figure:
     x, y = marks.share("x", "Predicted probability"), marks.share("y", "Observed share")
     colour = marks.legend(colours)
     layers = [
-        _diagonal(x, y),
-        layer(_BAND, x=x, y=also(y, "lower"), y2={"field": "upper"}, color=colour),
+        marks.diagonal(x, y),
+        layer(BAND, x=x, **interval(y), color=colour),
         layer({"type": "line", "strokeWidth": 1}, {"held_out": False}, x=x, y=y, color=colour),
         layer({"type": "line", "strokeWidth": 2.5}, {"held_out": True}, x=x, y=y, color=colour),
         layer(marks.dot(80, opacity=0), x=x, y=y, color=colour, tooltip=TIP),
@@ -131,8 +123,8 @@ def instability(result: Result) -> Figure:
     y = marks.share("lower", "Probability from a refit")
     span = {"x": x, "y": y, "y2": {"field": "upper"}}
     layers = [
-        _diagonal(x, y),
-        layer(_BAND | {"color": theme.VARIANCE}, **span),
+        marks.diagonal(x, y),
+        layer(BAND | {"color": theme.VARIANCE}, **span),
         layer({"type": "rule", "color": theme.VARIANCE, "strokeWidth": 3}, tooltip=TIP, **span),
     ]
     caption = "Each bar holds 90% of the refits' predictions for a bin of similar cases."

@@ -5,7 +5,7 @@ import pandas as pd
 
 from nbboot.charts import marks, theme
 from nbboot.charts.figure import Figure
-from nbboot.charts.marks import TIP, Spec, also, at, layer
+from nbboot.charts.marks import TIP, Spec, also, at, interval, layer
 from nbboot.results.numbers import count
 from nbboot.topics import axes
 from nbboot.topics.error.reading import has_open_top
@@ -72,7 +72,7 @@ def _along_numbers(
     for kind, colour in ((_BIN, theme.ACCENT), (_EMPTY, theme.MUTED))[: 1 + empty.any()]:
         band = {"type": "rect", "color": colour, "opacity": 0.18}
         layers += [
-            layer(band, kind, y=also(y, "lower"), y2={"field": "upper"}, tooltip=TIP, **span),
+            layer(band, kind, **interval(y), tooltip=TIP, **span),
             layer({"type": "rule", "color": colour, "strokeWidth": 3}, kind, y=y, **span),
         ]
     if empty.any():
@@ -86,7 +86,7 @@ def _along_categories(name: str, table: pd.DataFrame, y: Spec) -> tuple[pd.DataF
     x = marks.category("x", marks.label(name, 40), list(table["x"]), across=True)
     whisker = {"type": "rule", "color": theme.ACCENT, "strokeWidth": 3}
     return table, [
-        layer(whisker, x=x, y=also(y, "lower"), y2={"field": "upper"}),
+        layer(whisker, x=x, **interval(y)),
         layer(marks.dot(90, color=theme.ACCENT), x=x, y=y, tooltip=TIP),
     ]
 
