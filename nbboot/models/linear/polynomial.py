@@ -11,7 +11,7 @@ from nbboot.data.gaps import filled
 from nbboot.data.resamples import Resamples
 from nbboot.data.sample import Sample
 from nbboot.errors import InputError
-from nbboot.models.blocks import points_of, slices
+from nbboot.models.blocks import points_of, slices, targets_of
 from nbboot.models.family import (
     Coefficients,
     Description,
@@ -37,6 +37,7 @@ DEFAULT_MAX_TERMS = 150
 DOUBTFUL_PIVOTS = (1e-11, 1e-4)
 # A fit that leaves under this share of the squares may be exact, which only the stable route tells.
 NEARLY_EXACT = 1e-8
+STABLE_BYTES = 2 * 2**20
 
 
 class Polynomial(Family):
@@ -199,20 +200,16 @@ class PolynomialFitter(Fitter):
         return 8 * (4 * len(self.sample) + 4 * width * width)
 
     def refit(self, resamples: Resamples, at: np.ndarray) -> Fits:
-        y = (self.sample.y if resamples.y is None else resamples.y) - self.centre
-        y = np.broadcast_to(y, (len(resamples), len(self.sample)))
+        y = targets_of(self.sample, resamples) - self.centre
         if resamples.x is None and (resamples.counts is None or self.clear_rank):
             prediction, trusted = self._fast(resamples.counts, y, at)
         else:
             prediction = np.empty((len(resamples), len(self.levels), at.shape[-2]))
             trusted = np.zeros(len(resamples), dtype=bool)
         rest = np.flatnonzero(~trusted)
-        step = max(1, 2**18 // (len(self.terms) * (len(self.sample) + at.shape[-2])))
-        for start in range(0, len(rest), step):
-            some = rest[start : start + step]
-            prediction[some] = self._stable(
-                resamples[some], y[some], at[some] if at.ndim > 2 else at
-            )
+        size = 8 * len(self.terms) * (len(self.sample) + at.shape[-2])
+        for some in (rest[block] for block in slices(len(rest), size, STABLE_BYTES)):
+            prediction[some] = self._stable(resamples[some], y[some], points_of(at, some))
         return Fits(prediction[..., None])
 
     def _columns(self, x: np.ndarray) -> np.ndarray:

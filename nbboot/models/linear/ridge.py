@@ -9,7 +9,7 @@ import numpy as np
 from nbboot.checks.arguments import number
 from nbboot.data.resamples import Resamples
 from nbboot.data.sample import Sample
-from nbboot.models.blocks import all_rows
+from nbboot.models.blocks import all_rows, targets_of
 from nbboot.models.family import (
     Coefficients,
     Description,
@@ -94,8 +94,7 @@ class Ridge(Family):
 
 
 class RidgeFitter(Fitter):
-    """It scales each resample's moments, not its rows: by `standardise`, `decompose` takes a
-    quarter longer. Released final models hold its attributes under these names."""
+    """Released final models hold its attributes under these names."""
 
     def __init__(self, sample: Sample, levels: tuple[Any, ...]) -> None:
         super().__init__(sample, levels)
@@ -107,7 +106,6 @@ class RidgeFitter(Fitter):
         self.reach = np.where(extent > 0, extent, 1)
         self.centre = float(sample.y.mean())
         self.columns = self._columns(sample.x)
-        self.squares = self.columns**2
         self.slow = min(wide.shape) > 150
 
     def working_bytes(self) -> int:
@@ -123,53 +121,42 @@ class RidgeFitter(Fitter):
         return columns
 
     def refit(self, resamples: Resamples, at: np.ndarray) -> Fits:
-        y = (self.sample.y if resamples.y is None else resamples.y) - self.centre
-        y = np.broadcast_to(y, (len(resamples), len(self.sample)))
-        columns = self.columns if resamples.x is None else self._columns(resamples.x)
         # With no counts, one row of weights makes one decomposition serve the whole chunk.
         weights = np.ones((1, len(self.sample))) if resamples.counts is None else resamples.counts
-        total = weights.sum(axis=1, keepdims=True)
-        y_mean = (weights * y).sum(axis=1, keepdims=True) / total
-        mean = _row_sums(weights, columns)[:, 1:] / total
-        squares = self.squares if resamples.x is None else columns**2
-        square = _row_sums(weights, squares)[:, 1:] / total
-        variance = square - mean**2
-        scale = 1 / np.sqrt(np.where(variance > NEGLIGIBLE * square, variance, np.inf))
-        route = self._dual if columns.shape[-2] > columns.shape[-1] else self._primal
-        slopes = route(columns, weights, y - y_mean, mean, scale) * scale[:, None]
-        intercept = self.centre + y_mean[..., None] - slopes @ mean[..., None]
+        y = targets_of(self.sample, resamples) - self.centre
+        y_mean = (weights * y).sum(axis=1, keepdims=True) / weights.sum(axis=1, keepdims=True)
+        if resamples.x is None and len(self.columns) <= len(self.sample):
+            slopes, mean = self._by_moments(weights, y - y_mean)
+        else:
+            slopes, mean = self._by_rows(resamples, np.sqrt(weights), y - y_mean)
+        intercept = self.centre + y_mean[..., None] - slopes @ mean
         coefficients = np.concatenate([intercept, slopes], axis=2)
         return Fits(apply_coefficients(coefficients, self._columns(at))[..., None])
 
-    def _primal(
-        self,
-        columns: np.ndarray,
-        weights: np.ndarray,
-        y: np.ndarray,
-        mean: np.ndarray,
-        scale: np.ndarray,
-    ) -> np.ndarray:
-        if columns.ndim == 2:
-            grams = weighted_grams(columns, weights)
-        else:
-            weighted = columns if (weights == 1).all() else columns * weights[:, None]
-            grams = weighted @ columns.mT
-        centred = grams[:, 1:, 1:] - grams[:, 1:, :1] * mean[:, None]
-        moments = _row_sums(weights * y, columns)[:, 1:] * scale
-        return solve(centred * scale[:, None] * scale[..., None], moments, self.alphas)
+    def _by_moments(self, weights: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """(replicate, level, column) slopes and (replicate, column, 1) means, of the `columns`.
 
-    def _dual(
-        self,
-        columns: np.ndarray,
-        weights: np.ndarray,
-        y: np.ndarray,
-        mean: np.ndarray,
-        scale: np.ndarray,
-    ) -> np.ndarray:
-        """With more columns than rows, the rows' Gram matrix is the smaller one."""
-        root = np.sqrt(weights)
-        design = (columns[..., 1:, :] - mean[..., None]) * scale[..., None] * root[:, None]
-        return np.asarray(solve(design.mT @ design, root * y, self.alphas) @ design.mT)
+        It scales Gram matrices, where `_by_rows` would make `decompose` a quarter slower.
+        """
+        grams = weighted_grams(self.columns, weights)
+        total, mean = grams[:, 0, :1], grams[:, 0, 1:] / grams[:, 0, :1]
+        centred = grams[:, 1:, 1:] - grams[:, 1:, :1] * mean[:, None]
+        own, squares = centred.diagonal(0, 1, 2), grams.diagonal(0, 1, 2)[:, 1:]
+        scale = np.sqrt(total / np.where(own > NEGLIGIBLE * squares, own, np.inf))[:, None]
+        moments = (weights * y) @ self.columns[1:].T * scale[:, 0]
+        return solve(centred * scale * scale.mT, moments, self.alphas) * scale, mean[..., None]
+
+    def _by_rows(
+        self, resamples: Resamples, root: np.ndarray, y: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        scaling, columns = standardise(self.sample, resamples)
+        design, y = columns[:, 1:] * root[:, None], root * y
+        if len(self.columns) > len(self.sample):  # the rows' Gram matrix is the smaller one
+            slopes = solve(design.mT @ design, y, self.alphas) @ design.mT
+        else:
+            slopes = solve(design @ design.mT, (design @ y[..., None])[..., 0], self.alphas)
+        mean = (scaling.origin - self.origin[:, None] + scaling.mean) / self.reach[:, None]
+        return slopes * (scaling.factor.mT * self.reach), mean
 
     def _axes(self) -> PrincipalAxes:
         columns = standardise(self.sample, all_rows())[1][0, 1:]
@@ -185,8 +172,3 @@ class RidgeFitter(Fitter):
         # Small axes are not quite orthogonal, which would hide an exact fit.
         basis = np.linalg.qr(axes.design[1:].T)[0].T
         return describe_ridge(y, Projection.of(y, basis), axes.squares[1:], self.alphas)
-
-
-def _row_sums(weights: np.ndarray, columns: np.ndarray) -> np.ndarray:
-    """(replicate, column) weighted sums over rows."""
-    return apply_coefficients(weights[:, None], columns.mT)[:, 0]
