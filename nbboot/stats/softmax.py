@@ -12,8 +12,9 @@ def probabilities(scores: np.ndarray) -> np.ndarray:
         odds = np.exp(np.minimum(-scores, 80))  # larger would overflow in single precision
         odds += 1
         return np.asarray(np.reciprocal(odds, out=odds))
-    odds = np.exp(scores - scores.max(axis=-2, keepdims=True))
-    return np.asarray(odds / odds.sum(axis=-2, keepdims=True))
+    odds = scores - scores.max(axis=-2, keepdims=True)
+    np.exp(odds, out=odds)
+    return np.asarray(np.divide(odds, odds.sum(axis=-2, keepdims=True), out=odds))
 
 
 def log_loss(scores: np.ndarray, targets: np.ndarray) -> np.ndarray:

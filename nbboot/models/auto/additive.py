@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from scipy.linalg import blas, lapack
+from scipy.linalg import blas, cholesky, lapack
 
 from nbboot.models.auto.columns import Columns, ColumnValues
 from nbboot.models.auto.linear import Solution
@@ -149,17 +149,10 @@ def _variances(basis: Basis, design: np.ndarray, targets: np.ndarray) -> np.ndar
     return np.asarray(variances[terms])
 
 
-def cholesky(matrix: np.ndarray) -> np.ndarray:
-    """The lower factor of a symmetric matrix, which is overwritten."""
-    factor, failed = lapack.dpotrf(matrix.T, lower=True, overwrite_a=True)
-    if failed:
-        raise np.linalg.LinAlgError("A covariance matrix is not positive definite.")
-    return np.asarray(factor)
-
-
 def inverse_root(matrix: np.ndarray) -> np.ndarray:
     """The lower triangle R for which R'R is the inverse of `matrix`, which is overwritten."""
-    return np.asarray(lapack.dtrtri(cholesky(matrix), lower=True, overwrite_c=True)[0])
+    factor = cholesky(matrix.T, lower=True, overwrite_a=True, check_finite=False)
+    return np.asarray(lapack.dtrtri(factor, lower=True, overwrite_c=True)[0])
 
 
 def plus_diagonal(matrix: np.ndarray, diagonal: np.ndarray | float) -> np.ndarray:

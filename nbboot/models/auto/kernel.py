@@ -5,9 +5,9 @@ from functools import cache
 from typing import Self
 
 import numpy as np
-from scipy.linalg import blas
+from scipy.linalg import blas, cholesky
 
-from nbboot.models.auto.additive import Basis, cholesky, inverse_root, plus_diagonal, solve
+from nbboot.models.auto.additive import Basis, inverse_root, plus_diagonal, solve
 from nbboot.models.auto.columns import Columns, ColumnValues
 from nbboot.models.auto.linear import Solution
 from nbboot.models.auto.rows import FitRows
@@ -131,7 +131,8 @@ class Process:
         @cache
         def cost(at: tuple[int, ...]) -> float:
             zoom, surface, curves = settings(at)
-            factor = cholesky(self._with_noise(surface * bumps(zoom) + curves * additive))
+            covariance = self._with_noise(surface * bumps(zoom) + curves * additive)
+            factor = cholesky(covariance.T, lower=True, overwrite_a=True, check_finite=False)
             rss = np.square(blas.dtrsm(1.0, factor, targets.T, lower=True)).sum()
             evidence = count / 2 * np.log(rss + 1e-300) + np.log(np.diag(factor)[1:]).sum()
             return float(free * evidence + STEP_PRICE * np.abs(at).sum())

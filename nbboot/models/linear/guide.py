@@ -34,8 +34,6 @@ OVERSHOOT = 0.9
 LONGEST_MOVE = 3.0
 # A class this far behind has no chance. Further behind come subnormal numbers, which are slow.
 LEAST_SCORE = -30.0
-# Finished fits are dropped, which copies the rest, once no more than this share is still at work.
-KEEP_SHARE = 0.7
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,7 +52,7 @@ class Guide:
         if depth * len(columns) <= MAX_WHOLE_HESSIAN:
             path = [fit for fit, _ in penalty_path(problem, alphas)]
             hessians = [problem.derivatives(fit)[1][0] for fit in path]
-            inverses = list(map(_invert, hessians, np.outer(alphas, np.tile(slopes, depth))))
+            inverses = list(map(_invert, hessians, map(problem.penalty, alphas)))
             return cls(alphas, np.reshape(path, (len(alphas), -1)), inverses)
         batch = _batch(problem, np.ones((1, len(columns))))
         path, inverses = [np.zeros((1, depth * len(columns)), np.float32)], []
@@ -83,22 +81,16 @@ class Guide:
             alpha = float(self.alphas[level])
             point, done = _minimise(batch, alpha, start, self.inverses[level])
             # Newton's method finishes the stragglers, unless they lack a class.
-            for fit in _blocks(np.flatnonzero(~done & ~batch.absent.any(axis=1)), point.shape[1]):
+            left = np.flatnonzero(~done & ~batch.absent.any(axis=1))
+            for fit in (left[some] for some in slices(len(left), 32 * point.shape[1] ** 2)):
                 own_units = point[fit].reshape(len(fit), -1, width) * units[fit, None]
                 exact, stopped = next(penalty_path(problem[fit], np.array([alpha]), own_units))
-                point[fit], done[fit] = (
-                    (exact / units[fit, None]).reshape(len(fit), -1),
-                    not stopped,
-                )
+                point[fit] = (exact / units[fit, None]).reshape(len(fit), -1)
+                done[fit] = not stopped
             offset, drift, earlier = point - own, point - own - offset, drift
             found[:, level] = point
             converged &= done
         return found.reshape(count, len(self.path), -1, width) * units[:, None, None], converged
-
-
-def _blocks(fits: np.ndarray, size: int) -> list[np.ndarray]:
-    """As many at a time as have room for their Hessians."""
-    return [fits[some] for some in slices(len(fits), 32 * size**2)]
 
 
 def _invert(hessian: np.ndarray, penalty: np.ndarray) -> np.ndarray:
@@ -167,63 +159,38 @@ def _minimise(
     """The flattened coefficients, and which of them converged.
 
     `preconditioner` guesses the inverse Hessian, of all coefficients or of each logit's own.
+    The objective, whose digits single precision would lose, is never needed: the problem is
+    convex, so the slope at a step's end tells whether it went too far.
     """
-    search = _Search(batch, alpha, start, preconditioner)
+
+    def evaluate(batch: _Batch, point: np.ndarray) -> np.ndarray:
+        """The point, its descent, and that preconditioned."""
+        descent = batch.descent(point, alpha)
+        blocks = descent.reshape(len(point), -1, len(preconditioner))
+        return np.array([point, descent, (blocks @ preconditioner).reshape(point.shape)])
+
+    count, size = start.shape
     steepest = max(GRADIENT_SHARE * alpha, GRADIENT_A_ROW * batch.columns.shape[2])
-    solution, converged = start.copy(), np.zeros(len(start), dtype=bool)
-    active = np.arange(len(start))
-    for step in range(PATIENCE + start.shape[1] // 2):
-        move = search.inverse.times(search.descent, search.preconditioned, step)
-        decrement = np.vecdot(move, search.descent)
-        is_flat = np.abs(search.descent).max(axis=1) < steepest
-        done = (np.abs(decrement) < TOLERANCE) & is_flat & ~converged[active]
+    solution, active, now = start.copy(), np.arange(count), evaluate(batch, start)
+    inverse = InverseHessian.start(np.ones(count, np.float32), size)
+    length, converged = np.ones((count, 1), np.float32), np.zeros(count, dtype=bool)
+    for step in range(PATIENCE + size // 2):
+        point, descent, preconditioned = now
+        move = inverse.times(descent, preconditioned, step)
+        is_flat = np.abs(descent).max(axis=1) < steepest
+        done = (np.abs(np.vecdot(move, descent)) < TOLERANCE) & is_flat
         if done.any():
-            solution[active[done]] = search.point[done] + move[done]
-            converged[active[done]] = True
-            going = ~converged[active]
-            if not going.any():
-                break
-            if going.mean() <= KEEP_SHARE:
-                search.keep(going)
-                active, move = active[going], move[going]
-        search.advance(move)
-    left = ~converged[active]
-    solution[active[left]] = search.point[left]
-    return solution, converged
-
-
-class _Search:
-    """It never needs the objective, whose digits single precision would lose: the problem is
-    convex, so the slope at a step's end tells whether it went too far."""
-
-    def __init__(
-        self, batch: _Batch, alpha: float, start: np.ndarray, preconditioner: np.ndarray
-    ) -> None:
-        self.batch, self.alpha, self.preconditioner = batch, alpha, preconditioner
-        count, size = start.shape
-        self.point = start
-        self.descent, self.preconditioned = self._descents(start)
-        self.inverse = InverseHessian.start(np.ones(count, np.float32), size)
-        self.length = np.ones((count, 1), np.float32)
-
-    def keep(self, which: np.ndarray) -> None:
-        for name in vars(self).keys() - {"alpha", "preconditioner"}:
-            setattr(self, name, getattr(self, name)[which])
-
-    def _descents(self, point: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        descent = self.batch.descent(point, self.alpha)
-        blocks = descent.reshape(len(point), -1, len(self.preconditioner))
-        return descent, (blocks @ self.preconditioner).reshape(point.shape)
-
-    def advance(self, move: np.ndarray) -> None:
+            solution[active[done]], converged[active[done]] = point[done] + move[done], True
+            if done.all():
+                return solution, converged
+            active, batch, inverse = active[~done], batch[~done], inverse[~done]
+            now, move, length = now[:, ~done], move[~done], length[~done]
         longest = np.abs(move).max(axis=1, keepdims=True)
-        move *= self.length * LONGEST_MOVE / np.maximum(longest, LONGEST_MOVE)
-        point = self.point + move
-        descent, preconditioned = self._descents(point)
-        self.inverse.update(move, self.descent - descent, self.preconditioned - preconditioned)
-        too_far = np.vecdot(move, descent) < -OVERSHOOT * np.vecdot(move, self.descent)
-        self.length = np.where(too_far[:, None], self.length / 2, np.minimum(2 * self.length, 1))
-        if too_far.any():
-            point[too_far], descent[too_far] = self.point[too_far], self.descent[too_far]
-            preconditioned[too_far] = self.preconditioned[too_far]
-        self.point, self.descent, self.preconditioned = point, descent, preconditioned
+        move *= length * LONGEST_MOVE / np.maximum(longest, LONGEST_MOVE)
+        trial = evaluate(batch, now[0] + move)
+        inverse.update(move, now[1] - trial[1], now[2] - trial[2])
+        too_far = (np.vecdot(move, trial[1]) < -OVERSHOOT * np.vecdot(move, now[1]))[:, None]
+        length = np.where(too_far, length / 2, np.minimum(2 * length, 1))
+        now = np.where(too_far, now, trial)
+    solution[active] = now[0]
+    return solution, converged

@@ -6,7 +6,6 @@ from functools import partial
 from typing import Any, Self
 
 import numpy as np
-from scipy.special import softmax
 
 from nbboot.data.layout import UNSEEN, Layout
 from nbboot.data.resamples import Resamples
@@ -21,6 +20,7 @@ from nbboot.models.linear.newton import Problem, penalty_path
 from nbboot.models.scaling import Scaling, standardise
 from nbboot.stats.criteria.code_length import shortest_code
 from nbboot.stats.criteria.evidence import laplace_evidence
+from nbboot.stats.softmax import probabilities
 
 # Stands in for alpha=0, which has no solution when classes separate or columns are dependent.
 LEAST_ALPHA = 1e-8
@@ -128,20 +128,16 @@ class LogisticFitter(Fitter):
     def _predict(self, scores: np.ndarray, points: np.ndarray, held: np.ndarray) -> np.ndarray:
         """(replicate, level, output, point) from (replicate, level, class, column) scores."""
         if self.classes == 2:
-            probability = logits.probabilities(
-                ((scores[:, :, 1] - scores[:, :, 0]) @ points)[:, :, None]
-            )
+            probability = probabilities(((scores[:, :, 1] - scores[:, :, 0]) @ points)[:, :, None])
             alone = ~held.all(axis=1)
             probability[alone] = held[alone, 1, None, None, None]
             return probability
         scores[..., 0] += np.where(held, 0, -1e300)[:, None]
-        probability = scores.reshape(len(scores), -1, scores.shape[-1]) @ points
-        probability = probability.reshape(*scores.shape[:3], -1)
-        for one in probability:  # one at a time stays in the cache
-            one -= one.max(axis=1, keepdims=True)
-            np.exp(one, out=one)
-            one *= 1 / one.sum(axis=1, keepdims=True)
-        return np.asarray(probability)
+        at_points = scores.reshape(len(scores), -1, scores.shape[-1]) @ points
+        found = np.asarray(at_points.reshape(*scores.shape[:3], -1))
+        for one in found:  # one at a time stays in the cache
+            one[:] = probabilities(one)
+        return found
 
     def _designs(
         self, resamples: Resamples, at: np.ndarray
@@ -202,8 +198,8 @@ class _LogOdds:
 
     def __call__(self, at: np.ndarray) -> np.ndarray:
         odds = self.at_base + (self.layout.one_hot(at) - self.base) @ self.slopes
-        every = softmax(np.pad(odds, [(0, 0), (0, 0), (1, 0)]), axis=-1)
-        return np.asarray(every[..., 1:] if odds.shape[-1] == 1 else every)
+        scores = odds if odds.shape[-1] == 1 else np.pad(odds, [(0, 0), (0, 0), (1, 0)])
+        return probabilities(scores.mT).mT
 
 
 def _alike(
