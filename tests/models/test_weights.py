@@ -206,3 +206,12 @@ def test_weights_go_with_groups_and_by_the_users_own_routing():
 def test_fractional_counts_are_never_cut_to_copies():
     with pytest.raises(nbboot.InputError, match="fractional weights"):
         Resamples(np.arange(1), QUARTERS[None]).materialise(prepare(X, Y), 0)
+
+
+def test_penalised_log_odds_take_whole_weights_as_repeated_rows():
+    rng = np.random.default_rng(0)
+    x, y, counts = rng.normal(size=(40, 2)), rng.random(40) < 0.5, np.arange(40) % 3 + 1
+    weighted = replace(prepare(x, y), weights=counts * 1.0)
+    repeated = prepare(x.repeat(counts, axis=0), y.repeat(counts))
+    found, expected = (nbboot.Logistic().coefficients(s, 1).estimate for s in (weighted, repeated))
+    np.testing.assert_allclose(found, expected, atol=1e-6)

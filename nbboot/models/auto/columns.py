@@ -94,7 +94,8 @@ class Columns:
     def __call__(self, x: np.ndarray) -> ColumnValues:
         with np.errstate(over="ignore"):
             numbers = (x.T[self.number_inputs] - self.mean) / self.spread
-        numbers = np.where(np.isnan(numbers), 0, numbers.clip(-FURTHEST, FURTHEST))
+        # An empty cell is the mean, and so is a value that only rounding tells from it.
+        numbers = np.where(np.abs(numbers) > ROUNDING, numbers.clip(-FURTHEST, FURTHEST), 0)
         cells, codes = x.T[self.flag_inputs], self.flag_codes[:, None]
         flags = (cells == codes) | (np.isnan(cells) & np.isnan(codes))
         return ColumnValues(numbers, self.warp(numbers), flags.astype(float))

@@ -64,7 +64,7 @@ class Cuts:
             places = np.flatnonzero(rises)
             if len(places) > most:
                 places = np.unique(places[np.searchsorted(places[:-1], quantiles)])
-            cuts += [(column, middle) for middle in (numbers[places] + numbers[places + 1]) / 2]
+            cuts += [(column, middle) for middle in _midway(numbers, places)]
         cuts += [(len(ranked) + flag, 0.5) for flag in range(len(values.flags))]
         columns, thresholds = np.array(cuts).T
         return cls(columns.astype(int), thresholds, sharp)
@@ -73,6 +73,11 @@ class Cuts:
         """(cut, row) booleans."""
         table = np.vstack([values.numbers, values.flags])
         return np.asarray(table[self.column] > self.threshold[:, None])
+
+
+def _midway(ranked: np.ndarray, places: np.ndarray | int) -> np.ndarray:
+    """Just past halfway to the next value, or rounding would decide for a new one right there."""
+    return np.asarray(ranked[places] + 0.500001 * (ranked[places + 1] - ranked[places]))
 
 
 def _jumps(table: np.ndarray, targets: np.ndarray) -> list[tuple[int, float]]:
@@ -93,7 +98,7 @@ def _jumps(table: np.ndarray, targets: np.ndarray) -> list[tuple[int, float]]:
         column, place = divmod(int(first_largest(gains.ravel())), count - 1)
         left = np.square(centred[:, order[0]]).sum() - gains[column, place]
         if gains[column, place] > LEAST_JUMP * left / count + 1e-12:
-            found.append((column, ranked[column, place : place + 2].mean()))
+            found.append((column, float(_midway(ranked[column], place))))
             above = (table[column] > found[-1][1])[order]
             nodes += [order[side].reshape(len(table), -1) for side in (above, ~above)]
     return found

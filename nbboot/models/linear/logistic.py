@@ -1,6 +1,7 @@
 """Logistic regression, binary and multinomial, along a path of penalties."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -10,6 +11,7 @@ from nbboot.data.resamples import Resamples
 from nbboot.data.sample import Sample
 from nbboot.models.family import Coefficients, Family, Fitter, ordered_levels
 from nbboot.models.filling import FillingFitter
+from nbboot.models.fitter import WeightingFitter
 from nbboot.models.linear.coefficients import read_coefficients
 from nbboot.models.linear.logistic_fitter import LEAST_ALPHA, LogisticFitter, LogOddsFitter
 
@@ -90,5 +92,8 @@ class Logistic(Family):
     def coefficients(
         self, sample: Sample, level: Any, resamples: Resamples | None = None
     ) -> Coefficients | None:
-        fitter = FillingFitter(sample, LogOddsFitter(filled(sample), (level,)))
+        plain = replace(sample, weights=None)
+        fitter: Fitter = FillingFitter(plain, LogOddsFitter(filled(plain), (level,)))
+        if sample.weights is not None:
+            fitter = WeightingFitter(sample, fitter)
         return read_coefficients(fitter, resamples, shrunk=bool(level > 0))

@@ -185,3 +185,14 @@ def test_rounding_changes_no_choice(rng, classes):
     for name in KINDS:
         expected = first[name].predict(new)
         np.testing.assert_allclose(second[name].predict(new), expected, atol=1e-6 * expected.std())
+
+
+def test_rounding_does_not_decide_for_a_value_midway_between_two_that_were_seen(rng):
+    x = 2.0 * rng.permuted(np.tile(np.arange(5), (3, 16)), axis=1).T
+    y = x[:, 0] * x[:, 1] + 20 * (x[:, 2] > 3) + rng.normal(size=80)
+    x[np.isin(x[:, 0], [0, 8]) & (np.arange(80) < 20), 0] = np.nan
+    new = rng.integers(0, 9, (300, 3)) * 1.0
+    expected = fit(x, y, ["trees"])["trees"].predict(new)
+    for unit in (0.1, 1 / 3, 0.7):
+        found = fit(x * unit + 1, y, ["trees"])["trees"].predict(new * unit + 1)
+        np.testing.assert_allclose(found, expected, atol=1e-6)
