@@ -174,7 +174,8 @@ class ValidationOptions:
         kinds.replicates,
         "B",
         "The number of resamples that the model is refitted to: 500, or fewer for a slow model. "
-        "An estimator of your own gets at most 100, and `Auto()` at most 40.",
+        "By default `validate` gives an estimator of your own at most 100 and `Auto()` at most 40, "
+        "while `decompose` gives every model 500.",
         takes="int",
         control=Control("Resamples", hint="up to 500"),
     )
@@ -185,8 +186,8 @@ class StatisticOptions:
     """How `bootstrap` and `assess` resample."""
 
     by: str | None = column(
-        "A column with two groups to compare. The result is the statistic in the group whose "
-        "label sorts last, minus the statistic in the other."
+        "A column with two groups, to give the difference between them. That is the statistic in "
+        "the group whose label sorts last, minus the statistic in the other."
     )
     positive: str | None = option(
         kinds.text,

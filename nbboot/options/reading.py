@@ -24,7 +24,7 @@ class Reading(Options):
 
     decimal: str | None = option(
         kinds.choice(*_MARKS),
-        "MARK",
+        ".|,",
         "The decimal mark, a point or a comma.",
         control=Control("Decimal", _MARKS),
     )

@@ -1,6 +1,7 @@
 """One declaration gives an option to Python, the commands, the notebooks and the app."""
 
 import inspect
+import re
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,6 +14,7 @@ from nbboot.checks import kinds
 from nbboot.data.prepare import prepare
 from nbboot.jupyter.app import form
 from nbboot.models.user.adapter import as_family
+from nbboot.options.bootstrap import BootstrapRun
 from nbboot.options.validation import ValidationRun
 from nbboot.study.plan import Plan
 from tests.project import option_lists
@@ -41,6 +43,16 @@ def test_the_notebooks_and_the_manual_list_what_is_declared():
     for name, text in option_lists.files().items():
         found = (option_lists.ROOT / name).read_text(encoding="utf-8")
         assert found == text, "Run: python -m tests.project.option_lists"
+
+
+@pytest.mark.parametrize("kind", [ValidationRun, BootstrapRun])
+@pytest.mark.parametrize("name", ["decimal", "date_order", "population"])
+def test_a_flag_shows_its_choices_as_they_are_typed(kind, name):
+    with pytest.raises(nbboot.InputError) as refusal:
+        kind.from_mapping({name: "?"})
+    choices = set(re.findall(r"'([^']+)'", str(refusal.value))) - {"?"}
+    about = kind.options()[name]
+    assert choices and choices <= {*about.metavar.split("|"), *re.findall(r"\w+", about.summary)}
 
 
 def test_a_new_declaration_gives_a_flag_a_parameter_and_a_control(monkeypatch):
