@@ -16,6 +16,30 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
+# Tests that start processes, kernels or a browser, draw pages, or make many whole analyses.
+SLOW = (
+    "cli/",
+    "engine/",
+    "final/test_model",
+    "final/test_own_models",
+    "jupyter/",
+    "models/test_twins",
+    "models/torch/",
+    "models/user/test_global_state",
+    "models/user/test_libraries",
+    "notebooks/",
+    "project/test_docs",
+    "project/test_packaging",
+    "report/",
+    "results/test_fixtures",
+    "topics/",
+)
+
+
+def pytest_itemcollected(item):
+    if item.nodeid.removeprefix("tests/").startswith(SLOW):
+        item.add_marker(pytest.mark.slow)
+
 
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport(item, call):
