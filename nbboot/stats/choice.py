@@ -42,10 +42,11 @@ def contest(sums: np.ndarray, sizes: np.ndarray, weights: np.ndarray, rounding: 
     mean = (sums @ weights[..., None])[..., 0] / rows
     best = lowest(mean)[..., None]
     least = np.take_along_axis(mean, best, axis=-1)
+    # Losses are squares already, and theirs could overflow, even in units of no weight.
+    scale = np.where(mean > 0, mean, np.fmax.reduce(sums, axis=None) or 1)
     sums = np.broadcast_to(sums, (*mean.shape, sums.shape[-1]))
     gaps = sums - np.take_along_axis(sums, best[..., None], axis=-2)
     gaps -= (mean - least)[..., None] * sizes[..., None, :]
-    scale = np.where(mean > 0, mean, 1)  # losses are squares already, and theirs could overflow
     gaps /= scale[..., None]
     spread = (np.square(gaps, out=gaps) @ weights[..., None])[..., 0]
     se = scale * np.sqrt(spread * units / np.maximum(units - 1, 1)) / rows

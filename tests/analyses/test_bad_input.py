@@ -1,7 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from sklearn.linear_model import LinearRegression
 
@@ -107,6 +107,7 @@ FAMILIES = ["Constant", "Linear", "Polynomial", "Ridge", "Spline", "Neighbors", 
     population=st.sampled_from(["nonparametric", "parametric", "smoothed", "model"]),
     dependence=st.sampled_from([None, None, "groups", "time"]),
 )
+@example(11884, "Neighbors", 8, ["constant", "real"], "spike", (1, 1e100), "nonparametric", None)
 def test_finite_figures_or_an_input_error(
     seed, family, rows, columns, target, scales, population, dependence
 ):

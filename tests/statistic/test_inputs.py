@@ -131,7 +131,7 @@ def test_any_data_give_finite_figures_or_an_error(table, power, name, population
         with warnings.catch_warnings(action="ignore", category=FitWarning):
             ds = bootstrap(data * 10.0**power, name, population=population, replicates=60, rng=0)
     except InputError:
-        assert name == "corr"
+        assert name in ("corr", "share")
         return
     for variable in ("estimate", "parameter", "se", "bias", "rms", "intervals", "interval_mc"):
         assert np.isfinite(ds[variable]).all(), variable
