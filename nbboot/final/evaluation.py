@@ -20,7 +20,7 @@ from nbboot.errors import InputError
 from nbboot.final.matching import category_codes, coded
 from nbboot.final.shift import find_shifts
 from nbboot.populations.splits import units_of
-from nbboot.questions import decisions, subgroups
+from nbboot.questions import decisions, run, subgroups
 from nbboot.results.wording import listed
 from nbboot.stats.bootstrap.shares import wilson
 from nbboot.stats.error_interval import critical_value
@@ -134,11 +134,10 @@ class Trial:
         by: Subgroups | None,
     ) -> xr.Dataset:
         """`validated` holds the validation's settings, and `given` this table's groups and time."""
-        groups = given["groups"]
         new, units = self.new, units_of(self.new)
         answer = Answer(settings=dict(promise.settings))
         threshold, confidence = promise.settings["threshold"], promise.settings["confidence"]
-        named = str(groups) if is_name(groups) else groups is not None or None
+        named = run.column_setting(given["groups"])
         answer.settings.update(analysis="evaluate", groups=named, missing=validated["missing"])
         answer.facts["lacking"] = [
             repr(validated[role]) if isinstance(validated[role], str) else f"its {role}"

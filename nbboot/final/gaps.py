@@ -34,9 +34,11 @@ class GapDoubt:
         outputs: np.ndarray,
     ) -> Self:
         unknown = np.isnan(x) | ((x == UNSEEN) & ~sample.layout.numeric)
-        rows, donors = np.flatnonzero(unknown.any(axis=1)), _donors(sample.x)
-        unlearnt = (1 - np.isnan(sample.x).sum(axis=0) / LEARNT_GAPS).clip(0)
         spread, centre = np.zeros_like(outputs), outputs.copy()
+        if not len(rows := np.flatnonzero(unknown.any(axis=1))):
+            return cls(spread, centre)
+        donors = _donors(sample.x)
+        unlearnt = (1 - np.isnan(sample.x).sum(axis=0) / LEARNT_GAPS).clip(0)
         for start in range(0, len(rows), BLOCK // STAND_INS):
             some = rows[start : start + BLOCK // STAND_INS]
             tables = np.where(unknown[some], donors[:, None], x[some])

@@ -11,6 +11,9 @@ from nbboot.data.resamples import Resamples
 from nbboot.data.sample import Sample
 from nbboot.errors import FitError, InputError
 
+# What a classifier can give, the one that supports the fewest metrics first.
+OUTPUTS = ("label", "score", "probability")
+
 # Fits that are kept, from coded ([replicate,] point, input) to (replicate, point, output).
 Kept = Callable[[np.ndarray], np.ndarray]
 # One of them, from coded (point, input) to (point, output).

@@ -3,6 +3,7 @@
 import numpy as np
 
 from nbboot.data.sample import Sample
+from nbboot.results.schema import RATES
 from nbboot.stats.decision_rates import Sampling, calibration_intercept, net_benefit, share
 from nbboot.stats.decomposition import decide
 from nbboot.stats.metrics import HeldOut
@@ -10,7 +11,6 @@ from nbboot.stats.units import Units
 from nbboot.study.answer import Answer
 from nbboot.study.headline import Headline
 
-RATES = ("sensitivity", "specificity", "ppv", "npv")
 # Fixed, so that a curve's steps give no row's probability away. A rare class needs the finer ends.
 _RAREST = np.array([1, 2, 3, 5, 7, 15, 25])
 THRESHOLDS = np.unique([*_RAREST, *range(10, 1000, 10), *(1000 - _RAREST)]) / 1000

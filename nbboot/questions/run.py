@@ -9,14 +9,12 @@ from nbboot.data.prepare import is_name
 from nbboot.data.sample import Sample
 from nbboot.data.screening import screen
 from nbboot.models.family import Family
+from nbboot.models.fitter import OUTPUTS
 from nbboot.models.specs import is_fixed_by_spec, spec_of
 from nbboot.models.user.spelling import outline, stable_text
 from nbboot.study.answer import Answer
 from nbboot.study.probes import trace_fit
 from nbboot.study.study import Study
-
-# The kinds of a classifier's output, the one that supports the fewest metrics first.
-OUTPUTS = ("label", "score", "probability")
 
 
 def fits(study: Study) -> int:
@@ -33,11 +31,15 @@ def call(
 ) -> Answer:
     """What only the call knows: how the rows were described."""
     found = Answer(settings={"analysis": analysis, "missing": missing})
-    for name, given in (("groups", groups), ("time", time)):
-        found.settings[name] = str(given) if is_name(given) else given is not None or None
+    found.settings.update(groups=column_setting(groups), time=column_setting(time))
     if task == "auto":
         found.facts["few_values"] = sample.outcome.few_values(sample.y)
     return found
+
+
+def column_setting(given: Any) -> str | bool | None:
+    """A column's name, True for an array, or None."""
+    return str(given) if is_name(given) else given is not None or None
 
 
 def model(study: Study, whole: Sample) -> Answer:

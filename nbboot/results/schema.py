@@ -17,6 +17,7 @@ MODEL_KINDS = (*ONE_MODEL_KINDS, "comparison")
 KINDS = ("bootstrap", *MODEL_KINDS, "evaluation")
 BOUNDS = ["lower", "upper"]
 PARTS = ["bias2", "variance", "noise"]
+RATES = ("sensitivity", "specificity", "ppv", "npv")
 
 
 @cache

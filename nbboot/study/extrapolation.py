@@ -26,9 +26,9 @@ class Extrapolation:
 
     def __call__(self, x: np.ndarray) -> np.ndarray:
         found = np.asarray(outside(self.sample, x).any(axis=1))
-        if found.all() or self._reach is None:
+        if found.all() or self._cloud_and_limit is None:
             return found
-        (cloud, limit), far = self._reach, np.flatnonzero(~found)
+        (cloud, limit), far = self._cloud_and_limit, np.flatnonzero(~found)
         points = self._columns(x[far])[1]
         # Most points are near one of the first few rows, and need not be set beside the rest.
         for some in (replace(cloud, rows=cloud.rows[:FIRST_ROWS]), cloud):
@@ -47,7 +47,7 @@ class Extrapolation:
         return _columns(self.sample.x[self._rows], self.sample.layout.numeric, x)
 
     @cached_property
-    def _reach(self) -> "tuple[Cloud, float] | None":
+    def _cloud_and_limit(self) -> "tuple[Cloud, float] | None":
         """The rows, and how far from them is far."""
         rows, groups = self._rows, self.sample.groups
         known = self._columns(self.sample.x[:0])[0]

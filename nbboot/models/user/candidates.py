@@ -14,12 +14,10 @@ from nbboot.data.resamples import Resamples
 from nbboot.data.sample import Sample
 from nbboot.errors import InputError, suggest
 from nbboot.models.family import Coefficients, Description, Family, Fits, Fitter, Smoother
-from nbboot.models.fitter import Kept
+from nbboot.models.fitter import OUTPUTS, Kept
 from nbboot.models.user.adapter import Single, as_family
 from nbboot.models.user.fitter import PREPARATIONS
 from nbboot.stats.decomposition import all_classes
-
-_OUTPUTS = ("label", "score", "probability")  # the poorest first
 
 
 class Candidates(Family):
@@ -114,7 +112,7 @@ class Candidates(Family):
         outputs = [fitter.output for fitter in fitters]
         others = [member for name, member in self.members.items() if name not in levels]
         outputs += [member.output_on(sample) for member in others if isinstance(member, Single)]
-        return CandidatesFitter(sample, levels, fitters, min(outputs, key=_OUTPUTS.index))
+        return CandidatesFitter(sample, levels, fitters, min(outputs, key=OUTPUTS.index))
 
     def estimator(self, level: Any) -> Any:
         """An unfitted estimator for the model of this name."""

@@ -6,9 +6,7 @@ import numpy as np
 import xarray as xr
 
 from nbboot.results.declarations import Coordinate, Schema, Variable, differ
-from nbboot.results.schema import facts_of
-
-RATES = ("sensitivity", "specificity", "ppv", "npv")
+from nbboot.results.schema import RATES, facts_of
 
 
 def _with_interval(name: str, dims: str, long_name: str, note: str = "") -> Iterator[Variable]:

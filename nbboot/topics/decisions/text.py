@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from typing import Any
 
 from nbboot.results.numbers import percent
+from nbboot.results.schema import RATES
 from nbboot.results.wording import quoted
 from nbboot.topics.decisions.reading import Decisions, has_decisions
-from nbboot.topics.decisions.schema import RATES
 from nbboot.topics.protocol import Method, Text
 from nbboot.topics.reading import Result
 
