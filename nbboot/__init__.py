@@ -5,6 +5,7 @@ from importlib.metadata import version
 from typing import TYPE_CHECKING, Any
 
 from nbboot import accessor as accessor
+from nbboot import unpickling as unpickling
 from nbboot.errors import FitError as FitError
 from nbboot.errors import FitWarning as FitWarning
 from nbboot.errors import InputError as InputError

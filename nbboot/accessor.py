@@ -32,7 +32,7 @@ class Accessor:
         >>> ds.nbboot.verdict()[:16]
         'The mean is 3.88'
         """
-        from nbboot.topics.findings import verdict
+        from nbboot.present.findings import verdict
 
         return verdict(self._ds)
 
@@ -52,7 +52,7 @@ class Accessor:
         >>> [caution.code for caution in ds.nbboot.cautions]
         ['few_rows']
         """
-        from nbboot.topics.findings import cautions
+        from nbboot.present.findings import cautions
 
         return cautions(self._ds)
 
@@ -71,7 +71,7 @@ class Accessor:
         >>> float(ds.nbboot.summary().loc["mean", "estimate"])
         3.875
         """
-        from nbboot.topics.findings import summary
+        from nbboot.present.findings import summary
 
         return summary(self._ds)
 
@@ -99,7 +99,7 @@ class Accessor:
         >>> ds.nbboot.plot("distribution").title["text"]
         'The sampling distribution'
         """
-        from nbboot.topics.catalog import plot
+        from nbboot.present.findings import plot
 
         return plot(self._ds, kind, show_rows=show_rows)
 

@@ -13,7 +13,7 @@ from typing import Any, NoReturn
 import click
 
 from nbboot import relay
-from nbboot.checks import kinds
+from nbboot.checks import arguments
 from nbboot.errors import InputError
 from nbboot.options import demos
 from nbboot.options.applying import Applying, Evaluating, Predicting
@@ -28,7 +28,7 @@ _FILES = ("result", "table")
 NOTEBOOKS = [Path(kind.notebook_name).stem for kind in (ValidationRun, BootstrapRun)]
 
 
-def say(message: str) -> None:
+def tell(message: str) -> None:
     """Everything but the answer goes to stderr."""
     click.echo(message, err=True)
 
@@ -70,7 +70,7 @@ def batch(runs: Path, output: Path | None, n_jobs: str | None) -> None:
 
     folder = output or Path(f"{runs.stem}-reports")
     folder = folder.expanduser().resolve() if ".." in folder.parts else folder
-    rows = run_batch(runs, folder, kinds.workers("n_jobs", n_jobs) if n_jobs else None, say)
+    rows = run_batch(runs, folder, arguments.workers("n_jobs", n_jobs) if n_jobs else None, tell)
     ready = sum(bool(row.record) for row in rows)
     click.echo(f"{ready} of {len(rows)} reports are ready: {folder / 'index.html'}")
     if troubled := [row.job.label for row in rows if row.problem]:
@@ -83,13 +83,13 @@ def _produce(run: Run) -> None:
 
     production.check(run)
     for limitation in production.limitations():
-        say(limitation)
-    say(f"Working on {run.table} ...")
+        tell(limitation)
+    tell(f"Working on {run.table} ...")
     ds, destination = production.produce(run), Destination.of(run)
     for note in printing.notes(ds):
-        say(note)
+        tell(note)
     click.echo(printing.as_printed(ds, run.json, run.show_rows))
-    say(f"Wrote {destination.page}. The .nc and .ipynb beside it are as private as the table.")
+    tell(f"Wrote {destination.page}. The .nc and .ipynb beside it are as private as the table.")
     if run.email:
         mail_page(destination.page, run.email, run.eml)
 
@@ -112,16 +112,16 @@ def compare(**options: Any) -> None:
     spare([destination.page], [run.table], "output")
     destination.check_page()
     for limitation in production.limitations():
-        say(limitation)
-    say(f"Working on {run.table} ...")
+        tell(limitation)
+    tell(f"Working on {run.table} ...")
     with _printing_to_stderr():
         ds = run.call(frame)
     destination.check_page()  # again, since a run can take hours
     write_page(ds, destination.page, title=run.title, show_rows=run.show_rows, static=run.static)
     for note in printing.notes(ds):
-        say(note)
+        tell(note)
     click.echo(printing.as_printed(ds, run.json, run.show_rows))
-    say(f"Wrote {destination.page}.")
+    tell(f"Wrote {destination.page}.")
 
 
 @contextmanager
@@ -151,16 +151,16 @@ def predict(**options: Any) -> None:
 
     run = Predicting.from_mapping(options)
     path = sheet.sheet_path(run.output, str(run.table), str(run.result))
-    say(str(run.final).strip("<>"))
+    tell(str(run.final).strip("<>"))
     table = run.read()
     predictions = run.predictions(table)
     cells, doubts = run.cells_with_points(table)
     written, renamed = sheet.beside_table(cells, predictions)
     sheet.write_sheet(written, path, str(run.table))
     for note in [*table.notes, *doubts, *renamed]:
-        say(note)
+        tell(note)
     if outside := int(predictions["extrapolated"].sum()):
-        say(f"Rows outside the validated data, marked as extrapolated: {outside:,}.")
+        tell(f"Rows outside the validated data, marked as extrapolated: {outside:,}.")
     click.echo(f"Wrote {path}. Rows predicted: {len(predictions):,}.")
 
 
@@ -184,9 +184,9 @@ def evaluate(**options: Any) -> None:
     destination.check_page()  # again, since a refit can take long
     write_page(ds, destination.page, show_rows=run.show_rows, static=run.static)
     for note in printing.notes(ds):
-        say(note)
+        tell(note)
     click.echo(printing.as_printed(ds, run.json, run.show_rows))
-    say(f"Wrote {destination.page}.")
+    tell(f"Wrote {destination.page}.")
 
 
 @click.command()
@@ -207,7 +207,7 @@ def mail_page(page: Path, to: tuple[str, ...], eml: str | None) -> None:
     from nbboot.report import mail
 
     mail.send(page, to, eml=eml)
-    say(f"Wrote the draft {eml}." if eml else f"Sent to {', '.join(to)}.")
+    tell(f"Wrote the draft {eml}." if eml else f"Sent to {', '.join(to)}.")
 
 
 @click.command()
@@ -221,7 +221,7 @@ def lab(folder: Path, port: int | None, no_browser: bool, allow_root: bool) -> N
 
     require_lab()
     copied = copy_tutorials(folder)
-    say(f"Tutorials copied to {folder}: {len(copied)}. Any that were there are kept as they are.")
+    tell(f"Tutorials copied to {folder}: {len(copied)}. Any that were there are kept as they are.")
     flags = {f"--port={port}": port, "--no-browser": no_browser, "--allow-root": allow_root}
     open_lab(folder, [flag for flag, wanted in flags.items() if wanted])
 
@@ -233,7 +233,7 @@ def notebook(kind: str, output: Path | None) -> None:
     """Copy a report notebook, to extend and pass to --notebook."""
     from nbboot.report.notebook.lab import copy_notebook
 
-    say(f"Wrote {copy_notebook(f'{kind}.ipynb', output)}")
+    tell(f"Wrote {copy_notebook(f'{kind}.ipynb', output)}")
 
 
 @click.group(
@@ -265,10 +265,10 @@ def main() -> None:
     try:
         commands(prog_name="nbboot")
     except _Stopped as stopped:
-        say("\nStopped.")
+        tell("\nStopped.")
         sys.exit(128 + stopped.args[0])
     except (InputError, RuntimeError, OSError) as error:
         if details := getattr(error, "details", ""):
-            say(details)
-        say(f"Error: {error}")
+            tell(details)
+        tell(f"Error: {error}")
         sys.exit(2 if isinstance(error, InputError) else 1)

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
+from nbboot.data.prepare import Subgroups
 from nbboot.data.sample import Sample
-from nbboot.data.subgroups import Subgroups
 from nbboot.engine.refits import Refits
 from nbboot.engine.runner import Engine
 from nbboot.models.family import Family
@@ -18,6 +18,8 @@ from nbboot.populations.base import Population
 from nbboot.populations.choose import NAMES
 from nbboot.populations.known import KnownWorld
 from nbboot.populations.model_based import ModelBased
+from nbboot.present.comparison import standing
+from nbboot.present.result import Result
 from nbboot.questions import (
     calibration,
     coefficients,
@@ -33,21 +35,15 @@ from nbboot.questions import (
     subgroups,
 )
 from nbboot.questions.complexity import Preferences, Prior
+from nbboot.results.contents import declarations
 from nbboot.stats.metrics import Metric
 from nbboot.study.answer import Answer
 from nbboot.study.cross_validation import cross_validate, inner_fits
 from nbboot.study.cube import Cube, cube_fits, error_shares, parts_by_population
-from nbboot.study.headline import Headline
-from nbboot.study.holdout import Holdout
-from nbboot.study.measures import check_threshold, unavailable, usable_metrics
-from nbboot.study.pilot import find_pilot, hidden_share, pilot_study
-from nbboot.study.plan import Plan
+from nbboot.study.headline import Headline, check_threshold, unavailable, usable_metrics
+from nbboot.study.pilot import Rivals, challenge, find_pilot, hidden_share, pilot_study
 from nbboot.study.points import Points, Surface
-from nbboot.study.rivals import Rivals, challenge
-from nbboot.study.study import Study
-from nbboot.topics import declarations
-from nbboot.topics.comparison.standing import standing
-from nbboot.topics.reading import Result
+from nbboot.study.study import Holdout, Plan, Study
 
 
 @dataclass(frozen=True, eq=False)

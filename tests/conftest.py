@@ -32,7 +32,7 @@ SLOW = (
     "project/test_packaging",
     "report/",
     "results/test_fixtures",
-    "topics/",
+    "present/",
 )
 
 

@@ -18,13 +18,13 @@ from nbboot.populations.base import Design, Population
 from nbboot.populations.choose import as_population
 from nbboot.populations.observed import Drawn, Observed
 from nbboot.results.call import recorded
+from nbboot.results.contents import declarations
 from nbboot.statistic.bind import Question
 from nbboot.statistic.design import read_design
 from nbboot.statistic.function import CallableStatistic, NamedStatistic, Statistic
 from nbboot.statistic.probabilities import PROBABILITY_METRICS, probability_metric
 from nbboot.statistic.run import Request, run
 from nbboot.stats.bootstrap.statistics import ERROR_METRICS
-from nbboot.topics import declarations
 
 
 @recorded

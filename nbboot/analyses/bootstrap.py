@@ -12,11 +12,11 @@ from nbboot.engine.runner import Engine
 from nbboot.populations.base import Population
 from nbboot.populations.choose import as_population
 from nbboot.results.call import recorded
+from nbboot.results.contents import declarations
 from nbboot.statistic.bind import ask, read_samples
 from nbboot.statistic.design import read_design
 from nbboot.statistic.run import Request, run
 from nbboot.stats.bootstrap.statistics import STATISTICS
-from nbboot.topics import declarations
 
 
 @recorded

@@ -9,9 +9,8 @@ import xarray as xr
 from nbboot import pipeline
 from nbboot.analyses.options import OF_A_MODEL, DataOptions, declared, described
 from nbboot.checks.arguments import fraction
-from nbboot.data.prepare import prepare
+from nbboot.data.prepare import Subgroups, prepare
 from nbboot.data.sample import Sample
-from nbboot.data.subgroups import Subgroups
 from nbboot.engine.progress import ProgressOption
 from nbboot.engine.refits import Refits
 from nbboot.engine.runner import Engine
@@ -24,10 +23,9 @@ from nbboot.questions import run
 from nbboot.questions.complexity import Prior
 from nbboot.results.call import recorded
 from nbboot.study.answer import Answer
-from nbboot.study.measures import asked_metric, check_threshold, choose_metrics
-from nbboot.study.plan import Plan
+from nbboot.study.headline import asked_metric, check_threshold, choose_metrics
 from nbboot.study.points import encode_points
-from nbboot.study.study import CheckpointFolder, Study
+from nbboot.study.study import CheckpointFolder, Plan, Study
 
 
 @recorded

@@ -11,7 +11,7 @@ from dataclasses import dataclass, field, fields
 from textwrap import fill
 from typing import Any, Literal, TypeVar
 
-from nbboot.checks import kinds
+from nbboot.checks import arguments
 from nbboot.data.prepare import MISSING
 from nbboot.outcomes.choose import TASKS
 
@@ -41,7 +41,7 @@ class Control:
 class Option:
     """`kind` checks a value that is given as text, and `takes` says what Python accepts."""
 
-    kind: kinds.Kind
+    kind: arguments.Kind
     metavar: str | None
     help: str
     default: Any
@@ -56,7 +56,7 @@ class Option:
 
 
 def option(
-    kind: kinds.Kind,
+    kind: arguments.Kind,
     metavar: str | None,
     help: str,
     default: Any = None,
@@ -70,7 +70,7 @@ def option(
 
 
 def column(help: str, control: Control | None = None) -> Any:
-    return option(kinds.column, "COL", help, takes="column name or array-like", control=control)
+    return option(arguments.column, "COL", help, takes="column name or array-like", control=control)
 
 
 def declared(*groups: Any) -> dict[str, Option]:
@@ -82,7 +82,7 @@ class DataOptions:
     """What the table's columns are for. Every analysis of a model on a table takes these."""
 
     inputs: tuple[str, ...] = option(
-        kinds.texts,
+        arguments.texts,
         "A,B",
         "The columns to predict from; by default, all that can serve. In Python those are all that "
         "have no other role.",
@@ -101,14 +101,14 @@ class DataOptions:
         Control("Time"),
     )
     task: str = option(
-        kinds.choice(*TASKS),
+        arguments.choice(*TASKS),
         "NAME",
         f'What the target holds: {", ".join(TASKS)}. With "auto", it holds classes if it is text, '
         "boolean, categorical or two-valued, or if the model is a classifier.",
         "auto",
     )
     missing: str = option(
-        kinds.choice(*MISSING),
+        arguments.choice(*MISSING),
         "keep|drop",
         'Whether to keep or drop a row with an empty input. After "drop", the result holds for '
         "complete rows only. A row with no target, group or time is always left out.",
@@ -116,7 +116,7 @@ class DataOptions:
         control=Control("Missing", {name: f"{name.title()} rows with gaps" for name in MISSING}),
     )
     positive: str | None = option(
-        kinds.text,
+        arguments.text,
         "LABEL",
         "The positive one of two classes, by default the last in sorted order.",
         takes="label",
@@ -128,14 +128,14 @@ class MetricOptions:
     """How `validate` and `compare` score a model."""
 
     threshold: float = option(
-        kinds.fraction(0.5),
+        arguments.fraction_kinds(0.5),
         "P",
         "The probability above which the positive one of two classes is predicted.",
         0.5,
         takes="float",
     )
     metric: str | None = option(
-        kinds.text,
+        arguments.text,
         "NAME",
         "A metric to report beside the usual ones: a built-in one, a scikit-learn scorer or your "
         "own function, which a command takes as module:function. A function takes "
@@ -149,7 +149,7 @@ class ValidationOptions:
     """What `validate` adds. `select`, `decompose` and `simulate` take some of them."""
 
     population: str = option(
-        kinds.choice(*POPULATIONS),
+        arguments.choice(*POPULATIONS),
         "NAME",
         f'How resamples are drawn: {", ".join(POPULATIONS)}. "model" keeps the observed inputs and '
         "draws new targets, while the others draw the inputs again too.",
@@ -164,14 +164,14 @@ class ValidationOptions:
         "and it stays an input unless `inputs` leaves it out."
     )
     holdout: float | None = option(
-        kinds.fraction(0.3),
+        arguments.fraction_kinds(0.3),
         "SHARE",
         "A share of the rows to keep back, on which the chosen model is scored once.",
         takes="float",
         control=Control("Holdout", hint="such as 0.3"),
     )
     replicates: int | None = option(
-        kinds.replicates,
+        arguments.replicates,
         "B",
         "The number of resamples that the model is refitted to: 500, or fewer for a slow model. "
         "By default `validate` gives an estimator of your own at most 100 and `Auto()` at most 40, "
@@ -190,14 +190,14 @@ class StatisticOptions:
         "the group whose label sorts last, minus the statistic in the other."
     )
     positive: str | None = option(
-        kinds.text,
+        arguments.text,
         "LABEL",
         'The label that a share counts. By default it is "yes", True or 1, or else the last of two '
         "labels in sorted order.",
         takes="label",
     )
     population: str = option(
-        kinds.choice(*POPULATIONS),
+        arguments.choice(*POPULATIONS),
         "NAME",
         f"What to resample from: {', '.join(POPULATIONS)}. An instance of `Nonparametric`, "
         "`Parametric`, `Smoothed` or `ModelBased` has settings of its own.",
@@ -207,13 +207,13 @@ class StatisticOptions:
     strata: str | None = column("Resample within each stratum, so that each keeps its size.")
     groups: str | None = column("Draw whole groups, such as all the rows of one patient.")
     block: float | None = option(
-        kinds.amount,
+        arguments.amount,
         "ROWS",
         "Treat the rows as one series, and draw blocks of this mean length.",
         takes="float",
     )
     replicates: int | str = option(
-        kinds.replicates_or_exact,
+        arguments.replicates_or_exact,
         "B",
         'The number of resamples, or "exact" for every possible one. That suits very few rows.',
         2000,
@@ -226,17 +226,21 @@ class RunOptions:
     """What the analyses of a model and of a statistic share."""
 
     confidence: float = option(
-        kinds.fraction(0.95), "LEVEL", "The confidence of every interval.", 0.95, takes="float"
+        arguments.fraction_kinds(0.95),
+        "LEVEL",
+        "The confidence of every interval.",
+        0.95,
+        takes="float",
     )
     n_jobs: int | None = option(
-        kinds.workers,
+        arguments.workers,
         "N",
         "The number of worker processes; -1 is one for each core. It changes no figure.",
         takes="int",
         scope="machine",
     )
     checkpoint: str | None = option(
-        kinds.path,
+        arguments.path,
         "DIR",
         "A folder that keeps finished work, so that an interrupted run can resume.",
         takes="str or path",

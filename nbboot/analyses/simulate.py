@@ -13,8 +13,7 @@ from nbboot.checks import limits
 from nbboot.checks.arguments import number, whole
 from nbboot.checks.columns import check_finite
 from nbboot.checks.limits import LARGEST
-from nbboot.data.layout import Layout, as_frame
-from nbboot.data.other_tables import as_pandas
+from nbboot.data.layout import Layout, as_frame, as_pandas
 from nbboot.data.sample import Sample
 from nbboot.engine.progress import ProgressOption
 from nbboot.engine.runner import Engine

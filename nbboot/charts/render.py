@@ -9,7 +9,7 @@ import vl_convert
 from PIL import Image
 
 from nbboot.charts.marks import Spec
-from nbboot.checks.memory import can_draw_pictures
+from nbboot.checks.limits import can_draw_pictures
 
 # JupyterLab bundles Vega-Lite 5 and shows a placeholder for a spec that is labelled 6.
 VEGA_LITE = "application/vnd.vegalite.v5+json"

@@ -1,18 +1,59 @@
-"""Inputs as one float matrix, and the way back to the table the user passed."""
+"""Inputs as one float matrix, the way back to the user's table, and that layout as JSON."""
 
+import datetime
 from collections import Counter
-from collections.abc import Hashable, Mapping
+from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass, replace
+from decimal import Decimal
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from nbboot.checks.arguments import find_column
-from nbboot.checks.columns import holds_numbers, sorted_values
-from nbboot.data.other_tables import as_categorical, as_pandas
-from nbboot.data.rounding import blurred_value
+from nbboot.checks.columns import blurred_value, holds_numbers, sorted_values
 from nbboot.errors import InputError
+
+
+def as_pandas(table: Any, argument: str = "X") -> Any:
+    """A polars or Arrow table or column as its pandas equal; anything else as it is."""
+    library = type(table).__module__.partition(".")[0]
+    if library == "pyarrow" and hasattr(table, "to_pandas"):
+        return table.to_pandas()
+    if library != "polars":
+        return table
+    if hasattr(table, "collect"):
+        raise InputError(f"{argument} is a lazy table. Give {argument}.collect().")
+    if hasattr(table, "get_columns"):
+        return pd.DataFrame({column.name: _from_polars(column) for column in table.get_columns()})
+    return _from_polars(table) if hasattr(table, "to_numpy") else table
+
+
+def has_names(table: Any) -> bool:
+    """Whether its columns go by name, not by position."""
+    return isinstance(as_pandas(table), pd.DataFrame)
+
+
+def as_categorical(column: pd.Series) -> pd.Series:
+    """An Arrow dictionary as the categorical that it stands for; any other column as it is."""
+    if not str(column.dtype).startswith("dictionary<"):
+        return column
+    return pd.Series(column.array.__arrow_array__().to_pandas(), name=column.name)
+
+
+def _from_polars(column: Any) -> pd.Series:
+    """By way of numpy, since polars' own `to_pandas` needs pyarrow."""
+    kind, values = type(column.dtype).__name__, column.to_numpy()
+    if values.ndim > 1:
+        values = column.to_list()
+    elif kind == "Enum":
+        values = pd.Categorical(values, column.dtype.categories.to_list(), ordered=True)
+    elif kind == "Categorical":
+        values = pd.Categorical(values)
+    elif zone := getattr(column.dtype, "time_zone", None):
+        values = pd.DatetimeIndex(values, tz="UTC").tz_convert(zone)
+    return pd.Series(values, name=column.name or None)
+
 
 UNSEEN = -1.0
 DAY = pd.Timedelta(days=1)
@@ -216,3 +257,98 @@ class Layout:
             for i, item in enumerate(self.inputs)
         ]
         return np.concatenate(parts, axis=-1, dtype=float)
+
+
+_READERS: dict[str, Callable[[Any], Any]] = {
+    "tuple": lambda parts: tuple(map(read_value, parts)),
+    "interval": lambda parts: pd.Interval(*map(read_value, parts)),
+    "timestamp": pd.Timestamp,
+    "timedelta": pd.Timedelta,
+    "date": datetime.date.fromisoformat,
+    "time": datetime.time.fromisoformat,
+    "decimal": Decimal,
+    "float": float,
+}
+
+
+def write_value(value: Any) -> Any:
+    """A name, category or label. One of a type that is not known here becomes its text."""
+    value = value.item() if isinstance(value, np.number | np.bool_) else value
+    if isinstance(value, float) and not np.isfinite(value):
+        return {"float": str(value)}
+    if value is None or type(value) in (str, bool, int, float):
+        return value
+    if isinstance(value, tuple):
+        return {"tuple": list(map(write_value, value))}
+    if isinstance(value, pd.Interval):
+        return {"interval": list(map(write_value, (value.left, value.right, value.closed)))}
+    plain = {
+        "timestamp": datetime.datetime,
+        "timedelta": datetime.timedelta,
+        "date": datetime.date,
+        "time": datetime.time,
+        "decimal": Decimal,
+    }
+    return next(({tag: str(value)} for tag in plain if isinstance(value, plain[tag])), str(value))
+
+
+def read_value(written: Any) -> Any:
+    if not isinstance(written, dict):
+        return written
+    [(tag, parts)] = written.items()
+    return _READERS[tag](parts)
+
+
+def write_values(values: Any) -> list[Any] | None:
+    return None if values is None else list(map(write_value, values))
+
+
+def read_values(written: list[Any] | None) -> tuple[Any, ...] | None:
+    return None if written is None else tuple(map(read_value, written))
+
+
+def write_layout(layout: Layout) -> dict[str, Any]:
+    return {"from_frame": layout.from_frame, "inputs": list(map(_write_input, layout.inputs))}
+
+
+def read_layout(written: dict[str, Any]) -> Layout:
+    return Layout(tuple(map(_read_input, written["inputs"])), bool(written["from_frame"]))
+
+
+def _write_input(item: Input) -> dict[str, Any]:
+    dtype: Any = str(item.dtype)
+    if isinstance(item.dtype, pd.CategoricalDtype):
+        dtype = {"categories": write_values(item.dtype.categories), "ordered": item.dtype.ordered}
+    return {
+        "name": write_value(item.name),
+        "dtype": dtype,
+        "categories": write_values(item.categories),
+        "is_blank": item.is_blank,
+        "blurred": item.blurred,
+    }
+
+
+def _read_input(written: dict[str, Any]) -> Input:
+    blurred = written["blurred"] and (float(written["blurred"][0]), float(written["blurred"][1]))
+    categories = read_values(written["categories"])
+    return Input(
+        read_value(written["name"]),
+        _read_dtype(written["dtype"], categories),
+        categories,
+        is_blank=bool(written["is_blank"]),
+        blurred=blurred,
+    )
+
+
+def _read_dtype(written: Any, categories: tuple[Any, ...] | None) -> Any:
+    if isinstance(written, dict):
+        return pd.CategoricalDtype(read_values(written["categories"]), bool(written["ordered"]))
+    name = str(written)
+    if name.startswith("dictionary<"):
+        return pd.CategoricalDtype(categories)
+    try:
+        # pandas reads its own name for Arrow's text as another type.
+        return pd.api.types.pandas_dtype("utf8[pyarrow]" if name == "string[pyarrow]" else name)
+    except (TypeError, NotImplementedError, ImportError):  # it cannot be made from its name here
+        kinds = {"date": "datetime64[ms]", "timestamp": "datetime64[ms]", "dur": "timedelta64[ms]"}
+        return np.dtype(next((kinds[start] for start in kinds if name.startswith(start)), "object"))

@@ -1,16 +1,16 @@
 """From what the user passed to a checked `Sample`."""
 
 from collections.abc import Hashable
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
 from nbboot.checks import limits
 from nbboot.checks.arguments import find_column, one_of
-from nbboot.checks.columns import check_finite, check_one_target, holds_numbers
-from nbboot.data.layout import Layout, as_frame
-from nbboot.data.other_tables import as_pandas
+from nbboot.checks.columns import check_finite, check_one_target, holds_numbers, sorted_values
+from nbboot.data.layout import Layout, as_frame, as_pandas
 from nbboot.data.sample import Sample
 from nbboot.errors import InputError
 from nbboot.outcomes.choose import TASKS, code_target
@@ -190,3 +190,38 @@ def time_ranks(column: pd.Series) -> np.ndarray:
             "are needed. Give finer times, or use groups."
         )
     return np.asarray(ranks)
+
+
+EMPTY_CELLS = "(empty)"
+
+
+@dataclass(frozen=True, eq=False)
+class Subgroups:
+    """`codes` holds a place among `names` for each row of the user's table."""
+
+    column: str
+    names: list[str]
+    codes: np.ndarray
+
+    @classmethod
+    def read(cls, X: Any, by: Any) -> Self | None:
+        if by is None:
+            return None
+        cells = side_column("by", by, as_frame(X))
+        try:
+            values = sorted_values(cells)
+        except TypeError as error:
+            raise InputError(f"by must hold one label a row ({error}).") from error
+        places = pd.Index(values, dtype=object).get_indexer(cells.astype(object))
+        # Two values that read alike, as 1 and "1" do, are one group to a reader.
+        merged, names = pd.factorize(np.array([*map(_written, values), EMPTY_CELLS], dtype=object))
+        column = "group" if cells.name == "by" and not isinstance(by, str) else str(cells.name)
+        return cls(column, names.tolist(), merged[places])
+
+
+def _written(value: Any) -> str:
+    if isinstance(value, float):
+        return repr(value).removesuffix(".0")
+    if isinstance(value, pd.Timestamp):
+        return str(value).removesuffix(" 00:00:00")
+    return str(value).strip() or EMPTY_CELLS

@@ -1,12 +1,14 @@
-"""A checked sample: what every fit, split and resample works from."""
+"""A checked sample, and the resamples of it that populations make and models are fitted to."""
 
 import hashlib
-from dataclasses import dataclass, field, replace
+from collections.abc import Sequence
+from dataclasses import dataclass, field, fields, replace
 from typing import Any
 
 import numpy as np
 
 from nbboot.data.layout import Layout
+from nbboot.errors import InputError
 from nbboot.outcomes.base import Outcome
 from nbboot.outcomes.numbers import Numbers
 
@@ -80,3 +82,76 @@ class Sample:
         if self.weights is not None:
             digest.update(np.ascontiguousarray(self.weights, "<f8").data)
         return digest.hexdigest()
+
+
+@dataclass(frozen=True, eq=False)
+class Resamples:
+    """A chunk of training sets, each told by how it differs from the sample.
+
+    Parameters
+    ----------
+    seeds : ndarray of shape (replicate,)
+        Integers below 2**32, for fits that draw random numbers.
+    counts : ndarray of shape (replicate, row), optional
+        How often each row occurs, as floats. A row that is held out has 0. None is once each.
+        Where rows have weights, a fitter gets the counts times those, which may be fractions.
+    y : ndarray of shape (replicate, row), optional
+        New coded targets. None is the sample's.
+    x : ndarray of shape (replicate, row, input), optional
+        New coded inputs, NaN where a cell is empty. None is the sample's.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from nbboot.data.sample import Resamples
+    >>> leave_one_out = Resamples(seeds=np.arange(8), counts=1 - np.eye(8))
+    >>> len(leave_one_out[:3])
+    3
+    """
+
+    seeds: np.ndarray
+    counts: np.ndarray | None = None
+    y: np.ndarray | None = None
+    x: np.ndarray | None = None
+
+    def __len__(self) -> int:
+        return len(self.seeds)
+
+    def __getitem__(self, which: slice | np.ndarray) -> "Resamples":
+        parts = {field.name: getattr(self, field.name) for field in fields(self)}
+        return Resamples(**{name: part[which] for name, part in parts.items() if part is not None})
+
+    @staticmethod
+    def join(chunks: Sequence["Resamples"]) -> "Resamples":
+        if len(chunks) == 1:
+            return chunks[0]
+        names = [f.name for f in fields(Resamples) if getattr(chunks[0], f.name) is not None]
+        return Resamples(**{n: np.concatenate([getattr(c, n) for c in chunks]) for n in names})
+
+    def weights(self, sample: Sample) -> np.ndarray:
+        """(replicate, row) counts, ones included, times the sample's weights."""
+        counts = np.ones((len(self), len(sample))) if self.counts is None else self.counts
+        return counts if sample.weights is None else counts * sample.weights
+
+    def materialise(self, sample: Sample, replicate: int) -> tuple[np.ndarray, np.ndarray]:
+        """One training set as plain rows `(x, y)`, copies included."""
+        x = sample.x if self.x is None else self.x[replicate]
+        y = sample.y if self.y is None else self.y[replicate]
+        rows, weights = as_rows(self[np.array([replicate])].weights(sample)[0])
+        if weights is not None:
+            raise InputError(
+                "These rows have fractional weights, which materialise cannot give as copies. "
+                "Weight the fit by resamples.weights(sample)."
+            )
+        return x[rows], y[rows]
+
+
+def as_rows(counts: np.ndarray) -> tuple[np.ndarray, np.ndarray | None]:
+    """One training set's rows. Whole counts give copies; others give rows with weights."""
+    if (counts % 1).any():
+        return np.flatnonzero(counts), counts[counts > 0]
+    return np.repeat(np.arange(len(counts)), counts.astype(int)), None
+
+
+def fit_seeds(rng: np.random.Generator, count: int) -> np.ndarray:
+    return rng.integers(2**32, size=count)

@@ -1,11 +1,4 @@
-"""Compute chunks on the cluster behind joblib's Dask backend.
-
-Tasks go straight to the backend's client. Through `joblib.Parallel` they could not be cancelled,
-and would carry their data again at every stage.
-
-Data travels in worker plugins. The scheduler hands a plugin once to every worker, also to one
-that joins later, whereas scattered data dies with its workers and its spare copies are dropped.
-"""
+"""Compute chunks on a Dask cluster."""
 
 import hashlib
 import io
@@ -13,17 +6,15 @@ import pickle
 import threading
 import uuid
 from collections import deque
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from typing import Any
 
 import cloudpickle
 import numpy as np
 from distributed import WorkerPlugin, get_worker
 
-from nbboot.engine.blas import one_blas_thread
-from nbboot.engine.stage import Arrays, Stage, chunks_ahead
-from nbboot.engine.workers import UNSENDABLE, Results
+from nbboot.engine.workers import UNSENDABLE, Arrays, Results, Stage, chunks_ahead, one_blas_thread
 from nbboot.errors import InputError
 from nbboot.models.user.isolation import configured
 
@@ -161,3 +152,28 @@ class Cluster:
         for name in names:
             with suppress(OSError, RuntimeError, KeyError, ValueError):
                 self.client.unregister_worker_plugin(name)
+
+
+CONNECT_SECONDS = 10
+
+
+@contextmanager
+def on_cluster(address: str) -> Iterator[None]:
+    """Analyses within the block run on the cluster, as under joblib's Dask backend."""
+    import joblib
+
+    try:
+        from distributed import Client
+    except ImportError as error:
+        raise InputError(
+            f"scheduler={address!r} needs Dask. Install it with: pip install 'nbboot[dask]'"
+        ) from error
+    form = "Give the address of a running Dask scheduler, such as tcp://host:8786."
+    if not isinstance(address, str) or not address.strip():  # Dask would start a cluster of its own
+        raise InputError(f"scheduler={address!r} is not valid. {form}")
+    try:
+        client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
+    except (OSError, ValueError, TypeError) as error:
+        raise InputError(f"scheduler={address!r} cannot be reached ({error}). {form}") from error
+    with client, joblib.parallel_config(backend="dask", client=client):
+        yield

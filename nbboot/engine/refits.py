@@ -8,10 +8,9 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from nbboot.data.resamples import Resamples
-from nbboot.engine.runner import Engine
-from nbboot.engine.seeds import Stream, block_size
-from nbboot.engine.stage import Arrays, Stage, chunk_size
+from nbboot.data.sample import Resamples
+from nbboot.engine.runner import Engine, Stream, block_size
+from nbboot.engine.workers import Arrays, Stage, chunk_size
 from nbboot.errors import FitWarning
 from nbboot.models.family import Fitter
 from nbboot.models.fitter import check_fits

@@ -1,25 +1,96 @@
-"""Compute chunks in this process, or on the workers that joblib provides."""
+"""Work that is cut into chunks, and computed in this process or on joblib's workers."""
 
 import multiprocessing
 import os
 import pickle
 import signal
+import sys
 import threading
 import time
 from collections import deque
-from collections.abc import Generator, Iterator
-from contextlib import suppress
+from collections.abc import Callable, Generator, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass, field
 from functools import cache
 from typing import Any, Protocol
 
+import numpy as np
 import psutil
+from threadpoolctl import ThreadpoolController
 
 from nbboot.checks.processes import is_running
-from nbboot.engine.blas import one_blas_thread
-from nbboot.engine.stage import Arrays, Stage, chunks_ahead
 from nbboot.errors import InputError
-from nbboot.models.user.isolation import configured
+from nbboot.models.user.isolation import configured, sklearn_config
 from nbboot.relay import off_the_page
+
+# The limit holds for the whole process, so the last of the runs that overlap lifts it.
+_lock = threading.Lock()
+_runs = 0
+_limits = ExitStack()
+
+
+@cache
+def _libraries(with_scipy: bool) -> Any:
+    """Finding them takes milliseconds. scipy brings a BLAS of its own when it is imported."""
+    return ThreadpoolController().select(user_api="blas")
+
+
+@contextmanager
+def one_blas_thread() -> Iterator[None]:
+    global _runs
+    with _lock:
+        if not _runs:
+            _limits.enter_context(_libraries("scipy.linalg" in sys.modules).limit(limits=1))
+        _runs += 1
+    try:
+        yield
+    finally:
+        with _lock:
+            _runs -= 1
+            if not _runs:
+                _limits.close()
+
+
+Arrays = dict[str, np.ndarray]
+
+CHUNK_BYTES = 16 * 2**20
+HELD_BYTES = 4 * CHUNK_BYTES
+
+
+def chunk_size(bytes_each: int, most: int) -> int:
+    """How many replicates fit in a chunk of bounded memory."""
+    return max(1, min(most, CHUNK_BYTES // max(bytes_each, 1)))
+
+
+def chunks_ahead(workers: int, latest: Arrays | None) -> int:
+    """How far workers may run ahead of the reader, judging a result's size by the `latest`."""
+    each = sum(np.asarray(values).nbytes for values in latest.values()) if latest else CHUNK_BYTES
+    return max(4 * workers, HELD_BYTES // max(each, 1))
+
+
+@dataclass(frozen=True)
+class Stage:
+    """Work on numbered replicates: `function(*shared, chunk)` for each chunk of `replicates`.
+
+    `name` is unique within a run. `function` is importable and has no side effects.
+    `weight` is how far one replicate moves the progress bar. `config` is the caller's for
+    scikit-learn, which workers must be given.
+    """
+
+    name: str
+    function: Callable[..., Arrays]
+    shared: tuple[Any, ...]
+    replicates: range
+    chunk: int
+    weight: int = 1
+    config: dict[str, Any] = field(default_factory=sklearn_config)
+
+    def chunks(self) -> list[range]:
+        return [
+            self.replicates[start : start + self.chunk]
+            for start in range(0, len(self.replicates), self.chunk)
+        ]
+
 
 Results = Generator[Arrays, None, None]
 

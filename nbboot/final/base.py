@@ -10,17 +10,16 @@ import xarray as xr
 
 from nbboot.checks.arguments import fraction
 from nbboot.data.layout import as_frame
+from nbboot.data.prepare import Subgroups
 from nbboot.data.sample import Sample
-from nbboot.data.subgroups import Subgroups
 from nbboot.errors import InputError
 from nbboot.final.evaluation import Promise, Trial, new_sample, validated_column
+from nbboot.final.evidence import RowPredictor
 from nbboot.final.matching import coded
-from nbboot.final.predictor import RowPredictor
-from nbboot.final.recipe import checked_fit, chosen_study
-from nbboot.final.rows import RERUN
+from nbboot.final.recipe import RERUN, checked_fit, chosen_study
+from nbboot.present.result import Result
 from nbboot.study.coefficients import coefficient_table
 from nbboot.study.extrapolation import Extrapolation
-from nbboot.topics.reading import Result
 
 
 class FinalModel(ABC):

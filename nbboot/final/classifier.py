@@ -7,10 +7,8 @@ import numpy as np
 import pandas as pd
 
 from nbboot.final.base import FinalModel
-from nbboot.final.evidence import ProbabilityEvidence
-from nbboot.final.gaps import GapDoubt, stretched
+from nbboot.final.evidence import BLOCK, GapDoubt, ProbabilityEvidence, stretched
 from nbboot.final.matching import coded
-from nbboot.final.predictor import BLOCK
 from nbboot.stats.decomposition import all_classes, decide
 
 

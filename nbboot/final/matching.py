@@ -10,8 +10,7 @@ import pandas as pd
 
 from nbboot.checks.arguments import find_column
 from nbboot.checks.columns import check_finite, holds_numbers
-from nbboot.data.layout import UNSEEN, CellError, Input, Layout, as_frame
-from nbboot.data.other_tables import as_pandas
+from nbboot.data.layout import UNSEEN, CellError, Input, Layout, as_frame, as_pandas
 from nbboot.errors import InputError, suggest
 from nbboot.study.points import is_one_row
 

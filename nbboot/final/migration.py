@@ -5,7 +5,7 @@ from contextlib import suppress
 from typing import Any
 
 from nbboot.models.specs import OWN, spec_of
-from nbboot.topics.reading import Result
+from nbboot.present.result import Result
 
 # The families of those releases, each with the name of the argument that came without one.
 FIRST_ARGUMENTS = {

@@ -10,7 +10,7 @@ from nbboot.final.classifier import FinalClassifier
 from nbboot.final.regressor import FinalRegressor
 from nbboot.outcomes.classes import Classes
 from nbboot.outcomes.numbers import Numbers
-from nbboot.topics.reading import Result
+from nbboot.present.result import Result
 
 
 def final_model(result: xr.Dataset, model: Any = None) -> FinalModel:

@@ -6,8 +6,7 @@ import numpy as np
 
 from nbboot.data.sample import Sample
 from nbboot.final.base import FinalModel
-from nbboot.final.evidence import held_out, some_rows
-from nbboot.final.gaps import GapDoubt, stretched
+from nbboot.final.evidence import GapDoubt, held_out, some_rows, stretched
 from nbboot.stats.new_cases import Misses, shown_limits
 
 

@@ -12,7 +12,7 @@ from nbboot.charts.figure import Figure, side_by_side
 from nbboot.charts.render import mime_bundle
 from nbboot.checks.arguments import one_of
 from nbboot.jupyter.browser.canvas import Canvas
-from nbboot.jupyter.browser.lifeline import Lifeline
+from nbboot.jupyter.browser.scripted import Lifeline
 from nbboot.jupyter.frontend import is_unattended
 
 

@@ -11,8 +11,8 @@ import pandas as pd
 import xarray as xr
 
 from nbboot.charts import render, theme
-from nbboot.topics import catalog, findings
-from nbboot.topics.reading import Result
+from nbboot.present import findings
+from nbboot.present.result import Result
 
 
 @cache
@@ -50,7 +50,7 @@ def card(ds: xr.Dataset, chart: bool = True) -> str:
 
 
 def _pictures(ds: xr.Dataset) -> tuple[dict[str, tuple[str, int]], str]:
-    spec = catalog.plot(ds).to_dict(validate=False)
+    spec = findings.plot(ds).to_dict(validate=False)
     pictures = {}
     for shade in ("light", "dark"):
         config = theme.config(dark=shade == "dark") | {"aria": False}

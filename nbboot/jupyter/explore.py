@@ -5,13 +5,13 @@ import xarray as xr
 
 from nbboot.charts.controls import Tab
 from nbboot.jupyter import board
-from nbboot.topics import parts_of
-from nbboot.topics.reading import Result
+from nbboot.present.findings import topics
+from nbboot.present.result import Result
 
 
 def explore(ds: xr.Dataset) -> board.Board:
     result = Result(ds, show_rows=True)  # it draws the rows, so it is the owner's
-    tabs = [tab for module in parts_of(result.kind, "explorer") for tab in module.tabs(result)]
+    tabs = [tab for topic in topics(result) for tab in topic.tabs(result)]
     by_title: dict[str, list[Tab]] = {}
     for tab in sorted(tabs, key=lambda tab: tab.place):
         by_title.setdefault(tab.title, []).append(tab)

@@ -19,10 +19,9 @@ from nbboot.models.linear.polynomial import Polynomial
 from nbboot.models.linear.spline import Spline
 from nbboot.models.neighbors import Neighbors
 from nbboot.models.network.family import Network
-from nbboot.topics import axes
-from nbboot.topics.reading import Result
-from nbboot.topics.split import panels as cube_panels
-from nbboot.topics.split.arrays import CubeArrays
+from nbboot.present import axes, split_explorer
+from nbboot.present.result import Result
+from nbboot.present.split_explorer import CubeArrays
 
 FUNCTIONS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
     "4 sin(1.5x)": lambda x: 4 * np.sin(1.5 * x),
@@ -125,18 +124,18 @@ class Playground(board.Board):
 
     def _panels(self) -> list[Figure]:
         cubes, scenario = (self.truth, self.estimate), self._scenario()
-        pick = cube_panels.Pick(self.level.value, REFITS)
+        pick = split_explorer.Pick(self.level.value, REFITS)
         ends = min(cube.ends[0] for cube in cubes), max(cube.ends[1] for cube in cubes)
-        loss = cube_panels.loss_ends(self.truth.result.parts, self.logarithmic.value)
+        loss = split_explorer.loss_ends(self.truth.result.parts, self.logarithmic.value)
         loss = (
             loss[0],
-            max(loss[1], cube_panels.loss_ends(self.estimate.result.parts, loss[0] > 0)[1]),
+            max(loss[1], split_explorer.loss_ends(self.estimate.result.parts, loss[0] > 0)[1]),
         )
         fits = [
-            cube_panels.refits(cube.along(0), pick, ends, show_rows=cube is self.estimate)
+            split_explorer.refits(cube.along(0), pick, ends, show_rows=cube is self.estimate)
             for cube in cubes
         ]
-        parts = [cube_panels.dilemma(cube.result, pick.level, loss) for cube in cubes]
+        parts = [split_explorer.dilemma(cube.result, pick.level, loss) for cube in cubes]
         inputs = "the same inputs" if scenario.population == "model" else "new inputs"
         population = theme.POPULATION_LABELS[scenario.population].lower()
         panels = [

@@ -6,8 +6,7 @@ import numpy as np
 from scipy.special import gammaln
 
 from nbboot.checks.arguments import number
-from nbboot.data.resamples import Resamples
-from nbboot.data.sample import Sample
+from nbboot.data.sample import Resamples, Sample
 from nbboot.errors import InputError
 from nbboot.models.family import Description, Family, Fits, Fitter, Smoother
 from nbboot.models.linear.criteria import Projection, describe_least_squares
@@ -116,7 +115,7 @@ class ConstantFitter(Fitter):
             )
         if self.value is None:
             return describe_least_squares(y, [Projection.of(y, np.empty((0, len(y))))])
-        reason = "a given constant is not fitted to the data"
+        reason = "given_constant"
         return Description(df=np.zeros(1), absent={"log_evidence": reason, "bits": reason})
 
 

@@ -10,11 +10,10 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted
 
 from nbboot.checks.columns import check_finite, check_one_target
-from nbboot.data.layout import Layout, as_frame
-from nbboot.data.other_tables import as_pandas, has_names
+from nbboot.data.layout import Layout, as_frame, as_pandas, has_names
 from nbboot.data.sample import Sample
 from nbboot.errors import FitError, InputError
-from nbboot.models.blocks import all_rows
+from nbboot.models.fitter import all_rows
 from nbboot.outcomes.classes import Classes
 
 

@@ -9,12 +9,18 @@ import numpy as np
 
 from nbboot.checks import limits
 from nbboot.data.gaps import filled
-from nbboot.data.resamples import Resamples
-from nbboot.data.sample import Sample
+from nbboot.data.sample import Resamples, Sample
 from nbboot.errors import InputError
-from nbboot.models.array_fitter import ArrayFitter
 from nbboot.models.filling import FillingFitter
-from nbboot.models.fitter import Coefficients, Description, Fits, Fitter, Smoother, WeightingFitter
+from nbboot.models.fitter import (
+    ArrayFitter,
+    Coefficients,
+    Description,
+    Fits,
+    Fitter,
+    Smoother,
+    WeightingFitter,
+)
 
 # All that the author of a family needs.
 __all__ = ["Coefficients", "Description", "Family", "Fits", "Fitter", "Smoother", "ordered_levels"]

@@ -5,10 +5,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from nbboot.data.gaps import Filling
-from nbboot.data.resamples import Resamples
-from nbboot.data.sample import Sample
-from nbboot.models.blocks import in_blocks
-from nbboot.models.fitter import Description, Fits, Fitter, Kept, Smoother, Wrapper
+from nbboot.data.sample import Resamples, Sample
+from nbboot.models.fitter import Description, Fits, Fitter, Kept, Smoother, Wrapper, in_blocks
 
 # Each replicate gets its own copy of the inputs and the points; this many bytes of them at once.
 COPY_BYTES = 32 * 2**20

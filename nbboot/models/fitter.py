@@ -1,15 +1,15 @@
 """A family bound to one sample, and what it gives back."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
-from nbboot.data.resamples import Resamples
-from nbboot.data.sample import Sample
+from nbboot.data.sample import Resamples, Sample
 from nbboot.errors import FitError, InputError
+from nbboot.models.user.isolation import seeded
 
 # What a classifier can give, the one that supports the fewest metrics first.
 OUTPUTS = ("label", "score", "probability")
@@ -91,7 +91,7 @@ class Description:
     df:           effective number of parameters, the intercept included
     log_evidence: natural log of the marginal likelihood
     model_bits, data_bits: the two parts of the code length
-    absent:       why, for "df", "log_evidence" or "bits", the model has none
+    absent:       the code of the reason why the model has no "df", "log_evidence" or "bits"
     """
 
     df: np.ndarray | None = None
@@ -99,6 +99,10 @@ class Description:
     model_bits: np.ndarray | None = None
     data_bits: np.ndarray | None = None
     absent: dict[str, str] = field(default_factory=dict)
+
+    @classmethod
+    def lacking(cls, reason: str) -> "Description":
+        return cls(absent=dict.fromkeys(("df", "log_evidence", "bits"), reason))
 
     @staticmethod
     def of(levels: Iterable[tuple[float, ...]]) -> "Description":
@@ -285,8 +289,7 @@ class WeightingFitter(Wrapper):
         return replace(resamples, counts=resamples.weights(self.sample))
 
     def describe(self, seed: int) -> Description:
-        reason = "rows with weights have no likelihood"
-        return Description(absent=dict.fromkeys(("df", "log_evidence", "bits"), reason))
+        return Description.lacking("weighted_rows")
 
 
 @dataclass(frozen=True, eq=False)
@@ -316,3 +319,85 @@ class EachKept:
     def __call__(self, at: np.ndarray) -> np.ndarray:
         tables = np.broadcast_to(at, (len(self.fits), *at.shape[-2:]))
         return np.stack([fit(table) for fit, table in zip(self.fits, tables, strict=True)])
+
+
+BLOCK_BYTES = 4 * 2**20
+
+
+def slices(count: int, bytes_each: int, budget: int = BLOCK_BYTES) -> Iterator[slice]:
+    size = max(1, budget // bytes_each)
+    return (slice(start, start + size) for start in range(0, count, size))
+
+
+def points_of(at: np.ndarray, replicates: int | slice | np.ndarray) -> np.ndarray:
+    """The points of some replicates, whether `at` is shared or given for each."""
+    return at if at.ndim == 2 else at[replicates]
+
+
+def in_blocks(
+    refit: Callable[[Resamples, np.ndarray], Fits],
+    resamples: Resamples,
+    at: np.ndarray,
+    bytes_each: int,
+    budget: int = BLOCK_BYTES,
+) -> Fits:
+    blocks = slices(len(resamples), bytes_each, budget)
+    fits = [refit(resamples[s], points_of(at, s)) for s in blocks]
+    if len(fits) == 1:
+        return fits[0]
+    prediction = np.concatenate([fit.prediction for fit in fits])
+    error = next((fit.error for fit in fits if fit.error), "")
+    return Fits(prediction, sum(fit.unconverged for fit in fits), error)
+
+
+def targets_of(sample: Sample, resamples: Resamples) -> np.ndarray:
+    """(replicate, row) targets, the sample's own included."""
+    y = sample.y if resamples.y is None else resamples.y
+    return np.broadcast_to(y, (len(resamples), len(sample)))
+
+
+def all_rows(seed: int = 0) -> Resamples:
+    return Resamples(np.array([seed]))
+
+
+FitPredict = Callable[[Any, np.ndarray, np.ndarray, np.ndarray, np.ndarray], Any]
+
+# A block is sized as if each fit held a number for every pair of a row and a row or point, as a
+# kernel method does, within this many bytes.
+PAIR_BYTES = 32 * 2**20
+
+
+class ArrayFitter(Fitter):
+    """Spells out each block of resamples as plain arrays, which all start with the replicate."""
+
+    def __init__(self, sample: Sample, levels: tuple[Any, ...], fit_predict: FitPredict) -> None:
+        super().__init__(sample, levels)
+        self.fit_predict = fit_predict
+
+    def refit(self, resamples: Resamples, at: np.ndarray) -> Fits:
+        size = 8 * len(self.sample) * (len(self.sample) + at.shape[-2])
+        return in_blocks(self._refit_block, resamples, at, size, PAIR_BYTES)
+
+    def _refit_block(self, resamples: Resamples, at: np.ndarray) -> Fits:
+        sample, count = self.sample, len(resamples)
+
+        def each(values: np.ndarray) -> np.ndarray:
+            return np.broadcast_to(values, (count, *values.shape[-2:]))  # a read-only view
+
+        x = each(sample.layout.one_hot(sample.x if resamples.x is None else resamples.x))
+        y, points = each(sample.targets(resamples.y)), each(sample.layout.one_hot(at))
+        weights = np.broadcast_to(resamples.weights(sample), x.shape[:2])
+        shape = (count, at.shape[-2], sample.outputs)
+        prediction = np.empty((count, len(self.levels), *shape[1:]))
+        for place, level in enumerate(self.levels):
+            with seeded(int(resamples.seeds[0])):
+                found = np.asarray(self.fit_predict(level, x, y, weights, points), dtype=float)
+            if found.shape != shape and (*found.shape, 1) != shape:
+                raise InputError(
+                    f"fit_predict returned an array of shape {found.shape}. "
+                    f"Return (replicate, point, output), here {shape}."
+                )
+            prediction[:, place] = found.reshape(shape)
+        failed = ~np.isfinite(prediction).all(axis=(2, 3))
+        prediction[failed] = np.nan
+        return Fits(prediction, error="the model predicted NaN or infinity" if failed.any() else "")

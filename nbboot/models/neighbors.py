@@ -8,10 +8,9 @@ from scipy.spatial import KDTree
 from scipy.spatial.distance import cdist
 
 from nbboot.checks.arguments import whole
-from nbboot.data.resamples import Resamples, as_rows
-from nbboot.data.sample import Sample
-from nbboot.models.blocks import in_blocks, slices, targets_of
+from nbboot.data.sample import Resamples, Sample, as_rows
 from nbboot.models.family import Description, Family, Fits, Fitter, ordered_levels
+from nbboot.models.fitter import in_blocks, slices, targets_of
 from nbboot.models.scaling import standardise
 
 DEFAULT_KS = (100, 70, 50, 30, 20, 15, 10, 7, 5, 3, 2, 1)
@@ -121,8 +120,8 @@ class NeighborsFitter(Fitter):
 
     def describe(self, seed: int) -> Description:
         absent = {
-            "log_evidence": "nearest neighbours have no parameters to put a prior on",
-            "bits": "nearest neighbours keep the rows themselves, so there is no model to code",
+            "log_evidence": "no_parameters",
+            "bits": "keeps_rows",
         }
         # Each row is one of its own k neighbours, so the smoother's trace is rows / k.
         df = max(1, self.sample.outputs - 1) * np.maximum(len(self.sample) / self.ks, 1)

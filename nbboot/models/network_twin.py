@@ -13,7 +13,7 @@ from sklearn.utils import check_random_state
 
 from nbboot.data.layout import Layout
 from nbboot.data.sample import Sample
-from nbboot.models.blocks import all_rows
+from nbboot.models.fitter import all_rows
 from nbboot.models.network.fitter import TrainingSets, shape_for
 from nbboot.models.transformers import for_task, on_standardised
 from nbboot.outcomes.classes import Classes

@@ -5,8 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from nbboot.data.layout import Layout
-from nbboot.data.resamples import Resamples
-from nbboot.data.sample import Sample
+from nbboot.data.sample import Resamples, Sample
 
 
 @dataclass(frozen=True, eq=False)

@@ -15,8 +15,7 @@ from sklearn.utils.validation import check_is_fitted
 from nbboot.checks.arguments import one_of
 from nbboot.checks.columns import holds_numbers
 from nbboot.data.gaps import Filling
-from nbboot.data.layout import Layout
-from nbboot.data.other_tables import as_pandas
+from nbboot.data.layout import Layout, as_pandas
 from nbboot.models.estimators import TakesTables, labels_of, numbers_of, target_column
 from nbboot.outcomes.choose import TASKS
 

@@ -13,9 +13,9 @@ import pandas as pd
 import xarray as xr
 
 from nbboot.analyses.options import column, option
-from nbboot.checks import kinds
+from nbboot.checks import arguments
 from nbboot.checks.arguments import find_column
-from nbboot.checks.codes import likely_codes
+from nbboot.checks.columns import likely_codes
 from nbboot.data.sample import Sample
 from nbboot.errors import InputError
 from nbboot.options import demos, models
@@ -39,9 +39,13 @@ class NewTable:
 
 @dataclass(frozen=True, kw_only=True)
 class Applying(Reading):
-    result: str | None = option(kinds.path, "RESULT.nc", "A saved result of report or validate.")
-    table: str | None = option(kinds.path, "NEW_TABLE", "A CSV, TSV or Excel file.")
-    model: str | None = option(kinds.text, "MODULE:OBJECT", "Your own model, as it was validated.")
+    result: str | None = option(
+        arguments.path, "RESULT.nc", "A saved result of report or validate."
+    )
+    table: str | None = option(arguments.path, "NEW_TABLE", "A CSV, TSV or Excel file.")
+    model: str | None = option(
+        arguments.text, "MODULE:OBJECT", "Your own model, as it was validated."
+    )
 
     @cached_property
     def validation(self) -> xr.Dataset:
@@ -76,8 +80,8 @@ class Applying(Reading):
     ) -> NewTable:
         """As `report` reads it, where the validated rows settle what a short table cannot."""
         from nbboot.final.matching import column_names
-        from nbboot.final.rows import training_sample
-        from nbboot.topics.reading import Result
+        from nbboot.final.recipe import training_sample
+        from nbboot.present.result import Result
 
         sample, cells = training_sample(Result(self.validation)), self.cells
         names = list(map(str, column_names(sample.layout, cells.columns)))
@@ -112,8 +116,8 @@ class Applying(Reading):
 
 @dataclass(frozen=True, kw_only=True)
 class Predicting(Applying):
-    output: str | None = option(kinds.path, "FILE.csv", "By default, TABLE-predictions.csv.")
-    confidence: float = option(kinds.fraction(0.95), "LEVEL", "Of every interval.", 0.95)
+    output: str | None = option(arguments.path, "FILE.csv", "By default, TABLE-predictions.csv.")
+    confidence: float = option(arguments.fraction_kinds(0.95), "LEVEL", "Of every interval.", 0.95)
 
     def predictions(self, table: NewTable) -> pd.DataFrame:
         found: pd.DataFrame = self.final.predict_interval(table.values, self.confidence)
@@ -140,10 +144,10 @@ class Evaluating(Applying):
     groups: str | None = column(
         "Rows of one group belong together; by default as in the validation."
     )
-    output: str | None = option(kinds.path, "FILE.html", "By default, TABLE-evaluate.html.")
-    show_rows: bool = option(kinds.switch, None, "Show small groups on the page.", False)
-    static: bool = option(kinds.switch, None, "A small page without scripts.", False)
-    json: bool = option(kinds.switch, None, "Print one JSON object.", False)
+    output: str | None = option(arguments.path, "FILE.html", "By default, TABLE-evaluate.html.")
+    show_rows: bool = option(arguments.switch, None, "Show small groups on the page.", False)
+    static: bool = option(arguments.switch, None, "A small page without scripts.", False)
+    json: bool = option(arguments.switch, None, "Print one JSON object.", False)
 
     def evaluation(self) -> xr.Dataset:
         final, settings = self.final, settings_of(self.validation)

@@ -7,7 +7,7 @@ import pandas as pd
 import xarray as xr
 
 from nbboot.analyses.options import StatisticOptions, declared, option
-from nbboot.checks import kinds
+from nbboot.checks import arguments
 from nbboot.checks.arguments import one_of
 from nbboot.errors import InputError
 from nbboot.options import columns
@@ -16,7 +16,9 @@ from nbboot.options.run import Plan, Progress, Run, narrowed
 from nbboot.options.user_code import is_reference, load_reference, split_reference
 from nbboot.stats.bootstrap.statistics import STATISTICS
 
-ROLES = [name for name, about in declared(StatisticOptions).items() if about.kind is kinds.column]
+ROLES = [
+    name for name, about in declared(StatisticOptions).items() if about.kind is arguments.column
+]
 # An option that shapes a population: that population, and its argument.
 SHAPES = {
     "size": ("nonparametric", "size"),
@@ -32,17 +34,22 @@ class BootstrapRun(StatisticOptions, Run):
     notebook_name = "bootstrap.ipynb"
 
     column: tuple[str, ...] = option(
-        kinds.texts, "COL", "The column to resample; A,B for corr, ratio or difference.", ()
+        arguments.texts, "COL", "The column to resample; A,B for corr, ratio or difference.", ()
     )
     statistic: str = option(
-        kinds.text, "NAME", f"The statistic: {', '.join(STATISTICS)} or module:function.", "mean"
+        arguments.text,
+        "NAME",
+        f"The statistic: {', '.join(STATISTICS)} or module:function.",
+        "mean",
     )
-    size: int | None = option(kinds.count, "N", "Nonparametric: the size of a finite population.")
+    size: int | None = option(
+        arguments.count, "N", "Nonparametric: the size of a finite population."
+    )
     distribution: str | None = option(
-        kinds.text, "NAME", "Parametric: a family of scipy.stats, by default norm."
+        arguments.text, "NAME", "Parametric: a family of scipy.stats, by default norm."
     )
     bandwidth: float | None = option(
-        kinds.amount, "H", "Smoothed: the added noise, in standard deviations."
+        arguments.amount, "H", "Smoothed: the added noise, in standard deviations."
     )
 
     def call(self, frame: Any, *, progress: Progress = None, statistic: Any = None) -> xr.Dataset:

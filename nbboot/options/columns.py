@@ -6,8 +6,7 @@ import numpy as np
 import pandas as pd
 
 from nbboot.checks.arguments import find_column
-from nbboot.checks.columns import holds_numbers
-from nbboot.checks.names import is_identifier, is_numbering, may_number_rows
+from nbboot.checks.columns import holds_numbers, is_identifier, is_numbering, may_number_rows
 from nbboot.errors import InputError
 
 NEARLY_ALL = 0.9  # a count that was typed in has a few slips

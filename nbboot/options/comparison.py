@@ -8,7 +8,7 @@ import pandas as pd
 import xarray as xr
 
 from nbboot.analyses.options import Option, option
-from nbboot.checks import kinds
+from nbboot.checks import arguments
 from nbboot.errors import InputError
 from nbboot.options import models
 from nbboot.options.call import Call, Expression, public
@@ -26,9 +26,9 @@ class ComparisonRun(ModelRun):
     analysis = subcommand = "compare"
 
     model: tuple[str, ...] = option(
-        kinds.texts, "NAME", f"Two or more of {', '.join(models.NAMES)} or module:object.", ()
+        arguments.texts, "NAME", f"Two or more of {', '.join(models.NAMES)} or module:object.", ()
     )
-    output: str | None = option(kinds.path, "FILE", "The page.", scope="delivery")
+    output: str | None = option(arguments.path, "FILE", "The page.", scope="delivery")
 
     @classmethod
     def options(cls) -> dict[str, Option]:

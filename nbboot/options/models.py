@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from nbboot.checks import kinds
+from nbboot.checks import arguments
 from nbboot.checks.arguments import whole
 from nbboot.checks.limits import MAX_LEVELS
 from nbboot.data.sample import Sample
@@ -136,7 +136,7 @@ def _is_one_curve(sample: Sample) -> bool:
 
 def written_levels(name: str, value: Any) -> str:
     """The option's kind. A range stays text until the family says how to step through it."""
-    written = ",".join(str(item) for item in kinds.several(value))
+    written = ",".join(str(item) for item in arguments.several(value))
     pieces = [piece.strip() for piece in written.split(",")]
     if not all(pieces):
         raise InputError(f"{name}={value!r} is not valid. Give levels such as 1..8 or 1,2,4.")
@@ -148,9 +148,9 @@ def parse_levels(written: str, *, penalties: bool = False) -> list[Any]:
     levels: list[Any] = []
     for piece in written.split(","):
         if ".." not in piece:
-            levels.append(WORDS.get(piece.casefold(), kinds.as_number(piece)))
+            levels.append(WORDS.get(piece.casefold(), arguments.as_number(piece)))
             continue
-        first, last = (kinds.as_number(end) for end in piece.split("..", 1))
+        first, last = (arguments.as_number(end) for end in piece.split("..", 1))
         steps = (_penalty_range if penalties else _whole_range)(piece, first, last)
         levels += steps if first <= last else steps[::-1]
     if len(levels) > MAX_LEVELS:

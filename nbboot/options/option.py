@@ -8,7 +8,7 @@ from typing import Any, Self
 import click
 
 from nbboot.analyses.options import Option, declared
-from nbboot.checks import kinds
+from nbboot.checks import arguments
 from nbboot.errors import InputError, suggest
 
 
@@ -20,12 +20,12 @@ def _flag(name: str, about: Option) -> click.Parameter:
     """Flags hand over plain text, so that a bad value gets one message from every door."""
     if name == "table":
         return click.Argument([name], required=False, metavar=about.metavar)
-    is_switch = about.kind is kinds.switch
+    is_switch = about.kind is arguments.switch
     shown = "" if is_switch or about.default in (None, ()) else f"  [default: {about.default}]"
     return click.Option(
         ["-o", "--output"] if name == "output" else [flag_name(name)],
         is_flag=is_switch,
-        multiple=about.kind is kinds.texts,
+        multiple=about.kind is arguments.texts,
         default=None,
         metavar=about.metavar,
         help=about.summary + shown,

@@ -7,7 +7,7 @@ from functools import partial
 import pandas as pd
 
 from nbboot.analyses.options import Control, option
-from nbboot.checks import kinds
+from nbboot.checks import arguments
 from nbboot.checks.arguments import find_column
 from nbboot.options import demos
 from nbboot.options.option import Options
@@ -23,31 +23,31 @@ class Reading(Options):
     """A command that only reads a table takes `Reading.flags()`, and then calls `read_file`."""
 
     decimal: str | None = option(
-        kinds.choice(*_MARKS),
+        arguments.choice(*_MARKS),
         ".|,",
         "The decimal mark, a point or a comma.",
         control=Control("Decimal", _MARKS),
     )
     date_order: str | None = option(
-        kinds.choice(*_ORDERS),
+        arguments.choice(*_ORDERS),
         "dmy|mdy",
         "Day or month first.",
         control=Control("Date order", _ORDERS),
     )
     sheet: str | None = option(
-        kinds.text,
+        arguments.text,
         "NAME",
         "The sheet of a workbook.",
         control=Control("Sheet", hint="the first with a table"),
     )
     header_row: int | None = option(
-        kinds.count,
+        arguments.count,
         "N",
         "The line that names the columns, from 1.",
         control=Control("Header row", hint="found by itself"),
     )
     keep_codes: bool = option(
-        kinds.switch,
+        arguments.switch,
         None,
         "Read a repeated code such as -999 as a number, not as missing.",
         False,

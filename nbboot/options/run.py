@@ -14,7 +14,7 @@ import pandas as pd
 import xarray as xr
 
 from nbboot.analyses.options import Control, RunOptions, option
-from nbboot.checks import kinds
+from nbboot.checks import arguments
 from nbboot.data.layout import as_frame
 from nbboot.errors import InputError
 from nbboot.options.call import Call, Expression
@@ -42,40 +42,47 @@ class Run(RunOptions, Reading, ABC):
     subcommand: ClassVar[str]
     notebook_name: ClassVar[str]
 
-    table: str | None = option(kinds.path, "TABLE", "A CSV, TSV or Excel file.")
+    table: str | None = option(arguments.path, "TABLE", "A CSV, TSV or Excel file.")
     seed: int = option(
-        kinds.seed,
+        arguments.seed,
         "S",
         "The seed; one seed and one table give one report.",
         0,
         control=Control("Seed", hint="0"),
     )
-    title: str | None = option(kinds.text, "TEXT", "The page's heading.")
+    title: str | None = option(arguments.text, "TEXT", "The page's heading.")
     show_rows: bool = option(
-        kinds.switch, None, "Show single rows and small groups on the page.", False
+        arguments.switch, None, "Show single rows and small groups on the page.", False
     )
     scheduler: str | None = option(
-        kinds.text, "ADDRESS", "A Dask scheduler, on whose cluster the fits run.", scope="machine"
+        arguments.text,
+        "ADDRESS",
+        "A Dask scheduler, on whose cluster the fits run.",
+        scope="machine",
     )
     static: bool = option(
-        kinds.switch, None, "A small page without scripts.", False, scope="delivery"
+        arguments.switch, None, "A small page without scripts.", False, scope="delivery"
     )
     notebook: str | None = option(
-        kinds.path, "FILE", "Run your own copy of the report notebook.", scope="delivery"
+        arguments.path, "FILE", "Run your own copy of the report notebook.", scope="delivery"
     )
     output: str | None = option(
-        kinds.path,
+        arguments.path,
         "FILE",
         "The page, or its folder; the .nc and .ipynb go beside it.",
         scope="delivery",
     )
     email: tuple[str, ...] = option(
-        kinds.texts, "ADDRESS", "Mail the report; repeat for more addresses.", (), scope="delivery"
+        arguments.texts,
+        "ADDRESS",
+        "Mail the report; repeat for more addresses.",
+        (),
+        scope="delivery",
     )
     eml: str | None = option(
-        kinds.path, "FILE", "Write the mail as a draft instead of sending it.", scope="delivery"
+        arguments.path, "FILE", "Write the mail as a draft instead of sending it.", scope="delivery"
     )
-    json: bool = option(kinds.switch, None, "Print one JSON object.", False, scope="delivery")
+    json: bool = option(arguments.switch, None, "Print one JSON object.", False, scope="delivery")
 
     @classmethod
     def from_args(cls, args: Sequence[str]) -> Self:
@@ -157,7 +164,7 @@ class Run(RunOptions, Reading, ABC):
     def _workers(self) -> AbstractContextManager[Any]:
         if self.scheduler is None:
             return nullcontext()
-        from nbboot.engine.cluster import on_cluster
+        from nbboot.engine.dask_workers import on_cluster
 
         return on_cluster(self.scheduler)
 

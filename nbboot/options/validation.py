@@ -16,7 +16,7 @@ from nbboot.analyses.options import (
     declared,
     option,
 )
-from nbboot.checks import kinds
+from nbboot.checks import arguments
 from nbboot.checks.arguments import find_column
 from nbboot.checks.columns import holds_numbers
 from nbboot.data.prepare import prepare
@@ -30,7 +30,7 @@ from nbboot.outcomes.classes import Classes
 # The options whose column is then no input.
 ROLES = (
     "target",
-    *(name for name, about in declared(DataOptions).items() if about.kind is kinds.column),
+    *(name for name, about in declared(DataOptions).items() if about.kind is arguments.column),
 )
 
 
@@ -62,7 +62,7 @@ class ValidationRun(ValidationOptions, ModelRun):
     notebook_name = "validation.ipynb"
 
     model: str = option(
-        kinds.text,
+        arguments.text,
         "NAME",
         f"The model: {', '.join(models.NAMES)} or module:object.",
         "auto",
@@ -75,7 +75,7 @@ class ValidationRun(ValidationOptions, ModelRun):
         control=Control("Levels", hint="such as 1..8"),
     )
     sweep: str | None = option(
-        kinds.text, "PARAM", "The parameter of your own model that --complexity sets."
+        arguments.text, "PARAM", "The parameter of your own model that --complexity sets."
     )
 
     def call(self, frame: Any, *, progress: Progress = None, model: Any = None) -> xr.Dataset:
@@ -172,7 +172,7 @@ class ValidationRun(ValidationOptions, ModelRun):
 def _label(written: str, target: pd.Series) -> Any:
     """`1` is the label 1.0 of a column of numbers, and `true` the label True."""
     if holds_numbers(target):
-        return kinds.as_number(written)
+        return arguments.as_number(written)
     labels = [str(label) for label in target.dropna().unique()]
     alike = [label for label in labels if label.casefold() == written.casefold()]
     return alike[0] if len(alike) == 1 else written

@@ -15,6 +15,7 @@ from nbboot.errors import InputError, suggest
 from nbboot.outcomes.base import Draw, Outcome
 from nbboot.outcomes.words import CLASS_WORDS
 from nbboot.stats.decomposition import zero_one_terms
+from nbboot.words.language import N_
 
 if TYPE_CHECKING:  # the formulas load scipy, for which `nbboot --help` should not wait
     from nbboot.outcomes.replays import MakeReplay
@@ -32,7 +33,7 @@ class Classes(Outcome):
     task, has_classes = "classification", True
     loss_metric, error_metric, headline_metric = "brier", "brier", "error_rate"
     loss_name = loss_title = "Brier score"
-    no_model = "ignoring the inputs"
+    no_model = N_("ignoring the inputs")
     words = CLASS_WORDS
     prediction_limits = (0.0, 1.0)
     nuisance_parameters = 0

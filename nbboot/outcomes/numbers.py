@@ -14,6 +14,7 @@ from nbboot.errors import InputError
 from nbboot.outcomes.base import Draw, Outcome
 from nbboot.outcomes.words import NUMBER_WORDS
 from nbboot.stats.decomposition import squared_loss
+from nbboot.words.language import N_
 
 if TYPE_CHECKING:  # the formulas load scipy, for which `nbboot --help` should not wait
     from nbboot.outcomes.replays import MakeReplay
@@ -30,7 +31,7 @@ class Numbers(Outcome):
     task, has_classes = "regression", False
     loss_metric, error_metric, headline_metric = "mse", "rmse", "rmse"
     loss_name, loss_title = "squared error", "Mean squared error"
-    no_model = "always guessing the average"
+    no_model = N_("always guessing the average")
     words = NUMBER_WORDS
     prediction_limits = (-np.inf, np.inf)
     nuisance_parameters = 1  # the noise variance, as in R

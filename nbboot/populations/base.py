@@ -11,8 +11,7 @@ from typing import Any, ClassVar, Protocol
 
 import numpy as np
 
-from nbboot.data.resamples import Resamples
-from nbboot.data.sample import Sample
+from nbboot.data.sample import Resamples, Sample
 from nbboot.errors import InputError
 from nbboot.models.family import Family
 from nbboot.populations.observed import Drawn, Observed

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from nbboot.data.resamples import Resamples, fit_seeds
+from nbboot.data.sample import Resamples, fit_seeds
 from nbboot.populations.base import Source
 from nbboot.populations.observed import Drawn, Observed
 from nbboot.populations.rows import Urn, without_replacement

@@ -9,8 +9,7 @@ import numpy as np
 
 from nbboot.checks.arguments import find_column, one_of
 from nbboot.data.prepare import prepare
-from nbboot.data.resamples import Resamples, fit_seeds
-from nbboot.data.sample import Sample
+from nbboot.data.sample import Resamples, Sample, fit_seeds
 from nbboot.errors import InputError
 from nbboot.models.constant import Constant
 from nbboot.models.family import Family
@@ -26,14 +25,19 @@ from nbboot.populations.base import (
     World,
     check_flag,
 )
-from nbboot.populations.errors import ERROR_KINDS, Chance, draw_errors, random_signs
-from nbboot.populations.kernels import covariance_root
+from nbboot.populations.kernels import (
+    ERROR_KINDS,
+    Chance,
+    covariance_root,
+    draw_errors,
+    random_signs,
+)
 from nbboot.populations.laws import NormalSource
 from nbboot.populations.observed import Drawn, Observed
 from nbboot.populations.parametric import Parametric
 from nbboot.populations.rows import with_replacement
 from nbboot.populations.smoothed import Smoothed, SmoothedSource
-from nbboot.stats.bootstrap.influence import norm
+from nbboot.stats.bootstrap.intervals import norm
 
 
 @dataclass(frozen=True)

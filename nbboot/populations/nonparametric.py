@@ -6,8 +6,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from nbboot.checks.arguments import whole
-from nbboot.data.resamples import Resamples, fit_seeds
-from nbboot.data.sample import Sample
+from nbboot.data.sample import Resamples, Sample, fit_seeds
 from nbboot.errors import InputError
 from nbboot.populations.base import Design, FindPilot, Population, Source, Truth, World
 from nbboot.populations.known import KnownSource

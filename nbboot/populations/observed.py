@@ -11,8 +11,7 @@ import pandas as pd
 from nbboot.checks import limits
 from nbboot.checks.columns import check_finite, holds_numbers
 from nbboot.checks.limits import LARGEST
-from nbboot.data.layout import as_frame
-from nbboot.data.other_tables import as_pandas
+from nbboot.data.layout import as_frame, as_pandas
 from nbboot.errors import InputError
 
 

@@ -6,13 +6,10 @@ from typing import Any, ClassVar
 import numpy as np
 
 from nbboot.checks.arguments import number
-from nbboot.data.resamples import Resamples, fit_seeds
-from nbboot.data.sample import Sample
+from nbboot.data.sample import Resamples, Sample, fit_seeds
 from nbboot.errors import InputError, suggest
 from nbboot.populations.base import Design, FindPilot, Population, Source, Truth, Unsuited, World
-from nbboot.populations.errors import Chance
-from nbboot.populations.inputs import fitted_inputs, pool_copies, truth_at
-from nbboot.populations.kernels import covariance_root
+from nbboot.populations.kernels import Chance, covariance_root, fitted_inputs, pool_copies, truth_at
 from nbboot.populations.laws import LawSource, NormalSource, check_support, fit_law
 from nbboot.populations.observed import Observed
 

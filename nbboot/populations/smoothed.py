@@ -8,20 +8,22 @@ from typing import Any, ClassVar
 import numpy as np
 
 from nbboot.checks.arguments import find_column, number, one_of
-from nbboot.data.resamples import Resamples, fit_seeds
-from nbboot.data.sample import Sample
+from nbboot.data.sample import Resamples, Sample, fit_seeds
 from nbboot.errors import InputError
 from nbboot.populations.base import Design, FindPilot, Population, Source, Truth, World, check_flag
-from nbboot.populations.errors import Chance
-from nbboot.populations.inputs import continuous_inputs, gap_centres, pool_copies, truth_at
 from nbboot.populations.kernels import (
     KERNELS,
+    Chance,
     Smoothing,
     column_ranges,
+    continuous_inputs,
+    gap_centres,
     kernel_grid,
     kernel_noise,
     many_valued,
+    pool_copies,
     reflect,
+    truth_at,
 )
 from nbboot.populations.nonparametric import Nonparametric
 from nbboot.populations.observed import Drawn, Observed

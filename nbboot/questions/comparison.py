@@ -7,8 +7,7 @@ import numpy as np
 from nbboot.stats.metrics import Metric
 from nbboot.study.answer import Answer
 from nbboot.study.cross_validation import CrossValidation
-from nbboot.study.headline import Headline
-from nbboot.study.measures import with_rmse
+from nbboot.study.headline import Headline, with_rmse
 
 
 def answer(models: dict[str, CrossValidation], metrics: list[Metric], confidence: float) -> Answer:

@@ -13,8 +13,7 @@ from nbboot.stats import choice
 from nbboot.stats.units import mean_of_known
 from nbboot.study.answer import Answer
 from nbboot.study.cross_validation import CrossValidation, predict_held_out
-from nbboot.study.holdout import Holdout
-from nbboot.study.study import Study
+from nbboot.study.study import Holdout, Study
 
 CRITERIA = ("train", "cv", "loo", "aic", "bic", "regularized", "mdl", "bayes")
 PENALTY_STEPS = np.geomspace(1e-3, 1e3, 61)

@@ -18,8 +18,7 @@ from nbboot.study.answer import Answer
 from nbboot.study.cross_validation import CrossValidation, predict_held_out
 from nbboot.study.headline import Headline
 from nbboot.study.pilot import Pilot
-from nbboot.study.plan import MANY_ROWS
-from nbboot.study.study import Study
+from nbboot.study.study import MANY_ROWS, Study
 
 # Each point's folds, and the share of their training rows that is kept: a quarter to two thirds
 # of all rows. Few folds test every row with few fits, and give each fit different rows.

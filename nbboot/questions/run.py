@@ -4,14 +4,14 @@ from typing import Any
 
 import numpy as np
 
-from nbboot.data.description import write_layout, write_values
+from nbboot.data.layout import write_layout, write_values
 from nbboot.data.prepare import is_name
 from nbboot.data.sample import Sample
 from nbboot.data.screening import screen
 from nbboot.models.family import Family
 from nbboot.models.fitter import OUTPUTS
 from nbboot.models.specs import is_fixed_by_spec, spec_of
-from nbboot.models.user.spelling import outline, stable_text
+from nbboot.models.user.parts import outline, stable_text
 from nbboot.study.answer import Answer
 from nbboot.study.probes import trace_fit
 from nbboot.study.study import Study

@@ -9,8 +9,7 @@ from nbboot.stats.decomposition import decide, monte_carlo_errors
 from nbboot.stats.metrics import HeldOut
 from nbboot.study.answer import Answer
 from nbboot.study.cube import Cube
-from nbboot.study.pilot import Pilot, repeat_noise
-from nbboot.study.rivals import BetterModel
+from nbboot.study.pilot import BetterModel, Pilot, repeat_noise
 from nbboot.study.study import Study
 
 # The pilot's error may be this many times the noise before the two cannot be told apart.

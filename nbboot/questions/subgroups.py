@@ -5,14 +5,14 @@ from typing import Any
 
 import numpy as np
 
+from nbboot.data.prepare import Subgroups
 from nbboot.data.sample import Sample
-from nbboot.data.subgroups import Subgroups
 from nbboot.results.people import People
 from nbboot.stats.decomposition import decide
 from nbboot.stats.metrics import HeldOut, Metric
 from nbboot.stats.units import Units
 from nbboot.study.answer import Answer
-from nbboot.study.measures import metric_names, with_rmse
+from nbboot.study.headline import metric_names, with_rmse
 from nbboot.study.scoring import scored
 
 MOST_SUBGROUPS = 50

@@ -6,8 +6,8 @@ from typing import Any
 
 import xarray as xr
 
-from nbboot.topics import findings, provenance
-from nbboot.topics.reading import Result
+from nbboot.present import findings
+from nbboot.present.result import Result
 
 
 def as_record(ds: xr.Dataset, show_rows: bool = False) -> dict[str, Any]:
@@ -32,7 +32,7 @@ def as_printed(ds: xr.Dataset, as_json: bool, show_rows: bool) -> str:
 
 def notes(ds: xr.Dataset) -> list[str]:
     """What was assumed in reading the table and choosing the model."""
-    return provenance.notes(Result(ds))
+    return findings.notes(Result(ds))
 
 
 def _plain(value: Any) -> Any:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import xarray as xr
 
-from nbboot.checks.memory import can_draw_pictures
+from nbboot.checks.limits import can_draw_pictures
 from nbboot.errors import InputError
 from nbboot.options import demos
 from nbboot.options.run import Run

@@ -14,6 +14,37 @@ class Severity(IntEnum):
     MISLEADING = 5  # the figures may be plain wrong
 
 
+SEVERITIES = {
+    "extreme_statistic": Severity.MISLEADING,
+    "unpaired": Severity.MISLEADING,
+    "wild_spread": Severity.MISLEADING,
+    "degenerate": Severity.MISLEADING,
+    "poor_fit": Severity.MISLEADING,
+    "seen_rows": Severity.MISLEADING,
+    "leak": Severity.MISLEADING,
+    "suspect_codes": Severity.MISLEADING,
+    "promise_broken": Severity.USELESS,
+    "no_signal": Severity.USELESS,
+    "few_groups": Severity.ROUGH,
+    "failed_fits": Severity.ROUGH,
+    "few_rows": Severity.ROUGH,
+    "taken_as_independent": Severity.ROUGH,
+    "heavy_tails": Severity.ROUGH,
+    "undefined_metric": Severity.ROUGH,
+    "wide_interval": Severity.ROUGH,
+    "extrapolation": Severity.ROUGH,
+    "duplicate_rows": Severity.ROUGH,
+    "rare_class": Severity.ROUGH,
+    "no_parameter": Severity.IMPROVABLE,
+    "few_replicates": Severity.IMPROVABLE,
+    "unconverged": Severity.IMPROVABLE,
+    "grid_edge": Severity.IMPROVABLE,
+    "rows_dropped": Severity.NOTE,
+    "refused_population": Severity.NOTE,
+    "not_probabilities": Severity.NOTE,
+}
+
+
 @dataclass(frozen=True)
 class Caution:
     """`code` is stable; `message` says what was seen and then the remedy."""

@@ -1,19 +1,158 @@
 """From the arguments of `bootstrap` to a statistic that is bound to its samples."""
 
+import hashlib
+import math
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
-from nbboot.checks.columns import sorted_values
-from nbboot.errors import InputError
+from nbboot.checks.columns import holds_numbers, sorted_values
+from nbboot.errors import InputError, suggest
 from nbboot.populations.base import Design, Population
-from nbboot.populations.observed import Observed
-from nbboot.statistic.contrast import Contrast, ContrastInTable, rows_of
+from nbboot.populations.observed import Drawn, Observed
 from nbboot.statistic.design import read_labels
-from nbboot.statistic.function import NamedStatistic, Statistic, as_statistic
-from nbboot.statistic.share import code_label, holds_labels
+from nbboot.statistic.function import Evaluated, NamedStatistic, Statistic, as_statistic
+from nbboot.stats.bootstrap.intervals import SLOPES
 from nbboot.stats.bootstrap.statistics import STATISTICS
+
+
+class Contrast(Statistic):
+    """`first` minus `second`: the same statistic, bound to two independent samples."""
+
+    def __init__(self, first: Statistic, second: Statistic) -> None:
+        super().__init__(first.samples + second.samples)
+        self._describe(first)
+        self.parts = first, second
+        self.estimate = first.estimate - second.estimate
+
+    def _describe(self, part: Statistic) -> None:
+        if part.components is not None:
+            raise InputError(
+                f"by compares one value between two groups, and statistic={part.name!r} gives "
+                f"{len(part.components)}. Keep one column beside by, or give a function."
+            )
+        self.name, self.title = f"difference in {part.name}", f"difference in the {part.title}"
+        self.components, self.function, self.vectorised = None, part.function, part.vectorised
+        self.needs_rows, self.scale = part.needs_rows, "identity"
+        if part.formula is not None:
+            self.scale, span = part.formula.scale, part.formula.limits[1] - part.formula.limits[0]
+            self.formula = replace(part.formula, scale="identity", limits=(-span, span))
+
+    def _own_scale(self, found: Evaluated) -> np.ndarray | None:
+        """(component, replicate, row) influence on the value, not on its pivot's scale."""
+        if found.influence is None:
+            return None
+        with np.errstate(all="ignore"):
+            return np.asarray(found.influence[0] / SLOPES[self.scale](found.values)[..., None])
+
+    def __call__(self, drawn: list[Drawn]) -> Evaluated:
+        first, second = (part([own]) for part, own in zip(self.parts, drawn, strict=True))
+        above, below = self._own_scale(first), self._own_scale(second)
+        influence = None if above is None or below is None else [above, -below]
+        return Evaluated(first.values - second.values, influence, first.error or second.error)
+
+    def shares(self) -> list[tuple[float, int]]:
+        return [share for part in self.parts for share in part.shares()]
+
+
+class ContrastInTable(Contrast):
+    """Both groups stay in one table, so that its clusters, strata or blocks are drawn whole."""
+
+    def __init__(self, part: Statistic, in_first: np.ndarray) -> None:
+        Statistic.__init__(self, part.samples)
+        self._describe(part)
+        self.part, self.in_first, self.vectorised = part, in_first, False
+        found = self(self.whole())
+        self.estimate = found.values[:, 0]
+        self._check_estimate("statistic", found.error)
+
+    def __call__(self, drawn: list[Drawn]) -> Evaluated:
+        [batch] = drawn
+        values, influence = np.zeros((1, len(batch))), np.zeros((1, *batch.rows.shape))
+        error = ""
+        for replicate, sides in enumerate(self.in_first[batch.rows]):
+            for sign, places in ((1, np.flatnonzero(sides)), (-1, np.flatnonzero(~sides))):
+                if not len(places):
+                    values[0, replicate], error = math.nan, error or "one group has no rows"
+                    continue
+                found = self.part([batch[replicate : replicate + 1].select(places[None])])
+                values[0, replicate] += sign * found.values[0, 0]
+                error = error or found.error
+                if (own := self._own_scale(found)) is not None:
+                    influence[0, replicate, places] = sign * own[0, 0] * len(sides) / len(places)
+        is_smooth = self.formula is not None and self.formula.shape == "smooth"
+        return Evaluated(values, [influence] if is_smooth else None, error)
+
+    def shares(self) -> list[tuple[float, int]]:
+        if not self.part.shares():
+            return []
+        groups = np.flatnonzero(self.in_first), np.flatnonzero(~self.in_first)
+        return [(self.part([Drawn(rows[None])]).values.item(), len(rows)) for rows in groups]
+
+    def fingerprints(self) -> list[str]:
+        return [*super().fingerprints(), hashlib.sha256(self.in_first.tobytes()).hexdigest()]
+
+
+def rows_of(observed: Observed, rows: np.ndarray, without: int | None) -> Observed:
+    """Some rows, less the column at `without`. A table left with one column becomes a vector."""
+    frame = observed.frame.iloc[rows]
+    if without is not None:
+        frame = frame.drop(columns=frame.columns[without])
+    leaves_one = without is not None and frame.shape[1] == 1
+    return observed.like(frame, as_vector=observed.is_vector or leaves_one)
+
+
+# Each word for yes, with its no. True and 1 are among them, as text.
+_YES_AND_NO = {"yes": "no", "y": "n", "true": "false", "1": "0"}
+
+
+def _word(label: Any) -> str:
+    """Letter case tells "Aa" from "aa", but not "Yes" from "yes"."""
+    text = str(label).strip().removesuffix(".0")
+    return text.lower() if text.lower() in (*_YES_AND_NO, *_YES_AND_NO.values()) else text
+
+
+def holds_labels(column: pd.Series) -> bool:
+    """Whether the column has no mean but a share: true and false, or text with a clear yes."""
+    if column.dtype.kind in "mM" or (holds_numbers(column) and column.dtype != "category"):
+        return False
+    words = set(map(_word, sorted_values(column)))
+    return len(words) <= 2 or "yes" in words
+
+
+def code_label(column: pd.Series, positive: Any) -> tuple[np.ndarray, str]:
+    """1 where the column holds the label to count and 0 elsewhere, and that label as text."""
+    labels = sorted_values(column)
+    spellings = {_word(label): str(label).strip() for label in reversed(labels)}
+    if positive is None:
+        wanted = _default_word(spellings, labels)
+    else:
+        wanted = _word(positive)
+        # A label that no row holds has a share of 0, unless it is misspelt.
+        unused = column.cat.categories if column.dtype == "category" else ()
+        possible = {*spellings, *map(_word, unused)}
+        for pair in _YES_AND_NO.items():
+            possible |= set(pair) if set(spellings) <= set(pair) else set()
+        if wanted not in possible:
+            raise InputError(f"positive={positive!r} is not a label. {suggest(positive, labels)}")
+    counted = column.isin([label for label in labels if _word(label) == wanted])
+    return counted.to_numpy(dtype=float), spellings.get(wanted, wanted)
+
+
+def _default_word(spellings: dict[str, str], labels: tuple[Any, ...]) -> str:
+    for yes, no in _YES_AND_NO.items():
+        if set(spellings) <= {yes, no}:
+            return yes
+    if "yes" in spellings:
+        return "yes"
+    if len(spellings) <= 2:
+        return _word(labels[-1])
+    raise InputError(
+        f"statistic='share' counts one label, and the data hold {len(spellings):,}. "
+        "Name the one to count with positive."
+    )
 
 
 @dataclass(frozen=True, eq=False)

@@ -14,18 +14,12 @@ from nbboot.engine.runner import Engine
 from nbboot.errors import FitWarning, InputError
 from nbboot.populations.base import Design, Population, Source, Unsuited, check_flag
 from nbboot.populations.choose import NAMES, as_population
-from nbboot.results.declarations import Declarations
+from nbboot.results.schema import Declarations
 from nbboot.statistic.bind import Question
 from nbboot.statistic.design import make_sources
 from nbboot.statistic.draws import Resampling, describe_failures
 from nbboot.statistic.function import Statistic
-from nbboot.statistic.result import (
-    Bootstrapped,
-    interval_kinds,
-    resample,
-    summaries,
-    variables_of,
-)
+from nbboot.statistic.result import Bootstrapped, interval_kinds, resample, summaries, variables_of
 from nbboot.stats.bootstrap.histogram import binned
 
 SIDE_REPLICATES = 2_000

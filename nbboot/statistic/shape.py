@@ -4,14 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from nbboot.engine.runner import Engine
-from nbboot.engine.seeds import block_size
-from nbboot.engine.stage import Arrays, Stage
+from nbboot.engine.runner import Engine, block_size
+from nbboot.engine.workers import Arrays, Stage
 from nbboot.populations.base import Source
 from nbboot.populations.observed import Drawn
 from nbboot.populations.rows import members
 from nbboot.statistic.draws import Resampling, join, run_stage
-from nbboot.stats.bootstrap.influence import acceleration, norm, unit_effects
+from nbboot.stats.bootstrap.intervals import acceleration, norm, unit_effects
 
 # Past this many units known influence values stand in for the jackknife.
 FORMULA_UNITS = 200

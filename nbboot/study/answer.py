@@ -7,8 +7,8 @@ import numpy as np
 import xarray as xr
 
 from nbboot.data.sample import Sample
-from nbboot.results.declarations import Declarations
 from nbboot.results.people import People
+from nbboot.results.schema import Declarations
 
 
 @dataclass

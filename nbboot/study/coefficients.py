@@ -6,12 +6,10 @@ import numpy as np
 import pandas as pd
 from scipy.special import stdtrit
 
-from nbboot.data.resamples import Resamples
-from nbboot.data.sample import Sample
-from nbboot.models.blocks import slices
+from nbboot.data.sample import Resamples, Sample
 from nbboot.models.family import Coefficients, Family
-from nbboot.models.linear.coefficients import TermMatrix
-from nbboot.models.linear.dependence import MOST_SEARCHED
+from nbboot.models.fitter import slices
+from nbboot.models.linear.coefficients import MOST_SEARCHED, TermMatrix
 from nbboot.models.linear.logistic import Logistic
 from nbboot.models.linear.polynomial import Linear
 from nbboot.models.linear.separation import Separation, separates_alone

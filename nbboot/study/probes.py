@@ -7,10 +7,9 @@ from contextlib import suppress
 import numpy as np
 
 from nbboot.data.sample import Sample
-from nbboot.engine.stage import Arrays, Stage
+from nbboot.engine.workers import Arrays, Stage
 from nbboot.errors import FitError
-from nbboot.models.blocks import all_rows
-from nbboot.models.fitter import Fitter, Kept
+from nbboot.models.fitter import Fitter, Kept, all_rows
 from nbboot.study.study import Study
 
 POINTS = 100

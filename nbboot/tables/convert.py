@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from nbboot.checks.names import names_things
+from nbboot.checks.columns import names_things
 from nbboot.errors import InputError
 from nbboot.tables.column import Column
 from nbboot.tables.dates import Dates

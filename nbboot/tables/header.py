@@ -8,7 +8,7 @@ from itertools import zip_longest
 
 import numpy as np
 
-from nbboot.checks.names import names_things
+from nbboot.checks.columns import names_things
 from nbboot.errors import InputError
 from nbboot.tables.dates import looks_like_date
 from nbboot.tables.grid import Cell, Grid, as_text, check_size, option, quoted, trim

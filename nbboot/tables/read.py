@@ -1,7 +1,7 @@
 """Read a table as people really save them."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from itertools import zip_longest
 from pathlib import Path
 from typing import IO
@@ -11,8 +11,8 @@ import pandas as pd
 
 from nbboot.checks import limits
 from nbboot.checks.arguments import find_column, one_of, whole
+from nbboot.checks.columns import likely_codes
 from nbboot.errors import InputError
-from nbboot.tables.codes import blank_codes
 from nbboot.tables.column import Column
 from nbboot.tables.convert import Choices, Converter
 from nbboot.tables.dates import ORDERS
@@ -22,6 +22,47 @@ from nbboot.tables.numbers import MARKS
 from nbboot.tables.text import read_text, unpack
 from nbboot.tables.totals import find_totals
 from nbboot.tables.workbook import SIGNATURES, read_workbook
+
+KEEP = "keep_codes=True (--keep-codes)"
+
+
+def blank_codes(frame: pd.DataFrame, used: Collection[str], notes: list[str]) -> None:
+    """Empty the codes in `frame`. One that is repeated in any column counts in every column."""
+    numbers = {
+        str(name): column.to_numpy(dtype=float, na_value=np.nan)
+        for name, column in frame.select_dtypes("number", exclude="timedelta").items()
+    }
+    likely = {name: likely_codes(values) for name, values in numbers.items()}
+    repeated = {
+        code
+        for name, codes in likely.items()
+        for code in codes
+        if np.count_nonzero(numbers[name] == code) > 1
+    }
+    for name, own in likely.items():
+        codes = sorted({*own, *(code for code in repeated if _lies_below(code, numbers[name]))})
+        if not repeated.isdisjoint(codes):
+            coded = np.isin(numbers[name], codes)
+            frame[name] = frame[name].mask(coded)
+            written = " or ".join(f"{code:.10g}" for code in codes)
+            note = (
+                f"In {name!r}, a code of {written} lies far outside the other values, and was read "
+                f"as missing in {coded.sum():,} of {len(coded):,} rows. {KEEP} keeps such values."
+            )
+        elif codes:
+            note = (
+                f"An extreme value in {name!r} looks like a code for missing, but occurs only "
+                "once, and was read as a number. If it is such a code, empty that cell."
+            )
+        if codes and name in used:
+            notes.append(note)
+
+
+def _lies_below(code: float, values: np.ndarray) -> bool:
+    """Whether a negative code, known from another column, stands well below this one's values."""
+    rest = values[values != code]
+    return bool(code < 0 and len(rest) < len(values) and not (rest < code / 2).any())
+
 
 Source = str | os.PathLike[str] | IO[bytes]
 

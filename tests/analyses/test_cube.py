@@ -5,7 +5,7 @@ import xarray as xr
 from sklearn.neighbors import KNeighborsRegressor
 
 import nbboot
-from nbboot.engine import stage
+from nbboot.engine import workers as stage
 from nbboot.results.schema import facts_of
 
 POPULATIONS = ["nonparametric", "parametric", "smoothed", "model"]

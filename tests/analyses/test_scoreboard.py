@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import nbboot
-from nbboot.study.measures import choose_metrics
+from nbboot.study.headline import choose_metrics
 from tests.benchmarks.scoreboard import headline_of
 from tests.benchmarks.worlds import WORLDS
 

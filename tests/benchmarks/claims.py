@@ -16,7 +16,7 @@ import pandas as pd
 
 import nbboot
 from nbboot.data.prepare import prepare
-from nbboot.data.resamples import Resamples
+from nbboot.data.sample import Resamples
 from nbboot.results.schema import facts_of
 from tests.benchmarks.real_tables import HELD_BACK, TABLES, TUNING
 from tests.benchmarks.true_claims import NEW_ROWS, ROWS, family_of, loss_on, truth_of

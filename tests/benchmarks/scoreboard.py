@@ -21,10 +21,8 @@ from nbboot.models.user.adapter import as_family
 from nbboot.stats.metrics import HeldOut
 from nbboot.stats.units import Units
 from nbboot.study.cross_validation import cross_validate
-from nbboot.study.headline import Headline
-from nbboot.study.measures import choose_metrics
-from nbboot.study.plan import Plan
-from nbboot.study.study import Study
+from nbboot.study.headline import Headline, choose_metrics
+from nbboot.study.study import Plan, Study
 from tests.benchmarks.worlds import HELD_BACK, WORLDS
 
 METRICS = ("mse", "brier", "error_rate", "auc")

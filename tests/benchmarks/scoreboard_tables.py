@@ -14,7 +14,7 @@ import pandas as pd
 
 import nbboot
 from nbboot.stats.decomposition import squared_loss
-from nbboot.stats.tails import l_skewness
+from nbboot.stats.metrics import l_skewness
 from tests.benchmarks.real_tables import HELD_BACK, TABLES
 from tests.benchmarks.scoreboard import headline_of
 

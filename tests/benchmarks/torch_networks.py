@@ -16,7 +16,7 @@ from torch import nn
 
 import nbboot
 from nbboot.data.prepare import prepare
-from nbboot.models.blocks import all_rows
+from nbboot.models.fitter import all_rows
 from nbboot.results.schema import facts_of
 from tests.benchmarks.real_tables import HELD_BACK, TABLES, TUNING
 

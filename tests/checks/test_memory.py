@@ -4,7 +4,8 @@ import psutil
 import pytest
 
 from nbboot import InputError
-from nbboot.checks import limits, memory
+from nbboot.checks import limits
+from nbboot.checks import limits as memory
 
 MB = 10**6
 V1 = {

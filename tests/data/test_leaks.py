@@ -2,8 +2,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from nbboot.data.leaks import find_leaks
 from nbboot.data.prepare import prepare
+from nbboot.data.screening import find_leaks
 from tests.benchmarks.real_tables import TABLES
 
 

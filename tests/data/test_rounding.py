@@ -5,7 +5,7 @@ import pytest
 
 import nbboot
 from nbboot.data.prepare import prepare
-from nbboot.models.blocks import all_rows
+from nbboot.models.fitter import all_rows
 
 A, B = np.random.default_rng(0).normal(size=(2, 80))
 SINGLE, SHARES = A.astype(np.float32), np.random.default_rng(0).dirichlet(np.ones(20), 80)

@@ -9,9 +9,10 @@ import pytest
 import xarray as xr
 
 import nbboot
-from nbboot.engine import checkpoint, fingerprint
+from nbboot.engine import checkpoint
+from nbboot.engine import checkpoint as fingerprint
 from nbboot.engine.runner import Engine
-from nbboot.engine.stage import Stage
+from nbboot.engine.workers import Stage
 from nbboot.results.schema import facts_of, settings_of
 from tests.engine.slow_models import Cargo, Line, data, look_up, traces, wait_until
 

@@ -10,10 +10,10 @@ import xarray as xr
 from distributed import Client, LocalCluster
 
 import nbboot
-from nbboot.engine import cluster as clusters
-from nbboot.engine.cluster import on_cluster
+from nbboot.engine import dask_workers as clusters
+from nbboot.engine.dask_workers import on_cluster
 from nbboot.engine.runner import Engine
-from nbboot.engine.stage import Stage
+from nbboot.engine.workers import Stage
 from tests.engine.slow_models import Cargo, Line, data, look_up, traces, wait_until
 
 pytestmark = pytest.mark.filterwarnings("ignore::nbboot.FitWarning")
@@ -91,7 +91,7 @@ def test_an_interruption_cancels_the_tasks(client):
 def test_the_next_run_clears_away_what_a_killed_one_left(client, launch, orders):
     (orders / "stall").touch()
     process = launch(
-        "from nbboot.engine.cluster import on_cluster\n"
+        "from nbboot.engine.dask_workers import on_cluster\n"
         "with on_cluster(sys.argv[1]): nbboot.decompose(Line(), *data())",
         client.scheduler.address,
     )

@@ -3,7 +3,7 @@ import sys
 
 import pytest
 
-from nbboot.engine.fingerprint import Fingerprints
+from nbboot.engine.checkpoint import Fingerprints
 
 IMPORTS = "import functools, dataclasses, enum, abc, numpy as np, pandas as pd, scipy.stats\n"
 

@@ -12,9 +12,9 @@ from threadpoolctl import threadpool_info, threadpool_limits
 
 import nbboot
 from nbboot.checks.processes import is_running
-from nbboot.engine import stage
+from nbboot.engine import workers as stage
 from nbboot.engine.runner import Engine
-from nbboot.engine.stage import Stage
+from nbboot.engine.workers import Stage
 from tests.engine.slow_models import Line, bulky, data, endless_after_first, traces, wait_until
 
 pytestmark = pytest.mark.filterwarnings("ignore::nbboot.FitWarning", "error::UserWarning:joblib")

@@ -8,12 +8,11 @@ from sklearn import metrics
 import nbboot
 from nbboot import InputError
 from nbboot.data.prepare import prepare
-from nbboot.final.evaluation import new_sample
-from nbboot.final.shift import find_shifts
+from nbboot.final.evaluation import find_shifts, new_sample
 from nbboot.jupyter.card import card
 from nbboot.report.printing import as_record
 from tests.final.conftest import FEW, make_table
-from tests.topics.pages import Read
+from tests.present.pages import Read
 
 NEW = make_table(200, seed=1)
 

@@ -17,9 +17,9 @@ from sklearn.preprocessing import OneHotEncoder
 import nbboot
 from nbboot import InputError, final_model
 from nbboot.data.prepare import prepare
-from nbboot.data.resamples import Resamples
+from nbboot.data.sample import Resamples
 from nbboot.final import base, classifier
-from nbboot.models.auto.model import Models
+from nbboot.models.auto.learner import Models
 from tests.final.conftest import FEW, make_table
 from tests.reference import load_table
 

@@ -27,7 +27,7 @@ import nbboot
 from nbboot import InputError, final_model
 from nbboot.data.prepare import prepare
 from nbboot.models.network.fitter import NetworkFitter
-from nbboot.models.user.spelling import outline
+from nbboot.models.user.parts import outline
 
 RNG = np.random.default_rng(0)
 X = pd.DataFrame(RNG.normal(size=(40, 3)), columns=list("abc"))

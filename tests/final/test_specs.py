@@ -13,7 +13,7 @@ from nbboot.final.migration import stored_spec
 from nbboot.models import specs
 from nbboot.models.forest import ForestClassifier, ForestRegressor
 from nbboot.models.user.adapter import as_family
-from nbboot.topics.reading import Result
+from nbboot.present.result import Result
 from tests.final.test_model import changed
 
 RNG = np.random.default_rng(0)

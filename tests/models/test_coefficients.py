@@ -7,7 +7,7 @@ from scipy.special import softmax
 
 import nbboot
 from nbboot.data.prepare import prepare
-from nbboot.data.resamples import Resamples
+from nbboot.data.sample import Resamples
 
 STRAIGHT = [
     (nbboot.Linear(), 0),

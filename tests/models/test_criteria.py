@@ -10,7 +10,7 @@ from scipy.special import expit, logsumexp
 
 import nbboot
 from nbboot.data.prepare import prepare
-from nbboot.models.blocks import all_rows
+from nbboot.models.fitter import all_rows
 from nbboot.models.network.fitter import TrainingSets
 from nbboot.stats.criteria import code_length
 

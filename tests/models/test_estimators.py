@@ -15,7 +15,7 @@ from sklearn.utils.estimator_checks import check_estimator
 
 import nbboot
 from nbboot.data.prepare import prepare
-from nbboot.models.blocks import all_rows
+from nbboot.models.fitter import all_rows
 from nbboot.models.user.adapter import as_family
 
 EITHER = [(nbboot.Constant(), 0), (nbboot.Neighbors(), 3), (nbboot.Network(), 2)]

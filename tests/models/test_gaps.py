@@ -6,9 +6,9 @@ import pytest
 
 import nbboot
 from nbboot.data.prepare import prepare
-from nbboot.data.resamples import Resamples
-from nbboot.models.blocks import all_rows
+from nbboot.data.sample import Resamples
 from nbboot.models.family import Family, Fits, Fitter
+from nbboot.models.fitter import all_rows
 
 NAN = np.nan
 FOR_NUMBERS = [nbboot.Linear(), nbboot.Polynomial(2), nbboot.Spline(2), nbboot.Ridge(0.1)]

@@ -4,7 +4,7 @@ from scipy.interpolate import CubicSpline
 
 import nbboot
 from nbboot.data.prepare import prepare
-from nbboot.data.resamples import Resamples
+from nbboot.data.sample import Resamples
 from nbboot.models.linear.least_squares import solve
 
 ONCE = Resamples(np.arange(1))

@@ -7,7 +7,7 @@ from sklearn.preprocessing import StandardScaler
 
 import nbboot
 from nbboot.data.prepare import prepare
-from nbboot.data.resamples import Resamples
+from nbboot.data.sample import Resamples
 from nbboot.models import logits
 from nbboot.models.linear import guide, newton
 

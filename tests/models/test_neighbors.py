@@ -4,7 +4,7 @@ import numpy as np
 
 import nbboot
 from nbboot.data.prepare import prepare
-from nbboot.data.resamples import Resamples
+from nbboot.data.sample import Resamples
 from nbboot.models import neighbors
 
 ONCE = Resamples(np.arange(1))

@@ -6,11 +6,11 @@ from sklearn.neural_network import MLPRegressor
 
 import nbboot
 from nbboot.data.prepare import prepare
-from nbboot.data.resamples import Resamples
+from nbboot.data.sample import Resamples
 from nbboot.models import logits
 from nbboot.models.network import training
-from nbboot.models.network.optimisers import Marquardt, QuasiNewton
 from nbboot.models.network.tanh import Batch, Shape
+from nbboot.models.network.training import Marquardt, QuasiNewton
 
 
 def random_batch(classes, rows=25):

@@ -8,7 +8,7 @@ import pytest
 
 import nbboot
 from nbboot.data.prepare import prepare
-from nbboot.data.resamples import Resamples
+from nbboot.data.sample import Resamples
 
 RNG = np.random.default_rng(0)
 X = pd.DataFrame({"a": RNG.normal(size=40), "kind": list("uv") * 20})

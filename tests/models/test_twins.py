@@ -14,7 +14,7 @@ from sklearn.model_selection import cross_val_score
 import nbboot
 from nbboot.data.layout import UNSEEN
 from nbboot.data.prepare import prepare
-from nbboot.data.resamples import Resamples
+from nbboot.data.sample import Resamples
 
 # Each family, with whether it is given classes.
 EXACT = [

@@ -16,8 +16,8 @@ from sklearn.preprocessing import PolynomialFeatures, StandardScaler
 
 import nbboot
 from nbboot.data.prepare import prepare
-from nbboot.data.resamples import Resamples
-from nbboot.models.blocks import all_rows
+from nbboot.data.sample import Resamples
+from nbboot.models.fitter import all_rows
 from nbboot.models.forest import ForestRegressor
 from nbboot.models.user.adapter import as_family
 

@@ -10,13 +10,13 @@ import pytest
 import nbboot
 from nbboot.analyses import options
 from nbboot.analyses.options import Control, column, declared, option
-from nbboot.checks import kinds
+from nbboot.checks import arguments
 from nbboot.data.prepare import prepare
 from nbboot.jupyter.app import form
 from nbboot.models.user.adapter import as_family
 from nbboot.options.bootstrap import BootstrapRun
 from nbboot.options.validation import ValidationRun
-from nbboot.study.plan import Plan
+from nbboot.study.study import Plan
 from tests.project import option_lists
 
 OF_A_TABLE = [options.DataOptions]
@@ -59,7 +59,7 @@ def test_a_new_declaration_gives_a_flag_a_parameter_and_a_control(monkeypatch):
     @dataclass(frozen=True, kw_only=True)
     class Wider(ValidationRun):
         ward: str | None = column("The ward. Only Python says this.")
-        days: int = option(kinds.count, "N", "How long.", 7, control=Control("Days", hint="7"))
+        days: int = option(arguments.count, "N", "How long.", 7, control=Control("Days", hint="7"))
 
     run = Wider.from_args(["t.csv", "--ward", "w", "--days", "30"])
     assert run.command() == "nbboot report t.csv --ward w --days 30"

@@ -11,7 +11,7 @@ from sklearn.neighbors import KNeighborsRegressor
 
 import nbboot
 from nbboot import Linear, ModelBased, Nonparametric, Parametric, Smoothed, Sweep, bootstrap
-from nbboot.data.resamples import Resamples, fit_seeds
+from nbboot.data.sample import Resamples, fit_seeds
 from nbboot.populations.base import Population, Source
 from nbboot.populations.observed import Drawn
 from nbboot.results.schema import facts_of, settings_of

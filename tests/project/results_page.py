@@ -1,18 +1,18 @@
-"""Write docs/results.md from the topics' declarations.
+"""Write docs/results.md from the declarations of what results hold.
 
 python -m tests.project.results_page
 """
 
 from pathlib import Path
 
+from nbboot.results.contents import SCHEMAS
 from nbboot.results.schema import FORMAT_VERSION, KINDS
-from nbboot.topics import TOPICS
 
 PAGE = Path(__file__).parents[2] / "docs" / "results.md"
 LEAD = f"""\
 # Results
 
-<!-- Written by `python -m tests.project.results_page` from each topic's schema.py. -->
+<!-- Written by `python -m tests.project.results_page` from nbboot/results/contents. -->
 
 Every analysis returns a plain `xarray.Dataset`, which verdicts, charts, widgets and reports only
 read. A result holds the data that it was made from, so it is as private as the table. Each variable
@@ -60,7 +60,7 @@ def section(schema):
 
 
 def page():
-    return "\n".join([LEAD, *(section(schema) for topic in TOPICS for schema in topic.schemas)])
+    return "\n".join([LEAD, *map(section, SCHEMAS)])
 
 
 if __name__ == "__main__":

@@ -10,8 +10,8 @@ import pytest
 from nbboot.analyses.options import POPULATIONS
 from nbboot.charts import theme
 from nbboot.populations.choose import NAMES
-from nbboot.results import wording
-from nbboot.topics.statistic.text import DRAWING_SENTENCES
+from nbboot.present.statistic import DRAWING_SENTENCES
+from nbboot.words import names
 from tests.project import results_page
 from tests.recorded.make import RUNS
 
@@ -39,7 +39,7 @@ def test_few_files_ask_whether_the_target_is_classes():
 
 def test_every_population_can_be_named_spoken_of_and_drawn():
     assert POPULATIONS == NAMES
-    assert set(wording.POPULATIONS) == set(DRAWING_SENTENCES) == {"known", *NAMES}
+    assert set(names.POPULATIONS) == set(DRAWING_SENTENCES) == {"known", *NAMES}
     assert set(theme.POPULATION_LABELS) == set(theme.POPULATION_COLOURS) == {"known", *NAMES}
 
 

@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from nbboot.topics.findings import cautions
+from nbboot.present.findings import cautions
 
 
 @pytest.fixture

@@ -21,8 +21,8 @@ from nbboot import (
     bootstrap,
 )
 from nbboot.populations.choose import NAMES
+from nbboot.present.findings import methods, verdict
 from nbboot.stats.bootstrap.statistics import STATISTICS
-from nbboot.topics.findings import methods, verdict
 
 X = np.arange(1.0, 13)
 TABLE = pd.DataFrame({"x": X, "y": X**2, "kind": list("ab") * 6})

@@ -10,10 +10,10 @@ import vl_convert
 import nbboot
 from nbboot import InputError, ModelBased, Nonparametric, bootstrap
 from nbboot.populations.choose import NAMES
+from nbboot.present.findings import methods, summary, verdict
 from nbboot.results.bootstrap_intervals import intervals_at
 from nbboot.results.schema import facts_of, settings_of
 from nbboot.statistic.draws import Resampling
-from nbboot.topics.findings import methods, summary, verdict
 
 DESIGNS = [
     *({"population": name} for name in NAMES),

@@ -8,9 +8,9 @@ from scipy import stats
 import nbboot
 from nbboot import InputError, Nonparametric, bootstrap
 from nbboot.options.bootstrap import BootstrapRun
+from nbboot.present.findings import methods
 from nbboot.results.schema import facts_of, settings_of
 from nbboot.stats.bootstrap.shares import score_interval
-from nbboot.topics.findings import methods
 
 
 def wilson(yes, rows, confidence=0.95):

@@ -7,8 +7,8 @@ from scipy import stats
 
 from nbboot import FitWarning, ModelBased, Parametric, assess, bootstrap
 from nbboot.populations.choose import NAMES
+from nbboot.present.findings import cautions
 from nbboot.results.schema import facts_of
-from nbboot.topics.findings import cautions
 
 TWINS = {
     "mean": lambda t: t.mean(0),

@@ -6,13 +6,13 @@ from scipy import stats
 from sklearn import metrics as sk
 from sklearn.linear_model import LogisticRegression
 
+from nbboot.questions.error import point632_plus
 from nbboot.stats import choice
 from nbboot.stats.bootstrap.shares import wilson
 from nbboot.stats.calibration import logistic_line
 from nbboot.stats.class_metrics import Auc, class_metrics
 from nbboot.stats.decomposition import zero_one_terms
 from nbboot.stats.metrics import HeldOut, regression_metrics
-from nbboot.stats.schemes import point632_plus
 from nbboot.stats.units import Units
 
 SEEDS = st.integers(0, 10_000)

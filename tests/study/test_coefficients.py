@@ -10,8 +10,7 @@ from nbboot.data.prepare import prepare
 from nbboot.engine.refits import Refits
 from nbboot.engine.runner import Engine
 from nbboot.study.coefficients import coefficient_table
-from nbboot.study.plan import Plan
-from nbboot.study.study import Study
+from nbboot.study.study import Plan, Study
 from tests.reference import load_table
 
 

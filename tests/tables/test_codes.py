@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import nbboot
-from nbboot.checks.codes import missing_codes
+from nbboot.checks.columns import missing_codes
 
 RNG = np.random.default_rng(0)
 EVEN = np.linspace(0, 30, 100)

@@ -14,14 +14,14 @@ import xarray as xr
 from nbboot.errors import InputError
 from nbboot.jupyter import board, card
 from nbboot.jupyter.app.source import FileSource, TableSource, UploadSource
-from nbboot.jupyter.browser.upload import Upload
+from nbboot.jupyter.browser.scripted import Upload
 from nbboot.jupyter.frontend import is_watched
 from nbboot.jupyter.saving import page_path, save_page
 from nbboot.options.validation import ValidationRun
 
 
 class Message(widgets.HTML):  # type: ignore[misc]
-    def say(self, *paragraphs: str, code: str = "") -> None:
+    def tell(self, *paragraphs: str, code: str = "") -> None:
         self.value = card.words(paragraphs, code) if paragraphs else ""
 
     def explain(self, error: Exception) -> None:
@@ -47,7 +47,7 @@ class Intake(widgets.VBox):  # type: ignore[misc]
         self.path = widgets.Text(description=labels[1], continuous_update=False)
         self.upload.observe(self._uploaded, "value")
         self.path.observe(self._named, "value")
-        self.about.say(welcome)
+        self.about.tell(welcome)
         super().__init__([board.row(self.upload, self.path), self.about])
 
     def _uploaded(self, change: Any) -> None:
@@ -105,7 +105,7 @@ class Task(widgets.VBox):  # type: ignore[misc]
         """Whatever is under way ends, and shows nothing."""
         with self._screen:
             self._hand(None)
-            self.message.say()
+            self.message.tell()
 
     def _hand(self, ticket: object | None) -> None:
         self._ticket = ticket
@@ -116,7 +116,7 @@ class Task(widgets.VBox):  # type: ignore[misc]
     def _start(self, _: Any) -> None:
         if self.start.disabled:
             return
-        self.message.say()
+        self.message.tell()
         with self.message.explaining():
             work, ticket = self.plan(), object()
             self.bar.value = 0
@@ -130,7 +130,7 @@ class Task(widgets.VBox):  # type: ignore[misc]
         with self._screen:
             if self._ticket is not None:
                 self._hand(None)
-                self.message.say("Stopped.")
+                self.message.tell("Stopped.")
 
     def _do(self, work: Work, ticket: object) -> None:
         def advance(done: int, total: int) -> None:
@@ -183,7 +183,7 @@ class Saver(widgets.VBox):  # type: ignore[misc]
 
     def _forget_question(self, _: Any = None) -> None:
         self._asked, self.replace.layout.display = None, "none"
-        self.message.say()
+        self.message.tell()
 
     def _save(self, agreed: object) -> None:
         self._forget_question()
@@ -191,12 +191,12 @@ class Saver(widgets.VBox):  # type: ignore[misc]
             file = self.locate(self.name.value.strip() or self.usual)
             if file.exists() and _version(file) not in {agreed, *self._own}:
                 self._asked, self.replace.layout.display = _version(file), None
-                self.message.say(f"{file} already exists. Replace it, or give another name.")
+                self.message.tell(f"{file} already exists. Replace it, or give another name.")
                 return
-            self.message.say(f"Writing {file} ...")
+            self.message.tell(f"Writing {file} ...")
             done = self.write(file)
             self._own.add(_version(file))
-            self.message.say(done)
+            self.message.tell(done)
 
 
 def page_saver(label: str, ds: xr.Dataset, usual: str) -> Saver:

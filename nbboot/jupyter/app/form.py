@@ -7,7 +7,7 @@ import ipywidgets as widgets
 import pandas as pd
 
 from nbboot.analyses.options import Control, Option
-from nbboot.checks import kinds
+from nbboot.checks import arguments
 from nbboot.jupyter import card
 from nbboot.options.reading import Reading
 from nbboot.options.validation import ROLES, ValidationRun
@@ -23,11 +23,11 @@ def _widget(about: Option, control: Control) -> Any:
         menu = [(label, value) for value, label in control.menu.items()]
         blank = _UNSET if about.default is None else []
         return widgets.Dropdown(options=[*blank, *menu], value=about.default, **shared)
-    if about.kind is kinds.column:
+    if about.kind is arguments.column:
         return widgets.Dropdown(**shared)
-    if about.kind is kinds.texts:
+    if about.kind is arguments.texts:
         return widgets.SelectMultiple(rows=5, **shared)
-    if about.kind is kinds.switch:
+    if about.kind is arguments.switch:
         return widgets.Checkbox(indent=False, **shared)
     return widgets.Text(placeholder=control.hint, continuous_update=False, **shared)
 

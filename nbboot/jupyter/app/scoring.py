@@ -20,8 +20,8 @@ from nbboot.jupyter.app.form import ReaderForm
 from nbboot.jupyter.app.source import TableSource, UploadSource
 from nbboot.options.applying import Applying, Evaluating, Predicting, target_column
 from nbboot.report import printing, sheet
-from nbboot.results.numbers import count
 from nbboot.results.schema import settings_of
+from nbboot.words.numbers import count
 
 AnyApplying = TypeVar("AnyApplying", bound=Applying)
 
@@ -54,7 +54,7 @@ class Scoring(widgets.Accordion):  # type: ignore[misc]
         self.source = source
         self.task.allow(source is not None)
         if source is not None:
-            self.intake.about.say(f"Press Score to predict the rows of {source.name}.")
+            self.intake.about.tell(f"Press Score to predict the rows of {source.name}.")
 
     def _plan(self) -> Work:
         assert self.source is not None
@@ -70,7 +70,7 @@ class Scoring(widgets.Accordion):  # type: ignore[misc]
     def _show(self, source: TableSource, scores: Scores) -> None:
         found, said = scores.predictions, Message()
         outside = int(found["extrapolated"].sum())
-        said.say(
+        said.tell(
             *scores.notes,
             f"Predicted {count(len(found), 'row')}, with 95% intervals. Rows outside the validated "
             f"data, marked as extrapolated: {outside:,}.",

@@ -19,7 +19,7 @@ from nbboot.jupyter.explore import explore
 from nbboot.options.validation import ValidationRun
 from nbboot.report import printing
 from nbboot.results import schema
-from nbboot.results.numbers import count
+from nbboot.words.numbers import count
 
 _WELCOME = "Upload a CSV or Excel file, or give the path of one."
 
@@ -65,7 +65,7 @@ class App(board.Board):
                 self._drop_run()
             self.seen = frame
             size = f"{count(len(frame), 'row')} and {count(frame.shape[1], 'column')}"
-            self.intake.about.say(f"{self.source.name}: {size}. Pick the column to predict.")
+            self.intake.about.tell(f"{self.source.name}: {size}. Pick the column to predict.")
             self.form.offer(frame)
             self.task.allow(True)
 
@@ -97,7 +97,7 @@ class App(board.Board):
     def _show(self, ds: xr.Dataset, line: str, stem: str) -> None:
         repeat = Message()
         where = "in this notebook, while its kernel runs" if held.__name__ in line else "in Python"
-        repeat.say(*printing.notes(ds), f"To repeat this run {where}:", code=line)
+        repeat.tell(*printing.notes(ds), f"To repeat this run {where}:", code=line)
         saver = page_saver("Save report", ds, f"{stem}-report.html")
         summary = widgets.HTML(card.card(ds, chart=False))
         self.findings.children = [summary, repeat, saver, Scoring(ds), explore(ds)]

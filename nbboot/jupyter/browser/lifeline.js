@@ -16,7 +16,7 @@ async function render({ model, el }) {
   el.append(notice);
   let timer = null;
 
-  function say(text) {
+  function tell(text) {
     clearTimeout(timer);
     timer = null;
     notice.textContent = text;
@@ -28,17 +28,17 @@ async function render({ model, el }) {
     const control = target.closest(".nbboot-controls") ?? target;
     const below = control.getBoundingClientRect().bottom - board.getBoundingClientRect().top;
     el.style.top = `${Math.min(below + 4, board.clientHeight - 90)}px`;
-    if (!line.comm) return say(GONE);
+    if (!line.comm) return tell(GONE);
     try {
       line.send({});
-      timer ??= setTimeout(() => say(line.comm_live ? SILENT : GONE), PATIENCE_MS);
+      timer ??= setTimeout(() => tell(line.comm_live ? SILENT : GONE), PATIENCE_MS);
     } catch {
-      say(GONE);
+      tell(GONE);
     }
   }
 
-  const answered = () => say("");
-  const linked = () => say(line.comm_live ? "" : GONE);
+  const answered = () => tell("");
+  const linked = () => tell(line.comm_live ? "" : GONE);
   line.on("msg:custom", answered);
   line.on("comm_live_update", linked);
   USES.forEach((use) => addEventListener(use, ask, true));

@@ -1,10 +1,15 @@
-"""What every widget with a script shares: a line to the kernel that loses no message."""
+"""Widgets with a script: a line to the kernel that loses nothing, a lifeline and an upload."""
 
+from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import ipywidgets as widgets
 import traitlets
 from anywidget import AnyWidget
+
+from nbboot.checks import limits
+from nbboot.errors import InputError
 
 # A script fetches each model that it needs by name, since Colab loads no other.
 _FOLLOW = """const follow = (model, trait) =>
@@ -28,3 +33,61 @@ class Scripted(AnyWidget):
     """
 
     line = traitlets.Instance(widgets.Widget).tag(sync=True, **widgets.widget_serialization)
+
+
+class Lifeline(Scripted):
+    """Every board has one, so it also brings the style sheet."""
+
+    _esm = script("lifeline.js")
+    _css = asset("style.css")
+
+    def __init__(self) -> None:
+        super().__init__(line=widgets.Widget(), _dom_classes=["nbboot-lifeline"])
+        self.line.on_msg(lambda line, *_: line.send({}))
+
+
+_FILES = ".csv,.tsv,.txt,.xlsx,.xlsm,.xls,.xlsb,.ods"
+
+
+class Upload(Scripted):
+    """As with `ipywidgets.FileUpload`, `value` lists the file, with its `name` and `content`."""
+
+    _esm = script("upload.js")
+
+    description = traitlets.Unicode().tag(sync=True)
+    accept = traitlets.Unicode(_FILES).tag(sync=True)
+    value = traitlets.List(traitlets.Dict())
+
+    def __init__(self, description: str, refused: Callable[[InputError], None]) -> None:
+        classes = ["jupyter-widgets", "nbboot-upload"]
+        super().__init__(line=widgets.Widget(), description=description, _dom_classes=classes)
+        self._refused = refused
+        self._transfer, self._content = None, bytearray()
+        self.line.on_msg(self._receive)
+
+    def _receive(self, _: Any, piece: dict[str, Any], buffers: list[Any]) -> None:
+        """Each piece is answered, and only then does the browser send the next."""
+        if piece["start"] == 0:
+            self._transfer, self._content = piece["transfer"], bytearray()
+        fits = piece["size"] <= limits.MAX_FILE_BYTES
+        wanted = fits and (piece["transfer"], piece["start"]) == (
+            self._transfer,
+            len(self._content),
+        )
+        if wanted:
+            self._content += b"".join(buffers)
+        is_whole = wanted and len(self._content) >= piece["size"]
+        self.line.send({"transfer": piece["transfer"], "more": wanted and not is_whole})
+        if not fits:
+            self._refused(_too_large(piece["name"]))
+        elif is_whole:
+            content, self._content = bytes(self._content), bytearray()
+            self.value = []  # the same file again is still news
+            self.value = [{"name": piece["name"], "content": content}]
+
+
+def _too_large(name: str) -> InputError:
+    return InputError(
+        f"{name!r} is over {limits.MAX_FILE_BYTES / 1e6:,.0f} MB, which is the limit. "
+        "Give fewer rows or columns."
+    )

@@ -6,9 +6,8 @@ from typing import Self
 import numpy as np
 from scipy.linalg import blas, cholesky, lapack
 
-from nbboot.models.auto.columns import Columns, ColumnValues
+from nbboot.models.auto.columns import Columns, ColumnValues, FitRows
 from nbboot.models.auto.linear import Solution
-from nbboot.models.auto.rows import FitRows
 from nbboot.stats.ridge import left_out
 
 # The waves of all curves together, and the least and the most for one curve.

@@ -7,9 +7,8 @@ from sklearn.base import ClassifierMixin, RegressorMixin
 from sklearn.utils.validation import check_is_fitted
 
 from nbboot.checks.arguments import one_of
-from nbboot.models.auto.learner import KINDS
-from nbboot.models.auto.model import Models
-from nbboot.models.auto.rows import FitRows, most_rows
+from nbboot.models.auto.columns import FitRows, most_rows
+from nbboot.models.auto.learner import KINDS, Models
 from nbboot.models.estimators import TakesTables, labels_of, numbers_of
 
 

@@ -9,12 +9,10 @@ import numpy as np
 
 from nbboot.checks.arguments import one_of, whole
 from nbboot.checks.limits import MIN_ROWS
-from nbboot.data.resamples import Resamples
-from nbboot.data.sample import Sample
+from nbboot.data.sample import Resamples, Sample
 from nbboot.models.auto.additive import ALL_WAVES
-from nbboot.models.auto.learner import KINDS
-from nbboot.models.auto.model import Models
-from nbboot.models.auto.rows import FitRows, most_rows, unit_codes
+from nbboot.models.auto.columns import FitRows, most_rows, unit_codes
+from nbboot.models.auto.learner import KINDS, Models
 from nbboot.models.family import Description, Family, Fits, Fitter, ordered_levels
 from nbboot.models.fitter import EachKept, Kept
 
@@ -145,8 +143,7 @@ class AutoFitter(Fitter):
         return 32 * max(self.places_by_rows) * columns
 
     def describe(self, seed: int) -> Description:
-        reason = "the kinds of model tune themselves, and share no way to count their parameters"
-        return Description(absent=dict.fromkeys(("df", "log_evidence", "bits"), reason))
+        return Description.lacking("self_tuning")
 
 
 def _predict_only_kind(models: Models, at: np.ndarray) -> np.ndarray:

@@ -8,9 +8,8 @@ import numpy as np
 from scipy.linalg import blas, cholesky
 
 from nbboot.models.auto.additive import Basis, inverse_root, plus_diagonal, solve
-from nbboot.models.auto.columns import Columns, ColumnValues
+from nbboot.models.auto.columns import Columns, ColumnValues, FitRows
 from nbboot.models.auto.linear import Solution
-from nbboot.models.auto.rows import FitRows
 
 # The marginal likelihood is searched on this many rows, as each trial costs their cube.
 TUNING_ROWS = 250

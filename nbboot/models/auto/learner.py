@@ -1,19 +1,19 @@
 """One fit of the kinds to some rows. A kind is fitted when it is first asked for, and what
 several kinds need is worked out once, so none depends on which others were asked for."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 
+from nbboot.data.sample import Sample
 from nbboot.models.auto.additive import Basis, Curves, fit_additive
-from nbboot.models.auto.columns import Columns, ColumnValues
+from nbboot.models.auto.columns import Columns, ColumnValues, FitRows, Scores, Tamed, unit_codes
 from nbboot.models.auto.kernel import Process, Space
 from nbboot.models.auto.linear import Line, Solution, fit_logistic, fit_ridge, principal_axes
-from nbboot.models.auto.links import Odds
-from nbboot.models.auto.rows import FitRows
-from nbboot.models.auto.scales import Capped, Logarithm, TargetScale, best_scale, scales_for
-from nbboot.models.auto.taming import Scores, Tamed
+from nbboot.models.auto.links import Capped, Logarithm, Odds, TargetScale, best_scale, scales_for
 from nbboot.models.auto.trees import Boosted, fit_trees
 from nbboot.stats.ridge import left_out
 
@@ -194,3 +194,105 @@ class Learner:
         np.maximum.at(best, inputs, related.round(9))  # so that tied inputs go by their order
         kept = np.isin(np.arange(len(best)), np.argsort(-best, kind="stable")[:MOST_INPUTS])
         return Columns.learn(np.where(kept, x, 0), self.numeric)
+
+
+# Points are predicted this many at a time, which bounds the memory.
+BLOCK = 1_000
+
+
+@dataclass(frozen=True, eq=False)
+class Models:
+    """Some kinds fitted to the same rows, each as its parts and their shares.
+
+    `classes` is how many the sample has, or 0 for numbers; `present` are those among the rows.
+    """
+
+    kinds: tuple[dict[Part, float], ...]
+    classes: int
+    present: np.ndarray | None
+
+    @classmethod
+    def fit(
+        cls, kinds: Sequence[str], rows: FitRows, numeric: np.ndarray, classes: int
+    ) -> tuple[Self, list[Learnt]]:
+        present = np.unique(rows.y).astype(int) if classes else None
+        learner = Learner(rows, numeric, present)
+        learnt = [learner.kind(name) for name in kinds]
+        return cls(tuple(one.parts for one in learnt), classes, present), learnt
+
+    def only(self, place: int) -> Self:
+        return type(self)((self.kinds[place],), self.classes, self.present)
+
+    def predict(self, x: np.ndarray) -> np.ndarray:
+        """(kind, point, output) at coded inputs."""
+        blocks = [self._block(x[start : start + BLOCK]) for start in range(0, len(x) or 1, BLOCK)]
+        return np.concatenate(blocks, axis=1)
+
+    def _block(self, x: np.ndarray) -> np.ndarray:
+        parts = {part for kind in self.kinds for part in kind}
+        values = {columns: columns(x) for columns in {part.columns for part in parts}}
+        found = {part: part.link(part.scores(values[part.columns])) for part in parts}
+        mixed = [np.sum([found[p] * share for p, share in k.items()], axis=0) for k in self.kinds]
+        return np.stack([self.outputs(one) for one in mixed])
+
+    def outputs(self, predictions: np.ndarray) -> np.ndarray:
+        """(point, output) as the sample has them, from (output, point) for the classes present."""
+        if self.present is None:
+            return predictions.T
+        every = np.zeros((self.classes, predictions.shape[1]))
+        two = len(self.present) == 2
+        every[self.present] = np.vstack([1 - predictions, predictions]) if two else predictions
+        return (every[1:] if self.classes == 2 else every).T.clip(0, 1)
+
+
+@dataclass(frozen=True, eq=False)
+class FittedKind:
+    """One kind's fit. Arrays cover every row of the sample, whether or not it was used."""
+
+    name: str
+    _model: Models
+    _learnt: Learnt
+    _x: np.ndarray
+    _place: np.ndarray
+
+    def predict(self, x: np.ndarray) -> np.ndarray:
+        """(point, output) at coded inputs."""
+        return np.asarray(self._model.predict(x)[0])
+
+    @cached_property
+    def fitted(self) -> np.ndarray:
+        """(row, output)."""
+        return self.predict(self._x)
+
+    @cached_property
+    def held_out(self) -> np.ndarray:
+        """(row, output), each without the row and its copies, or without its group or stretch of
+        time. Trees leave out a fifth of the rows. A row of weight 0 played no part at all; the
+        others did help to tune the settings, which flatters them most in wide tables."""
+        values, unused = self._model.outputs(self._learnt.held_out)[self._place], self._place < 0
+        if unused.any():
+            values[unused] = self.predict(self._x[unused])
+        return np.asarray(values)
+
+    @property
+    def leverage(self) -> np.ndarray | None:
+        """(row,): the weight of a row's own target in its score. Trees and the blend have none."""
+        leverage = self._learnt.leverage
+        return None if leverage is None else np.where(self._place < 0, 0, leverage[self._place])
+
+
+def fit_kinds(
+    sample: Sample, weights: np.ndarray | None = None, kinds: Sequence[str] = KINDS
+) -> dict[str, FittedKind]:
+    """Fit each kind as `Auto` does, simplest first.
+
+    `weights` gives each row a count, or a boolean that picks a subset. The same rows always give
+    the same fits.
+    """
+    counts = np.ones(len(sample)) if weights is None else np.asarray(weights, dtype=float)
+    rows = FitRows.of(sample.x, sample.y, counts, unit_codes(sample))
+    models, learnt = Models.fit(kinds, rows, sample.layout.numeric, len(sample.labels or ()))
+    return {
+        name: FittedKind(name, models.only(place), learnt[place], sample.x, rows.place)
+        for place, name in enumerate(kinds)
+    }

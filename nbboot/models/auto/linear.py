@@ -4,8 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from nbboot.models.auto.columns import ColumnValues
-from nbboot.models.auto.rows import FitRows
+from nbboot.models.auto.columns import ColumnValues, FitRows
 from nbboot.stats.ridge import PrincipalAxes, left_out, with_ones
 from nbboot.stats.softmax import log_loss, probabilities, scores_of
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from nbboot.data.resamples import Resamples
+from nbboot.data.sample import Resamples
 from nbboot.models.family import Description, Fitter, Smoother
 from nbboot.stats.criteria.code_length import grain, linear_code
 from nbboot.stats.criteria.evidence import least_squares_evidence, ridge_evidence

@@ -10,7 +10,7 @@ from dataclasses import dataclass, fields
 import numpy as np
 
 from nbboot.models import logits
-from nbboot.models.blocks import slices
+from nbboot.models.fitter import slices
 from nbboot.models.lbfgs import InverseHessian
 from nbboot.models.linear.newton import Problem, penalty_path
 

@@ -7,8 +7,7 @@ from typing import Any
 
 from nbboot.checks.arguments import number
 from nbboot.data.gaps import filled
-from nbboot.data.resamples import Resamples
-from nbboot.data.sample import Sample
+from nbboot.data.sample import Resamples, Sample
 from nbboot.models.family import Coefficients, Family, Fitter, ordered_levels
 from nbboot.models.filling import FillingFitter
 from nbboot.models.fitter import WeightingFitter

@@ -8,13 +8,11 @@ from typing import Any, Self
 import numpy as np
 
 from nbboot.data.layout import UNSEEN, Layout
-from nbboot.data.resamples import Resamples
-from nbboot.data.sample import Sample
+from nbboot.data.sample import Resamples, Sample
 from nbboot.errors import InputError
 from nbboot.models import logits
-from nbboot.models.blocks import all_rows, in_blocks, slices, targets_of
 from nbboot.models.family import Description, Fits, Fitter
-from nbboot.models.fitter import Kept
+from nbboot.models.fitter import Kept, all_rows, in_blocks, slices, targets_of
 from nbboot.models.linear.guide import Guide
 from nbboot.models.linear.newton import Problem, penalty_path
 from nbboot.models.scaling import Scaling, standardise

@@ -8,10 +8,8 @@ import numpy as np
 
 from nbboot.checks.arguments import whole
 from nbboot.data.gaps import filled
-from nbboot.data.resamples import Resamples
-from nbboot.data.sample import Sample
+from nbboot.data.sample import Resamples, Sample
 from nbboot.errors import InputError
-from nbboot.models.blocks import points_of, slices, targets_of
 from nbboot.models.family import (
     Coefficients,
     Description,
@@ -21,6 +19,7 @@ from nbboot.models.family import (
     Smoother,
     ordered_levels,
 )
+from nbboot.models.fitter import points_of, slices, targets_of
 from nbboot.models.linear.coefficients import read_coefficients
 from nbboot.models.linear.criteria import Projection, closed_form, describe_least_squares
 from nbboot.models.linear.least_squares import (

@@ -7,9 +7,7 @@ from typing import Any
 import numpy as np
 
 from nbboot.checks.arguments import number
-from nbboot.data.resamples import Resamples
-from nbboot.data.sample import Sample
-from nbboot.models.blocks import all_rows, targets_of
+from nbboot.data.sample import Resamples, Sample
 from nbboot.models.family import (
     Coefficients,
     Description,
@@ -19,6 +17,7 @@ from nbboot.models.family import (
     Smoother,
     ordered_levels,
 )
+from nbboot.models.fitter import all_rows, targets_of
 from nbboot.models.linear.coefficients import read_coefficients
 from nbboot.models.linear.criteria import Projection, closed_form, describe_ridge
 from nbboot.models.linear.least_squares import apply_coefficients, weighted_grams

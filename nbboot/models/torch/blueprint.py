@@ -10,9 +10,7 @@ from torch import Tensor, nn
 
 from nbboot.errors import InputError
 from nbboot.models.torch.isolation import reseed
-from nbboot.models.torch.losses import Loss
-from nbboot.models.torch.perceptron import Perceptron
-from nbboot.models.torch.stacks import Alone, Dense, Mapped, Stack, trainable
+from nbboot.models.torch.stacks import Alone, Dense, Loss, Mapped, Perceptron, Stack, trainable
 
 # A prime, which no layer's width is likely to equal by chance.
 TRIAL_ROWS = 23

@@ -12,11 +12,11 @@ from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_consistent_length, check_is_fitted, column_or_1d
 
 from nbboot.data.gaps import Filling
-from nbboot.data.other_tables import as_pandas
+from nbboot.data.layout import as_pandas
 from nbboot.data.sample import Sample
 from nbboot.errors import FitError, InputError
-from nbboot.models.blocks import all_rows
 from nbboot.models.estimators import TakesTables
+from nbboot.models.fitter import all_rows
 from nbboot.models.torch.fitter import DIVERGED, TorchFitter
 from nbboot.models.torch.isolation import isolated
 from nbboot.models.torch.recipe import DEFAULT_LR, Recipe

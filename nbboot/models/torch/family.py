@@ -14,7 +14,7 @@ from nbboot.data.sample import Sample
 from nbboot.errors import InputError, suggest
 from nbboot.models.family import Family, Fitter
 from nbboot.models.torch.recipe import DEFAULT_LR, Recipe
-from nbboot.models.user.spelling import stable_labels
+from nbboot.models.user.parts import stable_labels
 
 ONLY_LEVEL = 0
 

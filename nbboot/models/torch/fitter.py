@@ -8,17 +8,23 @@ from typing import Any
 import numpy as np
 import torch
 
-from nbboot.data.resamples import Resamples
-from nbboot.data.sample import Sample
+from nbboot.data.sample import Resamples, Sample
 from nbboot.errors import FitError
-from nbboot.models.blocks import points_of, slices, targets_of
-from nbboot.models.fitter import EachKept, Fits, Fitter, Kept, KeptFit
+from nbboot.models.fitter import (
+    EachKept,
+    Fits,
+    Fitter,
+    Kept,
+    KeptFit,
+    points_of,
+    slices,
+    targets_of,
+)
 from nbboot.models.torch.blueprint import Blueprint, Stacking, examine
 from nbboot.models.torch.isolation import isolated
-from nbboot.models.torch.losses import Loss, loss_for
 from nbboot.models.torch.recipe import Recipe
 from nbboot.models.torch.rows import CHECK_EVERY, Coding, Lessons, TrainingSet, tensor
-from nbboot.models.torch.stacks import LANES, Stack
+from nbboot.models.torch.stacks import LANES, Loss, Stack, loss_for
 from nbboot.models.torch.training import train
 
 # One step's tensors. Larger stacks share torch's cost a call among more fits, but leave the cache.

@@ -10,7 +10,7 @@ from torch import Tensor
 from nbboot.data.layout import Layout
 from nbboot.data.sample import Sample
 from nbboot.data.screening import RELATED_COLUMNS, equal_rows
-from nbboot.models.torch.losses import loss_for
+from nbboot.models.torch.stacks import loss_for
 
 # A fifth of the rows tells the held-out loss roughly, and the rest still learn much the same fit.
 CHECK_EVERY = 5

@@ -2,12 +2,17 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
 from itertools import takewhile
 from typing import ClassVar
 
 import torch
 from torch import Tensor, nn
 from torch.func import functional_call, vmap
+from torch.nn.functional import binary_cross_entropy_with_logits
+
+from nbboot.outcomes.base import Outcome
 
 # Vector instructions take this many floats at a time and round leftovers differently. With rows
 # and weights padded to a multiple, a copy's arithmetic is the same wherever it sits in a stack.
@@ -188,3 +193,148 @@ def layers_of(module: nn.Module) -> Iterator[nn.Module]:
 
 def _has_hooks(module: nn.Module) -> bool:
     return any(hooks for name, hooks in vars(module).items() if name.endswith("_hooks"))
+
+
+# From the slope in an activation's output, and that output, to the slope in its input.
+BACKWARD: dict[type[nn.Module], Callable[..., Tensor]] = {
+    nn.ReLU: partial(torch.ops.aten.threshold_backward.grad_input, threshold=0),
+    nn.Tanh: torch.ops.aten.tanh_backward.grad_input,
+}
+
+
+@dataclass(frozen=True, eq=False)
+class _Hidden:
+    """A hidden layer's (copy, unit, row) `units`, and room for the loss's slope in them."""
+
+    activation: type[nn.Module]
+    units: Tensor
+    slope: Tensor
+
+
+class Perceptron(Dense):
+    """Linear layers with a ReLU or a tanh between each two.
+
+    It does the same arithmetic as `Dense` under autograd, but in the same memory at every step,
+    which then stays in the cache.
+    """
+
+    def __init__(self, modules: Sequence[nn.Module]) -> None:
+        super().__init__(modules)
+        self.x = torch.empty(0)
+        self.hidden: list[_Hidden] = []
+
+    @staticmethod
+    def suits(module: nn.Module) -> bool:
+        layers = list(layers_of(module))
+        return (
+            Dense.suits(module)
+            and len(layers) % 2 == 1
+            and all(type(layer) is nn.Linear and layer.bias is not None for layer in layers[::2])
+            and all(type(layer) in BACKWARD for layer in layers[1::2])
+        )
+
+    @torch.no_grad()
+    def forward(self, x: Tensor, training: bool) -> Tensor:
+        if not training:
+            return super().forward(x, training)
+        if x.shape != self.x.shape:
+            self._make_room(x)
+        self.x = x
+        weights, biases = self.parameters[::2], self.parameters[1::2]
+        for layer, weight, bias in zip(self.hidden, weights, biases, strict=False):
+            torch.bmm(weight, x, out=layer.units).add_(bias.unsqueeze(2))
+            x = IN_PLACE[layer.activation](layer.units)
+        return torch.bmm(weights[-1], x).add_(biases[-1].unsqueeze(2))
+
+    @torch.no_grad()
+    def gradient(self, outputs: Tensor, slope: Tensor) -> Tensor:
+        parts = []
+        for layer, weight in zip(self.hidden[::-1], self.parameters[-2::-2], strict=False):
+            parts += [slope.sum(dim=2), torch.bmm(slope, layer.units.mT)]
+            product = torch.mul if slope.shape[1] == 1 else torch.bmm
+            product(weight.mT, slope, out=layer.slope)
+            slope = BACKWARD[layer.activation](layer.slope, layer.units, grad_input=layer.units)
+        parts += [slope.sum(dim=2), torch.bmm(slope, self.x.mT)]
+        return self.joined(parts[::-1])
+
+    def _make_room(self, x: Tensor) -> None:
+        widths = [weight.shape[1] for weight in self.parameters[:-2:2]]
+        slopes = {width: x.new_empty(len(x), width, x.shape[2]) for width in set(widths)}
+        self.hidden = [
+            _Hidden(type(activation), torch.empty_like(slopes[width]), slopes[width])
+            for activation, width in zip(self.layers[1::2], widths, strict=True)
+        ]
+
+
+# A few held-out rows can all lie near the mean, which would make any loss seem huge.
+LEAST_SPREAD = 0.2
+
+
+class Loss(ABC):
+    # The slope of the loss in the outputs is this times (prediction - target).
+    steepness: ClassVar[float] = 1.0
+    # Scales the decay that a fit sets for itself. Tuned on real tables of 80 and 200 rows.
+    decay_factor: ClassVar[float] = 0.28
+    scales_target: ClassVar[bool] = False
+    meaning: ClassVar[str]
+
+    @abstractmethod
+    def prediction(self, outputs: Tensor) -> Tensor: ...
+
+    @abstractmethod
+    def of_rows(self, outputs: Tensor, targets: Tensor) -> Tensor:
+        """(copy, 1, row)"""
+
+    def effective(self, outputs: Tensor) -> Tensor:
+        """The part of (row, output) outputs that decides the predictions."""
+        return outputs
+
+    def mean(self, outputs: Tensor, targets: Tensor, shares: Tensor) -> Tensor:
+        """(copy, 1), on a scale that can be compared between sets of rows."""
+        return (self.of_rows(outputs, targets) * shares).sum(dim=2)
+
+
+class Squared(Loss):
+    steepness, decay_factor, scales_target = 2.0, 0.48, True
+    meaning = "the standardised target"
+
+    def prediction(self, outputs: Tensor) -> Tensor:
+        return outputs
+
+    def of_rows(self, outputs: Tensor, targets: Tensor) -> Tensor:
+        return (outputs - targets).square()
+
+    def mean(self, outputs: Tensor, targets: Tensor, shares: Tensor) -> Tensor:
+        """As a share of these rows' own spread. Held-out rows mostly lack the far end of a long
+        tail, and their plain loss would make the target seem all but free of noise."""
+        spread = (targets.square() * shares).sum(dim=2).clamp(min=LEAST_SPREAD)
+        return super().mean(outputs, targets, shares) / spread
+
+
+class TwoClasses(Loss):
+    meaning = "the log odds of the positive class"
+
+    def prediction(self, outputs: Tensor) -> Tensor:
+        return outputs.sigmoid()
+
+    def of_rows(self, outputs: Tensor, targets: Tensor) -> Tensor:
+        return binary_cross_entropy_with_logits(outputs, targets, reduction="none")
+
+
+class ManyClasses(Loss):
+    meaning = "a logit for each class"
+
+    def effective(self, outputs: Tensor) -> Tensor:
+        return outputs[:, :, None] - outputs[:, None]
+
+    def prediction(self, outputs: Tensor) -> Tensor:
+        return outputs.softmax(dim=1)
+
+    def of_rows(self, outputs: Tensor, targets: Tensor) -> Tensor:
+        return -(outputs.log_softmax(dim=1) * targets).sum(dim=1, keepdim=True)
+
+
+def loss_for(outcome: Outcome) -> Loss:
+    if not outcome.has_classes:
+        return Squared()
+    return TwoClasses() if outcome.outputs == 1 else ManyClasses()

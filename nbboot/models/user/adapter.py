@@ -8,8 +8,7 @@ from nbboot.models.family import Family, Fitter
 from nbboot.models.user.fitter import EstimatorFitter
 from nbboot.models.user.isolation import quiet, seeded
 from nbboot.models.user.maker import Maker, call, is_function
-from nbboot.models.user.parts import common_output, kind_of
-from nbboot.models.user.spelling import stable_text
+from nbboot.models.user.parts import common_output, kind_of, stable_text
 from nbboot.models.user.trial import sets_own_threshold
 
 

@@ -10,8 +10,7 @@ import pandas as pd
 
 from nbboot.checks import limits
 from nbboot.data.layout import Layout
-from nbboot.data.resamples import Resamples
-from nbboot.data.sample import Sample
+from nbboot.data.sample import Resamples, Sample
 from nbboot.errors import InputError, suggest
 from nbboot.models.family import Coefficients, Description, Family, Fits, Fitter, Smoother
 from nbboot.models.fitter import OUTPUTS, Kept
@@ -202,8 +201,7 @@ class CandidatesFitter(Fitter):
         )
 
     def describe(self, seed: int) -> Description:
-        reason = "It has no common scale across different kinds of model."
-        return Description(absent=dict.fromkeys(("df", "log_evidence", "bits"), reason))
+        return Description.lacking("different_kinds")
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,8 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from nbboot.data.resamples import Resamples, as_rows
-from nbboot.data.sample import Sample
+from nbboot.data.sample import Resamples, Sample, as_rows
 from nbboot.errors import FitError
 from nbboot.models.family import Fits, Fitter
 from nbboot.models.fitter import EachKept, Kept, KeptFit, NotProbabilities

@@ -27,8 +27,7 @@ from nbboot.models.user.parts import (
     parts,
     steps_of,
 )
-from nbboot.models.user.targets import Reader
-from nbboot.models.user.training import Training
+from nbboot.models.user.training import Reader, Training
 
 # Losses are shares of the loss of predicting the mean. Above this one, an object knows nothing.
 IGNORANT = 0.9

@@ -22,8 +22,9 @@ from nbboot.models.user.parts import (
     common_output,
     constructor_names,
     kind_of,
+    stable_labels,
+    stable_text,
 )
-from nbboot.models.user.spelling import stable_labels, stable_text
 
 # A value that takes more characters than this would crowd a chart's axis.
 LONGEST_VALUE = 24

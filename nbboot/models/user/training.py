@@ -1,18 +1,24 @@
-"""One fit of a user's estimator, and the predictor that it leaves."""
+"""One fit of a user's estimator: the forms of its inputs and targets, and its predictor."""
 
 import inspect
+import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from importlib import import_module
+from numbers import Real
 from typing import Any
 
 import numpy as np
+import pandas as pd
+from scipy.special import softmax
 
+from nbboot.data.gaps import Filling
+from nbboot.data.layout import Layout
 from nbboot.data.sample import Sample
 from nbboot.errors import InputError
-from nbboot.models.user.feed import Feed
+from nbboot.models.fitter import check_probabilities
 from nbboot.models.user.grouping import Grouping
 from nbboot.models.user.isolation import (
     configured,
@@ -34,7 +40,244 @@ from nbboot.models.user.parts import (
     parts,
     steps_of,
 )
-from nbboot.models.user.targets import Reader, TargetForm
+from nbboot.stats.calibration import score_slope
+
+# XGBoost or LightGBM refuses a column whose name holds one of these.
+_AWKWARD = re.compile(r'[\[\]{}<",:]')
+
+
+@dataclass(frozen=True, eq=False)
+class Feed:
+    """From coded inputs to the table that an estimator takes.
+
+    gappy:  the inputs that have a gap in the sample
+    fills:  the inputs whose gaps are filled; `filling` says which of them are marked too
+    origin: what is taken from each input before coding, so that dates are small numbers;
+            None leaves text and dates as they are
+    dtype:  that of a bare array; None keeps the form that the user passed
+    """
+
+    filling: Filling
+    gappy: np.ndarray
+    fills: np.ndarray
+    origin: np.ndarray | None = None
+    dtype: Any = None
+
+    @property
+    def codes(self) -> bool:
+        return self.origin is not None
+
+    @property
+    def preparation(self) -> tuple[str, ...]:
+        # To code an empty label as one more category fills nothing in.
+        kept_apart = self.codes & ~self.filling.source.numeric
+        done = {"filled": bool((self.fills & self.gappy & ~kept_apart).any()), "coded": self.codes}
+        return tuple(name for name in done if done[name])
+
+    def stand_ins(
+        self, x: np.ndarray, at: np.ndarray | None, weights: np.ndarray | None = None
+    ) -> np.ndarray | None:
+        """What fills each input's gaps, for a fit to `x` that predicts at `at`, or anywhere."""
+        counts = None if weights is None else weights[None]
+        if at is None:
+            return np.asarray(self.filling.values(x, counts)[0])
+        if not (self.gappy.any() or np.isnan(at).any()):
+            return None
+        needed = np.isnan(at).any(axis=0) & (self.fills | ~self.gappy) | self.fills & self.gappy
+        return self.filling.values(x, counts, needed)[0] if needed.any() else None
+
+    def table(self, x: np.ndarray, stand_ins: np.ndarray | None) -> Any:
+        """Always a copy, so that an estimator that works in place cannot alter the sample."""
+        layout = self.filling.layout
+        if stand_ins is not None:
+            x = self.filling.apply(x, np.where(self.fills, stand_ins, np.nan))
+        if self.origin is None:
+            return layout.decode(x) if self.dtype is None else x.astype(self.dtype)
+        # Each input's first column stays in its place, for a pipeline that picks by position.
+        sources = layout.sources
+        order = np.argsort(np.r_[False, sources[1:] == sources[:-1]], kind="stable")
+        wide = layout.one_hot(x - np.pad(self.origin, (0, x.shape[1] - len(self.origin))))[:, order]
+        named = layout.from_frame and all(isinstance(item.name, str) for item in layout.inputs)
+        if self.dtype is None and named:
+            names = _wide_names(layout)
+            return pd.DataFrame(wide, columns=[names[place] for place in order])
+        return np.ascontiguousarray(wide, dtype=self.dtype)
+
+
+def has_text(layout: Layout) -> bool:
+    """Whether any input is text, a date or a duration."""
+    return any(item.categories is not None or item.dtype.kind in "mM" for item in layout.inputs)
+
+
+def has_awkward_names(layout: Layout) -> bool:
+    return any(_AWKWARD.search(name) for name in layout.names)
+
+
+def feeds(sample: Sample, dtype: Any = None) -> list[Feed]:
+    """The forms worth trying, from the table as it came to the most changed.
+
+    With a `dtype`, only bare arrays of it.
+    """
+    layout, x = sample.layout, sample.x
+    gappy, text = np.isnan(x).any(axis=0), ~layout.numeric
+    none, every = np.zeros_like(gappy), np.ones_like(gappy)
+    dates = np.array([item.is_date for item in layout.inputs])
+    earliest = np.where(dates, np.nan_to_num(np.fmin.reduce(x, axis=0)), 0)
+
+    # Each plan is the inputs that are filled, those of them that are marked, and the origin.
+    plans: list[tuple[np.ndarray, np.ndarray, np.ndarray | None]] = []
+    if dtype is None or not has_text(layout):
+        plans += [(none, none, None)]
+        # An encoder usually takes an empty label as one more category, so numbers come first.
+        plans += [(fills, marks, None) for fills in (~text, every) for marks in (fills, none)]
+    if has_text(layout):
+        plans += [(text, text, earliest), (every, every, earliest), (every, none, earliest)]
+    if dates.all() and gappy.any():
+        # scikit-learn takes a table of dates alone, and reads an empty one as 292 years ago.
+        plans = plans[1:] + plans[:1]
+
+    # scikit-learn refuses a marker's name beside names that are not text.
+    mixed = gappy.any() and not all(isinstance(item.name, str) for item in layout.inputs)
+    awkward = mixed or has_awkward_names(layout)
+    found: dict[tuple[Any, ...], Feed] = {}
+    for fills, marks, origin in plans:
+        numbers = origin is not None or not has_text(layout)
+        for kind in [None, float] if dtype is None and awkward and numbers else [dtype]:
+            key = ((fills & gappy).tobytes(), (marks & gappy).tobytes(), origin is None, kind)
+            if key not in found:
+                filling = Filling.learn(layout, np.where(marks & gappy, np.nan, 0)[None])
+                found[key] = Feed(filling, gappy, fills, origin, kind)
+    return list(found.values())
+
+
+def _wide_names(layout: Layout) -> list[str]:
+    """A name for each column of `one_hot`. Numbers keep theirs, for a pipeline that picks them."""
+    taken, names = set(layout.names), []
+    for name, item in zip(layout.names, layout.inputs, strict=True):
+        if item.categories is None:
+            names.append(name)
+        for category in item.categories or ():
+            column = re.sub(r"\W", "_", f"{name}_{category}")
+            while column in taken:
+                column += "_"
+            taken.add(column)
+            names.append(column)
+    return names
+
+
+@dataclass(frozen=True)
+class TargetForm:
+    """How targets are written for `fit`.
+
+    numbered: classes are 0, 1, ... and not the user's labels
+    dense:    those numbers skip no class that the rows lack
+    dtype:    None keeps the targets' own
+    column:   the shape is (row, 1)
+    """
+
+    numbered: bool = False
+    dense: bool = False
+    dtype: Any = None
+    column: bool = False
+
+    def spelling(self, labels: tuple[Any, ...] | None, y: np.ndarray) -> np.ndarray | None:
+        """What the estimator calls each label, when it learns from the coded `y`."""
+        if labels is None:
+            return None
+        whole = all(isinstance(label, Real) and float(label).is_integer() for label in labels)
+        if not self.numbered and (whole or all(isinstance(label, str) for label in labels)):
+            return np.array(labels)  # which `class_weight` may name
+        numbers = np.arange(len(labels))
+        if whole and sorted(labels) == numbers.tolist():
+            numbers = np.array(labels, dtype=np.int64)
+        if self.dense:
+            absent = np.bincount(y.astype(int), minlength=len(labels)) == 0
+            numbers = np.argsort(np.lexsort((numbers, absent)))
+        return numbers
+
+    def write(self, y: np.ndarray, spelling: np.ndarray | None) -> np.ndarray:
+        target = y if spelling is None else spelling[y.astype(int)]
+        target = np.array(target, dtype=self.dtype)
+        return target[:, None] if self.column else target
+
+
+@dataclass(frozen=True, eq=False)
+class Reader:
+    """Turns what a fitted estimator answers into (point, output).
+
+    spelling: what the estimator calls each label; None for numbers
+    seen:     the label, so spelt, of each column of its probabilities or scores
+    slope:    what its scores are multiplied by before they are squashed
+    """
+
+    spelling: np.ndarray | None = None
+    output: str = "label"
+    seen: np.ndarray | None = None
+    slope: float = 1.0
+
+    @classmethod
+    def of(
+        cls, estimator: Any, target: np.ndarray, spelling: np.ndarray | None, output: str
+    ) -> "Reader":
+        if spelling is None or output == "label":
+            return cls(spelling)
+        seen = getattr(estimator, "classes_", None)
+        # skorch's classes are names for the outputs of the network, whatever it was fitted to.
+        if seen is None or not set(np.asarray(seen).tolist()) <= set(spelling.tolist()):
+            seen = np.unique(target)
+        return cls(spelling, output, np.asarray(seen))
+
+    def scaled(self, estimator: Any, table: Any, target: np.ndarray) -> "Reader":
+        """With the slope that suits the scores of the rows that were learnt."""
+        assert self.seen is not None
+        slope = score_slope(_scores(estimator, table), np.equal.outer(target, self.seen))
+        return Reader(self.spelling, self.output, self.seen, slope)
+
+    def read(self, estimator: Any, table: Any) -> np.ndarray:
+        if self.spelling is None:
+            values = np.asarray(estimator.predict(table), dtype=float).reshape(len(table), 1)
+        else:
+            # Two classes have one output, the probability of the second.
+            values = self._probabilities(estimator, table)[:, int(len(self.spelling) == 2) :]
+        if not np.isfinite(values).all():
+            raise ValueError("the model predicted NaN or infinity")
+        return values
+
+    def _probabilities(self, estimator: Any, table: Any) -> np.ndarray:
+        """(point, label); labels that the estimator has not met get 0."""
+        assert self.spelling is not None
+        count = len(self.spelling)
+        if self.seen is None:
+            return np.asarray(np.eye(count)[self._positions(np.ravel(estimator.predict(table)))])
+        if self.output == "probability":
+            values = np.asarray(estimator.predict_proba(table), dtype=float)
+            check_probabilities(values.reshape(len(table), -1))
+            values = values.clip(0, 1)
+        else:
+            values = softmax(self.slope * _scores(estimator, table), axis=1)
+        # A network has an output for every class, also for one that its rows lacked.
+        fixed = values.ndim == 2 and values.shape[1] == count > len(self.seen)
+        columns = np.sort(self.spelling) if fixed else self.seen
+        probabilities = np.zeros((len(values), count))
+        probabilities[:, self._positions(columns)] = values
+        return probabilities
+
+    def _positions(self, labels: np.ndarray) -> list[int]:
+        assert self.spelling is not None
+        places = {label: place for place, label in enumerate(self.spelling.tolist())}
+        try:
+            return [places[label] for label in labels.tolist()]
+        except KeyError as error:
+            raise ValueError(
+                f"the model predicted {error.args[0]}, which is not a label; pass "
+                "task='regression' if the target is a quantity"
+            ) from None
+
+
+def _scores(estimator: Any, table: Any) -> np.ndarray:
+    """(row, label), also where two labels share one score."""
+    scores = np.asarray(estimator.decision_function(table), dtype=float)
+    return scores if scores.ndim > 1 else np.outer(scores, [0, 1])
 
 
 class TakesNoWeights(InputError):

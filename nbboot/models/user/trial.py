@@ -11,13 +11,20 @@ from nbboot.checks import limits
 from nbboot.data.sample import Sample
 from nbboot.errors import InputError
 from nbboot.models.fitter import PROBABILITY_SLACK
-from nbboot.models.user.feed import Feed, feeds, has_awkward_names, has_text
 from nbboot.models.user.grouping import Grouping
 from nbboot.models.user.isolation import quiet, seed_generators
 from nbboot.models.user.maker import Maker
 from nbboot.models.user.parts import comes_from, has_threshold, is_standard, library, parts
-from nbboot.models.user.targets import Reader, TargetForm
-from nbboot.models.user.training import Training, ends_in_network
+from nbboot.models.user.training import (
+    Feed,
+    Reader,
+    TargetForm,
+    Training,
+    ends_in_network,
+    feeds,
+    has_awkward_names,
+    has_text,
+)
 from nbboot.stats.decomposition import all_classes
 
 # These only choose which error is shown when no form works.

@@ -12,7 +12,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from nbboot.checks import kinds
+from nbboot.checks import arguments
 from nbboot.errors import InputError, suggest
 from nbboot.options.bootstrap import BootstrapRun
 from nbboot.options.run import Run
@@ -116,7 +116,7 @@ def _expand(entry: Entries, defaults: Entries, room: int) -> Iterator[Job]:
         run = kind.from_mapping(inherited | own | point)
         if run.table is None:
             raise InputError('table is missing. Give one, such as table = "data.csv".')
-        yield Job(kinds.text("name", entry["name"]), point, run)
+        yield Job(arguments.text("name", entry["name"]), point, run)
 
 
 def _grid(grid: Any, own: Entries) -> dict[str, list[Any]]:
@@ -153,4 +153,4 @@ def _stem(job: Job) -> str:
 
 
 def _written(value: Any) -> str:
-    return ",".join(map(str, kinds.several(value)))
+    return ",".join(map(str, arguments.several(value)))

@@ -10,20 +10,20 @@ from urllib.parse import quote
 import jinja2
 import xarray as xr
 
-from nbboot.checks import kinds
+from nbboot.checks import arguments
 from nbboot.errors import FitError, InputError
 from nbboot.options.run import Run
+from nbboot.present import findings
+from nbboot.present.readings import lead_metric
+from nbboot.present.result import Result
 from nbboot.report.batch.file import INDEX, Job
 from nbboot.report.destination import Destination, may_replace_page
 from nbboot.report.notebook.execution import KernelDiedError
 from nbboot.report.resources import resource
 from nbboot.results import schema
 from nbboot.results.files import replacing
-from nbboot.results.numbers import with_interval
-from nbboot.results.wording import metric_text, name_of
-from nbboot.topics import findings
-from nbboot.topics.error.reading import lead_metric
-from nbboot.topics.reading import Result
+from nbboot.words.names import metric_text, name_of
+from nbboot.words.numbers import with_interval
 
 GENERATOR = "nbboot batch"
 _QUOTED = re.compile(r"""(?<!\w)(?P<mark>['"])(?:\\.|[^\\])*?(?P=mark)""")
@@ -88,8 +88,8 @@ def _given_texts(run: Run) -> dict[str, str]:
     """How the index quotes each text of the batch file: as it stands, or a path by its name."""
     quoted = {}
     for name, option in run.options().items():
-        for text in map(str, kinds.several(getattr(run, name))):
-            if option.kind is kinds.path:
+        for text in map(str, arguments.several(getattr(run, name))):
+            if option.kind is arguments.path:
                 quoted[repr(text)] = repr(Path(text).name)
             elif option.scope == "page":
                 parts = [text, *(part.strip() for part in text.split(","))]

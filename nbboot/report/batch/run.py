@@ -21,10 +21,10 @@ from nbboot.report.notebook.execution import WAKE_SECONDS, Executed, Execution
 
 MOST_AT_ONCE = 8  # by default; each kernel takes a few hundred megabytes
 
-Say = Callable[[str], None]
+Tell = Callable[[str], None]
 
 
-def run_batch(file: Path, folder: Path, at_once: int | None, say: Say) -> list[Row]:
+def run_batch(file: Path, folder: Path, at_once: int | None, tell: Tell) -> list[Row]:
     """Bad options raise before anything runs. Any later failure is only that run's."""
     folder = folder.expanduser().resolve()
     if folder.exists() and not folder.is_dir():
@@ -34,8 +34,8 @@ def run_batch(file: Path, folder: Path, at_once: int | None, say: Say) -> list[R
         _check(jobs, file, folder)
         folder.mkdir(parents=True, exist_ok=True)
         for limitation in production.limitations():
-            say(limitation)
-        batch = _Batch(jobs, folder, say)
+            tell(limitation)
+        batch = _Batch(jobs, folder, tell)
         cores = joblib.cpu_count()
         width = joblib.effective_n_jobs(at_once) if at_once else min(cores, MOST_AT_ONCE)
         try:
@@ -66,8 +66,8 @@ def _check(jobs: list[Job], file: Path, folder: Path) -> None:
 
 
 class _Batch:
-    def __init__(self, jobs: list[Job], folder: Path, say: Say) -> None:
-        self.jobs, self.say = jobs, say
+    def __init__(self, jobs: list[Job], folder: Path, tell: Tell) -> None:
+        self.jobs, self.tell = jobs, tell
         self.ledger = Ledger(folder)
         self.rows = {job.label: Row(job) for job in jobs}
         self.fingerprints: dict[str, str] = {}
@@ -81,7 +81,7 @@ class _Batch:
             while waiting or running:
                 while waiting and len(running) < width:
                     job = waiting.popleft()
-                    self.say(f"{job.label}: running")
+                    self.tell(f"{job.label}: running")
                     self.fingerprints[job.label] = fingerprint(job.run)
                     execution = Execution(job.run, quiet=True, threads=threads)
                     kernels.callback(execution.close)
@@ -118,18 +118,18 @@ class _Batch:
 
     def _fail(self, job: Job, error: Exception) -> None:
         details = getattr(error, "details", "")
-        self.say(f"{job.label}: failed. {error}{os.linesep if details else ''}{details}")
+        self.tell(f"{job.label}: failed. {error}{os.linesep if details else ''}{details}")
         self.rows[job.label] = Row(job, "failed", problem=batch_index.problem(error, job))
 
     def _deliver(self, job: Job, status: str) -> None:
-        self.say(f"{job.label}: {status}")
+        self.tell(f"{job.label}: {status}")
         record = self.ledger.record(job.label)
         self.rows[job.label] = Row(job, status, record)
         try:
             self._mail(job)
         except (mail.MailError, InputError, OSError) as error:
             self.ledger.mailed(job.label, getattr(error, "delivered", ()))
-            self.say(f"{job.label}: {error}")
+            self.tell(f"{job.label}: {error}")
             problem = "The mail did not reach everyone. Run the batch again to retry."
             self.rows[job.label] = Row(job, status, record, problem)
 
@@ -142,4 +142,4 @@ class _Batch:
             if due := self.ledger.unmailed(job.label, everyone):
                 mail.send(page, [everyone[address] for address in due])
                 self.ledger.mailed(job.label, due)
-                self.say(f"{job.label}: mailed to {', '.join(due)}")
+                self.tell(f"{job.label}: mailed to {', '.join(due)}")

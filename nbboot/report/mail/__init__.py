@@ -6,8 +6,7 @@ from functools import partial
 from pathlib import Path
 
 from nbboot.errors import InputError
-from nbboot.report.mail.digest import read_digest
-from nbboot.report.mail.message import compose
+from nbboot.report.mail.message import compose, read_digest
 from nbboot.report.mail.settings import find_sender, find_server, parse_recipients
 from nbboot.report.mail.smtp import Letter, deliver
 from nbboot.report.mail.smtp import MailError as MailError

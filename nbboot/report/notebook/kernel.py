@@ -16,7 +16,7 @@ from jupyter_client.kernelspec import KernelSpec
 from jupyter_client.manager import AsyncKernelManager
 from jupyter_core.utils import run_sync
 
-from nbboot.checks.memory import address_limit
+from nbboot.checks.limits import address_limit
 from nbboot.checks.processes import is_running
 
 MAIL_SECRETS = ("NBBOOT_SMTP_PASSWORD", "NBBOOT_SMTP_TOKEN", "NBBOOT_SMTP_URL")

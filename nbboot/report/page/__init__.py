@@ -10,10 +10,10 @@ import xarray as xr
 from nbboot.charts.figure import Figure
 from nbboot.charts.render import mime_bundle
 from nbboot.errors import InputError
-from nbboot.report.page import fragments, sections
+from nbboot.present import findings
+from nbboot.present.result import Result
+from nbboot.report.page import sections
 from nbboot.results.files import ANYONE, OWNER, replacing
-from nbboot.topics import findings
-from nbboot.topics.reading import Result
 
 Output = tuple[dict[str, Any], dict[str, Any]]
 
@@ -78,7 +78,7 @@ def outputs(ds: xr.Dataset, title: str | None, show_rows: bool) -> Iterator[Outp
     """Notebook outputs; under the key "nbboot", their metadata tells `export` what each is."""
     result = Result(ds, show_rows)
     title = str(title or findings.title(result))
-    yield _html(fragments.header(title, findings.subtitle(result)), title=title)
+    yield _html(sections.header(title, findings.subtitle(result)), title=title)
     for block in sections.pieces(result):
         if isinstance(block, str):
             yield _html(block)
@@ -87,10 +87,10 @@ def outputs(ds: xr.Dataset, title: str | None, show_rows: bool) -> Iterator[Outp
 
 
 def _html(markup: str, **role: Any) -> Output:
-    return {"text/html": fragments.without_maths(markup)}, {"nbboot": role}
+    return {"text/html": sections.without_maths(markup)}, {"nbboot": role}
 
 
 def _chart(figure: Figure, mail: bool) -> Iterator[Output]:
     data, metadata = mime_bundle(figure.spec, figure.alt)
     yield data, metadata | {"nbboot": {"caption": figure.caption, "mail": mail}}
-    yield _html(fragments.note(figure.caption), notebook_only=True)
+    yield _html(sections.note(figure.caption), notebook_only=True)

@@ -11,10 +11,10 @@ from sklearn.utils.estimator_checks import check_estimator
 import nbboot
 from nbboot import Auto
 from nbboot.data.prepare import prepare
-from nbboot.data.resamples import Resamples
+from nbboot.data.sample import Resamples
 from nbboot.models.auto.learner import KINDS
 from nbboot.results.schema import add_facts, add_settings
-from nbboot.study.plan import Plan
+from nbboot.study.study import Plan
 
 RNG = np.random.default_rng(0)
 TABLE = pd.DataFrame(

@@ -6,7 +6,7 @@ from sklearn.gaussian_process.kernels import Matern
 from sklearn.linear_model import LogisticRegression
 
 from nbboot.models.auto import additive, kernel, linear
-from nbboot.models.auto.rows import FitRows
+from nbboot.models.auto.columns import FitRows
 from nbboot.stats.ridge import with_ones
 from nbboot.stats.softmax import probabilities
 

@@ -6,8 +6,7 @@ import pytest
 from scipy.special import expit, softmax
 
 from nbboot.data.prepare import prepare
-from nbboot.models.auto.kinds import fit_kinds
-from nbboot.models.auto.learner import KINDS
+from nbboot.models.auto.learner import KINDS, fit_kinds
 
 
 def fit(x, y, kinds=KINDS, weights=None, **options):

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from nbboot.data.prepare import prepare
-from nbboot.data.resamples import Resamples
+from nbboot.data.sample import Resamples
 
 torch = pytest.importorskip("torch", reason="PyTorch is not installed; it is the extra torch")
 nn = torch.nn

@@ -12,7 +12,7 @@ from sklearn.base import clone, is_classifier
 import nbboot
 from nbboot import cli
 from nbboot.data.prepare import prepare
-from nbboot.models.blocks import all_rows
+from nbboot.models.fitter import all_rows
 from tests.models.torch.networks import (
     Residual,
     X,
@@ -135,7 +135,7 @@ def test_the_command_line_takes_a_torch(tmp_path, monkeypatch, capsys):
     )
     monkeypatch.chdir(tmp_path)
     monkeypatch.syspath_prepend(tmp_path)
-    monkeypatch.setattr("nbboot.study.plan.LEAN_HELD_OUT", 1)  # one pass of the folds
+    monkeypatch.setattr("nbboot.study.study.LEAN_HELD_OUT", 1)  # one pass of the folds
     monkeypatch.setattr(signal, "signal", lambda number, handler: None)
     words = "report t.csv --target y --model my_torch_network:network --json --replicates 4"
     monkeypatch.setattr(sys, "argv", ["nbboot", *words.split()])

@@ -7,8 +7,8 @@ from sklearn.preprocessing import scale
 
 import nbboot
 from nbboot.data.prepare import prepare
-from nbboot.data.resamples import Resamples
-from nbboot.models.blocks import all_rows
+from nbboot.data.sample import Resamples
+from nbboot.models.fitter import all_rows
 from tests.models.torch.networks import (
     SAMPLE,
     Apply,

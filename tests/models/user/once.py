@@ -1,6 +1,6 @@
 import numpy as np
 
-from nbboot.data.resamples import Resamples
+from nbboot.data.sample import Resamples
 
 
 def fit_once(fitter, seed):

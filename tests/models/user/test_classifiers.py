@@ -14,7 +14,7 @@ from sklearn.pipeline import Pipeline, make_pipeline
 
 import nbboot
 from nbboot.data.prepare import prepare
-from nbboot.models.blocks import all_rows
+from nbboot.models.fitter import all_rows
 from nbboot.models.user.adapter import as_family
 from nbboot.stats.class_metrics import Auc
 from nbboot.stats.metrics import HeldOut

@@ -28,8 +28,8 @@ from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 import nbboot
 from nbboot.data.prepare import prepare
-from nbboot.data.resamples import Resamples
-from nbboot.engine.fingerprint import Fingerprints
+from nbboot.data.sample import Resamples
+from nbboot.engine.checkpoint import Fingerprints
 from nbboot.models.user.adapter import as_family
 from nbboot.models.user.isolation import quiet
 from nbboot.options.models import own_model

@@ -24,7 +24,7 @@ from sklearn.preprocessing import StandardScaler
 
 import nbboot
 from nbboot.data.prepare import prepare
-from nbboot.data.resamples import Resamples
+from nbboot.data.sample import Resamples
 from nbboot.models.user.adapter import as_family
 from tests.models.user.once import fit_once
 

@@ -4,9 +4,9 @@ import pandas as pd
 import pytest
 from bs4 import BeautifulSoup
 
-from nbboot.report.notebook import outputs
+from nbboot.report.notebook import export as outputs
+from nbboot.report.notebook.export import inert
 from nbboot.report.notebook.kernel import explain_exit
-from nbboot.report.notebook.sanitising import inert
 
 
 @pytest.mark.parametrize(

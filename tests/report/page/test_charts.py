@@ -13,12 +13,12 @@ from PIL import Image
 
 import nbboot
 from nbboot.charts import marks, render, theme
-from nbboot.topics import catalog
-from nbboot.topics.reading import Result
+from nbboot.present import findings
+from nbboot.present.result import Result
 
 
 def drawn(ds, kind, **options):
-    return catalog.figures(Result(ds, **options), kind)[0]
+    return findings.figures(Result(ds, **options), kind)[0]
 
 
 def y_ends(figure):
@@ -29,7 +29,7 @@ def y_ends(figure):
 
 def test_every_chart_is_valid_and_draws_in_both_vega_lites(result, kind):
     ds = result(kind)
-    names = catalog.kinds(Result(ds))
+    names = findings.kinds(Result(ds))
     for name in names:
         chart = ds.nbboot.plot(name)
         assert isinstance(chart, alt.LayerChart | alt.VConcatChart)

@@ -5,9 +5,9 @@ import pytest
 import xarray as xr
 
 import nbboot
+from nbboot.present import findings
+from nbboot.present.result import Result
 from nbboot.results import schema
-from nbboot.topics import findings, provenance
-from nbboot.topics.reading import Result
 
 
 def numbers_in(text):
@@ -119,7 +119,7 @@ def test_the_printed_call_repeats_the_run(table, call):
     names |= {"at": [1.0, 2.0], "groups": np.arange(40) // 2, "predicted": X, "f": np.sin}
     names |= {"noise_sd": 2, "domain": (0, 3)}
     first = eval(f"nbboot.{call}", names)
-    xr.testing.assert_allclose(eval(provenance.command(Result(first)), names), first)
+    xr.testing.assert_allclose(eval(findings.command(Result(first)), names), first)
 
 
 CHANGES = {

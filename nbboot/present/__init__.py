@@ -1,0 +1,1 @@
+"""Findings as sentences, tables and charts. Nothing here fits a model."""

@@ -1,0 +1,163 @@
+"""The axes that charts share, and figures of performance as dots and intervals."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from nbboot.charts import marks, theme
+from nbboot.charts.controls import Choice, numbered
+from nbboot.charts.figure import Figure
+from nbboot.charts.marks import TIP, Spec, also, at, layer
+from nbboot.present.result import Result
+from nbboot.words.names import metric_figures, metric_text, name_of
+
+DAY_MS = 86_400_000
+
+
+def level_names(result: Result) -> list[str]:
+    if not result.ordered:
+        return marks.labels(result.levels, 34)
+    unnamed = result.level_name == "complexity" and not result.has_choice
+    return marks.labels([result.family] if unnamed or result.family == "Linear" else result.levels)
+
+
+def ranked_levels(result: Result) -> Spec:
+    """The vertical axis for levels that have no order of their own: the best few, best on top."""
+    names = level_names(result)
+    axis = marks.category("level", None, [names[place] for place in result.shown])
+    axis["axis"]["labelLimit"] = 180
+    return axis
+
+
+def ranked_note(result: Result) -> str:
+    hidden = len(result.shown) < len(result.levels)
+    return f" These are the best {len(result.shown)} of {len(result.levels)}." if hidden else ""
+
+
+def complexity(result: Result) -> Spec:
+    title = f"{marks.label(result.level_name)} (simplest first)" if result.has_choice else None
+    return marks.category("level", title, level_names(result), across=True)
+
+
+def error_title(result: Result) -> str:
+    return result.outcome.words.error_title.format(target=marks.label(result.target, 24))
+
+
+def along_input(result: Result, place: int, ends: Sequence[float]) -> Spec:
+    """The axis of a numeric input, for the field `x`. A date is in milliseconds, as Vega has it."""
+    about = result.facts["inputs"][place]
+    axis = marks.number("x", marks.label(about["name"], 40), ends)
+    axis["axis"]["grid"] = False
+    if about["date"]:
+        axis["axis"].pop("format", None)
+        axis["scale"] = {"type": "utc", "domain": [end * DAY_MS for end in ends], "nice": False}
+        axis["type"] = "temporal"
+    return axis
+
+
+def input_unit(result: Result, place: int) -> int:
+    return DAY_MS if result.facts["inputs"][place]["date"] else 1
+
+
+def level_options(result: Result) -> list[tuple[str, int]]:
+    return numbered([result.level_phrase(place) for place in range(len(result.levels))])
+
+
+def level_slider(result: Result) -> Choice:
+    options = level_options(result)
+    if not result.ordered:
+        return Choice("Model", [options[place] for place in result.ranking], result.focus)
+    return Choice("Complexity", options, result.focus, slider=True, main=True)
+
+
+_ROLES = {"main": theme.ACCENT, "other": theme.MUTED, "misleading": theme.WARNING}
+
+
+def metric_title(result: Result, metric: str) -> str:
+    name = error_title(result) if metric == "rmse" else marks.label(name_of(metric), 24)
+    if metric == "calibration_slope":
+        return f"{name}; 1 is ideal"
+    return f"{name}; {'higher' if result.higher_is_better(metric) else 'lower'} is better"
+
+
+def forest(
+    table: pd.DataFrame, x: Spec, title: str, reference: float, *, alt: str, caption: str
+) -> Figure:
+    """A dot and an interval for each row, against a dashed reference. Adds to `table`."""
+    low, high = x["scale"]["domain"]
+    table["off"] = (table["value"] > high) | (table["upper"] > high)
+    table["off_left"] = table["lower"] < low
+    table["x"] = table["value"].clip(low, high)
+    table["start"] = table["lower"].clip(low, high)
+    table["end"] = table["upper"].fillna(table["value"]).clip(low, high)
+    table["tip"] = table["name"] + ": " + table["tip"]
+    table.replace([np.inf, -np.inf], np.nan, inplace=True)  # JSON has no infinity
+    y = marks.category("name", None, list(table["name"]))
+    colour = marks.legend(_ROLES, "role") | {"legend": None}
+    bar = {"type": "rule", "strokeWidth": 3, "strokeCap": "round"}
+    above = {"type": "text", "dy": -13, "fontWeight": "bold"}
+    left = {"type": "text", "dx": -9, "align": "right", "fontSize": 11}
+    right = left | {"dx": 9, "align": "left"}
+    table["main"] = table["role"] == "main"
+    cramped = table["x"] < low + (high - low) / 4  # on the left, its text would cover the names
+    table["side"] = np.select([table["main"], cramped], ["above", "right"], "left")
+    layers = [
+        *(
+            [marks.once(marks.dashed(opacity=0.6), x=at(reference, x))]
+            if np.isfinite(reference)
+            else []
+        ),
+        layer(
+            bar,
+            {"role": "main"},
+            x=also(x, "start"),
+            x2={"field": "end"},
+            y=y,
+            color=colour,
+            tooltip=TIP,
+        ),
+        layer(marks.dot(90), x=x, y=y, color=colour, tooltip=TIP),
+        marks.off_scale({}, "right", x=also(x, "end"), y=y, tooltip=TIP),
+        layer(marks.dot(70, shape="triangle-left"), {"off_left": True}, x=also(x, "start"), y=y),
+        *(
+            layer(mark, {"side": side}, x=x, y=y, text={"field": "text"})
+            for side, mark in {"above": above, "left": left, "right": right}.items()
+        ),
+    ]
+    height = (32 if table["main"].mean() >= 0.5 else 24) * len(table)
+    caption += marks.off_scale_note(table)
+    return Figure(table, title, layers, height, caption=caption, alt=alt)
+
+
+def metric_axis(result: Result, metric: str, table: pd.DataFrame) -> Spec:
+    values = table[["value", "lower", "upper"]].to_numpy(dtype=float)
+    if metric == "calibration_slope":
+        return marks.number(
+            "x", metric_title(result, metric), marks.round_ends([0, 1, *values.ravel()], 0.05)
+        )
+    if result.higher_is_better(metric) or np.nanmin(values, initial=0) < 0:
+        return marks.number("x", metric_title(result, metric), marks.round_ends(values, 0.05))
+    anchors = [table.loc[table["role"] == "main", "value"].min(), result.baseline(metric)]
+    open_end = 2 * table["value"][np.isinf(table["upper"])]  # room to show that it goes on
+    top = marks.ceiling([*values.ravel(), *open_end], 3 * np.nanmax([*anchors, 0]))
+    axis = marks.number("x", metric_title(result, metric), (0, top))
+    if metric == "error_rate":
+        axis["axis"]["format"] = "~%"
+    return axis
+
+
+def interval_row(name: str, metric: str, figures: tuple[float, float, float]) -> dict[str, Any]:
+    value, lower, upper = figures
+    texts = {"text": metric_figures(metric, *figures)[0], "tip": metric_text(metric, *figures)}
+    return {"name": name, "role": "main", "value": value, "lower": lower, "upper": upper, **texts}
+
+
+def widened(axis: Spec, values: list[float]) -> Spec:
+    """The worst figure is what the reader came for, so only intervals may run off the scale."""
+    ends, wanted = axis["scale"]["domain"], pd.Series(values).dropna()
+    if wanted.between(*ends).all():
+        return axis
+    domain = list(marks.round_ends([*ends, *wanted], 0.05))
+    return axis | {"scale": axis["scale"] | {"domain": domain}}

@@ -1,0 +1,206 @@
+"""What a result says, gathered from its topics: the verdict, cautions, methods and charts."""
+
+from typing import Any
+
+import pandas as pd
+import xarray as xr
+
+from nbboot.charts.figure import Figure
+from nbboot.errors import InputError, suggest
+from nbboot.present import (
+    comparison,
+    complexity,
+    complexity_charts,
+    decisions,
+    drivers,
+    error,
+    evaluation,
+    learning,
+    privacy,
+    probabilities,
+    run,
+    split,
+    split_charts,
+    split_explorer,
+    statistic,
+    statistic_charts,
+    subgroups,
+    trust,
+)
+from nbboot.present.privacy import TO_SHOW, public, too_few
+from nbboot.present.result import Result
+from nbboot.present.topic import Chart, Method, Topic
+from nbboot.results import schema
+from nbboot.results.caution import SEVERITIES, Caution
+from nbboot.words.messages import Finding, paragraph
+from nbboot.words.numbers import count
+
+# In the order in which they are shown.
+_TOPICS = (
+    run.TOPIC,
+    privacy.TOPIC,
+    statistic.TOPIC,
+    statistic_charts.TOPIC,
+    error.TOPIC,
+    evaluation.TOPIC,
+    comparison.TOPIC,
+    decisions.TOPIC,
+    complexity.TOPIC,
+    complexity_charts.TOPIC,
+    split.TOPIC,
+    split_charts.TOPIC,
+    split_explorer.TOPIC,
+    learning.TOPIC,
+    drivers.TOPIC,
+    trust.TOPIC,
+    subgroups.TOPIC,
+    probabilities.TOPIC,
+)
+
+
+def topics(result: Result) -> list[Topic]:
+    return [topic for topic in _TOPICS if result.kind in topic.kinds]
+
+
+def _texts(result: Result) -> list[Topic]:
+    return [topic for topic in topics(result) if topic.applies(result)]
+
+
+def title(result: Result) -> str:
+    return next(filter(None, (text.title(result) for text in _texts(result))))
+
+
+def subtitle(result: Result) -> str:
+    facts = result.facts
+    pieces = [facts["source"] and facts["source"]["table"], count(facts["rows"], "row")]
+    if "inputs" in facts:
+        pieces.append(count(len(facts["inputs"]), "input"))
+    if "family" in result.settings:
+        pieces.append(result.family)
+    return " · ".join(map(str, filter(None, pieces)))
+
+
+def verdict_findings(source: xr.Dataset | Result) -> list[list[Finding | str]]:
+    """By paragraph."""
+    result = public(source)
+    texts = _texts(result)
+    writers = [*(text.verdict for text in texts), *(text.postscript for text in texts)]
+    found = (part for write in writers for part in write(result) if part)
+    return [list(part) if isinstance(part, list) else [part] for part in found]
+
+
+def paragraphs(source: xr.Dataset | Result) -> list[str]:
+    return list(map(paragraph, verdict_findings(source)))
+
+
+def caution_findings(source: xr.Dataset | Result) -> list[Finding]:
+    result = public(source)
+    return [found for topic in _texts(result) for found in topic.cautions(result)]
+
+
+def verdict(source: xr.Dataset | Result) -> str:
+    """A few plain sentences, with a line for each paragraph."""
+    return "\n".join(paragraphs(source))
+
+
+def cautions(source: xr.Dataset | Result) -> list[Caution]:
+    """The gravest first; equals keep the order of the topics."""
+    result = public(source)
+    found = [
+        Caution(doubt.code, message, doubt.severity)
+        for text in _texts(result)
+        for doubt in text.doubts
+        if (message := doubt.explain(result))
+    ]
+    by_code: dict[str, list[Finding]] = {}
+    for one in caution_findings(result):
+        by_code.setdefault(one.code.partition(".")[0], []).append(one)
+    found += [Caution(code, paragraph(own), SEVERITIES[code]) for code, own in by_code.items()]
+    return sorted(found, key=lambda caution: -caution.severity)
+
+
+def summary(ds: xr.Dataset) -> pd.DataFrame:
+    """The result's own figures, for whoever holds it."""
+    result = Result(ds, show_rows=True)
+    tables = (text.summary(result) for text in _texts(result))
+    return next(table for table in tables if table is not None)
+
+
+def record(source: Result) -> dict[str, Any]:
+    result = public(source)
+    return dict(entry for text in _texts(result) for entry in text.record(result))
+
+
+def _methods(result: Result) -> list[Method]:
+    found = [method for text in _texts(result) for method in text.methods(result) if method.text]
+    return sorted(found, key=lambda method: method.closing)
+
+
+def methods(source: xr.Dataset | Result) -> str:
+    """A paragraph to paste into a paper."""
+    return " ".join(method.text for method in _methods(public(source)))
+
+
+def references(result: Result) -> list[str]:
+    """The works that the methods cite."""
+    return sorted({work for method in _methods(public(result)) for work in method.cites})
+
+
+def _declared(result: Result) -> list[Chart]:
+    return [chart for topic in topics(result) for chart in topic.charts]
+
+
+def _charts(result: Result) -> dict[str, Chart]:
+    held = [chart for chart in _declared(result) if chart.applies(result)]
+    return {chart.kind: chart for chart in sorted(held, key=lambda chart: not chart.leads(result))}
+
+
+def kinds(result: Result) -> list[str]:
+    """The charts that `result` has, the main one first."""
+    return list(public(result).once(_charts))
+
+
+def figures(result: Result, kind: str | None = None) -> list[Figure]:
+    available = kinds(result)
+    if kind is not None and kind not in available:
+        if kind in kinds(Result(result.ds, show_rows=True)):
+            raise InputError(f"kind={kind!r} would describe {too_few(result)}. {TO_SHOW}")
+        remedies = (chart.remedy for chart in _declared(result) if chart.kind == kind)
+        remedy = next(remedies, "") or suggest(kind, available)
+        raise InputError(f"kind={kind!r} is not a chart of this result. {remedy}")
+    view = public(result)
+    drawn = view.once(_charts)[kind or available[0]].draw(view)
+    return drawn if isinstance(drawn, list) else [drawn]
+
+
+def plot(ds: xr.Dataset, kind: str | None = None, *, show_rows: bool = False) -> Any:
+    """An altair chart that also draws offline in JupyterLab."""
+    from nbboot.charts.offline import as_altair
+
+    return as_altair(figures(Result(ds, show_rows), kind))
+
+
+def notes(result: Result) -> list[str]:
+    """What was assumed in reading the table and choosing the model."""
+    return list(result.facts["source"]["notes"]) if result.facts["source"] else []
+
+
+def provenance(result: Result) -> dict[str, str]:
+    """What a reviewer needs in order to check the run."""
+    facts, versions = result.facts, schema.versions_of(result.ds)
+    entries = {
+        "Table": facts["source"] and facts["source"]["table"],
+        "Rows": f"{facts['rows']:,} used, {facts['rows_dropped']:,} dropped",
+        "Assumed": " ".join(notes(result)),
+        "Seed": result.settings["seed"],
+        "Data SHA-256": result.ds.attrs["data_hash"],
+        "Versions": ", ".join(f"{name} {number}" for name, number in versions.items()),
+    }
+    return {name: str(value) for name, value in entries.items() if value not in (None, "")}
+
+
+def command(result: Result) -> str:
+    """The command line that made the result, or else the Python call. Format 1 kept no call."""
+    source = result.facts["source"]
+    line = str((source and source["command"]) or result.settings["call"] or "")
+    return line if line.startswith("nbboot ") else result.quote(line)

@@ -1,0 +1,36 @@
+"""What each kind of result may hold. Its checks and docs/results.md follow from this."""
+
+from functools import cache
+
+from nbboot.results.contents import classes, error, model, run, split, statistic
+from nbboot.results.schema import Declarations
+
+SCHEMAS = (
+    run.EVERY_RESULT,
+    run.MODEL_RESULTS,
+    run.ONE_MODEL,
+    run.ROWS,
+    run.CUBE_PEOPLE,
+    run.SCORED_PEOPLE,
+    run.ROWLESS_PEOPLE,
+    statistic.STATISTIC,
+    error.HEADLINE,
+    error.ESTIMATES,
+    error.EVALUATION,
+    error.COMPARISON,
+    classes.DECISIONS,
+    model.COMPLEXITY,
+    split.CUBE,
+    split.SHARES,
+    error.LEARNING,
+    model.DRIVERS,
+    error.TRUST,
+    error.SUBGROUPS,
+    error.SUBGROUP_ROWS,
+    classes.PROBABILITIES,
+)
+
+
+@cache
+def declarations(kind: str) -> Declarations:
+    return Declarations(kind, SCHEMAS)

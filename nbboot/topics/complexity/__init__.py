@@ -1,1 +1,0 @@
-"""How complex should the model be?"""

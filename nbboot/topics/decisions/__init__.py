@@ -1,1 +1,0 @@
-"""What happens when a classifier's predictions are acted on?"""

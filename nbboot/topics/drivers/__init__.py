@@ -1,1 +1,0 @@
-"""What drives the prediction?"""

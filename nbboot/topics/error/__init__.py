@@ -1,1 +1,0 @@
-"""How wrong will the model be?"""

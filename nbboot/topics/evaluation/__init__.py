@@ -1,1 +1,0 @@
-"""Did the final model keep its promise on rows from elsewhere? `nbboot.final` computes it."""

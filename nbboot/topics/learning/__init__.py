@@ -1,1 +1,0 @@
-"""Would more data help?"""

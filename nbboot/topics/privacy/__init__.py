@@ -1,1 +1,0 @@
-"""What may others be shown? `results/people.py` states the rule."""

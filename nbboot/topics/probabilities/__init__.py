@@ -1,1 +1,0 @@
-"""Are a classifier's probabilities calibrated and stable?"""

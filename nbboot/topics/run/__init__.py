@@ -1,1 +1,0 @@
-"""What was run, on which rows, and what in them calls for care."""

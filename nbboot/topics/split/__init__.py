@@ -1,1 +1,0 @@
-"""Is the error bias, variance or noise?"""

@@ -1,1 +1,0 @@
-"""Is any group of the rows served worse than the others?"""

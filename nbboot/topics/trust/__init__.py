@@ -1,1 +1,0 @@
-"""Where should the model not be trusted?"""

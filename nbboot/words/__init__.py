@@ -1,0 +1,1 @@
+"""Messages, names and numbers in the reader's language."""

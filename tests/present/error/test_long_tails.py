@@ -1,0 +1,89 @@
+"""Where the rows cannot bound the squared error, its top is open and the page says what holds."""
+
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+import vl_convert
+from scipy import stats
+
+import nbboot
+from nbboot.present.error import estimates
+from nbboot.present.result import Result
+from nbboot.report import printing
+from nbboot.stats.metrics import l_skewness, tail_factor
+from tests.benchmarks.real_tables import TABLES
+from tests.present.pages import QUICK, Read
+
+
+@pytest.fixture(scope="module")
+def wealth():
+    sample, _ = TABLES["k401ksubs"].split(100, 0)
+    return nbboot.validate(nbboot.Ridge([30, 3]), sample, "nettfa", **QUICK)
+
+
+def test_l_skewness_is_scipys():
+    values = np.random.default_rng(0).lognormal(size=50)
+    assert l_skewness(values) == pytest.approx(stats.lmoment(values, 3))
+
+
+def share_open(target, misses, rows=100):
+    rng = np.random.default_rng(0)
+    drawn = [misses(rng, rows) for _ in range(200)]
+    return np.mean(
+        [np.isinf(tail_factor(target(rng, rows) + e, e[None] - e.mean())) for e in drawn]
+    )
+
+
+def test_normal_misses_stay_bounded_even_on_a_skewed_target():
+    assert (
+        share_open(lambda rng, n: 9 * rng.lognormal(size=n), lambda rng, n: rng.normal(size=n))
+        < 0.03
+    )
+
+
+def test_lognormal_misses_are_left_open():
+    assert (
+        share_open(lambda rng, n: rng.normal(size=n) / 2, lambda rng, n: rng.lognormal(size=n))
+        > 0.9
+    )
+
+
+def test_many_rows_do_bound_a_moderate_tail():
+    assert share_open(lambda rng, n: 0, lambda rng, n: rng.exponential(size=n), rows=2000) == 0
+
+
+def test_only_squared_errors_are_open(wealth):
+    bounds = wealth.performance_interval.to_pandas()
+    assert np.isinf(bounds).stack().loc[lambda s: s].index.tolist() == [
+        ("mse", "upper"),
+        ("rmse", "upper"),
+        ("r2", "lower"),
+    ]
+
+
+def test_the_page_leads_with_the_mean_absolute_error(wealth):
+    page = Read(wealth)
+    assert "on average (mean absolute error" in page.verdict.splitlines()[0]
+    assert "heavy_tails" in page.cautions and "wide_interval" not in page.cautions
+    assert "or more" in page.text and "infinity" not in page.text
+
+
+def test_json_files_and_charts_cope(wealth, tmp_path):
+    record = json.loads(json.dumps(printing.as_record(wealth), allow_nan=False))
+    assert record["performance"]["rmse"]["upper"] is None
+    assert nbboot.load(wealth.nbboot.save(tmp_path / "open.nc")).identical(wealth)
+    for metric in ("rmse", "r2"):
+        spec = json.dumps(estimates(Result(wealth), metric).spec, allow_nan=False)
+        assert "<svg" in vl_convert.vegalite_to_svg(spec)
+
+
+def test_a_trending_series_gets_a_usable_interval():
+    t = np.arange(120.0)
+    y = 10 + t / 2 + 5 * np.sin(t / 5) + np.random.default_rng(0).normal(0, 2, 120)
+    ds = nbboot.validate(
+        nbboot.Polynomial(), pd.DataFrame({"t": t}), y, time=t, replicates=9, rng=0
+    )
+    lower, upper = ds.performance_interval.sel(metric="rmse")
+    assert 2 < lower < upper < 12

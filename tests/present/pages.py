@@ -1,0 +1,33 @@
+"""A page's words and tables, without the cost of its pictures."""
+
+from bs4 import BeautifulSoup
+
+from nbboot.present import findings
+from nbboot.present.result import Result
+from nbboot.report.page import sections
+
+QUICK = {"replicates": 10, "folds": 4, "repeats": 1, "rng": 0, "progress": False}
+
+
+def found(source):
+    """The numbers of each finding in the verdict and the cautions, by its code."""
+    verdict = [one for paragraph in findings.verdict_findings(source) for one in paragraph]
+    everything = [*verdict, *findings.caution_findings(source)]
+    return {one.code: one.numbers for one in everything if not isinstance(one, str)}
+
+
+class Read:
+    def __init__(self, ds, show_rows=False):
+        self.ds, self.result = ds, Result(ds, show_rows)
+        pieces = list(sections.pieces(self.result))
+        self.figures = [piece.figure for piece in pieces if not isinstance(piece, str)]
+        self.soup = BeautifulSoup("".join(p for p in pieces if isinstance(p, str)), "html.parser")
+        self.captions = [figure.caption for figure in self.figures]
+        self.text = " ".join([*self.soup.get_text(" ").split(), *self.captions])
+        self.verdict, self.methods = findings.verdict(ds), findings.methods(ds)
+        self.found = found(ds)
+        self.cautions = {caution.code: caution.message for caution in ds.nbboot.cautions}
+
+    def table(self, caption):
+        found = next(t for t in self.soup.select("table") if t.caption.text.startswith(caption))
+        return [[cell.text for cell in row.select("th, td")] for row in found.select("tr")]

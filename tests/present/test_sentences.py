@@ -1,0 +1,202 @@
+"""What the verdict, the methods and the page say in each situation."""
+
+import json
+import re
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.linear_model import Ridge
+
+import nbboot
+from nbboot.present import findings
+from nbboot.present.complexity import choice
+from nbboot.present.result import Result
+from nbboot.results import schema
+from nbboot.words.names import like_headline
+from nbboot.words.numbers import sum_figures
+from tests.present.pages import QUICK, Read
+
+RNG = np.random.default_rng(0)
+TABLE = pd.DataFrame({"a": RNG.uniform(0, 30, 60), "b": RNG.normal(size=60)})
+TABLE["y"] = 2 * TABLE["a"] + RNG.normal(size=60)
+
+
+def validate(table=TABLE, model=None, **options):
+    return nbboot.validate(model or nbboot.Spline([1, 2, 3]), table, "y", **QUICK | options)
+
+
+@pytest.fixture(scope="module")
+def made():
+    return validate()
+
+
+@pytest.fixture
+def ds(made):
+    return made.copy(deep=True)
+
+
+def test_methods_name_the_folds_that_ran(ds):
+    schema.add_settings(ds, repeats=10, headline_repeats=4)
+    text = findings.methods(ds)
+    assert "nested 4-fold cross-validation, repeated 4 times" in text
+    assert "in 4-fold cross-validation, repeated 10 times" in text
+    assert "Bates" not in text and "Domingos" not in text and "Tibshirani, 1997" in text
+    assert "leave-one-group-out" in findings.methods(validate(groups=np.arange(60) % 4))
+
+
+def test_time_gives_one_headline_and_shades_only_unseen_inputs():
+    page = Read(validate(TABLE.sort_values("a").assign(t=range(60)), time="t"))
+    assert "forward validation" in page.methods and "-fold" not in page.methods
+    assert "1997" not in page.text and "The parts add up" not in page.text
+    assert list(page.figures[0].table["name"]) == ["Expected", "No model"]
+    along = next(f.table for f in page.figures if f.spec["title"]["text"] == "Error along a")
+    below, above = (row for _, row in along.query("kind == 'extrapolation'").iterrows())
+    assert (TABLE["a"] < below["x2"]).sum() < 5 and (TABLE["a"] > above["x"]).sum() < 5
+
+
+def test_separate_classes_get_no_advice_to_extend_the_grid():
+    labels = np.where(TABLE["a"] + 10 * TABLE["b"] > 15, "yes", "no")
+    apart = TABLE.assign(a=TABLE["a"] + 9 * (labels == "yes"), y=labels)
+    page = Read(validate(apart, nbboot.Logistic([10, 1, 0.1])))
+    assert page.result.facts["grid_edge"] == "complex" and "grid_edge" not in page.cautions
+    assert "The positive class is 'yes'" in page.text
+    assert "0-1 decomposition of Domingos" in page.methods and "Domingos, P." in page.text
+
+
+def test_a_run_with_groups_is_not_told_to_use_groups(ds):
+    schema.add_settings(ds, groups="site")
+    schema.add_facts(ds, group_count=20, identifiers=["a"], duplicate_rows=30)
+    assert not re.search("as time or groups|with groups", " ".join(map(str, ds.nbboot.cautions)))
+
+
+def test_bias_and_noise_stay_together_when_they_cannot_be_parted(ds):
+    schema.add_facts(ds, separable=False)
+    page = Read(ds)
+    assert page.table("Parts of")[0][1:] == ["Bias² and noise", "Variance", "Total"]
+    drawn = json.dumps(
+        [f.spec for f in page.figures] + [p.layers for p in ds.nbboot.explore().panels()]
+    )
+    assert '"Noise"' not in drawn and "Largest part" not in page.text
+    assert not re.search("is bias\\.|counted as noise|counts as noise", page.text)
+
+
+def test_a_flat_curve_has_rivals_however_sure_its_order(ds):
+    ds.score.loc["cv"], ds["tied"].values[:] = [1, 1.001, 1.002], [True, False, False]
+    assert choice(Result(ds)).endswith("Every other level tried does about as well.")
+
+
+def test_levels_that_predict_the_same():
+    text = validate(model=nbboot.Sweep(Ridge(), "copy_X", [True, False])).nbboot.verdict()
+    assert "All 2 levels of Ridge predict the same" in text and "Use " not in text
+
+
+def test_the_verdict_leads_with_a_leak():
+    text = validate(TABLE.assign(y=TABLE["a"] - TABLE["b"])).nbboot.verdict()
+    assert text.startswith("Do not rely on this yet: 'a' and 'b' seem to give 'y' away.")
+
+
+def test_a_code_for_missing_is_named():
+    coded = validate(TABLE.assign(a=TABLE["a"].mask(TABLE.index % 10 == 0, -999)))
+    assert "-999 in 'a'" in coded.nbboot.verdict()
+    assert coded.nbboot.cautions[0].code == "suspect_codes"
+
+
+def test_a_few_whole_values_are_said_to_be_a_quantity():
+    text = validate(TABLE.assign(y=(TABLE["y"] // 21).clip(0, 2))).nbboot.verdict()
+    assert "only 3 whole values, and was taken as a quantity" in text
+    assert "task='classification'" in text and "--task classification" in text
+
+
+def test_gaps_are_described_and_drawn_around():
+    ds = validate(TABLE.assign(a=TABLE["a"].mask(TABLE.index % 6 == 0)))
+    page = Read(ds)
+    assert page.text.count("10 rows with empty cells (in 'a') were kept") == 2
+    assert "complete" not in page.methods and "How much the fit wobbles" in str(page.figures)
+    explorer = ds.nbboot.explore()
+    explorer.control("Along").value, explorer.control("Point").value = 0, 59
+    assert explorer.panels()[2].title.endswith("a is empty")
+    schema.add_facts(ds, preparation=["filled", "coded"])
+    assert "wrapped in a step that fills empty cells and codes text" in findings.methods(ds)
+
+
+def test_levels_without_an_order_are_ranked_and_claim_none():
+    ds = validate(model=nbboot.Ridge(np.geomspace(1e3, 0.1, 30)))
+    names = {level: f"C={place}, gamma=0.1" for place, level in enumerate(ds.complexity.values)}
+    ds = ds.drop_vars(["penalty_choice", "penalty"]).assign_coords(complexity=[*names.values()])
+    ds["chosen"] = names[ds.chosen.item()]
+    ds["choice"] = ("rule", [names[level] for level in ds.choice.values])
+    schema.add_settings(ds, ordered=False, level_name="setting")
+    schema.add_facts(ds, grid_edge="complex")
+    page, explorer = Read(ds), ds.nbboot.explore()
+    words = page.text + json.dumps([f.spec for f in page.figures])
+    words += " ".join(panel.caption for panel in explorer.panels())
+    assert not re.search("simple|complex |as the model grows|Extend|Elbow", words, re.IGNORECASE)
+    assert f"Use Ridge with '{ds.chosen.item()}'." in page.verdict
+    ranked = findings.figures(page.result)[0].table
+    best = np.sort(ds.score.sel(criterion="cv"))[:11]
+    assert len(ranked) == 12 and np.allclose(ranked["error"][:11] ** 2, best)
+
+
+def test_a_bootstraps_caution_is_given_once():
+    page = Read(nbboot.bootstrap([3, 1, 4, 1, 5, 9, 2, 6], "mean", rng=0))
+    assert page.text.count(page.cautions["few_rows"]) == 1
+    assert "Take care: there are too few rows" in page.verdict
+
+
+def test_rounded_parts_keep_their_sum():
+    for parts in np.random.default_rng(1).uniform(1, 9, (200, 3)):
+        *shown, total = map(float, sum_figures(parts))
+        assert sum(shown) == pytest.approx(total) and np.allclose(shown, parts, atol=0.1)
+
+
+def test_a_part_that_never_changes_is_printed_alike():
+    rows = np.random.default_rng(1).uniform(10, 40, (50, 2))
+    assert {sum_figures([*parts, 230.55])[2] for parts in rows} == {"231"}
+
+
+@pytest.mark.parametrize(
+    ("figures", "text"),
+    [((296.1, 265, 324), "296"), ((15.98, 12, 27), "16"), ((932, 570, np.inf), "930")],
+)
+def test_a_figure_beside_the_headline_is_rounded_as_it_is(figures, text):
+    assert like_headline(figures[0], *figures) == text
+
+
+def test_a_curve_that_still_falls_steeply_is_not_called_futile(ds):
+    ds["gain"].values[()], ds["gain_interval"].values[:] = 0.02, [0.01, 0.06]
+    ds["learning_se"].values[:], ds["learning_curve"].values[-2:] = 0.1, [1.05, 1]
+    assert "More data would help little" in ds.nbboot.verdict()
+    ds["learning_curve"].values[-2] = 1.6
+    assert "It is unclear" in ds.nbboot.verdict() and "still falling" in ds.nbboot.verdict()
+
+
+def test_a_clear_auc_is_not_called_no_signal():
+    ds = validate(TABLE.assign(y=TABLE["y"] + 9 * TABLE["b"] > 35), nbboot.Logistic([3]))
+    ds["improvement_interval"].values[0] = -0.1
+    page = Read(ds)
+    assert "ranks cases better than chance" in page.verdict and "no_signal" not in page.cautions
+    ds["improvement"].values[()] = -0.05
+    assert "Calibrate its probabilities" in Read(ds).cautions["no_signal"]
+
+
+def test_inputs_that_only_help_together_are_said_to(ds):
+    ds["importance_interval"].loc[{"bound": "lower"}] = -0.1
+    assert "help the predictions, though together they do." in Read(ds).text
+
+
+def test_a_useless_models_inputs_are_not_put_down_to_chance(ds):
+    ds["improvement_interval"].values[0] = -0.1
+    caption = findings.figures(Result(ds), "importance")[0].caption
+    assert "All stay grey" in caption and "by chance" not in caption
+
+
+def test_sets_of_long_names_stay_readable_and_all_are_counted():
+    x = np.random.default_rng(0).normal(size=(60, 4))
+    names = [f"{period}_{unit}" for period in "abcd" for unit in ("total_minutes", "total_charge")]
+    table = pd.DataFrame(x.repeat(2, axis=1) + RNG.normal(0, 0.01, (60, 8)), columns=names)
+    page = Read(validate(table.assign(y=x.sum(axis=1) + TABLE["b"]), nbboot.Ridge([1])))
+    assert "the inputs of 1 more set." in page.text
+    assert "a_total_minutes +1" in list(
+        findings.figures(page.result, "importance")[0].table["input"]
+    )
