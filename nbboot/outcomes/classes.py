@@ -32,7 +32,7 @@ class Classes(Outcome):
 
     task, has_classes = "classification", True
     loss_metric, error_metric, headline_metric = "brier", "brier", "error_rate"
-    loss_name = loss_title = "Brier score"
+    loss_name = loss_title = N_("Brier score")
     no_model = N_("ignoring the inputs")
     words = CLASS_WORDS
     prediction_limits = (0.0, 1.0)

@@ -30,7 +30,7 @@ DRAWN_BITS = 14
 class Numbers(Outcome):
     task, has_classes = "regression", False
     loss_metric, error_metric, headline_metric = "mse", "rmse", "rmse"
-    loss_name, loss_title = "squared error", "Mean squared error"
+    loss_name, loss_title = N_("squared error"), N_("Mean squared error")
     no_model = N_("always guessing the average")
     words = NUMBER_WORDS
     prediction_limits = (-np.inf, np.inf)
