@@ -18,25 +18,27 @@ from nbboot.results.contents.model import DRIVERS
 from nbboot.results.people import People, of_people, stretches
 from nbboot.results.schema import Schema
 from nbboot.stats.local_error import LEAST_ROWS
+from nbboot.words.language import N_
+from nbboot.words.messages import paragraph, say, say_n
 
 UNNAMED = "(a small class)"
-TO_SHOW = "For your own use, the option show_rows leaves nothing off."
+TO_SHOW = N_("For your own use, the option show_rows leaves nothing off.")
 
 
 def too_few(result: Result) -> str:
-    return f"fewer than {LEAST_ROWS} {'groups' if result.settings['groups'] else 'rows'}"
-
-
-def small_class(result: Result) -> str:
-    some = result.settings.get("time") or "is_test" in result.ds
-    return f"A class has {too_few(result)}{' among those learnt from or scored' if some else ''}"
+    """A noun phrase."""
+    if result.settings["groups"]:
+        return say("fewer than {least} groups", least=LEAST_ROWS)
+    return say("fewer than {least} rows", least=LEAST_ROWS)
 
 
 def class_names(result: Result, labels: list[str]) -> list[str]:
     """In quotes, with those that are not named as one."""
-    named = [f"'{label}'" for label in labels if label != UNNAMED]
-    unnamed = len(result.withheld.small) if UNNAMED in labels else 0
-    return named + [f"{unnamed} too small to name"] * bool(unnamed)
+    names = [say("{label:quoted}", label=label) for label in labels if label != UNNAMED]
+    if UNNAMED in labels:
+        unnamed = len(result.withheld.small)
+        names.append(say_n("{n} too small to name", "{n} too small to name", n=unnamed))
+    return names
 
 
 @dataclass(frozen=True, eq=False)
@@ -228,9 +230,11 @@ def _public(result: Result) -> Result:
         withheld = withheld._replace(inputs=pointing)
     if pilot := facts.get("pilot"):
         facts["pilot"] = pilot | {"name": result.quote_model(pilot["name"])}
+        if not result.may_name(pilot.get("level") or "", pilot.get("level_name")):
+            facts["pilot"]["level"] = None
     if withheld.small and "metric" in ds.dims:
         ds = ds.drop_sel(metric=list(_BY_CLASS), errors="ignore")
-        facts["absent"] = facts["absent"] | dict.fromkeys(_BY_CLASS, small_class(result))
+        facts["absent"] = facts["absent"] | dict.fromkeys(_BY_CLASS, "small_class")
     if withheld.small and len(labels) > 2:
         is_common = xr.DataArray(~np.isin(np.arange(len(labels)), withheld.small), dims="label")
         facts["labels"] = np.where(is_common, labels, UNNAMED).tolist()
@@ -287,13 +291,21 @@ def _with_shown_subgroups(result: Result) -> tuple[xr.Dataset, dict[str, Any]]:
 
 
 def _section(result: Result) -> Iterator[Block]:
-    if result.withheld.small:
-        why = small_class(result)
+    if result.withheld.small and (result.settings.get("time") or "is_test" in result.ds):
+        why = N_(
+            "A class has {few} among those learnt from or scored, so this page leaves off the "
+            "figures that would describe them."
+        )
+    elif result.withheld.small:
+        why = N_("A class has {few}, so this page leaves off the figures that would describe them.")
     elif result.withheld.everything:
-        why = f"{result.subject} differs from its usual value in {too_few(result)}"
+        why = N_(
+            "{target:quoted} differs from its usual value in {few}, so this page leaves off the "
+            "figures that would describe them."
+        )
     else:
         return
-    yield f"{why}, so this page leaves off the figures that would describe them. {TO_SHOW}"
+    yield paragraph([say(why, few=too_few(result), target=result.target), say(TO_SHOW)])
 
 
 TOPIC = Topic(

@@ -1,7 +1,8 @@
-"""Why a figure is left out, or misleads. A result stores only the code."""
+"""The codes that a result stores, in words: why a figure is left out or misleads, and the pilot."""
 
 from nbboot.present.result import Result
 from nbboot.words.language import N_, gettext
+from nbboot.words.messages import say
 
 REASONS = {
     "given_constant": N_("A given constant is not fitted to the data."),
@@ -13,6 +14,23 @@ REASONS = {
     "weighted_rows": N_("Rows with weights have no likelihood."),
     "no_parameters": N_("Nearest neighbours have no parameters to put a prior on."),
     "keeps_rows": N_("Nearest neighbours keep the rows themselves, so there is no model to code."),
+    "undescribed": N_("The model does not say how many parameters it has, or how likely they are."),
+    "too_many_fits": N_(
+        "It takes one fit a row, which is too many for this model on this many rows."
+    ),
+    "dependent_rows": N_("Leaving out one row would let its group, or later rows, train the fit."),
+    "earlier_rows": N_("It would score fits on rows that come before their training rows."),
+    "only_labels": N_("It needs scores or probabilities, and the model gives only labels."),
+    "vague_slope": N_(
+        "Within each class, the predicted probabilities tell too little to have a slope."
+    ),
+    "small_class": N_("It would describe a class of fewer than five people."),
+    "training_rows": N_("It scores the fit on the rows that it learnt from."),
+    "chose_level": N_("The level was chosen by this very score, which flatters it."),
+    "memorises": N_("It leans on the training error, and this model memorises its training rows."),
+    "splits_inside": N_(
+        "The model splits its rows again inside, where copies of a row fall on both sides."
+    ),
 }
 
 
@@ -23,4 +41,17 @@ def reason(code: str) -> str:
 
 def pilot_name(result: Result) -> str:
     """The fit that stood for the truth, as a noun phrase."""
-    return str(result.facts["pilot"]["name"])
+    pilot = result.facts["pilot"]
+    name, level = str(pilot["name"]), pilot.get("level")  # formats 1 and 2 hold a whole phrase
+    if name == "kernel_smoother":
+        name = say("kernel smoother")
+    elif name == "Auto" and level:
+        name = say("Auto's {kind:quoted} model", kind=level)
+    elif level:
+        name = say(
+            "{family} with {setting} = {level}",
+            family=name,
+            setting=gettext(pilot["level_name"]),
+            level=level,
+        )
+    return say("{model}, recalibrated", model=name) if pilot.get("recalibrated") else name

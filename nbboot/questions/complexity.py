@@ -146,11 +146,7 @@ def _leave_one_out(found: Answer, study: Study) -> dict[str, np.ndarray]:
     elif sample.independent and study.smoother is not None:
         prediction = study.smoother.left_out[..., None]
     else:
-        found.absent["loo"] = (
-            "It takes one fit a row, which is too many for this model on this many rows."
-            if sample.independent
-            else "Leaving out one row would let its group, or later rows, train the fit."
-        )
+        found.absent["loo"] = "too_many_fits" if sample.independent else "dependent_rows"
         return {}
     return {"loo": mean_of_known(study.loss(prediction), axis=1)}
 
@@ -161,23 +157,20 @@ def _from_description(
     study = folds.study
     scores: dict[str, np.ndarray] = {}
     about = study.fitter.describe(study.refits.full_seed)
-    unknown = (
-        f"{study.family.name} does not say how many parameters it has, or how likely they are."
-    )
     if about.df is None:
-        reason = about.absent.get("df", unknown)
+        reason = about.absent.get("df", "undescribed")
         found.absent |= dict.fromkeys(("aic", "bic", "regularized"), reason)
     else:
         scores |= _information(study, fitted, about.df)
         scores["regularized"] = _regularized(found, folds, fitted, about.df, preferences.penalty)
     if about.model_bits is None or about.data_bits is None:
-        found.absent["mdl"] = about.absent.get("bits", unknown)
+        found.absent["mdl"] = about.absent.get("bits", "undescribed")
     else:
         found.put(model_bits=about.model_bits)
         found.put(data_bits=about.data_bits)
         scores["mdl"] = about.model_bits + about.data_bits
     if about.log_evidence is None:
-        found.absent["bayes"] = about.absent.get("log_evidence", unknown)
+        found.absent["bayes"] = about.absent.get("log_evidence", "undescribed")
     else:
         with np.errstate(divide="ignore"):  # a level that the prior rules out scores infinity
             scores["bayes"] = -np.log(preferences.prior) - about.log_evidence

@@ -124,8 +124,7 @@ def _estimates(
     if "mse" in table:  # wild refits can push the optimism past the error itself
         table["mse"] = table["mse"].clip(0)
     estimates = np.column_stack(list(with_rmse(table).values()))
-    reason = "It would score fits on rows that come before their training rows."
-    absent = {} if study.sample.time is None else dict.fromkeys(RESAMPLED, reason)
+    absent = {} if study.sample.time is None else dict.fromkeys(RESAMPLED, "earlier_rows")
     return Answer({"estimates": estimates}, {"scheme": list(SCHEMES)}, absent=absent)
 
 
@@ -143,15 +142,13 @@ def _bootstrap(study: Study, chosen: int, metrics: list[Metric]) -> list[Bootstr
 
 
 def _misleading(folds: CrossValidation, memorises: bool) -> dict[str, str]:
-    reasons = {"apparent": "It scores the fit on the rows that it learnt from."}
+    reasons = {"apparent": "training_rows"}
     if len(folds.study.levels) > 1:
-        reasons["cv"] = "The level was chosen by this very score, which flatters it."
+        reasons["cv"] = "chose_level"
     if memorises:
-        reason = "It leans on the training error, and this model memorises its training rows."
-        reasons |= dict.fromkeys(("632", "optimism_corrected"), reason)
+        reasons |= dict.fromkeys(("632", "optimism_corrected"), "memorises")
     if folds.study.at_level(folds.chosen).splits_inside:
-        reason = "The model splits its rows again inside, where copies of a row fall on both sides."
-        reasons |= dict.fromkeys(RESAMPLED, reason)
+        reasons |= dict.fromkeys(RESAMPLED, "splits_inside")
     return reasons
 
 

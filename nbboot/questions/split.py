@@ -61,7 +61,7 @@ def of_pilot(
     separable = bool(pilot.error <= SEPARABLE * noise + ALL_BUT_EXACT * study.sample.y.var())
     facts = {
         "pilot": {
-            "name": pilot.name,
+            **pilot.name._asdict(),
             "error": pilot.error,
             "repeat_noise": repeats and repeats[0],
             "hidden": hidden,

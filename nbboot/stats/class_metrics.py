@@ -154,4 +154,4 @@ class CalibrationSlope(Metric):
             slope.se < VAGUE_SLOPE and slope.value > -2 * VAGUE_SLOPE
         ):
             return ""
-        return "Within each class, the predicted probabilities tell too little to have a slope."
+        return "vague_slope"

@@ -111,7 +111,7 @@ class Metric(ABC):
         return self
 
     def why_absent(self, held: HeldOut) -> str:
-        """The reason why these predictions have no meaningful value, if there is one."""
+        """A code for why these predictions have no meaningful value, if they have none."""
         return ""
 
     def held_out_value(self, held: HeldOut) -> float:

@@ -13,7 +13,7 @@ from nbboot.results.schema import Declarations
 
 @dataclass
 class Answer:
-    """Part of a result. `absent` gives the reason for each figure that is left out.
+    """Part of a result. `absent` gives the code of the reason for each figure that is left out.
 
     A variable that may have the dimension `label` comes with the output as its last axis.
     """

@@ -62,8 +62,7 @@ def unavailable(output: str, metrics: list[Metric]) -> dict[str, str]:
     """The metrics that a classifier's kind of output cannot support, each with the reason."""
     if output != "label":
         return {}
-    reason = "It needs scores or probabilities, and the model gives only labels."
-    return {metric.name: reason for metric in metrics if metric.name in NEED_SCORES}
+    return {metric.name: "only_labels" for metric in metrics if metric.name in NEED_SCORES}
 
 
 def usable_metrics(

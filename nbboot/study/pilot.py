@@ -7,6 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import count
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import expit
@@ -194,6 +195,15 @@ TIE = 1.0
 TIE_FOR_SMOOTH = 2.0
 
 
+class Name(NamedTuple):
+    """A family's `name`, and its `level` where it has several."""
+
+    name: str
+    level_name: str | None = None
+    level: str | None = None
+    recalibrated: bool = False
+
+
 @dataclass(frozen=True, eq=False)
 class Entrant:
     """`held_out` is (row, output), NaN where there is none. `leverage` is (row,), if known.
@@ -202,7 +212,7 @@ class Entrant:
     In the contest, its held-out loss is multiplied by `handicap`.
     """
 
-    name: str
+    name: Name
     predict: Predict
     held_out: np.ndarray
     fitted: np.ndarray | None = None
@@ -238,18 +248,11 @@ def best_level(study: Study, fitted: np.ndarray, folds: CrossValidation | None) 
     return Entrant(_name(study, place), predict, held_out[place], fitted[place], leverage)
 
 
-def _name(study: Study, place: int) -> str:
+def _name(study: Study, place: int) -> Name:
     family = study.family
-    if isinstance(family, Auto):
-        return _auto_name(study.levels[place])
-    if len(study.levels) == 1:
-        return family.name
-    level = str(study.levels[place]).removesuffix(".0")
-    return f"{family.name} with {family.level_name} = {level}"
-
-
-def _auto_name(kind: str) -> str:
-    return f"Auto's '{kind}' model"
+    if len(study.levels) == 1 and not isinstance(family, Auto):
+        return Name(family.name)
+    return Name(family.name, family.level_name, str(study.levels[place]).removesuffix(".0"))
 
 
 def rival_entrants(rivals: Rivals, refitted: bool) -> list[Entrant]:
@@ -260,7 +263,7 @@ def rival_entrants(rivals: Rivals, refitted: bool) -> list[Entrant]:
     handicap = 1 if refitted else 1 + TUNING_ROWS / len(rivals.study.sample)
     return [
         Entrant(
-            _auto_name(fit.name),
+            Name("Auto", Auto.level_name, fit.name),
             fit.predict,
             held,
             leverage=None if refitted else fit.leverage,
@@ -278,7 +281,7 @@ def smooth_entrants(sample: Sample) -> list[Entrant]:
     ):
         return []
     return [
-        Entrant("kernel smoother", curve, curve.left_out[:, None], leverage=curve.leverage)
+        Entrant(Name("kernel_smoother"), curve, curve.left_out[:, None], leverage=curve.leverage)
         for curve in smooth_curves(x, sample.y)
     ]
 
@@ -287,7 +290,7 @@ def calibrated(entrant: Entrant, targets: np.ndarray) -> Entrant:
     """Noise is p(1 - p), which timid probabilities would overstate and bold ones understate."""
     link = _calibrator(log_odds(entrant.held_out), targets)
     return Entrant(
-        f"{entrant.name}, recalibrated",
+        entrant.name._replace(recalibrated=True),
         lambda x: link(log_odds(entrant.predict(x))),
         link(log_odds(entrant.held_out)),
         None if entrant.fitted is None else link(log_odds(entrant.fitted)),
@@ -315,7 +318,7 @@ class Pilot:
     `residuals` are scaled up to the size of the true errors. All noise is multiplied by `scale`.
     """
 
-    name: str
+    name: Name
     predict: Predict
     x: np.ndarray
     fitted: np.ndarray

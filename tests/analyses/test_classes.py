@@ -66,7 +66,7 @@ def test_auc_comes_from_scores_and_never_from_labels(classes, quick):
 
     ds = nbboot.validate(Sign(), x, y, **quick)
     assert "auc" not in ds.metric
-    assert "only labels" in facts_of(ds)["absent"]["auc"]
+    assert facts_of(ds)["absent"]["auc"] == "only_labels"
     assert ds.performance.loc["error_rate"] == pytest.approx(np.mean((x[:, 0] > 0) != y))
 
 

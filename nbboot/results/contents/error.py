@@ -71,7 +71,7 @@ ESTIMATES = Schema(
         Variable("error_rms", "", "root mean squared error of the held-out loss"),
     ),
     coordinates=(Coordinate("scheme", "way of estimating performance"),),
-    facts=(Entry("misleading", "the reason for each scheme that misleads for this model", {}),),
+    facts=(Entry("misleading", "a code for why each scheme misleads for this model", {}),),
     checks=(_baseline_is_there,),
 )
 

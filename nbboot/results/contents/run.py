@@ -31,7 +31,7 @@ EVERY_RESULT = Schema(
         ),
         Entry("failed_fits", "how many of those failed", absent=0),
         Entry("first_error", "the message of the first failure"),
-        Entry("absent", "the reason why each criterion, metric or interval is left out", absent={}),
+        Entry("absent", "a code for why each criterion, metric or interval is left out", absent={}),
         Entry(
             "source",
             "for a run from a file: the `table`'s name, `notes` on what was assumed in reading it "

@@ -162,7 +162,8 @@ CUBE = Schema(
         Entry("fixed_inputs", "whether the replicates keep the observed inputs"),
         Entry(
             "pilot",
-            "the `name` of the fit that stands for the truth, its held-out `error`, "
+            "the fit that stands for the truth: its family's `name`, `level_name` and `level`, "
+            "whether it was `recalibrated`, its held-out `error`, "
             "`repeat_noise`, the noise seen among rows with equal inputs (or `null`), and "
             "`hidden`, the share of the noise that may be unfound pattern",
         ),
