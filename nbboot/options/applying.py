@@ -243,6 +243,8 @@ def _blank_codes(values: pd.DataFrame, known: dict[str, Any]) -> list[str]:
 
     As in `read_table` it must be repeated, unless the validated column had gaps too.
     """
+    from nbboot.tables.read import code_note
+
     numbers = values.select_dtypes("number", exclude="timedelta").astype(float)
     notes = []
     for name, own in numbers.items():
@@ -254,8 +256,5 @@ def _blank_codes(values: pd.DataFrame, known: dict[str, Any]) -> list[str]:
             is_likely = np.isnan(seen).any() or (numbers == code).to_numpy().sum() > 1
             if is_likely and found.any() and code not in seen:
                 values[name] = values[name].mask(found)
-                notes.append(
-                    f"In {name!r}, a code of {code:.10g} was read as missing in {found.sum():,} of "
-                    f"{len(found):,} rows. --keep-codes keeps such values."
-                )
+                notes.append(code_note(str(name), [code], found.to_numpy()))
     return notes

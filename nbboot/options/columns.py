@@ -8,6 +8,7 @@ import pandas as pd
 from nbboot.checks.arguments import find_column
 from nbboot.checks.columns import holds_numbers, is_identifier, is_numbering, may_number_rows
 from nbboot.errors import InputError
+from nbboot.words.notes import note
 
 NEARLY_ALL = 0.9  # a count that was typed in has a few slips
 SPARSEST_COUNT = 3  # a shuffled count still fills its range, even if two rows in three were removed
@@ -60,7 +61,7 @@ def usable_inputs(
         for name, values in frame.items()
         if name not in taken
     }
-    notes = [f"Left out the column {name!r}, which {why}." for name, why in faults.items() if why]
+    notes = list(filter(None, faults.values()))
     inputs = [name for name, why in faults.items() if not why]
     if not inputs:
         remedy = "Give a table with at least one input beside the target."
@@ -71,17 +72,17 @@ def usable_inputs(
 def _fault(name: str, values: pd.Series, drops_rows: bool) -> str | None:
     filled = values.dropna()
     if filled.empty:
-        return "is empty"
+        return note("empty_input", column=name)
     if values.dtype.kind in "mMb":
         return None
     if holds_numbers(filled):
         counts = _numbers_rows(name, filled.to_numpy(dtype=float), len(values))
-        return "only numbers the rows (to use it, name it in --inputs)" if counts else None
+        return note("row_numbers", column=name) if counts else None
     distinct = filled.astype(str).nunique()
     if distinct > len(filled) / 2:
-        return f"holds text that names the rows ({distinct:,} values in {len(filled):,} rows)"
+        return note("row_names", column=name, count=distinct, rows=len(filled))
     if drops_rows and len(filled) < len(values) / 2:  # remarks, whose gaps would cost most rows
-        return f"holds text in only {len(filled):,} of {len(values):,} rows"
+        return note("sparse_text", column=name, count=len(filled), rows=len(values))
     return None
 
 

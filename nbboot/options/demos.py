@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from nbboot.checks.arguments import one_of
+from nbboot.words.notes import note
 
 PREFIX = "demo:"
 
@@ -22,33 +23,26 @@ def demo_options(name: str) -> dict[str, Any]:
 
 def demo_table(table: str) -> pd.DataFrame:
     name = one_of("demo", table.removeprefix(PREFIX), RUNS)
-    frame, note = {"sine": _sine, "diabetes": _diabetes, "cancer": _cancer}[name]()
-    frame.attrs["notes"] = [note]
+    frame = {"sine": _sine, "diabetes": _diabetes, "cancer": _cancer}[name]()
+    frame.attrs["notes"] = [note(f"demo_{name}")]
     return frame
 
 
-def _sine() -> tuple[pd.DataFrame, str]:
+def _sine() -> pd.DataFrame:
     rng = np.random.default_rng(0)
     x = rng.uniform(0, 5, 100)
-    frame = pd.DataFrame({"x": x, "y": 4 * np.sin(1.5 * x) + rng.normal(size=len(x))})
-    return frame, "The rows are generated: y = 4 sin(1.5 x), plus normal noise of variance 1."
+    return pd.DataFrame({"x": x, "y": 4 * np.sin(1.5 * x) + rng.normal(size=len(x))})
 
 
-def _diabetes() -> tuple[pd.DataFrame, str]:
+def _diabetes() -> pd.DataFrame:
     from sklearn.datasets import load_diabetes
 
     frame = load_diabetes(as_frame=True, scaled=False).frame
-    note = "The diabetes study of Efron, Hastie, Johnstone and Tibshirani, from scikit-learn."
-    return frame.rename(columns={"target": "progression"}), note
+    return frame.rename(columns={"target": "progression"})
 
 
-def _cancer() -> tuple[pd.DataFrame, str]:
+def _cancer() -> pd.DataFrame:
     from sklearn.datasets import load_breast_cancer
 
     study = load_breast_cancer(as_frame=True)
-    frame = study.data.filter(like="mean ").assign(diagnosis=study.target_names[study.target])
-    note = (
-        "The Wisconsin breast cancer study of Wolberg, Street and Mangasarian, from scikit-learn: "
-        "the mean of each of its ten measurements."
-    )
-    return frame, note
+    return study.data.filter(like="mean ").assign(diagnosis=study.target_names[study.target])

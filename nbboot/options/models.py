@@ -15,6 +15,7 @@ from nbboot.models.family import Family
 from nbboot.models.user.maker import is_function
 from nbboot.options.call import Expression, public
 from nbboot.options.user_code import is_reference, split_reference
+from nbboot.words.notes import note
 
 FAMILIES = (
     "constant",
@@ -70,8 +71,7 @@ def named_model(name: str, complexity: str | None, sample: Sample) -> tuple[Expr
         return _family(name, complexity), []
     spline = public("Spline")
     if sample.outcome.task in spline.value.tasks and _is_one_curve(sample):
-        note = "Chose the spline model because it can follow a line or a curve along the one input."
-        return spline(), [note]
+        return spline(), [note("spline")]
     return public("Auto")(), []
 
 

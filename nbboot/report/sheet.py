@@ -12,6 +12,7 @@ from nbboot.errors import InputError
 from nbboot.options import demos
 from nbboot.report.destination import spare
 from nbboot.results.files import ANYONE, OWNER, Readers, check_destination, replacing
+from nbboot.words.notes import note
 
 _NUMBER = re.compile(r"[-+]?(\d+([.,]\d*)?|[.,]\d+)([eE][-+]?\d+)?%?", re.ASCII)
 _FORMULA_STARTS = ("=", "+", "-", "@")
@@ -27,7 +28,7 @@ def beside_table(cells: pd.DataFrame, predictions: pd.DataFrame) -> tuple[pd.Dat
         if name.casefold() in predictions.columns:
             while names[place] == name or names.count(names[place]) > 1:
                 names[place] += "_table"
-            notes.append(f"The table's own column {name!r} is written as {names[place]!r}.")
+            notes.append(note("renamed", column=name, name=names[place]))
     added = predictions.astype(str).reindex(cells.index, fill_value="")
     return pd.concat([cells.set_axis(names, axis=1), added], axis=1), notes
 

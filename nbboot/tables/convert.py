@@ -13,6 +13,7 @@ from nbboot.tables.dates import Dates
 from nbboot.tables.grid import Grid, as_text
 from nbboot.tables.labels import read_labels
 from nbboot.tables.numbers import Numerals
+from nbboot.words.notes import note
 
 
 @dataclass(frozen=True)
@@ -53,7 +54,7 @@ class Converter:
                     raise
                 converted[column.name] = read_labels(column, self.gaps, notes)
             if column.name in self.choices.used:
-                self.grid.notes += [note for note in notes if note not in self.grid.notes]
+                self.grid.notes += [new for new in notes if new not in self.grid.notes]
         return pd.DataFrame(converted)
 
     def with_points(self) -> tuple[dict[str, pd.Series], list[str]]:
@@ -75,10 +76,7 @@ class Converter:
             if wordy or not (name in used or is_marked):
                 continue
             if mark is None and found.doubtful:
-                notes.append(
-                    f"{name!r} is copied as it is written, since the file does not show whether "
-                    f"its marks set off decimals or thousands. Say which with --decimal."
-                )
+                notes.append(note("copied_as_written", column=name))
             elif name in used or mark == ",":
                 rewritten[name] = column.spread(np.array(found.with_points(mark or "."), object))
         return rewritten, notes
@@ -114,9 +112,9 @@ class Converter:
                 "in time. Give numbers, or dates such as 2024-03-31."
             )
         if numbers.prevail:
-            notes.append(f"{column.name!r} names things, and was read as labels, each as written.")
+            notes.append(note("names_things", column=column.name))
         elif 2 * column.counts[numbers.forms != ""].sum() >= len(column.codes):
-            notes.append(f"{column.name!r} mixes numbers and words, and was read as labels.")
+            notes.append(note("mixed", column=column.name))
         return read_labels(column, self.gaps, notes)
 
     def _usual_mark(self, numbers: Numerals) -> str | None:
@@ -131,11 +129,11 @@ class Converter:
         mark = numbers.settle_mark(self.choices.decimal, self._usual_mark(numbers))
         if self.choices.decimal is None:
             if mark == "," and (doubtful or numbers.marks):
-                notes.append("Numbers were read with a decimal comma, and any point as thousands.")
+                notes.append(note("decimal_comma"))
             elif "," in doubtful:
-                notes.append("Commas within numbers were read as thousands marks.")
+                notes.append(note("thousands_comma"))
             elif doubtful and not self.marks:
-                notes.append("Points within numbers were read as decimal points.")
+                notes.append(note("decimal_point"))
         return mark
 
 

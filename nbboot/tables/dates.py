@@ -9,6 +9,7 @@ import pandas as pd
 from nbboot.errors import InputError
 from nbboot.tables.column import Column
 from nbboot.tables.grid import as_text, option
+from nbboot.words.notes import note
 
 ORDERS = {"dmy": "day", "mdy": "month"}
 CENTURY_TURN = 69  # as in POSIX: 68 is 2068, and 69 is 1969
@@ -146,9 +147,9 @@ class Dates:
         column.refuse_strays(moments.isna() & ~column.missing, kind)
         if any(len(parts.get("year", "")) == 2 for parts in self.parts):
             self._check_year_is_last(moments, given)
-            notes.append(f"Two-digit years in {column.name!r} were read as 1969 to 2068.")
+            notes.append(note("short_years", column=column.name))
         if self._has("zone"):
-            notes.append(f"The times in {column.name!r} were converted to UTC.")
+            notes.append(note("utc", column=column.name))
         return column.spread(moments)
 
     def _has(self, part: str) -> bool:
@@ -167,7 +168,7 @@ class Dates:
                 f"the day or the month comes first. Say which: {option('date_order', 'dmy')} or "
                 f"{option('date_order', 'mdy')}."
             )
-        notes.append(f"The dates in {column.name!r} were read with the {ORDERS[order]} first.")
+        notes.append(note(f"{ORDERS[order]}_first", column=column.name))
         return order
 
     def _check_year_is_last(self, moments: pd.DatetimeIndex, given: str | None) -> None:
@@ -188,7 +189,7 @@ class Dates:
         spans = pd.to_timedelta([_clock(p) if p else None for p in self.parts], errors="coerce")
         column.refuse_strays(spans.isna() & ~column.missing, "times")
         if not self._has("second"):
-            notes.append(f"The times in {column.name!r} were read as hours and minutes.")
+            notes.append(note("hours_and_minutes", column=column.name))
         return column.spread(spans)
 
 

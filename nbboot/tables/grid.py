@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 from nbboot.checks import limits
 from nbboot.errors import InputError
@@ -32,12 +33,10 @@ class Grid:
     def place(self, index: int) -> str:
         return f"{self.unit} {self.lines[index]}"
 
-    def places(self, indices: Sequence[int]) -> str:
-        if len(indices) == 1:
-            return self.place(indices[0])
-        listed = ", ".join(str(self.lines[index]) for index in indices[:5])
-        rest = f" and {len(indices) - 5:,} more" if len(indices) > 5 else ""
-        return f"{self.unit}s {listed}{rest}"
+    def places(self, indices: Sequence[int]) -> dict[str, Any]:
+        """For a note on these rows."""
+        first = [self.lines[index] for index in indices[:5]]
+        return {"unit": self.unit, "first": first, "count": len(indices)}
 
     def after_gap(self, index: int) -> bool:
         return index > 0 and self.lines[index] > self.lines[index - 1] + 1

@@ -14,6 +14,7 @@ from nbboot.tables.dates import looks_like_date
 from nbboot.tables.grid import Cell, Grid, as_text, check_size, option, quoted, trim
 from nbboot.tables.spellings import BOUND, DETECTION_LIMIT, UNIT, is_missing, is_number
 from nbboot.tables.totals import SUMMARY, TOTAL, is_summary
+from nbboot.words.notes import note
 
 SAMPLE_ROWS = 200
 EMPTY, MISSING, VALUE, WORD = range(4)
@@ -45,9 +46,7 @@ def find_body(grid: Grid, header_row: int | None) -> Body:
     kinds = _kinds(grid.rows[:SAMPLE_ROWS])
     header = _guess_header(grid, kinds) if header_row is None else _given_header(grid, header_row)
     if header and header_row is None:
-        grid.notes.append(
-            f"The column names were taken from {grid.place(header)}; what is above was left out."
-        )
+        grid.notes.append(note("header", places=grid.places([header])))
     names = _names(grid.rows[header])
     if grid.separator == " " and names[0] == "#" and len(names) > len(grid.rows[-1]):
         del names[0]  # numpy's comment mark, which stands above no column
@@ -60,7 +59,8 @@ def find_body(grid: Grid, header_row: int | None) -> Body:
     if len(body.rows) > 1:
         _drop_second_header(grid, body, numeric, header if header_row is None else None)
     _drop_footer(grid, body, numeric)
-    _drop(grid, body, [i for i in body.rows if grid.rows[i] == grid.rows[header]], "repeated names")
+    repeats = [i for i in body.rows if grid.rows[i] == grid.rows[header]]
+    _drop(grid, body, repeats, "repeated_header")
     _check_widths(grid, body)
     repeated = [name for name, count in Counter(body.names).items() if name and count > 1]
     if repeated:
@@ -149,11 +149,11 @@ def _names(row: list[Cell]) -> list[str]:
     return ["" if re.fullmatch(r"Unnamed: \d+", name) else name for name in names]
 
 
-def _drop(grid: Grid, body: Body, rows: list[int], what: str) -> None:
+def _drop(grid: Grid, body: Body, rows: list[int], code: str) -> None:
     if rows:
         gone = set(rows)
         body.rows = [row for row in body.rows if row not in gone]
-        grid.notes.append(f"Left out as {what}: {grid.places(rows)}.")
+        grid.notes.append(note(code, places=grid.places(rows)))
 
 
 def _drop_units(grid: Grid, body: Body, numeric: np.ndarray) -> None:
@@ -165,7 +165,7 @@ def _drop_units(grid: Grid, body: Body, numeric: np.ndarray) -> None:
     units = [word for word in words if any(u.fullmatch(word) for u in (UNIT, ODD_UNIT, SPELT_UNIT))]
     dashes = set(row) - {""} <= NO_UNIT
     if dashes or UNITS_LABEL.fullmatch(row[0]) or (units and 2 * len(units) >= len(words)):
-        _drop(grid, body, body.rows[:1], "units")
+        _drop(grid, body, body.rows[:1], "units_row")
 
 
 def _drop_second_header(grid: Grid, body: Body, numeric: np.ndarray, guess: int | None) -> None:
@@ -181,7 +181,7 @@ def _drop_second_header(grid: Grid, body: Body, numeric: np.ndarray, guess: int 
             f"{option('header_row', grid.lines[guess])} or "
             f"{option('header_row', grid.lines[second])}."
         )
-    _drop(grid, body, [second], "further headings")
+    _drop(grid, body, [second], "second_header")
 
 
 def _drop_footer(grid: Grid, body: Body, numeric: np.ndarray) -> None:
@@ -197,11 +197,9 @@ def _drop_footer(grid: Grid, body: Body, numeric: np.ndarray) -> None:
             footer.append(row)
         else:
             break
-    _drop(grid, body, footer[::-1], "totals or footnotes")
+    _drop(grid, body, footer[::-1], "footer")
     if kept:
-        grid.notes.append(
-            f"Kept as data, since the figures do not sum up other rows: {grid.places(kept[::-1])}."
-        )
+        grid.notes.append(note("not_totals", places=grid.places(kept[::-1])))
 
 
 def _label(row: list[Cell]) -> str:
@@ -253,7 +251,7 @@ def _check_widths(grid: Grid, body: Body) -> None:
     named = max(place for place, name in enumerate(["-", *body.names]) if name)
     short = [i for i in body.rows if len(grid.rows[i]) < named]
     if short:
-        grid.notes.append(f"Cells absent from the end of {grid.places(short)} count as missing.")
+        grid.notes.append(note("short_rows", places=grid.places(short)))
     check_size(len(body.rows), sum(map(bool, body.names)), spare=0)
 
 

@@ -9,6 +9,7 @@ import pandas as pd
 
 from nbboot.tables.column import Column
 from nbboot.tables.grid import as_text
+from nbboot.words.notes import note
 
 # Spellings of a missing number that are also words, names or symbols.
 ALSO_LABELS = frozenset({"Na", "Nan", "Nat", "nat", "NAT", "Null"})
@@ -28,9 +29,9 @@ def read_labels(column: Column, gaps: set[str], notes: list[str]) -> pd.Series:
     doubtful = set(texts) - sure - {""}
     kept = {text for text in doubtful if _is_label(text, sure, gaps)}
     if kept:
-        notes.append(f"In {column.name!r}, a word that can mean missing was kept as a label.")
+        notes.append(note("missing_word_kept", column=column.name))
     if doubtful - kept:
-        notes.append(f"In {column.name!r}, a usual spelling of missing was read as missing.")
+        notes.append(note("missing_word", column=column.name))
     counts: Counter[str] = Counter()
     for text, count in zip(texts, column.counts.tolist(), strict=True):
         if text in sure or text in kept:
@@ -68,9 +69,8 @@ def _merge_spellings(counts: Counter[str], name: str, notes: list[str]) -> dict[
         for text in spellings:
             slip = key in PLAIN_WORDS or (len(key) > 2 and counts[text] <= RARE * counts[usual])
             labels[text] = usual if slip else text
-    differing = f"In {name!r}, labels that differ only in case, spacing or a final period were"
     if len(set(labels.values())) < len(labels):
-        notes.append(f"{differing} merged.")
+        notes.append(note("labels_merged", column=name))
     if len(set(labels.values())) > len(alike):
-        notes.append(f"{differing} kept apart.")
+        notes.append(note("labels_kept_apart", column=name))
     return labels

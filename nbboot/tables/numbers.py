@@ -11,6 +11,7 @@ from nbboot.errors import InputError
 from nbboot.tables.column import Column
 from nbboot.tables.grid import Cell, as_text, option
 from nbboot.tables.spellings import DETECTION_LIMIT, NUMBER, merge_as_numbers, undress
+from nbboot.words.notes import note
 
 MARKS = {".": "point", ",": "comma"}
 EXACT = 2**53
@@ -132,10 +133,7 @@ class Numerals:
         column = self.column
         self._check_units(notes)
         if any(str(column.values[p]).lower() == "n.d." for p in column.missing.nonzero()[0]):
-            notes.append(
-                f"In {column.name!r}, n.d. was read as missing. If it means not detected, that "
-                "biases the result: write a number in each such cell, such as half of the limit."
-            )
+            notes.append(note("not_detected", column=column.name))
         spelled = list(self.bare)
         for place in np.flatnonzero(column.missing):
             spelled[place] = "nan"
@@ -182,7 +180,7 @@ class Numerals:
         usual = tally.most_common(1)[0][0]
         kind = f"numbers in {usual}" if usual else "numbers"
         column.refuse_strays((units != usual) & ~column.missing, kind)
-        notes.append(f"The unit beside each number in {column.name!r} was left out.")
+        notes.append(note("unit", column=column.name))
 
 
 def _mark_of(form: str, doubtful: str) -> str:

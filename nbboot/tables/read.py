@@ -22,8 +22,7 @@ from nbboot.tables.numbers import MARKS
 from nbboot.tables.text import read_text, unpack
 from nbboot.tables.totals import find_totals
 from nbboot.tables.workbook import SIGNATURES, read_workbook
-
-KEEP = "keep_codes=True (--keep-codes)"
+from nbboot.words.notes import note
 
 
 def blank_codes(frame: pd.DataFrame, used: Collection[str], notes: list[str]) -> None:
@@ -44,18 +43,15 @@ def blank_codes(frame: pd.DataFrame, used: Collection[str], notes: list[str]) ->
         if not repeated.isdisjoint(codes):
             coded = np.isin(numbers[name], codes)
             frame[name] = frame[name].mask(coded)
-            written = " or ".join(f"{code:.10g}" for code in codes)
-            note = (
-                f"In {name!r}, a code of {written} lies far outside the other values, and was read "
-                f"as missing in {coded.sum():,} of {len(coded):,} rows. {KEEP} keeps such values."
-            )
-        elif codes:
-            note = (
-                f"An extreme value in {name!r} looks like a code for missing, but occurs only "
-                "once, and was read as a number. If it is such a code, empty that cell."
-            )
-        if codes and name in used:
-            notes.append(note)
+            if name in used:
+                notes.append(code_note(name, codes, coded))
+        elif codes and name in used:
+            notes.append(note("lone_code", column=name))
+
+
+def code_note(column: str, codes: list[float], coded: np.ndarray) -> str:
+    written, count = [f"{code:.10g}" for code in codes], int(coded.sum())
+    return note("missing_code", column=column, codes=written, count=count, rows=len(coded))
 
 
 def _lies_below(code: float, values: np.ndarray) -> bool:
@@ -152,7 +148,7 @@ def read_table(
     frame = Converter(grid, found, choices).frame()
     if totals := find_totals(frame):
         places = grid.places([body.rows[row] for row in totals])
-        grid.notes.append(f"Left out as the sum or mean of other rows: {places}.")
+        grid.notes.append(note("totals", places=places))
         frame = frame.drop(index=totals).reset_index(drop=True)
     if not keep_codes:
         blank_codes(frame, choices.used, grid.notes)
@@ -243,26 +239,26 @@ def _columns(grid: Grid, body: Body) -> tuple[list[Column], list[str]]:
         elif name:
             found.append(column)
         elif reason := _why_not_data(column, first=not found):
-            grid.notes.append(f"Column {number} has no name, and was left out as {reason}.")
+            grid.notes.append(note(reason, number=number))
         else:
             while column.name in body.names:
                 column.name += "_"
-            grid.notes.append(f"Column {number} has no name, and is called {column.name!r}.")
+            grid.notes.append(note("unnamed", number=number, column=column.name))
             found.append(column)
     if not found:
         raise InputError("The table has column names but no values. Export it again.")
     if empty:
-        grid.notes.append(f"Left out for having no values: {', '.join(map(repr, empty))}.")
+        grid.notes.append(note("empty_columns", columns=empty))
     return found, empty
 
 
 def _why_not_data(column: Column, first: bool) -> str | None:
     if column.missing[column.codes].mean() > 0.5:
-        return "remarks"
+        return "unnamed_remarks"
     if first and len(column.values) == len(column.codes):  # the index that pandas and R write
         texts = [as_text(value) for value in column.values]
         if all(text.isdecimal() for text in texts) or all(text[:1].isalpha() for text in texts):
-            return "row labels"
+            return "unnamed_row_labels"
     return None
 
 

@@ -13,6 +13,7 @@ from nbboot.checks import limits
 from nbboot.errors import InputError
 from nbboot.tables.grid import PADDING, Cell, Grid, check_size, trim
 from nbboot.tables.spellings import is_missing, is_number
+from nbboot.words.notes import note
 
 SEPARATORS = "\t;|,"
 SAMPLE_LINES = 200
@@ -47,7 +48,7 @@ def read_text(raw: bytes, name: str) -> Grid:
     if separator == "\t":
         _split_at_spaces(grid)
     if not (decoded.original_encoding or "utf").startswith("utf"):
-        grid.notes.append(f"The file is not Unicode, and was read as {decoded.original_encoding}.")
+        grid.notes.append(note("encoding", encoding=decoded.original_encoding))
     return grid
 
 

@@ -17,8 +17,9 @@ from python_calamine import (
 
 from nbboot.checks import limits
 from nbboot.errors import InputError, suggest
-from nbboot.tables.grid import Cell, Grid, check_size, option, trim
+from nbboot.tables.grid import Cell, Grid, check_size, trim
 from nbboot.tables.spellings import is_number
+from nbboot.words.notes import note
 
 SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 CELL_BYTES = 80
@@ -95,9 +96,7 @@ def _first_table(book: CalamineWorkbook) -> Grid:
         name = max(grids, key=lambda name: len(grids[name].rows), default="")
     grid = grids.get(name, Grid([], [], None))
     if len(names) > 1:
-        grid.notes.append(
-            f"Of {len(names)} sheets, {name!r} was read; {option('sheet', 'NAME')} picks another."
-        )
+        grid.notes.append(note("sheet", sheets=len(names), sheet=name))
     return grid
 
 

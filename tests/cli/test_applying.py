@@ -10,14 +10,20 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from bs4 import BeautifulSoup
 from sklearn.linear_model import Ridge
 from sklearn.metrics import root_mean_squared_error
 
 import nbboot
 from nbboot.models.forest import ForestRegressor
+from nbboot.words.notes import note
 from tests.final.conftest import FEW, make_table
 
 SITES = {"north": "1.1", "south": "1.10", "west": "NA"}
+
+
+def page_of(name):
+    return BeautifulSoup(Path(name).read_text(encoding="utf-8"), "html.parser")
 
 
 def coded_sites(rows, seed):
@@ -64,7 +70,7 @@ def test_every_row_and_cell_comes_out_beside_its_prediction(predict, result):
     )
     np.testing.assert_allclose(np.array(rows)[:, 6:9].astype(float), wanted.iloc[:, :3])
     assert [row[9] for row in rows] == ["False", "False", "True"]
-    assert "-999 was read as missing" in done.err
+    assert note("missing_code", column="dose", codes=["-999"], count=1, rows=3) in done.err
 
 
 def test_other_numbers_with_decimal_commas_get_a_point_too(predict):
@@ -157,8 +163,9 @@ def test_evaluate_gives_scikit_learns_figure_for_what_predict_wrote(predict, com
     in_python = nbboot.final_model(result).evaluate(table, "effect", by="ward")
     assert record["verdict"] == in_python.nbboot.verdict()
     assert list(record["subgroups"]) == ["1", "2"]
-    page = Path("new-evaluate.html").read_text(encoding="utf-8")
-    assert "was promised" in page and "nbboot evaluate fit.nc new.csv --by Ward" in page
+    page = page_of("new-evaluate.html")
+    assert [p.text for p in page.select("#verdict p")] == record["verdict"].splitlines()
+    assert page.select_one("#methods code").text == "nbboot evaluate fit.nc new.csv --by Ward"
 
 
 def test_predictions_that_were_edited_are_not_replaced(predict):
@@ -223,7 +230,7 @@ def test_a_code_keeps_its_points_among_decimal_commas(predict):
 
 def test_a_mark_that_nothing_settles_is_named_and_a_workbooks_number_stays(predict, command):
     done = predict("dose;age;site;price\n2;30;NA;250.000\n")
-    assert done.rows[1][3] == "250.000" and "'price' is copied as it is written" in done.err
+    assert done.rows[1][3] == "250.000" and note("copied_as_written", column="price") in done.err
     table = pd.DataFrame({"dose": ["2,5"], "age": 30, "site": "NA", "price": 1.234})
     table.to_excel("new.xlsx", index=False)
     assert command("predict", "fit.nc", "new.xlsx", "--decimal", ",").code == 0
@@ -310,7 +317,7 @@ def test_evaluate_finds_the_validations_own_columns_or_says_that_it_did_not(comm
     assert "taken_as_independent" not in said
     alone, said = evaluate(later.assign(**{name: np.nan}))
     assert "taken_as_independent" in said
-    assert Path("new-evaluate.html").read_text(encoding="utf-8").count("may be too narrow") == 1
+    assert len(page_of("new-evaluate.html").select("[data-code=taken_as_independent]")) == 1
     assert np.ptp(alone) < np.ptp(bounds)
 
 
@@ -323,5 +330,5 @@ def test_show_rows_gives_the_owner_the_error_of_each_group(command):
     assert list(json.loads(command(*line).out)["subgroups"]) == ["(small groups)"]
     assert len(json.loads(command(*line, "--show-rows").out)["subgroups"]) == 10
     page = Path("new-evaluate.html")
-    assert "Each group, with" in page.read_text(encoding="utf-8")
+    assert set(wards(1).ward) <= {head.text for head in page_of(page).select("th[scope=row]")}
     assert not page.stat().st_mode & (stat.S_IRWXG | stat.S_IRWXO)

@@ -15,6 +15,8 @@ import nbboot
 from nbboot.options.comparison import ComparisonRun
 from nbboot.options.validation import ValidationRun
 from nbboot.results.schema import facts_of, settings_of
+from nbboot.words.names import name_of
+from nbboot.words.notes import note
 
 TWO = ("--target", "y", "--model", "linear", "--model", "constant")
 NOISY = """
@@ -46,7 +48,7 @@ def test_a_page_and_json_with_nothing_that_a_model_printed(shell, parabola):
     assert record["performance"]["polynomial"]["rmse"]["estimate"] == pytest.approx(0.5, abs=0.1)
     page = BeautifulSoup((shell.folder / "t-compare.html").read_text(), "html.parser")
     assert record["verdict"].splitlines()[0] in page.text and "SECRET" not in page.text
-    assert "Left out the column 'id'" in done.err
+    assert note("row_numbers", column="id") in done.err
     assert "nbboot compare t.csv --target y --model noisy:Model,linear,polynomial" in page.text
 
 
@@ -119,5 +121,7 @@ def test_show_rows_gives_the_owner_a_small_class(command, parabola):
     parabola.assign(y=np.where(parabola.index < 4, "ill", "well")).to_csv("t.csv", index=False)
     models = ("--model", "logistic", "--model", "constant")
     done = command("compare", "t.csv", "--target", "y", *models, "--static", "--show-rows")
-    assert "'ill' has only 4 rows" in done.out
-    assert "AUC, with" in Path("t-compare.html").read_text(encoding="utf-8")
+    page = BeautifulSoup(Path("t-compare.html").read_text(encoding="utf-8"), "html.parser")
+    caution = page.select_one("[data-code=rare_class]").text
+    assert caution in done.out and "'ill'" in caution and "4" in caution
+    assert any(name_of("auc") in caption.text for caption in page("caption"))

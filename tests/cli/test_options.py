@@ -19,6 +19,7 @@ from nbboot.options.columns import usable_inputs
 from nbboot.options.models import FAMILIES, named_model, parse_levels
 from nbboot.options.validation import ValidationRun
 from nbboot.results.schema import facts_of, settings_of
+from nbboot.words.notes import note, worded
 
 any_text = st.text(st.characters(codec="utf-8", exclude_characters="\0"), min_size=1)
 
@@ -141,9 +142,7 @@ def test_auto_leaves_only_one_curve_to_splines(values, inputs, classes, family):
     x = np.random.default_rng(0).integers(values, size=(40, inputs))
     model, notes = named_model("auto", None, prepare(x, x[:, 0] > 9 if classes else x[:, 0]))
     assert model.source == f"nbboot.{family}()"
-    assert [note[:22] for note in notes] == (
-        ["Chose the spline model"] if family == "Spline" else []
-    )
+    assert notes == ([note("spline")] if family == "Spline" else [])
 
 
 def test_columns_that_cannot_be_inputs_are_left_out_and_noted(parabola):
@@ -153,9 +152,9 @@ def test_columns_that_cannot_be_inputs_are_left_out_and_noted(parabola):
     facts = facts_of(ds)
     assert [item["name"] for item in facts["inputs"]] == ["x", "kind"]
     assert facts["rows"] == 60
-    assert facts["source"]["notes"] == [
-        "Left out the column 'name', which holds text that names the rows (45 values in 60 rows).",
-        "Left out the column 'blank', which is empty.",
+    assert list(map(worded, facts["source"]["notes"])) == [
+        note("row_names", column="name", count=45, rows=60),
+        note("empty_input", column="blank"),
     ]
     assert "'name'" in line(frame, inputs="x,name")
 
@@ -305,7 +304,5 @@ def test_a_bad_bootstrap_option(options, message):
 
 def test_a_column_of_remarks_costs_no_rows():
     frame = pd.DataFrame({"x": range(20), "remark": ["checked"] * 6 + [None] * 14})
-    assert usable_inputs(frame, []) == (
-        ["x"],
-        ["Left out the column 'remark', which holds text in only 6 of 20 rows."],
-    )
+    remark = note("sparse_text", column="remark", count=6, rows=20)
+    assert usable_inputs(frame, []) == (["x"], [remark])

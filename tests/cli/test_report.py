@@ -18,6 +18,7 @@ from nbboot.options.validation import ValidationRun
 from nbboot.report import cells
 from nbboot.report.destination import Destination
 from nbboot.report.resources import resource
+from nbboot.words.notes import note
 
 TITLE = "</script><script>alert(1)</script> \"a\" 'b' {{ 7*7 }} *c* $d$ é\\\nnext=line"
 TARGET = 'a.b "it\'s" {y} <b>é</b>'
@@ -193,7 +194,7 @@ def test_plain_papermill(tmp_path, parabola):
     assert "unknown parameter" not in done.stderr
     outputs = nbformat.read(tmp_path / "out.ipynb", as_version=4).cells[-1].outputs
     assert sum("image/png" in output.data for output in outputs) >= 3
-    assert any("Chose the spline model" in output.data.get("text/html", "") for output in outputs)
+    assert any(note("spline") in output.data.get("text/html", "") for output in outputs)
 
 
 def test_a_misspelt_notebook_parameter_is_an_error():

@@ -11,6 +11,8 @@ from bs4 import BeautifulSoup
 import nbboot
 from nbboot.checks import limits
 from nbboot.jupyter.app import controls
+from nbboot.present import findings
+from nbboot.present.result import Result
 from nbboot.report import page
 from tests.jupyter.examples import HOSTILE, NAMES, family, mixed, sine
 
@@ -34,6 +36,10 @@ def html(app):
 
 def text(app):
     return html(app).text
+
+
+def title(ds):
+    return findings.title(Result(ds))
 
 
 def upload(app, name, content, label="Upload"):
@@ -137,7 +143,7 @@ def test_saving_asks_before_it_replaces_another_runs_page(tmp_path):
         app.control("Save report").click()
         assert "already exists" in text(app) and saved.read_text() == first
     app.control("Replace it").click()
-    assert "Predicting x" in saved.read_text()
+    assert BeautifulSoup(saved.read_text(), "html.parser").h1.text == title(app.result)
 
 
 @pytest.mark.usefixtures("_short_pages")
@@ -193,9 +199,10 @@ def test_a_new_table_clears_the_last_result():
         lambda: upload(app, "empty.csv", b""),
     ]
     for change in changes:
-        assert run(app) is not None and "Predicting y" in text(app)
+        heading = title(run(app))
+        assert heading in text(app)
         change()
-        assert app.result is None and "Predicting y" not in text(app) and not app.panels()
+        assert app.result is None and heading not in text(app) and not app.panels()
     assert app.control("Run").disabled
 
 
@@ -249,11 +256,13 @@ def test_scoring_names_the_class_and_the_lack_of_groups_and_keeps_edits(tmp_path
         y=lambda rows: np.where(rows.y > 0, "<b>$1$", "0"), ward=[*"abcdefgh"] * 5
     )
     app = nbboot.app(table)
-    assert run(app, Target="y", Groups="ward", Family="logistic") is not None
+    final = nbboot.final_model(run(app, Target="y", Groups="ward", Family="logistic"))
+    cautions = final.evaluate(table.drop(columns="ward"), "y").nbboot.cautions
+    [ungrouped] = [one.message for one in cautions if one.code == "taken_as_independent"]
     score(app, "new.csv", table.rename(columns={"ward": "WARD"}))
-    assert "may be too narrow" not in text(app)
+    assert ungrouped not in text(app)
     score(app, "new.csv", table.drop(columns="ward"))
-    assert text(app).count("may be too narrow") == 1 and "together by 'ward'" in text(app)
+    assert text(app).count(ungrouped) == 1 and "'ward'" in ungrouped
     header, first = (row.select("th, td") for row in html(app).select(".nbboot-rows tr")[:2])
     assert first[[cell.text for cell in header].index("probability_of")].text == "<b>$1$"
     app.control("Save predictions").click()

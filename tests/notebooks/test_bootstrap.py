@@ -1,5 +1,7 @@
 """Tutorial 4 runs once, and its outputs bear out each claim of its text."""
 
+from html import unescape
+
 import numpy as np
 import pytest
 from scipy import stats
@@ -62,4 +64,5 @@ def test_the_maximums_interval_only_mirrors_the_draws_and_has_a_caution(tutorial
     assert ds.draws.max() == HOURS.max() < ds.interval[1]
     mirrored = 2 * HOURS.max() - np.quantile(ds.draws, 0.025)
     assert ds.interval[1].item() == pytest.approx(mirrored, rel=0.01)
-    assert "fails for extremes" in tutorial.cell_with('"max"').outputs[-1].data["text/html"]
+    [caution] = [one for one in ds.nbboot.cautions if one.code == "extreme_statistic"]
+    assert caution.message in unescape(tutorial.cell_with('"max"').outputs[-1].data["text/html"])

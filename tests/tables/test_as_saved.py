@@ -117,7 +117,7 @@ def test_a_column_that_names_things_holds_labels(read, name, odd):
     cells = [odd if number == 12 else str(number) for number in range(1, 21)] * 2
     frame = read(beside_numbers(name, cells))
     assert frame[name].tolist() == cells
-    assert "read as labels" in frame.attrs["notes"][0]
+    assert frame.attrs["notes"][0].record["code"] in ("names_things", "mixed")
 
 
 @pytest.mark.parametrize("name", ["dose", "subject age", "cost per patient", "No. of children"])
@@ -148,7 +148,7 @@ def test_text_keeps_its_gaps_and_says_nothing_of_the_decimal_mark(read):
 def test_a_row_of_units(read, units):
     frame = read(lines("site,a,b", units, "N,1,2", "S,3,4", "N,5,6"))
     assert frame.to_dict("list") == {"site": ["N", "S", "N"], "a": [1, 3, 5], "b": [2, 4, 6]}
-    assert frame.attrs["notes"] == ["Left out as units: line 2."]
+    assert [note.record["code"] for note in frame.attrs["notes"]] == ["units_row"]
 
 
 def test_a_first_row_of_data_with_gaps_is_no_row_of_units(read):
@@ -194,14 +194,14 @@ def test_whole_numbers_mostly_below_their_limit_are_no_labels(read):
 
 def test_n_d_gets_a_note(read):
     table = read(beside_numbers("lead", ["0.7", "n.d.", "1.2", "3.4"]))
-    assert table.lead.isna().sum() == 1 and "not detected" in table.attrs["notes"][0]
+    assert table.lead.isna().sum() == 1 and table.attrs["notes"][0].record["code"] == "not_detected"
 
 
 @pytest.mark.parametrize("units", [",-,Celsius", "yyyy-mm-dd,-,-", ",knots,metres", ",-,/"])
 def test_units_may_be_spelt_out(read, units):
     table = read(lines("day,a,b", units, *(f"2020-01-1{i},{i}.5,{i}" for i in range(9))))
     assert table.b.tolist() == list(range(9))
-    assert table.attrs["notes"] == ["Left out as units: line 2."]
+    assert [note.record["code"] for note in table.attrs["notes"]] == ["units_row"]
 
 
 @pytest.mark.parametrize("name", ["trial", "Subjects", "pair", "Teilnehmer"])

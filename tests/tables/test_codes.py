@@ -5,6 +5,7 @@ import pytest
 
 import nbboot
 from nbboot.checks.columns import missing_codes
+from nbboot.words.notes import note
 
 RNG = np.random.default_rng(0)
 EVEN = np.linspace(0, 30, 100)
@@ -79,8 +80,8 @@ def test_a_file_has_gaps_where_it_has_codes(read, code):
     text = "x;y\n" + "".join(f"{x if x % 10 else code};{2 * x},5\n" for x in range(31))
     frame, value = read(text), float(code.replace(",", "."))
     np.testing.assert_equal(frame.x.tolist(), [x if x % 10 else np.nan for x in range(31)])
-    assert f"'x', a code of {value:g} " in frame.attrs["notes"][-1]
-    assert "in 4 of 31 rows. keep_codes=True (--keep-codes)" in frame.attrs["notes"][-1]
+    said = note("missing_code", column="x", codes=[f"{value:g}"], count=4, rows=31)
+    assert frame.attrs["notes"][-1] == said
     kept = read(text, keep_codes=True)
     assert kept.x.tolist() == [x if x % 10 else value for x in range(31)]
     assert "code" not in " ".join(kept.attrs["notes"])
@@ -89,7 +90,7 @@ def test_a_file_has_gaps_where_it_has_codes(read, code):
 def test_a_lone_code_counts_only_if_the_file_repeats_it(read):
     frame = read("a,b,c\n1,5,1\n-999,6,2\n2,-999,9999\n-999,7,3\n")
     assert frame.isna().sum().tolist() == [2, 1, 0]
-    assert "'c' looks like a code" in frame.attrs["notes"][-1]
+    assert frame.attrs["notes"][-1] == note("lone_code", column="c")
 
 
 def test_a_workbook_has_codes_too_and_a_total_does_not_hide_them(workbook):

@@ -78,7 +78,9 @@ SAME = {
 def test_it_reads_as_the_clean_table(read, text):
     frame = read(text)
     pd.testing.assert_frame_equal(frame, CLEAN, check_exact=True)
-    assert not re.search("Oslo|Birds|Ana|39|3275|check", " ".join(frame.attrs["notes"]))
+    assert not re.search(
+        "Oslo|Birds|Ana|39|3275|check", str([(n, n.record) for n in frame.attrs["notes"]])
+    )
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
@@ -218,7 +220,7 @@ def test_a_summary_is_known_by_its_figures_and_not_by_its_name(read, name, gap):
         pd.testing.assert_frame_equal(read(text), CLEAN)
     frame = read(f"{TEXT}{gap}{name},33.3,3500\nTotal:,340.55,55150\n")
     assert frame.iloc[12:].to_numpy().tolist() == [[name, 33.3, 3500]]
-    assert "Kept as data" in frame.attrs["notes"][-1]
+    assert frame.attrs["notes"][-1].record["code"] == "not_totals"
 
 
 def test_a_total_that_is_out_of_date_is_still_no_case(read):

@@ -38,7 +38,7 @@ def test_the_first_visible_table_is_read_unless_a_sheet_is_named(workbook):
     sheets = {"Notes": [["Read me"], ["Version", 2]], "Old": [["z"]] + [[1]] * 20, "Data": ROWS}
     frame = read_table(workbook(hide, **sheets))
     pd.testing.assert_frame_equal(frame, CLEAN)
-    assert "'Data' was read" in frame.attrs["notes"][0]
+    assert frame.attrs["notes"][0].record["sheet"] == "Data"
     for sheet in ("old", 2, "2"):
         assert list(read_table(workbook(hide, **sheets), sheet=sheet)) == ["z"]
     for sheet in ("Dta", 0, 4):

@@ -8,9 +8,12 @@ from bs4 import BeautifulSoup
 from nbformat import v4
 
 import nbboot
+from nbboot.present import findings
+from nbboot.present.privacy import public
 from nbboot.report.notebook.export import export
 from nbboot.report.page import outputs
 from nbboot.results import schema
+from nbboot.words.messages import Finding
 
 HOSTILE = '</script><script>alert(1)</script> "it\'s" {{ 7*7 }} *$a.b$* é\\\n\x07'
 
@@ -40,14 +43,17 @@ def test_sections_come_in_order(page, parse):
     assert anchors == f"verdict cautions {topics} methods".split()
 
 
-def test_the_page_explains_why_the_split_is_not_the_headline(page, parse):
-    text = parse(page("regression")).main.text
-    assert "The two answer different questions" in text and "counted as noise" in text
-    assert "Geman, S., Bienenstock, E. and Doursat, R. (1992)" in text
+def test_the_page_holds_every_paragraph_of_every_topic_and_its_references(page, parse, result):
+    soup, view = parse(page("regression")), public(result("regression"))
+    blocks = [block for topic in findings.topics(view) for block in topic.section(view) if block]
+    paragraphs = [str(block) for block in blocks if isinstance(block, str | Finding)]
+    assert paragraphs and set(paragraphs) <= {p.text for p in soup.select("p")}
+    assert "Geman, S., Bienenstock, E. and Doursat, R. (1992)" in soup.select_one("#methods").text
 
 
 def test_even_noise_has_no_worst_region(page, parse):
-    assert "No range of an input stands out" in parse(page("regression")).main.text
+    """The section's first paragraph would name the input in whose range the model does worst."""
+    assert "dose" not in parse(page("regression")).select_one("#trust").find_next("p").text
 
 
 def test_charts_draw_in_chromium_and_fit_a_phone(page, visit, kind):
@@ -199,5 +205,5 @@ def test_the_policy_blocks_an_injected_script(page, browser, tmp_path):
     path.write_text(injected, encoding="utf-8")
     tab = browser.new_page()
     tab.goto(path.as_uri())
-    assert tab.title() == "Comparing models for effect"
+    assert tab.title() == tab.locator("h1").text_content()
     tab.close()
