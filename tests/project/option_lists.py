@@ -10,7 +10,7 @@ from pathlib import Path
 from textwrap import wrap
 
 import nbboot
-from nbboot.analyses.options import OF_A_MODEL
+from nbboot.analyses.options import OF_A_MODEL, OF_A_STATISTIC
 from nbboot.options.bootstrap import BootstrapRun
 from nbboot.options.run import Run
 from nbboot.options.validation import ValidationRun
@@ -40,31 +40,53 @@ def table(heads, rows):
     return "\n".join([lines[0], "|---" * len(heads) + "|", *lines[1:]]) + "\n"
 
 
-def shown(default):
-    return "" if default in (None, ()) or default is False else f"`{default}`"
+def parameters(analysis):
+    return inspect.signature(getattr(nbboot, analysis)).parameters
 
 
-def flag_table(kind, without=()):
+def flags(kind):
+    return {
+        flag.name: f"`{', '.join(flag.opts)} {kind.options()[flag.name].metavar or ''}".strip()
+        + "`"
+        for flag in kind.flags()
+    }
+
+
+def spellings(parameter, kind):
+    """The argument with its default, and its flag if the command has one."""
+    default = "" if parameter.default in (None, parameter.empty) else f"={parameter.default!r}"
+    argument = f"`{parameter.name}{default}`".replace("'", '"')
+    return ", ".join(filter(None, [argument, flags(kind).get(parameter.name)]))
+
+
+def model_table():
     rows = []
-    for flag in kind.flags():
-        about = kind.options()[flag.name]
-        if flag.name not in {"table", *without}:
-            written = f"`{', '.join(flag.opts)} {about.metavar or ''}".strip() + "`"
-            rows.append([written, shown(about.default), about.summary])
-    return table(["Option", "Default", "Meaning"], rows)
-
-
-def parameter_table():
-    signatures = {name: inspect.signature(getattr(nbboot, name)).parameters for name in ON_A_TABLE}
-    rows = []
-    for name, parameter in signatures["validate"].items():
-        takers = [f"`{analysis}`" for analysis in ON_A_TABLE if name in signatures[analysis]]
-        takes, meaning = OF_A_MODEL[name]
-        default = "" if parameter.default in (None, parameter.empty) else f"={parameter.default!r}"
+    for name, parameter in parameters("validate").items():
+        takers = [f"`{analysis}`" for analysis in ON_A_TABLE if name in parameters(analysis)]
         who = "all" if len(takers) == len(ON_A_TABLE) else ", ".join(takers)
         if name != "model":
-            rows.append([f"`{name}{default}`".replace("'", '"'), who, takes, meaning])
-    return table(["Argument", "Taken by", "Type", "Meaning"], rows)
+            rows.append([spellings(parameter, ValidationRun), who, OF_A_MODEL[name][1]])
+    return table(["Option", "Taken by", "Meaning"], rows)
+
+
+def statistic_table():
+    rows = [
+        [spellings(parameter, BootstrapRun), OF_A_STATISTIC[name][1]]
+        for name, parameter in parameters("bootstrap").items()
+        if OF_A_STATISTIC.get(name) not in (None, OF_A_MODEL.get(name))
+    ]
+    return table(["Option", "Meaning"], rows)
+
+
+def flag_table(kind, without):
+    rows = []
+    for name, flag in flags(kind).items():
+        about = kind.options()[name]
+        plain = about.default in (None, ()) or about.default is False
+        default = "" if plain else f" The default is `{about.default}`."
+        if name not in {"table", *without}:
+            rows.append([flag, about.summary + default])
+    return table(["Flag", "Meaning"], rows)
 
 
 def page(name, tables):
@@ -77,14 +99,16 @@ def page(name, tables):
 
 
 def files():
-    flags = {
-        "### `report`": flag_table(ValidationRun, without=Run.options()),
-        "### `bootstrap`": flag_table(BootstrapRun, without=Run.options()),
-        "### Both": flag_table(Run),
+    shared = set(parameters("validate")) - {"model"}
+    tables = {
+        "## Analyses of a model": model_table(),
+        "## The bootstrap": statistic_table(),
+        "### `report`": flag_table(ValidationRun, {*Run.options(), *shared}),
+        "### `bootstrap`": flag_table(BootstrapRun, {*Run.options(), *OF_A_STATISTIC}),
+        "### Both": flag_table(Run, shared),
     }
     return {
-        "docs/command-line.md": page("command-line.md", flags),
-        "docs/python.md": page("python.md", {"## Arguments": parameter_table()}),
+        "docs/options.md": page("options.md", tables),
         **{
             f"notebooks/{kind.notebook_name}": notebook(kind)
             for kind in (ValidationRun, BootstrapRun)
