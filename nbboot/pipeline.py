@@ -18,8 +18,6 @@ from nbboot.populations.base import Population
 from nbboot.populations.choose import NAMES
 from nbboot.populations.known import KnownWorld
 from nbboot.populations.model_based import ModelBased
-from nbboot.present.comparison import standing
-from nbboot.present.result import Result
 from nbboot.questions import (
     calibration,
     coefficients,
@@ -29,20 +27,19 @@ from nbboot.questions import (
     error,
     importance,
     learning,
-    local_error,
     run,
     split,
     subgroups,
 )
 from nbboot.questions.complexity import Preferences, Prior
+from nbboot.questions.split import Cube, Points, Surface
 from nbboot.results.contents import declarations
+from nbboot.results.standing import standing
 from nbboot.stats.metrics import Metric
 from nbboot.study.answer import Answer
 from nbboot.study.cross_validation import cross_validate, inner_fits
-from nbboot.study.cube import Cube, cube_fits, error_shares, parts_by_population
 from nbboot.study.headline import Headline, check_threshold, unavailable, usable_metrics
-from nbboot.study.pilot import Rivals, challenge, find_pilot, hidden_share, pilot_study
-from nbboot.study.points import Points, Surface
+from nbboot.study.pilot import Rivals, challenge, find_pilot, pilot_study
 from nbboot.study.study import Holdout, Plan, Study
 
 
@@ -82,66 +79,72 @@ def begin(
 
 def validation(family: Family, sample: Sample, options: Options, engine: Engine) -> Answer:
     study, holdout = begin(family, sample, options, engine)
-    population, threshold, confidence = options.population, options.threshold, options.confidence
+    applies, threshold, confidence = sample.outcome.questions, options.threshold, options.confidence
     check_threshold(threshold, family, study.fitter.output)
     preferences = Preferences.check(options.penalty, options.prior, study.levels)
-    source = pilot_study(study, population)
+    source = pilot_study(study, options.population)
     points = _points(study, source, options.at)
-    others = [] if family.foreign else [name for name in NAMES if name != population.name]
-    study.expect(1 + len(study.folds.splits) + inner_fits(study) + cube_fits(study, points, others))
-    study.expect(0, sum(own.fits(study) for own in (run, error, complexity, learning, importance)))
+    study.expect(1 + len(study.folds.splits) + inner_fits(study))
+    study.expect(0, run.fits(study) + error.fits(study) + complexity.fits(study))
+    if "split" in applies:
+        study.expect(split.fits(study, points, _others(study, options)), learning.fits(study))
+    if "importance" in applies:
+        study.expect(0, importance.fits(study))
 
     # Fit every level to all rows and to each fold, and repeat the choice inside each fold.
     fitted = points.fitted_by(study)
     folds = cross_validate(study, study.folds, fitted.rows)
     headline = Headline.measure(folds)
-    chosen, held_out = folds.chosen, headline.held_out
-    metrics, absent = usable_metrics(options.metrics, study.fitter.output, held_out)
-    performance = headline.performances(metrics, confidence)
+    chosen, held_out, output = folds.chosen, headline.held_out, study.fitter.output
+    metrics, absent = usable_metrics(options.metrics, output, held_out)
     found = run.model(study, sample) | run.rows(study, sample) | run.kept(study, sample, chosen)
     found |= Answer(settings={"threshold": threshold, "confidence": confidence}, absent=absent)
-    found |= error.answer(folds, headline, fitted.rows[chosen], metrics, performance, confidence)
-    margin = decisions.refit_margin(headline)
-    found |= decisions.answer(sample, held_out, study.fitter.output, threshold, confidence, margin)
-    found |= complexity.answer(folds, fitted.rows, preferences, holdout)
+    found |= error.answer(headline, metrics, confidence)
+    found |= complexity.answer(folds, preferences, holdout)
 
-    # The pilot stands for the truth, and refits to samples drawn around it split the error.
-    rivals = Rivals(study)
-    pilot = find_pilot(source, rivals, fitted.rows, points.rows, folds, headline)
-    truth = points.surface_of(pilot.fitted, pilot.predict)
-    # First, so that their pools of new inputs are gone before the cube takes its memory.
-    parts = parts_by_population(study, pilot, points, truth, others)
-    cube, drawn = Cube.around_pilot(study, population, pilot, points, fitted, truth)
-    hidden = hidden_share(study, pilot)
-    shares = error_shares(study, pilot, cube.parts[chosen], hidden, confidence)
-    found |= split.of_cube(study, cube, threshold, held_out)
-    found |= split.of_pilot(study, pilot, hidden, population, drawn)
-    found |= split.by_population(parts | {drawn.name: cube.parts})
-    found |= split.of_chosen(sample, shares, challenge(rivals, folds, headline), threshold)
-
-    # What to do next, what drives the model, and where it fails.
-    found |= learning.answer(
-        folds,
-        headline,
-        fitted.rows[chosen],
-        cube.parts,
-        pilot,
-        hidden,
-        shares,
-        performance,
-        confidence,
-    )
-    terms = coefficients.answer(study, chosen, confidence)
-    found |= terms | importance.answer(study, chosen, headline, bool(terms.variables), confidence)
-    found |= local_error.answer(study, headline, confidence)
+    # The further questions, of which the outcome, the family and the options say which apply.
+    if "decisions" in applies:
+        margin = decisions.refit_margin(headline)
+        found |= decisions.answer(sample, held_out, output, threshold, confidence, margin)
+    if "calibration" in applies:
+        found |= calibration.answer(headline, confidence)
+    if "split" in applies:
+        found |= _split_and_gain(headline, source, points, fitted, options)
+    terms = None
+    if "coefficients" in applies and len(sample.layout.sources) <= coefficients.MOST_TERMS:
+        terms = family.coefficients(study.sample, study.levels[chosen])
+    if terms is not None:
+        found |= coefficients.answer(study, chosen, terms, confidence)
+    if "importance" in applies:
+        found |= importance.answer(headline, terms is not None, confidence)
     if options.by is not None:
-        scored = study.sample.take(headline.nested.rows)
-        rng = study.rng("subgroups")
+        scored, rng = study.sample.take(headline.rows), study.rng("subgroups")
         found |= subgroups.answer(
             options.by, scored, held_out, metrics, confidence, rng, sample.rows
         )
-    found |= calibration.answer(study, chosen, held_out, cube, threshold, confidence)
     return found | run.tally(study)
+
+
+def _split_and_gain(
+    headline: Headline, source: Study, points: Points, fitted: Surface, options: Options
+) -> Answer:
+    """The pilot stands for the truth, and refits to samples drawn around it split the error."""
+    study, chosen, threshold = headline.study, headline.folds.chosen, options.threshold
+    rivals = Rivals(study)
+    pilot = find_pilot(source, rivals, fitted.rows, points.rows, headline)
+    truth = points.surface_of(pilot.fitted, pilot.predict)
+    # First, so that their pools of new inputs are gone before the cube takes its memory.
+    parts = split.parts_by_population(study, pilot, points, truth, _others(study, options))
+    cube, drawn = Cube.around_pilot(study, options.population, pilot, points, fitted, truth)
+    shares = split.error_shares(study, pilot, cube.parts[chosen], options.confidence)
+    found = split.of_cube(study, cube, threshold, headline.held_out)
+    found |= split.of_pilot(study, pilot, options.population, drawn)
+    found |= split.by_population(parts | {drawn.name: cube.parts})
+    found |= split.of_chosen(study.sample, shares, challenge(rivals, headline), threshold)
+    if "calibration" in study.outcome.questions:
+        refits = cube.prediction[:, chosen]
+        found |= calibration.instability(study.outcome, refits, fitted.points[chosen], threshold)
+    return found | learning.answer(headline, pilot, cube.parts, shares, options.confidence)
 
 
 def selection(family: Family, sample: Sample, options: Options, engine: Engine) -> Answer:
@@ -154,14 +157,14 @@ def selection(family: Family, sample: Sample, options: Options, engine: Engine) 
     found = (
         run.model(study, sample) | run.rows(study, sample) | run.kept(study, sample, folds.chosen)
     )
-    return found | complexity.answer(folds, fitted, preferences, holdout) | run.tally(study)
+    return found | complexity.answer(folds, preferences, holdout) | run.tally(study)
 
 
 def decomposition(family: Family, sample: Sample, options: Options, engine: Engine) -> Answer:
     study, _ = begin(family, sample, options, engine)
     source = pilot_study(study, options.population)
     points = _points(study, source, options.at)
-    study.expect(1 + cube_fits(study, points))
+    study.expect(1 + split.fits(study, points))
 
     fitted = points.fitted_by(study)
     pilot = find_pilot(source, Rivals(study), fitted.rows, points.rows)
@@ -169,14 +172,14 @@ def decomposition(family: Family, sample: Sample, options: Options, engine: Engi
     cube, drawn = Cube.around_pilot(study, options.population, pilot, points, fitted, truth)
     found = run.model(study, sample) | run.rows(study, sample) | run.people(sample)
     found |= split.of_cube(study, cube, options.threshold)
-    found |= split.of_pilot(study, pilot, hidden_share(study, pilot), options.population, drawn)
+    found |= split.of_pilot(study, pilot, options.population, drawn)
     return found | run.tally(study)
 
 
 def simulation(study: Study, world: KnownWorld, points: Points, check: bool) -> Answer:
     """The cube from a known truth. To `check` is to set each population's estimate beside it."""
     estimated = list(NAMES) if check else []
-    study.expect(1 + cube_fits(study, points, estimated))
+    study.expect(1 + split.fits(study, points, estimated))
 
     fitted = points.fitted_by(study)
     truth = Surface(*(world.truth(x)[:, None] for x in (world.x, points.x, points.grid)))
@@ -187,7 +190,7 @@ def simulation(study: Study, world: KnownWorld, points: Points, check: bool) -> 
     if check:
         pilot = find_pilot(study, Rivals(study), fitted.rows, points.rows)
         estimate = points.surface_of(pilot.fitted, pilot.predict)
-        parts = parts_by_population(study, pilot, points, estimate, estimated)
+        parts = split.parts_by_population(study, pilot, points, estimate, estimated)
         found |= split.by_population(parts | {"known": cube.parts})
     found.settings["population"] = "known"
     found.facts.update(fixed_inputs=world.box is None, separable=True)
@@ -202,8 +205,8 @@ def compared(studies: dict[str, Study], options: Options) -> Answer:
         absent |= unavailable(study.fitter.output, options.metrics)
     first, *_ = studies.values()
 
-    row = first.sample.x[:1]
-    folds = {name: cross_validate(s, s.folds, s.full_fit(row)[0]) for name, s in studies.items()}
+    x = first.sample.x
+    folds = {name: cross_validate(s, s.folds, s.full_fit(x)[0]) for name, s in studies.items()}
     metrics = [metric for metric in options.metrics if metric.name not in absent]
     found = comparison.answer(folds, metrics, options.confidence)
     found |= run.models(studies) | run.rows(first, first.sample) | run.tally(first)
@@ -216,11 +219,14 @@ def as_result(kind: str, sample: Sample, found: Answer) -> xr.Dataset:
     if kind != "comparison":
         return ds
     # Who won is read from the rest of the result, just as the verdict reads it.
-    ranked = standing(Result(ds))
-    tied = [model not in ranked.beaten for model in found.coords["model"]]
-    return (found | Answer({"best": ranked.best, "tied": tied})).as_result(
-        declarations(kind), sample
-    )
+    ranked = standing(ds)
+    found.put(best=ranked.best, tied=[name not in ranked.beaten for name in found.coords["model"]])
+    return found.as_result(declarations(kind), sample)
+
+
+def _others(study: Study, options: Options) -> list[str]:
+    """The populations whose split is set beside that of the one asked for."""
+    return [] if study.family.foreign else [n for n in NAMES if n != options.population.name]
 
 
 def _points(study: Study, source: Study, at: np.ndarray | None) -> Points:

@@ -7,10 +7,9 @@ from typing import Any
 import xarray as xr
 
 from nbboot import pipeline
-from nbboot.analyses.options import OF_A_MODEL, DataOptions, declared, described
+from nbboot.analyses.options import OF_A_MODEL, described
 from nbboot.checks.arguments import fraction
 from nbboot.data.prepare import Subgroups, prepare
-from nbboot.data.sample import Sample
 from nbboot.engine.progress import ProgressOption
 from nbboot.engine.refits import Refits
 from nbboot.engine.runner import Engine
@@ -22,7 +21,6 @@ from nbboot.populations.choose import as_population
 from nbboot.questions import run
 from nbboot.questions.complexity import Prior
 from nbboot.results.call import recorded
-from nbboot.study.answer import Answer
 from nbboot.study.headline import asked_metric, check_threshold, choose_metrics
 from nbboot.study.points import encode_points
 from nbboot.study.study import CheckpointFolder, Plan, Study
@@ -82,10 +80,14 @@ def validate(
     (2, 0.5)
     """
     family, source = as_family(model), as_population(population)
-    sample, found = _read("validate", locals(), family.task_for(task))
+    task = family.task_for(task)
+    sample = prepare(
+        X, y, inputs=inputs, missing=missing, groups=groups, time=time, task=task, positive=positive
+    )
+    found = run.call("validate", sample, task, missing, groups, time)
     options = Options(
         population=source,
-        at=encode_points(sample, at),
+        at=None if at is None else encode_points(sample, at),
         replicates=replicates,
         folds=folds,
         repeats=repeats,
@@ -149,7 +151,11 @@ def select(
     2
     """
     family = as_family(model)
-    sample, found = _read("select", locals(), family.task_for(task))
+    task = family.task_for(task)
+    sample = prepare(
+        X, y, inputs=inputs, missing=missing, groups=groups, time=time, task=task, positive=positive
+    )
+    found = run.call("select", sample, task, missing, groups, time)
     options = Options(folds=folds, repeats=repeats, holdout=holdout, penalty=penalty, prior=prior)
     identity = ("select", sample.fingerprint(), family, options.identity)
     with Engine(rng, n_jobs, progress, checkpoint, identity) as engine:
@@ -201,8 +207,16 @@ def decompose(
     array([ True, False])
     """
     family, source = as_family(model), as_population(population)
-    sample, found = _read("decompose", locals(), family.task_for(task))
-    options = Options(population=source, at=encode_points(sample, at), replicates=replicates)
+    task = family.task_for(task)
+    sample = prepare(
+        X, y, inputs=inputs, missing=missing, groups=groups, time=time, task=task, positive=positive
+    )
+    found = run.call("decompose", sample, task, missing, groups, time)
+    options = Options(
+        population=source,
+        at=None if at is None else encode_points(sample, at),
+        replicates=replicates,
+    )
     identity = ("decompose", sample.fingerprint(), family, options.identity)
     with Engine(rng, n_jobs, progress, checkpoint, identity) as engine:
         found |= pipeline.decomposition(family, sample, options, engine)
@@ -266,7 +280,10 @@ def compare(
     families = {str(name): as_family(model) for name, model in models.items()}
     for family in families.values():
         task = family.task_for(task)
-    sample, found = _read("compare", locals(), task)
+    sample = prepare(
+        X, y, inputs=inputs, missing=missing, groups=groups, time=time, task=task, positive=positive
+    )
+    found = run.call("compare", sample, task, missing, groups, time)
     confidence = fraction("confidence", confidence, 0.95)
     metrics = choose_metrics(sample, threshold, metric)
     fitters = {name: family.bind(sample) for name, family in families.items()}
@@ -285,13 +302,3 @@ def compare(
             studies, Options(metrics=metrics, threshold=threshold, confidence=confidence)
         )
     return pipeline.as_result("comparison", sample, found)
-
-
-def _read(analysis: str, given: Mapping[str, Any], task: str) -> tuple[Sample, Answer]:
-    """The rows, and how the call described them. `given` holds the analysis's arguments, so that
-    every data option reaches `prepare`. `task` is the one that the model settles."""
-    data = {name: given[name] for name in declared(DataOptions)}
-    sample = prepare(given["X"], given["y"], **data | {"task": task})
-    return sample, run.call(
-        analysis, sample, data["task"], data["missing"], data["groups"], data["time"]
-    )

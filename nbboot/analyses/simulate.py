@@ -22,8 +22,9 @@ from nbboot.models.user.adapter import as_family
 from nbboot.pipeline import Options
 from nbboot.populations.known import KnownWorld
 from nbboot.questions import run
+from nbboot.questions.split import Points
 from nbboot.results.call import recorded
-from nbboot.study.points import Points, encode_points
+from nbboot.study.points import encode_points
 from nbboot.study.study import CheckpointFolder, Study
 
 POINTS = 100
@@ -112,7 +113,7 @@ def simulate(
         if check and rows < limits.MIN_ROWS:
             raise InputError(f"check=True needs n of at least {limits.MIN_ROWS}, and n={rows}.")
         study, _ = pipeline.begin(family, sample, Options(replicates=replicates), engine)
-        points = _points(study, encode_points(sample, at), box)
+        points = _points(study, None if at is None else encode_points(sample, at), box)
         found = run.call("simulate", sample, sample.outcome.task)
         found |= pipeline.simulation(study, KnownWorld(truth, spread, inputs, box), points, check)
     return pipeline.as_result("cube", sample, found)

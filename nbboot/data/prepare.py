@@ -10,10 +10,12 @@ import pandas as pd
 from nbboot.checks import limits
 from nbboot.checks.arguments import find_column, one_of
 from nbboot.checks.columns import check_finite, check_one_target, holds_numbers, sorted_values
+from nbboot.data.gaps import EMPTY
 from nbboot.data.layout import Layout, as_frame, as_pandas
 from nbboot.data.sample import Sample
 from nbboot.errors import InputError
-from nbboot.outcomes.choose import TASKS, code_target
+from nbboot.outcomes.base import Outcome
+from nbboot.outcomes.choose import OUTCOMES, TASKS
 
 MISSING = ("keep", "drop")
 LEAST_TIMES = 4
@@ -63,7 +65,7 @@ def prepare(
     for name, values in zip(layout.names, x.T, strict=True):
         known = ~np.isnan(values)
         check_finite(f"Input {name!r}", values[known], rows[known])
-    target, outcome = code_target(side["y"], task, positive, rows)
+    target, outcome = _code_target(side["y"], task, positive, rows)
     return Sample(
         x=x,
         y=target,
@@ -75,6 +77,22 @@ def prepare(
         time=time_ranks(side["time"]) if "time" in side else None,
         rows_dropped=len(complete) - len(rows),
     )
+
+
+def _code_target(
+    column: pd.Series, task: str, positive: Any, rows: np.ndarray
+) -> tuple[np.ndarray, Outcome]:
+    what = f"The target {column.name!r}"
+    if holds_numbers(column):
+        check_finite(what, column.to_numpy(dtype=float), rows)
+    if column.nunique() == 1:
+        raise InputError(
+            f"{what} is constant (always {column.iloc[0]}), so there is nothing to predict. "
+            "Choose another target."
+        )
+    if task == "auto":
+        task = next(name for name, kind in OUTCOMES.items() if kind.suits(column))
+    return OUTCOMES[task].code(column, positive, rows)
 
 
 def is_name(value: Any) -> bool:
@@ -192,9 +210,6 @@ def time_ranks(column: pd.Series) -> np.ndarray:
     return np.asarray(ranks)
 
 
-EMPTY_CELLS = "(empty)"
-
-
 @dataclass(frozen=True, eq=False)
 class Subgroups:
     """`codes` holds a place among `names` for each row of the user's table."""
@@ -214,7 +229,7 @@ class Subgroups:
             raise InputError(f"by must hold one label a row ({error}).") from error
         places = pd.Index(values, dtype=object).get_indexer(cells.astype(object))
         # Two values that read alike, as 1 and "1" do, are one group to a reader.
-        merged, names = pd.factorize(np.array([*map(_written, values), EMPTY_CELLS], dtype=object))
+        merged, names = pd.factorize(np.array([*map(_written, values), EMPTY], dtype=object))
         column = "group" if cells.name == "by" and not isinstance(by, str) else str(cells.name)
         return cls(column, names.tolist(), merged[places])
 
@@ -224,4 +239,4 @@ def _written(value: Any) -> str:
         return repr(value).removesuffix(".0")
     if isinstance(value, pd.Timestamp):
         return str(value).removesuffix(" 00:00:00")
-    return str(value).strip() or EMPTY_CELLS
+    return str(value).strip() or EMPTY

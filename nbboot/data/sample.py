@@ -17,7 +17,7 @@ from nbboot.outcomes.numbers import Numbers
 class Sample:
     """Rows that have a target. `x` is finite, or NaN where a cell was empty.
 
-    `y` is coded by `outcome`, which owns all that differs between numbers and classes.
+    `y` is (row,) or (row, k), as `outcome` codes it. That owns all that differs between targets.
     `groups` holds codes from 0 and `time` ranks from 0. `rows` are positions in the user's table.
     With `weights`, a row counts as that many rows in a fit, and in that proportion in a mean.
     """
@@ -57,7 +57,7 @@ class Sample:
         return self.outcome.outputs
 
     def targets(self, y: np.ndarray | None = None) -> np.ndarray:
-        """(..., outputs): the perfect prediction for `y`, by default the sample's own."""
+        """(..., row, k): what predictions are scored against, by default for the sample's `y`."""
         return self.outcome.targets(self.y if y is None else y)
 
     def take(self, keep: np.ndarray) -> "Sample":

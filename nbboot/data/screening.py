@@ -50,7 +50,7 @@ INPUT_ROUNDING = 0.01
 
 
 def find_leaks(sample: Sample) -> list[str]:
-    names = sample.layout.names
+    names, y = sample.layout.names, sample.outcome.values(sample.y)
     alone = [name for place, name in enumerate(names) if _leaks_alone(sample, place)]
     if alone:
         return alone
@@ -59,7 +59,7 @@ def find_leaks(sample: Sample) -> list[str]:
     # First without the inputs that have gaps, then without the rows in which they have them.
     for columns in np.unique([~gaps.any(axis=0), _affordable(gaps)], axis=0):
         rows = ~gaps[:, columns].any(axis=1)
-        if found := _together(x[rows][:, columns], sample.y[rows], sample.has_classes):
+        if found := _together(x[rows][:, columns], y[rows], not sample.outcome.is_quantity):
             places = np.unique(sources[columns][found])
             return [names[place] for place in places] if len(places) > 1 else []
     return []
@@ -95,11 +95,12 @@ def _leaks_alone(sample: Sample, place: int) -> bool:
     item, known = sample.layout.inputs[place], ~np.isnan(sample.x[:, place])
     if known.sum() < min(BEYOND_CHANCE, len(sample)):
         return False
-    column, y, lone = sample.x[known, place], sample.y[known], sample.x.shape[1] == 1
-    if item.categories is None and lone and not sample.has_classes:
+    column, outcome, lone = sample.x[known, place], sample.outcome, sample.x.shape[1] == 1
+    y, observed = outcome.values(sample.y)[known], outcome.observed(sample.targets())[known]
+    if item.categories is None and lone and outcome.is_quantity:
         # A lone input that lines up with the target is a calibration, unless it is the target.
         return bool(np.abs(column - y).mean() < np.sqrt(1 - LEAK) * y.std())
-    targets = sample.targets(y) - sample.targets(y).mean(axis=0)
+    targets = observed - observed.mean(axis=0)
     if _explained(item, column, targets / (np.abs(targets).max() or 1)) > LEAK:
         return True
     return item.categories is None and not lone and _in_order(column, y)
@@ -278,7 +279,8 @@ def screen(sample: Sample) -> dict[str, Any]:
 def _suspect_codes(sample: Sample) -> dict[str, list[float]]:
     inputs = zip(sample.layout.inputs, sample.x.T, strict=True)
     columns = {str(i.name): x for i, x in inputs if i.categories is None and not i.is_date}
-    found = {name: missing_codes(x) for name, x in (columns | {sample.target: sample.y}).items()}
+    columns[sample.target] = sample.outcome.values(sample.y)
+    found = {name: missing_codes(x) for name, x in columns.items()}
     return {name: codes for name, codes in found.items() if codes}
 
 

@@ -10,26 +10,34 @@ import numpy as np
 import pandas as pd
 
 from nbboot.outcomes.words import Words
-from nbboot.stats.decomposition import squared_loss
 
 if TYPE_CHECKING:  # the formulas load scipy, for which `nbboot --help` should not wait
     from nbboot.outcomes.replays import MakeReplay
     from nbboot.stats.metrics import HeldOut, Metric
-    from nbboot.stats.units import Units
 
 Draw = Callable[[], np.ndarray]
+# From (row, output) predictions to others.
+Link = Callable[[np.ndarray], np.ndarray]
+# The (point,) noise variance, from (point, input) inputs and the (point, output) truth there.
+Noise = Callable[[np.ndarray, np.ndarray], np.ndarray]
 
 
 class Outcome(ABC):
-    """A kind of target: how it is coded, scored, drawn afresh and spoken of.
+    """A kind of target: how it is coded, scored, decided, drawn afresh and spoken of.
 
-    A coded target is one float a row. A prediction is `outputs` floats a row, and so are the
-    `targets` against which `loss` scores it.
+    A coded target `y` is (row,), or (row, k) if the outcome names its `columns`. Its `targets`
+    are always (row, k), and `loss` scores (row, output) predictions against them.
     """
 
     # The word that the option `task` and a result's settings use.
     task: ClassVar[str]
-    has_classes: ClassVar[bool]
+    has_classes: ClassVar[bool] = False
+    # Whether sums and differences of the target's values mean something.
+    is_quantity: ClassVar[bool] = True
+    # The questions that apply, beside the error and the choice of level, which always do.
+    # "split" and "importance" take the loss to be squared.
+    questions: ClassVar[tuple[str, ...]] = ()
+    columns: ClassVar[tuple[str, ...]] = ()
     # The metric that is the loss, that loss in the reader's units, and what a verdict leads with.
     loss_metric: ClassVar[str]
     error_metric: ClassVar[str]
@@ -40,11 +48,16 @@ class Outcome(ABC):
     no_model: ClassVar[str]
     words: ClassVar[Words]
     # The least and the most that a prediction can be.
-    prediction_limits: ClassVar[tuple[float, float]]
+    prediction_limits: ClassVar[tuple[float, float]] = (-np.inf, np.inf)
     # Parameters that AIC and BIC count beside the model's own.
-    nuisance_parameters: ClassVar[int]
+    nuisance_parameters: ClassVar[int] = 0
 
     labels: tuple[Any, ...] | None = None
+
+    @classmethod
+    def suits(cls, column: pd.Series) -> bool:
+        """Whether `task="auto"` takes this target for one of this kind."""
+        return False
 
     @classmethod
     @abstractmethod
@@ -52,13 +65,18 @@ class Outcome(ABC):
         """The coded targets and their outcome; `rows` are their places in the user's table."""
 
     @classmethod
-    @abstractmethod
     def restore(cls, labels: list[str] | None) -> Self:
         """The outcome of a result, from the labels that it records."""
+        return cls()
 
     @property
     def outputs(self) -> int:
         return 1
+
+    @property
+    def output_names(self) -> list[str]:
+        """Empty where there is only one output."""
+        return []
 
     @property
     def largest_loss(self) -> float:
@@ -70,16 +88,58 @@ class Outcome(ABC):
         return False
 
     def targets(self, y: np.ndarray) -> np.ndarray:
-        """(..., output): the perfect prediction for the coded `y`."""
-        return y[..., None]
+        """(..., row, k) from the coded `y`."""
+        return y if self.columns else y[..., None]
 
+    def observed(self, targets: np.ndarray) -> np.ndarray:
+        """(row, output): the prediction that would be perfect."""
+        return targets
+
+    def values(self, y: np.ndarray) -> np.ndarray:
+        """One number a row, which the inputs of a leaky table would give away."""
+        return self.observed(y)[:, 0] if self.columns else y
+
+    @abstractmethod
     def loss(self, targets: np.ndarray, prediction: np.ndarray) -> np.ndarray:
         """(..., row) from (..., row, output). Levels are chosen by it, and the pilot too."""
-        return squared_loss(targets, prediction)
+
+    def as_error(self, loss: Any) -> Any:
+        """A loss in the units of `error_metric`."""
+        return loss
+
+    def as_loss(self, error: Any) -> Any:
+        """The inverse of `as_error`."""
+        return error
+
+    @abstractmethod
+    def deviance(self, targets: np.ndarray, fitted: np.ndarray, rounding: float) -> np.ndarray:
+        """Minus twice the log likelihood of each (..., row, output) fit."""
+
+    @abstractmethod
+    def metrics(self, threshold: float) -> list[Metric]:
+        """The built-in metrics."""
+
+    def fair_metrics(self, output: str) -> tuple[str, ...]:
+        """Those that can rank models which give this kind of `output`, the best first."""
+        return (self.error_metric,)
 
     def guess(self, targets: np.ndarray, counts: np.ndarray) -> np.ndarray:
         """(..., output): the best prediction with no model, from rows with (..., row) `counts`."""
         return np.asarray(counts @ targets / counts.sum(axis=-1, keepdims=True))
+
+    def decide(self, prediction: np.ndarray, threshold: float = 0.5) -> np.ndarray:
+        """(..., row): what is acted on, from (..., row, output)."""
+        return prediction[..., 0]
+
+    def decision_loss(
+        self, targets: np.ndarray, prediction: np.ndarray, threshold: float = 0.5
+    ) -> np.ndarray:
+        """(..., row): the loss of acting on the predictions."""
+        return self.loss(targets, prediction)
+
+    def tamed(self, nested: HeldOut, own: HeldOut) -> HeldOut:
+        """The procedure's held-out predictions as they are scored, given the chosen level's."""
+        return nested
 
     def strata(self, y: np.ndarray) -> np.ndarray | None:
         """Each row's stratum, coded from 0, where folds and resamples should keep their shares."""
@@ -89,63 +149,42 @@ class Outcome(ABC):
         """How many values `y` takes, if they are so few that they may be meant as classes."""
         return None
 
-    def strays(self, y: np.ndarray, drawn: np.ndarray) -> np.ndarray:
-        """Which `drawn` targets pass a natural bound that the sample's own `y` keep."""
-        return np.zeros(drawn.shape, dtype=bool)
-
-    def tamed(self, nested: HeldOut, own: HeldOut) -> HeldOut:
-        """The procedure's held-out predictions as they are scored, given the chosen level's."""
-        return nested
-
-    def off_zero(self, targets: np.ndarray) -> np.ndarray | None:
-        """The targets with each zero made small, if any is a zero that a metric may divide by."""
-        return None
-
-    def repeat_noise(self, place: np.ndarray, y: np.ndarray) -> tuple[float, float] | None:
-        """The noise among rows of equal `place`, and the least that it may be, if they show it."""
-        return None
-
-    def calibration(
-        self, targets: np.ndarray, prediction: np.ndarray, units: Units
-    ) -> np.ndarray | None:
-        """The calibration curve and its effective rows, each (probability, output), if the
-        (repeat, row, output) `prediction` is of probabilities."""
-        return None
-
-    def zero_one(
-        self, prediction: np.ndarray, truth: np.ndarray, threshold: float
-    ) -> np.ndarray | None:
-        """(level, term): the split of the error rate of a cube, if its predictions are decided."""
-        return None
-
-    @abstractmethod
     def replays(self, threshold: float, coded: bool) -> list[MakeReplay]:
         """Ways to hand predictions to a user's metric, best first. `coded` rules out labels."""
+        from nbboot.outcomes.replays import RegressorReplay
 
-    @abstractmethod
-    def metrics(self, threshold: float) -> list[Metric]:
-        """The built-in metrics."""
+        return [RegressorReplay]
 
-    @abstractmethod
-    def deviance(self, targets: np.ndarray, fitted: np.ndarray, rounding: float) -> np.ndarray:
-        """Minus twice the log likelihood of each (..., row, output) fit."""
+    def prediction_title(self, target: str, output: int = -1) -> str:
+        """What one output of a prediction is, for an axis."""
+        return target
 
-    @abstractmethod
+    # The rest serves the question "split", which draws new targets around a pilot.
+
     def draw(self, truth: np.ndarray, errors: Draw, chance: Draw) -> np.ndarray:
         """(replicate, row) coded targets around ([replicate,] row, output) `truth`.
 
         `errors` draws in the target's units and `chance` draws standard normal numbers. Each
         outcome calls only the one that it needs.
         """
+        raise NotImplementedError
 
-    @abstractmethod
-    def as_error(self, loss: Any) -> Any:
-        """A loss in the units of `error_metric`."""
+    def noise(self, x: np.ndarray, fitted: np.ndarray, residuals: np.ndarray) -> Noise:
+        """The noise around a truth that has these values and residuals at the rows `x`."""
+        raise NotImplementedError
 
-    @abstractmethod
-    def as_loss(self, error: Any) -> Any:
-        """The inverse of `as_error`."""
+    def recalibration(self, targets: np.ndarray, held_out: np.ndarray) -> Link | None:
+        """What makes a model's predictions fit to stand for the truth, if they need anything."""
+        return None
 
-    @abstractmethod
-    def prediction_title(self, target: str, output: int = -1) -> str:
-        """What one output of a prediction is, for an axis."""
+    def sharpening(self, fitted: np.ndarray, ceiling: float) -> Link:
+        """What brings the mean noise under `ceiling`, where the noise follows from the truth."""
+        return lambda prediction: prediction
+
+    def strays(self, y: np.ndarray, drawn: np.ndarray) -> np.ndarray:
+        """Which `drawn` targets pass a natural bound that the sample's own `y` keep."""
+        return np.zeros(drawn.shape, dtype=bool)
+
+    def repeat_noise(self, place: np.ndarray, y: np.ndarray) -> tuple[float, float] | None:
+        """The noise among rows of equal `place`, and the least that it may be, if they show it."""
+        return None

@@ -12,15 +12,18 @@ import pandas as pd
 from nbboot.checks import limits
 from nbboot.checks.columns import sorted_values
 from nbboot.errors import InputError, suggest
-from nbboot.outcomes.base import Draw, Outcome
+from nbboot.outcomes.base import Draw, Link, Noise, Outcome
 from nbboot.outcomes.words import CLASS_WORDS
-from nbboot.stats.decomposition import zero_one_terms
+from nbboot.stats.decomposition import all_classes, decide, squared_loss
 from nbboot.words.language import N_
+from nbboot.words.messages import say
 
 if TYPE_CHECKING:  # the formulas load scipy, for which `nbboot --help` should not wait
     from nbboot.outcomes.replays import MakeReplay
     from nbboot.stats.metrics import Metric
-    from nbboot.stats.units import Units
+
+# Probabilities are sharpened by the least of these powers that is enough.
+POWERS = np.geomspace(1.01, 4, 70)
 
 
 @dataclass(frozen=True)
@@ -30,13 +33,17 @@ class Classes(Outcome):
 
     labels: tuple[Any, ...] = ()
 
-    task, has_classes = "classification", True
+    task, has_classes, is_quantity = "classification", True, False
+    questions = ("split", "importance", "coefficients", "decisions", "calibration")
     loss_metric, error_metric, headline_metric = "brier", "brier", "error_rate"
     loss_name = loss_title = N_("Brier score")
     no_model = N_("ignoring the inputs")
     words = CLASS_WORDS
     prediction_limits = (0.0, 1.0)
-    nuisance_parameters = 0
+
+    @classmethod
+    def suits(cls, column: pd.Series) -> bool:
+        return True
 
     @classmethod
     def code(cls, column: pd.Series, positive: Any, rows: np.ndarray) -> tuple[np.ndarray, Self]:
@@ -51,6 +58,10 @@ class Classes(Outcome):
     @property
     def outputs(self) -> int:
         return len(self.labels) if len(self.labels) > 2 else 1
+
+    @property
+    def output_names(self) -> list[str]:
+        return list(map(str, self.labels)) if self.outputs > 1 else []
 
     @property
     def largest_loss(self) -> float:
@@ -68,15 +79,20 @@ class Classes(Outcome):
     def strata(self, y: np.ndarray) -> np.ndarray:
         return y.astype(int)
 
-    def calibration(self, targets: np.ndarray, prediction: np.ndarray, units: Units) -> np.ndarray:
-        from nbboot.stats.calibration import calibration_curve
+    def loss(self, targets: np.ndarray, prediction: np.ndarray) -> np.ndarray:
+        return squared_loss(targets, prediction)
 
-        curves = [calibration_curve(y, prediction[..., k], units) for k, y in enumerate(targets.T)]
-        return np.stack(curves, axis=-1)
+    def decide(self, prediction: np.ndarray, threshold: float = 0.5) -> np.ndarray:
+        return decide(prediction, threshold)
 
-    def zero_one(self, prediction: np.ndarray, truth: np.ndarray, threshold: float) -> np.ndarray:
-        levels = prediction.swapaxes(0, 1)
-        return np.array([zero_one_terms(level, truth, threshold) for level in levels])
+    def decision_loss(
+        self, targets: np.ndarray, prediction: np.ndarray, threshold: float = 0.5
+    ) -> np.ndarray:
+        return np.asarray(decide(prediction, threshold) != decide(targets, 0.5), dtype=float)
+
+    def fair_metrics(self, output: str) -> tuple[str, ...]:
+        fair = {"probability": ("brier",), "score": ("auc", "error_rate"), "label": ("error_rate",)}
+        return fair[output]
 
     def replays(self, threshold: float, coded: bool) -> list[MakeReplay]:
         from nbboot.outcomes.replays import ClassifierReplay
@@ -88,7 +104,7 @@ class Classes(Outcome):
     def metrics(self, threshold: float) -> list[Metric]:
         from nbboot.stats.class_metrics import class_metrics
 
-        return class_metrics(self.outputs, threshold)
+        return class_metrics(partial(self.decision_loss, threshold=threshold), self.largest_loss)
 
     def deviance(self, targets: np.ndarray, fitted: np.ndarray, rounding: float) -> np.ndarray:
         from nbboot.stats.class_metrics import log_loss
@@ -101,14 +117,45 @@ class Classes(Outcome):
         below = 1 - truth if self.outputs == 1 else truth.cumsum(axis=-1)[..., :-1]
         return np.asarray((ndtr(chance())[..., None] > below).sum(axis=-1), dtype=float)
 
-    def as_error(self, loss: Any) -> Any:
-        return loss
+    def noise(self, x: np.ndarray, fitted: np.ndarray, residuals: np.ndarray) -> Noise:
+        return lambda x, truth: class_noise(truth)
 
-    def as_loss(self, error: Any) -> Any:
-        return error
+    def recalibration(self, targets: np.ndarray, held_out: np.ndarray) -> Link:
+        """A logistic line through the held-out log odds (Platt). Noise is p(1 - p), which timid
+        probabilities would overstate and bold ones understate."""
+        from scipy.special import expit
+
+        from nbboot.stats.calibration import log_odds, logistic_line
+
+        shares, known = targets.mean(axis=0), ~np.isnan(held_out[:, 0])
+        softened = (targets[known] * known.sum() + 0.5) / (known.sum() + 1)
+        intercept, slope = logistic_line((log_odds(held_out[known]) - shares).T, softened.T)
+
+        def link(prediction: np.ndarray) -> np.ndarray:
+            scores = log_odds(prediction) - shares
+            # Leaving a row out moves the mean against it; a falling line would feed on that.
+            p = np.where(slope > 0, expit(intercept + slope * scores), shares + 0 * scores)
+            return np.asarray(p / all_classes(p).sum(axis=-1, keepdims=True))
+
+        return link
+
+    def sharpening(self, fitted: np.ndarray, ceiling: float) -> Link:
+        enough = (p for p in POWERS if class_noise(_sharpened(fitted, p)).mean() <= ceiling)
+        return partial(_sharpened, power=next(enough, 1))
 
     def prediction_title(self, target: str, output: int = -1) -> str:
-        return f"Probability of {self.labels[output]}"
+        return say("Probability of {label}", label=str(self.labels[output]))
+
+
+def class_noise(probability: np.ndarray) -> np.ndarray:
+    """The Brier score that (..., output) true probabilities get on their own labels."""
+    return np.asarray((probability * (1 - probability)).sum(axis=-1))
+
+
+def _sharpened(probability: np.ndarray, power: float) -> np.ndarray:
+    """With the odds between any two classes raised to this power."""
+    raised = all_classes(probability) ** power
+    return np.asarray(raised / raised.sum(axis=-1, keepdims=True))[..., -probability.shape[-1] :]
 
 
 def _labels(column: pd.Series, positive: Any) -> tuple[Any, ...]:

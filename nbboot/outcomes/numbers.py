@@ -1,4 +1,4 @@
-"""A target that is a quantity."""
+"""A target that is a quantity, and the noise around it."""
 
 from __future__ import annotations
 
@@ -8,16 +8,15 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 import pandas as pd
 
-from nbboot.checks.columns import check_finite
+from nbboot.checks.columns import check_finite, holds_numbers
 from nbboot.checks.limits import LARGEST
 from nbboot.errors import InputError
-from nbboot.outcomes.base import Draw, Outcome
+from nbboot.outcomes.base import Draw, Noise, Outcome
 from nbboot.outcomes.words import NUMBER_WORDS
 from nbboot.stats.decomposition import squared_loss
 from nbboot.words.language import N_
 
 if TYPE_CHECKING:  # the formulas load scipy, for which `nbboot --help` should not wait
-    from nbboot.outcomes.replays import MakeReplay
     from nbboot.stats.metrics import HeldOut, Metric
 
 # Up to this many whole numbers, such as the digits, may be codes for classes.
@@ -25,20 +24,46 @@ FEW_VALUES = 10
 # A drawn error keeps this many binary digits.
 DRAWN_BITS = 14
 
+# The noise may follow any of this many inputs; more would only add chances of a false pattern.
+NOISE_INPUTS = 30
+# Mean deviance times rows that a pattern must gain over constant noise to be believed.
+EVIDENCE = 8.0
+# A variance from fewer neighbouring rows is mostly chance.
+MIN_WINDOW = 12
+# Longer tables are thinned to this, which bounds the cost of sorting each input.
+MOST_ROWS = 20_000
+# Each local variance takes this share from the overall one, so that none is zero.
+TOWARD_MEAN = 0.05
+# The windows that are tried each hold one part in this many of the rows: broad to fine.
+WINDOW_PARTS = (3, 6, 12)
+# With fewer degrees of freedom than this, repeated inputs say next to nothing about the noise.
+LEAST_SPARE = 5
+# The lower bound on that noise is the lower end of its 95% interval.
+TAIL = 0.025
+
 
 @dataclass(frozen=True)
 class Numbers(Outcome):
-    task, has_classes = "regression", False
+    task = "regression"
+    questions = ("split", "importance", "coefficients")
     loss_metric, error_metric, headline_metric = "mse", "rmse", "rmse"
     loss_name, loss_title = N_("squared error"), N_("Mean squared error")
     no_model = N_("always guessing the average")
     words = NUMBER_WORDS
-    prediction_limits = (-np.inf, np.inf)
     nuisance_parameters = 1  # the noise variance, as in R
+
+    @classmethod
+    def suits(cls, column: pd.Series) -> bool:
+        return column.dtype.kind in "mM" or (holds_numbers(column) and column.nunique() > 2)
 
     @classmethod
     def code(cls, column: pd.Series, positive: Any, rows: np.ndarray) -> tuple[np.ndarray, Self]:
         what = f"The target {column.name!r}"
+        if column.dtype.kind in "mM":
+            raise InputError(
+                f"{what} holds dates or durations, whose errors would have no unit. "
+                "Give numbers, such as days."
+            )
         if positive is not None:
             raise InputError(f"positive={positive!r} only applies to classes. Leave it out.")
         try:
@@ -50,9 +75,8 @@ class Numbers(Outcome):
             raise InputError(f"{what} varies by less than {1 / LARGEST:g}. Rescale it.")
         return values, cls()
 
-    @classmethod
-    def restore(cls, labels: list[str] | None) -> Self:
-        return cls()
+    def loss(self, targets: np.ndarray, prediction: np.ndarray) -> np.ndarray:
+        return squared_loss(targets, prediction)
 
     def few_values(self, y: np.ndarray) -> int | None:
         values = np.unique(y)
@@ -73,20 +97,24 @@ class Numbers(Outcome):
         capped = nested.prediction.clip(nested.targets - worst, nested.targets + worst)
         return replace(nested, prediction=capped)
 
-    def off_zero(self, targets: np.ndarray) -> np.ndarray | None:
-        if targets.all():
-            return None
-        return np.where(targets == 0, np.abs(targets[targets != 0]).min(), targets)
-
     def repeat_noise(self, place: np.ndarray, y: np.ndarray) -> tuple[float, float] | None:
-        from nbboot.stats.noise import repeat_noise
+        from scipy.special import chdtri
 
-        return repeat_noise(place, y)
+        if (spare := len(y) - place.max() - 1) < LEAST_SPARE:
+            return None
+        means = np.bincount(place, y) / np.bincount(place)
+        squares = float(((y - means[place]) ** 2).sum())
+        return squares / spare, squares / float(chdtri(spare, TAIL))
 
-    def replays(self, threshold: float, coded: bool) -> list[MakeReplay]:
-        from nbboot.outcomes.replays import RegressorReplay
+    def noise(self, x: np.ndarray, fitted: np.ndarray, residuals: np.ndarray) -> Noise:
+        """It may follow the truth, or one input. An empty cell gets a place below every value."""
+        below = np.nan_to_num(np.fmin.reduce(x) - 1)
 
-        return [RegressorReplay]
+        def columns(x: np.ndarray, truth: np.ndarray) -> np.ndarray:
+            return np.hstack([truth, np.where(np.isnan(x), below, x)[:, :NOISE_INPUTS]])
+
+        column, knots, variances = _noise_curve(columns(x, fitted), residuals)
+        return lambda x, truth: np.interp(columns(x, truth)[:, column], knots, variances)
 
     def metrics(self, threshold: float) -> list[Metric]:
         from nbboot.stats.metrics import regression_metrics
@@ -111,5 +139,29 @@ class Numbers(Outcome):
     def as_loss(self, error: Any) -> Any:
         return error**2
 
-    def prediction_title(self, target: str, output: int = -1) -> str:
-        return target
+
+def _noise_curve(columns: np.ndarray, residuals: np.ndarray) -> tuple[int, np.ndarray, np.ndarray]:
+    """The column that predicts the squared residuals best, with knots along it and their moving
+    mean at each. A single knot makes the noise constant."""
+    mean, stride = float(np.mean(residuals**2)), 1 + len(residuals) // MOST_ROWS
+    columns, residuals = columns[::stride], residuals[::stride]
+    rows, scale = len(residuals), np.mean(residuals**2)
+    curve = 0, np.zeros(1), np.array([mean])
+    if not scale or rows < 2 * MIN_WINDOW:
+        return curve
+    order = np.argsort(columns.T, axis=1, kind="stable")
+    squares = (residuals**2 / scale)[order]
+    totals = np.pad(squares.cumsum(axis=1), ((0, 0), (1, 0)))
+    best = 1 - EVIDENCE / rows
+    for window in sorted({max(MIN_WINDOW, rows // parts) for parts in WINDOW_PARTS}):
+        start = np.clip(np.arange(rows) - window // 2, 0, rows - window)
+        sums = totals[:, start + window] - totals[:, start]
+        others = TOWARD_MEAN + (1 - TOWARD_MEAN) * (sums - squares).clip(0) / (window - 1)
+        deviance = (np.log(others) + squares / others).mean(axis=1)
+        if deviance.min() < best:
+            best, column = deviance.min(), int(deviance.argmin())
+            local = TOWARD_MEAN + (1 - TOWARD_MEAN) * sums[column].clip(0) / window
+            knots, place = np.unique(columns[order[column], column], return_inverse=True)
+            at_knots = np.bincount(place, local) / np.bincount(place)
+            curve = column, knots, at_knots * mean / local.mean()
+    return curve

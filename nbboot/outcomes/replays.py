@@ -1,6 +1,5 @@
 """Stand-ins for a fitted estimator, which hand a user's metric predictions made earlier."""
 
-from abc import ABC, abstractmethod
 from collections.abc import Callable
 from typing import Any
 
@@ -14,17 +13,17 @@ from nbboot.stats.decomposition import all_classes, decide
 Recall = Callable[[Any], np.ndarray]
 
 
-class Replay(BaseEstimator, ABC):  # type: ignore[misc]
+class Replay(BaseEstimator):  # type: ignore[misc]
     def __init__(self, recall: Recall) -> None:
         self.recall = recall
 
-    @abstractmethod
     def observed(self, targets: np.ndarray) -> np.ndarray:
         """The (row, output) `targets` as the metric's `y_true`."""
+        return targets[:, 0].copy()
 
-    @abstractmethod
     def predict(self, X: Any) -> np.ndarray:
         """The metric's `y_pred`."""
+        return self.undecided(X)
 
     def undecided(self, X: Any) -> np.ndarray:
         """The predictions before any is turned into a label; a single output is a vector."""
@@ -33,15 +32,11 @@ class Replay(BaseEstimator, ABC):  # type: ignore[misc]
 
 
 class RegressorReplay(RegressorMixin, Replay):  # type: ignore[misc]
-    def observed(self, targets: np.ndarray) -> np.ndarray:
-        return targets[:, 0].copy()
-
-    def predict(self, X: Any) -> np.ndarray:
-        return self.undecided(X)
+    """scikit-learn's scorers ask what kind of estimator they are given."""
 
 
 class ClassifierReplay(ClassifierMixin, Replay):  # type: ignore[misc]
-    """Classes are spelt as `labels`."""
+    """Classes go by `labels`."""
 
     def __init__(self, recall: Recall, labels: np.ndarray, threshold: float) -> None:
         super().__init__(recall)

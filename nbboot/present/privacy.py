@@ -35,7 +35,7 @@ def too_few(result: Result) -> str:
 def class_names(result: Result, labels: list[str]) -> list[str]:
     """In quotes, with those that are not named as one."""
     names = [say("{label:quoted}", label=label) for label in labels if label != UNNAMED]
-    if UNNAMED in labels:
+    if len(names) < len(labels):
         unnamed = len(result.withheld.small)
         names.append(say_n("{n} too small to name", "{n} too small to name", n=unnamed))
     return names
@@ -192,8 +192,6 @@ def _terms_of(about: dict[str, Any], column: np.ndarray, people: People) -> dict
     return terms | ({f"{name} is empty": people.varies(empty * 1.0)} if empty.any() else {})
 
 
-# These rank the members of each class, however few they are.
-_BY_CLASS = ("auc", "calibration_slope")
 _CURVES = ("curve_x", "curves", "curve_fitted", "curve_truth")
 _BY_LABEL = ("effect", "effect_interval", "calibration", "calibration_band", "curve_truth")
 _SHOWN = {
@@ -233,8 +231,9 @@ def _public(result: Result) -> Result:
         if not result.may_name(pilot.get("level") or "", pilot.get("level_name")):
             facts["pilot"]["level"] = None
     if withheld.small and "metric" in ds.dims:
-        ds = ds.drop_sel(metric=list(_BY_CLASS), errors="ignore")
-        facts["absent"] = facts["absent"] | dict.fromkeys(_BY_CLASS, "small_class")
+        by_class = [metric.name for metric in result.outcome.metrics(0.5) if metric.by_class]
+        ds = ds.drop_sel(metric=by_class, errors="ignore")
+        facts["absent"] = facts["absent"] | dict.fromkeys(by_class, "small_class")
     if withheld.small and len(labels) > 2:
         is_common = xr.DataArray(~np.isin(np.arange(len(labels)), withheld.small), dims="label")
         facts["labels"] = np.where(is_common, labels, UNNAMED).tolist()

@@ -21,6 +21,7 @@ REASONS = {
     "dependent_rows": N_("Leaving out one row would let its group, or later rows, train the fit."),
     "earlier_rows": N_("It would score fits on rows that come before their training rows."),
     "only_labels": N_("It needs scores or probabilities, and the model gives only labels."),
+    "same_target": N_("Every row has the same target."),
     "vague_slope": N_(
         "Within each class, the predicted probabilities tell too little to have a slope."
     ),

@@ -3,6 +3,7 @@
 import numpy as np
 
 from nbboot.data.layout import Input
+from nbboot.models.family import Coefficients
 from nbboot.stats.local_error import LEAST_ROWS
 from nbboot.study.answer import Answer
 from nbboot.study.coefficients import coefficient_bounds
@@ -12,14 +13,10 @@ from nbboot.study.study import Study
 MOST_TERMS = 300
 
 
-def answer(study: Study, chosen: int, confidence: float) -> Answer:
+def answer(study: Study, chosen: int, fit: Coefficients, confidence: float) -> Answer:
     found, sample = Answer(), study.sample
-    if len(sample.layout.sources) > MOST_TERMS:
-        return found
-    bounds = coefficient_bounds(study, chosen, confidence)
-    if bounds is None:
-        return found
-    fit, table, references = bounds.fit, bounds.table(sample), {}
+    bounds = coefficient_bounds(study, chosen, fit, confidence)
+    table, references = bounds.table(sample), {}
     rows, sources = np.full(len(fit.terms), len(sample)), np.array(fit.sources)
     causes = np.tile(np.array(fit.terms, dtype=object), (len(bounds.lower), 1))
     for place, (item, column) in enumerate(zip(sample.layout.inputs, sample.x.T, strict=True)):

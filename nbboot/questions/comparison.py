@@ -4,32 +4,33 @@ from itertools import combinations_with_replacement
 
 import numpy as np
 
-from nbboot.stats.metrics import Metric
+from nbboot.stats.metrics import Metric, by_name
 from nbboot.study.answer import Answer
 from nbboot.study.cross_validation import CrossValidation
-from nbboot.study.headline import Headline, with_rmse
+from nbboot.study.headline import Headline
 
 
 def answer(models: dict[str, CrossValidation], metrics: list[Metric], confidence: float) -> Answer:
     outers, found = list(models.values()), Answer()
     headlines = [Headline.measure(outer) for outer in outers]
-    shared = np.all([headline.nested.rows for headline in headlines], axis=0)
+    shared = np.all([headline.rows for headline in headlines], axis=0)
     outers[0].study.require(shared.sum() > 1, "on the same rows as the other models")
     headlines = [headline.on_rows(shared) for headline in headlines]
     first = headlines[0]
     performance = [headline.performances(metrics, confidence) for headline in headlines]
     gaps = {metric.name: _pair_differences(headlines, metric, confidence) for metric in metrics}
-    if "mse" in gaps:  # a - b = (a^2 - b^2) / (a + b), so the two agree on the winner
-        roots = np.array([own["rmse"][0] for own in performance])
+    for name, root in ((metric.name, metric.root) for metric in metrics if metric.root):
+        # a - b = (a^2 - b^2) / (a + b), so a metric and its root agree on the winner.
+        roots = np.array([own[root][0] for own in performance])
         sums = np.add.outer(roots, roots)
-        gaps["rmse"] = gaps["mse"] / np.where(sums, sums, 1)[..., None]
+        gaps[root] = gaps[name] / np.where(sums, sums, 1)[..., None]
     names = found.coords["metric"] = list(performance[0])
     found.coords.update(model=list(models), rival=list(models))
     pairs = np.stack([gaps[name] for name in names], axis=2)
     found.put_estimate("performance", np.array([list(own.values()) for own in performance]))
     found.put_estimate("difference", pairs[:, 0].copy())
     found.put_estimate("pair_difference", pairs)
-    baseline = with_rmse({metric.name: first.without_model(metric) for metric in metrics})
+    baseline = by_name(metrics, first.without_model)
     chosen = [str(outer.study.levels[outer.chosen]) for outer in outers]
     found.put(baseline=list(baseline.values()), chosen=chosen)
     folds = outers[0].folds

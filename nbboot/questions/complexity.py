@@ -73,11 +73,8 @@ def _left_out_fits(study: Study) -> int:
     return rows if study.sample.independent and rows <= study.plan.most_left_out else 0
 
 
-def answer(
-    folds: CrossValidation, fitted: np.ndarray, preferences: Preferences, holdout: Holdout
-) -> Answer:
-    """`fitted` is every level's fit to all rows, at those rows."""
-    found = _score_levels(folds, fitted, preferences)
+def answer(folds: CrossValidation, preferences: Preferences, holdout: Holdout) -> Answer:
+    found = _score_levels(folds, preferences)
     found.settings["holdout"] = holdout.share
     if (test := holdout.test) is not None:  # only the chosen level meets these rows, once
         study = folds.study
@@ -88,13 +85,13 @@ def answer(
     return found
 
 
-def _score_levels(folds: CrossValidation, fitted: np.ndarray, preferences: Preferences) -> Answer:
+def _score_levels(folds: CrossValidation, preferences: Preferences) -> Answer:
     found = Answer()
     study, losses, result = folds.study, folds.losses, folds.contest
     se = folds.units.standard_error(losses)
-    scores = {"train": study.loss(fitted).mean(axis=1), "cv": result.mean}
+    scores = {"train": study.loss(folds.fitted).mean(axis=1), "cv": result.mean}
     scores |= _leave_one_out(found, study)
-    scores |= _from_description(found, folds, fitted, preferences)
+    scores |= _from_description(found, folds, preferences)
     scores = {c: np.where(folds.usable, scores[c], np.nan) for c in CRITERIA if c in scores}
 
     # An exact fit stays exact at higher levels; rounding must not pick among them.
@@ -106,11 +103,8 @@ def _score_levels(folds: CrossValidation, fitted: np.ndarray, preferences: Prefe
     picks |= {"one_se": choice.one_se(floored["cv"], se), "elbow": choice.elbow(floored["cv"], se)}
     levels = np.array(study.levels)
     found.coords.update(criterion=list(scores), rule=list(picks))
-    found.put(score=np.array(list(scores.values())))
-    found.put(cv_se=se)
-    found.put(choice=levels[list(picks.values())])
-    found.put(chosen=levels[folds.chosen])
-    found.put(tied=result.within(1))
+    found.put(score=np.array(list(scores.values())), cv_se=se, tied=result.within(1))
+    found.put(choice=levels[list(picks.values())], chosen=levels[folds.chosen])
     shares = choice.win_shares(losses, folds.units, study.rounding, study.rng("wins"))
     found.put(win_share=shares)
     found.settings.update(folds=folds.folds.count, repeats=folds.folds.repeats)
@@ -122,7 +116,7 @@ def _score_levels(folds: CrossValidation, fitted: np.ndarray, preferences: Prefe
 def _alike(folds: CrossValidation) -> bool:
     held_out = folds.prediction[folds.usable]
     spread = np.nan_to_num(np.ptp(held_out, axis=0)).max()
-    return bool(len(held_out) > 1 and spread <= ALIKE * folds.study.sample.y.std())
+    return bool(len(held_out) > 1 and spread <= ALIKE * np.sqrt(folds.study.no_model_loss))
 
 
 def _edge(study: Study, scores: np.ndarray) -> str | None:
@@ -152,7 +146,7 @@ def _leave_one_out(found: Answer, study: Study) -> dict[str, np.ndarray]:
 
 
 def _from_description(
-    found: Answer, folds: CrossValidation, fitted: np.ndarray, preferences: Preferences
+    found: Answer, folds: CrossValidation, preferences: Preferences
 ) -> dict[str, np.ndarray]:
     study = folds.study
     scores: dict[str, np.ndarray] = {}
@@ -161,13 +155,12 @@ def _from_description(
         reason = about.absent.get("df", "undescribed")
         found.absent |= dict.fromkeys(("aic", "bic", "regularized"), reason)
     else:
-        scores |= _information(study, fitted, about.df)
-        scores["regularized"] = _regularized(found, folds, fitted, about.df, preferences.penalty)
+        scores |= _information(study, folds.fitted, about.df)
+        scores["regularized"] = _regularized(found, folds, about.df, preferences.penalty)
     if about.model_bits is None or about.data_bits is None:
         found.absent["mdl"] = about.absent.get("bits", "undescribed")
     else:
-        found.put(model_bits=about.model_bits)
-        found.put(data_bits=about.data_bits)
+        found.put(model_bits=about.model_bits, data_bits=about.data_bits)
         scores["mdl"] = about.model_bits + about.data_bits
     if about.log_evidence is None:
         found.absent["bayes"] = about.absent.get("log_evidence", "undescribed")
@@ -175,8 +168,7 @@ def _from_description(
         with np.errstate(divide="ignore"):  # a level that the prior rules out scores infinity
             scores["bayes"] = -np.log(preferences.prior) - about.log_evidence
         odds = np.nan_to_num(np.exp(np.nanmin(scores["bayes"]) - scores["bayes"]))
-        found.put(log_evidence=about.log_evidence)
-        found.put(prior=preferences.prior)
+        found.put(log_evidence=about.log_evidence, prior=preferences.prior)
         found.put(posterior=odds / odds.sum())
     return scores
 
@@ -190,16 +182,15 @@ def _information(study: Study, fitted: np.ndarray, df: np.ndarray) -> dict[str, 
 
 
 def _regularized(
-    found: Answer, folds: CrossValidation, fitted: np.ndarray, df: np.ndarray, penalty: float | None
+    found: Answer, folds: CrossValidation, df: np.ndarray, penalty: float | None
 ) -> np.ndarray:
     """E' = error + penalty x complexity; by default with Mallows's penalty, 2 x noise / rows."""
     study = folds.study
-    error = study.loss(fitted).mean(axis=1)
+    error = study.loss(folds.fitted).mean(axis=1)
     usual = 2 * max(np.nanmin(folds.losses.mean(axis=1)), study.rounding) / len(study.sample)
     penalties = usual * PENALTY_STEPS
     path = choice.lowest(error + penalties[:, None] * df)
     found.settings["penalty"] = usual if penalty is None else penalty
     found.coords["penalty"] = penalties
-    found.put(effective_df=df)
-    found.put(penalty_choice=np.array(study.levels)[path])
+    found.put(effective_df=df, penalty_choice=np.array(study.levels)[path])
     return np.asarray(error + found.settings["penalty"] * df)

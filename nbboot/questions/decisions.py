@@ -10,7 +10,6 @@ from nbboot.data.sample import Sample
 from nbboot.results.schema import RATES
 from nbboot.stats.bootstrap.shares import wilson
 from nbboot.stats.calibration import log_odds
-from nbboot.stats.decomposition import decide
 from nbboot.stats.metrics import HeldOut
 from nbboot.stats.units import Units
 from nbboot.study.answer import Answer
@@ -21,6 +20,13 @@ from nbboot.study.headline import Headline
 ALIKE_EVENTS = 0.5
 # Log odds are clipped to about 14, so every shift that can be needed lies within this.
 WIDEST_SHIFT = 60
+# Fixed, so that a curve's steps give no row's probability away. A rare class needs the finer ends.
+_RAREST = np.array([1, 2, 3, 5, 7, 15, 25])
+THRESHOLDS = np.unique([*_RAREST, *range(10, 1000, 10), *(1000 - _RAREST)]) / 1000
+# The fit to all rows decides a little otherwise than the folds' fits did; set by simulation.
+REFIT_MARGIN = 1.15
+# In time it has also seen later rows, and neighbouring stretches are not quite independent.
+FORWARD_MARGIN = 1.35
 
 
 @dataclass(frozen=True, eq=False)
@@ -111,15 +117,6 @@ def calibration_intercept(
     return np.array([value, *map(shift_to, ends)])
 
 
-# Fixed, so that a curve's steps give no row's probability away. A rare class needs the finer ends.
-_RAREST = np.array([1, 2, 3, 5, 7, 15, 25])
-THRESHOLDS = np.unique([*_RAREST, *range(10, 1000, 10), *(1000 - _RAREST)]) / 1000
-# The fit to all rows decides a little otherwise than the folds' fits did; set by simulation.
-REFIT_MARGIN = 1.15
-# In time it has also seen later rows, and neighbouring stretches are not quite independent.
-FORWARD_MARGIN = 1.35
-
-
 def refit_margin(headline: Headline) -> float:
     return FORWARD_MARGIN if headline.ordered else REFIT_MARGIN * headline.inflation()
 
@@ -132,11 +129,8 @@ def answer(
     confidence: float,
     margin: float = 1.0,
 ) -> Answer:
-    """Only a model that is judged by its error rate has decisions.
-
-    `margin` widens the intervals, for predictions that come from other fits than the final one.
-    """
-    if sample.outcome.headline_metric != "error_rate":
+    """`margin` widens the intervals, for predictions that come from other fits than the final."""
+    if "decisions" not in sample.outcome.questions:
         return Answer()
     units = held.units.batched(np.random.default_rng(0))
     sampling = Sampling(units, confidence, margin)
@@ -171,7 +165,10 @@ def _tally(kinds: np.ndarray, count: int, units: Units, rows: np.ndarray) -> np.
 
 def _confusion(sample: Sample, held: HeldOut, threshold: float, sampling: Sampling) -> Answer:
     labels = [str(label) for label in sample.labels or ()]
-    actual, decided = decide(held.targets, 0.5), decide(held.prediction, threshold)
+    actual, decided = (
+        sample.outcome.decide(held.targets),
+        sample.outcome.decide(held.prediction, threshold),
+    )
     units, classes = sampling.units, range(len(labels))
     flagged = _tally(decided, len(labels), units, np.ones(len(actual), dtype=bool))
     confusion, rates = [], []

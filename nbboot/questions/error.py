@@ -1,17 +1,20 @@
-"""How wrong will the model be? The headline, and the other estimates to set beside it."""
+"""How wrong will the model be? The headline, other estimates beside it, and where it is larger."""
 
 import numpy as np
 
 from nbboot.populations.nonparametric import Nonparametric
-from nbboot.stats.metrics import MeanLoss, Metric
+from nbboot.stats.local_error import BINS, bin_input, local_error
+from nbboot.stats.metrics import MeanLoss, Metric, by_name
 from nbboot.stats.units import mean_of_known
 from nbboot.study.answer import Answer
-from nbboot.study.cross_validation import CrossValidation
-from nbboot.study.headline import Headline, with_rmse
+from nbboot.study.headline import Headline
 from nbboot.study.study import Study
 
 SCHEMES = ["apparent", "cv", "oob", "632", "632plus", "optimism_corrected", "baseline"]
 IN_BAG = 0.632
+RESAMPLED = ("oob", "632", "632plus", "optimism_corrected")
+# This many resamples of the losses give their spread to about 2%.
+ERROR_DRAWS = 1_000
 
 
 def point632(apparent: float, out_of_bag: float) -> float:
@@ -60,6 +63,7 @@ class BootstrapScores:
         sign = -1 if self.metric.higher_is_better else 1
         no_information = self.metric.no_information(self.targets, fitted)
         return {
+            "apparent": apparent,
             "oob": out_of_bag,
             "632": point632(apparent, out_of_bag),
             "632plus": sign
@@ -72,59 +76,41 @@ def _mean(values: np.ndarray) -> float:
     return float(mean_of_known(values, 0)) if len(values) else np.nan
 
 
-RESAMPLED = ("oob", "632", "632plus", "optimism_corrected")
-# This many resamples of the losses give their spread to about 2%.
-ERROR_DRAWS = 1_000
-
-
 def fits(study: Study) -> int:
     return study.plan.bootstraps if study.sample.time is None else 0
 
 
-def answer(
-    folds: CrossValidation,
-    headline: Headline,
-    fitted: np.ndarray,
-    metrics: list[Metric],
-    performance: dict[str, np.ndarray],
-    confidence: float,
-) -> Answer:
-    """`fitted` is the chosen level's fit to all rows, at those rows."""
-    study = folds.study
+def answer(headline: Headline, metrics: list[Metric], confidence: float) -> Answer:
+    study, performance = headline.study, headline.performances(metrics, confidence)
     found = Answer(
         coords={"metric": list(performance)},
         settings={"headline_repeats": headline.repeats},
         facts={
             "higher_is_better": [metric.name for metric in metrics if metric.higher_is_better],
-            "scored_rows": headline.nested.rows.sum(),
+            "scored_rows": headline.rows.sum(),
+            "misleading": _misleading(headline),
         },
     )
     found.put_estimate("performance", np.array(list(performance.values())))
     found.put_estimate("improvement", headline.improvement(confidence))
-    found |= _estimates(folds, headline, fitted, [metric.at(study.sample.x) for metric in metrics])
-    found.facts["misleading"] = _misleading(folds, headline.memorises(study, fitted))
-    return found | _error_distribution(headline, study.rng("error draws"))
+    found |= _estimates(headline, [metric.at(study.sample.x) for metric in metrics])
+    return found | _error_distribution(headline) | _along_inputs(headline, confidence)
 
 
-def _estimates(
-    folds: CrossValidation, headline: Headline, fitted: np.ndarray, metrics: list[Metric]
-) -> Answer:
-    study, targets = folds.study, folds.study.sample.targets()
-    scores = _bootstrap(study, folds.chosen, metrics)
-    table = {}
-    for metric, score in zip(metrics, scores, strict=True):
-        found = score.estimates(fitted) | {
-            "apparent": float(metric.value(targets, fitted)),
-            "cv": metric.held_out_value(headline.own),
-            "baseline": headline.without_model(metric),
-        }
-        if study.sample.time is not None:
-            found |= dict.fromkeys(RESAMPLED, np.nan)
-        table[metric.name] = np.array([found[scheme] for scheme in SCHEMES])
-    if "mse" in table:  # wild refits can push the optimism past the error itself
-        table["mse"] = table["mse"].clip(0)
-    estimates = np.column_stack(list(with_rmse(table).values()))
+def _estimates(headline: Headline, metrics: list[Metric]) -> Answer:
+    study, chosen = headline.study, headline.folds.chosen
+    fitted, scores = headline.folds.fitted[chosen], _bootstrap(study, chosen, metrics)
     absent = {} if study.sample.time is None else dict.fromkeys(RESAMPLED, "earlier_rows")
+
+    def by_scheme(metric: Metric) -> np.ndarray:
+        found = scores[metrics.index(metric)].estimates(fitted)
+        found |= {"cv": metric.held_out_value(headline.own)}
+        found |= {"baseline": headline.without_model(metric)}
+        figures = np.array([np.nan if name in absent else found[name] for name in SCHEMES])
+        # Wild refits can push the optimism past a squared error itself.
+        return figures.clip(0) if metric.root else figures
+
+    estimates = np.column_stack(list(by_name(metrics, by_scheme).values()))
     return Answer({"estimates": estimates}, {"scheme": list(SCHEMES)}, absent=absent)
 
 
@@ -141,19 +127,20 @@ def _bootstrap(study: Study, chosen: int, metrics: list[Metric]) -> list[Bootstr
     return scores
 
 
-def _misleading(folds: CrossValidation, memorises: bool) -> dict[str, str]:
+def _misleading(headline: Headline) -> dict[str, str]:
     reasons = {"apparent": "training_rows"}
-    if len(folds.study.levels) > 1:
+    if len(headline.study.levels) > 1:
         reasons["cv"] = "chose_level"
-    if memorises:
+    if headline.memorises:
         reasons |= dict.fromkeys(("632", "optimism_corrected"), "memorises")
-    if folds.study.at_level(folds.chosen).splits_inside:
+    if headline.study.at_level(headline.folds.chosen).splits_inside:
         reasons |= dict.fromkeys(RESAMPLED, "splits_inside")
     return reasons
 
 
-def _error_distribution(headline: Headline, rng: np.random.Generator) -> Answer:
+def _error_distribution(headline: Headline) -> Answer:
     """The held-out loss of resampled rows, with its standard error, bias and RMS error."""
+    rng = headline.study.rng("error draws")
     losses, units = headline.losses, headline.held_out.units.batched(rng)
     counts = units.resample(rng, ERROR_DRAWS)
     draws = counts @ units.sums(losses) / (counts @ units.sizes)
@@ -165,5 +152,32 @@ def _error_distribution(headline: Headline, rng: np.random.Generator) -> Answer:
             "error_se": scale * deviation.std(ddof=1),
             "error_bias": scale * deviation.mean(),
             "error_rms": scale * np.sqrt((deviation**2).mean()),
+        }
+    )
+
+
+def _along_inputs(headline: Headline, confidence: float) -> Answer:
+    """The headline's loss in bins of each input."""
+    study, sample = headline.study, headline.study.sample
+    x, losses = sample.x[headline.rows], headline.losses
+    critical = study.critical_value(confidence)
+    critical *= np.sqrt(headline.held_out.units.design_effect(losses))
+    bins = BINS + sample.has_gaps  # the last is for the rows whose cell is empty
+    edges, found = np.full((x.shape[1], bins, 2), np.nan), []
+    for column, numeric, bounds in zip(x.T, sample.layout.numeric, edges, strict=True):
+        place, known = np.full(len(column), BINS), ~np.isnan(column)
+        if known.any():
+            place[known], used = bin_input(column[known], numeric)
+            bounds[: len(used)] = used
+        found.append(local_error(place, losses, critical, bins))
+    rows, error, interval = map(np.array, zip(*found, strict=True))
+    edges[rows == 0] = np.nan
+    interval = np.minimum(interval, sample.outcome.largest_loss)
+    return Answer(
+        {
+            "local_rows": rows,
+            "local_error": error,
+            "local_interval": interval,
+            "local_bounds": edges,
         }
     )

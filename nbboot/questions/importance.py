@@ -23,6 +23,31 @@ POOLED_ROWS = 4
 # Relative to the target's variance, a loss or a change below this is rounding.
 ROUNDING = 1e-16
 
+# The cells of all the swapped rows together, which is what predicting them costs.
+CELLS, LEAN_CELLS = 2_000_000, 1_200_000
+# A wide table gets fewer stretches before it gets fewer rows, and never fewer rows than this.
+STRETCHES, LEAST_STRETCHES, LEAST_SCORED = 8, 4, 100
+MOST_SCORED = 5_000
+MOST_CATEGORIES = 12
+# A stretch of one input leaves the others of a dependent set free to vary. The noise of their
+# draws would count as importance, so such a set gets this many times as many.
+DEPENDENT_ROUNDS = 4
+# Up to this many inputs are all measured. Of more, fewer are, so that the cost stays the same.
+ALL_MEASURED, LEAST_MEASURED = 150, 20
+# The rows on which inputs are compared with each other.
+MOST_COMPARED = 1_000
+
+# From this association on, either input can do the other's work, and they are removed together.
+STANDS_IN = 0.9
+# From this one on, a model can lean on either for half of what it gets from them.
+OVERLAPS = 0.7
+# An association must lie this many standard errors from none, since many pairs are looked at.
+BEYOND_CHANCE = 3.5
+MOST_FLAGS = 30
+MOST_OVERLAPS = 20
+# A mean of predictions that each copy a row or two needs twice the rows to rest on five.
+ROWS_A_STRETCH = 2 * LEAST_ROWS
+
 
 def importance(
     targets: np.ndarray, own: np.ndarray, without: np.ndarray, units: Units, critical: float
@@ -81,29 +106,6 @@ def stretch_errors(misses: np.ndarray, stretch: np.ndarray, count: int, units: U
     ] / np.square(rows[:, 0].clip(1))
     share = (1 - alike) / rows.clip(1) + alike * together[:, None]
     return np.asarray(scale * np.sqrt(variance * share))
-
-
-# The cells of all the swapped rows together, which is what predicting them costs.
-CELLS, LEAN_CELLS = 2_000_000, 1_200_000
-# A wide table gets fewer stretches before it gets fewer rows, and never fewer rows than this.
-STRETCHES, LEAST_STRETCHES, LEAST_SCORED = 8, 4, 100
-MOST_SCORED = 5_000
-MOST_CATEGORIES = 12
-# A stretch of one input leaves the others of a dependent set free to vary. The noise of their
-# draws would count as importance, so such a set gets this many times as many.
-DEPENDENT_ROUNDS = 4
-# Up to this many inputs are all measured. Of more, fewer are, so that the cost stays the same.
-ALL_MEASURED, LEAST_MEASURED = 150, 20
-# The rows on which inputs are compared with each other.
-MOST_COMPARED = 1_000
-
-# From this association on, either input can do the other's work, and they are removed together.
-STANDS_IN = 0.9
-# From this one on, a model can lean on either for half of what it gets from them.
-OVERLAPS = 0.7
-# An association must lie this many standard errors from none, since many pairs are looked at.
-BEYOND_CHANCE = 3.5
-MOST_FLAGS = 30
 
 
 @dataclass(frozen=True, eq=False)
@@ -334,34 +336,19 @@ def _joined(sets: list[np.ndarray], count: int) -> list[np.ndarray]:
     return [np.flatnonzero(labels == label) for label in range(total)]
 
 
-MOST_OVERLAPS = 20
-# A mean of predictions that each copy a row or two needs twice the rows to rest on five.
-ROWS_A_STRETCH = 2 * LEAST_ROWS
-
-
 def fits(study: Study) -> int:
     return 0 if study.sample.x.shape[1] == 1 else len(study.folds.splits.first(1))
 
 
-def answer(
-    study: Study, chosen: int, headline: Headline, is_linear: bool, confidence: float
-) -> Answer:
-    sample, width, found = study.sample, study.sample.x.shape[1], Answer()
-    drivers = _Drivers(
-        study,
-        headline,
-        is_linear,
-        confidence,
-        importance=np.full((width, 3), np.nan),
-        x=np.full((width, MOST_CATEGORIES), np.nan),
-        effect=np.full((width, MOST_CATEGORIES, 3, sample.outputs), np.nan),
-    )
-    if width == 1:
-        _measure_alone(drivers)
+def answer(headline: Headline, is_linear: bool, confidence: float) -> Answer:
+    study, found = headline.study, Answer()
+    sample, drivers = study.sample, _Drivers(headline, is_linear, confidence)
+    if sample.x.shape[1] == 1:
+        drivers.measure_alone()
     else:
         swaps = Swaps.choose(study)
         found.facts = _stand_ins(swaps, np.array(sample.layout.names))
-        _measure_by_swaps(drivers, swaps, chosen)
+        drivers.measure_by_swaps(swaps)
     used = max(int(np.isfinite(drivers.x).sum(axis=1).max()), 1)
     effect = drivers.effect[:, :used].clip(*sample.outcome.prediction_limits)
     found.put_estimate("importance", drivers.importance.clip(min=-1))
@@ -371,17 +358,16 @@ def answer(
     return found
 
 
-@dataclass(frozen=True, eq=False)
 class _Drivers:
     """The result's arrays, filled one set of inputs at a time."""
 
-    study: Study
-    headline: Headline
-    is_linear: bool
-    confidence: float
-    importance: np.ndarray
-    x: np.ndarray
-    effect: np.ndarray
+    def __init__(self, headline: Headline, is_linear: bool, confidence: float) -> None:
+        self.headline, self.study = headline, headline.study
+        self.is_linear, self.confidence = is_linear, confidence
+        width, outputs = self.study.sample.x.shape[1], self.study.sample.outputs
+        self.importance = np.full((width, 3), np.nan)
+        self.x = np.full((width, MOST_CATEGORIES), np.nan)
+        self.effect = np.full((width, MOST_CATEGORIES, 3, outputs), np.nan)
 
     def held_in(self, predictions: np.ndarray) -> np.ndarray:
         sample = self.study.sample
@@ -391,7 +377,7 @@ class _Drivers:
         """`curve` is (stretch, output). Its band comes from the held-out misses in each stretch."""
         if not (count := len(curve)):
             return
-        rows, held = self.headline.nested.rows, self.headline.own
+        rows, held = self.headline.rows, self.headline.own
         column, prediction = self.study.sample.x[:, place], held.prediction.mean(axis=0)
         misses = held.targets - prediction
         error = stretch_errors(misses, stretch[rows], count, held.units)
@@ -407,41 +393,39 @@ class _Drivers:
         half = self.study.critical_value(self.confidence) * error
         self.effect[place, :count] = np.stack([curve, curve - half, curve + half], axis=1)
 
+    def measure_alone(self) -> None:
+        """Without its only input a model is no model, whose held-out predictions are at hand."""
+        headline, critical = self.headline, self.study.critical_value(self.confidence)
+        sample, held, rows = self.study.sample, headline.own, headline.rows
+        repeats = [
+            importance(held.targets, own, without, held.units, critical)
+            for own, without in zip(held.prediction, headline.baseline.prediction, strict=True)
+        ]
+        self.importance[0] = np.mean(repeats, axis=0)
+        size = ROWS_A_STRETCH if rows.sum() >= 2 * ROWS_A_STRETCH else LEAST_ROWS
+        column = np.where(rows, sample.x[:, 0], np.nan)
+        stretch = stretches(column, sample.layout.numeric[0], MOST_CATEGORIES, size)
+        prediction = self.held_in(held.prediction).mean(axis=0)
+        curve = stretch_means(prediction, stretch[rows], stretch.max() + 1)
+        self.put_effect(0, stretch, curve)
 
-def _measure_alone(drivers: _Drivers) -> None:
-    """Without its only input a model is no model, whose held-out predictions are at hand."""
-    headline, critical = drivers.headline, drivers.study.critical_value(drivers.confidence)
-    sample, held, rows = drivers.study.sample, headline.own, headline.nested.rows
-    repeats = [
-        importance(held.targets, own, without, held.units, critical)
-        for own, without in zip(held.prediction, headline.baseline.prediction, strict=True)
-    ]
-    drivers.importance[0] = np.mean(repeats, axis=0)
-    size = ROWS_A_STRETCH if rows.sum() >= 2 * ROWS_A_STRETCH else LEAST_ROWS
-    column = np.where(rows, sample.x[:, 0], np.nan)
-    stretch = stretches(column, sample.layout.numeric[0], MOST_CATEGORIES, size)
-    prediction = drivers.held_in(held.prediction).mean(axis=0)
-    curve = stretch_means(prediction, stretch[rows], stretch.max() + 1)
-    drivers.put_effect(0, stretch, curve)
-
-
-def _measure_by_swaps(drivers: _Drivers, swaps: Swaps, chosen: int) -> None:
-    study = drivers.study
-    own, *swapped = swaps.predict(study, chosen)
-    worked = ~np.isnan(own[:, 0, 0])
-    if worked.sum() < 2:
-        return
-    rows = swaps.rows[worked]
-    targets, units = study.sample.targets()[rows], study.units.take(rows)
-    # Inputs that were picked for going with the target need wider intervals (Bonferroni).
-    picked = len(swaps.measured) / study.sample.x.shape[1]
-    critical = critical_value(1 - (1 - drivers.confidence) * picked, units.effective_count)
-    for swap, values in zip(swaps.sets, swapped, strict=True):
-        without = swap.shares @ values[worked]
-        figures = importance(targets, own[worked, 0], without, units, critical)
-        drivers.importance[swap.inputs] = figures
-        curve = drivers.held_in(values[worked, : swap.stretch.max() + 1]).mean(axis=0)
-        drivers.put_effect(swap.inputs[0], swap.stretch, curve)
+    def measure_by_swaps(self, swaps: Swaps) -> None:
+        study = self.study
+        own, *swapped = swaps.predict(study, self.headline.folds.chosen)
+        worked = ~np.isnan(own[:, 0, 0])
+        if worked.sum() < 2:
+            return
+        rows = swaps.rows[worked]
+        targets, units = study.sample.targets()[rows], study.units.take(rows)
+        # Inputs that were picked for going with the target need wider intervals (Bonferroni).
+        picked = len(swaps.measured) / study.sample.x.shape[1]
+        critical = critical_value(1 - (1 - self.confidence) * picked, units.effective_count)
+        for swap, values in zip(swaps.sets, swapped, strict=True):
+            without = swap.shares @ values[worked]
+            figures = importance(targets, own[worked, 0], without, units, critical)
+            self.importance[swap.inputs] = figures
+            curve = self.held_in(values[worked, : swap.stretch.max() + 1]).mean(axis=0)
+            self.put_effect(swap.inputs[0], swap.stretch, curve)
 
 
 def _stand_ins(swaps: Swaps, names: np.ndarray) -> dict[str, list[list[str]]]:

@@ -37,7 +37,7 @@ PILOT_AT_TWICE = 0.7
 
 # These were set on the tuning tables and on least squares, whose gain has a closed form.
 # The learning curve's weight beside the cube's, and the most that it may claim over the cube.
-CURVE_WEIGHT, CURVE_REACH = 0.35, 2.0
+CURVE_WEIGHT, CURVE_MOST = 0.35, 2.0
 # The share of the pilot's overfit that more rows turn into pattern found.
 FOUND = 0.05
 # The 95% range, in log loss: multiples of the estimate, and margins for pattern that may be hidden.
@@ -59,31 +59,22 @@ def fits(study: Study) -> int:
 
 
 def answer(
-    folds: CrossValidation,
-    headline: Headline,
-    fitted: np.ndarray,
-    parts: np.ndarray,
-    pilot: Pilot,
-    hidden: float,
-    shares: np.ndarray,
-    performance: dict[str, np.ndarray],
-    confidence: float,
+    headline: Headline, pilot: Pilot, parts: np.ndarray, shares: np.ndarray, confidence: float
 ) -> Answer:
-    """`fitted` is the chosen level's fit to all rows, `parts` the cube's (level, part), and
-    `shares` the chosen level's (part, 3). A share of the pilot's noise may be `hidden` pattern."""
-    sample, outcome = folds.study.sample, folds.study.sample.outcome
+    """`parts` are the cube's (level, part), and `shares` the chosen level's (part, 3)."""
+    folds, sample, outcome = headline.folds, headline.study.sample, headline.study.outcome
     sizes, losses = _learning_curve(folds)
     curve, loss = losses.mean(axis=1), float(headline.losses.mean())
     promised = max(_richer_loss(folds), PILOT_AT_TWICE * pilot.error)
     gains = gain_range(
         cube=gain_from_cube(folds.contest.mean, parts, folds.chosen),
         curve=gain_from_curve(sizes / len(sample), curve),
-        hidden=hidden,
+        hidden=pilot.hidden,
         overfit=max(1 - pilot.training_error / (pilot.error or 1), 0),
         richer=1 - promised / curve[-1] if promised < curve[-1] else 0.0,
-        by_heart=headline.memorises(folds.study, fitted),
+        by_heart=headline.memorises,
     )
-    if np.isinf(list(performance.values())).any():
+    if any(np.isinf(metric.tail(headline.held_out)) for metric in outcome.metrics(0.5)):
         gains[1] -= LONG_TAIL
     gains = at_confidence(gains, confidence)
     removable = 1 - shares[PARTS.index("noise"), 1]
@@ -192,7 +183,7 @@ def gain_range(
     the curve tells.
     """
     curve = cube if curve is None else curve
-    seen = np.clip(curve, cube / 2, CURVE_REACH * cube + FOUND * hidden)
+    seen = np.clip(curve, cube / 2, CURVE_MOST * cube + FOUND * hidden)
     estimate = min(cube + CURVE_WEIGHT * (seen - cube) + FOUND * hidden * overfit, LARGEST)
     most = MOST * -np.log1p(-estimate) + 0.02 + ABOVE * hidden
     if by_heart:

@@ -8,11 +8,9 @@ import numpy as np
 from nbboot.data.prepare import Subgroups
 from nbboot.data.sample import Sample
 from nbboot.results.people import People
-from nbboot.stats.decomposition import decide
-from nbboot.stats.metrics import HeldOut, Metric
+from nbboot.stats.metrics import HeldOut, Metric, by_name, names_of
 from nbboot.stats.units import Units
 from nbboot.study.answer import Answer
-from nbboot.study.headline import metric_names, with_rmse
 from nbboot.study.scoring import scored
 
 MOST_SUBGROUPS = 50
@@ -31,7 +29,8 @@ def answer(
     kept_rows: np.ndarray | None = None,
 ) -> Answer:
     """`held` predicts the `scored_rows`. A result with `kept_rows` says which group shows each."""
-    by, order = replace(by, codes=by.codes[scored_rows.rows]), metric_names(metrics)
+    by, order = replace(by, codes=by.codes[scored_rows.rows]), names_of(metrics)
+    measured = [metric for metric in metrics if not metric.needs_many_rows]
     found = Answer(settings={"by": by.column})
     losses = scored_rows.outcome.loss(held.targets, held.prediction).mean(axis=0)
     each_row = People.of(None, len(by.codes))
@@ -41,9 +40,8 @@ def answer(
         some = held.take(rows)
         if some.units.count == 1:  # the claim is about this one group, not about others like it
             some = replace(some, units=Units(np.arange(rows.sum())))
-        each = with_rmse({metric.name: scored(metric, some, confidence) for metric in metrics})
-        # A few rows separate too easily to have a slope.
-        return [each[name] if name != "calibration_slope" else np.full(3, np.nan) for name in order]
+        each = by_name(measured, lambda metric: scored(metric, some, confidence))
+        return [each.get(name, np.full(3, np.nan)) for name in order]
 
     def measure(names: list[str], codes: np.ndarray) -> tuple[np.ndarray, dict[str, Any] | None]:
         each = np.array([figures(codes == place) for place in range(len(names))])
@@ -70,13 +68,12 @@ def answer(
     found.facts["shown_subgroups"] = facts | {"worst_subgroup": worst}
     if names:
         each = each.copy()
-        if "auc" in order:  # it ranks the members of each class, however few they are
-            classes = decide(held.targets, 0.5)
+        if (classes := scored_rows.outcome.strata(scored_rows.y)) is not None:
+            by_class = np.isin(order, [metric.name for metric in metrics if metric.by_class])
             for place in range(len(names)):
-                if not people.common(
-                    np.where(places == place, classes, -1), classes.max() + 1
-                ).all():
-                    each[place, order.index("auc")] = np.nan
+                members = np.where(places == place, classes, -1)
+                if not people.common(members, classes.max() + 1).all():
+                    each[place, by_class] = np.nan
         found.coords["shown_subgroup"] = names
         found.put(shown_rows=np.bincount(places[places >= 0]))
         found.put_estimate("shown_performance", each)

@@ -6,8 +6,8 @@ from scipy.special import expit
 from nbboot.stats import error_interval as forms
 from nbboot.stats.calibration import RIDGE, log_odds, parallel_lines
 from nbboot.stats.decomposition import all_classes, decide, squared_loss
-from nbboot.stats.error_interval import Estimate, Form
-from nbboot.stats.metrics import HeldOut, MeanLoss, Metric
+from nbboot.stats.error_interval import Estimate
+from nbboot.stats.metrics import HeldOut, Loss, MeanLoss, Metric
 
 # Caps one confident miss at a loss of about 36, as scikit-learn does.
 LEAST_PROBABILITY = float(np.finfo(float).eps)
@@ -17,17 +17,22 @@ VAGUE_SLOPE = 0.2
 TIED = 1e-13
 
 
-def class_metrics(outputs: int, threshold: float) -> list[Metric]:
-    def wrong(targets: np.ndarray, prediction: np.ndarray) -> np.ndarray:
-        return np.asarray(decide(prediction, threshold) != decide(targets, 0.5), dtype=float)
-
+def class_metrics(wrong: Loss, largest_brier: float) -> list[Metric]:
     return [
-        MeanLoss("error_rate", wrong, forms.error_share),
-        MeanLoss("brier", squared_loss, forms.brier, limits=(0, min(outputs, 2))),
-        MeanLoss("log_loss", log_loss, forms.positive, least_spread=0.5),
+        ErrorRate("error_rate", wrong, forms.error_share),
+        MeanLoss("brier", squared_loss, forms.brier, limits=(0, largest_brier)),
+        MeanLoss("log_loss", log_loss, forms.positive, least_spread=0.5, needs_scores=True),
         Auc(),
         CalibrationSlope(),
     ]
+
+
+class ErrorRate(MeanLoss):
+    def without_model(self, guesses: HeldOut, ordered: bool) -> float:
+        """Among even classes, the commonest outside a fold is the rarest inside it, so folds would
+        make guessing look worse than it is. Only in time must the guess come from earlier rows."""
+        guess = guesses.prediction if ordered else guesses.targets.mean(axis=0)
+        return float(np.mean(decide(guess, 0.5) != decide(guesses.targets, 0.5)))
 
 
 def log_loss(targets: np.ndarray, prediction: np.ndarray) -> np.ndarray:
@@ -61,10 +66,8 @@ class Auc(Metric):
     """With three or more labels, the mean over labels of one against the rest."""
 
     name, higher_is_better = "auc", True
-
-    @property
-    def form(self) -> Form:
-        return forms.ranking
+    form = staticmethod(forms.ranking)
+    needs_scores = needs_variation = by_class = True
 
     def value(
         self, targets: np.ndarray, prediction: np.ndarray, weights: np.ndarray | None = None
@@ -120,7 +123,9 @@ class CalibrationSlope(Metric):
     Otherwise their base rates alone would look like skill.
     """
 
-    name, higher_is_better = "calibration_slope", True
+    name, higher_is_better, ideal = "calibration_slope", True, 1.0
+    # A few rows separate too easily to have a slope.
+    needs_scores = needs_variation = needs_many_rows = by_class = True
 
     def value(
         self, targets: np.ndarray, prediction: np.ndarray, weights: np.ndarray | None = None
@@ -131,6 +136,9 @@ class CalibrationSlope(Metric):
 
     def no_information(self, targets: np.ndarray, prediction: np.ndarray) -> float:
         return 0.0
+
+    def without_model(self, guesses: HeldOut, ordered: bool) -> float:
+        return np.nan
 
     def estimate(self, held: HeldOut) -> Estimate:
         repeats, rows, labels = held.prediction.shape
@@ -147,8 +155,8 @@ class CalibrationSlope(Metric):
         return Estimate(float(slope), deviations, rows, information**-0.5)
 
     def why_absent(self, held: HeldOut) -> str:
-        if held.targets.shape[1] == 1:
-            return ""
+        if (why := super().why_absent(held)) or held.targets.shape[1] == 1:
+            return why
         slope = self.estimate(held)
         if slope.value > 3 * slope.se or (
             slope.se < VAGUE_SLOPE and slope.value > -2 * VAGUE_SLOPE

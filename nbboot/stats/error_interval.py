@@ -42,6 +42,8 @@ RANK_MARGIN, RANK_FEW_TRIALS = 1.08, 1.2
 UNSEEN_MISS = (0.05, 0.24)
 # The Brier score's margins at each end, and their growth where a few rows carry the score.
 BRIER_MARGINS, BRIER_GROWTH = (1.0, 1.05), 0.7
+# Least squares falls to this share only with about a parameter for every three rows.
+MEMORISING_SHARE = 0.5
 
 Bounds = tuple[float, float]
 
@@ -121,6 +123,11 @@ def training_handicap(effects: np.ndarray, loss: float) -> float:
         return 0.0
     added = np.median(effects.sum(axis=(1, 2))) / (effects.shape[1] - 1)
     return float(np.clip(added / loss, 0, MOST_HANDICAP))
+
+
+def memorises(training_loss: float, held_out_loss: float) -> bool:
+    """Whether the loss on the training rows is too far below the held-out loss to be trusted."""
+    return bool(training_loss < MEMORISING_SHARE * held_out_loss)
 
 
 def _relative(se: float, value: float) -> float:

@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -10,6 +11,9 @@ from nbboot.stats import error_interval as forms
 from nbboot.stats.decomposition import squared_loss
 from nbboot.stats.error_interval import Estimate, Form
 from nbboot.stats.units import Units
+
+# (..., row) from (row, k) targets and (..., row, output) predictions.
+Loss = Callable[[np.ndarray, np.ndarray], np.ndarray]
 
 # The mean square of normal misses, over the square of their mean size.
 NORMAL_PEAK = np.pi / 2
@@ -23,6 +27,10 @@ MOST_FROM_TARGET = 2
 OPEN = 0.8
 # With a smaller relative standard error, the sample holds enough of the tail to measure it.
 WELL_MEASURED = 0.13
+# Without their two worst rows, losses keep about this share of their usual spread.
+TRIMMED_SPREAD = 0.8
+# Below this share of the target's variance, misses are rounding, whose shape means nothing.
+EXACT = 1e-20
 
 
 def l_skewness(values: np.ndarray) -> float:
@@ -53,12 +61,6 @@ def tail_factor(y: np.ndarray, misses: np.ndarray) -> float:
     return np.inf if own + from_target > OPEN else float(np.exp(from_target))
 
 
-# Without their two worst rows, losses keep about this share of their usual spread.
-TRIMMED_SPREAD = 0.8
-# Below this share of the target's variance, misses are rounding, whose shape means nothing.
-EXACT = 1e-20
-
-
 @dataclass(frozen=True, eq=False)
 class HeldOut:
     """`prediction` (repeat, row, output) of `targets`, made in `fold` (repeat, row) from `x`."""
@@ -81,13 +83,20 @@ class HeldOut:
 
 class Metric(ABC):
     name: str
+    # The name under which its square root is reported too.
+    root: str | None = None
     higher_is_better = False
+    # The best value, if that is at neither end. Such a metric ranks no models.
+    ideal: float | None = None
     # The least and the most that it can be.
     limits = (-np.inf, np.inf)
-
-    @property
-    def form(self) -> Form:
-        return forms.plain
+    form: Form = staticmethod(forms.plain)
+    # What it has no meaning without: more than hard labels, targets that differ, and more rows
+    # than a subgroup may have.
+    needs_scores: bool = False
+    needs_variation = needs_many_rows = False
+    # It describes the members of each class, however few they are.
+    by_class = False
 
     @abstractmethod
     def value(
@@ -112,10 +121,15 @@ class Metric(ABC):
 
     def why_absent(self, held: HeldOut) -> str:
         """A code for why these predictions have no meaningful value, if they have none."""
-        return ""
+        is_constant = self.needs_variation and not np.ptp(held.targets, axis=0).any()
+        return "same_target" if is_constant else ""
 
     def held_out_value(self, held: HeldOut) -> float:
         return self.estimate(held).value
+
+    def without_model(self, guesses: HeldOut, ordered: bool) -> float:
+        """From the no-model guess of each fold. `ordered` folds follow time."""
+        return self.held_out_value(guesses)
 
     def no_information(self, targets: np.ndarray, prediction: np.ndarray) -> float:
         """The value when each target meets every prediction; on many rows, a spread of them."""
@@ -123,6 +137,20 @@ class Metric(ABC):
         shifts = np.unique(np.linspace(0, rows - 1, max(20, 200_000 // rows)).astype(int))
         shuffled = prediction[np.random.default_rng(0).permutation(rows)]
         return float(self.value(targets, shuffled[np.arange(rows) - shifts[:, None]]).mean())
+
+
+def by_name(metrics: list[Metric], figure: Callable[[Metric], Any]) -> dict[str, Any]:
+    """A figure for each metric, followed by its square root where the metric has a `root`."""
+    found = {}
+    for metric in metrics:
+        found[metric.name] = figure(metric)
+        if metric.root:
+            found[metric.root] = np.sqrt(np.maximum(found[metric.name], 0))
+    return found
+
+
+def names_of(metrics: list[Metric]) -> list[str]:
+    return [name for metric in metrics for name in (metric.name, metric.root) if name]
 
 
 def _mean(values: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
@@ -136,14 +164,11 @@ class MeanLoss(Metric):
     """The mean of a loss that each row has. `least_spread` is the losses' usual sd over mean."""
 
     name: str
-    loss: Callable[[np.ndarray, np.ndarray], np.ndarray]
-    interval: Form
+    loss: Loss
+    form: Form
     least_spread: float = 0.0
     limits: tuple[float, float] = (0, np.inf)
-
-    @property
-    def form(self) -> Form:
-        return self.interval
+    needs_scores: bool = False
 
     def value(
         self, targets: np.ndarray, prediction: np.ndarray, weights: np.ndarray | None = None
@@ -177,15 +202,12 @@ class _Squared(Metric):
 
 
 class MeanSquare(_Squared, MeanLoss):
-    pass
+    root = "rmse"
 
 
 class RSquared(_Squared):
     name, higher_is_better = "r2", True
-
-    @property
-    def form(self) -> Form:
-        return forms.explained
+    form, needs_variation = staticmethod(forms.explained), True
 
     def value(
         self, targets: np.ndarray, prediction: np.ndarray, weights: np.ndarray | None = None
@@ -210,7 +232,7 @@ def absolute_loss(targets: np.ndarray, prediction: np.ndarray) -> np.ndarray:
 
 
 def regression_metrics() -> list[Metric]:
-    """`rmse` is the root of `mse` wherever it appears. The spreads are those of normal errors."""
+    """The spreads are those of normal errors."""
     return [
         MeanSquare("mse", squared_loss, forms.positive, least_spread=np.sqrt(2)),
         MeanLoss("mae", absolute_loss, forms.positive, least_spread=np.sqrt(np.pi / 2 - 1)),

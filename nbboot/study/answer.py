@@ -36,16 +36,16 @@ class Answer:
 
     def as_result(self, declared: Declarations, sample: Sample) -> xr.Dataset:
         """`sample` is the whole one, held-out rows included. Only what is `declared` can go in."""
-        variables, coords = dict(self.variables), dict(self.coords)
-        for name in (
-            name for name in variables if declared.variables[name].dims.endswith("label?")
-        ):
-            if sample.outputs == 1:
-                variables[name] = variables[name][..., 0]
-            else:
-                coords["label"] = [str(label) for label in sample.labels or ()]
+        variables, coords, outcome = dict(self.variables), dict(self.coords), sample.outcome
+        if outcome.columns:
+            coords["column"] = list(outcome.columns)
+        if outcome.output_names:
+            coords["label"] = outcome.output_names
+        else:
+            by_output = (n for n in self.variables if declared.variables[n].dims.endswith("label?"))
+            variables |= {name: variables[name][..., 0] for name in by_output}
         facts = self.facts | {"absent": self.absent}
-        if "small_classes" in declared.facts and sample.labels:
-            facts["small_classes"] = People.of(sample.groups, len(sample)).small_classes(sample.y)
+        if "small_classes" in declared.facts and (strata := outcome.strata(sample.y)) is not None:
+            facts["small_classes"] = People.of(sample.groups, len(sample)).small_classes(strata)
         ds = declared.dataset(variables, coords)
         return declared.stamp(ds, sample.fingerprint(), self.settings, facts)

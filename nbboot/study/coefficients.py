@@ -79,17 +79,16 @@ def coefficient_table(study: Study, place: int, confidence: float) -> pd.DataFra
     Three or more classes give every term once for each label but the first, as "age (oak)".
     The columns `separates` and `dependent` follow if they mark any term.
     """
-    bounds = coefficient_bounds(study, place, confidence)
-    return None if bounds is None else bounds.table(study.sample)
+    fit = study.family.coefficients(study.sample, study.levels[place])
+    return fit and coefficient_bounds(study, place, fit, confidence).table(study.sample)
 
 
-def coefficient_bounds(study: Study, place: int, confidence: float) -> CoefficientBounds | None:
+def coefficient_bounds(
+    study: Study, place: int, fit: Coefficients, confidence: float
+) -> CoefficientBounds:
     """A penalty's bias does not show in resamples, so a shrunken coefficient's interval is
     stretched to hold that of the fit without one, where the rows can support such a fit."""
     sample, level = study.sample, study.levels[place]
-    fit = study.family.coefficients(sample, level)
-    if fit is None:
-        return None
     lower, upper = _interval(study, study.family, level, fit, confidence)
     design, none = TermMatrix(sample), np.zeros(lower.shape, dtype=bool)
     is_ours = design.names == fit.terms  # a family of the user's may have other terms
@@ -104,7 +103,7 @@ def coefficient_bounds(study: Study, place: int, confidence: float) -> Coefficie
     if fit.shrunk and _supports_free_fit(sample, lower.size):
         free = family.coefficients(sample, 0)
     unbounded = none
-    if fit.are_log_odds and sample.has_classes:
+    if fit.are_log_odds and sample.labels:
         unbounded = _bound_separated(study, design, free, bounds, confidence)
     if fit.shrunk and free is not None:
         low, high = _interval(study, family, 0, free, confidence)

@@ -27,11 +27,15 @@ def predict_held_out(refits: Refits, name: str, fitter: Fitter, splits: Splits) 
 
 @dataclass(frozen=True, eq=False)
 class CrossValidation:
-    """`prediction` is (level, repeat, row, output); NaN throughout a level that mostly failed."""
+    """`prediction` is (level, repeat, row, output); NaN throughout a level that mostly failed.
+
+    `fitted` is each level's fit to all rows.
+    """
 
     study: Study
     folds: Folds
     prediction: np.ndarray
+    fitted: np.ndarray
 
     @cached_property
     def usable(self) -> np.ndarray:
@@ -76,21 +80,9 @@ def cross_validate(study: Study, folds: Folds, fitted: np.ndarray) -> CrossValid
     prediction = predict_held_out(study.refits, f"{study.name}folds", study.fitter, folds.splits)
     failed = np.isnan(prediction[..., 0])[:, folds.fold >= 0].mean(axis=1)
     prediction[(failed > 0.5) | np.isnan(fitted[:, 0, 0])] = np.nan
-    found = CrossValidation(study, folds, prediction)
+    found = CrossValidation(study, folds, prediction, fitted)
     study.require(bool(found.usable.any()) and found.scored.sum() > 1, "in most of the folds")
     return found
-
-
-@dataclass(frozen=True, eq=False)
-class Nested:
-    """The whole procedure's held-out predictions at `rows`.
-
-    `effects` is (repeat, fold, fold), as `shared_training_inflation` takes it.
-    """
-
-    held_out: HeldOut
-    rows: np.ndarray
-    effects: np.ndarray
 
 
 def inner_fits(study: Study) -> int:
@@ -103,8 +95,11 @@ def _inner_repeats(study: Study) -> int:
     return min(study.plan.inner_repeats, study.folds.repeats)
 
 
-def nest(outer: CrossValidation) -> Nested:
-    """Choose a level for each fold without its rows, and keep that level's predictions."""
+def nest(outer: CrossValidation) -> tuple[HeldOut, np.ndarray, np.ndarray]:
+    """Choose a level for each fold without its rows, and keep that level's predictions.
+
+    Also gives the rows that are scored, and the effects that `shared_training_inflation` takes.
+    """
     folds = outer.folds
     if folds.ordered:
         picks, effects = _choose_from_the_past(outer), np.empty((0, 0, 0))
@@ -116,7 +111,7 @@ def nest(outer: CrossValidation) -> Nested:
     prediction = outer.prediction[picks[repeat, folds.fold[repeat, row]], repeat, row]
     rows = outer.scored & folds.past_warm_up & ~np.isnan(prediction[..., 0]).all(axis=0)
     outer.study.require(rows.sum() > 1, "in the inner folds")
-    return Nested(outer.held_out(prediction, rows), rows, effects)
+    return outer.held_out(prediction, rows), rows, effects
 
 
 def _choose(outer: CrossValidation, losses: np.ndarray, known: np.ndarray) -> np.ndarray:
@@ -160,7 +155,7 @@ def _choose_from_the_rest(outer: CrossValidation) -> tuple[np.ndarray, np.ndarra
     for chunk, prediction in study.refits.run(name, study.fitter, pairs, range(len(pairs))):
         fit, place, row = pairs.tested(chunk)
         repeat, pattern = np.divmod(chunk.start + fit, len(both))
-        losses = outer.study.sample.outcome.loss(targets[row, None], prediction[fit, :, place])
+        losses = study.outcome.loss(targets[row, None], prediction[fit, :, place])
         for r in range(repeat[0], repeat[-1] + 1):
             now, fold = slice(*np.searchsorted(repeat, [r, r + 1])), folds.fold[r]
             inner[both[pattern[now]] - fold[row[now]], :, row[now]] = losses[now]

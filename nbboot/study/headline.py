@@ -1,6 +1,6 @@
 """The headline: how the whole procedure, choice included, does on rows it has not seen."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -10,17 +10,12 @@ from nbboot.checks.arguments import fraction
 from nbboot.data.sample import Sample
 from nbboot.errors import InputError
 from nbboot.models.family import Family
-from nbboot.outcomes.base import Outcome
 from nbboot.stats import error_interval as intervals
-from nbboot.stats.decomposition import decide
 from nbboot.stats.error_interval import Estimate, Evidence
-from nbboot.stats.memorising import memorises
-from nbboot.stats.metrics import HeldOut, Metric
+from nbboot.stats.metrics import HeldOut, Metric, by_name, names_of
 from nbboot.stats.units import length
-from nbboot.study.cross_validation import CrossValidation, Nested, nest
+from nbboot.study.cross_validation import CrossValidation, nest
 from nbboot.study.study import Study
-
-NEED_SCORES = ("auc", "calibration_slope", "log_loss")
 
 
 def choose_metrics(sample: Sample, threshold: float, own: Any) -> list[Metric]:
@@ -31,11 +26,7 @@ def choose_metrics(sample: Sample, threshold: float, own: Any) -> list[Metric]:
         return metrics
     from nbboot.study.user_metric import user_metrics
 
-    return metrics + user_metrics(own, sample, threshold, metric_names(metrics))
-
-
-def metric_names(metrics: list[Metric]) -> list[str]:
-    return list(with_rmse({metric.name: np.zeros(()) for metric in metrics}))
+    return metrics + user_metrics(own, sample, threshold, names_of(metrics))
 
 
 def with_rmse(by_metric: dict[str, Any]) -> dict[str, Any]:
@@ -60,9 +51,7 @@ def check_threshold(threshold: float, family: Family, output: str) -> None:
 
 def unavailable(output: str, metrics: list[Metric]) -> dict[str, str]:
     """The metrics that a classifier's kind of output cannot support, each with the reason."""
-    if output != "label":
-        return {}
-    return {metric.name: "only_labels" for metric in metrics if metric.name in NEED_SCORES}
+    return {m.name: "only_labels" for m in metrics if m.needs_scores and output == "label"}
 
 
 def usable_metrics(
@@ -76,33 +65,39 @@ def usable_metrics(
 
 @dataclass(frozen=True, eq=False)
 class Headline:
-    """Held-out predictions of the same rows by the procedure, the chosen level and no model."""
+    """Held-out predictions of the same `rows` by the procedure, the chosen level and no model."""
 
-    nested: Nested
+    folds: CrossValidation
+    rows: np.ndarray
+    nested: HeldOut
     own: HeldOut
     baseline: HeldOut
-    outcome: Outcome
-    ordered: bool
+    effects: np.ndarray
 
     @classmethod
     def measure(cls, outer: CrossValidation) -> "Headline":
-        nested = nest(outer)
-        own = outer.held_out(outer.prediction[outer.chosen], nested.rows)
-        baseline = outer.held_out(_no_model(outer), nested.rows)
-        return cls(nested, own, baseline, outer.study.sample.outcome, outer.folds.ordered)
+        nested, rows, effects = nest(outer)
+        own = outer.held_out(outer.prediction[outer.chosen], rows)
+        return cls(outer, rows, nested, own, outer.held_out(_no_model(outer), rows), effects)
 
     def on_rows(self, rows: np.ndarray) -> "Headline":
         """Narrowed to some of the rows that it scored."""
-        keep = rows[self.nested.rows]
-        nested = Nested(self.nested.held_out.take(keep), rows, self.nested.effects)
-        return replace(
-            self, nested=nested, own=self.own.take(keep), baseline=self.baseline.take(keep)
-        )
+        narrowed = (held.take(rows[self.rows]) for held in (self.nested, self.own, self.baseline))
+        nested, own, baseline = narrowed
+        return Headline(self.folds, rows, nested, own, baseline, self.effects)
+
+    @property
+    def study(self) -> Study:
+        return self.folds.study
+
+    @property
+    def ordered(self) -> bool:
+        return self.folds.folds.ordered
 
     @cached_property
     def held_out(self) -> HeldOut:
         """The procedure's predictions, as they are scored."""
-        return self.outcome.tamed(self.nested.held_out, self.own)
+        return self.study.outcome.tamed(self.nested, self.own)
 
     @property
     def repeats(self) -> int:
@@ -113,13 +108,13 @@ class Headline:
         return self.row_losses(self.held_out)
 
     def row_losses(self, held: HeldOut) -> np.ndarray:
-        return np.asarray(self.outcome.loss(held.targets, held.prediction).mean(axis=0))
+        return np.asarray(self.study.outcome.loss(held.targets, held.prediction).mean(axis=0))
 
     def inflation(self, other: "Headline | None" = None) -> float:
         """For this procedure's loss, or for its difference from another's."""
-        losses, effects = self.losses, self.nested.effects
+        losses, effects = self.losses, self.effects
         if other is not None:
-            losses, effects = losses - other.losses, effects - other.nested.effects
+            losses, effects = losses - other.losses, effects - other.effects
         naive = float(self.held_out.units.standard_error(losses))
         return intervals.shared_training_inflation(effects, naive)
 
@@ -128,7 +123,7 @@ class Headline:
 
     def performance(self, metric: Metric, confidence: float) -> np.ndarray:
         """The estimate, its lower bound and its upper bound."""
-        nested, uncapped = metric.estimate(self.held_out), self.nested.held_out
+        nested, uncapped = metric.estimate(self.held_out), self.nested
         evidence = Evidence(
             nested,
             own=metric.held_out_value(self.own),
@@ -136,9 +131,7 @@ class Headline:
             uncapped=metric.held_out_value(uncapped),
             t=self._t(confidence),
             inflation=self.inflation(),
-            handicap=intervals.training_handicap(
-                self.nested.effects, self.row_losses(uncapped).mean()
-            ),
+            handicap=intervals.training_handicap(self.effects, self.row_losses(uncapped).mean()),
             tail=metric.tail(self.held_out),
         )
         (lower, upper), (least, most) = metric.form(evidence), metric.limits
@@ -148,23 +141,16 @@ class Headline:
         return np.array([nested.value, lower, upper])
 
     def performances(self, metrics: list[Metric], confidence: float) -> dict[str, np.ndarray]:
-        return with_rmse({metric.name: self.performance(metric, confidence) for metric in metrics})
+        return by_name(metrics, lambda metric: self.performance(metric, confidence))
 
-    def memorises(self, study: Study, fitted: np.ndarray) -> bool:
-        """Whether the chosen level, with this fit to all rows, learns them by heart."""
-        return memorises(study.loss(fitted).mean(), self.losses.mean())
+    @property
+    def memorises(self) -> bool:
+        """Whether the chosen level learns its rows by heart."""
+        training = self.study.loss(self.folds.fitted[self.folds.chosen]).mean()
+        return intervals.memorises(training, self.losses.mean())
 
     def without_model(self, metric: Metric) -> float:
-        """A constant has no slope; its other figures are measured like any model's."""
-        held = self.baseline
-        if metric.name == "calibration_slope":
-            return np.nan
-        if metric.name != "error_rate":
-            return metric.held_out_value(held)
-        # Among even classes, the commonest outside a fold is the rarest inside it, so folds would
-        # make guessing look worse than it is. Only in time must the guess come from earlier rows.
-        guess = held.prediction if self.ordered else held.targets.mean(axis=0)
-        return float(np.mean(decide(guess, 0.5) != decide(held.targets, 0.5)))
+        return metric.without_model(self.baseline, self.ordered)
 
     def improvement(self, confidence: float) -> np.ndarray:
         """The share of the baseline's loss that the model removes, and its bounds."""
@@ -196,6 +182,6 @@ def _no_model(outer: CrossValidation) -> np.ndarray:
     step = max(1, 2**20 // len(targets))
     for fits in (range(len(splits))[start : start + step] for start in range(0, len(splits), step)):
         training, (fit, _, row) = splits.training(fits), splits.tested(fits)
-        means = outer.study.sample.outcome.guess(targets, training)
+        means = outer.study.outcome.guess(targets, training)
         prediction[(fits.start + fit) // len(splits.train), row] = means[fit]
     return prediction

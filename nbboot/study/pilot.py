@@ -5,36 +5,25 @@ The family's own levels compete with `Auto`'s kinds, so the pilot sees what the 
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import count
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import expit
 
 from nbboot.data.sample import Sample
 from nbboot.data.screening import equal_rows
+from nbboot.engine.workers import Arrays, Stage
 from nbboot.models.auto.family import Auto
 from nbboot.models.auto.learner import FittedKind, fit_kinds
 from nbboot.models.user.adapter import as_family
+from nbboot.outcomes.base import Link, Noise
 from nbboot.populations.base import Population
-from nbboot.stats.calibration import log_odds, logistic_line
+from nbboot.populations.splits import Splits
 from nbboot.stats.choice import LEAN, contest_of, lowest
-from nbboot.stats.decomposition import all_classes, decide
-from nbboot.stats.error_interval import critical_value
-from nbboot.stats.memorising import memorises
+from nbboot.stats.error_interval import critical_value, memorises
 from nbboot.stats.metrics import HeldOut
-from nbboot.stats.noise import (
-    MOST_LEVERAGE,
-    NoiseCurve,
-    class_noise,
-    fit_noise,
-    hidden_between_rows,
-    hidden_past_curve,
-    power_for_noise,
-    sharpened,
-    smooth_curves,
-)
+from nbboot.stats.smooth_curve import MOST_LEVERAGE, smooth_curves
 from nbboot.stats.units import mean_of_known
 from nbboot.study.cross_validation import CrossValidation, cross_validate
 from nbboot.study.headline import Headline
@@ -57,9 +46,68 @@ ENOUGH_ROWS = 500
 # A loss under this share of the baseline's leaves nothing worth removing.
 ALL_BUT_EXACT = 1e-8
 
+# Settings that were tuned on every row flatter a closed-form score by about this many rows' loss.
+TUNING_ROWS = 5
+# The best of several is flattered by luck, so within this many standard errors the family wins.
+FAMILY_LEAD = 1.0
+# Along one input, trees that win by less than this have mostly chased the noise.
+SMOOTH_LEAD = 2.0
+# Keeps a residual finite at a row that the fit passes through.
+LEAST_ROOM = 1e-3
+# Past this ratio of held-out to training loss, scaling the residuals up would only magnify luck.
+MOST_OPTIMISM = 4
+
+# Neighbours are sought for this many rows, among that many.
+MOST_ASKED, MOST_SEARCHED = 200, 2_000
+# With this ratio of the nearest row's squared distance to a random one's, anything may hide.
+SPARSE = 0.08
+# If the loss falls as slowly as rows ** -0.15, ten doublings' worth of the last one is to come.
+DOUBLINGS = 10
+# What neighbours have in common counts only past this many standard errors, beyond chance.
+BEYOND_CHANCE = 2.5
+
+Predict = Callable[[np.ndarray], np.ndarray]
+
+
+@dataclass(frozen=True, eq=False)
+class Kinds:
+    """Some of `Auto`'s kinds, as the engine's workers get them. A fit learns from the first
+    `MOST_ROWS` of its rows in this `order`."""
+
+    sample: Sample
+    names: tuple[str, ...]
+    order: np.ndarray
+
+    def fit(self, rows: np.ndarray) -> list[FittedKind]:
+        kept = np.zeros(len(rows), dtype=bool)
+        kept[self.order[rows[self.order]][:MOST_ROWS]] = True
+        return list(fit_kinds(self.sample, kept, self.names).values())
+
+    @cached_property
+    def to_all_rows(self) -> list[FittedKind]:
+        """A checkpoint holds no models, so after one they are fitted again if a rival wins."""
+        return self.fit(np.ones(len(self.sample), dtype=bool))
+
+    def predict(self, place: int, x: np.ndarray) -> np.ndarray:
+        return self.to_all_rows[place].predict(x)
+
+
+def _closed_form(kinds: Kinds, chunk: range) -> Arrays:
+    """The `held_out` (kind, row, output), and by name the leverage of each kind that has one."""
+    fits = kinds.to_all_rows
+    leverages = {fit.name: fit.leverage for fit in fits if fit.leverage is not None}
+    return leverages | {"held_out": np.array([fit.held_out for fit in fits])}
+
+
+def _one_fold(kinds: Kinds, splits: Splits, chunk: range) -> Arrays:
+    x = kinds.sample.x[splits.tested(chunk)[2]]
+    return {"held_out": np.array([fit.predict(x) for fit in kinds.fit(splits.training(chunk)[0])])}
+
 
 @dataclass(frozen=True, eq=False)
 class Rivals:
+    """The models that may beat the study's own. Each fit is made when it is first needed."""
+
     study: Study
 
     @cached_property
@@ -80,34 +128,31 @@ class Rivals:
         return self.can_refit and bool(rows < WIDE * inputs) and bool(self.names)
 
     @cached_property
-    def _order(self) -> np.ndarray:
-        return self.study.rng("pilot").permutation(len(self.study.sample))
-
-    def _fit(self, rows: np.ndarray) -> list[FittedKind]:
-        kept = np.zeros(len(rows), dtype=bool)
-        kept[self._order[rows[self._order]][:MOST_ROWS]] = True
-        return list(fit_kinds(self.study.sample, kept, self.names).values())
+    def kinds(self) -> Kinds:
+        sample = self.study.sample
+        return Kinds(sample, self.names, self.study.rng("pilot").permutation(len(sample)))
 
     @cached_property
-    def fits(self) -> list[FittedKind]:
-        return self._fit(np.ones(len(self.study.sample), dtype=bool)) if self.names else []
+    def closed_form(self) -> Arrays:
+        self.study.expect(0, 1)
+        stage = Stage("rivals", _closed_form, (self.kinds,), range(1), 1)
+        [(_, found)] = self.study.engine.run(stage)
+        return found
 
-    @cached_property
+    @property
     def held_out(self) -> np.ndarray:
         """(kind, row, output). The closed form keeps groups whole, but lets later rows teach."""
-        if self.study.folds.ordered:
-            return self.across_folds
-        return np.array([fit.held_out for fit in self.fits])
+        return self.across_folds if self.study.folds.ordered else self.closed_form["held_out"]
 
     @cached_property
     def across_folds(self) -> np.ndarray:
         """(kind, row, output) from refits on the study's own folds; NaN where none tests a row."""
         sample, splits = self.study.sample, self.study.folds.first(1).splits
         held_out = np.full((len(self.names), len(sample), sample.outputs), np.nan)
-        for fit in (range(number, number + 1) for number in range(len(splits))):
-            rows = splits.tested(fit)[2]
-            kinds = self._fit(splits.training(fit)[0])
-            held_out[:, rows] = [kind.predict(sample.x[rows]) for kind in kinds]
+        self.study.expect(0, len(splits))
+        stage = Stage("rivals' folds", _one_fold, (self.kinds, splits), range(len(splits)), 1)
+        for chunk, found in self.study.engine.run(stage):
+            held_out[:, splits.tested(chunk)[2]] = found["held_out"]
         return held_out
 
 
@@ -121,26 +166,26 @@ class BetterModel:
     gain: np.ndarray
 
 
-def challenge(rivals: Rivals, outer: CrossValidation, headline: Headline) -> BetterModel | None:
+def challenge(rivals: Rivals, headline: Headline) -> BetterModel | None:
     """The closed form flatters a rival, whose settings saw every row, so on few rows it only
     picks the cases that are worth refits."""
     baseline = headline.row_losses(headline.baseline).mean()
     if not rivals.names or headline.losses.mean() <= ALL_BUT_EXACT * baseline:
         return None
     if len(rivals.study.sample) > ENOUGH_ROWS and not rivals.are_flattered:
-        plain = _winner(rivals, rivals.held_out, outer, headline, HEAD_START)
+        plain = _winner(rivals, rivals.held_out, headline, HEAD_START)
         if plain is not None or not rivals.can_refit:
             return plain
-    if _winner(rivals, rivals.held_out, outer, headline, -HEAD_START) is None:
+    if _winner(rivals, rivals.held_out, headline, -HEAD_START) is None:
         return None
-    return _winner(rivals, rivals.across_folds, outer, headline, SURELY)
+    return _winner(rivals, rivals.across_folds, headline, SURELY)
 
 
 def _winner(
-    rivals: Rivals, held_out: np.ndarray, outer: CrossValidation, headline: Headline, least: float
+    rivals: Rivals, held_out: np.ndarray, headline: Headline, least: float
 ) -> BetterModel | None:
     """`held_out` is (kind, row, output); the gain's lower bound must pass `least`."""
-    study, rows = rivals.study, headline.nested.rows
+    study, outer, rows = rivals.study, headline.folds, headline.rows
     losses, fold = study.loss(held_out), outer.folds.fold[0]
 
     def pick(known: np.ndarray) -> int:
@@ -152,21 +197,17 @@ def _winner(
         others = (fold >= 0) & (fold < one) if outer.folds.ordered else fold != one
         prediction[fold == one] = held_out[pick(others), fold == one]
     rival = outer.held_out(prediction[None], rows)
-    gain = _gain(rival, headline, fair=study.fitter.output == "probability")
+    gain = _gain(rival, headline)
     if gain[0] >= WORTH_A_CHANGE and gain[1] > least:
         return BetterModel(rivals.names[pick(fold >= 0)], rival, gain)
     return None
 
 
-def _gain(rival: HeldOut, headline: Headline, fair: bool) -> np.ndarray:
-    """Unless the loss is `fair` to the model, as it is to probabilities, decisions are compared."""
-
-    def losses(held: HeldOut) -> np.ndarray:
-        if fair:
-            return headline.row_losses(held)
-        return np.asarray((decide(held.prediction, 0.5) != decide(held.targets, 0.5)).mean(axis=0))
-
-    theirs, own = losses(rival), losses(headline.held_out)
+def _gain(rival: HeldOut, headline: Headline) -> np.ndarray:
+    """Unless the loss is fair to the model, as it is to probabilities, decisions are compared."""
+    outcome, fair = headline.study.outcome, headline.study.fitter.output == "probability"
+    loss = outcome.loss if fair else outcome.decision_loss
+    theirs, own = (loss(h.targets, h.prediction).mean(axis=0) for h in (rival, headline.held_out))
     if not own.any():
         return np.zeros(3)
     ratio, units = theirs.mean() / own.mean(), rival.units
@@ -176,23 +217,6 @@ def _gain(rival: HeldOut, headline: Headline, fair: bool) -> np.ndarray:
         return np.asarray(np.minimum(1 - ratio + np.array([0, -half, half]), 1))
     se = float(units.standard_error(theirs / (theirs.mean() or 1) - own / own.mean()))
     return np.asarray(1 - ratio * np.exp(critical * min(se, 2) * np.array([0, 1, -1])))
-
-
-# Settings that were tuned on every row flatter a closed-form score by about this many rows' loss.
-TUNING_ROWS = 5
-
-Predict = Callable[[np.ndarray], np.ndarray]
-
-# The noise may follow any of this many inputs; more would only add chances of a false pattern.
-NOISE_INPUTS = 30
-# Keeps a residual finite at a row that the fit passes through.
-LEAST_ROOM = 1e-3
-# Past this ratio of held-out to training loss, scaling the residuals up would only magnify luck.
-MOST_OPTIMISM = 4
-# The best of several is flattered by luck, so within this many standard errors the family wins.
-TIE = 1.0
-# Along one input, trees that win by less than this have mostly chased the noise.
-TIE_FOR_SMOOTH = 2.0
 
 
 class Name(NamedTuple):
@@ -225,7 +249,7 @@ def needs_folds(study: Study) -> bool:
     return not study.sample.independent or study.smoother is None
 
 
-def best_level(study: Study, fitted: np.ndarray, folds: CrossValidation | None) -> Entrant:
+def _best_level(study: Study, fitted: np.ndarray, folds: CrossValidation | None) -> Entrant:
     smoother = study.smoother
     if folds is not None and needs_folds(study):
         held_out, errors = folds.prediction[:, 0], folds.contest.mean
@@ -255,30 +279,25 @@ def _name(study: Study, place: int) -> Name:
     return Name(family.name, family.level_name, str(study.levels[place]).removesuffix(".0"))
 
 
-def rival_entrants(rivals: Rivals, refitted: bool) -> list[Entrant]:
+def _rival_entrants(rivals: Rivals, refitted: bool) -> list[Entrant]:
     """Those `refitted` on the folds go without leverage, which knows nothing of their tuning."""
-    if not rivals.names:
-        return []
-    held_out = rivals.across_folds if refitted else rivals.held_out
     handicap = 1 if refitted else 1 + TUNING_ROWS / len(rivals.study.sample)
     return [
         Entrant(
-            Name("Auto", Auto.level_name, fit.name),
-            fit.predict,
-            held,
-            leverage=None if refitted else fit.leverage,
-            handicap=1 if fit.name == "linear" else handicap,
+            Name("Auto", Auto.level_name, kind),
+            partial(rivals.kinds.predict, place),
+            (rivals.across_folds if refitted else rivals.held_out)[place],
+            leverage=None if refitted else rivals.closed_form.get(kind),
+            handicap=1 if kind == "linear" else handicap,
         )
-        for fit, held in zip(rivals.fits, held_out, strict=True)
+        for place, kind in enumerate(rivals.names)
     ]
 
 
-def smooth_entrants(sample: Sample) -> list[Entrant]:
+def _smooth_entrants(sample: Sample) -> list[Entrant]:
     """Only for independent rows of one numeric input with no gaps."""
     x = sample.x[:, 0]
-    if sample.x.shape[1] > 1 or not (
-        sample.independent and sample.layout.numeric[0] and x.std() > 0
-    ):
+    if sample.layout.numeric.tolist() != [True] or not (sample.independent and x.std() > 0):
         return []
     return [
         Entrant(Name("kernel_smoother"), curve, curve.left_out[:, None], leverage=curve.leverage)
@@ -286,75 +305,46 @@ def smooth_entrants(sample: Sample) -> list[Entrant]:
     ]
 
 
-def calibrated(entrant: Entrant, targets: np.ndarray) -> Entrant:
-    """Noise is p(1 - p), which timid probabilities would overstate and bold ones understate."""
-    link = _calibrator(log_odds(entrant.held_out), targets)
+def _recalibrated(entrant: Entrant, link: Link) -> Entrant:
     return Entrant(
         entrant.name._replace(recalibrated=True),
-        lambda x: link(log_odds(entrant.predict(x))),
-        link(log_odds(entrant.held_out)),
-        None if entrant.fitted is None else link(log_odds(entrant.fitted)),
+        lambda x: link(entrant.predict(x)),
+        link(entrant.held_out),
+        None if entrant.fitted is None else link(entrant.fitted),
     )
-
-
-def _calibrator(scores: np.ndarray, targets: np.ndarray) -> Predict:
-    """Scores to probabilities, by a logistic line fitted to the held-out scores (Platt)."""
-    shares, known = targets.mean(axis=0), ~np.isnan(scores[:, 0])
-    softened = (targets[known] * known.sum() + 0.5) / (known.sum() + 1)
-    intercept, slope = logistic_line((scores[known] - shares).T, softened.T)
-
-    def probabilities(values: np.ndarray) -> np.ndarray:
-        # Leaving a row out moves the mean against it; a falling line would feed on that.
-        p = np.where(slope > 0, expit(intercept + slope * (values - shares)), shares + 0 * values)
-        return np.asarray(p / all_classes(p).sum(axis=-1, keepdims=True))
-
-    return probabilities
 
 
 @dataclass(frozen=True, eq=False)
 class Pilot:
     """`error` is its held-out loss, and `training_error` its loss on the rows that it learnt from.
 
-    `residuals` are scaled up to the size of the true errors. All noise is multiplied by `scale`.
+    `residuals` are scaled up to the size of the true errors. The share `hidden` of the `noise` may
+    be pattern that it has not found.
     """
 
     name: Name
     predict: Predict
-    x: np.ndarray
     fitted: np.ndarray
     residuals: np.ndarray
+    noise: Noise
     error: float
     training_error: float
-    has_classes: bool
-    scale: float = 1.0
+    hidden: float = 1.0
 
-    @cached_property
-    def _noise_curve(self) -> NoiseCurve:
-        return fit_noise(self._along(self.x, self.fitted), self.residuals)
-
-    def _along(self, x: np.ndarray, truth: np.ndarray) -> np.ndarray:
-        """What the noise may follow. An empty cell gets a place below every value."""
-        below = np.nan_to_num(np.fmin.reduce(self.x) - 1)
-        return np.hstack([truth, np.where(np.isnan(x), below, x)[:, :NOISE_INPUTS]])
-
-    def noise(self, x: np.ndarray, truth: np.ndarray) -> np.ndarray:
-        if self.has_classes:
-            return np.asarray(self.scale * class_noise(truth))
-        return self._noise_curve(self._along(x, truth))
-
-    def capped(self, ceiling: float, rows: np.ndarray | slice) -> "Pilot":
+    def capped(self, ceiling: float, sample: Sample, rows: np.ndarray | slice) -> "Pilot":
         """With no more noise at these rows than `ceiling`, a loss that some model has reached."""
-        noise = float(self.noise(self.x[rows], self.fitted[rows]).mean())
-        if noise <= ceiling:
+        if self.noise(sample.x[rows], self.fitted[rows]).mean() <= ceiling:
             return self
         ceiling *= 1 - 1e-9  # so that rounding cannot lift it back
-        if not self.has_classes:
-            return replace(self, residuals=self.residuals * np.sqrt(ceiling / noise))
-        power = power_for_noise(self.fitted[rows], ceiling)
-        fitted = sharpened(self.fitted, power)
-        scale = min(ceiling / (class_noise(fitted[rows]).mean() or 1), 1)
+        link = sample.outcome.sharpening(self.fitted[rows], ceiling)
+        fitted = link(self.fitted)
+        scale = min(ceiling / (self.noise(sample.x[rows], fitted[rows]).mean() or 1), 1)
         return replace(
-            self, predict=lambda x: sharpened(self.predict(x), power), fitted=fitted, scale=scale
+            self,
+            predict=lambda x: link(self.predict(x)),
+            fitted=fitted,
+            residuals=self.residuals * np.sqrt(scale),
+            noise=lambda x, truth: scale * self.noise(x, truth),
         )
 
 
@@ -371,14 +361,13 @@ def find_pilot(
     rivals: Rivals,
     fitted: np.ndarray,
     rows: np.ndarray | None,
-    folds: CrossValidation | None = None,
     headline: Headline | None = None,
 ) -> Pilot:
     """The best of the `source`'s levels, and of the `rivals` unless the user named the pilot.
 
-    `fitted`, `folds` and `headline` are those of the rivals' study, and `rows` the cube's points.
+    `fitted` and `headline` are those of the rivals' study, and `rows` the cube's points.
     """
-    is_named = source is not rivals.study
+    is_named, folds = source is not rivals.study, headline.folds if headline else None
     if is_named:
         fitted, folds = source.full_fit(source.sample.x)[0], None
     if folds is None and needs_folds(source):
@@ -387,26 +376,9 @@ def find_pilot(
     pilot = fit_pilot(source, fitted, folds, None if is_named else rivals)
     # No model's error can lie below the noise.
     ceiling = pilot.error if headline is None else min(pilot.error, float(headline.losses.mean()))
-    pilot = pilot.capped(ceiling, slice(None))
-    return pilot if rows is None else pilot.capped(ceiling, rows)
-
-
-def repeat_noise(sample: Sample) -> tuple[float, float] | None:
-    return sample.outcome.repeat_noise(equal_rows(sample.x), sample.y)
-
-
-def hidden_share(study: Study, pilot: Pilot) -> float:
-    """How much of the noise may be pattern. Dense inputs, a flat learning curve and repeated
-    inputs each limit it, and without them it may be all."""
-    sample = study.sample
-    misses, rng = sample.targets() - pilot.fitted, study.rng("noise floor")
-    sparse, common = hidden_between_rows(sample.x, sample.layout.numeric, misses, study.units, rng)
-    inputs, rows = sample.x.shape[1], study.units.effective_count
-    unlearnt = hidden_past_curve(pilot.error, pilot.training_error, inputs, rows)
-    hidden = min(min(sparse, unlearnt) + common, 1)
-    if (repeats := repeat_noise(sample)) and (noise := pilot.noise(pilot.x, pilot.fitted).mean()):
-        hidden = min(hidden, max(1 - repeats[1] / noise, 0))
-    return float(hidden)
+    pilot = pilot.capped(ceiling, source.sample, slice(None))
+    pilot = pilot if rows is None else pilot.capped(ceiling, source.sample, rows)
+    return replace(pilot, hidden=_hidden_share(source, pilot))
 
 
 def fit_pilot(
@@ -414,7 +386,7 @@ def fit_pilot(
 ) -> Pilot:
     """`fitted` is the family's fit to all rows. Without `rivals`, only its levels compete."""
     sample, targets = study.sample, study.sample.targets()
-    own = best_level(study, fitted, folds)
+    own = _best_level(study, fitted, folds)
     winner, error, rows = _contest(study, [own]) if rivals is None else _among(own, rivals)
 
     truth = winner.predict(sample.x) if winner.fitted is None else winner.fitted
@@ -428,29 +400,28 @@ def fit_pilot(
     elif not by_heart and training:
         # The noise lies about halfway, in ratio, between the training and the held-out loss.
         residuals = residuals * min(error / training, MOST_OPTIMISM) ** 0.25
-    return Pilot(
-        winner.name, winner.predict, sample.x, truth, residuals, error, training, sample.has_classes
-    )
+    noise = study.outcome.noise(sample.x, truth, residuals)
+    return Pilot(winner.name, winner.predict, truth, residuals, noise, error, training)
 
 
 def _among(own: Entrant, rivals: Rivals) -> tuple[Entrant, float, np.ndarray]:
-    study, kinds, tie = rivals.study, rival_entrants(rivals, refitted=False), TIE
-    if study.sample.has_classes:
-        own = calibrated(own, study.sample.targets())
-    elif curves := smooth_entrants(study.sample):
-        own, tie = _contest(study, [own, *kinds[:1], *curves], lean=TIE)[0], TIE_FOR_SMOOTH
-    found = _contest(study, [own, *kinds], tie)
+    study, kinds, lead = rivals.study, _rival_entrants(rivals, refitted=False), FAMILY_LEAD
+    if link := study.outcome.recalibration(study.sample.targets(), own.held_out):
+        own = _recalibrated(own, link)
+    elif curves := _smooth_entrants(study.sample):
+        own, lead = _contest(study, [own, *kinds[:1], *curves], lean=FAMILY_LEAD)[0], SMOOTH_LEAD
+    found = _contest(study, [own, *kinds], lead)
     if found[0] is not own and rivals.are_flattered:
-        return _contest(study, [own, *rival_entrants(rivals, refitted=True)], tie)
+        return _contest(study, [own, *_rival_entrants(rivals, refitted=True)], lead)
     return found
 
 
 def _contest(
-    study: Study, entrants: list[Entrant], tie: float = TIE, lean: float = LEAN
+    study: Study, entrants: list[Entrant], lead: float = FAMILY_LEAD, lean: float = LEAN
 ) -> tuple[Entrant, float, np.ndarray]:
     """The winner, its held-out loss, and the rows on which all were scored.
 
-    The first wins within `tie` standard errors of the best, and else the stiffest within `lean`.
+    The first wins within `lead` standard errors of the best, and else the stiffest within `lean`.
     """
     own, held_out = entrants[0], np.stack([entrant.held_out for entrant in entrants])
     rows = ~np.isnan(held_out[..., 0]).any(axis=0)
@@ -459,7 +430,7 @@ def _contest(
     if len(entrants) > 1 and _memorises(own, study) and np.isnan(own.held_out).any():
         losses[0] = np.nan  # it has no honest value for the rows that were never held out
     result = contest_of(losses, study.units.take(rows), study.rounding)
-    place = 0 if result.within(tie)[0] else int(result.within(lean).argmax())
+    place = 0 if result.within(lead)[0] else int(result.within(lean).argmax())
     return entrants[place], float(result.mean[place]), rows
 
 
@@ -469,3 +440,59 @@ def _memorises(entrant: Entrant, study: Study) -> bool:
         return False
     held_out = mean_of_known(study.loss(entrant.held_out), axis=0)
     return memorises(study.loss(entrant.fitted).mean(), float(held_out))
+
+
+def repeat_noise(sample: Sample) -> tuple[float, float] | None:
+    return sample.outcome.repeat_noise(equal_rows(sample.x), sample.y)
+
+
+def _hidden_share(study: Study, pilot: Pilot) -> float:
+    """How much of the noise may be pattern. Dense inputs, a flat learning curve and repeated
+    inputs each limit it, and without them it may be all."""
+    sample = study.sample
+    sparse, common = _between_rows(study, sample.targets() - pilot.fitted)
+    # Half the gap to the training error is what the last doubling of the rows gained. A fit that
+    # has found nothing has no gap either, so each input counts as three parameters to learn.
+    gained = (1 - pilot.training_error / pilot.error) / 2 if pilot.error else 0
+    gained = max(gained, 3 * sample.x.shape[1] / study.units.effective_count)
+    hidden = min(min(sparse, DOUBLINGS * gained) + common, 1)
+    if (repeats := repeat_noise(sample)) and (noise := pilot.noise(sample.x, pilot.fitted).mean()):
+        hidden = min(hidden, max(1 - repeats[1] / noise, 0))
+    return float(hidden)
+
+
+def _between_rows(study: Study, misses: np.ndarray) -> tuple[float, float]:
+    """Two shares of the (row, output) `misses`: what could hide in the gaps between neighbouring
+    rows, and what neighbours are seen to have in common."""
+    rows = study.rng("noise floor").permutation(len(misses))[:MOST_SEARCHED]
+    misses, unit, asked = misses[rows], study.units.codes[rows], slice(MOST_ASKED)
+    distance = _distances(study.sample.x[rows], study.sample.layout.numeric)
+    typical = distance.mean()
+    # A row of the same unit, or a copy, shares the noise too, and so tells nothing of it.
+    copies = (distance == 0) & (misses[asked, None, 0] == misses[:, 0])
+    distance[copies | (unit[asked, None] == unit)] = np.inf
+    gaps = distance.min(axis=1)
+    sparse = np.minimum(gaps, typical).mean() / typical / SPARSE if typical else 0.0
+    # Among equally near rows each row takes a different one, the next after itself.
+    nearest = distance == gaps[:, None]
+    later = nearest & (np.arange(len(rows)) > np.arange(len(gaps))[:, None])
+    neighbour = np.where(later.any(axis=1), later.argmax(axis=1), nearest.argmax(axis=1))
+    misses = misses / (np.abs(misses).max() or 1)
+    products = (misses[asked] * misses[neighbour]).sum(axis=1)
+    products /= np.square(misses[asked]).sum(axis=1).mean() or 1
+    common = products.mean() - BEYOND_CHANCE * products.std() / np.sqrt(len(products))
+    return float(min(sparse, 1)), float(np.clip(common, 0, 1))
+
+
+def _distances(x: np.ndarray, numeric: np.ndarray) -> np.ndarray:
+    """(asked row, row), squared, with each input counting alike. Numbers go by their ranks."""
+    distance = np.zeros((min(len(x), MOST_ASKED), len(x)), dtype=np.float32)
+    for column, is_number in zip(x.T, numeric, strict=True):
+        _, codes, ties = np.unique(column, return_inverse=True, return_counts=True)
+        if is_number:
+            ranks = (ties.cumsum() - ties / 2)[codes].astype(np.float32)
+            apart = np.square(ranks[:MOST_ASKED, None] - ranks)
+        else:
+            apart = (codes[:MOST_ASKED, None] != codes).astype(np.float32)
+        distance += apart / (apart.mean() or 1)
+    return distance

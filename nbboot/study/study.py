@@ -13,6 +13,7 @@ from nbboot.engine.refits import Draws, Refits
 from nbboot.engine.runner import Engine, Stream
 from nbboot.errors import FitError
 from nbboot.models.family import Family, Fitter, Smoother
+from nbboot.outcomes.base import Outcome
 from nbboot.populations.base import World
 from nbboot.populations.splits import Folds, hold_out, make_folds, units_of
 from nbboot.stats.error_interval import critical_value
@@ -44,7 +45,6 @@ class Plan:
     replicates: int
     side_replicates: int
     bootstraps: int
-    learning_repeats: int
     most_left_out: int
 
     @classmethod
@@ -57,49 +57,28 @@ class Plan:
     ) -> "Plan":
         """One plan for fitters that share a sample; the slowest sets it."""
         rows, slow = len(fitters[0].sample), any(fitter.slow for fitter in fitters)
-        if any(fitter.lean for fitter in fitters):
-            return cls._lean(rows, folds, repeats, replicates)
-        large, side = rows > MANY_ROWS, SLOW_SIDE_REPLICATES if slow else SIDE_REPLICATES
-        if folds is None:
-            folds = 5 if large else 10
-        if repeats is None:
-            repeats = 1 if large else 10 if rows <= FEW_ROWS else 3
-        if replicates is None:
-            replicates = SLOW_REPLICATES if slow else REPLICATES
-        repeats, replicates = whole("repeats", repeats), whole("replicates", replicates, least=2)
-        return cls(
-            folds=whole("folds", folds, least=3),
-            repeats=repeats,
-            inner_repeats=min(repeats, SLOW_INNER_REPEATS) if slow else repeats,
-            replicates=replicates,
-            side_replicates=min(replicates, LARGE_SIDE_REPLICATES if large else side),
-            bootstraps=min(replicates, SLOW_REPLICATES) if large else replicates,
-            learning_repeats=1 if slow else min(repeats, 3),
-            most_left_out=SLOW_MOST_LEFT_OUT if slow else MOST_LEFT_OUT,
-        )
-
-    @classmethod
-    def _lean(
-        cls, rows: int, folds: int | None, repeats: int | None, replicates: int | None
-    ) -> "Plan":
-        """The fewest fits that keep the figures steady. More rows need fewer."""
-        if folds is None:  # the inner loop fits every pair of folds
-            folds = 10 if rows <= FEW_ROWS else 8 if rows <= 2_000 else 5
-        if repeats is None:
-            repeats = min(max(round(LEAN_HELD_OUT / rows), 1), 4)
-        if replicates is None:
-            replicates = 40 if rows <= FEW_ROWS else 30
-        repeats, replicates = whole("repeats", repeats), whole("replicates", replicates, least=2)
-        return cls(
-            folds=whole("folds", folds, least=3),
-            repeats=repeats,
-            inner_repeats=min(repeats, 2 if rows < 200 else 1),
-            replicates=replicates,
-            side_replicates=min(replicates, max(8, replicates // 4)),
-            bootstraps=min(replicates, max(20, replicates // 2)),
-            learning_repeats=1,
-            most_left_out=0,
-        )
+        lean, large = any(fitter.lean for fitter in fitters), rows > MANY_ROWS
+        if lean:  # the fewest fits that keep the figures steady; the inner loop fits every pair
+            usual_folds = 10 if rows <= FEW_ROWS else 8 if rows <= 2_000 else 5
+            usual_repeats = min(max(round(LEAN_HELD_OUT / rows), 1), 4)
+            usual_replicates = 40 if rows <= FEW_ROWS else 30
+        else:
+            usual_folds = 5 if large else 10
+            usual_repeats = 1 if large else 10 if rows <= FEW_ROWS else 3
+            usual_replicates = SLOW_REPLICATES if slow else REPLICATES
+        folds = usual_folds if folds is None else whole("folds", folds, least=3)
+        repeats = usual_repeats if repeats is None else whole("repeats", repeats)
+        drawn = usual_replicates if replicates is None else whole("replicates", replicates, least=2)
+        if lean:
+            inner, left_out = 2 if rows < 200 else 1, 0
+            side, bootstraps = max(8, drawn // 4), max(20, drawn // 2)
+        else:
+            inner = SLOW_INNER_REPEATS if slow else repeats
+            left_out = SLOW_MOST_LEFT_OUT if slow else MOST_LEFT_OUT
+            side = SLOW_SIDE_REPLICATES if slow else SIDE_REPLICATES
+            side, bootstraps = (LARGE_SIDE_REPLICATES, SLOW_REPLICATES) if large else (side, drawn)
+        side, bootstraps = min(drawn, side), min(drawn, bootstraps)
+        return cls(folds, repeats, min(repeats, inner), drawn, side, bootstraps, left_out)
 
 
 CheckpointFolder = str | PathLike[str] | None
@@ -118,6 +97,10 @@ class Study:
     @property
     def sample(self) -> Sample:
         return self.fitter.sample
+
+    @property
+    def outcome(self) -> Outcome:
+        return self.sample.outcome
 
     @property
     def engine(self) -> Engine:
@@ -143,14 +126,19 @@ class Study:
         return self.fitter.smoother()
 
     @cached_property
+    def no_model_loss(self) -> float:
+        """The mean loss of the outcome's guess; for a quantity, its variance."""
+        guess = self.outcome.guess(self.sample.targets(), np.ones(len(self.sample)))
+        return float(self.loss(guess).mean())
+
+    @cached_property
     def rounding(self) -> float:
-        """Squared errors closer than this differ by rounding alone."""
-        y = self.sample.y
-        return float(1e-22 * y.var() + (1e-15 * np.abs(y).max()) ** 2)
+        """Losses closer than this differ by rounding alone."""
+        return float(1e-22 * self.no_model_loss + (1e-15 * np.abs(self.sample.y).max()) ** 2)
 
     def loss(self, prediction: np.ndarray) -> np.ndarray:
         """(..., row) from (..., row, output) predictions of the sample's own rows."""
-        return self.sample.outcome.loss(self.sample.targets(), prediction)
+        return self.outcome.loss(self.sample.targets(), prediction)
 
     def critical_value(self, confidence: float) -> float:
         """The standard errors that an interval spans on each side."""

@@ -124,7 +124,7 @@ def _first_that_works(name: str, item: Any, sample: Sample, threshold: float) ->
     for replay in replays:
         caller = Caller(function, sample.layout, replay, soft, scorer)
         try:
-            metric = UserMetric(name, caller, sample.targets(), sample.x)
+            metric = UserMetric(name, caller, sample)
         except Exception as error:  # the user's code may raise anything
             problem = error
         else:
@@ -179,26 +179,27 @@ def _takes_one_as_positive(function: Any) -> bool:
 def _check_zeros(metric: "UserMetric", sample: Sample) -> None:
     """Refuse a metric that divides by a target of zero, as a percentage error does."""
     targets = sample.targets()
-    nudged = sample.outcome.off_zero(targets)
-    if nudged is None:
+    if targets.all() or not sample.outcome.is_quantity:
         return
+    nudged = np.where(targets == 0, np.abs(targets[targets != 0]).min(), targets)
     guess = np.full(targets.shape, 2 * np.abs(targets).max())
     usual, actual = (abs(float(metric.value(values, guess))) for values in (nudged, targets))
     if usual > 0 and not actual < BLOWN_UP * usual:
         raise InputError(
             f"metric={metric.name!r} blows up where the target {sample.target!r} is zero, as in "
-            f"row {sample.rows[np.abs(sample.y).argmin()] + 1}. Use one that does not divide by "
+            f"row {sample.rows[np.abs(targets).argmin()] + 1}. Use one that does not divide by "
             "the target, such as 'mae'."
         )
 
 
 class UserMetric(Metric):
-    def __init__(self, name: str, caller: Caller, targets: np.ndarray, x: np.ndarray) -> None:
+    def __init__(self, name: str, caller: Caller, sample: Sample) -> None:
+        targets, x = sample.targets(), sample.x
         self.name, self.caller, self.x = name, caller, x
         # Which way is better shows in how perfect predictions score against shuffled ones.
-        exact = targets
+        exact = sample.outcome.observed(targets)
         if np.isnan(self._one(targets, exact, x)):  # a deviance refuses a prediction of zero
-            exact = targets + 1e-12 * (targets.mean() - targets)
+            exact = exact + 1e-12 * (exact.mean() - exact)
         shuffled = exact[np.random.default_rng(0).permutation(len(targets))]
         with warnings.catch_warnings(action="ignore"):
             perfect = float(caller(targets, exact, x))

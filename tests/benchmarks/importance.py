@@ -27,7 +27,7 @@ def measure(family, X, y, seed):
         study, _ = pipeline.begin(family, sample, pipeline.Options(), engine)
         folds = cross_validate(study, study.folds, study.full_fit(sample.x)[0])
         headline, start = Headline.measure(folds), time.process_time()
-        found = importance.answer(study, folds.chosen, headline, False, 0.95).variables
+        found = importance.answer(headline, False, 0.95).variables
         seconds = time.process_time() - start
     return np.column_stack([found["importance"], found["importance_interval"]]), seconds
 

@@ -15,7 +15,7 @@ from nbboot.data.sample import Resamples, fit_seeds
 from nbboot.populations.base import Population, Source
 from nbboot.populations.observed import Drawn
 from nbboot.results.schema import facts_of, settings_of
-from nbboot.stats.memorising import memorises
+from nbboot.stats.error_interval import memorises
 
 
 @dataclass(frozen=True)

@@ -6,11 +6,12 @@ from scipy import stats
 from sklearn import metrics as sk
 from sklearn.linear_model import LogisticRegression
 
+from nbboot.outcomes.classes import Classes
 from nbboot.questions.error import point632_plus
 from nbboot.stats import choice
 from nbboot.stats.bootstrap.shares import wilson
 from nbboot.stats.calibration import logistic_line
-from nbboot.stats.class_metrics import Auc, class_metrics
+from nbboot.stats.class_metrics import Auc
 from nbboot.stats.decomposition import zero_one_terms
 from nbboot.stats.metrics import HeldOut, regression_metrics
 from nbboot.stats.units import Units
@@ -69,7 +70,7 @@ def test_weighted_metrics_equal_scikit_learns(seed):
             y, p > 0.5, sample_weight=sample_weight
         ),
     }
-    ours = {metric.name: metric for metric in regression_metrics() + class_metrics(1, 0.5)}
+    ours = {metric.name: metric for metric in regression_metrics() + Classes((0, 1)).metrics(0.5)}
     for name, twin in twins.items():
         found = ours[name].value(y[:, None] * 1.0, p[:, None], w)
         assert found == pytest.approx(twin(y, p, sample_weight=w))

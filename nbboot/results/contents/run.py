@@ -85,10 +85,13 @@ MODEL_RESULTS = Schema(
 ONE_MODEL = Schema(
     "Results about one model",
     ONE_MODEL_KINDS,
-    variables=(Variable("y", "row", "target", "A class is its position in the fact `labels`."),),
+    variables=(
+        Variable("y", "row column?", "target", "A class is its position in the fact `labels`."),
+    ),
     coordinates=(
         Coordinate("complexity", "level of the model"),
         Coordinate("row", "position in the table"),
+        Coordinate("column", "part of a target that has several"),
         Coordinate("input", "name of the input"),
         Coordinate("label", "class"),
     ),

@@ -12,7 +12,7 @@ from nbboot.engine.runner import Engine
 from nbboot.present.findings import record
 from nbboot.present.result import Result
 from nbboot.results.schema import facts_of
-from nbboot.stats.noise import PENALTIES, smooth_curves
+from nbboot.stats.smooth_curve import PENALTIES, smooth_curves
 from nbboot.study.pilot import Rivals
 from nbboot.study.study import Plan, Study
 
@@ -107,3 +107,13 @@ def test_a_right_model_is_not_called_beaten():
         x = pd.DataFrame(rng.normal(size=(60, 4)))
         ds = nbboot.validate(nbboot.Linear(), x, x.sum(axis=1) + rng.normal(size=60), **QUICK)
         assert "shortfall" not in ds
+
+
+def test_a_resumed_run_fits_no_rival_again(tmp_path, monkeypatch):
+    """Few rows for their inputs, so that the rivals are refitted on the folds too."""
+    x, y, _ = steps(36)
+    options = {"time": np.arange(36), "checkpoint": tmp_path, **QUICK}
+    first = nbboot.validate(nbboot.Linear(), x, 3 * x[:, 0] + y / 50, **options)
+    assert facts_of(first)["pilot"]["name"] == "Linear"
+    monkeypatch.setattr("nbboot.study.pilot.fit_kinds", None)
+    assert nbboot.validate(nbboot.Linear(), x, 3 * x[:, 0] + y / 50, **options).equals(first)
