@@ -140,8 +140,8 @@ class Classes(Outcome):
         return link
 
     def sharpening(self, fitted: np.ndarray, ceiling: float) -> Link:
-        enough = (p for p in POWERS if class_noise(_sharpened(fitted, p)).mean() <= ceiling)
-        return partial(_sharpened, power=next(enough, 1))
+        enough = (p for p in POWERS if class_noise(sharpened(fitted, p)).mean() <= ceiling)
+        return partial(sharpened, power=next(enough, 1))
 
     def prediction_title(self, target: str, output: int = -1) -> str:
         return say("Probability of {label}", label=str(self.labels[output]))
@@ -152,7 +152,7 @@ def class_noise(probability: np.ndarray) -> np.ndarray:
     return np.asarray((probability * (1 - probability)).sum(axis=-1))
 
 
-def _sharpened(probability: np.ndarray, power: float) -> np.ndarray:
+def sharpened(probability: np.ndarray, power: float) -> np.ndarray:
     """With the odds between any two classes raised to this power."""
     raised = all_classes(probability) ** power
     return np.asarray(raised / raised.sum(axis=-1, keepdims=True))[..., -probability.shape[-1] :]
