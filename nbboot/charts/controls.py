@@ -2,62 +2,39 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 import traitlets
 
 from nbboot.charts import marks
 from nbboot.charts.figure import Figure
 
+Kind = Literal["menu", "slider", "count", "log", "toggle"]
+Options = Sequence[tuple[str, Any]]
+
 
 class Control(traitlets.HasTraits):
-    """A value that a widget mirrors, so that setting either moves the other."""
+    """A value that a widget mirrors, so that setting either moves the other.
+
+    `settings` are the widget's own, such as `tooltip`. Those of a "log" slider are powers of ten.
+    """
 
     value = traitlets.Any()
 
-    def __init__(self, label: str, value: Any, tooltip: str = "") -> None:
+    def __init__(self, kind: Kind, label: str, value: Any, **settings: Any) -> None:
         super().__init__(value=value)
-        self.label, self.tooltip = label, tooltip
-
-
-class Toggle(Control):
-    """On or off."""
+        self.kind, self.label, self.settings = kind, label, settings
 
 
 class Choice(Control):
     """One of `options`, each a label and a value. The `main` control of a tab gets more room."""
 
     def __init__(
-        self,
-        label: str,
-        options: Sequence[tuple[str, Any]],
-        value: Any,
-        *,
-        slider: bool = False,
-        main: bool = False,
+        self, label: str, options: Options, value: Any, *, slider: bool = False, main: bool = False
     ) -> None:
-        super().__init__(label, value)
-        self.options, self.slider, self.main = options, slider, main
-
-
-class Count(Control):
-    """A whole number between two `ends`."""
-
-    def __init__(
-        self, label: str, value: int, ends: tuple[int, int], tooltip: str, readout: bool = True
-    ) -> None:
-        super().__init__(label, value, tooltip)
-        self.ends, self.readout = ends, readout
-
-
-class Factor(Control):
-    """A number on a log scale, whose `powers` of ten are the least, the most and a step."""
-
-    def __init__(
-        self, label: str, value: float, powers: tuple[float, float, float], tooltip: str
-    ) -> None:
-        super().__init__(label, value, tooltip)
-        self.powers = powers
+        settings = {"options": options, "_dom_classes": ["nbboot-main"] * main}
+        super().__init__("slider" if slider else "menu", label, value, **settings)
+        self.options = options
 
 
 @dataclass(frozen=True)
@@ -77,7 +54,10 @@ class View:
 
 @dataclass(frozen=True)
 class Tab:
-    """Tabs of one title are joined, so a topic can add to another's. They go by `place`."""
+    """Tabs of one title are joined, so a topic can add to another's. They go by `place`.
+
+    The `title` is an entry of the catalogue, which is translated once the tabs are joined.
+    """
 
     title: str
     views: Sequence[View]

@@ -52,25 +52,21 @@ class Figure:
             "width": WIDTH,
             "height": self.height,
             "autosize": {"type": "fit-x", "contains": "padding"},
-            "config": _config(),
+            "config": theme.config(),
         }
 
-    def under(self, layer: Spec) -> Self:
-        """With one more layer on top, which holds its own rows."""
-        marked = replace(self, layers=[*self.layers, layer])
+    def under(self, *layers: Spec, caption: str = "") -> Self:
+        """With more layers on top, which hold their own rows."""
+        marked = replace(self, layers=[*self.layers, *layers], caption=caption or self.caption)
         vars(marked)["rows"] = self.rows  # a moving cursor need not convert the table again
         return marked
 
     def still(self) -> Spec:
         """One chart among several in a picture, with its caption as a subtitle."""
         caption = textwrap.wrap(marks.label(self.caption, 400), 80)
-        return {
-            "title": self.spec["title"] | {"subtitle": caption, "subtitleFontSize": 11},
-            "data": {"values": self.rows},
-            "layer": list(self.layers),
-            "width": STILL_WIDTH,
-            "height": min(self.height, STILL_HEIGHT),
-        }
+        chart = {key: self.spec[key] for key in ("title", "data", "layer")}
+        chart["title"] |= {"subtitle": caption, "subtitleFontSize": 11}
+        return chart | {"width": STILL_WIDTH, "height": min(self.height, STILL_HEIGHT)}
 
     def parted(self) -> tuple[str, str]:
         """As JSON: the spec that a view is built from once, and what is fed to it afterwards.
@@ -110,13 +106,8 @@ def side_by_side(figures: Sequence[Figure]) -> Spec:
         "columns": 2,
         "spacing": 28,
         "resolve": {"scale": own},
-        "config": _config(),
+        "config": theme.config(),
     }
-
-
-def _config() -> Spec:
-    # Vega-Lite pastes titles unescaped into the expressions behind its ARIA labels.
-    return theme.config() | {"aria": False}
 
 
 def _record(cells: Iterable[tuple[Any, Any]]) -> dict[str, Any]:

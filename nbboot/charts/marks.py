@@ -13,6 +13,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from nbboot.words.messages import say
+
 Spec = dict[str, Any]
 Rows = list[dict[str, Any]]
 
@@ -77,7 +79,7 @@ def share(field: str, title: str) -> Spec:
 def category(field: str, title: str | None, names: Sequence[str], across: bool = False) -> Spec:
     """An axis of names in the given order; `across` when it runs along the bottom."""
     axis: Spec = {
-        "labelLimit": 130,
+        "labelLimit": 130 if across else 180,
         "grid": False,
         "ticks": across,
         "domain": across,
@@ -89,8 +91,8 @@ def category(field: str, title: str | None, names: Sequence[str], across: bool =
         axis |= {
             "labelAngle": -40 if crowded else 0,
             "labelOverlap": not crowded or len(names) > 18,
+            "labelSeparation": 6,
         }
-        axis |= {"labelSeparation": 6}
     scale = {"type": "band", "domain": list(names), "paddingInner": 0, "paddingOuter": 0}
     # Without it, JupyterLab's Vega-Lite 5 joins a line's points alphabetically: 1, 10, 2.
     as_given = {"type": "ordinal", "sort": None}
@@ -104,9 +106,8 @@ def also(axis: Spec, field: str) -> Spec:
 
 def at(value: Any, axis: Spec) -> Spec:
     """A constant on the same axis."""
-    return {key: part for key, part in axis.items() if key not in ("field", "sort")} | {
-        "datum": value
-    }
+    shared = {key: part for key, part in axis.items() if key not in ("field", "sort")}
+    return shared | {"datum": value}
 
 
 def interval(y: Spec) -> dict[str, Any]:
@@ -161,9 +162,8 @@ def round_ends(values: Any, margin: float = 0.0) -> tuple[float, float]:
         low, high = (low - abs(low) / 2, high + abs(high) / 2) if high else (0.0, 1.0)
     pad, step = margin * (high - low), round_step((high - low) / 8)
     start = max(low - pad, 0.0) if low == 0 else low - pad
-    return float(f"{math.floor(start / step) * step:.13g}"), float(
-        f"{math.ceil((high + pad) / step) * step:.13g}"
-    )
+    first, last = math.floor(start / step), math.ceil((high + pad) / step)
+    return float(f"{first * step:.13g}"), float(f"{last * step:.13g}")
 
 
 def error_ends(values: Any, top: float) -> tuple[float, float]:
@@ -185,7 +185,9 @@ def off_scale(where: Mapping[str, Any], direction: str = "up", **encoding: Spec)
 
 
 def off_scale_note(table: pd.DataFrame) -> str:
-    return " Triangles mark values beyond the scale." if table["off"].eq(True).any() else ""
+    """For the end of a caption."""
+    note = say("Triangles mark values beyond the scale.")
+    return f" {note}" if table["off"].eq(True).any() else ""
 
 
 def plain(values: Any) -> Any:

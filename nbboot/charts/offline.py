@@ -15,8 +15,7 @@ def _themed(spec: Spec, context: dict[str, Any] | None) -> Spec:
     """The theme joins at the last moment: altair refuses to combine charts that have a config."""
     if not (context or {}).get("top_level", True):
         return spec
-    own = spec.get("config", {})
-    base = theme.config() | {"aria": False}
+    own, base = spec.get("config", {}), theme.config()
     merged = {k: base[k] | v for k, v in own.items() if isinstance(base.get(k), dict)}
     return spec | {"config": base | own | merged}
 
@@ -28,7 +27,7 @@ class _Offline:
 
     def _repr_mimebundle_(self, *_: Any, **__: Any) -> Any:
         spec = self.to_dict(validate=False, context={"pre_transform": False})
-        return theme.in_page_colours(mime_bundle(spec, spec.get("description", "A chart")))
+        return theme.in_page_colours(mime_bundle(spec, spec.get("description", "")))
 
 
 class LayerChart(_Offline, alt.LayerChart):

@@ -10,6 +10,7 @@ from PIL import Image
 
 from nbboot.charts.marks import Spec
 from nbboot.checks.limits import can_draw_pictures
+from nbboot.words.messages import say
 
 # JupyterLab bundles Vega-Lite 5 and shows a placeholder for a spec that is labelled 6.
 VEGA_LITE = "application/vnd.vegalite.v5+json"
@@ -51,8 +52,9 @@ def _indexed(image: Image.Image) -> Image.Image:
     return indexed
 
 
-def mime_bundle(spec: Spec, alt: str = "A chart") -> tuple[dict[str, Any], dict[str, Any]]:
+def mime_bundle(spec: Spec, alt: str = "") -> tuple[dict[str, Any], dict[str, Any]]:
     """A notebook output's data and metadata: live in JupyterLab, a picture anywhere else."""
+    alt = alt or say("A chart")
     data = {VEGA_LITE: spec | {"$schema": _SCHEMA}, "text/plain": alt}
     if not can_draw_pictures():
         return data, {"image/png": {"alt": alt}}

@@ -6,6 +6,8 @@ backgrounds. A mark that is given no colour is drawn in the theme's ink.
 
 from typing import Any
 
+from nbboot.words.language import N_
+
 BIAS = "#d55e00"
 VARIANCE = "#1f83c0"
 NOISE = "#999999"
@@ -13,9 +15,10 @@ TRUTH = "#009e73"
 ACCENT = "#8a6fd1"  # the model's own figures: its fit, its held-out error, the choice
 MUTED = "#8a8f98"  # what they are compared with: rows, baselines, training error
 WARNING = "#d99400"  # extrapolation, and estimates known to mislead
+INK = "currentColor"  # that of either theme
 
 PART_COLOURS = {"bias2": BIAS, "variance": VARIANCE, "noise": NOISE}
-PART_LABELS = {"bias2": "Bias²", "variance": "Variance", "noise": "Noise"}
+PART_LABELS = {"bias2": N_("Bias²"), "variance": N_("Variance"), "noise": N_("Noise")}
 POPULATION_COLOURS = {
     "known": TRUTH,
     "nonparametric": "#e69f00",
@@ -24,11 +27,11 @@ POPULATION_COLOURS = {
     "model": ACCENT,
 }
 POPULATION_LABELS = {
-    "known": "Known truth",
-    "nonparametric": "Nonparametric",
-    "parametric": "Parametric",
-    "smoothed": "Smoothed",
-    "model": "Model-based",
+    "known": N_("Known truth"),
+    "nonparametric": N_("Nonparametric"),
+    "parametric": N_("Parametric"),
+    "smoothed": N_("Smoothed"),
+    "model": N_("Model-based"),
 }
 SERIES = [ACCENT, "#e69f00", TRUTH, "#56b4e9", "#cc79a7", BIAS, VARIANCE, NOISE]
 FONT = "Helvetica, Arial, 'Liberation Sans', sans-serif"
@@ -62,6 +65,7 @@ def config(dark: bool = False) -> dict[str, Any]:
     return {
         "background": "#111111" if dark else "#ffffff",
         "font": FONT,
+        "aria": False,  # Vega-Lite pastes titles unescaped into the expressions behind its labels
         "view": {"stroke": None},
         "mark": {"color": text},
         "rule": {"color": text},
@@ -88,11 +92,8 @@ def in_page_colours(bundle: Bundle) -> Bundle:
 def _following(spec: dict[str, Any]) -> dict[str, Any]:
     about = spec.get("usermeta", {})
     options = about.get("embedOptions", {}) | {"renderer": "svg"}  # a canvas knows no CSS variables
-    changes = {
-        "config": _as_variables(spec["config"]),
-        "usermeta": about | {"embedOptions": options},
-    }
-    return spec | changes
+    usermeta = about | {"embedOptions": options}
+    return spec | {"config": _as_variables(spec["config"]), "usermeta": usermeta}
 
 
 def _as_variables(setting: Any) -> Any:

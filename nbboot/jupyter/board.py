@@ -7,13 +7,23 @@ import ipywidgets as widgets
 import traitlets
 
 from nbboot.charts import theme
-from nbboot.charts.controls import Choice, Control, Count, Factor, Tab, View
+from nbboot.charts.controls import Control, Tab, View
 from nbboot.charts.figure import Figure, side_by_side
 from nbboot.charts.render import mime_bundle
 from nbboot.checks.arguments import one_of
 from nbboot.jupyter.browser.canvas import Canvas
 from nbboot.jupyter.browser.scripted import Lifeline
 from nbboot.jupyter.frontend import is_unattended
+from nbboot.words.language import current, speaking
+from nbboot.words.messages import say
+
+_WIDGETS = {
+    "menu": widgets.Dropdown,
+    "slider": widgets.SelectionSlider,
+    "count": widgets.IntSlider,
+    "log": widgets.FloatLogSlider,
+    "toggle": widgets.Checkbox,
+}
 
 
 class Board(widgets.VBox):  # type: ignore[misc]
@@ -39,7 +49,7 @@ class Board(widgets.VBox):  # type: ignore[misc]
         super().close()
 
     def _repr_mimebundle_(self, **options: Any) -> Any:
-        data: dict[str, Any] = {"text/plain": "An nbboot widget. Run this cell in JupyterLab."}
+        data: dict[str, Any] = {"text/plain": say("An nbboot widget. Run this in JupyterLab.")}
         metadata: dict[str, Any] = {}
         if panels := self.panels():
             alt = " ".join(f"{panel.title}. {panel.caption}" for panel in panels)
@@ -84,34 +94,19 @@ def row(*controls: Any) -> Any:
     return widgets.HBox(shown, _dom_classes=["nbboot-controls"])
 
 
-def page(controls: Sequence[Any], canvas: Canvas) -> Any:
-    return widgets.VBox([row(*controls), canvas])
-
-
-def _bare_widget(control: Control) -> Any:
-    if isinstance(control, Choice):
-        kind = widgets.SelectionSlider if control.slider else widgets.Dropdown
-        widget = kind(options=control.options, value=control.value)
-        return widget.add_class("nbboot-main") if control.main else widget
-    if isinstance(control, Count):
-        return widgets.IntSlider(control.value, *control.ends, readout=control.readout)
-    if isinstance(control, Factor):
-        least, most, step = control.powers
-        return widgets.FloatLogSlider(control.value, min=least, max=most, step=step)
-    return widgets.Checkbox(control.value, indent=False)
-
-
 def widget_for(control: Control) -> Any:
-    widget = _bare_widget(control)
-    widget.description, widget.tooltip = control.label, control.tooltip or None
+    kind = _WIDGETS[control.kind]
+    widget = kind(value=control.value, description=control.label, **control.settings)
     traitlets.link((control, "value"), (widget, "value"))
     return widget
 
 
 def _canvas(views: Sequence[View], first_is_tall: bool) -> Canvas:
     def redraw(change: Any) -> None:
-        canvas.show({k: v.figure() for k, v in enumerate(views) if change.owner in v.controls})
+        with speaking(language):
+            canvas.show({k: v.figure() for k, v in enumerate(views) if change.owner in v.controls})
 
+    language = current()  # a control moves long after the call that chose it
     canvas = Canvas([view.figure() for view in views], first_is_tall)
     for control in {control for view in views for control in view.controls}:
         control.observe(redraw, "value")

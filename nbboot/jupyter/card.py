@@ -13,13 +13,15 @@ import xarray as xr
 from nbboot.charts import render, theme
 from nbboot.present import findings
 from nbboot.present.result import Result
+from nbboot.words.language import gettext
+from nbboot.words.messages import say
 
 
 @cache
 def _macros() -> Any:
     loader = jinja2.FileSystemLoader(Path(__file__).parent)
     environment = jinja2.Environment(loader=loader, autoescape=True, trim_blocks=True)
-    return environment.get_template("text.html.j2").module
+    return environment.get_template("text.html.j2", globals={"gettext": gettext}).module
 
 
 def words(paragraphs: Sequence[str], code: str = "") -> str:
@@ -29,8 +31,8 @@ def words(paragraphs: Sequence[str], code: str = "") -> str:
 def problem(error: Exception) -> str:
     """An error of nbboot's own speaks for itself; any other needs its name."""
     ours = type(error).__module__.startswith("nbboot.")
-    text = str(error) if ours else f"That did not work. {type(error).__name__}: {error}"
-    return str(_macros().words([text], problem=True))
+    named = say("That did not work. {kind}: {error}", kind=type(error).__name__, error=error)
+    return str(_macros().words([str(error) if ours else named], problem=True))
 
 
 def first_rows(table: pd.DataFrame, most: int) -> str:
@@ -53,7 +55,6 @@ def _pictures(ds: xr.Dataset) -> tuple[dict[str, tuple[str, int]], str]:
     spec = findings.plot(ds).to_dict(validate=False)
     pictures = {}
     for shade in ("light", "dark"):
-        config = theme.config(dark=shade == "dark") | {"aria": False}
-        picture, width, _ = render.png(spec | {"config": config})
+        picture, width, _ = render.png(spec | {"config": theme.config(dark=shade == "dark")})
         pictures[shade] = base64.b64encode(picture).decode(), width
-    return pictures, spec.get("description", "A chart")
+    return pictures, spec["description"]

@@ -7,6 +7,7 @@ from nbboot.charts.controls import Tab
 from nbboot.jupyter import board
 from nbboot.present.findings import topics
 from nbboot.present.result import Result
+from nbboot.words.language import gettext
 
 
 def explore(ds: xr.Dataset) -> board.Board:
@@ -16,4 +17,5 @@ def explore(ds: xr.Dataset) -> board.Board:
     for tab in sorted(tabs, key=lambda tab: tab.place):
         by_title.setdefault(tab.title, []).append(tab)
     pages = [board.joined(same) for same in by_title.values()]
-    return board.Board(pages if len(pages) == 1 else [widgets.Tab(pages, titles=list(by_title))])
+    titles = [gettext(title) for title in by_title]
+    return board.Board(pages if len(pages) == 1 else [widgets.Tab(pages, titles=titles)])

@@ -31,7 +31,7 @@ def enable_offline_altair() -> None:
     from nbboot.charts.render import mime_bundle
 
     def render(spec: dict[str, Any], **_: Any) -> Any:
-        themed = spec | {"config": theme.config() | spec.get("config", {})}
+        themed = spec | {"config": theme.config() | {"aria": True} | spec.get("config", {})}
         return theme.in_page_colours(mime_bundle(themed))
 
     alt.renderers.register("nbboot", render)

@@ -1,8 +1,8 @@
 """`nbboot.playground()`: a world whose truth is known, beside what one sample says of it."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import replace
+from typing import Any, NamedTuple
 
 import ipywidgets as widgets
 import numpy as np
@@ -19,16 +19,19 @@ from nbboot.models.linear.polynomial import Polynomial
 from nbboot.models.linear.spline import Spline
 from nbboot.models.neighbors import Neighbors
 from nbboot.models.network.family import Network
-from nbboot.present import axes, split_explorer
+from nbboot.present import axes
 from nbboot.present.result import Result
-from nbboot.present.split_explorer import CubeArrays
+from nbboot.present.split_charts import loss_ends
+from nbboot.present.split_explorer import Cube, Pick, parts, refits
+from nbboot.words.language import N_
+from nbboot.words.messages import say
 
 FUNCTIONS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
     "4 sin(1.5x)": lambda x: 4 * np.sin(1.5 * x),
     "4x": lambda x: 4 * x,
-    "A step": lambda x: np.where(x > 2.5, 3.0, -3.0),
-    "A bump": lambda x: 6 * np.exp(-4 * (x - 2.5) ** 2),
-    "No signal": np.zeros_like,
+    N_("A step"): lambda x: np.where(x > 2.5, 3.0, -3.0),
+    N_("A bump"): lambda x: 6 * np.exp(-4 * (x - 2.5) ** 2),
+    N_("No signal"): np.zeros_like,
 }
 # Each family with its replicates: few enough for a control to answer at once.
 FAMILIES = {
@@ -41,8 +44,7 @@ SIZES = (20, 25, 30, 40, 50, 75, 100, 150, 200, 300, 500)
 REFITS = 20
 
 
-@dataclass(frozen=True)
-class Scenario:
+class Scenario(NamedTuple):
     function: str
     family: str
     population: str
@@ -50,57 +52,57 @@ class Scenario:
     noise: float
     seed: int
 
-    def cubes(self) -> tuple[CubeArrays, CubeArrays]:
+    def cubes(self) -> tuple[Cube, Cube]:
         """The truth and its estimate, at the same points and answering the same question."""
         f, (family, replicates) = FUNCTIONS[self.function], FAMILIES[self.family]
         rng = np.random.default_rng(self.seed)
         x = rng.uniform(0, 5, self.rows)
         y = f(x) + self.noise * rng.standard_normal(self.rows)
         run: dict[str, Any] = {"replicates": replicates, "rng": self.seed, "progress": False}
-        inputs: dict[str, Any] = (
-            {"x": x} if self.population == "model" else {"n": self.rows, "at": x}
-        )
-        truth = simulate(family, f, noise_sd=self.noise, **inputs, **run)
+        inputs = {"x": x} if self.population == "model" else {"n": self.rows, "at": x}
+        truth = simulate(family, f, noise_sd=self.noise, **run | inputs)
         estimate = decompose(family, x, y, population=self.population, **run)
-        return CubeArrays(Result(truth)), CubeArrays(Result(estimate))
+        return Cube(Result(truth)), Cube(Result(estimate))
 
 
 class Playground(board.Board):
     def __init__(self) -> None:
-        populations = [(theme.POPULATION_LABELS[name], name) for name in POPULATIONS]
-        settled = {"continuous_update": False}
-        self.choices = {
-            "function": widgets.Dropdown(options=list(FUNCTIONS), description="Truth"),
-            "family": widgets.Dropdown(options=list(FAMILIES), description="Family"),
-            "population": widgets.Dropdown(
-                options=populations, value="model", description="Population"
+        functions = [(say(name), name) for name in FUNCTIONS]
+        populations = [(say(theme.POPULATION_LABELS[name]), name) for name in POPULATIONS]
+        menu, settled = widgets.Dropdown, {"continuous_update": False}
+        self.choices = [  # in the order of a scenario's fields
+            menu(options=functions, description=say("Truth")),
+            menu(options=list(FAMILIES), description=say("Family")),
+            menu(options=populations, value="model", description=say("Population")),
+            widgets.SelectionSlider(options=SIZES, value=30, description=say("Rows"), **settled),
+            widgets.FloatSlider(
+                2, min=0.25, max=5, step=0.25, description=say("Noise SD"), **settled
             ),
-            "rows": widgets.SelectionSlider(options=SIZES, value=30, description="Rows", **settled),
-            "noise": widgets.FloatSlider(
-                2, min=0.25, max=5, step=0.25, description="Noise SD", **settled
-            ),
-        }
+        ]
         self.seed = 1
         self.truth, self.estimate = self._scenario().cubes()
         self.level = board.widget_for(axes.level_slider(self.truth.result))
-        self.logarithmic = widgets.Checkbox(False, description="Log scale", indent=False)
+        self.logarithmic = widgets.Checkbox(False, description=say("Log scale"), indent=False)
         self.message = widgets.HTML()
         self.canvas = Canvas(self._panels())
-        again = widgets.Button(description="New sample", icon="refresh")
+        again = widgets.Button(description=say("New sample"), icon="refresh")
         again.on_click(self._resample)
-        for control in self.choices.values():
+        for control in self.choices:
             control.observe(self._recompute, "value")
         for control in (self.level, self.logarithmic):
             control.observe(self._redraw, "value")
         slide = slide_to(self.level, lambda: axes.level_names(self.truth.result))
         for place in (2, 3):
             self.canvas.on_click(place, slide)
-        choices = board.row(*self.choices.values(), again)
-        view = board.page([self.level, self.logarithmic], self.canvas)
-        super().__init__([choices, self.message, view])
+        rows = (
+            board.row(*self.choices, again),
+            self.message,
+            board.row(self.level, self.logarithmic),
+        )
+        super().__init__([*rows, self.canvas])
 
     def _scenario(self) -> Scenario:
-        return Scenario(seed=self.seed, **{name: w.value for name, w in self.choices.items()})
+        return Scenario._make([*(choice.value for choice in self.choices), self.seed])
 
     def _resample(self, _: Any) -> None:
         self.seed += 1
@@ -123,37 +125,26 @@ class Playground(board.Board):
         self.canvas.show(dict(enumerate(self._panels())))
 
     def _panels(self) -> list[Figure]:
-        cubes, scenario = (self.truth, self.estimate), self._scenario()
-        pick = split_explorer.Pick(self.level.value, REFITS)
-        ends = min(cube.ends[0] for cube in cubes), max(cube.ends[1] for cube in cubes)
-        loss = split_explorer.loss_ends(self.truth.result.parts, self.logarithmic.value)
-        loss = (
-            loss[0],
-            max(loss[1], split_explorer.loss_ends(self.estimate.result.parts, loss[0] > 0)[1]),
+        truth, estimate, level = self.truth, self.estimate, self.level.value
+        ends = min(truth.ends[0], estimate.ends[0]), max(truth.ends[1], estimate.ends[1])
+        (floor, top), (_, estimated_top) = (
+            loss_ends(cube.result.parts, log=self.logarithmic.value) for cube in (truth, estimate)
         )
-        fits = [
-            split_explorer.refits(cube.along(0), pick, ends, show_rows=cube is self.estimate)
-            for cube in cubes
-        ]
-        parts = [split_explorer.dilemma(cube.result, pick.level, loss) for cube in cubes]
-        inputs = "the same inputs" if scenario.population == "model" else "new inputs"
-        population = theme.POPULATION_LABELS[scenario.population].lower()
-        panels = [
-            replace(
-                fits[0],
-                title="The truth: fits to new samples",
-                caption=f"Each sample has {inputs} and new noise.",
-            ),
-            replace(
-                fits[1],
-                title=f"The estimate: fits to {population} resamples",
-                caption=f"From the {scenario.rows} grey rows alone. "
-                "A pilot stands in for the truth.",
-            ),
-            replace(parts[0], title="True bias, variance and noise"),
-            replace(parts[1], title="Estimated bias, variance and noise"),
-        ]
-        return [replace(panel, height=190) for panel in panels]
+        loss, pick = (floor, max(top, estimated_top)), Pick(level, REFITS)
+        if truth.result.facts["fixed_inputs"]:
+            samples = say("Each sample has the same inputs and new noise.")
+        else:
+            samples = say("Each sample has new inputs and new noise.")
+        resamples = say("From the grey rows alone. A pilot stands in for the truth.")
+        true_fits = refits(truth.along(0), pick, ends, dots=False)
+        fits = refits(estimate.along(0), pick, ends)
+        panels = {
+            say("The truth: fits to new samples"): replace(true_fits, caption=samples),
+            say("The estimate: fits to resamples"): replace(fits, caption=resamples),
+            say("True bias, variance and noise"): parts(truth, level, loss),
+            say("Estimated bias, variance and noise"): parts(estimate, level, loss),
+        }
+        return [replace(panel, title=title, height=190) for title, panel in panels.items()]
 
 
 def playground() -> Playground:

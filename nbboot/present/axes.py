@@ -1,6 +1,6 @@
 """The axes that charts share, and figures of performance as dots and intervals."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -11,9 +11,13 @@ from nbboot.charts.controls import Choice, numbered
 from nbboot.charts.figure import Figure
 from nbboot.charts.marks import TIP, Spec, also, at, layer
 from nbboot.present.result import Result
-from nbboot.words.names import metric_figures, metric_text, name_of
+from nbboot.words.language import gettext
+from nbboot.words.messages import say
+from nbboot.words.names import metric_estimate, name_of
+from nbboot.words.numbers import figure
 
 DAY_MS = 86_400_000
+_ROLES = {"main": theme.ACCENT, "other": theme.MUTED, "misleading": theme.WARNING}
 
 
 def level_names(result: Result) -> list[str]:
@@ -23,26 +27,38 @@ def level_names(result: Result) -> list[str]:
     return marks.labels([result.family] if unnamed or result.family == "Linear" else result.levels)
 
 
-def ranked_levels(result: Result) -> Spec:
-    """The vertical axis for levels that have no order of their own: the best few, best on top."""
-    names = level_names(result)
-    axis = marks.category("level", None, [names[place] for place in result.shown])
-    axis["axis"]["labelLimit"] = 180
-    return axis
-
-
 def ranked_note(result: Result) -> str:
-    hidden = len(result.shown) < len(result.levels)
-    return f" These are the best {len(result.shown)} of {len(result.levels)}." if hidden else ""
+    """For the end of a caption, if some levels without an order are left out."""
+    shown, tried = len(result.shown), len(result.levels)
+    note = say("These are the best {shown} of {tried}.", shown=shown, tried=tried)
+    return f" {note}" if shown < tried else ""
+
+
+def level_title(result: Result) -> str:
+    return marks.label(gettext(result.level_name))
 
 
 def complexity(result: Result) -> Spec:
-    title = f"{marks.label(result.level_name)} (simplest first)" if result.has_choice else None
-    return marks.category("level", title, level_names(result), across=True)
+    title = say("{level} (simplest first)", level=level_title(result))
+    return marks.category("level", title if result.has_choice else None, level_names(result), True)
 
 
 def error_title(result: Result) -> str:
-    return result.outcome.words.error_title.format(target=marks.label(result.target, 24))
+    return say(result.outcome.words.error_title, target=marks.label(result.target, 24))
+
+
+def prediction_title(result: Result, output: int) -> str:
+    outcome = result.outcome
+    return marks.label(outcome.prediction_title(result.target, output - outcome.outputs), 39)
+
+
+def tips(series: Iterable[str], levels: Iterable[str], values: Iterable[float]) -> list[str]:
+    cells = zip(series, levels, values, strict=True)
+    return [f"{name}, {level}: {figure(value)}" for name, level, value in cells]
+
+
+def day(value: float) -> str:
+    return str(np.datetime64(int(np.floor(value)), "D"))
 
 
 def along_input(result: Result, place: int, ends: Sequence[float]) -> Spec:
@@ -68,18 +84,17 @@ def level_options(result: Result) -> list[tuple[str, int]]:
 def level_slider(result: Result) -> Choice:
     options = level_options(result)
     if not result.ordered:
-        return Choice("Model", [options[place] for place in result.ranking], result.focus)
-    return Choice("Complexity", options, result.focus, slider=True, main=True)
-
-
-_ROLES = {"main": theme.ACCENT, "other": theme.MUTED, "misleading": theme.WARNING}
+        return Choice(say("Model"), [options[place] for place in result.ranking], result.focus)
+    return Choice(say("Complexity"), options, result.focus, slider=True, main=True)
 
 
 def metric_title(result: Result, metric: str) -> str:
     name = error_title(result) if metric == "rmse" else marks.label(name_of(metric), 24)
     if metric == "calibration_slope":
-        return f"{name}; 1 is ideal"
-    return f"{name}; {'higher' if result.higher_is_better(metric) else 'lower'} is better"
+        return say("{metric}; 1 is ideal", metric=name)
+    if result.higher_is_better(metric):
+        return say("{metric}; higher is better", metric=name)
+    return say("{metric}; lower is better", metric=name)
 
 
 def forest(
@@ -93,9 +108,9 @@ def forest(
     table["start"] = table["lower"].clip(low, high)
     table["end"] = table["upper"].fillna(table["value"]).clip(low, high)
     table["tip"] = table["name"] + ": " + table["tip"]
-    table.replace([np.inf, -np.inf], np.nan, inplace=True)  # JSON has no infinity
     y = marks.category("name", None, list(table["name"]))
     colour = marks.legend(_ROLES, "role") | {"legend": None}
+    row, has_reference = {"y": y, "color": colour, "tooltip": TIP}, np.isfinite(reference)
     bar = {"type": "rule", "strokeWidth": 3, "strokeCap": "round"}
     above = {"type": "text", "dy": -13, "fontWeight": "bold"}
     left = {"type": "text", "dx": -9, "align": "right", "fontSize": 11}
@@ -104,21 +119,9 @@ def forest(
     cramped = table["x"] < low + (high - low) / 4  # on the left, its text would cover the names
     table["side"] = np.select([table["main"], cramped], ["above", "right"], "left")
     layers = [
-        *(
-            [marks.once(marks.dashed(opacity=0.6), x=at(reference, x))]
-            if np.isfinite(reference)
-            else []
-        ),
-        layer(
-            bar,
-            {"role": "main"},
-            x=also(x, "start"),
-            x2={"field": "end"},
-            y=y,
-            color=colour,
-            tooltip=TIP,
-        ),
-        layer(marks.dot(90), x=x, y=y, color=colour, tooltip=TIP),
+        *([marks.once(marks.dashed(opacity=0.6), x=at(reference, x))] if has_reference else []),
+        layer(bar, {"role": "main"}, x=also(x, "start"), x2={"field": "end"}, **row),
+        layer(marks.dot(90), None, x=x, **row),
         marks.off_scale({}, "right", x=also(x, "end"), y=y, tooltip=TIP),
         layer(marks.dot(70, shape="triangle-left"), {"off_left": True}, x=also(x, "start"), y=y),
         *(
@@ -133,25 +136,26 @@ def forest(
 
 def metric_axis(result: Result, metric: str, table: pd.DataFrame) -> Spec:
     values = table[["value", "lower", "upper"]].to_numpy(dtype=float)
-    if metric == "calibration_slope":
-        return marks.number(
-            "x", metric_title(result, metric), marks.round_ends([0, 1, *values.ravel()], 0.05)
-        )
-    if result.higher_is_better(metric) or np.nanmin(values, initial=0) < 0:
-        return marks.number("x", metric_title(result, metric), marks.round_ends(values, 0.05))
+    title, marked = metric_title(result, metric), [0, 1] * (metric == "calibration_slope")
+    if marked or result.higher_is_better(metric) or np.nanmin(values, initial=0) < 0:
+        return marks.number("x", title, marks.round_ends([*marked, *values.flat], 0.05))
     anchors = [table.loc[table["role"] == "main", "value"].min(), result.baseline(metric)]
     open_end = 2 * table["value"][np.isinf(table["upper"])]  # room to show that it goes on
     top = marks.ceiling([*values.ravel(), *open_end], 3 * np.nanmax([*anchors, 0]))
-    axis = marks.number("x", metric_title(result, metric), (0, top))
+    axis = marks.number("x", title, (0, top))
     if metric == "error_rate":
         axis["axis"]["format"] = "~%"
     return axis
 
 
 def interval_row(name: str, metric: str, figures: tuple[float, float, float]) -> dict[str, Any]:
-    value, lower, upper = figures
-    texts = {"text": metric_figures(metric, *figures)[0], "tip": metric_text(metric, *figures)}
-    return {"name": name, "role": "main", "value": value, "lower": lower, "upper": upper, **texts}
+    estimate = metric_estimate(metric, figures)
+    return estimate._asdict() | {
+        "name": name,
+        "role": "main",
+        "text": estimate.point,
+        "tip": str(estimate),
+    }
 
 
 def widened(axis: Spec, values: list[float]) -> Spec:

@@ -1,6 +1,7 @@
 """Are a classifier's probabilities calibrated and stable?"""
 
 from collections.abc import Iterator
+from functools import cache, partial
 
 import numpy as np
 import pandas as pd
@@ -9,31 +10,32 @@ import xarray as xr
 from nbboot.charts import marks, theme
 from nbboot.charts.controls import Tab, View
 from nbboot.charts.figure import Figure
-from nbboot.charts.marks import BAND, TIP, at, drawn, interval, layer, rows
-from nbboot.present.pickers import THRESHOLD_TAB, threshold_slider
+from nbboot.charts.marks import BAND, TIP, Spec, drawn, interval, layer, rows
+from nbboot.present import axes
+from nbboot.present.pickers import THRESHOLD_TAB, class_picker, threshold_slider
 from nbboot.present.privacy import at_points
 from nbboot.present.result import Result
 from nbboot.present.topic import Block, Chart, Heading, Plot, Topic
-from nbboot.results.contents.classes import PROBABILITIES
+from nbboot.results.contents.split import CUBE
 from nbboot.stats.calibration import bandwidth
 from nbboot.stats.local_error import LEAST_ROWS
-from nbboot.words.names import listed, quoted
-from nbboot.words.numbers import percent, percent_range
+from nbboot.words.language import N_
+from nbboot.words.messages import paragraph, say
+from nbboot.words.numbers import percent_range
 
-
-def flips(result: Result) -> str:
-    many = "label" in result.ds.dims
-    where = "" if many else f" at a threshold of {result.settings['threshold']:g}"
-    return (
-        f"Refitted to another sample, the model would change its decision{where} for about "
-        f"{percent(result.ds['flip_share'])} of cases."
-    )
+MOST_BINS, MOST_CASES = 15, 120
+_ENDS = (0.05, 0.95)
 
 
 def _section(result: Result) -> Iterator[Block]:
     if "calibration" in result or "flip" in result:
-        yield Heading("calibration", "Are its probabilities calibrated and stable?")
-        yield flips(result) if "flip_share" in result else ""
+        yield Heading("calibration", say("Are its probabilities calibrated and stable?"))
+        if "flip_share" in result:
+            yield say(
+                "Refitted to another sample, the model would change its decision for about "
+                "{share:percent} of cases.",
+                share=result.ds["flip_share"],
+            )
         yield Plot("calibration")
         yield Plot("instability")
 
@@ -57,38 +59,37 @@ def _supported(result: Result) -> xr.DataArray:
     )
 
 
-def _departures(held_out: pd.DataFrame) -> str:
-    faults = {"high": held_out["upper"] < held_out["x"], "low": held_out["lower"] > held_out["x"]}
-    several = held_out["series"].nunique() > 1
-    seen = [
-        f"too {fault}" + (f" for {quoted(held_out['series'][where].unique())}" if several else "")
-        for fault, where in faults.items()
-        if where.any()
+def _straying(held_out: pd.DataFrame) -> str:
+    high, low = held_out["upper"] < held_out["x"], held_out["lower"] > held_out["x"]
+    notes = [
+        say("Where a band lies under it, they are too high.") if high.any() else "",
+        say("Where a band lies above it, they are too low.") if low.any() else "",
     ]
-    if not seen:
-        return "The band holds that line throughout, so these show no sign of straying."
-    return f"Where a band leaves that line, the probabilities are {listed(seen, joint='or')}."
+    return paragraph(notes) or say("These show no sign of straying from it.")
 
 
 def calibration(result: Result) -> Figure:
     share, band = result.once(_supported), result.ds["calibration_band"]
+    names = marks.labels(result.facts["labels"])
     if "label" in share.dims:
-        names = marks.labels(result.facts["labels"])
         order = np.argsort(result.facts["class_counts"])[::-1]
         commonest = np.sort(order[~np.isin(order, result.withheld.small)][: len(theme.SERIES)])
         curves = [_curve(names[k], share.isel(label=k), band.isel(label=k)) for k in commonest]
-        colours = dict(zip((names[k] for k in commonest), theme.SERIES, strict=False))
-        what = "each class" if len(commonest) == len(names) else "the commonest classes"
+        classes = [names[k] for k in commonest]
+        colours = dict(zip(classes, theme.SERIES, strict=False))
     else:
-        curves, colours = [_curve("Held-out rows", share, band)], {"Held-out rows": theme.ACCENT}
+        classes, curves = names[-1:], [_curve(say("Held-out rows"), share, band)]
+        colours = {say("Held-out rows"): theme.ACCENT}
         if "calibration_apparent" in result:
             apparent = result.ds["calibration_apparent"].where(share.notnull() | result.show_rows)
-            curves.insert(0, _curve("Training rows", apparent))
-            colours["Training rows"] = theme.MUTED
-        what = f"'{result.facts['labels'][-1]}'"
+            curves.insert(0, _curve(say("Training rows"), apparent))
+            colours[say("Training rows")] = theme.MUTED
     table = pd.concat(curves, ignore_index=True)
-    table["tip"] = "Predicted " + table["x"].map(percent) + ", observed " + table["y"].map(percent)
-    x, y = marks.share("x", "Predicted probability"), marks.share("y", "Observed share")
+    table["tip"] = [
+        say("Predicted {x:percent}, observed {y:percent}", x=row.x, y=row.y)
+        for row in table.itertuples()
+    ]
+    x, y = marks.share("x", say("Predicted probability")), marks.share("y", say("Observed share"))
     colour = marks.legend(colours)
     layers = [
         marks.diagonal(x, y),
@@ -98,89 +99,139 @@ def calibration(result: Result) -> Figure:
         layer(marks.dot(80, opacity=0), x=x, y=y, color=colour, tooltip=TIP),
     ]
     held_out = table[table["held_out"]]
+    alt = say(
+        "Observed share against predicted probability. On held-out rows they differ by at most "
+        "{gap:percent}.",
+        gap=(held_out["x"] - held_out["y"]).abs().max(),
+    )
+    honest = say("Honest probabilities of {names:quoted} follow the dashed line.", names=classes)
+    caption = paragraph([honest, _straying(held_out)])
     return Figure(
-        table,
-        "Are the probabilities honest?",
-        layers,
-        250,
-        alt=f"Observed share against predicted probability for {what}. On held-out rows they "
-        f"differ by at most {percent((held_out['x'] - held_out['y']).abs().max())}.",
-        caption=f"Calibration for {what}. Honest probabilities follow the dashed line. "
-        + _departures(held_out),
+        table, say("Are the probabilities honest?"), layers, 250, alt=alt, caption=caption
     )
 
 
-def _instability_table(result: Result) -> pd.DataFrame:
-    """Rows in bins of their predicted probability; of several classes, that of the likeliest."""
-    level = result.ds[["fitted", "prediction"]].isel(complexity=result.focus)
-    if "label" in level.dims:
-        level = level.isel(label=level["fitted"].fillna(0).argmax("label"))
-    fitted, refits = (
-        level["fitted"].values,
-        level["prediction"].transpose("point", "replicate").values,
-    )
-    flip = result.ds["flip"].values
-    ranks, rows = np.argsort(np.argsort(fitted)), []
-    bins = result.once(at_points).joined(ranks * min(15, len(ranks) // LEAST_ROWS) // len(ranks))
-    for members in (np.flatnonzero(bins == place) for place in range(bins.max() + 1)):
-        centre = fitted[members].mean()
-        moves = np.nanquantile(refits[members] - fitted[members, None], [0.05, 0.95])
-        lower, upper = np.clip(centre + moves, 0, 1)
-        rows.append(
-            (round(centre, 2), round(lower, 2), round(upper, 2), flip[members].mean(), len(members))
-        )
-    return pd.DataFrame(rows, columns=["x", "lower", "upper", "flip", "rows"]).dropna()
+def _spans(table: pd.DataFrame, title: str, threshold: float, flips: float) -> Figure:
+    """A bar from `lower` to `upper` at each probability `x`. The threshold may be NaN."""
+    steady, unsure = say("Steady"), say("Either way")
+    crosses = (table["lower"] <= threshold) & (table["upper"] > threshold)
+    table = table.assign(series=np.where(crosses, unsure, steady))
+    x, y = marks.share("x", title), marks.share("lower", say("Probability from a refit"))
+    colour = marks.line_key({steady: theme.VARIANCE, unsure: theme.WARNING})
+    span = {"x": x, "y": y, "y2": {"field": "upper"}, "color": colour, "tooltip": TIP}
+    layers = [
+        marks.diagonal(x, y),
+        drawn("spans", {"type": "rule", "strokeWidth": 3}, None, **span),
+    ]
+    notes = [say("Each bar holds 90% of the refits' predictions.")]
+    if np.isnan(threshold):
+        colour["legend"] = None
+    else:
+        layers.append(drawn("threshold", {"type": "rule"}, rows(lower=threshold), y=y))
+        message = N_("At the solid line's threshold, {share:percent} of decisions would change.")
+        notes.append(say(message, share=flips))
+    alt = say("The range of refitted probabilities against the model's own.")
+    title = say("How far a prediction could move")
+    return Figure(table, title, layers, 230, alt=alt, caption=paragraph(notes))
+
+
+def _span_table(x: np.ndarray, lower: np.ndarray, upper: np.ndarray, digits: int) -> pd.DataFrame:
+    table = pd.DataFrame({"x": x, "lower": lower, "upper": upper}).clip(0, 1).round(digits)
+    table["tip"] = [
+        say("At {x:percent}, refits give {span}", x=row.x, span=percent_range(row.lower, row.upper))
+        for row in table.itertuples()
+    ]
+    return table
 
 
 def instability(result: Result) -> Figure:
-    table = _instability_table(result)
-    table["tip"] = [
-        f"At {percent(row.x)}, refits give {percent_range(row.lower, row.upper)}; "
-        f"{percent(row.flip)} of decisions change"
-        for row in table.itertuples()
-    ]
-    many = "label" in result.ds.dims
-    x = marks.share("x", "Probability of the likeliest class" if many else "Predicted probability")
-    y = marks.share("lower", "Probability from a refit")
-    span = {"x": x, "y": y, "y2": {"field": "upper"}}
+    """Rows in bins of their predicted probability; of several classes, that of the likeliest."""
+    level = result.ds[["fitted", "prediction"]].isel(complexity=result.focus)
+    title, threshold = say("Predicted probability"), result.settings["threshold"]
+    if "label" in level.dims:
+        level = level.isel(label=level["fitted"].fillna(0).argmax("label"))
+        title, threshold = say("Probability of the likeliest class"), np.nan
+    fitted = level["fitted"].values
+    moves = (level["prediction"] - level["fitted"]).transpose("point", "replicate").values
+    ranks, count = np.argsort(np.argsort(fitted)), min(MOST_BINS, len(fitted) // LEAST_ROWS)
+    bins = result.once(at_points).joined(ranks * count // len(ranks))
+    members = [bins == place for place in range(bins.max() + 1)]
+    centres = np.array([fitted[own].mean() for own in members])
+    lower, upper = centres + np.array([np.nanquantile(moves[own], _ENDS) for own in members]).T
+    table = _span_table(centres, lower, upper, 2).assign(rows=np.bincount(bins)).dropna()
+    return _spans(table, title, threshold, float(result.ds["flip"].mean()))
+
+
+def _refit_decisions(result: Result, output: int) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """For one class against the rest: some cases' spans, and the rates at each threshold.
+
+    The refits are scored against the pilot: on their own labels they would look too good.
+    """
+    level = result.ds[["prediction", "fitted", "truth"]]
+    level = level.isel(complexity=result.focus, label=output, missing_dims="ignore")
+    refits = np.sort(level["prediction"].transpose("point", ...).dropna("replicate").values)
+    fitted, truth = level["fitted"].values, level["truth"].values
+    thresholds = np.array([value for _, value in result.once(threshold_slider).options])
+    below = [np.searchsorted(own, thresholds, side="right") for own in refits]
+    flagged = 1 - np.array(below) / refits.shape[1]
+    with np.errstate(invalid="ignore"):
+        rates = {
+            "found": truth @ flagged / truth.sum(),
+            "cleared": (1 - truth) @ (1 - flagged) / (1 - truth).sum(),
+            "changed": np.where(fitted[:, None] > thresholds, 1 - flagged, flagged).mean(axis=0),
+        }
+    shown = np.argsort(fitted)[marks.evenly(len(fitted), MOST_CASES)]
+    lower, upper = np.quantile(refits[shown], _ENDS, axis=1)
+    return _span_table(fitted[shown], lower, upper, 4), pd.DataFrame(rates, thresholds)
+
+
+def _rates(rates: pd.DataFrame, threshold: float) -> Figure:
+    names = [say("Sensitivity"), say("Specificity"), say("Changed")]
+    table = pd.DataFrame({"x": np.tile(rates.index, 3), "series": np.repeat(names, len(rates))})
+    table["y"], here = rates.to_numpy().T.ravel().round(4), rates.loc[threshold]
+    x, y = marks.share("x", say("Threshold")), marks.share("y", say("Share"))
+    colour = marks.legend(dict(zip(names, (theme.ACCENT, theme.TRUTH, theme.WARNING), strict=True)))
     layers = [
-        marks.diagonal(x, y),
-        layer(BAND | {"color": theme.VARIANCE}, **span),
-        layer({"type": "rule", "color": theme.VARIANCE, "strokeWidth": 3}, tooltip=TIP, **span),
+        drawn("rates", {"type": "line", "strokeWidth": 2.2}, None, x=x, y=y, color=colour),
+        _cursor(threshold, x),
+        drawn(
+            "here", marks.dot(90), rows(x=threshold, y=here, series=names), x=x, y=y, color=colour
+        ),
     ]
-    caption = "Each bar holds 90% of the refits' predictions for a bin of similar cases."
-    if not many:
-        threshold = result.settings["threshold"]
-        layers.append(marks.once({"type": "rule"}, y=at(threshold, y)))
-        crossing = int(((table["lower"] < threshold) & (table["upper"] > threshold)).sum())
-        caption += (
-            " A bar across the solid line is a decision that can go either way: here, "
-            f"{crossing or 'none'} of {len(table)}."
-        )
-    return Figure(
-        table,
-        "How far a prediction could move",
-        layers,
-        230,
-        alt=f"The range of refitted probabilities against the model's own. {flips(result)}",
-        caption=caption,
+    caption = say(
+        "By the pilot's probabilities, a refit finds {found:percent} of the class and clears "
+        "{cleared:percent} of the other cases.",
+        **here,
     )
+    return Figure(table, say("What the threshold trades"), layers, 240, caption=caption)
+
+
+def _cursor(threshold: float, x: Spec) -> Spec:
+    return drawn("cursor", marks.dashed(), rows(x=threshold), x=x)
 
 
 def tabs(result: Result) -> Iterator[Tab]:
-    if "calibration" not in result:
-        return
-    curve = calibration(result)
-    x = {"field": "x", "type": "quantitative", "title": "Predicted probability"}
+    if "zero_one" in result.ds:
+        controls = (result.once(threshold_slider), result.once(class_picker))
+        decisions = cache(partial(_refit_decisions, result))
 
-    def marked(threshold: float) -> Figure:
-        return curve.under(drawn("cursor", marks.dashed(), rows(x=threshold), x=x))
+        def cases(threshold: float, output: int) -> Figure:
+            table, rates = decisions(output)
+            title = axes.prediction_title(result, output)
+            return _spans(table, title, threshold, rates["changed"][threshold])
 
-    yield Tab(THRESHOLD_TAB, [View(marked, [result.once(threshold_slider)])])
+        views = [View(cases, controls)]
+        if "sensitivity_curve" not in result.ds:  # without held-out rows, the pilot must do
+            views.append(View(lambda at, output: _rates(decisions(output)[1], at), controls))
+        yield Tab(THRESHOLD_TAB, views, [controls], place=2)
+    if "calibration" in result:
+        curve, slider = calibration(result), result.once(threshold_slider)
+        x = curve.layers[-1]["encoding"]["x"]
+        yield Tab(THRESHOLD_TAB, [View(lambda at: curve.under(_cursor(at, x)), [slider])])
 
 
 TOPIC = Topic(
-    kinds=PROBABILITIES.kinds,
+    kinds=CUBE.kinds,
     section=_section,
     charts=(
         Chart(

@@ -1,4 +1,4 @@
-"""Charts of bias, variance and noise."""
+"""Charts of bias, variance and noise: as bars for the page, and as curves for a slider."""
 
 from collections.abc import Sequence
 
@@ -7,188 +7,186 @@ import pandas as pd
 
 from nbboot.charts import marks, theme
 from nbboot.charts.figure import HEIGHT, Figure
-from nbboot.charts.marks import TIP, Spec, also, layer
+from nbboot.charts.marks import SHAPE, TIP, Spec, also, at, drawn, layer
 from nbboot.present import axes
-from nbboot.present.fits import drawable_inputs, fits
+from nbboot.present.fits import fits, page_lines
 from nbboot.present.readings import is_exact
 from nbboot.present.result import Result
-from nbboot.present.split import BOUNDED, COLOURS, JOINED, UNRESOLVED, named_parts, unresolved
+from nbboot.present.split import is_separable, named_parts, noise_is_bound, unresolved
 from nbboot.present.topic import Chart, Topic, holding
-from nbboot.results import schema
 from nbboot.results.contents.split import CUBE
-from nbboot.words.names import listed
-from nbboot.words.numbers import figure, rough
+from nbboot.words.language import N_, gettext
+from nbboot.words.messages import paragraph, say
+from nbboot.words.numbers import sum_figures
 
-_FROM_THE_FLOOR = ["Noise", BOUNDED, JOINED, "Bias²", "Variance"]
-_AT_MOST = " The true noise is at most what is drawn; some of its bar may be bias."
-_BIG_SHIFT = 1.5  # a ratio between two parts that is plain to see
+_TITLE = N_("Bias, variance and noise")
+_LOG_DECADES = 4
 
 
-def _stacked(
-    result: Result, key: str, names: Sequence[str], parts: np.ndarray, top: float, lost: np.ndarray
-) -> pd.DataFrame:
-    """`parts` is (name, part). A bar that would pass `top` is cut there, so noise stays true.
+def addition(result: Result, level: int) -> str:
+    """A level's parts and their total, in figures that add up."""
+    if np.isnan(result.parts[level].sum()):
+        return say("Every refit failed at this level.")
+    parts = named_parts(result, result.parts[level]).values()
+    bias, variance, *noise, total = sum_figures(list(map(float, parts)))
+    if not noise:
+        message = N_("Bias² and noise {bias} + variance {variance} = {total}.")
+    elif noise_is_bound(result):
+        message = N_("Bias² {bias} + variance {variance} + noise at most {noise} = {total}.")
+    else:
+        message = N_("Bias² {bias} + variance {variance} + noise {noise} = {total}.")
+    bias = say("unresolved") if result.once(unresolved)[level] else bias
+    return say(message, bias=bias, variance=variance, noise=noise, total=total)
 
-    `lost` says for each name whether its bias is unresolved.
-    """
-    named = named_parts(result, parts)
-    series = [name for name in _FROM_THE_FLOOR if name in named]
-    values = np.column_stack([named[name] for name in series])
-    ends = np.cumsum(values, axis=1)
-    table = pd.DataFrame(
-        {
-            key: np.repeat(names, len(series)),
-            "series": series * len(names),
-            "value": values.ravel(),
-            "start": np.minimum(np.c_[np.zeros(len(ends)), ends[:, :-1]], top).ravel(),
-            "end": np.minimum(ends, top).ravel(),
-            "off": ((ends > top) & (np.array(series) == series[-1])).ravel(),
-        }
+
+def loss_ends(parts: np.ndarray, focus: int = 0, log: bool = False) -> tuple[float, float]:
+    """An axis for (level, part) values on which the best level can be told from its neighbours."""
+    totals = parts.sum(axis=1)
+    best = float(np.min(totals, where=totals > 0, initial=np.inf))
+    if not np.isfinite(best):
+        return (0.01 if log else 0.0), 1.0
+    if log:
+        least = np.min(parts, where=parts > 0, initial=best)
+        most = np.max(totals, where=totals < 1e3 * best, initial=best)
+        return max(least, most / 10**_LOG_DECADES) / 1.5, 1.5 * most
+    first, own = 1.05 * np.nan_to_num(totals[[0, focus]])
+    top = marks.ceiling(totals, max(4 * best, min(first, 12 * best), own))
+    return 0.0, max(top, 3 * best) if (totals > top).any() else top
+
+
+def _table(
+    result: Result, names: Sequence[str], parts: np.ndarray, lost: np.ndarray, total: bool = False
+) -> tuple[pd.DataFrame, Spec]:
+    """A row for each name and part, and their colours. `lost` marks each unresolved bias."""
+    named = {gettext(name): values for name, values in named_parts(result, parts).items()}
+    inks = [theme.BIAS if is_separable(result) else theme.NOISE, theme.VARIANCE, theme.NOISE]
+    colours = dict(zip(named, inks, strict=False))
+    if total:
+        named[say("Total")], colours[say("Total")] = parts.sum(axis=1), theme.ACCENT
+    series = np.tile(np.array(list(named), dtype=object), (len(names), 1))
+    if lost.any():
+        series[lost, 0] = say("Bias², unresolved")
+        colours[say("Bias², unresolved")] = theme.WARNING
+    table = pd.DataFrame({"level": np.repeat(names, len(named)), "series": series.ravel()})
+    table["value"] = np.column_stack(list(named.values())).ravel()
+    table["tip"] = axes.tips(table["series"], table["level"], table["value"])
+    return table, marks.legend(colours)
+
+
+def _bars(
+    result: Result, names: Spec, parts: np.ndarray, lost: np.ndarray, loss: Spec, upright: bool
+) -> tuple[pd.DataFrame, list[Spec]]:
+    """Noise is on the floor and variance on top, so noise stays true in a bar that is cut."""
+    table, colour = _table(result, names["scale"]["domain"], parts, lost)
+    (bias2, _, noise), top = parts.T, loss["scale"]["domain"][1]
+    starts = (
+        [noise, noise + bias2, 0 * noise] if is_separable(result) else [0 * noise, noise + bias2]
     )
-    table.loc[np.repeat(lost, len(series)) & (table["series"] == "Bias²"), "series"] = UNRESOLVED
-    table["tip"] = table[key] + ", " + table["series"] + ": " + table["value"].map(figure)
-    return table.dropna(subset="end")
-
-
-def _key(table: pd.DataFrame) -> Spec:
-    names = table["series"].unique() if len(table) else theme.PART_LABELS.values()
-    return marks.legend({name: COLOURS[name] for name in names})
-
-
-def _spoken(result: Result, parts: np.ndarray) -> str:
-    return ", ".join(f"{name.lower()} {rough(v)}" for name, v in named_parts(result, parts).items())
-
-
-def _lying_bars(result: Result, table: pd.DataFrame, y: Spec, top: float) -> list[Spec]:
-    x, bar = _loss_axis(result, top), {"type": "bar", "height": {"band": 0.68}}
-    return [
-        layer(bar, x=x, x2={"field": "end"}, y=y, color=_key(table), tooltip=TIP),
-        marks.off_scale({}, "right", x=also(x, "end"), y=y, tooltip=TIP),
+    table["start"] = np.column_stack(starts).ravel()
+    table["end"] = table["start"] + table["value"]
+    table["off"] = (table["end"] > top) & (table.index % len(starts) == 1)
+    table[["start", "end"]] = table[["start", "end"]].clip(upper=top)
+    along, across, girth = ("y", "x", "width") if upright else ("x", "y", "height")
+    bar = {"type": "bar", girth: {"band": 0.4 if upright and len(parts) < 4 else 0.72}}
+    span = {across: names, along: loss, f"{along}2": {"field": "end"}}
+    tip = {across: names, along: also(loss, "end")}
+    return table.dropna(subset="end"), [
+        layer(bar, None, **span, color=colour, tooltip=TIP),
+        marks.off_scale({}, "up" if upright else "right", **tip, tooltip=TIP),
     ]
 
 
-def _standing_bars(result: Result, table: pd.DataFrame, top: float) -> list[Spec]:
-    x, y = axes.complexity(result), _loss_axis(result, top)
-    bar = {"type": "bar", "width": {"band": 0.75 if len(result.levels) > 3 else 0.4}}
-    layers = [
-        layer(bar, x=x, y=y, y2={"field": "end"}, color=_key(table), tooltip=TIP),
-        marks.off_scale({}, x=x, y=also(y, "end"), tooltip=TIP),
-    ]
-    if result.has_choice:
-        word = "chosen" if "chosen" in result.ds else "lowest"
-        flag = {"type": "text", "text": [word, "↓"], "dy": -24, "fontWeight": "bold"}
-        layers.append(layer(flag, {"focus": True}, x=x, y=also(y, "end")))
-    return layers
+def _loss_axis(result: Result, ends: Sequence[float], field: str = "start") -> Spec:
+    scale = "log" if ends[0] > 0 else "linear"
+    return marks.number(field, say(result.outcome.loss_title), ends, scale)
 
 
-def _trend(values: np.ndarray) -> str:
-    first, last = values[np.isfinite(values)][[0, -1]]
-    if last > _BIG_SHIFT * first:
-        return "rises"
-    return "falls" if first > _BIG_SHIFT * last else "changes little"
+def _noise_note(result: Result) -> str:
+    if is_separable(result) and noise_is_bound(result):
+        return say("The true noise is at most what is drawn; some of its bar may be bias.")
+    return ""
 
 
-def _split_caption(result: Result) -> str:
-    parts, totals = named_parts(result, result.parts), result.parts.sum(axis=1)
-    largest = max(parts, key=lambda name: parts[name][result.focus])
-    text = f"For {result.model_phrase}, the largest part is {largest.lower()}."
-    if BOUNDED in parts:
-        text = text.replace(f"is {BOUNDED.lower()}.", "is unexplained.")
-        text += _AT_MOST
+def _split_notes(result: Result) -> list[str]:
+    totals = result.parts.sum(axis=1)
     if is_exact(result) or not totals[result.focus] > 0:
-        return f"For {result.model_phrase}, there is no error to divide."
-    if result.ordered and np.isfinite(totals).sum() > 1:
-        known = {"Bias²": ~unresolved(result), "Variance": np.isfinite(totals)}
-        trends = [
-            f"{name.lower()} {_trend(parts[name][levels])}"
-            for name, levels in known.items()
-            if name in parts and np.isfinite(parts[name][levels]).sum() > 1
-        ]
-        text += f" From the simplest level to the most complex, {listed(trends)}."
-    if lost := [place for place in result.shown if unresolved(result)[place]]:
-        where = f" at {result.level_phrase(*lost)}" if result.has_choice else ""
-        text += f" Bias² is unresolved{where}: the refits vary too much to tell its size."
+        return [say("For {model}, there is no error to divide.", model=result.model_phrase)]
+    notes = [say("Each bar is the expected error, in its parts."), _noise_note(result)]
+    if unresolved(result)[result.shown].any():
+        notes.append(say("Where bias² is unresolved, the refits vary too much to tell its size."))
     if "chosen" in result.ds and (totals[result.shown] < 0.9 * totals[result.focus]).any():
-        text += " The choice goes by held-out rows, where a shorter bar can do worse."
-    return text + axes.ranked_note(result)
-
-
-def _loss_axis(result: Result, top: float) -> Spec:
-    return marks.number("start", result.outcome.loss_title, (0, top))
+        notes.append(say("The choice goes by held-out rows, where a shorter bar can do worse."))
+    return notes
 
 
 def split(result: Result) -> Figure:
-    totals = result.parts[result.shown].sum(axis=1)
+    parts, levels = result.parts[result.shown], axes.level_names(result)
     here = float(np.nan_to_num(result.parts[result.focus].sum()))
-    top = marks.ceiling(totals, 10 * here)
-    if (totals > top).any():
-        top = max(top, marks.round_ends([0, 2 * here])[1])
-    if result.has_choice:  # room for the flag
-        top = max(top, marks.round_ends([0, 1.22 * here])[1])
-    levels = axes.level_names(result)
-    names = [levels[place] for place in result.shown]
+    top = loss_ends(parts, result.shown.index(result.focus))[1]
+    loss = _loss_axis(result, (0, max(top, 1.22 * here)))  # with room for the flag
+    names = axes.complexity(result)
+    if not result.ordered:
+        names = marks.category("level", None, [levels[place] for place in result.shown])
     lost = unresolved(result)[result.shown]
-    table = _stacked(result, "level", names, result.parts[result.shown], top, lost)
-    table["focus"] = (table["level"] == levels[result.focus]) & (table["series"] == "Variance")
-    if result.ordered:
-        layers, height = _standing_bars(result, table, top), HEIGHT
-    else:
-        layers, height = (
-            _lying_bars(result, table, axes.ranked_levels(result), top),
-            26 * len(names),
-        )
+    table, layers = _bars(result, names, parts, lost, loss, upright=result.ordered)
+    if result.ordered and result.has_choice:
+        word = say("chosen") if "chosen" in result.ds else say("lowest")
+        flag = {"type": "text", "text": [word, "↓"], "dy": -24, "fontWeight": "bold"}
+        layers.append(marks.once(flag, x=at(levels[result.focus], names), y=at(here, loss)))
+    alt = say("Stacked bars of the parts of the error, with {model}.", model=result.model_phrase)
+    caption = paragraph(_split_notes(result)) + axes.ranked_note(result)
     return Figure(
         table,
-        "Bias, variance and noise",
+        say(_TITLE),
         layers,
-        height,
-        alt=f"Stacked bars of the parts of the error. For {result.model_phrase}: "
-        f"{_spoken(result, result.parts[result.focus])}.",
-        caption=_split_caption(result) + marks.off_scale_note(table),
+        HEIGHT if result.ordered else 26 * len(parts),
+        alt=paragraph([alt, addition(result, result.focus)]),
+        caption=caption + marks.off_scale_note(table),
     )
-
-
-def _populations_caption(result: Result, names: list[str], variances: np.ndarray) -> str:
-    text = f"For {result.model_phrase}, under each way of imagining new samples."
-    # With a choice of level, the chart above this one has said so.
-    if BOUNDED in named_parts(result, result.parts) and not result.has_choice:
-        text += _AT_MOST
-    if len(names) < 2:
-        return text
-    if variances.max() <= _BIG_SHIFT * variances.min():
-        return f"{text} They agree on the variance to within a factor of {_BIG_SHIFT}."
-    most, least = names[variances.argmax()].lower(), names[variances.argmin()].lower()
-    return f"{text} The variance depends on the way: {most} gives the most, and {least} the least."
 
 
 def populations(result: Result) -> Figure:
     by_population = result.ds["split"].isel(complexity=result.focus).dropna("population")
     parts = by_population.transpose("population", "part").values
-    names = [theme.POPULATION_LABELS[str(p)] for p in by_population["population"].values]
-    totals = parts.sum(axis=1)
-    top = marks.ceiling(totals, 4 * min(totals, default=1.0))
-    if (totals > top).any():
-        top = max(top, marks.round_ends([0, 2 * totals.min()])[1])
+    names = [say(theme.POPULATION_LABELS[name]) for name in by_population["population"].values]
     lost = np.full(len(names), unresolved(result)[result.focus])
-    table = _stacked(result, "population", names, parts, top, lost)
-    layers = _lying_bars(result, table, marks.category("population", None, names), top)
-    spoken = "; ".join(f"{n}: {_spoken(result, row)}" for n, row in zip(names, parts, strict=True))
+    loss = _loss_axis(result, loss_ends(parts))
+    table, layers = _bars(result, marks.category("level", None, names), parts, lost, loss, False)
+    notes = [
+        say("For {model}, each bar draws new samples in another way.", model=result.model_phrase),
+        "" if result.has_choice else _noise_note(result),  # or else the chart above has said so
+    ]
     return Figure(
         table,
-        "The split under each way of resampling",
+        say("The split under each way of resampling"),
         layers,
         30 * len(names),
-        alt=f"The parts of the error by population. {spoken}.",
-        caption=_populations_caption(result, names, parts[:, schema.PARTS.index("variance")])
-        + marks.off_scale_note(table),
+        alt="; ".join(table["tip"]),
+        caption=paragraph(notes) + marks.off_scale_note(table),
     )
 
 
-CHARTS = (
-    Chart("split", split, holding("expected_loss")),
-    Chart("populations", populations, holding("split")),
-    Chart("fits", fits, lambda result: bool(drawable_inputs(result))),
+def curves(result: Result, ends: tuple[float, float]) -> Figure:
+    """The parts unstacked, which a log scale needs. It has one if it starts above zero."""
+    names = axes.level_names(result)
+    table, colour = _table(result, names, result.parts, unresolved(result), total=True)
+    table["y"], table["shape"] = table["value"].clip(*ends), marks.edge_shapes(table["value"], ends)
+    x, y = axes.complexity(result), _loss_axis(result, ends, "y")
+    if ends[0] > 0:
+        decades = np.arange(np.ceil(np.log10(ends[0])), np.log10(ends[1]))
+        y["axis"] |= {"values": (10**decades).tolist()} if len(decades) > 1 else {}
+    layers = [
+        drawn("curves", {"type": "line", "strokeWidth": 2.2}, None, x=x, y=y, color=colour),
+        drawn("parts", marks.dot(26), None, x=x, y=y, color=colour, shape=SHAPE, tooltip=TIP),
+    ]
+    return Figure(table, say(_TITLE), layers, 170, caption="")
+
+
+TOPIC = Topic(
+    kinds=CUBE.kinds,
+    charts=(
+        Chart("split", split, holding("expected_loss")),
+        Chart("populations", populations, holding("split")),
+        Chart("fits", fits, lambda result: result.once(page_lines) is not None),
+    ),
 )
-
-
-TOPIC = Topic(kinds=CUBE.kinds, charts=CHARTS)

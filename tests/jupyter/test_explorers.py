@@ -1,6 +1,8 @@
 """What the explorers draw, read from their panels. test_lab.py reads it from the screen."""
 
 import json
+import re
+from gettext import NullTranslations
 from xml.etree import ElementTree
 
 import altair as alt
@@ -14,6 +16,7 @@ import nbboot
 from nbboot.charts.figure import side_by_side
 from nbboot.jupyter.browser.canvas import Canvas
 from nbboot.results.bootstrap_intervals import intervals_at
+from nbboot.words.language import ENGLISH, Language, speaking
 from tests.jupyter.examples import HOSTILE, MAKERS, NAMES, RUN, example, family, sine
 
 
@@ -84,15 +87,15 @@ def test_the_cube_along_its_three_axes():
     np.testing.assert_allclose(
         column(explorer, "refits of", "refits", "y"), expected[:5], atol=0.02
     )
-    mean = column(explorer, "refits of", "mean", "y")[0]
+    mean = column(explorer, "refits of", "centre", "y")[0]
     np.testing.assert_allclose(mean, expected.mean(axis=0), atol=0.02)
 
     order = np.argsort(ds.x.values[:, 0])
     own = column(explorer, "refits of", "others", "y")
     np.testing.assert_allclose(own, ds.prediction[45, 2, order], atol=0.01)
     at_point = ds.prediction[:, 2, order[0]]
-    assert column(explorer, "All 60", "centre", "x") == [pytest.approx(at_point.mean().item())]
-    assert column(explorer, "All 60", "one", "x") == [at_point[45]]
+    assert column(explorer, "All refits", "centre", "x") == [pytest.approx(at_point.mean().item())]
+    assert column(explorer, "All refits", "one", "x") == [at_point[45]]
     parts = [
         ds[name].mean("point").broadcast_like(ds.complexity)[2]
         for name in ("bias2", "variance", "noise", "expected_loss")
@@ -133,19 +136,19 @@ def test_wild_and_failed_refits_leave_the_scale_alone():
     explorer.control("Complexity").value = 2
     for feed in canvases(explorer)[0].line.feeds:
         assert np.abs(list(json.loads(feed)["params"].values())).max() < 100
-    assert "Beyond the scale" in panel(explorer, "All 100").caption
+    assert "Beyond the scale" in panel(explorer, "All refits").caption
     explorer.control("Complexity").value = 1
     failed = ds.prediction[:, 1, 0].isnull().sum().item()
-    assert f"{failed} refit" in panel(explorer, "All 100").caption
+    assert f"{failed} refit" in panel(explorer, "All refits").caption
 
 
 def test_another_input_keeps_the_point_and_names_stay_text():
     ds = example("mixed")
     explorer = ds.nbboot.explore()
-    row = panel(explorer, "All 60").title.split(",")[0]
+    row = panel(explorer, "All refits").title.split(",")[0]
     for place, name in enumerate(ds.input.values):
         explorer.control("Along").value = place
-        assert panel(explorer, "All 60").title.startswith(f"{row}, where {name} = ")
+        assert panel(explorer, "All refits").title.startswith(f"{row}, where {name} is ")
     explorer.control("Along").value = list(ds.input).index(NAMES["g"])
     texts = set(picture(canvases(explorer)[0]).itertext())
     assert {"</script>", "$a$", "constructor", NAMES["g"]} <= texts
@@ -268,6 +271,40 @@ def test_a_comparison_by_another_metric():
     values = [row["value"] for row in explorer.panels()[0].rows][:2]
     np.testing.assert_allclose(values, ds.performance.sel(metric="mae"))
     assert HOSTILE[:8] in explorer.panels()[1].title
+
+
+def test_the_cases_whose_refits_cross_the_threshold_are_marked():
+    ds = example("two classes").sel(complexity=example("two classes").chosen)
+    explorer = example("two classes").nbboot.explore()
+    explorer.control("Threshold").value = 0.3
+    lower, upper = ds.prediction.quantile([0.05, 0.95], "replicate")
+    marked = column(explorer, "could move", "spans", "series").count("Either way")
+    assert marked == ((lower <= 0.3) & (upper > 0.3)).sum() > 0
+
+
+class Shouting(NullTranslations):
+    """Every message in capitals, but for its fields."""
+
+    def gettext(self, message):
+        return re.sub(r"({.*?})|([^{]+)", lambda part: part[1] or part[2].upper(), message)
+
+    def ngettext(self, singular, plural, n):
+        return self.gettext(singular if n == 1 else plural)
+
+
+@pytest.mark.parametrize("name", ["validation", "two classes"])
+def test_another_language_keeps_the_tabs_and_marks_and_outlasts_the_call(name):
+    def marks_drawn(canvas):
+        return [len(g) for g in picture(canvas).iter() if "role-mark" in g.get("class", "")]
+
+    english = example(name).nbboot.explore()
+    with speaking(Language(ENGLISH.locale, Shouting())):
+        explorer = example(name).nbboot.explore()
+    assert explorer.children[0].titles == tuple(map(str.upper, english.children[0].titles))
+    explorer.control("COMPLEXITY").value = english.control("Complexity").value = 0
+    assert marks_drawn(canvases(explorer)[0]) == marks_drawn(canvases(english)[0])
+    assert panel(explorer, "ALL REFITS").caption.isupper()
+    assert {"REFITS", "PILOT", "VARIANCE"} <= set(picture(canvases(explorer)[0]).itertext())
 
 
 def test_what_is_no_whole_result_is_refused():

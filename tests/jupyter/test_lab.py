@@ -87,7 +87,7 @@ def test_the_cubes_sliders_move_the_marks_of_one_view(lab):
     lab.shows(PARTS, "here", "at.y", parts_at(ds, level))
     lab.slide("Refits", 2)
     lab.shows(FITS, "refits", "path.y", curves[:14], 0.03)
-    lab.shows(FITS, "mean", "path.y", [curves.mean(axis=0)], 0.03)
+    lab.shows(FITS, "centre", "path.y", [curves.mean(axis=0)], 0.03)
     lab.slide("Replicate", 2)
     lab.shows(FITS, "replicate", "path.y", curves[2:3], 0.03)
     lab.slide("Point", 1)
@@ -127,7 +127,7 @@ def test_another_input_and_hostile_names(lab):
     lab.choose("Along", NAMES["g"])
     lab.shows(FITS, "truth", "middle.y", ds.curve_truth[2, :3], 0.06)
     lab.chart(FITS).locator(".truth_marks > *").first.click(force=True)
-    expect(lab.chart(SPREAD)).to_contain_text(f"{NAMES['g']} = $a$")
+    expect(lab.chart(SPREAD)).to_contain_text(f"{NAMES['g']} is $a$")
     lab.choose("Along", "day")
     expect(lab.chart(FITS)).to_contain_text("2021")
     expect(lab.chart(SPREAD)).to_contain_text(HOSTILE[:10])
@@ -152,19 +152,19 @@ def test_the_penalty_and_the_prior(lab):
     cost = ds.score.sel(criterion="train") + 0.7 * ds.effective_df
     lab.shows("Regularised", "pick", "at.x", [str(cost.values.argmin())])
     odds = ds.posterior / 1000.0**ds.complexity
-    lab.shows("Bayesian", "posterior", "end.y", odds / odds.sum(), 0.005)
+    lab.shows("Bayesian", "thin", "end.y", odds / odds.sum(), 0.005)
 
 
 def test_the_threshold(lab):
     ds = explore(lab, "two classes").sel(complexity=example("two classes").chosen)
     lab.tab("Decisions")
     lab.slide("Threshold", -5)
-    lab.shows("How steady", "threshold", "at.y", [0.45])
+    lab.shows("could move", "threshold", "at.y", [0.45])
     lab.shows("honest", "cursor", "at.x", [0.45])
     found = ds.sensitivity_curve.sel(threshold=0.45).item()
     assert lab.marks("finds and clears", "here")[0]["at"]["y"] == pytest.approx(found, abs=1e-3)
     lower, upper = ds.prediction.quantile([0.05, 0.95], "replicate")
-    amber = [mark for mark in lab.marks("How steady", "spans") if mark["colour"] == theme.WARNING]
+    amber = [mark for mark in lab.marks("could move", "spans") if mark["colour"] == theme.WARNING]
     assert len(amber) == ((lower <= 0.45) & (upper > 0.45)).sum() > 0
 
 

@@ -76,7 +76,7 @@ function mount(line, vega, place, el) {
       width,
       autosize: { type: "fit-x", contains: "padding" },
       params: Object.entries(feed.params).map(([name, value]) => ({ name, value })),
-      config: { ...config, legend, background: "transparent", aria: false },
+      config: { ...config, legend, background: "transparent" },
     };
     const chart = document.createElement("div");
     const options = { actions: false, renderer: "svg", mode: "vega-lite", tooltip: { theme } };
@@ -157,6 +157,7 @@ function mount(line, vega, place, el) {
 
 async function render({ model, el }) {
   const [line, vega] = [await follow(model, "line"), library(model)];
+  el.style.setProperty("--nbboot-hint", JSON.stringify(model.get("hint")));
   const mounted = (_, place) => mount(line, vega, place, child(el, "nbboot-panel"));
   const panels = line.get("specs").map(mounted);
   const update = () => panels.forEach((panel) => panel.schedule());

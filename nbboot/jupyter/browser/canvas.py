@@ -13,6 +13,7 @@ from nbboot.charts import theme
 from nbboot.charts.figure import Figure
 from nbboot.jupyter.browser.scripted import Scripted, script
 from nbboot.jupyter.frontend import is_watched
+from nbboot.words.messages import say
 
 
 class _Library(widgets.Widget):  # type: ignore[misc]
@@ -50,6 +51,7 @@ class Canvas(Scripted):
     _esm = script("canvas.js")
 
     library = traitlets.Any().tag(sync=True, **widgets.widget_serialization)
+    hint = traitlets.Unicode().tag(sync=True)
 
     def __init__(self, panels: Sequence[Figure], first_is_tall: bool = False) -> None:
         share_library()
@@ -58,6 +60,7 @@ class Canvas(Scripted):
         super().__init__(
             line=_Feed(specs=list(specs), feeds=list(feeds)),
             library=_Library.opened,
+            hint=say("click to pick"),
             _dom_classes=["nbboot-panels", *(["nbboot-first-tall"] if first_is_tall else [])],
         )
 

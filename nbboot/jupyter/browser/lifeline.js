@@ -2,15 +2,10 @@
 
 const PATIENCE_MS = 3000; // longer than a redraw takes on a slow machine
 const USES = ["pointerup", "keyup", "change"];
-const GONE =
-  "The kernel has stopped or restarted, so nothing here can follow the controls. " +
-  "Run the cells again, down to this one.";
-const SILENT =
-  "The kernel is not answering, so nothing here follows the controls. If it is busy, this will " +
-  "catch up. If it has stopped or restarted, run the cells again, down to this one.";
 
 async function render({ model, el }) {
   const line = await follow(model, "line");
+  const [gone, silent] = [model.get("gone"), model.get("silent")];
   const notice = Object.assign(document.createElement("div"), { className: "nbboot-text" });
   notice.setAttribute("role", "status");
   el.append(notice);
@@ -28,17 +23,17 @@ async function render({ model, el }) {
     const control = target.closest(".nbboot-controls") ?? target;
     const below = control.getBoundingClientRect().bottom - board.getBoundingClientRect().top;
     el.style.top = `${Math.min(below + 4, board.clientHeight - 90)}px`;
-    if (!line.comm) return tell(GONE);
+    if (!line.comm) return tell(gone);
     try {
       line.send({});
-      timer ??= setTimeout(() => tell(line.comm_live ? SILENT : GONE), PATIENCE_MS);
+      timer ??= setTimeout(() => tell(line.comm_live ? silent : gone), PATIENCE_MS);
     } catch {
-      tell(GONE);
+      tell(gone);
     }
   }
 
   const answered = () => tell("");
-  const linked = () => tell(line.comm_live ? "" : GONE);
+  const linked = () => tell(line.comm_live ? "" : gone);
   line.on("msg:custom", answered);
   line.on("comm_live_update", linked);
   USES.forEach((use) => addEventListener(use, ask, true));

@@ -10,7 +10,9 @@ from anywidget import AnyWidget
 
 from nbboot.checks import limits
 from nbboot.errors import InputError
+from nbboot.words.messages import say
 
+_FILES = ".csv,.tsv,.txt,.xlsx,.xlsm,.xls,.xlsb,.ods"
 # A script fetches each model that it needs by name, since Colab loads no other.
 _FOLLOW = """const follow = (model, trait) =>
   model.widget_manager.get_model(model.get(trait).replace("IPY_MODEL_", ""));"""
@@ -41,12 +43,19 @@ class Lifeline(Scripted):
     _esm = script("lifeline.js")
     _css = asset("style.css")
 
+    gone = traitlets.Unicode().tag(sync=True)
+    silent = traitlets.Unicode().tag(sync=True)
+
     def __init__(self) -> None:
-        super().__init__(line=widgets.Widget(), _dom_classes=["nbboot-lifeline"])
+        gone = say("The kernel has stopped or restarted. Run the cells again, down to this one.")
+        silent = say(
+            "The kernel is not answering. If it is busy, this will catch up. If it has stopped or "
+            "restarted, run the cells again, down to this one."
+        )
+        super().__init__(
+            line=widgets.Widget(), gone=gone, silent=silent, _dom_classes=["nbboot-lifeline"]
+        )
         self.line.on_msg(lambda line, *_: line.send({}))
-
-
-_FILES = ".csv,.tsv,.txt,.xlsx,.xlsm,.xls,.xlsb,.ods"
 
 
 class Upload(Scripted):
@@ -70,10 +79,8 @@ class Upload(Scripted):
         if piece["start"] == 0:
             self._transfer, self._content = piece["transfer"], bytearray()
         fits = piece["size"] <= limits.MAX_FILE_BYTES
-        wanted = fits and (piece["transfer"], piece["start"]) == (
-            self._transfer,
-            len(self._content),
-        )
+        is_next = piece["transfer"] == self._transfer and piece["start"] == len(self._content)
+        wanted = fits and is_next
         if wanted:
             self._content += b"".join(buffers)
         is_whole = wanted and len(self._content) >= piece["size"]

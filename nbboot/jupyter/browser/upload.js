@@ -25,7 +25,7 @@ async function render({ model, el }) {
       const piece = await file.slice(start, start + PIECE_BYTES).arrayBuffer();
       line.send({ transfer, name: file.name, size: file.size, start }, undefined, [piece]);
     } catch (error) {
-      button.textContent = `${label} (failed)`;
+      button.textContent = `${label} (✗)`;
       button.title = error.message;
     }
   }
