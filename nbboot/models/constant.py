@@ -55,30 +55,15 @@ class Constant(Family):
     def fitter(self, sample: Sample, levels: tuple[Any, ...]) -> Fitter:
         return ConstantFitter(sample, self.value)
 
-    def estimator(self, level: Any = 0, task: str = "auto") -> Any:
-        """An unfitted scikit-learn estimator for one level.
+    def estimator(self, level: Any = None, task: str = "auto") -> Any:
+        return super().estimator(level, task if self.value is None else "regression")
 
-        Parameters
-        ----------
-        level : int, default 0
-            Ignored, since the family has one level.
-        task : {"auto", "regression", "classification"}, default "auto"
-            "auto" classifies if the target is text, boolean, categorical or two-valued.
+    def _estimator(self, level: Any, task: str) -> Any:
+        from sklearn.dummy import DummyClassifier, DummyRegressor
 
-        Returns
-        -------
-        estimator
-            It predicts the same for every row.
-
-        Examples
-        --------
-        >>> import nbboot
-        >>> nbboot.Constant().estimator().fit([1, 2, 3], [2.0, 4.0, 9.0]).predict([7])
-        array([5.])
-        """
-        from nbboot.models.twins import constant_twin
-
-        return constant_twin(self.value, task)
+        if self.value is not None:
+            return DummyRegressor(strategy="constant", constant=self.value)
+        return DummyRegressor() if task == "regression" else DummyClassifier()
 
 
 class ConstantFitter(Fitter):

@@ -8,6 +8,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from nbboot.checks import limits
+from nbboot.checks.arguments import one_of
 from nbboot.data.gaps import filled
 from nbboot.data.sample import Resamples, Sample
 from nbboot.errors import InputError
@@ -144,28 +145,45 @@ class Family(ABC):
         """
         return ArrayFitter(sample, levels, self.fit_predict)
 
-    def estimator(self, level: Any) -> Any:
+    def estimator(self, level: Any = None, task: str = "auto") -> Any:
         """An unfitted scikit-learn estimator for one level.
 
-        By default it keeps its training rows, and runs the family's own fit whenever it predicts.
-        For a family of both tasks, it classifies if the target is text, boolean, categorical or
-        two-valued.
+        By default it holds what the family's fitter keeps: unless that has its own `keep`, the
+        training rows, to which it runs the fit whenever it predicts. For `Ridge`, `Logistic` and
+        `Network`, ``model[-1]`` is the fitted last step, with ``coef_`` or ``mlp_``. For `Torch`
+        the trained network is ``module_``, or with "auto" ``estimator_.module_``.
 
         Parameters
         ----------
         level : object
-            The level, such as `result.chosen.item()`.
+            The level, such as `result.chosen.item()`. `Constant`, `Linear` and a `Torch` of one
+            level need none.
+        task : {"auto", "regression", "classification"}, default "auto"
+            For a family of both tasks, "auto" classifies if the target is text, boolean,
+            categorical or two-valued.
 
         Returns
         -------
         estimator
-            It takes raw tables, with text and gaps.
-        """
-        from nbboot.models.estimators import FamilyClassifier, FamilyRegressor
-        from nbboot.models.transformers import for_task
+            It takes raw tables, with text and gaps, and predicts what the family predicts. That of
+            `Network` is as accurate but not identical: scikit-learn goes on from the family's fit.
 
-        task = self.tasks[0] if len(self.tasks) == 1 else "auto"
-        return for_task(task, FamilyRegressor(self, level), FamilyClassifier(self, level))
+        Examples
+        --------
+        >>> import nbboot
+        >>> nbboot.Neighbors().estimator(2).fit([1, 2, 8], [10, 20, 70]).predict([0])
+        array([15.])
+        """
+        from nbboot.models.estimator import ByTarget
+
+        if one_of("task", task, ("auto", *self.tasks)) == "auto" and len(self.tasks) > 1:
+            return ByTarget(*(self._estimator(level, t) for t in ("regression", "classification")))
+        return self._estimator(level, self.tasks[0] if task == "auto" else task)
+
+    def _estimator(self, level: Any, task: str) -> Any:
+        from nbboot.models.estimator import FamilyClassifier, FamilyRegressor
+
+        return (FamilyRegressor if task == "regression" else FamilyClassifier)(self, level)
 
     def coefficients(
         self, sample: Sample, level: Any, resamples: Resamples | None = None

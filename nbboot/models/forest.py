@@ -11,7 +11,7 @@ from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
 from nbboot.checks.arguments import whole
-from nbboot.models.estimators import TakesTables, labels_of, numbers_of
+from nbboot.models.estimator import TakesTables, labels_of, numbers_of
 
 # Inputs are scaled to run from 0 to 1, so one split sets the empty cells apart.
 GAP = -1.0

@@ -54,32 +54,8 @@ class Neighbors(Family):
     def fitter(self, sample: Sample, levels: tuple[Any, ...]) -> Fitter:
         return NeighborsFitter(sample, levels)
 
-    def estimator(self, level: Any, task: str = "auto") -> Any:
-        """An unfitted scikit-learn estimator for one level.
-
-        Parameters
-        ----------
-        level : int
-            The number of neighbours.
-        task : {"auto", "regression", "classification"}, default "auto"
-            "auto" classifies if the target is text, boolean, categorical or two-valued.
-
-        Returns
-        -------
-        estimator
-            It takes raw tables, with text and gaps, and predicts what the family predicts.
-
-        Examples
-        --------
-        >>> import nbboot
-        >>> nbboot.Neighbors().estimator(2).fit([1, 2, 8], [10, 20, 70]).predict([0])
-        array([15.])
-        """
-        from nbboot.models.estimators import FamilyClassifier, FamilyRegressor
-        from nbboot.models.transformers import for_task
-
-        k = whole("level", level)
-        return for_task(task, FamilyRegressor(Neighbors(), k), FamilyClassifier(Neighbors(), k))
+    def _estimator(self, level: Any, task: str) -> Any:
+        return super()._estimator(whole("level", level), task)
 
 
 def tie_order(rows: int) -> np.ndarray:

@@ -1,5 +1,6 @@
 """A family's estimator is a proper scikit-learn estimator."""
 
+import pickle
 import warnings
 
 import numpy as np
@@ -115,3 +116,23 @@ def test_the_perceptron_of_a_network_can_be_reached():
 def test_several_targets_are_refused(estimator):
     with pytest.raises(nbboot.InputError, match="Run one at a time"):
         estimator.fit(FLOWERS, np.eye(3)[SPECIES])
+
+
+@pytest.mark.parametrize(
+    ("family", "level"),
+    [
+        (nbboot.Polynomial(), 2),
+        (nbboot.Spline(), 2),
+        (nbboot.Ridge(), 1),
+        (nbboot.Auto(), "linear"),
+    ],
+)
+def test_an_estimator_of_a_few_numbers_holds_no_rows(family, level):
+    x = np.random.default_rng(0).normal(size=(2_000, 2))
+    assert len(pickle.dumps(family.estimator(level).fit(x, x[:, 0] ** 2))) < x[:, 0].nbytes / 2
+
+
+@pytest.mark.parametrize(("family", "level"), [(nbboot.Neighbors(), 2), (nbboot.Auto(), "linear")])
+def test_a_lone_class_is_certain(family, level):
+    model = family.estimator(level, "classification").fit(FLOWERS[:50], NAMES[:50])
+    np.testing.assert_array_equal(model.predict_proba(FLOWERS), np.ones((150, 1)))

@@ -15,6 +15,7 @@ import nbboot
 from nbboot.data.layout import UNSEEN
 from nbboot.data.prepare import prepare
 from nbboot.data.sample import Resamples
+from tests.models.twins import twins_of
 
 # Each family, with whether it is given classes.
 EXACT = [
@@ -92,13 +93,13 @@ def make_work(family, classes, case, count):
     return sample, Resamples(np.arange(count), **changes), at
 
 
-def twin_prediction(family, level, sample, rows, at):
+def twin_prediction(twin, sample, rows, at):
     (x, y), decode = rows, sample.layout.decode
     if not sample.has_classes:
-        return clone(family.estimator(level)).fit(decode(x), y).predict(decode(at))[:, None]
+        return clone(twin).fit(decode(x), y).predict(decode(at))[:, None]
     if np.ptp(y) == 0:
         return np.tile(sample.targets(y[:1]), (len(at), 1))
-    twin = clone(family.estimator(level)).fit(decode(x), y.astype(int).astype(str))
+    twin = clone(twin).fit(decode(x), y.astype(int).astype(str))
     every_class = np.eye(len(sample.labels))[twin.classes_.astype(int)]
     return (twin.predict_proba(decode(at)) @ every_class)[:, -sample.outputs :]
 
@@ -112,9 +113,10 @@ def test_batches_equal_the_twin(family, classes, case):
     assert fits.unconverged == 0
     rows, points = resamples.materialise(sample, 1), at[1] if at.ndim == 3 else at
     for level, found in zip(fitter.levels, fits.prediction[1], strict=True):
-        expected = twin_prediction(family, level, sample, rows, points)
-        size = np.abs(sample.y).max() + np.abs(expected).max()
-        np.testing.assert_allclose(found, expected, atol=1e-6 * size)
+        for twin in twins_of(family, level):
+            expected = twin_prediction(twin, sample, rows, points)
+            size = np.abs(sample.y).max() + np.abs(expected).max()
+            np.testing.assert_allclose(found, expected, atol=1e-6 * size)
 
 
 @pytest.mark.parametrize(("family", "classes"), ALL, ids=repr)

@@ -74,28 +74,8 @@ class Auto(Family):
     def fitter(self, sample: Sample, levels: tuple[Any, ...]) -> Fitter:
         return AutoFitter(sample, levels, self.max_rows)
 
-    def estimator(self, level: Any, task: str = "auto") -> Any:
-        """An unfitted scikit-learn estimator for one kind, which takes a table as it comes.
-
-        Parameters
-        ----------
-        level : str
-            The kind of model.
-        task : {"auto", "regression", "classification"}
-            With "auto", a target of text, booleans or two values holds classes.
-
-        Returns
-        -------
-        estimator
-            It predicts what the family predicts from the same rows.
-        """
-        from nbboot.models.auto.estimators import AutoClassifier, AutoRegressor
-        from nbboot.models.transformers import for_task
-
-        kind = one_of("level", np.asarray(level).tolist(), KINDS)
-        return for_task(
-            task, AutoRegressor(kind, self.max_rows), AutoClassifier(kind, self.max_rows)
-        )
+    def _estimator(self, level: Any, task: str) -> Any:
+        return super()._estimator(one_of("level", np.asarray(level).tolist(), KINDS), task)
 
 
 class AutoFitter(Fitter):

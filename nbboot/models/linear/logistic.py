@@ -64,29 +64,10 @@ class Logistic(Family):
     def fitter(self, sample: Sample, levels: tuple[Any, ...]) -> Fitter:
         return LogisticFitter(sample, levels)
 
-    def estimator(self, level: Any) -> Any:
-        """An unfitted scikit-learn estimator for one level.
+    def _estimator(self, level: Any, task: str) -> Any:
+        from nbboot.models.pipelines import LogisticClassifier, Standardised
 
-        Parameters
-        ----------
-        level : float
-            The penalty, alpha.
-
-        Returns
-        -------
-        estimator
-            It takes raw tables, with text and gaps, and predicts what the family predicts.
-
-        Examples
-        --------
-        >>> import nbboot
-        >>> model = nbboot.Logistic().estimator(1).fit([1, 2, 8, 9], ["no", "no", "yes", "yes"])
-        >>> model.predict([3, 7]).tolist()
-        ['no', 'yes']
-        """
-        from nbboot.models.twins import logistic_twin
-
-        return logistic_twin(max(number("level", level, least=0), LEAST_ALPHA))
+        return Standardised(LogisticClassifier(max(number("level", level, least=0), LEAST_ALPHA)))
 
     def coefficients(
         self, sample: Sample, level: Any, resamples: Resamples | None = None

@@ -91,27 +91,8 @@ class Polynomial(Family):
     def fitter(self, sample: Sample, levels: tuple[Any, ...]) -> Fitter:
         return PolynomialFitter(sample, levels, degrees=levels, tame=self.tame)
 
-    def estimator(self, level: Any) -> Any:
-        """An unfitted scikit-learn estimator for one level.
-
-        Parameters
-        ----------
-        level : int
-            The degree.
-
-        Returns
-        -------
-        estimator
-            It takes raw tables, with text and gaps, and predicts what the family predicts.
-
-        Examples
-        --------
-        >>> import nbboot
-        >>> model = nbboot.Polynomial().estimator(2).fit([0, 1, 2, 10], [0, 1, 4, 100])
-        >>> model.predict([5, 11, 12]).round(6)
-        array([ 25., 119., 138.])
-        """
-        from nbboot.models.twins import PolynomialRegressor
+    def _estimator(self, level: Any, task: str) -> Any:
+        from nbboot.models.pipelines import PolynomialRegressor
 
         return PolynomialRegressor(whole("level", level, least=0), self.tame)
 
@@ -146,25 +127,7 @@ class Linear(Family):
     def fitter(self, sample: Sample, levels: tuple[Any, ...]) -> Fitter:
         return PolynomialFitter(sample, levels, degrees=(1,), tame=False)
 
-    def estimator(self, level: Any = 0) -> Any:
-        """An unfitted scikit-learn estimator for one level.
-
-        Parameters
-        ----------
-        level : int, default 0
-            Ignored, since the family has one level.
-
-        Returns
-        -------
-        estimator
-            It takes raw tables, with text and gaps, and predicts what the family predicts.
-
-        Examples
-        --------
-        >>> import nbboot
-        >>> nbboot.Linear().estimator().fit([0, 1, 2], [1, 3, 5]).predict([10]).round(6)
-        array([21.])
-        """
+    def _estimator(self, level: Any, task: str) -> Any:
         return Polynomial().estimator(1)
 
     def coefficients(

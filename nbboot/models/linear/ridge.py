@@ -63,28 +63,14 @@ class Ridge(Family):
     def fitter(self, sample: Sample, levels: tuple[Any, ...]) -> Fitter:
         return RidgeFitter(sample, levels)
 
-    def estimator(self, level: Any) -> Any:
-        """An unfitted scikit-learn estimator for one level.
+    def _estimator(self, level: Any, task: str) -> Any:
+        from sklearn import linear_model
 
-        Parameters
-        ----------
-        level : float
-            The penalty, alpha.
+        from nbboot.models.pipelines import Standardised
 
-        Returns
-        -------
-        estimator
-            It takes raw tables, with text and gaps, and predicts what the family predicts.
-
-        Examples
-        --------
-        >>> import nbboot
-        >>> nbboot.Ridge().estimator(3).fit([-1, 0, 1], [-2, 0, 2]).predict([1]).round(6)
-        array([1.])
-        """
-        from nbboot.models.twins import ridge_twin
-
-        return ridge_twin(number("level", level, least=0))
+        if alpha := number("level", level, least=0):
+            return Standardised(linear_model.Ridge(alpha, solver="svd"))
+        return Standardised(linear_model.LinearRegression())
 
     def coefficients(
         self, sample: Sample, level: Any, resamples: Resamples | None = None

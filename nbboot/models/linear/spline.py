@@ -160,27 +160,8 @@ class Spline(Family):
     def fitter(self, sample: Sample, levels: tuple[Any, ...]) -> Fitter:
         return SplineFitter(sample, levels)
 
-    def estimator(self, level: Any) -> Any:
-        """An unfitted scikit-learn estimator for one level.
-
-        Parameters
-        ----------
-        level : int
-            The degrees of freedom for each input.
-
-        Returns
-        -------
-        estimator
-            It takes raw tables, with text and gaps, and predicts what the family predicts.
-
-        Examples
-        --------
-        >>> import nbboot
-        >>> model = nbboot.Spline().estimator(2).fit([0, 1, 2, None], [0, 2, 4, 9])
-        >>> model.predict([1.5, None]).round(6)
-        array([3., 9.])
-        """
-        from nbboot.models.twins import SplineRegressor
+    def _estimator(self, level: Any, task: str) -> Any:
+        from nbboot.models.pipelines import SplineRegressor
 
         return SplineRegressor(whole("level", level))
 

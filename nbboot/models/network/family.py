@@ -56,29 +56,8 @@ class Network(Family):
     def fitter(self, sample: Sample, levels: tuple[Any, ...]) -> Fitter:
         return NetworkFitter(sample, levels, self.decay)
 
-    def estimator(self, level: Any, task: str = "auto") -> Any:
-        """An unfitted scikit-learn estimator for one level.
+    def _estimator(self, level: Any, task: str) -> Any:
+        from nbboot.models.pipelines import NetworkClassifier, NetworkRegressor, Standardised
 
-        Parameters
-        ----------
-        level : int
-            The number of hidden units.
-        task : {"auto", "regression", "classification"}, default "auto"
-            "auto" classifies if the target is text, boolean, categorical or two-valued.
-
-        Returns
-        -------
-        estimator
-            It takes raw tables, with text and gaps. It is as accurate as the family's fit but not
-            identical: scikit-learn's perceptron, `model[-1].mlp_`, goes on from that fit.
-
-        Examples
-        --------
-        >>> import nbboot
-        >>> model = nbboot.Network().estimator(1).fit(range(20), ["no"] * 10 + ["yes"] * 10)
-        >>> model.predict([2, 17]).tolist()
-        ['no', 'yes']
-        """
-        from nbboot.models.network_twin import network_twin
-
-        return network_twin(whole("level", level), self.decay, task)
+        kind = NetworkRegressor if task == "regression" else NetworkClassifier
+        return Standardised(kind(whole("level", level), self.decay))

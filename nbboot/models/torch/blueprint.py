@@ -59,11 +59,6 @@ class Stacking:
     units: int
     weights: int
 
-    @property
-    def by_autograd(self) -> type[Stack]:
-        """The stack that does the same arithmetic with PyTorch's own gradients."""
-        return Dense if self.stack is Perceptron else self.stack
-
 
 def examine(blueprint: Blueprint, loss: Loss) -> Stacking:
     """Try two modules on made-up rows. Raises InputError for one that could not be trained."""

@@ -112,36 +112,13 @@ class Torch(Family):
         arguments = [self.arguments[level] for level in levels]
         return TorchFitter(sample, levels, self.build, arguments, self.recipe)
 
-    def estimator(self, level: Any = None, task: str = "auto") -> Any:
-        """An unfitted scikit-learn estimator for one level, which takes the same raw inputs.
-
-        Parameters
-        ----------
-        level : optional
-            One of the levels, as given or as a result names it. A lone level can be left out.
-        task : {"auto", "regression", "classification"}, default "auto"
-            With "auto" it classifies a target that is text, boolean, categorical or two-valued.
-
-        Returns
-        -------
-        sklearn.base.BaseEstimator
-            Once fitted, it holds the trained network as ``module_``, or with "auto" as
-            ``estimator_.module_``.
-        """
-        from nbboot.models.torch.estimator import TorchClassifier, TorchRegressor
-        from nbboot.models.transformers import for_task
-
-        arguments, keywords = self._arguments_of(level), asdict(self.recipe)
-        kinds = TorchRegressor, TorchClassifier
-        return for_task(task, *(kind(self.build, arguments, **keywords) for kind in kinds))
-
-    def _arguments_of(self, level: Any) -> tuple[Any, ...]:
+    def _estimator(self, level: Any, task: str) -> Any:
         if level is None and len(self.arguments) == 1:
-            return next(iter(self.arguments.values()))
+            [level] = self.arguments
         wanted = level.item() if getattr(level, "ndim", None) == 0 else level
-        for label, arguments in self.arguments.items():
+        for label in self.arguments:
             if label == wanted or str(label) == _label(wanted):
-                return arguments
+                return super()._estimator(label, task)
         raise InputError(f"level={level!r} is not in levels. {suggest(level, self.arguments)}")
 
 

@@ -76,7 +76,7 @@ class Single(Family):
     def maker_at(self, level: Any) -> Maker:
         return self.maker
 
-    def estimator(self, level: Any = 0) -> Any:
+    def estimator(self, level: Any = 0, task: str = "auto") -> Any:
         """A fresh, unfitted copy of the user's estimator, with no filling or coding around it."""
         return self.maker_at(level)()
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, ClassVar
 
 import numpy as np
@@ -113,10 +114,11 @@ class Candidates(Family):
         outputs += [member.output_on(sample) for member in others if isinstance(member, Single)]
         return CandidatesFitter(sample, levels, fitters, min(outputs, key=OUTPUTS.index))
 
-    def estimator(self, level: Any) -> Any:
+    def estimator(self, level: Any = None, task: str = "auto") -> Any:
         """An unfitted estimator for the model of this name."""
         member = self._member(level)
-        return member.estimator(_only_level(member, _any_sample()))
+        make = partial(member.estimator, _only_level(member, _any_sample()))
+        return make() if task == "auto" else make(task)  # a family of the user's may take no task
 
     def coefficients(
         self, sample: Sample, level: Any, resamples: Resamples | None = None

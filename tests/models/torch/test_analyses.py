@@ -86,7 +86,7 @@ def test_levels_keep_their_order_and_take_their_name_from_build(tmp_path):
     assert ds.complexity.values.tolist() == ["Identity", "GELU"] and ds.chosen == "GELU"
     assert family.level_name == "activation"
     for level in ds.chosen, nn.GELU:
-        assert family.estimator(level, task="regression").arguments == (nn.GELU,)
+        assert family.arguments[family.estimator(level, task="regression").level] == (nn.GELU,)
     with pytest.raises(nbboot.InputError, match="Did you mean 'GELU'"):
         family.estimator("GELO")
     assert nbboot.Torch(plain, np.array([8, 2])).grid(None) == (8, 2)
