@@ -1,4 +1,9 @@
-"""Refuse an object that has learnt these rows already, and whose `fit` goes on from there."""
+"""Refuse an object that may have learnt these rows already.
+
+An instance that cannot be cloned must not predict before any fit. What a function makes may, since
+it can have random weights or a first guess. But a function can also load a trained object, or copy
+one, and only its losses before and after trial fits tell the two apart.
+"""
 
 import inspect
 import warnings
@@ -61,10 +66,16 @@ def refuse_trained(training: Training, sample: Sample) -> None:
                 "copy, so it would be tested on rows that it has learnt. Keep what it learns in "
                 "attributes that fit creates, not in its class, a default argument or a global."
             )
-        if not _may_know(estimator):
-            return
         for place, (part, table) in enumerate(probe.suspects(estimator)):
-            if probe.goes_on(place, part, table):
+            before = probe.loss_or_inf(part, table)
+            if before < np.inf and not (training.maker.calls or hasattr(part, "get_params")):
+                raise InputError(
+                    f"The model {type(part).__name__} can predict before any fit, so each fit "
+                    "would start from what it holds now. Give a function of no arguments that "
+                    f"makes an untrained one: lambda: {type(estimator).__name__}(...). To score a "
+                    "trained model, use nbboot.assess on its predictions for new rows."
+                )
+            if before <= IGNORANT and probe.goes_on(place, part, table, before):
                 raise InputError(
                     f"The model {type(part).__name__} predicts these rows too well before any fit, "
                     "so it has learnt them already, and its fit does not start afresh. Give a "
@@ -96,7 +107,8 @@ class _Probe:
 
     def suspects(self, estimator: Any) -> Iterator[tuple[Any, Any]]:
         """Each part that may know something, with the table as it reaches that part."""
-        return self._within(estimator, self.table, set())
+        if _may_know(estimator):
+            yield from self._within(estimator, self.table, set())
 
     def _within(self, part: Any, table: Any, seen: set[int]) -> Iterator[tuple[Any, Any]]:
         if id(part) in seen or is_own_clone(part) or not _may_know(part):
@@ -116,9 +128,8 @@ class _Probe:
         for child in children(part):
             yield from self._within(child, table, seen)
 
-    def goes_on(self, place: int, part: Any, table: Any) -> bool:
-        if (before := self._loss_or_inf(part, table)) > IGNORANT:
-            return False
+    def goes_on(self, place: int, part: Any, table: Any, before: float) -> bool:
+        """Whether its loss `before` any fit is no luck, and its fit starts from there."""
         may_be_luck = not self._starts_ignorant(part, table)
         if may_be_luck and before > self._luckiest():
             return False
@@ -140,11 +151,11 @@ class _Probe:
         """Whether a copy that is never fitted comes to know the rows when another learns them."""
         sample, training = self.sample, self.training
         idle, table = training.make(0), self.table
-        before, again = self._loss_or_inf(idle, table), self._loss_or_inf(idle, table)
+        before, again = self.loss_or_inf(idle, table), self.loss_or_inf(idle, table)
         with suppress(Exception):  # the user's code may raise anything
             rows, data = np.arange(len(sample)), (sample.x, sample.y)
             training.fit(training.make(0), sample, rows, data, sample.x)
-        return before == again and self._loss_or_inf(idle, table) < min(before, IGNORANT)
+        return before == again and self.loss_or_inf(idle, table) < min(before, IGNORANT)
 
     def _starts_ignorant(self, part: Any, table: Any) -> bool:
         """Whether its class, given the same arguments, always makes one that knows nothing."""
@@ -154,10 +165,10 @@ class _Probe:
             twins = [type(part)(**given) for _ in range(2)]
         except Exception:  # it does not keep its arguments under their names
             return False
-        one, other = (self._loss_or_inf(twin, table) for twin in twins)
+        one, other = (self.loss_or_inf(twin, table) for twin in twins)
         return one == other > IGNORANT
 
-    def _loss_or_inf(self, part: Any, table: Any) -> float:
+    def loss_or_inf(self, part: Any, table: Any) -> float:
         seed_generators(0)
         try:
             return self._loss(part, table)

@@ -5,6 +5,7 @@ import pickle
 import sys
 import threading
 from collections import deque
+from functools import partial
 
 import numpy as np
 import pytest
@@ -193,21 +194,34 @@ TRAINED = {
     "boosting": lambda: Boosts().fit(X, Y),
     "in a pipeline": lambda: make_pipeline(StandardScaler(), Descent(seed=0).fit(X, Y)),
     "in a vote": lambda: VotingRegressor([("a", Wraps(Descent(seed=0).fit(X, Y)))]),
-    "by a function": lambda: lambda: Descent(seed=0).fit(X, Y),
+}
+PREDICT_AT_ONCE = TRAINED | {
+    "random weights": Descent,
+    "a first guess": lambda: Formula(learns=1),
+    "trained on a few rows": lambda: Hoard().fit(X[:3], Y[:3]),
+    "starts afresh": lambda: Restarts().fit(X, Y),
     "in a sweep": lambda: nbboot.Sweep(Descent(seed=0).fit(X, Y), "steps", [1, 5]),
     "a candidate": lambda: nbboot.Candidates({"a": nbboot.Ridge(1), "b": Hoard().fit(X, Y)}),
 }
 
 
+@pytest.mark.parametrize("name", PREDICT_AT_ONCE)
+def test_an_instance_that_predicts_before_any_fit_must_come_as_a_function(name):
+    with pytest.raises(nbboot.InputError, match=r"can predict before any fit.*lambda: \w+\("):
+        nbboot.validate(PREDICT_AT_ONCE[name](), X, Y)
+
+
 @pytest.mark.parametrize("name", TRAINED)
-def test_an_object_that_goes_on_from_these_rows_is_refused(name):
-    with pytest.raises(nbboot.InputError, match=r"too well before any fit.*function"):
-        nbboot.validate(TRAINED[name](), X, Y)
+def test_a_function_may_neither_train_an_object_nor_copy_a_trained_one(name):
+    trained = TRAINED[name]()
+    for function in TRAINED[name], lambda: copy.deepcopy(trained), lambda: Wraps(trained):
+        with pytest.raises(nbboot.InputError, match=r"too well before any fit.*function"):
+            nbboot.validate(function, X, Y)
 
 
 def test_a_classifier_that_remembers_coin_tosses_is_refused():
     with pytest.raises(nbboot.InputError, match="too well before any fit"):
-        nbboot.validate(Hoard().fit(X, COINS), X, COINS)
+        nbboot.validate(lambda: Hoard().fit(X, COINS), X, COINS)
 
 
 @pytest.mark.parametrize(
@@ -215,11 +229,12 @@ def test_a_classifier_that_remembers_coin_tosses_is_refused():
     [
         Hoard(),
         Boosts(),
-        Restarts().fit(X, Y),
-        Descent(resets=True).fit(X, Y),
-        Wraps(Restarts().fit(X, Y)),
-        Formula(learns=0),
-        Formula(learns=1),
+        DecisionTreeRegressor().fit(X, Y),
+        lambda: Restarts().fit(X, Y),
+        lambda: Descent(resets=True).fit(X, Y),
+        lambda: Wraps(Restarts().fit(X, Y)),
+        lambda: Formula(learns=0),
+        lambda: Formula(learns=1),
         lambda: DecisionTreeRegressor().fit(X, Y),
     ],
 )
@@ -231,7 +246,7 @@ def test_an_untrained_object_or_one_that_starts_afresh_passes(model):
 def test_lucky_starting_weights_raise_no_alarm(width):
     sample = prepare(X[:, :width], Y)
     for seed in range(15):
-        assert as_family(Descent(width, seed=seed)).bind(sample).levels == (0,)
+        assert as_family(partial(Descent, width, seed=seed)).bind(sample).levels == (0,)
 
 
 class Tanh:
@@ -254,9 +269,9 @@ class Tanh:
 def test_a_network_on_few_inputs_is_refused_only_once_it_is_trained():
     sample = prepare(X[:, :3], Y)
     for seed in range(40):
-        assert as_family(Tanh(seed)).bind(sample).levels == (0,)
+        assert as_family(partial(Tanh, seed)).bind(sample).levels == (0,)
     with pytest.raises(nbboot.InputError, match="too well before any fit"):
-        as_family(Tanh(0).fit(X[:, :3], Y)).bind(sample)
+        as_family(lambda: Tanh(0).fit(X[:, :3], Y)).bind(sample)
 
 
 class Averages(Hoard):
@@ -280,9 +295,9 @@ class Creeps(Descent):
 @pytest.mark.parametrize("make", [lambda: Averages(1), lambda: Averages(4), lambda: Creeps(8)])
 def test_what_a_new_one_of_its_class_would_not_know_is_no_luck(make):
     sample = prepare(X[:, :5], 4 * X[:, 0] + Y)
-    assert as_family(make()).bind(sample).levels == (0,)
+    assert as_family(make).bind(sample).levels == (0,)
     with pytest.raises(nbboot.InputError, match="too well before any fit"):
-        as_family(make().fit(sample.x, sample.y)).bind(sample)
+        as_family(lambda: make().fit(sample.x, sample.y)).bind(sample)
 
 
 def test_an_object_whose_copies_share_their_rows_is_refused_trained_or_not():
@@ -296,9 +311,9 @@ def test_an_object_whose_copies_share_their_rows_is_refused_trained_or_not():
             self.rows.extend(X.tolist())
             self.targets.extend(y.tolist())
 
-    for message in "teaches every other copy", "too well before any fit":
+    for model, message in (Common(), "teaches every other"), (lambda: Common(), "too well before"):
         with pytest.raises(nbboot.InputError, match=message):
-            nbboot.validate(Common(), X, Y)
+            nbboot.validate(model, X, Y)
 
 
 class Uncopyable(Descent):
