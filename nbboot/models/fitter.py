@@ -1,4 +1,4 @@
-"""A family bound to one sample, and what it gives back."""
+"""A family bound to one sample, what it gives back, and the blocks in which it works."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -20,6 +20,14 @@ Kept = Callable[[np.ndarray], np.ndarray]
 KeptFit = Callable[[np.ndarray], np.ndarray]
 # How far probabilities may pass their limits by rounding, even in half precision.
 PROBABILITY_SLACK = 0.005
+
+BLOCK_BYTES = 4 * 2**20
+
+FitPredict = Callable[[Any, np.ndarray, np.ndarray, np.ndarray, np.ndarray], Any]
+
+# A block is sized as if each fit held a number for every pair of a row and a row or point, as a
+# kernel method does, within this many bytes.
+PAIR_BYTES = 32 * 2**20
 
 
 class NotProbabilities(InputError):
@@ -321,9 +329,6 @@ class EachKept:
         return np.stack([fit(table) for fit, table in zip(self.fits, tables, strict=True)])
 
 
-BLOCK_BYTES = 4 * 2**20
-
-
 def slices(count: int, bytes_each: int, budget: int = BLOCK_BYTES) -> Iterator[slice]:
     size = max(1, budget // bytes_each)
     return (slice(start, start + size) for start in range(0, count, size))
@@ -358,13 +363,6 @@ def targets_of(sample: Sample, resamples: Resamples) -> np.ndarray:
 
 def all_rows(seed: int = 0) -> Resamples:
     return Resamples(np.array([seed]))
-
-
-FitPredict = Callable[[Any, np.ndarray, np.ndarray, np.ndarray, np.ndarray], Any]
-
-# A block is sized as if each fit held a number for every pair of a row and a row or point, as a
-# kernel method does, within this many bytes.
-PAIR_BYTES = 32 * 2**20
 
 
 class ArrayFitter(Fitter):

@@ -87,7 +87,7 @@ class Encodes(TakesTables):
     """An estimator that passes raw inputs through its own `encoder_`."""
 
     @property
-    def n_features_in_(self) -> int:
+    def n_features_in_(self) -> int:  # type: ignore[override]
         return len(self.encoder_.layout_.inputs)
 
     @property

@@ -10,11 +10,11 @@ import numpy as np
 from nbboot.checks.arguments import one_of, whole
 from nbboot.checks.limits import MIN_ROWS
 from nbboot.data.sample import Resamples, Sample
-from nbboot.models.auto.additive import ALL_WAVES
-from nbboot.models.auto.columns import FitRows, most_rows, unit_codes
 from nbboot.models.auto.learner import KINDS, Models
+from nbboot.models.auto.preparation import FitRows, most_rows, unit_codes
+from nbboot.models.auto.smoothers import ALL_WAVES
 from nbboot.models.family import Description, Family, Fits, Fitter, ordered_levels
-from nbboot.models.fitter import EachKept, Kept
+from nbboot.models.fitter import EachKept, Kept, points_of
 
 
 class Auto(Family):
@@ -101,9 +101,7 @@ class AutoFitter(Fitter):
             except np.linalg.LinAlgError as failure:
                 error = error or str(failure)
             else:
-                prediction[replicate, places] = models.predict(
-                    at[replicate] if at.ndim == 3 else at
-                )
+                prediction[replicate, places] = models.predict(points_of(at, replicate))
         return Fits(prediction, error=error)
 
     def keep(self, resamples: Resamples) -> Kept:

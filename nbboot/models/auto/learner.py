@@ -9,11 +9,32 @@ from typing import Self
 import numpy as np
 
 from nbboot.data.sample import Sample
-from nbboot.models.auto.additive import Basis, Curves, fit_additive
-from nbboot.models.auto.columns import Columns, ColumnValues, FitRows, Scores, Tamed, unit_codes
-from nbboot.models.auto.kernel import Process, Space
-from nbboot.models.auto.linear import Line, Solution, fit_logistic, fit_ridge, principal_axes
-from nbboot.models.auto.links import Capped, Logarithm, Odds, TargetScale, best_scale, scales_for
+from nbboot.models.auto.preparation import (
+    Capped,
+    Columns,
+    ColumnValues,
+    FitRows,
+    Logarithm,
+    Odds,
+    Scores,
+    Tamed,
+    TargetScale,
+    best_scale,
+    scales_for,
+    unit_codes,
+)
+from nbboot.models.auto.smoothers import (
+    Basis,
+    Curves,
+    Line,
+    Process,
+    Solution,
+    Space,
+    fit_additive,
+    fit_logistic,
+    fit_ridge,
+    principal_axes,
+)
 from nbboot.models.auto.trees import Boosted, fit_trees
 from nbboot.stats.ridge import left_out
 
@@ -24,6 +45,9 @@ MOST_INPUTS = 60
 LEAST_ROWS = 4
 # A held-out loss below this share of the variance shows that wild targets are signal, not noise.
 CLEAR_SIGNAL = 0.25
+
+# Points are predicted this many at a time, which bounds the memory.
+BLOCK = 1_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,9 +75,8 @@ class Learner:
         self.rows, self.numeric, self.present = rows, numeric, present
         self.targets = rows.y[None]
         if present is not None:
-            self.targets = (
-                rows.y == (present[1:] if len(present) == 2 else present)[:, None]
-            ) * 1.0
+            outputs = present[1:] if len(present) == 2 else present
+            self.targets = (rows.y == outputs[:, None]) * 1.0
         self.all_columns = Columns.learn(rows.x, numeric)
         self.all_values = self.all_columns(rows.x)
 
@@ -194,10 +217,6 @@ class Learner:
         np.maximum.at(best, inputs, related.round(9))  # so that tied inputs go by their order
         kept = np.isin(np.arange(len(best)), np.argsort(-best, kind="stable")[:MOST_INPUTS])
         return Columns.learn(np.where(kept, x, 0), self.numeric)
-
-
-# Points are predicted this many at a time, which bounds the memory.
-BLOCK = 1_000
 
 
 @dataclass(frozen=True, eq=False)

@@ -12,7 +12,7 @@ from typing import Self
 
 import numpy as np
 
-from nbboot.models.auto.columns import Columns, ColumnValues, FitRows
+from nbboot.models.auto.preparation import Columns, ColumnValues, FitRows
 from nbboot.stats.choice import TIE, first_largest
 from nbboot.stats.softmax import log_loss, probabilities, scores_of
 

@@ -1,4 +1,8 @@
-"""The coefficients of any fit that is linear in its inputs, read off its predictions."""
+"""The coefficients of any fit that is linear in its inputs, read off its predictions.
+
+Terms that are linearly dependent have none of their own. A table's numbers are rounded, so a
+relation counts if it holds to within their rounding.
+"""
 
 from bisect import bisect_left
 from dataclasses import dataclass

@@ -9,6 +9,25 @@ from scipy.special import ndtr
 from nbboot.models.lbfgs import InverseHessian
 from nbboot.models.network.tanh import Batch, Forward, Shape
 
+MAX_ROUNDS = 100
+# The decay is then held, since it can cycle between two optima.
+ADAPTING_ROUNDS = 20
+# A fit has converged when a round raises its log posterior by less than this, in nats.
+TOLERANCE, TOLERANCE_A_ROW = 0.1, 2e-4
+# Shares of the target's variance. On exact data they keep the decay, and a nat, above zero.
+LEAST_NOISE, LEAST_JUDGED_NOISE = 1e-4, 1e-3
+LEAST_DECAY = 1e-5
+# Low enough for units to find structure that has no linear trend before the decay rises.
+FIRST_DECAY_AN_INPUT = 0.02
+# Each determined weight is charged twice, as in AIC. Once, the evidence's own optimum, overfits
+# when there are about as many weights as rows.
+CHARGE = 2
+# A weak prior on the weights' size keeps the decay finite on pure noise.
+PRIOR_COUNT, PRIOR_SQUARES = 1.0, 0.5
+MAX_DECAY_RATIO = 4
+MARQUARDT_SIZE = 50
+START_SLOPE, START_REACH, START_OUTPUT = 2.0, 1.2, 0.01
+
 
 class Optimiser(ABC):
     """Every array attribute has one entry a replicate, so that finished ones can be dropped."""
@@ -121,26 +140,6 @@ class QuasiNewton(Optimiser):
         values = np.linalg.eigvalsh(back @ back.mT)[..., None] * self.spectrum[:, None]
         values = np.maximum(values, 0).reshape(len(values), -1)
         return np.asarray((values / (values + self.decay[:, None])).sum(axis=1))
-
-
-MAX_ROUNDS = 100
-# The decay is then held, since it can cycle between two optima.
-ADAPTING_ROUNDS = 20
-# A fit has converged when a round raises its log posterior by less than this, in nats.
-TOLERANCE, TOLERANCE_A_ROW = 0.1, 2e-4
-# Shares of the target's variance. On exact data they keep the decay, and a nat, above zero.
-LEAST_NOISE, LEAST_JUDGED_NOISE = 1e-4, 1e-3
-LEAST_DECAY = 1e-5
-# Low enough for units to find structure that has no linear trend before the decay rises.
-FIRST_DECAY_AN_INPUT = 0.02
-# Each determined weight is charged twice, as in AIC. Once, the evidence's own optimum, overfits
-# when there are about as many weights as rows.
-CHARGE = 2
-# A weak prior on the weights' size keeps the decay finite on pure noise.
-PRIOR_COUNT, PRIOR_SQUARES = 1.0, 0.5
-MAX_DECAY_RATIO = 4
-MARQUARDT_SIZE = 50
-START_SLOPE, START_REACH, START_OUTPUT = 2.0, 1.2, 0.01
 
 
 @dataclass(frozen=True, eq=False)

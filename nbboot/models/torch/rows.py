@@ -10,6 +10,7 @@ from torch import Tensor
 from nbboot.data.layout import Layout
 from nbboot.data.sample import Sample
 from nbboot.data.screening import RELATED_COLUMNS, equal_rows
+from nbboot.models.scaling import standard_scores
 from nbboot.models.torch.stacks import loss_for
 
 # A fifth of the rows tells the held-out loss roughly, and the rest still learn much the same fit.
@@ -28,9 +29,8 @@ class Standardising:
 
     @classmethod
     def learn(cls, values: np.ndarray, counts: np.ndarray) -> "Standardising":
-        share = counts / counts.sum()
-        centre = values[0] + share @ (values - values[0])  # exact for a constant
-        return cls(centre, np.sqrt(share @ np.square(values - centre)))
+        _, origin, mean, spread = standard_scores(values.T[None], counts[None])
+        return cls((origin + mean).ravel(), spread.ravel())
 
     def apply(self, values: np.ndarray) -> np.ndarray:
         return np.asarray((values - self.centre) / np.where(self.spread > 0, self.spread, np.inf))

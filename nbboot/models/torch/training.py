@@ -15,6 +15,23 @@ from nbboot.models.torch.stacks import Loss, Stack
 # The second is below Adam's usual 0.999, whose memory would outlast the whole training.
 BETAS, EPSILON = (0.9, 0.99), 1e-8
 
+# The held-out loss is looked at once a round. These are steps at the default learning rate.
+STEPS_A_ROUND = 10
+MAX_ROUNDS, SETTLING_ROUNDS = 100, 10
+# The search ends after PATIENCE rounds that fail to cut the least held-out loss by this share
+# plus this amount; without the amount, a target with no noise would never end it.
+PATIENCE, GAIN_SHARE, GAIN = 5, 0.01, 1e-4
+# Of a given number of epochs, this share goes to the search.
+SEARCH_SHARE = 2 / 3
+# The decay starts as if the held-out loss were this low, so that units find structure first.
+FIRST_LOSS = 0.2
+# More columns give more ways to fit noise. Tuned on real tables.
+COLUMNS_POWER = 0.3
+# A training loss near zero must not send the decay to infinity.
+MAX_GAP = 10.0
+# Masks and batches come from fixed streams, which each fit meets with its own order of rows.
+SEARCH_STREAM, SETTLING_STREAM = 1, 2
+
 
 class Adam:
     """`torch.optim.Adam`, on a stack's weights, with a decay for each copy.
@@ -54,24 +71,6 @@ class Adam:
         """Go on with those now at these `places`, which are the stack's numbered `copies`."""
         self.mean, self.square = self.mean[places], self.square[places]
         self.stack.use(self.stack.weights[places], copies)
-
-
-# The held-out loss is looked at once a round. These are steps at the default learning rate.
-STEPS_A_ROUND = 10
-MAX_ROUNDS, SETTLING_ROUNDS = 100, 10
-# The search ends after PATIENCE rounds that fail to cut the least held-out loss by this share
-# plus this amount; without the amount, a target with no noise would never end it.
-PATIENCE, GAIN_SHARE, GAIN = 5, 0.01, 1e-4
-# Of a given number of epochs, this share goes to the search.
-SEARCH_SHARE = 2 / 3
-# The decay starts as if the held-out loss were this low, so that units find structure first.
-FIRST_LOSS = 0.2
-# More columns give more ways to fit noise. Tuned on real tables.
-COLUMNS_POWER = 0.3
-# A training loss near zero must not send the decay to infinity.
-MAX_GAP = 10.0
-# Masks and batches come from fixed streams, which each fit meets with its own order of rows.
-SEARCH_STREAM, SETTLING_STREAM = 1, 2
 
 
 def train(stack: Stack, lessons: Lessons, loss: Loss, recipe: Recipe) -> int:

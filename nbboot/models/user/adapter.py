@@ -14,7 +14,7 @@ from nbboot.models.user.trial import sets_own_threshold
 
 def as_family(model: Any) -> Family:
     """From a family, an estimator, or a function of no arguments that makes either."""
-    made = call(model) if is_function(model) and not isinstance(model, Family) else model
+    made = call(model) if not isinstance(model, Family) and is_function(model) else model
     return made if isinstance(made, Family) else Single(model)
 
 

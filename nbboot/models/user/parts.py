@@ -20,6 +20,20 @@ _TREE_COUNTS = ("iterations", "num_iterations", "num_boost_round", "num_trees", 
 # Options that hold out some of the rows when they are set.
 _INNER_SPLITS = ("eval_fraction", "validation_split")
 
+_QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
+# Their code changes with their versions, and is not what a user edits.
+_LIBRARIES = ("sklearn.", "torch.", "nbboot.")
+_ADDRESS = r" at 0x[0-9a-fA-F]+"
+# A function's or a class's module depends on whether its file is run or imported.
+_VARYING = re.compile(
+    rf"<function (?:[\w.<>]*\.)?(?P<function>[\w<>]+){_ADDRESS}>"
+    r"|<class '(?:[\w.<>]*\.)?(?P<kind>\w+)'>"
+    rf"|<(?:[\w.<>]*\.)?(?P<object>\w+) object{_ADDRESS}>"
+    rf"|(?P<address>{_ADDRESS})"
+    rf"|(?P<set>\{{(?:{_QUOTED}|[^{{}}:<'\"])*\}})"
+    rf"|{_QUOTED}"
+)
+
 
 def attributes(part: Any) -> dict[str, Any]:
     """Its own attributes; `getattr` would also find those of an estimator that it stands for."""
@@ -205,21 +219,6 @@ def is_dear(part: Any) -> bool:
         return is_network(part)
     counts = [given[name] for name in _TREE_COUNTS if isinstance(given.get(name), Integral)]
     return not counts or counts[0] >= MANY_TREES  # a library's own default is never fewer
-
-
-_QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
-# Their code changes with their versions, and is not what a user edits.
-_LIBRARIES = ("sklearn.", "torch.", "nbboot.")
-_ADDRESS = r" at 0x[0-9a-fA-F]+"
-# A function's or a class's module depends on whether its file is run or imported.
-_VARYING = re.compile(
-    rf"<function (?:[\w.<>]*\.)?(?P<function>[\w<>]+){_ADDRESS}>"
-    r"|<class '(?:[\w.<>]*\.)?(?P<kind>\w+)'>"
-    rf"|<(?:[\w.<>]*\.)?(?P<object>\w+) object{_ADDRESS}>"
-    rf"|(?P<address>{_ADDRESS})"
-    rf"|(?P<set>\{{(?:{_QUOTED}|[^{{}}:<'\"])*\}})"
-    rf"|{_QUOTED}"
-)
 
 
 def stable_text(text: str) -> str:

@@ -5,8 +5,8 @@ import pytest
 from sklearn.gaussian_process.kernels import Matern
 from sklearn.linear_model import LogisticRegression
 
-from nbboot.models.auto import additive, kernel, linear
-from nbboot.models.auto.columns import FitRows
+from nbboot.models.auto import smoothers
+from nbboot.models.auto.preparation import FitRows
 from nbboot.stats.ridge import with_ones
 from nbboot.stats.softmax import probabilities
 
@@ -22,7 +22,7 @@ def left_out_with(rows, row):
 @pytest.mark.parametrize("units", UNITS)
 def test_held_out_ridge_predictions_are_those_of_refits(units):
     rows = FitRows.of(X, Y, np.arange(40) % 3 + 1.0, units)
-    found = additive.solve(rows.x.T, np.array([1.0, 2, 3]), rows.y[None], rows, 0)
+    found = smoothers.solve(rows.x.T, np.array([1.0, 2, 3]), rows.y[None], rows, 0)
     for row in range(40):
         weighted = rows.x.T * rows.weights * ~left_out_with(rows, row)
         slopes = np.linalg.solve(weighted @ rows.x + np.diag([1, 2, 3]), weighted @ rows.y)
@@ -39,7 +39,7 @@ def test_whitening_undoes_shared_noise():
 @pytest.mark.parametrize("units", UNITS)
 def test_held_out_kernel_predictions_are_those_of_refits(units):
     rows = FitRows.of(X, Y, np.arange(40) % 3 + 1.0, units)
-    process = kernel.Process(None, rows.x.T, np.ones(3), rows, 0.0)
+    process = smoothers.Process(None, rows.x.T, np.ones(3), rows, 0.0)
     found, _ = process._exact(rows.x.T, 2.0, np.ones(3), rows.y[None])
     prior = 2 * Matern(5**0.5, nu=2.5)(rows.x) + rows.x @ rows.x.T
     for row in range(40):
@@ -53,7 +53,7 @@ def test_the_logistic_descent_agrees_with_scikit_learn():
     labels = np.digitize(X[:, 0] + Y, [-0.5, 0.5])
     design, targets = with_ones(X.T), np.eye(3)[labels].T
     preconditioner, penalties = np.tile(np.eye(4) / 10, (3, 1, 1)), np.array([1e-6, 2, 2, 2])
-    found = linear._descend(
+    found = smoothers._descend(
         design, targets, np.ones(40), penalties, np.zeros((3, 4)), preconditioner
     )
     expected = LogisticRegression(C=0.5, tol=1e-8).fit(X, labels).predict_proba(X)

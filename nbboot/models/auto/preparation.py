@@ -1,14 +1,21 @@
-"""What one fit learns from: its rows and folds, and inputs that are standardised and bounded."""
+"""What one fit of `Auto` learns from, and the way back from its scores to predictions.
+
+That is its distinct rows and their folds, inputs that are standardised and bounded, and the scale
+of a numeric target or the link of classes.
+"""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
 import numpy as np
 
 from nbboot.data.sample import Sample
+from nbboot.stats.calibration import CalibrationLines
 from nbboot.stats.choice import first_largest
+from nbboot.stats.newton import Newton
+from nbboot.stats.softmax import probabilities, scores_of
 
 # A column that varies by less than this share of its size varies by rounding alone.
 ROUNDING = 1e-13
@@ -19,6 +26,37 @@ SKEWED = 0.8
 SHIFTS = np.array([2.0, 0.7, 0.25, 0.08])
 # A new value counts as no further than this many standard deviations out, so nothing overflows.
 FURTHEST = 1e6
+
+# The dear kinds learn from at most this many rows, drawn at random, which bounds their cost.
+MOST_ROWS, DEAR_KINDS = 10_000, ("kernel", "trees", "blend")
+# With fewer folds, each booster has too few rows to learn from.
+FOLDS = 5
+# Rows of one unit always keep a little noise of their own, so that their system can be solved.
+MOST_CORRELATION = 0.995
+# Among this many different rows, equal ones with a measured input are copies and no accident.
+LEAST_DISTINCT = 12
+
+# An input whose rows end within this many standard deviations ends sharply, as time does.
+SHARP_EDGE = 2.1
+# Past a thin tail, slopes go on for this many standard deviations times signal over noise.
+EXTRAPOLATION = 0.03
+
+# The weight, in rows' worth of evidence, of the belief that scores need no recalibration.
+SLOPE_PRIOR = 2.0
+# No direction is taken to separate the classes better than this, as a squared correlation.
+MOST_SEPARATION = 0.98
+# Calibration stops before a step that promises less than this many nats.
+CALIBRATION_TOLERANCE = 1e-2
+
+# The logarithm is tried if no more than this share of the targets is below zero.
+MOST_NEGATIVE = 0.1
+# On the capped scale, no target lies more standard deviations than this from the mean.
+CAP = 2.5
+# The cap is only tried if some target lies this many standard deviations out.
+WILD = 3.5
+# The logarithm must cut the held-out loss to this share. The cap may raise it to this many times:
+# a fit that chases a few wild targets looks better on its own rows than it is.
+LOG_MARGIN, CAP_MARGIN = 0.98, 1.15
 
 
 @dataclass(frozen=True, eq=False)
@@ -114,16 +152,6 @@ def _flags(x: np.ndarray, numeric: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     commonest = np.argsort(-counts, kind="stable")
     kept = np.sort(commonest[counts[commonest] < len(x)][:MOST_LEVELS])
     return inputs[kept].astype(int), codes[kept]
-
-
-# The dear kinds learn from at most this many rows, drawn at random, which bounds their cost.
-MOST_ROWS, DEAR_KINDS = 10_000, ("kernel", "trees", "blend")
-# With fewer folds, each booster has too few rows to learn from.
-FOLDS = 5
-# Rows of one unit always keep a little noise of their own, so that their system can be solved.
-MOST_CORRELATION = 0.995
-# Among this many different rows, equal ones with a measured input are copies and no accident.
-LEAST_DISTINCT = 12
 
 
 @dataclass(frozen=True, eq=False)
@@ -226,11 +254,6 @@ def unit_codes(sample: Sample) -> np.ndarray | None:
     return np.asarray(sample.time * stretches // (sample.time.max() + 1))
 
 
-# An input whose rows end within this many standard deviations ends sharply, as time does.
-SHARP_EDGE = 2.1
-# Past a thin tail, slopes go on for this many standard deviations times signal over noise.
-EXTRAPOLATION = 0.03
-
 Scores = Callable[[ColumnValues], np.ndarray]
 
 
@@ -260,3 +283,138 @@ class Tamed:
 
 def _ends(columns: np.ndarray) -> np.ndarray:
     return np.stack([columns.min(axis=1), columns.max(axis=1)])[..., None]
+
+
+@dataclass(frozen=True, eq=False)
+class Odds:
+    """Probabilities whose logits are `matrix @ scores + offset`."""
+
+    matrix: np.ndarray
+    offset: np.ndarray
+
+    def __call__(self, scores: np.ndarray) -> np.ndarray:
+        return probabilities(self.matrix @ scores + self.offset)
+
+    @classmethod
+    def plain(cls, outputs: int) -> Self:
+        return cls(np.eye(outputs), np.zeros((outputs, 1)))
+
+    @classmethod
+    def discriminant(cls, held_out: np.ndarray, targets: np.ndarray, rows: FitRows) -> Self:
+        """For least-squares fits to centred 0/1 targets: the rule of discriminant analysis, in
+        which a class that lies between two others is not masked by them."""
+        shares = rows.mean(targets)
+        two = len(shares) == 1
+        root = np.sqrt(shares * (1 - shares) if two else shares)[:, None]
+        explained = (targets - shares[:, None]) / root * rows.weights @ (held_out / root).T
+        values, vectors = np.linalg.eigh((explained + explained.T) / (2 * len(rows)))
+        stretch = vectors / (1 - values.clip(0, MOST_SEPARATION)) @ vectors.T
+        distance = (np.diag(stretch) - 1) * (1 - 2 * shares if two else 1) / root[:, 0] ** 2
+        return cls(stretch / root / root.T, scores_of(shares) - distance[:, None] / 2)
+
+    def calibrated(self, held_out: np.ndarray, targets: np.ndarray, rows: FitRows) -> Self:
+        """With the one slope and the offsets under which held-out scores predict best (Platt)."""
+        outputs, shares = len(targets), rows.mean(targets)
+        base = scores_of(shares)
+        logits = self.matrix @ held_out + self.offset
+        softened = (targets * len(rows) + shares[:, None]) / (len(rows) + 1)
+        parts = logits - base, softened, rows.weights[None], logits
+        lines = CalibrationLines(*(part[None, None] for part in parts))
+        newton = Newton(lines, np.zeros((1, 1 + outputs)))
+        newton.minimise(np.append(SLOPE_PRIOR, np.full(outputs, 0.1)), CALIBRATION_TOLERANCE)
+        slope, intercepts = 1 + newton.point[0, 0], newton.point[0, 1:, None]
+        if slope <= 0:
+            return type(self)(0 * self.matrix, base)
+        return type(self)(slope * self.matrix, slope * (self.offset - base) + base + intercepts)
+
+
+@dataclass(frozen=True)
+class TargetScale:
+    """The standardised target. A scale's held-out loss is divided by its `margin`."""
+
+    mean: float
+    spread: float
+    margin: float = 1.0
+
+    def targets(self, y: np.ndarray) -> np.ndarray:
+        return np.asarray((y[None] - self.mean) / self.spread)
+
+    def fitted(self, held_out: np.ndarray, rows: FitRows) -> Self:
+        """With the way back set so that held-out predictions have the right mean."""
+        return self
+
+    def __call__(self, scores: np.ndarray) -> np.ndarray:
+        return np.asarray(self.mean + self.spread * scores)
+
+    def loss(self, held_out: np.ndarray, rows: FitRows) -> float:
+        """The mean squared error, as a share of the target's variance."""
+        residuals = self.fitted(held_out, rows)(held_out)[0] - rows.y
+        return float(rows.mean(np.square(residuals / _spread(rows.y))))
+
+
+@dataclass(frozen=True)
+class Capped(TargetScale):
+    """Wild targets are pulled in to `low` or `high`, and what they lose is shared among all."""
+
+    low: float = -np.inf
+    high: float = np.inf
+    lost: float = 0.0
+
+    def targets(self, y: np.ndarray) -> np.ndarray:
+        return super().targets(y.clip(self.low, self.high) + self.lost)
+
+
+@dataclass(frozen=True)
+class Logarithm(TargetScale):
+    """The standardised logarithm of target + `shift`.
+
+    Past `top`, the largest logarithm seen, the way back is a straight line and cannot explode.
+    """
+
+    shift: float = 0.0
+    top: float = np.inf
+    factor: float = 1.0
+
+    def targets(self, y: np.ndarray) -> np.ndarray:
+        return super().targets(np.log(np.maximum(y, 0) + self.shift))
+
+    def fitted(self, held_out: np.ndarray, rows: FitRows) -> Self:
+        factor = rows.mean(rows.y + self.shift) / rows.mean(self(held_out)[0] + self.shift)
+        return replace(self, factor=float(factor))
+
+    def __call__(self, scores: np.ndarray) -> np.ndarray:
+        logs = super().__call__(scores)
+        grown = np.exp(logs.clip(self.top - 100, self.top)) * (1 + (logs - self.top).clip(0))
+        return np.asarray(self.factor * grown - self.shift)
+
+
+def scales_for(rows: FitRows) -> list[TargetScale]:
+    """The plain scale, then the others that are worth a try."""
+    y = rows.y
+    mean, spread = float(rows.mean(y)), _spread(y)
+    found = [TargetScale(mean, spread)]
+    # Among more rows some always lie that far out, and no few of them can sway a fit.
+    if len(rows) <= MOST_ROWS and np.abs(y - mean).max() > WILD * spread:
+        low, high = mean - CAP * spread, mean + CAP * spread
+        capped = y.clip(low, high)
+        lost = mean - float(rows.mean(capped))
+        found.append(Capped(mean, _spread(capped), CAP_MARGIN, low, high, lost))
+    if (y < 0).mean() <= MOST_NEGATIVE and (y > 0).any():
+        shift = 0.0 if y.min() > 0 else float(np.quantile(y[y > 0], 0.25))
+        logs = np.log(np.maximum(y, 0) + shift)
+        if np.ptp(logs) > 1e-6:
+            margin = LOG_MARGIN * (1 if len(found) == 1 else CAP_MARGIN)
+            found.append(
+                Logarithm(float(rows.mean(logs)), _spread(logs), margin, shift, logs.max())
+            )
+    return found
+
+
+def best_scale(scales: list[TargetScale], held_out: list[np.ndarray], rows: FitRows) -> int:
+    losses = [s.loss(scores, rows) / s.margin for s, scores in zip(scales, held_out, strict=True)]
+    return int(np.argmin(losses))
+
+
+def _spread(values: np.ndarray) -> float:
+    span = np.ptp(values)
+    return float(span * ((values - values.min()) / span).std())
