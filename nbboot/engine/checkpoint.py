@@ -1,4 +1,8 @@
-"""Finished chunks on disk, so that a killed run resumes."""
+"""Finished chunks on disk, so that a killed run resumes.
+
+A chunk is filed under a digest of all that it was computed from. A pickle would not do for that:
+it holds a module's function by its name alone, and a notebook's with its cell and line numbers.
+"""
 
 import copyreg
 import dis
@@ -13,7 +17,7 @@ import types
 import uuid
 import warnings
 import zipfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from functools import cache, cached_property
 from importlib.metadata import version
@@ -22,7 +26,7 @@ from typing import Any, BinaryIO
 
 import numpy as np
 
-from nbboot.engine.workers import Arrays, Stage
+from nbboot.engine.workers import Arrays
 from nbboot.errors import InputError
 
 PLAIN = (type(None), bool, int, float, complex, str, bytes, range, type(Ellipsis))
@@ -224,11 +228,10 @@ class ChunkStore:
         self._replace(file, lambda opened: opened.write(b"%d" % seed))
         return seed
 
-    def files(self, stage: Stage, seed: int) -> dict[range, Path]:
-        """Where each chunk belongs. The name covers all that the chunk is computed from."""
-        sources = (seed, stage.name, stage.function, stage.shared, stage.config)
+    def files(self, sources: Any, chunks: list[range]) -> dict[range, Path]:
+        """Where each chunk belongs. `sources` are all that the chunks are computed from."""
         name = self.fingerprints.take(sources)[:32]
-        return {c: self.folder / f"{name}-{c.start}-{c.stop}.npz" for c in stage.chunks()}
+        return {c: self.folder / f"{name}-{c.start}-{c.stop}.npz" for c in chunks}
 
     def read(self, file: Path) -> Arrays | None:
         """None if the file is damaged."""
@@ -238,14 +241,8 @@ class ChunkStore:
         except (OSError, ValueError, EOFError, NotImplementedError, zipfile.BadZipFile):
             return None
 
-    def write(self, file: Path, arrays: Arrays) -> None:
-        def archive(opened: BinaryIO) -> None:
-            with zipfile.ZipFile(opened, "w") as zipped:
-                for name, values in arrays.items():
-                    with zipped.open(f"{name}.npy", "w", force_zip64=True) as entry:
-                        np.save(entry, values, allow_pickle=False)
-
-        self._replace(file, archive)
+    def write(self, file: Path, arrays: Mapping[str, Any]) -> None:
+        self._replace(file, lambda opened: np.savez(opened, **arrays))
 
     def _replace(self, file: Path, write: Callable[[BinaryIO], object]) -> None:
         if not self.writable:

@@ -1,4 +1,7 @@
-"""Compute chunks on a Dask cluster."""
+"""Compute chunks on a Dask cluster.
+
+The data travel as worker plugins, which reach a worker that joins late, and outlive one that dies.
+"""
 
 import hashlib
 import io
@@ -11,17 +14,22 @@ from contextlib import contextmanager, suppress
 from typing import Any
 
 import cloudpickle
+import joblib
 import numpy as np
-from distributed import WorkerPlugin, get_worker
 
-from nbboot.engine.workers import UNSENDABLE, Arrays, Results, Stage, chunks_ahead, one_blas_thread
+from nbboot.engine.workers import UNSENDABLE, Arrays, Results, Stage, chunks_ahead
 from nbboot.errors import InputError
-from nbboot.models.user.isolation import configured
+
+try:
+    from distributed import Client, WorkerPlugin, get_worker
+except ImportError as error:
+    raise InputError("scheduler needs Dask. Install it with: pip install 'nbboot[dask]'") from error
 
 PREFIX = "nbboot"
 LARGE_BYTES = 2**12  # such an array travels by itself, once for all the objects that hold it
 TASKS_A_THREAD = 16
 ATTEMPTS = 3
+CONNECT_SECONDS = 10
 
 _opening = threading.RLock()
 
@@ -64,17 +72,12 @@ def _open(name: str) -> Any:
     return parcel.content
 
 
-def _work(
-    function: Callable[..., Arrays], config: dict[str, Any], parcels: list[str], chunk: range
-) -> Arrays:
-    with one_blas_thread(), configured(config):
-        return function(*map(_open, parcels), chunk)
+def _work(function: Callable[..., Arrays], parcels: list[str], chunk: range) -> Arrays:
+    return function(*map(_open, parcels), chunk)
 
 
 class Cluster:
     """One run's use of a cluster."""
-
-    parallel = True
 
     def __init__(self, backend: Any) -> None:
         self.backend, self.client = backend, backend.client
@@ -83,9 +86,7 @@ class Cluster:
         self._threads()
         self._remove(self._abandoned())
 
-    def compute(self, stage: Stage, chunks: list[range]) -> Results:
-        if not chunks:
-            return
+    def __call__(self, stage: Stage, chunks: list[range]) -> Results:
         parcels = [self._send(shared) for shared in stage.shared]
         threads, waiting = self._threads(), deque(chunks)
         options = self.backend.submit_kwargs | {"pure": False}
@@ -95,7 +96,7 @@ class Cluster:
             while waiting or futures:
                 ahead = min(chunks_ahead(threads, result), TASKS_A_THREAD * threads)
                 while waiting and len(futures) < ahead:
-                    task = (_work, stage.function, stage.config, parcels, waiting.popleft())
+                    task = (_work, stage.function, parcels, waiting.popleft())
                     futures.append(self.client.submit(*task, **options))
                 result = futures[0].result()
                 futures.popleft()
@@ -154,20 +155,9 @@ class Cluster:
                 self.client.unregister_worker_plugin(name)
 
 
-CONNECT_SECONDS = 10
-
-
 @contextmanager
 def on_cluster(address: str) -> Iterator[None]:
     """Analyses within the block run on the cluster, as under joblib's Dask backend."""
-    import joblib
-
-    try:
-        from distributed import Client
-    except ImportError as error:
-        raise InputError(
-            f"scheduler={address!r} needs Dask. Install it with: pip install 'nbboot[dask]'"
-        ) from error
     form = "Give the address of a running Dask scheduler, such as tcp://host:8786."
     if not isinstance(address, str) or not address.strip():  # Dask would start a cluster of its own
         raise InputError(f"scheduler={address!r} is not valid. {form}")

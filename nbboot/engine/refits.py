@@ -9,8 +9,9 @@ from typing import Any, Protocol
 import numpy as np
 
 from nbboot.data.sample import Resamples
+from nbboot.engine import workers
 from nbboot.engine.runner import Engine, Stream, block_size
-from nbboot.engine.workers import Arrays, Stage, chunk_size
+from nbboot.engine.workers import Arrays, Stage
 from nbboot.errors import FitWarning
 from nbboot.models.family import Fitter
 from nbboot.models.fitter import check_fits
@@ -135,13 +136,14 @@ def _callers_level() -> int:
 
 
 def _chunk(fitter: Fitter, requests: Requests) -> int:
-    sample = fitter.sample
+    """How many replicates fit in bounded memory; of draws, whole blocks if there is room."""
+    sample, block = fitter.sample, 1
     each = fitter.working_bytes()
     each += 8 * CACHE_FACTOR * len(fitter.levels) * requests.points * sample.outputs
-    if not isinstance(requests, Draws):
-        return chunk_size(
-            each + 24 * requests.points * len(sample.layout.sources), fitter.max_chunk
-        )
-    size = chunk_size(each + 24 * (requests.world.size - len(sample)), fitter.max_chunk)
-    block = block_size(requests.world.size)
+    if isinstance(requests, Draws):
+        each += 24 * (requests.world.size - len(sample))
+        block = block_size(requests.world.size)
+    else:
+        each += 24 * requests.points * len(sample.layout.sources)
+    size = max(1, min(fitter.max_chunk, workers.CHUNK_BYTES // max(each, 1)))
     return size // block * block or size

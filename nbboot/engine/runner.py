@@ -1,24 +1,33 @@
 """Run an analysis's stages on named random streams, here or on workers, from a checkpoint."""
 
 import sys
+import threading
 import zlib
-from collections.abc import Generator, Iterator
-from contextlib import ExitStack, closing
-from dataclasses import dataclass
+from collections.abc import Callable, Generator, Iterator
+from contextlib import ExitStack, closing, contextmanager
+from dataclasses import dataclass, replace
+from functools import cache, partial
 from numbers import Integral
 from os import PathLike
 from typing import Any, Self
 
 import numpy as np
+from threadpoolctl import ThreadpoolController
 
 from nbboot.engine.checkpoint import ChunkStore
 from nbboot.engine.progress import ProgressMeter, ProgressOption
-from nbboot.engine.workers import Arrays, Processes, Stage, Workers, one_blas_thread
+from nbboot.engine.workers import Arrays, Results, Stage, on_processes
 from nbboot.errors import InputError
+from nbboot.models.user.isolation import configured, sklearn_config
 from nbboot.relay import off_the_page
 
 BLOCK_NUMBERS = 2**15
 MAX_BLOCK = 128
+
+# The limit on BLAS holds for the whole process, so the last of the runs that overlap lifts it.
+_lock = threading.Lock()
+_runs = 0
+_limits = ExitStack()
 
 
 def resolve_seed(rng: Any) -> int:
@@ -86,15 +95,14 @@ class Engine:
             self._checkpoint = ChunkStore(checkpoint, identity)
             if rng is None:
                 self.seed = self._checkpoint.keep_seed(self.seed)
-        self._workers = _find_workers(n_jobs)
-        self._workers_starting = self._workers.parallel
-        self.progress = ProgressMeter(progress, self._workers.parallel, less_work)
         self._open = ExitStack()
+        self._workers = self._find_workers(n_jobs)
+        self._workers_starting = self._workers is not None
+        self.progress = ProgressMeter(progress, self._workers is not None, less_work)
 
     def __enter__(self) -> Self:
-        self._open.enter_context(one_blas_thread())
+        self._open.enter_context(_one_blas_thread())
         self._open.enter_context(off_the_page())
-        self._open.callback(self._workers.close)
         return self
 
     def __exit__(self, kind: object, *error: object) -> None:
@@ -110,11 +118,18 @@ class Engine:
         return self._open.enter_context(closing(self._run(stage)))
 
     def _run(self, stage: Stage) -> Generator[tuple[range, Arrays], None, None]:
-        chunks, store = stage.chunks(), self._checkpoint
-        files = store.files(stage, self.seed) if store else {}
+        starts = range(0, len(stage.replicates), stage.chunk)
+        chunks = [stage.replicates[start : start + stage.chunk] for start in starts]
+        store, config = self._checkpoint, sklearn_config()
+        sources = (self.seed, stage.name, stage.function, stage.shared, config)
+        files = store.files(sources, chunks) if store else {}
         stored = {chunk for chunk, file in files.items() if file.exists()}
         wanted = [chunk for chunk in chunks if chunk not in stored]
-        with closing(self._workers.compute(stage, wanted)) as computed:
+        computed = (stage.function(*stage.shared, chunk) for chunk in wanted)
+        if self._workers and wanted:
+            sent = replace(stage, function=partial(_as_in_the_run, stage.function, config))
+            computed = self._workers(sent, wanted)
+        with closing(computed):
             for chunk in chunks:
                 result = store.read(files[chunk]) if store and chunk in stored else None
                 timed = result is None
@@ -129,16 +144,44 @@ class Engine:
                 yield chunk, result
             next(computed, None)  # a generator that is closed early takes it for an interruption
 
+    def _find_workers(self, n_jobs: int | None) -> Callable[[Stage, list[range]], Results] | None:
+        # Only joblib.parallel_config can ask for workers without n_jobs, and it needs the import.
+        if n_jobs == 1 or (n_jobs is None and "joblib" not in sys.modules):
+            return None
+        import joblib
 
-def _find_workers(n_jobs: int | None) -> Workers:
-    # Only joblib.parallel_config can ask for workers without n_jobs, and it needs the import.
-    if n_jobs == 1 or (n_jobs is None and "joblib" not in sys.modules):
-        return Processes(1)
-    import joblib
+        backend, _ = joblib.parallel.get_active_backend()
+        if type(backend).__name__ == "DaskDistributedBackend":
+            from nbboot.engine.dask_workers import Cluster, inside_task
 
-    backend, _ = joblib.parallel.get_active_backend()
-    if type(backend).__name__ == "DaskDistributedBackend":
-        from nbboot.engine.dask_workers import Cluster, inside_task
+            return None if inside_task() else self._open.enter_context(closing(Cluster(backend)))
+        count = joblib.effective_n_jobs(n_jobs)
+        return partial(on_processes, count) if count > 1 else None
 
-        return Processes(1) if inside_task() else Cluster(backend)
-    return Processes(joblib.effective_n_jobs(n_jobs))
+
+def _as_in_the_run(function: Callable[..., Arrays], config: dict[str, Any], *given: Any) -> Arrays:
+    """A worker inherits neither the run's limits nor the caller's `config` for scikit-learn."""
+    with _one_blas_thread(), off_the_page(), configured(config):
+        return function(*given)
+
+
+@cache
+def _blas(with_scipy: bool) -> Any:
+    """Finding them takes milliseconds. scipy brings a BLAS of its own when it is imported."""
+    return ThreadpoolController().select(user_api="blas")
+
+
+@contextmanager
+def _one_blas_thread() -> Iterator[None]:
+    global _runs
+    with _lock:
+        if not _runs:
+            _limits.enter_context(_blas("scipy.linalg" in sys.modules).limit(limits=1))
+        _runs += 1
+    try:
+        yield
+    finally:
+        with _lock:
+            _runs -= 1
+            if not _runs:
+                _limits.close()

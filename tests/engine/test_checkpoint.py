@@ -147,7 +147,7 @@ def test_a_full_disk_costs_the_checkpoint_and_not_the_run(tmp_path, monkeypatch)
     def full(*arguments, **options):
         raise OSError(errno.ENOSPC, "No space left on device")
 
-    monkeypatch.setattr(np, "save", full)
+    monkeypatch.setattr(np, "savez", full)
     with pytest.warns(UserWarning, match="cannot be written .No space left"):
         ds, _ = run(checkpoint=tmp_path)
     xr.testing.assert_identical(ds, run()[0])

@@ -123,3 +123,8 @@ def test_a_scheduler_that_is_not_there_is_named(monkeypatch):
                 on_cluster(address),
             ):
                 pass
+
+
+def test_a_missing_dask_is_named(launch):
+    process = launch("sys.modules['distributed'] = None\nimport nbboot.engine.dask_workers")
+    assert "InputError: scheduler needs Dask" in process.communicate()[1]
