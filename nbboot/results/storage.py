@@ -1,4 +1,4 @@
-"""Results as netCDF files, which hold no pickle."""
+"""Results as netCDF files, which hold no pickle, and in which damage is noticed."""
 
 import hashlib
 import io
@@ -16,6 +16,8 @@ from nbboot.errors import InputError
 from nbboot.results.files import OWNER, check_destination, replacing
 from nbboot.results.schema import FORMAT_VERSION, is_result, kind_of
 
+HDF5_SIGNATURE = b"\x89HDF\r\n\x1a\n"
+RECORDS = ("kind", "data_hash", "settings", "facts", "versions")
 # In a group of its own, so that xarray neither shows the digest nor copies it to an edited file.
 SEAL_GROUP, SEAL_NAME = "nbboot_seal", "sha256"
 # netCDF's own bookkeeping, which a program that only copies the file may write anew.
@@ -33,99 +35,6 @@ FORMAT_1_LABELS = {
 }
 
 
-def seal(file: h5py.File) -> None:
-    """Keep a digest of the names, the attributes, and the values that have no checksum."""
-    digest = _digest(file)
-    file.create_group(SEAL_GROUP).attrs[SEAL_NAME] = digest
-
-
-def is_sealed(file: h5py.File) -> bool:
-    """Raises `ValueError` if the seal is broken. Other programs' files and old ones have none."""
-    if SEAL_GROUP not in file:
-        return False
-    if file[SEAL_GROUP].attrs[SEAL_NAME] != _digest(file):
-        raise ValueError("The digest differs.")
-    return True
-
-
-def check_unsealed(ds: xr.Dataset) -> None:
-    """Raise `ValueError` where a result's text is unreadable, or contradicts itself."""
-    _require_text(ds.attrs)
-    for variable in ds.variables.values():
-        _require_text(variable.attrs)
-        if variable.dtype.kind in "OU":
-            _require_text(variable.values.ravel().tolist())
-    settings, facts, _ = (dict(json.loads(ds.attrs[n])) for n in ("settings", "facts", "versions"))
-    bytes.fromhex(ds.attrs["data_hash"] * 2)
-    if ds.attrs["nbboot_format"] != 1:
-        return
-    known = {name: labels.split() for name, labels in FORMAT_1_LABELS.items()}
-    if ds.attrs["kind"] != "bootstrap":
-        known["label"] = facts.get("labels") or []
-        known["input"] = [about["name"] for about in facts.get("inputs", ())]
-        known["model"] = list(settings.get("models", ()))
-    for name in known.keys() & ds.coords.keys():
-        if known[name] and set(map(str, ds[name].values.ravel())) - set(map(str, known[name])):
-            raise ValueError(f"The labels of {name} are not those of this result.")
-
-
-def _require_text(value: Any) -> None:
-    """h5py reads bytes that are not UTF-8 as surrogates, which cannot be encoded again."""
-    json.dumps(value, ensure_ascii=False, default=str).encode()
-
-
-def _digest(file: h5py.File) -> str:
-    digest = hashlib.sha256()
-    for value in _unchecked(file):
-        array = np.asarray(value)
-        if array.dtype.kind in "OSU":
-            digest.update(json.dumps([_as_hex(text) for text in array.ravel().tolist()]).encode())
-        else:
-            digest.update(array.astype(array.dtype.newbyteorder("<")).tobytes())
-    return digest.hexdigest()
-
-
-def _unchecked(file: h5py.File) -> Iterator[Any]:
-    arrays = {name: item for name, item in file.items() if isinstance(item, h5py.Dataset)}
-    for name, item in [("/", file), *sorted(arrays.items())]:
-        yield name
-        for key in sorted(item.attrs):
-            if not key.startswith(BOOKKEEPING):
-                yield from (key, item.attrs[key])
-        if item is not file and not item.fletcher32 and item.id.get_storage_size():
-            yield item[()]
-
-
-def _as_hex(text: Any) -> str:
-    return (text if isinstance(text, bytes) else str(text).encode(errors="surrogateescape")).hex()
-
-
-HDF5_SIGNATURE = b"\x89HDF\r\n\x1a\n"
-RECORDS = ("kind", "data_hash", "settings", "facts", "versions")
-
-
-class _LateFailingFile(io.FileIO):
-    """Keeps a write error for later: HDF5 crashes the process when it meets a full disk."""
-
-    failure: OSError | None = None
-
-    def write(self, data: Any, /) -> int:
-        left = whole = memoryview(data).cast("B")
-        try:
-            while left:
-                left = left[super().write(left) :]
-        except OSError as error:
-            self.failure = error
-        return len(whole)
-
-    def truncate(self, size: int | None = None, /) -> int:
-        try:
-            return super().truncate(size)
-        except OSError as error:
-            self.failure = error
-            return 0
-
-
 def save(ds: xr.Dataset, path: str | os.PathLike[str]) -> Path:
     """Write a result that `load` reads back identical. It holds the data, so it is private."""
     kind_of(ds)
@@ -141,20 +50,18 @@ def save(ds: xr.Dataset, path: str | os.PathLike[str]) -> Path:
         for name, variable in ds.variables.items()
         if variable.ndim and variable.size and variable.dtype.kind in "biuf"
     }
-    with replacing(final, OWNER) as draft, _LateFailingFile(draft, "w+") as file:
-        try:
-            ds.drop_encoding().to_netcdf(file, engine="h5netcdf", encoding=checked)
-            if not file.failure:
-                with h5py.File(file, "r+") as written:
-                    seal(written)
-        except (TypeError, ValueError) as error:
-            raise InputError(
-                f"This result holds something that netCDF cannot store ({error}). "
-                "Remove or rename it, then save again."
-            ) from error
-        finally:
-            if file.failure:
-                raise OSError(file.failure.errno, file.failure.strerror, str(final))
+    image = io.BytesIO()  # HDF5 would crash the process if it met a full disk itself
+    try:
+        ds.drop_encoding().to_netcdf(image, engine="h5netcdf", encoding=checked)
+        with h5py.File(image, "r+") as written:
+            written.create_group(SEAL_GROUP).attrs[SEAL_NAME] = _digest(written)
+    except (TypeError, ValueError) as error:
+        raise InputError(
+            f"This result holds something that netCDF cannot store ({error}). "
+            "Remove or rename it, then save again."
+        ) from error
+    with replacing(final, OWNER) as draft:
+        draft.write_bytes(image.getbuffer())
     return final
 
 
@@ -200,7 +107,7 @@ def load(path: str | os.PathLike[str]) -> xr.Dataset:
         with file.open("rb") as opened:
             with h5py.File(opened) as stored:
                 _check_format(stored.attrs.get("nbboot_format"), shown, foreign)
-                sealed = is_sealed(stored)
+                sealed = _is_sealed(stored)
             opened.seek(0)
             ds = xr.load_dataset(opened, engine="h5netcdf")
         if not all(isinstance(ds.attrs.get(name), str) for name in RECORDS):
@@ -208,7 +115,7 @@ def load(path: str | os.PathLike[str]) -> xr.Dataset:
         if not is_result(ds):
             raise ValueError("Its kind is not known.")
         if not sealed:
-            check_unsealed(ds)
+            _check_unsealed(ds)
     except InputError:
         raise
     except (OSError, KeyError, TypeError, ValueError, RuntimeError, OverflowError) as error:
@@ -234,3 +141,65 @@ def _check_format(version: Any, shown: str, foreign: InputError) -> None:
             f"{shown} was written by a newer nbboot: it has format {version}, and this release "
             f"reads up to {FORMAT_VERSION}. Upgrade nbboot."
         )
+
+
+def _is_sealed(file: h5py.File) -> bool:
+    """Raises `ValueError` if the seal is broken. Other programs' files and old ones have none."""
+    if SEAL_GROUP not in file:
+        return False
+    if file[SEAL_GROUP].attrs[SEAL_NAME] != _digest(file):
+        raise ValueError("The digest differs.")
+    return True
+
+
+def _check_unsealed(ds: xr.Dataset) -> None:
+    """Raise `ValueError` where a result's text is unreadable, or contradicts itself."""
+    _require_text(ds.attrs)
+    for variable in ds.variables.values():
+        _require_text(variable.attrs)
+        if variable.dtype.kind in "OU":
+            _require_text(variable.values.ravel().tolist())
+    settings, facts, _ = (dict(json.loads(ds.attrs[n])) for n in ("settings", "facts", "versions"))
+    bytes.fromhex(ds.attrs["data_hash"] * 2)
+    if ds.attrs["nbboot_format"] != 1:
+        return
+    known = {name: labels.split() for name, labels in FORMAT_1_LABELS.items()}
+    if ds.attrs["kind"] != "bootstrap":
+        known["label"] = facts.get("labels") or []
+        known["input"] = [about["name"] for about in facts.get("inputs", ())]
+        known["model"] = list(settings.get("models", ()))
+    for name in known.keys() & ds.coords.keys():
+        if known[name] and set(map(str, ds[name].values.ravel())) - set(map(str, known[name])):
+            raise ValueError(f"The labels of {name} are not those of this result.")
+
+
+def _require_text(value: Any) -> None:
+    """h5py reads bytes that are not UTF-8 as surrogates, which cannot be encoded again."""
+    json.dumps(value, ensure_ascii=False, default=str).encode()
+
+
+def _digest(file: h5py.File) -> str:
+    """Of the names, the attributes, and the values that have no checksum."""
+    digest = hashlib.sha256()
+    for value in _unchecked(file):
+        array = np.asarray(value)
+        if array.dtype.kind in "OSU":
+            digest.update(json.dumps([_as_hex(text) for text in array.ravel().tolist()]).encode())
+        else:
+            digest.update(array.astype(array.dtype.newbyteorder("<")).tobytes())
+    return digest.hexdigest()
+
+
+def _unchecked(file: h5py.File) -> Iterator[Any]:
+    arrays = {name: item for name, item in file.items() if isinstance(item, h5py.Dataset)}
+    for name, item in [("/", file), *sorted(arrays.items())]:
+        yield name
+        for key in sorted(item.attrs):
+            if not key.startswith(BOOKKEEPING):
+                yield from (key, item.attrs[key])
+        if item is not file and not item.fletcher32 and item.id.get_storage_size():
+            yield item[()]
+
+
+def _as_hex(text: Any) -> str:
+    return (text if isinstance(text, bytes) else str(text).encode(errors="surrogateescape")).hex()
