@@ -9,14 +9,15 @@ import pandas as pd
 import xarray as xr
 
 from nbboot.checks.arguments import fraction
-from nbboot.data.layout import as_frame
 from nbboot.data.prepare import Subgroups
 from nbboot.data.sample import Sample
 from nbboot.errors import InputError
-from nbboot.final.evaluation import Promise, Trial, new_sample, validated_column
+from nbboot.final.evaluation import Promise, evaluation
 from nbboot.final.evidence import RowPredictor
-from nbboot.final.matching import coded
-from nbboot.final.recipe import RERUN, checked_fit, chosen_study
+from nbboot.final.matching import coded, new_sample, unit_columns
+from nbboot.final.migration import RERUN, upgraded
+from nbboot.final.pickling import VERSION, pack, unpack
+from nbboot.final.recipe import checked_fit, chosen_study, lost_units
 from nbboot.present.result import Result
 from nbboot.study.coefficients import coefficient_table
 from nbboot.study.extrapolation import Extrapolation
@@ -43,6 +44,7 @@ class FinalModel(ABC):
     _most_rows: int | None = None
 
     def __init__(self, result: Result, model: Any) -> None:
+        result = upgraded(result)
         self._study = chosen_study(result, model)
         self._fit = checked_fit(self._study, result, given=model is not None)
         self._sample, self._settings = self._study.sample, result.settings
@@ -61,11 +63,17 @@ class FinalModel(ABC):
             rows = f"a random {self._most_rows:,} of {rows}"
         return f"<Final model of {self._sample.target!r}: {self._phrase}, fitted to {rows}>"
 
-    def __getstate__(self) -> dict[str, Any]:
+    def __reduce__(self) -> tuple[Any, ...]:
         """The study holds the user's function, which may not pickle; what needs it is done now."""
+        from nbboot.final.model import unpickle
+
         _ = self._coefficients, self._knows_its_folds and self._evidence
         left_out = ("_study", "_extrapolation")
-        return {name: value for name, value in vars(self).items() if name not in left_out}
+        state = {name: pack(value) for name, value in vars(self).items() if name not in left_out}
+        return unpickle, (VERSION, self._sample.outcome.task), state
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update({name: unpack(value) for name, value in state.items()})
 
     def predict(self, X: Any) -> np.ndarray:
         """Predict the target of each row.
@@ -166,14 +174,21 @@ class FinalModel(ABC):
         >>> round(test.performance.sel(metric="mae").item(), 3)
         1.0
         """
-        frame, settings = as_frame(X), self._settings
-        given = {role: validated_column(settings[role], frame) for role in ("groups", "time")}
-        given |= {} if groups is None else {"groups": groups}
-        new = new_sample(self._sample, X, y, missing=settings["missing"], **given)
+        settings = self._settings
+        units = unit_columns(settings, X) | ({} if groups is None else {"groups": groups})
+        new = new_sample(self._sample, X, y, missing=settings["missing"], **units)
         outputs = self._outputs(new.x)
-        inside, unlike = self._inside(new, outputs), self._extrapolated(new.x, outputs)
-        trial = Trial(self._sample, new, outputs, inside, unlike)
-        return trial.result(self._promise, settings, given, Subgroups.read(X, by))
+        return evaluation(
+            self._promise,
+            self._sample,
+            new,
+            outputs,
+            inside=self._inside(new, outputs),
+            extrapolated=self._extrapolated(new.x, outputs),
+            by=Subgroups.read(X, by),
+            validated=settings,
+            given=units,
+        )
 
     def coefficients(self) -> pd.DataFrame:
         """Give the coefficients of a linear or logistic model, in the inputs' own units.
@@ -214,8 +229,7 @@ class FinalModel(ABC):
     def _require_folds(self) -> None:
         if not self._knows_its_folds:
             raise InputError(
-                "An interval must honour this result's groups or time, which release 0.1.0 did not "
-                f"keep. {RERUN}"
+                f"An interval must honour groups or time that this result did not keep. {RERUN}"
             )
 
     @cached_property
@@ -231,9 +245,7 @@ class FinalModel(ABC):
 
     @property
     def _knows_its_folds(self) -> bool:
-        return not (
-            self._sample.independent and (self._settings["groups"] or self._settings["time"])
-        )
+        return not lost_units(self._sample, self._settings)
 
     def _outputs(self, x: np.ndarray) -> np.ndarray:
         """(row, output)."""

@@ -56,7 +56,7 @@ class FinalClassifier(FinalModel):
         self, x: np.ndarray, outputs: np.ndarray, confidence: float
     ) -> dict[str, np.ndarray]:
         evidence, rows = self._evidence, np.arange(len(x))
-        about = np.ones_like(rows) if outputs.shape[1] == 1 else outputs.argmax(axis=1)
+        about = np.ones_like(rows) if self._sample.outcome.has_threshold else outputs.argmax(axis=1)
         probability, bounds = all_classes(outputs)[rows, about], np.empty((2, len(x)))
         for label in np.unique(about):
             own = rows[about == label]
@@ -66,9 +66,8 @@ class FinalClassifier(FinalModel):
                 bounds[:, some] = evidence.lines[label].bounds(
                     probability[some], halves, confidence
                 )
-        centre = all_classes(GapDoubt.of(self._sample, self._outputs, x, outputs).centre)[
-            rows, about
-        ]
+        gaps = GapDoubt.of(self._sample, self._outputs, x, outputs)
+        centre = all_classes(gaps.centre)[rows, about]
         bounds = stretched(bounds, centre - probability).clip(0, 1)
         return {
             "probability": probability,

@@ -1,6 +1,7 @@
-"""What predictions and their intervals rest on: further fits, made when first needed."""
+"""What predictions and their intervals rest on: further fits, and stand-ins for unknown cells."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Self
 
@@ -22,6 +23,12 @@ REPEATS = 3
 MOST_ROWS = 10_000
 # Fits to half of the rows, which know their spread to within about a ninth; or a fifth, if dear.
 HALVES, LEAN_HALVES = 40, 16
+# Rows are predicted this many at a time, which bounds the memory.
+BLOCK = 5_000
+# This many known values stand in for an unknown one, so their shares count to within 5%.
+STAND_INS = 20
+# With this many empty cells in an input, a model has learnt what such a cell means.
+LEARNT_GAPS = 20
 
 
 def held_out(study: Study) -> HeldOut:
@@ -67,12 +74,6 @@ def _halves(study: Study) -> Resamples:
     return Resamples(fit_seeds(rng, len(counts)), counts)
 
 
-# Rows are predicted this many at a time, which bounds the memory.
-BLOCK = 5_000
-# This many known values stand in for an unknown one, so their shares count to within 5%.
-STAND_INS = 20
-
-
 @dataclass(frozen=True, eq=False)
 class RowPredictor:
     """A model that `takes_unseen` categories has its own way with them, unless it then fails."""
@@ -98,10 +99,8 @@ class RowPredictor:
         if not unseen.any():
             return kept(x)
         if self.takes_unseen:
-            try:
+            with suppress(Exception):  # as from an encoder that refuses unknown categories
                 return kept(x)
-            except Exception:  # as an encoder that refuses unknown categories does
-                return self._averaged(kept, x, unseen)
         return self._averaged(kept, x, unseen)
 
     def _averaged(self, kept: Kept, x: np.ndarray, unseen: np.ndarray) -> np.ndarray:
@@ -113,10 +112,6 @@ class RowPredictor:
             found[:, rows] += kept(np.where(unseen[rows], values, x[rows]))
         found[:, rows] /= STAND_INS
         return found
-
-
-# With this many empty cells in an input, a model has learnt what such a cell means.
-LEARNT_GAPS = 20
 
 
 @dataclass(frozen=True, eq=False)

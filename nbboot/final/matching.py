@@ -2,6 +2,8 @@
 
 from collections import Counter
 from collections.abc import Hashable, Sequence
+from contextlib import suppress
+from dataclasses import replace
 from decimal import Decimal, InvalidOperation
 from typing import Any
 
@@ -11,7 +13,10 @@ import pandas as pd
 from nbboot.checks.arguments import find_column
 from nbboot.checks.columns import check_finite, holds_numbers
 from nbboot.data.layout import UNSEEN, CellError, Input, Layout, as_frame, as_pandas
+from nbboot.data.prepare import LEAST_TIMES, is_name, side_column, time_ranks
+from nbboot.data.sample import Sample
 from nbboot.errors import InputError, suggest
+from nbboot.stats.local_error import LEAST_ROWS
 from nbboot.study.points import is_one_row
 
 _TRUTHS = {"true": "1", "false": "0"}
@@ -87,7 +92,7 @@ def category_codes(categories: Sequence[Any], column: pd.Series) -> np.ndarray:
     exact = {category: place for place, category in enumerate(categories)}
     spellings = list(map(_spelling, categories))
     shared = Counter(spellings)
-    alike = {spelt: place for place, spelt in enumerate(spellings) if shared[spelt] == 1}
+    alike = {text: place for place, text in enumerate(spellings) if shared[text] == 1}
     places = [exact.get(value, alike.get(_spelling(value), UNSEEN)) for value in values.tolist()]
     return np.asarray(np.array([*places, np.nan], dtype=float)[cells])
 
@@ -99,3 +104,66 @@ def _spelling(value: Any) -> Hashable:
     except InvalidOperation:
         return text
     return number if number.is_finite() else text
+
+
+def unit_columns(settings: dict[str, Any], X: Any) -> dict[str, Hashable | None]:
+    """What this table calls the columns that the validation had as its groups and its time."""
+    found: dict[str, Hashable | None] = {"groups": None, "time": None}
+    for role in found:
+        if isinstance(settings[role], str):
+            with suppress(InputError):
+                found[role] = find_column("X", settings[role], as_frame(X).columns)
+    return found
+
+
+def new_sample(
+    trained: Sample, X: Any, y: Any, groups: Any = None, time: Any = None, missing: str = "keep"
+) -> Sample:
+    """The rows of X that the validation would have used, coded as its own rows are."""
+    if y is None:
+        raise InputError("y=None is not valid. Give the targets, or the name of their column.")
+    frame, given = as_frame(X), {"y": y, "groups": groups, "time": time}
+    side = {name: side_column(name, one, frame) for name, one in given.items() if one is not None}
+    named = {column.name for name, column in side.items() if is_name(given[name])}
+    by_position = named and not trained.layout.from_frame
+    x = coded(trained.layout, frame.drop(columns=list(named)) if by_position else X)[0]
+    values = _coded_target(trained, side["y"])
+    known = ~np.any([np.isnan(values), *(column.isna() for column in side.values())], axis=0)
+    if missing == "drop":
+        known &= ~np.isnan(x).any(axis=1)
+    if known.sum() < LEAST_ROWS:
+        roles = {"y": "a target", "groups": "a group", "time": "a time"}
+        needed = " and ".join(
+            [*map(roles.__getitem__, side), *["every input"] * (missing == "drop")]
+        )
+        raise InputError(
+            f"Too few rows with {needed}: {known.sum()}, and at least {LEAST_ROWS} are needed. "
+            "Give more, or use predict for rows whose target is not known."
+        )
+    rows = np.flatnonzero(known)
+    check_finite(f"The target {side['y'].name!r}", values[rows], rows)
+    in_time = time is not None and side["time"].iloc[rows].nunique() >= LEAST_TIMES
+    return replace(
+        trained,
+        x=x[rows],
+        y=values[rows],
+        rows=rows,
+        groups=None if groups is None else pd.factorize(side["groups"].iloc[rows])[0],
+        time=time_ranks(side["time"].iloc[rows]) if in_time else None,
+        rows_dropped=len(known) - len(rows),
+    )
+
+
+def _coded_target(trained: Sample, target: pd.Series) -> np.ndarray:
+    if not trained.labels:
+        try:
+            return np.asarray(pd.to_numeric(target).to_numpy(dtype=float, na_value=np.nan))
+        except (TypeError, ValueError) as error:
+            raise InputError(f"The target {target.name!r} must hold numbers ({error}).") from error
+    values = category_codes(trained.labels, target)
+    if (values == UNSEEN).any():
+        raise InputError(
+            f"The target {target.name!r} holds {target[values == UNSEEN].tolist()[0]!r}, which is "
+            f"not one of the model's classes, {list(trained.labels)}. Recode or remove such rows."
+        )
+    return values

@@ -1,12 +1,26 @@
-"""Formats 1 and 2 hold a model only as its `repr`. That text is parsed here, and never run."""
+"""What `final_model` needs of a result, made up for formats 1 and 2.
+
+Both hold a model only as its `repr`, which is parsed here and never run. Format 1 kept the rows
+only as the cube's points, and every label as text.
+"""
 
 import ast
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from nbboot.data.layout import Input, Layout, write_layout, write_values
+from nbboot.data.sample import Sample
+from nbboot.errors import InputError
 from nbboot.models.specs import OWN, spec_of
 from nbboot.present.result import Result
+from nbboot.results import schema
 
+RERUN = "Run validate or select again with this release, and use that result."
 # The families of those releases, each with the name of the argument that came without one.
 FIRST_ARGUMENTS = {
     "Auto": "kinds",
@@ -24,10 +38,51 @@ AUTO_ROWS = 10_000
 _UNREADABLE = (SyntaxError, ValueError, TypeError, RecursionError, MemoryError)
 
 
-def stored_spec(result: Result) -> Any:
+def upgraded(result: Result) -> Result:
+    if result.ds.attrs["nbboot_format"] == schema.FORMAT_VERSION:
+        return result
+    ds = result.ds.assign_attrs(nbboot_format=schema.FORMAT_VERSION)
+    schema.add_settings(ds, spec=_spec_from_repr(result))
+    if result.ds.attrs["nbboot_format"] == 1:
+        _add_rows(ds, result)
+    return Result(ds)
+
+
+def _add_rows(ds: xr.Dataset, result: Result) -> None:
+    if "point_row" not in ds or ds.sizes["point"] < result.training_rows:
+        raise InputError(
+            "This result does not hold all of its rows. Release 0.1.0 kept them only in a result "
+            f"of validate, without at, on up to 2,000 rows. {RERUN}"
+        )
+    inputs = tuple(
+        Input(item["name"], np.dtype("datetime64[ms]" if item["date"] else float))
+        if item["categories"] is None
+        else Input(item["name"], np.dtype(object), tuple(item["categories"]))
+        for item in result.facts["inputs"]
+    )
+    layout = Layout(inputs, any(item.name != f"x{place}" for place, item in enumerate(inputs)))
+    rows, labels = ds["row"].values, result.outcome.labels
+    points = pd.DataFrame(ds["x"].transpose("point", "input").values, ds["point_row"].values)
+    x, trains = points.reindex(rows).to_numpy(float), np.isin(rows, points.index)
+    as_text = Sample(x, ds["y"].values, layout, rows, result.target, result.outcome)
+    if as_text.fingerprint() != ds.attrs["data_hash"]:
+        inputs = tuple(replace(item, categories=_typed(item.categories)) for item in inputs)
+        layout, labels = replace(layout, inputs=inputs), _typed(labels)
+    ds["row_inputs"], ds["row_trains"] = (("row", "input"), x), ("row", trains)
+    schema.add_facts(ds, layout=write_layout(layout), label_values=write_values(labels))
+
+
+def _typed(texts: tuple[str, ...] | None) -> tuple[Any, ...] | None:
+    """Booleans or numbers, if every text is just what Python prints for one."""
+    for read in ("True".__eq__, int, float):
+        with suppress(ValueError):
+            if texts and tuple(str(read(text)) for text in texts) == texts:
+                return tuple(map(read, texts))
+    return texts
+
+
+def _spec_from_repr(result: Result) -> Any:
     settings = result.settings
-    if result.ds.attrs["nbboot_format"] >= 3:
-        return settings["spec"]
     written, rows, param = str(settings["model"]), result.training_rows, settings["level_name"]
     with suppress(*_UNREADABLE):
         if written.startswith("Sweep("):  # the user's estimator need not read as Python

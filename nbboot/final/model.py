@@ -5,12 +5,15 @@ from typing import Any
 import xarray as xr
 
 from nbboot.errors import InputError
+from nbboot.final import pickling
 from nbboot.final.base import FinalModel
 from nbboot.final.classifier import FinalClassifier
 from nbboot.final.regressor import FinalRegressor
 from nbboot.outcomes.classes import Classes
 from nbboot.outcomes.numbers import Numbers
 from nbboot.present.result import Result
+
+KINDS: dict[str, type[FinalModel]] = {Numbers.task: FinalRegressor, Classes.task: FinalClassifier}
 
 
 def final_model(result: xr.Dataset, model: Any = None) -> FinalModel:
@@ -63,5 +66,14 @@ def final_model(result: xr.Dataset, model: Any = None) -> FinalModel:
             f"This result is a {read.kind}, which chooses no model to hand over. Give a result of "
             "validate or select."
         )
-    kinds = {Numbers.task: FinalRegressor, Classes.task: FinalClassifier}
-    return kinds[read.outcome.task](read, model)
+    return KINDS[read.outcome.task](read, model)
+
+
+def unpickle(version: int, task: str) -> FinalModel:
+    """Pickles name this function, so it never moves. It runs before their contents are read."""
+    if version > pickling.VERSION:
+        raise InputError(
+            f"This final model was pickled by a newer nbboot: it has version {version}, and this "
+            f"release reads up to {pickling.VERSION}. Upgrade nbboot."
+        )
+    return object.__new__(KINDS[task])

@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 
 from nbboot.data.gaps import filled
-from nbboot.data.layout import Input, Layout, read_layout, read_values
+from nbboot.data.layout import read_layout, read_values
 from nbboot.data.sample import Sample
 from nbboot.engine.refits import Refits
 from nbboot.engine.runner import Engine
 from nbboot.errors import FitError, FitWarning, InputError
-from nbboot.final.migration import stored_spec
+from nbboot.final.migration import upgraded
 from nbboot.models.family import Family
 from nbboot.models.fitter import Kept, all_rows
 from nbboot.models.specs import from_spec, is_fixed_by_spec
@@ -27,26 +27,32 @@ from nbboot.study.cross_validation import cross_validate
 from nbboot.study.probes import probe, probe_points
 from nbboot.study.study import Plan, Study
 
-RERUN = "Run validate or select again with this release, and use that result."
+# Two fits' distance, as a share of the targets' spread: the most that rounding explains, and the
+# most that another machine or another version of a library does.
+ROUNDING, DRIFT = 1e-5, 0.02
+# Nor may a drift pass this share of the validated error, which it then raises by about 3%.
+DRIFT_OF_ERROR = 0.25
+# A share of each input that is a little over the rounding of single precision.
+NUDGE = 1e-6
+# Later repeats of the folds are never used, whatever a file says.
+MOST_REPEATS = 10
+_UNBUILDABLE = (ValueError, TypeError, KeyError, RecursionError)
 
 
 def training_sample(result: Result) -> Sample:
     """With a holdout, only the rows that it left to learn from."""
-    try:
-        sample = _kept(result) if "row_inputs" in result.ds else _from_points(result)
+    result = upgraded(result)
+    with suppress(KeyError, TypeError, ValueError, IndexError, ArithmeticError):
+        sample = _stored_rows(result)
         if _is_sound(sample) and len(sample) == result.training_rows:
             return sample
-    except InputError:
-        raise
-    except (KeyError, TypeError, ValueError, IndexError, ArithmeticError):
-        pass
     raise InputError(
         "This result was sliced or changed after it was made: its rows no longer fit what it says "
         "of them. Use the whole result, or run the analysis again."
     )
 
 
-def _kept(result: Result) -> Sample:
+def _stored_rows(result: Result) -> Sample:
     ds = result.ds
     labels: Any = read_values(result.facts["label_values"])
     whole = Sample(
@@ -56,45 +62,15 @@ def _kept(result: Result) -> Sample:
         rows=ds["row"].values,
         target=result.target,
         outcome=result.outcome.restore(labels),
-        groups=ds["row_group"].values if result.settings["groups"] else None,
-        time=ds["row_time"].values if result.settings["time"] else None,
+        groups=ds["row_group"].values if "row_group" in ds else None,
+        time=ds["row_time"].values if "row_time" in ds else None,
     )
     return whole.take(ds["row_trains"].values.astype(bool))
 
 
-def _from_points(result: Result) -> Sample:
-    """Release 0.1.0 kept the rows only as the cube's points, and every label as text."""
-    ds = result.ds
-    if "point_row" not in ds or ds.sizes["point"] < result.training_rows:
-        raise InputError(
-            "This result does not hold all of its rows. Release 0.1.0 kept them only in a result "
-            f"of validate, without at, on up to 2,000 rows. {RERUN}"
-        )
-    rows = ds["point_row"].values
-    inputs = tuple(
-        Input(item["name"], np.dtype("datetime64[ms]" if item["date"] else float))
-        if item["categories"] is None
-        else Input(item["name"], np.dtype(object), tuple(item["categories"]))
-        for item in result.facts["inputs"]
-    )
-    layout = Layout(inputs, any(item.name != f"x{place}" for place, item in enumerate(inputs)))
-    x, y = ds["x"].transpose("point", "input").values, ds["y"].sel(row=rows).values
-    as_text = Sample(x.astype(float), y.astype(float), layout, rows, result.target, result.outcome)
-    if as_text.fingerprint() == ds.attrs["data_hash"]:
-        return as_text
-    labels: Any = _typed(as_text.labels)
-    inputs = tuple(replace(item, categories=_typed(item.categories)) for item in inputs)
-    outcome = result.outcome.restore(labels)
-    return replace(as_text, layout=replace(layout, inputs=inputs), outcome=outcome)
-
-
-def _typed(texts: tuple[str, ...] | None) -> tuple[Any, ...] | None:
-    """Booleans or numbers, if every text is just what Python prints for one."""
-    for read in ("True".__eq__, int, float):
-        with suppress(ValueError):
-            if texts and tuple(str(read(text)) for text in texts) == texts:
-                return tuple(map(read, texts))
-    return texts
+def lost_units(sample: Sample, settings: dict[str, Any]) -> bool:
+    """Whether the validation had groups or time that its result does not hold."""
+    return sample.independent and bool(settings["groups"] or settings["time"])
 
 
 def _is_sound(sample: Sample) -> bool:
@@ -107,18 +83,6 @@ def _is_sound(sample: Sample) -> bool:
         and are_codes(sample.y, sample.labels)
         and bool(np.isfinite(sample.y).all() and not np.isinf(sample.x).any())
     )
-
-
-# Two fits' distance, as a share of the targets' spread: the most that rounding explains, and the
-# most that another machine or another version of a library does.
-ROUNDING, DRIFT = 1e-5, 0.02
-# Nor may a drift pass this share of the validated error, which it then raises by about 3%.
-DRIFT_OF_ERROR = 0.25
-# A share of each input that is a little over the rounding of single precision.
-NUDGE = 1e-6
-# Later repeats of the folds are never used, whatever a file says.
-MOST_REPEATS = 10
-_UNBUILDABLE = (ValueError, TypeError, KeyError, RecursionError)
 
 
 def chosen_study(result: Result, model: Any) -> Study:
@@ -136,7 +100,7 @@ def chosen_study(result: Result, model: Any) -> Study:
 
 def _built_in(result: Result) -> Family:
     with suppress(*_UNBUILDABLE):
-        family = as_family(from_spec(stored_spec(result)))
+        family = as_family(from_spec(result.settings["spec"]))
         if family.level_name == result.settings["level_name"]:
             return family
     raise InputError(
@@ -148,7 +112,7 @@ def _built_in(result: Result) -> Family:
 def _as_validated(model: Any, result: Result) -> Family:
     """The user's model as a family. An estimator is swept again, if the result says that it was."""
     family = as_family(model)
-    match stored_spec(result):
+    match result.settings["spec"]:
         case {"model": "Sweep", "arguments": dict(swept)} if type(family) is Single:
             with suppress(*_UNBUILDABLE):  # it is then refused as another model
                 return Sweep(model, from_spec(swept["param"]), from_spec(swept.get("values")))
@@ -232,8 +196,8 @@ def _at_rows(kept: Kept, sample: Sample, result: Result) -> float:
 def _in_folds(study: Study, result: Result) -> float:
     """Between held-out errors, which tell apart models that agree on the rows that they learnt."""
     settings = result.settings
-    lost_units = study.sample.independent and (settings["groups"] or settings["time"])
-    if lost_units or settings["repeats"] > MOST_REPEATS:  # its folds cannot be drawn again
+    if lost_units(study.sample, settings) or settings["repeats"] > MOST_REPEATS:
+        # Its folds cannot be drawn again.
         return 0 if _reads_alike(study.family, result) else np.inf
     with study.engine:
         loss = cross_validate(study, study.folds, np.zeros((1, 1, 1))).losses.mean()

@@ -23,203 +23,203 @@ from nbboot.present.readings import (
     left_out,
 )
 from nbboot.present.result import Result
-from nbboot.present.topic import (
-    Block,
-    Chart,
-    Doubt,
-    Heading,
-    Method,
-    Plot,
-    Table,
-    Tile,
-    Topic,
-    holding,
-)
+from nbboot.present.topic import Block, Chart, Heading, Method, Plot, Table, Tile, Topic, holding
 from nbboot.results import schema
-from nbboot.results.caution import Severity
 from nbboot.results.contents.error import EVALUATION
-from nbboot.words.names import (
-    METRICS,
-    beside,
-    in_sentence,
-    listed,
-    metric_figures,
-    metric_span,
-    metric_text,
-    name_of,
-    short_name,
-)
-from nbboot.words.numbers import count, percent, percent_figures, percent_with_range
-
-
-def promise(result: Result, metric: str) -> tuple[float, float, float]:
-    return result.with_bounds("promised", metric=metric)
-
-
-def has_promise(result: Result, metric: str) -> bool:
-    return not math.isnan(promise(result, metric)[0])
-
-
-def judged_metric(result: Result) -> str:
-    """The figure that the validation led with, which is one whose interval has a top."""
-    usual = result.outcome.headline_metric
-    if not has_promise(result, usual):
-        return lead_metric(result)
-    return "mae" if math.isinf(promise(result, usual)[2]) else usual
-
-
-def is_broken(result: Result, metric: str) -> bool:
-    """Whether an error passes the promised one by more than both intervals explain together."""
-    found, lower, _ = result.with_bounds("performance", metric=metric)
-    promised, _, upper = promise(result, metric)
-    return not is_exact(result) and found - promised > math.hypot(found - lower, upper - promised)
-
-
-def broken_metric(result: Result) -> str | None:
-    """Decisions can be as good as promised while the probabilities behind them are not."""
-    metrics = (judged_metric(result), result.outcome.error_metric)
-    return next((metric for metric in metrics if is_broken(result, metric)), None)
-
-
-def standing(result: Result) -> str:
-    """One of "none", "broken", "unclear" and "held"."""
-    metric = judged_metric(result)
-    if not has_promise(result, metric):
-        return "none"
-    if broken_metric(result):
-        return "broken"
-    found = result.with_bounds("performance", metric=metric)[0]
-    return "unclear" if found > promise(result, metric)[2] and not is_exact(result) else "held"
-
+from nbboot.words.language import N_, gettext
+from nbboot.words.messages import Finding, finding, finding_n, paragraph, say
+from nbboot.words.names import METRICS, in_sentence, metric_estimate, name_of, short_name
+from nbboot.words.numbers import Estimate, Share, figure, percent
 
 # Some rows always lie past the ends of a small sample, so under this share it goes unsaid.
 MANY_OUTSIDE = 0.2
 # Beyond chance, this share of the rows must repeat a training row before it is more than a stray.
 MANY_SEEN = 0.1
-_LEADS = {
-    "held": "The promise held.",
-    "broken": "The promise did not hold.",
-    "unclear": "These rows cannot tell whether the promise held.",
-    "none": "No error was promised, since the model came from select and not from validate.",
+MOST_DRAWN = 12
+
+_STANDINGS = {
+    "held": N_("The promise held."),
+    "broken": N_("The promise did not hold."),
+    "unclear": N_("The error is higher than promised, but these rows cannot tell it from chance."),
+    "none": N_("No error was promised, since the model came from select and not from validate."),
+}
+_SHIFTS = {
+    "is_lower": N_("The values of {inputs:quoted} are lower than in training."),
+    "is_higher": N_("The values of {inputs:quoted} are higher than in training."),
+    "is_earlier": N_("The dates of {inputs:quoted} are earlier than in training."),
+    "is_later": N_("The dates of {inputs:quoted} are later than in training."),
+    "varies_less": N_("The values of {inputs:quoted} vary less than in training."),
+    "varies_more": N_("The values of {inputs:quoted} vary more than in training."),
+    "is_empty_less_often": N_("Fewer cells of {inputs:quoted} are empty than in training."),
+    "is_empty_more_often": N_("More cells of {inputs:quoted} are empty than in training."),
+    "has_new_categories": N_("There are new categories in {inputs:quoted}."),
+    "has_another_mix_of_categories": N_("The mix of categories has changed in {inputs:quoted}."),
 }
 
 
-def _against_promise(result: Result) -> str:
-    metric, rows = broken_metric(result) or judged_metric(result), result.facts["rows"]
-    figures = result.with_bounds("performance", metric=metric)
-    text = (
-        f"{_LEADS[standing(result)]} On these {rows:,} rows, the {in_sentence(metric)} for "
-        f"{result.subject} is {metric_text(metric, *figures)}"
+def _here(result: Result, metric: str) -> Estimate:
+    return metric_estimate(metric, result.with_bounds("performance", metric=metric))
+
+
+def _promised(result: Result, metric: str) -> Estimate | None:
+    promised = metric_estimate(metric, result.with_bounds("promised", metric=metric))
+    return None if math.isnan(promised.value) else promised
+
+
+def _judgement(result: Result) -> tuple[str, str]:
+    """The key in `_STANDINGS`, and the metric that shows it.
+
+    A promise is broken where the error passes it by more than both intervals explain together.
+    """
+    metrics = [result.outcome.headline_metric, *known_metrics(result)]
+    promises = {metric: found for metric in metrics if (found := _promised(result, metric))}
+    # The validation led with the first figure whose interval has a top.
+    lead = next((metric for metric in promises if math.isfinite(promises[metric].upper)), None)
+    if lead is None:
+        return "none", lead_metric(result)
+    if is_exact(result):
+        return "held", lead
+    # Decisions can be as good as promised while the probabilities behind them are not.
+    for metric in filter(promises.get, [lead, result.outcome.error_metric]):
+        (value, lower, _), (promised, _, upper) = _here(result, metric), promises[metric]
+        if value - promised > math.hypot(value - lower, upper - promised):
+            return "broken", metric
+    return "unclear" if _here(result, lead).value > promises[lead].upper else "held", lead
+
+
+def _against_promise(result: Result) -> Iterator[Finding]:
+    standing, metric = _judgement(result)
+    error = _here(result, metric)
+    yield finding(f"promise.{standing}", _STANDINGS[standing])
+    yield finding(
+        "evaluation.error",
+        "On these {rows} rows, the {metric} for {target:quoted} is {error}.",
+        rows=result.facts["rows"],
+        metric=in_sentence(metric),
+        target=result.target,
+        error=error,
     )
-    if has_promise(result, metric):
-        text += f", where {metric_text(metric, *promise(result, metric))} was promised"
-    if standing(result) == "unclear":
-        text += "; that is higher, but within chance"
-    baseline = beside(metric, result.baseline(metric), *figures[1:])
-    return f"{text}. With no model it would be {baseline}."
+    baseline = error.beside(result.baseline(metric))
+    yield finding("evaluation.baseline", "With no model it would be {error}.", error=baseline)
+    if promised := _promised(result, metric):
+        yield finding("evaluation.promised", "An error of {error} was promised.", error=promised)
 
 
-def coverage(result: Result) -> str:
+def _coverage(result: Result) -> Iterator[Finding]:
     if "coverage" not in result:
-        return ""
-    figures = result.with_bounds("coverage")
-    short = ", so they are too narrow here" if figures[2] < result.settings["confidence"] else ""
-    held = percent_with_range(*figures, of="the rows")
-    return f"The {result.confidence} intervals for new cases hold {held}{short}."
-
-
-def shifts(result: Result) -> str:
-    found = [f"'{name}' {how}" for name, how in result.facts["shifts"].items()]
-    text = "No input has clearly shifted from the training rows."
-    if found:
-        lead = "One input has" if len(found) == 1 else f"{len(found):,} inputs have"
-        text = f"{lead} shifted from the training rows: {listed(found)}."
-    outside = result.facts["extrapolated_rows"] / result.facts["rows"]
-    if outside >= MANY_OUTSIDE:
-        text += f" {percent(outside)} of the rows lie outside the training data."
-    return text
-
-
-def _promise_broken(result: Result) -> str:
-    if standing(result) != "broken":
-        return ""
-    return (
-        "The validation's figures do not apply to rows like these. Check that the columns mean the "
-        "same and have the same units, and then validate again with such rows included."
+        return
+    share = Share(*result.with_bounds("coverage"))
+    yield finding(
+        "coverage",
+        "The {confidence} intervals for new cases hold {share} of the rows.",
+        confidence=result.confidence,
+        share=share,
     )
+    if share.upper < result.settings["confidence"]:
+        yield finding("coverage.short", "They are too narrow here.")
 
 
-def _seen_rows(result: Result) -> str:
-    seen, rows = result.facts["seen_rows"], result.facts["rows"]
-    if seen - result.facts["chance_seen_rows"] < max(2, MANY_SEEN * rows):
-        return ""
-    return (
-        f"{seen:,} of the {rows:,} rows repeat a row that the model learnt from, so the error here "
-        "is too low. Evaluate it on rows that it has not seen."
-    )
+def _shifts(result: Result) -> Iterator[Finding]:
+    by_code: dict[str, list[str]] = {}
+    for name, code in result.facts["shifts"].items():
+        by_code.setdefault(code.replace(" ", "_"), []).append(name)  # format 2 has spaces
+    for code, inputs in by_code.items():
+        yield finding(f"shift.{code}", _SHIFTS[code], inputs=inputs)
+    if not by_code:
+        yield finding("shift.none", "No input has clearly shifted from the training rows.")
+    if (share := result.facts["extrapolated_rows"] / result.facts["rows"]) >= MANY_OUTSIDE:
+        yield finding(
+            "outside", "{share:percent} of the rows lie outside the training data.", share=share
+        )
 
 
-def _few_rows(result: Result) -> str:
-    if result.facts["rows"] >= FEW_ROWS:
-        return ""
-    return (
-        f"There are only {result.facts['rows']} rows to test on; under {FEW_ROWS}, even the "
-        "intervals are rough. Collect more before relying on this."
-    )
+def _cautions(result: Result) -> Iterator[Finding]:
+    facts, rows = result.facts, result.facts["rows"]
+    if facts["seen_rows"] - facts["chance_seen_rows"] >= max(2, MANY_SEEN * rows):
+        yield finding(
+            "seen_rows",
+            "{seen} of the {rows} rows repeat a row that the model learnt from, so the error here "
+            "is too low. Evaluate it on rows that it has not seen.",
+            seen=facts["seen_rows"],
+            rows=rows,
+        )
+    if _judgement(result)[0] == "broken":
+        yield finding(
+            "promise_broken",
+            "The validation's figures do not apply to rows like these. Check that the columns mean "
+            "the same and have the same units, and then validate again with such rows included.",
+        )
+    if facts["lacking"]:
+        yield finding(
+            "taken_as_independent",
+            "The validation kept some rows together, and this table does not say which belong "
+            "together, so the intervals may be too narrow.",
+        )
+        if columns := [name for name in facts["lacking"].values() if isinstance(name, str)]:
+            yield finding(
+                "taken_as_independent.add", "Add {columns:quoted} to it.", columns=columns
+            )
+    if rows < FEW_ROWS:
+        yield finding(
+            "few_rows",
+            "There are only {rows} rows to test on; under {least}, even the intervals are rough. "
+            "Collect more before relying on this.",
+            rows=rows,
+            least=FEW_ROWS,
+        )
+    if (facts["group_count"] or FEW_GROUPS) < FEW_GROUPS:
+        yield finding_n(
+            "few_groups",
+            "The rows come from {n} group, which says little of others. Test on {least} or more.",
+            "The rows come from {n} groups, which say little of others. Test on {least} or more.",
+            n=facts["group_count"],
+            least=FEW_GROUPS,
+        )
+    if has_open_top(result):
+        yield finding(
+            "heavy_tails",
+            "The misses on {target:quoted} have a long tail, so these rows give no upper bound for "
+            "the squared error. Quote the mean absolute error.",
+            target=result.target,
+        )
+    if facts["rows_dropped"]:
+        yield finding_n(
+            "rows_dropped",
+            "The figures leave out {n} row that lacks a needed cell. Fill it in if you can.",
+            "The figures leave out {n} rows that lack a needed cell. Fill those in if you can.",
+            n=facts["rows_dropped"],
+        )
 
 
-def _few_groups(result: Result) -> str:
-    if (result.facts["group_count"] or FEW_GROUPS) >= FEW_GROUPS:
-        return ""
-    return (
-        f"The rows come from only {count(result.facts['group_count'], 'group')}, which says little "
-        f"about other groups. Test on at least {FEW_GROUPS}."
-    )
-
-
-def _heavy_tails(result: Result) -> str:
-    if not has_open_top(result):
-        return ""
-    return (
-        f"The misses on {result.subject} have a long tail, so these rows give no upper bound for "
-        "the squared error. Quote the mean absolute error."
-    )
-
-
-def _rows_dropped(result: Result) -> str:
-    if not (dropped := result.facts["rows_dropped"]):
-        return ""
-    reasons = ["no target", *["no group"] * bool(result.settings["groups"])]
-    reasons += ["an empty input"] * (result.settings["missing"] == "drop")
-    return (
-        f"The figures leave out {count(dropped, 'row')} with {listed(reasons, joint='or')}. Fill "
-        "those cells in if you can."
-    )
-
-
-def _taken_as_independent(result: Result) -> str:
-    if not (lacking := result.facts["lacking"]):
-        return ""
-    return (
-        f"The validation kept rows together by {listed(lacking)}, which this table lacks, so its "
-        "rows were taken as independent and the intervals may be too narrow. Add that column."
-    )
+def _model(result: Result) -> str:
+    """A noun phrase."""
+    match result.settings["chosen_model"]:
+        case {"level_name": name, "level": level}:
+            values = {"family": result.family, "setting": gettext(name), "level": level}
+            return say("{family} with {setting} = {level}", **values)
+        case str(phrase):  # format 2
+            return result.quote_model(phrase)
+    return result.family
 
 
 def _methods(result: Result) -> Iterator[Method]:
-    facts, groups = result.facts, result.facts["group_count"]
-    units = f", and take the {count(groups, 'group')} as the units" if groups else ""
-    model = result.quote_model(result.settings["chosen_model"])
-    yield Method(
-        f"The model, {model}, was fitted to {facts['training_rows']:,} "
-        f"rows and applied unchanged to {facts['rows']:,} others. The {result.confidence} "
-        f"intervals rest on the standard error of the losses on those{units}. The promise counts "
-        "as broken where the error passes the promised one by more than both intervals explain "
-        "together. Each input was compared with the training rows by Kolmogorov-Smirnov and "
-        "Fisher's exact tests, with Bonferroni's correction."
+    facts = result.facts
+    text = say(
+        "The model, {model}, was fitted to {training} rows and applied unchanged to {rows} others. "
+        "The {confidence} intervals rest on the standard error of the losses on those. The promise "
+        "counts as broken where the error passes the promised one by more than both intervals "
+        "explain together. Each input was compared with the training rows by Kolmogorov-Smirnov "
+        "and Fisher's exact tests, with Bonferroni's correction.",
+        model=_model(result),
+        training=facts["training_rows"],
+        rows=facts["rows"],
+        confidence=result.confidence,
     )
+    yield Method(text)
+    if (groups := facts["group_count"] or 0) > 1:
+        yield Method(say("The {groups} groups were taken as the units.", groups=groups))
     version = schema.versions_of(result.ds)["nbboot"]
-    yield Method(f"The analysis used nbboot {version}.", closing=True)
+    yield Method(say("The analysis used nbboot {version}.", version=version), closing=True)
 
 
 def _summary(result: Result) -> pd.DataFrame:
@@ -237,130 +237,117 @@ def _record(result: Result) -> Iterator[tuple[str, Any]]:
 
     for variable in ("performance", "promised"):
         yield variable, {name: figures(variable, metric=name) for name in result.names("metric")}
-    yield "promise_held", {"held": True, "broken": False}.get(standing(result))
+    yield "promise_held", {"held": True, "broken": False}.get(_judgement(result)[0])
     yield "shifted", list(result.facts["shifts"])
     if "coverage" in result:
         yield "coverage", figures("coverage")
 
 
 def _tiles(result: Result) -> Iterator[Tile]:
-    metric = broken_metric(result) or judged_metric(result)
-    found = {f"{short_name(metric)} here": result.with_bounds("performance", metric=metric)}
-    if has_promise(result, metric):
-        found["Promised"] = promise(result, metric)
-    for label, figures in found.items():
-        yield Tile(label, metric_figures(metric, *figures)[0], metric_span(metric, *figures))
+    metric = _judgement(result)[1]
+    error = _here(result, metric)
+    yield Tile(say("{metric} here", metric=short_name(metric)), error.point, error.span)
+    if promised := _promised(result, metric):
+        yield Tile(say("Promised"), promised.point, promised.span)
     if "coverage" in result:
-        label = f"Inside their {result.confidence} interval"
-        yield Tile(label, *percent_figures(*result.with_bounds("coverage")))
+        share = Share(*result.with_bounds("coverage"))
+        label = say("Inside their {confidence} interval", confidence=result.confidence)
+        yield Tile(label, share.point, share.span)
 
 
 def _table(result: Result) -> Table:
     rows = []
     for metric in known_metrics(result):
-        figures = result.with_bounds("performance", metric=metric)
-        promised = metric_text(metric, *promise(result, metric))
-        rows.append(
-            [
-                name_of(metric),
-                metric_text(metric, *figures),
-                promised if has_promise(result, metric) else "n/a",
-                beside(metric, result.baseline(metric), *figures[1:]),
-            ]
-        )
-    columns = ["Metric", "These rows", "Promised", "No model"]
-    caption = f"Each figure, with its {result.confidence} interval"
-    return Table(caption, columns, rows, left_out(result, list(METRICS)))
+        error, promised = _here(result, metric), _promised(result, metric) or say("n/a")
+        baseline = error.beside(result.baseline(metric))
+        rows.append([name_of(metric), str(error), str(promised), baseline])
+    columns = [say("Metric"), say("These rows"), say("Promised"), say("No model")]
+    caption = say("Each figure, with its {confidence} interval", confidence=result.confidence)
+    absent = result.facts["absent"]
+    notes = left_out(result, [name for name in METRICS if absent.get(name) != "same_target"])
+    if "same_target" in absent.values():
+        notes.append(say("Every row has the same target, so some metrics are left out."))
+    return Table(caption, columns, rows, notes)
 
 
 def _section(result: Result) -> Iterator[Block]:
-    yield Heading("error", "How wrong is it on these rows?")
+    yield Heading("error", say("How wrong is it on these rows?"))
     if result.outcome.has_threshold:
-        yield (
-            f"The positive class is '{result.facts['labels'][-1]}', which is predicted above a "
-            f"probability of {result.settings['threshold']:g}."
+        yield say(
+            "The positive class is {label:quoted}, which is predicted above a probability of "
+            "{threshold}.",
+            label=result.facts["labels"][-1],
+            threshold=figure(result.settings["threshold"], digits=6),
         )
     yield Plot("promise", mail=True)
     yield _table(result)
-    yield Heading("shift", "Have the inputs shifted?")
-    yield f"{shifts(result)} A shift need not raise the error, and the error can rise without one."
+    yield Heading("shift", say("Have the inputs shifted?"))
+    note = say("A shift need not raise the error, and the error can rise without one.")
+    yield paragraph([*_shifts(result), note])
     yield Plot("shift", mail=True)
 
 
-MOST_DRAWN = 12
-_COLOURS = {"Shifted": theme.WARNING, "Not clearly": theme.MUTED}
-
-
-def against_promise(result: Result, metric: str = "") -> Figure:
-    metric = metric or broken_metric(result) or judged_metric(result)
-    rows = [interval_row("These rows", metric, result.with_bounds("performance", metric=metric))]
-    if has_promise(result, metric):
-        rows.append(interval_row("Promised", metric, promise(result, metric)))
-    table = pd.DataFrame(rows)
-    spoken = "; ".join(table["name"] + " " + table["tip"])
-    is_slope = metric == "calibration_slope"
-    axis, reference = metric_axis(result, metric, table), 1 if is_slope else result.baseline(metric)
-    line = "the ideal slope" if is_slope else f"no model, {result.outcome.no_model}"
+def promise_chart(result: Result, metric: str = "") -> Figure:
+    metric = metric or _judgement(result)[1]
+    found = {say("These rows"): _here(result, metric), say("Promised"): _promised(result, metric)}
+    table = pd.DataFrame(interval_row(name, metric, one) for name, one in found.items() if one)
+    figures = list(table["name"] + " " + table["tip"])
+    caption = [say("Each figure has its {confidence} interval.", confidence=result.confidence)]
+    if math.isnan(reference := result.baseline(metric)):  # a ratio, which no model has
+        reference, line = 1, say("The dashed line is the ideal.")
+    else:
+        line = say("The dashed line is no model, {guess}.", guess=gettext(result.outcome.no_model))
     return forest(
         table,
-        widened(axis, [reference, *table["value"]]),
-        "The error here, against the promise",
+        widened(metric_axis(result, metric, table), [reference, *table["value"]]),
+        say("The error here, against the promise"),
         reference,
-        alt=f"The {in_sentence(metric)}: {spoken}.",
-        caption=f"Each figure has its {result.confidence} interval. The dashed line is {line}.",
+        alt=say("The {metric}: {figures}.", metric=in_sentence(metric), figures=figures),
+        caption=paragraph([*caption, line]),
     )
 
 
-def shift(result: Result) -> Figure:
-    ds = result.ds
+def shift_chart(result: Result) -> Figure:
+    ds, title = result.ds, say("How far each input has shifted")
     found = {"input": result.names("input"), "x": ds["shift"].values, "is": ds["shifted"].values}
     table = pd.DataFrame(found).sort_values(["is", "x"], ascending=False)[:MOST_DRAWN]
-    table["name"] = marks.labels(table.pop("input"))
-    table["series"] = ["Shifted" if is_shifted else "Not clearly" for is_shifted in table.pop("is")]
+    series = {True: say("Shifted"), False: say("Not clearly")}
+    table["name"], table["series"] = marks.labels(table.pop("input")), table.pop("is").map(series)
     table["tip"] = table["name"] + ": " + table["x"].map(percent)
-    x = marks.share("x", "Largest difference in a share of the rows")
+    x = marks.share("x", say("Largest difference in a share of the rows"))
     y = marks.category("name", None, list(table["name"]))
-    bar = {"type": "bar", "height": 14}
-    layers = [layer(bar, x=x, y=y, color=marks.legend(_COLOURS), tooltip=TIP)]
-    hidden = ds.sizes["input"] > len(table)
-    return Figure(
-        table,
-        "How far each input has shifted",
-        layers,
-        24 * len(table),
-        alt=f"How far each input has shifted. {'; '.join(table['tip'])}.",
-        caption="At 0% an input is spread as it was in training, and at 100% the two tables do not "
-        "overlap. Small tables differ a good deal by chance."
-        + (f" These are the {len(table)} that moved most." if hidden else ""),
-    )
+    colour = marks.legend({series[True]: theme.WARNING, series[False]: theme.MUTED})
+    layers = [layer({"type": "bar", "height": 14}, x=x, y=y, color=colour, tooltip=TIP)]
+    caption = [
+        say(
+            "At 0% an input is spread as it was in training, and at 100% the two tables do not "
+            "overlap. Small tables differ a good deal by chance."
+        )
+    ]
+    if ds.sizes["input"] > MOST_DRAWN:
+        caption.append(say("These are the {shown} that moved most.", shown=MOST_DRAWN))
+    alt = say("How far each input has shifted: {shifts}.", shifts=list(table["tip"]))
+    return Figure(table, title, layers, 24 * len(table), alt=alt, caption=paragraph(caption))
 
 
-def tabs(result: Result) -> Iterator[Tab]:
-    views = [by_metric(result, against_promise), fixed(shift(result))]
+def _tabs(result: Result) -> Iterator[Tab]:
+    views = [by_metric(result, promise_chart), fixed(shift_chart(result))]
     yield Tab(ERROR_TAB, views, [[result.once(metric_picker)]], place=1)
 
 
 TOPIC = Topic(
     kinds=EVALUATION.kinds,
-    title=lambda result: f"Testing the model of {result.target}",
-    verdict=lambda result: [_against_promise(result), coverage(result), shifts(result)],
-    doubts=(
-        Doubt("seen_rows", Severity.MISLEADING, _seen_rows),
-        Doubt("promise_broken", Severity.USELESS, _promise_broken),
-        Doubt("taken_as_independent", Severity.ROUGH, _taken_as_independent),
-        Doubt("few_rows", Severity.ROUGH, _few_rows),
-        Doubt("few_groups", Severity.ROUGH, _few_groups),
-        Doubt("heavy_tails", Severity.ROUGH, _heavy_tails),
-        Doubt("rows_dropped", Severity.NOTE, _rows_dropped),
-    ),
+    title=lambda result: say("Testing the model of {target}", target=result.target),
+    verdict=lambda result: [list(part(result)) for part in (_against_promise, _coverage, _shifts)],
+    cautions=_cautions,
     methods=_methods,
     summary=_summary,
     record=_record,
     tiles=_tiles,
     section=_section,
     charts=(
-        Chart("promise", against_promise, holding("performance"), leads=lambda result: True),
-        Chart("shift", shift, holding("shift")),
+        Chart("promise", promise_chart, holding("performance"), leads=lambda result: True),
+        Chart("shift", shift_chart, holding("shift")),
     ),
-    tabs=tabs,
+    tabs=_tabs,
 )

@@ -8,11 +8,13 @@ from sklearn import metrics
 import nbboot
 from nbboot import InputError
 from nbboot.data.prepare import prepare
-from nbboot.final.evaluation import find_shifts, new_sample
+from nbboot.final.evaluation import find_shifts
+from nbboot.final.matching import new_sample
 from nbboot.jupyter.card import card
 from nbboot.report.printing import as_record
 from tests.final.conftest import FEW, make_table
-from tests.present.pages import Read
+from tests.final.test_model import FIXTURES, changed
+from tests.present.pages import Read, found
 
 NEW = make_table(200, seed=1)
 
@@ -33,19 +35,19 @@ def figures(ds, name="performance"):
 
 def test_figures_for_a_quantity_are_scikit_learns(model, validation, table):
     ds = model.evaluate(NEW.assign(effect=NEW["effect"].mask(NEW.index < 3)), "effect")
-    y, found = NEW["effect"][3:], model.predict_interval(NEW[3:])
+    y, made = NEW["effect"][3:], model.predict_interval(NEW[3:])
     scorers = {
         "mse": metrics.mean_squared_error,
         "rmse": metrics.root_mean_squared_error,
         "mae": metrics.mean_absolute_error,
         "r2": metrics.r2_score,
     }
-    assert figures(ds) == pytest.approx({k: f(y, found["prediction"]) for k, f in scorers.items()})
+    assert figures(ds) == pytest.approx({k: f(y, made["prediction"]) for k, f in scorers.items()})
     assert figures(ds, "promised") == figures(validation)
     assert figures(ds, "baseline")["mae"] == pytest.approx(
         (y - table["effect"].mean()).abs().mean()
     )
-    assert ds["coverage"] == y.between(found["lower"], found["upper"]).mean()
+    assert ds["coverage"] == y.between(made["lower"], made["upper"]).mean()
     assert ds.attrs["kind"] == "evaluation" and as_record(ds)["rows_dropped"] == 3
 
 
@@ -64,8 +66,12 @@ def test_figures_for_classes_are_scikit_learns(cuts, table):
         "auc": metrics.roc_auc_score(y, p, multi_class="ovr"),
     }
     assert {name: figures(ds)[name] for name in expected} == pytest.approx(expected)
-    assert Read(ds).verdict.startswith("No error was promised")
-    assert "Every row has the same target" in Read(model.evaluate(new[y == 1], "effect")).text
+    assert "promise.none" in found(ds)
+    alike = Read(model.evaluate(new[y == 1], "effect"))
+    assert alike.result.facts["absent"] == dict.fromkeys(
+        ["auc", "calibration_slope"], "same_target"
+    )
+    assert "Every row has the same target" in alike.text
     with pytest.raises(InputError, match="holds 7, which is not one of the model's classes"):
         model.evaluate(new.assign(effect=7), "effect")
 
@@ -75,7 +81,7 @@ def test_a_kept_promise_is_told_saved_and_drawn(model, tmp_path):
     loaded = nbboot.load(ds.nbboot.save(tmp_path / "test.nc"))
     page = Read(loaded)
     assert loaded.identical(ds) and not page.cautions
-    assert page.verdict.startswith("The promise held.") and "No input has clearly" in page.verdict
+    assert {"promise.held", "shift.none"} <= page.found.keys()
     assert [row[0] for row in page.table("Each group")[1:]] == ["north", "south", "west", "(empty)"]
     assert "Testing the model of effect" in card(loaded, chart=False)
     assert len(loaded.nbboot.explore().panels()) == 2
@@ -86,8 +92,9 @@ def test_a_kept_promise_is_told_saved_and_drawn(model, tmp_path):
 def test_a_broken_promise_names_the_inputs_that_shifted(model):
     sites = NEW["site"].mask(NEW.index % 2 == 0, "a secret place")
     page = Read(model.evaluate(NEW.assign(dose=NEW["dose"] + 6, site=sites), "effect"))
-    assert page.verdict.startswith("The promise did not hold.") and "too narrow" in page.verdict
-    assert "'dose' is higher and 'site' has new categories" in page.verdict
+    assert {"promise.broken", "coverage.short"} <= page.found.keys()
+    assert page.result.facts["shifts"] == {"dose": "is_higher", "site": "has_new_categories"}
+    assert page.found["shift.is_higher"] == {"inputs": ["dose"]}
     assert figures(page.ds, "shifted") == {"dose": True, "age": False, "site": True}
     assert list(page.cautions) == ["promise_broken"] and "secret" not in page.text
 
@@ -103,7 +110,7 @@ def test_a_group_is_called_worse_by_a_figure_that_shows_it(flipped, quoted):
 
 
 def test_the_training_rows_are_no_test(model, table):
-    assert "60 of the 60 rows repeat" in Read(model.evaluate(table, "effect")).cautions["seen_rows"]
+    assert found(model.evaluate(table, "effect"))["seen_rows"] == {"seen": 60, "rows": 60}
     with pytest.raises(InputError, match="Too few rows with a target: 4"):
         model.evaluate(NEW[:4], "effect")
     with pytest.raises(InputError, match="y='effect' is not a column"):
@@ -150,7 +157,7 @@ def test_rows_belong_together_as_they_did_in_the_validation(role, table):
     )
     assert together > 2.5 * apart
     assert "taken_as_independent" not in Read(model.evaluate(copies, "effect")).cautions
-    assert "'visit'" in Read(model.evaluate(NEW, "effect")).cautions["taken_as_independent"]
+    assert found(model.evaluate(NEW, "effect"))["taken_as_independent.add"]["columns"] == ["visit"]
 
 
 def test_an_empty_column_of_groups_is_named_as_the_cause():
@@ -175,7 +182,27 @@ def test_a_shift_in_spread_gaps_or_mix_is_found():
         return table.assign(dose=table["dose"].mask(table.index < 40), age=age, site=site)
 
     assert shifts(0, change) == {
-        "dose": "is empty more often",
-        "age": "varies less",
-        "site": "has another mix of categories",
+        "dose": "is_empty_more_often",
+        "age": "varies_less",
+        "site": "has_another_mix_of_categories",
     }
+
+
+def test_the_words_that_format_2_stored_are_still_shown():
+    shifts = {"x": "is empty less often"}
+    older = changed(nbboot.load(FIXTURES / "v2-evaluation.nc"), "facts", shifts=shifts)
+    assert found(older)["shift.is_empty_less_often"] == {"inputs": ["x"]}
+    assert "Polynomial with degree 1" in Read(older).methods
+
+
+@pytest.mark.parametrize(
+    ("here", "promised", "standing"),
+    [(2.4, 2.5, "held"), (2.6, 2.5, "unclear"), (2.7, 2.5, "broken"), (2.7, np.inf, "held")],
+)
+def test_a_promise_is_broken_beyond_both_intervals(model, here, promised, standing):
+    """The root of 0.4² + 0.5² is 0.64. With an open top, the absolute error is judged."""
+    ds, rmse = model.evaluate(NEW, "effect"), {"metric": "rmse"}
+    ds["performance"].loc[rmse], ds["performance_interval"].loc[rmse] = here, [here - 0.4, 9]
+    ds["promised"].loc[rmse], ds["promised_interval"].loc[rmse] = 2, [1, promised]
+    ds["promised_interval"].loc[{"metric": "mse", "bound": "upper"}] = promised**2
+    assert f"promise.{standing}" in found(ds)

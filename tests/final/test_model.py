@@ -1,6 +1,8 @@
 """The final model is the validated one, and takes tables as they come."""
 
+import copy
 import doctest
+import io
 import json
 import pickle
 from pathlib import Path
@@ -18,7 +20,7 @@ import nbboot
 from nbboot import InputError, final_model
 from nbboot.data.prepare import prepare
 from nbboot.data.sample import Resamples
-from nbboot.final import base, classifier
+from nbboot.final import base, classifier, pickling
 from nbboot.models.auto.learner import Models
 from tests.final.conftest import FEW, make_table
 from tests.reference import load_table
@@ -331,3 +333,29 @@ def test_a_saved_network_keeps_its_weights(listed, table, tmp_path, monkeypatch)
     result = reloaded(nbboot.validate(family, table, "effect", replicates=4, **FEW), tmp_path)
     monkeypatch.setattr("nbboot.models.network.fitter.train", None)
     np.testing.assert_allclose(final_model(result).predict(table), fitted(result), rtol=1e-6)
+
+
+@pytest.mark.parametrize("cuts", [None, [26]])
+def test_a_pickle_names_one_function_beside_the_fit(cuts, table):
+    named = set()
+
+    class Watching(pickle.Unpickler):
+        def find_class(self, module, name):
+            named.add(f"{module}.{name}")
+            return super().find_class(module, name)
+
+    y = table["effect"] if cuts is None else np.digitize(table["effect"], cuts)
+    X = table.drop(columns="effect")
+    model = final_model(nbboot.select(nbboot.Auto("linear"), X, y, **FEW))
+    for again in Watching(io.BytesIO(pickle.dumps(model))).load(), copy.deepcopy(model):
+        pd.testing.assert_frame_equal(again.predict_interval(X), model.predict_interval(X))
+        assert again.evaluate(X, y).identical(model.evaluate(X, y))
+    ours = {name for name in named if name.startswith("nbboot") and ".models." not in name}
+    assert ours == {"nbboot.final.model.unpickle"}
+
+
+def test_a_later_pickle_asks_for_an_upgrade_before_its_classes_are_missed(line, monkeypatch):
+    monkeypatch.setattr(base, "VERSION", pickling.VERSION + 1)
+    later = pickle.dumps(final_model(line)).replace(b"nbboot.models", b"nbboot.future")
+    with pytest.raises(InputError, match=r"newer nbboot.*Upgrade"):
+        pickle.loads(later)

@@ -9,7 +9,7 @@ from sklearn.tree import DecisionTreeClassifier
 
 import nbboot
 from nbboot import InputError, final_model
-from nbboot.final.migration import stored_spec
+from nbboot.final.migration import upgraded
 from nbboot.models import specs
 from nbboot.models.forest import ForestClassifier, ForestRegressor
 from nbboot.models.user.adapter import as_family
@@ -44,6 +44,10 @@ def line():
 
 def older(result, **settings):
     return changed(result, "settings", spec=None, **settings).assign_attrs(nbboot_format=2)
+
+
+def stored_spec(result):
+    return upgraded(result).settings["spec"]
 
 
 @pytest.mark.parametrize("model", MODELS, ids=repr)
