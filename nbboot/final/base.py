@@ -251,14 +251,14 @@ class FinalModel(ABC):
         """(row, output)."""
         return np.asarray(self._predictor(self._fit, x)[0])
 
+    def _answers(self, outputs: np.ndarray) -> np.ndarray:
+        """The predictions as the user knows the target."""
+        return self._sample.outcome.decide(outputs, self._settings["threshold"])
+
     @cached_property
     @abstractmethod
     def _evidence(self) -> Any:
         """What the intervals rest on."""
-
-    @abstractmethod
-    def _answers(self, outputs: np.ndarray) -> np.ndarray:
-        """The predictions as the user knows the target."""
 
     @abstractmethod
     def _bounds(

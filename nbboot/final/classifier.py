@@ -9,7 +9,7 @@ import pandas as pd
 from nbboot.final.base import FinalModel
 from nbboot.final.evidence import BLOCK, GapDoubt, ProbabilityEvidence, stretched
 from nbboot.final.matching import coded
-from nbboot.stats.decomposition import all_classes, decide
+from nbboot.stats.decomposition import all_classes
 
 
 class FinalClassifier(FinalModel):
@@ -50,7 +50,7 @@ class FinalClassifier(FinalModel):
         return ProbabilityEvidence.gather(self._study)
 
     def _answers(self, outputs: np.ndarray) -> np.ndarray:
-        return np.asarray(self.classes_[decide(outputs, self._settings["threshold"])])
+        return np.asarray(self.classes_[super()._answers(outputs)])
 
     def _bounds(
         self, x: np.ndarray, outputs: np.ndarray, confidence: float

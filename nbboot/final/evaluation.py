@@ -19,7 +19,7 @@ from nbboot.results.contents import declarations
 from nbboot.stats.bootstrap.shares import wilson
 from nbboot.stats.error_interval import critical_value
 from nbboot.stats.local_error import LEAST_ROWS
-from nbboot.stats.metrics import HeldOut, MeanLoss, Metric
+from nbboot.stats.metrics import HeldOut, Metric
 from nbboot.stats.units import Units
 from nbboot.study.answer import Answer
 from nbboot.study.headline import usable_metrics, with_rmse
@@ -87,7 +87,7 @@ def evaluation(
     if units.count == 1:  # the claim is then about this one group
         units = Units(np.arange(len(new)))
     held = HeldOut(new.targets(), outputs[None], np.zeros((1, len(new)), int), units, new.x)
-    metrics, answer.absent = _usable(new.outcome.metrics(threshold), promise.output, held)
+    metrics, answer.absent = usable_metrics(new.outcome.metrics(threshold), promise.output, held)
     answer |= _performance(metrics, held, promise, old)
     answer |= decisions.answer(new, held, promise.output, threshold, confidence)
     if inside is not None:
@@ -119,28 +119,17 @@ def _row_facts(old: Sample, new: Sample) -> dict[str, Any]:
     }
 
 
-def _usable(
-    metrics: list[Metric], output: str, held: HeldOut
-) -> tuple[list[Metric], dict[str, str]]:
-    """Where the targets are all one, only a mean of each row's own loss is left."""
-    needing = {}
-    if not np.ptp(held.targets, axis=0).any():
-        needing = {m.name: "same_target" for m in metrics if not isinstance(m, MeanLoss)}
-    usable, absent = usable_metrics([m for m in metrics if m.name not in needing], output, held)
-    return usable, needing | absent
-
-
 def _performance(metrics: list[Metric], held: HeldOut, promise: Promise, old: Sample) -> Answer:
     confidence = promise.settings["confidence"]
     found = with_rmse({m.name: scored(m, held, confidence, m.tail(held)) for m in metrics})
     guess = np.broadcast_to(old.outcome.guess(old.targets(), np.ones(len(old))), held.targets.shape)
     # With no model, the commonest class is predicted whatever the threshold is.
-    baseline = with_rmse({m.name: m.value(held.targets, guess) for m in old.outcome.metrics(0.5)})
-    baseline["calibration_slope"] = np.nan
+    plain = [metric for metric in old.outcome.metrics(0.5) if metric.ideal is None]
+    baseline = with_rmse({metric.name: metric.value(held.targets, guess) for metric in plain})
     answer = Answer(coords={"metric": list(found)})
     answer.put_estimate("performance", np.array(list(found.values())))
     answer.put_estimate("promised", np.array([promise.figures.get(n, [np.nan] * 3) for n in found]))
-    answer.put(baseline=[float(baseline[name]) for name in found])
+    answer.put(baseline=[float(baseline.get(name, np.nan)) for name in found])
     answer.facts["higher_is_better"] = [m.name for m in metrics if m.higher_is_better]
     return answer
 

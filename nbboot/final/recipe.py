@@ -21,7 +21,6 @@ from nbboot.models.user.adapter import Single, as_family
 from nbboot.models.user.parts import outline, stable_text
 from nbboot.models.user.sweep import Sweep
 from nbboot.present.result import Result
-from nbboot.stats.decomposition import squared_loss
 from nbboot.stats.memorising import memorises
 from nbboot.study.cross_validation import cross_validate
 from nbboot.study.probes import probe, probe_points
@@ -189,7 +188,7 @@ def _at_rows(kept: Kept, sample: Sample, result: Result) -> float:
         at = ds["x"].transpose("point", "input").values
         stored = ds["fitted"].transpose("point", ...).values.reshape(len(at), -1)
         return _relative(kept(at)[0] - stored, sample)
-    loss = squared_loss(sample.targets(), kept(sample.x)[0]).mean()
+    loss = sample.outcome.loss(sample.targets(), kept(sample.x)[0]).mean()
     return _relative(np.sqrt(loss) - np.sqrt(_score(result, "train")), sample)
 
 
@@ -240,5 +239,5 @@ def _score(result: Result, criterion: str) -> float:
 
 def _relative(differences: np.ndarray, sample: Sample) -> float:
     """The size of (point, output) differences, or of one, as a share of the targets' spread."""
-    spread = sample.targets().var(axis=0).sum()
+    spread = sample.outcome.observed(sample.targets()).var(axis=0).sum()
     return float(np.sqrt(np.square(np.atleast_2d(differences)).sum(axis=-1).mean() / spread))

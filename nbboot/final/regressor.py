@@ -33,9 +33,6 @@ class FinalRegressor(FinalModel):
         numeric, in_time = self._sample.layout.numeric, self._study.folds.ordered
         return Misses.learn(held, numeric, gaps.spread[:, 0], self._limits, in_time)
 
-    def _answers(self, outputs: np.ndarray) -> np.ndarray:
-        return outputs[:, 0]
-
     def _bounds(
         self, x: np.ndarray, outputs: np.ndarray, confidence: float
     ) -> dict[str, np.ndarray]:

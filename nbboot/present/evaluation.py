@@ -263,11 +263,7 @@ def _table(result: Result) -> Table:
         rows.append([name_of(metric), str(error), str(promised), baseline])
     columns = [say("Metric"), say("These rows"), say("Promised"), say("No model")]
     caption = say("Each figure, with its {confidence} interval", confidence=result.confidence)
-    absent = result.facts["absent"]
-    notes = left_out(result, [name for name in METRICS if absent.get(name) != "same_target"])
-    if "same_target" in absent.values():
-        notes.append(say("Every row has the same target, so some metrics are left out."))
-    return Table(caption, columns, rows, notes)
+    return Table(caption, columns, rows, left_out(result, list(METRICS)))
 
 
 def _section(result: Result) -> Iterator[Block]:
