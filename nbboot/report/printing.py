@@ -8,6 +8,7 @@ import xarray as xr
 
 from nbboot.present import findings
 from nbboot.present.result import Result
+from nbboot.words.messages import say
 
 
 def as_record(ds: xr.Dataset, show_rows: bool = False) -> dict[str, Any]:
@@ -26,7 +27,7 @@ def as_printed(ds: xr.Dataset, as_json: bool, show_rows: bool) -> str:
     if as_json:
         return json.dumps(as_record(ds, show_rows), allow_nan=False)
     result = Result(ds, show_rows)
-    cautions = (f"Caution: {caution.message}" for caution in findings.cautions(result))
+    cautions = (say("Caution: {text}", text=one.message) for one in findings.cautions(result))
     return "\n".join([findings.verdict(result), *cautions])
 
 

@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
-import jinja2
 import xarray as xr
 
 from nbboot.checks import arguments
@@ -19,11 +18,12 @@ from nbboot.present.result import Result
 from nbboot.report.batch.file import INDEX, Job
 from nbboot.report.destination import Destination, may_replace_page
 from nbboot.report.notebook.execution import KernelDiedError
-from nbboot.report.resources import resource
+from nbboot.report.resources import templates
 from nbboot.results import schema
 from nbboot.results.files import replacing
-from nbboot.words.names import metric_text, name_of
-from nbboot.words.numbers import with_interval
+from nbboot.words.messages import say, say_n
+from nbboot.words.names import metric_estimate, name_of
+from nbboot.words.numbers import Estimate
 
 GENERATOR = "nbboot batch"
 _QUOTED = re.compile(r"""(?<!\w)(?P<mark>['"])(?:\\.|[^\\])*?(?P=mark)""")
@@ -43,8 +43,11 @@ class Row:
         return Destination.of(self.job.run).page
 
     @property
-    def table(self) -> str:
-        return Path(str(self.job.run.table)).name
+    def about(self) -> str:
+        cautions = self.record.get("cautions")
+        counted = cautions and say_n("{n} caution", "{n} cautions", n=cautions)
+        table = Path(str(self.job.run.table)).name
+        return " · ".join(filter(None, [table, self.record.get("model"), counted]))
 
 
 def record(ds: xr.Dataset) -> dict[str, Any]:
@@ -57,11 +60,11 @@ def record(ds: xr.Dataset) -> dict[str, Any]:
     if kind == "validation":
         result = Result(ds)
         metric = lead_metric(result)
-        figures = metric_text(metric, *result.with_bounds("performance", metric=metric))
+        figures = str(metric_estimate(metric, result.with_bounds("performance", metric=metric)))
         found |= {"measure": name_of(metric), "figures": figures, "model": result.model_phrase}
     elif kind == "bootstrap" and ds["estimate"].ndim == 0:
-        figures = with_interval(ds["estimate"], *ds["interval"].values)
-        found |= {"measure": "Estimate", "figures": figures}
+        figures = str(Estimate(float(ds["estimate"]), *ds["interval"].values))
+        found |= {"measure": say("Estimate"), "figures": figures}
     return found
 
 
@@ -69,10 +72,10 @@ def problem(error: Exception, job: Job) -> str:
     """The index may be published, so it quotes names but no folder, cell or error of user code."""
     if isinstance(error, KernelDiedError):
         return str(error)
+    if isinstance(error, FitError):
+        return say("The model could not be fitted. The command's output has the details.")
     if not isinstance(error, InputError):
-        fitting = isinstance(error, FitError)
-        cause = "The model could not be fitted." if fitting else "The run broke off."
-        return f"{cause} The command's output has the details."
+        return say("The run broke off. The command's output has the details.")
     public = {repr(name): repr(name) for name in _column_names(job.run)} | _given_texts(job.run)
     return _QUOTED.sub(lambda quoted: public.get(quoted[0], "'...'"), str(error))
 
@@ -107,13 +110,20 @@ def check(folder: Path) -> None:
 
 
 def write(folder: Path, title: str, rows: list[Row]) -> None:
-    environment = jinja2.Environment(
-        loader=jinja2.FileSystemLoader(resource("templates")),
-        autoescape=True,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    environment.filters["link"] = lambda page: quote(Path(os.path.relpath(page, folder)).as_posix())
-    page = environment.get_template("batch/index.html.j2").render(title=title, rows=rows)
+    def link(page: Path) -> str:
+        return quote(Path(os.path.relpath(page, folder)).as_posix())
+
+    ready, failed = sum(bool(row.record) for row in rows), sum(r.status == "failed" for r in rows)
+    values = {
+        "title": say("Reports: {name}", name=title),
+        "ready": say_n(
+            "{ready} of {n} report is ready.",
+            "{ready} of {n} reports are ready.",
+            n=len(rows),
+            ready=ready,
+        ),
+        "failed": failed and say_n("{n} failed.", "{n} failed.", n=failed),
+    }
+    page = templates().get_template("batch/index.html.j2").render(values, rows=rows, link=link)
     with replacing(folder / f"{INDEX}.html") as draft:
         draft.write_text(page, encoding="utf-8", errors="replace")

@@ -18,6 +18,7 @@ from nbboot.report.batch.ledger import Ledger, fingerprint
 from nbboot.report.destination import Destination, spare
 from nbboot.report.mail.settings import parse_recipients
 from nbboot.report.notebook.execution import WAKE_SECONDS, Executed, Execution
+from nbboot.words.messages import say
 
 MOST_AT_ONCE = 8  # by default; each kernel takes a few hundred megabytes
 
@@ -130,7 +131,7 @@ class _Batch:
         except (mail.MailError, InputError, OSError) as error:
             self.ledger.mailed(job.label, getattr(error, "delivered", ()))
             self.tell(f"{job.label}: {error}")
-            problem = "The mail did not reach everyone. Run the batch again to retry."
+            problem = say("The mail did not reach everyone. Run the batch again to retry.")
             self.rows[job.label] = Row(job, status, record, problem)
 
     def _mail(self, job: Job) -> None:

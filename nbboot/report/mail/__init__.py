@@ -7,7 +7,7 @@ from pathlib import Path
 
 from nbboot.errors import InputError
 from nbboot.report.mail.message import compose, read_digest
-from nbboot.report.mail.settings import find_sender, find_server, parse_recipients
+from nbboot.report.mail.settings import find_sender, find_server, given_sender, parse_recipients
 from nbboot.report.mail.smtp import Letter, deliver
 from nbboot.report.mail.smtp import MailError as MailError
 from nbboot.results.files import Readers, check_destination, replacing
@@ -21,7 +21,7 @@ def check(to: str | Iterable[str], *, eml: FilePath | None = None) -> None:
     if eml is None:
         find_sender(find_server())
         return
-    find_sender(None)
+    given_sender()
     draft = check_destination(eml, "eml")
     if draft.exists() and draft.suffix.lower() != ".eml":
         raise InputError(
@@ -76,12 +76,12 @@ def send(report: FilePath, to: str | Iterable[str], *, eml: FilePath | None = No
             "ds.nbboot.report returns."
         )
     digest = read_digest(Path(report))
-    server = find_server() if eml is None else None
-    sender = find_sender(server)
-    if eml is not None:
-        message = compose(digest, sender, recipients)
-        message["X-Unsent"] = "1"  # opens as a draft to send, not as mail received
-        with replacing(eml, Readers.of(Path(report), Path(eml))) as draft:
-            draft.write_bytes(message.as_bytes())
-    elif server is not None and sender is not None:
+    if eml is None:
+        server = find_server()
+        sender = find_sender(server)
         deliver(Letter(sender, recipients, partial(compose, digest, sender)), server)
+        return
+    message = compose(digest, given_sender(), recipients)
+    message["X-Unsent"] = "1"  # opens as a draft to send, not as mail received
+    with replacing(eml, Readers.of(Path(report), Path(eml))) as draft:
+        draft.write_bytes(message.as_bytes())

@@ -12,12 +12,12 @@ from html import escape
 from pathlib import Path
 from typing import cast
 
-import jinja2
 from bs4 import BeautifulSoup, Tag
 
 from nbboot.errors import InputError
 from nbboot.report.mail.settings import is_international
-from nbboot.report.resources import resource
+from nbboot.report.resources import templates
+from nbboot.words.messages import say, say_n
 
 MAX_PAGE_BYTES = 15_000_000  # base64 adds a third, and most servers stop at 25 MB
 MAX_CHARTS = 4
@@ -26,6 +26,12 @@ PNG_PREFIX = "data:image/png;base64,"
 # Bytes of markup that each part may fill. Gmail clips a body at 102 KB, and base64 adds a third.
 TITLE_BYTES, CAPTION_BYTES, TEXT_BYTES, SECTION_BYTES = 600, 1_500, 4_000, 20_000
 MARKUP_BYTES = 400  # around each paragraph
+
+WIDTH = 640
+LINE_LENGTH = 78
+
+# Seven bits pass through every server, and headers that we encode ourselves stay as they are.
+POLICY = policy.SMTP.clone(cte_type="7bit", refold_source="none")
 
 
 @dataclass(frozen=True)
@@ -72,7 +78,8 @@ def read_digest(report: Path) -> Digest:
         raise InputError(f"{shown} has a damaged chart. Write the report again.") from error
     if not (verdict := _section(soup.select("#verdict p"))):
         raise InputError(f"{shown} has no verdict. Write the report again.")
-    title = _shorten(soup.title.get_text() if soup.title else "", TITLE_BYTES) or "nbboot report"
+    title = _shorten(soup.title.get_text() if soup.title else "", TITLE_BYTES)
+    title = title or say("nbboot report")
     return Digest(report.name, page, title, verdict, _section(soup.select("#cautions li")), charts)
 
 
@@ -95,7 +102,11 @@ def _section(items: list[Tag]) -> list[str]:
         text = _shorten(item.get_text(), TEXT_BYTES)
         room -= _size(text) + MARKUP_BYTES
         if room < 0:
-            return [*texts, f"The attached report has {len(items) - len(texts):,} more."]
+            left = len(items) - len(texts)
+            more = say_n(
+                "The attached report has {n} more.", "The attached report has {n} more.", n=left
+            )
+            return [*texts, more]
         texts.append(text)
     return texts
 
@@ -112,13 +123,6 @@ def _shorten(text: str, size: int) -> str:
     return short if short == whole else f"{short}\N{HORIZONTAL ELLIPSIS}"
 
 
-WIDTH = 640
-LINE_LENGTH = 78
-
-# Seven bits pass through every server, and headers that we encode ourselves stay as they are.
-POLICY = policy.SMTP.clone(cte_type="7bit", refold_source="none")
-
-
 def compose(digest: Digest, sender: Address | None, recipients: list[Address]) -> EmailMessage:
     # Left to itself, make_msgid would give away this machine's name.
     domain = sender.domain if sender and sender.domain.isascii() else "nbboot.invalid"
@@ -133,15 +137,14 @@ def compose(digest: Digest, sender: Address | None, recipients: list[Address]) -
 
     attachment = _attachment_name(digest.name)
     ids = [make_msgid(domain="nbboot")[1:-1] for _ in digest.charts]
-    values = {"digest": digest, "attachment": attachment, "ids": ids, "width": WIDTH}
-    templates = jinja2.Environment(
-        loader=jinja2.FileSystemLoader(resource("templates") / "mail"),
-        autoescape=jinja2.select_autoescape(["html.j2"]),
-        trim_blocks=True,
+    attached = say(
+        "The full report, with its charts and methods, is attached as {file}. Save it and open it "
+        "in a browser; it needs no connection.",
+        file=attachment,
     )
-    text, html = (
-        templates.get_template(f"body.{kind}.j2").render(values) for kind in ("txt", "html")
-    )
+    values = {"digest": digest, "attached": attached, "ids": ids, "width": WIDTH}
+    text = templates().get_template("mail/body.txt.j2").render(values)
+    html = templates().get_template("mail/body.html.j2").render(values)
     message.set_content(text, cte="quoted-printable")
     message.add_alternative(html, subtype="html", cte="base64")
     body = cast(EmailMessage, message.get_body(["html"]))

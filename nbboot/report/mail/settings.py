@@ -95,12 +95,15 @@ def is_international(address: Address) -> bool:
     return not address.addr_spec.isascii()
 
 
-def find_sender(server: Server | None) -> Address | None:
-    """A draft (no `server`) needs no sender: the mail program fills it in."""
-    if given := os.environ.get(FROM, "").strip():
-        return _parse_address(FROM, given)
-    if server is None:
-        return None
+def given_sender() -> Address | None:
+    """A draft needs none: the mail program fills it in."""
+    given = os.environ.get(FROM, "").strip()
+    return _parse_address(FROM, given) if given else None
+
+
+def find_sender(server: Server) -> Address:
+    if sender := given_sender():
+        return sender
     if MAILBOX.fullmatch(server.user):
         return _parse_address(FROM, server.user)
     raise InputError(f"{FROM} is not set. Set it to the address that the mail comes from.")

@@ -16,76 +16,11 @@ from typing import Any
 
 from nbboot.report.mail.settings import PASSWORD, TIMEOUT, TOKEN, URL, Server, is_international
 
-LONGEST_COMMAND = 510  # RFC 5321; a longer response waits until the server asks for it
-ASKING, ACCEPTED = 334, 235
-FOR_PASSWORDS = frozenset({"PLAIN", "LOGIN", "CRAM-MD5"})
-
-
-def log_in(smtp: smtplib.SMTP, server: Server) -> None:
-    offered = smtp.esmtp_features["auth"].upper().split()
-    if server.token:
-        _authenticate(smtp, "XOAUTH2", _xoauth2(server))
-    elif (server.user + server.password).isascii():
-        smtp.login(server.user, server.password)
-    elif "PLAIN" in offered:  # smtplib only logs in in ASCII
-        _authenticate(smtp, "PLAIN", _plain(server))
-    elif "LOGIN" in offered:
-        _converse(smtp, "AUTH LOGIN", _encoded(server.user), _encoded(server.password))
-    else:
-        code, challenge = smtp.docmd("AUTH", "CRAM-MD5")
-        if code != ASKING:
-            raise smtplib.SMTPAuthenticationError(code, challenge)
-        proof = hmac.digest(_bytes(server.password), base64.b64decode(challenge), "md5")
-        _converse(smtp, _encoded(f"{server.user} {proof.hex()}"))
-
-
-def without_secrets(text: str, server: Server) -> str:
-    """Some servers quote what they were sent."""
-    secrets = [_xoauth2(server), server.token] if server.token else []
-    if server.password:
-        secrets += [_plain(server), _encoded(server.password), server.password]
-    for secret in secrets:
-        text = text.replace(secret, "***")
-    return text
-
-
-def _authenticate(smtp: smtplib.SMTP, mechanism: str, response: str) -> None:
-    # XOAUTH2 sends details first, and its refusal after an empty line.
-    if len(command := f"AUTH {mechanism} {response}") <= LONGEST_COMMAND:
-        _converse(smtp, command, "")
-    else:
-        _converse(smtp, f"AUTH {mechanism}", response, "")
-
-
-def _converse(smtp: smtplib.SMTP, *lines: str) -> None:
-    """Send one line after another, for as long as the server asks for more."""
-    for line in lines:
-        code, text = smtp.docmd(line)
-        if code != ASKING:
-            break
-    if code != ACCEPTED:
-        raise smtplib.SMTPAuthenticationError(code, text)
-
-
-def _plain(server: Server) -> str:
-    return _encoded(f"\0{server.user}\0{server.password}")
-
-
-def _xoauth2(server: Server) -> str:
-    return _encoded(f"user={server.user}\1auth=Bearer {server.token}\1\1")
-
-
-def _encoded(text: str) -> str:
-    return base64.b64encode(_bytes(text)).decode()
-
-
-def _bytes(text: str) -> bytes:
-    return text.encode(errors="surrogateescape")
-
-
 PAUSES = (1.0, 5.0)  # seconds before each further attempt
 BLOCK_BYTES = 16_384
 _HOST_NAME = re.compile(r"(?!localhost\.)([a-z0-9-]+\.)+(?!arpa$|localdomain$)[a-z][a-z0-9-]*")
+ASKING, ACCEPTED = 334, 235
+FOR_PASSWORDS = ("PLAIN", "LOGIN", "CRAM-MD5")
 
 
 class MailError(RuntimeError):
@@ -237,11 +172,42 @@ def _log_in(smtp: smtplib.SMTP, server: Server) -> None:
     if not smtp.has_extn("auth"):
         raise MailError(f"{server} takes no login. Remove the user from {URL}.")
     offered = smtp.esmtp_features["auth"].upper().split()
-    if server.token and "XOAUTH2" not in offered:
+    wanted = ("XOAUTH2",) if server.token else FOR_PASSWORDS
+    mechanism = next((name for name in wanted if name in offered), None)
+    if mechanism is None and server.token:
         raise MailError(f"{server} does not offer XOAUTH2. Unset {TOKEN}, and set {PASSWORD}.")
-    if not server.token and FOR_PASSWORDS.isdisjoint(offered):
+    if mechanism is None:
         raise MailError(f"{server} takes no password. Set {TOKEN}, or use another server.")
-    log_in(smtp, server)
+    code, text = smtp.docmd("AUTH", mechanism)
+    for answer in _answers(mechanism, server, text) if code == ASKING else ():
+        code, text = smtp.docmd(_encoded(answer))
+        if code != ASKING:
+            break
+    if code != ACCEPTED:
+        raise smtplib.SMTPAuthenticationError(code, text)
+
+
+def _answers(mechanism: str, server: Server, challenge: bytes = b"") -> list[str]:
+    """What to tell the server each time that it asks. smtplib's own login knows only ASCII."""
+    if mechanism == "XOAUTH2":  # a refusal gives details first, and its code after an empty line
+        return [f"user={server.user}\1auth=Bearer {server.token}\1\1", ""]
+    if mechanism == "CRAM-MD5":
+        key = server.password.encode(errors="surrogateescape")
+        return [f"{server.user} {hmac.digest(key, base64.b64decode(challenge), 'md5').hex()}"]
+    plain = f"\0{server.user}\0{server.password}"
+    return [plain] if mechanism == "PLAIN" else [server.user, server.password]
+
+
+def _encoded(text: str) -> str:
+    return base64.b64encode(text.encode(errors="surrogateescape")).decode()
+
+
+def _without_secrets(text: str, server: Server) -> str:
+    """Some servers quote what they were sent."""
+    sent = [_answers("XOAUTH2", server)[0], *_answers("PLAIN", server), server.password]
+    for secret in filter(None, [*map(_encoded, sent), server.token, server.password]):
+        text = text.replace(secret, "***")
+    return text
 
 
 def _beyond_ascii(
@@ -267,7 +233,7 @@ def _hand_over(smtp: smtplib.SMTP, letter: Letter, to: list[str]) -> dict[str, t
 
 def _reply(code: int, text: bytes | str, server: Server, remedy: str = "") -> Failure:
     said = text.decode(errors="replace") if isinstance(text, bytes) else text
-    said = "".join(c if c.isprintable() else " " for c in without_secrets(said, server)[:300])
+    said = "".join(c if c.isprintable() else " " for c in _without_secrets(said, server)[:300])
     return Failure(f'{server} answered "{code} {said}".{remedy}', temporary=400 <= code < 500)
 
 

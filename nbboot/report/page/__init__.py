@@ -6,16 +6,14 @@ from pathlib import Path
 from typing import Any
 
 import xarray as xr
+from markupsafe import Markup
 
-from nbboot.charts.figure import Figure
 from nbboot.charts.render import mime_bundle
 from nbboot.errors import InputError
 from nbboot.present import findings
 from nbboot.present.result import Result
-from nbboot.report.page import sections
+from nbboot.report.page.sections import fragment, pieces
 from nbboot.results.files import ANYONE, OWNER, replacing
-
-Output = tuple[dict[str, Any], dict[str, Any]]
 
 
 def show(ds: xr.Dataset, *, title: str | None = None, show_rows: bool = False) -> None:
@@ -40,8 +38,8 @@ def show(ds: xr.Dataset, *, title: str | None = None, show_rows: bool = False) -
     """
     from IPython.display import display
 
-    for data, metadata in outputs(ds, title, show_rows):
-        display(data, metadata=metadata, raw=True)
+    for output in outputs(ds, title, show_rows):
+        display(output["data"], metadata=output["metadata"], raw=True)
 
 
 def write_page(
@@ -53,8 +51,6 @@ def write_page(
     static: bool = False,
 ) -> Path:
     """Write one self-contained HTML file. An earlier file stays whole if this fails."""
-    from nbformat import v4
-
     from nbboot.report.notebook.export import export
 
     target = Path(path).expanduser()
@@ -63,34 +59,28 @@ def write_page(
         raise InputError(f"path={str(path)!r} {problem}. Name a file, such as 'report.html'.")
     if target.suffix.lower() not in (".html", ".htm"):
         raise InputError(f"path={str(path)!r} is not a page's name. Give one that ends in .html.")
-    cell = v4.new_code_cell()
-    cell.outputs = [
-        v4.new_output("display_data", data, metadata=metadata)
-        for data, metadata in outputs(ds, title, show_rows)
-    ]
-    page = export(v4.new_notebook(cells=[cell]), static=static)
+    cell = {"cell_type": "code", "metadata": {}, "outputs": list(outputs(ds, title, show_rows))}
+    page = export({"cells": [cell]}, static=static)
     with replacing(target, OWNER if show_rows else ANYONE) as draft:
         draft.write_text(page, encoding="utf-8", errors="replace")
     return target
 
 
-def outputs(ds: xr.Dataset, title: str | None, show_rows: bool) -> Iterator[Output]:
+def outputs(ds: xr.Dataset, title: str | None, show_rows: bool) -> Iterator[dict[str, Any]]:
     """Notebook outputs; under the key "nbboot", their metadata tells `export` what each is."""
     result = Result(ds, show_rows)
     title = str(title or findings.title(result))
-    yield _html(sections.header(title, findings.subtitle(result)), title=title)
-    for block in sections.pieces(result):
-        if isinstance(block, str):
-            yield _html(block)
-        else:
-            yield from _chart(block.figure, block.mail)
+    yield _html(fragment("header", title, findings.subtitle(result)), title=title)
+    for piece in pieces(result):
+        if isinstance(piece, str):
+            yield _html(piece)
+            continue
+        data, metadata = mime_bundle(piece.figure.spec, piece.figure.alt)
+        role = {"caption": piece.figure.caption, "mail": piece.mail}
+        yield {"data": data, "metadata": metadata | {"nbboot": role}}
+        yield _html(fragment("note", piece.figure.caption), notebook_only=True)
 
 
-def _html(markup: str, **role: Any) -> Output:
-    return {"text/html": sections.without_maths(markup)}, {"nbboot": role}
-
-
-def _chart(figure: Figure, mail: bool) -> Iterator[Output]:
-    data, metadata = mime_bundle(figure.spec, figure.alt)
-    yield data, metadata | {"nbboot": {"caption": figure.caption, "mail": mail}}
-    yield _html(sections.note(figure.caption), notebook_only=True)
+def _html(markup: str, **role: Any) -> dict[str, Any]:
+    data = {"text/html": fragment("without_maths", Markup(markup))}
+    return {"data": data, "metadata": {"nbboot": role}}

@@ -84,7 +84,7 @@ def test_text_stays_text(write_page, text):
     body = BeautifulSoup(message.get_body(["html"]).get_content(), "html.parser")
     assert (body.h1.text, body.img["alt"], body.script) == (line, line, None)
     (attached,) = message.iter_attachments()
-    assert attached.get_filename() == body.strong.text
+    assert attached.get_filename() in body.select("td")[-1].text
     assert attached.get_filename().isprintable() and attached.get_filename().endswith(".html")
 
 

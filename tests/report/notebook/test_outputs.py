@@ -5,8 +5,8 @@ import pytest
 from bs4 import BeautifulSoup
 
 from nbboot.report.notebook import export as outputs
-from nbboot.report.notebook.export import inert
 from nbboot.report.notebook.kernel import explain_exit
+from nbboot.report.notebook.markup import inert
 
 
 @pytest.mark.parametrize(

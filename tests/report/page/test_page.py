@@ -155,7 +155,7 @@ def test_a_loaded_result_gives_the_same_page(result, page, tmp_path):
 
 
 def test_a_notebook_gets_live_charts_with_pictures_and_no_maths(result):
-    shown = [data for data, _ in outputs(result("comparison"), "$1 or $2", show_rows=False)]
+    shown = [one["data"] for one in outputs(result("comparison"), "$1 or $2", show_rows=False)]
     charts = [data for data in shown if "text/html" not in data]
     assert len(charts) == 2
     assert all({"application/vnd.vegalite.v5+json", "image/png"} < set(data) for data in charts)
