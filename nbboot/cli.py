@@ -4,16 +4,18 @@ import io
 import os
 import signal
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager, redirect_stdout
+from collections.abc import Callable
+from contextlib import redirect_stdout
 from pathlib import Path
 from types import FrameType
 from typing import Any, NoReturn
 
 import click
+import xarray as xr
 
 from nbboot import relay
 from nbboot.checks import arguments
+from nbboot.checks.limits import can_draw_pictures
 from nbboot.errors import InputError
 from nbboot.options import demos
 from nbboot.options.applying import Applying, Evaluating, Predicting
@@ -26,6 +28,11 @@ A_PATH = click.Path(path_type=Path)
 DEMO_OPTIONS = ("output", "static", "json", "show_rows", "seed", "email", "eml")
 _FILES = ("result", "table")
 NOTEBOOKS = [Path(kind.notebook_name).stem for kind in (ValidationRun, BootstrapRun)]
+NO_PICTURES = (
+    "The limit that ulimit -v sets leaves no room to draw pictures of the charts, which reserves "
+    "64 GiB of addresses. A browser still draws the charts, but a --static page and the body of a "
+    "mail go without. To get the pictures, limit memory with ulimit -d instead."
+)
 
 
 def tell(message: str) -> None:
@@ -70,6 +77,7 @@ def batch(runs: Path, output: Path | None, n_jobs: str | None) -> None:
 
     folder = output or Path(f"{runs.stem}-reports")
     folder = folder.expanduser().resolve() if ".." in folder.parts else folder
+    _announce(runs)
     rows = run_batch(runs, folder, arguments.workers("n_jobs", n_jobs) if n_jobs else None, tell)
     ready = sum(bool(row.record) for row in rows)
     click.echo(f"{ready} of {len(rows)} reports are ready: {folder / 'index.html'}")
@@ -78,20 +86,32 @@ def batch(runs: Path, output: Path | None, n_jobs: str | None) -> None:
 
 
 def _produce(run: Run) -> None:
-    from nbboot.report import printing, production
+    from nbboot.report import production
     from nbboot.report.destination import Destination
 
-    production.check(run)
-    for limitation in production.limitations():
-        tell(limitation)
-    tell(f"Working on {run.table} ...")
-    ds, destination = production.produce(run), Destination.of(run)
+    production.check_options(run)
+    production.check_table(run)
+    production.check_files(run)
+    _announce(run.table)
+    _answer(production.produce(run), run)
+    page = Destination.of(run).page
+    tell(f"Wrote {page}. The .nc and .ipynb beside it are as private as the table.")
+    if run.email:
+        mail_page(page, run.email, run.eml)
+
+
+def _announce(file: object) -> None:
+    if not can_draw_pictures():
+        tell(NO_PICTURES)
+    tell(f"Working on {file} ...")
+
+
+def _answer(ds: xr.Dataset, run: Run | Evaluating) -> None:
+    from nbboot.report import printing
+
     for note in printing.notes(ds):
         tell(note)
     click.echo(printing.as_printed(ds, run.json, run.show_rows))
-    tell(f"Wrote {destination.page}. The .nc and .ipynb beside it are as private as the table.")
-    if run.email:
-        mail_page(destination.page, run.email, run.eml)
 
 
 @click.command(params=ComparisonRun.flags())
@@ -101,38 +121,28 @@ def compare(**options: Any) -> None:
     \b
     nbboot compare crashes.csv --target accel --model linear --model spline --model forest
     """
-    from nbboot.report import printing, production
-    from nbboot.report.destination import Destination, spare
-    from nbboot.report.page import write_page
-
     run = ComparisonRun.from_mapping(options)
     run.check()
-    frame, destination = run.read(), Destination.of(run)
+    frame = run.read()
     run.check_table(frame)
-    spare([destination.page], [run.table], "output")
-    destination.check_page()
-    for limitation in production.limitations():
-        tell(limitation)
-    tell(f"Working on {run.table} ...")
-    with _printing_to_stderr():
-        ds = run.call(frame)
-    destination.check_page()  # again, since a run can take hours
-    write_page(ds, destination.page, title=run.title, show_rows=run.show_rows, static=run.static)
-    for note in printing.notes(ds):
-        tell(note)
-    click.echo(printing.as_printed(ds, run.json, run.show_rows))
-    tell(f"Wrote {destination.page}.")
+    _write_page(run, lambda: run.call(frame))
 
 
-@contextmanager
-def _printing_to_stderr() -> Iterator[None]:
+def _write_page(run: Run | Evaluating, analyse: Callable[[], xr.Dataset]) -> None:
     """The user's code runs in this process, whose stdout must hold nothing but the answer."""
+    from nbboot.report.destination import page_path, save_page
+
+    page_path(run)
+    _announce(run.table)
     os.environ[relay.STDERR_VARIABLE] = relay.TERMINAL if sys.stderr.isatty() else relay.LOG
     try:
         with relay.off_the_page(), redirect_stdout(sys.stderr):
-            yield
+            ds = analyse()
     finally:
         del os.environ[relay.STDERR_VARIABLE]
+    page = save_page(ds, run)
+    _answer(ds, run)
+    tell(f"Wrote {page}.")
 
 
 def _parameters(kind: type[Applying]) -> list[click.Parameter]:
@@ -147,17 +157,17 @@ def predict(**options: Any) -> None:
     \b
     nbboot predict crashes-report.nc new.csv -o predictions.csv
     """
+    from nbboot.options.new_table import NewTable
     from nbboot.report import sheet
 
     run = Predicting.from_mapping(options)
-    path = sheet.sheet_path(run.output, str(run.table), str(run.result))
-    tell(str(run.final).strip("<>"))
-    table = run.read()
-    predictions = run.predictions(table)
-    cells, doubts = run.cells_with_points(table)
+    path = sheet.sheet_path(run.output, run.table, run.result)
+    ds, final = run.load()
+    tell(str(final).strip("<>"))
+    predictions, cells, notes = NewTable(ds, final, run, run.table).predict(run.confidence)
     written, renamed = sheet.beside_table(cells, predictions)
-    sheet.write_sheet(written, path, str(run.table))
-    for note in [*table.notes, *doubts, *renamed]:
+    sheet.write_sheet(written, path, run.table)
+    for note in notes + renamed:
         tell(note)
     if outside := int(predictions["extrapolated"].sum()):
         tell(f"Rows outside the validated data, marked as extrapolated: {outside:,}.")
@@ -171,22 +181,10 @@ def evaluate(**options: Any) -> None:
     \b
     nbboot evaluate crashes-report.nc next-year.csv --by site
     """
-    from nbboot.report import printing
-    from nbboot.report.destination import Destination, spare
-    from nbboot.report.page import write_page
+    from nbboot.options.new_table import NewTable
 
     run = Evaluating.from_mapping(options)
-    destination = Destination(Destination.page_for(run.output, str(run.table), "evaluate"))
-    spare([destination.page], [run.table, run.result], "output")
-    destination.check_page()
-    with redirect_stdout(sys.stderr):  # whatever the user's module prints
-        ds = run.evaluation()
-    destination.check_page()  # again, since a refit can take long
-    write_page(ds, destination.page, show_rows=run.show_rows, static=run.static)
-    for note in printing.notes(ds):
-        tell(note)
-    click.echo(printing.as_printed(ds, run.json, run.show_rows))
-    tell(f"Wrote {destination.page}.")
+    _write_page(run, lambda: NewTable(*run.load(), run, run.table).evaluate(run))
 
 
 @click.command()

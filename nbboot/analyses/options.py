@@ -14,6 +14,7 @@ from typing import Any, Literal, TypeVar
 from nbboot.checks import arguments
 from nbboot.data.prepare import MISSING
 from nbboot.outcomes.choose import TASKS
+from nbboot.words.language import N_
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -22,14 +23,21 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 Scope = Literal["page", "machine", "delivery"]
 
 # Repeats `populations.choose.NAMES`, for whose imports `nbboot --help` should not wait.
-POPULATIONS = ("nonparametric", "parametric", "smoothed", "model")
+_POPULATIONS = {
+    "nonparametric": N_("Nonparametric"),
+    "parametric": N_("Parametric"),
+    "smoothed": N_("Smoothed"),
+    "model": N_("Model-based"),
+}
+POPULATIONS = tuple(_POPULATIONS)
+_GAPS = {"keep": N_("Keep rows with gaps"), "drop": N_("Drop rows with gaps")}
 
 
 @dataclass(frozen=True)
 class Control:
     """An option's place in the app: a `menu` of values and their labels, or a box with a `hint`.
 
-    An option that names columns gets a menu of the table's.
+    An option that names columns gets a menu of the table's. All the words are in the catalogue.
     """
 
     label: str
@@ -88,17 +96,17 @@ class DataOptions:
         "have no other role.",
         (),
         takes="list of str",
-        control=Control("Inputs"),
+        control=Control(N_("Inputs")),
     )
     groups: str | None = column(
         "The group of each row, such as a patient, whose rows stay together in every split and "
         "resample. At least 3 groups are needed.",
-        Control("Groups"),
+        Control(N_("Groups")),
     )
     time: str | None = column(
         "When each row was observed, so that a fit is scored only on later rows. It holds numbers, "
         "datetimes or ISO dates. With `groups` too, the later rows are those of other groups.",
-        Control("Time"),
+        Control(N_("Time")),
     )
     task: str = option(
         arguments.choice(*TASKS),
@@ -113,7 +121,7 @@ class DataOptions:
         'Whether to keep or drop a row with an empty input. After "drop", the result holds for '
         "complete rows only. A row with no target, group or time is always left out.",
         "keep",
-        control=Control("Missing", {name: f"{name.title()} rows with gaps" for name in MISSING}),
+        control=Control(N_("Missing"), _GAPS),
     )
     positive: str | None = option(
         arguments.text,
@@ -128,7 +136,7 @@ class MetricOptions:
     """How `validate` and `compare` score a model."""
 
     threshold: float = option(
-        arguments.fraction_kinds(0.5),
+        arguments.share_like(0.5),
         "P",
         "The probability above which the positive one of two classes is predicted.",
         0.5,
@@ -155,20 +163,18 @@ class ValidationOptions:
         "draws new targets, while the others draw the inputs again too.",
         "model",
         takes="str or population",
-        control=Control(
-            "Population", {name: name.title() for name in POPULATIONS} | {"model": "Model-based"}
-        ),
+        control=Control(N_("Population"), _POPULATIONS),
     )
     by: str | None = column(
         "A column, such as the site, whose groups each get their own figures. It changes no fit, "
         "and it stays an input unless `inputs` leaves it out."
     )
     holdout: float | None = option(
-        arguments.fraction_kinds(0.3),
+        arguments.share_like(0.3),
         "SHARE",
         "A share of the rows to keep back, on which the chosen model is scored once.",
         takes="float",
-        control=Control("Holdout", hint="such as 0.3"),
+        control=Control(N_("Holdout"), hint=N_("such as 0.3")),
     )
     replicates: int | None = option(
         arguments.replicates,
@@ -177,7 +183,7 @@ class ValidationOptions:
         "By default `validate` gives an estimator of your own at most 100 and `Auto()` at most 40, "
         "while `decompose` gives every model 500.",
         takes="int",
-        control=Control("Resamples", hint="up to 500"),
+        control=Control(N_("Resamples"), hint=N_("up to 500")),
     )
 
 
@@ -226,7 +232,7 @@ class RunOptions:
     """What the analyses of a model and of a statistic share."""
 
     confidence: float = option(
-        arguments.fraction_kinds(0.95),
+        arguments.share_like(0.95),
         "LEVEL",
         "The confidence of every interval.",
         0.95,

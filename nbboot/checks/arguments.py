@@ -9,6 +9,9 @@ from typing import Any
 
 from nbboot.errors import InputError, suggest
 
+# Checks the value of the named option, which may come as text, and gives it in its own type.
+Kind = Callable[[str, Any], Any]
+
 
 def whole(name: str, value: object, least: int = 1) -> int:
     if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
@@ -49,9 +52,6 @@ def find_column(argument: str, name: Hashable, columns: Iterable[Hashable]) -> H
     if len(alike) == 1:
         return alike[0]
     raise InputError(f"{argument}={name!r} is not a column of the table. {suggest(name, known)}")
-
-
-Kind = Callable[[str, Any], Any]
 
 
 def as_number(value: Any) -> Any:
@@ -121,7 +121,7 @@ def amount(name: str, value: Any) -> float:
     return number(name, as_number(value), least=0)
 
 
-def fraction_kinds(example: float) -> Kind:
+def share_like(example: float) -> Kind:
     return lambda name, value: fraction(name, as_number(value), example)
 
 

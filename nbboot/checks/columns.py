@@ -9,6 +9,64 @@ import pandas as pd
 from nbboot.checks.limits import LARGEST
 from nbboot.errors import InputError
 
+# Runs of one digit (9999, 8888, 999.9), their neighbours (9998, -97) and the ends of integer types.
+SPELLING = re.compile(
+    r"-?(?:9+[6-9](?:\.9+)?|9{3,}0|([678])\1+(?:\.\1+)?|3276[78]|65535|214748364[78])"
+    r"|-(?:[789]|9\.9+|9{3,}\.25|([1-5])\2{2,})|([1-5])\3{3,}"
+)
+FILL_VALUE = 1e20  # instruments write a huge number, such as 9.97e36, where they have none
+FILL_TIMES = 1e9  # but only this far beyond the rest is it more than a large measurement
+TIMES_LARGER = 2  # 999 is a price among prices up to 600, and a code among ages
+TAIL_LENGTHS = 4  # a long tail throws up a few values this many of its own lengths further out
+PILE = 5  # but it does not hit one far value this often
+ODD_SPANS = 5  # a value with no telltale spelling, such as -200, must lie this many ranges out
+MEASURED_VALUES = 10  # with fewer distinct values, a column is a scale or a list of settings
+
+# English, and the commonest words of Spanish, German and French.
+_THINGS = """
+    subject subj participant patient person individual respondent student pupil child employee
+    customer client user member donor volunteer animal mouse rat cow bird fish plant tree specimen
+    sample case record rec row line obs observation entry item serial seq sequence ref reference
+    group cluster stratum block batch lot plot site station centre center clinic hospital ward
+    school household family litter cage tank pen plate well farm herd team store room device run
+    sujeto paciente muestra caso fila registro grupo lote parcela
+    proband probe fall zeile gruppe sujet échantillon cas ligne groupe
+"""
+THINGS = frozenset(_THINGS.split())
+# These name things too, but where they count up they may well be inputs, as a trial is in learning.
+_OTHER_THINGS = """
+    trial session visit unit class classroom pair twin dyad couple cohort replicate rep arm country
+    region district county village town city firm company shop branch lab laboratory machine
+    operator rater judge observer teacher doctor mother dam sire dog cat pig sheep horse chick nest
+    colony field transect quadrat strain variety subjects participants patients groups plots
+    teilnehmer versuchsperson participante
+"""
+OTHER_THINGS = frozenset(_OTHER_THINGS.split())
+# A number or an index of one of these measures something, even where it counts up.
+_MEASURES = """
+    year quarter month week day hour minute second time period season date age dose cycle step
+    epoch iteration generation visit session atomic mass price
+"""
+MEASURES = frozenset(_MEASURES.split())
+IDENTIFIERS = frozenset({"id", "uid", "pid", "identifier", "key", "rowname", "rownames", "seqn"})
+NUMBERINGS = frozenset(
+    {"no", "nr", "num", "number", "nummer", "numero", "número", "numéro", "nro", "#", "code"}
+    | {"index", "idx", "sno", "slno", "srno", "nbr", "sn"}
+)
+FILLERS = frozenset({"s", "sl", "sr", "lfd", "study", "test", "de", "name", "names", "col"})
+AMOUNTS = frozenset({"per", "of", "n"})  # "cost per case" and "No. of plot" measure something
+# What pandas, R and this reader call a column that has no name.
+BLANK = re.compile(r"|unnamed: ?[\d.]+|\.\.\.\d+|column \d+_*|level_0|__index_level_\d__|_n_?")
+GLUED = re.compile(r"(.+?)(id|no|nr|num|number|nummer)")
+
+# A few operations on numbers of a value's own size move it by at most this many last places.
+LAST_PLACES = 8
+# The most that cancelling larger numbers leaves behind, by the bytes of a float: in double
+# precision, that is from numbers up to a million.
+CANCELLED = {8: 1e-9, 4: 1e-5}
+# What cancelling leaves has few significant bits, where a measured difference has dozens.
+ERROR_BITS = 10
+
 
 def holds_numbers(column: pd.Series) -> bool:
     kinds = ("floating", "integer", "mixed-integer-float", "decimal")
@@ -41,20 +99,6 @@ def check_finite(what: str, values: np.ndarray, rows: np.ndarray) -> None:
         raise InputError(f"{what} is {value:g} in row {row}; the limit is {LARGEST:g}. Rescale it.")
     kind = "missing" if np.isnan(value) else f"infinite ({value})"
     raise InputError(f"{what} is {kind} in row {row}. Correct that value or remove the row.")
-
-
-# Runs of one digit (9999, 8888, 999.9), their neighbours (9998, -97) and the ends of integer types.
-SPELLING = re.compile(
-    r"-?(?:9+[6-9](?:\.9+)?|9{3,}0|([678])\1+(?:\.\1+)?|3276[78]|65535|214748364[78])"
-    r"|-(?:[789]|9\.9+|9{3,}\.25|([1-5])\2{2,})|([1-5])\3{3,}"
-)
-FILL_VALUE = 1e20  # instruments write a huge number, such as 9.97e36, where they have none
-FILL_TIMES = 1e9  # but only this far beyond the rest is it more than a large measurement
-TIMES_LARGER = 2  # 999 is a price among prices up to 600, and a code among ages
-TAIL_LENGTHS = 4  # a long tail throws up a few values this many of its own lengths further out
-PILE = 5  # but it does not hit one far value this often
-ODD_SPANS = 5  # a value with no telltale spelling, such as -200, must lie this many ranges out
-MEASURED_VALUES = 10  # with fewer distinct values, a column is a scale or a list of settings
 
 
 def missing_codes(values: np.ndarray) -> list[float]:
@@ -125,44 +169,6 @@ def _are_prices(rest: np.ndarray) -> bool:
     return sum(f"{value:.7g}".endswith("9") for value in paid) > max(1, 0.7 * len(paid))
 
 
-# English, and the commonest words of Spanish, German and French.
-_THINGS = """
-    subject subj participant patient person individual respondent student pupil child employee
-    customer client user member donor volunteer animal mouse rat cow bird fish plant tree specimen
-    sample case record rec row line obs observation entry item serial seq sequence ref reference
-    group cluster stratum block batch lot plot site station centre center clinic hospital ward
-    school household family litter cage tank pen plate well farm herd team store room device run
-    sujeto paciente muestra caso fila registro grupo lote parcela
-    proband probe fall zeile gruppe sujet échantillon cas ligne groupe
-"""
-THINGS = frozenset(_THINGS.split())
-# These name things too, but where they count up they may well be inputs, as a trial is in learning.
-_OTHER_THINGS = """
-    trial session visit unit class classroom pair twin dyad couple cohort replicate rep arm country
-    region district county village town city firm company shop branch lab laboratory machine
-    operator rater judge observer teacher doctor mother dam sire dog cat pig sheep horse chick nest
-    colony field transect quadrat strain variety subjects participants patients groups plots
-    teilnehmer versuchsperson participante
-"""
-OTHER_THINGS = frozenset(_OTHER_THINGS.split())
-# A number or an index of one of these measures something, even where it counts up.
-_MEASURES = """
-    year quarter month week day hour minute second time period season date age dose cycle step
-    epoch iteration generation visit session atomic mass price
-"""
-MEASURES = frozenset(_MEASURES.split())
-IDENTIFIERS = frozenset({"id", "uid", "pid", "identifier", "key", "rowname", "rownames", "seqn"})
-NUMBERINGS = frozenset(
-    {"no", "nr", "num", "number", "nummer", "numero", "número", "numéro", "nro", "#", "code"}
-    | {"index", "idx", "sno", "slno", "srno", "nbr", "sn"}
-)
-FILLERS = frozenset({"s", "sl", "sr", "lfd", "study", "test", "de", "name", "names", "col"})
-AMOUNTS = frozenset({"per", "of", "n"})  # "cost per case" and "No. of plot" measure something
-# What pandas, R and this reader call a column that has no name.
-BLANK = re.compile(r"|unnamed: ?[\d.]+|\.\.\.\d+|column \d+_*|level_0|__index_level_\d__|_n_?")
-GLUED = re.compile(r"(.+?)(id|no|nr|num|number|nummer)")
-
-
 def names_things(name: str) -> bool:
     """True of `subject`, `Group code` and `zip_code`, but not of `subject age`."""
     words = _words(name)
@@ -203,15 +209,6 @@ def _words(name: str) -> list[str]:
         glued = GLUED.fullmatch(word)
         words += glued.groups() if glued and glued[1] in THINGS else [word]
     return words
-
-
-# A few operations on numbers of a value's own size move it by at most this many last places.
-LAST_PLACES = 8
-# The most that cancelling larger numbers leaves behind, by the bytes of a float: in double
-# precision, that is from numbers up to a million.
-CANCELLED = {8: 1e-9, 4: 1e-5}
-# What cancelling leaves has few significant bits, where a measured difference has dozens.
-ERROR_BITS = 10
 
 
 def blurred_value(values: np.ndarray, precision: type[np.floating]) -> tuple[float, float] | None:

@@ -10,6 +10,17 @@ import psutil
 
 from nbboot.errors import InputError
 
+MIN_ROWS = 8
+MAX_FILE_BYTES = 500_000_000
+MAX_ROWS = 1_000_000
+MAX_COLUMNS = 2_000
+MAX_CATEGORY_LEVELS = 500
+MAX_CLASSES = 50
+MAX_POLYNOMIAL_TERMS = 1_000
+MAX_LEVELS = 200
+CUBE_POINTS = 2_000
+LARGEST = 1e140  # squares and their sums stay finite
+
 OWN_GROUPS, GROUPS = Path("/proc/self/cgroup"), Path("/sys/fs/cgroup")
 # By a group's controller, "" in cgroup v2: its limit, its use, and the cache that it can drop.
 GROUP_FILES = {
@@ -19,6 +30,16 @@ GROUP_FILES = {
 # The JavaScript engine in vl-convert reserves 64 GiB of addresses as it starts, and aborts the
 # process if it cannot. Its threads and code take up to 2 GiB more.
 PICTURE_ADDRESSES = 66 * 2**30
+
+
+def require_memory(size: float, what: str, remedy: str) -> None:
+    """Refuse an array of `size` bytes that would take over half of the free memory."""
+    free = free_memory()
+    if size > free / 2:
+        raise InputError(
+            f"{what} would take {size / 1e9:,.1f} GB, more than half of the {free / 1e9:,.1f} GB "
+            f"of free memory. {remedy}"
+        )
 
 
 def free_memory() -> float:
@@ -68,25 +89,3 @@ def _counted(folder: Path, name: str) -> int:
         counts = dict(row.split() for row in (folder / "memory.stat").read_text().splitlines())
         return int(counts[name])
     return 0
-
-
-MIN_ROWS = 8
-MAX_FILE_BYTES = 500_000_000
-MAX_ROWS = 1_000_000
-MAX_COLUMNS = 2_000
-MAX_CATEGORY_LEVELS = 500
-MAX_CLASSES = 50
-MAX_POLYNOMIAL_TERMS = 1_000
-MAX_LEVELS = 200
-CUBE_POINTS = 2_000
-LARGEST = 1e140  # squares and their sums stay finite
-
-
-def require_memory(size: float, what: str, remedy: str) -> None:
-    """Refuse an array of `size` bytes that would take over half of the free memory."""
-    free = free_memory()
-    if size > free / 2:
-        raise InputError(
-            f"{what} would take {size / 1e9:,.1f} GB, more than half of the {free / 1e9:,.1f} GB "
-            f"of free memory. {remedy}"
-        )

@@ -1,8 +1,7 @@
 """`%validate`, `%bootstrap` and `%report`: the command line's options, on notebook variables."""
 
 import shlex
-from collections.abc import Callable, Collection, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Collection, Mapping
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
@@ -11,7 +10,6 @@ import xarray as xr
 from IPython.core.magic import Magics, line_magic, magics_class, needs_local_scope, no_var_expand
 
 from nbboot.errors import InputError, suggest
-from nbboot.jupyter.saving import page_path, save_page
 from nbboot.options import demos, models
 from nbboot.options.bootstrap import BootstrapRun
 from nbboot.options.option import flag_name
@@ -20,10 +18,10 @@ from nbboot.options.run import Run
 from nbboot.options.user_code import is_reference
 from nbboot.options.validation import ValidationRun
 from nbboot.report import mail, printing
+from nbboot.report.destination import page_path, save_page
 from nbboot.stats.bootstrap.statistics import STATISTICS
 
 F = TypeVar("F", bound=Callable[..., Any])
-AnyRun = TypeVar("AnyRun", bound=Run)
 Variables = Mapping[str, Any]
 
 _OF_THE_PAGE = ("title", "show_rows", "static", "eml")
@@ -51,8 +49,7 @@ class Analyses(Magics):
         TABLE is a variable or a file. --model can also name a variable that holds a family or an
         estimator. With -o or --email, the page is written too.
         """
-        with _brief_errors():
-            return _run(read_line(ValidationRun, line), self._variables(local_ns))
+        return self._answer(ValidationRun, line, local_ns)
 
     @_magic(BootstrapRun)
     def bootstrap(self, line: str, local_ns: Variables | None = None) -> xr.Dataset:
@@ -61,8 +58,7 @@ class Analyses(Magics):
         TABLE is a variable (a table, a column or a list) or a file. --statistic can also name a
         variable that holds a function. With -o or --email, the page is written too.
         """
-        with _brief_errors():
-            return _run(read_line(BootstrapRun, line), self._variables(local_ns))
+        return self._answer(BootstrapRun, line, local_ns)
 
     @_magic(ValidationRun)
     def report(self, line: str, local_ns: Variables | None = None) -> xr.Dataset:
@@ -70,17 +66,24 @@ class Analyses(Magics):
 
         TABLE is a variable that holds any result, or else a table to validate as %validate does.
         """
-        with _brief_errors():
-            return _run(read_line(ValidationRun, line), self._variables(local_ns), writes=True)
+        return self._answer(ValidationRun, line, local_ns, writes=True)
 
-    def _variables(self, local_ns: Variables | None) -> Variables:
-        """Inside a function, its own variables hide the notebook's."""
-        return {**(self.shell.user_ns if self.shell else {}), **(local_ns or {})}
+    def _answer(
+        self, kind: type[Run], line: str, local_ns: Variables | None, writes: bool = False
+    ) -> xr.Dataset:
+        # Inside a function, its own variables hide the notebook's.
+        variables = {**(self.shell.user_ns if self.shell else {}), **(local_ns or {})}
+        try:
+            words = _words(line)
+            _check_flags(kind, words)
+            return _run(kind.from_args(words), variables, writes)
+        except InputError as error:  # IPython then shows its message without a traceback
+            lines = [f"InputError: {error}"]
+            error._render_traceback_ = lambda: lines  # type: ignore[attr-defined]
+            raise
 
 
-def _run(
-    run: ValidationRun | BootstrapRun, variables: Variables, writes: bool = False
-) -> xr.Dataset:
+def _run(run: Run, variables: Variables, writes: bool) -> xr.Dataset:
     _refuse(run, ["notebook"], "only applies on the command line")
     given = variables.get(run.table or "")
     is_done = writes and isinstance(given, xr.Dataset)
@@ -100,7 +103,7 @@ def _run(
     return ds
 
 
-def _analyse(run: ValidationRun | BootstrapRun, variables: Variables) -> xr.Dataset:
+def _analyse(run: Run, variables: Variables) -> xr.Dataset:
     table = _table(run, variables)
     if isinstance(run, BootstrapRun):
         function = _own(run, "statistic", variables, STATISTICS, ["__call__"])
@@ -164,23 +167,6 @@ def _deliver(ds: xr.Dataset, run: Run, writes: bool) -> None:
         if run.email:
             mail.send(page, run.email, eml=run.eml)
             print(f"Wrote the draft {run.eml}." if run.eml else f"Sent to {', '.join(run.email)}.")
-
-
-@contextmanager
-def _brief_errors() -> Iterator[None]:
-    """Bad input is still an `InputError`, but IPython shows its message without a traceback."""
-    try:
-        yield
-    except InputError as error:
-        lines = [f"InputError: {error}"]
-        error._render_traceback_ = lambda: lines  # type: ignore[attr-defined]
-        raise
-
-
-def read_line(kind: type[AnyRun], line: str) -> AnyRun:
-    words = _words(line)
-    _check_flags(kind, words)
-    return kind.from_args(words)
 
 
 def _words(line: str) -> list[str]:

@@ -4,15 +4,14 @@ from dataclasses import dataclass
 from typing import Any
 
 import pandas as pd
-import xarray as xr
 
 from nbboot.analyses.options import StatisticOptions, declared, option
 from nbboot.checks import arguments
 from nbboot.checks.arguments import one_of
 from nbboot.errors import InputError
 from nbboot.options import columns
-from nbboot.options.call import Call, Expression, public
-from nbboot.options.run import Plan, Progress, Run, narrowed
+from nbboot.options.call import Expression, public
+from nbboot.options.run import Plan, Run, narrowed
 from nbboot.options.user_code import is_reference, load_reference, split_reference
 from nbboot.stats.bootstrap.statistics import STATISTICS
 
@@ -52,14 +51,6 @@ class BootstrapRun(StatisticOptions, Run):
         arguments.amount, "H", "Smoothed: the added noise, in standard deviations."
     )
 
-    def call(self, frame: Any, *, progress: Progress = None, statistic: Any = None) -> xr.Dataset:
-        """Bootstrap `frame`. A `statistic` function takes the place of the option."""
-        return self._result(frame, progress, self._own(statistic))
-
-    def python(self, frame: Any, *, source: str = "table", statistic: Any = None) -> str:
-        """The line that repeats `call`, where the expression `source` gives `frame`."""
-        return self._line(frame, source, self._own(statistic))
-
     def check(self) -> None:
         self._population()
         if is_reference(self.statistic):
@@ -70,22 +61,16 @@ class BootstrapRun(StatisticOptions, Run):
     def check_table(self, frame: pd.DataFrame) -> None:
         self._data(Expression(frame, "table"))
 
-    def _own(self, statistic: Any) -> Expression | None:
-        is_variable = self.statistic.isidentifier() and self.statistic != "mean"
-        source = self.statistic if is_variable else "statistic"
-        return None if statistic is None else Expression(statistic, source)
-
-    def _columns(self, frame: pd.DataFrame | None) -> list[str] | None:
-        return columns.in_use("column", self.column, self.given(*ROLES), frame)
+    def _columns(self, names: list[str]) -> list[str] | None:
+        return columns.in_use("column", self.column, self.given(*ROLES), names)
 
     def _plan(self, table: Expression, own: Expression | None) -> Plan:
         data, roles, dropped = self._data(table)
         if own is None and is_reference(self.statistic):
             own = load_reference("statistic", self.statistic)
         named = self.given(*declared(StatisticOptions), "confidence") | self._population() | roles
-        named |= {"side_by_side": True, "rng": self.seed}
-        call = Call(public(self.analysis), (data, own or self._named(data.value, roles)), named)
-        return Plan(call, [], {"rows_dropped": dropped})
+        values = (data, own or self._named(data.value, roles))
+        return Plan(values, named | {"side_by_side": True}, [], {"rows_dropped": dropped})
 
     def _named(self, data: Any, roles: dict[str, Any]) -> str:
         """A spreadsheet writes yes and no as 1 and 0 too, and the mean of those is a share."""
@@ -112,11 +97,11 @@ class BootstrapRun(StatisticOptions, Run):
     def _data(self, table: Expression) -> tuple[Expression, dict[str, Any], int]:
         """The complete rows of the run's columns, the side columns, and the rows dropped."""
         frame = table.value
-        roles = columns.by_role(self.given(*ROLES), frame)
+        roles = columns.by_role(self.given(*ROLES), frame.columns)
         others = [name for name in frame.columns if name not in roles.values()]
         if len(others) != 1:
             self._require("column", "the column to resample")
-        chosen = columns.listed_columns("column", self.column, frame, roles) or others
+        chosen = columns.listed_columns("column", self.column, frame.columns, roles) or others
         data = narrowed(table, list(dict.fromkeys([*chosen, *roles.values()])))
         dropped = int(data.value.isna().any(axis=1).sum())
         if len(chosen) == 1 and not roles:

@@ -1,7 +1,7 @@
 """A call that knows its own source, so that the line shown is the line run."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from importlib import import_module
 from typing import Any
 
@@ -14,42 +14,29 @@ class Expression:
     source: str
     modules: tuple[str, ...] = ()
 
-    def __call__(self, *values: Any, **named: Any) -> "Expression":
-        return Call(self, values, named).result()
-
-
-@dataclass(frozen=True)
-class Call:
-    """Arguments are expressions, or plain values that `repr` can write."""
-
-    function: Expression
-    values: tuple[Any, ...]
-    named: dict[str, Any]
-
-    @property
-    def source(self) -> str:
-        values = [_expression(value).source for value in self.values]
-        named = [f"{name}={_expression(value).source}" for name, value in self.named.items()]
-        return f"{self.function.source}({', '.join(values + named)})"
-
-    @property
-    def modules(self) -> tuple[str, ...]:
-        parts = map(_expression, (self.function, *self.values, *self.named.values()))
-        return tuple(dict.fromkeys(module for part in parts for module in part.modules))
-
     @property
     def line(self) -> str:
         """One line of Python, which expects `nbboot` to be imported."""
         return "".join(f"import {module}; " for module in self.modules) + self.source
 
-    def result(self, unwritten: dict[str, Any] | None = None) -> Expression:
-        """Make the call. `unwritten` arguments, such as a progress bar, stay out of the source."""
-        function: Callable[..., Any] = self.function.value
-        values = [_expression(value).value for value in self.values]
-        named = {name: _expression(value).value for name, value in self.named.items()}
-        return Expression(
-            function(*values, **named, **(unwritten or {})), self.source, self.modules
+    def bound(self, *values: Any, **named: Any) -> "Expression":
+        """A call that is written but not yet made: its value is a function that makes it.
+
+        Arguments are expressions, or plain values that `repr` can write.
+        """
+        placed = list(map(_expression, values))
+        keyed = {name: _expression(value) for name, value in named.items()}
+        written = [one.source for one in placed] + [f"{k}={v.source}" for k, v in keyed.items()]
+        modules = (module for one in (self, *placed, *keyed.values()) for module in one.modules)
+        call = partial(
+            self.value, *(one.value for one in placed), **{k: v.value for k, v in keyed.items()}
         )
+        source = f"{self.source}({', '.join(written)})"
+        return Expression(call, source, tuple(dict.fromkeys(modules)))
+
+    def __call__(self, *values: Any, **named: Any) -> "Expression":
+        call = self.bound(*values, **named)
+        return replace(call, value=call.value())
 
 
 def public(name: str) -> Expression:

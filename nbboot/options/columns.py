@@ -21,16 +21,15 @@ def split_names(written: Iterable[str], columns: Collection[Hashable] = ()) -> l
     return [name if name in known else name.strip() for names in lists for name in names]
 
 
-def by_role(names: dict[str, str], frame: pd.DataFrame) -> dict[str, Hashable]:
-    return {role: find_column(role, name, frame.columns) for role, name in names.items()}
+def by_role(names: dict[str, str], columns: Collection[Hashable]) -> dict[str, Hashable]:
+    return {role: find_column(role, name, columns) for role, name in names.items()}
 
 
 def listed_columns(
-    argument: str, written: Iterable[str], frame: pd.DataFrame, roles: dict[str, Hashable]
+    argument: str, written: Iterable[str], columns: Collection[Hashable], roles: dict[str, Hashable]
 ) -> list[Hashable]:
     """The columns that were named. `roles` holds those that have another job in the run."""
-    names = split_names(written, frame.columns)
-    found = [find_column(argument, name, frame.columns) for name in names]
+    found = [find_column(argument, name, columns) for name in split_names(written, columns)]
     for role, name in roles.items():
         if name in found:
             raise InputError(f"{argument} holds {name!r}, the {role} column. Take it out.")
@@ -38,15 +37,13 @@ def listed_columns(
 
 
 def in_use(
-    argument: str, written: Collection[str], roles: dict[str, str], frame: pd.DataFrame | None
+    argument: str, written: Collection[str], roles: dict[str, str], columns: list[str]
 ) -> list[str] | None:
-    """The named columns, checked against `frame` if there is one. None if no list was given."""
-    if frame is None:
-        names = [*roles.values(), *split_names(written)]
-    else:
-        found = by_role(roles, frame)
-        names = list(map(str, [*found.values(), *listed_columns(argument, written, frame, found)]))
-    return names if written else None
+    """The columns that a list and the roles name, or None if no list was given."""
+    if not written:
+        return None
+    found = by_role(roles, columns)
+    return list(map(str, [*found.values(), *listed_columns(argument, written, columns, found)]))
 
 
 def usable_inputs(

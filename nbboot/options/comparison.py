@@ -2,18 +2,16 @@
 
 from collections import Counter
 from dataclasses import dataclass, replace
-from typing import Any
 
 import pandas as pd
-import xarray as xr
 
 from nbboot.analyses.options import Option, option
 from nbboot.checks import arguments
 from nbboot.errors import InputError
 from nbboot.options import models
-from nbboot.options.call import Call, Expression, public
+from nbboot.options.call import Expression
 from nbboot.options.columns import split_names
-from nbboot.options.run import Plan, Progress
+from nbboot.options.run import Plan
 from nbboot.options.user_code import is_reference, split_reference
 from nbboot.options.validation import ModelRun, ValidationRun
 
@@ -35,11 +33,6 @@ class ComparisonRun(ModelRun):
         return {
             name: about for name, about in super().options().items() if name not in _NOT_OFFERED
         }
-
-    def call(self, frame: Any, *, progress: Progress = None) -> xr.Dataset:
-        """Compare the models on `frame`."""
-        self.check()
-        return self._result(frame, progress, None)
 
     def check(self) -> None:
         self._require("target", "the column to predict")
@@ -65,8 +58,8 @@ class ComparisonRun(ModelRun):
         shared = {name: getattr(self, name) for name in self.options() if name != "model"}
         return [ValidationRun(**shared, model=name) for name in split_names(self.model)]
 
-    def _columns(self, frame: pd.DataFrame | None) -> list[str] | None:
-        return self._reports()[0]._columns(frame)
+    def _columns(self, names: list[str]) -> list[str] | None:
+        return self._reports()[0]._columns(names)
 
     def _labels(self) -> list[str]:
         return list(dict.fromkeys(name for report in self._reports() for name in report._labels()))
@@ -74,8 +67,9 @@ class ComparisonRun(ModelRun):
     def _plan(self, table: Expression, own: Expression | None) -> Plan:
         from nbboot.models.user.adapter import as_family
 
+        self.check()
         plans = {report.model: report._plan(table, None) for report in self._reports()}
-        chosen: dict[str, Expression] = {name: plan.call.values[0] for name, plan in plans.items()}
+        chosen: dict[str, Expression] = {name: plan.values[0] for name, plan in plans.items()}
         # One classifier makes the target classes, and so decides what `auto` and `forest` are.
         for model in chosen.values():
             if (task := as_family(model.value).task_for(self.task)) != self.task:
@@ -86,10 +80,9 @@ class ComparisonRun(ModelRun):
             f"{{{entries}}}",
             tuple(module for model in chosen.values() for module in model.modules),
         )
-        first = next(iter(plans.values())).call
-        call = Call(public(self.analysis), (together, *first.values[1:]), first.named)
+        first = next(iter(plans.values()))
         notes = dict.fromkeys(note for plan in plans.values() for note in plan.notes)
-        return Plan(call, list(notes))
+        return Plan((together, *first.values[1:]), first.named, list(notes))
 
 
 def _identity(model: str) -> object:

@@ -72,6 +72,21 @@ class Options:
         values = {name: getattr(self, name) for name in names if name in options}
         return {name: value for name, value in values.items() if value != options[name].default}
 
+    def page_flags(self) -> list[str]:
+        """The flags that were given and that decide the page, as words of a command."""
+        names = [name for name, about in self.options().items() if about.scope == "page"]
+        given = self.given(*(name for name in names if name != "table"))
+        return [word for name, value in given.items() for word in _words(flag_name(name), value)]
+
     def _require(self, name: str, what: str) -> None:
         if not getattr(self, name):
             raise InputError(f"{name} is missing. Give {flag_name(name)}, {what}.")
+
+
+def _words(flag: str, value: Any) -> list[str]:
+    if value is True:
+        return [flag]
+    if not isinstance(value, tuple):
+        return [flag, str(value)]
+    items = value if any("," in item for item in value) else [",".join(value)]
+    return [word for item in items for word in (flag, item)]

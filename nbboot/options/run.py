@@ -5,7 +5,6 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
-from functools import partial
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
@@ -17,19 +16,22 @@ from nbboot.analyses.options import Control, RunOptions, option
 from nbboot.checks import arguments
 from nbboot.data.layout import as_frame
 from nbboot.errors import InputError
-from nbboot.options.call import Call, Expression
-from nbboot.options.option import flag_name
+from nbboot.options import demos
+from nbboot.options.call import Expression, public
+from nbboot.options.columns import by_role
 from nbboot.options.reading import Reading
 from nbboot.results.schema import add_facts
+from nbboot.words.language import N_
 
 Progress = bool | Callable[[int, int], None] | None
 
 
 @dataclass(frozen=True)
 class Plan:
-    """A run matched to its table: the call, what was assumed, and facts to record."""
+    """A run matched to its table: the arguments, what was assumed, and facts to record."""
 
-    call: Call
+    values: tuple[Any, ...]
+    named: dict[str, Any]
     notes: list[str]
     facts: dict[str, Any] = field(default_factory=dict)
 
@@ -48,7 +50,7 @@ class Run(RunOptions, Reading, ABC):
         "S",
         "The seed; one seed and one table give one report.",
         0,
-        control=Control("Seed", hint="0"),
+        control=Control(N_("Seed"), hint="0"),
     )
     title: str | None = option(arguments.text, "TEXT", "The page's heading.")
     show_rows: bool = option(
@@ -103,9 +105,7 @@ class Run(RunOptions, Reading, ABC):
         """The shell command that repeats the page. It names no address and no outside folder."""
         table = _shareable(self.table or "TABLE")
         words = ["nbboot", self.subcommand, f"./{table}" if table.startswith("-") else table]
-        for name, value in self.given(*self.options()).items():
-            if name != "table" and self.options()[name].scope == "page":
-                words += _words(flag_name(name), value)
+        words += self.page_flags()
         words += ["--static"] if self.static else []
         words += ["--notebook", _shareable(self.notebook)] if self.notebook else []
         return shlex.join(words)
@@ -114,15 +114,37 @@ class Run(RunOptions, Reading, ABC):
         """The table. Where the run names all its columns, faults in the others do not count."""
         if self.table is None:
             raise InputError("table is missing. Give the path of a CSV, TSV or Excel file.")
-        text = [*self.given("groups", "strata").values()]
-        time = self.given("time").get("time")
-        read = partial(self.read_file, self.table, time=time, text=text, labels=self._labels())
-        try:
-            return read(columns=self._columns(None))
-        except InputError:
-            # Only the header tells which option is misspelt, or that a comma is part of a name.
-            columns = self._columns(self.read_file(self.table, columns=[]))
-        return read(columns=columns)
+        if self.table.startswith(demos.PREFIX):
+            return demos.demo_table(self.table)
+        file = self.open(self.table)
+
+        def found(*roles: str) -> list[str]:
+            return list(map(str, by_role(self.given(*roles), file.names).values()))
+
+        return file.read(
+            self._columns(file.names),
+            time=min(found("time"), default=None),
+            text=found("groups", "strata"),
+            labels=found(*self._labels()),
+            keep_codes=self.keep_codes,
+        )
+
+    def call(self, frame: Any, *, progress: Progress = None, **own: Any) -> xr.Dataset:
+        """Analyse `frame`. An object given as `model` or `statistic` takes that option's place."""
+        is_variable = self.table and self.table.isidentifier() and not Path(self.table).is_file()
+        call, plan = self._bound(frame, str(self.table) if is_variable else "table", own)
+        with self._workers():
+            ds: xr.Dataset = call.value(progress=progress, **self.given("n_jobs", "checkpoint"))
+        notes = [*getattr(frame, "attrs", {}).get("notes", ()), *plan.notes]
+        # No shell command repeats a run on a table or a model that only exists in a session.
+        in_session = is_variable or not self.table or (self._own(own) and not self.notebook)
+        add_source(ds, self.table, notes, call.line if in_session else self.command())
+        add_facts(ds, **plan.facts)
+        return ds
+
+    def python(self, frame: Any, *, source: str = "table", **own: Any) -> str:
+        """The line that repeats `call`, where the expression `source` gives `frame`."""
+        return self._bound(frame, source, own)[0].line
 
     @abstractmethod
     def check(self) -> None:
@@ -133,33 +155,28 @@ class Run(RunOptions, Reading, ABC):
         """Refuse what is wrong with this table, without running the user's code."""
 
     @abstractmethod
-    def _columns(self, frame: pd.DataFrame | None) -> list[str] | None:
-        """The columns in use, or None for all. Given the table, their names are checked."""
+    def _columns(self, names: list[str]) -> list[str] | None:
+        """Those of the table's columns that are in use, or None for all."""
 
     @abstractmethod
     def _plan(self, table: Expression, own: Expression | None) -> Plan:
         """`own` is a model or statistic that was given as an object."""
 
     def _labels(self) -> list[str]:
-        """The columns, beyond groups and strata, whose values are told apart and not measured."""
+        """The options, beyond groups and strata, whose columns are told apart, not measured."""
         return []
 
-    def _line(self, frame: Any, source: str, own: Expression | None) -> str:
-        return self._plan(_as_table(frame, source), own).call.line
+    def _bound(self, frame: Any, source: str, own: dict[str, Any]) -> tuple[Expression, Plan]:
+        plan = self._plan(Expression(as_frame(frame, "table"), source), self._own(own))
+        return public(self.analysis).bound(*plan.values, **plan.named, rng=self.seed), plan
 
-    def _result(self, frame: Any, progress: Progress, own: Expression | None) -> xr.Dataset:
-        is_variable = self.table and self.table.isidentifier() and not Path(self.table).is_file()
-        plan = self._plan(_as_table(frame, str(self.table) if is_variable else "table"), own)
-        with self._workers():
-            unwritten = {"progress": progress} | self.given("n_jobs", "checkpoint")
-            ds: xr.Dataset = plan.call.result(unwritten).value
-        notes = [*getattr(frame, "attrs", {}).get("notes", ()), *plan.notes]
-        source = {"table": self.table and Path(self.table).name, "notes": notes}
-        # No shell command repeats a run on a table or a model that only exists in a session.
-        in_session = is_variable or not self.table or (own and not self.notebook)
-        command = plan.call.line if in_session else self.command()
-        add_facts(ds, source=source | {"command": command}, **plan.facts)
-        return ds
+    def _own(self, own: dict[str, Any]) -> Expression | None:
+        """In a magic, the option names the variable that holds the object."""
+        for name, value in own.items():
+            if value is not None:
+                variable = self.given(name).get(name, "")
+                return Expression(value, variable if variable.isidentifier() else name)
+        return None
 
     def _workers(self) -> AbstractContextManager[Any]:
         if self.scheduler is None:
@@ -169,25 +186,17 @@ class Run(RunOptions, Reading, ABC):
         return on_cluster(self.scheduler)
 
 
+def add_source(ds: xr.Dataset, table: str | None, notes: list[str], command: str) -> None:
+    """The page is passed on, so the result keeps the table's name and not its folder."""
+    add_facts(ds, source={"table": table and Path(table).name, "notes": notes, "command": command})
+
+
 def narrowed(table: Expression, columns: list[Any]) -> Expression:
     if list(table.value.columns) == columns:
         return table
     return Expression(table.value[columns], f"{table.source}[{columns!r}]")
 
 
-def _as_table(frame: Any, source: str) -> Expression:
-    return Expression(as_frame(frame, "table"), source)
-
-
 def _shareable(path: str) -> str:
     inside = not (Path(path).anchor or path.startswith("~") or ".." in Path(path).parts)
     return path if inside else Path(path).name
-
-
-def _words(flag: str, value: Any) -> list[str]:
-    if value is True:
-        return [flag]
-    if not isinstance(value, tuple):
-        return [flag, str(value)]
-    items = value if any("," in item for item in value) else [",".join(value)]
-    return [word for item in items for word in (flag, item)]

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from typing import Any
 
 import pandas as pd
-import xarray as xr
 
 from nbboot.analyses.options import (
     Control,
@@ -22,10 +21,11 @@ from nbboot.checks.columns import holds_numbers
 from nbboot.data.prepare import prepare
 from nbboot.errors import InputError
 from nbboot.options import columns, models
-from nbboot.options.call import Call, Expression, public
-from nbboot.options.run import Plan, Progress, Run, narrowed
+from nbboot.options.call import Expression
+from nbboot.options.run import Plan, Run, narrowed
 from nbboot.options.user_code import is_reference, load_reference, split_reference
 from nbboot.outcomes.classes import Classes
+from nbboot.words.language import N_
 
 # The options whose column is then no input.
 ROLES = (
@@ -52,7 +52,7 @@ class _Data:
 class ModelRun(DataOptions, MetricOptions, Run):
     """What a validation and a comparison share."""
 
-    target: str | None = column("The column to predict.", Control("Target"))
+    target: str | None = column("The column to predict.", Control(N_("Target")))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -66,25 +66,17 @@ class ValidationRun(ValidationOptions, ModelRun):
         "NAME",
         f"The model: {', '.join(models.NAMES)} or module:object.",
         "auto",
-        control=Control("Family", {name: name.title() for name in models.NAMES}),
+        control=Control(N_("Family"), {name: name.title() for name in models.NAMES}),
     )
     complexity: str | None = option(
         models.written_levels,
         "LEVELS",
         "The levels to choose from, such as 1..8 or 1,2,4.",
-        control=Control("Levels", hint="such as 1..8"),
+        control=Control(N_("Levels"), hint=N_("such as 1..8")),
     )
     sweep: str | None = option(
         arguments.text, "PARAM", "The parameter of your own model that --complexity sets."
     )
-
-    def call(self, frame: Any, *, progress: Progress = None, model: Any = None) -> xr.Dataset:
-        """Validate on `frame`. A `model` object takes the place of the option."""
-        return self._result(frame, progress, self._own(model))
-
-    def python(self, frame: Any, *, source: str = "table", model: Any = None) -> str:
-        """The line that repeats `call`, where the expression `source` gives `frame`."""
-        return self._line(frame, source, self._own(model))
 
     def check(self) -> None:
         self._require("target", "the column to predict")
@@ -97,21 +89,13 @@ class ValidationRun(ValidationOptions, ModelRun):
         if not is_reference(self.model):
             self._named_model(data)
 
-    def _own(self, model: Any) -> Expression | None:
-        """A magic's `--model` is the name of the variable that holds the object."""
-        is_variable = self.model.isidentifier() and self.model != "auto"
-        return None if model is None else Expression(model, self.model if is_variable else "model")
-
-    def _columns(self, frame: pd.DataFrame | None) -> list[str] | None:
-        used = columns.in_use("inputs", self.inputs, self.given(*ROLES), frame)
-        if self.by is None:
-            return used
-        by = self.by if frame is None else str(find_column("by", self.by, frame.columns))
-        return used and [*used, by]
+    def _columns(self, names: list[str]) -> list[str] | None:
+        used = columns.in_use("inputs", self.inputs, self.given(*ROLES), names)
+        return used and [*used, *map(str, columns.by_role(self.given("by"), names).values())]
 
     def _labels(self) -> list[str]:
         as_classes = self.task == Classes.task or self.positive or self._is_logistic
-        return [name for name in (self.by, self.target if as_classes else None) if name]
+        return ["by", "target"] if as_classes else ["by"]
 
     @property
     def _is_logistic(self) -> bool:
@@ -129,9 +113,7 @@ class ValidationRun(ValidationOptions, ModelRun):
             named["metric"] = load_reference("metric", self.metric)
         if data.by is not None:
             named["by"] = data.by
-        values = (model, data.table, data.target)
-        call = Call(public(self.analysis), values, named | {"rng": self.seed})
-        return Plan(call, data.notes + notes)
+        return Plan((model, data.table, data.target), named, data.notes + notes)
 
     def _named_model(self, data: _Data) -> tuple[Expression, list[str]]:
         self.check()
@@ -147,10 +129,10 @@ class ValidationRun(ValidationOptions, ModelRun):
     def _data(self, table: Expression) -> _Data:
         self._require("target", "the column to predict")
         frame = table.value
-        roles = columns.by_role(self.given(*ROLES), frame)
+        roles = columns.by_role(self.given(*ROLES), frame.columns)
         notes: list[str] = []
         if self.inputs:
-            inputs = columns.listed_columns("inputs", self.inputs, frame, roles)
+            inputs = columns.listed_columns("inputs", self.inputs, frame.columns, roles)
         else:
             inputs, notes = columns.usable_inputs(frame, roles.values(), self.missing == "drop")
         by = None if self.by is None else find_column("by", self.by, frame.columns)

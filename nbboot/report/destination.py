@@ -9,8 +9,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
+import xarray as xr
+
 from nbboot.errors import InputError
 from nbboot.options import demos
+from nbboot.options.applying import Evaluating
 from nbboot.options.run import Run
 from nbboot.results.files import ANYONE, OWNER, Readers, check_destination, replacing
 
@@ -20,31 +23,20 @@ HEAD_BYTES = 4096  # a page names its generator well within these
 
 @dataclass(frozen=True)
 class Destination:
-    """`table` is what the files are made from; without it, those with rows are the owner's."""
+    """A page, and the result and the notebook beside it, all made from `table`."""
 
     page: Path
     table: str | None = None
     show_rows: bool = False
 
     @classmethod
-    def of(cls, run: Run) -> Self:
-        return cls(
-            cls.page_for(run.output, str(run.table), run.subcommand), run.table, run.show_rows
-        )
-
-    @staticmethod
-    def page_for(output: str | None, table: str, subcommand: str) -> Path:
-        usual = f"{Path(table.removeprefix(demos.PREFIX)).stem}-{subcommand}.html"
-        page = Path(output or usual).expanduser()
-        if page.is_dir() or str(output).endswith(("/", os.sep)):
-            page /= usual
-        elif not page.suffix:
-            page = page.with_suffix(".html")
-        elif page.suffix.lower() not in PAGE_SUFFIXES:
+    def of(cls, run: Run | Evaluating) -> Self:
+        page = output_path(run.output, str(run.table), f"{run.subcommand}.html")
+        if page.suffix and page.suffix.lower() not in PAGE_SUFFIXES:
             raise InputError(
-                f"output={output!r} is not a name for a page. Give one that ends in .html."
+                f"output={run.output!r} is not a name for a page. Give one that ends in .html."
             )
-        return page
+        return cls(page.with_suffix(page.suffix or ".html"), run.table, run.show_rows)
 
     @property
     def result(self) -> Path:
@@ -59,12 +51,7 @@ class Destination:
         return self.page, self.result, self.notebook
 
     def readers(self, file: Path) -> Readers:
-        """A file that holds rows is no more open than the table."""
-        if file == self.page and not self.show_rows:
-            return ANYONE
-        if self.table is None:
-            return OWNER
-        return ANYONE if self.table.startswith(demos.PREFIX) else Readers.of(Path(self.table), file)
+        return ANYONE if file == self.page and not self.show_rows else row_readers(self.table, file)
 
     def check_page(self) -> None:
         """Refuse to replace a page that is somebody else's."""
@@ -105,6 +92,35 @@ class Destination:
             page_draft.write_text(page, encoding="utf-8", errors="replace")
             shutil.copyfile(result, result_draft)
             notebook_draft.write_text(nbformat.writes(notebook, ensure_ascii=True))
+
+
+def output_path(output: str | None, table: str, ending: str) -> Path:
+    """`output`, or where that is a folder or is not given, a file named after the table."""
+    usual = f"{Path(table.removeprefix(demos.PREFIX)).stem}-{ending}"
+    path = Path(output or usual).expanduser()
+    return path / usual if path.is_dir() or str(output).endswith(("/", os.sep)) else path
+
+
+def row_readers(table: str | None, file: Path) -> Readers:
+    """A file that holds rows is no more open than their table. Without one, it is the owner's."""
+    if table is None:
+        return OWNER
+    return ANYONE if table.startswith(demos.PREFIX) else Readers.of(Path(table), file)
+
+
+def page_path(run: Run | Evaluating) -> Path:
+    """For a page that is written alone, once it is clear that it replaces only an earlier page."""
+    destination = Destination.of(run)
+    spare([destination.page], run.given("table", "result").values(), "output")
+    destination.check_page()
+    return destination.page
+
+
+def save_page(ds: xr.Dataset, run: Run | Evaluating) -> Path:
+    from nbboot.report.page import write_page
+
+    page = page_path(run)
+    return write_page(ds, page, title=run.title, show_rows=run.show_rows, static=run.static)
 
 
 def may_replace_page(page: Path, generator: str = "nbboot") -> bool:

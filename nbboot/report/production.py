@@ -5,9 +5,7 @@ from pathlib import Path
 
 import xarray as xr
 
-from nbboot.checks.limits import can_draw_pictures
 from nbboot.errors import InputError
-from nbboot.options import demos
 from nbboot.options.run import Run
 from nbboot.report.destination import Destination, spare
 from nbboot.report.notebook.execution import Executed, Execution, notebook_path, read_notebook
@@ -36,8 +34,6 @@ def check_options(run: Run) -> None:
 def check_table(run: Run) -> None:
     """Find a bad table before a kernel starts, where that is cheap."""
     table = Path(run.table or "").expanduser()
-    if str(run.table).startswith(demos.PREFIX):
-        return
     if table.is_file() and table.stat().st_size > EARLY_CHECK_BYTES:
         return
     frame = run.read()
@@ -49,21 +45,8 @@ def inputs_of(run: Run) -> list[str | Path | None]:
     return [run.table, notebook_path(run)]
 
 
-def check(run: Run) -> None:
-    check_options(run)
-    check_table(run)
+def check_files(run: Run) -> None:
     Destination.of(run).check(inputs_of(run))
-
-
-def limitations() -> list[str]:
-    """What the limits on this process will keep out of a report."""
-    if can_draw_pictures():
-        return []
-    return [
-        "The limit that ulimit -v sets leaves no room to draw pictures of the charts, which "
-        "reserves 64 GiB of addresses. A browser still draws the charts, but a --static page and "
-        "the body of a mail go without. To get the pictures, limit memory with ulimit -d instead."
-    ]
 
 
 def produce(run: Run) -> xr.Dataset:
@@ -83,7 +66,6 @@ def publish(run: Run, executed: Executed) -> xr.Dataset:
 
     ds = load(executed.result)
     page = export(executed.notebook, static=run.static)
-    destination = Destination.of(run)
-    destination.check(inputs_of(run))  # again, since a run can take hours
-    destination.write(page, executed.result, executed.notebook)
+    check_files(run)  # again, since a run can take hours
+    Destination.of(run).write(page, executed.result, executed.notebook)
     return ds

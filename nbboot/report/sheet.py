@@ -9,9 +9,8 @@ from pathlib import Path
 import pandas as pd
 
 from nbboot.errors import InputError
-from nbboot.options import demos
-from nbboot.report.destination import spare
-from nbboot.results.files import ANYONE, OWNER, Readers, check_destination, replacing
+from nbboot.report.destination import output_path, row_readers, spare
+from nbboot.results.files import check_destination, replacing
 from nbboot.words.notes import note
 
 _NUMBER = re.compile(r"[-+]?(\d+([.,]\d*)?|[.,]\d+)([eE][-+]?\d+)?%?", re.ASCII)
@@ -23,7 +22,8 @@ _AFTER_BREAK = re.compile(r"(?<=[;\t\r\n])")
 
 def beside_table(cells: pd.DataFrame, predictions: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
     """Every cell and then the predictions, as text; and a note on each column that had to yield."""
-    names, notes = list(map(str, cells.columns)), []
+    names = list(map(str, cells.columns))
+    notes: list[str] = []
     for place, name in enumerate(names):
         if name.casefold() in predictions.columns:
             while names[place] == name or names.count(names[place]) > 1:
@@ -61,10 +61,7 @@ def _acts(text: str) -> bool:
 
 def sheet_path(output: str | None, table: str, result: str) -> Path:
     """Where the predictions go, once it is clear that they replace nothing but earlier ones."""
-    usual = f"{Path(table.removeprefix(demos.PREFIX)).stem}-predictions.csv"
-    path = Path(output or usual).expanduser()
-    if path.is_dir() or str(output).endswith("/"):
-        path /= usual
+    path = output_path(output, table, "predictions.csv")
     spare([path], [table, result], "output")
     if path.suffix.lower() != ".csv":
         raise InputError(f"output={output!r} is not a name for a CSV. Give one that ends in .csv.")
@@ -95,12 +92,7 @@ def _digest(content: bytes) -> bytes:
 
 
 def write_sheet(sheet: pd.DataFrame, path: Path, table: str | None) -> None:
-    """It holds the rows, so it is no more open than the table; without one, it is private."""
-    if table is None:
-        readers = OWNER
-    else:
-        readers = ANYONE if table.startswith(demos.PREFIX) else Readers.of(Path(table), path)
-    content = as_csv(sheet)
+    content, readers = as_csv(sheet), row_readers(table, path)
     _check_unedited(path)  # again, since it may have been open in a spreadsheet meanwhile
     with replacing(_record_of(path), readers) as record, replacing(path, readers) as draft:
         draft.write_bytes(content)

@@ -10,7 +10,7 @@ from nbboot.checks.columns import names_things
 from nbboot.errors import InputError
 from nbboot.tables.column import Column
 from nbboot.tables.dates import Dates
-from nbboot.tables.grid import Grid, as_text
+from nbboot.tables.grid import as_text
 from nbboot.tables.labels import read_labels
 from nbboot.tables.numbers import Numerals
 from nbboot.words.notes import note
@@ -30,8 +30,9 @@ class Choices:
 class Converter:
     """One file has one decimal mark and one order of dates, so each column informs the others."""
 
-    def __init__(self, grid: Grid, columns: list[Column], choices: Choices) -> None:
-        self.grid, self.columns, self.choices = grid, columns, choices
+    def __init__(self, columns: list[Column], separator: str | None, choices: Choices) -> None:
+        self.columns, self.separator, self.choices = columns, separator, choices
+        self.notes: list[str] = []
         self.found = {column.name: self._classify(column) for column in columns}
         numbers = [found for found in self.found.values() if isinstance(found, Numerals)]
         dates = [found for found in self.found.values() if isinstance(found, Dates)]
@@ -54,10 +55,10 @@ class Converter:
                     raise
                 converted[column.name] = read_labels(column, self.gaps, notes)
             if column.name in self.choices.used:
-                self.grid.notes += [new for new in notes if new not in self.grid.notes]
+                self.notes += [new for new in notes if new not in self.notes]
         return pd.DataFrame(converted)
 
-    def with_points(self) -> tuple[dict[str, pd.Series], list[str]]:
+    def with_points(self) -> dict[str, pd.Series]:
         """The columns of numbers as text with a decimal point, and a note on each left in doubt.
 
         Apart from those in use, they are given only for a table with decimal commas. In any other,
@@ -66,8 +67,8 @@ class Converter:
         numbers = {name: found for name, found in self.found.items() if isinstance(found, Numerals)}
         used = self.choices.used & set(numbers)
         shown = _only(mark for name in used for mark in numbers[name].marks)
-        shown = shown or ("." if self.grid.separator == "," else None)
-        rewritten, notes = {}, []
+        shown = shown or ("." if self.separator == "," else None)
+        rewritten = {}
         for name, found in numbers.items():
             column, mark = found.column, _only(found.marks) or self._usual_mark(found)
             mark = self.choices.decimal or (mark if name in used else shown or mark)
@@ -76,10 +77,10 @@ class Converter:
             if wordy or not (name in used or is_marked):
                 continue
             if mark is None and found.doubtful:
-                notes.append(note("copied_as_written", column=name))
+                self.notes.append(note("copied_as_written", column=name))
             elif name in used or mark == ",":
                 rewritten[name] = column.spread(np.array(found.with_points(mark or "."), object))
-        return rewritten, notes
+        return rewritten
 
     def _classify(self, column: Column) -> Numerals | Dates | None:
         if column.name in self.choices.text:
@@ -120,7 +121,7 @@ class Converter:
     def _usual_mark(self, numbers: Numerals) -> str | None:
         usual = _only(self.marks)
         # Where commas part the cells, 1.234 is what the plainest of files holds.
-        plainest = self.grid.separator in (",", "") and "," not in numbers.doubtful
+        plainest = self.separator in (",", "") and "," not in numbers.doubtful
         return "." if usual is None and plainest else usual
 
     def _mark(self, numbers: Numerals, notes: list[str]) -> str:

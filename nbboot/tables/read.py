@@ -10,55 +10,20 @@ import numpy as np
 import pandas as pd
 
 from nbboot.checks import limits
-from nbboot.checks.arguments import find_column, one_of, whole
+from nbboot.checks.arguments import find_column, one_of, several, whole
 from nbboot.checks.columns import likely_codes
 from nbboot.errors import InputError
 from nbboot.tables.column import Column
 from nbboot.tables.convert import Choices, Converter
-from nbboot.tables.dates import ORDERS
+from nbboot.tables.dates import ORDERS, looks_like_date
 from nbboot.tables.grid import Grid, as_text
 from nbboot.tables.header import Body, find_body
 from nbboot.tables.numbers import MARKS
+from nbboot.tables.spellings import is_number, spelling_matters
 from nbboot.tables.text import read_text, unpack
 from nbboot.tables.totals import find_totals
 from nbboot.tables.workbook import SIGNATURES, read_workbook
 from nbboot.words.notes import note
-
-
-def blank_codes(frame: pd.DataFrame, used: Collection[str], notes: list[str]) -> None:
-    """Empty the codes in `frame`. One that is repeated in any column counts in every column."""
-    numbers = {
-        str(name): column.to_numpy(dtype=float, na_value=np.nan)
-        for name, column in frame.select_dtypes("number", exclude="timedelta").items()
-    }
-    likely = {name: likely_codes(values) for name, values in numbers.items()}
-    repeated = {
-        code
-        for name, codes in likely.items()
-        for code in codes
-        if np.count_nonzero(numbers[name] == code) > 1
-    }
-    for name, own in likely.items():
-        codes = sorted({*own, *(code for code in repeated if _lies_below(code, numbers[name]))})
-        if not repeated.isdisjoint(codes):
-            coded = np.isin(numbers[name], codes)
-            frame[name] = frame[name].mask(coded)
-            if name in used:
-                notes.append(code_note(name, codes, coded))
-        elif codes and name in used:
-            notes.append(note("lone_code", column=name))
-
-
-def code_note(column: str, codes: list[float], coded: np.ndarray) -> str:
-    written, count = [f"{code:.10g}" for code in codes], int(coded.sum())
-    return note("missing_code", column=column, codes=written, count=count, rows=len(coded))
-
-
-def _lies_below(code: float, values: np.ndarray) -> bool:
-    """Whether a negative code, known from another column, stands well below this one's values."""
-    rest = values[values != code]
-    return bool(code < 0 and len(rest) < len(values) and not (rest < code / 2).any())
-
 
 Source = str | os.PathLike[str] | IO[bytes]
 
@@ -132,55 +97,88 @@ def read_table(
         one_of("date_order", date_order, ORDERS)
     if header_row is not None:
         whole("header_row", header_row)
-    grid = _read_grid(path, sheet)
-    body = find_body(grid, header_row)
-    found, empty = _columns(grid, body)
-    names = [column.name for column in found]
-
-    def listed(argument: str, wanted: Iterable[str]) -> set[str]:
-        wanted = [wanted] if isinstance(wanted, str) else wanted
-        return {_find(argument, name, names, empty) for name in wanted}
-
-    used = listed("columns", names if columns is None else columns)
-    time = None if time is None else _find("time", time, names, empty)
-    timed, labels = {time} if time else set(), listed("text", text)
-    choices = Choices(decimal, date_order, used | timed | labels, labels - timed, time)
-    frame = Converter(grid, found, choices).frame()
-    if totals := find_totals(frame):
-        places = grid.places([body.rows[row] for row in totals])
-        grid.notes.append(note("totals", places=places))
-        frame = frame.drop(index=totals).reset_index(drop=True)
-    if not keep_codes:
-        blank_codes(frame, choices.used, grid.notes)
-    frame.attrs["notes"] = grid.notes
-    if totals:
-        frame.attrs["totals"] = totals
-    return frame
+    file = TableFile(path, decimal, date_order, sheet, header_row)
+    return file.read(columns, time, text, keep_codes=keep_codes)
 
 
-def read_cells(path: Source, sheet: str | int | None, header_row: int | None) -> pd.DataFrame:
-    """The table's cells as they are written, with every column.
+class TableFile:
+    """A file's table, whose columns are found once and can then be read for several purposes."""
 
-    Its rows are those of `read_table`, and the sums at that one's `attrs["totals"]`.
-    """
-    grid = _read_grid(path, sheet)
-    body = find_body(grid, header_row)
-    names, *rows = zip(
-        *zip_longest(body.names, *(grid.rows[row] for row in body.rows), fillvalue=""), strict=True
-    )
-    cells = [[cell if isinstance(cell, str) else as_text(cell) for cell in row] for row in rows]
-    header = [name or f"column {number}" for number, name in enumerate(names, 1)]
-    frame = pd.DataFrame(cells, columns=header, dtype=object)
-    # Spare separators at the ends of lines make no column.
-    return frame.loc[:, [bool(name) or any(frame.iloc[:, i]) for i, name in enumerate(names)]]
+    def __init__(
+        self,
+        path: Source,
+        decimal: str | None = None,
+        date_order: str | None = None,
+        sheet: str | int | None = None,
+        header_row: int | None = None,
+    ) -> None:
+        self.decimal, self.date_order = decimal, date_order
+        self.grid = _read_grid(path, sheet)
+        self.body = find_body(self.grid, header_row)
+        self.columns, self.empty = _columns(self.grid, self.body)
+        self.names = [*(column.name for column in self.columns), *self.empty]
 
+    def read(
+        self,
+        columns: Iterable[str] | None = None,
+        time: str | None = None,
+        text: Iterable[str] = (),
+        *,
+        labels: Iterable[str] = (),
+        keep_codes: bool = False,
+    ) -> pd.DataFrame:
+        """As `read_table`. Rows that were left out as sums are listed in `attrs["totals"]`.
 
-def read_with_points(
-    path: Source, sheet: str | int | None, header_row: int | None, choices: Choices
-) -> tuple[dict[str, pd.Series], list[str]]:
-    """Columns to put in the place of `read_cells`' own, in a file that has decimal points."""
-    grid = _read_grid(path, sheet)
-    return Converter(grid, _columns(grid, find_body(grid, header_row))[0], choices).with_points()
+        `labels` are columns such as classes, which keep their text only where it says more than
+        numbers or dates would. So classes 2 and 10 stay in that order, and 1.1 and 1.10 apart.
+        """
+        used = set(self.names) if columns is None else self._find("columns", columns)
+        timed = self._find("time", [] if time is None else [time])
+        text, labels = self._find("text", text), self._find("text", labels)
+        used |= timed | text | labels
+        converter = self._converter(used, (text | labels) - timed, timed)
+        frame, notes = converter.frame(), [*self.grid.notes, *converter.notes]
+        if totals := find_totals(frame):
+            places = self.grid.places([self.body.rows[row] for row in totals])
+            notes.append(note("totals", places=places))
+            frame = frame.drop(index=totals).reset_index(drop=True)
+            frame.attrs["totals"] = totals
+        kept = {name for name in labels if _needs_text(frame[name])}
+        if kept != labels:
+            return self.read(used - set(self.empty), time, text | kept, keep_codes=keep_codes)
+        if not keep_codes:
+            _blank_codes(frame, used, notes)
+        frame.attrs["notes"] = notes
+        return frame
+
+    def cells(self) -> pd.DataFrame:
+        """Every column as it is written. The rows are those of `read`, with its totals."""
+        rows = (self.grid.rows[row] for row in self.body.rows)
+        cells = {}
+        for number, (name, *rest) in enumerate(
+            zip_longest(self.body.names, *rows, fillvalue=""), 1
+        ):
+            texts = [cell if isinstance(cell, str) else as_text(cell) for cell in rest]
+            if name or any(texts):  # spare separators at the ends of lines make no column
+                cells[name or _free_name(number, self.body.names)] = texts
+        return pd.DataFrame(cells, dtype=object)
+
+    def with_points(self, used: set[str], text: set[str]) -> tuple[pd.DataFrame, list[str]]:
+        """The `cells` with decimal points, and a note on each column that is left in doubt."""
+        converter, cells = self._converter(used, text, set()), self.cells()
+        for name, column in converter.with_points().items():
+            cells[name] = column
+        return cells, converter.notes
+
+    def _converter(self, used: set[str], text: set[str], timed: set[str]) -> Converter:
+        choices = Choices(self.decimal, self.date_order, used, text, min(timed, default=None))
+        return Converter(self.columns, self.grid.separator, choices)
+
+    def _find(self, argument: str, wanted: Iterable[str]) -> set[str]:
+        found = {str(find_column(argument, name, self.names)) for name in several(wanted)}
+        for name in found.intersection(self.empty):
+            raise InputError(f"Column {name!r} has no values. Fill it in, or choose another.")
+        return found
 
 
 def _read_grid(path: Source, sheet: str | int | None) -> Grid:
@@ -233,7 +231,7 @@ def _columns(grid: Grid, body: Body) -> tuple[list[Column], list[str]]:
     cells = zip_longest(body.names, *(grid.rows[row] for row in body.rows), fillvalue="")
     found, empty = [], []
     for number, (name, *rest) in enumerate(cells, 1):
-        column = Column.of(str(name) or f"column {number}", rest, lines, grid.unit)
+        column = Column.of(str(name) or _free_name(number, body.names), rest, lines, grid.unit)
         if column.missing.all():
             empty += [column.name] if name else []
         elif name:
@@ -241,8 +239,6 @@ def _columns(grid: Grid, body: Body) -> tuple[list[Column], list[str]]:
         elif reason := _why_not_data(column, first=not found):
             grid.notes.append(note(reason, number=number))
         else:
-            while column.name in body.names:
-                column.name += "_"
             grid.notes.append(note("unnamed", number=number, column=column.name))
             found.append(column)
     if not found:
@@ -262,8 +258,50 @@ def _why_not_data(column: Column, first: bool) -> str | None:
     return None
 
 
-def _find(argument: str, name: str, names: list[str], empty: list[str]) -> str:
-    found = str(find_column(argument, name, [*names, *empty]))
-    if found in empty:
-        raise InputError(f"Column {found!r} has no values. Fill it in, or choose another.")
-    return found
+def _free_name(number: int, taken: list[str]) -> str:
+    name = f"column {number}"
+    while name in taken:
+        name += "_"
+    return name
+
+
+def _needs_text(column: pd.Series) -> bool:
+    texts = [str(label) for label in column.dropna().unique()]
+    if all(map(is_number, texts)):
+        return spelling_matters(texts)
+    return not all(map(looks_like_date, texts))
+
+
+def _blank_codes(frame: pd.DataFrame, used: Collection[str], notes: list[str]) -> None:
+    """Empty the codes in `frame`. One that is repeated in any column counts in every column."""
+    numbers = {
+        str(name): column.to_numpy(dtype=float, na_value=np.nan)
+        for name, column in frame.select_dtypes("number", exclude="timedelta").items()
+    }
+    likely = {name: likely_codes(values) for name, values in numbers.items()}
+    repeated = {
+        code
+        for name, codes in likely.items()
+        for code in codes
+        if np.count_nonzero(numbers[name] == code) > 1
+    }
+    for name, own in likely.items():
+        codes = sorted({*own, *(code for code in repeated if _lies_below(code, numbers[name]))})
+        if not repeated.isdisjoint(codes):
+            coded = np.isin(numbers[name], codes)
+            frame[name] = frame[name].mask(coded)
+            if name in used:
+                notes.append(code_note(name, codes, coded))
+        elif codes and name in used:
+            notes.append(note("lone_code", column=name))
+
+
+def code_note(column: str, codes: list[float], coded: np.ndarray) -> str:
+    written, count = [f"{code:.10g}" for code in codes], int(coded.sum())
+    return note("missing_code", column=column, codes=written, count=count, rows=len(coded))
+
+
+def _lies_below(code: float, values: np.ndarray) -> bool:
+    """Whether a negative code, known from another column, stands well below this one's values."""
+    rest = values[values != code]
+    return bool(code < 0 and len(rest) < len(values) and not (rest < code / 2).any())

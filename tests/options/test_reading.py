@@ -64,4 +64,5 @@ def test_reading_serves_a_command_that_is_no_run(file):
     names = [flag.name for flag in Reading.flags()]
     assert names == ["decimal", "date_order", "sheet", "header_row", "keep_codes"]
     reading = Reading.from_mapping({"header_row": "1", "keep_codes": "true"})
-    assert reading.read_file(file(["1", "-999", "2", "-999"])).g.min() == -999
+    table = reading.open(file(["1", "-999", "2", "-999"]))
+    assert table.read(keep_codes=reading.keep_codes).g.min() == -999

@@ -4,6 +4,7 @@ import os
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from contextvars import copy_context
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -13,11 +14,19 @@ import xarray as xr
 
 from nbboot.errors import InputError
 from nbboot.jupyter import board, card
-from nbboot.jupyter.app.source import FileSource, TableSource, UploadSource
+from nbboot.jupyter.app.source import Source
 from nbboot.jupyter.browser.scripted import Upload
 from nbboot.jupyter.frontend import is_watched
-from nbboot.jupyter.saving import page_path, save_page
 from nbboot.options.validation import ValidationRun
+from nbboot.report.destination import page_path, save_page
+from nbboot.words.messages import say
+
+Advance = Callable[[int, int], None]
+# The slow part, which reports its progress. It returns the step that puts its outcome on screen.
+Work = Callable[[Advance], Callable[[], None]]
+
+# Work that was stopped ends with its batch of fits, and the next waits for that.
+_ONE_AT_A_TIME = threading.RLock()
 
 
 class Message(widgets.HTML):  # type: ignore[misc]
@@ -40,7 +49,7 @@ class Intake(widgets.VBox):  # type: ignore[misc]
     """An upload or a path. `arrived` gets each new table, or None where one was refused."""
 
     def __init__(
-        self, labels: tuple[str, str], welcome: str, arrived: Callable[[TableSource | None], None]
+        self, labels: tuple[str, str], welcome: str, arrived: Callable[[Source | None], None]
     ) -> None:
         self.arrived, self.about = arrived, Message()
         self.upload = Upload(labels[0], self._refused)
@@ -53,24 +62,16 @@ class Intake(widgets.VBox):  # type: ignore[misc]
     def _uploaded(self, change: Any) -> None:
         for file in change.new:
             self.path.value = ""
-            self.arrived(UploadSource(file["name"], bytes(file["content"])))
+            self.arrived(Source(file["name"], bytes(file["content"])))
 
     def _named(self, change: Any) -> None:
         if path := change.new.strip():
-            self.arrived(FileSource(path))
+            self.arrived(Source(path))
 
     def _refused(self, error: InputError) -> None:
         self.path.value = ""
         self.arrived(None)
         self.about.explain(error)
-
-
-Advance = Callable[[int, int], None]
-# The slow part, which reports its progress. It returns the step that puts its outcome on screen.
-Work = Callable[[Advance], Callable[[], None]]
-
-# Work that was stopped ends with its batch of fits, and the next waits for that.
-_ONE_AT_A_TIME = threading.RLock()
 
 
 class _Stopped(BaseException):
@@ -86,7 +87,7 @@ class Task(widgets.VBox):  # type: ignore[misc]
     def __init__(self, label: str, plan: Callable[[], Work]) -> None:
         self.plan, self.message = plan, Message()
         self.start = widgets.Button(description=label, icon="play", button_style="primary")
-        self.stop = widgets.Button(description="Stop", icon="stop")
+        self.stop = widgets.Button(description=say("Stop"), icon="stop")
         self.bar = widgets.FloatProgress(0, min=0, max=1)
         self.start.on_click(self._start)
         self.stop.on_click(self._stop)
@@ -122,7 +123,8 @@ class Task(widgets.VBox):  # type: ignore[misc]
             self.bar.value = 0
             self._hand(ticket)
             if is_watched():  # the kernel stays free to hear Stop
-                threading.Thread(target=self._do, args=[work, ticket], daemon=True).start()
+                job = [self._do, work, ticket]  # in this context, which holds the language
+                threading.Thread(target=copy_context().run, args=job, daemon=True).start()
             else:
                 self._do(work, ticket)
 
@@ -130,7 +132,7 @@ class Task(widgets.VBox):  # type: ignore[misc]
         with self._screen:
             if self._ticket is not None:
                 self._hand(None)
-                self.message.tell("Stopped.")
+                self.message.tell(say("Stopped."))
 
     def _do(self, work: Work, ticket: object) -> None:
         def advance(done: int, total: int) -> None:
@@ -170,7 +172,7 @@ class Saver(widgets.VBox):  # type: ignore[misc]
             usual, description=labels[0], placeholder=usual, continuous_update=False
         )
         self.save = widgets.Button(description=labels[1], icon="save")
-        self.replace = widgets.Button(description="Replace it", button_style="warning")
+        self.replace = widgets.Button(description=say("Replace it"), button_style="warning")
         self.message = Message()
         # Files that may be replaced, each as it was when it was written here or asked about.
         self._own: set[object] = set()
@@ -191,9 +193,10 @@ class Saver(widgets.VBox):  # type: ignore[misc]
             file = self.locate(self.name.value.strip() or self.usual)
             if file.exists() and _version(file) not in {agreed, *self._own}:
                 self._asked, self.replace.layout.display = _version(file), None
-                self.message.tell(f"{file} already exists. Replace it, or give another name.")
+                asked = say("{file} already exists. Replace it, or give another name.", file=file)
+                self.message.tell(asked)
                 return
-            self.message.tell(f"Writing {file} ...")
+            self.message.tell(say("Writing {file} ...", file=file))
             done = self.write(file)
             self._own.add(_version(file))
             self.message.tell(done)
@@ -206,9 +209,9 @@ def page_saver(label: str, ds: xr.Dataset, usual: str) -> Saver:
 
     def write(page: Path) -> str:
         save_page(ds, ValidationRun(output=str(page)))
-        return f"Saved {page.resolve()}. It shows none of the rows."
+        return say("Saved {file}. It shows none of the rows.", file=page.resolve())
 
-    return Saver(("Save as", label), usual, locate, write)
+    return Saver((say("Save as"), label), usual, locate, write)
 
 
 def _version(file: Path) -> object:

@@ -11,6 +11,7 @@ from nbboot.checks import arguments
 from nbboot.jupyter import card
 from nbboot.options.reading import Reading
 from nbboot.options.validation import ROLES, ValidationRun
+from nbboot.words.messages import say
 
 _UNSET = [("", None)]
 _ABOUT_COLUMNS = (*ROLES, "inputs")
@@ -18,9 +19,9 @@ _UNFOLDED = ("target", "model", "population")
 
 
 def _widget(about: Option, control: Control) -> Any:
-    shared = {"description": control.label, "tooltip": about.summary}
+    shared = {"description": say(control.label), "tooltip": about.summary}
     if control.menu:
-        menu = [(label, value) for value, label in control.menu.items()]
+        menu = [(say(label), value) for value, label in control.menu.items()]
         blank = _UNSET if about.default is None else []
         return widgets.Dropdown(options=[*blank, *menu], value=about.default, **shared)
     if about.kind is arguments.column:
@@ -29,7 +30,9 @@ def _widget(about: Option, control: Control) -> Any:
         return widgets.SelectMultiple(rows=5, **shared)
     if about.kind is arguments.switch:
         return widgets.Checkbox(indent=False, **shared)
-    return widgets.Text(placeholder=control.hint, continuous_update=False, **shared)
+    return widgets.Text(
+        placeholder=control.hint and say(control.hint), continuous_update=False, **shared
+    )
 
 
 def _controls(options: dict[str, Option]) -> dict[str, Any]:
@@ -65,9 +68,9 @@ class Form:
             self.controls[name].observe(partial(self._remember, name), "value")
 
     def folded(self) -> Any:
-        hint = widgets.HTML(card.words(["Pick no inputs to use every column that can serve."]))
+        hint = widgets.HTML(card.words([say("Pick no inputs to use every column that can serve.")]))
         rows = [_row(self.inputs, hint), _row(*self.more), self.reader.row]
-        return widgets.Accordion([widgets.VBox(rows)], titles=["More options"])
+        return widgets.Accordion([widgets.VBox(rows)], titles=[say("More options")])
 
     def unfolded(self) -> Any:
         return _row(*self.main)

@@ -1,6 +1,7 @@
 """`nbboot.app()`: validate a model without writing code."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -13,15 +14,13 @@ from nbboot.jupyter.app import held
 from nbboot.jupyter.app.controls import Advance, Intake, Message, Task, Work, page_saver
 from nbboot.jupyter.app.form import Form, reading_for
 from nbboot.jupyter.app.scoring import Scoring
-from nbboot.jupyter.app.source import TableSource, source_of
+from nbboot.jupyter.app.source import Source, source_of
 from nbboot.jupyter.browser.canvas import share_library
 from nbboot.jupyter.explore import explore
 from nbboot.options.validation import ValidationRun
 from nbboot.report import printing
 from nbboot.results import schema
-from nbboot.words.numbers import count
-
-_WELCOME = "Upload a CSV or Excel file, or give the path of one."
+from nbboot.words.messages import say, say_n
 
 
 class App(board.Board):
@@ -31,11 +30,12 @@ class App(board.Board):
         share_library()
         self.result: xr.Dataset | None = None
         self.line: str | None = None
-        self.source: TableSource | None = None
+        self.source: Source | None = None
         self.seen: pd.DataFrame | None = None
         self.form, self.findings = Form(), widgets.VBox()
-        self.intake = Intake(("Upload", "Or a path"), _WELCOME, self._open)
-        self.task = Task("Run", self._plan)
+        welcome = say("Upload a CSV or Excel file, or give the path of one.")
+        self.intake = Intake((say("Upload"), say("Or a path")), welcome, self._open)
+        self.task = Task(say("Run"), self._plan)
         for control in self.form.reader.controls.values():
             control.observe(self._read, "value")
         questions = [self.form.unfolded(), self.form.folded()]
@@ -48,7 +48,7 @@ class App(board.Board):
         self._drop_run()
         super().close()
 
-    def _open(self, source: TableSource | None) -> None:
+    def _open(self, source: Source | None) -> None:
         self._drop_run()
         self.source, self.seen = source, None
         self.form.reader.row.layout.display = "none" if source and not source.is_file else None
@@ -64,8 +64,12 @@ class App(board.Board):
             if self.seen is not None and not frame.equals(self.seen):
                 self._drop_run()
             self.seen = frame
-            size = f"{count(len(frame), 'row')} and {count(frame.shape[1], 'column')}"
-            self.intake.about.tell(f"{self.source.name}: {size}. Pick the column to predict.")
+            size = {
+                "rows": say_n("{n} row", "{n} rows", n=len(frame)),
+                "columns": say_n("{n} column", "{n} columns", n=frame.shape[1]),
+            }
+            found = say("{table}: {rows} and {columns}.", table=self.source.name, **size)
+            self.intake.about.tell(f"{found} {say('Pick the column to predict.')}")
             self.form.offer(frame)
             self.task.allow(True)
 
@@ -83,11 +87,10 @@ class App(board.Board):
         )
 
     def _validate(
-        self, source: TableSource, run: ValidationRun, reading: dict[str, Any], advance: Advance
+        self, source: Source, run: ValidationRun, reading: dict[str, Any], advance: Advance
     ) -> Callable[[], None]:
         table = source.read(reading)
-        imports = "".join(f"import {module}; " for module in table.modules)
-        line = imports + run.python(table.value, source=table.source)
+        line = replace(table, source=run.python(table.value, source=table.source)).line
         ds = run.call(table.value, progress=advance)
         if not source.is_file:  # a file's page keeps the shell command, which hides its folder
             command = run.python(table.value, source=source.name)
@@ -96,9 +99,12 @@ class App(board.Board):
 
     def _show(self, ds: xr.Dataset, line: str, stem: str) -> None:
         repeat = Message()
-        where = "in this notebook, while its kernel runs" if held.__name__ in line else "in Python"
-        repeat.tell(*printing.notes(ds), f"To repeat this run {where}:", code=line)
-        saver = page_saver("Save report", ds, f"{stem}-report.html")
+        if held.__name__ in line:
+            lead = say("To repeat this run in this notebook, while its kernel runs:")
+        else:
+            lead = say("To repeat this run in Python:")
+        repeat.tell(*printing.notes(ds), lead, code=line)
+        saver = page_saver(say("Save report"), ds, f"{stem}-report.html")
         summary = widgets.HTML(card.card(ds, chart=False))
         self.findings.children = [summary, repeat, saver, Scoring(ds), explore(ds)]
         self.result, self.line = ds, line

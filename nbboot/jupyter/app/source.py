@@ -1,7 +1,8 @@
 """Where the app's table comes from: a DataFrame that was passed, a file, or an upload."""
 
+import io
 import os
-from abc import ABC, abstractmethod
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -15,50 +16,42 @@ from nbboot.options.call import Expression, public
 from nbboot.tables.read import read_table
 
 
-class TableSource(ABC):
-    """`name` is a path, a file's name or a variable's. All `options` are `read_table`'s."""
+@dataclass
+class Source:
+    """A path, or the name of an upload with its `content`. All `options` are `read_table`'s.
+
+    An upload stays in memory: nobody asked for a copy of the rows on the server's disk.
+    """
 
     name: str
+    content: bytes | None = None
     is_file = True
 
     @property
     def stem(self) -> str:
         return Path(self.name.removeprefix(demos.PREFIX)).stem
 
-    @abstractmethod
+    @property
+    def file(self) -> str | io.BytesIO:
+        return self.name if self.content is None else held.as_file(self.name, self.content)
+
     def read(self, options: dict[str, Any]) -> Expression:
         """The DataFrame, and an expression that gives it again."""
-
-    def preview(self, options: dict[str, Any]) -> pd.DataFrame:
-        """The table before its columns have roles, so that a fault in one does not count yet."""
-        return self.read(options | {"columns": []}).value
-
-
-class FileSource(TableSource):
-    def __init__(self, path: str) -> None:
-        self.name = path
-
-    def read(self, options: dict[str, Any]) -> Expression:
+        if self.content is not None:
+            return public("read_table")(held.keep_upload(self.name, self.content), **options)
         if self.name.startswith(demos.PREFIX):
             module = demos.__name__
             return Expression(demos.demo_table, f"{module}.demo_table", (module,))(self.name)
         return public("read_table")(self.name, **options)
 
-
-class UploadSource(TableSource):
-    """It stays in the kernel's memory: nobody asked for a copy of the rows on the server's disk."""
-
-    def __init__(self, name: str, content: bytes) -> None:
-        self.name, self.content = name, content
-
-    def read(self, options: dict[str, Any]) -> Expression:
-        return public("read_table")(held.keep_upload(self.name, self.content), **options)
-
     def preview(self, options: dict[str, Any]) -> pd.DataFrame:
-        return read_table(held.as_file(self.name, self.content), columns=[], **options)
+        """The table before its columns have roles, so that a fault in one does not count yet."""
+        if self.content is not None:  # it is only kept once it is run
+            return read_table(self.file, columns=[], **options)
+        return self.read(options | {"columns": []}).value
 
 
-class FrameSource(TableSource):
+class FrameSource(Source):
     """A copy of the table as it was passed. Its variable is only named while it still equals it."""
 
     is_file = False
@@ -67,7 +60,7 @@ class FrameSource(TableSource):
         self.kept = held.keep_table(as_frame(table, "table").copy())
         names = (name for name, value in _variables().items() if value is table)
         self.variable = next((name for name in names if not name.startswith("_")), None)
-        self.name = self.variable or "table"
+        super().__init__(self.variable or "table")
 
     def read(self, options: dict[str, Any]) -> Expression:
         now = _variables().get(self.variable) if self.variable else None
@@ -76,9 +69,9 @@ class FrameSource(TableSource):
         return self.kept
 
 
-def source_of(table: Any) -> TableSource:
+def source_of(table: Any) -> Source:
     is_path = isinstance(table, str | os.PathLike)
-    return FileSource(os.fspath(table)) if is_path else FrameSource(table)
+    return Source(os.fspath(table)) if is_path else FrameSource(table)
 
 
 def _variables() -> dict[str, Any]:

@@ -80,9 +80,9 @@ def problem(error: Exception, job: Job) -> str:
     return _QUOTED.sub(lambda quoted: public.get(quoted[0], "'...'"), str(error))
 
 
-def _column_names(run: Run) -> list[Any]:
+def _column_names(run: Run) -> list[str]:
     try:
-        return list(run.read_file(str(run.table), columns=[]).columns)
+        return run.open(str(run.table)).names
     except Exception:  # the run has failed already, perhaps for this very reason
         return []
 

@@ -34,8 +34,6 @@ def run_batch(file: Path, folder: Path, at_once: int | None, tell: Tell) -> list
     with chdir(file.parent):  # paths and modules are found from the batch file
         _check(jobs, file, folder)
         folder.mkdir(parents=True, exist_ok=True)
-        for limitation in production.limitations():
-            tell(limitation)
         batch = _Batch(jobs, folder, tell)
         cores = joblib.cpu_count()
         width = joblib.effective_n_jobs(at_once) if at_once else min(cores, MOST_AT_ONCE)
@@ -99,7 +97,7 @@ class _Batch:
             return False
         try:
             production.check_table(job.run)
-            Destination.of(job.run).check(production.inputs_of(job.run))
+            production.check_files(job.run)
         except Exception as error:  # whatever is wrong with one table, the others still run
             self._fail(job, error)
             return False

@@ -20,38 +20,6 @@ from nbboot.report import cells
 from nbboot.report.notebook.kernel import Kernel
 from nbboot.report.resources import resource
 
-
-def tidied_outputs(outputs: list[Any]) -> list[Any]:
-    """What fits showed stays in the notebook, as stderr or as a display for the notebook only."""
-    opened: dict[str, int] = {}
-    kept: list[Any] = []
-    for output in outputs:
-        metadata = output.get("metadata", {})
-        if relay.OPENS in metadata:
-            opened[metadata[relay.OPENS]] = len(kept)
-        elif relay.CLOSES in metadata:
-            # A fit that clears the cell's output takes the opening mark with it.
-            for private in kept[opened.get(metadata[relay.CLOSES], 0) :]:
-                _keep_off_the_page(private)
-        elif not _is_progress(output):
-            kept.append(output)
-    return kept
-
-
-def _keep_off_the_page(output: Any) -> None:
-    if output["output_type"] == "stream":
-        output["name"] = "stderr"
-    elif "metadata" in output:
-        output["metadata"]["nbboot"] = {"notebook_only": True}
-
-
-def _is_progress(output: Any) -> bool:
-    if output.get("name") != "stderr":
-        return False
-    lines = filter(str.strip, output["text"].splitlines())
-    return all(line.startswith(relay.PROGRESS_START) for line in lines)
-
-
 # The kernel imports these while this process imports papermill.
 EARLY_IMPORTS = ("nbboot.report.cells", "nbboot.report.page", "nbboot.tables.read", "h5netcdf")
 PATIENCE_SECONDS = 600
@@ -193,7 +161,7 @@ class Execution:
         notebook.metadata.papermill["input_path"] = notebook_path(self.run).name
         for cell in notebook.cells:
             if cell.cell_type == "code":
-                cell.outputs = tidied_outputs(cell.outputs)
+                cell.outputs = _tidied_outputs(cell.outputs)
         return notebook
 
 
@@ -204,3 +172,34 @@ def _as_raised(error: Any) -> Exception:
             return kind(error.evalue)
     details = _COLOUR.sub("", "\n".join(error.traceback))
     return NotebookError(f"The notebook failed with {error.ename}: {error.evalue}", details)
+
+
+def _tidied_outputs(outputs: list[Any]) -> list[Any]:
+    """What fits showed stays in the notebook, as stderr or as a display for the notebook only."""
+    opened: dict[str, int] = {}
+    kept: list[Any] = []
+    for output in outputs:
+        metadata = output.get("metadata", {})
+        if relay.OPENS in metadata:
+            opened[metadata[relay.OPENS]] = len(kept)
+        elif relay.CLOSES in metadata:
+            # A fit that clears the cell's output takes the opening mark with it.
+            for private in kept[opened.get(metadata[relay.CLOSES], 0) :]:
+                _keep_off_the_page(private)
+        elif not _is_progress(output):
+            kept.append(output)
+    return kept
+
+
+def _keep_off_the_page(output: Any) -> None:
+    if output["output_type"] == "stream":
+        output["name"] = "stderr"
+    elif "metadata" in output:
+        output["metadata"]["nbboot"] = {"notebook_only": True}
+
+
+def _is_progress(output: Any) -> bool:
+    if output.get("name") != "stderr":
+        return False
+    lines = filter(str.strip, output["text"].splitlines())
+    return all(line.startswith(relay.PROGRESS_START) for line in lines)
