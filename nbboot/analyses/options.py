@@ -52,10 +52,10 @@ class Option:
     kind: arguments.Kind
     metavar: str | None
     help: str
-    default: Any
-    takes: str
-    control: Control | None
-    scope: Scope
+    default: Any = None
+    takes: str = "str"
+    control: Control | None = None
+    scope: Scope = "page"
 
     @property
     def summary(self) -> str:
@@ -63,18 +63,14 @@ class Option:
         return self.help.partition(". ")[0].removesuffix(".") + "."
 
 
-def option(
-    kind: arguments.Kind,
-    metavar: str | None,
-    help: str,
-    default: Any = None,
-    *,
-    takes: str = "str",
-    control: Control | None = None,
-    scope: Scope = "page",
-) -> Any:
-    about = Option(kind, metavar, help, default, takes, control, scope)
-    return field(default=default, metadata={"option": about})
+def option(*values: Any, **named: Any) -> Any:
+    """A dataclass's field, declared by the arguments of `Option`."""
+    about = Option(*values, **named)
+    return field(default=about.default, metadata={"option": about})
+
+
+def switch(help: str, **named: Any) -> Any:
+    return option(arguments.switch, None, help, False, **named)
 
 
 def column(help: str, control: Control | None = None) -> Any:

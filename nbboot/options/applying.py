@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 
 import xarray as xr
 
-from nbboot.analyses.options import column, option
+from nbboot.analyses.options import column, option, switch
 from nbboot.checks import arguments
 from nbboot.options import models
 from nbboot.options.reading import Reading
@@ -54,11 +54,9 @@ class Evaluating(Applying):
     output: str | None = option(
         arguments.path, "FILE.html", "By default, TABLE-evaluate.html.", scope="delivery"
     )
-    show_rows: bool = option(arguments.switch, None, "Show small groups on the page.", False)
-    static: bool = option(
-        arguments.switch, None, "A small page without scripts.", False, scope="delivery"
-    )
-    json: bool = option(arguments.switch, None, "Print one JSON object.", False, scope="delivery")
+    show_rows: bool = switch("Show small groups on the page.")
+    static: bool = switch("A small page without scripts.", scope="delivery")
+    json: bool = switch("Print one JSON object.", scope="delivery")
 
     def command(self) -> str:
         """It names no folder, since the page is passed on."""

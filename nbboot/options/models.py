@@ -2,6 +2,7 @@
 
 import inspect
 import math
+from importlib import import_module
 from typing import Any
 
 import numpy as np
@@ -30,6 +31,7 @@ FAMILIES = (
 NAMES = ("auto", *FAMILIES, "forest")
 SINGLE_LEVEL = ("constant", "linear")
 PENALISED = ("ridge", "logistic")
+_FORESTS = {"regression": "ForestRegressor", "classification": "ForestClassifier"}
 WORDS = {"none": None, "true": True, "false": False}
 
 # A lone input with this many different numbers is left to splines.
@@ -64,9 +66,7 @@ def named_model(name: str, complexity: str | None, sample: Sample) -> tuple[Expr
     """One of `NAMES`, and a note on the choice if nbboot made it."""
     name = name.casefold()
     if name == "forest":
-        from nbboot.options.forest import forest_for
-
-        return forest_for(sample.outcome.task, _depths(complexity)), []
+        return _forest(sample, _depths(complexity)), []
     if name != "auto":
         return _family(name, complexity), []
     spline = public("Spline")
@@ -119,6 +119,13 @@ def _family(name: str, complexity: str | None) -> Expression:
         return family(levels)
     except InputError as error:
         raise InputError(f"complexity={complexity!r} does not suit {name}: {error}") from error
+
+
+def _forest(sample: Sample, depths: list[int | None]) -> Expression:
+    """Without `depths`, one forest of full trees."""
+    module, kind = "nbboot.models.forest", _FORESTS[sample.outcome.task]  # it loads scikit-learn
+    model = Expression(getattr(import_module(module), kind), f"{module}.{kind}", (module,))()
+    return public("Sweep")(model, "max_depth", depths) if depths else model
 
 
 def _depths(complexity: str | None) -> list[int | None]:

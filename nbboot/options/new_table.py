@@ -19,9 +19,8 @@ from nbboot.options.reading import Reading
 from nbboot.options.run import add_source
 from nbboot.present.result import Result
 from nbboot.results.schema import settings_of
-from nbboot.tables.column import Column
 from nbboot.tables.dates import Dates
-from nbboot.tables.grid import as_text
+from nbboot.tables.grid import Column, as_text
 from nbboot.tables.labels import PLAIN_WORDS, loosely
 from nbboot.tables.read import Source, code_note
 from nbboot.tables.spellings import is_missing

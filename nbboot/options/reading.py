@@ -4,7 +4,7 @@ import io
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from nbboot.analyses.options import Control, option
+from nbboot.analyses.options import Control, option, switch
 from nbboot.checks import arguments
 from nbboot.options import demos
 from nbboot.options.option import Options
@@ -45,11 +45,8 @@ class Reading(Options):
         "The line that names the columns, from 1.",
         control=Control(N_("Header row"), hint=N_("found by itself")),
     )
-    keep_codes: bool = option(
-        arguments.switch,
-        None,
+    keep_codes: bool = switch(
         "Read a repeated code such as -999 as a number, not as missing.",
-        False,
         control=Control(N_("Keep codes")),
     )
 

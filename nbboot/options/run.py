@@ -12,7 +12,7 @@ import click
 import pandas as pd
 import xarray as xr
 
-from nbboot.analyses.options import Control, RunOptions, option
+from nbboot.analyses.options import Control, RunOptions, option, switch
 from nbboot.checks import arguments
 from nbboot.data.layout import as_frame
 from nbboot.errors import InputError
@@ -53,18 +53,14 @@ class Run(RunOptions, Reading, ABC):
         control=Control(N_("Seed"), hint="0"),
     )
     title: str | None = option(arguments.text, "TEXT", "The page's heading.")
-    show_rows: bool = option(
-        arguments.switch, None, "Show single rows and small groups on the page.", False
-    )
+    show_rows: bool = switch("Show single rows and small groups on the page.")
     scheduler: str | None = option(
         arguments.text,
         "ADDRESS",
         "A Dask scheduler, on whose cluster the fits run.",
         scope="machine",
     )
-    static: bool = option(
-        arguments.switch, None, "A small page without scripts.", False, scope="delivery"
-    )
+    static: bool = switch("A small page without scripts.", scope="delivery")
     notebook: str | None = option(
         arguments.path, "FILE", "Run your own copy of the report notebook.", scope="delivery"
     )
@@ -84,7 +80,7 @@ class Run(RunOptions, Reading, ABC):
     eml: str | None = option(
         arguments.path, "FILE", "Write the mail as a draft instead of sending it.", scope="delivery"
     )
-    json: bool = option(arguments.switch, None, "Print one JSON object.", False, scope="delivery")
+    json: bool = switch("Print one JSON object.", scope="delivery")
 
     @classmethod
     def from_args(cls, args: Sequence[str]) -> Self:

@@ -8,32 +8,31 @@ import pandas as pd
 
 from nbboot.checks.columns import names_things
 from nbboot.errors import InputError
-from nbboot.tables.column import Column
 from nbboot.tables.dates import Dates
-from nbboot.tables.grid import as_text
+from nbboot.tables.grid import Column, as_text
 from nbboot.tables.labels import read_labels
 from nbboot.tables.numbers import Numerals
 from nbboot.words.notes import note
 
 
-@dataclass(frozen=True)
-class Choices:
-    """What the user settled. `used`, `text` and `time` hold names as the table spells them."""
+@dataclass
+class Converter:
+    """One file has one decimal mark and one order of dates, so each column informs the others.
 
+    The fields after `separator` are what the user settled, with names as the table spells them.
+    """
+
+    columns: list[Column]
+    separator: str | None
     decimal: str | None
     date_order: str | None
     used: set[str]
     text: set[str]
-    time: str | None
+    time: str | None = None
 
-
-class Converter:
-    """One file has one decimal mark and one order of dates, so each column informs the others."""
-
-    def __init__(self, columns: list[Column], separator: str | None, choices: Choices) -> None:
-        self.columns, self.separator, self.choices = columns, separator, choices
+    def __post_init__(self) -> None:
         self.notes: list[str] = []
-        self.found = {column.name: self._classify(column) for column in columns}
+        self.found = {column.name: self._classify(column) for column in self.columns}
         numbers = [found for found in self.found.values() if isinstance(found, Numerals)]
         dates = [found for found in self.found.values() if isinstance(found, Dates)]
         self.marks = {mark for found in numbers if not found.words.any() for mark in found.marks}
@@ -51,10 +50,10 @@ class Converter:
             try:
                 converted[column.name] = self._read(column, notes)
             except InputError:
-                if column.name in self.choices.used:
+                if column.name in self.used:
                     raise
                 converted[column.name] = read_labels(column, self.gaps, notes)
-            if column.name in self.choices.used:
+            if column.name in self.used:
                 self.notes += [new for new in notes if new not in self.notes]
         return pd.DataFrame(converted)
 
@@ -65,13 +64,13 @@ class Converter:
         a cell such as 1,3 or 192.168.100.101 is no number.
         """
         numbers = {name: found for name, found in self.found.items() if isinstance(found, Numerals)}
-        used = self.choices.used & set(numbers)
+        used = self.used & set(numbers)
         shown = _only(mark for name in used for mark in numbers[name].marks)
         shown = shown or ("." if self.separator == "," else None)
         rewritten = {}
         for name, found in numbers.items():
             column, mark = found.column, _only(found.marks) or self._usual_mark(found)
-            mark = self.choices.decimal or (mark if name in used else shown or mark)
+            mark = self.decimal or (mark if name in used else shown or mark)
             wordy = 2 * column.counts[found.words & ~found.limits].sum() >= len(column.codes)
             is_marked = bool(found.doubtful or "," in found.marks) and not names_things(name)
             if wordy or not (name in used or is_marked):
@@ -83,12 +82,12 @@ class Converter:
         return rewritten
 
     def _classify(self, column: Column) -> Numerals | Dates | None:
-        if column.name in self.choices.text:
+        if column.name in self.text:
             return None
         numbers = Numerals.find(column)
         if not numbers.prevail:
             return Dates.find(column)
-        if column.name == self.choices.time:  # where 03.2024 is a month
+        if column.name == self.time:  # where 03.2024 is a month
             dates = Dates.find(column)
             if dates and all(
                 bool(p) != gap for p, gap in zip(dates.parts, column.missing, strict=True)
@@ -103,11 +102,11 @@ class Converter:
         if isinstance(found, Numerals):
             return found.read(self._mark(found, notes), notes)
         if isinstance(found, Dates):
-            return found.read(self.choices.date_order, self.order, notes)
-        if column.name in self.choices.text:
+            return found.read(self.date_order, self.order, notes)
+        if column.name in self.text:
             return read_labels(column, self.gaps, notes)
         numbers = Numerals.find(column)
-        if column.name == self.choices.time:
+        if column.name == self.time:
             raise InputError(
                 f"time={column.name!r} has {column.first(numbers.words)}, which has no sure place "
                 "in time. Give numbers, or dates such as 2024-03-31."
@@ -127,8 +126,8 @@ class Converter:
     def _mark(self, numbers: Numerals, notes: list[str]) -> str:
         numbers.refuse_words()
         doubtful = numbers.doubtful
-        mark = numbers.settle_mark(self.choices.decimal, self._usual_mark(numbers))
-        if self.choices.decimal is None:
+        mark = numbers.settle_mark(self.decimal, self._usual_mark(numbers))
+        if self.decimal is None:
             if mark == "," and (doubtful or numbers.marks):
                 notes.append(note("decimal_comma"))
             elif "," in doubtful:

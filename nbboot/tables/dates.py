@@ -7,8 +7,7 @@ import numpy as np
 import pandas as pd
 
 from nbboot.errors import InputError
-from nbboot.tables.column import Column
-from nbboot.tables.grid import as_text, option
+from nbboot.tables.grid import Column, as_text, option
 from nbboot.words.notes import note
 
 ORDERS = {"dmy": "day", "mdy": "month"}

@@ -7,8 +7,7 @@ from collections import Counter, defaultdict
 import numpy as np
 import pandas as pd
 
-from nbboot.tables.column import Column
-from nbboot.tables.grid import as_text
+from nbboot.tables.grid import Column, as_text
 from nbboot.words.notes import note
 
 # Spellings of a missing number that are also words, names or symbols.

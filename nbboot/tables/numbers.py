@@ -8,8 +8,7 @@ import numpy as np
 import pandas as pd
 
 from nbboot.errors import InputError
-from nbboot.tables.column import Column
-from nbboot.tables.grid import Cell, as_text, option
+from nbboot.tables.grid import Cell, Column, as_text, option
 from nbboot.tables.spellings import DETECTION_LIMIT, NUMBER, merge_as_numbers, undress
 from nbboot.words.notes import note
 

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Collection, Iterable
+from functools import partial
 from itertools import zip_longest
 from pathlib import Path
 from typing import IO
@@ -13,10 +14,9 @@ from nbboot.checks import limits
 from nbboot.checks.arguments import find_column, one_of, several, whole
 from nbboot.checks.columns import likely_codes
 from nbboot.errors import InputError
-from nbboot.tables.column import Column
-from nbboot.tables.convert import Choices, Converter
+from nbboot.tables.convert import Converter
 from nbboot.tables.dates import ORDERS, looks_like_date
-from nbboot.tables.grid import Grid, as_text
+from nbboot.tables.grid import Column, Grid, as_text
 from nbboot.tables.header import Body, find_body
 from nbboot.tables.numbers import MARKS
 from nbboot.tables.spellings import is_number, spelling_matters
@@ -112,11 +112,11 @@ class TableFile:
         sheet: str | int | None = None,
         header_row: int | None = None,
     ) -> None:
-        self.decimal, self.date_order = decimal, date_order
         self.grid = _read_grid(path, sheet)
         self.body = find_body(self.grid, header_row)
         self.columns, self.empty = _columns(self.grid, self.body)
         self.names = [*(column.name for column in self.columns), *self.empty]
+        self._converter = partial(Converter, self.columns, self.grid.separator, decimal, date_order)
 
     def read(
         self,
@@ -136,7 +136,7 @@ class TableFile:
         timed = self._find("time", [] if time is None else [time])
         text, labels = self._find("text", text), self._find("text", labels)
         used |= timed | text | labels
-        converter = self._converter(used, (text | labels) - timed, timed)
+        converter = self._converter(used, (text | labels) - timed, *timed)
         frame, notes = converter.frame(), [*self.grid.notes, *converter.notes]
         if totals := find_totals(frame):
             places = self.grid.places([self.body.rows[row] for row in totals])
@@ -165,14 +165,10 @@ class TableFile:
 
     def with_points(self, used: set[str], text: set[str]) -> tuple[pd.DataFrame, list[str]]:
         """The `cells` with decimal points, and a note on each column that is left in doubt."""
-        converter, cells = self._converter(used, text, set()), self.cells()
+        converter, cells = self._converter(used, text), self.cells()
         for name, column in converter.with_points().items():
             cells[name] = column
         return cells, converter.notes
-
-    def _converter(self, used: set[str], text: set[str], timed: set[str]) -> Converter:
-        choices = Choices(self.decimal, self.date_order, used, text, min(timed, default=None))
-        return Converter(self.columns, self.grid.separator, choices)
 
     def _find(self, argument: str, wanted: Iterable[str]) -> set[str]:
         found = {str(find_column(argument, name, self.names)) for name in several(wanted)}

@@ -10,8 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from nbboot.tables.column import Column
-from nbboot.tables.grid import Cell
+from nbboot.tables.grid import Cell, Column
 from nbboot.tables.numbers import MARKS, Numerals
 
 TOTAL = re.compile(r"(?:^|.* )(?:sub-?)?total(?: .*|:)?", re.IGNORECASE)

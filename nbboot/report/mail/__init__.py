@@ -2,9 +2,9 @@
 
 import os
 from collections.abc import Iterable
-from functools import partial
 from pathlib import Path
 
+from nbboot.checks.arguments import several
 from nbboot.errors import InputError
 from nbboot.report.mail.message import compose, read_digest
 from nbboot.report.mail.settings import find_sender, find_server, given_sender, parse_recipients
@@ -67,7 +67,7 @@ def send(report: FilePath, to: str | Iterable[str], *, eml: FilePath | None = No
     >>> "To: bo@example.org" in Path("hours.eml").read_text()
     True
     """
-    to = list(to) if isinstance(to, Iterable) and not isinstance(to, str) else to
+    to = several(to)  # it is read twice
     check(to, eml=eml)
     recipients = parse_recipients(to)
     if not isinstance(report, str | os.PathLike):
@@ -78,8 +78,7 @@ def send(report: FilePath, to: str | Iterable[str], *, eml: FilePath | None = No
     digest = read_digest(Path(report))
     if eml is None:
         server = find_server()
-        sender = find_sender(server)
-        deliver(Letter(sender, recipients, partial(compose, digest, sender)), server)
+        deliver(Letter(digest, find_sender(server), recipients), server)
         return
     message = compose(digest, given_sender(), recipients)
     message["X-Unsent"] = "1"  # opens as a draft to send, not as mail received

@@ -1,7 +1,6 @@
 """Addresses, and the mail server that the environment names."""
 
 import ipaddress
-import math
 import os
 import re
 import unicodedata
@@ -10,6 +9,7 @@ from dataclasses import dataclass, field
 from email.headerregistry import Address
 from urllib.parse import unquote, urlsplit
 
+from nbboot.checks.arguments import as_number, several
 from nbboot.errors import InputError
 
 URL, PASSWORD, FROM = "NBBOOT_SMTP_URL", "NBBOOT_SMTP_PASSWORD", "NBBOOT_MAIL_FROM"
@@ -51,9 +51,8 @@ class Server:
 
 
 def parse_recipients(to: str | Iterable[str]) -> list[Address]:
-    given = list(to) if isinstance(to, Iterable) and not isinstance(to, str) else [to]
     found: dict[str, Address] = {}
-    for entry in given:
+    for entry in several(to):
         for text in LISTED.findall(str(entry)):
             if text.strip():
                 address = _parse_address("to", text)
@@ -142,10 +141,7 @@ def find_server() -> Server:
 
 def _timeout() -> float:
     given = os.environ.get(TIMEOUT, "").strip()
-    try:
-        seconds = float(given or DEFAULT_TIMEOUT)
-    except ValueError:
-        seconds = math.nan
-    if not 0 < seconds <= 3600:
+    seconds = as_number(given or DEFAULT_TIMEOUT)
+    if isinstance(seconds, str) or not 0 < seconds <= 3600:
         raise InputError(f"{TIMEOUT}={given!r} is not valid. Give seconds, up to 3600.")
-    return seconds
+    return float(seconds)

@@ -7,13 +7,13 @@ import smtplib
 import socket
 import ssl
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import closing, suppress
 from dataclasses import dataclass, field
 from email.headerregistry import Address
-from email.message import EmailMessage
 from typing import Any
 
+from nbboot.report.mail.message import Digest, compose
 from nbboot.report.mail.settings import PASSWORD, TIMEOUT, TOKEN, URL, Server, is_international
 
 PAUSES = (1.0, 5.0)  # seconds before each further attempt
@@ -41,17 +41,15 @@ class Failure:
 
 @dataclass(frozen=True)
 class Letter:
-    """`write` gives the message whose header names the recipients that it is given."""
-
+    digest: Digest
     sender: Address
     recipients: list[Address]
-    write: Callable[[list[Address]], EmailMessage]
     _written: dict[int, bytes] = field(default_factory=dict)
 
     def message(self, named: list[Address]) -> bytes:
         """The same at each attempt, so that all recipients share its date and its ID."""
         if len(named) not in self._written:
-            self._written[len(named)] = self.write(named).as_bytes()
+            self._written[len(named)] = compose(self.digest, self.sender, named).as_bytes()
         return self._written[len(named)]
 
 
