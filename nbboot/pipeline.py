@@ -205,8 +205,8 @@ def compared(studies: dict[str, Study], options: Options) -> Answer:
         absent |= unavailable(study.fitter.output, options.metrics)
     first, *_ = studies.values()
 
-    x = first.sample.x
-    folds = {name: cross_validate(s, s.folds, s.full_fit(x)[0]) for name, s in studies.items()}
+    row = first.sample.x[:1]
+    folds = {name: cross_validate(s, s.folds, s.full_fit(row)[0]) for name, s in studies.items()}
     metrics = [metric for metric in options.metrics if metric.name not in absent]
     found = comparison.answer(folds, metrics, options.confidence)
     found |= run.models(studies) | run.rows(first, first.sample) | run.tally(first)

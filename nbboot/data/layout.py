@@ -14,6 +14,9 @@ from nbboot.checks.arguments import find_column
 from nbboot.checks.columns import blurred_value, holds_numbers, sorted_values
 from nbboot.errors import InputError
 
+UNSEEN = -1.0
+DAY = pd.Timedelta(days=1)
+
 
 def as_pandas(table: Any, argument: str = "X") -> Any:
     """A polars or Arrow table or column as its pandas equal; anything else as it is."""
@@ -53,10 +56,6 @@ def _from_polars(column: Any) -> pd.Series:
     elif zone := getattr(column.dtype, "time_zone", None):
         values = pd.DatetimeIndex(values, tz="UTC").tz_convert(zone)
     return pd.Series(values, name=column.name or None)
-
-
-UNSEEN = -1.0
-DAY = pd.Timedelta(days=1)
 
 
 class CellError(InputError, TypeError):

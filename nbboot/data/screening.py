@@ -48,6 +48,9 @@ FINE_ROUNDING = 0.05
 # Rounded inputs add their own last digits, which are allowed up to this share of the spread.
 INPUT_ROUNDING = 0.01
 
+# Columns that are related repeat a row more often than shuffled ones do.
+RELATED_COLUMNS = 1.5
+
 
 def find_leaks(sample: Sample) -> list[str]:
     names, y = sample.layout.names, sample.outcome.values(sample.y)
@@ -258,10 +261,6 @@ def _mixed(x: np.ndarray, y: np.ndarray, slack: np.ndarray) -> list[int]:
     sources = [*((place,) for place in places), *products, *ratios]
     found = {place for term in _linear(terms, y, slack) for place in sources[term]}
     return sorted(found) if len(found) > 1 else []
-
-
-# Columns that are related repeat a row more often than shuffled ones do.
-RELATED_COLUMNS = 1.5
 
 
 def screen(sample: Sample) -> dict[str, Any]:

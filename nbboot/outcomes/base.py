@@ -17,7 +17,7 @@ if TYPE_CHECKING:  # the formulas load scipy, for which `nbboot --help` should n
 
 Draw = Callable[[], np.ndarray]
 # From (row, output) predictions to others.
-Link = Callable[[np.ndarray], np.ndarray]
+Adjustment = Callable[[np.ndarray], np.ndarray]
 # The (point,) noise variance, from (point, input) inputs and the (point, output) truth there.
 Noise = Callable[[np.ndarray, np.ndarray], np.ndarray]
 
@@ -173,11 +173,11 @@ class Outcome(ABC):
         """The noise around a truth that has these values and residuals at the rows `x`."""
         raise NotImplementedError
 
-    def recalibration(self, targets: np.ndarray, held_out: np.ndarray) -> Link | None:
+    def recalibration(self, targets: np.ndarray, held_out: np.ndarray) -> Adjustment | None:
         """What makes a model's predictions fit to stand for the truth, if they need anything."""
         return None
 
-    def sharpening(self, fitted: np.ndarray, ceiling: float) -> Link:
+    def sharpening(self, fitted: np.ndarray, ceiling: float) -> Adjustment:
         """What brings the mean noise under `ceiling`, where the noise follows from the truth."""
         return lambda prediction: prediction
 

@@ -12,7 +12,7 @@ import pandas as pd
 from nbboot.checks import limits
 from nbboot.checks.columns import sorted_values
 from nbboot.errors import InputError, suggest
-from nbboot.outcomes.base import Draw, Link, Noise, Outcome
+from nbboot.outcomes.base import Adjustment, Draw, Noise, Outcome
 from nbboot.outcomes.words import CLASS_WORDS
 from nbboot.stats.decomposition import all_classes, decide, squared_loss
 from nbboot.words.language import N_
@@ -120,7 +120,7 @@ class Classes(Outcome):
     def noise(self, x: np.ndarray, fitted: np.ndarray, residuals: np.ndarray) -> Noise:
         return lambda x, truth: class_noise(truth)
 
-    def recalibration(self, targets: np.ndarray, held_out: np.ndarray) -> Link:
+    def recalibration(self, targets: np.ndarray, held_out: np.ndarray) -> Adjustment:
         """A logistic line through the held-out log odds (Platt). Noise is p(1 - p), which timid
         probabilities would overstate and bold ones understate."""
         from scipy.special import expit
@@ -131,15 +131,15 @@ class Classes(Outcome):
         softened = (targets[known] * known.sum() + 0.5) / (known.sum() + 1)
         intercept, slope = logistic_line((log_odds(held_out[known]) - shares).T, softened.T)
 
-        def link(prediction: np.ndarray) -> np.ndarray:
+        def adjust(prediction: np.ndarray) -> np.ndarray:
             scores = log_odds(prediction) - shares
             # Leaving a row out moves the mean against it; a falling line would feed on that.
             p = np.where(slope > 0, expit(intercept + slope * scores), shares + 0 * scores)
             return np.asarray(p / all_classes(p).sum(axis=-1, keepdims=True))
 
-        return link
+        return adjust
 
-    def sharpening(self, fitted: np.ndarray, ceiling: float) -> Link:
+    def sharpening(self, fitted: np.ndarray, ceiling: float) -> Adjustment:
         enough = (p for p in POWERS if class_noise(sharpened(fitted, p)).mean() <= ceiling)
         return partial(sharpened, power=next(enough, 1))
 

@@ -13,7 +13,7 @@ import xarray as xr
 from nbboot.present.result import Result, Withheld
 from nbboot.present.topic import Block, Topic
 from nbboot.results.contents.classes import DECISIONS, PROBABILITIES
-from nbboot.results.contents.error import SUBGROUP_ROWS, SUBGROUPS, TRUST
+from nbboot.results.contents.error import SUBGROUPS, TRUST
 from nbboot.results.contents.model import DRIVERS
 from nbboot.results.people import People, of_people, stretches
 from nbboot.results.schema import Schema
@@ -23,6 +23,15 @@ from nbboot.words.messages import paragraph, say, say_n
 
 UNNAMED = "(a small class)"
 TO_SHOW = N_("For your own use, the option show_rows leaves nothing off.")
+
+_CURVES = ("curve_x", "curves", "curve_fitted", "curve_truth")
+_BY_LABEL = ("effect", "effect_interval", "calibration", "calibration_band", "curve_truth")
+_SHOWN = {
+    "shown_subgroup": "subgroup",
+    "shown_rows": "subgroup_rows",
+    "shown_performance": "subgroup_performance",
+    "shown_performance_interval": "subgroup_performance_interval",
+}
 
 
 def too_few(result: Result) -> str:
@@ -192,16 +201,6 @@ def _terms_of(about: dict[str, Any], column: np.ndarray, people: People) -> dict
     return terms | ({f"{name} is empty": people.varies(empty * 1.0)} if empty.any() else {})
 
 
-_CURVES = ("curve_x", "curves", "curve_fitted", "curve_truth")
-_BY_LABEL = ("effect", "effect_interval", "calibration", "calibration_band", "curve_truth")
-_SHOWN = {
-    "shown_subgroup": "subgroup",
-    "shown_rows": "subgroup_rows",
-    "shown_performance": "subgroup_performance",
-    "shown_performance_interval": "subgroup_performance_interval",
-}
-
-
 def public(source: xr.Dataset | Result) -> Result:
     result = source if isinstance(source, Result) else Result(source)
     return result if result.show_rows or result.is_public else result.once(_public)
@@ -217,7 +216,7 @@ def _public(result: Result) -> Result:
         hidden += [*_variables(DECISIONS, DRIVERS, PROBABILITIES), *_CURVES]
     # A few people whom the model cannot learn have large misses, which show where they are.
     if withheld.everything or withheld.decisions != withheld.small:
-        hidden += _variables(TRUST, SUBGROUPS, SUBGROUP_ROWS)
+        hidden += _variables(TRUST, SUBGROUPS)
     if not knows_groups(result):
         hidden += [*_variables(PROBABILITIES), *_CURVES]
     if result.kind == "validation" and not knows_rows(result):

@@ -1,4 +1,8 @@
-"""What drives the chosen level? Each input's importance and its effect."""
+"""What drives the chosen level? Each input's importance and its effect.
+
+An input's importance is the rise in held-out loss when predictions are averaged over other rows'
+values of it. The same swaps give its effect. Inputs that stand in for each other swap together.
+"""
 
 from dataclasses import dataclass, replace
 from functools import cached_property

@@ -21,7 +21,6 @@ from nbboot.stats.decomposition import (
     monte_carlo_errors,
     share_ranges,
     squared_loss,
-    without_floor,
     zero_one_terms,
 )
 from nbboot.stats.metrics import HeldOut, by_name
@@ -224,10 +223,8 @@ def error_shares(study: Study, pilot: Pilot, parts: np.ndarray, confidence: floa
         pilot.error - pilot.noise(study.sample.x, pilot.fitted).mean(), 2 * parts[2] / len(sample)
     )
     shares = parts / parts.sum() if parts.any() else np.array([0.0, 0.0, 1.0])
-    ranges = share_ranges(
-        parts, doubt, min(max(se, len(sample) ** -0.5), 1), study.critical_value(confidence)
-    )
-    low, high = without_floor(ranges, pilot.hidden).T
+    se, critical = min(max(se, len(sample) ** -0.5), 1), study.critical_value(confidence)
+    low, high = share_ranges(parts, doubt, se, critical, pilot.hidden).T
     return np.column_stack([shares, np.minimum(low, shares), np.maximum(high, shares)])
 
 

@@ -13,6 +13,9 @@ import numpy as np
 
 from nbboot.stats.local_error import LEAST_ROWS, inner_range
 
+# An input is a set of values, and not a scale, if common values hold this share of its rows.
+MOSTLY_COMMON = 0.9
+
 
 @dataclass(frozen=True, eq=False)
 class People:
@@ -117,10 +120,6 @@ class People:
 
 def _count(codes: np.ndarray) -> int:
     return int(np.count_nonzero(np.bincount(codes)))
-
-
-# An input is a set of values, and not a scale, if common values hold this share of its rows.
-MOSTLY_COMMON = 0.9
 
 
 def stretches(column: np.ndarray, numeric: bool, most: int, size: int = LEAST_ROWS) -> np.ndarray:

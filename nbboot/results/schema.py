@@ -112,6 +112,18 @@ class Variable:
         return [dim.rstrip("?") for dim in kept]
 
 
+def estimate(
+    name: str, dims: str, long_name: str, note: str = "", required: bool = False
+) -> tuple[Variable, Variable]:
+    """A variable and its interval, whose dimension `bound` comes last but for `label?`."""
+    own, label, _ = dims.partition("label?")
+    bounded = " ".join([*own.split(), "bound", *label.split()])
+    return (
+        Variable(name, dims, long_name, note, required),
+        Variable(f"{name}_interval", bounded, f"interval of `{name}`", required=required),
+    )
+
+
 @dataclass(frozen=True)
 class Coordinate:
     """The labels along a dimension. Those with `fixed` labels always have just these."""
@@ -135,7 +147,7 @@ Check = Callable[[xr.Dataset], Iterator[str]]
 
 @dataclass(frozen=True)
 class Schema:
-    """What one topic adds to results of these `kinds`.
+    """What one question adds to results of these `kinds`.
 
     Each of `checks` yields the ways in which a result's parts no longer belong together.
     """
@@ -186,7 +198,7 @@ class Declarations:
         self, ds: xr.Dataset, data_hash: str, settings: Mapping[str, Any], facts: Mapping[str, Any]
     ) -> xr.Dataset:
         if undeclared := (settings.keys() - self.settings) | (facts.keys() - self.facts):
-            raise KeyError(f"No topic of a {self.kind} declares {sorted(undeclared)}.")
+            raise KeyError(f"No schema of a {self.kind} declares {sorted(undeclared)}.")
         for name, variable in ds.data_vars.items():
             if str(name).endswith(("interval", "_band")):
                 own = self.variables[str(name)].confidence

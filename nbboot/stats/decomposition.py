@@ -1,4 +1,4 @@
-"""Bias, variance and noise from a cube of predictions."""
+"""Squared loss and decisions, and their bias, variance and noise in a cube of predictions."""
 
 import numpy as np
 
@@ -99,11 +99,14 @@ def zero_one_terms(prediction: np.ndarray, truth: np.ndarray, threshold: float) 
     return np.array([best - usual, usual - right, 1 - best, 1 - right])
 
 
-def share_ranges(parts: np.ndarray, doubt: float, relative_se: float, z: float) -> np.ndarray:
+def share_ranges(
+    parts: np.ndarray, doubt: float, relative_se: float, z: float, hidden: float
+) -> np.ndarray:
     """(part, bound) for the shares of bias2, variance and noise.
 
     `doubt` is the pilot's own squared error, which may lie on either side of the line between
-    bias and noise. `relative_se` is that of the noise, which scales the variance too.
+    bias and noise. `relative_se` is that of the noise, which scales the variance too. The share
+    `hidden` of the noise may be bias.
     """
     bias2, variance, noise = parts
     wobble = z * relative_se * np.sqrt(noise / 2)
@@ -122,13 +125,8 @@ def share_ranges(parts: np.ndarray, doubt: float, relative_se: float, z: float) 
     # Against the other parts' opposite bounds, halfway: they seldom all err the worst way at once.
     others = ((bounds.sum(axis=0) - bounds)[:, ::-1] + (parts.sum() - parts)[:, None]) / 2
     whole = bounds + others
-    return np.asarray(bounds / np.where(whole > 0, whole, 1))
-
-
-def without_floor(ranges: np.ndarray, hidden: float) -> np.ndarray:
-    """The shares' (part, bound) ranges, if the share `hidden` of the noise may be bias."""
-    widened = ranges.copy()
-    widened[2, 0] *= 1 - hidden
-    rest = 1 - widened[1, 0] - widened[2, 0]
-    widened[0, 1] = max(ranges[0, 1], min(ranges[0, 1] + hidden * ranges[2, 1], rest))
-    return widened
+    ranges = np.asarray(bounds / np.where(whole > 0, whole, 1))
+    ranges[2, 0] *= 1 - hidden
+    rest = 1 - ranges[1, 0] - ranges[2, 0]
+    ranges[0, 1] = max(ranges[0, 1], min(ranges[0, 1] + hidden * ranges[2, 1], rest))
+    return ranges

@@ -1,8 +1,7 @@
 """The interval around a nested cross-validation estimate.
 
 Each form starts from two estimates, the pessimistic nested one and the winner's optimistic own,
-and reaches outward from both. The margins were set on the scoreboard's worlds; docs/methods.md
-has the reasoning.
+and reaches outward from both. The margins were set on the scoreboard's worlds.
 """
 
 from collections.abc import Callable
@@ -85,8 +84,8 @@ class Evidence:
     trimmed: Estimate
     uncapped: float
     t: float
-    inflation: float
-    handicap: float
+    inflation: float = 1.0
+    handicap: float = 0.0
     tail: float = 1.0
 
     @property

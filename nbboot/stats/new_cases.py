@@ -1,4 +1,7 @@
-"""Intervals for one new case, from held-out predictions. docs/final-model.md has the method.
+"""Intervals for one new case, from held-out predictions.
+
+A quantity's misses are a size, which follows the prediction and the inputs, times one shape. A
+probability is recalibrated, and widened by the spread of refits.
 
 The numbers were set on the tuning tables of tests/benchmarks/new_cases.py.
 """
@@ -29,6 +32,23 @@ SCORING_STEPS = 8
 ENDS = np.array([0.1, 0.15, 0.2, 0.3, 0.5])
 # With more inputs than this, trying every such jump would cost more than the fits do.
 MOST_CUT_INPUTS = 50
+
+# A limit shows once this many rows, plus this share of all, lie on it or should have passed it.
+LIMIT_ROWS, LIMIT_SHARE = 3, 0.01
+# Rounding makes ties too, so a pile has this many times the rows of the next value.
+PILE = 3
+# The slope and the bend of the misses' size are pulled to zero as if by this many flat rows.
+SHRINKAGE = (0.0, 15.0, 30.0)
+# A quadratic can dip to nothing, so no size is under this share of the mean one.
+LEAST_SIZE = 0.35
+# One wild miss would bend the curve, so sizes are cut at this quantile while it is fitted.
+WILD_MISS = 0.97
+# Past the held-out predictions nothing was tested: the half-width grows by this times the distance.
+UNTESTED = 2.0
+# The recalibration of log odds is pulled toward none as if by this many rows that agree.
+CALIBRATED_ROWS = 5
+# A penalty damps the refits' spread with the log odds; at most this much of that is undone.
+MOST_STRETCH = 2
 
 
 def rank_terms(ranked: np.ndarray, values: np.ndarray) -> np.ndarray:
@@ -183,24 +203,6 @@ def _stepwise(
             break
         used[first_largest(scores)] = True
     return found
-
-
-# A limit shows once this many rows, plus this share of all, lie on it or should have passed it.
-LIMIT_ROWS, LIMIT_SHARE = 3, 0.01
-# Rounding makes ties too, so a pile has this many times the rows of the next value.
-PILE = 3
-# The slope and the bend of the misses' size are pulled to zero as if by this many flat rows.
-SHRINKAGE = (0.0, 15.0, 30.0)
-# A quadratic can dip to nothing, so no size is under this share of the mean one.
-LEAST_SIZE = 0.35
-# One wild miss would bend the curve, so sizes are cut at this quantile while it is fitted.
-WILD_MISS = 0.97
-# Past the held-out predictions nothing was tested: the half-width grows by this times the distance.
-UNTESTED = 2.0
-# The recalibration of log odds is pulled toward none as if by this many rows that agree.
-CALIBRATED_ROWS = 5
-# A penalty damps the refits' spread with the log odds; at most this much of that is undone.
-MOST_STRETCH = 2
 
 
 def shown_limits(y: np.ndarray, fitted: np.ndarray) -> tuple[float, float]:

@@ -1,1 +1,1 @@
-"""What the topics of one analysis share: fits, folds, the headline and the pilot."""
+"""What the questions of one analysis share: fits, folds, the headline and the pilot."""

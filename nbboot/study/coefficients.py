@@ -100,11 +100,11 @@ def coefficient_bounds(
     if not is_ours:
         return bounds
     free, family = None if fit.shrunk else fit, Logistic() if fit.are_log_odds else Linear()
-    if fit.shrunk and _supports_free_fit(sample, lower.size):
+    if fit.shrunk and lower.size <= min(len(sample) / ROWS_A_TERM, MOST_FREE_TERMS):
         free = family.coefficients(sample, 0)
     unbounded = none
-    if fit.are_log_odds and sample.labels:
-        unbounded = _bound_separated(study, design, free, bounds, confidence)
+    if fit.are_log_odds and (classes := sample.outcome.strata(sample.y)) is not None:
+        unbounded = _bound_separated(study, classes, design, free, bounds, confidence)
     if fit.shrunk and free is not None:
         low, high = _interval(study, family, 0, free, confidence)
         usable = np.isfinite(high - low) & ~unbounded
@@ -113,10 +113,6 @@ def coefficient_bounds(
         for_truth |= usable
     bounds.unbound(none | dependent)
     return bounds
-
-
-def _supports_free_fit(sample: Sample, coefficients: int) -> bool:
-    return coefficients <= min(len(sample) / ROWS_A_TERM, MOST_FREE_TERMS)
 
 
 def _dependent(sample: Sample, design: TermMatrix, shrunk: bool) -> np.ndarray:
@@ -131,6 +127,7 @@ def _dependent(sample: Sample, design: TermMatrix, shrunk: bool) -> np.ndarray:
 
 def _bound_separated(
     study: Study,
+    y: np.ndarray,
     design: TermMatrix,
     free: Coefficients | None,
     bounds: CoefficientBounds,
@@ -138,8 +135,8 @@ def _bound_separated(
 ) -> np.ndarray:
     """Open the `bounds` where classes separate, and give the terms for which `free` is no use."""
     sample, shrunk = study.sample, bounds.fit.shrunk
-    y, classes = sample.y.astype(int), len(bounds.lower) + 1
-    alone, chance, bounds.by_reference[:] = _separate_alone(sample, design)
+    classes = len(bounds.lower) + 1
+    alone, chance, bounds.by_reference[:] = _separate_alone(sample, y, classes, design)
     unbounded, sides = np.zeros(alone.shape, dtype=bool), np.zeros_like(alone)
     if free is not None and free.standard_error is not None:
         # The intercept's own error depends on the inputs' origin.
@@ -177,10 +174,9 @@ def _bound_separated(
 
 
 def _separate_alone(
-    sample: Sample, design: TermMatrix
+    sample: Sample, y: np.ndarray, classes: int, design: TermMatrix
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """`separates_alone` by term, and whether that is so by the category it is set against."""
-    y, classes = sample.y.astype(int), len(sample.labels or ())
     values = design.values(sample.x)
     own, own_chance = separates_alone(values, y, classes)
     others = np.where(np.isnan(sample.x) | sample.layout.numeric, np.nan, sample.x != design.base)

@@ -29,7 +29,7 @@ def predict_held_out(refits: Refits, name: str, fitter: Fitter, splits: Splits) 
 class CrossValidation:
     """`prediction` is (level, repeat, row, output); NaN throughout a level that mostly failed.
 
-    `fitted` is each level's fit to all rows.
+    `fitted` is each level's fit to all rows. The questions about one model need it at those rows.
     """
 
     study: Study

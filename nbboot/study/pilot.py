@@ -17,7 +17,7 @@ from nbboot.engine.workers import Arrays, Stage
 from nbboot.models.auto.family import Auto
 from nbboot.models.auto.learner import FittedKind, fit_kinds
 from nbboot.models.user.adapter import as_family
-from nbboot.outcomes.base import Link, Noise
+from nbboot.outcomes.base import Adjustment, Noise
 from nbboot.populations.base import Population
 from nbboot.populations.splits import Splits
 from nbboot.stats.choice import LEAN, contest_of, lowest
@@ -305,12 +305,12 @@ def _smooth_entrants(sample: Sample) -> list[Entrant]:
     ]
 
 
-def _recalibrated(entrant: Entrant, link: Link) -> Entrant:
+def _recalibrated(entrant: Entrant, adjust: Adjustment) -> Entrant:
     return Entrant(
         entrant.name._replace(recalibrated=True),
-        lambda x: link(entrant.predict(x)),
-        link(entrant.held_out),
-        None if entrant.fitted is None else link(entrant.fitted),
+        lambda x: adjust(entrant.predict(x)),
+        adjust(entrant.held_out),
+        None if entrant.fitted is None else adjust(entrant.fitted),
     )
 
 
@@ -336,12 +336,12 @@ class Pilot:
         if self.noise(sample.x[rows], self.fitted[rows]).mean() <= ceiling:
             return self
         ceiling *= 1 - 1e-9  # so that rounding cannot lift it back
-        link = sample.outcome.sharpening(self.fitted[rows], ceiling)
-        fitted = link(self.fitted)
+        adjust = sample.outcome.sharpening(self.fitted[rows], ceiling)
+        fitted = adjust(self.fitted)
         scale = min(ceiling / (self.noise(sample.x[rows], fitted[rows]).mean() or 1), 1)
         return replace(
             self,
-            predict=lambda x: link(self.predict(x)),
+            predict=lambda x: adjust(self.predict(x)),
             fitted=fitted,
             residuals=self.residuals * np.sqrt(scale),
             noise=lambda x, truth: scale * self.noise(x, truth),
@@ -406,8 +406,8 @@ def fit_pilot(
 
 def _among(own: Entrant, rivals: Rivals) -> tuple[Entrant, float, np.ndarray]:
     study, kinds, lead = rivals.study, _rival_entrants(rivals, refitted=False), FAMILY_LEAD
-    if link := study.outcome.recalibration(study.sample.targets(), own.held_out):
-        own = _recalibrated(own, link)
+    if adjust := study.outcome.recalibration(study.sample.targets(), own.held_out):
+        own = _recalibrated(own, adjust)
     elif curves := _smooth_entrants(study.sample):
         own, lead = _contest(study, [own, *kinds[:1], *curves], lean=FAMILY_LEAD)[0], SMOOTH_LEAD
     found = _contest(study, [own, *kinds], lead)

@@ -20,8 +20,6 @@ def scored(metric: Metric, held: HeldOut, confidence: float, tail: float = 1.0) 
         trimmed=metric.trimmed(held),
         uncapped=value,
         t=critical_value(confidence, held.units.effective_count),
-        inflation=1.0,
-        handicap=0.0,
         tail=tail,
     )
     lower, upper = np.clip(metric.form(evidence), *metric.limits)

@@ -20,6 +20,14 @@ from nbboot.stats.error_interval import Estimate
 from nbboot.stats.metrics import HeldOut, Metric
 from nbboot.stats.units import mean_of_known
 
+# Each draw is a call to the user's code, and this many give a standard error to about 5%.
+DRAWS = 200
+# The draws take their predictions from this many repeats of the folds, in turn.
+MOST_REPEATS = 4
+# A metric that grows this many times when the smallest targets become zero divides by them.
+BLOWN_UP = 1e4
+Score = Callable[[np.ndarray, np.ndarray], Any]
+
 
 @dataclass(frozen=True, eq=False)
 class Caller:
@@ -65,15 +73,6 @@ class Caller:
         if (place_of[codes[len(x) :]] < 0).any():
             raise LookupError("it asked for a prediction at a row that is not in X")
         return np.asarray(place_of[codes[len(x) :]])
-
-
-# Each draw is a call to the user's code, and this many give a standard error to about 5%.
-DRAWS = 200
-# The draws take their predictions from this many repeats of the folds, in turn.
-MOST_REPEATS = 4
-# A metric that grows this many times when the smallest targets become zero divides by them.
-BLOWN_UP = 1e4
-Score = Callable[[np.ndarray, np.ndarray], Any]
 
 
 def user_metrics(given: Any, sample: Sample, threshold: float, taken: list[str]) -> list[Metric]:

@@ -10,8 +10,6 @@ SCHEMAS = (
     run.MODEL_RESULTS,
     run.ONE_MODEL,
     run.ROWS,
-    run.CUBE_PEOPLE,
-    run.SCORED_PEOPLE,
     run.ROWLESS_PEOPLE,
     statistic.STATISTIC,
     error.HEADLINE,
@@ -26,7 +24,6 @@ SCHEMAS = (
     model.DRIVERS,
     error.TRUST,
     error.SUBGROUPS,
-    error.SUBGROUP_ROWS,
     classes.PROBABILITIES,
 )
 

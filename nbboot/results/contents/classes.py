@@ -5,13 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 import xarray as xr
 
-from nbboot.results.schema import RATES, Coordinate, Schema, Variable, differ, facts_of
-
-
-def _with_interval(name: str, dims: str, long_name: str, note: str = "") -> Iterator[Variable]:
-    yield Variable(name, dims, long_name, note)
-    own, label = dims.removesuffix("label?").split(), ["label?"] if "label?" in dims else []
-    yield Variable(f"{name}_interval", " ".join([*own, "bound", *label]), f"interval of `{name}`")
+from nbboot.results.schema import RATES, Coordinate, Schema, Variable, differ, estimate, facts_of
 
 
 def _decisions_are_whole(ds: xr.Dataset) -> Iterator[str]:
@@ -37,34 +31,34 @@ DECISIONS = Schema(
     "that gives only scores has no net benefit and no intercept, and one that gives only "
     "labels has no curves either.",
     variables=(
-        *_with_interval("sensitivity", "label?", "share of the class's rows that are found"),
-        *_with_interval("specificity", "label?", "share of the other rows that are cleared"),
-        *_with_interval(
+        *estimate("sensitivity", "label?", "share of the class's rows that are found"),
+        *estimate("specificity", "label?", "share of the other rows that are cleared"),
+        *estimate(
             "ppv",
             "label?",
             "positive predictive value",
             "It is NaN for a class that is never predicted.",
         ),
-        *_with_interval(
+        *estimate(
             "npv",
             "label?",
             "negative predictive value",
             "It is NaN for a class that is always predicted.",
         ),
-        *_with_interval(
+        *estimate(
             "confusion",
             "actual predicted",
             "rows of each class by their prediction",
             "It is the mean over the repeats of the folds, so it need not be whole.",
         ),
-        *_with_interval(
+        *estimate(
             "sensitivity_curve",
             "threshold label?",
             "sensitivity at each threshold",
             "Against one minus `specificity_curve`, it is the ROC curve.",
         ),
-        *_with_interval("specificity_curve", "threshold label?", "specificity at each threshold"),
-        *_with_interval(
+        *estimate("specificity_curve", "threshold label?", "specificity at each threshold"),
+        *estimate(
             "net_benefit",
             "threshold label?",
             "net benefit of acting on the model",
@@ -76,7 +70,7 @@ DECISIONS = Schema(
             "net benefit of treating every row",
             "That of treating none is zero.",
         ),
-        *_with_interval(
+        *estimate(
             "calibration_intercept",
             "label?",
             "shift of the log odds that would make them right on average",

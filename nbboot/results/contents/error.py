@@ -5,7 +5,16 @@ from collections.abc import Iterator
 import xarray as xr
 
 from nbboot.outcomes.choose import OUTCOMES
-from nbboot.results.schema import BOUNDS, Coordinate, Entry, Schema, Variable, differ, settings_of
+from nbboot.results.schema import (
+    BOUNDS,
+    Coordinate,
+    Entry,
+    Schema,
+    Variable,
+    differ,
+    estimate,
+    settings_of,
+)
 
 
 def _performance_holds(ds: xr.Dataset) -> Iterator[str]:
@@ -34,12 +43,11 @@ HEADLINE = Schema(
     "The headline comes from nested cross-validation, which chooses the level afresh in every "
     "fold. Only a comparison has the dimension `model`.",
     variables=(
-        Variable("performance", "model? metric", "performance on new data", required=True),
-        Variable(
-            "performance_interval",
-            "model? metric bound",
-            "interval of performance",
-            "Where the rows cannot bound a squared error, that end is infinite.",
+        *estimate(
+            "performance",
+            "model? metric",
+            "performance on new data",
+            "Where the rows cannot bound a squared error, that end of the interval is infinite.",
             required=True,
         ),
     ),
@@ -63,15 +71,17 @@ ESTIMATES = Schema(
             "They hold the chosen level fixed, and are NaN where a scheme does not apply.",
             required=True,
         ),
-        Variable("improvement", "", "share of the no-model loss that the model removes"),
-        Variable("improvement_interval", "bound", "interval of the improvement"),
+        *estimate("improvement", "", "share of the no-model loss that the model removes"),
         Variable("error_draws", "draw", "held-out loss of resampled rows"),
         Variable("error_se", "", "standard error of the held-out loss"),
         Variable("error_bias", "", "bootstrap bias of the held-out loss"),
         Variable("error_rms", "", "root mean squared error of the held-out loss"),
     ),
     coordinates=(Coordinate("scheme", "way of estimating performance"),),
-    facts=(Entry("misleading", "a code for why each scheme misleads for this model", {}),),
+    facts=(
+        Entry("misleading", "a code for why each scheme misleads for this model", {}),
+        Entry("scored_rows", "the rows behind the headline; with `time`, the latest"),
+    ),
     checks=(_baseline_is_there,),
 )
 
@@ -81,8 +91,7 @@ EVALUATION = Schema(
     ("evaluation",),
     "The final model's `evaluate` gives it. It holds no row of either table.",
     variables=(
-        Variable("performance", "metric", "performance on these rows", required=True),
-        Variable("performance_interval", "metric bound", "interval of performance", required=True),
+        *estimate("performance", "metric", "performance on these rows", required=True),
         Variable("baseline", "metric", "performance of the training rows' average", required=True),
         Variable(
             "promised",
@@ -92,8 +101,7 @@ EVALUATION = Schema(
             required=True,
         ),
         Variable("promised_interval", "metric bound", "interval that was promised"),
-        Variable("coverage", "", "share of a quantity's rows inside their intervals"),
-        Variable("coverage_interval", "bound", "interval of that share"),
+        *estimate("coverage", "", "share of a quantity's rows inside their intervals"),
         Variable(
             "shift",
             "input",
@@ -148,26 +156,14 @@ COMPARISON = Schema(
     "The comparison of models",
     ("comparison",),
     variables=(
-        Variable(
+        *estimate(
             "difference",
             "model metric",
             "performance minus the first model's",
-            "Both are scored on the same rows.",
+            "Both are scored on the same rows, and the intervals hold for all the models at once.",
             required=True,
         ),
-        Variable(
-            "difference_interval",
-            "model metric bound",
-            "interval of the difference",
-            "These intervals hold for all the models at once.",
-            required=True,
-        ),
-        Variable("pair_difference", "model rival metric", "performance minus the rival's"),
-        Variable(
-            "pair_difference_interval",
-            "model rival metric bound",
-            "interval of the difference from the rival",
-        ),
+        *estimate("pair_difference", "model rival metric", "performance minus the rival's"),
         Variable(
             "best",
             "",
@@ -193,37 +189,26 @@ LEARNING = Schema(
     variables=(
         Variable("learning_curve", "size", "held-out loss of the chosen level"),
         Variable("learning_se", "size", "standard error of the learning curve"),
-        Variable(
+        *estimate(
             "gain",
             "",
             "share of the loss that twice the rows would remove",
             "The same analysis runs on them, and may choose a richer level.",
         ),
-        Variable("gain_interval", "bound", "range of the gain"),
-        Variable(
+        *estimate(
             "error_at_twice",
             "",
             "error to expect from twice the rows",
-            "It is an RMSE, or for classes a Brier score.",
-        ),
-        Variable(
-            "error_at_twice_interval",
-            "bound",
-            "range of that error",
-            "It takes the headline as given, and spans the range of the gain.",
+            "It is an RMSE, or for classes a Brier score. Its interval takes the headline as "
+            "given.",
         ),
         Variable("goal_error", "goal", "an error to aim for, in the same units"),
-        Variable(
+        *estimate(
             "rows_needed",
             "goal",
             "rows that it would take to reach that error",
-            "It is NaN where the learning curve does not support a figure.",
-        ),
-        Variable(
-            "rows_needed_interval",
-            "goal bound",
-            "range of the rows needed",
-            "The top is infinite if the goal may be out of reach.",
+            "It is NaN where the learning curve does not support a figure. The top of its "
+            "interval is infinite if the goal may be out of reach.",
         ),
     ),
     coordinates=(
@@ -240,16 +225,11 @@ SUBGROUPS = Schema(
     "largest, and a pool of under five rows is left out. The variables that start with "
     "`shown_` are the page's: each of their groups has five people, and no row is left out.",
     variables=(
-        Variable("subgroup_performance", "subgroup metric", "performance in the group"),
-        Variable(
-            "subgroup_performance_interval",
-            "subgroup metric bound",
-            "interval of the group's performance",
-        ),
+        *estimate("subgroup_performance", "subgroup metric", "performance in the group"),
         Variable("subgroup_rows", "subgroup", "rows of the group that were scored"),
-        Variable("shown_performance", "shown_subgroup metric", "performance on the page"),
-        Variable("shown_performance_interval", "shown_subgroup metric bound", "interval of that"),
+        *estimate("shown_performance", "shown_subgroup metric", "performance on the page"),
         Variable("shown_rows", "shown_subgroup", "rows behind that"),
+        Variable("row_shown", "row", "place of a validation's row in `shown_subgroup`, or -1"),
     ),
     coordinates=(
         Coordinate("subgroup", "value of the column `by`"),
@@ -265,14 +245,6 @@ SUBGROUPS = Schema(
             "would stand out as far if all were served alike, and the figures of the `rest`",
         ),
         Entry("shown_subgroups", "those three facts, for the groups on the page"),
-    ),
-)
-
-SUBGROUP_ROWS = Schema(
-    "The group of each row",
-    ("validation",),
-    variables=(
-        Variable("row_shown", "row", "place of the row in `shown_subgroup`, or -1 for none"),
     ),
 )
 

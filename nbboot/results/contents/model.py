@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import xarray as xr
 
-from nbboot.results.schema import Coordinate, Entry, Schema, Variable, differ
+from nbboot.results.schema import Coordinate, Entry, Schema, Variable, differ, estimate
 
 
 def _choice_holds(ds: xr.Dataset) -> Iterator[str]:
@@ -95,38 +95,31 @@ DRIVERS = Schema(
     "All of it describes the chosen level. Inputs that stand in for each other share one "
     "importance, and the first of them has their curve.",
     variables=(
-        Variable(
+        *estimate(
             "importance",
             "input",
             "share by which held-out loss rises without the input's information",
             "It is NaN for the inputs that were not measured, in a table of very many.",
         ),
-        Variable("importance_interval", "input bound", "interval of the importance"),
-        Variable(
+        *estimate(
             "effect",
             "input stretch label?",
             "mean held-out prediction when the input is set to the values of a stretch",
             "A stretch holds at least five rows. NaN pads the unused ones.",
         ),
-        Variable("effect_interval", "input stretch bound label?", "band around the effect"),
         Variable(
             "effect_x",
             "input stretch",
             "mean of the input in the stretch",
             "A category is its position in the fact `inputs`.",
         ),
-        Variable(
+        *estimate(
             "coefficient",
             "coefficient_term",
             "coefficient of a linear or logistic model, in the input's own units",
-            "Without a penalty, it is infinite where the likelihood rises for ever, and NaN "
-            "where the rows do not determine it.",
-        ),
-        Variable(
-            "coefficient_interval",
-            "coefficient_term bound",
-            "interval of the coefficient",
-            "An end is infinite where the rows set no bound.",
+            "Without a penalty, it is infinite where the likelihood rises for ever, and NaN where"
+            " the rows do not determine it. An end of its interval is infinite where the rows set"
+            " no bound.",
         ),
         Variable(
             "coefficient_rows",

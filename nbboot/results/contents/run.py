@@ -87,6 +87,7 @@ ONE_MODEL = Schema(
     ONE_MODEL_KINDS,
     variables=(
         Variable("y", "row column?", "target", "A class is its position in the fact `labels`."),
+        Variable("row_group", "row", "number of the row's group"),
     ),
     coordinates=(
         Coordinate("complexity", "level of the model"),
@@ -111,7 +112,6 @@ ROWS = Schema(
     variables=(
         Variable("row_inputs", "row input", "inputs of each row", "They are coded as `x` is."),
         Variable("row_trains", "row", "whether the final model learns from the row"),
-        Variable("row_group", "row", "number of the row's group"),
         Variable("row_time", "row", "rank of the row's time"),
         Variable(
             "probe_inputs",
@@ -147,18 +147,6 @@ ROWS = Schema(
     ),
 )
 
-
-CUBE_PEOPLE = Schema(
-    "The people in a cube",
-    ("cube",),
-    variables=(Variable("row_group", "row", "number of the row's group"),),
-)
-
-SCORED_PEOPLE = Schema(
-    "The people who were scored",
-    ("validation",),
-    facts=(Entry("scored_rows", "the rows behind the headline; with `time`, the latest"),),
-)
 
 ROWLESS_PEOPLE = Schema(
     "The people in a result that holds no rows",

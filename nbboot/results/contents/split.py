@@ -12,6 +12,7 @@ from nbboot.results.schema import (
     Schema,
     Variable,
     differ,
+    estimate,
     facts_of,
     settings_of,
 )
@@ -182,8 +183,7 @@ SHARES = Schema(
     "Shares of the error",
     ("validation",),
     variables=(
-        Variable("share", "part", "share of the chosen level's loss"),
-        Variable("share_interval", "part bound", "range of each share"),
+        *estimate("share", "part", "share of the chosen level's loss"),
         Variable(
             "shortfall",
             "",

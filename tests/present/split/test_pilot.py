@@ -110,7 +110,7 @@ def test_a_right_model_is_not_called_beaten():
 
 
 def test_a_resumed_run_fits_no_rival_again(tmp_path, monkeypatch):
-    """Few rows for their inputs, so that the rivals are refitted on the folds too."""
+    """With `time`, the rivals are refitted on the folds too."""
     x, y, _ = steps(36)
     options = {"time": np.arange(36), "checkpoint": tmp_path, **QUICK}
     first = nbboot.validate(nbboot.Linear(), x, 3 * x[:, 0] + y / 50, **options)
