@@ -35,10 +35,10 @@ if TYPE_CHECKING:
     from nbboot.models.torch.family import Torch as Torch
     from nbboot.models.user.candidates import Candidates as Candidates
     from nbboot.models.user.sweep import Sweep as Sweep
-    from nbboot.populations.model_based import ModelBased as ModelBased
-    from nbboot.populations.nonparametric import Nonparametric as Nonparametric
-    from nbboot.populations.parametric import Parametric as Parametric
-    from nbboot.populations.smoothed import Smoothed as Smoothed
+    from nbboot.populations.kinds import ModelBased as ModelBased
+    from nbboot.populations.kinds import Nonparametric as Nonparametric
+    from nbboot.populations.kinds import Parametric as Parametric
+    from nbboot.populations.kinds import Smoothed as Smoothed
     from nbboot.report.mail import send as send
     from nbboot.results.storage import load as load
     from nbboot.tables.read import read_table as read_table
@@ -60,10 +60,10 @@ _HOMES = {
     "Candidates": "models.user.candidates",
     "Family": "models.family",
     "Sweep": "models.user.sweep",
-    "Nonparametric": "populations.nonparametric",
-    "Parametric": "populations.parametric",
-    "Smoothed": "populations.smoothed",
-    "ModelBased": "populations.model_based",
+    "Nonparametric": "populations.kinds",
+    "Parametric": "populations.kinds",
+    "Smoothed": "populations.kinds",
+    "ModelBased": "populations.kinds",
     "bootstrap": "analyses.bootstrap",
     "assess": "analyses.assess",
     "simulate": "analyses.simulate",

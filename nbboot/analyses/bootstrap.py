@@ -8,13 +8,10 @@ import xarray as xr
 
 from nbboot.analyses.options import OF_A_STATISTIC, described
 from nbboot.engine.progress import ProgressOption
-from nbboot.engine.runner import Engine
 from nbboot.populations.base import Population
-from nbboot.populations.choose import as_population
+from nbboot.populations.kinds import as_population
 from nbboot.results.call import recorded
-from nbboot.results.contents import declarations
-from nbboot.statistic.bind import ask, read_samples
-from nbboot.statistic.design import read_design
+from nbboot.statistic.question import ask, read_design, read_samples
 from nbboot.statistic.run import Request, run
 from nbboot.stats.bootstrap.statistics import STATISTICS
 
@@ -75,6 +72,4 @@ def bootstrap(
     design = read_design(samples, n, strata, groups, block)
     question = ask(samples, statistic, chosen, design, by, positive)
     request = Request("bootstrap", question, chosen, replicates, confidence, side_by_side)
-    identity = None if checkpoint is None else request.identity()
-    with Engine(rng, n_jobs, progress, checkpoint, identity) as engine:
-        return run(request, engine, declarations("bootstrap"))
+    return run(request, rng, n_jobs, progress, checkpoint)

@@ -1,1 +1,1 @@
-"""The four population estimators, the known truth, and splits."""
+"""The four estimates of a population, the known truth, and splits into folds."""

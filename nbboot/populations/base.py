@@ -15,21 +15,17 @@ from nbboot.data.sample import Resamples, Sample
 from nbboot.errors import InputError
 from nbboot.models.family import Family
 from nbboot.populations.observed import Drawn, Observed
-from nbboot.populations.rows import Urn
 
 # A draw of this many rows shows a fitted population's skewness.
 JACKKNIFE_DRAW_ROWS = 400
 
 
 class Unsuited(InputError):
-    """A population does not suit the data. A side-by-side summary quotes `problem` alone."""
+    """A population does not suit the data. A side-by-side summary records the `code` alone."""
 
-    def __init__(self, problem: str, remedy: str) -> None:
-        super().__init__(problem, remedy)
-        self.problem, self.remedy = problem, remedy
-
-    def __str__(self) -> str:
-        return f"{self.problem} {self.remedy}"
+    def __init__(self, message: str, code: str = "unsuited") -> None:
+        super().__init__(message)
+        self.code = code
 
 
 class World(Protocol):
@@ -104,8 +100,6 @@ class Source(ABC):
 
     # Whether the data are the whole population, which leaves no parameter to locate.
     is_known: ClassVar[bool] = False
-    # Whether the sample's own rows stand for the population, and are drawn as they are.
-    copies_rows: ClassVar[bool] = False
     # Whether the spread within one resample tells a statistic's standard error.
     studentizes: ClassVar[bool] = True
 
@@ -113,9 +107,7 @@ class Source(ABC):
     strata: list[np.ndarray] | None = None
     # Whether single rows are drawn with replacement from the whole sample.
     is_plain = False
-    # Whether the population has so few rows that drawing without replacement matters.
-    is_finite = False
-    # The share of a finite population that the sample holds.
+    # The share of a finite population that the sample holds; 0 if the population is large.
     sampled = 0.0
 
     def __init__(self, observed: Observed) -> None:
@@ -125,11 +117,6 @@ class Source(ABC):
     @abstractmethod
     def draw(self, rng: np.random.Generator, replicates: range) -> list[Drawn]:
         """These replicates: in one batch, or one by one where their lengths differ."""
-
-    @property
-    def regime(self) -> str | None:
-        """How rows are drawn, as a result records it; None where new values are."""
-        return None
 
     def sample(self) -> Drawn:
         """The observed sample, laid out as the resamples are."""
@@ -142,10 +129,6 @@ class Source(ABC):
     def stand_in(self, rng: np.random.Generator, copies: int) -> Drawn | None:
         """The population as one large, balanced draw; None if it is the sample itself."""
         return None
-
-    def finite_populations(self, replicates: int) -> tuple[list[Drawn], np.ndarray]:
-        """Where `is_finite`: each population in full, and the one behind each replicate."""
-        raise NotImplementedError
 
     def closed_form(self, statistic: str) -> float | None:
         """The population's own value of a named statistic, where there is a formula."""
@@ -168,24 +151,12 @@ class Source(ABC):
         """For errors that never vary in size, four resamples: two enlarged and two as they are."""
         return None
 
-    def top_up_urns(self) -> list[Urn]:
-        """For listing every sample: the draws that complete a finite population."""
-        return []
-
-    def urns(self, top_ups: list[np.ndarray]) -> list[Urn]:
-        """For listing every sample: the draws that make one, given the rows of `top_up_urns`."""
-        raise NotImplementedError
-
-    def batches(self, picks: np.ndarray) -> list[Drawn]:
-        """The resamples made of these (replicate, unit) picks."""
-        return [Drawn(picks)]
-
 
 class Population(ABC):
     """A way to estimate, from one sample, the population that it was drawn from.
 
-    A new one is a frozen dataclass that derives from this; CONTRIBUTING.md says where to list
-    it. Every field has a default, and its `repr` is the Python that makes it.
+    A new one is a frozen dataclass that derives from this and is listed in `kinds.KINDS`. Every
+    field has a default, and its `repr` is the Python that makes it.
     """
 
     # The word that the option `population` and a result's settings use.
@@ -228,31 +199,5 @@ class Population(ABC):
         return None
 
     def objection_to(self, other: "Population") -> str | None:
-        """Why `other` would answer a different question, if it were shown beside this one."""
+        """As a code: why `other` would answer a different question, if shown beside this one."""
         return None
-
-    def _does_not_apply(self, problem: str) -> InputError:
-        return InputError(
-            f"population={self!r} does not apply here: {problem}. Give population={self.name!r}."
-        )
-
-    def _require_independent_numbers(
-        self, observed: Observed, design: Design, allowed: tuple[str, ...] = ()
-    ) -> None:
-        for option in design.given:
-            if option not in allowed:
-                raise Unsuited(
-                    f"{option} does not apply to population={self.name!r}, which draws "
-                    "independent values.",
-                    "Leave it out, or use the nonparametric population.",
-                )
-        if not observed.numeric:
-            raise Unsuited(
-                f"population={self.name!r} needs numbers, and the data have none.",
-                "Use the nonparametric population.",
-            )
-
-
-def check_flag(name: str, value: object) -> None:
-    if value not in (True, False):
-        raise InputError(f"{name}={value!r} is not valid. Give True or False.")

@@ -1,14 +1,15 @@
-"""Fit a scipy.stats family to one column, judge the fit, and draw from it."""
+"""Fit a scipy.stats family to a sample, judge the fit, and draw from it."""
 
 import math
 import warnings
 from typing import Any
 
 import numpy as np
+from scipy.special import ndtr
 
-from nbboot.errors import InputError
+from nbboot.errors import InputError, suggest
 from nbboot.populations.base import Source
-from nbboot.populations.kernels import kernel_grid, mixed
+from nbboot.populations.noise import covariance_root, kernel_grid, mixed
 from nbboot.populations.observed import Drawn, Observed
 from nbboot.populations.rows import with_replacement
 
@@ -19,10 +20,61 @@ POOR_FIT = (4.9, 2.4, 1.25)
 PLAIN_GAP = 0.05
 
 
-def fit_law(
-    label: str, family: Any, names: list[str], held: dict[str, float], values: np.ndarray
+def name_of(family: Any) -> str:
+    """Of a name, a scipy.stats distribution, or a frozen one."""
+    if isinstance(family, str):
+        return family
+    distribution = getattr(family, "dist", family)
+    return str(getattr(distribution, "name", type(distribution).__name__.removesuffix("_frozen")))
+
+
+def _distribution(family: Any) -> Any:
+    from scipy import stats
+
+    kinds = (stats.rv_continuous, stats.rv_discrete)
+    found = getattr(stats, family, None) if isinstance(family, str) else family
+    if not isinstance(found, kinds):
+        names = [name for name in dir(stats) if isinstance(getattr(stats, name), kinds)]
+        raise InputError(
+            f"family={family!r} is not a scipy.stats distribution. "
+            + suggest(family, ["norm", "expon", "gamma", "lognorm", "poisson", *names])
+        )
+    return found
+
+
+def _parameter_names(family: Any) -> list[str]:
+    if family == "norm":  # the default never pays for importing scipy.stats
+        return ["loc", "scale"]
+    distribution = _distribution(family)
+    shapes = (distribution.shapes or "").replace(",", " ").split()
+    return [*shapes, "loc"] if hasattr(distribution, "pmf") else [*shapes, "loc", "scale"]
+
+
+def held_parameters(family: Any, fixed: dict[str, float]) -> dict[str, float]:
+    """The `fixed` values by parameter name, in whichever of scipy's ways each was named."""
+    names = _parameter_names(family)
+    spellings = {
+        spelling: name
+        for place, name in enumerate(names)
+        for spelling in (f"f{name}", name, f"fix_{name}", f"f{place}")
+    }
+    for key, value in fixed.items():
+        if key not in spellings:
+            raise InputError(
+                f"{key}={value:g} is not a parameter of {name_of(family)!r}. "
+                + suggest(key, [f"f{name}" for name in names])
+            )
+    held = {spellings[key]: value for key, value in fixed.items()}
+    if held.get("scale", 1) <= 0:
+        raise InputError(f"fscale={held['scale']:g} is not valid. Give a positive number.")
+    return held
+
+
+def fit(
+    label: str, family: Any, held: dict[str, float], values: np.ndarray
 ) -> tuple[Any, dict[str, float]]:
     """The frozen maximum-likelihood fit, and its parameters. An error calls the family `label`."""
+    family, names = _distribution(family), _parameter_names(family)
     try:
         with warnings.catch_warnings(), np.errstate(all="ignore"):
             warnings.simplefilter("ignore")  # optimisers stray; the result is checked below
@@ -96,7 +148,12 @@ def _successes(counts: np.ndarray) -> float:
     return float(np.exp(optimize.minimize_scalar(misfit, bounds=(-8, 16), method="bounded").x))
 
 
-def check_support(label: str, law: Any, values: np.ndarray) -> None:
+def _check_law(label: str, law: Any, values: np.ndarray) -> None:
+    if not hasattr(law, "ppf"):
+        raise InputError(
+            f"family={name_of(law)!r} has no ppf method. Give a one-dimensional "
+            "scipy.stats distribution, or a multivariate normal."
+        )
     lower, upper = law.support()
     slack = 1e-9 * np.abs(values).max()
     outside = (values < lower - slack) | (values > upper + slack)
@@ -136,24 +193,12 @@ def _unrelated(values: np.ndarray, rows: int, rng: np.random.Generator) -> Drawn
     return Drawn(with_replacement(rng, rows, (values.shape[1], values.shape[2])), values)
 
 
-class NormalSource(Source):
-    def __init__(self, observed: Observed, mean: np.ndarray, root: np.ndarray, fitted: int) -> None:
-        from scipy.special import ndtr
+class NormalValues(Source):
+    """Each column's `mean` plus normal noise with the covariance of `root`."""
 
+    def __init__(self, observed: Observed, mean: np.ndarray, root: np.ndarray) -> None:
         super().__init__(observed)
         self.mean, self.root = mean[:, None, None], root
-        spreads = np.sqrt((root**2).sum(axis=1))
-        poor = any(
-            _is_poor_fit(ndtr(np.sort(values - centre) / spread), fitted, len(mean))
-            for values, centre, spread in zip(observed.numbers, mean, spreads, strict=True)
-            if spread > 0
-        )
-        self.facts = {
-            "family": "norm" if len(mean) == 1 else "multivariate_normal",
-            "parameters": {"loc": mean[0], "scale": spreads[0]} if len(mean) == 1 else {},
-            "poor_fit": poor,
-            "bounded": [False, False],
-        }
 
     def draw(self, rng: np.random.Generator, replicates: range) -> list[Drawn]:
         noise = rng.standard_normal((len(self.root), len(replicates), len(self.observed)))
@@ -168,6 +213,25 @@ class NormalSource(Source):
             noise = np.hstack([half, -half]) * math.sqrt(half.shape[1])
         return _unrelated(self.mean + mixed(self.root, noise[:, None]), len(self.observed), rng)
 
+
+class NormalSource(NormalValues):
+    """A normal that is claimed for the data, with `fitted` parameters from each column."""
+
+    def __init__(self, observed: Observed, mean: np.ndarray, root: np.ndarray, fitted: int) -> None:
+        super().__init__(observed, mean, root)
+        spreads = np.sqrt((root**2).sum(axis=1))
+        poor = any(
+            _is_poor_fit(ndtr(np.sort(values - centre) / spread), fitted, len(mean))
+            for values, centre, spread in zip(observed.numbers, mean, spreads, strict=True)
+            if spread > 0
+        )
+        self.facts = {
+            "family": "norm" if len(mean) == 1 else "multivariate_normal",
+            "parameters": {"loc": mean[0], "scale": spreads[0]} if len(mean) == 1 else {},
+            "poor_fit": poor,
+            "bounded": [False, False],
+        }
+
     def closed_form(self, statistic: str) -> float | None:
         if len(self.root) > 1:
             return None
@@ -180,19 +244,39 @@ class NormalSource(Source):
         return np.full_like(values, max(n - 3, 1) ** -0.5) if statistic == "corr" else None
 
 
+def fitted_normal(observed: Observed, held: dict[str, float]) -> Source:
+    numbers = observed.numbers
+    mean, root = numbers.mean(axis=1), covariance_root(numbers)
+    if held:
+        mean = np.array([held.get("loc", mean[0])])
+        root = np.array([[held.get("scale", np.sqrt(np.mean((numbers - mean) ** 2)))]])
+    return NormalSource(observed, mean, root, fitted=2 - len(held))
+
+
+def given_normal(observed: Observed, family: Any) -> Source:
+    if len(family.mean) != len(observed.numbers):
+        raise InputError(
+            f"family has {len(family.mean)} dimensions and the data have "
+            f"{len(observed.numbers)} columns. Give a distribution with one for each column."
+        )
+    variances, axes = np.linalg.eigh(family.cov)
+    return NormalSource(observed, family.mean, axes * np.sqrt(np.maximum(variances, 0)), fitted=0)
+
+
 class LawSource(Source):
     """One column from a frozen scipy.stats distribution."""
 
     def __init__(
         self,
+        label: str,
         observed: Observed,
-        family: str,
         law: Any,
         parameters: dict[str, float],
         held: dict[str, float],
     ) -> None:
         super().__init__(observed)
-        self.family, self.law, values = family, law, observed.numbers[0]
+        self.family, self.law, values = name_of(law), law, observed.numbers[0]
+        _check_law(label, law, values)
         free = sorted(set(parameters) - set(held))
         self.origin = held.get("loc", 0.0)
         self.follows_mean = (self.family, *free) in (("expon", "scale"), ("poisson", "mu"))

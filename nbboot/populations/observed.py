@@ -55,6 +55,7 @@ class Observed:
         _check(self.frame, argument)
         self.is_frame = isinstance(data, pd.DataFrame)
         self.is_series = isinstance(data, pd.Series)
+        self.is_pandas = self.is_frame or self.is_series
         self.is_vector = np.ndim(data) == 1
         self.label = getattr(data, "name", None) if self.is_series else None
         kinds = [_kind(column) for _, column in self.frame.items()]
@@ -67,7 +68,7 @@ class Observed:
         for values, place in zip(self.numbers, self.numeric, strict=True):
             values[:] = self.frame.iloc[:, place].to_numpy(dtype=float)
             _check_size(_describe(self.frame, place, argument), values)
-        self.array = np.empty(0) if self.is_frame or self.is_series else self.frame.to_numpy()
+        self.array = np.empty(0) if self.is_pandas else self.frame.to_numpy()
         if self.array.dtype == object and len(self.numeric) == len(kinds):
             self.array = self.numbers.T
 
@@ -80,12 +81,11 @@ class Observed:
 
     def names(self) -> list[Hashable]:
         """The numeric columns' names; positions for a plain matrix."""
-        named = self.is_frame or self.is_series
-        return [self.frame.columns[place] if named else place for place in self.numeric]
+        return [self.frame.columns[place] if self.is_pandas else place for place in self.numeric]
 
     def like(self, frame: pd.DataFrame, as_vector: bool) -> "Observed":
         """`frame` as a sample of the type that the user passed: pandas, or a plain array."""
-        if not (self.is_frame or self.is_series):
+        if not self.is_pandas:
             return Observed(frame.to_numpy()[:, 0] if as_vector else frame.to_numpy())
         name = self.label if self.is_series else frame.columns[0]
         return Observed(frame.iloc[:, 0].rename(name) if as_vector else frame)
@@ -112,7 +112,7 @@ class Observed:
         if drawn.values is not None and self.all_numeric:
             batch = np.moveaxis(drawn.values, 0, -1).copy()
         else:
-            table = self.numbers.T if self.is_frame or self.is_series else self.array
+            table = self.numbers.T if self.is_pandas else self.array
             batch = table.take(drawn.rows, axis=0)
             if drawn.values is not None:
                 batch[..., self.numeric] = np.moveaxis(drawn.values, 0, -1)
@@ -120,7 +120,7 @@ class Observed:
 
     def each(self, drawn: Drawn) -> Any:
         """Each resample in the type that the user passed, indexed from 0."""
-        if not (self.is_frame or self.is_series):
+        if not self.is_pandas:
             return self.stacked(drawn)
         return (self._pandas(drawn, replicate) for replicate in range(len(drawn)))
 

@@ -1,9 +1,5 @@
 """Resamples of the sample's own rows: plain, finite, stratified, clustered or in blocks."""
 
-import math
-from dataclasses import dataclass
-from functools import reduce
-
 import numpy as np
 
 from nbboot.errors import InputError
@@ -64,7 +60,15 @@ class RowSampler:
         block: float | None = None,
         seed: int = 0,
     ) -> None:
-        _check(n, size, strata, groups, block)
+        if size is not None and size < n:
+            raise InputError(
+                f"size={size} is smaller than the sample's {n:,} rows. Give the size N of the "
+                "whole population, or leave size out."
+            )
+        if size is not None and groups is not None:
+            raise InputError(
+                f"size={size} counts rows, and groups draws whole groups. Leave one of them out."
+            )
         self.n, self.size, self.refresh, self.block, self.seed = n, size, refresh, block, seed
         self.unit_of_row = None if groups is None else np.unique(groups, return_inverse=True)[1]
         self.units = n if self.unit_of_row is None else int(self.unit_of_row.max()) + 1
@@ -149,86 +153,3 @@ def _stationary(rng: np.random.Generator, n: int, block: float, count: int) -> n
     begun = np.maximum.accumulate(np.where(rng.random((count, n)) < 1 / block, places, 0), axis=1)
     origins = np.take_along_axis(rng.integers(n, size=(count, n)), begun, axis=1)
     return np.asarray((origins + places - begun) % n)
-
-
-def _check(
-    n: int,
-    size: int | None,
-    strata: np.ndarray | None,
-    groups: np.ndarray | None,
-    block: float | None,
-) -> None:
-    if size is not None and size < n:
-        raise InputError(
-            f"size={size} is smaller than the sample's {n:,} rows. Give the size N of the whole "
-            "population, or leave size out."
-        )
-    if size is not None and groups is not None:
-        raise InputError(
-            f"size={size} counts rows, and groups draws whole groups. Leave one of them out."
-        )
-    for name, value in {"size": size, "strata": strata, "groups": groups}.items():
-        if block is not None and value is not None:
-            raise InputError(
-                f"block={block:g} treats the rows as one series, so {name} does not apply. "
-                "Leave one of them out."
-            )
-
-
-@dataclass(frozen=True, eq=False)
-class Urn:
-    """`n` draws that fill `places`, from `copies` of each of `units`; None is with replacement."""
-
-    units: np.ndarray
-    copies: np.ndarray | None
-    places: np.ndarray
-
-    @property
-    def n(self) -> int:
-        return len(self.places)
-
-    def log_total(self) -> float:
-        """The natural log of M, the number of equally likely samples."""
-        if self.copies is None:
-            return self.n * math.log(len(self.units))
-        size = int(self.copies.sum())
-        return math.lgamma(size + 1) - math.lgamma(self.n + 1) - math.lgamma(size - self.n + 1)
-
-    def total(self) -> int:
-        if self.copies is None:
-            return int(len(self.units) ** self.n)
-        return math.comb(int(self.copies.sum()), self.n)
-
-    def distinct(self) -> float:
-        """How many samples differ by more than their order or by which copy they hold."""
-        if self.copies is not None and self.copies.max() == 1:
-            return self.total() if self.log_total() < 100 else math.inf
-        if self.n > 100:
-            return math.inf
-        caps = [self.n] * len(self.units) if self.copies is None else self.copies.tolist()
-        return float(reduce(np.convolve, [np.ones(cap + 1) for cap in caps])[self.n])
-
-    def samples(self) -> tuple[np.ndarray, np.ndarray]:
-        """The distinct samples as (sample, n) units, and how many of the M each stands for.
-
-        Lay the copies out in a line. A sample takes each unit's copies from the first on, so its
-        next draw is the next in line or the first copy of a later unit.
-        """
-        copies = np.full(len(self.units), self.n) if self.copies is None else self.copies
-        unit_at, firsts = np.repeat(np.arange(len(copies)), copies), np.cumsum(copies) - copies
-        at, ways, trail = np.array([-1]), np.ones(1), []
-        for step in range(self.n):
-            later = np.searchsorted(firsts, at + 1, side="right")
-            room = np.searchsorted(firsts, len(unit_at) - (self.n - step), side="right")
-            options = 1 + np.maximum(room - later, 0)
-            parent = np.repeat(np.arange(len(at)), options)
-            option = np.arange(len(parent)) - (np.cumsum(options) - options)[parent]
-            at = np.where(option == 0, at[parent] + 1, firsts[later[parent] + option - 1])
-            held = at - firsts[unit_at[at]]
-            choices = step + 1 if self.copies is None else copies[unit_at[at]] - held
-            ways = ways[parent] * choices / (held + 1)
-            trail.append((parent.astype(np.int32), self.units[unit_at[at]].astype(np.int32)))
-        picks, line = np.empty((len(at), self.n), dtype=np.int32), np.arange(len(at))
-        for step, (parent, units) in reversed(list(enumerate(trail))):
-            picks[:, step], line = units[line], parent[line]
-        return picks, ways

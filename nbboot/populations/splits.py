@@ -11,6 +11,13 @@ from nbboot.data.sample import Resamples, Sample, fit_seeds
 from nbboot.errors import InputError
 from nbboot.stats.units import Units
 
+MIN_GROUPS = 3
+# With `time`, this share of the rows comes before the first fold and only ever trains.
+HISTORY = 0.35
+# Of the folds that follow, this share only informs the choice of level for the later ones.
+WARM_UP = 0.2
+# With `time` too, the groups are dealt to this many sides, so that most of them still train.
+GROUP_FOLDS_IN_TIME = 3
 # Training sets whose sizes differ by less than this share of the rows get the very same counts.
 SIZE_STEP = 0.1
 # A class that lies mostly in one fold still trains the others on this share of its rows.
@@ -21,7 +28,12 @@ LEAST_SCALE = 0.25
 
 @dataclass(frozen=True, eq=False)
 class Quotas:
-    """`order` (repeat, row) lists the rows class by class, shuffled; `most` is (fit, class)."""
+    """Equal class shares in every fold's training rows.
+
+    A fold that is rich in one class leaves fewer of it to train on, so a model that follows the
+    shares bets against the very rows that it is tested on. Leaving a few rows out removes that.
+    `order` (repeat, row) lists the rows class by class, shuffled; `most` is (fit, class).
+    """
 
     strata: np.ndarray
     order: np.ndarray
@@ -72,15 +84,6 @@ def _in_exact_proportion(counts: np.ndarray) -> np.ndarray:
     return np.asarray(unit * (present // unit).min(axis=2, keepdims=True))
 
 
-MIN_GROUPS = 3
-# With `time`, this share of the rows comes before the first fold and only ever trains.
-HISTORY = 0.35
-# Of the folds that follow, this share only informs the choice of level for the later ones.
-WARM_UP = 0.2
-# With `time` too, the groups are dealt to this many sides, so that most of them still train.
-GROUP_FOLDS_IN_TIME = 3
-
-
 def units_of(sample: Sample) -> Units:
     """What may be treated as independent: groups, stretches of time, or rows."""
     if sample.groups is not None:
@@ -89,6 +92,10 @@ def units_of(sample: Sample) -> Units:
         blocks = max(4, round(len(sample) ** 0.6))
         return Units(_time_blocks(sample.time, np.linspace(0, 1, blocks + 1)[1:-1]), sample.weights)
     return Units(np.arange(len(sample)), sample.weights)
+
+
+def _is_constant(y: np.ndarray) -> bool:
+    return bool((y == y[:1]).all())
 
 
 def _time_blocks(time: np.ndarray, cuts: np.ndarray) -> np.ndarray:
@@ -249,7 +256,7 @@ def _forward_folds(sample: Sample, time: np.ndarray, folds: int, rng: np.random.
     test = np.eye(len(keys), dtype=bool)[usable]
     splits = Splits(sample.x, cells[None], train[usable], test, fit_seeds(rng, len(test)))
     found = Folds(splits, fold[None], True)
-    if not np.ptp(sample.y[found.past_warm_up]):
+    if _is_constant(sample.y[found.past_warm_up]):
         raise InputError(
             f"The target {sample.target!r} is constant in the later rows, which are the ones that "
             "time leaves to test on. Collect more rows, or leave time out."
@@ -284,7 +291,7 @@ def hold_out(
             f"holdout={share} keeps back the latest rows, and every group has some of them, so no "
             "group is left to learn from. Leave out holdout, or groups."
         )
-    if not test.any() or train.sum() < limits.MIN_ROWS or not np.ptp(sample.y[train]):
+    if not test.any() or train.sum() < limits.MIN_ROWS or _is_constant(sample.y[train]):
         raise InputError(
             f"holdout={share} leaves {train.sum()} rows to learn from and {test.sum()} to test on. "
             f"Change it so that at least {limits.MIN_ROWS} with differing targets and 1 remain."

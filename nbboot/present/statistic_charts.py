@@ -1,6 +1,6 @@
 """A statistic's sampling distribution and intervals, as charts and in the explorer."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cache, lru_cache
 from typing import Any
@@ -12,162 +12,165 @@ import xarray as xr
 from nbboot.charts import marks, theme
 from nbboot.charts.controls import Choice, Tab, View, picker
 from nbboot.charts.figure import Figure
-from nbboot.charts.marks import TIP, Spec, also, drawn, layer, line_key, rows
+from nbboot.charts.marks import Spec, also, drawn, layer, line_key, rows
 from nbboot.present.result import Result
-from nbboot.present.statistic import INTERVAL_NAMES, quantity, rounded
+from nbboot.present.statistic import (
+    INTERVAL_NAMES,
+    REASONS,
+    Rounded,
+    estimate_of,
+    heading,
+    is_known,
+    left_out,
+)
 from nbboot.present.topic import Chart, Reader, Topic, holding
 from nbboot.results.bootstrap_intervals import components, distribution_of
 from nbboot.results.contents.statistic import STATISTIC
-from nbboot.stats.bootstrap.histogram import binned
-from nbboot.stats.bootstrap.intervals import UNDEFINED, Distribution
-from nbboot.words.names import capital
-from nbboot.words.numbers import confidence_text, count, figure, percent, rough
+from nbboot.stats.bootstrap.intervals import UNDEFINED, Distribution, bin_edges
+from nbboot.words.language import N_, gettext
+from nbboot.words.messages import paragraph, say, say_n
+from nbboot.words.numbers import confidence_text, whole
 
 MOST_PANELS = 6
-_ROW_HEIGHT = 58
-_SIDES = {"Inside the interval": theme.ACCENT, "Outside": theme.MUTED}
+CONFIDENCES = (0.5, 0.6, 0.68, 0.75, 0.8, 0.85, 0.9, 0.95, 0.975, 0.98, 0.99, 0.995)
+_ROUND_COUNTS = [m * 10**power for power in range(7) for m in (10, 15, 20, 30, 50, 70)]
+_HEIGHT, _ROW_HEIGHT = 170, 68
 _WILD = 20  # times the spread of the middle 80% of the draws
 _STRETCH = 2  # times the width of the bars, which any more would flatten
 
 
-def bin_edges(found: Distribution) -> np.ndarray:
+def _tame_edges(found: Distribution) -> np.ndarray:
     """A few wild draws would otherwise squeeze all the others into one bin."""
     low, middle, high = np.quantile(found.deviation, [0.1, 0.5, 0.9])
     wild = (high > low) & (np.abs(found.deviation - middle) > _WILD * (high - low))
-    return binned([(found.estimate + np.where(wild, middle, found.deviation), found.weight)])[0]
+    tame = {"estimate": found.estimate, "deviation": np.where(wild, middle, found.deviation)}
+    return bin_edges([Distribution(tame, found.weight)])
 
 
-def bin_shares(found: Distribution, edges: np.ndarray) -> np.ndarray:
-    nudge = 1e-6 * (edges[1] - edges[0])  # whole numbers land on the edges
-    values = found.estimate + found.deviation + nudge
-    weights = np.full(len(values), 1 / len(values)) if found.weight is None else found.weight
-    return np.asarray(np.histogram(values, edges, weights=weights)[0])
-
-
-def value_axis(field: str, name: str, edges: np.ndarray, *values: float) -> Spec:
+def _value_axis(field: str, name: str, edges: np.ndarray, *values: float) -> Spec:
     """The bins' range, stretched for the `values`, but not without limit."""
     low, high = edges[[0, -1]]
     room = _STRETCH * (high - low)
     near = np.clip([low, high, *values], low - room, high + room)
-    return marks.number(field, marks.label(capital(name), 48), (np.nanmin(near), np.nanmax(near)))
+    return marks.number(field, marks.label(name, 64), (np.nanmin(near), np.nanmax(near)))
 
 
-def histogram(
-    name: str, edges: np.ndarray, shares: np.ndarray, figures: Sequence[float], caption: str
+def _blurred(estimate: Rounded, edges: np.ndarray) -> list[float]:
+    """The estimate and its bounds, which can be rows, rounded to far less than a bin."""
+    grain = (edges[1] - edges[0]) / 20
+    return [float(np.round(value / grain) * grain) for value in estimate]
+
+
+def _key(result: Result, estimate: Rounded, kind: str, confidence: str) -> str:
+    """What the lines on a histogram are."""
+    message = N_(
+        "Dashed: the estimate, {estimate.point}. Solid: the {confidence} interval ({method}), "
+        "{estimate.span}."
+    )
+    if np.isnan(estimate.lower):
+        message = N_("The {confidence} interval ({method}) is undefined here. Try another method.")
+    elif is_known(result):
+        message = N_(
+            "Dashed: the population value, {estimate.point}. Solid: the middle {confidence} of "
+            "samples, {estimate.span}."
+        )
+    return say(message, estimate=estimate, confidence=confidence, method=say(INTERVAL_NAMES[kind]))
+
+
+def _histogram(
+    name: str, edges: np.ndarray, shares: np.ndarray, figures: Sequence[float], *notes: str
 ) -> Figure:
-    """The bars, with the estimate and the two bounds that are `figures`. The explorer's too."""
+    """The bars, with the estimate and the two bounds that are `figures`."""
     estimate, lower, upper = figures
     start, end = edges[:-1], edges[1:]
     middle = (start + end) / 2
     inside = ((middle >= lower) & (middle <= upper)) | ((start <= lower) & (end > upper))
-    table = pd.DataFrame(
-        {"x": start, "end": end, "y": shares, "series": np.where(inside, *_SIDES)}
-    )[shares > 0]
-    table["tip"] = [f"{row.x:.6g} to {row.end:.6g}: {row.y:.1%}" for row in table.itertuples()]
-    x = value_axis("x", name, edges, *figures)
+    sides = {say("Inside the interval"): theme.ACCENT, say("Outside"): theme.MUTED}
+    table = pd.DataFrame({"x": start, "end": end, "y": shares, "series": np.where(inside, *sides)})
+    x = _value_axis("x", name, edges, *figures)
     x["axis"]["grid"] = False
-    y = marks.number("y", "Share of draws", marks.round_ends([0, shares.max()], 0.05))
+    y = marks.number("y", say("Share of draws"), marks.round_ends([0, shares.max()], 0.05))
     y["axis"] |= {"format": "~%", "minExtent": 36}
-    box = {"x": x, "x2": {"field": "end"}, "y": y, "y2": {"datum": 0}, "tooltip": TIP}
+    tips = ("x", say("From"), ".6~g"), ("end", say("To"), ".6~g"), ("y", y["title"], ".1%")
+    tooltip = [{"field": f, "title": t, "format": d, "type": "quantitative"} for f, t, d in tips]
+    box: Spec = {"x": x, "x2": {"field": "end"}, "y": y, "y2": {"datum": 0}, "tooltip": tooltip}
     least, most = x["scale"]["domain"]
     bounds = [bound for bound in (lower, upper) if least <= bound <= most]
     cut = [end for end, off in ((least, lower < least), (most, upper > most)) if off]
     layers = [
-        drawn("bars", {"type": "rect"}, None, color=marks.legend(_SIDES), **box),
+        drawn("bars", {"type": "rect"}, None, color=marks.legend(sides), **box),
         drawn("estimate", marks.dashed(), rows(x=np.clip(estimate, least, most)), x=x),
         drawn("bounds", {"type": "rule", "strokeWidth": 2}, rows(x=bounds), x=x),
         drawn("cut", marks.dot(70, shape="triangle-up"), rows(x=cut), x=x, y={"value": 6}),
     ]
     if cut:
-        caption += " A triangle marks where the interval runs beyond the scale."
+        notes += (say("A triangle marks where the interval runs beyond the scale."),)
     if shares.any() and (beyond := 1 - shares.sum()) > 0.003:
-        caption += f" {percent(beyond)} of the draws lie beyond the scale."
-    title = "The sampling distribution"
-    alt = f"{capital(name)}. {title}. {caption}"
-    return Figure(table, title, layers, 190, caption=caption, alt=alt)
-
-
-def _blurred(part: xr.Dataset, interval: xr.DataArray, edges: np.ndarray) -> list[float]:
-    """The estimate and its bounds, which can be rows, rounded to far less than a bin."""
-    grain = (edges[1] - edges[0]) / 20
-    return [
-        float(np.round(value / grain) * grain)
-        for value in (float(part["estimate"]), *interval.values)
-    ]
+        notes += (say("{share:percent} of the draws lie beyond the scale.", share=beyond),)
+    title, caption = say("The sampling distribution"), paragraph(notes)
+    alt = say("{name}. {title}. {caption}", name=name, title=title, caption=caption)
+    return Figure(table[shares > 0], title, layers, 190, caption=caption, alt=alt)
 
 
 def _distribution(result: Result, part: xr.Dataset) -> Figure:
-    found, kind = distribution_of(part), part["recommended"].item()
-    edges = bin_edges(found)
-    estimate, lower, upper = rounded(part, part["interval"].values)
-    centre, span = "the estimate", f"the {result.confidence} {INTERVAL_NAMES[kind]} interval"
-    if result.settings["population"] == "known":
-        centre, span = "the population value", f"the middle {result.confidence} of samples"
-    caption = f"Dashed: {centre}, {estimate}. Solid: {span}, {lower} to {upper}."
+    found, estimate, kind = distribution_of(part), estimate_of(part), part["recommended"].item()
+    edges, notes = _tame_edges(found), [_key(result, estimate, kind, result.confidence)]
     if kind == "studentized":
-        caption += " It allows for doubt about the spread, so it can reach past the bars."
-    figures = _blurred(part, part["interval"], edges)
-    return histogram(quantity(part), edges, bin_shares(found, edges), figures, caption)
+        notes.append(say("It allows for doubt about the spread, so it can reach past the bars."))
+    figures = _blurred(estimate, edges)
+    return _histogram(heading(result, part), edges, found.histogram(edges), figures, *notes)
+
+
+def _population_label(name: str) -> str:
+    return gettext(theme.POPULATION_LABELS.get(name, name))
 
 
 def _ridges(part: xr.Dataset) -> pd.DataFrame:
     """For each population, its bars and then its interval, on a floor of its own."""
-    edges, names = part["side_edges"].values, part["population"].values.tolist()
-    tables = []
-    for floor, name in enumerate(reversed(names)):
+    edges, tables = part["side_edges"].values, []
+    for floor, name in enumerate(part["population"].values[::-1].tolist()):
         own = part.sel(population=name)
-        shares = own["side_share"].values
-        bars = {
-            "x": edges[:-1],
-            "end": edges[1:],
-            "y": floor + 0.2,
-            "top": floor + 0.2 + 0.55 * shares / shares.max(),
-        }
-        tables.append(pd.DataFrame(bars).assign(kind="bar", population=name)[shares > 0])
-        estimate, lower, upper = _blurred(part, own["side_interval"], edges)
-        _, low, high = rounded(part, own["side_interval"].values)
-        text = f"{theme.POPULATION_LABELS[name]}: {low} to {high}, SE {rough(own['side_se'])}"
+        shares, base = own["side_share"].values, floor + 0.2
+        tops = base + 0.55 * shares / shares.max()
+        bars = pd.DataFrame({"x": edges[:-1], "end": edges[1:], "y": base, "top": tops})
+        tables.append(bars.assign(kind="bar", population=name)[shares > 0])
+        found = Rounded.of(part["estimate"], own["side_interval"].values, part["se"])
+        estimate, lower, upper = _blurred(found, edges)
+        text = say(
+            "{population}: {estimate.span}, SE {se:rough}",
+            population=_population_label(name),
+            estimate=found,
+            se=own["side_se"],
+        )
         span = {"kind": "span", "estimate": estimate, "x": lower, "end": upper, "text": text}
         tables.append(pd.DataFrame([span | {"y": floor + 0.1, "top": floor + 0.87}]))
     return pd.concat(tables, ignore_index=True)
 
 
 def _populations(result: Result, part: xr.Dataset) -> Figure:
-    table, floors = _ridges(part), part.sizes["population"]
-    x = marks.number(
-        "x", marks.label(capital(quantity(part)), 48), marks.round_ends(table[["x", "end"]], 0.02)
-    )
+    table, name, floors = _ridges(part), heading(result, part), result.names("population")
+    x = marks.number("x", marks.label(name, 64), marks.round_ends(table[["x", "end"]], 0.02))
     x["axis"]["grid"] = False
-    y = marks.number("y", "", (0, floors)) | {"axis": None}
-    colour = marks.legend(theme.POPULATION_COLOURS, "population") | {"legend": None}
-    span, end = {"kind": "span"}, {"field": "end"}
+    y = marks.number("y", "", (0, len(floors))) | {"axis": None}
+    colours = {floor: theme.POPULATION_COLOURS.get(floor, theme.MUTED) for floor in floors}
+    colour = marks.legend(colours, "population") | {"legend": None}
+    span, across = {"kind": "span"}, {"x": x, "x2": {"field": "end"}, "y": y}
+    bar, label = {"type": "rect", "opacity": 0.85}, {"type": "text", "align": "left"}
     layers = [
-        layer(
-            {"type": "rect", "opacity": 0.85},
-            {"kind": "bar"},
-            x=x,
-            x2=end,
-            y=y,
-            y2={"field": "top"},
-            color=colour,
-        ),
-        layer({"type": "rule", "strokeWidth": 2.5}, span, x=x, x2=end, y=y),
+        layer(bar, {"kind": "bar"}, **across, y2={"field": "top"}, color=colour),
+        layer({"type": "rule", "strokeWidth": 2.5}, span, **across),
         layer(marks.dot(70), span, x=also(x, "estimate"), y=y),
-        layer(
-            {"type": "text", "align": "left"},
-            span,
-            x={"value": 0},
-            y=also(y, "top"),
-            text={"field": "text"},
-        ),
+        layer(label, span, x={"value": 0}, y=also(y, "top"), text={"field": "text"}),
     ]
-    caption = f"Dot: the estimate. Line: the recommended {result.confidence} interval."
-    if absent := result.facts["side_absent"]:
-        names = (theme.POPULATION_LABELS[name].lower() for name in absent)
-        caption += f" Not applicable here: {', '.join(names)}."
-    title = "Under each estimate of the population"
-    alt = f"{capital(quantity(part))}. {title}. {caption}"
-    return Figure(table, title, layers, (_ROW_HEIGHT + 10) * floors, caption=caption, alt=alt)
+    key = say("Dot: the estimate. Line: the recommended {level} interval.", level=result.confidence)
+    # Formats 1 and 2 hold an error's message in place of a code, and that can quote a cell.
+    absent = [
+        left_out(_population_label(other), say(REASONS.get(code, REASONS["unsuited"])))
+        for other, code in result.facts["side_absent"].items()
+    ]
+    title, caption = say("Under each estimate of the population"), paragraph([key, *absent])
+    alt = say("{name}. {title}. {caption}", name=name, title=title, caption=caption)
+    return Figure(table, title, layers, _ROW_HEIGHT * len(floors), caption=caption, alt=alt)
 
 
 def _for_each(draw: Callable[[Result, xr.Dataset], Figure]) -> Reader[list[Figure]]:
@@ -185,106 +188,89 @@ CHARTS = (
 )
 
 
-CONFIDENCES = (0.5, 0.6, 0.68, 0.75, 0.8, 0.85, 0.9, 0.95, 0.975, 0.98, 0.99, 0.995)
-_ROUND_COUNTS = [m * 10**power for power in range(7) for m in (10, 15, 20, 30, 50, 70)]
-_HEIGHT = 170
-
-
 class _Component:
     """One value of the statistic, from the first so many draws."""
 
-    def __init__(self, part: xr.Dataset, counts: list[int]) -> None:
-        self.name = marks.label(capital(quantity(part)), 44)
-        self.estimate, self.counts = float(part["estimate"]), counts
+    def __init__(self, result: Result, part: xr.Dataset, counts: list[int]) -> None:
+        self.name = marks.label(heading(result, part), 44)
+        self.estimate, self.recommended = float(part["estimate"]), part["recommended"].item()
         worked = np.isfinite(part["deviation"].values).cumsum()
         self.first = {n: distribution_of(part, n) for n in counts if worked[n - 1] > 1}
-        self.whole = self.first.get(counts[-1]) or distribution_of(part)
-        self.edges = bin_edges(self.whole)
+        every = self.first.get(counts[-1]) or distribution_of(part)
+        self.edges = _tame_edges(every)
+        # Wild draws swell the standard error, and must not round the bounds away.
+        self.se = min(every.se, 5 * (self.edges[1] - self.edges[0]))
         self.interval = lru_cache(1024)(self._interval)
 
-    def _interval(self, kind: str, confidence: float, replicates: int) -> tuple[float, float]:
+    def _interval(self, kind: str, confidence: float, replicates: int) -> Rounded:
         found = self.first.get(replicates)
-        return UNDEFINED if found is None else found.interval(kind, confidence)
-
-    def text(self, value: float) -> str:
-        """Finer than a verdict rounds, so that the methods can be told apart."""
-        return figure(value, min(self.whole.se / 5, 2 * (self.edges[1] - self.edges[0])), digits=6)
+        bounds = UNDEFINED if found is None else found.interval(kind, confidence)
+        return Rounded.of(self.estimate, bounds, self.se)
 
     def axis(self, field: str, *bounds: float) -> Spec:
-        return value_axis(field, self.name, self.edges, self.estimate, *bounds)
+        return _value_axis(field, self.name, self.edges, self.estimate, *bounds)
 
 
-class _Draws:
+class _Explorer:
+    """Each view is drawn from a component's place, a method, a confidence and a count of draws."""
+
     def __init__(self, result: Result) -> None:
-        self.ds = ds = result.ds
-        self.settings = result.settings
-        total = ds.sizes["replicate"]
+        ds, total = result.ds, result.ds.sizes["replicate"]
+        self.result, self.kinds = result, result.names("interval_type")
         # An exact result lists its samples in order, so the first few are no sample of them.
-        counts = [n for n in _ROUND_COUNTS if n < total and "weight" not in ds] + [total]
-        self.component = cache(lambda place: _Component(self._part(place), counts))
-        self.kinds = [str(kind) for kind in ds["interval_type"].values]
-        names = ds["statistic"].values if "statistic" in ds.dims else [""]
-        self.statistic = picker("Statistic", names)
-        methods = [(capital(INTERVAL_NAMES[kind]), kind) for kind in self.kinds]
-        self.method = Choice("Method", methods, self.kinds[0])
-        own = self.settings["confidence"]
-        levels = [(confidence_text(level), level) for level in sorted({*CONFIDENCES, own})]
-        self.confidence = Choice("Confidence", levels, own, slider=True)
-        self.replicates = Choice("Replicates", [(f"{n:,}", n) for n in counts], total, slider=True)
-        self._recommend()
-        self.statistic.observe(self._recommend, "value")
+        self.counts = [n for n in _ROUND_COUNTS if n < total and "weight" not in ds] + [total]
+        self.component = cache(self._component)
 
-    def _part(self, place: int) -> xr.Dataset:
-        return self.ds.isel(statistic=place) if "statistic" in self.ds.dims else self.ds
-
-    def _recommended(self, place: int) -> str:
-        return str(self.ds["recommended"].values.flat[place])
-
-    def _recommend(self, _: Any = None) -> None:
-        self.method.value = self._recommended(self.statistic.value)
+    def _component(self, place: int) -> _Component:
+        part = self.result.ds.isel(statistic=place, missing_dims="ignore")
+        return _Component(self.result, part, self.counts)
 
     def tab(self) -> Tab:
-        controls = (self.statistic, self.method, self.confidence, self.replicates)
-        draws = [self._distribution, self._methods]
-        draws += [self._settling, self._precision] if len(self.replicates.options) > 1 else []
-        return Tab("Distribution", [View(draw, controls) for draw in draws], [controls])
-
-    def _distribution(self, place: int, kind: str, confidence: float, replicates: int) -> Figure:
-        part = self.component(place)
-        lower, upper = part.interval(kind, confidence, replicates)
-        found = part.first.get(replicates)
-        shares = bin_shares(found, part.edges) if found else np.zeros(len(part.edges) - 1)
-        name = f"{confidence_text(confidence)} {INTERVAL_NAMES[kind]} interval"
-        estimate, low, high = map(part.text, (part.estimate, lower, upper))
-        note = f"The estimate (dashed) is {estimate}. The {name} is {low} to {high}."
-        if np.isnan(lower):
-            note = f"The {name} is undefined for these draws. Try another method."
-        elif self.settings["population"] == "known":
-            share = confidence_text(confidence)
-            note = f"The population's value is {estimate}; {share} of samples give {low} to {high}."
-        bars = histogram(part.name, part.edges, shares, (part.estimate, lower, upper), note)
-        return replace(
-            bars, title=f"The distribution of {count(replicates, 'draw')}", height=_HEIGHT
+        ds, own = self.result.ds, self.result.settings["confidence"]
+        statistic = picker(
+            say("Statistic"), ds["statistic"].values if "statistic" in ds.dims else [""]
         )
+        methods = [(say(INTERVAL_NAMES[kind]), kind) for kind in self.kinds]
+        method = Choice(say("Method"), methods, self.component(0).recommended)
+        levels = [(confidence_text(level), level) for level in sorted({*CONFIDENCES, own})]
+        confidence = Choice(say("Confidence"), levels, own, slider=True)
+        counts = [(whole(n), n) for n in self.counts]
+        replicates = Choice(say("Replicates"), counts, self.counts[-1], slider=True)
+
+        def recommend(_: Any) -> None:
+            method.value = self.component(statistic.value).recommended
+
+        statistic.observe(recommend, "value")
+        controls, draws = (statistic, method, confidence, replicates), [self._draws, self._methods]
+        draws += [self._settling, self._precision] if len(counts) > 1 else []
+        return Tab(say("Distribution"), [View(draw, controls) for draw in draws], [controls])
+
+    def _draws(self, place: int, kind: str, confidence: float, replicates: int) -> Figure:
+        part = self.component(place)
+        estimate, found = part.interval(kind, confidence, replicates), part.first.get(replicates)
+        shares = found.histogram(part.edges) if found else np.zeros(len(part.edges) - 1)
+        key = _key(self.result, estimate, kind, confidence_text(confidence))
+        bars = _histogram(part.name, part.edges, shares, estimate, key)
+        title = say_n("The distribution of {n} draw", "The distribution of {n} draws", n=replicates)
+        return replace(bars, title=title, height=_HEIGHT)
 
     def _methods(self, place: int, kind: str, confidence: float, replicates: int) -> Figure:
         part = self.component(place)
-        bounds = np.array([part.interval(each, confidence, replicates) for each in self.kinds])
-        names = [capital(INTERVAL_NAMES[each]) for each in self.kinds]
+        found = [part.interval(each, confidence, replicates) for each in self.kinds]
+        bounds, names = np.array(found)[:, 1:], [say(INTERVAL_NAMES[each]) for each in self.kinds]
         x, y = part.axis("x", *bounds.ravel()), marks.category("method", None, names)
-        lower, upper = np.clip(bounds, *x["scale"]["domain"]).T
-        texts = [" to ".join(map(part.text, pair)) for pair in bounds]
-        cut = (bounds[:, 0] < lower) | (bounds[:, 1] > upper)
-        texts = [
-            f"{text} (beyond the scale)" if off else text
-            for text, off in zip(texts, cut, strict=True)
-        ]
+        least, most = x["scale"]["domain"]
+        lower, upper = np.clip(bounds, least, most).T
+
+        def text(estimate: Rounded) -> str:
+            if estimate.lower < least or estimate.upper > most:
+                return say("{estimate.span} (beyond the scale)", estimate=estimate)
+            return say("undefined") if np.isnan(estimate.lower) else estimate.span
+
         colours = np.where(np.array(self.kinds) == kind, theme.ACCENT, theme.MUTED)
         spans = pd.DataFrame({"method": names, "x": lower, "end": upper, "colour": colours})
-        texts = np.where(np.isnan(lower), "undefined", texts).tolist()
-        labels = rows(
-            method=names, x=np.nan_to_num((lower + upper) / 2, nan=part.estimate), t=texts
-        )
+        middles = np.nan_to_num((lower + upper) / 2, nan=part.estimate)
+        labels = rows(method=names, x=middles, t=list(map(text, found)))
         bar = {"type": "rule", "strokeWidth": 5, "strokeCap": "round"}
         colour = {"field": "colour", "type": "nominal", "scale": None}
         layers = [
@@ -292,59 +278,62 @@ class _Draws:
             drawn("estimates", marks.dot(40), rows(method=names, x=part.estimate), x=x, y=y),
             drawn("labels", {"type": "text", "dy": -12}, labels, x=x, y=y, text={"field": "t"}),
         ]
-        note = f"nbboot recommends the {INTERVAL_NAMES[self._recommended(place)]} interval here."
-        title = f"Each method at {confidence_text(confidence)}"
+        best = say(INTERVAL_NAMES[part.recommended])
+        note = say("nbboot recommends the {method} method here.", method=best)
+        title = say("Each method at {confidence}", confidence=confidence_text(confidence))
         return Figure(spans, title, layers, _HEIGHT + 26, caption=note)
 
-    def _counts_axis(self, part: _Component) -> Spec:
-        x = marks.number("x", "Replicates (log scale)", (part.counts[0], part.counts[-1]), "log")
-        ticks = [n for n in part.counts if str(n).rstrip("0") in ("1", "3")]
+    def _counts_axis(self) -> Spec:
+        ends = self.counts[0], self.counts[-1]
+        x = marks.number("x", say("Replicates (log scale)"), ends, "log")
+        ticks = [n for n in self.counts if str(n).rstrip("0") in ("1", "3")]
         return x | {"axis": x["axis"] | {"format": ",", "values": ticks, "grid": False}}
 
     def _settling(self, place: int, kind: str, confidence: float, replicates: int) -> Figure:
         part = self.component(place)
-        bounds = np.array([part.interval(kind, confidence, n) for n in part.counts])
-        x, y = self._counts_axis(part), part.axis("y", *bounds[-1])
+        bounds = np.array([part.interval(kind, confidence, n)[1:] for n in self.counts])
+        x, y = self._counts_axis(), part.axis("y", *bounds[-1])
         lower, upper = np.clip(bounds, *y["scale"]["domain"]).T
-        band = pd.DataFrame({"x": part.counts, "y": lower, "upper": upper})
+        band = pd.DataFrame({"x": self.counts, "y": lower, "upper": upper})
         line = {"type": "line", "color": theme.ACCENT}
-        area = {"type": "area", "color": theme.ACCENT, "opacity": 0.18}
         layers = [
-            drawn("band", area, None, x=x, y=y, y2={"field": "upper"}),
+            drawn("band", line | marks.BAND, None, x=x, y=y, y2={"field": "upper"}),
             drawn("lower", line, None, x=x, y=y),
             drawn("upper", line, None, x=x, y=also(y, "upper")),
             drawn("cursor", marks.dashed(), rows(x=replicates), x=x),
         ]
-        note = "Once the edges run flat, more replicates change nothing. Only more rows narrow it."
+        notes = [
+            say("Once the edges run flat, more replicates change nothing."),
+            say("Only more rows narrow the interval."),
+        ]
         if (bounds[:, 0] < lower).any() or (bounds[:, 1] > upper).any():
-            note += " Where an edge touches the frame, it is beyond the scale."
-        return Figure(band, "How the interval settles", layers, _HEIGHT - 30, caption=note)
+            notes.append(say("Where an edge touches the frame, it is beyond the scale."))
+        title = say("How the interval settles")
+        return Figure(band, title, layers, _HEIGHT - 30, caption=paragraph(notes))
 
     def _precision(self, place: int, kind: str, confidence: float, replicates: int) -> Figure:
         part = self.component(place)
         counts, found = list(part.first), list(part.first.values())
-        values = np.array([[each.se for each in found], [each.bias for each in found]])
-        colours = {"Standard error": theme.VARIANCE, "Bias": theme.BIAS}
-        x = self._counts_axis(part)
-        y = marks.number("y", part.name, marks.round_ends([0, *values.ravel()], 0.05))
+        values = [*(each.se for each in found), *(each.bias for each in found)]
+        colours = {say("Standard error"): theme.VARIANCE, say("Bias"): theme.BIAS}
+        x, y = (
+            self._counts_axis(),
+            marks.number("y", part.name, marks.round_ends([0, *values], 0.05)),
+        )
         series = np.repeat([*colours], len(counts))
-        table = pd.DataFrame({"x": counts * 2, "y": values.ravel(), "series": series})
+        table = pd.DataFrame({"x": counts * 2, "y": values, "series": series})
         layers = [
             drawn("errors", {"type": "line"}, None, x=x, y=y, color=line_key(colours)),
             drawn("cursor", marks.dashed(), rows(x=replicates), x=x),
         ]
-        note = "Too few of these draws worked."
+        note = say("Too few of these draws worked.")
         if here := part.first.get(replicates):
-            se, bias = figure(here.se), figure(here.bias, digits=2)
-            note = (
-                f"From {count(replicates, 'draw')}, the standard error is {se} and the bias {bias}."
+            message = N_(
+                "From {draws} draws, the standard error is {se} and the bias {bias:rough}."
             )
-        title = "How the standard error and the bias settle"
+            note = say(message, draws=replicates, se=here.se, bias=here.bias)
+        title = say("How the standard error and the bias settle")
         return Figure(table, title, layers, _HEIGHT - 56, caption=note)
 
 
-def tabs(result: Result) -> Iterator[Tab]:
-    yield _Draws(result).tab()
-
-
-TOPIC = Topic(kinds=STATISTIC.kinds, charts=CHARTS, tabs=tabs)
+TOPIC = Topic(kinds=STATISTIC.kinds, charts=CHARTS, tabs=lambda result: [_Explorer(result).tab()])

@@ -1,13 +1,14 @@
 """Recompute a bootstrap's intervals from the result alone."""
 
 import math
-from numbers import Integral, Real
+from numbers import Integral
 
 import numpy as np
 import xarray as xr
 
+from nbboot.checks.arguments import fraction
 from nbboot.errors import InputError
-from nbboot.results.schema import BOUNDS, facts_of
+from nbboot.results.schema import facts_of
 from nbboot.stats.bootstrap.intervals import Distribution
 
 _VARIABLES = ("estimate", "deviation", "acceleration", "pivot", "pivot_se", "shares", "trials")
@@ -34,7 +35,7 @@ def distribution_of(part: xr.Dataset, replicates: int | None = None) -> Distribu
         part = part.isel(replicate=slice(replicates))
     facts = facts_of(part)
     lower, upper = facts["limits"]
-    return Distribution.from_draws(
+    return Distribution(
         {name: part[name].to_numpy() for name in _VARIABLES if name in part},
         part["weight"].to_numpy() if "weight" in part else None,
         facts["scale"],
@@ -67,17 +68,9 @@ def intervals_at(ds: xr.Dataset, confidence: float, replicates: int | None = Non
     >>> intervals_at(ds, 0.8).sel(interval_type="percentile").values.tolist()
     [1.75, 3.25]
     """
-    if not isinstance(confidence, Real) or not 0 < confidence < 1:
-        raise InputError(f"confidence={confidence!r} is not valid. Give a share, such as 0.95.")
-    kinds = [str(kind) for kind in ds["interval_type"].to_numpy()]
+    fraction("confidence", confidence, 0.95)
     parts = [distribution_of(part, replicates) for part in components(ds)]
-    bounds = np.array([[part.interval(kind, confidence) for part in parts] for kind in kinds])
-    found = xr.DataArray(
-        bounds,
-        dims=("interval_type", "statistic", "bound"),
-        coords={"interval_type": kinds, "bound": BOUNDS},
-        name="intervals",
-    )
-    if "statistic" not in ds.dims:
-        return found.isel(statistic=0)
-    return found.assign_coords(statistic=ds["statistic"])
+    stored = ds["intervals"].transpose("interval_type", ..., "bound")
+    kinds = stored["interval_type"].values
+    bounds = [[part.interval(kind, confidence) for part in parts] for kind in kinds]
+    return stored.copy(data=np.reshape(bounds, stored.shape))

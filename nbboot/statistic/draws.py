@@ -1,7 +1,5 @@
-"""Draw or enumerate resamples, and evaluate the statistic and its standard error on each."""
+"""Draw resamples, and evaluate the statistic and its standard error on each."""
 
-import itertools
-import math
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
@@ -11,85 +9,15 @@ import numpy as np
 from nbboot.checks.limits import require_memory
 from nbboot.engine.runner import Engine, Stream, block_size
 from nbboot.engine.workers import Arrays, Stage
-from nbboot.errors import InputError
-from nbboot.populations.base import Source, Unsuited
+from nbboot.populations.base import Source
 from nbboot.populations.observed import Drawn
-from nbboot.populations.rows import Urn
 from nbboot.statistic.function import Statistic
 from nbboot.stats.bootstrap.intervals import norm, resampled_means, standard_error, unit_effects
 
-MAX_CELLS = 40_000_000
-
-
-@dataclass(frozen=True, eq=False)
-class Enumeration:
-    """Each source's (sample, unit) picks, and how many of the `total` each sample stands for.
-
-    `populations` are the finite populations of a single source, and `epochs` says which of them
-    each sample came from.
-    """
-
-    picks: list[np.ndarray]
-    ways: np.ndarray
-    total: int
-    populations: list[Drawn]
-    epochs: np.ndarray
-
-
-def enumerate_samples(sources: list[Source], most: int) -> Enumeration:
-    """Every distinct sample of these row sources, or a refusal if there are over `most`."""
-    extras = sources[0].top_up_urns()
-    topped_up = [urn.units[: urn.n] for urn in extras]
-    _check_count([*extras, *itertools.chain(*(s.urns(topped_up) for s in sources))], most)
-    tables, populations = [], []
-    for extra in itertools.product(*(urn.samples()[0] for urn in extras)):
-        urns = [source.urns(list(extra)) for source in sources]
-        tables.append(_product(urns))
-        if sources[0].is_finite:
-            rows = [np.repeat(urn.units, urn.copies) for urn in urns[0] if urn.copies is not None]
-            populations.append(Drawn(np.sort(np.concatenate(rows))[None]))
-    return Enumeration(
-        picks=[np.concatenate([t[0][place] for t in tables]) for place in range(len(sources))],
-        ways=np.concatenate([ways for _, ways in tables]),
-        total=len(tables) * math.prod(urn.total() for urn in itertools.chain(*urns)),
-        populations=populations,
-        epochs=np.repeat(np.arange(len(tables)), [len(ways) for _, ways in tables]),
-    )
-
-
-def _product(urns: list[list[Urn]]) -> tuple[list[np.ndarray], np.ndarray]:
-    """Every combination of the urns' samples; `urns` holds one list for each source."""
-    tables = [[urn.samples() for urn in own] for own in urns]
-    ways = np.ones(math.prod(len(table) for own in tables for table, _ in own))
-    number, picks = np.arange(len(ways)), []
-    for own, own_tables in zip(urns, tables, strict=True):
-        picks.append(np.empty((len(ways), sum(urn.n for urn in own)), dtype=np.int32))
-        for urn, (table, counts) in zip(own, own_tables, strict=True):
-            number, which = np.divmod(number, len(table))
-            picks[-1][:, urn.places] = table[which]
-            ways *= counts[which]
-    return picks, ways
-
-
-def _check_count(urns: list[Urn], most: int) -> None:
-    distinct = math.prod(float(urn.distinct()) for urn in urns)
-    limit = min(most, MAX_CELLS // sum(urn.n for urn in urns))
-    if distinct <= limit:
-        return
-    digits = sum(urn.log_total() for urn in urns) / math.log(10)
-    if digits < 40:
-        total = f"{math.prod(urn.total() for urn in urns):,}"
-    else:
-        total = f"{10 ** (digits % 1):.1f}e{int(digits)}"
-    fewer = f" ({distinct:,.0f} distinct)" if math.log10(distinct) < min(digits - 0.01, 15) else ""
-    raise InputError(
-        f"replicates='exact' would enumerate M = {total} samples{fewer}; the limit here is "
-        f"{limit:,} distinct ones. Give a number of replicates, such as 10000."
-    )
-
-
-MAX_FAILED_SHARE = 0.1
 BLOCKS_A_CHUNK = 16
+# One value of the statistic on one resample, with all that is derived from it.
+BYTES_A_VALUE = 80
+# From this many rows on, a mean is quicker by a route of its own.
 ONE_PASS_ROWS = 200
 
 
@@ -124,7 +52,7 @@ class Resampling:
         source, statistic = self.sources[0], self.statistic
         if not (source.is_plain and self.studentized):
             return None
-        is_mean = statistic.formula is not None and statistic.name in ("mean", "mse", "mae")
+        is_mean = statistic.function is None and statistic.name in ("mean", "mse", "mae")
         if not is_mean or len(statistic.estimate) > 1 or len(source.observed) < ONE_PASS_ROWS:
             return None
         centred = (self.influence(statistic.whole()) or [])[0][0, 0]
@@ -159,9 +87,8 @@ class Resampling:
             influence = self.influence(drawn)
         elif len(drawn) == 1:
             n = drawn[0].rows.shape[1]
-            if (
-                known := self.sources[0].standard_error(self.statistic.name, values, n)
-            ) is not None:
+            known = self.sources[0].standard_error(self.statistic.name, values, n)
+            if known is not None:
                 return known
         assert influence is not None
         parts = [
@@ -197,78 +124,13 @@ def _random_chunk(resampling: Resampling, stream: Stream, chunk: range) -> Array
     return join(parts)
 
 
-def _listed_chunk(resampling: Resampling, picks: list[np.ndarray], chunk: range) -> Arrays:
-    parts, step = (
-        [],
-        block_size(resampling.cells) * (BLOCKS_A_CHUNK if resampling.cells < 16 else 1),
-    )
-    for start in chunk[::step]:
-        wanted = [table[start : min(start + step, chunk.stop)] for table in picks]
-        batches = [
-            source.batches(own) for source, own in zip(resampling.sources, wanted, strict=True)
-        ]
-        parts += [resampling.measure(list(drawn)) for drawn in zip(*batches, strict=True)]
-    return join(parts)
-
-
 def run_stage(engine: Engine, stage: Stage) -> Arrays:
     return join(result for _, result in engine.run(stage))
 
 
 def random_draws(engine: Engine, resampling: Resampling, replicates: int, name: str) -> Arrays:
-    size = 80 * replicates * len(resampling.statistic.estimate)
+    size = BYTES_A_VALUE * replicates * len(resampling.statistic.estimate)
     require_memory(size, f"replicates={replicates:,}", "Give fewer replicates.")
     shared = (resampling, engine.stream("bootstrap"))
-    return run_stage(
-        engine, Stage(name, _random_chunk, shared, range(replicates), resampling.chunk)
-    )
-
-
-def exact_draws(engine: Engine, resampling: Resampling, listing: Enumeration) -> Arrays:
-    count = len(listing.ways)
-    size = 80 * count * len(resampling.statistic.estimate)
-    require_memory(size, "replicates='exact'", "Give a number of replicates.")
-    _check_symmetric(resampling)
-    shared = (resampling, listing.picks)
-    return run_stage(engine, Stage("exact", _listed_chunk, shared, range(count), resampling.chunk))
-
-
-def _check_symmetric(resampling: Resampling) -> None:
-    """Samples are listed in one order only, which is enough unless order matters."""
-    statistic, rng = resampling.statistic, np.random.default_rng(0)
-    if statistic.formula is not None:
-        return
-    shuffled = []
-    for source in resampling.sources:
-        rows = np.tile(np.arange(len(source.observed)), (4, 1))
-        for places in source.exchangeable():
-            rows[:, places] = rng.permuted(rows[:, places], axis=1)
-        shuffled.append(Drawn(rows))
-    size = max(float(np.abs(s.observed.numbers).max(initial=0)) for s in resampling.sources)
-    values = statistic(shuffled).values
-    if not np.allclose(values, statistic.estimate[:, None], 1e-6, 1e-12 * size):
-        raise InputError(
-            f"replicates='exact' needs a statistic that ignores the order of the rows, and "
-            f"{statistic.name!r} does not. Give a number of replicates."
-        )
-
-
-def count_failures(statistic: Statistic, draws: Arrays, weight: np.ndarray | None) -> int:
-    """Blank the replicates on which the statistic failed; refuse if they are many."""
-    failed = ~np.isfinite(draws["values"]).all(axis=0)
-    if not failed.any():
-        return 0
-    draws["values"][:, failed] = np.nan
-    cause = draws["error"].item() or "its value is not finite"
-    draws["error"] = np.array(cause)
-    if np.average(failed, weights=weight) > MAX_FAILED_SHARE:
-        raise Unsuited(
-            describe_failures(statistic, int(failed.sum()), failed.size, cause),
-            "Make it work when rows repeat or are absent, or use strata to keep every category "
-            "in each resample.",
-        )
-    return int(failed.sum())
-
-
-def describe_failures(statistic: Statistic, failed: int, total: int, cause: str) -> str:
-    return f"statistic={statistic.name!r} fails on {failed:,} of {total:,} resamples ({cause})."
+    stage = Stage(name, _random_chunk, shared, range(replicates), resampling.chunk)
+    return run_stage(engine, stage)

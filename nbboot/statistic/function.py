@@ -1,8 +1,10 @@
-"""A statistic, named or the user's own, evaluated on batches of resamples."""
+"""A statistic that is evaluated on batches of resamples: named, the user's, or a difference."""
 
+import hashlib
 import inspect
+import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,6 +14,7 @@ import pandas as pd
 from nbboot.checks.arguments import one_of
 from nbboot.errors import InputError
 from nbboot.populations.observed import Drawn, Observed
+from nbboot.stats.bootstrap.intervals import SLOPES
 from nbboot.stats.bootstrap.statistics import STATISTICS, Named
 
 _NUMPY_NAMES = ((np.mean, "mean"), (np.median, "median"), (np.min, "min"), (np.max, "max"))
@@ -32,18 +35,21 @@ class Evaluated:
 class Statistic(ABC):
     """Bound to the samples. `components` name a vector's values, and are None for a scalar."""
 
-    name: str
-    title: str
-    components: list[Any] | None
+    components: list[Any] | None = None
     estimate: np.ndarray
-    formula: Named | None = None
+    # The user's own function, if it is one.
     function: Callable[..., Any] | None = None
+    # "smooth", "rough" or "extreme" for a formula; a function's has to be found by trial.
+    shape: str | None = None
+    # The scale that it is studentized on, and its natural range.
+    scale = "identity"
+    limits = (-math.inf, math.inf)
     vectorised = True
     # Whether it describes labels, so that no population may draw new numbers in their place.
     needs_rows = False
 
-    def __init__(self, samples: list[Observed]) -> None:
-        self.samples = samples
+    def __init__(self, samples: list[Observed], name: str) -> None:
+        self.samples, self.name = samples, name
 
     @abstractmethod
     def __call__(self, drawn: list[Drawn]) -> Evaluated:
@@ -73,10 +79,9 @@ class NamedStatistic(Statistic):
     def __init__(
         self, samples: list[Observed], name: str, formula: Named, columns: list[list[int]]
     ) -> None:
-        super().__init__(samples)
-        self.name, self.title, self.columns = name, formula.title, columns
-        self.formula: Named = formula
-        self.needs_rows = formula.is_share
+        super().__init__(samples, name)
+        self.formula, self.columns, self.needs_rows = formula, columns, formula.is_share
+        self.shape, self.scale, self.limits = formula.shape, formula.scale, formula.limits
         names = [[str(s.names()[c]) for c in own] for s, own in zip(samples, columns, strict=True)]
         widths = [len(own) for own in columns]
         if formula.paired and widths != [2] and (widths != [1, 1] or name == "corr"):
@@ -124,14 +129,12 @@ class CallableStatistic(Statistic):
     def __init__(
         self, samples: list[Observed], function: Callable[..., Any], argument: str = "statistic"
     ) -> None:
-        super().__init__(samples)
+        super().__init__(samples, str(getattr(function, "__name__", type(function).__name__)))
         self.function: Callable[..., Any] = function
-        self.name = str(getattr(function, "__name__", type(function).__name__))
-        self.title = argument if self.name in ("<lambda>", "partial") else self.name
-        self.keywords = {"axis": 0} if _takes_axis(function) else {}
+        self.keywords = {"axis": 0} if argument == "statistic" and _takes_axis(function) else {}
         self.vectorised, self.replicate_axis = False, 0
         try:
-            first = self._call([next(iter(s.each(s.whole()))) for s in samples])
+            first = self._call(next(iter(self._arguments(self.whole()))))
             self.estimate, self.components = _as_vector(first), _component_names(first)
         except Exception as error:  # the user's code may raise anything
             raise InputError(
@@ -142,6 +145,11 @@ class CallableStatistic(Statistic):
         self.index = _keys(first)
         if self.keywords and all(sample.all_numeric for sample in samples):
             self._try_vectorising()
+
+    def _arguments(self, drawn: list[Drawn]) -> Iterable[tuple[Any, ...]]:
+        """For each replicate."""
+        batches = zip(self.samples, drawn, strict=True)
+        return zip(*(sample.each(batch) for sample, batch in batches), strict=True)
 
     def _call(self, arguments: Any) -> Any:
         with np.errstate(all="ignore"):
@@ -172,8 +180,7 @@ class CallableStatistic(Statistic):
         if self.vectorised and (batch := self._batch(drawn)) is not None:
             return Evaluated(batch)
         values, first = np.full((len(self.estimate), len(drawn[0])), np.nan), ""
-        resamples = (sample.each(batch) for sample, batch in zip(self.samples, drawn, strict=True))
-        for replicate, arguments in enumerate(zip(*resamples, strict=True)):
+        for replicate, arguments in enumerate(self._arguments(drawn)):
             try:
                 values[:, replicate] = self._aligned(self._call(arguments))
             except Exception as error:
@@ -188,6 +195,82 @@ class CallableStatistic(Statistic):
         if len(vector) != len(self.estimate):
             raise ValueError(f"it returned {len(vector)} values, not {len(self.estimate)}")
         return vector
+
+
+class Contrast(Statistic):
+    """One statistic, its `part`, in the first of two groups minus the same in the second."""
+
+    def __init__(self, samples: list[Observed], part: Statistic) -> None:
+        super().__init__(samples, f"difference in {part.name}")
+        if part.components is not None:
+            raise InputError(
+                f"by compares one value between two groups, and statistic={part.name!r} gives "
+                f"{len(part.components)}. Keep one column beside by, or give a function."
+            )
+        self.part, self.function, self.shape = part, part.function, part.shape
+        self.needs_rows, span = part.needs_rows, part.limits[1] - part.limits[0]
+        self.limits = -span, span
+
+    def _own_scale(self, found: Evaluated) -> np.ndarray | None:
+        """A part's (component, replicate, row) influence on its value, not on its pivot's scale."""
+        if found.influence is None:
+            return None
+        with np.errstate(all="ignore"):
+            return np.asarray(found.influence[0] / SLOPES[self.part.scale](found.values)[..., None])
+
+
+class IndependentContrast(Contrast):
+    """Each group is a sample of its own, with a population of its own."""
+
+    def __init__(self, first: Statistic, second: Statistic) -> None:
+        super().__init__(first.samples + second.samples, first)
+        self.parts, self.vectorised = (first, second), first.vectorised
+        self.estimate = first.estimate - second.estimate
+
+    def __call__(self, drawn: list[Drawn]) -> Evaluated:
+        first, second = (part([own]) for part, own in zip(self.parts, drawn, strict=True))
+        above, below = self._own_scale(first), self._own_scale(second)
+        influence = None if above is None or below is None else [above, -below]
+        return Evaluated(first.values - second.values, influence, first.error or second.error)
+
+    def shares(self) -> list[tuple[float, int]]:
+        return [share for part in self.parts for share in part.shares()]
+
+
+class ContrastInTable(Contrast):
+    """Both groups stay in one table, so that its clusters, strata or blocks are drawn whole."""
+
+    def __init__(self, part: Statistic, in_first: np.ndarray) -> None:
+        super().__init__(part.samples, part)
+        self.in_first, self.vectorised = in_first, False
+        found = self(self.whole())
+        self.estimate = found.values[:, 0]
+        self._check_estimate("statistic", found.error)
+
+    def __call__(self, drawn: list[Drawn]) -> Evaluated:
+        [batch] = drawn
+        values, influence = np.zeros((1, len(batch))), np.zeros((1, *batch.rows.shape))
+        error = ""
+        for replicate, sides in enumerate(self.in_first[batch.rows]):
+            for sign, places in ((1, np.flatnonzero(sides)), (-1, np.flatnonzero(~sides))):
+                if not len(places):
+                    values[0, replicate] = math.nan
+                    continue
+                found = self.part([batch[replicate : replicate + 1].select(places[None])])
+                values[0, replicate] += sign * found.values[0, 0]
+                error = error or found.error
+                if (own := self._own_scale(found)) is not None:
+                    influence[0, replicate, places] = sign * own[0, 0] * len(sides) / len(places)
+        return Evaluated(values, [influence] if self.shape == "smooth" else None, error)
+
+    def shares(self) -> list[tuple[float, int]]:
+        if not self.part.shares():
+            return []
+        groups = np.flatnonzero(self.in_first), np.flatnonzero(~self.in_first)
+        return [(self.part([Drawn(rows[None])]).values.item(), len(rows)) for rows in groups]
+
+    def fingerprints(self) -> list[str]:
+        return [*super().fingerprints(), hashlib.sha256(self.in_first.tobytes()).hexdigest()]
 
 
 def as_statistic(statistic: Any, samples: list[Observed], unused: set[int]) -> Statistic:

@@ -4,23 +4,26 @@ import hashlib
 import math
 import warnings
 from dataclasses import dataclass
+from functools import partial
+from os import PathLike
 from typing import Any
 
 import numpy as np
 import xarray as xr
 
 from nbboot.checks.arguments import fraction, whole
+from nbboot.engine.progress import ProgressOption
 from nbboot.engine.runner import Engine
 from nbboot.errors import FitWarning, InputError
-from nbboot.populations.base import Design, Population, Source, Unsuited, check_flag
-from nbboot.populations.choose import NAMES, as_population
-from nbboot.results.schema import Declarations
-from nbboot.statistic.bind import Question
-from nbboot.statistic.design import make_sources
-from nbboot.statistic.draws import Resampling, describe_failures
-from nbboot.statistic.function import Statistic
-from nbboot.statistic.result import Bootstrapped, interval_kinds, resample, summaries, variables_of
-from nbboot.stats.bootstrap.histogram import binned
+from nbboot.populations.base import Population, Unsuited
+from nbboot.populations.kinds import KINDS, check_flag
+from nbboot.results.contents import declarations
+from nbboot.statistic.draws import Resampling
+from nbboot.statistic.metrics import FUNCTIONS
+from nbboot.statistic.pilot import pilot_for_statistic
+from nbboot.statistic.question import Question
+from nbboot.statistic.result import Bootstrapped, describe_failures, resample
+from nbboot.stats.bootstrap.intervals import INTERVAL_TYPES, bin_edges
 
 SIDE_REPLICATES = 2_000
 
@@ -45,153 +48,163 @@ class Request:
             raise InputError(
                 f"replicates={self.replicates!r} is not valid. Give a whole number, or 'exact'."
             )
-        elif not self.population.copies_rows or self.design.block:
-            other = "block" if self.design.block else repr(self.population)
+        elif not self.population.copies_rows or self.question.design.block:
+            other = "block" if self.question.design.block else repr(self.population)
             raise InputError(
                 f"replicates='exact' lists samples of independent rows, so it does not apply "
                 f"with {other}. Give a number of replicates."
             )
 
     @property
-    def statistic(self) -> Statistic:
-        return self.question.statistic
-
-    @property
-    def design(self) -> Design:
-        return self.question.design
-
-    @property
     def count(self) -> int | None:
         return None if isinstance(self.replicates, str) else int(self.replicates)
 
-    def name_of(self, population: Population) -> str:
-        return population.name if self.design.n is None else "known"
-
-    def sources(self, population: Population, engine: Engine) -> list[Source]:
-        if self.statistic.needs_rows and not population.copies_rows:
-            raise Unsuited(
-                f"population={population.name!r} draws new numbers, and the "
-                f"{self.statistic.title} describes labels.",
-                "Use the nonparametric population.",
-            )
-        return make_sources(self.statistic.samples, population, self.design, engine)
-
-    def data_hash(self) -> str:
-        digest = hashlib.sha256()
-        for fingerprint in self.statistic.fingerprints():
-            digest.update(fingerprint.encode())
-        for codes in (self.design.strata, self.design.groups):
-            digest.update(b"-" if codes is None else codes.astype("<i8").tobytes())
-        return digest.hexdigest()
-
     def settings(self) -> dict[str, Any]:
+        question, design = self.question, self.question.design
         return {
             "analysis": self.analysis,
-            "statistic": self.statistic.name,
-            "population": self.name_of(self.population),
+            "statistic": question.measure.name,
+            "population": self.population.name if design.n is None else "known",
             "population_repr": repr(self.population),
             **self.population.settings(),
-            "positive": self.question.positive,
-            "by": self.question.by,
+            "positive": question.positive,
+            "by": question.by,
             "replicates": self.count or "exact",
             "confidence": float(self.confidence),
             "side_by_side": bool(self.side_by_side),
-            **{name: self.design.given.get(name) for name in ("n", "strata", "groups", "block")},
+            **{name: design.given.get(name) for name in ("n", "strata", "groups", "block")},
         }
 
-    def identity(self) -> tuple[Any, ...]:
-        return self.data_hash(), self.settings(), self.statistic.function, self.population
 
-
-def run(request: Request, engine: Engine, declared: Declarations) -> xr.Dataset:
-    statistic, confidence = request.statistic, float(request.confidence)
-    resampling = Resampling(request.sources(request.population, engine), statistic)
-    found = resample(engine, resampling, request.count, "draws")
-    if failures := _failures(request, found):
-        warnings.warn(f"{failures} They are left out.", FitWarning, stacklevel=4)
-    reasons = interval_kinds(resampling, found, confidence)
-    facts = _facts(request, resampling) | found.facts
-    facts["absent"] = {kind: reason for kind, reason in reasons.items() if reason}
-    kinds = [kind for kind, reason in reasons.items() if not reason]
-    variables = variables_of(found, kinds, confidence)
-    labels: dict[str, Any] = {"interval_type": kinds}
-    if request.side_by_side:
-        runs, facts["side_absent"] = _under_each_population(request, engine, found)
-        variables |= _side_by_side(list(runs.values()), confidence)
-        labels["population"] = list(runs)
-    ds = declared.dataset(variables, labels | {"statistic": statistic.components or [0]})
+def run(
+    request: Request,
+    rng: Any,
+    n_jobs: int | None,
+    progress: ProgressOption,
+    checkpoint: str | PathLike[str] | None,
+) -> xr.Dataset:
+    question, statistic = request.question, request.question.statistic
+    data_hash, settings = _data_hash(question), request.settings()
+    confidence = settings["confidence"]
+    identity = data_hash, settings, statistic.function, request.population
+    with Engine(rng, n_jobs, progress, checkpoint, identity) as engine:
+        resampling = _resampling(engine, question, request.population)
+        found = resample(engine, resampling, request.count, confidence, "draws")
+        if found.facts["failed_fits"]:
+            message = f"{describe_failures(statistic, found.facts)} They are left out."
+            warnings.warn(message, FitWarning, stacklevel=4)
+        facts = _facts(question, resampling) | found.facts
+        intervals, facts["absent"] = _intervals(found, confidence, resampling.sources[0].is_known)
+        variables = {"intervals": np.array(list(intervals.values()))} | found.variables
+        labels = {"interval_type": list(intervals), "statistic": statistic.components or [0]}
+        if request.side_by_side:
+            runs, facts["side_absent"] = _under_each_population(request, engine, found)
+            variables |= _side_by_side(list(runs.values()))
+            labels["population"] = list(runs)
+    declared = declarations("bootstrap")
+    ds = declared.dataset(variables, labels)
     if statistic.components is None:
         ds = ds.isel(statistic=0, drop=True)
-    settings = request.settings() | {"seed": engine.seed}
-    return declared.stamp(ds, request.data_hash(), settings, facts)
+    return declared.stamp(ds, data_hash, settings | {"seed": engine.seed}, facts)
 
 
-def _facts(request: Request, resampling: Resampling) -> dict[str, Any]:
-    statistic, design = request.statistic, request.design
-    sizes = [len(sample) for sample in statistic.samples]
-    limits = (-math.inf, math.inf) if statistic.formula is None else statistic.formula.limits
-    strata = resampling.sources[0].strata
+def _data_hash(question: Question) -> str:
+    digest = hashlib.sha256("".join(question.statistic.fingerprints()).encode())
+    for codes in (question.design.strata, question.design.groups):
+        digest.update(b"-" if codes is None else codes.astype("<i8").tobytes())
+    return digest.hexdigest()
+
+
+def _resampling(engine: Engine, question: Question, population: Population) -> Resampling:
+    """The statistic, with the population that each of its samples stands for."""
+    statistic, samples = question.statistic, question.statistic.samples
+    if statistic.needs_rows and not population.copies_rows:
+        raise Unsuited(
+            f"population={population.name!r} draws new numbers, and {statistic.name!r} describes "
+            "labels. Use the nonparametric population.",
+            "needs_numbers",
+        )
+    if len(samples) > 1 and population.table_option:
+        raise InputError(
+            f"{population.table_option} does not apply to a tuple of samples. Leave it out, or "
+            "put the samples in one table."
+        )
+    seed, find_pilot = engine.stream("model").seed, partial(pilot_for_statistic, engine)
+    sources = [population.source(own, question.design, seed, find_pilot) for own in samples]
+    return Resampling(sources, statistic)
+
+
+def _facts(question: Question, resampling: Resampling) -> dict[str, Any]:
+    statistic, groups, source = question.statistic, question.design.groups, resampling.sources[0]
+    sizes, name = [len(sample) for sample in statistic.samples], question.measure.name
+    is_own = statistic.function not in (None, *FUNCTIONS.values())
     return {
-        "title": statistic.title,
-        "subject": request.question.subject,
-        "compared": request.question.compared,
+        "title": name if is_own and name not in ("<lambda>", "partial") else None,
+        "columns": question.columns(),
+        "compared": question.compared,
         "rows": sum(sizes),
         "rows_dropped": 0,
         "sample_sizes": sizes,
-        "regime": resampling.sources[0].regime,
-        "fitted": [source.facts for source in resampling.sources],
-        "group_count": None if design.groups is None else int(design.groups.max()) + 1,
-        "stratum_sizes": None if strata is None else [len(units) for units in strata],
-        "scale": "identity" if statistic.formula is None else statistic.formula.scale,
-        "limits": [limit if math.isfinite(limit) else None for limit in limits],
+        "regime": source.facts.get("regime"),
+        "fitted": [own.facts for own in resampling.sources],
+        "group_count": None if groups is None else int(groups.max()) + 1,
+        "stratum_sizes": None if source.strata is None else list(map(len, source.strata)),
+        "scale": statistic.scale,
+        "limits": [limit if math.isfinite(limit) else None for limit in statistic.limits],
     }
 
 
-def _other(request: Request, engine: Engine, population: Population) -> Bootstrapped:
-    if objection := request.population.objection_to(population):
-        raise Unsuited(objection, "Use the population that was asked for.")
-    resampling = Resampling(request.sources(population, engine), request.statistic)
-    replicates = min(request.count or SIDE_REPLICATES, SIDE_REPLICATES)
-    found = resample(engine, resampling, replicates, population.name)
-    if failures := _failures(request, found):
-        raise InputError(failures)
-    return found
-
-
-def _failures(request: Request, found: Bootstrapped) -> str:
-    failed, total, cause = (found.facts[key] for key in ("failed_fits", "fits", "first_error"))
-    return describe_failures(request.statistic, failed, total, cause) if failed else ""
+def _intervals(
+    found: Bootstrapped, confidence: float, is_known: bool
+) -> tuple[dict[str, np.ndarray], dict[str, str]]:
+    """The (component, bound) interval of each type, and the code of why any other is left out."""
+    intervals, absent = {}, {}
+    for kind in (*INTERVAL_TYPES, "score") if "trials" in found.variables else INTERVAL_TYPES:
+        bounds = np.array([part.interval(kind, confidence) for part in found.parts])
+        if is_known and kind != "percentile":
+            absent[kind] = "known_population"
+        elif not np.isnan(bounds).all():
+            intervals[kind] = bounds
+        elif kind == "studentized":
+            absent[kind] = "zero_se" if "pivot" in found.variables else "no_se_formula"
+        else:
+            absent[kind] = "bca_undefined"
+    return intervals, absent
 
 
 def _under_each_population(
     request: Request, engine: Engine, main: Bootstrapped
 ) -> tuple[dict[str, Bootstrapped], dict[str, str]]:
-    """The run under each population that suits, and why each of the others is left out."""
-    runs, absent = {}, {}
+    """The run under each population that suits, and the code of why any other is left out."""
+    runs, absent, asked = {}, {}, request.population
+    replicates = min(request.count or SIDE_REPLICATES, SIDE_REPLICATES)
     # A population of the user's own is in no list.
-    listed = {name: as_population(name) for name in NAMES}
-    for population in (listed | {request.population.name: request.population}).values():
-        try:
-            is_main = population is request.population
-            found = main if is_main else _other(request, engine, population)
-            runs[request.name_of(population)] = found
-        except Unsuited as error:
-            absent[population.name] = error.problem
-        except InputError as error:
-            absent[population.name] = str(error)
+    listed = {name: kind() for name, kind in KINDS.items()}
+    for name, other in (listed | {asked.name: asked}).items():
+        if other is asked:
+            runs[request.settings()["population"]] = main
+        elif objection := asked.objection_to(other):
+            absent[name] = objection
+        else:
+            try:
+                resampling = _resampling(engine, request.question, other)
+                found = resample(engine, resampling, replicates, float(request.confidence), name)
+            except InputError as error:
+                absent[name] = error.code if isinstance(error, Unsuited) else "unsuited"
+                continue
+            if found.facts["failed_fits"]:
+                absent[name] = "statistic_fails"
+            else:
+                runs[name] = found
     return runs, absent
 
 
-def _side_by_side(runs: list[Bootstrapped], confidence: float) -> dict[str, np.ndarray]:
+def _side_by_side(runs: list[Bootstrapped]) -> dict[str, np.ndarray]:
     """The figures and the histogram of each run."""
-    figures = [summaries(own, confidence) | own.arrays for own in runs]
     variables = {
-        f"side_{name}": np.array([own[name] for own in figures])
+        f"side_{name}": np.array([own.variables[name] for own in runs])
         for name in ("parameter", "se", "bias", "interval")
     }
-    histograms = [
-        binned([(part.estimate + part.deviation, part.weight) for part in parts])
-        for parts in zip(*(own.parts for own in runs), strict=True)
-    ]
-    edges, shares = zip(*histograms, strict=True)
-    return variables | {"side_edges": np.array(edges), "side_share": np.stack(shares, axis=1)}
+    edges = [bin_edges(parts) for parts in zip(*(own.parts for own in runs), strict=True)]
+    shares = [[part.histogram(e) for part, e in zip(own.parts, edges, strict=True)] for own in runs]
+    return variables | {"side_edges": np.array(edges), "side_share": np.array(shares)}

@@ -9,6 +9,7 @@ from nbboot.engine.workers import Arrays, Stage
 from nbboot.populations.base import Source
 from nbboot.populations.observed import Drawn
 from nbboot.populations.rows import members
+from nbboot.populations.sources import RowSource
 from nbboot.statistic.draws import Resampling, join, run_stage
 from nbboot.stats.bootstrap.intervals import acceleration, norm, unit_effects
 
@@ -17,14 +18,6 @@ FORMULA_UNITS = 200
 # Past this many, a function is jackknifed over random bundles of units, and not tried as a mean.
 JACKKNIFE_UNITS = 2_000
 BUNDLES = 200
-
-
-@dataclass(frozen=True, eq=False)
-class RowResponse:
-    """For each component: BCa's acceleration, and whether it is smooth, rough or extreme."""
-
-    acceleration: np.ndarray
-    kinds: np.ndarray
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,16 +34,16 @@ class _Base:
         return self.drawn.rows.shape[1] if self.units is None else len(self.units)
 
 
-def find_shape(engine: Engine, resampling: Resampling, name: str) -> RowResponse:
-    statistic, width = resampling.statistic, len(resampling.statistic.estimate)
-    formula = statistic.formula
-    kinds = np.full(width, "smooth" if formula is None else formula.shape, dtype=object)
-    if formula is not None and formula.shape == "extreme":
-        return RowResponse(np.full(width, np.nan), kinds)
+def find_shape(engine: Engine, resampling: Resampling, name: str) -> tuple[np.ndarray, np.ndarray]:
+    """For each component: BCa's acceleration, and whether it is smooth, rough or extreme."""
+    shape, width = resampling.statistic.shape, len(resampling.statistic.estimate)
+    kinds = np.full(width, shape or "smooth", dtype=object)
+    if shape == "extreme":
+        return np.full(width, np.nan), kinds
     rng = engine.stream("jackknife").generator()
     bases = {place: _base(resampling.sources[place], rng) for place in resampling.drawing_order()}
     ordered = [bases[place] for place in sorted(bases)]
-    has_influence = formula is not None or resampling.linear is not None
+    has_influence = shape is not None or resampling.linear is not None
     if has_influence and max(base.count for base in ordered) > FORMULA_UNITS:
         found = _from_formula(resampling, ordered)
     else:
@@ -58,10 +51,8 @@ def find_shape(engine: Engine, resampling: Resampling, name: str) -> RowResponse
         left_out = _jackknife(engine, resampling, ordered, name)
         found = _from_jackknife(ordered, left_out)
         if not has_influence:
-            kinds[:] = [
-                _kind([own[c] for own in left_out], ordered, resampling) for c in range(width)
-            ]
-    return RowResponse(resampling.sources[0].acceleration(found), kinds)
+            kinds[:] = [_kind(own, ordered, resampling) for own in zip(*left_out, strict=True)]
+    return resampling.sources[0].acceleration(found), kinds
 
 
 def _base(source: Source, rng: np.random.Generator) -> _Base:
@@ -112,7 +103,7 @@ def _jackknife(
     for place, base in enumerate(bases):
         shared, units = (resampling, bases, place), range(base.count)
         chunk = block_size(resampling.cells)
-        if resampling.statistic.formula is not None:  # too quick to be worth a worker
+        if resampling.statistic.function is None:  # too quick to be worth a worker
             chunks = (units[start : start + chunk] for start in units[::chunk])
             found = join(_jackknife_chunk(*shared, part) for part in chunks)
         else:
@@ -135,7 +126,7 @@ def _from_jackknife(bases: list[_Base], left_out: list[np.ndarray]) -> np.ndarra
 
 def _from_formula(resampling: Resampling, bases: list[_Base]) -> np.ndarray:
     influence = resampling.influence([base.drawn for base in bases])
-    if influence is None:  # a median: rows pull it up or down by the same amount
+    if influence is None:  # a median: rows move it up or down by the same amount
         return np.zeros(len(resampling.statistic.estimate))
     strata = []
     for base, own in zip(bases, influence, strict=True):
@@ -145,7 +136,7 @@ def _from_formula(resampling: Resampling, bases: list[_Base]) -> np.ndarray:
     return acceleration(strata)
 
 
-def _kind(left_out: list[np.ndarray], bases: list[_Base], resampling: Resampling) -> str:
+def _kind(left_out: tuple[np.ndarray, ...], bases: list[_Base], resampling: Resampling) -> str:
     """A quantile takes few values as rows are left out; an extreme hangs on one or two rows."""
     levels, variety = 0, 0
     for values, base, source in zip(left_out, bases, resampling.sources, strict=True):
@@ -168,7 +159,7 @@ def linear_influence(resampling: Resampling) -> list[np.ndarray] | None:
     """
     sources = resampling.sources
     sizes = [len(source.observed) for source in sources]
-    if not sources[0].copies_rows or sum(sizes) > JACKKNIFE_UNITS:
+    if not isinstance(sources[0], RowSource) or sum(sizes) > JACKKNIFE_UNITS:
         return None
     rng, estimate = np.random.default_rng(0), resampling.statistic.estimate[:, None]
 

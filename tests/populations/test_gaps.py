@@ -7,8 +7,8 @@ import pandas as pd
 import pytest
 
 from nbboot.data.prepare import prepare
-from nbboot.populations.choose import NAMES, as_population
-from nbboot.populations.kernels import covariance_root
+from nbboot.populations.kinds import NAMES, as_population
+from nbboot.populations.noise import covariance_root
 
 ROWS = 300
 

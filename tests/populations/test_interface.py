@@ -1,5 +1,6 @@
 """What all populations share, and that a new one needs nothing but its own class."""
 
+import pickle
 from dataclasses import dataclass
 
 import numpy as np
@@ -16,6 +17,7 @@ from nbboot.populations.base import Population, Source
 from nbboot.populations.observed import Drawn
 from nbboot.results.schema import facts_of, settings_of
 from nbboot.stats.error_interval import memorises
+from tests.present.pages import Read
 
 
 @dataclass(frozen=True)
@@ -63,6 +65,9 @@ def test_a_new_population_serves_a_statistic(data):
     ds = bootstrap(data, "corr", population=Shuffled(), side_by_side=True, rng=0)
     assert ds.se == pytest.approx(49**-0.5, rel=0.05)  # the permutation variance is 1 / (n - 1)
     assert ds.side_se.sel(population="shuffled") == ds.se
+    page = Read(ds)
+    assert "Shuffled()" in page.methods
+    assert "shuffled" in set(page.figures[1].table["population"])
 
 
 def test_a_new_population_serves_a_model(data):
@@ -118,10 +123,16 @@ def test_smoothing_leaves_a_column_of_two_values_alone(data):
     assert len(np.unique(ds.draws.sel(statistic="y"))) == 50
 
 
-def test_a_reason_is_not_cut_at_a_full_stop(data):
+def test_a_population_that_cannot_draw_labels_is_left_out(data):
     table = data.assign(**{"St. no": list("ab") * 25})
     ds = bootstrap(table, lambda t: t.y.mean(), side_by_side=True, replicates=5, rng=0)
-    assert facts_of(ds)["side_absent"]["parametric"].endswith("column 'St. no'.")
+    assert facts_of(ds)["side_absent"] == {"parametric": "needs_numbers", "model": "needs_numbers"}
+
+
+@pytest.mark.parametrize("kind", [Nonparametric, Parametric, Smoothed, ModelBased])
+def test_a_released_pickle_finds_its_class(kind):
+    module = "model_based" if kind is ModelBased else kind.name
+    assert pickle.loads(f"cnbboot.populations.{module}\n{kind.__name__}\n.".encode()) is kind
 
 
 def test_memorising_starts_at_half_the_held_out_loss():

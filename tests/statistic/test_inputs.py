@@ -20,7 +20,7 @@ from nbboot import (
     assess,
     bootstrap,
 )
-from nbboot.populations.choose import NAMES
+from nbboot.populations.kinds import NAMES
 from nbboot.present.findings import methods, verdict
 from nbboot.stats.bootstrap.statistics import STATISTICS
 
@@ -60,6 +60,8 @@ REFUSALS = {
     "groups does not apply": lambda: mean(groups=X % 4, population="model"),
     "block does not apply": lambda: mean(block=2, population="smoothed"),
     "so groups does not apply": lambda: mean(block=2, groups=X % 4),
+    "so strata does not apply": lambda: mean(n=5, strata=X % 2),
+    "size=99 does not apply with block": lambda: mean(population=Nonparametric(99), block=2),
     "block=9 is over half": lambda: mean(block=9),
     "strata is 2 by 1": lambda: mean(strata=[0, 1]),
     "strata is missing in row 1": lambda: mean(strata=[None, *"a" * 11]),

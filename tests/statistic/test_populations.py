@@ -8,7 +8,7 @@ from sklearn.linear_model import LinearRegression
 from sklearn.neighbors import KNeighborsRegressor
 
 from nbboot import Constant, Linear, ModelBased, Parametric, Polynomial, Smoothed, bootstrap
-from nbboot.populations.kernels import ERROR_KINDS, KERNELS, draw_errors, kernel_noise
+from nbboot.populations.noise import ERROR_KINDS, KERNELS, draw_errors, kernel_noise
 from nbboot.results.schema import facts_of
 
 

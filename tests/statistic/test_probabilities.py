@@ -65,7 +65,7 @@ def test_the_default_metric_of_probabilities_is_the_brier_score():
     ds = assess(y, RISK, positive="ill", side_by_side=True, replicates=20)
     assert ds.estimate == pytest.approx(brier_score_loss(ILL, RISK))
     assert ds.population.values.tolist() == ["nonparametric"]
-    assert 'Brier score of the predictions for "ill"' in ds.nbboot.verdict()
+    assert (settings_of(ds)["statistic"], settings_of(ds)["positive"]) == ("brier", "ill")
     names = {"nbboot": nbboot, "y": y, "predicted": RISK}
     assert eval(settings_of(ds)["call"], names).identical(ds)
 

@@ -160,7 +160,7 @@ def test_a_polynomial_family_on_a_frame(references, reference_table):
 
 
 def test_default_bandwidth_is_nrd0(references, reference_table):
-    from nbboot.populations.kernels import automatic_bandwidth
+    from nbboot.populations.noise import automatic_bandwidth
 
     dist = reference_table("cars").dist.to_numpy()
     wanted = references["cars.median_dist_smoothed"]["values"]["bandwidth"]

@@ -9,11 +9,12 @@ import vl_convert
 
 import nbboot
 from nbboot import InputError, ModelBased, Nonparametric, bootstrap
-from nbboot.populations.choose import NAMES
+from nbboot.populations.kinds import NAMES
 from nbboot.present.findings import methods, summary, verdict
 from nbboot.results.bootstrap_intervals import intervals_at
 from nbboot.results.schema import facts_of, settings_of
 from nbboot.statistic.draws import Resampling
+from tests.present.pages import found
 
 DESIGNS = [
     *({"population": name} for name in NAMES),
@@ -83,7 +84,7 @@ def test_the_quarter_rule(skewed):
     ds = bootstrap(skewed[:5], "var", replicates="exact")
     assert ds.bias == pytest.approx(-skewed[:5].var(ddof=1) / 5)
     assert not ds.bias_negligible
-    assert "too low" in verdict(ds)
+    assert found(ds)["biased"]["bias"] < 0
 
 
 def test_near_ties_do_not_blow_up_the_interval():
@@ -105,7 +106,7 @@ def test_side_by_side_matches_separate_runs(skewed):
 def test_side_by_side_says_what_does_not_apply(skewed):
     ds = bootstrap(skewed, "mean", block=3, side_by_side=True, rng=0)
     assert ds.population.values.tolist() == ["nonparametric"]
-    assert all("block" in facts_of(ds)["side_absent"][name] for name in NAMES[1:])
+    assert facts_of(ds)["side_absent"] == dict.fromkeys(NAMES[1:], "independent_values")
 
 
 @pytest.mark.parametrize(
@@ -113,8 +114,8 @@ def test_side_by_side_says_what_does_not_apply(skewed):
     [
         ({}, "Rows were drawn with replacement."),
         ({"population": Nonparametric(50)}, "Booth, Butler and Hall"),
-        ({"population": "parametric"}, "normal distribution (loc = "),
-        ({"population": "smoothed"}, "gaussian kernel"),
+        ({"population": "parametric"}, "normal distribution. Fitting it to a sample gave loc = "),
+        ({"population": "smoothed"}, "'gaussian' kernel"),
         ({"population": "model"}, "wild bootstrap"),
         ({"groups": np.arange(40) // 4}, "The 10 groups"),
         ({"strata": np.arange(40) // 20}, "each of 2 strata"),
@@ -125,7 +126,7 @@ def test_side_by_side_says_what_does_not_apply(skewed):
 def test_methods_describe_the_run(options, phrase, skewed):
     ds = bootstrap(pd.Series(skewed, name="wait"), "mean", rng=0, **options)
     assert phrase in methods(ds)
-    assert "mean of wait" in verdict(ds)
+    assert facts_of(ds)["columns"] == ["wait"]
 
 
 @pytest.mark.parametrize(

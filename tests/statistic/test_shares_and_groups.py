@@ -8,9 +8,9 @@ from scipy import stats
 import nbboot
 from nbboot import InputError, Nonparametric, bootstrap
 from nbboot.options.bootstrap import BootstrapRun
-from nbboot.present.findings import methods
 from nbboot.results.schema import facts_of, settings_of
 from nbboot.stats.bootstrap.shares import score_interval
+from tests.present.pages import found
 
 
 def wilson(yes, rows, confidence=0.95):
@@ -81,12 +81,12 @@ def test_a_difference_of_shares(trial):
     ds = bootstrap(trial[["arm", "better"]], "mean", by="arm", rng=0)
     assert ds.estimate == pytest.approx(0.2)
     np.testing.assert_allclose(ds.interval, [0.0524, 0.3339], atol=1e-4)
-    assert '"yes" in better (arm: treated minus control)' in ds.nbboot.verdict()
-    assert 'higher for "treated" than for "control"' in ds.nbboot.verdict()
+    assert (settings_of(ds)["positive"], facts_of(ds)["columns"]) == ("yes", ["better"])
+    assert found(ds)["higher"] == {"first": "treated", "second": "control"}
     worse = bootstrap(trial.better, "share", by=trial.arm, positive="no", replicates=2, rng=0)
-    assert 'lower for "treated" than for "control"' in worse.nbboot.verdict()
+    assert found(worse)["lower"] == {"first": "treated", "second": "control"}
     unsure = bootstrap(trial.better, "share", by=trial.arm, confidence=0.999, replicates=2, rng=0)
-    assert "includes 0" in unsure.nbboot.verdict()
+    assert "either" in found(unsure)
 
 
 @pytest.mark.parametrize("copies", [1, 4])
@@ -146,7 +146,6 @@ def test_the_command_lines_options(words, estimate, trial):
     assert (ds.estimate, ds.recommended) == (pytest.approx(estimate), "score")
     assert facts_of(ds)["rows_dropped"] == 1
     assert eval(run.python(table), {"nbboot": nbboot, "table": table}).equals(ds)
-    assert "score intervals" in methods(ds)
 
 
 @pytest.mark.parametrize(

@@ -6,9 +6,10 @@ import pytest
 from scipy import stats
 
 from nbboot import FitWarning, ModelBased, Parametric, assess, bootstrap
-from nbboot.populations.choose import NAMES
+from nbboot.populations.kinds import NAMES
 from nbboot.present.findings import cautions
 from nbboot.results.schema import facts_of
+from tests.present.pages import found
 
 TWINS = {
     "mean": lambda t: t.mean(0),
@@ -137,7 +138,7 @@ def test_a_tied_median(median, codes):
     ds = bootstrap([1, 2, 3, 3, 3, 3, 3, 4, 9], median, rng=0)
     assert np.isfinite(ds.intervals).all()
     assert ds.interval[0] <= 3 <= ds.interval[1]
-    assert "bca" in facts_of(ds)["absent"]
+    assert facts_of(ds)["absent"]["bca"] == "bca_undefined"
     assert "degenerate" in codes(ds)
 
 
@@ -157,7 +158,7 @@ def test_twelve_equal_values(value, population, codes):
 def test_extremes_point_to_a_parametric_population(statistic, population):
     ds = bootstrap(np.arange(1, 21), statistic, population=population, replicates=400, rng=0)
     assert cautions(ds)[0].code == "extreme_statistic"
-    assert "parametric" in cautions(ds)[0].message
+    assert ("extreme_statistic.unbounded" in found(ds)) == (population == "parametric")
 
 
 def test_a_bounded_family_suits_a_maximum(codes):

@@ -95,8 +95,12 @@ _SETTINGS = (
     Entry("side_by_side", "whether the other populations were run too"),
 )
 _FACTS = (
-    Entry("title", "the statistic in words"),
-    Entry("subject", "the name of what it measures, or `null`"),
+    Entry(
+        "title",
+        "the name of your own function, or `null`; before format 3, words for any statistic",
+    ),
+    Entry("columns", "the names of the columns that it measures, if they have names", absent=[]),
+    Entry("subject", "before format 3, what it measures in words"),
     Entry("compared", "with `by`: the two groups, of which the second is subtracted", absent=[]),
     Entry("sample_sizes", "the rows in each sample"),
     Entry("stratum_sizes", "the rows in each stratum, or `null`"),
@@ -108,7 +112,7 @@ _FACTS = (
         "fitted",
         "for each sample, what its population estimated: `family`, `parameters`, `poor_fit` and "
         "`bounded`; `bandwidth`, `kernel` and `shrink`; or `model`, `target`, `level`, "
-        "`level_name`, `errors` and `leverage`",
+        "`errors` and `leverage`",
     ),
     Entry(
         "parameter_from",
@@ -118,7 +122,7 @@ _FACTS = (
     Entry("scale", "the scale on which `pivot` is taken"),
     Entry("limits", "the statistic's natural range"),
     Entry("wild_spread", "whether the statistic depends on the size of wild errors"),
-    Entry("side_absent", "the reason why each population is left out", absent={}),
+    Entry("side_absent", "the code of the reason why each population is left out", absent={}),
 )
 
 STATISTIC = Schema(

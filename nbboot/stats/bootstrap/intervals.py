@@ -1,10 +1,10 @@
-"""A bootstrap distribution: its standard error, bias and confidence intervals."""
+"""A bootstrap distribution: its standard error, bias, confidence intervals and histogram."""
 
 import math
-from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cached_property
 from statistics import NormalDist
+from typing import Any
 
 import numpy as np
 
@@ -12,6 +12,29 @@ from nbboot.stats.bootstrap.shares import score_interval
 
 # Blocks of this many numbers stay in the processor's cache.
 CACHED_NUMBERS = 2**14
+INTERVAL_TYPES = ("normal", "basic", "percentile", "bca", "studentized")
+UNDEFINED = (math.nan, math.nan)
+# A studentized interval this many times wider than the percentile one has divided by near-zeros.
+UNSTABLE_WIDTH = 10
+BINS = 48
+# This share of the draws may lie beyond each end of the bins, so that no stray one sets the scale.
+TAIL = 0.001
+_NORMAL = NormalDist()
+
+Transform = Callable[[np.ndarray], np.ndarray]
+SCALES: dict[str, tuple[Transform, Transform]] = {
+    "identity": (np.asarray, np.asarray),
+    "square": (np.square, lambda values: np.sqrt(np.maximum(values, 0))),
+    "fisher": (np.arctanh, np.tanh),
+    "logit": (lambda share: np.log(share / (1 - share)), lambda odds: 1 / (1 + np.exp(-odds))),
+}
+# How fast each scale moves with the value.
+SLOPES: dict[str, Transform] = {
+    "identity": np.ones_like,
+    "square": lambda values: 2 * values,
+    "fisher": lambda values: 1 / (1 - values**2),
+    "logit": lambda values: 1 / (values * (1 - values)),
+}
 
 
 def norm(values: np.ndarray) -> np.ndarray:
@@ -78,28 +101,6 @@ def resampled_means(centred: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, 
     return means, np.sqrt(np.where(spread > 1e-14 * squares, spread, 0) / (n * (n - 1)))
 
 
-INTERVAL_TYPES = ("normal", "basic", "percentile", "bca", "studentized")
-UNDEFINED = (math.nan, math.nan)
-# A studentized interval this many times wider than the percentile one has divided by near-zeros.
-UNSTABLE_WIDTH = 10
-_NORMAL = NormalDist()
-
-Transform = Callable[[np.ndarray], np.ndarray]
-SCALES: dict[str, tuple[Transform, Transform]] = {
-    "identity": (np.asarray, np.asarray),
-    "square": (np.square, lambda values: np.sqrt(np.maximum(values, 0))),
-    "fisher": (np.arctanh, np.tanh),
-    "logit": (lambda share: np.log(share / (1 - share)), lambda odds: 1 / (1 + np.exp(-odds))),
-}
-# How fast each scale moves with the value.
-SLOPES: dict[str, Transform] = {
-    "identity": np.ones_like,
-    "square": lambda values: 2 * values,
-    "fisher": lambda values: 1 / (1 - values**2),
-    "logit": lambda values: 1 / (values * (1 - values)),
-}
-
-
 class Quantiles:
     """Order statistic (B + 1)p of random draws; the exact quantile when `weight` is given."""
 
@@ -121,49 +122,28 @@ class Quantiles:
         return low if low == high or not part else (1 - part) * low + part * high
 
 
-@dataclass(frozen=True, eq=False)
 class Distribution:
     """One component's draws, each as its `deviation` from its own population's parameter.
 
-    Every interval adds deviations to the sample's `estimate`, so a population whose parameter
-    is not the estimate shifts nothing. `weight` holds probabilities when every sample was
-    enumerated. `pivot` is the deviation on `scale` over each resample's own standard error, and
-    `pivot_se` is the sample's. A share, or a difference of two, has `shares` and their `trials`.
+    It is made from a result's variables by name, and leaves out the draws that failed. Every
+    interval adds deviations to the sample's `estimate`, so a population whose parameter is not the
+    estimate shifts nothing. `weight` holds probabilities when every sample was enumerated. `pivot`
+    is the deviation on `scale` over each resample's own standard error, and `pivot_se` is the
+    sample's. A share, or a difference of two, has `shares` and their `trials`.
     """
 
-    estimate: float
-    deviation: np.ndarray
-    weight: np.ndarray | None = None
-    acceleration: float = math.nan
-    pivot: np.ndarray | None = None
-    pivot_se: float = math.nan
-    scale: str = "identity"
-    limits: tuple[float, float] = (-math.inf, math.inf)
-    shares: np.ndarray | None = None
-    trials: np.ndarray | None = None
-
-    @classmethod
-    def from_draws(
-        cls,
-        arrays: Mapping[str, np.ndarray],
+    def __init__(
+        self,
+        variables: Mapping[str, Any],
         weight: np.ndarray | None,
         scale: str = "identity",
         limits: tuple[float, float] = (-math.inf, math.inf),
-    ) -> "Distribution":
-        """From one component's variables by name, leaving out the draws that failed."""
-        kept = np.isfinite(arrays["deviation"])
-        return cls(
-            estimate=float(arrays["estimate"]),
-            deviation=arrays["deviation"][kept],
-            weight=None if weight is None else weight[kept] / weight[kept].sum(),
-            acceleration=float(arrays["acceleration"]),
-            pivot=arrays["pivot"][kept] if "pivot" in arrays else None,
-            pivot_se=float(arrays.get("pivot_se", math.nan)),
-            scale=scale,
-            limits=limits,
-            shares=arrays.get("shares"),
-            trials=arrays.get("trials"),
-        )
+    ) -> None:
+        kept = np.isfinite(variables["deviation"])
+        self.variables, self.scale, self.limits = variables, scale, limits
+        self.estimate, self.deviation = float(variables["estimate"]), variables["deviation"][kept]
+        self.weight = None if weight is None else weight[kept] / weight[kept].sum()
+        self.pivot = variables["pivot"][kept] if "pivot" in variables else None
 
     def _root_mean_square(self, values: np.ndarray) -> float:
         if self.weight is None:
@@ -187,7 +167,31 @@ class Distribution:
     def rms(self) -> float:
         return self._root_mean_square(self.deviation)
 
-    def monte_carlo_errors(self) -> tuple[float, float, float]:
+    def figures(self, preferred: str, confidence: float) -> dict[str, Any]:
+        """What sums it up, by the names of a result's variables."""
+        kind = self._recommend(preferred, confidence)
+        se_mc, bias_mc, rms_mc = self._monte_carlo_errors()
+        return {
+            "se": self.se,
+            "bias": self.bias,
+            "rms": self.rms,
+            "bias_negligible": abs(self.bias) <= self.se / 4,
+            "se_mc": se_mc,
+            "bias_mc": bias_mc,
+            "rms_mc": rms_mc,
+            "recommended": kind,
+            "interval": self.interval(kind, confidence),
+            "interval_mc": self._interval_error(kind, confidence),
+        }
+
+    def histogram(self, edges: np.ndarray) -> np.ndarray:
+        """The share of estimate plus deviation in each bin."""
+        # Whole-number statistics land on edges; the nudge keeps rounding from splitting them.
+        values = self.estimate + self.deviation + 1e-6 * (edges[1] - edges[0])
+        counts = np.histogram(values, edges, weights=self.weight)[0]
+        return np.asarray(counts / len(values) if self.weight is None else counts)
+
+    def _monte_carlo_errors(self) -> tuple[float, float, float]:
         """How much `se`, `bias` and `rms` would vary from one seed to another."""
         if self.weight is not None or not self.se:
             return 0.0, 0.0, 0.0
@@ -209,7 +213,7 @@ class Distribution:
         least, most = self.limits
         return min(max(lower, least), most), min(max(upper, least), most)
 
-    def interval_error(self, kind: str, confidence: float) -> tuple[float, float]:
+    def _interval_error(self, kind: str, confidence: float) -> tuple[float, float]:
         """Each bound's Monte Carlo error: its move when its tail share moves by a binomial SE."""
         if self.weight is not None or kind == "score":
             return 0.0, 0.0
@@ -221,13 +225,13 @@ class Distribution:
         lower, upper = np.nansum(moves, axis=0) / np.maximum(np.isfinite(moves).sum(axis=0), 1)
         return float(lower), float(upper)
 
-    def recommend(self, preferred: str, confidence: float) -> str:
+    def _recommend(self, preferred: str, confidence: float) -> str:
         """`preferred`, or the next best kind where that is undefined or unstable."""
         lower, upper = self.interval(preferred, confidence)
         if preferred == "studentized":
             low, high = self.interval("percentile", confidence)
             stable = upper - lower <= UNSTABLE_WIDTH * (high - low)
-            return preferred if stable else self.recommend("bca", confidence)
+            return preferred if stable else self._recommend("bca", confidence)
         return "percentile" if math.isnan(lower) else preferred
 
     @cached_property
@@ -252,31 +256,42 @@ class Distribution:
         """Efron (1987). Ties count half, so that negating the statistic mirrors the interval."""
         side = np.sign(self.deviation) * (np.abs(self.deviation) > 1e-9 * self.se)
         below = float(1 - np.average(side, weights=self.weight)) / 2
-        if math.isnan(self.acceleration) or not 0 < below < 1:
+        acceleration = float(self.variables["acceleration"])
+        if math.isnan(acceleration) or not 0 < below < 1:
             return UNDEFINED
         z0, z = _NORMAL.inv_cdf(below), _NORMAL.inv_cdf(tail)
 
         def bound(shifted: float) -> float:
-            stretch = 1 - self.acceleration * shifted
+            stretch = 1 - acceleration * shifted
             share = _NORMAL.cdf(z0 + shifted / stretch) if stretch > 0 else math.nan
             return math.nan if math.isnan(share) else self.estimate + self._quantile(share)
 
         return bound(z0 + z), bound(z0 - z)
 
     def _score(self, tail: float) -> tuple[float, float]:
-        if self.shares is None or self.trials is None:
-            return UNDEFINED
-        return score_interval(self.shares, self.trials, -_NORMAL.inv_cdf(tail))
+        shares, trials = self.variables["shares"], self.variables["trials"]
+        return score_interval(shares, trials, -_NORMAL.inv_cdf(tail))
 
     def _studentized(self, tail: float) -> tuple[float, float]:
-        if self._pivot_quantile is None or not self.pivot_se > 0:
+        if self._pivot_quantile is None or not self.variables["pivot_se"] > 0:
             return UNDEFINED
         pivots = np.array([self._pivot_quantile(1 - tail), self._pivot_quantile(tail)])
         if not np.isfinite(pivots).all():
             return UNDEFINED
         forward, back = SCALES[self.scale]
-        lower, upper = back(forward(np.array(self.estimate)) - self.pivot_se * pivots)
+        lower, upper = back(forward(np.array(self.estimate)) - self.variables["pivot_se"] * pivots)
         return float(lower), float(upper)
+
+
+def bin_edges(distributions: Sequence[Distribution]) -> np.ndarray:
+    """Edges that cover them all, a round step apart, so that none gives away a value of a row."""
+    ends = [own.estimate + own._quantile(p) for own in distributions for p in (TAIL, 1 - TAIL)]
+    lower, upper = min(ends), max(ends)
+    size = max(abs(lower), abs(upper)) or 1.0
+    span = max(upper - lower, 1e-12 * size) if upper > lower else size / 2
+    power = 10.0 ** math.floor(math.log10(span / (BINS - 2)))
+    step = next(m * power for m in (1, 1.5, 2, 2.5, 4, 5, 8, 10) if m * power * (BINS - 2) >= span)
+    return np.asarray((round((lower + upper) / 2 / step) + np.arange(BINS + 1) - BINS // 2) * step)
 
 
 def pivots(

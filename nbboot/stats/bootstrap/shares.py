@@ -23,9 +23,8 @@ def score_interval(shares: np.ndarray, trials: np.ndarray, z: float) -> tuple[fl
     if len(shares) == 1:
         return float(lower[0]), float(upper[0])
     down, up, difference = shares - lower, upper - shares, shares[0] - shares[1]
-    return float(difference - np.hypot(down[0], up[1])), float(
-        difference + np.hypot(up[0], down[1])
-    )
+    below, above = np.hypot(down[0], up[1]), np.hypot(up[0], down[1])
+    return float(difference - below), float(difference + above)
 
 
 def effective_trials(shares: np.ndarray, rows: np.ndarray, se: float, units: int) -> np.ndarray:

@@ -11,6 +11,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+POSITIVE = (0.0, math.inf)
 Measured = tuple[np.ndarray, list[np.ndarray] | None]
 
 
@@ -19,7 +20,6 @@ class Named:
     """`paired` statistics take two columns; most others give one value for each column."""
 
     function: Callable[..., Measured]
-    title: str
     scale: str = "identity"
     limits: tuple[float, float] = (-math.inf, math.inf)
     paired: bool = False
@@ -128,24 +128,23 @@ def _auc(x: np.ndarray) -> Measured:
     return values.T, [influence[None] / (len(x) - 1) / (values * (1 - values))]
 
 
-POSITIVE = (0.0, math.inf)
 STATISTICS = {
-    "mean": Named(_mean, "mean"),
-    "share": Named(_mean, "share", limits=(0.0, 1.0), is_share=True),
-    "median": Named(_median, "median", shape="rough"),
-    "std": Named(_deviation, "standard deviation", "square", POSITIVE),
-    "var": Named(_variance, "variance", limits=POSITIVE),
-    "rms": Named(_rms, "root mean square", "square", POSITIVE),
-    "min": Named(_minimum, "minimum", shape="extreme"),
-    "max": Named(_maximum, "maximum", shape="extreme"),
-    "corr": Named(_correlation, "correlation", "fisher", (-1.0, 1.0), paired=True),
-    "ratio": Named(_ratio, "ratio of means", paired=True),
-    "difference": Named(_difference, "difference of means", paired=True),
+    "mean": Named(_mean),
+    "share": Named(_mean, limits=(0.0, 1.0), is_share=True),
+    "median": Named(_median, shape="rough"),
+    "std": Named(_deviation, "square", POSITIVE),
+    "var": Named(_variance, limits=POSITIVE),
+    "rms": Named(_rms, "square", POSITIVE),
+    "min": Named(_minimum, shape="extreme"),
+    "max": Named(_maximum, shape="extreme"),
+    "corr": Named(_correlation, "fisher", (-1.0, 1.0), paired=True),
+    "ratio": Named(_ratio, paired=True),
+    "difference": Named(_difference, paired=True),
 }
-AUC = Named(_auc, "AUC", "logit", (0.0, 1.0))
+AUC = Named(_auc, "logit", (0.0, 1.0))
 ERROR_METRICS = {
-    "mse": Named(_mean_square, "mean squared error", limits=POSITIVE),
-    "rmse": Named(_rms, "root mean squared error", "square", POSITIVE),
-    "mae": Named(_mean_absolute, "mean absolute error", limits=POSITIVE),
-    "mean_error": Named(_mean, "mean error"),
+    "mse": Named(_mean_square, limits=POSITIVE),
+    "rmse": Named(_rms, "square", POSITIVE),
+    "mae": Named(_mean_absolute, limits=POSITIVE),
+    "mean_error": Named(_mean),
 }

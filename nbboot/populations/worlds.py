@@ -1,0 +1,283 @@
+"""The training sets that each population gives a model.
+
+All but copies of the rows draw new targets around what stands for the truth. New inputs resemble
+the sample's, stay inside its range, and have gaps as it has.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import betainc, ndtr, ndtri
+
+from nbboot.data.sample import Resamples, Sample, fit_seeds
+from nbboot.outcomes.base import Draw
+from nbboot.populations.base import Truth
+from nbboot.populations.noise import (
+    Smoothing,
+    column_ranges,
+    draw_errors,
+    kernel_noise,
+    many_valued,
+    matrix_root,
+    reflect,
+    second_moments,
+)
+from nbboot.populations.rows import RowSampler
+from nbboot.populations.splits import units_of
+from nbboot.stats.units import Units
+
+# New inputs are drawn once, as a large population, so that the pilot predicts them once.
+POOL_ROWS = 4_000
+# Rows with a gap get distributions of their own if they are enough to show a mean and a spread.
+GAP_STRATUM_ROWS = 5
+# Each stratum costs a fit for every input, so a large table has no more than this many.
+MOST_GAP_STRATA = 100
+BETA_GRID = (1 - np.cos(np.linspace(0, np.pi, 257))) / 2
+
+
+@dataclass(frozen=True, eq=False)
+class KnownWorld:
+    """Samples from a true function: at the inputs `x`, or at new ones uniform in `box`."""
+
+    truth: Callable[[np.ndarray], np.ndarray]
+    spread: Callable[[np.ndarray], np.ndarray]
+    x: np.ndarray
+    box: np.ndarray | None
+
+    @property
+    def size(self) -> int:
+        return int(self.x.size)
+
+    def draw(self, rng: np.random.Generator, replicates: range) -> Resamples:
+        shape = (len(replicates), *self.x.shape)
+        fresh = None if self.box is None else rng.uniform(self.box[:, 0], self.box[:, 1], shape)
+        x = self.x if fresh is None else fresh
+        y = self.truth(x) + self.spread(x) * rng.standard_normal(shape[:2])
+        return Resamples(fit_seeds(rng, len(replicates)), y=y, x=fresh)
+
+
+@dataclass(frozen=True, eq=False)
+class RowWorld:
+    rows: RowSampler
+    size: int
+
+    def draw(self, rng: np.random.Generator, replicates: range) -> Resamples:
+        return Resamples(fit_seeds(rng, len(replicates)), self.rows.counts(rng, replicates))
+
+
+class Chance:
+    """Chance that is shared within a unit as far as the sample's residuals are (`alike`)."""
+
+    def __init__(self, sample: Sample, residuals: np.ndarray) -> None:
+        self.units, self.outcome = units_of(sample), sample.outcome
+        self.alike = self.units.correlation(residuals)
+        self.clusters = self.units.codes if self.alike else None
+
+    def normal(self, rng: np.random.Generator, count: int) -> np.ndarray:
+        own = rng.standard_normal((count, len(self.units.codes)))
+        if not self.alike:
+            return own
+        shared = rng.standard_normal((count, self.units.count))[:, self.units.codes]
+        return np.asarray(np.sqrt(self.alike) * shared + np.sqrt(1 - self.alike) * own)
+
+    def targets(
+        self, truth: np.ndarray, errors: Draw, rng: np.random.Generator, count: int
+    ) -> np.ndarray:
+        """(count, row) new targets around `truth`; `errors` draws in the target's units."""
+        return self.outcome.draw(truth, errors, lambda: self.normal(rng, count))
+
+
+class ModelWorld:
+    """The sample's own inputs, with new errors of one `kind`."""
+
+    def __init__(self, sample: Sample, truth: Truth, kind: str, leverage: bool) -> None:
+        self.truth, self.kind, self.size = truth.fitted, kind, len(sample)
+        self.residuals = truth.residuals if leverage else (sample.targets() - truth.fitted)[:, 0]
+        self.chance = Chance(sample, truth.residuals)
+
+    def draw(self, rng: np.random.Generator, replicates: range) -> Resamples:
+        count, chance = len(replicates), self.chance
+
+        def errors() -> np.ndarray:
+            return draw_errors(self.kind, self.residuals, rng, count, clusters=chance.clusters)
+
+        y = chance.targets(self.truth, errors, rng, count)
+        return Resamples(fit_seeds(rng, count), y=y)
+
+
+class ParametricWorld:
+    """Inputs from fitted distributions, with normal errors of the spread that the truth has."""
+
+    def __init__(self, sample: Sample, truth: Truth, rng: np.random.Generator) -> None:
+        self.chance, self.size = Chance(sample, truth.residuals), sample.x.size
+        self.pool = _fitted_inputs(sample, self.chance.units, rng)
+        self.truth = _truth_at(truth, self.pool)
+        noise = truth.noise(np.concatenate(self.pool), np.concatenate(self.truth))
+        self.spread = np.sqrt(noise).reshape(self.pool.shape[:2])
+
+    def draw(self, rng: np.random.Generator, replicates: range) -> Resamples:
+        count, chance, units = len(replicates), self.chance, self.chance.units
+        copy = rng.integers(len(self.pool), size=(count, units.count))[:, units.codes]
+        cases = copy, np.arange(len(units.codes))
+        y = chance.targets(
+            self.truth[cases], lambda: self.spread[cases] * chance.normal(rng, count), rng, count
+        )
+        return Resamples(fit_seeds(rng, count), y=y, x=self.pool[cases])
+
+
+class SmoothedWorld:
+    """The sample's `rows`, with kernel noise on their inputs and on their residuals."""
+
+    def __init__(
+        self,
+        sample: Sample,
+        truth: Truth,
+        rng: np.random.Generator,
+        rows: RowSampler,
+        smooth: Callable[[np.ndarray], Smoothing],
+    ) -> None:
+        self.chance, self.size, self.rows = Chance(sample, truth.residuals), sample.x.size, rows
+        self.pool = _jittered_inputs(sample, smooth, rng)
+        self.truth = _truth_at(truth, self.pool)
+        self.residuals = truth.residuals - truth.residuals.mean()
+        self.smoothing = smooth(self.residuals[None])
+
+    def draw(self, rng: np.random.Generator, replicates: range) -> Resamples:
+        count, n = len(replicates), len(self.residuals)
+        counts = self.rows.counts(rng, replicates)
+        rows = np.broadcast_to(np.arange(n), (count, n))
+        # Whole units vary in size, so they stay counts; lone rows each get their own jitter.
+        if lone := self.chance.units.count == n:
+            rows = np.repeat(rows.ravel(), counts.ravel().astype(int)).reshape(count, n)
+        cases = rng.integers(len(self.pool), size=rows.shape), rows
+
+        def errors() -> np.ndarray:
+            return np.asarray(self.smoothing.jittered(self.residuals[None, rows], rng)[0])
+
+        y = self.chance.targets(self.truth[cases], errors, rng, count)
+        return Resamples(fit_seeds(rng, count), None if lone else counts, y, self.pool[cases])
+
+
+def _pool_copies(sample: Sample) -> int:
+    return max(2, POOL_ROWS // len(sample))
+
+
+def _truth_at(truth: Truth, pool: np.ndarray) -> np.ndarray:
+    """(copy, row, output) at a pool of (copy, row, input)."""
+    flat = pool.reshape(-1, pool.shape[-1])
+    blocks = np.array_split(flat, 1 + flat.size // 2**19)
+    return np.concatenate([truth.predict(block) for block in blocks]).reshape(*pool.shape[:2], -1)
+
+
+def _continuous_inputs(sample: Sample) -> np.ndarray:
+    return np.asarray(sample.layout.numeric & many_valued(sample.x.T))
+
+
+def _jittered_inputs(
+    sample: Sample, smooth: Callable[[np.ndarray], Smoothing], rng: np.random.Generator
+) -> np.ndarray:
+    """(copy, row, input): each row moved by kernel noise, reflected at the observed range.
+
+    A row shrinks toward the rows with gaps like its own, which keeps what the gaps go with.
+    """
+    drawn = np.repeat(sample.x[None], _pool_copies(sample), axis=0)
+    places = np.flatnonzero(_continuous_inputs(sample))
+    strata = _gap_strata(np.isnan(sample.x), np.arange(len(sample)))
+    columns, centres = sample.x[:, places].T, np.zeros((len(places), len(sample)))
+    for column, centre in zip(columns, centres, strict=True):
+        for rows in _known_rows(column, strata):
+            centre[rows] = column[rows].mean()
+    ranges, offsets = np.hstack(column_ranges(columns)), columns - centres
+    smoothing, pool = smooth(offsets), drawn.reshape(-1, drawn.shape[-1])
+    for block in np.array_split(np.arange(len(pool)), 1 + pool.size // 2**18):
+        rows = block % len(sample)
+        noise = kernel_noise(smoothing.kernel, rng, (len(block), len(places)))
+        moved = centres[:, rows] + smoothing.moved(offsets[:, rows], noise.T)
+        for place, values, (low, high) in zip(places, moved, ranges, strict=True):
+            pool[block, place] = reflect(values, low, high)
+    return drawn
+
+
+def _fitted_inputs(sample: Sample, units: Units, rng: np.random.Generator) -> np.ndarray:
+    """(copy, row, input) from beta distributions over each range, joined by a normal copula.
+
+    Rows of one unit are as alike as they are in the sample. Labels keep their observed shares.
+    A new row has the gaps of a row of the sample, and its distributions are those of the rows
+    with such gaps, so that gaps go with the other inputs as they do in the sample.
+    """
+    x, gaps = sample.x, np.isnan(sample.x)
+    strata = _gap_strata(gaps, np.arange(len(x)))
+    drawn = _correlated_scores(x, strata, units, _pool_copies(sample), rng)
+    ndtr(drawn, out=drawn)
+    for place, continuous in enumerate(_continuous_inputs(sample)):
+        column = x[:, place]
+        for rows in _known_rows(column, strata):
+            shares, known = drawn[:, rows, place], np.sort(column[rows])
+            if continuous and np.ptp(known):
+                values = _beta_quantiles(known, np.nanmin(column), np.nanmax(column), shares)
+            else:
+                values = known[np.minimum(shares * len(known), len(known) - 1).astype(int)]
+            drawn[:, rows, place] = values
+    drawn[:, gaps] = np.nan
+    if gaps.any() and units.count == len(x):  # so that the number of gaps varies by resample too
+        for copy in drawn:
+            rng.shuffle(copy)
+    return drawn
+
+
+def _gap_strata(gaps: np.ndarray, rows: np.ndarray) -> list[np.ndarray]:
+    """`rows`, parted again and again by the input whose gaps part them most evenly."""
+    empty = gaps[rows].sum(axis=0)
+    smaller_side = np.minimum(empty, len(rows) - empty)
+    if smaller_side.max() < max(GAP_STRATUM_ROWS, len(gaps) // MOST_GAP_STRATA):
+        return [rows]
+    side = gaps[rows, smaller_side.argmax()]
+    return _gap_strata(gaps, rows[side]) + _gap_strata(gaps, rows[~side])
+
+
+def _known_rows(column: np.ndarray, strata: list[np.ndarray]) -> list[np.ndarray]:
+    """For each stratum that has any, its rows with a value in this column."""
+    known = (rows[~np.isnan(column[rows])] for rows in strata)
+    return [rows for rows in known if len(rows)]
+
+
+def _normal_scores(values: np.ndarray) -> np.ndarray:
+    _, codes, ties = np.unique(values, return_inverse=True, return_counts=True)
+    score = ndtri((ties.cumsum() - ties / 2) / len(values))[codes]
+    return np.asarray((score - score.mean()) / (score.std() or 1))
+
+
+def _correlated_scores(
+    x: np.ndarray, strata: list[np.ndarray], units: Units, copies: int, rng: np.random.Generator
+) -> np.ndarray:
+    """Normal draws that go together as the inputs' normal scores do, within and between units."""
+    scores, shared = np.empty(x.shape), np.empty(x.shape)
+    for place, column in enumerate(x.T):
+        # A gap has no score, and nor has a value that is the only one in its stratum.
+        score, scored = np.zeros(len(x)), np.zeros(len(x))
+        for rows in _known_rows(column, strata):
+            score[rows], scored[rows] = _normal_scores(column[rows]), np.ptp(column[rows]) > 0
+        unit_means = units.sums(score) / np.maximum(units.sums(scored), 1)
+        shared[:, place] = np.where(scored, unit_means[units.codes], np.nan)
+        scores[:, place] = np.where(scored, score, np.nan)
+    total, of_units = second_moments(scores.T), second_moments(shared.T)
+    within, between = matrix_root(total - of_units).T, matrix_root(of_units).T
+    del scores, shared
+    drawn = np.empty((copies, *x.shape))
+    for copy in drawn:
+        copy[:] = (rng.standard_normal((units.count, x.shape[1])) @ between)[units.codes]
+        if units.count < len(x):
+            copy += rng.standard_normal(x.shape) @ within
+    return drawn
+
+
+def _beta_quantiles(known: np.ndarray, low: float, high: float, shares: np.ndarray) -> np.ndarray:
+    """Of the beta distribution from `low` to `high` that has the mean and spread of `known`."""
+    unit = (known - low) / (high - low)
+    mean = unit.mean()
+    strength = max(mean * (1 - mean) / unit.var() - 1, 1e-3)
+    cumulative = betainc(mean * strength, (1 - mean) * strength, BETA_GRID)
+    return np.asarray(
+        np.minimum(low + (high - low) * np.interp(shares, cumulative, BETA_GRID), high)
+    )
