@@ -121,7 +121,7 @@ EVALUATION = Schema(
         Entry("target", "the target's name"),
         Entry("model", "the validated model's `repr`"),
         Entry("family", "its name"),
-        Entry("chosen_model", "the chosen level, in words"),
+        Entry("chosen_model", "the chosen `level` and its `level_name`, where there was a choice"),
         Entry("threshold", "the probability above which the positive label is predicted", 0.5),
         Entry("missing", "whether rows with an empty input were kept or dropped", "keep"),
         Entry("metric", "the first metric that the validation asked for by name"),
@@ -131,8 +131,10 @@ EVALUATION = Schema(
         Entry("output", "what a classifier gives, as in the validation", absent="probability"),
         Entry("higher_is_better", "the metrics for which a higher value is better", []),
         Entry("training_rows", "the rows that the model learnt from"),
-        Entry("lacking", "the validation's `groups` or `time` that this table lacks", []),
-        Entry("shifts", "how each shifted input differs, in words", absent={}),
+        Entry(
+            "lacking", "the validation's settings `groups` and `time`, if this table lacks them", {}
+        ),
+        Entry("shifts", "a code for how each shifted input differs", absent={}),
         Entry("extrapolated_rows", "the rows that are marked as extrapolated", absent=0),
         Entry("seen_rows", "the rows that equal a training row, target included", absent=0),
         Entry("chance_seen_rows", "as many of those as coarse columns may give by chance", 0),
