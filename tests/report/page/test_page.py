@@ -116,10 +116,14 @@ def test_no_row_reaches_the_page(validate, parse, tmp_path):
         specs = [script.string for script in soup.select("figure script")]
         text = " ".join([soup.main.text, *specs, *(image["alt"] for image in soup.select("img"))])
         shown = np.array(re.findall(r"\d+\.?\d*", re.sub(r"(?<=\d),(?=\d{3})", "", text)), float)
-        return sum(np.abs(shown - value).min() < 0.02 for value in (*x, *y)), "Hamlet" in text
+        exact = sum(np.abs(shown - value).min() < 0.02 for value in (*x, *y))
+        # A chart rounds a dot to finer than its pixels, which still gives the row away.
+        near_x, near_y = abs(shown[:-1] - x[:, None]) <= 0.5, abs(shown[1:] - y[:, None]) <= 5
+        dots = (near_x & near_y).any(axis=1).sum()
+        return exact, dots, "Hamlet" in text
 
-    assert found() == (0, False)
-    assert found(show_rows=True)[0] == 120
+    assert found() == (0, 0, False)
+    assert found(show_rows=True)[1] == 60
 
 
 def test_size_does_not_grow_with_the_data(validate, parse, tmp_path):
