@@ -2,39 +2,48 @@
 
 from dataclasses import dataclass
 
+from nbboot.words.language import N_
+
 
 @dataclass(frozen=True)
 class Words:
-    """Templates for `str.format`. A sentence about the headline follows "On new data, "."""
+    """Messages for `say` and `finding`."""
 
+    # The error to expect; and the same where it is mere rounding.
     headline: str
     exact: str
+    # The error of using no model, and the share of its loss that the model removes.
     baseline: str
-    # What the model removes a share of, just after the baseline was given.
-    baseline_loss: str
+    improvement: str
     headline_title: str
     error_title: str
     # What `Outcome.tamed` does, for the methods.
-    taming: str = ""
+    taming: tuple[str, ...] = ()
 
-
-_WRONG = "expect about {estimate} of predictions of {subject} to be wrong ({interval})."
 
 NUMBER_WORDS = Words(
-    headline="expect predictions of {subject} to be off by about {estimate} "
-    "(root mean squared error; {interval}).",
-    exact="expect predictions of {subject} to be exact, but for rounding.",
-    baseline="Always guessing the average would be off by {baseline}.",
-    baseline_loss="that squared error",
-    headline_title="Typical error (RMSE)",
-    error_title="RMSE of {target}",
-    taming=", and no miss counts in the estimate for more than that level's largest",
+    headline=N_(
+        "On {cases}, expect predictions of {target:quoted} to be off by about {error.point} "
+        "(root mean squared error; {confidence} interval {error.span})."
+    ),
+    exact=N_("On {cases}, expect predictions of {target:quoted} to be exact, but for rounding."),
+    baseline=N_("Always guessing the average would be off by {baseline}."),
+    improvement=N_("On held-out rows, the model removes {gain:percent} of the squared error."),
+    headline_title=N_("Typical error (RMSE)"),
+    error_title=N_("RMSE of {target}"),
+    taming=(N_("No miss counts in the estimate for more than that level's largest."),),
+)
+_WRONG = N_(
+    "On {cases}, expect about {error.point} of predictions of {target:quoted} to be wrong "
+    "({confidence} interval {error.span})."
 )
 CLASS_WORDS = Words(
     headline=_WRONG,
     exact=_WRONG,
-    baseline="Always guessing the commonest class would miss {baseline}.",
-    baseline_loss="the no-model Brier score",
-    headline_title="Error rate",
-    error_title="Brier score",
+    baseline=N_("Always guessing the commonest class would miss {baseline}."),
+    improvement=N_(
+        "The model removes {gain:percent} of the Brier score, the error in the probabilities."
+    ),
+    headline_title=N_("Error rate"),
+    error_title=N_("Brier score"),
 )

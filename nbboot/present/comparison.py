@@ -13,29 +13,16 @@ from nbboot.charts.controls import Tab
 from nbboot.charts.figure import Figure
 from nbboot.present.axes import forest, interval_row, metric_axis, metric_title
 from nbboot.present.pickers import ERROR_TAB, by_metric
-from nbboot.present.readings import bounds_of, has_open_top, known_metrics, lead_metric
+from nbboot.present.readings import bounds_of, by_metrics, known_metrics, lead_metric, read_out
 from nbboot.present.result import Result
-from nbboot.present.topic import (
-    Block,
-    Chart,
-    Folded,
-    Heading,
-    Method,
-    Plot,
-    Table,
-    Topic,
-    holding,
-)
+from nbboot.present.topic import Block, Chart, Folded, Heading, Method, Plot, Table, Topic, holding
 from nbboot.results.contents.error import COMPARISON
-from nbboot.words.names import (
-    beside,
-    in_sentence,
-    listed,
-    metric_figures,
-    metric_text,
-    name_of,
-    quoted,
-)
+from nbboot.words.language import N_
+from nbboot.words.messages import Finding, finding, paragraph, say
+from nbboot.words.names import about, in_sentence, level_title, name_of
+from nbboot.words.numbers import Estimate
+
+MOST_SPOKEN = 3  # the page's table has the rest
 
 
 @dataclass(frozen=True)
@@ -56,173 +43,119 @@ def has_field(result: Result) -> bool:
     return "pair_difference" in result.ds and result.ds.sizes["model"] > 2
 
 
-def comparisons(result: Result) -> int:
-    """How many the intervals allow for, whichever models were picked out afterwards."""
-    return result.ds.sizes["rival"] - 1
+def gap(result: Result, model: str, rival: str, metric: str) -> Estimate:
+    return result.estimate(metric, "pair_difference", model=model, rival=rival)
 
 
-def gap(result: Result, model: str, rival: str, metric: str) -> tuple[float, float, float]:
-    return result.with_bounds("pair_difference", model=model, rival=rival, metric=metric)
+def _is_clear(difference: Estimate) -> bool:
+    return difference.lower > 0 or difference.upper < 0
 
 
 def standing(result: Result, metric: str = "") -> Standing:
     metric, models = metric or result.main_metric, result.names("model")
     values = result.ds["performance"].sel(metric=metric).values
     losses = -values if result.higher_is_better(metric) else values
-    if metric == "calibration_slope":
-        losses = np.abs(values - 1)
+    if (ideal := about(metric).ideal) is not None:
+        losses = np.abs(values - ideal)
     best, *others = (models[place] for place in np.argsort(losses, kind="stable"))
-    bounds = {model: gap(result, model, best, metric)[1:] for model in others}
-    beaten = [model for model, (lower, upper) in bounds.items() if lower > 0 or upper < 0]
+    beaten = [model for model in others if _is_clear(gap(result, model, best, metric))]
     return Standing([best, *others], [model for model in others if model not in beaten], beaten)
 
 
 def chosen_levels(result: Result) -> dict[str, str]:
     """By model, but for a level whose text may hold data."""
-    about, levels = result.settings["models"], result.ds["chosen"].values.tolist()
+    models, levels = result.settings["models"], result.ds["chosen"].values.tolist()
     chosen = zip(result.names("model"), levels, strict=True)
     return {
         model: level
         for model, level in chosen
-        if result.may_name(level, about[model]["level_name"])
+        if result.may_name(level, models[model]["level_name"])
     }
 
 
-MOST_SPOKEN = 6  # the page's table has the rest
-
-
-def _rivals(result: Result) -> dict[str, list[str]]:
-    """The other models, by how they fare against the first."""
-    metric = result.main_metric
-    found: dict[str, list[str]] = {"better": [], "worse": [], "undecided": []}
-    for model in result.names("model")[1:]:
-        _, lower, upper = result.with_bounds("difference", model=model, metric=metric)
-        if lower > 0 or upper < 0:
-            better = (lower > 0) == result.higher_is_better(metric)
-            found["better" if better else "worse"].append(model)
-        else:
-            found["undecided"].append(model)
-    return found
-
-
-def _conclusion(result: Result) -> str:
-    first, rivals = quoted(result.names("model")[:1]), _rivals(result)
-    sentences = []
-    if better := rivals["better"]:
-        verb = "predicts" if len(better) == 1 else "each predict"
-        sentences.append(f"{quoted(better)} {verb} {result.subject} better than {first}.")
-    if worse := rivals["worse"]:
-        sentences.append(f"{first} predicts {result.subject} better than {quoted(worse)}.")
-    if undecided := rivals["undecided"]:
-        verb = "predicts" if len(undecided) == 1 else "predict"
-        sentences.append(
-            f"The data cannot tell whether {quoted(undecided)} {verb} {result.subject} better or "
-            f"worse than {first}."
-        )
-    return " ".join(sentences)
-
-
-def _winner(result: Result) -> str:
-    """Of three or more models."""
-    found, metric = result.once(standing), in_sentence(result.main_metric)
-    best, models = f"'{found.best}'", len(found.ranked)
-    if not found.tied:
-        return (
-            f"{best} predicts {result.subject} better than each of the other {models - 1} models."
-        )
-    if not found.beaten:
-        return (
-            f"The data cannot tell which of the {models} models predicts {result.subject} best. "
-            f"{best} has the best {metric}, but its lead over {quoted(found.tied)} may be chance."
-        )
-    return (
-        f"{best} has the best {metric} of the {models} models, but the data cannot tell it from "
-        f"{quoted(found.tied)}. It predicts {result.subject} better than {quoted(found.beaten)}."
-    )
-
-
-def _each(result: Result, metric: str) -> str:
-    models = result.once(standing).ranked if has_field(result) else result.names("model")
-    figures = {
-        name: result.with_bounds("performance", model=name, metric=metric) for name in models
-    }
-    texts = [f"{metric_text(metric, *own)} for '{name}'" for name, own in figures.items()]
-    if len(texts) <= MOST_SPOKEN or not has_field(result):
-        return listed(texts)
-    return f"{listed(texts[:MOST_SPOKEN])} (the {MOST_SPOKEN} that lead)"
-
-
-def _errors(result: Result) -> str:
-    metric = result.main_metric
-    text = f"{result.new_data}, the {in_sentence(metric)} to expect is {_each(result, metric)}."
-    _, *bounds = result.with_bounds("performance", model=result.names("model")[0], metric=metric)
-    if (baseline := beside(metric, result.baseline(metric), *bounds)) != "n/a":
-        text += f" {result.outcome.no_model.capitalize()} gives {baseline}."
-    if has_open_top(result) and metric != (bounded := lead_metric(result)):
-        text += (
-            " Rare large misses leave the squared error without an upper bound. The "
-            f"{in_sentence(bounded)} is {_each(result, bounded)}."
-        )
-    return text
-
-
-def _runner_up(result: Result) -> str:
-    best, second, *_ = result.once(standing).ranked
-    figures = gap(result, second, best, result.main_metric)
-    value, lower, upper = metric_figures(result.main_metric, *figures)
-    return (
-        f"On the same rows, the runner-up '{second}' differs from '{best}' by {value} "
-        f"({result.confidence} interval {lower} to {upper}, allowing for "
-        f"{comparisons(result)} comparisons)."
-    )
-
-
-def _differences(result: Result) -> str:
-    first, *others = result.names("model")
-    gaps = []
+def _against_first(result: Result) -> Iterator[Finding]:
+    metric, (first, *others) = result.main_metric, result.names("model")
     for model in others:
-        figures = result.with_bounds("difference", model=model, metric=result.main_metric)
-        gap, lower, upper = metric_figures(result.main_metric, *figures)
-        gaps.append(f"{gap} for '{model}' ({result.confidence} interval {lower} to {upper})")
-    return f"On the same rows, the difference from '{first}' is {listed(gaps)}."
+        difference, rival = result.estimate(metric, "difference", model=model), first
+        if _is_clear(difference):
+            code = "better"
+            message = N_("{model:quoted} predicts {target:quoted} better than {rival:quoted}.")
+            if (difference.lower > 0) != result.higher_is_better(metric):
+                model, rival = rival, model
+        else:
+            code = "undecided"
+            message = N_(
+                "The data cannot tell whether {model:quoted} predicts {target:quoted} better or "
+                "worse than {rival:quoted}."
+            )
+        yield finding(code, message, model=model, rival=rival, target=result.target)
 
 
-def _comparison(result: Result) -> pd.DataFrame:
+def _winner(result: Result) -> Iterator[Finding]:
+    """Of three or more models."""
+    found = result.once(standing)
+    message = N_("{model:quoted} has the best {metric} of the {n} models.")
+    metric = in_sentence(result.main_metric)
+    yield finding("best", message, model=found.best, metric=metric, n=len(found.ranked))
+    if found.tied:
+        yield finding("tied", "The data cannot tell it from {models:quoted}.", models=found.tied)
+    if found.beaten:
+        message = N_("It predicts {target:quoted} better than {models:quoted}.")
+        yield finding("beats", message, target=result.target, models=found.beaten)
+
+
+def _errors(result: Result) -> Iterator[Finding]:
+    metric = result.main_metric
+    models = result.once(standing).ranked if has_field(result) else result.names("model")
+    if np.isinf(result.ds["performance_interval"].sel(metric=metric)).any():
+        metric = lead_metric(result)
+        message = N_("That goes by squared errors, which a few huge misses dominate.")
+        yield finding("long_tail", message)
+    errors = {name: result.estimate(metric, model=name) for name in models[:MOST_SPOKEN]}
+    each = [say("{error} for {model:quoted}", error=e, model=m) for m, e in errors.items()]
+    yield finding(
+        "errors",
+        "On {cases}, the {metric} to expect is {errors}.",
+        cases=result.new_cases,
+        metric=in_sentence(metric),
+        errors=each,
+    )
+    if np.isfinite(baseline := result.baseline(metric)):
+        text = errors[models[0]].beside(baseline)
+        yield finding("baseline", "Using no model gives {baseline}.", baseline=text)
+
+
+def _summary(result: Result) -> pd.DataFrame:
     ds = result.ds
     columns = {"estimate": ds["performance"], **bounds_of(ds, "performance")}
     columns |= {"difference": ds["difference"], **bounds_of(ds, "difference", "difference_")}
     return xr.Dataset(columns).to_dataframe(["model", "metric"])[list(columns)]
 
 
-def _verdict(result: Result) -> list[str]:
-    if has_field(result):
-        return [_winner(result), _errors(result), _runner_up(result)]
-    return [_conclusion(result), _errors(result), _differences(result)]
+def _verdict(result: Result) -> list[list[Finding]]:
+    conclusion = _winner(result) if has_field(result) else _against_first(result)
+    return [list(conclusion), list(_errors(result))]
+
+
+def _allowance(result: Result) -> str:
+    """The intervals allow for every rival, whichever models were picked out afterwards."""
+    if (rivals := result.ds.sizes.get("rival", 1) - 1) > 1:
+        message = N_("The intervals allow for {n} comparisons, by Bonferroni's correction.")
+        return say(message, n=rivals)
+    return say("The intervals are not adjusted for multiple comparisons.")
 
 
 def _methods(result: Result) -> Iterator[Method]:
-    allowance = "their intervals are not adjusted for multiple comparisons"
-    if "pair_difference" in result.ds and comparisons(result) > 1:
-        allowance = (
-            f"their intervals allow for each model's {comparisons(result)} comparisons with the "
-            "others, by Bonferroni's correction"
-        )
-    yield Method(
-        f"The models {quoted(result.names('model'))} were scored on the same splits. Differences "
-        f"between them are paired; {allowance}."
+    message = N_(
+        "The models {models:quoted} were scored on the same splits, and compared in pairs."
     )
+    yield Method(say(message, models=result.names("model")))
+    yield Method(_allowance(result))
 
 
 def _record(result: Result) -> Iterator[tuple[str, Any]]:
-    models, keys = result.names("model"), ("estimate", "lower", "upper")
-
-    def by_metric(variable: str, model: str) -> dict[str, dict[str, float]]:
-        metrics = result.names("metric")
-        figures = {name: result.with_bounds(variable, model=model, metric=name) for name in metrics}
-        return {name: dict(zip(keys, own, strict=True)) for name, own in figures.items()}
-
     for variable in ("performance", "difference"):
-        yield variable, {model: by_metric(variable, model) for model in models}
+        yield variable, {m: by_metrics(result, variable, model=m) for m in result.names("model")}
     yield "chosen", chosen_levels(result)
     if "pair_difference" in result.ds:
         found = result.once(standing)
@@ -231,133 +164,111 @@ def _record(result: Result) -> Iterator[tuple[str, Any]]:
         yield "tied", [found.best, *found.tied]
 
 
-_TIED = (
-    "The data cannot tell a tied model from the best, so prefer whichever is simpler or cheaper. "
-    "The best of several close models owes part of its figure to luck."
-)
-
-
-def _models(result: Result, metric: str, notes: Sequence[str] = ()) -> Table:
-    def cell(variable: str, model: str) -> str:
-        return metric_text(metric, *result.with_bounds(variable, model=model, metric=metric))
-
+def _differences(result: Result, metric: str, ranked: bool) -> tuple[str, dict[str, Estimate]]:
+    """The best model or else the first, and each other's difference from it."""
+    if ranked:
+        best, *others = standing(result, metric).ranked
+        return best, {model: gap(result, model, best, metric) for model in others}
     first, *others = result.names("model")
-    rows = [[first, cell("performance", first), ""]]
-    rows += [[model, cell("performance", model), cell("difference", model)] for model in others]
-    caption = f"{name_of(metric)}, with {result.confidence} intervals"
-    return Table(caption, ["Model", "Expected", "Difference"], rows, notes)
+    return first, {model: result.estimate(metric, "difference", model=model) for model in others}
 
 
-def _ranked(result: Result, metric: str, notes: Sequence[str] = ()) -> Table:
-    """Three or more models, from the best by this metric."""
-    found = standing(result, metric)
+def _table(result: Result, metric: str, notes: Sequence[str] = ()) -> Table:
+    # Where a metric has an ideal, its differences say nothing of who is worse.
+    ranked = has_field(result) and about(metric).ideal is None
+    rival, gaps = _differences(result, metric, ranked)
+    columns = [say("Model"), say("Expected"), say("Difference from {model}", model=rival)]
+    rows = [
+        [model, str(result.estimate(metric, model=model)), str(gaps.get(model, ""))]
+        for model in (rival, *gaps)
+    ]
+    if ranked:
+        columns.insert(1, say("Standing"))
+        standings = [say("worse") if _is_clear(behind) else say("tied") for behind in gaps.values()]
+        for row, word in zip(rows, [say("best"), *standings], strict=True):
+            row.insert(1, word)
+    message = N_("{metric}, with {confidence} intervals")
+    caption = say(message, metric=name_of(metric), confidence=result.confidence)
+    return Table(caption, columns, rows, notes, marked=0 if ranked else None)
 
-    def row(model: str) -> list[str]:
-        expected = metric_text(
-            metric, *result.with_bounds("performance", model=model, metric=metric)
+
+def _notes(result: Result) -> Iterator[str]:
+    if has_field(result) and result.once(standing).tied:
+        yield say(
+            "The data cannot tell a tied model from the best, so prefer whichever is simpler or "
+            "cheaper. The best of several close models owes part of its figure to luck."
         )
-        if model == found.best:
-            return [model, "best", expected, ""]
-        behind = metric_text(metric, *gap(result, model, found.best, metric))
-        return [model, "tied" if model in found.tied else "worse", expected, behind]
-
-    caption = f"{name_of(metric)}, with {result.confidence} intervals"
-    columns = ["Model", "Standing", "Expected", "Difference from the best"]
-    return Table(caption, columns, list(map(row, found.ranked)), notes, marked=0)
+    models, message = result.settings["models"], N_("{model:quoted}, {name} = {level}")
+    if levels := [
+        say(message, model=model, name=level_title(name), level=level)
+        for model, level in chosen_levels(result).items()
+        if (name := models[model]["level_name"]) != "complexity"
+        and models[model]["family"] not in ("Linear", "Constant")
+    ]:
+        yield say("Chosen levels: {levels}.", levels="; ".join(levels))
 
 
 def _section(result: Result) -> Iterator[Block]:
-    about = result.settings["models"]
-    levels = [
-        f"'{model}', {about[model]['level_name']} = {level}"
-        for model, level in chosen_levels(result).items()
-        if about[model]["family"] not in ("Linear", "Constant")
-        and about[model]["level_name"] != "complexity"
-    ]
-    notes = [f"Chosen levels: {'; '.join(levels)}."] if levels else []
     many = has_field(result)
-    if many and result.once(standing).tied:
-        notes.insert(0, _TIED)
-    table = _ranked if many else _models
-    yield Heading("error", "Which model is best?" if many else "Which model is better?")
+    yield Heading("error", say("Which model is best?") if many else say("Which model is better?"))
     yield Plot("comparison", mail=True)
     yield Plot("behind_best" if many else "difference", mail=True)
-    yield table(result, result.main_metric, notes)
+    yield _table(result, result.main_metric, list(_notes(result)))
     others = [metric for metric in known_metrics(result) if metric != result.main_metric]
-    # A slope is best at 1, so its differences say nothing of who is worse.
-    tables = [(_models if m == "calibration_slope" else table)(result, m) for m in others]
-    yield Folded("The other metrics", tables)
+    yield Folded(say("The other metrics"), [_table(result, metric) for metric in others])
 
 
 def comparison(result: Result, metric: str = "") -> Figure:
     metric, models = metric or result.main_metric, result.names("model")
-    table = pd.DataFrame(
-        interval_row(name, metric, result.with_bounds("performance", model=model, metric=metric))
-        for name, model in zip(marks.labels(models), models, strict=True)
+    errors = [result.estimate(metric, model=model) for model in models]
+    rows = [interval_row(n, metric, e) for n, e in zip(marks.labels(models), errors, strict=True)]
+    if np.isfinite(baseline := result.baseline(metric)):
+        name, text = say("(no model)"), errors[0].beside(baseline)
+        rows.append({"name": name, "role": "other", "value": baseline, "text": text, "tip": text})
+    caption = say(
+        "Lines are {confidence} intervals. They can overlap even when one model is surely better, "
+        "because hard rows are hard for both; the paired difference decides.",
+        confidence=result.confidence,
     )
-    spoken = "; ".join(table["name"] + " " + table["tip"])
-    baseline = result.baseline(metric)
-    if np.isfinite(baseline):
-        text = beside(metric, baseline, table["lower"][0], table["upper"][0])
-        row = {"name": "(no model)", "role": "other", "value": baseline, "text": text, "tip": text}
-        table = pd.concat([table, pd.DataFrame([row])], ignore_index=True)
-    return forest(
-        table,
-        metric_axis(result, metric, table),
-        "Each model on new data",
-        baseline,
-        alt=f"The {in_sentence(metric)} of each model: {spoken}.",
-        caption=f"Lines are {result.confidence} intervals. They can overlap even when one model is "
-        "surely better, because hard rows are hard for both; the paired difference decides.",
-    )
+    table, title = pd.DataFrame(rows), say("Each model on {cases}", cases=result.new_cases)
+    x = metric_axis(result, metric, table)
+    return forest(table, x, title, baseline, alt=read_out(metric, table), caption=caption)
 
 
-def _gaps(
-    result: Result, metric: str, rival: str, gaps: dict[str, tuple[float, float, float]]
-) -> Figure:
+def difference(result: Result, metric: str = "", ranked: bool = False) -> Figure:
+    metric = metric or result.main_metric
+    rival, gaps = _differences(result, metric, ranked)
     names = dict(zip(result.names("model"), marks.labels(result.names("model")), strict=True))
     table = pd.DataFrame(interval_row(names[model], metric, own) for model, own in gaps.items())
-    spoken = "; ".join(table["name"] + " " + table["tip"])
     ends = marks.round_ends([0, *table[["value", "lower", "upper"]].to_numpy().ravel()], 0.08)
-    title = "Difference in slope" if metric == "calibration_slope" else metric_title(result, metric)
-    x = marks.number("x", title, (min(ends[0], -ends[1] / 10), ends[1]))
-    together = f" that allow for {comparisons(result)} comparisons" if has_field(result) else ""
-    return forest(
-        table,
-        x,
-        f"Difference from {names[rival]}",
-        0.0,
-        alt=f"Each model's {in_sentence(metric)} minus that of {names[rival]}: {spoken}.",
-        caption=f"Paired differences with {result.confidence} intervals{together}. Where a line "
-        "crosses zero, the data cannot tell the two models apart.",
+    label = metric_title(result, metric) if about(metric).ideal is None else name_of(metric)
+    x = marks.number("x", label, (min(ends[0], -ends[1] / 10), ends[1]))
+    caption = say(
+        "Paired differences with {confidence} intervals. Where a line crosses zero, the data "
+        "cannot tell the two models apart.",
+        confidence=result.confidence,
     )
-
-
-def difference(result: Result, metric: str = "") -> Figure:
-    metric, (first, *others) = metric or result.main_metric, result.names("model")
-    gaps = {model: result.with_bounds("difference", model=model, metric=metric) for model in others}
-    return _gaps(result, metric, first, gaps)
+    if has_field(result):
+        caption = paragraph([caption, _allowance(result)])
+    title = say("Difference from {model}", model=names[rival])
+    return forest(table, x, title, 0.0, alt=read_out(metric, table), caption=caption)
 
 
 def behind_best(result: Result, metric: str = "") -> Figure:
-    metric = metric or result.main_metric
-    best, *others = standing(result, metric).ranked
-    return _gaps(
-        result, metric, best, {model: gap(result, model, best, metric) for model in others}
-    )
+    return difference(result, metric, ranked=True)
 
 
-def tabs(result: Result) -> Iterator[Tab]:
+def _tabs(result: Result) -> Iterator[Tab]:
     gaps = behind_best if has_field(result) else difference
     yield Tab(ERROR_TAB, [by_metric(result, chart) for chart in (comparison, gaps)])
 
 
 TOPIC = Topic(
     kinds=COMPARISON.kinds,
-    title=lambda result: f"Comparing models for {result.target}",
+    title=lambda result: say("Comparing models for {target}", target=result.target),
     verdict=_verdict,
     methods=_methods,
-    summary=_comparison,
+    summary=_summary,
     record=_record,
     section=_section,
     charts=(
@@ -365,5 +276,5 @@ TOPIC = Topic(
         Chart("difference", difference, holding("difference")),
         Chart("behind_best", behind_best, has_field, remedy="Compare three or more models."),
     ),
-    tabs=tabs,
+    tabs=_tabs,
 )

@@ -13,6 +13,7 @@ from nbboot.charts.controls import Tab, View
 from nbboot.charts.figure import Figure
 from nbboot.charts.marks import BAND, TIP, drawn, interval, layer, rows
 from nbboot.present.pickers import THRESHOLD_TAB, class_picker, threshold_slider
+from nbboot.present.readings import keyed
 from nbboot.present.result import Result
 from nbboot.present.topic import (
     Block,
@@ -27,18 +28,37 @@ from nbboot.present.topic import (
     holding,
 )
 from nbboot.results.contents.classes import DECISIONS
-from nbboot.results.schema import RATES
-from nbboot.words.names import quoted
-from nbboot.words.numbers import percent, percent_figures, with_interval
+from nbboot.words.language import N_
+from nbboot.words.messages import Finding, finding, paragraph, say
+from nbboot.words.numbers import Estimate, Share, figure, percent, percent_range, whole
 
 # A class that is predicted under this share of the times that it occurs is all but never predicted.
 HARDLY = 0.15
+# More classes than these are folded away, and more columns than these would not fit.
+MOST_LISTED, MOST_COLUMNS = 10, 6
+MOST_CURVES = 5
+# The decision curve's axis reaches this share of its height below zero.
+BELOW_ZERO = 0.2
+
 RATE_NAMES = {
-    "sensitivity": "Sensitivity",
-    "specificity": "Specificity",
-    "ppv": "Positive predictive value",
-    "npv": "Negative predictive value",
+    "sensitivity": N_("Sensitivity"),
+    "specificity": N_("Specificity"),
+    "ppv": N_("Positive predictive value"),
+    "npv": N_("Negative predictive value"),
 }
+_RATE_COLOURS = {"sensitivity": theme.ACCENT, "specificity": theme.TRUTH}
+_LINE = {"type": "line", "strokeWidth": 2.2}
+
+
+class Counted(Share):
+    """A share of counted cases, so that none of them is 0% and no mere bound."""
+
+    @property
+    def point(self) -> str:
+        return super().point if self.value else percent(0)
+
+    def __str__(self) -> str:
+        return say("undefined") if np.isnan(self.value) else super().__str__()
 
 
 def has_decisions(result: Result) -> bool:
@@ -86,12 +106,6 @@ class Decisions:
     def nearest(self, threshold: float) -> int:
         return int(np.abs(self.thresholds - threshold).argmin())
 
-    @cached_property
-    def neglected(self) -> list[int]:
-        """The places of the classes that are never, or all but never, predicted."""
-        places = np.flatnonzero(self.counts.sum(axis=0) < HARDLY * self.members).tolist()
-        return [place for place in places if place not in self.result.withheld.decisions]
-
     def commonest(self, most: int) -> list[int]:
         """The places of the commonest outputs that have rows, in their own order."""
         order = sorted(self.shown, key=lambda place: -self.prevalence[place])[:most]
@@ -105,248 +119,190 @@ class Decisions:
             value, bounds = value.isel(label=output), bounds.isel(label=output)
         return np.concatenate([value.values[None], bounds.transpose("bound", ...).values])
 
-    def rate_text(self, variable: str, output: int = 0) -> str:
-        return share_text(self.figures(variable, output))
+    def rate(self, variable: str, output: int = 0) -> Counted:
+        return Counted(*self.figures(variable, output))
 
 
-def share_figures(figures: np.ndarray) -> tuple[str, str]:
-    """A share and its range. These are counted, so none of the cases is 0% and no mere bound."""
-    value, span = percent_figures(*figures)
-    return value if figures[0] else "0%", span
-
-
-def share_text(figures: np.ndarray) -> str:
-    if np.isnan(figures[0]):
-        return "undefined"
-    value, span = share_figures(figures)
-    return value if span == value else f"{value} ({span})"
-
-
-def rows_text(rows: float) -> str:
-    """A mean count, with a decimal only where whole rows would hide it."""
-    return f"{rows:.1f}" if 0 < rows < 0.95 else f"{rows:,.0f}"
-
-
-def _rates(found: Decisions) -> str:
-    if not found.result.outcome.has_threshold or not found.members.all():
-        return ""
-    negative, positive = found.labels
-    return (
-        f"It finds {found.rate_text('sensitivity')} of the '{positive}' cases, its sensitivity, "
-        f"and clears {found.rate_text('specificity')} of the '{negative}' cases, its specificity."
-    )
-
-
-def _neglect(found: Decisions) -> str:
-    if not (places := found.neglected):
-        return ""
-    never = "all but never" if found.counts[:, places].any() else "never"
-    names = quoted(found.labels[place] for place in places)
-    together = "which is" if len(places) == 1 else "which together are"
-    rows = percent(found.members[places].sum() / found.members.sum())
-    return f"The model {never} predicts {names}, {together} {rows} of the cases. {_remedy(found)}"
-
-
-def _remedy(found: Decisions) -> str:
+def _remedy(found: Decisions, is_positive: bool) -> Iterator[Finding]:
+    """For a class that is all but never predicted."""
     result = found.result
     if not result.outcome.has_threshold:
-        return (
-            "To find such a class, set it against the rest as a target of two classes, and use a "
-            "lower threshold."
-        )
-    is_positive = found.neglected == [1]
-    direction = "lower" if is_positive else "higher"
+        message = N_("To find such a class, set it against the rest and use a lower threshold.")
+        yield finding("remedy.two_classes", message)
+        return
     if result.facts["output"] != "probability":
-        return f"To find them, use a model that gives probabilities, with a {direction} threshold."
+        message = N_("To find them, use a model that gives probabilities, and move its threshold.")
+        yield finding("remedy.probabilities", message)
+        return
     # At the class's own share, a calibrated model has the most sensitivity plus specificity.
     place = found.nearest(found.prevalence[0])
     threshold, own = found.thresholds[place], result.settings["threshold"]
-    sensitivity = found.figures("sensitivity_curve")[0, place]
-    specificity = found.figures("specificity_curve")[0, place]
-    moves = threshold < own if is_positive else threshold > own
-    if not (moves and sensitivity + specificity > 1):
-        return f"To find them, use a {direction} threshold, or inputs that tell them apart."
-    return (
-        f"To find them, use a {direction} threshold: with threshold={threshold:g}, sensitivity is "
-        f"{percent(sensitivity)} and specificity {percent(specificity)}."
-    )
+    rates = {name: found.figures(f"{name}_curve")[0, place] for name in _RATE_COLOURS}
+    if (threshold < own if is_positive else threshold > own) and sum(rates.values()) > 1:
+        message = N_(
+            "To find them, use threshold={threshold}, where sensitivity is {sensitivity:percent} "
+            "and specificity {specificity:percent}."
+        )
+        as_code = f"{threshold:g}"  # it is to be typed, whatever the language
+        yield finding("remedy.threshold", message, threshold=as_code, **rates)
+    else:
+        message = N_("To find them, move the threshold, or use inputs that tell them apart.")
+        yield finding("remedy.inputs", message)
 
 
-def _verdict(result: Result) -> Iterator[str]:
+def _verdict(result: Result) -> Iterator[Finding | list[Finding]]:
     found = result.once(Decisions)
-    yield _neglect(found) or _rates(found)
+    seldom = np.flatnonzero(found.counts.sum(axis=0) < HARDLY * found.members).tolist()
+    if places := [place for place in seldom if place not in result.withheld.decisions]:
+        neglected = finding(
+            "neglected",
+            "The model seldom or never predicts {labels:quoted} ({share:percent} of the cases).",
+            labels=[found.labels[place] for place in places],
+            share=found.members[places].sum() / found.members.sum(),
+        )
+        yield [neglected, *_remedy(found, is_positive=places == [1])]
+    elif result.outcome.has_threshold and found.members.all():
+        yield finding(
+            "rates",
+            "It finds {sensitivity.point} of the {positive:quoted} cases, and clears "
+            "{specificity.point} of the others.",
+            positive=found.labels[1],
+            **{name: found.rate(name) for name in _RATE_COLOURS},
+        )
+
+
+def _rule(result: Result) -> str:
+    if not result.outcome.has_threshold:
+        return say("The model predicts the likeliest class. Each class is set against the rest.")
+    own = N_("The model itself decides when to predict the positive class, {label:quoted}.")
+    by_threshold = N_(
+        "The model predicts the positive class, {label:quoted}, when its probability is above "
+        "{threshold}."
+    )
+    message = by_threshold if result.facts["output"] == "probability" else own
+    return say(message, label=result.facts["labels"][1], threshold=result.settings["threshold"])
 
 
 def _methods(result: Result) -> Iterator[Method]:
-    rule = "for the likeliest class, each class against the rest"
-    if result.facts["output"] != "probability":
-        rule = "for the model's own labels"
-    elif result.outcome.has_threshold:
-        rule = f"at a threshold of {result.settings['threshold']:g}"
-    units = "groups" if result.settings["groups"] else "stretches of time"
-    refitted = result.kind == "validation"
-    dependent = result.settings["groups"] or (refitted and result.settings["time"])
-    widened = f" that allow for the likeness of rows within {units}" if dependent else ""
-    if refitted:
-        widened += ", widened by a margin that was set by simulation"
-    yield Method(
-        "Sensitivity, specificity and predictive values were counted on the same predictions, "
-        f"{rule}, with intervals of Wilson's form{widened}."
+    message = N_(
+        "Sensitivity, specificity and predictive values were counted on the same predictions, with "
+        "intervals of Wilson's form."
     )
+    yield Method(paragraph([_rule(result), say(message)]))
+    refitted = result.kind == "validation"
+    if result.settings["groups"]:
+        yield Method(say("They allow for the likeness of rows within groups."))
+    elif refitted and result.settings["time"]:
+        yield Method(say("They allow for the likeness of rows within stretches of time."))
+    if refitted:
+        yield Method(say("They were widened by a margin that was set by simulation."))
 
 
 def _record(result: Result) -> Iterator[tuple[str, Any]]:
     found = result.once(Decisions)
-
-    def rates(output: int) -> dict[str, dict[str, float]]:
-        keys = ("estimate", "lower", "upper")
-        return {
-            name: dict(zip(keys, found.figures(name, output).tolist(), strict=True))
-            for name in RATES
-        }
-
-    yield "decisions", {found.outputs[output]: rates(output) for output in found.shown}
-
-
-# More classes than these are folded away, and more columns than these would not fit.
-MOST_LISTED, MOST_COLUMNS = 10, 6
-_MEANINGS = {
-    "sensitivity": "the share of the cases of {label} that the model finds",
-    "specificity": "the share of the other cases that it clears",
-    "ppv": "how often it is right when it predicts {label}",
-    "npv": "how often it is right when it does not",
-}
-_LACKING = {
-    "score": "The model gives scores, not probabilities, so it has no net benefit and no "
-    "calibration intercept.",
-    "label": "The model gives only labels, so it has no ROC curve, no net benefit and no "
-    "calibration intercept.",
-}
+    rates = {k: {name: keyed(found.rate(name, k)) for name in RATE_NAMES} for k in found.shown}
+    yield "decisions", {found.outputs[output]: own for output, own in rates.items()}
 
 
 def _tiles(result: Result) -> Iterator[Tile]:
     if has_decisions(result) and result.outcome.has_threshold:
-        for name in ("sensitivity", "specificity"):
+        for name in _RATE_COLOURS:
             if name in result:
-                yield Tile(RATE_NAMES[name], *share_figures(result.once(Decisions).figures(name)))
+                rate = result.once(Decisions).rate(name)
+                yield Tile(say(RATE_NAMES[name]), rate.point, rate.span)
 
 
-def _rule(found: Decisions) -> str:
+def _rate_tables(found: Decisions) -> Sequence[Block]:
     result = found.result
-    if not result.outcome.has_threshold:
-        return "The model predicts the likeliest class. Each class is then set against the rest."
-    if result.facts["output"] != "probability":
-        return f"The model itself decides when to predict the positive class, '{found.labels[1]}'."
-    return (
-        f"The model predicts the positive class, '{found.labels[1]}', when its probability is "
-        f"above {result.settings['threshold']:g}."
+    meanings = say(
+        "Sensitivity is the share of a class's cases that the model finds, and specificity the "
+        "share of the other cases that it clears. The predictive values say how often it is right "
+        "when it does and does not predict the class, and hold only where the classes are as "
+        "common as here."
     )
+    notes = [meanings]
+    if any(result.ds[name].isnull().any() for name in RATE_NAMES):
+        notes.append(say("A share is undefined when it would be a share of no cases."))
+    caption = say("Decisions, with {confidence} intervals", confidence=result.confidence)
+    if result.outcome.has_threshold:
+        rows = [[say(title), str(found.rate(name))] for name, title in RATE_NAMES.items()]
+        return [Table(caption, [say("Measure"), say("Share")], rows, notes)]
 
+    def by_class(caption: str, names: list[str], notes: list[str]) -> Table:
+        rows = [
+            [found.labels[k], *(str(found.rate(name, k)) for name in names)] for k in found.shown
+        ]
+        return Table(
+            caption, [say("Class"), *(say(RATE_NAMES[name]) for name in names)], rows, notes
+        )
 
-def _notes(found: Decisions, names: Sequence[str], label: str) -> list[str]:
-    sentences = [f"{RATE_NAMES[name]} is {_MEANINGS[name].format(label=label)}." for name in names]
-    if "ppv" in names:
-        sentences.append("Predictive values hold only where the classes are as common as here.")
-    if any(found.result.ds[name].isnull().any() for name in names):
-        sentences.append("A share is undefined when it would be a share of no cases.")
-    return [" ".join(sentences)]
-
-
-def _rates_page(found: Decisions) -> Table:
-    rows = [[title, found.rate_text(name)] for name, title in RATE_NAMES.items()]
-    caption = f"Decisions, with {found.result.confidence} intervals"
-    notes = _notes(found, list(RATE_NAMES), f"'{found.labels[1]}'")
-    return Table(caption, ["Measure", "Share"], rows, notes)
-
-
-def _by_class(found: Decisions, title: str, names: Sequence[str]) -> Table:
-    rows = [
-        [found.labels[output], *(found.rate_text(name, output) for name in names)]
-        for output in found.shown
+    tables = [  # one table of all four is wider than the page
+        by_class(caption, ["sensitivity", "specificity"], []),
+        by_class(say("Predictive values"), ["ppv", "npv"], notes),
     ]
-    caption = f"{title}, with {found.result.confidence} intervals"
-    columns = ["Class", *(RATE_NAMES[name] for name in names)]
-    return Table(caption, columns, rows, _notes(found, names, "a class"))
-
-
-def _rate_blocks(found: Decisions) -> Sequence[Block]:
-    if found.result.outcome.has_threshold:
-        return [_rates_page(found)]
-    tables = [
-        _by_class(found, "Decisions", ["sensitivity", "specificity"]),
-        _by_class(found, "Predictive values", ["ppv", "npv"]),
-    ]
-    return tables if len(found.labels) <= MOST_LISTED else [Folded("Every class", tables)]
+    return tables if len(found.labels) <= MOST_LISTED else [Folded(say("Every class"), tables)]
 
 
 def _confusion(found: Decisions) -> Block:
-    bounds = found.figures("confusion")[1:]
+    result, labels, figures = found.result, found.labels, found.figures("confusion")
 
     def cell(actual: int, predicted: int) -> str:
-        lower, upper = bounds[:, actual, predicted]
-        ends = f"{np.floor(lower + 1e-9):,.0f} to {np.ceil(upper - 1e-9):,.0f}"
-        return f"{rows_text(found.counts[actual, predicted])} ({ends})"
+        rows, lower, upper = figures[:, actual, predicted]
+        # A mean count has a decimal only where whole rows would hide it.
+        count = figure(rows, digits=1) if 0 < rows < 0.95 else whole(round(rows))
+        low, high = int(np.floor(lower + 1e-9)), int(np.ceil(upper - 1e-9))
+        return say("{count} ({low} to {high})", count=count, low=low, high=high)
 
-    labels, places = found.labels, range(len(found.labels))
-    shown = [place for place in places if place not in found.result.withheld.decisions]
-    note = f"Each cell counts rows, with {found.result.confidence} intervals"
+    places = range(len(labels))
+    shown = [place for place in places if place not in result.withheld.decisions]
+    notes = [
+        say("Each cell counts rows, with {confidence} intervals.", confidence=result.confidence)
+    ]
     if not np.allclose(found.counts, found.counts.round()):
-        note += "; each count is a mean over the repeats of the folds"
+        notes.append(say("Each count is a mean over the repeats of the folds."))
     if len(labels) <= MOST_COLUMNS:
         rows = [[labels[actual], *(cell(actual, k) for k in places)] for actual in shown]
-        columns = ["True class", *(f"Predicted {label}" for label in labels)]
-        return Table("Confusion matrix", columns, rows, [f"{note}."])
-    wrong = np.where(np.eye(len(labels), dtype=bool), 0, found.counts)
-    wrong[list(found.result.withheld.decisions)] = 0
-    if not wrong.any():
-        none = "None of these classes" if len(shown) < len(labels) else "No class"
-        return f"{none} was mistaken for another."
-    worst = np.argsort(-wrong.ravel(), kind="stable")[: min(MOST_LISTED, np.count_nonzero(wrong))]
-    pairs = [divmod(int(place), len(labels)) for place in worst]
-    rows = [[labels[actual], labels[k], cell(actual, k)] for actual, k in pairs]
-    notes = [f"{note}. The whole confusion matrix is the result's variable 'confusion'."]
-    columns = ["True class", "Predicted", "Rows"]
-    return Table("The commonest confusions", columns, rows, notes)
-
-
-_INTERCEPT = (
-    "It is 0 when the probabilities are right on average, and above 0 when they are too low."
-)
+        columns = [say("True class"), *(say("Predicted {label}", label=k) for k in labels)]
+        return Table(say("Confusion matrix"), columns, rows, [paragraph(notes)])
+    wrong = [(a, k) for a in shown for k in places if a != k and found.counts[a, k]]
+    if not wrong:
+        return say("None of these classes was mistaken for another.")
+    worst = sorted(wrong, key=lambda pair: -found.counts[pair])[:MOST_LISTED]
+    rows = [[labels[actual], labels[k], cell(actual, k)] for actual, k in worst]
+    notes.append(say("The whole confusion matrix is the result's variable 'confusion'."))
+    columns = [say("True class"), say("Predicted"), say("Rows")]
+    return Table(say("The commonest confusions"), columns, rows, [paragraph(notes)])
 
 
 def _intercept(found: Decisions) -> Block:
     def text(output: int) -> str:
-        figures = found.figures("calibration_intercept", output)
-        return share_text(figures) if np.isnan(figures[0]) else with_interval(*figures)
+        intercept = Estimate(*found.figures("calibration_intercept", output))
+        return say("undefined") if np.isnan(intercept.value) else str(intercept)
 
+    meaning = say("It is 0 when the probabilities are right on average, and above 0 when too low.")
     if found.result.outcome.has_threshold:
-        return f"The calibration intercept is {text(0)}. {_INTERCEPT}"
+        return paragraph([say("The calibration intercept is {value}.", value=text(0)), meaning])
     rows = [[found.labels[output], text(output)] for output in found.shown]
-    caption = f"Calibration intercept, with {found.result.confidence} intervals"
-    table = Table(caption, ["Class", "Intercept"], rows, [_INTERCEPT])
-    return Folded("The calibration intercept of each class", [table])
+    message = N_("Calibration intercept, with {confidence} intervals")
+    caption = say(message, confidence=found.result.confidence)
+    table = Table(caption, [say("Class"), say("Intercept")], rows, [meaning])
+    return Folded(say("The calibration intercept of each class"), [table])
 
 
 def _section(result: Result) -> Iterator[Block]:
     if not has_decisions(result):
         return
     found = result.once(Decisions)
-    yield Heading("decisions", "How good are its decisions?")
-    yield _rule(found)
-    yield from _rate_blocks(found)
+    yield Heading("decisions", say("How good are its decisions?"))
+    yield _rule(result)
+    yield from _rate_tables(found)
     yield _confusion(found)
     yield Plot("roc")
     yield Plot("net_benefit")
-    if result.facts["output"] in _LACKING:
-        yield _LACKING[result.facts["output"]]
+    if result.facts["output"] != "probability":
+        yield say("Without probabilities, it has no net benefit and no calibration intercept.")
     elif "calibration_intercept" in result:
         yield _intercept(found)
-
-
-MOST_CURVES = 5
-_STRATEGIES = {"The model": theme.ACCENT, "Treat all": theme.WARNING, "Treat none": theme.MUTED}
-# The decision curve's axis reaches this share of its height below zero.
-BELOW_ZERO = 0.2
 
 
 def _roc_table(found: Decisions, output: int, series: str) -> pd.DataFrame:
@@ -370,39 +326,37 @@ def roc(result: Result) -> Figure:
         for k in outputs
     )
     table = pd.concat([curves, decided], ignore_index=True)
-    table["tip"] = (
-        "Sensitivity " + table["y"].map(percent) + ", specificity " + (1 - table["x"]).map(percent)
-    )
-    if result.facts["output"] == "probability":
-        table["tip"] += table["threshold"].map(lambda t: "" if np.isnan(t) else f" above {t:g}")
-    x = marks.share("x", "False alarms (1 - specificity)")
-    y = marks.share("y", "Cases found (sensitivity)")
+    tip = N_("Sensitivity {y:percent}, specificity {x:percent}")
+    above = N_("Sensitivity {y:percent}, specificity {x:percent} above {threshold}")
+    is_probability = result.facts["output"] == "probability"
+    table["tip"] = [
+        say(above if is_probability and role == "curve" else tip, x=1 - x, y=y, threshold=at)
+        for role, x, y, at in table[["role", "x", "y", "threshold"]].to_numpy()
+    ]
+    x = marks.share("x", say("False alarms (1 - specificity)"))
+    y = marks.share("y", say("Cases found (sensitivity)"))
     colour = marks.legend(dict(zip((names[k] for k in outputs), theme.SERIES, strict=False)))
     curve, order = {"role": "curve"}, {"field": "step", "type": "quantitative"}
     layers = [marks.diagonal(x, y)]
+    message = N_(
+        "The ROC curve of {labels:quoted} against the rest. A lower threshold moves up and to the "
+        "right, a dot is the model as it now decides, and the dashed line is chance."
+    )
+    caption = [say(message, labels=[found.outputs[k] for k in outputs])]
     if result.outcome.has_threshold:
         colour |= {"legend": None}
         layers.append(layer(BAND, curve, x=x, color=colour, **interval(y)))
-        what = f"'{found.outputs[0]}'"
-        band = f" The band is sensitivity's {result.confidence} interval."
-    else:
-        what = "each class" if len(outputs) == len(names) else "the commonest classes"
-        what, band = f"{what} against the rest", ""
+        message = N_("The band is sensitivity's {confidence} interval.")
+        caption.append(say(message, confidence=result.confidence))
     layers += [
-        layer({"type": "line", "strokeWidth": 2.2}, curve, x=x, y=y, color=colour, order=order),
+        layer(_LINE, curve, x=x, y=y, color=colour, order=order),
         layer(marks.dot(60, opacity=0), curve, x=x, y=y, color=colour, tooltip=TIP),
         layer(marks.dot(110), {"role": "decided"}, x=x, y=y, color=colour, tooltip=TIP),
     ]
     points = table[table["role"] == "decided"]
-    return Figure(
-        table.drop(columns="threshold"),
-        "Cases found, and false alarms",
-        layers,
-        250,
-        alt=f"The ROC curve for {what}. {'; '.join(points['series'] + ': ' + points['tip'])}.",
-        caption=f"The ROC curve for {what}. A lower threshold moves up and to the right, a dot is "
-        f"the model as it now decides, and the dashed line is chance.{band}",
-    )
+    alt = say("The ROC curve. {points}.", points="; ".join(points["series"] + ": " + points["tip"]))
+    table, title = table.drop(columns="threshold"), say("Cases found, and false alarms")
+    return Figure(table, title, layers, 250, alt=alt, caption=paragraph(caption))
 
 
 def _worthwhile(found: Decisions, lower: np.ndarray, everyone: np.ndarray) -> str:
@@ -410,11 +364,11 @@ def _worthwhile(found: Decisions, lower: np.ndarray, everyone: np.ndarray) -> st
     wins = np.concatenate([[False], lower > np.maximum(everyone, 0), [False]])
     starts, stops = np.flatnonzero(np.diff(wins)).reshape(-1, 2).T
     if not len(starts):
-        return "At no threshold does the band lie above both other lines."
+        return say("At no threshold does the band lie above both other lines.")
     first, last = found.thresholds[starts], found.thresholds[stops - 1]
     run = (last - first).argmax()
-    span = " to ".join(dict.fromkeys(map(percent, (first[run], last[run]))))
-    return f"The band lies above both other lines at {span}."
+    span = percent_range(first[run], last[run])
+    return say("The band lies above both other lines at {thresholds}.", thresholds=span)
 
 
 def net_benefit(result: Result, output: int | None = None) -> Figure:
@@ -426,7 +380,7 @@ def net_benefit(result: Result, output: int | None = None) -> Figure:
     everyone = everyone.reshape(len(value), -1)[:, output]
     top = marks.round_ends([0, max(found.prevalence[output], 0.001)], 0.1)[1]
     ends = (-BELOW_ZERO * top, top)
-    model, treat_all, treat_none = _STRATEGIES
+    model, treat_all, treat_none = say("The model"), say("Treat all"), say("Treat none")
     lines = [
         {"series": model, "x": found.thresholds, "y": value, "lower": lower, "upper": upper},
         {"series": treat_all, "x": found.thresholds, "y": everyone},
@@ -436,66 +390,65 @@ def net_benefit(result: Result, output: int | None = None) -> Figure:
     table[["lower", "upper"]] = table[["lower", "upper"]].clip(*ends)
     table["y"] = table["y"].clip(lower=-top)  # far enough off the chart to keep its direction
     table = table[(table["series"] == model) | (table["y"].shift() > -top) | (table["y"] > -top)]
-    x = marks.share("x", "Threshold")
-    y, colour = marks.number("y", "Net benefit", ends), marks.legend(_STRATEGIES)
+    x, y = marks.share("x", say("Threshold")), marks.number("y", say("Net benefit"), ends)
+    colour = marks.legend({model: theme.ACCENT, treat_all: theme.WARNING, treat_none: theme.MUTED})
     layers = [
         layer(BAND, {"series": model}, x=x, **interval(y), color=colour),
-        layer({"type": "line", "strokeWidth": 2.2, "clip": True}, x=x, y=y, color=colour),
+        layer(_LINE | {"clip": True}, x=x, y=y, color=colour),
     ]
-    label, worthwhile = f"'{found.outputs[output]}'", _worthwhile(found, lower, everyone)
-    return Figure(
-        table,
-        "Is acting on the model worthwhile?",
-        layers,
-        230,
-        alt=f"Net benefit for {label} across thresholds, beside treating all or none. {worthwhile}",
-        caption=f"Net benefit is the share of all cases that are rightly treated as {label}, less "
-        "a charge for false alarms: a threshold of 20% says that one case found is worth four "
-        f"false alarms. The highest line is the best choice. {worthwhile}",
+    label, worthwhile = found.outputs[output], _worthwhile(found, lower, everyone)
+    alt = say("Net benefit for {label:quoted}, beside treating all or none.", label=label)
+    caption = say(
+        "Net benefit is the share of all cases that are rightly treated as {label:quoted}, less a "
+        "charge for false alarms: a threshold of 20% says that one case found is worth four false "
+        "alarms. The highest line is the best choice.",
+        label=label,
     )
+    alt, caption = paragraph([alt, worthwhile]), paragraph([caption, worthwhile])
+    title = say("Is acting on the model worthwhile?")
+    return Figure(table, title, layers, 230, alt=alt, caption=caption)
 
 
 def _has_roc(result: Result) -> bool:
     return "sensitivity_curve" in result and "specificity_curve" in result
 
 
-_RATES = {"Sensitivity": theme.ACCENT, "Specificity": theme.TRUTH}
-
-
-def _note(found: Decisions, output: int, sensitivity: np.ndarray, specificity: np.ndarray) -> str:
+def _at_threshold(found: Decisions, output: int, finds: Counted, clears: Counted) -> Iterator[str]:
     label, prevalence = marks.label(found.outputs[output]), found.prevalence[output]
     if not 0 < prevalence < 1:
-        return f"The held-out rows do not hold both '{label}' and other cases."
-    true, false = prevalence * sensitivity[0], (1 - prevalence) * (1 - specificity[0])
-    flagged = "It flags none."
-    if true + false > 1e-9:
-        flagged = f"Of those that it flags, {percent(true / (true + false))} are '{label}'."
-    return (
-        f"On held-out rows it finds {share_text(sensitivity)} of the '{label}' cases and clears "
-        f"{share_text(specificity)} of the others. {flagged}"
+        yield say("The held-out rows do not hold both {label:quoted} and other cases.", label=label)
+        return
+    message = N_(
+        "It finds {finds} of the held-out {label:quoted} cases and clears {clears} of the rest."
     )
+    yield say(message, finds=finds, clears=clears, label=label)
+    true, false = prevalence * finds.value, (1 - prevalence) * (1 - clears.value)
+    if true + false > 1e-9:
+        message = N_("Of those that it flags, {right:percent} are {label:quoted}.")
+        yield say(message, right=true / (true + false), label=label)
 
 
 def _trade(found: Decisions, threshold: float, output: int) -> Figure:
-    curves = [found.figures(f"{name.lower()}_curve", output) for name in _RATES]
+    colours = {say(RATE_NAMES[name]): colour for name, colour in _RATE_COLOURS.items()}
+    curves = [found.figures(f"{name}_curve", output) for name in _RATE_COLOURS]
     value, lower, upper = np.hstack(curves).round(4)
-    series, along = np.repeat(list(_RATES), len(found.thresholds)), np.tile(found.thresholds, 2)
+    series, along = np.repeat(list(colours), len(found.thresholds)), np.tile(found.thresholds, 2)
     table = pd.DataFrame({"x": along, "y": value, "lower": lower, "upper": upper, "series": series})
-    here = [curve[:, found.nearest(threshold)] for curve in curves]
-    dots = rows(x=threshold, y=[figures[0] for figures in here], series=list(_RATES))
-    x, y = marks.share("x", "Threshold"), marks.share("y", "Share")
-    encoding = {"x": x, "y": y, "color": marks.legend(_RATES)}
+    here = [Counted(*curve[:, found.nearest(threshold)]) for curve in curves]
+    dots = rows(x=threshold, y=[rate.value for rate in here], series=list(colours))
+    x, y = marks.share("x", say("Threshold")), marks.share("y", say("Share"))
+    encoding = {"x": x, "y": y, "color": marks.legend(colours)}
     layers = [
         drawn("bands", BAND, None, **encoding | interval(y)),
-        drawn("rates", {"type": "line", "strokeWidth": 2.2}, None, **encoding),
+        drawn("rates", _LINE, None, **encoding),
         drawn("cursor", marks.dashed(), rows(x=threshold), x=x),
         drawn("here", marks.dot(90), dots, **encoding),
     ]
-    note = _note(found, output, *here)
-    return Figure(table, "What the threshold finds and clears", layers, 240, caption=note)
+    note = paragraph(_at_threshold(found, output, *here))
+    return Figure(table, say("What the threshold finds and clears"), layers, 240, caption=note)
 
 
-def tabs(result: Result) -> Iterator[Tab]:
+def _tabs(result: Result) -> Iterator[Tab]:
     if "sensitivity_curve" not in result.ds:
         return
     found = result.once(Decisions)
@@ -503,7 +456,7 @@ def tabs(result: Result) -> Iterator[Tab]:
     views = [View(lambda threshold, output: _trade(found, threshold, output), controls)]
     if "net_benefit" in result:
         curve = cache(lambda output: net_benefit(result, output))
-        x = {"field": "x", "type": "quantitative", "title": "Threshold"}
+        x = {"field": "x", "type": "quantitative", "title": say("Threshold")}
 
         def marked(threshold: float, output: int) -> Figure:
             return curve(output).under(drawn("cursor", marks.dashed(), rows(x=threshold), x=x))
@@ -522,5 +475,5 @@ TOPIC = Topic(
     tiles=_tiles,
     section=_section,
     charts=(Chart("roc", roc, _has_roc), Chart("net_benefit", net_benefit, holding("net_benefit"))),
-    tabs=tabs,
+    tabs=_tabs,
 )

@@ -11,13 +11,12 @@ import xarray as xr
 from nbboot.charts import marks, theme
 from nbboot.charts.controls import Tab
 from nbboot.charts.figure import Figure
-from nbboot.charts.marks import layer
 from nbboot.present import axes, sources
-from nbboot.present.axes import forest, interval_row, metric_axis
 from nbboot.present.pickers import ERROR_TAB, by_metric, metric_picker
 from nbboot.present.readings import (
-    PROMISING,
+    beats_baseline,
     bounds_of,
+    by_metrics,
     cross_validation,
     has_headline,
     has_open_top,
@@ -27,14 +26,15 @@ from nbboot.present.readings import (
     known_metrics,
     lead_metric,
     left_out,
-    or_more_rows,
+    more_rows,
     ranks_cases,
+    read_out,
 )
+from nbboot.present.reasons import reason
 from nbboot.present.result import Result
 from nbboot.present.topic import (
     Block,
     Chart,
-    Doubt,
     Folded,
     Heading,
     Method,
@@ -44,313 +44,246 @@ from nbboot.present.topic import (
     Topic,
     holding,
 )
-from nbboot.results.caution import Severity
 from nbboot.results.contents.error import HEADLINE
-from nbboot.words.names import (
-    METRICS,
-    beside,
-    in_sentence,
-    metric_figures,
-    metric_span,
-    metric_text,
-    name_of,
-    quoted,
-    short_name,
-)
-from nbboot.words.numbers import percent, percent_with_range, rough
+from nbboot.words.language import N_
+from nbboot.words.messages import Finding, finding, paragraph, say
+from nbboot.words.names import METRICS, about, in_sentence, name_of, short_name
 
-_ON_AVERAGE = (
-    "expect predictions of {subject} to be off by about {estimate} on average "
-    "(mean absolute error; {interval})."
-)
 WIDE_LOSS_RATIO = 9
+_ON_AVERAGE = N_(
+    "On {cases}, expect predictions of {target:quoted} to be off by about {error.point} on average "
+    "(mean absolute error; {confidence} interval {error.span})."
+)
 
 
-def _headline(result: Result) -> str:
-    metric, words = lead_metric(result), result.outcome.words
-    figures = result.with_bounds("performance", metric=metric)
-    estimate = metric_figures(metric, *figures)[0]
-    interval = f"{result.confidence} interval {metric_span(metric, *figures)}"
-    template = words.exact if is_exact(result) else words.headline
+def _headline(result: Result) -> Iterator[Finding]:
+    words = result.outcome.words
+    code, message = "error", words.headline
     if has_open_top(result):
-        template = _ON_AVERAGE
-    text = template.format(subject=result.subject, estimate=estimate, interval=interval)
+        code, message = "error.absolute", _ON_AVERAGE
+    elif is_exact(result):
+        code, message = "error.exact", words.exact
+    yield finding(
+        code,
+        message,
+        cases=result.new_cases,
+        target=result.target,
+        error=result.estimate(lead_metric(result)),
+        confidence=result.confidence,
+    )
     if result.outcome.has_threshold and (threshold := result.settings["threshold"]) != 0.5:
-        positive = result.facts["labels"][-1]
-        text += f" That is with '{positive}' predicted above a probability of {threshold:g}."
-    return f"{result.new_data}, {text}"
+        message = N_("That is with {label:quoted} predicted above a probability of {threshold}.")
+        yield finding("threshold", message, label=result.facts["labels"][-1], threshold=threshold)
 
 
-def _long_tail(result: Result) -> str:
-    """It also announces the change of units, since all that follows rests on squared errors."""
-    squared = metric_text("rmse", *result.with_bounds("performance", metric="rmse"))
-    return (
-        f"The model makes a few huge misses, so its root mean squared error, about {squared}, has "
-        "no upper bound. What follows goes by squared errors."
-    )
-
-
-def _standing(result: Result) -> str:
-    gain, low, high = result.with_bounds("improvement")
-    fair = in_sentence(result.fair_metric)
-    if low > 0 and has_open_top(result):  # new rows may hold misses that no range here allows for
-        return f"On these rows, the model removes {percent(gain)} of the squared error."
-    loss = result.outcome.words.baseline_loss
-    if low > 0 and "r2" in result.names("metric"):  # all but the same share, with its own interval
-        return f"The model removes about {percent(gain)} of {loss}."
-    if low > 0:
-        return f"The model removes {percent_with_range(gain, low, high, of=loss)}."
-    if result.fair_metric != result.outcome.error_metric:
-        if has_signal(result):
-            return f"By {fair}, the model beats using no model."
-    elif ranks_cases(result):
-        return f"The model ranks cases better than chance, but shows no sure gain in {fair}."
-    if gain > PROMISING:
-        return "The model may well do better, but these data cannot show that it does."
-    return "The model is not shown to do better than using no model."
-
-
-def _against_baseline(result: Result) -> str:
-    metric = lead_metric(result)
-    _, lower, upper = result.with_bounds("performance", metric=metric)
-    baseline = beside(metric, result.baseline(metric), lower, upper)
-    sentences = [result.outcome.words.baseline.format(baseline=baseline)]
-    if has_open_top(result):
-        sentences.append(_long_tail(result))
-    return " ".join([*sentences, _standing(result), *_other_metrics(result)])
-
-
-def _other_metrics(result: Result) -> list[str]:
-    sentences, spoken = [], (lead_metric(result), result.outcome.headline_metric)
-    for metric in dict.fromkeys(["auc", *result.asked_metrics]):
-        if metric in result.names("metric") and metric not in spoken:
-            figures = result.with_bounds("performance", metric=metric)
-            scale = ", where 0.5 is chance and 1 is perfect" if metric == "auc" else ""
-            if math.isfinite(figures[0]):
-                sentences.append(
-                    f"Its {in_sentence(metric)} is {metric_text(metric, *figures)}{scale}."
-                )
-    return sentences
-
-
-def _no_signal(result: Result) -> str:
-    if has_signal(result):
-        return ""
-    subject = "No model is" if result.kind == "comparison" else "The model is not"
-    finding = f"{subject} shown to predict {result.subject} better than {result.outcome.no_model}"
-    remedy = "Try other inputs or another kind of model"
+def _standing(result: Result) -> Finding:
+    gain, least, _ = result.with_bounds("improvement")
+    fair = result.fair_metric
+    if fair != result.outcome.error_metric and beats_baseline(result, fair):
+        message = N_("By {metric}, the model beats using no model.")
+        return finding("standing.beats", message, metric=in_sentence(fair))
+    if least > 0:
+        return finding("standing.improves", result.outcome.words.improvement, gain=gain)
     if ranks_cases(result):
-        finding += ", though it ranks cases better than chance"
-        remedy = "Calibrate its probabilities or try another kind of model"
-    if is_beaten(result):
-        remedy = "Use Auto, which does clearly better here"
-    return f"{finding}. {remedy}{or_more_rows(result)}."
-
-
-def _undefined_metric(result: Result) -> str:
-    names = [name for name in result.names("metric") if not result.is_known(name)]
-    if not names:
-        return ""
-    return (
-        f"No figure could be computed for {quoted(names)} from the held-out predictions. Use a "
-        "metric that takes every value that the model can predict."
-    )
-
-
-def _heavy_tails(result: Result) -> str:
-    if not has_open_top(result):
-        return ""
-    return (
-        f"The misses on {result.subject} have a long tail, so the squared error on new data rests "
-        "on rare rows that this table may lack, and can be much larger than it looks here. Quote "
-        "the mean absolute error, and check whether the most extreme rows are mistakes."
-    )
-
-
-def _wide_interval(result: Result) -> str:
-    bounded = math.isfinite(result.outcome.largest_loss)
-    if not has_headline(result) or bounded or has_open_top(result):
-        return ""
-    _, lower, upper = result.with_bounds("performance", metric=result.outcome.loss_metric)
-    if not upper > WIDE_LOSS_RATIO * lower > 1e-12 * result.baseline(result.outcome.loss_metric):
-        return ""
-    can_simplify = "complexity" in result.ds.dims and result.ordered and result.focus
-    simpler = " and try a simpler model" if can_simplify else ""
-    return (
-        "The error's interval is very wide, so its figure is only a rough guide. A few wild "
-        "predictions can cause that: look for outliers and rows at the edge of the data"
-        f"{simpler}{or_more_rows(result)}."
-    )
-
-
-def _how_estimated(result: Result) -> str:
-    compared = not has_headline(result)
-    chooses = compared or result.has_choice
-    scheme = cross_validation(result, result.settings["headline_repeats"], nested=chooses)
-    sentences = [f"Error on new data was estimated by {scheme}."]
-    if chooses and result.settings["time"]:
-        sentences.append("Each block's level was chosen from the blocks before it.")
-    elif chooses:
-        sentences.append("Any choice of level was repeated inside each fold, without its rows.")
-    if result.settings["time"]:
-        sentences.append("The earliest blocks served only to learn from, and were not scored.")
-    interval = (
-        f"The {result.confidence} interval is nbboot's own: it rests on the standard error of the "
-        "held-out losses, widened by margins that were set by simulation"
-    )
-    if not compared and result.has_choice:
-        interval += "; it spans both that estimate and the chosen level's own score"
-        interval += result.outcome.words.taming
-    sentences.append(f"{interval}.")
-    if has_open_top(result):
-        sentences.append(
-            "The squared error's upper bound was left open, for the misses' long tail."
+        message = N_(
+            "The model ranks cases better than chance, but shows no sure gain in {metric}."
         )
-    return " ".join(sentences)
+        return finding("standing.ranks", message, metric=in_sentence(fair))
+    return finding("standing.unproven", "The model is not shown to do better than using no model.")
 
 
-def _performance(result: Result) -> pd.DataFrame | None:
-    if not has_headline(result):
-        return None
-    ds = result.ds
-    columns = {"estimate": ds["performance"], **bounds_of(ds, "performance")}
-    columns["baseline"] = xr.DataArray(
-        [*map(result.baseline, result.names("metric"))], dims="metric"
-    )
-    return xr.Dataset(columns).to_dataframe()[list(columns)]
+def _against_baseline(result: Result) -> Iterator[Finding]:
+    lead = lead_metric(result)
+    baseline = result.estimate(lead).beside(result.baseline(lead))
+    yield finding("baseline", result.outcome.words.baseline, baseline=baseline)
+    if has_open_top(result):
+        message = N_("What follows goes by squared errors, which a few huge misses dominate.")
+        yield finding("long_tail", message)
+    yield _standing(result)
+    for metric in result.asked_metrics:
+        if metric != lead and np.isfinite(value := result.estimate(metric)).all():
+            message = N_("Its {metric} is {value}.")
+            yield finding("metric." + metric, message, metric=in_sentence(metric), value=value)
 
 
-def _verdict(result: Result) -> Iterator[str]:
+def _verdict(result: Result) -> Iterator[list[Finding]]:
     if has_headline(result):
-        yield _headline(result)
-        yield _against_baseline(result)
+        yield list(_headline(result))
+        yield list(_against_baseline(result))
+
+
+def _no_signal(result: Result) -> Iterator[Finding]:
+    message = N_("Nothing tried is shown to predict {target:quoted} better than using no model.")
+    yield finding("no_signal", message, target=result.target)
+    if is_beaten(result):
+        yield finding("no_signal.beaten", "Use Auto, which does clearly better here.")
+    elif ranks_cases(result):
+        message = N_("The model does rank cases, so calibrate its probabilities or try another.")
+        yield finding("no_signal.ranks", message)
+    else:
+        yield finding("no_signal.inputs", "Try other inputs or another kind of model.")
+    yield from more_rows(result, "no_signal")
+
+
+def _is_wide(result: Result) -> bool:
+    if not has_headline(result) or math.isfinite(result.outcome.largest_loss):
+        return False
+    metric = result.outcome.loss_metric
+    _, lower, upper = result.estimate(metric)
+    return upper > WIDE_LOSS_RATIO * lower > 1e-12 * result.baseline(metric)
+
+
+def _cautions(result: Result) -> Iterator[Finding]:
+    if not has_signal(result):
+        yield from _no_signal(result)
+    if undefined := [name for name in result.names("metric") if not result.is_known(name)]:
+        yield finding(
+            "undefined_metric",
+            "No figure could be computed for {metrics:quoted} from the held-out predictions. Use a "
+            "metric that takes every value that the model can predict.",
+            metrics=undefined,
+        )
+    if has_open_top(result):
+        yield finding(
+            "heavy_tails",
+            "The misses on {target:quoted} have a long tail, so the squared error on new data has "
+            "no upper bound: it rests on rare rows that this table may lack. Quote the mean "
+            "absolute error, and check whether the most extreme rows are mistakes.",
+            target=result.target,
+        )
+    elif _is_wide(result):
+        yield finding(
+            "wide_interval",
+            "The error's interval is very wide, so its figure is only a rough guide. A few wild "
+            "predictions can cause that: look for outliers and rows at the edge of the data.",
+        )
+        yield from more_rows(result, "wide_interval")
+
+
+def _how_estimated(result: Result) -> Iterator[str]:
+    chooses = not has_headline(result) or result.has_choice
+    scheme = cross_validation(result, result.settings["headline_repeats"])
+    yield say("Error on new data was estimated by {scheme}.", scheme=scheme)
+    if result.settings["time"]:
+        yield say(
+            "Each block was predicted, and any level for it chosen, from earlier rows only. The "
+            "earliest blocks served only to learn from."
+        )
+    elif chooses:
+        yield say("It was nested: any choice of level was repeated in each fold, without its rows.")
+    yield say(
+        "The {confidence} interval is nbboot's own: it rests on the standard error of the held-out "
+        "losses, widened by margins that were set by simulation.",
+        confidence=result.confidence,
+    )
+    if has_headline(result) and chooses:
+        yield say("It spans both that estimate and the chosen level's own score.")
+        yield from map(say, result.outcome.words.taming)
+    if has_open_top(result):
+        yield say("The squared error's upper bound was left open, for the misses' long tail.")
 
 
 def _methods(result: Result) -> Iterator[Method]:
-    yield Method(_how_estimated(result))
+    yield Method(paragraph(_how_estimated(result)))
     if "estimates" in result and result.ds["estimates"].reindex(scheme=["oob"]).notnull().any():
-        text = "Bootstrap estimates (Efron and Tibshirani, 1997) are given for comparison."
+        text = say("Bootstrap estimates (Efron and Tibshirani, 1997) are given for comparison.")
         yield Method(text, (sources.EFRON_1997,))
 
 
+def _summary(result: Result) -> pd.DataFrame | None:
+    if not has_headline(result):
+        return None
+    baseline = xr.DataArray([*map(result.baseline, result.names("metric"))], dims="metric")
+    bounds = bounds_of(result.ds, "performance")
+    columns = {"estimate": result.ds["performance"], **bounds, "baseline": baseline}
+    return xr.Dataset(columns).to_dataframe()[list(columns)]
+
+
 def _record(result: Result) -> Iterator[tuple[str, Any]]:
-    def figures(metric: str) -> dict[str, float]:
-        values = result.with_bounds("performance", metric=metric)
-        return dict(zip(("estimate", "lower", "upper"), values, strict=True))
-
     if has_headline(result):
-        yield "performance", {metric: figures(metric) for metric in result.names("metric")}
-
-
-_MEANINGS = {
-    "rmse": "Root mean squared error (RMSE) is the typical miss, in the target's units; "
-    "large misses weigh most.",
-    "brier": "The Brier score is the mean squared error of the probabilities: 0 is perfect.",
-    "auc": "AUC is the chance that a positive case scores above a negative one.",
-    "calibration_slope": "The ideal calibration slope is 1. Under 1 the probabilities are too "
-    "extreme, and over 1 too timid.",
-}
-_OPEN_MEANINGS = {
-    "mae": "Mean absolute error (MAE) is the average miss, in the target's units. The other "
-    "figures square the misses, so a few huge ones rule them and one end is left open.",
-}
-
-
-def _performance_page(result: Result) -> Table:
-    rows = []
-    for metric in known_metrics(result):
-        figures = result.with_bounds("performance", metric=metric)
-        value, span = metric_figures(metric, *figures)[0], metric_span(metric, *figures)
-        baseline = beside(metric, result.baseline(metric), *figures[1:])
-        rows.append([name_of(metric), value, span, baseline])
-    glossary = _OPEN_MEANINGS if has_open_top(result) else _MEANINGS
-    meanings = " ".join(text for name, text in glossary.items() if name in known_metrics(result))
-    columns = ["Metric", "Expected", f"{result.confidence} interval", "No model"]
-    return Table(result.new_data, columns, rows, [meanings, *left_out(result, list(METRICS))])
-
-
-def _estimates(result: Result) -> Table:
-    metrics, misleading = known_metrics(result), result.facts["misleading"]
-    bounds = {m: result.with_bounds("performance", metric=m)[1:] for m in metrics}
-    values = result.ds["estimates"].dropna("scheme", how="all").transpose("scheme", "metric")
-    rows = [
-        [
-            f"{name_of(scheme)} †" if scheme in misleading else name_of(scheme),
-            *(beside(m, row[m], *bounds[m]) for m in metrics),
-        ]
-        for scheme, row in pd.DataFrame(values.to_pandas()).iterrows()
-    ]
-    listed = values["scheme"].values
-    notes = [f"† {name_of(name)}. {why}" for name, why in misleading.items() if name in listed]
-    notes += left_out(result, result.names("scheme"))
-    if "error_se" in result:
-        se, bias, rms = (rough(result.ds[f"error_{name}"]) for name in ("se", "bias", "rms"))
-        notes.append(
-            f"When the held-out rows are resampled, their {result.outcome.loss_name} has standard "
-            f"error {se}, bias {bias} and root mean square deviation {rms}."
-        )
-    caption = f"Estimates for {result.model_phrase}"
-    return Table(caption, ["Estimate", *map(short_name, metrics)], rows, notes)
+        yield "performance", by_metrics(result, "performance")
 
 
 def _tiles(result: Result) -> Iterator[Tile]:
     if has_headline(result) and not is_exact(result):
-        metric, usual = lead_metric(result), result.outcome.words.headline_title
-        figures = result.with_bounds("performance", metric=metric)
-        title = "Average error (MAE)" if has_open_top(result) else usual
-        yield Tile(title, metric_figures(metric, *figures)[0], metric_span(metric, *figures))
+        error, usual = result.estimate(lead_metric(result)), result.outcome.words.headline_title
+        title = say("Average error (MAE)") if has_open_top(result) else say(usual)
+        yield Tile(title, error.point, error.span)
+
+
+def _performance_table(result: Result) -> Table:
+    errors = {metric: result.estimate(metric) for metric in known_metrics(result)}
+    rows = [
+        [name_of(metric), error.point, error.span, error.beside(result.baseline(metric))]
+        for metric, error in errors.items()
+    ]
+    meanings = paragraph(say(about(metric).meaning) for metric in errors if about(metric).meaning)
+    interval = say("{confidence} interval", confidence=result.confidence)
+    columns = [say("Metric"), say("Expected"), interval, name_of("baseline")]
+    notes = [meanings, *left_out(result, list(METRICS))]
+    return Table(say("On {cases}", cases=result.new_cases), columns, rows, notes)
+
+
+def _estimates_table(result: Result) -> Table:
+    errors = {metric: result.estimate(metric) for metric in known_metrics(result)}
+    values = result.ds["estimates"].dropna("scheme", how="all").transpose("scheme", "metric")
+    rows, notes = [], []
+    for scheme, row in pd.DataFrame(values.to_pandas()).iterrows():
+        name = name_of(scheme)
+        if code := result.facts["misleading"].get(scheme):
+            notes.append(f"† {name}. {reason(code)}")
+            name += " †"
+        rows.append([name, *(error.beside(row[metric]) for metric, error in errors.items())])
+    notes += left_out(result, result.names("scheme"))
+    if "error_se" in result:
+        message = N_(
+            "When the held-out rows are resampled, their {loss} has standard error {se:rough}, "
+            "bias {bias:rough} and root mean square deviation {rms:rough}."
+        )
+        spread = {name: result.ds[f"error_{name}"] for name in ("se", "bias", "rms")}
+        notes.append(say(message, loss=result.loss_name, **spread))
+    caption = say("Estimates for {model}", model=result.model_phrase)
+    return Table(caption, [say("Estimate"), *map(short_name, errors)], rows, notes)
 
 
 def _section(result: Result) -> Iterator[Block]:
     if has_headline(result):
-        yield Heading("error", "How wrong will it be?")
+        yield Heading("error", say("How wrong will it be?"))
         yield Plot("estimates", mail=True)
-        yield _performance_page(result)
+        yield _performance_table(result)
     if "estimates" in result:
-        yield Folded("Every estimate", [_estimates(result)])
+        yield Folded(say("Every estimate"), [_estimates_table(result)])
 
 
 def estimates(result: Result, metric: str = "") -> Figure:
     metric = metric or lead_metric(result)
-    headline = result.with_bounds("performance", metric=metric)
-    misleading = result.facts["misleading"]
-    rows = [interval_row("Expected", metric, headline)]
+    headline, ideal = result.estimate(metric), about(metric).ideal
+    rows = [axes.interval_row(say("Expected"), metric, headline)]
     others = result.ds["estimates"].sel(metric=metric).to_series().dropna()
     if result.settings["time"]:  # only the headline is scored as the future will score it
         others = others[others.index == "baseline"]
     for scheme in sorted(others.index, key=lambda scheme: scheme != "baseline"):
-        text = beside(metric, others[scheme], *headline[1:])
-        role = "misleading" if scheme in misleading else "other"
-        rows.append(
-            {
-                "name": name_of(scheme),
-                "role": role,
-                "value": others[scheme],
-                "text": text,
-                "tip": text,
-            }
-        )
+        name, value = name_of(scheme), others[scheme]
+        role = "misleading" if scheme in result.facts["misleading"] else "other"
+        text = headline.beside(value)
+        rows.append({"name": name, "role": role, "value": value, "text": text, "tip": text})
     table = pd.DataFrame(rows)
-    spoken = "; ".join(table["name"] + " " + table["tip"])
-    x = metric_axis(result, metric, table)
-    reference = 1.0 if metric == "calibration_slope" else result.baseline(metric)
-    where = "later" if result.settings["time"] else "new"
-    sentences = [f"The top line is the figure to quote, with its {result.confidence} interval."]
-    if metric == "calibration_slope":
-        sentences.append("The dashed line is the ideal slope.")
+    reference = result.baseline(metric) if ideal is None else ideal
+    message = N_("The top line is the figure to quote, with its {confidence} interval.")
+    caption = [say(message, confidence=result.confidence)]
+    if ideal is not None:
+        caption.append(say("The dashed line is the ideal."))
     elif np.isfinite(reference):
-        sentences.append(f"The dashed line is no model, {result.outcome.no_model}.")
-    if (others.index != "baseline").any():
-        sentences.append("The rest are other common estimates.")
+        caption.append(say("The dashed line is no model."))
     if (table["role"] == "misleading").any():
-        sentences.append("The amber ones are not to be trusted for this model.")
-    return forest(
+        caption.append(say("The amber estimates are not to be trusted for this model."))
+    return axes.forest(
         table,
-        x,
-        f"Error on {where} data, against no model",
+        axes.metric_axis(result, metric, table),
+        say("Error on {cases}, against no model", cases=result.new_cases),
         reference,
-        alt=f"Estimates of the {in_sentence(metric)}: {spoken}.",
-        caption=" ".join(sentences),
+        alt=read_out(metric, table),
+        caption=paragraph(caption),
     )
 
 
@@ -360,36 +293,35 @@ def error_distribution(result: Result) -> Figure:
     counts, edges = np.histogram(draws, bins=30, range=ends)
     table = pd.DataFrame({"x": edges[:-1], "end": edges[1:], "share": counts / len(draws)})
     x = marks.number("x", axes.error_title(result), ends)
-    y = marks.number("share", "Share of resamples", marks.round_ends([0, table["share"].max()]))
+    heights = marks.round_ends([0, table["share"].max()])
+    y = marks.number("share", say("Share of resamples"), heights)
     bars = {"type": "rect", "color": theme.ACCENT}
-    layers = [layer(bars, x=x, x2={"field": "end"}, y=y, y2={"datum": 0})]
     return Figure(
         table,
-        "The held-out error, resampled",
-        layers,
+        say("The held-out error, resampled"),
+        [marks.layer(bars, x=x, x2={"field": "end"}, y=y, y2={"datum": 0})],
         160,
-        alt=f"A histogram of the held-out error, centred on {rough(np.median(draws))}.",
-        caption="How the held-out error varies when the rows it is measured on are resampled.",
+        alt=say("A histogram of the error, centred on {middle:rough}.", middle=np.median(draws)),
+        caption=say("How the held-out error varies when the rows it is measured on are resampled."),
     )
 
 
-def tabs(result: Result) -> Iterator[Tab]:
+def _title(result: Result) -> str:
+    return say("Predicting {target}", target=result.target) if has_headline(result) else ""
+
+
+def _tabs(result: Result) -> Iterator[Tab]:
     views = [by_metric(result, estimates)] if "estimates" in result else []
     yield Tab(ERROR_TAB, views, [[result.once(metric_picker)]], place=4)
 
 
 TOPIC = Topic(
     kinds=HEADLINE.kinds,
-    title=lambda result: f"Predicting {result.target}" if has_headline(result) else "",
+    title=_title,
     verdict=_verdict,
-    doubts=(
-        Doubt("no_signal", Severity.USELESS, _no_signal),
-        Doubt("undefined_metric", Severity.ROUGH, _undefined_metric),
-        Doubt("heavy_tails", Severity.ROUGH, _heavy_tails),
-        Doubt("wide_interval", Severity.ROUGH, _wide_interval),
-    ),
+    cautions=_cautions,
     methods=_methods,
-    summary=_performance,
+    summary=_summary,
     record=_record,
     tiles=_tiles,
     section=_section,
@@ -397,5 +329,5 @@ TOPIC = Topic(
         Chart("estimates", estimates, holding("estimates")),
         Chart("error_distribution", error_distribution, holding("error_draws")),
     ),
-    tabs=tabs,
+    tabs=_tabs,
 )

@@ -1,21 +1,32 @@
 """What a result shows, judged once for every sentence and chart that depends on it."""
 
-import math
+from collections.abc import Iterable, Iterator
 from enum import Enum
 
 import numpy as np
+import pandas as pd
 import xarray as xr
 
 from nbboot.present.reasons import reason
 from nbboot.present.result import Result
 from nbboot.results import schema
-from nbboot.words.names import METRICS, capital, listed, name_of
+from nbboot.words.language import N_
+from nbboot.words.messages import Finding, finding, say
+from nbboot.words.names import METRICS, in_sentence, name_of
 
 FEW_ROWS = 30
 FEW_GROUPS = 10
 FEW_IN_CLASS = 10
 FEW_IN_SMALL_CLASS = 25
 SMALL_CLASS = 0.15
+# Shares of the loss that twice the rows would remove.
+WORTH_HAVING = 0.05
+AT_MOST_SMALL = 0.1
+AT_MOST_MODEST = 0.25
+# A level within this share of the chosen one's loss does as well, however sure the difference is.
+AS_GOOD = 0.04
+# These rules walk along the levels, so they mean nothing for levels without an order.
+_NEED_ORDER = ("one_se", "elbow")
 
 
 def training_groups(result: Result) -> int | None:
@@ -39,9 +50,6 @@ def is_scarce(result: Result) -> bool:
     groups = training_groups(result)
     few_groups = groups is not None and (groups < FEW_GROUPS or has_uneven_groups(result))
     return few_groups or result.training_rows < FEW_ROWS or bool(rare_classes(result))
-
-
-PROMISING = 0.1  # a share of the baseline's loss that is worth having, were it certain
 
 
 def has_headline(result: Result) -> bool:
@@ -68,10 +76,10 @@ def has_signal(result: Result) -> bool:
         return True
     loss, fair = result.outcome.error_metric, result.fair_metric
     if "improvement" not in result.ds:
-        return any(_beats_baseline(result, metric) for metric in (loss, fair))
+        return any(beats_baseline(result, metric) for metric in (loss, fair))
     gain, least, _ = result.with_bounds("improvement")
     if fair != loss:
-        return least > 0 or _beats_baseline(result, fair)
+        return least > 0 or beats_baseline(result, fair)
     return least > 0 or (gain > 0 and ranks_cases(result))
 
 
@@ -87,7 +95,7 @@ def is_beaten(result: Result) -> bool:
     return "shortfall" in result
 
 
-def _beats_baseline(result: Result, metric: str) -> bool:
+def beats_baseline(result: Result, metric: str) -> bool:
     gaps = result.ds["performance_interval"].sel(metric=metric) - result.baseline(metric)
     return bool((gaps > 0 if result.higher_is_better(metric) else gaps < 0).all("bound").any())
 
@@ -108,13 +116,31 @@ def known_metrics(result: Result) -> list[str]:
 
 def left_out(result: Result, names: list[str]) -> list[str]:
     """Why things were left out, with those that share a reason together."""
-    reasons: dict[str, list[str]] = {}
+    by_reason: dict[str, list[str]] = {}
     for name, code in result.facts["absent"].items():
         if name in names:
-            reasons.setdefault(reason(code), []).append(name_of(name))
+            by_reason.setdefault(code, []).append(name_of(name))
     return [
-        f"Left out: {listed(left)}. {capital(why).rstrip('.')}." for why, left in reasons.items()
+        say("Left out: {names}. {reason}", names=left, reason=reason(code))
+        for code, left in by_reason.items()
     ]
+
+
+def keyed(figures: Iterable[float]) -> dict[str, float]:
+    """A figure and its bounds, as `--json` has them."""
+    return dict(zip(("estimate", *schema.BOUNDS), map(float, figures), strict=True))
+
+
+def by_metrics(result: Result, variable: str, **where: str) -> dict[str, dict[str, float]]:
+    return {
+        name: keyed(result.estimate(name, variable, **where)) for name in result.names("metric")
+    }
+
+
+def read_out(metric: str, table: pd.DataFrame) -> str:
+    """The rows of a forest chart, for someone who cannot see it."""
+    figures = "; ".join(table["name"] + " " + table["tip"])
+    return say("By {metric}: {figures}.", metric=in_sentence(metric), figures=figures)
 
 
 def bounds_of(ds: xr.Dataset, variable: str, prefix: str = "") -> dict[str, xr.DataArray]:
@@ -122,35 +148,29 @@ def bounds_of(ds: xr.Dataset, variable: str, prefix: str = "") -> dict[str, xr.D
     return {prefix + bound: bounds.sel(bound=bound, drop=True) for bound in schema.BOUNDS}
 
 
-def cross_validation(result: Result, repeats: int | None, nested: bool = False) -> str:
+def cross_validation(result: Result, repeats: int | None) -> str:
     """The way in which rows were held out."""
-    folds, inner = result.settings["folds"], "nested " if nested else ""
+    folds, groups = result.settings["folds"], result.settings["groups"]
     if result.settings["time"]:
-        return (
-            f"{inner}forward validation, in which each of {folds} consecutive blocks of time was "
-            "predicted from earlier rows only"
-        )
-    if result.settings["groups"] and folds == training_groups(result):
-        return f"{inner}leave-one-group-out cross-validation"
-    text = f"{inner}{folds}-fold cross-validation{' by group' if result.settings['groups'] else ''}"
-    return f"{text}, repeated {repeats} times" if repeats and repeats > 1 else text
-
-
-# Shares of the loss that twice the rows would remove.
-WORTH_HAVING = 0.05
-AT_MOST_SMALL = 0.1
-AT_MOST_MODEST = 0.25
+        return say("forward validation over {folds} consecutive blocks of time", folds=folds)
+    if groups and folds == training_groups(result):
+        return say("leave-one-group-out cross-validation")
+    plain, grouped = (
+        N_("{folds}-fold cross-validation"),
+        N_("{folds}-fold cross-validation by group"),
+    )
+    scheme = say(grouped if groups else plain, folds=folds)
+    return (
+        say("{n} repeats of {scheme}", n=repeats, scheme=scheme) if (repeats or 1) > 1 else scheme
+    )
 
 
 class Outlook(Enum):
-    """Each value opens the verdict's sentence."""
-
-    HELPS = "More data would help"
-    MAY_HELP = "More data may help"
-    UNCLEAR = "It is unclear whether more data would help"
-    SURER = "More data would mainly make these figures surer"
-    UNLIKELY = "More data is unlikely to help much"
-    LITTLE = "More data would help little"
+    HELPS = N_("More data would help.")
+    MAY_HELP = N_("More data may help.")
+    UNCLEAR = N_("It is unclear whether more data would help.")
+    SURER = N_("More data would mainly make these figures surer.")
+    LITTLE = N_("More data is unlikely to help much.")
 
 
 def outruns_gain(result: Result) -> bool:
@@ -170,23 +190,13 @@ def outlook(result: Result) -> Outlook:
         return Outlook.HELPS if lower >= WORTH_HAVING else Outlook.MAY_HELP
     if upper >= AT_MOST_MODEST or outruns_gain(result):
         return Outlook.UNCLEAR
-    if is_scarce(result):
-        return Outlook.SURER
-    return Outlook.LITTLE if upper < AT_MOST_SMALL else Outlook.UNLIKELY
+    return Outlook.SURER if is_scarce(result) else Outlook.LITTLE
 
 
-def or_more_rows(result: Result) -> str:
-    """The end of a remedy, unless the verdict says that more rows would not help."""
-    futile = outlook(result) in (Outlook.UNLIKELY, Outlook.LITTLE)
-    return "" if futile else ", or collect more rows"
-
-
-# A level within this share of the chosen one's loss does as well, however sure the difference is.
-AS_GOOD = 0.04
-# Under this training Brier score the classes are separated, and a weaker penalty only shouts.
-SEPARATED = 0.01
-# These rules walk along the levels, so they mean nothing for levels without an order.
-_NEED_ORDER = ("one_se", "elbow")
+def more_rows(result: Result, caution: str) -> Iterator[Finding]:
+    """A caution's last remedy, unless the verdict says that more rows would not help."""
+    if outlook(result) is not Outlook.LITTLE:
+        yield finding(caution + ".more_rows", "Or collect more rows.")
 
 
 def held_out_losses(result: Result) -> np.ndarray:
@@ -204,14 +214,3 @@ def picks(result: Result) -> dict[str, int]:
     rules = [rule for rule in result.names("rule") if result.ordered or rule not in _NEED_ORDER]
     places = {rule: result.place_of(result.ds["choice"].sel(rule=rule).values) for rule in rules}
     return {rule: place for rule, place in places.items() if place is not None}
-
-
-def open_end(result: Result) -> str | None:
-    """The end of the grid, "simple" or "complex", past which a better model could lie."""
-    edge: str | None = result.facts["grid_edge"]
-    if not edge or not result.ordered or result.facts["alike_levels"]:
-        return None
-    if edge == "simple":  # still simpler is no model at all
-        return edge if has_signal(result) else None
-    fit = float(result.ds["score"].reindex(criterion=["train"]).min())
-    return None if math.isfinite(result.outcome.largest_loss) and fit < SEPARATED else edge

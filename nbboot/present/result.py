@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from copy import copy
 from functools import cached_property
-from typing import Any, NamedTuple, TypeVar, cast
+from typing import Any, Literal, NamedTuple, TypeVar, cast
 
 import numpy as np
 import xarray as xr
@@ -14,27 +14,22 @@ from nbboot.outcomes.choose import OUTCOMES
 from nbboot.results import schema
 from nbboot.results.contents import declarations
 from nbboot.results.quoting import Quoter
-from nbboot.results.schema import kind_of
-from nbboot.words.names import METRICS, level_labels, listed
-from nbboot.words.numbers import confidence_text
+from nbboot.words.messages import listed, say, say_n
+from nbboot.words.names import METRICS, about, level_labels, level_title, metric_estimate
+from nbboot.words.numbers import Estimate, confidence_text
+
+T = TypeVar("T")
+MOST_RANKED = 12
+# Levels of these sorts are names.
+_NAMED = ("model", "kind of model")
 
 
 def check_whole(ds: xr.Dataset) -> None:
-    if problem := next(declarations(kind_of(ds)).problems(ds), None):
+    if problem := next(declarations(schema.kind_of(ds)).problems(ds), None):
         raise InputError(
             f"This result was sliced or changed after it was made: {problem}. "
             "Use the whole result, or run the analysis again on the part you want."
         )
-
-
-T = TypeVar("T")
-MOST_RANKED = 12
-_NAMED = ("model", "kind of model")
-_COUNTED = {
-    "degrees of freedom": "degree of freedom",
-    "hidden units": "hidden unit",
-    "neighbours": "neighbour",
-}
 
 
 class Withheld(NamedTuple):
@@ -51,7 +46,7 @@ class Withheld(NamedTuple):
 class Result:
     """`settings` and `facts` hold every declared key. `show_rows` lets charts show the data."""
 
-    # Set by `privacy.view.public`, whose results hold less than was stored.
+    # Set by `privacy.public`, whose results hold less than was stored.
     is_public = False
     withheld = Withheld()
 
@@ -84,7 +79,7 @@ class Result:
         return code if self.show_rows else self.quoter.code(code)
 
     def quote_model(self, phrase: str) -> str:
-        """'Ridge with alpha = 3', without the level if that may hold data."""
+        """An older format's 'Ridge with alpha = 3', without the level if that may hold data."""
         family, _, level = phrase.partition(" with ")
         return phrase if self.may_name(level.partition(" = ")[2], "") else family
 
@@ -114,15 +109,16 @@ class Result:
         return str(self.settings["target"])
 
     @property
-    def subject(self) -> str:
-        """The target in a sentence, where a name such as `type` would read as a word."""
-        return f"'{self.target}'"
+    def new_cases(self) -> str:
+        """What the error is estimated for."""
+        groups = self.settings["groups"]
+        if self.settings["time"]:
+            return say("later data from new groups") if groups else say("later data")
+        return say("new groups") if groups else say("new data")
 
     @property
-    def new_data(self) -> str:
-        if self.settings["time"]:
-            return "On later data from new groups" if self.settings["groups"] else "On later data"
-        return "On new groups" if self.settings["groups"] else "On new data"
+    def loss_name(self) -> str:
+        return say(self.outcome.loss_name)
 
     @property
     def simulated(self) -> bool:
@@ -147,7 +143,7 @@ class Result:
     def main_metric(self) -> str:
         """What models are ranked by: the metric asked for if there is one, else the fair one."""
         for name in self.asked_metrics:
-            if name != "calibration_slope" and self.is_known(name):
+            if about(name).ideal is None and self.is_known(name):
                 return name
         return self.fair_metric if self.is_known(self.fair_metric) else self.outcome.error_metric
 
@@ -168,12 +164,15 @@ class Result:
         return fair.get(self.facts["output"], self.outcome.error_metric)
 
     def higher_is_better(self, metric: str) -> bool:
-        return metric in ("r2", "auc", *self.facts["higher_is_better"])
+        return about(metric).higher_is_better or metric in self.facts["higher_is_better"]
 
     def with_bounds(self, variable: str, **where: Any) -> tuple[float, float, float]:
         """A figure, and the two ends of `<variable>_interval`."""
         lower, upper = self.ds[f"{variable}_interval"].sel(where).values
         return float(self.ds[variable].sel(where)), float(lower), float(upper)
+
+    def estimate(self, metric: str, variable: str = "performance", **where: Any) -> Estimate:
+        return metric_estimate(metric, self.with_bounds(variable, metric=metric, **where))
 
     def baseline(self, metric: str) -> float:
         if "baseline" in self.ds:
@@ -188,6 +187,11 @@ class Result:
     def level_name(self) -> str:
         """Without the steps that lead to a pipeline's parameter."""
         return str(self.settings["level_name"]).rpartition("__")[2]
+
+    @property
+    def level_title(self) -> str:
+        """`level_name` for a reader."""
+        return level_title(self.level_name)
 
     @cached_property
     def levels(self) -> list[str]:
@@ -246,25 +250,37 @@ class Result:
         numbers = self.ordered and self.ds["complexity"].dtype.kind in "iuf"
         return numbers and len(places) > 2 and places[-1] - places[0] == len(places) - 1
 
-    def level_phrase(self, *places: int, joint: str = "and") -> str:
+    def level_phrase(self, *places: int, joint: Literal["and", "or"] = "and") -> str:
         """'degree 3', '3 to 6 neighbours', 'max_depth = 2, 4 and None' or "'additive'"."""
         labels = [self.levels[place] for place in places or (self.focus,)]
+        style: Literal["standard", "or"] = "or" if joint == "or" else "standard"
         if not self.ordered:
-            return listed((f"'{label}'" for label in labels), joint=joint)
-        values = listed(labels, most=len(labels), joint=joint)
+            return listed((say("{name:quoted}", name=label) for label in labels), style=style)
         if self.is_range(places):
-            values = f"{labels[0]} to {labels[-1]}"
-        if self.level_name in _COUNTED:
-            return f"{values} {_COUNTED[self.level_name] if values == '1' else self.level_name}"
-        if self.level_name in ("degree", "alpha"):
-            several = len(places) > 1 and joint == "and"
-            return f"{self.level_name}s {values}" if several else f"{self.level_name} {values}"
-        return f"{self.level_name} = {values}"
+            values = say("{low} to {high}", low=labels[0], high=labels[-1])
+        else:
+            values = listed(labels, len(labels), style)
+        # A count agrees with its value, and a name with how many values follow it.
+        n, named = 1 if labels == ["1"] else 2, len(labels) if joint == "and" else 1
+        match self.level_name:
+            case "degrees of freedom":
+                return say_n("{k} degree of freedom", "{k} degrees of freedom", n=n, k=values)
+            case "hidden units":
+                return say_n("{k} hidden unit", "{k} hidden units", n=n, k=values)
+            case "neighbours":
+                return say_n("{k} neighbour", "{k} neighbours", n=n, k=values)
+            case "degree":
+                return say_n("degree {values}", "degrees {values}", n=named, values=values)
+            case "alpha":
+                return say_n("alpha {values}", "alphas {values}", n=named, values=values)
+        return say("{name} = {values}", name=self.level_title, values=values)
 
     def model_at(self, place: int) -> str:
         if not self.ordered and self.level_name in _NAMED:
-            return f"the model {self.level_phrase(place)}"
-        return f"{self.family} with {self.level_phrase(place)}" if self.has_choice else self.family
+            return say("the model {name:quoted}", name=self.levels[place])
+        if not self.has_choice:
+            return self.family
+        return say("{family} with {level}", family=self.family, level=self.level_phrase(place))
 
     @property
     def model_phrase(self) -> str:

@@ -4,7 +4,6 @@ import math
 from collections.abc import Iterator
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from nbboot.charts import marks
@@ -13,24 +12,28 @@ from nbboot.charts.figure import Figure
 from nbboot.present.axes import forest, interval_row, metric_axis, widened
 from nbboot.present.pickers import by_metric, metric_picker
 from nbboot.present.privacy import TO_SHOW, too_few
-from nbboot.present.readings import is_exact, known_metrics, lead_metric
+from nbboot.present.readings import by_metrics, is_exact, known_metrics, lead_metric, read_out
 from nbboot.present.result import Result
 from nbboot.present.topic import Block, Chart, Heading, Method, Plot, Table, Topic
 from nbboot.results.contents.error import SUBGROUPS
 from nbboot.stats.local_error import LEAST_ROWS
-from nbboot.words.names import beside, in_sentence, metric_text, short_name
-from nbboot.words.numbers import count
+from nbboot.words.language import N_
+from nbboot.words.messages import Finding, finding, paragraph, say, say_n
+from nbboot.words.names import in_sentence, short_name
+from nbboot.words.numbers import Estimate, whole
 
 # Among many rows a trifling difference is clear too; under this ratio it is not worth a sentence.
 WORTH_SAYING = 1.2
+MOST_DRAWN = 12
+_TABULATED = ("rmse", "mae", "error_rate", "brier", "auc")
 
 
 def has_subgroups(result: Result) -> bool:
     return "subgroup_rows" in result.ds
 
 
-def in_group(result: Result, name: str, metric: str) -> tuple[float, float, float]:
-    return result.with_bounds("subgroup_performance", subgroup=name, metric=metric)
+def in_group(result: Result, name: str, metric: str) -> Estimate:
+    return result.estimate(metric, "subgroup_performance", subgroup=name)
 
 
 def telling_metric(result: Result) -> str:
@@ -41,7 +44,7 @@ def telling_metric(result: Result) -> str:
     worst, lead, outcome = result.facts["worst_subgroup"], lead_metric(result), result.outcome
     if outcome.headline_metric == outcome.error_metric or outcome.error_metric not in worst["rest"]:
         return lead
-    shows = in_group(result, worst["name"], lead)[1] > worst["rest"].get(lead, math.nan)
+    shows = in_group(result, worst["name"], lead).lower > worst["rest"].get(lead, math.nan)
     return lead if shows else outcome.error_metric
 
 
@@ -53,96 +56,99 @@ def served_worse(result: Result) -> str | None:
     metric = telling_metric(result)
     is_clear = worst["chance"] <= (1 - result.settings["confidence"]) / 2
     rest = worst["rest"].get(metric, math.nan)
-    matters = in_group(result, worst["name"], metric)[0] > WORTH_SAYING * rest
+    matters = in_group(result, worst["name"], metric).value > WORTH_SAYING * rest
     return str(worst["name"]) if is_clear and matters else None
 
 
-def finding(result: Result) -> str:
-    if (name := served_worse(result)) is None:
-        return ""
-    metric = telling_metric(result)
-    figures = in_group(result, name, metric)
-    rest = beside(metric, result.facts["worst_subgroup"]["rest"][metric], *figures[1:])
-    return (
-        f"The model does clearly worse where '{result.settings['by']}' is '{name}': its "
-        f"{in_sentence(metric)} there is {metric_text(metric, *figures)}, against {rest} in the "
-        "other groups."
-    )
+def _verdict(result: Result) -> Iterator[Finding]:
+    if (name := served_worse(result)) is not None:
+        metric = telling_metric(result)
+        error = in_group(result, name, metric)
+        yield finding(
+            "served_worse",
+            "The model does clearly worse where {by:quoted} is {group:quoted}: its {metric} there "
+            "is {error.point}, against {rest} in the other groups.",
+            by=result.settings["by"],
+            group=name,
+            metric=in_sentence(metric),
+            error=error,
+            rest=error.beside(result.facts["worst_subgroup"]["rest"][metric]),
+        )
 
 
 def _methods(result: Result) -> Iterator[Method]:
-    yield Method(
-        f"The same predictions were also scored within each group of '{result.settings['by']}'. "
-        "Whether the worst group stood out was judged by a permutation test of the largest excess "
-        "in the size of the misses, which allows for the number of groups."
+    message = N_(
+        "The same predictions were also scored within each group of {by:quoted}. Whether the worst "
+        "group stood out was judged by a permutation test of the largest excess in the size of the "
+        "misses, which allows for the number of groups."
     )
+    yield Method(say(message, by=result.settings["by"]))
 
 
 def _record(result: Result) -> Iterator[tuple[str, Any]]:
     def group(name: str) -> dict[str, Any]:
-        performance = {
-            metric: dict(zip(("estimate", "lower", "upper"), figures, strict=True))
-            for metric in result.names("metric")
-            for figures in [in_group(result, name, metric)]
-        }
-        return {"rows": int(result.ds["subgroup_rows"].sel(subgroup=name)), **performance}
+        rows = int(result.ds["subgroup_rows"].sel(subgroup=name))
+        return {"rows": rows, **by_metrics(result, "subgroup_performance", subgroup=name)}
 
     yield "by", result.settings["by"]
     yield "subgroups", {name: group(name) for name in result.names("subgroup")}
 
 
-_SHOWN = ("rmse", "mae", "error_rate", "brier", "auc")
-
-
 def _table(result: Result) -> Table:
     def cell(name: str, metric: str) -> str:
-        figures = in_group(result, name, metric)
-        return "n/a" if math.isnan(figures[0]) else metric_text(metric, *figures)
+        error = in_group(result, name, metric)
+        return error.point if math.isnan(error.value) else str(error)
 
-    usual = [metric for metric in known_metrics(result) if metric in _SHOWN]
+    usual = [metric for metric in known_metrics(result) if metric in _TABULATED]
     metrics = list(dict.fromkeys([lead_metric(result), *usual, *result.asked_metrics]))
     names, worse = result.names("subgroup"), served_worse(result)
     rows = [
-        [name, f"{size:,}", *(cell(name, metric) for metric in metrics)]
+        [name, whole(size), *(cell(name, metric) for metric in metrics)]
         for name, size in zip(names, result.ds["subgroup_rows"].values, strict=True)
     ]
     notes = []
     if pooled := result.facts["pooled_subgroups"]:
-        notes.append(f"One line takes in {count(pooled, 'group')} too small to show alone.")
+        notes.append(
+            say_n(
+                "One line takes in {n} group too small to show alone.",
+                "One line takes in {n} groups too small to show alone.",
+                n=pooled,
+            )
+        )
     if result.facts["unshown_rows"]:
-        notes.append(f"Under {LEAST_ROWS} rows belong to groups too small to show, even pooled.")
-    columns = [result.settings["by"], "Rows", *map(short_name, metrics)]
-    caption = f"Each group, with {result.confidence} intervals"
+        message = N_("Under {n} rows belong to groups too small to show, even pooled.")
+        notes.append(say(message, n=LEAST_ROWS))
+    columns = [result.settings["by"], say("Rows"), *map(short_name, metrics)]
+    caption = say("Each group, with {confidence} intervals", confidence=result.confidence)
     return Table(caption, columns, rows, notes, None if worse is None else names.index(worse))
 
 
 def _why_none(result: Result) -> str:
     by = result.settings["by"]
     if result.is_public and (result.settings["groups"] or not has_subgroups(result)):
-        return f"Figures by '{by}' could describe {too_few(result)}. {TO_SHOW}"
-    return (
-        f"'{by}' has no two groups of at least {LEAST_ROWS} rows to compare. If it is a "
-        "measurement, cut it into bands first."
+        why = say("Figures by {by:quoted} could describe {few}.", by=by, few=too_few(result))
+        return paragraph([why, say(TO_SHOW)])
+    message = N_(
+        "{by:quoted} has no two groups of at least {n} rows to compare. If it is a measurement, "
+        "cut it into bands first."
     )
+    return say(message, by=by, n=LEAST_ROWS)
 
 
 def _section(result: Result) -> Iterator[Block]:
-    by = result.settings["by"]
-    if by is None:
+    if (by := result.settings["by"]) is None:
         return
-    yield Heading("subgroups", "Is any group served worse?")
+    yield Heading("subgroups", say("Is any group served worse?"))
     if not has_subgroups(result) or result.facts["worst_subgroup"] is None:
         yield _why_none(result)
         return
-    yield finding(result) or (
-        f"No group of '{by}' is served clearly worse than the rest. One of several groups "
-        "always looks worst, and a small one can hide a real difference."
+    yield paragraph(_verdict(result)) or say(
+        "No group of {by:quoted} is served clearly worse than the rest. One of several groups "
+        "always looks worst, and a small one can hide a real difference.",
+        by=by,
     )
     yield Plot("subgroups")
     yield _table(result)
-
-
-MOST_DRAWN = 12
 
 
 def subgroups(result: Result, metric: str = "") -> Figure:
@@ -158,36 +164,39 @@ def subgroups(result: Result, metric: str = "") -> Figure:
         for name, label in zip(names, marks.labels(names), strict=True)
     )
     sizes = result.ds["subgroup_rows"].sel(subgroup=names).values
-    table["tip"] += np.array([f" in {count(rows, 'row')}" for rows in sizes])
-    spoken = "; ".join(table["name"] + " " + table["tip"])
-    overall = float(result.ds["performance"].sel(metric=metric))
-    axis = widened(metric_axis(result, metric, table), list(table["value"]))
-    which = "each group" if len(names) == len(values) else f"the worst {len(names)} groups"
-    return forest(
-        table,
-        axis,
-        f"Error by {marks.label(by)}",
-        overall,
-        alt=f"The {in_sentence(metric)} by {by}: {spoken}.",
-        caption=f"The {in_sentence(metric)} in {which} of '{by}', worst first, with "
-        f"{result.confidence} intervals. The dashed line is that of all rows.",
+    table["tip"] = [
+        say("{error} in {rows} rows", error=error, rows=int(rows))
+        for error, rows in zip(table["tip"], sizes, strict=True)
+    ]
+    caption = say(
+        "The {metric} in {shown} of the {groups} groups of {by:quoted}, worst first, with "
+        "{confidence} intervals. The dashed line is that of all rows.",
+        metric=in_sentence(metric),
+        shown=len(names),
+        groups=len(values),
+        by=by,
+        confidence=result.confidence,
     )
+    axis = widened(metric_axis(result, metric, table), list(table["value"]))
+    title, overall = say("Error by {by}", by=marks.label(by)), result.estimate(metric).value
+    return forest(table, axis, title, overall, alt=read_out(metric, table), caption=caption)
 
 
-def tabs(result: Result) -> Iterator[Tab]:
+def _tabs(result: Result) -> Iterator[Tab]:
     if has_subgroups(result):
-        yield Tab("Groups", [by_metric(result, subgroups)], [[result.once(metric_picker)]], place=6)
+        views = [by_metric(result, subgroups)]
+        yield Tab(N_("Groups"), views, [[result.once(metric_picker)]], place=6)
 
 
 TOPIC = Topic(
     kinds=SUBGROUPS.kinds,
     applies=has_subgroups,
-    verdict=lambda result: [finding(result)],
+    verdict=_verdict,
     methods=_methods,
     record=_record,
     section=_section,
     charts=(
         Chart("subgroups", subgroups, has_subgroups, remedy="Pass by= to name a column of groups."),
     ),
-    tabs=tabs,
+    tabs=_tabs,
 )

@@ -1,23 +1,51 @@
 """What the schema's names are called in front of a reader."""
 
-import math
 from collections.abc import Iterable, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from nbboot.words.language import N_, gettext
-from nbboot.words.numbers import Estimate, Rate, figure, interval_figures, rough
+from nbboot.words.numbers import Estimate, Rate, figure
 
-METRICS = {
-    "rmse": N_("root mean squared error"),
-    "mse": N_("mean squared error"),
-    "mae": N_("mean absolute error"),
-    "r2": N_("R²"),
-    "error_rate": N_("error rate"),
-    "brier": N_("Brier score"),
-    "log_loss": N_("log loss"),
-    "auc": N_("AUC"),
-    "calibration_slope": N_("calibration slope"),
+
+class Metric(NamedTuple):
+    """How a metric is shown. One with an `ideal` is best there, and worse to either side."""
+
+    name: str
+    meaning: str = ""
+    higher_is_better: bool = False
+    ideal: float | None = None
+    shown_as: type[Estimate] = Estimate
+
+
+# In the order in which a reader wants them.
+_ABOUT = {
+    "rmse": Metric(
+        N_("root mean squared error"),
+        N_("Root mean squared error (RMSE) is in the target's units, and large misses weigh most."),
+    ),
+    "mse": Metric(N_("mean squared error")),
+    "mae": Metric(N_("mean absolute error"), N_("Mean absolute error (MAE) is the average miss.")),
+    "r2": Metric(N_("R²"), higher_is_better=True),
+    "error_rate": Metric(N_("error rate"), shown_as=Rate),
+    "brier": Metric(
+        N_("Brier score"),
+        N_("The Brier score is the mean squared error of the probabilities: 0 is perfect."),
+    ),
+    "log_loss": Metric(N_("log loss")),
+    "auc": Metric(
+        N_("AUC"),
+        N_("AUC is the chance that a positive case scores above a negative one."),
+        higher_is_better=True,
+    ),
+    "calibration_slope": Metric(
+        N_("calibration slope"),
+        N_(
+            "With a calibration slope under 1 the probabilities are too extreme; over 1, too timid."
+        ),
+        ideal=1.0,
+    ),
 }
+METRICS = {key: metric.name for key, metric in _ABOUT.items()}
 _SHORT = {
     "rmse": N_("RMSE"),
     "mse": N_("MSE"),
@@ -51,7 +79,18 @@ RULES = {
     "mdl": N_("description length"),
     "bayes": N_("Bayesian"),
 }
-PARTS = {"bias2": N_("bias"), "variance": N_("variance"), "noise": N_("noise")}
+# What nbboot's own families call a level.
+_LEVELS = (
+    N_("model"),
+    N_("kind of model"),
+    N_("complexity"),
+    N_("setting"),
+    N_("degree"),
+    N_("alpha"),
+    N_("degrees of freedom"),
+    N_("hidden units"),
+    N_("neighbours"),
+)
 # What each of the levels of `Auto` is.
 AUTO_KINDS = {
     "linear": N_("a straight line in each input, with a penalty"),
@@ -67,9 +106,12 @@ POPULATIONS = {
     "smoothed": N_("jittered rows, with targets drawn around the pilot"),
     "model": N_("the observed inputs, with new targets drawn around the pilot"),
 }
-
-
 _NAMES = METRICS | SCHEMES | RULES
+
+
+def about(metric: str) -> Metric:
+    """A metric of the user's own has only its name; the result knows its direction."""
+    return _ABOUT.get(metric) or Metric(metric)
 
 
 def capital(text: str) -> str:
@@ -91,20 +133,17 @@ def short_name(key: str) -> str:
     return gettext(_SHORT[key]) if key in _SHORT else name_of(key)
 
 
-def shortened(items: Iterable[str], most: int) -> list[str]:
-    """At most `most` words, of which the last may be '4 more'."""
-    words = list(items)
-    return [*words[: most - 1], f"{len(words) - most + 1} more"] if len(words) > most else words
-
-
 def listed(items: Iterable[str], most: int = 6, joint: str = "and") -> str:
     """'a, b and c'; a long list ends in 'and 4 more'."""
-    words = shortened(items, most)
+    words = list(items)
+    if len(words) > most:
+        words[most - 1 :] = [f"{len(words) - most + 1} more"]
     return f" {joint} ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
 
 
-def quoted(names: Iterable[Any]) -> str:
-    return listed(f"'{name}'" for name in names)
+def level_title(level_name: str) -> str:
+    """The name of a user's own parameter stays as it is."""
+    return gettext(level_name) if level_name in _LEVELS else level_name
 
 
 def level_labels(levels: Sequence[Any]) -> list[str]:
@@ -122,55 +161,8 @@ def level_labels(levels: Sequence[Any]) -> list[str]:
 
 def metric_estimate(metric: str, figures: Iterable[Any]) -> Estimate:
     """From a metric's value and its two bounds."""
-    return (Rate if metric == "error_rate" else Estimate)(*map(float, figures))
-
-
-def metric_figures(metric: str, estimate: Any, lower: Any, upper: Any) -> tuple[str, ...]:
-    """A metric and its bounds as text; an error rate is a percentage."""
-    if metric != "error_rate":
-        return interval_figures(estimate, lower, upper)
-    texts = interval_figures(*(100 * float(value) for value in (estimate, lower, upper)))
-    return tuple(text if text == "n/a" else f"{text}%" for text in texts)
-
-
-def metric_span(metric: str, estimate: Any, lower: Any, upper: Any) -> str:
-    """'20 to 27', or '20 or more' where the top is open."""
-    _, low, high = metric_figures(metric, estimate, lower, upper)
-    if math.isinf(upper):
-        return f"{low} or more"
-    return f"{high} or less" if math.isinf(lower) else f"{low} to {high}"
+    return about(metric).shown_as(*map(float, figures))
 
 
 def metric_text(metric: str, estimate: Any, lower: Any, upper: Any) -> str:
-    figures = metric, estimate, lower, upper
-    return f"{metric_figures(*figures)[0]} ({metric_span(*figures)})"
-
-
-def like_headline(value: Any, estimate: float, lower: float, upper: float) -> str:
-    """`value` rounded as `estimate` is in its interval, but never to a single digit.
-
-    >>> like_headline(292.7, 296.1, 265, 324), like_headline(0.0521, 0.058, 0.03, 0.12)
-    ('293', '0.052')
-    """
-    if not (math.isfinite(estimate) and estimate > 0):
-        return rough(value)
-    # Whole numbers are written out, so only their rounding tells which digits count.
-    printed = interval_figures(estimate, lower, upper)[0]
-    place = math.floor(math.log10(estimate)) - 1
-    if "." in printed and "e" not in printed:
-        place = min(place, -len(printed.partition(".")[2]))
-    else:
-        shown = float(printed.replace(",", ""))
-        while not math.isclose(round(shown, -place), shown, rel_tol=1e-13):
-            place -= 1
-    return figure(value, 10.0 ** (place + 1))
-
-
-def beside(metric: str, value: Any, lower: Any, upper: Any) -> str:
-    """A figure that is read next to an interval, rounded as that interval is."""
-    number, low, high = float(value), float(lower), float(upper)
-    if math.isinf(high - low):  # an open interval has no width to round by
-        return rough(number)
-    half = max((high - low) / 2, abs(number - low) / 20)  # far off, fine digits mean nothing
-    half = min(half, max(abs(number), abs(low)) / 2) or half  # it keeps a digit of its own
-    return metric_figures(metric, number, number - half, number + half)[0]
+    return str(metric_estimate(metric, (estimate, lower, upper)))

@@ -10,12 +10,10 @@ from sklearn.linear_model import Ridge
 
 import nbboot
 from nbboot.present import findings
-from nbboot.present.complexity import choice
 from nbboot.present.result import Result
 from nbboot.results import schema
-from nbboot.words.names import like_headline
 from nbboot.words.numbers import sum_figures
-from tests.present.pages import QUICK, Read
+from tests.present.pages import QUICK, Read, found
 
 RNG = np.random.default_rng(0)
 TABLE = pd.DataFrame({"a": RNG.uniform(0, 30, 60), "b": RNG.normal(size=60)})
@@ -39,8 +37,8 @@ def ds(made):
 def test_methods_name_the_folds_that_ran(ds):
     schema.add_settings(ds, repeats=10, headline_repeats=4)
     text = findings.methods(ds)
-    assert "nested 4-fold cross-validation, repeated 4 times" in text
-    assert "in 4-fold cross-validation, repeated 10 times" in text
+    assert "by 4 repeats of 4-fold cross-validation. It was nested" in text
+    assert "in 10 repeats of 4-fold cross-validation" in text
     assert "Bates" not in text and "Domingos" not in text and "Tibshirani, 1997" in text
     assert "leave-one-group-out" in findings.methods(validate(groups=np.arange(60) % 4))
 
@@ -66,8 +64,8 @@ def test_separate_classes_get_no_advice_to_extend_the_grid():
 
 def test_a_run_with_groups_is_not_told_to_use_groups(ds):
     schema.add_settings(ds, groups="site")
-    schema.add_facts(ds, group_count=20, identifiers=["a"], duplicate_rows=30)
-    assert not re.search("as time or groups|with groups", " ".join(map(str, ds.nbboot.cautions)))
+    schema.add_facts(ds, group_count=20, leaks=[], identifiers=["a"], duplicate_rows=30)
+    assert found(ds)["leak.role"]["options"] == ["time"] and "duplicate_rows" in found(ds)
 
 
 def test_bias_and_noise_stay_together_when_they_cannot_be_parted(ds):
@@ -83,29 +81,52 @@ def test_bias_and_noise_stay_together_when_they_cannot_be_parted(ds):
 
 def test_a_flat_curve_has_rivals_however_sure_its_order(ds):
     ds.score.loc["cv"], ds["tied"].values[:] = [1, 1.001, 1.002], [True, False, False]
-    assert choice(Result(ds)).endswith("Every other level tried does about as well.")
+    assert "Every other level tried does about as well." in Read(ds).text
+
+
+def test_a_selection_names_its_rivals_only_if_it_has_any():
+    ds = nbboot.select(nbboot.Polynomial([0, 1]), TABLE, "y", repeats=1, rng=0)
+    assert found(ds)["choice"]["level"] == "1" and "rivals" not in found(ds)
+    ds["tied"].values[:] = True
+    assert found(ds)["rivals"] == {"levels": "degree 0"}
+
+
+@pytest.mark.parametrize(
+    ("name", "places", "joint", "phrase"),
+    [
+        ("neighbours", [0], "and", "1 neighbour"),
+        ("hidden units", [0, 2], "or", "1 or 3 hidden units"),
+        ("degrees of freedom", [0, 1, 2], "and", "1 to 3 degrees of freedom"),
+        ("degree", [1, 2], "and", "degrees 2 and 3"),
+        ("alpha", [1, 2], "or", "alpha 2 or 3"),
+        ("tree__{depth}", [1], "and", "{depth} = 2"),
+    ],
+)
+def test_levels_are_named_in_the_right_number(ds, name, places, joint, phrase):
+    schema.add_settings(ds, level_name=name)
+    assert Result(ds).level_phrase(*places, joint=joint) == phrase
 
 
 def test_levels_that_predict_the_same():
-    text = validate(model=nbboot.Sweep(Ridge(), "copy_X", [True, False])).nbboot.verdict()
-    assert "All 2 levels of Ridge predict the same" in text and "Use " not in text
+    said = found(validate(model=nbboot.Sweep(Ridge(), "copy_X", [True, False])))
+    assert said["choice.alike"] == {"n": 2, "family": "Ridge"} and "choice" not in said
 
 
 def test_the_verdict_leads_with_a_leak():
-    text = validate(TABLE.assign(y=TABLE["a"] - TABLE["b"])).nbboot.verdict()
-    assert text.startswith("Do not rely on this yet: 'a' and 'b' seem to give 'y' away.")
+    code, numbers = next(iter(found(validate(TABLE.assign(y=TABLE["a"] - TABLE["b"]))).items()))
+    assert (code, numbers) == ("given_away", {"target": "y", "inputs": "'a' and 'b'"})
 
 
-def test_a_code_for_missing_is_named():
-    coded = validate(TABLE.assign(a=TABLE["a"].mask(TABLE.index % 10 == 0, -999)))
-    assert "-999 in 'a'" in coded.nbboot.verdict()
+def test_a_code_for_missing_is_spelt_as_in_the_table():
+    coded = validate(TABLE.assign(a=TABLE["a"].mask(TABLE.index % 10 == 0, -9999)))
+    assert found(coded)["coded_gaps"]["codes"] == ["-9999 in 'a'"]
     assert coded.nbboot.cautions[0].code == "suspect_codes"
 
 
 def test_a_few_whole_values_are_said_to_be_a_quantity():
-    text = validate(TABLE.assign(y=(TABLE["y"] // 21).clip(0, 2))).nbboot.verdict()
-    assert "only 3 whole values, and was taken as a quantity" in text
-    assert "task='classification'" in text and "--task classification" in text
+    assert (
+        found(validate(TABLE.assign(y=(TABLE["y"] // 21).clip(0, 2))))["few_values"]["values"] == 3
+    )
 
 
 def test_gaps_are_described_and_drawn_around():
@@ -117,7 +138,7 @@ def test_gaps_are_described_and_drawn_around():
     explorer.control("Along").value, explorer.control("Point").value = 0, 59
     assert explorer.panels()[2].title.endswith("a is empty")
     schema.add_facts(ds, preparation=["filled", "coded"])
-    assert "wrapped in a step that fills empty cells and codes text" in findings.methods(ds)
+    assert re.search("cells were filled .* Text was coded", findings.methods(ds))
 
 
 def test_levels_without_an_order_are_ranked_and_claim_none():
@@ -132,7 +153,7 @@ def test_levels_without_an_order_are_ranked_and_claim_none():
     words = page.text + json.dumps([f.spec for f in page.figures])
     words += " ".join(panel.caption for panel in explorer.panels())
     assert not re.search("simple|complex |as the model grows|Extend|Elbow", words, re.IGNORECASE)
-    assert f"Use Ridge with '{ds.chosen.item()}'." in page.verdict
+    assert page.found["choice"]["model"] == f"Ridge with '{ds.chosen.item()}'"
     ranked = findings.figures(page.result)[0].table
     best = np.sort(ds.score.sel(criterion="cv"))[:11]
     assert len(ranked) == 12 and np.allclose(ranked["error"][:11] ** 2, best)
@@ -155,29 +176,21 @@ def test_a_part_that_never_changes_is_printed_alike():
     assert {sum_figures([*parts, 230.55])[2] for parts in rows} == {"231"}
 
 
-@pytest.mark.parametrize(
-    ("figures", "text"),
-    [((296.1, 265, 324), "296"), ((15.98, 12, 27), "16"), ((932, 570, np.inf), "930")],
-)
-def test_a_figure_beside_the_headline_is_rounded_as_it_is(figures, text):
-    assert like_headline(figures[0], *figures) == text
-
-
 def test_a_curve_that_still_falls_steeply_is_not_called_futile(ds):
     ds["gain"].values[()], ds["gain_interval"].values[:] = 0.02, [0.01, 0.06]
     ds["learning_se"].values[:], ds["learning_curve"].values[-2:] = 0.1, [1.05, 1]
-    assert "More data would help little" in ds.nbboot.verdict()
+    assert "more_data.little" in found(ds)
     ds["learning_curve"].values[-2] = 1.6
-    assert "It is unclear" in ds.nbboot.verdict() and "still falling" in ds.nbboot.verdict()
+    assert "more_data.unclear" in found(ds)
 
 
 def test_a_clear_auc_is_not_called_no_signal():
     ds = validate(TABLE.assign(y=TABLE["y"] + 9 * TABLE["b"] > 35), nbboot.Logistic([3]))
     ds["improvement_interval"].values[0] = -0.1
     page = Read(ds)
-    assert "ranks cases better than chance" in page.verdict and "no_signal" not in page.cautions
+    assert "standing.ranks" in page.found and "no_signal" not in page.cautions
     ds["improvement"].values[()] = -0.05
-    assert "Calibrate its probabilities" in Read(ds).cautions["no_signal"]
+    assert "no_signal.ranks" in found(ds)
 
 
 def test_inputs_that_only_help_together_are_said_to(ds):
@@ -196,7 +209,7 @@ def test_sets_of_long_names_stay_readable_and_all_are_counted():
     names = [f"{period}_{unit}" for period in "abcd" for unit in ("total_minutes", "total_charge")]
     table = pd.DataFrame(x.repeat(2, axis=1) + RNG.normal(0, 0.01, (60, 8)), columns=names)
     page = Read(validate(table.assign(y=x.sum(axis=1) + TABLE["b"]), nbboot.Ridge([1])))
-    assert "the inputs of 1 more set." in page.text
+    assert "1 more set." in page.text
     assert "a_total_minutes +1" in list(
         findings.figures(page.result, "importance")[0].table["input"]
     )

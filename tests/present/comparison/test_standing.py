@@ -9,7 +9,7 @@ from scipy import stats
 import nbboot
 from nbboot.report.printing import as_record
 from tests.benchmarks.many_models import trial
-from tests.present.pages import Read
+from tests.present.pages import Read, found
 
 QUICK = {"folds": 4, "repeats": 1, "rng": 0, "progress": False}
 MODELS = {
@@ -34,10 +34,8 @@ def four():
 
 def test_the_verdict_names_the_best_and_those_that_tie(four):
     best, second = sorted(["square", "cube"], key=lambda m: four.ds.performance.loc[m, "rmse"])
-    assert four.verdict.splitlines()[0] == (
-        f"'{best}' has the best root mean squared error of the 4 models, but the data cannot tell "
-        f"it from '{second}'. It predicts 'y' better than 'line' and 'flat'."
-    )
+    assert four.found["best"]["model"] == best and four.found["tied"]["models"] == [second]
+    assert four.found["beats"]["models"] == ["line", "flat"]
     assert four.ds.best == best and four.ds.tied.values.tolist() == [False, False, True, True]
     assert [row[:2] for row in four.table("Root mean")[1:]] == [
         [best, "best"],
@@ -49,12 +47,12 @@ def test_the_verdict_names_the_best_and_those_that_tie(four):
 
 
 def test_a_clear_winner_and_no_winner():
-    verdict = compared("flat", "square", "line").nbboot.verdict()
-    assert verdict.startswith("'square' predicts 'y' better than each of the other 2 models.")
+    said = found(compared("flat", "square", "line"))
+    assert said["best"]["model"] == "square" and "tied" not in said
     same = nbboot.compare(
         dict.fromkeys("abc", MODELS["line"]), range(30), np.sin(range(30)), **QUICK
     )
-    assert same.nbboot.verdict().startswith("The data cannot tell which of the 3 models")
+    assert len(found(same)["tied"]["models"]) == 2 and "beats" not in found(same)
     assert same.tied.all()
 
 
@@ -80,7 +78,7 @@ def test_the_order_of_the_models_changes_no_finding(four):
 
 def test_a_slice_is_ranked_afresh(four):
     verdict = four.ds.sel(model=["flat", "line", "cube"]).nbboot.verdict()
-    assert verdict.startswith("'cube' predicts") and "'square'" not in verdict
+    assert verdict.startswith("'cube'") and "'square'" not in verdict
     with pytest.raises(nbboot.InputError, match="sliced"):
         four.ds.isel(rival=[0, 1]).nbboot.verdict()
 
@@ -89,7 +87,8 @@ def test_an_open_top_reads_and_draws():
     noise = np.exp(2.5 * np.random.default_rng(1).normal(size=80))
     page = Read(compared("flat", "line", "square", noise=noise))
     assert np.isinf(page.ds.performance_interval.sel(metric="rmse", bound="upper")).all()
-    assert "or more)" in page.verdict and "The mean absolute error is" in page.verdict
+    assert "long_tail" in page.found and page.found["errors"]["metric"] == "mean absolute error"
+    assert "or more" in page.text and "or more" not in page.verdict
     assert "heavy_tails" in page.cautions and "Triangles" in page.captions[0]
     assert not re.search(r"\binf|\bnan\b|n/a", page.text)
 

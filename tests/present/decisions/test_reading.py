@@ -55,7 +55,7 @@ def test_the_page_names_the_positive_class_and_shows_its_rates(common):
     shown = {name: text.split()[0] for name, text in common.table("Decisions")[1:]}
     figures = (ds.sensitivity, ds.specificity, ds.ppv, ds.npv)
     assert list(shown.values()) == list(map(percent, figures))
-    assert f"It finds {shown['Sensitivity']} " in common.verdict and "never" not in common.verdict
+    assert common.found["rates"]["sensitivity"].value == ds.sensitivity
     assert common.table("Confusion")[2][2].startswith(f"{ds.confusion[1, 1]:.0f} (")
     assert as_record(ds)["decisions"]["ill"]["npv"]["upper"] == ds.npv_interval[1]
     first, last = re.search(r"above both other lines at (\d+)% to (\d+)%", common.text).groups()
@@ -64,26 +64,25 @@ def test_the_page_names_the_positive_class_and_shows_its_rates(common):
 
 
 def test_a_rare_class_that_is_never_predicted_gets_a_threshold_that_works(rare):
-    assert "never predicts 'ill'" in rare.verdict and "lower threshold" in rare.verdict
+    assert rare.found["neglected"]["labels"] == ["ill"]
     assert rare.table("Decisions")[1][1].startswith("0% (0% to ")
     assert ["Positive predictive value", "undefined"] in rare.table("Decisions")
     json.dumps(as_record(rare.ds), allow_nan=False)
-    threshold, promised = re.search(
-        r"threshold=([\d.]+), sensitivity is (\d+%)", rare.verdict
-    ).groups()
-    again = read(patients(-3, 0.8), positive="ill", threshold=float(threshold))
-    assert percent(again.ds.sensitivity) == promised and again.ds.sensitivity > 0.5
-    assert "never" not in again.verdict
+    remedy = rare.found["remedy.threshold"]
+    again = read(patients(-3, 0.8), positive="ill", threshold=float(remedy["threshold"]))
+    assert again.ds.sensitivity == remedy["sensitivity"] > 0.5
+    assert "neglected" not in again.found
 
 
 def test_a_rare_class_that_is_not_the_positive_one_needs_a_higher_threshold():
-    verdict = read(patients(-3, 0.8)).verdict
-    assert "never predicts 'ill'" in verdict and "higher threshold: with threshold=0.9" in verdict
+    said = read(patients(-3, 0.8)).found
+    assert said["neglected"]["labels"] == ["ill"]
+    assert float(said["remedy.threshold"]["threshold"]) > 0.9
 
 
 def test_scores_have_a_roc_curve_but_no_threshold_to_lower():
     page = read(patients(-3, 0.8), RidgeClassifier(), positive="ill")
-    assert "a model that gives probabilities" in page.verdict and "no net benefit" in page.text
+    assert "remedy.probabilities" in page.found and "no net benefit" in page.text
     assert {"roc", "net_benefit"} & set(findings.kinds(page.result)) == {"roc"}
 
 
@@ -124,7 +123,7 @@ def test_an_evaluation_counts_the_final_models_decisions(common):
     expected = confusion_matrix(new["y"], final.predict(new), labels=["well", "ill"])
     np.testing.assert_allclose(page.ds.confusion, expected)
     assert page.ds.calibration_intercept_interval[1] < 0  # the disease is rarer here
-    assert f"It finds {percent(page.ds.sensitivity)} " in page.verdict
+    assert page.found["rates"]["sensitivity"].value == page.ds.sensitivity
     assert panel(page.ds.nbboot.explore(), "finds and clears").caption
 
 

@@ -10,7 +10,8 @@ from nbboot.present import findings
 from nbboot.present.drivers import Driver
 from nbboot.questions import importance
 from nbboot.stats.units import Units
-from tests.present.pages import QUICK, Read
+from nbboot.words.numbers import Share
+from tests.present.pages import QUICK, Read, found
 from tests.reference import load_table
 
 
@@ -34,7 +35,7 @@ def test_importance_is_the_inputs_variance_over_the_noise(curved):
     np.testing.assert_allclose(curved.importance, [1, 0.72, 0], atol=0.12)
     assert (lower(curved) > 0).tolist() == [True, True, False]
     assert curved.importance_interval.dims == ("input", "bound")
-    assert "leans most on 'a', then on 'b'. That does not show cause" in curved.nbboot.verdict()
+    assert [driver.names for driver in found(curved)["drivers"]["inputs"]] == [("a",), ("b",)]
     assert list(findings.record(Read(curved).result)["importance"]) == ["a", "b", "c"]
 
 
@@ -95,13 +96,13 @@ def test_classes_with_gaps_that_tell_the_class(rows):
 
 
 def test_a_groups_own_level_is_no_evidence_for_an_input_that_is_constant_in_it():
-    found = []
+    clear = []
     for seed in range(5):
         X, rng = normal(12, "ab", seed)
         X, groups = X.loc[X.index.repeat(15)], np.arange(180) // 15
         y = rng.normal(size=12)[groups] + 0.1 * rng.normal(size=180)
-        found += list(lower(nbboot.validate(nbboot.Linear(), X, y, groups=groups, **QUICK)) > 0)
-    assert sum(found) <= 1
+        clear += list(lower(nbboot.validate(nbboot.Linear(), X, y, groups=groups, **QUICK)) > 0)
+    assert sum(clear) <= 1
 
 
 def test_one_input_is_set_against_no_model():
@@ -109,7 +110,7 @@ def test_one_input_is_set_against_no_model():
     ds = nbboot.validate(nbboot.Linear(), load_table("cars"), "dist", **QUICK)
     baseline = ds.estimates.sel(scheme="baseline", metric="mse")
     assert ds.importance.item() == pytest.approx(baseline / ds.performance.sel(metric="mse") - 1)
-    assert "leans" not in ds.nbboot.verdict()
+    assert "drivers" not in found(ds)
 
 
 def test_of_very_many_inputs_the_likeliest_are_measured():
@@ -124,7 +125,7 @@ def test_of_very_many_inputs_the_likeliest_are_measured():
 def test_noise_gets_no_word_in_the_verdict_and_no_curve():
     X, rng = normal(60, "abcdefgh")
     page = Read(nbboot.validate(nbboot.Linear(), X, rng.normal(size=60), **QUICK))
-    assert "leans" not in page.verdict and "No single input is shown to help" in page.text
+    assert "drivers" not in page.found and "No single input is shown to help" in page.text
     assert not any(figure.spec["title"]["text"].startswith("Effect") for figure in page.figures)
     assert "effects" in findings.kinds(page.result)
 
@@ -141,7 +142,8 @@ def test_the_page_gives_rs_coefficients_and_odds_ratios():
 
 def test_a_label_keeps_the_commas_in_its_names():
     def label(*names):
-        return Driver(0, names, 0.5, 0.2, 0.8, True).label
+        return Driver(0, names, Share(0.5, 0.2, 0.8), True).label
 
     assert label("mass, kg") == "mass, kg"
-    assert label("mass, kg", "mass, lb", "girth", "height") == "mass, kg + mass, lb + 2 more"
+    assert label("mass, kg", "mass, lb", "girth", "height") == "mass, kg +3"
+    assert label("mass, kg", "girth") == "mass, kg + girth"

@@ -99,7 +99,7 @@ def test_an_open_end_reaches_the_page_the_file_and_the_final_model(alpha, tmp_pa
     y = np.where(X.sign | (X.a + rng.logistic(size=120) > 0.5), "yes", "no")
     nbboot.validate(nbboot.Logistic(alpha), X, y, **QUICK).nbboot.save(tmp_path / "result.nc")
     page = Read(nbboot.load(tmp_path / "result.nc"))
-    assert "'sign' separates the classes" in page.text and "infinity" not in page.text
+    assert "separated by 'sign'" in page.text and "infinity" not in page.text
     assert all("at least" in cell for cell in page.table("Coefficients")[-1][1:])
     assert page.ds.coefficient_separates.values.tolist() == [0, 0, 0, 1]
     assert json.loads(json.dumps(findings.record(page.result)))["separating"] == ["sign"]
@@ -113,4 +113,12 @@ def test_the_page_names_a_reference_that_separates_but_no_rare_category():
     X["ward"] = np.repeat(["east", "north", "south", "tiny"], [17, 50, 50, 3])
     y = X.ward.isin(["east", "tiny"]) | (rng.random(120) < 0.4)
     page = Read(nbboot.validate(nbboot.Logistic(1), X, y, **QUICK))
-    assert "'ward = east' separates the classes" in page.text and "tiny" not in page.text
+    assert "separated by 'ward = east':" in page.text and "tiny" not in page.text
+
+
+def test_dependent_inputs_that_point_at_a_few_people_are_linked_only_with_show_rows():
+    X, rng = normal(100, "a")
+    X = X.assign(prison=1 * (X.index < 2), methadone=1 * (X.index < 2))
+    ds = nbboot.validate(nbboot.Linear(), X, X.a + rng.normal(size=100), **QUICK)
+    link = "'prison' and 'methadone' are linearly dependent"
+    assert link in Read(ds, show_rows=True).text and link not in Read(ds).text

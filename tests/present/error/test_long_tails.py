@@ -65,9 +65,9 @@ def test_only_squared_errors_are_open(wealth):
 
 def test_the_page_leads_with_the_mean_absolute_error(wealth):
     page = Read(wealth)
-    assert "on average (mean absolute error" in page.verdict.splitlines()[0]
+    assert page.found["error.absolute"]["error"].value == wealth.performance.sel(metric="mae")
     assert "heavy_tails" in page.cautions and "wide_interval" not in page.cautions
-    assert "or more" in page.text and "infinity" not in page.text
+    assert "or more" in page.text and "or more" not in page.verdict and "infinity" not in page.text
 
 
 def test_json_files_and_charts_cope(wealth, tmp_path):

@@ -1,12 +1,12 @@
 """The gain from more rows, against least squares and against running on more rows."""
 
-import re
-
 import numpy as np
 import pytest
 
 import nbboot
 from nbboot.questions.learning import gain_from_cube, gain_from_curve, growth_needed
+from nbboot.words.numbers import Estimate
+from tests.present.pages import Read, found
 
 QUICK = {"folds": 10, "repeats": 2, "replicates": 50, "rng": 0}
 
@@ -48,14 +48,13 @@ def test_the_rows_needed_are_those_of_least_squares(wide):
         assert fewest <= rows <= most
 
 
-def test_the_verdict_gives_the_gain_in_the_targets_units(wide):
-    now, verdict = float(wide.performance.sel(metric="rmse")), wide.nbboot.verdict()
+def test_the_verdict_gives_the_gain_and_the_page_the_rows_for_more(wide):
+    page, now = Read(wide), float(wide.performance.sel(metric="rmse"))
     assert wide.error_at_twice == pytest.approx(now * np.sqrt(1 - wide.gain))
-    said = re.search(r"With 200 rows, .* from (\S+) to about (\S+)\. Reaching (\S+) ", verdict)
-    assert [float(said[1]), float(said[2])] == pytest.approx(
-        [now, wide.error_at_twice.item()], abs=0.05
-    )
-    assert np.abs(wide.goal_error - float(said[3])).min() < 0.01
+    assert page.found["gain"]["gain"] == wide.gain
+    needed = wide.rows_needed.dropna("goal")[-1]
+    rows = Estimate(needed, *wide.rows_needed_interval.sel(goal=needed.goal))
+    assert f"by {needed.goal.item():.0%}, you would need roughly {rows} rows" in page.text
 
 
 def test_a_flat_curve_supports_no_number_of_rows():
@@ -63,7 +62,7 @@ def test_a_flat_curve_supports_no_number_of_rows():
     x = rng.normal(size=300)
     ds = nbboot.validate(nbboot.Linear(), x, x + rng.normal(size=300), **QUICK)
     assert ds.gain_interval[1] < 0.05 and ds.rows_needed.isnull().all()
-    assert "More data would help little" in ds.nbboot.verdict()
+    assert "more_data.little" in found(ds) and "gain" not in found(ds)
 
 
 def test_the_gain_counts_the_levels_that_twice_the_rows_allow():

@@ -38,7 +38,7 @@ def test_wild_refits_are_not_taken_for_bias(seed):
 def test_an_unresolved_bias_is_shown_as_such_everywhere():
     ds = simulate(2)
     page = Read(ds)
-    assert "At degree 10, the bias² cannot be resolved" in page.verdict
+    assert page.found["split.unresolved"] == {"levels": "degree 10"}
     assert [row[1] == "unresolved" for row in page.table("Parts of")[1:]] == [False, False, True]
     bars = figures(Result(ds), "split")[0].table.query("level == '10'").set_index("series")
     assert "Bias², unresolved" in bars.index and bars.loc["Noise", ["start", "end"]].tolist() == [

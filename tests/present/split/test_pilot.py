@@ -15,6 +15,7 @@ from nbboot.results.schema import facts_of
 from nbboot.stats.smooth_curve import PENALTIES, smooth_curves
 from nbboot.study.pilot import Rivals
 from nbboot.study.study import Plan, Study
+from tests.present.pages import found
 
 QUICK = {"folds": 5, "repeats": 1, "replicates": 10, "rng": 0}
 
@@ -85,10 +86,10 @@ def test_a_beaten_model_is_told_by_how_much_and_what_to_do():
     assert told == pytest.approx(theirs, rel=0.1)
     assert ds.shortfall == pytest.approx(1 - (told / own) ** 2)
     verdict = ds.nbboot.verdict()
-    assert f"root mean squared error {told:.1f} against {own:.1f}" in verdict
+    assert found(ds)["beaten"]["gain"].value == ds.shortfall
     assert "nbboot.Auto()" in verdict and "--model auto" in verdict
     assert record(Result(ds))["beaten_by"]["kind"] in ("trees", "blend")
-    assert "shortfall" not in auto and "--model auto" not in auto.nbboot.verdict()
+    assert "shortfall" not in auto and "beaten" not in found(auto)
 
 
 @pytest.mark.parametrize(
@@ -98,7 +99,7 @@ def test_a_beaten_classifier_is_judged_by_what_it_gives(model, figure):
     x = np.random.default_rng(0).uniform(-1, 1, (150, 2))
     ds = nbboot.validate(model, x, np.hypot(*x.T) < 0.8, **QUICK)
     assert facts_of(ds)["beaten_by"]["performance"]["auc"] > 0.9
-    assert f"of this model's {figure}" in ds.nbboot.verdict()
+    assert found(ds)["beaten"]["loss"] == figure
 
 
 def test_a_right_model_is_not_called_beaten():

@@ -32,7 +32,7 @@ def test_each_group_has_its_own_error_and_the_worst_is_named():
     assert page.ds["subgroup_rows"].values.tolist() == [30, 29, 30, 6]
     lower, upper = page.ds["subgroup_performance_interval"].sel(subgroup="<b>noisy", metric="rmse")
     assert 2 < lower < 4 < upper < 7
-    assert "clearly worse where 'site' is '<b>noisy'" in page.verdict
+    assert page.found["served_worse"]["group"] == "<b>noisy"
     assert page.table("Each group")[1][:2] == ["<b>noisy", "30"]
     assert page.ds["input"].values.tolist() == ["x", "site"]
     assert as_record(page.ds)["subgroups"]["calm"]["rows"] == 29
@@ -44,7 +44,7 @@ def test_a_small_pool_is_not_shown_and_an_array_will_do():
     page = Read(validated(rows[["x", "y"]], by=rows["site"].to_numpy(), holdout=0.2))
     kept = rows["site"][~page.ds["is_test"].values].value_counts()
     assert page.ds["subgroup_rows"].to_series().to_dict() == {"a": kept["a"], "b": kept["b"]}
-    assert "tiny" not in page.text and "clearly worse" not in page.verdict
+    assert "tiny" not in page.text and "served_worse" not in page.found
     with pytest.raises(nbboot.InputError, match="by has 3 values"):
         validated(rows, by=[1.5, 2.5, 3.5])
 

@@ -8,6 +8,7 @@ import nbboot
 from nbboot.present import findings
 from nbboot.present.result import Result
 from nbboot.results import schema
+from tests.present.pages import Read, found
 
 
 def numbers_in(text):
@@ -23,7 +24,7 @@ def test_the_first_sentence_is_the_error_in_the_targets_units(table, validate, u
     assert "'effect'" in first and confidence == 95
     assert estimate == pytest.approx(unit, rel=0.2)  # the noise has a standard deviation of 1
     assert bounds == pytest.approx(ds.performance_interval.sel(metric="rmse").values, rel=0.06)
-    assert "Use Polynomial with degree 5" in ds.nbboot.verdict()
+    assert found(ds)["choice"]["level"] == "5"
 
 
 def test_a_classifiers_verdict_gives_its_error_rate(result):
@@ -37,48 +38,45 @@ def test_a_classifiers_verdict_gives_its_error_rate(result):
 
 def test_a_line_on_a_sine_is_called_biased(table):
     ds = nbboot.decompose(nbboot.Linear(), table(), "effect", replicates=40, rng=0)
-    share = re.search(r"inputs held as observed.* divides into bias (\d+)%", ds.nbboot.verdict())
-    assert int(share[1]) == pytest.approx(100 * 6 / 7, abs=6)
+    assert found(ds)["split"]["bias2"] == pytest.approx(6 / 7, abs=0.06)
+    assert "largest.bias2" in found(ds) and "held fixed" in Read(ds).text
 
 
 def test_the_split_says_when_the_inputs_are_redrawn(result):
-    assert "inputs drawn afresh" in result("cube").nbboot.verdict()
+    assert "drawn afresh" in Read(result("cube")).text
 
 
 def test_parts_that_cannot_be_separated_get_no_shares(result):
     ds = result("regression")
     schema.add_facts(ds, separable=False)
-    assert "cannot be separated" in ds.nbboot.verdict()
-    assert not re.search(r"(bias|noise) \d", ds.nbboot.verdict())
+    assert [code for code in found(ds) if code.startswith(("split", "largest"))] == ["split.joined"]
 
 
 def test_rounding_error_is_not_split_into_parts(validate):
     x = np.linspace(0, 5, 40)
-    text = validate(nbboot.Linear(), x, 2 * x + 1).nbboot.verdict()
-    assert "exact, but for rounding" in text and "bias" not in text
-    assert re.search(r"off by 3\.\d\d?\.", text)
+    said = found(validate(nbboot.Linear(), x, 2 * x + 1))
+    assert "error.exact" in said and not any(code.startswith("split") for code in said)
+    assert float(said["baseline"]["baseline"]) == pytest.approx(3, abs=0.1)
 
 
 def test_a_holdout_is_reported_beside_the_choice(result):
     ds = result("selection")
-    text = ds.nbboot.verdict()
-    assert text.startswith(f"Use Polynomial with degree {int(ds.chosen)}.")
-    assert numbers_in(text.splitlines()[-1]) == pytest.approx(
-        [30, float(ds.test_error) ** 0.5], rel=0.05
-    )
+    said = found(ds)
+    assert said["choice"]["level"] == str(int(ds.chosen)) and said["holdout"]["n"] == 30
+    assert said["holdout"]["error"] == pytest.approx(float(ds.test_error) ** 0.5)
 
 
 def test_a_comparison_names_a_winner_only_when_the_interval_does(table):
     def conclusion(models, **options):
         ds = nbboot.compare(models, table(), "effect", repeats=2, rng=0, **options)
-        return ds.nbboot.verdict().splitlines()[0]
+        return next(iter(found(ds).items()))
 
     line, curve = nbboot.Linear(), nbboot.Polynomial([5])
-    won = "'curve' predicts 'effect' better than 'line'."
+    won = ("better", {"model": "curve", "rival": "line", "target": "effect"})
     assert conclusion({"line": line, "curve": curve}) == won
     assert conclusion({"curve": curve, "line": line}) == won
     assert conclusion({"line": line, "curve": curve}, metric="explained_variance") == won
-    assert "cannot tell" in conclusion({"curve": curve, "same": curve})
+    assert conclusion({"curve": curve, "same": curve})[0] == "undecided"
 
 
 def test_every_kind_reads_cleanly(result, kind):
@@ -162,7 +160,7 @@ def test_no_door_gives_a_stale_answer(result, name, change, tmp_path):
 
 
 def test_slices_that_still_make_sense_get_their_own_answer(result):
-    assert "with degree 1 has" in result("cube").sel(complexity=[1, 12]).nbboot.verdict()
+    assert found(result("cube").sel(complexity=[1, 12]))["expected"]["model"].endswith("degree 1")
     assert "flat" not in result("comparison").sel(model=["line", "curve"]).nbboot.verdict()
 
 
