@@ -34,6 +34,9 @@ OVERSHOOT = 0.9
 LONGEST_MOVE = 3.0
 # A class this far behind has no chance. Further behind come subnormal numbers, which are slow.
 LEAST_SCORE = -30.0
+# Finished fits are dropped, which copies the rest, once no more than this share is still at work.
+# Dropping them at every step takes a seventh longer on 300 rows.
+KEEP_SHARE = 0.7
 
 
 @dataclass(frozen=True, eq=False)
@@ -178,19 +181,20 @@ def _minimise(
         point, descent, preconditioned = now
         move = inverse.times(descent, preconditioned, step)
         is_flat = np.abs(descent).max(axis=1) < steepest
-        done = (np.abs(np.vecdot(move, descent)) < TOLERANCE) & is_flat
+        done = (np.abs(np.vecdot(move, descent)) < TOLERANCE) & is_flat & ~converged[active]
         if done.any():
             solution[active[done]], converged[active[done]] = point[done] + move[done], True
-            if done.all():
+            if not len(left := np.flatnonzero(~converged[active])):
                 return solution, converged
-            active, batch, inverse = active[~done], batch[~done], inverse[~done]
-            now, move, length = now[:, ~done], move[~done], length[~done]
+            if len(left) <= KEEP_SHARE * len(active):
+                active, batch, inverse = active[left], batch[left], inverse[left]
+                now, move, length = now[:, left], move[left], length[left]
         longest = np.abs(move).max(axis=1, keepdims=True)
         move *= length * LONGEST_MOVE / np.maximum(longest, LONGEST_MOVE)
         trial = evaluate(batch, now[0] + move)
         inverse.update(move, now[1] - trial[1], now[2] - trial[2])
         too_far = (np.vecdot(move, trial[1]) < -OVERSHOOT * np.vecdot(move, now[1]))[:, None]
         length = np.where(too_far, length / 2, np.minimum(2 * length, 1))
-        now = np.where(too_far, now, trial)
-    solution[active] = now[0]
+        now = np.where(too_far, now, trial) if too_far.any() else trial
+    solution[active] = np.where(converged[active, None], solution[active], now[0])
     return solution, converged

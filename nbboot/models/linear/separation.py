@@ -5,12 +5,11 @@ coefficient has no bound on a side if some direction of the cone moves it that w
 """
 
 from dataclasses import dataclass
-from functools import cache
 from typing import Self
 
 import numpy as np
 from scipy.linalg import qr
-from scipy.optimize import brentq, nnls
+from scipy.optimize import nnls
 from scipy.sparse.csgraph import connected_components
 from scipy.special import bdtr, chdtri
 
@@ -21,8 +20,8 @@ from nbboot.stats.newton import Newton
 
 # Among vectors of length 1, a product below this is rounding.
 ZERO = 1e-8
-# A search for a bound doubles its step at most this often.
-MAX_DOUBLINGS = 40
+# The search for a bound ends after these steps, or with one this small, whose square is its error.
+MAX_STEPS, PRECISION = 40, 1e-4
 
 
 def separates_alone(x: np.ndarray, y: np.ndarray, classes: int) -> tuple[np.ndarray, np.ndarray]:
@@ -156,22 +155,20 @@ def _project(point: np.ndarray, walls: np.ndarray) -> np.ndarray:
 
 
 def _crossing(problem: Problem, reader: np.ndarray, limit: float) -> float:
-    """The value of `reader` at which the profile loss, which falls as it grows, is `limit`."""
-    fits = {0.0: np.zeros(len(reader))}
+    """The value of `reader` at which the profile loss, which falls as it grows, is `limit`.
 
-    @cache
-    def excess(value: float) -> float:
-        nearest = min(fits, key=lambda known: abs(known - value))
-        starts = fits[nearest] + (value - nearest) * reader, fits[nearest] * value / (nearest or 1)
-        start = min(starts[: 1 + bool(nearest)], key=lambda point: problem.loss(point)[0])
-        fits[value], loss = _minimise(problem, start, reader)
-        return loss - limit
-
-    near, far = 0.0, np.copysign(0.25, excess(0.0))
-    for _ in range(MAX_DOUBLINGS):
-        if excess(near) * excess(far) <= 0:
-            return float(brentq(excess, near, far, xtol=1e-6, rtol=1e-6))
-        near, far = far, 2 * far
+    The profile is convex, and its slope is the loss's own along `reader`, so Newton's method
+    finds that value. Where the profile is flat, the steps double.
+    """
+    value, start = 0.0, np.zeros(len(reader))
+    for longest in 2.0 ** np.arange(MAX_STEPS):
+        point, loss = _minimise(problem, start, reader)
+        fall = max(-problem.derivatives(point)[0][0] @ reader, 1e-12)
+        step = float(np.clip((loss - limit) / fall, -longest, longest))
+        if abs(step) < PRECISION * (1 + abs(value)):
+            return value + step
+        starts = [point + step * reader, point * (value + step) / (value or 1)][: 1 + bool(value)]
+        value, start = value + step, min(starts, key=lambda start: problem.loss(start)[0])
     return -np.inf
 
 
