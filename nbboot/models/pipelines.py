@@ -87,11 +87,11 @@ class Encodes(TakesTables):
     """An estimator that passes raw inputs through its own `encoder_`."""
 
     @property
-    def n_features_in_(self) -> int:  # type: ignore[override]
+    def n_features_in_(self) -> int:
         return len(self.encoder_.layout_.inputs)
 
     @property
-    def feature_names_in_(self) -> np.ndarray:
+    def feature_names_in_(self) -> np.ndarray:  # type: ignore[override]
         return np.asarray(self.encoder_.feature_names_in_)
 
     def _wide(self, X: Any) -> np.ndarray:
