@@ -16,19 +16,22 @@ from nbboot.present.readings import (
     FEW_GROUPS,
     FEW_ROWS,
     bounds_of,
+    by_metrics,
     has_open_top,
     is_exact,
+    keyed,
     known_metrics,
     lead_metric,
     left_out,
+    read_out,
 )
 from nbboot.present.result import Result
 from nbboot.present.topic import Block, Chart, Heading, Method, Plot, Table, Tile, Topic, holding
 from nbboot.results import schema
 from nbboot.results.contents.error import EVALUATION
-from nbboot.words.language import N_, gettext
+from nbboot.words.language import N_
 from nbboot.words.messages import Finding, finding, finding_n, paragraph, say
-from nbboot.words.names import METRICS, in_sentence, metric_estimate, name_of, short_name
+from nbboot.words.names import METRICS, about, in_sentence, level_title, name_of, short_name
 from nbboot.words.numbers import Estimate, Share, figure, percent
 
 # Some rows always lie past the ends of a small sample, so under this share it goes unsaid.
@@ -57,12 +60,8 @@ _SHIFTS = {
 }
 
 
-def _here(result: Result, metric: str) -> Estimate:
-    return metric_estimate(metric, result.with_bounds("performance", metric=metric))
-
-
 def _promised(result: Result, metric: str) -> Estimate | None:
-    promised = metric_estimate(metric, result.with_bounds("promised", metric=metric))
+    promised = result.estimate(metric, "promised")
     return None if math.isnan(promised.value) else promised
 
 
@@ -81,15 +80,15 @@ def _judgement(result: Result) -> tuple[str, str]:
         return "held", lead
     # Decisions can be as good as promised while the probabilities behind them are not.
     for metric in filter(promises.get, [lead, result.outcome.error_metric]):
-        (value, lower, _), (promised, _, upper) = _here(result, metric), promises[metric]
+        (value, lower, _), (promised, _, upper) = result.estimate(metric), promises[metric]
         if value - promised > math.hypot(value - lower, upper - promised):
             return "broken", metric
-    return "unclear" if _here(result, lead).value > promises[lead].upper else "held", lead
+    return "unclear" if result.estimate(lead).value > promises[lead].upper else "held", lead
 
 
 def _against_promise(result: Result) -> Iterator[Finding]:
     standing, metric = _judgement(result)
-    error = _here(result, metric)
+    error = result.estimate(metric)
     yield finding(f"promise.{standing}", _STANDINGS[standing])
     yield finding(
         "evaluation.error",
@@ -195,7 +194,7 @@ def _model(result: Result) -> str:
     """A noun phrase."""
     match result.settings["chosen_model"]:
         case {"level_name": name, "level": level}:
-            values = {"family": result.family, "setting": gettext(name), "level": level}
+            values = {"family": result.family, "setting": level_title(name), "level": level}
             return say("{family} with {setting} = {level}", **values)
         case str(phrase):  # format 2
             return result.quote_model(phrase)
@@ -231,21 +230,17 @@ def _summary(result: Result) -> pd.DataFrame:
 
 
 def _record(result: Result) -> Iterator[tuple[str, Any]]:
-    def figures(variable: str, **where: str) -> dict[str, float]:
-        values = result.with_bounds(variable, **where)
-        return dict(zip(("estimate", "lower", "upper"), values, strict=True))
-
     for variable in ("performance", "promised"):
-        yield variable, {name: figures(variable, metric=name) for name in result.names("metric")}
+        yield variable, by_metrics(result, variable)
     yield "promise_held", {"held": True, "broken": False}.get(_judgement(result)[0])
     yield "shifted", list(result.facts["shifts"])
     if "coverage" in result:
-        yield "coverage", figures("coverage")
+        yield "coverage", keyed(result.with_bounds("coverage"))
 
 
 def _tiles(result: Result) -> Iterator[Tile]:
     metric = _judgement(result)[1]
-    error = _here(result, metric)
+    error = result.estimate(metric)
     yield Tile(say("{metric} here", metric=short_name(metric)), error.point, error.span)
     if promised := _promised(result, metric):
         yield Tile(say("Promised"), promised.point, promised.span)
@@ -258,7 +253,7 @@ def _tiles(result: Result) -> Iterator[Tile]:
 def _table(result: Result) -> Table:
     rows = []
     for metric in known_metrics(result):
-        error, promised = _here(result, metric), _promised(result, metric) or say("n/a")
+        error, promised = result.estimate(metric), _promised(result, metric) or say("n/a")
         baseline = error.beside(result.baseline(metric))
         rows.append([name_of(metric), str(error), str(promised), baseline])
     columns = [say("Metric"), say("These rows"), say("Promised"), say("No model")]
@@ -285,21 +280,21 @@ def _section(result: Result) -> Iterator[Block]:
 
 def promise_chart(result: Result, metric: str = "") -> Figure:
     metric = metric or _judgement(result)[1]
-    found = {say("These rows"): _here(result, metric), say("Promised"): _promised(result, metric)}
+    found = {say("These rows"): result.estimate(metric), say("Promised"): _promised(result, metric)}
     table = pd.DataFrame(interval_row(name, metric, one) for name, one in found.items() if one)
-    figures = list(table["name"] + " " + table["tip"])
     caption = [say("Each figure has its {confidence} interval.", confidence=result.confidence)]
-    if math.isnan(reference := result.baseline(metric)):  # a ratio, which no model has
-        reference, line = 1, say("The dashed line is the ideal.")
+    if (reference := about(metric).ideal) is None:
+        reference = result.baseline(metric)
+        caption.append(say("The dashed line is no model."))
     else:
-        line = say("The dashed line is no model, {guess}.", guess=gettext(result.outcome.no_model))
+        caption.append(say("The dashed line is the ideal."))
     return forest(
         table,
         widened(metric_axis(result, metric, table), [reference, *table["value"]]),
         say("The error here, against the promise"),
         reference,
-        alt=say("The {metric}: {figures}.", metric=in_sentence(metric), figures=figures),
-        caption=paragraph([*caption, line]),
+        alt=read_out(metric, table),
+        caption=paragraph(caption),
     )
 
 

@@ -105,8 +105,8 @@ def test_a_group_is_called_worse_by_a_figure_that_shows_it(flipped, quoted):
     model = nbboot.final_model(nbboot.select(nbboot.Logistic(1), x, x > 0, **FEW))
     new = np.tile([-1.0, 1.0], 100) * np.repeat([3, 0.1], 100)
     y = (new > 0) ^ np.isin(np.arange(200), [0, 1, 2, *range(100, 100 + flipped)])
-    verdict = model.evaluate(new, y, by=np.repeat(["sure", "unsure"], 100)).nbboot.verdict()
-    assert f"is 'unsure': its {quoted} there" in verdict
+    worse = found(model.evaluate(new, y, by=np.repeat(["sure", "unsure"], 100)))["served_worse"]
+    assert (worse["group"], worse["metric"]) == ("unsure", quoted)
 
 
 def test_the_training_rows_are_no_test(model, table):
@@ -206,3 +206,10 @@ def test_a_promise_is_broken_beyond_both_intervals(model, here, promised, standi
     ds["promised"].loc[rmse], ds["promised_interval"].loc[rmse] = 2, [1, promised]
     ds["promised_interval"].loc[{"metric": "mse", "bound": "upper"}] = promised**2
     assert f"promise.{standing}" in found(ds)
+
+
+def test_the_chosen_level_is_stored_in_parts(table):
+    model = nbboot.final_model(nbboot.select(nbboot.Ridge([1e6, 1]), table, "effect", **FEW))
+    page = Read(model.evaluate(NEW, "effect"))
+    assert page.result.settings["chosen_model"] == {"level_name": "alpha", "level": "1"}
+    assert "Ridge with alpha = 1," in page.methods
