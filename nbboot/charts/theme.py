@@ -17,8 +17,6 @@ MUTED = "#8a8f98"  # what they are compared with: rows, baselines, training erro
 WARNING = "#d99400"  # extrapolation, and estimates known to mislead
 INK = "currentColor"  # that of either theme
 
-PART_COLOURS = {"bias2": BIAS, "variance": VARIANCE, "noise": NOISE}
-PART_LABELS = {"bias2": N_("Bias²"), "variance": N_("Variance"), "noise": N_("Noise")}
 POPULATION_COLOURS = {
     "known": TRUTH,
     "nonparametric": "#e69f00",

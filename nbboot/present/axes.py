@@ -11,7 +11,6 @@ from nbboot.charts.controls import Choice, numbered
 from nbboot.charts.figure import Figure
 from nbboot.charts.marks import TIP, Spec, also, at, layer
 from nbboot.present.result import Result
-from nbboot.words.language import gettext
 from nbboot.words.messages import say
 from nbboot.words.names import metric_estimate, name_of
 from nbboot.words.numbers import figure
@@ -34,12 +33,8 @@ def ranked_note(result: Result) -> str:
     return f" {note}" if shown < tried else ""
 
 
-def level_title(result: Result) -> str:
-    return marks.label(gettext(result.level_name))
-
-
 def complexity(result: Result) -> Spec:
-    title = say("{level} (simplest first)", level=level_title(result))
+    title = say("{level} (simplest first)", level=marks.label(result.level_title))
     return marks.category("level", title if result.has_choice else None, level_names(result), True)
 
 

@@ -176,7 +176,7 @@ def penalty(result: Result) -> Figure:
     title = say("{title} (log scale)", title=say("Penalty per degree of freedom"))
     x = marks.number("x", title, (min(span) / 1.2, max(span) * 1.2), "log")
     shown = [levels[place] for place in sorted(set(table["place"]), reverse=True)]
-    y = marks.category("level", axes.level_title(result), shown)
+    y = marks.category("level", marks.label(result.level_title), shown)
     x["axis"]["grid"], y["axis"]["grid"] = False, True
     layers = [
         layer({"type": "line", "interpolate": "step", "color": theme.ACCENT}, x=x, y=y),

@@ -15,7 +15,7 @@ from nbboot.present.result import Result
 from nbboot.present.split import is_separable, named_parts, noise_is_bound, unresolved
 from nbboot.present.topic import Chart, Topic, holding
 from nbboot.results.contents.split import CUBE
-from nbboot.words.language import N_, gettext
+from nbboot.words.language import N_
 from nbboot.words.messages import paragraph, say
 from nbboot.words.numbers import sum_figures
 
@@ -58,7 +58,7 @@ def _table(
     result: Result, names: Sequence[str], parts: np.ndarray, lost: np.ndarray, total: bool = False
 ) -> tuple[pd.DataFrame, Spec]:
     """A row for each name and part, and their colours. `lost` marks each unresolved bias."""
-    named = {gettext(name): values for name, values in named_parts(result, parts).items()}
+    named = {say(name): values for name, values in named_parts(result, parts).items()}
     inks = [theme.BIAS if is_separable(result) else theme.NOISE, theme.VARIANCE, theme.NOISE]
     colours = dict(zip(named, inks, strict=False))
     if total:

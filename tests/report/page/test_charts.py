@@ -212,9 +212,10 @@ def test_colours_stand_out_in_light_and_dark():
         channels = np.array([int(colour[i : i + 2], 16) / 255 for i in (1, 3, 5)])
         return ((channels + 0.055) / 1.055) ** 2.4 @ [0.2126, 0.7152, 0.0722] + 0.05
 
+    parts = theme.BIAS, theme.VARIANCE, theme.NOISE
     for dark in (False, True):
         paper = luminance(theme.config(dark)["background"])
-        for colour in (*theme.PART_COLOURS.values(), theme.TRUTH, theme.ACCENT, theme.ink(dark)):
+        for colour in (*parts, theme.TRUTH, theme.ACCENT, theme.ink(dark)):
             assert max(paper / luminance(colour), luminance(colour) / paper) > 2.8
 
 
