@@ -235,13 +235,6 @@ def _estimates_table(result: Result) -> Table:
             name += " †"
         rows.append([name, *(error.beside(row[metric]) for metric, error in errors.items())])
     notes += left_out(result, result.names("scheme"))
-    if "error_se" in result:
-        message = N_(
-            "When the held-out rows are resampled, their {loss} has standard error {se:rough}, "
-            "bias {bias:rough} and root mean square deviation {rms:rough}."
-        )
-        spread = {name: result.ds[f"error_{name}"] for name in ("se", "bias", "rms")}
-        notes.append(say(message, loss=result.loss_name, **spread))
     caption = say("Estimates for {model}", model=result.model_phrase)
     return Table(caption, [say("Estimate"), *map(short_name, errors)], rows, notes)
 

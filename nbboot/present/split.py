@@ -228,25 +228,6 @@ def _tiles(result: Result) -> Iterator[Tile]:
             yield Tile(say("Largest part"), say(_TITLES[part]), percent(shares[part]))
 
 
-def _as_error_rate(result: Result) -> Iterator[str]:
-    if "zero_one" not in result or not is_separable(result):
-        return
-    names = ["bias", "variance", "noise"]
-    terms = result.ds["zero_one"].isel(complexity=result.focus).sel(term=names).values
-    # An upper bound on the noise that the model itself gets under says nothing.
-    is_bound = noise_is_bound(result) and has_headline(result)
-    if np.isnan(terms).any() or (is_bound and terms[-1] > result.estimate("error_rate").value):
-        return
-    yield say(
-        "As an error rate at these inputs, for {model}: bias {bias:percent}, signed variance "
-        "{variance:percent} and noise {noise:percent}.",
-        model=result.model_phrase,
-        **dict(zip(names, terms, strict=True)),
-    )
-    if noise_is_bound(result):
-        yield say("That noise is an upper bound.")
-
-
 def _notes(result: Result) -> Iterator[str]:
     if "share_interval" in result and not _is_joined(result) and (shares := _shares(result)):
         bounds = result.ds["share_interval"]
@@ -256,10 +237,6 @@ def _notes(result: Result) -> Iterator[str]:
         }
         message = N_("The shares for {model} are bias {bias2}, variance {variance}, noise {noise}.")
         yield say(message, model=result.model_phrase, **ranges)
-    if (among_equals := (result.facts["pilot"] or {}).get("repeat_noise")) is not None:
-        message = N_("As a check, rows with equal inputs put the noise at {noise:rough}.")
-        yield say(message, noise=among_equals)
-    yield paragraph(_as_error_rate(result))
     yield paragraph(_unresolved_at(result, result.shown))
 
 

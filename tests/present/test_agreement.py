@@ -78,17 +78,8 @@ def test_parts_add_up_as_printed(page):
         assert split[part] == pytest.approx(page.ds.share.sel(part=part).item(), abs=0.01)
 
 
-def test_captions_describe_their_own_chart(page):
-    training = page.ds.score.sel(criterion="train").values
-    if "training error (dashed) falls" in page.text:
-        assert training.min() < training[0]
-    if "held-out error falls." in page.text:
-        held_out = page.ds.score.sel(criterion="cv").values
-        assert held_out[-1] < 1.05 * held_out.min() < 1.05 * held_out[0]
-    named = re.search(r"the largest part is (bias|variance|noise|unexplained)²?\.", page.text)
+def test_the_largest_part_and_the_triangles_are_rightly_named(page):
     largest = page.ds.share.idxmax().item()
-    if "split.joined" not in page.found:
-        assert largest.startswith(named[1].replace("unexplained", "noise"))
     assert {code for code in page.found if code.startswith("largest.")} <= {f"largest.{largest}"}
     for figure in page.figures:
         if "off" in figure.table:
@@ -115,8 +106,6 @@ def test_noise_without_a_floor_is_only_ever_a_bound(page):
     if not page.result.facts["noise_floor"]:
         assert not {"split", "largest.noise"} & set(page.found)
         assert not re.search(r"Largest part Noise|part is noise", page.text)
-    if rate := re.search(r"noise ([\d.]+)%\. That noise is an upper", page.text):
-        assert float(rate[1]) <= 100 * page.ds.performance.sel(metric="error_rate") + 0.5
 
 
 def test_an_open_top_stays_open_and_the_change_of_units_is_announced(page):

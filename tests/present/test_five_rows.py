@@ -66,9 +66,10 @@ def test_no_curve_shows_a_lone_row(model, kind, others):
         if figure.spec["layer"][-1]["encoding"]["x"]["title"] == "x" and kind == "children":
             assert figure.table["x"].max() == 3
     if kind == "tail":
-        assert all(
-            f.table["x"].max() < 80 for f in drawn + findings.figures(page.result, "local_error")
-        )
+        assert all(figure.table["x"].max() < 80 for figure in drawn)
+        [along] = findings.figures(page.result, "local_error")
+        named = re.findall(r"\d+", " ".join([*along.table["where"], along.caption]))
+        assert max(map(int, named)) < 80
     embedded = json.dumps(
         [[f.spec, f.alt] for f in page.figures] + [findings.record(page.result)], default=str
     )

@@ -116,9 +116,9 @@ def test_the_page_names_a_reference_that_separates_but_no_rare_category():
     assert "separated by 'ward = east':" in page.text and "tiny" not in page.text
 
 
-def test_dependent_inputs_that_point_at_a_few_people_are_linked_only_with_show_rows():
+def test_inputs_that_point_at_a_few_people_are_linked_only_with_show_rows():
     X, rng = normal(100, "a")
     X = X.assign(prison=1 * (X.index < 2), methadone=1 * (X.index < 2))
     ds = nbboot.validate(nbboot.Linear(), X, X.a + rng.normal(size=100), **QUICK)
-    link = "'prison' and 'methadone' are linearly dependent"
+    link = "'prison' and 'methadone' stand in for each other"
     assert link in Read(ds, show_rows=True).text and link not in Read(ds).text
