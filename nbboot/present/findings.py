@@ -32,8 +32,8 @@ from nbboot.present.result import Result
 from nbboot.present.topic import Chart, Method, Topic
 from nbboot.results import schema
 from nbboot.results.caution import SEVERITIES, Caution
-from nbboot.words.messages import Finding, paragraph
-from nbboot.words.numbers import count
+from nbboot.words.messages import Finding, paragraph, say, say_n
+from nbboot.words.numbers import whole
 
 # In the order in which they are shown.
 _TOPICS = (
@@ -72,9 +72,10 @@ def title(result: Result) -> str:
 
 def subtitle(result: Result) -> str:
     facts = result.facts
-    pieces = [facts["source"] and facts["source"]["table"], count(facts["rows"], "row")]
+    rows = say_n("{n} row", "{n} rows", n=facts["rows"])
+    pieces = [facts["source"] and facts["source"]["table"], rows]
     if "inputs" in facts:
-        pieces.append(count(len(facts["inputs"]), "input"))
+        pieces.append(say_n("{n} input", "{n} inputs", n=len(facts["inputs"])))
     if "family" in result.settings:
         pieces.append(result.family)
     return " · ".join(map(str, filter(None, pieces)))
@@ -189,12 +190,13 @@ def provenance(result: Result) -> dict[str, str]:
     """What a reviewer needs in order to check the run."""
     facts, versions = result.facts, schema.versions_of(result.ds)
     entries = {
-        "Table": facts["source"] and facts["source"]["table"],
-        "Rows": f"{facts['rows']:,} used, {facts['rows_dropped']:,} dropped",
-        "Assumed": " ".join(notes(result)),
-        "Seed": result.settings["seed"],
-        "Data SHA-256": result.ds.attrs["data_hash"],
-        "Versions": ", ".join(f"{name} {number}" for name, number in versions.items()),
+        say("Table"): facts["source"] and facts["source"]["table"],
+        say("Rows used"): whole(facts["rows"]),
+        say("Rows dropped"): whole(facts["rows_dropped"]),
+        say("Assumed"): " ".join(notes(result)),
+        say("Seed"): result.settings["seed"],
+        say("Data SHA-256"): result.ds.attrs["data_hash"],
+        say("Versions"): ", ".join(f"{name} {number}" for name, number in versions.items()),
     }
     return {name: str(value) for name, value in entries.items() if value not in (None, "")}
 
