@@ -22,6 +22,7 @@ from nbboot.options.columns import by_role
 from nbboot.options.reading import Reading
 from nbboot.results.schema import add_facts
 from nbboot.words.language import N_
+from nbboot.words.notes import stored
 
 Progress = bool | Callable[[int, int], None] | None
 
@@ -184,7 +185,8 @@ class Run(RunOptions, Reading, ABC):
 
 def add_source(ds: xr.Dataset, table: str | None, notes: list[str], command: str) -> None:
     """The page is passed on, so the result keeps the table's name and not its folder."""
-    add_facts(ds, source={"table": table and Path(table).name, "notes": notes, "command": command})
+    kept = list(map(stored, notes))
+    add_facts(ds, source={"table": table and Path(table).name, "notes": kept, "command": command})
 
 
 def narrowed(table: Expression, columns: list[Any]) -> Expression:

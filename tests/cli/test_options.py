@@ -19,7 +19,7 @@ from nbboot.options.columns import usable_inputs
 from nbboot.options.models import FAMILIES, named_model, parse_levels
 from nbboot.options.validation import ValidationRun
 from nbboot.results.schema import facts_of, settings_of
-from nbboot.words.notes import note, worded
+from nbboot.words.notes import note
 
 any_text = st.text(st.characters(codec="utf-8", exclude_characters="\0"), min_size=1)
 
@@ -152,9 +152,9 @@ def test_columns_that_cannot_be_inputs_are_left_out_and_noted(parabola):
     facts = facts_of(ds)
     assert [item["name"] for item in facts["inputs"]] == ["x", "kind"]
     assert facts["rows"] == 60
-    assert list(map(worded, facts["source"]["notes"])) == [
-        note("row_names", column="name", count=45, rows=60),
-        note("empty_input", column="blank"),
+    assert facts["source"]["notes"] == [
+        {"code": "row_names", "column": "name", "count": 45, "rows": 60},
+        {"code": "empty_input", "column": "blank"},
     ]
     assert "'name'" in line(frame, inputs="x,name")
 

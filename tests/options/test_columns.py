@@ -8,7 +8,7 @@ from sklearn.datasets import load_iris
 from nbboot.options.columns import usable_inputs
 from nbboot.options.validation import ValidationRun
 from nbboot.results.schema import facts_of
-from nbboot.words.notes import note, stored, worded
+from nbboot.words.notes import stored
 
 ROWS = np.arange(1, 41)
 RNG = np.random.default_rng(0)
@@ -79,6 +79,6 @@ def test_the_case_number_does_not_give_sorted_iris_away(tmp_path):
     run = ValidationRun(**options, complexity="0.01", replicates=10)
     ds = run.call(run.read(), progress=False)
     assert float(ds.performance.sel(metric="error_rate")) == pytest.approx(0.45, abs=0.05)
-    assert worded(facts_of(ds)["source"]["notes"][0]) == note("row_numbers", column="Case #")
+    assert facts_of(ds)["source"]["notes"] == [{"code": "row_numbers", "column": "Case #"}]
     asked = ValidationRun(**options, inputs="Case #,Sepal.Width")
     assert ", table, 'Species'" in asked.python(asked.read())
