@@ -13,7 +13,7 @@ class FitError(RuntimeError):
 
 
 class FitWarning(UserWarning):
-    """Some fits failed and were left out."""
+    """Some fits failed and were left out, or rounding moved a final model from its result."""
 
 
 def suggest(word: object, choices: Iterable[object]) -> str:

@@ -15,9 +15,8 @@ from nbboot.engine.refits import Refits
 from nbboot.engine.runner import Engine
 from nbboot.models.family import Family
 from nbboot.populations.base import Population
-from nbboot.populations.choose import NAMES
-from nbboot.populations.known import KnownWorld
-from nbboot.populations.model_based import ModelBased
+from nbboot.populations.kinds import NAMES, ModelBased
+from nbboot.populations.worlds import KnownWorld
 from nbboot.questions import (
     calibration,
     coefficients,

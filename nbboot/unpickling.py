@@ -29,6 +29,11 @@ MOVED = {
     "models.twins": "models.unpickled",
     "models.user.feed": "models.user.training",
     "models.user.targets": "models.user.training",
+    "options.forest": "models.forest",
+    "populations.model_based": "populations.kinds",
+    "populations.nonparametric": "populations.kinds",
+    "populations.parametric": "populations.kinds",
+    "populations.smoothed": "populations.kinds",
 }
 
 

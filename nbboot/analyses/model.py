@@ -17,7 +17,7 @@ from nbboot.errors import InputError
 from nbboot.models.user.adapter import as_family
 from nbboot.pipeline import Options
 from nbboot.populations.base import Population
-from nbboot.populations.choose import as_population
+from nbboot.populations.kinds import as_population
 from nbboot.questions import run
 from nbboot.questions.complexity import Prior
 from nbboot.results.call import recorded

@@ -22,7 +22,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 # only say where the work is done. Both are notebook parameters; "delivery" options are not.
 Scope = Literal["page", "machine", "delivery"]
 
-# Repeats `populations.choose.NAMES`, for whose imports `nbboot --help` should not wait.
+# Repeats `populations.kinds.NAMES`, for whose imports `nbboot --help` should not wait.
 _POPULATIONS = {
     "nonparametric": N_("Nonparametric"),
     "parametric": N_("Parametric"),

@@ -20,7 +20,7 @@ from nbboot.engine.runner import Engine
 from nbboot.errors import InputError
 from nbboot.models.user.adapter import as_family
 from nbboot.pipeline import Options
-from nbboot.populations.known import KnownWorld
+from nbboot.populations.worlds import KnownWorld
 from nbboot.questions import run
 from nbboot.questions.split import Points
 from nbboot.results.call import recorded

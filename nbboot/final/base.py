@@ -16,7 +16,7 @@ from nbboot.final.evaluation import Promise, evaluation
 from nbboot.final.evidence import RowPredictor
 from nbboot.final.matching import coded, new_sample, unit_columns
 from nbboot.final.migration import RERUN, upgraded
-from nbboot.final.pickling import VERSION, pack, unpack
+from nbboot.final.pickling import pack, unpack
 from nbboot.final.recipe import checked_fit, chosen_study, lost_units
 from nbboot.present.result import Result
 from nbboot.study.coefficients import coefficient_table
@@ -63,14 +63,11 @@ class FinalModel(ABC):
             rows = f"a random {self._most_rows:,} of {rows}"
         return f"<Final model of {self._sample.target!r}: {self._phrase}, fitted to {rows}>"
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __getstate__(self) -> dict[str, Any]:
         """The study holds the user's function, which may not pickle; what needs it is done now."""
-        from nbboot.final.model import unpickle
-
         _ = self._coefficients, self._knows_its_folds and self._evidence
         left_out = ("_study", "_extrapolation")
-        state = {name: pack(value) for name, value in vars(self).items() if name not in left_out}
-        return unpickle, (VERSION, self._sample.outcome.task), state
+        return {name: pack(value) for name, value in vars(self).items() if name not in left_out}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update({name: unpack(value) for name, value in state.items()})

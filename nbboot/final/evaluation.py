@@ -19,10 +19,10 @@ from nbboot.results.contents import declarations
 from nbboot.stats.bootstrap.shares import wilson
 from nbboot.stats.error_interval import critical_value
 from nbboot.stats.local_error import LEAST_ROWS
-from nbboot.stats.metrics import HeldOut, Metric
+from nbboot.stats.metrics import HeldOut, Metric, by_name
 from nbboot.stats.units import Units
 from nbboot.study.answer import Answer
-from nbboot.study.headline import usable_metrics, with_rmse
+from nbboot.study.headline import usable_metrics
 from nbboot.study.scoring import scored
 
 # The chance of naming any input at all, where none has shifted.
@@ -121,11 +121,11 @@ def _row_facts(old: Sample, new: Sample) -> dict[str, Any]:
 
 def _performance(metrics: list[Metric], held: HeldOut, promise: Promise, old: Sample) -> Answer:
     confidence = promise.settings["confidence"]
-    found = with_rmse({m.name: scored(m, held, confidence, m.tail(held)) for m in metrics})
+    found = by_name(metrics, lambda metric: scored(metric, held, confidence, metric.tail(held)))
     guess = np.broadcast_to(old.outcome.guess(old.targets(), np.ones(len(old))), held.targets.shape)
     # With no model, the commonest class is predicted whatever the threshold is.
     plain = [metric for metric in old.outcome.metrics(0.5) if metric.ideal is None]
-    baseline = with_rmse({metric.name: metric.value(held.targets, guess) for metric in plain})
+    baseline = by_name(plain, lambda metric: metric.value(held.targets, guess))
     answer = Answer(coords={"metric": list(found)})
     answer.put_estimate("performance", np.array(list(found.values())))
     answer.put_estimate("promised", np.array([promise.figures.get(n, [np.nan] * 3) for n in found]))

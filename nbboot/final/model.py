@@ -1,5 +1,6 @@
 """`final_model`: the chosen model, ready for new cases."""
 
+import copyreg
 from typing import Any
 
 import xarray as xr
@@ -77,3 +78,12 @@ def unpickle(version: int, task: str) -> FinalModel:
             f"release reads up to {pickling.VERSION}. Upgrade nbboot."
         )
     return object.__new__(KINDS[task])
+
+
+def _reduced(model: FinalModel) -> tuple[Any, ...]:
+    task = next(task for task, kind in KINDS.items() if type(model) is kind)
+    return unpickle, (pickling.VERSION, task), model.__getstate__()
+
+
+for _kind in KINDS.values():
+    copyreg.pickle(_kind, _reduced)

@@ -21,7 +21,7 @@ from nbboot.models.user.adapter import Single, as_family
 from nbboot.models.user.parts import outline, stable_text
 from nbboot.models.user.sweep import Sweep
 from nbboot.present.result import Result
-from nbboot.stats.memorising import memorises
+from nbboot.stats.error_interval import memorises
 from nbboot.study.cross_validation import cross_validate
 from nbboot.study.probes import probe, probe_points
 from nbboot.study.study import Plan, Study

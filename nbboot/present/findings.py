@@ -33,6 +33,7 @@ from nbboot.present.topic import Chart, Method, Topic
 from nbboot.results import schema
 from nbboot.results.caution import SEVERITIES, Caution
 from nbboot.words.messages import Finding, paragraph, say, say_n
+from nbboot.words.notes import worded
 from nbboot.words.numbers import whole
 
 # In the order in which they are shown.
@@ -183,7 +184,7 @@ def plot(ds: xr.Dataset, kind: str | None = None, *, show_rows: bool = False) ->
 
 def notes(result: Result) -> list[str]:
     """What was assumed in reading the table and choosing the model."""
-    return list(result.facts["source"]["notes"]) if result.facts["source"] else []
+    return list(map(worded, result.facts["source"]["notes"])) if result.facts["source"] else []
 
 
 def provenance(result: Result) -> dict[str, str]:

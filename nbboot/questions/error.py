@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from nbboot.populations.nonparametric import Nonparametric
+from nbboot.populations.kinds import Nonparametric
 from nbboot.stats.local_error import BINS, bin_input, local_error
 from nbboot.stats.metrics import MeanLoss, Metric, by_name
 from nbboot.stats.units import mean_of_known

@@ -14,8 +14,7 @@ from nbboot.checks import limits
 from nbboot.data.sample import Sample
 from nbboot.engine.refits import Draws, Given, Refits
 from nbboot.populations.base import Population
-from nbboot.populations.choose import NAMES, as_population
-from nbboot.populations.nonparametric import Nonparametric
+from nbboot.populations.kinds import NAMES, Nonparametric, as_population
 from nbboot.stats.decomposition import (
     Moments,
     monte_carlo_errors,

@@ -44,7 +44,7 @@ def parallel_lines(
         for part in (score, outcome, weights)
     )
     lines = CalibrationLines(score, outcome, weights, np.zeros((count, 1, 1, 1)))
-    newton = Newton(lines, np.zeros((count, 1 + labels)))
+    newton = Newton(lines, np.tile(np.eye(1, 1 + labels), (count, 1)))  # from the ideal line
     found = newton.minimise(np.full(1 + labels, RIDGE), TOLERANCE)[0].reshape(*batch, 1 + labels)
     return found[..., 1:], found[..., 0]
 

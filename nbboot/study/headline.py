@@ -29,12 +29,6 @@ def choose_metrics(sample: Sample, threshold: float, own: Any) -> list[Metric]:
     return metrics + user_metrics(own, sample, threshold, names_of(metrics))
 
 
-def with_rmse(by_metric: dict[str, Any]) -> dict[str, Any]:
-    if "mse" not in by_metric:
-        return by_metric
-    return {"mse": by_metric["mse"], "rmse": np.sqrt(by_metric["mse"])} | by_metric
-
-
 def asked_metric(own: Any) -> str | None:
     """The first metric asked for, if by name; a built-in one would otherwise leave no mark."""
     first = own[0] if isinstance(own, list | tuple) and own else own

@@ -9,7 +9,7 @@ import pytest
 
 from nbboot.analyses.options import POPULATIONS
 from nbboot.charts import theme
-from nbboot.populations.choose import NAMES
+from nbboot.populations.kinds import NAMES
 from nbboot.present.statistic import DRAWING_SENTENCES
 from nbboot.words import names
 from tests.project import results_page

@@ -9,9 +9,8 @@ from pathlib import Path
 import pytest
 
 import nbboot
-from nbboot.jupyter.saving import save_page
 from nbboot.options.bootstrap import BootstrapRun
-from nbboot.report.destination import Destination
+from nbboot.report.destination import Destination, save_page
 from nbboot.results.files import Readers, replacing
 
 

@@ -1,3 +1,0 @@
-"""Moved to `worlds`."""
-
-from nbboot.populations.worlds import KnownWorld as KnownWorld

@@ -1,3 +1,0 @@
-"""Moved to `kinds`."""
-
-from nbboot.populations.kinds import Parametric as Parametric
