@@ -230,7 +230,7 @@ class RunOptions:
     confidence: float = option(
         arguments.share_like(0.95),
         "LEVEL",
-        "The confidence of every interval.",
+        "The confidence of the intervals.",
         0.95,
         takes="float",
     )

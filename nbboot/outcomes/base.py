@@ -45,7 +45,6 @@ class Outcome(ABC):
     # The loss in a sentence and on an axis, and the baseline in a sentence.
     loss_name: ClassVar[str]
     loss_title: ClassVar[str]
-    no_model: ClassVar[str]
     words: ClassVar[Words]
     # The least and the most that a prediction can be.
     prediction_limits: ClassVar[tuple[float, float]] = (-np.inf, np.inf)

@@ -37,7 +37,6 @@ class Classes(Outcome):
     questions = ("split", "importance", "coefficients", "decisions", "calibration")
     loss_metric, error_metric, headline_metric = "brier", "brier", "error_rate"
     loss_name = loss_title = N_("Brier score")
-    no_model = N_("ignoring the inputs")
     words = CLASS_WORDS
     prediction_limits = (0.0, 1.0)
 

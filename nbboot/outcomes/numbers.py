@@ -48,7 +48,6 @@ class Numbers(Outcome):
     questions = ("split", "importance", "coefficients")
     loss_metric, error_metric, headline_metric = "mse", "rmse", "rmse"
     loss_name, loss_title = N_("squared error"), N_("Mean squared error")
-    no_model = N_("always guessing the average")
     words = NUMBER_WORDS
     nuisance_parameters = 1  # the noise variance, as in R
 

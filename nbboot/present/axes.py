@@ -12,8 +12,8 @@ from nbboot.charts.figure import Figure
 from nbboot.charts.marks import TIP, Spec, also, at, layer
 from nbboot.present.result import Result
 from nbboot.words.messages import say
-from nbboot.words.names import metric_estimate, name_of
-from nbboot.words.numbers import figure
+from nbboot.words.names import about, metric_estimate, name_of
+from nbboot.words.numbers import Rate, figure
 
 DAY_MS = 86_400_000
 _ROLES = {"main": theme.ACCENT, "other": theme.MUTED, "misleading": theme.WARNING}
@@ -84,9 +84,13 @@ def level_slider(result: Result) -> Choice:
 
 
 def metric_title(result: Result, metric: str) -> str:
-    name = error_title(result) if metric == "rmse" else marks.label(name_of(metric), 24)
-    if metric == "calibration_slope":
-        return say("{metric}; 1 is ideal", metric=name)
+    name = (
+        error_title(result)
+        if metric == result.outcome.error_metric != result.outcome.loss_metric
+        else marks.label(name_of(metric), 24)
+    )
+    if (ideal := about(metric).ideal) is not None:
+        return say("{metric}; {ideal} is ideal", metric=name, ideal=ideal)
     if result.higher_is_better(metric):
         return say("{metric}; higher is better", metric=name)
     return say("{metric}; lower is better", metric=name)
@@ -131,14 +135,15 @@ def forest(
 
 def metric_axis(result: Result, metric: str, table: pd.DataFrame) -> Spec:
     values = table[["value", "lower", "upper"]].to_numpy(dtype=float)
-    title, marked = metric_title(result, metric), [0, 1] * (metric == "calibration_slope")
+    title, ideal = metric_title(result, metric), about(metric).ideal
+    marked = [] if ideal is None else [0, ideal]
     if marked or result.higher_is_better(metric) or np.nanmin(values, initial=0) < 0:
         return marks.number("x", title, marks.round_ends([*marked, *values.flat], 0.05))
     anchors = [table.loc[table["role"] == "main", "value"].min(), result.baseline(metric)]
     open_end = 2 * table["value"][np.isinf(table["upper"])]  # room to show that it goes on
     top = marks.ceiling([*values.ravel(), *open_end], 3 * np.nanmax([*anchors, 0]))
     axis = marks.number("x", title, (0, top))
-    if metric == "error_rate":
+    if about(metric).shown_as is Rate:
         axis["axis"]["format"] = "~%"
     return axis
 

@@ -1,7 +1,6 @@
 """Which of several models is better?"""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -17,25 +16,13 @@ from nbboot.present.readings import bounds_of, by_metrics, known_metrics, lead_m
 from nbboot.present.result import Result
 from nbboot.present.topic import Block, Chart, Folded, Heading, Method, Plot, Table, Topic, holding
 from nbboot.results.contents.error import COMPARISON
+from nbboot.results.standing import Standing, standing
 from nbboot.words.language import N_
 from nbboot.words.messages import Finding, finding, paragraph, say
 from nbboot.words.names import about, in_sentence, level_title, name_of
 from nbboot.words.numbers import Estimate
 
 MOST_SPOKEN = 3  # the page's table has the rest
-
-
-@dataclass(frozen=True)
-class Standing:
-    """`ranked` has every model, the best first. `tied` and `beaten` divide the others."""
-
-    ranked: list[str]
-    tied: list[str]
-    beaten: list[str]
-
-    @property
-    def best(self) -> str:
-        return self.ranked[0]
 
 
 def has_field(result: Result) -> bool:
@@ -51,15 +38,8 @@ def _is_clear(difference: Estimate) -> bool:
     return difference.lower > 0 or difference.upper < 0
 
 
-def standing(result: Result, metric: str = "") -> Standing:
-    metric, models = metric or result.main_metric, result.names("model")
-    values = result.ds["performance"].sel(metric=metric).values
-    losses = -values if result.higher_is_better(metric) else values
-    if (ideal := about(metric).ideal) is not None:
-        losses = np.abs(values - ideal)
-    best, *others = (models[place] for place in np.argsort(losses, kind="stable"))
-    beaten = [model for model in others if _is_clear(gap(result, model, best, metric))]
-    return Standing([best, *others], [model for model in others if model not in beaten], beaten)
+def _standing(result: Result, metric: str = "") -> Standing:
+    return standing(result.ds, metric or result.main_metric)
 
 
 def chosen_levels(result: Result) -> dict[str, str]:
@@ -93,7 +73,7 @@ def _against_first(result: Result) -> Iterator[Finding]:
 
 def _winner(result: Result) -> Iterator[Finding]:
     """Of three or more models."""
-    found = result.once(standing)
+    found = result.once(_standing)
     message = N_("{model:quoted} has the best {metric} of the {n} models.")
     metric = in_sentence(result.main_metric)
     yield finding("best", message, model=found.best, metric=metric, n=len(found.ranked))
@@ -106,7 +86,7 @@ def _winner(result: Result) -> Iterator[Finding]:
 
 def _errors(result: Result) -> Iterator[Finding]:
     metric = result.main_metric
-    models = result.once(standing).ranked if has_field(result) else result.names("model")
+    models = result.once(_standing).ranked if has_field(result) else result.names("model")
     if np.isinf(result.ds["performance_interval"].sel(metric=metric)).any():
         metric = lead_metric(result)
         message = N_("That goes by squared errors, which a few huge misses dominate.")
@@ -158,7 +138,7 @@ def _record(result: Result) -> Iterator[tuple[str, Any]]:
         yield variable, {m: by_metrics(result, variable, model=m) for m in result.names("model")}
     yield "chosen", chosen_levels(result)
     if "pair_difference" in result.ds:
-        found = result.once(standing)
+        found = result.once(_standing)
         yield "metric", result.main_metric
         yield "best", found.best
         yield "tied", [found.best, *found.tied]
@@ -167,7 +147,7 @@ def _record(result: Result) -> Iterator[tuple[str, Any]]:
 def _differences(result: Result, metric: str, ranked: bool) -> tuple[str, dict[str, Estimate]]:
     """The best model or else the first, and each other's difference from it."""
     if ranked:
-        best, *others = standing(result, metric).ranked
+        best, *others = _standing(result, metric).ranked
         return best, {model: gap(result, model, best, metric) for model in others}
     first, *others = result.names("model")
     return first, {model: result.estimate(metric, "difference", model=model) for model in others}
@@ -193,7 +173,7 @@ def _table(result: Result, metric: str, notes: Sequence[str] = ()) -> Table:
 
 
 def _notes(result: Result) -> Iterator[str]:
-    if has_field(result) and result.once(standing).tied:
+    if has_field(result) and result.once(_standing).tied:
         yield say(
             "The data cannot tell a tied model from the best, so prefer whichever is simpler or "
             "cheaper. The best of several close models owes part of its figure to luck."

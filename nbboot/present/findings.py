@@ -82,13 +82,13 @@ def subtitle(result: Result) -> str:
     return " · ".join(map(str, filter(None, pieces)))
 
 
-def verdict_findings(source: xr.Dataset | Result) -> list[list[Finding | str]]:
+def verdict_findings(source: xr.Dataset | Result) -> list[list[Finding]]:
     """By paragraph."""
     result = public(source)
     texts = _texts(result)
     writers = [*(text.verdict for text in texts), *(text.postscript for text in texts)]
     found = (part for write in writers for part in write(result) if part)
-    return [list(part) if isinstance(part, list) else [part] for part in found]
+    return [part if isinstance(part, list) else [part] for part in found]
 
 
 def paragraphs(source: xr.Dataset | Result) -> list[str]:
@@ -107,17 +107,10 @@ def verdict(source: xr.Dataset | Result) -> str:
 
 def cautions(source: xr.Dataset | Result) -> list[Caution]:
     """The gravest first; equals keep the order of the topics."""
-    result = public(source)
-    found = [
-        Caution(doubt.code, message, doubt.severity)
-        for text in _texts(result)
-        for doubt in text.doubts
-        if (message := doubt.explain(result))
-    ]
     by_code: dict[str, list[Finding]] = {}
-    for one in caution_findings(result):
+    for one in caution_findings(source):
         by_code.setdefault(one.code.partition(".")[0], []).append(one)
-    found += [Caution(code, paragraph(own), SEVERITIES[code]) for code, own in by_code.items()]
+    found = [Caution(code, paragraph(own), SEVERITIES[code]) for code, own in by_code.items()]
     return sorted(found, key=lambda caution: -caution.severity)
 
 

@@ -9,25 +9,15 @@ import pandas as pd
 from nbboot.charts.controls import Tab
 from nbboot.charts.figure import Figure
 from nbboot.present.result import Result
-from nbboot.results.caution import Severity
 from nbboot.words.messages import Finding
 
 T = TypeVar("T")
 Reader = Callable[[Result], T]
-Paragraph = Finding | list[Finding] | str
+Paragraph = Finding | list[Finding]
 
 
 def _nothing(result: Result) -> tuple[()]:
     return ()
-
-
-@dataclass(frozen=True)
-class Doubt:
-    """A possible caution. `explain` says what it saw and then the remedy, or else nothing."""
-
-    code: str
-    severity: Severity
-    explain: Reader[str]
 
 
 @dataclass(frozen=True)
@@ -115,7 +105,6 @@ class Topic:
     verdict: Reader[Iterable[Paragraph]] = _nothing
     postscript: Reader[Iterable[Paragraph]] = _nothing
     cautions: Reader[Iterable[Finding]] = _nothing
-    doubts: tuple[Doubt, ...] = ()
     methods: Reader[Iterable[Method]] = _nothing
     summary: Reader[pd.DataFrame | None] = lambda result: None
     record: Reader[Iterable[tuple[str, Any]]] = _nothing

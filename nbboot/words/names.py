@@ -133,14 +133,6 @@ def short_name(key: str) -> str:
     return gettext(_SHORT[key]) if key in _SHORT else name_of(key)
 
 
-def listed(items: Iterable[str], most: int = 6, joint: str = "and") -> str:
-    """'a, b and c'; a long list ends in 'and 4 more'."""
-    words = list(items)
-    if len(words) > most:
-        words[most - 1 :] = [f"{len(words) - most + 1} more"]
-    return f" {joint} ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
-
-
 def level_title(level_name: str) -> str:
     """The name of a user's own parameter stays as it is."""
     return gettext(level_name) if level_name in _LEVELS else level_name
@@ -162,7 +154,3 @@ def level_labels(levels: Sequence[Any]) -> list[str]:
 def metric_estimate(metric: str, figures: Iterable[Any]) -> Estimate:
     """From a metric's value and its two bounds."""
     return about(metric).shown_as(*map(float, figures))
-
-
-def metric_text(metric: str, estimate: Any, lower: Any, upper: Any) -> str:
-    return str(metric_estimate(metric, (estimate, lower, upper)))

@@ -100,15 +100,6 @@ def interval_figures(estimate: Any, lower: Any, upper: Any) -> tuple[str, str, s
     return _rounded(centre, place), bound(low), bound(high)
 
 
-def with_interval(estimate: Any, lower: Any, upper: Any) -> str:
-    """An estimate and its interval.
-
-    >>> with_interval(23.412, 20.13, 27.31)
-    '23 (20 to 27)'
-    """
-    return str(Estimate(estimate, lower, upper))
-
-
 def percent(share: Any) -> str:
     """A share of one, in whole percent; a small share that is not zero keeps one digit."""
     value = 100 * float(share)
@@ -134,12 +125,6 @@ def percent_figures(share: Any, lower: Any, upper: Any) -> tuple[str, str]:
         return percent(share), percent_range(lower, upper)
     value = gettext("under 1%") if 0 <= float(share) < 0.005 else percent(round(float(share), 2))
     return value, percent_range(round(float(lower), 2), round(float(upper), 2))
-
-
-def percent_with_range(share: Any, lower: Any, upper: Any, of: str = "") -> str:
-    """'12% (5% to 20%)', or '12% of the loss (5% to 20%)'."""
-    value, span = percent_figures(share, lower, upper)
-    return f"{value}{of and f' of {of}'}" + ("" if span == value else f" ({span})")
 
 
 class Estimate(NamedTuple):
@@ -204,11 +189,6 @@ class Share(Estimate):
 def confidence_text(confidence: Any) -> str:
     """A level that was asked for, such as 97.5%, which is never rounded."""
     return _in_percent(figure(100 * float(confidence), digits=10))
-
-
-def count(number: Any, noun: str) -> str:
-    """'1 row', '1,200 rows'."""
-    return f"{int(number):,} {noun}{'' if int(number) == 1 else 's'}"
 
 
 def whole_parts(values: Sequence[float], step: float) -> list[int]:

@@ -8,6 +8,7 @@ from sklearn.linear_model import LogisticRegression, RidgeClassifier
 from sklearn.metrics import make_scorer, recall_score
 
 import nbboot
+from tests.present.pages import found
 
 FOLDS = {"folds": 5, "repeats": 1, "rng": 0}
 FEW = FOLDS | {"replicates": 4}
@@ -129,12 +130,12 @@ def test_cautions_count_what_a_holdout_leaves(sine, classes):
     assert "only 5 groups to learn from" in messages(ds)["few_groups"]
     x, y = classes(40)[0], np.arange(40) < 12
     ds = nbboot.select(nbboot.Logistic([1]), x, y, holdout=0.5, **FOLDS)
-    assert f"only {y[~ds.is_test.values].sum()} rows to learn from" in messages(ds)["rare_class"]
+    assert found(ds)["rare_class"]["classes"] == [f"'True' ({y[~ds.is_test.values].sum()})"]
 
 
 def test_one_large_group_is_few_groups(sine):
     ds = nbboot.select(nbboot.Linear(), *sine(), groups=np.arange(100).clip(69), **FOLDS)
-    assert "about 2 groups of equal size" in messages(ds)["few_groups"]
+    assert found(ds)["few_groups.uneven"]["effective"] == 2
 
 
 def test_coarse_columns_repeat_without_being_copies(classes):

@@ -13,7 +13,7 @@ def found(source):
     """The numbers of each finding in the verdict and the cautions, by its code."""
     verdict = [one for paragraph in findings.verdict_findings(source) for one in paragraph]
     everything = [*verdict, *findings.caution_findings(source)]
-    return {one.code: one.numbers for one in everything if not isinstance(one, str)}
+    return {one.code: one.numbers for one in everything}
 
 
 class Read:

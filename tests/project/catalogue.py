@@ -3,6 +3,7 @@
 python -m tests.project.catalogue
 """
 
+import ast
 import io
 from pathlib import Path
 
@@ -10,22 +11,31 @@ from babel.messages import Catalog, extract, pofile
 
 ROOT = Path(__file__).parents[2]
 TEMPLATE = ROOT / "nbboot" / "words" / "locale" / "nbboot.pot"
+# The places of each function's messages among its arguments.
 KEYWORDS = {
-    **dict.fromkeys(["say", "gettext", "N_"]),
-    "say_n": (1, 2),
-    "finding": (2,),
-    "finding_n": (2, 3),
+    **dict.fromkeys(["say", "gettext", "N_"], slice(1)),
+    "say_n": slice(2),
+    "finding": slice(1, 2),
+    "finding_n": slice(1, 3),
 }
-METHODS = [("**.py", "python"), ("**.j2", "jinja2")]
+
+
+def calls():
+    """The messages of each call. Babel's own reader misses a call that holds another."""
+    for path in sorted((ROOT / "nbboot").rglob("*.py")):
+        for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+            if isinstance(node, ast.Call) and getattr(node.func, "id", "") in KEYWORDS:
+                yield node.args[KEYWORDS[node.func.id]]
 
 
 def messages():
     catalogue = Catalog(project="nbboot", charset="utf-8")
-    for folder in ("nbboot", "templates"):
-        for _, _, message, *_ in extract.extract_from_dir(
-            ROOT / folder, METHODS, keywords=KEYWORDS
-        ):
-            catalogue.add(message)
+    for forms in calls():
+        if forms and all(isinstance(form, ast.Constant) for form in forms):
+            texts = tuple(form.value for form in forms)
+            catalogue.add(texts if len(texts) > 1 else texts[0])
+    for _, _, message, *_ in extract.extract_from_dir(ROOT / "templates", [("**.j2", "jinja2")]):
+        catalogue.add(message)
     return catalogue
 
 

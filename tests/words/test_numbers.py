@@ -6,7 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from nbboot.words import numbers
-from nbboot.words.names import level_labels, listed
+from nbboot.words.messages import listed
+from nbboot.words.names import level_labels
 
 
 @pytest.mark.parametrize(
@@ -25,7 +26,7 @@ from nbboot.words.names import level_labels, listed
     ],
 )
 def test_an_interval_is_rounded_to_its_width(figures, text):
-    assert numbers.with_interval(*figures) == text
+    assert str(numbers.Estimate(*figures)) == text
 
 
 @given(st.floats(-100, 100), st.floats(0.01, 50), st.floats(0.01, 50), st.integers(-30, 30))
@@ -38,7 +39,7 @@ def test_rounding_keeps_order_and_stays_within_the_interval(centre, below, above
 
 def test_shares():
     assert [numbers.percent(v) for v in (0, 0.003, 0.5, 0.997)] == ["0%", "0.3%", "50%", "99.7%"]
-    assert numbers.percent_with_range(0.002, 0.001, 0.052) == "under 1% (0% to 5%)"
+    assert str(numbers.Share(0.002, 0.001, 0.052)) == "under 1% (0% to 5%)"
     assert numbers.confidence_text(0.975) == "97.5%"
 
 

@@ -1,6 +1,7 @@
 """In a language whose every message is in Greek letters, a Latin word on a page is a message that
 missed the catalogue. The tables are Greek too."""
 
+import ast
 import json
 import re
 import string
@@ -130,7 +131,7 @@ def test_a_page_its_charts_and_its_card_show_no_english(name, pseudo, monkeypatc
     monkeypatch.setattr("nbboot.charts.render.can_draw_pictures", lambda: False)
     ds = result(name)
     with speaking(pseudo):
-        markup = "".join(data.get("text/html", "") for data, _ in outputs(ds, None, False))
+        markup = "".join(one["data"].get("text/html", "") for one in outputs(ds, None, False))
         texts = [*html_texts(markup), *html_texts(card(ds, chart=False))]
         shown = Result(ds, show_rows=True)
         for kind in findings.kinds(shown):
@@ -150,7 +151,7 @@ def test_an_explorer_shows_no_english(name, pseudo):
             ]
             for control in (control for row in tab.control_rows for control in row):
                 options = [label for label, _ in getattr(control, "options", ())]
-                texts += [control.label, control.tooltip, *options]
+                texts += [control.label, getattr(control, "tooltip", ""), *options]
     assert len(texts) > 10
     assert english(texts) == []
 
@@ -159,7 +160,14 @@ def test_an_explorer_shows_no_english(name, pseudo):
 def test_a_result_stores_no_sentence(name):
     strings = re.findall(r'"((?:[^"\\]|\\.)*)"', result(name).attrs["facts"])
     assert len(strings) > 10
+    strings = set(strings) - {"degrees of freedom", "hidden units", "kind of model"}  # level names
     assert [text for text in strings if re.search(r"[a-z] [a-z]", json.loads(f'"{text}"'))] == []
+
+
+def test_no_message_is_glued_together():
+    glued = ast.JoinedStr | ast.BinOp | ast.IfExp
+    forms = [form for call in catalogue.calls() for form in call]
+    assert [ast.unparse(form) for form in forms if isinstance(form, glued)] == []
 
 
 def test_the_catalogues_template_is_up_to_date():

@@ -43,8 +43,8 @@ class Torch(Family):
     lr : float, default 0.02
         Adam's learning rate. It falls to zero at the end of training.
     weight_decay : float, optional
-        As in ``torch.optim.Adam``, except that biases are spared. By default each fit sets its own
-        from the loss on the rows that it holds out.
+        As in ``torch.optim.Adam``, except that biases and the scales of normalising layers are
+        spared. By default each fit sets its own from the loss on the rows that it holds out.
     batch_size : int, optional
         The most rows in one step. By default each step takes them all.
     device : str, default "cpu"

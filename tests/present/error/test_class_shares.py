@@ -111,7 +111,7 @@ def test_base_rates_give_no_calibration_slope(seed):
         replicates=4,
         rng=0,
     )
-    assert "too little" in facts_of(ds)["absent"]["calibration_slope"]
+    assert facts_of(ds)["absent"]["calibration_slope"] == "vague_slope"
 
 
 def test_the_slope_is_that_of_a_regression_with_an_intercept_a_class():

@@ -206,7 +206,7 @@ def test_inputs_that_point_at_a_few_people_are_not_linked():
     table = clinic(0, 1)[["age", "y"]].assign(prison=lambda rows: 1 * (rows.index < 2))
     table = table.assign(methadone=table["prison"], months=12 * table["age"])
     ds = nbboot.validate(nbboot.Linear(), table, "y", **QUICK)
-    link = "so do 'prison' and 'methadone'"
+    link = "'prison' and 'methadone' stand in for each other"
     assert link in Read(ds, show_rows=True).text
     text = everything(Read(ds))
     assert link not in text and "'age' and 'months' are linearly dependent" in text
