@@ -13,6 +13,7 @@ from nbboot.charts.controls import Tab, View
 from nbboot.charts.figure import Figure
 from nbboot.charts.marks import BAND, TIP, drawn, interval, layer, rows
 from nbboot.present.pickers import THRESHOLD_TAB, class_picker, threshold_slider
+from nbboot.present.privacy import UNNAMED
 from nbboot.present.readings import keyed
 from nbboot.present.result import Result
 from nbboot.present.topic import (
@@ -30,6 +31,7 @@ from nbboot.present.topic import (
 from nbboot.results.contents.classes import DECISIONS
 from nbboot.words.language import N_
 from nbboot.words.messages import Finding, finding, paragraph, say
+from nbboot.words.names import own_label
 from nbboot.words.numbers import Estimate, Share, figure, percent, percent_range, whole
 
 # A class that is predicted under this share of the times that it occurs is all but never predicted.
@@ -73,7 +75,9 @@ class Decisions:
 
     @cached_property
     def labels(self) -> list[str]:
-        return list(self.result.facts["labels"])
+        return [
+            own_label(label) if label == UNNAMED else label for label in self.result.facts["labels"]
+        ]
 
     @property
     def shown(self) -> list[int]:

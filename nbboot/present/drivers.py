@@ -20,6 +20,7 @@ from nbboot.present.topic import Block, Chart, Folded, Heading, Method, Plot, Ta
 from nbboot.results.contents.model import DRIVERS
 from nbboot.words.language import N_
 from nbboot.words.messages import Finding, finding, listed, paragraph, say, say_n
+from nbboot.words.names import own_label
 from nbboot.words.numbers import Estimate, Share, figure, whole
 
 # A rise in the loss below this is not worth a word, however sure it is.
@@ -274,7 +275,7 @@ def _coefficients(result: Result) -> Table | None:
     dependent = ds.get("coefficient_dependent", ds["coefficient_for_truth"] & False).values
     shown, rows = np.flatnonzero(common & known)[:MOST_TERMS], []
     for place in shown:
-        name = terms[place] if for_truth[place] else f"{terms[place]} *"
+        name = own_label(terms[place]) + ("" if for_truth[place] else " *")
         text = say("not identified") if dependent[place] else _coefficient(figures[place])
         rows.append([name, text])
         if log_odds:

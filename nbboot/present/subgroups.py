@@ -19,7 +19,7 @@ from nbboot.results.contents.error import SUBGROUPS
 from nbboot.stats.local_error import LEAST_ROWS
 from nbboot.words.language import N_
 from nbboot.words.messages import Finding, finding, paragraph, say, say_n
-from nbboot.words.names import in_sentence, short_name
+from nbboot.words.names import in_sentence, own_label, short_name
 from nbboot.words.numbers import Estimate, whole
 
 # Among many rows a trifling difference is clear too; under this ratio it is not worth a sentence.
@@ -69,7 +69,7 @@ def _verdict(result: Result) -> Iterator[Finding]:
             "The model does clearly worse where {by:quoted} is {group:quoted}: its {metric} there "
             "is {error.point}, against {rest} in the other groups.",
             by=result.settings["by"],
-            group=name,
+            group=own_label(name),
             metric=in_sentence(metric),
             error=error,
             rest=error.beside(result.facts["worst_subgroup"]["rest"][metric]),
@@ -103,7 +103,7 @@ def _table(result: Result) -> Table:
     metrics = list(dict.fromkeys([lead_metric(result), *usual, *result.asked_metrics]))
     names, worse = result.names("subgroup"), served_worse(result)
     rows = [
-        [name, whole(size), *(cell(name, metric) for metric in metrics)]
+        [own_label(name), whole(size), *(cell(name, metric) for metric in metrics)]
         for name, size in zip(names, result.ds["subgroup_rows"].values, strict=True)
     ]
     notes = []
@@ -161,7 +161,7 @@ def subgroups(result: Result, metric: str = "") -> Figure:
     names, by = list(map(str, worst.index[:MOST_DRAWN])), result.settings["by"]
     table = pd.DataFrame(
         interval_row(label, metric, in_group(result, name, metric))
-        for name, label in zip(names, marks.labels(names), strict=True)
+        for name, label in zip(names, marks.labels(map(own_label, names)), strict=True)
     )
     sizes = result.ds["subgroup_rows"].sel(subgroup=names).values
     table["tip"] = [

@@ -1,5 +1,6 @@
 """What the schema's names are called in front of a reader."""
 
+import re
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
@@ -107,6 +108,15 @@ POPULATIONS = {
     "model": N_("the observed inputs, with new targets drawn around the pilot"),
 }
 _NAMES = METRICS | SCHEMES | RULES
+# Programs select by these labels, so a result holds them as they are in every language.
+_OWN_LABELS = {
+    "intercept": N_("intercept"),
+    "(?P<name>.+) is empty": N_("{name} is empty"),
+    r"(?P<name>.+) \+ others": N_("{name} + others"),
+    r"\(empty\)": N_("(empty)"),
+    r"\(small groups\)": N_("(small groups)"),
+    r"\(a small class\)": N_("(a small class)"),
+}
 
 
 def about(metric: str) -> Metric:
@@ -131,6 +141,14 @@ def name_of(key: Any) -> str:
 def short_name(key: str) -> str:
     """`name_of`, for the head of a narrow column."""
     return gettext(_SHORT[key]) if key in _SHORT else name_of(key)
+
+
+def own_label(stored: str) -> str:
+    """A term or a group that nbboot named, as a reader sees it. The user's text stays as it is."""
+    for pattern, message in _OWN_LABELS.items():
+        if found := re.fullmatch(rf"{pattern}(?P<rest> \(.*\))?", stored, re.DOTALL):
+            return gettext(message).format(**found.groupdict()) + (found["rest"] or "")
+    return stored
 
 
 def level_title(level_name: str) -> str:

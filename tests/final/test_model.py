@@ -355,7 +355,8 @@ def test_a_pickle_names_one_function_beside_the_fit(cuts, table):
 
 
 def test_a_later_pickle_asks_for_an_upgrade_before_its_classes_are_missed(line, monkeypatch):
-    monkeypatch.setattr(base, "VERSION", pickling.VERSION + 1)
-    later = pickle.dumps(final_model(line)).replace(b"nbboot.models", b"nbboot.future")
+    with monkeypatch.context() as newer:
+        newer.setattr(pickling, "VERSION", pickling.VERSION + 1)
+        later = pickle.dumps(final_model(line)).replace(b"nbboot.models", b"nbboot.future")
     with pytest.raises(InputError, match=r"newer nbboot.*Upgrade"):
         pickle.loads(later)

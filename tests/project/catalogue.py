@@ -34,8 +34,9 @@ def messages():
         if forms and all(isinstance(form, ast.Constant) for form in forms):
             texts = tuple(form.value for form in forms)
             catalogue.add(texts if len(texts) > 1 else texts[0])
-    for _, _, message, *_ in extract.extract_from_dir(ROOT / "templates", [("**.j2", "jinja2")]):
-        catalogue.add(message)
+    for folder in ("templates", "nbboot"):
+        for _, _, message, *_ in extract.extract_from_dir(ROOT / folder, [("**.j2", "jinja2")]):
+            catalogue.add(message)
     return catalogue
 
 
