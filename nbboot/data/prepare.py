@@ -76,6 +76,7 @@ def prepare(
         groups=_group_codes(side["groups"]) if "groups" in side else None,
         time=time_ranks(side["time"]) if "time" in side else None,
         rows_dropped=len(complete) - len(rows),
+        reading=getattr(X, "attrs", {}).get("reading"),
     )
 
 

@@ -32,6 +32,7 @@ class Sample:
     time: np.ndarray | None = None
     rows_dropped: int = 0
     weights: np.ndarray | None = None
+    reading: dict[str, Any] | None = None  # how the file spelt each column, if there was a file
 
     def __len__(self) -> int:
         return len(self.y)

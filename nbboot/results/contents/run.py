@@ -141,6 +141,7 @@ ROWS = Schema(
     ),
     facts=(
         Entry("layout", "the inputs' names, types and categories, as they were in the table"),
+        Entry("reading", "how a file spelt each column; every later table is read in the same way"),
         Entry("label_values", "the classes, with the type that they had in the table"),
         Entry("probed_level", "the place in `complexity` of the level with probes or weights"),
         Entry("outline", "a digest of how that level's model is written"),
