@@ -14,8 +14,9 @@ EMPTY = "(empty)"
 class Filling:
     """How coded inputs with gaps become coded inputs without, which follow `layout`.
 
-    A category input with gaps gains a last category for them. A numeric one is filled with its
-    median, and gains a 0/1 marker; `marked` lists these inputs, whose markers come last.
+    A gap is filled with the median, or the commonest category. With gaps enough to learn from, a
+    category input gains a last category for them instead, and a numeric one gains a 0/1 marker;
+    `marked` lists these inputs, whose markers come last.
     """
 
     source: Layout
@@ -23,8 +24,9 @@ class Filling:
     marked: np.ndarray
 
     @classmethod
-    def learn(cls, source: Layout, x: np.ndarray) -> "Filling":
-        gappy = np.isnan(x).any(axis=0)
+    def learn(cls, source: Layout, x: np.ndarray, marks: np.ndarray | bool = True) -> "Filling":
+        """Only the inputs in `marks` may be marked."""
+        gappy = has_gaps_to_learn(source, x) & marks
         inputs = [
             replace(item, dtype=np.dtype(object), categories=(*item.categories, EMPTY))
             if has_gaps and item.categories is not None
@@ -56,22 +58,58 @@ class Filling:
                 continue
             size = len(before.categories)
             values[:, place] = _commonest(x[..., place], counts, size)
-            if after is not before:  # a fit that meets no gap learns nothing of their category
-                values[np.vecdot(np.isnan(x[..., place]), counts) > 0, place] = size
+            if after is not before:  # a fit may hold fewer gaps than the table
+                values[_are_enough(x[..., place], counts, before.least_gaps), place] = size
         return values
 
-    def apply(self, x: np.ndarray, values: np.ndarray) -> np.ndarray:
-        """([replicate,] row, input) `x`, filled with ([replicate,] input) `values`, and marked."""
+    def learnt(self, x: np.ndarray, counts: np.ndarray | None = None) -> np.ndarray:
+        """([replicate,] marker): whether a fit to these rows has gaps enough for it."""
+        counts = np.ones(x.shape[-2]) if counts is None else counts
+        least = self.source.least_gaps[self.marked]
+        return _are_enough(x[..., self.marked].mT, counts[..., None, :], least)
+
+    def apply(
+        self, x: np.ndarray, values: np.ndarray, learnt: np.ndarray | None = None
+    ) -> np.ndarray:
+        """([replicate,] row, input) `x`, filled with ([replicate,] input) `values`, and marked.
+
+        A marker that is not `learnt` is 0 throughout, so that a fit makes nothing of it.
+        """
         gaps = np.isnan(x)
         marked = np.concatenate([x, gaps[..., self.marked]], axis=-1)
         if values.ndim > marked.ndim - 1:
             marked = np.repeat(marked[None], len(values), axis=0)
         np.copyto(marked[..., : x.shape[-1]], values[..., None, :], where=gaps)
+        if learnt is not None:
+            marked[..., x.shape[-1] :] *= learnt[..., None, :]
         return marked
 
 
+def has_gaps_to_learn(layout: Layout, x: np.ndarray) -> np.ndarray:
+    """Which inputs have gaps enough in these rows to be marked."""
+    return np.asarray(np.isnan(x).sum(axis=0) >= layout.least_gaps)
+
+
+def has_too_few_gaps(layout: Layout, x: np.ndarray) -> np.ndarray:
+    """The inputs that a model with its own way for gaps fills instead. An older layout has none."""
+    return np.asarray(~has_gaps_to_learn(layout, x) & (layout.least_gaps > 1))
+
+
+def _are_enough(cells: np.ndarray, counts: np.ndarray, least: np.ndarray | int) -> np.ndarray:
+    return np.asarray(np.ceil(np.vecdot(np.isnan(cells), counts)) >= least)
+
+
+def with_calendar(sample: Sample) -> Sample:
+    """With the cycles of its dates as further inputs. One with none is returned as it is."""
+    if not sample.layout.cyclic.any():
+        return sample
+    layout = sample.layout
+    return replace(sample, x=layout.add_calendar(sample.x), layout=layout.with_calendar())
+
+
 def filled(sample: Sample) -> Sample:
-    """The sample as a fit to all of its rows sees it. One without gaps is returned as it is."""
+    """The sample as a fit to all of its rows sees it: with its calendar, and without gaps."""
+    sample = with_calendar(sample)
     if not sample.has_gaps:
         return sample
     filling = Filling.learn(sample.layout, sample.x)

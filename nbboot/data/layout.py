@@ -1,9 +1,11 @@
 """Inputs as one float matrix, the way back to the user's table, and that layout as JSON."""
 
 import datetime
+import re
+import sys
 from collections import Counter
 from collections.abc import Callable, Hashable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import astuple, dataclass, replace
 from decimal import Decimal
 from typing import Any
 
@@ -12,10 +14,13 @@ import pandas as pd
 
 from nbboot.checks.arguments import find_column
 from nbboot.checks.columns import blurred_value, holds_numbers, sorted_values
+from nbboot.data.cycles import Cycle, parts_of, supported_cycles
 from nbboot.errors import InputError
 
 UNSEEN = -1.0
 DAY = pd.Timedelta(days=1)
+# A fit marks an input's gaps only if it has this many. Of fewer, it would learn just their noise.
+LEAST_GAPS, NEVER_MARKED = 8, sys.maxsize
 
 
 def as_pandas(table: Any, argument: str = "X") -> Any:
@@ -110,10 +115,24 @@ class Input:
     marks_gaps: bool = False
     # A value that it holds up to rounding error, and that error's size. It is coded exactly.
     blurred: tuple[float, float] | None = None
+    # A fit marks its gaps from this many on. What was stored without the number marked any.
+    least_gaps: int = 1
+    # What a date gives beside its trend. The date that orders the rows gives these alone.
+    cycles: tuple[Cycle, ...] = ()
+    has_trend: bool = True
+    # For a column that a cycle made, the place of its date.
+    date_place: int | None = None
 
     @classmethod
     def learn(cls, column: pd.Series) -> "Input":
-        column = as_categorical(column)
+        item = replace(cls._of_its_kind(as_categorical(column)), least_gaps=LEAST_GAPS)
+        if not item.is_date:
+            return item
+        days = item.local_days(item._days(column.dropna(), by_the_clock=True))
+        return replace(item, cycles=supported_cycles(days))
+
+    @classmethod
+    def _of_its_kind(cls, column: pd.Series) -> "Input":
         if column.dtype.kind == "c":
             raise InputError(
                 f"Complex data not supported: input {column.name!r} holds complex numbers. "
@@ -143,6 +162,39 @@ class Input:
     def is_date(self) -> bool:
         return bool(self.dtype.kind == "M")
 
+    @property
+    def cycle_names(self) -> tuple[str, ...]:
+        """Those of "weekday", "season" and "time_of_day" that it gives."""
+        return tuple(cycle.name for cycle in self.cycles)
+
+    def _days(self, column: pd.Series, by_the_clock: bool) -> np.ndarray:
+        """`by_the_clock`, a stamp without a zone is in the input's; and if the input has none, a
+        stamp with one is read as its own clock shows it. Otherwise no zone means UTC."""
+        if pd.api.types.infer_dtype(column, skipna=True) == "period":
+            column = pd.Series(pd.PeriodIndex(column).to_timestamp())
+        zone = getattr(self.dtype, "tz", None)
+        if by_the_clock:
+            try:
+                column = pd.Series(_in_zone(pd.DatetimeIndex(pd.to_datetime(column)), zone))
+            except ValueError:  # pandas holds one offset a column, and these cells have several
+                pd.to_datetime(column, utc=True)  # raises if the fault is another
+                column = column.map(
+                    lambda cell: _in_zone(pd.Timestamp(cell), zone), na_action="ignore"
+                )
+        since = pd.to_datetime(column, utc=True) - pd.Timestamp(0, tz="UTC")
+        return np.asarray((since / DAY).to_numpy(dtype=float, na_value=np.nan))
+
+    def local_days(self, days: np.ndarray) -> np.ndarray:
+        """Coded dates as the clocks of the input's time zone show them."""
+        if getattr(self.dtype, "tz", None) is None:
+            return days
+        clock = self.decode(days.ravel()).tz_localize(None)
+        return np.asarray((clock - pd.Timestamp(0)) / DAY).reshape(days.shape)
+
+    def along(self, cycle: str, days: np.ndarray) -> np.ndarray:
+        """The part of this cycle in which each coded date lies."""
+        return parts_of(cycle, self.local_days(days))
+
     def encode(self, column: pd.Series) -> np.ndarray:
         if self.is_blank or column.isna().all():
             return np.full(len(column), np.nan)
@@ -151,9 +203,7 @@ class Input:
             return np.where(column.isna(), np.nan, codes)
         try:
             if self.is_date:
-                if pd.api.types.infer_dtype(column, skipna=True) == "period":
-                    column = pd.Series(pd.PeriodIndex(column).to_timestamp())
-                column = pd.to_datetime(column, utc=True) - pd.Timestamp(0, tz="UTC")
+                return self._days(column, by_the_clock=bool(self.cycles))
             if column.dtype.kind == "m":
                 column = column / DAY
             if column.dtype == object:
@@ -184,6 +234,15 @@ class Input:
         return values
 
 
+def _in_zone(stamps: Any, zone: Any) -> Any:
+    if zone is None:
+        return stamps.tz_localize(None)
+    if stamps.tz is not None:
+        return stamps
+    summer = np.ones(len(stamps), dtype=bool) if isinstance(stamps, pd.Index) else True
+    return stamps.tz_localize(zone, ambiguous=summer, nonexistent="shift_forward")
+
+
 @dataclass(frozen=True)
 class Layout:
     """The input columns, and whether they came as a DataFrame."""
@@ -192,8 +251,11 @@ class Layout:
     from_frame: bool
 
     @classmethod
-    def learn(cls, frame: pd.DataFrame, from_frame: bool) -> "Layout":
-        return cls(tuple(Input.learn(column) for _, column in frame.items()), from_frame)
+    def learn(cls, frame: pd.DataFrame, from_frame: bool, time: Hashable = None) -> "Layout":
+        """The column named `time` orders the rows, and gives only its cycles."""
+        inputs = [Input.learn(column) for _, column in frame.items()]
+        own = (replace(i, has_trend=time is None or i.name != time) for i in inputs)
+        return cls(tuple(own), from_frame)
 
     @property
     def names(self) -> list[str]:
@@ -204,9 +266,50 @@ class Layout:
         return np.array([column.categories is None for column in self.inputs], dtype=bool)
 
     @property
-    def markers(self) -> np.ndarray:
-        """Which inputs only tell where another one was empty."""
-        return np.array([column.marks_gaps for column in self.inputs], dtype=bool)
+    def derived(self) -> np.ndarray:
+        """Which inputs nbboot made of another: markers of gaps, and what a date's cycles give."""
+        return np.array([i.marks_gaps or i.date_place is not None for i in self.inputs], dtype=bool)
+
+    @property
+    def least_gaps(self) -> np.ndarray:
+        return np.array([item.least_gaps for item in self.inputs], dtype=int)
+
+    @property
+    def cyclic(self) -> np.ndarray:
+        """Which inputs are dates that `with_calendar` has yet to take apart."""
+        found = np.array([bool(item.cycles) for item in self.inputs], dtype=bool)
+        return np.asarray(found | self.trendless & ~self.derived)
+
+    @property
+    def trendless(self) -> np.ndarray:
+        return np.array([not item.has_trend for item in self.inputs], dtype=bool)
+
+    def with_calendar(self) -> "Layout":
+        """That of `add_calendar`'s columns. An empty date is marked once, by the date itself."""
+        inputs = [
+            replace(item, cycles=(), date_place=item.date_place if item.has_trend else place)
+            for place, item in enumerate(self.inputs)
+        ]
+        for place, item in enumerate(self.inputs):
+            for name, labels in (c for cycle in item.cycles for c in cycle.columns(str(item.name))):
+                dtype = np.dtype(float if labels is None else object)
+                while any(name == other.name for other in inputs):
+                    name += "'"
+                inputs.append(Input(name, dtype, labels, least_gaps=NEVER_MARKED, date_place=place))
+        return replace(self, inputs=tuple(inputs))
+
+    def add_calendar(self, x: np.ndarray) -> np.ndarray:
+        """(..., input) `x`, and then the columns of its cycles. A date with no trend becomes 0."""
+        columns = []
+        for place in np.flatnonzero(self.cyclic):
+            days = self.inputs[place].local_days(x[..., place])
+            columns += [one for cycle in self.inputs[place].cycles for one in cycle.values(days)]
+        x = self.trends(x)
+        return np.concatenate([x, np.stack(columns, axis=-1)], axis=-1) if columns else x
+
+    def trends(self, x: np.ndarray) -> np.ndarray:
+        """(..., input) `x`, with 0 for a date that gives no trend."""
+        return np.where(self.trendless, 0, x) if self.trendless.any() else x
 
     @property
     def sources(self) -> np.ndarray:
@@ -324,6 +427,9 @@ def _write_input(item: Input) -> dict[str, Any]:
         "categories": write_values(item.categories),
         "is_blank": item.is_blank,
         "blurred": item.blurred,
+        "least_gaps": item.least_gaps,
+        "cycles": list(map(astuple, item.cycles)),
+        "has_trend": item.has_trend,
     }
 
 
@@ -336,13 +442,19 @@ def _read_input(written: dict[str, Any]) -> Input:
         categories,
         is_blank=bool(written["is_blank"]),
         blurred=blurred,
+        least_gaps=int(written.get("least_gaps", 1)),
+        cycles=tuple(
+            Cycle(n, tuple(slots), waves) for n, slots, waves in written.get("cycles", ())
+        ),
+        has_trend=bool(written.get("has_trend", True)),
     )
 
 
 def _read_dtype(written: Any, categories: tuple[Any, ...] | None) -> Any:
     if isinstance(written, dict):
         return pd.CategoricalDtype(read_values(written["categories"]), bool(written["ordered"]))
-    name = str(written)
+    # pandas does not read its own name for a time zone of dateutil's.
+    name = re.sub(r"tzfile\('(?:.*zoneinfo/)?(.*)'\)", r"dateutil/\1", str(written))
     if name.startswith("dictionary<"):
         return pd.CategoricalDtype(categories)
     try:

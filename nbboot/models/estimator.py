@@ -24,6 +24,7 @@ from nbboot.data.layout import Layout, as_frame, as_pandas, has_names
 from nbboot.data.sample import Sample
 from nbboot.errors import InputError
 from nbboot.models.fitter import all_rows
+from nbboot.models.user.training import ANALYSED
 from nbboot.outcomes.base import Outcome
 from nbboot.outcomes.classes import Classes
 from nbboot.outcomes.numbers import Numbers
@@ -52,7 +53,19 @@ class TakesTables(BaseEstimator):  # type: ignore[misc]
         self.__dict__.pop("feature_names_in_", None)
         if named and all(isinstance(name, str) for name in frame.columns):
             self.feature_names_in_ = np.asarray(frame.columns, dtype=object)
-        return Layout.learn(frame, named)
+        layout, outer = Layout.learn(frame, named), ANALYSED.get()
+        if outer is None:
+            return layout
+        known = {item.name: item for item in outer.inputs if item.is_date}
+        inputs = (
+            replace(
+                item,
+                least_gaps=int(outer.least_gaps.min()),
+                cycles=known.get(item.name, item).cycles if item.is_date else (),
+            )
+            for item in layout.inputs
+        )
+        return replace(layout, inputs=tuple(inputs))
 
     def _encode(self, layout: Layout, X: Any) -> np.ndarray:
         X = as_pandas(X)
@@ -125,7 +138,8 @@ class _FamilyEstimator(TakesTables):
     @property
     def module_(self) -> Any:
         """For `Torch` alone: the trained network, on the processor and in evaluation mode."""
-        return self.kept_.inner.fits[0].module
+        filled = self.kept_.inner if self.layout_.cyclic.any() else self.kept_
+        return filled.inner.fits[0].module
 
 
 class FamilyRegressor(RegressorMixin, _FamilyEstimator):  # type: ignore[misc]

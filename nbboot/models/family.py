@@ -9,10 +9,10 @@ import numpy as np
 
 from nbboot.checks import limits
 from nbboot.checks.arguments import one_of
-from nbboot.data.gaps import filled
+from nbboot.data.gaps import filled, with_calendar
 from nbboot.data.sample import Resamples, Sample
 from nbboot.errors import InputError
-from nbboot.models.filling import FillingFitter
+from nbboot.models.filling import CalendarFitter, FillingFitter
 from nbboot.models.fitter import (
     ArrayFitter,
     Coefficients,
@@ -111,7 +111,8 @@ class Family(ABC):
         level : object
             One of the levels that `grid` returned.
         x : ndarray of shape (replicate, row, column)
-            The inputs, unscaled, with a 0/1 column for each category and with gaps filled.
+            The inputs, unscaled, with a 0/1 column for each category and with gaps filled. The
+            columns of any date's weekday, season and time of day follow the table's own.
         y : ndarray of shape (replicate, row, output)
             A quantity has one output. Two classes have one, which is 1 for the positive class,
             and more have a 0/1 output each.
@@ -253,6 +254,8 @@ class Family(ABC):
         if sample.weights is not None:
             return WeightingFitter(sample, self.bind(replace(sample, weights=None), levels))
         self.check(sample)
+        if sample.layout.cyclic.any() and not self.foreign:
+            return CalendarFitter(sample, self.bind(with_calendar(sample), levels))
         seen = sample if self.takes_gaps else filled(sample)
         fitter = self.fitter(seen, tuple(self.grid(seen)) if levels is None else levels)
         return fitter if self.takes_gaps else FillingFitter(sample, fitter)

@@ -1,15 +1,60 @@
-"""Let a fitter that knows nothing of gaps be fitted to rows that have them."""
+"""Let a fitter that knows nothing of gaps or of the calendar be fitted to rows that have them."""
 
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from nbboot.data.gaps import Filling
+from nbboot.data.layout import Layout
 from nbboot.data.sample import Resamples, Sample
 from nbboot.models.fitter import Description, Fits, Fitter, Kept, Smoother, Wrapper, in_blocks
 
 # Each replicate gets its own copy of the inputs and the points; this many bytes of them at once.
 COPY_BYTES = 32 * 2**20
+
+
+class CalendarFitter(Wrapper):
+    """Adds the dates' cycles for `inner`, which is bound to `with_calendar(sample)`."""
+
+    def refit(self, resamples: Resamples, at: np.ndarray) -> Fits:
+        if resamples.x is None and at.ndim == 2:
+            return self._refit_block(resamples, at)
+        size = 8 * (len(self.sample) + at.shape[-2]) * self.inner.sample.x.shape[1]
+        return in_blocks(self._refit_block, resamples, at, size, COPY_BYTES)
+
+    def _refit_block(self, resamples: Resamples, at: np.ndarray) -> Fits:
+        layout = self.sample.layout
+        return self.inner.refit(calendar_resamples(layout, resamples), layout.add_calendar(at))
+
+    def keep(self, resamples: Resamples) -> Kept:
+        layout = self.sample.layout
+        return _Dated(self.inner.keep(calendar_resamples(layout, resamples)), layout)
+
+    def weights(self, seed: int) -> np.ndarray | None:
+        return self.inner.weights(seed)
+
+    def with_weights(self, weights: np.ndarray) -> Kept:
+        return _Dated(self.inner.with_weights(weights), self.sample.layout)
+
+    def smoother(self) -> Smoother | None:
+        return self.inner.smoother()
+
+    def describe(self, seed: int) -> Description:
+        return self.inner.describe(seed)
+
+
+def calendar_resamples(layout: Layout, resamples: Resamples) -> Resamples:
+    x = resamples.x
+    return resamples if x is None else replace(resamples, x=layout.add_calendar(x))
+
+
+@dataclass(frozen=True, eq=False)
+class _Dated:
+    inner: Kept
+    layout: Layout
+
+    def __call__(self, at: np.ndarray) -> np.ndarray:
+        return self.inner(self.layout.add_calendar(at))
 
 
 class FillingFitter(Wrapper):
@@ -50,7 +95,8 @@ class FillingFitter(Wrapper):
         values = self.filling.values(x, resamples.counts, needed | _gappy(x))
         if resamples.x is None and (resamples.counts is None or not self.gappy.any()):
             return resamples, values
-        return replace(resamples, x=self.filling.apply(x, values)), values
+        learnt = self.filling.learnt(x, resamples.counts)
+        return replace(resamples, x=self.filling.apply(x, values, learnt)), values
 
     def smoother(self) -> Smoother | None:
         """Leaves a row out of the fit, but not out of the medians, which see no target."""

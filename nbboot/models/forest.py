@@ -11,6 +11,7 @@ from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
 from nbboot.checks.arguments import whole
+from nbboot.data.gaps import Filling, has_too_few_gaps
 from nbboot.models.estimator import TakesTables, labels_of, numbers_of
 
 # Inputs are scaled to run from 0 to 1, so one split sets the empty cells apart.
@@ -37,6 +38,8 @@ class _Trees:
 class _Forest(TakesTables):
     # Also the value for one that was pickled by version 0.1.0.
     n_estimators = 100
+    # What fills the gaps of each input that has too few to set apart. Older pickles fill none.
+    stand_ins_: Any = np.nan
 
     def __init__(
         self, max_depth: int | None = None, random_state: Any = None, n_estimators: int = 100
@@ -49,7 +52,12 @@ class _Forest(TakesTables):
         self, tree: Any, X: Any, y: np.ndarray, classes: np.ndarray | None, sample_weight: Any
     ) -> Self:
         self.layout_ = self._learn_layout(X)
-        wide = self.layout_.one_hot(self._encode(self.layout_, X))
+        layout, x = self.layout_.with_calendar(), self._encode(self.layout_, X)
+        dated = self.layout_.add_calendar(x)
+        fills = has_too_few_gaps(layout, dated)
+        values = Filling.learn(layout, dated, marks=False).values(dated, needed=fills)[0]
+        self.stand_ins_ = np.where(fills, values, np.nan)
+        wide = self._wide(x)
         self.low_ = np.fmin.reduce(wide)
         self.span_ = np.fmax.reduce(wide) - self.low_
         x, random = self._scaled(wide), check_random_state(self.random_state)
@@ -64,6 +72,10 @@ class _Forest(TakesTables):
         self.forest_ = _Trees(trees, classes)
         return self
 
+    def _wide(self, x: np.ndarray) -> np.ndarray:
+        x = self.layout_.add_calendar(x)
+        return self.layout_.with_calendar().one_hot(np.where(np.isnan(x), self.stand_ins_, x))
+
     def _scaled(self, wide: np.ndarray) -> np.ndarray:
         # Trees split in single precision, where inputs such as 1e9 + x would all look alike.
         scaled = ((wide - self.low_) / np.where(self.span_ > 0, self.span_, 1)).clip(0, 1)
@@ -71,7 +83,7 @@ class _Forest(TakesTables):
 
     def _inputs(self, X: Any) -> np.ndarray:
         check_is_fitted(self)
-        return self._scaled(self.layout_.one_hot(self._encode(self.layout_, X)))
+        return self._scaled(self._wide(self._encode(self.layout_, X)))
 
     def predict(self, X: Any) -> np.ndarray:
         x = self._inputs(X)

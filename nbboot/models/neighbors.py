@@ -65,10 +65,15 @@ def tie_order(rows: int) -> np.ndarray:
 
 
 class NeighborsFitter(Fitter):
+    scales: Any = 1  # in an older pickle
+
     def __init__(self, sample: Sample, levels: tuple[Any, ...]) -> None:
         super().__init__(sample, levels)
         self.ks = np.array(levels, dtype=float)
         self.order = tie_order(len(sample))
+        # A date's calendar counts as one input in a distance, or its many columns would swamp it.
+        dates = [sample.layout.inputs[place].date_place for place in sample.layout.sources]
+        self.scales = np.array([1 if date is None else dates.count(date) ** -0.5 for date in dates])
         self.slow = len(sample) > 500
         self.max_chunk = int(np.clip(5e7 // len(sample) ** 2, 1, Fitter.max_chunk))
 
@@ -85,8 +90,9 @@ class NeighborsFitter(Fitter):
         for search, replicates in enumerate(np.array_split(range(len(resamples)), len(points))):
             places, weights = as_rows(counts[search, self.order])
             rows, ks = self.order[places], np.minimum(self.ks, counts[search].sum())
-            known = columns[search % len(columns), 1:].T[rows]
-            for some, nearest in _nearest(known, points[search, 1:].T, _enough(ks.max(), weights)):
+            known = columns[search % len(columns), 1:].T[rows] * self.scales
+            asked = points[search, 1:].T * self.scales
+            for some, nearest in _nearest(known, asked, _enough(ks.max(), weights)):
                 shares = _shares(nearest, ks, weights)
                 for replicate in replicates:
                     near = targets[replicate, rows].T.take(nearest, axis=1)

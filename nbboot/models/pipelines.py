@@ -43,7 +43,7 @@ from nbboot.outcomes.numbers import Numbers
 
 
 class Encoder(TransformerMixin, TakesTables):  # type: ignore[misc]
-    """Numbers as they are, dates as days, and a 0/1 column for each level of a category.
+    """Numbers as they are, dates as days and cycles, and a 0/1 column for each level of a category.
 
     Gaps are filled from the training rows, and marked, as in a family's own fits.
     """
@@ -54,18 +54,19 @@ class Encoder(TransformerMixin, TakesTables):  # type: ignore[misc]
     def fit(self, X: Any, y: Any = None) -> Self:
         self.layout_ = self._learn_layout(X)
         x = self._encode(self.layout_, X)
-        self.filling_ = Filling.learn(self.layout_, x)
+        x = self.layout_.add_calendar(x)
+        self.filling_ = Filling.learn(self.layout_.with_calendar(), x)
         self.values_ = self.filling_.values(x)[0]
         return self
 
     @property
     def filled_layout(self) -> Layout:
-        """The inputs whose columns `transform` returns, markers of gaps included."""
+        """The inputs whose columns `transform` returns, the derived ones included."""
         return self.layout_ if self.filling_ is None else self.filling_.layout
 
     def transform(self, X: Any) -> np.ndarray:
         check_is_fitted(self)
-        x = self._encode(self.layout_, X)
+        x = self.layout_.add_calendar(self._encode(self.layout_, X))
         if self.filling_ is not None:
             x = self.filling_.apply(x, self.values_)
         return self.filled_layout.one_hot(x)
@@ -213,12 +214,12 @@ class SplineRegressor(_LeastSquares):
         self.df = df
 
     def _learn(self, wide: np.ndarray) -> None:
-        self.knots_ = []
-        for column in wide.T:
+        self.knots_, layout = [], self.encoder_.filled_layout
+        for column, df in zip(
+            wide.T, np.where(layout.derived, 1, self.df)[layout.sources], strict=True
+        ):
             distinct = np.unique(column - column.min())
-            self.knots_.append(
-                np.quantile(distinct, np.linspace(0, 1, min(self.df + 1, len(distinct))))
-            )
+            self.knots_.append(np.quantile(distinct, np.linspace(0, 1, min(df + 1, len(distinct)))))
         self.low_ = wide.min(axis=0)
 
     def _design(self, wide: np.ndarray) -> np.ndarray:

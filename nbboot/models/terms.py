@@ -25,18 +25,18 @@ Range = tuple[np.ndarray, np.ndarray]
 def count_terms(layout: Layout, degree: int) -> int:
     """Terms up to this total degree.
 
-    A term holds at most one level of each category input, and a marker of gaps stands alone.
+    A term holds at most one level of each category input, and a derived column stands alone.
     """
-    markers = int(layout.markers.sum())
-    numeric = int(layout.numeric.sum()) - markers
+    alone = int(layout.derived[layout.sources].sum())
+    numeric = int((layout.numeric & ~layout.derived).sum())
     with_levels = [1]  # ways to pick 0, 1, 2, ... levels from distinct inputs
-    for item in layout.inputs:
-        if item.categories is not None:
+    for item, is_derived in zip(layout.inputs, layout.derived, strict=True):
+        if item.categories is not None and not is_derived:
             size = len(item.categories)
             pairs = zip([*with_levels, 0], [0, *with_levels], strict=True)
             with_levels = [without + size * fewer for without, fewer in pairs][: degree + 1]
     terms = sum(ways * comb(numeric + degree - k, numeric) for k, ways in enumerate(with_levels))
-    return terms + markers if degree else terms
+    return terms + alone if degree else terms
 
 
 def is_exact(x: np.ndarray, terms: Any, residual_squares: Any, total_squares: float) -> np.ndarray:
@@ -48,7 +48,7 @@ def is_exact(x: np.ndarray, terms: Any, residual_squares: Any, total_squares: fl
 def _monomials(layout: Layout, degree: int) -> Iterator[tuple[int, ...]]:
     """Each term as the one-hot columns that it multiplies, in graded lexicographic order."""
     sources, numeric = layout.sources.tolist(), layout.numeric.tolist()
-    alone = layout.markers[sources].tolist()
+    alone = layout.derived[sources].tolist()
     terms: list[tuple[int, ...]] = [()]
     yield ()
     for _ in range(degree):
@@ -69,7 +69,7 @@ class Terms:
         count = max(count_terms(layout, degree), degree)
         if count > limits.MAX_POLYNOMIAL_TERMS:
             raise InputError(
-                f"A polynomial of degree {degree} in these {(~layout.markers).sum()} inputs has "
+                f"A polynomial of degree {degree} in these {(~layout.derived).sum()} inputs has "
                 f"{count:,} terms; the limit is {limits.MAX_POLYNOMIAL_TERMS:,}. "
                 "Lower the degree, give fewer inputs, or use Ridge."
             )

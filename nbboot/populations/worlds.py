@@ -171,7 +171,8 @@ def _truth_at(truth: Truth, pool: np.ndarray) -> np.ndarray:
 
 
 def _continuous_inputs(sample: Sample) -> np.ndarray:
-    return np.asarray(sample.layout.numeric & many_valued(sample.x.T))
+    """A date with cycles keeps to the observed ones: a nudge would put it on any day or hour."""
+    return np.asarray(sample.layout.numeric & ~sample.layout.cyclic & many_valued(sample.x.T))
 
 
 def _jittered_inputs(

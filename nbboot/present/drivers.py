@@ -20,7 +20,7 @@ from nbboot.present.topic import Block, Chart, Folded, Heading, Method, Plot, Ta
 from nbboot.results.contents.model import DRIVERS
 from nbboot.words.language import N_
 from nbboot.words.messages import Finding, finding, listed, paragraph, say, say_n
-from nbboot.words.names import own_label
+from nbboot.words.names import cycle_part, cycle_parts, own_label
 from nbboot.words.numbers import Estimate, Share, figure, whole
 
 # A rise in the loss below this is not worth a word, however sure it is.
@@ -42,6 +42,11 @@ _NOT_IDENTIFIED = N_(
     "Terms that are not identified are linearly dependent, so many sets of their coefficients "
     "predict alike. Leave out one of their inputs to get the others' coefficients."
 )
+_ALONG_CYCLE = {
+    "weekday": N_("It is drawn by weekday, which is the part of this date that tells most."),
+    "season": N_("It is drawn by month, which is the part of this date that tells most."),
+    "time_of_day": N_("It is drawn by hour, which is the part of this date that tells most."),
+}
 _NO_BOUND = N_(
     "Where there is no bound, the rows fit about as well with any value, as they do once the "
     "terms together separate the classes."
@@ -239,6 +244,11 @@ def _odds_ratio(figures: np.ndarray) -> str:
     return say("{value:rough} ({low:rough} to {high:rough})", value=value, low=low, high=high)
 
 
+def _has_term(terms: list[str], name: str) -> bool:
+    """With several classes, a term ends in its class."""
+    return any(term == name or term.startswith(f"{name} (") for term in terms)
+
+
 def _meaning(result: Result) -> Iterator[str]:
     about, labels = result.facts["coefficients"], result.facts["labels"]
     what = say("{name:quoted}", name=result.target)
@@ -250,10 +260,14 @@ def _meaning(result: Result) -> Iterator[str]:
         "Each is the change in {what} for one unit more of an input, with the others fixed."
     )
     yield say(message, what=what)
-    if any(item["date"] for item in result.facts["inputs"]):
+    terms, inputs = result.names("coefficient_term"), result.names("input")
+    if any(item["date"] and _has_term(terms, item["name"]) for item in result.facts["inputs"]):
         yield say("A date's unit is a day.")
+    if any(_has_term(terms, f"{n}: {c} sin 1") for n in inputs for c in ("season", "time of day")):
+        yield say("The sines and cosines of a date draw one smooth cycle, and mean little alone.")
     if references := about["references"].items():
-        named = (say("{label:quoted} for {input:quoted}", input=i, label=k) for i, k in references)
+        shown = ((i, k) if i in inputs else (own_label(i), cycle_part(k)) for i, k in references)
+        named = (say("{label:quoted} for {input:quoted}", input=i, label=k) for i, k in shown)
         yield say("Categories are set against {labels}.", labels=listed(named, MOST_OPEN_TERMS))
     if about["shrunk"]:
         yield say("The penalty has shrunk the estimates toward zero, so they understate effects.")
@@ -382,9 +396,16 @@ def _effect_table(result: Result, place: int, output: int | None) -> tuple[pd.Da
     return pd.DataFrame(columns | {"lower": lower, "upper": upper}), output
 
 
+def _axis(result: Result, place: int) -> dict[str, Any]:
+    """The input's facts. Along one of its cycles, a date is drawn as categories are."""
+    about: dict[str, Any] = result.facts["inputs"][place]
+    cycle = result.facts["effect_cycles"].get(about["name"])
+    return about | {"categories": cycle_parts(cycle)} if cycle else about
+
+
 def _positions(result: Result, place: int, x: np.ndarray) -> tuple[list[str], np.ndarray]:
     """Each stretch in words, and where it is drawn."""
-    about = result.facts["inputs"][place]
+    about = _axis(result, place)
     if about["categories"] is not None:
         names = marks.labels(about["categories"][int(code)] for code in x)
         return names, np.array(names, dtype=object)
@@ -396,7 +417,7 @@ def _positions(result: Result, place: int, x: np.ndarray) -> tuple[list[str], np
 
 
 def _effect_layers(result: Result, place: int, table: pd.DataFrame, y: Spec) -> list[Spec]:
-    about, span = result.facts["inputs"][place], interval(y)
+    about, span = _axis(result, place), interval(y)
     if about["categories"] is not None:
         x = marks.category("x", marks.label(about["name"], 40), list(table["x"]), across=True)
         layers = [layer({"type": "rule", "color": theme.ACCENT, "strokeWidth": 3}, x=x, **span)]
@@ -429,6 +450,8 @@ def effect(
     varies = N_("The prediction is lowest where {input} is {low}, and highest where it is {high}.")
     flat = N_("The prediction is flat along {input}.")
     caption = [say(varies if table["y"].nunique() > 1 else flat, input=driver, low=low, high=high)]
+    if cycle := result.facts["effect_cycles"].get(name):
+        caption.append(say(_ALONG_CYCLE[cycle]))
     if explained:
         message = N_(
             "Each dot is an average prediction, with any other inputs left as they are. The "

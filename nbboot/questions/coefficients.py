@@ -2,8 +2,10 @@
 
 import numpy as np
 
+from nbboot.data.gaps import with_calendar
 from nbboot.data.layout import Input
 from nbboot.models.family import Coefficients
+from nbboot.models.linear.coefficients import TermMatrix
 from nbboot.stats.local_error import LEAST_ROWS
 from nbboot.study.answer import Answer
 from nbboot.study.coefficients import coefficient_bounds
@@ -14,10 +16,12 @@ MOST_TERMS = 300
 
 
 def answer(study: Study, chosen: int, fit: Coefficients, confidence: float) -> Answer:
-    found, sample = Answer(), study.sample
+    found, sample = Answer(), with_calendar(study.sample)
     bounds = coefficient_bounds(study, chosen, fit, confidence)
     table, references = bounds.table(sample), {}
     rows, sources = np.full(len(fit.terms), len(sample)), np.array(fit.sources)
+    if (design := TermMatrix(sample)).names == fit.terms:  # each cycle's terms are its own
+        sources[1:] = [term.place for term in design.terms]
     causes = np.tile(np.array(fit.terms, dtype=object), (len(bounds.lower), 1))
     for place, (item, column) in enumerate(zip(sample.layout.inputs, sample.x.T, strict=True)):
         own = np.flatnonzero(sources == place)

@@ -2,6 +2,7 @@
 
 An input's importance is the rise in held-out loss when predictions are averaged over other rows'
 values of it. The same swaps give its effect. Inputs that stand in for each other swap together.
+A date swaps whole, and its effect runs along its trend or one of its cycles.
 """
 
 from dataclasses import dataclass, replace
@@ -113,6 +114,29 @@ def stretch_errors(misses: np.ndarray, stretch: np.ndarray, count: int, units: U
 
 
 @dataclass(frozen=True, eq=False)
+class Axes:
+    """What each input's effect runs along: the input itself, or for some dates one of `cycles`."""
+
+    x: np.ndarray
+    numeric: np.ndarray
+    cycles: dict[int, str]
+
+    @classmethod
+    def of(cls, sample: Sample) -> "Axes":
+        """A date takes whichever of its trend and cycles goes most with the target."""
+        x, numeric, cycles = sample.x.copy(), sample.layout.numeric, {}
+        for place, (item, days) in enumerate(zip(sample.layout.inputs, sample.x.T, strict=True)):
+            if not (names := item.cycle_names):
+                continue
+            options = [item.along(name, days) for name in names] + [days] * item.has_trend
+            is_trend = np.arange(len(options)) == len(names)
+            best = _scores(np.transpose(options), sample.targets(), is_trend).argmax()
+            if not is_trend[best]:
+                x[:, place], numeric[place], cycles[place] = options[best], False, names[best]
+        return cls(x, numeric, cycles)
+
+
+@dataclass(frozen=True, eq=False)
 class Swap:
     """A set of inputs that are replaced together, from rows cut along the first of them.
 
@@ -129,23 +153,23 @@ class Swap:
     @classmethod
     def draw(
         cls,
-        sample: Sample,
+        axes: Axes,
         inputs: np.ndarray,
         most: int,
         least_draws: int,
         scored: int,
         rng: np.random.Generator,
     ) -> "Swap":
-        numeric = bool(sample.layout.numeric[inputs[0]])
-        stretch = stretches(sample.x[:, inputs[0]], numeric, most if numeric else MOST_CATEGORIES)
+        column, numeric = axes.x[:, inputs[0]], bool(axes.numeric[inputs[0]])
+        stretch = stretches(column, numeric, most if numeric else MOST_CATEGORIES)
         pools = [np.flatnonzero(stretch == code) for code in range(stretch.max() + 1)]
         if len(rest := np.flatnonzero(stretch < 0)):
-            rest = rest[np.argsort(sample.x[rest, inputs[0]], kind="stable")]
-            pools += np.array_split(rest, min(len(rest), -(-most * len(rest) // len(sample))))
+            rest = rest[np.argsort(column[rest], kind="stable")]
+            pools += np.array_split(rest, min(len(rest), -(-most * len(rest) // len(column))))
         rounds = max(least_draws // len(pools), 1)
         pools *= rounds
         donors = [rng.permutation(np.resize(rng.permutation(pool), scored)) for pool in pools]
-        shares = np.array([len(pool) for pool in pools]) / (rounds * len(sample))
+        shares = np.array([len(pool) for pool in pools]) / (rounds * len(column))
         return cls(inputs, stretch, np.column_stack(donors), shares)
 
 
@@ -165,10 +189,11 @@ class Swaps:
 
     @classmethod
     def choose(cls, study: Study) -> "Swaps":
-        sample, rng = study.sample, study.rng("importance")
+        sample, rng, axes = study.sample, study.rng("importance"), Axes.of(study.sample)
         compared = rng.permutation(len(sample))[:MOST_COMPARED]
         x, targets, numeric = sample.x[compared], sample.targets()[compared], sample.layout.numeric
-        measured = _measured(x, targets, numeric)
+        measured = _measured(axes.x[compared], targets, axes.numeric)
+        x = sample.layout.trends(x)
         association = associations(x[:, measured], numeric[measured])
         dependent = dependent_sets(sample.take(compared), measured)
         sets = [measured[members] for members in sets_of(association, dependent)]
@@ -187,7 +212,7 @@ class Swaps:
         count = int(np.clip(draws // most, LEAST_SCORED, MOST_SCORED))
         rows = np.sort(rng.permutation(tested)[:count])
         swaps = [
-            Swap.draw(sample, inputs, most, most * times, len(rows), rng)
+            Swap.draw(axes, inputs, most, most * times, len(rows), rng)
             for inputs, times in zip(sets, rounds.tolist(), strict=True)
         ]
         return cls(study.folds.splits.first(1), rows, swaps, measured, association, dependent)
@@ -353,6 +378,9 @@ def answer(headline: Headline, is_linear: bool, confidence: float) -> Answer:
         swaps = Swaps.choose(study)
         found.facts = _stand_ins(swaps, np.array(sample.layout.names))
         drivers.measure_by_swaps(swaps)
+    names = sample.layout.names
+    if cycles := drivers.axes.cycles:
+        found.facts["effect_cycles"] = {names[place]: cycle for place, cycle in cycles.items()}
     used = max(int(np.isfinite(drivers.x).sum(axis=1).max()), 1)
     effect = drivers.effect[:, :used].clip(*sample.outcome.prediction_limits)
     found.put_estimate("importance", drivers.importance.clip(min=-1))
@@ -367,7 +395,11 @@ class _Drivers:
 
     def __init__(self, headline: Headline, is_linear: bool, confidence: float) -> None:
         self.headline, self.study = headline, headline.study
-        self.is_linear, self.confidence = is_linear, confidence
+        self.is_linear, self.confidence, self.axes = (
+            is_linear,
+            confidence,
+            Axes.of(self.study.sample),
+        )
         width, outputs = self.study.sample.x.shape[1], self.study.sample.outputs
         self.importance = np.full((width, 3), np.nan)
         self.x = np.full((width, MOST_CATEGORIES), np.nan)
@@ -382,7 +414,7 @@ class _Drivers:
         if not (count := len(curve)):
             return
         rows, held = self.headline.rows, self.headline.own
-        column, prediction = self.study.sample.x[:, place], held.prediction.mean(axis=0)
+        column, prediction = self.axes.x[:, place], held.prediction.mean(axis=0)
         misses = held.targets - prediction
         error = stretch_errors(misses, stretch[rows], count, held.units)
         inside = [column[stretch == code] for code in range(count)]
@@ -400,15 +432,15 @@ class _Drivers:
     def measure_alone(self) -> None:
         """Without its only input a model is no model, whose held-out predictions are at hand."""
         headline, critical = self.headline, self.study.critical_value(self.confidence)
-        sample, held, rows = self.study.sample, headline.own, headline.rows
+        axes, held, rows = self.axes, headline.own, headline.rows
         repeats = [
             importance(held.targets, own, without, held.units, critical)
             for own, without in zip(held.prediction, headline.baseline.prediction, strict=True)
         ]
         self.importance[0] = np.mean(repeats, axis=0)
         size = ROWS_A_STRETCH if rows.sum() >= 2 * ROWS_A_STRETCH else LEAST_ROWS
-        column = np.where(rows, sample.x[:, 0], np.nan)
-        stretch = stretches(column, sample.layout.numeric[0], MOST_CATEGORIES, size)
+        column = np.where(rows, axes.x[:, 0], np.nan)
+        stretch = stretches(column, axes.numeric[0], MOST_CATEGORIES, size)
         prediction = self.held_in(held.prediction).mean(axis=0)
         curve = stretch_means(prediction, stretch[rows], stretch.max() + 1)
         self.put_effect(0, stretch, curve)

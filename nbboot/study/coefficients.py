@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import stdtrit
 
+from nbboot.data.gaps import with_calendar
 from nbboot.data.sample import Resamples, Sample
 from nbboot.models.family import Coefficients, Family
 from nbboot.models.fitter import slices
@@ -88,7 +89,7 @@ def coefficient_bounds(
 ) -> CoefficientBounds:
     """A penalty's bias does not show in resamples, so a shrunken coefficient's interval is
     stretched to hold that of the fit without one, where the rows can support such a fit."""
-    sample, level = study.sample, study.levels[place]
+    sample, level = with_calendar(study.sample), study.levels[place]
     lower, upper = _interval(study, study.family, level, fit, confidence)
     design, none = TermMatrix(sample), np.zeros(lower.shape, dtype=bool)
     is_ours = design.names == fit.terms  # a family of the user's may have other terms
@@ -134,7 +135,7 @@ def _bound_separated(
     confidence: float,
 ) -> np.ndarray:
     """Open the `bounds` where classes separate, and give the terms for which `free` is no use."""
-    sample, shrunk = study.sample, bounds.fit.shrunk
+    sample, shrunk = with_calendar(study.sample), bounds.fit.shrunk
     classes = len(bounds.lower) + 1
     alone, chance, bounds.by_reference[:] = _separate_alone(sample, y, classes, design)
     unbounded, sides = np.zeros(alone.shape, dtype=bool), np.zeros_like(alone)

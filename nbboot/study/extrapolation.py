@@ -44,7 +44,8 @@ class Extrapolation:
         return np.random.default_rng(0).permutation(rows)[:MOST_ROWS]
 
     def _columns(self, x: np.ndarray) -> list[np.ndarray]:
-        return _columns(self.sample.x[self._rows], self.sample.layout.numeric, x)
+        layout = self.sample.layout
+        return _columns(layout.trends(self.sample.x[self._rows]), layout.numeric, layout.trends(x))
 
     @cached_property
     def _cloud_and_limit(self) -> "tuple[Cloud, float] | None":
@@ -64,6 +65,7 @@ class Extrapolation:
 def outside(sample: Sample, x: np.ndarray) -> np.ndarray:
     """(point, input): past the input's range, an unseen category, or empty where no row was."""
     found = (x < np.fmin.reduce(sample.x)) | (x > np.fmax.reduce(sample.x))
+    found &= ~sample.layout.trendless  # every new row is later, and only its calendar counts
     for place in np.flatnonzero(~sample.layout.numeric):
         found[:, place] = ~np.isin(x[:, place], sample.x[:, place])
     empty = np.isnan(sample.x)

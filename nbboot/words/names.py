@@ -107,11 +107,45 @@ POPULATIONS = {
     "smoothed": N_("jittered rows, with targets drawn around the pilot"),
     "model": N_("the observed inputs, with new targets drawn around the pilot"),
 }
+# The parts of each cycle along which a date's effect can run.
+CYCLE_PARTS = {
+    "weekday": [
+        N_("Monday"),
+        N_("Tuesday"),
+        N_("Wednesday"),
+        N_("Thursday"),
+        N_("Friday"),
+        N_("Saturday"),
+        N_("Sunday"),
+    ],
+    "season": [
+        N_("January"),
+        N_("February"),
+        N_("March"),
+        N_("April"),
+        N_("May"),
+        N_("June"),
+        N_("July"),
+        N_("August"),
+        N_("September"),
+        N_("October"),
+        N_("November"),
+        N_("December"),
+    ],
+}
 _NAMES = METRICS | SCHEMES | RULES
 # Programs select by these labels, so a result holds them as they are in every language.
 _OWN_LABELS = {
     "intercept": N_("intercept"),
     "(?P<name>.+) is empty": N_("{name} is empty"),
+    "(?P<name>.+): weekday": N_("{name}: weekday"),
+    "(?P<name>.+): season": N_("{name}: season"),
+    "(?P<name>.+): time of day": N_("{name}: time of day"),
+    r"(?P<name>.+): weekday = (?P<part>\w+)": N_("{name}: weekday = {part}"),
+    r"(?P<name>.+): season = (?P<part>\w+)": N_("{name}: season = {part}"),
+    r"(?P<name>.+): time of day = (?P<part>\d\d:00)": N_("{name}: time of day = {part}"),
+    r"(?P<name>.+): season (?P<wave>(sin|cos) \d)": N_("{name}: season {wave}"),
+    r"(?P<name>.+): time of day (?P<wave>(sin|cos) \d)": N_("{name}: time of day {wave}"),
     r"(?P<name>.+) \+ others": N_("{name} + others"),
     r"\(empty\)": N_("(empty)"),
     r"\(small groups\)": N_("(small groups)"),
@@ -147,8 +181,21 @@ def own_label(stored: str) -> str:
     """A term or a group that nbboot named, as a reader sees it. The user's text stays as it is."""
     for pattern, message in _OWN_LABELS.items():
         if found := re.fullmatch(rf"{pattern}(?P<rest> \(.*\))?", stored, re.DOTALL):
-            return gettext(message).format(**found.groupdict()) + (found["rest"] or "")
+            named = found.groupdict()
+            named |= {"part": cycle_part(named["part"])} if "part" in named else {}
+            return gettext(message).format(**named) + (found["rest"] or "")
     return stored
+
+
+def cycle_part(stored: str) -> str:
+    """A weekday or a month as a reader sees it; anything else as it is."""
+    return gettext(stored) if any(stored in parts for parts in CYCLE_PARTS.values()) else stored
+
+
+def cycle_parts(cycle: str) -> list[str]:
+    """What a date's `effect_x` counts along this cycle."""
+    hours = [f"{hour}\N{EN DASH}{hour + 2}" for hour in range(0, 24, 2)]
+    return list(map(cycle_part, CYCLE_PARTS.get(cycle, hours)))
 
 
 def level_title(level_name: str) -> str:

@@ -1,14 +1,20 @@
 """Gaps are filled inside each fit, and a model may learn from them."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.linear_model import LinearRegression
 
 import nbboot
+from nbboot.data.layout import LEAST_GAPS, read_layout, write_layout
 from nbboot.data.prepare import prepare
 from nbboot.data.sample import Resamples
 from nbboot.models.family import Family, Fits, Fitter
 from nbboot.models.fitter import all_rows
+from nbboot.models.forest import ForestRegressor
+from nbboot.models.user.adapter import as_family
 
 NAN = np.nan
 FOR_NUMBERS = [nbboot.Linear(), nbboot.Polynomial(2), nbboot.Spline(2), nbboot.Ridge(0.1)]
@@ -31,7 +37,8 @@ class SpyFitter(Fitter):
         return Fits(np.zeros((len(resamples), 1, at.shape[-2], 1)), 1, "a message")
 
 
-def test_each_resample_is_filled_from_its_own_rows():
+def test_each_resample_is_filled_from_its_own_rows(monkeypatch):
+    monkeypatch.setattr("nbboot.data.layout.LEAST_GAPS", 1)
     table = pd.DataFrame(
         {"a": [NAN, 1, 2, 3, 4, 5, 6, 70], "b": np.arange(8), "kind": [None, *"uuvvvvv"]}
     )
@@ -76,7 +83,8 @@ def test_one_blank_cell_does_not_cost_a_column(family):
     fitter = family.bind(sample)
     batched = fitter.refit(all_rows(), sample.x).prediction.ravel()
     twin = family.estimator(fitter.levels[0]).fit(table, 4 * speed)
-    np.testing.assert_allclose(batched, 4 * speed, atol=0.2)
+    # The blank row is taken for a middling one, and its miss is shared among all 50.
+    np.testing.assert_allclose(np.delete(batched - 4 * speed, 3), 0, atol=2)
     np.testing.assert_allclose(twin.predict(table.assign(note="late")), batched, rtol=1e-9)
 
 
@@ -103,8 +111,73 @@ def test_markers_add_one_term_each_to_a_polynomial():
 
 def test_leave_one_out_of_a_straight_line_is_exact_with_gaps():
     rng = np.random.default_rng(0)
-    x = np.where(rng.random((30, 2)) < 0.2, NAN, rng.normal(size=(30, 2)))
+    x = np.where(rng.random((30, 2)).argsort(axis=0) < 10, NAN, rng.normal(size=(30, 2)))
     sample = prepare(x, rng.normal(size=30), missing="keep")
     fitter = nbboot.Linear().bind(sample)
     refitted = fitter.refit(Resamples(np.arange(30), 1 - np.eye(30)), sample.x[:, None])
     np.testing.assert_allclose(fitter.smoother().left_out[0], refitted.prediction.ravel())
+
+
+def with_telling_gaps(gaps, is_text=False):
+    """The rows whose first input is empty have a target that is 10 higher."""
+    rng, empty = np.random.default_rng(0), np.arange(120) < gaps
+    first = pd.Series(rng.choice(list("uuuv"), 120) if is_text else rng.normal(size=120))
+    table = pd.DataFrame({"a": first.mask(empty), "b": rng.normal(size=120)})
+    return prepare(table, 10.0 * empty + rng.normal(0, 0.1, 120), missing="keep")
+
+
+@pytest.mark.parametrize("is_text", [False, True])
+@pytest.mark.parametrize(
+    "model", [nbboot.Linear(), nbboot.Auto("linear"), LinearRegression()], ids=repr
+)
+def test_a_fit_marks_gaps_only_if_its_own_rows_hold_enough(model, is_text):
+    def at_a_gap(sample, left_out=0):
+        counts = (np.arange(120) >= left_out)[None] * 1.0
+        fits = as_family(model).bind(sample).refit(Resamples(np.arange(1), counts), sample.x[:3])
+        return fits.prediction.mean()
+
+    enough, few = (with_telling_gaps(n, is_text) for n in (LEAST_GAPS, LEAST_GAPS - 1))
+    assert at_a_gap(enough) > 7
+    assert at_a_gap(few) < 2
+    assert at_a_gap(enough, left_out=1) < 2
+
+    older = write_layout(few.layout)
+    for item in older["inputs"]:
+        del item["least_gaps"]
+    assert at_a_gap(replace(few, layout=read_layout(older))) > 7
+
+
+def test_a_forest_takes_a_few_gaps_for_the_median():
+    x = np.linspace(0, 1, 60)
+    forest = ForestRegressor(n_estimators=10, random_state=0).fit(np.where(x == 1, NAN, x), x)
+    assert forest.predict([NAN]) == forest.predict([x[29]])
+
+
+@pytest.mark.parametrize("is_text", [False, True])
+def test_the_coefficients_have_a_term_only_for_marked_gaps(is_text):
+    few, enough = (with_telling_gaps(n, is_text) for n in (3, LEAST_GAPS))
+    a = few.x[:, 0]
+    design = np.column_stack([np.ones(120), a, few.x[:, 1]])
+    design[:3, 1] = np.nanmedian(a)
+    found = nbboot.Linear().coefficients(few, 0)
+    np.testing.assert_allclose(found.estimate[0, 0], np.linalg.lstsq(design, few.y)[0])
+    # The jackknife needs the same terms in every refit.
+    found = nbboot.Linear().coefficients(enough, 0, Resamples(np.arange(2), 1 - np.eye(2, 120)))
+    assert found.terms[-1] == "a is empty"
+    np.testing.assert_allclose(found.estimate[..., -1], 10, atol=0.2)
+
+
+def test_three_empty_cells_leave_a_logistic_model_calibrated():
+    rng = np.random.default_rng(1)
+    x = rng.normal(size=(200, 3))
+    y = rng.random(200) < 1 / (1 + np.exp(-x.sum(axis=1)))
+    gappy = x.copy()
+    gappy[[*np.flatnonzero(y)[:2], np.flatnonzero(~y)[0]], 0] = NAN
+    options = {"replicates": 20, "repeats": 1, "rng": 0}
+    slopes = [
+        nbboot.validate(nbboot.Logistic(0), table, y, **options)
+        .performance.sel(metric="calibration_slope")
+        .item()
+        for table in (x, gappy)
+    ]
+    assert slopes[1] == pytest.approx(slopes[0], abs=0.04)

@@ -113,7 +113,7 @@ class AutoFitter(Fitter):
         x = sample.x if one.x is None else one.x[0]
         y = sample.y if one.y is None else one.y[0]
         rows = FitRows.of(x, y, one.weights(sample)[0], unit_codes(sample), most)
-        return Models.fit(kinds, rows, sample.layout.numeric, len(sample.labels or ()))[0]
+        return Models.fit(kinds, rows, sample.layout, len(sample.labels or ()))[0]
 
     def working_bytes(self) -> int:
         """The additive kind holds a few copies of its curves' basis."""

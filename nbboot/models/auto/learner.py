@@ -8,6 +8,8 @@ from typing import Self
 
 import numpy as np
 
+from nbboot.data.gaps import with_calendar
+from nbboot.data.layout import Layout
 from nbboot.data.sample import Sample
 from nbboot.models.auto.preparation import (
     Capped,
@@ -71,13 +73,13 @@ class Learnt:
 class Learner:
     """`present` holds the codes of the classes among the rows, or is None for numbers."""
 
-    def __init__(self, rows: FitRows, numeric: np.ndarray, present: np.ndarray | None) -> None:
-        self.rows, self.numeric, self.present = rows, numeric, present
+    def __init__(self, rows: FitRows, layout: Layout, present: np.ndarray | None) -> None:
+        self.rows, self.layout, self.present = rows, layout, present
         self.targets = rows.y[None]
         if present is not None:
             outputs = present[1:] if len(present) == 2 else present
             self.targets = (rows.y == outputs[:, None]) * 1.0
-        self.all_columns = Columns.learn(rows.x, numeric)
+        self.all_columns = Columns.learn(rows.x, layout)
         self.all_values = self.all_columns(rows.x)
 
     def kind(self, name: str) -> Learnt:
@@ -216,7 +218,7 @@ class Learner:
         best = np.full(x.shape[1], -1.0)
         np.maximum.at(best, inputs, related.round(9))  # so that tied inputs go by their order
         kept = np.isin(np.arange(len(best)), np.argsort(-best, kind="stable")[:MOST_INPUTS])
-        return Columns.learn(np.where(kept, x, 0), self.numeric)
+        return Columns.learn(np.where(kept, x, 0), self.layout)
 
 
 @dataclass(frozen=True, eq=False)
@@ -232,10 +234,10 @@ class Models:
 
     @classmethod
     def fit(
-        cls, kinds: Sequence[str], rows: FitRows, numeric: np.ndarray, classes: int
+        cls, kinds: Sequence[str], rows: FitRows, layout: Layout, classes: int
     ) -> tuple[Self, list[Learnt]]:
         present = np.unique(rows.y).astype(int) if classes else None
-        learner = Learner(rows, numeric, present)
+        learner = Learner(rows, layout, present)
         learnt = [learner.kind(name) for name in kinds]
         return cls(tuple(one.parts for one in learnt), classes, present), learnt
 
@@ -271,17 +273,17 @@ class FittedKind:
     name: str
     _model: Models
     _learnt: Learnt
-    _x: np.ndarray
+    _sample: Sample
     _place: np.ndarray
 
     def predict(self, x: np.ndarray) -> np.ndarray:
         """(point, output) at coded inputs."""
-        return np.asarray(self._model.predict(x)[0])
+        return np.asarray(self._model.predict(self._sample.layout.add_calendar(x))[0])
 
     @cached_property
     def fitted(self) -> np.ndarray:
         """(row, output)."""
-        return self.predict(self._x)
+        return self.predict(self._sample.x)
 
     @cached_property
     def held_out(self) -> np.ndarray:
@@ -290,7 +292,7 @@ class FittedKind:
         others did help to tune the settings, which flatters them most in wide tables."""
         values, unused = self._model.outputs(self._learnt.held_out)[self._place], self._place < 0
         if unused.any():
-            values[unused] = self.predict(self._x[unused])
+            values[unused] = self.predict(self._sample.x[unused])
         return np.asarray(values)
 
     @property
@@ -309,9 +311,10 @@ def fit_kinds(
     the same fits.
     """
     counts = np.ones(len(sample)) if weights is None else np.asarray(weights, dtype=float)
-    rows = FitRows.of(sample.x, sample.y, counts, unit_codes(sample))
-    models, learnt = Models.fit(kinds, rows, sample.layout.numeric, len(sample.labels or ()))
+    dated = with_calendar(sample)
+    rows = FitRows.of(dated.x, sample.y, counts, unit_codes(sample))
+    models, learnt = Models.fit(kinds, rows, dated.layout, len(sample.labels or ()))
     return {
-        name: FittedKind(name, models.only(place), learnt[place], sample.x, rows.place)
+        name: FittedKind(name, models.only(place), learnt[place], sample, rows.place)
         for place, name in enumerate(kinds)
     }

@@ -11,6 +11,8 @@ from typing import Self
 
 import numpy as np
 
+from nbboot.data.gaps import has_too_few_gaps
+from nbboot.data.layout import Layout
 from nbboot.data.sample import Sample
 from nbboot.stats.calibration import CalibrationLines
 from nbboot.stats.choice import first_largest
@@ -101,14 +103,15 @@ class Warp:
 
 @dataclass(frozen=True, eq=False)
 class Columns:
-    """Learnt from the rows of one fit. An empty number is its column's mean, with a flag; an empty
-    category is a level like any other.
+    """Learnt from the rows of one fit. An empty number is its column's mean, and an empty category
+    the commonest. With gaps enough to learn from, the one has a flag and the other is a level.
 
     It does not use `standard_scores`, whose last digits follow the processor. Those digits decide
     the side of a tree's cut for a new value midway between two known ones.
 
     number_inputs, flag_inputs: the input that each column comes from
     flag_codes: the category that each flag marks, or NaN for an empty cell
+    stands_in:  the flags of the categories that fill gaps
     """
 
     number_inputs: np.ndarray
@@ -117,12 +120,13 @@ class Columns:
     warp: Warp
     flag_inputs: np.ndarray
     flag_codes: np.ndarray
+    stands_in: np.ndarray | bool = False
 
     @classmethod
-    def learn(cls, x: np.ndarray, numeric: np.ndarray) -> Self:
+    def learn(cls, x: np.ndarray, layout: Layout) -> Self:
         low, high = np.fmin.reduce(x), np.fmax.reduce(x)
         varies = high - low > ROUNDING * np.maximum(np.abs(low), np.abs(high))
-        inputs = np.flatnonzero(numeric & varies)
+        inputs = np.flatnonzero(layout.numeric & varies)
         low, span = low[inputs, None], (high - low)[inputs, None]
         unit = (x.T[inputs] - low) / span
         known = ~np.isnan(unit)
@@ -130,7 +134,7 @@ class Columns:
         unit = np.where(known, unit - centre, 0)
         spread = np.sqrt(np.square(unit).mean(axis=1, keepdims=True))
         warp = Warp.learn(unit / spread)
-        return cls(inputs, low + centre * span, spread * span, warp, *_flags(x, numeric))
+        return cls(inputs, low + centre * span, spread * span, warp, *_flags(x, layout))
 
     def __call__(self, x: np.ndarray) -> ColumnValues:
         with np.errstate(over="ignore"):
@@ -138,20 +142,22 @@ class Columns:
         # An empty cell is the mean, and so is a value that only rounding tells from it.
         numbers = np.where(np.abs(numbers) > ROUNDING, numbers.clip(-FURTHEST, FURTHEST), 0)
         cells, codes = x.T[self.flag_inputs], self.flag_codes[:, None]
-        flags = (cells == codes) | (np.isnan(cells) & np.isnan(codes))
+        at_gaps = (np.isnan(self.flag_codes) | self.stands_in)[:, None]
+        flags = (cells == codes) | (np.isnan(cells) & at_gaps)
         return ColumnValues(numbers, self.warp(numbers), flags.astype(float))
 
 
-def _flags(x: np.ndarray, numeric: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    gaps = np.isnan(x).sum(axis=0)
-    found = [(place, np.nan, gaps[place]) for place in np.flatnonzero(gaps)]
-    for place in np.flatnonzero(~numeric):
-        counts = np.bincount(x[x[:, place] >= 0, place].astype(int))
-        found += [(place, float(code), counts[code]) for code in np.flatnonzero(counts)]
-    inputs, codes, counts = np.array(found, dtype=float).reshape(-1, 3).T
+def _flags(x: np.ndarray, layout: Layout) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    gaps, fills = np.isnan(x).sum(axis=0), has_too_few_gaps(layout, x)
+    found = [(place, np.nan, gaps[place], False) for place in np.flatnonzero(gaps * ~fills)]
+    for place in np.flatnonzero(~layout.numeric):
+        counts = np.bincount(x[x[:, place] >= 0, place].astype(int), minlength=1)
+        stand_in = counts.argmax() if fills[place] else None
+        found += [(place, float(c), counts[c], c == stand_in) for c in np.flatnonzero(counts)]
+    inputs, codes, counts, stands_in = np.array(found, dtype=float).reshape(-1, 4).T
     commonest = np.argsort(-counts, kind="stable")
     kept = np.sort(commonest[counts[commonest] < len(x)][:MOST_LEVELS])
-    return inputs[kept].astype(int), codes[kept]
+    return inputs[kept].astype(int), codes[kept], stands_in[kept] > 0
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,14 +5,16 @@ relation counts if it holds to within their rounding.
 """
 
 from bisect import bisect_left
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.special import chdtri
 
-from nbboot.data.gaps import Filling
-from nbboot.data.layout import Input
+from nbboot.data.gaps import Filling, has_gaps_to_learn, with_calendar
+from nbboot.data.layout import NEVER_MARKED, Input
 from nbboot.data.sample import Resamples, Sample
+from nbboot.models.filling import calendar_resamples
 from nbboot.models.fitter import Coefficients, Fitter, all_rows, slices
 from nbboot.models.linear.least_squares import DEPENDENT, orthonormalise
 from nbboot.stats.units import length
@@ -158,10 +160,17 @@ class _Term:
     step: float = 1.0
 
 
-def read_coefficients(fitter: Fitter, resamples: Resamples | None, shrunk: bool) -> Coefficients:
-    """`fitter` has one level and takes gaps. For classes it predicts log odds against the first."""
-    sample, chunk = fitter.sample, all_rows() if resamples is None else resamples
-    design = TermMatrix(sample)
+def read_coefficients(
+    bind: Callable[[Sample], Fitter], sample: Sample, resamples: Resamples | None, shrunk: bool
+) -> Coefficients:
+    """`bind` makes a fitter of one level that takes gaps. For classes it predicts log odds against
+    the first."""
+    chunk = calendar_resamples(sample.layout, all_rows() if resamples is None else resamples)
+    sample = _with_fixed_markers(with_calendar(sample))
+    fitter, design = bind(sample), TermMatrix(sample)
+    owners = [
+        p if i.date_place is None else i.date_place for p, i in enumerate(sample.layout.inputs)
+    ]
     found = fitter.refit(chunk, design.probes()).prediction[:, 0].mT
     found[..., 1:] -= found[..., :1]
     known = np.empty((len(chunk), found.shape[-1]), dtype=bool)
@@ -185,7 +194,7 @@ def read_coefficients(fitter: Fitter, resamples: Resamples | None, shrunk: bool)
         errors[:, ~known[0]] = np.nan
     return Coefficients(
         terms=design.names,
-        sources=(None, *(term.place for term in design.terms)),
+        sources=(None, *(owners[term.place] for term in design.terms)),
         estimate=np.where(known[:, None], found @ design.to_units(), np.nan),
         are_log_odds=sample.has_classes,
         shrunk=shrunk,
@@ -194,16 +203,28 @@ def read_coefficients(fitter: Fitter, resamples: Resamples | None, shrunk: bool)
     )
 
 
+def _with_fixed_markers(sample: Sample) -> Sample:
+    """Every resample then has the sample's terms, though it may hold fewer gaps."""
+    marked = zip(sample.layout.inputs, has_gaps_to_learn(sample.layout, sample.x), strict=True)
+    inputs = (replace(item, least_gaps=1 if enough else NEVER_MARKED) for item, enough in marked)
+    return replace(sample, layout=replace(sample.layout, inputs=tuple(inputs)))
+
+
 class TermMatrix:
     """The terms, measured from a base row of medians and reference categories."""
 
     def __init__(self, sample: Sample) -> None:
         self.layout = sample.layout
         self.base = Filling.learn(sample.layout, sample.x).values(sample.x)[0]
+        marked = has_gaps_to_learn(sample.layout, sample.x)
+        # A gap without a term of its own counts as the value that fills it.
+        self.stand_ins = np.where(marked, np.nan, self.base)
         self.terms: list[_Term] = []
         markers = []
         for place, (item, column) in enumerate(zip(self.layout.inputs, sample.x.T, strict=True)):
             gaps = np.isnan(column)
+            if not item.has_trend:
+                continue
             if item.categories is None:
                 base = self.base[place]
                 probe = base + (np.ptp(np.where(gaps, base, column)) or max(abs(base), 1))
@@ -213,7 +234,7 @@ class TermMatrix:
                 self.base[place] = codes[0] if codes else np.nan
                 for code in codes[1:]:
                     self.terms.append(_Term(f"{item.name} = {item.categories[code]}", place, code))
-            if gaps.any():
+            if marked[place]:
                 markers.append(_Term(f"{item.name} is empty", place, np.nan))
         self.terms += markers
 
@@ -234,7 +255,8 @@ class TermMatrix:
         if not np.isnan(values).any():
             return relations(values)
         fill = [self.base[term.place] if term.is_slope else 0 for term in self.terms]
-        return relations(values) + relations(np.where(np.isnan(values), fill, values))
+        seen = self.values(np.where(np.isnan(x), self.stand_ins, x))
+        return relations(values) + relations(np.where(np.isnan(seen), fill, seen))
 
     def probes(self) -> np.ndarray:
         """(term, input): the base row, and then that row with each term's one change."""
@@ -245,6 +267,7 @@ class TermMatrix:
 
     def columns(self, x: np.ndarray) -> np.ndarray:
         """(replicate, term, row) from (replicate, row, input)."""
+        x = np.where(np.isnan(x), self.stand_ins, x)
         columns = np.ones((len(x), len(self.terms) + 1, x.shape[1]))
         for column, term in zip(columns.swapaxes(0, 1)[1:], self.terms, strict=True):
             values = x[..., term.place]

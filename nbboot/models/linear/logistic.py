@@ -72,8 +72,9 @@ class Logistic(Family):
     def coefficients(
         self, sample: Sample, level: Any, resamples: Resamples | None = None
     ) -> Coefficients | None:
-        plain = replace(sample, weights=None)
-        fitter: Fitter = FillingFitter(plain, LogOddsFitter(filled(plain), (level,)))
-        if sample.weights is not None:
-            fitter = WeightingFitter(sample, fitter)
-        return read_coefficients(fitter, resamples, shrunk=bool(level > 0))
+        def bind(rows: Sample) -> Fitter:
+            plain = replace(rows, weights=None)
+            fitter = FillingFitter(plain, LogOddsFitter(filled(plain), (level,)))
+            return fitter if rows.weights is None else WeightingFitter(rows, fitter)
+
+        return read_coefficients(bind, sample, resamples, shrunk=bool(level > 0))

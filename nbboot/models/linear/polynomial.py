@@ -133,7 +133,7 @@ class Linear(Family):
     def coefficients(
         self, sample: Sample, level: Any, resamples: Resamples | None = None
     ) -> Coefficients | None:
-        return read_coefficients(self.bind(sample), resamples, shrunk=False)
+        return read_coefficients(self.bind, sample, resamples, shrunk=False)
 
 
 class PolynomialFitter(Fitter):
@@ -147,7 +147,7 @@ class PolynomialFitter(Fitter):
         self.centre = float(sample.y.mean())
         wide = sample.layout.one_hot(sample.x)
         self.low, self.high = wide.min(axis=0), wide.max(axis=0)
-        curved = (sample.layout.numeric & ~sample.layout.markers)[sample.layout.sources]
+        curved = (sample.layout.numeric & ~sample.layout.derived)[sample.layout.sources]
         orders = {column: np.argsort(wide[:, column]) for column in np.flatnonzero(curved & tame)}
         self.ordered = {column: (order, wide[order, column]) for column, order in orders.items()}
         basis = orthonormalise(self._columns(sample.x)[None])

@@ -75,7 +75,8 @@ class Ridge(Family):
     def coefficients(
         self, sample: Sample, level: Any, resamples: Resamples | None = None
     ) -> Coefficients | None:
-        return read_coefficients(self.bind(sample, (level,)), resamples, shrunk=bool(level > 0))
+        bind = partial(self.bind, levels=(level,))
+        return read_coefficients(bind, sample, resamples, shrunk=bool(level > 0))
 
 
 class RidgeFitter(Fitter):

@@ -88,7 +88,8 @@ class Spline(Family):
 
 
 def _count_terms(sample: Sample, dfs: tuple[int, ...]) -> list[int]:
-    gaps = [len(np.unique(column)) - 1 for column in sample.x.T]
+    gaps = np.array([len(np.unique(column)) - 1 for column in sample.x.T])
+    gaps = np.where(sample.layout.derived & sample.layout.numeric, gaps.clip(max=1), gaps)
     inputs = list(zip(gaps, sample.layout.numeric, strict=True))
     return [1 + sum(min(df, gap) if numeric else gap for gap, numeric in inputs) for df in dfs]
 
@@ -138,7 +139,7 @@ class SplineFitter(Fitter):
         values = np.empty((count, x.shape[2], rows + points.shape[1]))
         values[..., :rows], values[..., rows:] = x.mT, points.mT
         present = np.array(True) if counts is None else counts[:, None] > 0
-        knots = Knots(values[: len(x), self.numeric, :rows], present)
+        knots = Knots(values[: len(x), self.numeric, :rows], present, layout.derived[self.numeric])
         scaled = knots.scaled(values[:, self.numeric])
         # The intercept stands for each input's last category.
         widths = np.array([len(item.categories or ()) - 1 for item in layout.inputs])
@@ -178,9 +179,10 @@ class Knots:
     """Evenly spaced quantiles of each input's distinct values, which no ties can merge.
 
     `values` is (replicate, input, row) and `present` (replicate, 1, row); either may be shared.
+    The inputs that stay `straight`, as the waves of a season do, get no knot but their ends.
     """
 
-    def __init__(self, values: np.ndarray, present: np.ndarray) -> None:
+    def __init__(self, values: np.ndarray, present: np.ndarray, straight: np.ndarray) -> None:
         ordered = np.sort(np.where(present, values, np.inf))
         ordered[..., 1:][ordered[..., 1:] == ordered[..., :-1]] = np.inf
         ordered.sort()
@@ -188,6 +190,7 @@ class Knots:
         self.low = ordered[..., :1]
         span = np.take_along_axis(ordered, self.gaps[..., None], axis=2) - self.low
         self.span = np.where(span > 0, span, 1)
+        self.gaps = np.where(straight, self.gaps.clip(max=1), self.gaps)
         self.distinct = (ordered - self.low) / self.span
 
     def scaled(self, values: np.ndarray) -> np.ndarray:

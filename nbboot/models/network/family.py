@@ -47,7 +47,7 @@ class Network(Family):
         return f"Network({', '.join(hidden + decay)})"
 
     def grid(self, sample: Sample) -> tuple[int, ...]:
-        roomy = len(sample) >= 200 and (~sample.layout.markers).sum() > 1
+        roomy = len(sample) >= 200 and (~sample.layout.derived).sum() > 1
         return self.hidden or ((1, 2, 4, 8, 16) if roomy else (1, 2, 4, 8))
 
     def is_limit(self, level: Any) -> bool:

@@ -4,6 +4,7 @@ import inspect
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, nullcontext
+from contextvars import ContextVar
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from importlib import import_module
@@ -14,7 +15,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import softmax
 
-from nbboot.data.gaps import Filling
+from nbboot.data.gaps import Filling, with_calendar
 from nbboot.data.layout import Layout
 from nbboot.data.sample import Sample
 from nbboot.errors import InputError
@@ -44,6 +45,9 @@ from nbboot.stats.calibration import score_slope
 
 # XGBoost or LightGBM refuses a column whose name holds one of these.
 _AWKWARD = re.compile(r'[\[\]{}<",:]')
+# An estimator of nbboot's own, however deep in the user's, takes its rules from this layout. So
+# every fold has the same cycles, and an older result is fitted again as it was.
+ANALYSED: ContextVar[Layout | None] = ContextVar("analysed", default=None)
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,6 +59,8 @@ class Feed:
     origin: what is taken from each input before coding, so that dates are small numbers;
             None leaves text and dates as they are
     dtype:  that of a bare array; None keeps the form that the user passed
+    dated:  the layout whose calendar is added first; the fields above then cover its columns too
+    learnt: the markers that one fit has gaps enough for; None is all
     """
 
     filling: Filling
@@ -62,6 +68,11 @@ class Feed:
     fills: np.ndarray
     origin: np.ndarray | None = None
     dtype: Any = None
+    dated: Layout | None = None
+    learnt: np.ndarray | None = None
+
+    def _with_calendar(self, x: np.ndarray) -> np.ndarray:
+        return x if self.dated is None else self.dated.add_calendar(x)
 
     @property
     def codes(self) -> bool:
@@ -70,7 +81,8 @@ class Feed:
     @property
     def preparation(self) -> tuple[str, ...]:
         # To code an empty label as one more category fills nothing in.
-        kept_apart = self.codes & ~self.filling.source.numeric
+        pairs = zip(self.filling.source.inputs, self.filling.layout.inputs, strict=False)
+        kept_apart = self.codes & np.array([old.categories != new.categories for old, new in pairs])
         done = {"filled": bool((self.fills & self.gappy & ~kept_apart).any()), "coded": self.codes}
         return tuple(name for name in done if done[name])
 
@@ -78,9 +90,10 @@ class Feed:
         self, x: np.ndarray, at: np.ndarray | None, weights: np.ndarray | None = None
     ) -> np.ndarray | None:
         """What fills each input's gaps, for a fit to `x` that predicts at `at`, or anywhere."""
-        counts = None if weights is None else weights[None]
+        counts, x = None if weights is None else weights[None], self._with_calendar(x)
         if at is None:
             return np.asarray(self.filling.values(x, counts)[0])
+        at = self._with_calendar(at)
         if not (self.gappy.any() or np.isnan(at).any()):
             return None
         needed = np.isnan(at).any(axis=0) & (self.fills | ~self.gappy) | self.fills & self.gappy
@@ -88,15 +101,19 @@ class Feed:
 
     def table(self, x: np.ndarray, stand_ins: np.ndarray | None) -> Any:
         """Always a copy, so that an estimator that works in place cannot alter the sample."""
-        layout = self.filling.layout
+        layout, x = self.filling.layout, self._with_calendar(x)
         if stand_ins is not None:
-            x = self.filling.apply(x, np.where(self.fills, stand_ins, np.nan))
+            x = self.filling.apply(x, np.where(self.fills, stand_ins, np.nan), self.learnt)
+        if layout.trendless.any():  # the date that orders the rows reaches it only as a calendar
+            inputs = tuple(item for item in layout.inputs if item.has_trend)
+            x, layout = x[:, ~layout.trendless], replace(layout, inputs=inputs)
         if self.origin is None:
             return layout.decode(x) if self.dtype is None else x.astype(self.dtype)
         # Each input's first column stays in its place, for a pipeline that picks by position.
         sources = layout.sources
         order = np.argsort(np.r_[False, sources[1:] == sources[:-1]], kind="stable")
-        wide = layout.one_hot(x - np.pad(self.origin, (0, x.shape[1] - len(self.origin))))[:, order]
+        origin = self.origin[~self.filling.source.trendless]
+        wide = layout.one_hot(x - np.pad(origin, (0, x.shape[1] - len(origin))))[:, order]
         named = layout.from_frame and all(isinstance(item.name, str) for item in layout.inputs)
         if self.dtype is None and named:
             names = _wide_names(layout)
@@ -113,10 +130,11 @@ def has_awkward_names(layout: Layout) -> bool:
     return any(_AWKWARD.search(name) for name in layout.names)
 
 
-def feeds(sample: Sample, dtype: Any = None) -> list[Feed]:
+def feeds(sample: Sample, dtype: Any = None, reads_dates: bool = True) -> list[Feed]:
     """The forms worth trying, from the table as it came to the most changed.
 
-    With a `dtype`, only bare arrays of it.
+    With a `dtype`, only bare arrays of it. Unless the estimator `reads_dates`, it gets their
+    cycles even where it would take the table as it came.
     """
     layout, x = sample.layout, sample.x
     gappy, text = np.isnan(x).any(axis=0), ~layout.numeric
@@ -135,6 +153,8 @@ def feeds(sample: Sample, dtype: Any = None) -> list[Feed]:
     if dates.all() and gappy.any():
         # scikit-learn takes a table of dates alone, and reads an empty one as 292 years ago.
         plans = plans[1:] + plans[:1]
+    if not reads_dates and layout.cyclic.any() and (dates.all() or layout.trendless.any()):
+        plans.sort(key=lambda plan: plan[2] is None)
 
     # scikit-learn refuses a marker's name beside names that are not text.
     mixed = gappy.any() and not all(isinstance(item.name, str) for item in layout.inputs)
@@ -145,9 +165,21 @@ def feeds(sample: Sample, dtype: Any = None) -> list[Feed]:
         for kind in [None, float] if dtype is None and awkward and numbers else [dtype]:
             key = ((fills & gappy).tobytes(), (marks & gappy).tobytes(), origin is None, kind)
             if key not in found:
-                filling = Filling.learn(layout, np.where(marks & gappy, np.nan, 0)[None])
-                found[key] = Feed(filling, gappy, fills, origin, kind)
+                found[key] = _feed(sample, fills, marks, origin, kind)
     return list(found.values())
+
+
+def _feed(
+    sample: Sample, fills: np.ndarray, marks: np.ndarray, origin: np.ndarray | None, dtype: Any
+) -> Feed:
+    dated = None if origin is None or not sample.layout.cyclic.any() else sample.layout
+    if origin is not None and dated is not None:
+        sample = with_calendar(sample)
+        more = (0, sample.x.shape[1] - len(fills))
+        fills, marks = np.pad(fills, more, constant_values=True), np.pad(marks, more)
+        origin = np.pad(origin, more)
+    filling = Filling.learn(sample.layout, sample.x, marks)
+    return Feed(filling, np.isnan(sample.x).any(axis=0), fills, origin, dtype, dated)
 
 
 def _wide_names(layout: Layout) -> list[str]:
@@ -310,10 +342,10 @@ class Predictor:
             return self.reader.read(self.estimator, self.table(at))
         except Exception:  # the user's code may raise anything
             # The sample had no gap in these inputs, so no trial has shown that it takes one.
-            untried = np.isnan(at) & ~self.feed.gappy
+            untried = np.isnan(at) & ~self.feed.gappy[: at.shape[1]]
             if self.stand_ins is None or not untried.any():
                 raise
-            filled = np.where(untried, self.stand_ins, at)
+            filled = np.where(untried, self.stand_ins[: at.shape[1]], at)
             return self.reader.read(self.estimator, self.table(filled))
 
 
@@ -400,21 +432,26 @@ class Training:
             order = np.argsort(sample.time[rows], kind="stable")
             rows, weights = rows[order], None if weights is None else weights[order]
         x, y = data[0][rows], data[1][rows]
-        stand_ins = self.feed.stand_ins(x, at, weights)
+        feed = replace(self.feed, learnt=self.feed.filling.learnt(x, weights))
+        stand_ins = feed.stand_ins(x, at, weights)
         spelling = self.form.spelling(sample.labels, y)
-        table, target = self.feed.table(x, stand_ins), self.form.write(y, spelling)
+        table, target = feed.table(x, stand_ins), self.form.write(y, spelling)
         params = {} if weights is None else self._weight_params(estimator, weights)
-        if self.grouping is None or sample.groups is None:
-            estimator.fit(table, target, **params)
-        else:
-            self.grouping.fit(estimator, table, target, sample.groups[rows], params)
+        outer = ANALYSED.set(sample.layout)
+        try:
+            if self.grouping is None or sample.groups is None:
+                estimator.fit(table, target, **params)
+            else:
+                self.grouping.fit(estimator, table, target, sample.groups[rows], params)
+        finally:
+            ANALYSED.reset(outer)
         if spelling is None:
-            return Predictor(estimator, self.feed, stand_ins, Reader())
+            return Predictor(estimator, feed, stand_ins, Reader())
         target = self.form.write(y, spelling)  # the first may have been altered in place
         reader = Reader.of(estimator, target, spelling, self.output)
         if reader.output == "score":
-            reader = reader.scaled(estimator, self.feed.table(x, stand_ins), target)
-        return Predictor(estimator, self.feed, stand_ins, reader)
+            reader = reader.scaled(estimator, feed.table(x, stand_ins), target)
+        return Predictor(estimator, feed, stand_ins, reader)
 
     def _weight_params(self, estimator: Any, weights: np.ndarray) -> dict[str, np.ndarray]:
         if not (keywords := _weight_keywords(estimator)):

@@ -75,6 +75,12 @@ def _may_decide(part: Any) -> bool:
     return has_threshold(part) or (predicts and not is_standard(part))
 
 
+def _may_read_dates(part: Any) -> bool:
+    """Whether it may want a table as it came. To the others, a date is at best a large number."""
+    picks = ("ColumnTransformer", "FunctionTransformer", "Encoder")
+    return not is_standard(part) or type(part).__name__.endswith(picks)
+
+
 def _options(maker: Maker, sample: Sample, output: str) -> list[Training]:
     estimator = maker()
     pieces = parts(estimator)
@@ -90,6 +96,7 @@ def _options(maker: Maker, sample: Sample, output: str) -> list[Training]:
             for form in forms
         ]
 
+    inputs = feeds(sample, reads_dates=any(map(_may_read_dates, pieces)))
     given, dense = TargetForm(), TargetForm(numbered=True, dense=True)
     if "skorch" in libraries:
         dtype = None if any(map(ends_in_network, pieces)) else np.float32
@@ -99,12 +106,12 @@ def _options(maker: Maker, sample: Sample, output: str) -> list[Training]:
         # The last is for a network in double precision, or one that embeds whole numbers.
         return ways(feeds(sample, dtype), forms, single=True) + ways(feeds(sample)[:1], [given])
     if any(comes_from(piece, "xgboost") for piece in pieces):
-        return ways(feeds(sample), [dense])
+        return ways(inputs, [dense])
     if comes_from(estimator, "lightgbm") and has_awkward_names(sample.layout):
         return ways(feeds(sample, float), [given])  # it would complain past `quiet`, from C
     spellings = [form.spelling(sample.labels, sample.y) for form in (given, dense)]
     same = sample.labels is None or np.array_equal(*np.array(spellings, dtype=object))
-    return ways(feeds(sample), [given] if same or all(map(is_standard, pieces)) else [given, dense])
+    return ways(inputs, [given] if same or all(map(is_standard, pieces)) else [given, dense])
 
 
 def _failure(training: Training, sample: Sample) -> str:

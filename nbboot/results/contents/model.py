@@ -111,7 +111,8 @@ DRIVERS = Schema(
             "effect_x",
             "input stretch",
             "mean of the input in the stretch",
-            "A category is its position in the fact `inputs`.",
+            "A category is its position in the fact `inputs`. A date is in days since 1970,"
+            " unless the fact `effect_cycles` names it.",
         ),
         *estimate(
             "coefficient",
@@ -148,6 +149,13 @@ DRIVERS = Schema(
     coordinates=(Coordinate("coefficient_term", "term of the model"),),
     facts=(
         Entry("stand_ins", "the sets of inputs that stand in for each other", absent=[]),
+        Entry(
+            "effect_cycles",
+            "for each date whose effect runs along a cycle, which one. Its `effect_x` then counts "
+            "from 0: the `weekday` from Monday, the `season` in months, or the `time_of_day` in "
+            "steps of two hours",
+            absent={},
+        ),
         Entry("overlaps", "the pairs of inputs that do so only in part", absent=[]),
         Entry("dependent", "the sets of inputs that are linearly dependent", absent=[]),
         Entry("separated", "whether the terms separate the classes", absent=False),

@@ -69,7 +69,8 @@ def test_later_estimators_and_final_models_predict_as_they_did(stored):
         np.testing.assert_allclose(found, expected, atol=1e-6)
 
 
-def test_later_families_and_estimators_still_fit(stored):
+def test_later_families_and_estimators_still_fit(stored, monkeypatch):
+    monkeypatch.setattr("nbboot.data.layout.LEAST_GAPS", 1)  # a new fit then marks as they did
     family = pickle.loads(stored["family"])
     if "estimator" not in stored:
         assert family.estimator(stored["level"]).alpha == stored["level"]
