@@ -10,7 +10,6 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from nbboot.data.layout import read_layout
 from nbboot.present.result import Result, Withheld
 from nbboot.present.topic import Block, Topic
 from nbboot.results.contents.classes import DECISIONS, PROBABILITIES
@@ -144,11 +143,9 @@ def _effects(result: Result, ds: xr.Dataset, rows: HeldRows) -> dict[str, xr.Dat
     rows = rows if ds.sizes["input"] > 1 else rows.take(scored(result))
     for place, about in enumerate(result.facts["inputs"]):
         column, numeric = rows.x[:, place], about["categories"] is None
-        if cycle := result.facts["effect_cycles"].get(about["name"]):
-            item = read_layout(result.facts["layout"]).inputs[place]
-            column, numeric = item.along(cycle, column), False
         positions = found["effect_x"][place].dropna("stretch").values
-        if not len(positions):
+        # The parts of a cycle were cut by people from the start.
+        if not len(positions) or about["name"] in result.facts["effect_cycles"]:
             continue
         stored = _stored_stretches(column, numeric, positions)
         shown = of_people(stored, column, numeric, rows.people)
@@ -179,17 +176,14 @@ def _terms(result: Result, rows: HeldRows, small: list[int]) -> tuple[np.ndarray
     if len(labels) > 2:
         terms = [term.removesuffix(f" ({labels[1]})") for term in terms]
     verdicts, references = {terms[0]: True}, dict(result.facts["coefficients"]["references"])
-    inputs, x = result.facts["inputs"], rows.x
-    if "row_inputs" in result.ds:  # a date's cycles have terms too
-        layout = read_layout(result.facts["layout"])
-        added, x = layout.with_calendar().inputs[len(inputs) :], layout.add_calendar(x)
-        inputs = [*inputs, *({"name": one.name, "categories": one.categories} for one in added)]
-    for about, column in zip(inputs, x.T, strict=True):
+    for about, column in zip(result.facts["inputs"], rows.x.T, strict=True):
         own = _terms_of(about, column, rows.people)
         # The intercept and the other categories are measured from the one that has no term.
         if about["categories"] and any(not own[t] for t in own if t not in terms and " = " in t):
             own = dict.fromkeys([terms[0], *own], False)
             references.pop(about["name"], None)
+        if about["date"]:  # the terms of its cycles have few rows where they have few people
+            verdicts |= {t: own[about["name"]] for t in terms if t.startswith(f"{about['name']}: ")}
         verdicts |= own
     # A family of the user's may name its terms otherwise.
     shown = [verdicts.get(term, all(verdicts.values())) for term in terms]

@@ -6,6 +6,7 @@ from nbboot.data.gaps import with_calendar
 from nbboot.data.layout import Input
 from nbboot.models.family import Coefficients
 from nbboot.models.linear.coefficients import TermMatrix
+from nbboot.results.people import People
 from nbboot.stats.local_error import LEAST_ROWS
 from nbboot.study.answer import Answer
 from nbboot.study.coefficients import coefficient_bounds
@@ -25,7 +26,7 @@ def answer(study: Study, chosen: int, fit: Coefficients, confidence: float) -> A
     causes = np.tile(np.array(fit.terms, dtype=object), (len(bounds.lower), 1))
     for place, (item, column) in enumerate(zip(sample.layout.inputs, sample.x.T, strict=True)):
         own = np.flatnonzero(sources == place)
-        sizes = _sizes(item, column)
+        sizes = _sizes(item, column, People.of(sample.groups, len(sample)))
         if item.categories is not None:
             named = {f"{item.name} = {label}": label for label in item.categories}
             for term in (term for term in sizes if term in named and term not in fit.terms):
@@ -54,7 +55,7 @@ def answer(study: Study, chosen: int, fit: Coefficients, confidence: float) -> A
     return found
 
 
-def _sizes(item: Input, column: np.ndarray) -> dict[str, int]:
+def _sizes(item: Input, column: np.ndarray, people: People) -> dict[str, int]:
     """The rows behind each term that the input could have."""
     empty = np.isnan(column)
     values, counts = np.unique(column[~empty], return_counts=True)
@@ -62,6 +63,9 @@ def _sizes(item: Input, column: np.ndarray) -> dict[str, int]:
         # A number that is the same in all rows but a few is a rare category by another name.
         sizes = {str(item.name): int(counts.sum() - counts.max(initial=0))}
     else:
+        if item.date_place is not None:  # a page cannot count the people behind a weekday
+            is_common = np.isin(values, people.common_values(column))
+            counts = np.where(is_common, counts, counts.clip(max=LEAST_ROWS - 1))
         labels = [item.categories[int(code)] for code in values]
         sizes = {f"{item.name} = {k}": int(n) for k, n in zip(labels, counts, strict=True)}
     gaps = int(min(empty.sum(), (~empty).sum()))

@@ -15,7 +15,7 @@ from scipy.sparse.csgraph import connected_components
 from nbboot.data.sample import Resamples, Sample
 from nbboot.models.linear.coefficients import MOST_SEARCHED, TermMatrix
 from nbboot.populations.splits import Splits
-from nbboot.results.people import held_in, stretches
+from nbboot.results.people import People, held_in, stretches
 from nbboot.stats.error_interval import critical_value
 from nbboot.stats.local_error import LEAST_ROWS
 from nbboot.stats.units import Units
@@ -122,8 +122,10 @@ class Axes:
     cycles: dict[int, str]
 
     @classmethod
-    def of(cls, sample: Sample) -> "Axes":
+    def of(cls, study: Study) -> "Axes":
         """A date takes whichever of its trend and cycles goes most with the target."""
+        sample, tested = study.sample, study.folds.fold[0] >= 0
+        people = People.of(sample.groups, len(sample)).take(tested)
         x, numeric, cycles = sample.x.copy(), sample.layout.numeric, {}
         for place, (item, days) in enumerate(zip(sample.layout.inputs, sample.x.T, strict=True)):
             if not (names := item.cycle_names):
@@ -132,7 +134,9 @@ class Axes:
             is_trend = np.arange(len(options)) == len(names)
             best = _scores(np.transpose(options), sample.targets(), is_trend).argmax()
             if not is_trend[best]:
-                x[:, place], numeric[place], cycles[place] = options[best], False, names[best]
+                parts, numeric[place], cycles[place] = options[best], False, names[best]
+                common = np.isin(parts, people.common_values(parts[tested]))
+                x[:, place] = np.where(common, parts, np.nan)
         return cls(x, numeric, cycles)
 
 
@@ -189,7 +193,7 @@ class Swaps:
 
     @classmethod
     def choose(cls, study: Study) -> "Swaps":
-        sample, rng, axes = study.sample, study.rng("importance"), Axes.of(study.sample)
+        sample, rng, axes = study.sample, study.rng("importance"), Axes.of(study)
         compared = rng.permutation(len(sample))[:MOST_COMPARED]
         x, targets, numeric = sample.x[compared], sample.targets()[compared], sample.layout.numeric
         measured = _measured(axes.x[compared], targets, axes.numeric)
@@ -398,7 +402,7 @@ class _Drivers:
         self.is_linear, self.confidence, self.axes = (
             is_linear,
             confidence,
-            Axes.of(self.study.sample),
+            Axes.of(self.study),
         )
         width, outputs = self.study.sample.x.shape[1], self.study.sample.outputs
         self.importance = np.full((width, 3), np.nan)

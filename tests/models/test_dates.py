@@ -186,3 +186,14 @@ def test_the_date_that_orders_the_rows_gives_no_trend(model):
     found = as_family(model).bind(sample).keep(all_rows())(later).ravel()
     np.testing.assert_allclose(found - 5, USUAL, atol=3)
     assert not Extrapolation(sample)(later).any()
+
+
+def test_a_page_names_no_weekday_on_which_only_a_few_people_came(tmp_path):
+    X, y = sales(every("D", 210))
+    groups = np.where(X["day"].dt.day_of_week == 6, 0, np.arange(210) % 20)
+    X["price"] = np.random.default_rng(1).normal(size=210)
+    result = nbboot.validate(nbboot.Ridge(1), X, y, groups=groups, replicates=20, **FEW)
+    result.nbboot.report(tmp_path / "page.html")
+    page = (tmp_path / "page.html").read_text()
+    assert "Saturday" in page
+    assert "Sunday" not in page
