@@ -1,7 +1,6 @@
 """Signs that a table will flatter any model: copied rows, leaks and row identifiers."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from itertools import combinations_with_replacement, permutations
 from typing import Any
 
@@ -10,6 +9,7 @@ import numpy as np
 from nbboot.checks.columns import is_identifier, may_number_rows, missing_codes
 from nbboot.data.layout import Input
 from nbboot.data.sample import Sample
+from nbboot.data.subjects import near_copies
 
 # An input that alone explains this share of the target is all but the target.
 LEAK = 0.99
@@ -265,10 +265,8 @@ def _mixed(x: np.ndarray, y: np.ndarray, slack: np.ndarray) -> list[int]:
 
 def screen(sample: Sample) -> dict[str, Any]:
     columns = zip(sample.layout.inputs, sample.x.T, strict=True)
-    copies = _duplicates(sample)
     return {
-        "duplicate_rows": copies,
-        "chance_duplicates": _chance_duplicates(sample) if copies else 0,
+        "duplicate_rows": _duplicates(sample),
         "suspect_codes": _suspect_codes(sample),
         "leaks": find_leaks(sample),
         "identifiers": [str(i.name) for i, column in columns if _identifies(i, column, sample)],
@@ -290,18 +288,11 @@ def equal_rows(x: np.ndarray) -> np.ndarray:
 
 
 def _duplicates(sample: Sample) -> int:
-    """Copies of a row, but for those that `groups` or `time` already keep in one fold."""
-    codes = equal_rows(np.column_stack([sample.x, sample.y]))
-    together = sample.groups if sample.groups is not None else sample.time
-    places = len(sample) if together is None else equal_rows(np.c_[codes, together]).max() + 1
-    return int(places - codes.max() - 1)
-
-
-def _chance_duplicates(sample: Sample) -> int:
-    """As many copies as coarse columns may well give, judged by shuffling each on its own."""
-    rng = np.random.default_rng(0)
-    shuffled = replace(sample, x=rng.permuted(sample.x, axis=0), y=rng.permutation(sample.y))
-    return round(RELATED_COLUMNS * _duplicates(shuffled))
+    """Copies of a measured row that nothing keeps together. Coarse answers agree by chance."""
+    table = np.column_stack([sample.x, sample.outcome.values(sample.y)])
+    copies = int(len(sample) - 1 - equal_rows(table).max()) if sample.independent else 0
+    numeric = np.r_[sample.layout.numeric, sample.outcome.is_quantity]
+    return copies if copies and near_copies(table, numeric, coarse=False) is not None else 0
 
 
 def _identifies(item: Input, column: np.ndarray, sample: Sample) -> bool:
