@@ -14,7 +14,7 @@ from nbboot.data.sample import Sample
 from nbboot.errors import InputError
 from nbboot.final.evaluation import Promise, evaluation
 from nbboot.final.evidence import RowPredictor
-from nbboot.final.matching import coded, new_sample, unit_columns
+from nbboot.final.matching import coded, new_sample, unit_columns, without_repeats
 from nbboot.final.migration import RERUN, upgraded
 from nbboot.final.pickling import pack, unpack
 from nbboot.final.recipe import checked_fit, chosen_study, lost_units
@@ -27,7 +27,8 @@ class FinalModel(ABC):
     """The chosen model, fitted to the validated rows. `final_model` makes it.
 
     Every method takes a table as it comes, with text, dates and empty cells. Columns are matched
-    by name, and others are ignored; those of an array go by position.
+    by name, and others are ignored; those of an array go by position. Text is read as the validated
+    file was: with its decimal mark, order of dates, units, value labels and codes for missing.
 
     Attributes
     ----------
@@ -95,7 +96,7 @@ class FinalModel(ABC):
         >>> nbboot.final_model(result).predict([10]).round(3)
         array([21.])
         """
-        return self._answers(self._outputs(coded(self._sample.layout, X)[0]))
+        return self._answers(self._outputs(coded(self._sample, X)[0]))
 
     def predict_interval(self, X: Any, confidence: float = 0.95) -> pd.DataFrame:
         """Predict each row, with an interval, and say whether it lies outside the data.
@@ -129,7 +130,7 @@ class FinalModel(ABC):
         [False, True]
         """
         confidence = fraction("confidence", confidence, 0.95)
-        x, index = coded(self._sample.layout, X)
+        x, index = coded(self._sample, X)
         self._require_folds()
         outputs = self._outputs(x)
         columns = {
@@ -171,9 +172,10 @@ class FinalModel(ABC):
         >>> round(test.performance.sel(metric="mae").item(), 3)
         1.0
         """
-        settings = self._settings
+        settings, X = self._settings, without_repeats(self._sample.layout, X)
         units = unit_columns(settings, X) | ({} if groups is None else {"groups": groups})
-        new = new_sample(self._sample, X, y, missing=settings["missing"], **units)
+        own = {"time": settings["time"], "groups": settings["groups"] if groups is None else None}
+        new = new_sample(self._sample, X, y, missing=settings["missing"], validated=own, **units)
         outputs = self._outputs(new.x)
         return evaluation(
             self._promise,

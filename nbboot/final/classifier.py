@@ -43,7 +43,7 @@ class FinalClassifier(FinalModel):
         >>> model.classes_.tolist(), model.predict_proba([3.5]).round(2).tolist()
         (['n', 'y'], [[0.5, 0.5]])
         """
-        return all_classes(self._outputs(coded(self._sample.layout, X)[0]))
+        return all_classes(self._outputs(coded(self._sample, X)[0]))
 
     @cached_property
     def _evidence(self) -> ProbabilityEvidence:

@@ -1,7 +1,7 @@
-"""A new table, coded as the validated one was."""
+"""A new table, read and coded as the validated one was."""
 
 from collections import Counter
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from decimal import Decimal, InvalidOperation
@@ -18,19 +18,65 @@ from nbboot.data.sample import Sample
 from nbboot.errors import InputError, suggest
 from nbboot.stats.local_error import LEAST_ROWS
 from nbboot.study.points import is_one_row
+from nbboot.tables.later import Known, LaterTable
 
 _TRUTHS = {"true": "1", "false": "0"}
+# Marks, in its `attrs`, a table that `read_later` has been through.
+IS_READ = "read_for_the_model"
 
 
-def coded(layout: Layout, X: Any) -> tuple[np.ndarray, pd.Index]:
+def coded(trained: Sample, X: Any) -> tuple[np.ndarray, pd.Index]:
     """(row, input) and the table's index. Named columns go by name, and others by position."""
     table = as_pandas(X)
-    if isinstance(table, pd.Series) and is_one_row(table, layout):
+    if isinstance(table, pd.Series) and is_one_row(table, trained.layout):
         table = pd.DataFrame([table])
-    columns = _columns(layout, table)
-    x = np.column_stack([_code(*pair) for pair in zip(layout.inputs, columns, strict=True)])
+    x = _read(trained, X, _columns(trained.layout, table), {}, {})[0]
     has_index = isinstance(table, pd.DataFrame | pd.Series)
     return x, table.index if has_index else pd.RangeIndex(len(x))
+
+
+def _read(
+    trained: Sample,
+    X: Any,
+    columns: list[pd.Series],
+    side: dict[str, pd.Series],
+    validated: Mapping[str, Any],
+) -> tuple[np.ndarray, dict[str, pd.Series]]:
+    attrs = X.attrs if isinstance(X, pd.DataFrame | pd.Series) else {}
+    if not attrs.get(IS_READ):
+        later = LaterTable(trained.reading, attrs.get("reading"))
+        columns, side = read_later(later, trained, columns, side, validated)
+    pairs = zip(trained.layout.inputs, columns, strict=True)
+    return np.column_stack([_code(*pair) for pair in pairs]), side
+
+
+def read_later(
+    later: LaterTable,
+    trained: Sample,
+    columns: list[pd.Series],
+    side: dict[str, pd.Series],
+    validated: Mapping[str, Any],
+) -> tuple[list[pd.Series], dict[str, pd.Series]]:
+    """The inputs, and any of y, groups and time. `validated` names the last two as they were."""
+    pairs: dict[int | str, tuple[pd.Series, Known]] = {}
+    for place, item in enumerate(trained.layout.inputs):
+        kind = {"M": "date", "m": "duration"}.get(item.dtype.kind, "number")
+        known = Known(str(item.name), kind, values=trained.x[:, place])
+        if item.categories is not None:
+            known = Known(known.name, "label", item.categories)
+        if not item.is_blank:
+            pairs[place] = columns[place], known
+    for role, column in side.items():
+        if role == "y" and trained.labels:
+            pairs[role] = column, Known(trained.target, "label", trained.labels)
+        elif role == "y":
+            pairs[role] = column, Known(trained.target, "number", values=trained.y)
+        elif role == "time" or later.first or later.lines is not None:
+            name = str(validated.get(role) or column.name)
+            pairs[role] = column, Known(name, "time" if role == "time" else "label")
+    read = dict(zip(pairs, later.read(list(pairs.values())), strict=True))
+    inputs = [read.get(place, column) for place, column in enumerate(columns)]
+    return inputs, {role: read.get(role, column) for role, column in side.items()}
 
 
 def _columns(layout: Layout, table: Any) -> list[pd.Series]:
@@ -116,8 +162,21 @@ def unit_columns(settings: dict[str, Any], X: Any) -> dict[str, Hashable | None]
     return found
 
 
+def without_repeats(layout: Layout, X: Any) -> Any:
+    """Columns that share a name are in nobody's way, unless the name is an input's."""
+    if not (isinstance(X, pd.DataFrame) and layout.from_frame and X.columns.has_duplicates):
+        return X
+    return X.loc[:, ~X.columns.duplicated(keep=False) | X.columns.isin(layout.names)]
+
+
 def new_sample(
-    trained: Sample, X: Any, y: Any, groups: Any = None, time: Any = None, missing: str = "keep"
+    trained: Sample,
+    X: Any,
+    y: Any,
+    groups: Any = None,
+    time: Any = None,
+    missing: str = "keep",
+    validated: Mapping[str, Any] | None = None,
 ) -> Sample:
     """The rows of X that the validation would have used, coded as its own rows are."""
     if y is None:
@@ -126,7 +185,8 @@ def new_sample(
     side = {name: side_column(name, one, frame) for name, one in given.items() if one is not None}
     named = {column.name for name, column in side.items() if is_name(given[name])}
     by_position = named and not trained.layout.from_frame
-    x = coded(trained.layout, frame.drop(columns=list(named)) if by_position else X)[0]
+    table = frame.drop(columns=list(named)) if by_position else as_pandas(X)
+    x, side = _read(trained, X, _columns(trained.layout, table), side, validated or {})
     values = _coded_target(trained, side["y"])
     known = ~np.any([np.isnan(values), *(column.isna() for column in side.values())], axis=0)
     if missing == "drop":

@@ -19,7 +19,9 @@ class Applying(Reading):
     result: str = option(
         arguments.path, "RESULT.nc", "A saved result of report or validate.", scope="delivery"
     )
-    table: str = option(arguments.path, "NEW_TABLE", "A CSV, TSV or Excel file.")
+    table: str = option(
+        arguments.path, "NEW_TABLE", "A CSV, Excel, SPSS, Stata, SAS or Parquet file."
+    )
     model: str | None = option(
         arguments.text, "MODULE:OBJECT", "Your own model, as it was validated."
     )

@@ -1,5 +1,6 @@
 """Read a column of dates or times of day."""
 
+import datetime
 import re
 from dataclasses import dataclass
 
@@ -11,6 +12,7 @@ from nbboot.tables.grid import Column, as_text, option
 from nbboot.words.notes import note
 
 ORDERS = {"dmy": "day", "mdy": "month"}
+NEVER = datetime.date.max  # databases write 9999-12-31 where there is no date
 CENTURY_TURN = 69  # as in POSIX: 68 is 2068, and 69 is 1969
 
 # English, Spanish, German, French
@@ -60,7 +62,7 @@ PATTERNS = [
         r"Q(?P<quarter>[1-4])[-/ ](?P<year>\d{4})",
     )
 ]
-CLOCK = re.compile(_CLOCK.replace(r"<hour>\d\d?", r"<hour>\d+"), re.IGNORECASE)
+CLOCK = re.compile("(?P<sign>-)?" + _CLOCK.replace(r"<hour>\d\d?", r"<hour>\d+"), re.IGNORECASE)
 DOTTED_CLOCK = re.compile(
     r"(?P<hour>[01]?\d|2[0-4])\.(?P<minute>[0-5]\d)\.(?P<second>[0-5]\d(?:[.,]\d+)?)"
     r"(?: ?(?P<half>[AaPp])\.? ?[Mm]\.?)?"
@@ -128,6 +130,28 @@ class Dates:
         found = [CLOCK.fullmatch(text) or DOTTED_CLOCK.fullmatch(text) for text in texts]
         return cls(column, [_filled(match) if match else {} for match in found])
 
+    @classmethod
+    def of_dates(cls, column: Column) -> "Dates":
+        """For a column that is known to hold dates, where 10.11.12 is no time of day."""
+        found = [_parts(" ".join(as_text(value).split())) for value in column.values]
+        return cls(column, [parts if "year" in parts else {} for parts in found])
+
+    @property
+    def doubtful(self) -> np.ndarray:
+        """Which values are two different dates in the two orders."""
+        pairs = [{int(parts.get(key, 0)) for key in ("first", "next")} for parts in self.parts]
+        return np.array([len(pair) > 1 and max(pair) <= 12 for pair in pairs])
+
+    @property
+    def form(self) -> str:
+        """The mark between day and month and the digits of the year, as in "/4", or ""."""
+        return min((f"{p['mark']}{len(p['year'])}" for p in self.parts if "mark" in p), default="")
+
+    def order(self, usual: str | None) -> str | None:
+        """Its own, or else `usual`, which the rest of the file shows. Nobody writes 12.31.2024."""
+        marks = {parts["mark"] for parts in self.parts if "mark" in parts}
+        return min(self.orders, default="dmy" if marks == {"."} else usual)
+
     @property
     def orders(self) -> set[str]:
         """The orders that some cell cannot be read without."""
@@ -135,15 +159,20 @@ class Dates:
         found = {"dmy" for parts in either if int(parts["first"]) > 12}
         return found | {"mdy" for parts in either if int(parts["next"]) > 12}
 
-    def read(self, given: str | None, usual: str | None, notes: list[str]) -> pd.Series:
-        """`usual` is the order that the rest of the file shows."""
+    def read(
+        self, given: str | None, usual: str | None, notes: list[str], keep_never: bool = False
+    ) -> pd.Series:
         column = self.column
         if not any("year" in parts for parts in self.parts):
             return self._read_clock(notes)
         order = given or self._settle_order(usual, notes)
-        moments = _moments([_iso(parts, order) for parts in self.parts])
+        texts = [_iso(parts, order) for parts in self.parts]
+        never = np.array([str(text).startswith(str(NEVER)) and not keep_never for text in texts])
+        moments = _moments(np.where(never, np.array(None), np.array(texts, object)).tolist())
         kind = f"dates with the {ORDERS[order]} first" if self._has("first") else "dates"
-        column.refuse_strays(moments.isna() & ~column.missing, kind)
+        column.refuse_strays(moments.isna() & ~column.missing & ~never, kind)
+        if never.any():
+            notes.append(note("never", column=column.name))
         if any(len(parts.get("year", "")) == 2 for parts in self.parts):
             self._check_year_is_last(moments, given)
             notes.append(note("short_years", column=column.name))
@@ -159,8 +188,7 @@ class Dates:
         differs = np.array([int(p.get("first", 0)) != int(p.get("next", 0)) for p in self.parts])
         if not differs.any():
             return "dmy"
-        dotted = all(parts.get("mark", ".") == "." for parts in self.parts)
-        order = min(self.orders, default="dmy" if dotted else usual)  # nobody writes 12.31.2024
+        order = self.order(usual)
         if order is None:
             raise InputError(
                 f"Column {column.name!r} has {column.first(differs)}, and no date shows whether "
@@ -185,7 +213,8 @@ class Dates:
 
     def _read_clock(self, notes: list[str]) -> pd.Series:
         column = self.column
-        spans = pd.to_timedelta([_clock(p) if p else None for p in self.parts], errors="coerce")
+        texts = [p.get("sign", "") + _clock(p) if p else None for p in self.parts]
+        spans = pd.to_timedelta(texts, errors="coerce")
         column.refuse_strays(spans.isna() & ~column.missing, "times")
         if not self._has("second"):
             notes.append(note("hours_and_minutes", column=column.name))

@@ -1,8 +1,10 @@
 """A file's cells, by row and by column, before anything is known about their meaning."""
 
-import re
+import datetime
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from decimal import Decimal
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -10,25 +12,34 @@ import pandas as pd
 
 from nbboot.checks import limits
 from nbboot.errors import InputError
+from nbboot.tables.reading import Spelling
 from nbboot.tables.spellings import LONGEST_GAP, is_missing
 
-Cell = str | float  # only a workbook holds numbers that need no reading
+Cell = str | float  # a float comes from a file with types, and needs no reading
+EXACT = 2**53
 
 PADDING = " \t\r\n\0\x1a\xa0\u2007\u2009\u200b\u200e\u200f\u202f\u3000\ufeff"
 SPARE_ROWS = 200  # titles and footers do not count against the limit on rows
+
+
+class Percent(float):
+    """The 30 of a workbook's cell that holds 0.3 and shows 30%."""
 
 
 @dataclass
 class Grid:
     """The rows that are not blank, and the line that each starts on.
 
-    `separator` is None for a workbook, and empty for a text file of one column.
+    `separator` is empty for a text file of one column, and None for any other kind of file.
+    `declared` and `categories` hold what the file says of a column, beside its cells.
     """
 
     rows: list[list[Cell]]
     lines: list[int]
     separator: str | None
     notes: list[str] = field(default_factory=list)
+    declared: dict[str, Spelling] = field(default_factory=dict)
+    categories: dict[str, pd.CategoricalDtype] = field(default_factory=dict)
 
     @property
     def unit(self) -> str:
@@ -63,7 +74,7 @@ class Column:
         codes, distinct = pd.factorize(np.array(trimmed, dtype=object), use_na_sentinel=False)
         values = distinct.tolist()
         missing = [isinstance(v, str) and len(v) <= LONGEST_GAP and is_missing(v) for v in values]
-        return cls(name, values, codes, np.array(missing), lines, unit)
+        return cls(name, values, codes, np.array(missing, dtype=bool), lines, unit)
 
     @property
     def counts(self) -> np.ndarray:
@@ -97,7 +108,24 @@ def trim(cell: Cell) -> Cell:
 
 
 def as_text(cell: Cell) -> str:
-    return cell.strip(PADDING) if isinstance(cell, str) else re.sub(r"\.0$", "", repr(cell))
+    if isinstance(cell, str):
+        return cell.strip(PADDING)
+    return repr(cell).removesuffix(".0") + "%" * isinstance(cell, Percent)
+
+
+def as_cell(value: Any) -> Cell:
+    """A typed value as a cell: a float, or else text that is read back as that value."""
+    if isinstance(value, str | Percent):
+        return value
+    if pd.isna(value) is True:
+        return ""
+    if isinstance(value, datetime.timedelta):
+        minutes, seconds = divmod(abs(value.total_seconds()), 60)
+        sign = "-" * (value.total_seconds() < 0)
+        return f"{sign}{minutes // 60:.0f}:{minutes % 60:02.0f}:{seconds:09.6f}"
+    if isinstance(value, bool) or (isinstance(value, int) and abs(value) >= EXACT):
+        return str(value)
+    return float(value) if isinstance(value, Real | Decimal) else str(value)
 
 
 def quoted(cell: Cell) -> str:

@@ -2,7 +2,6 @@
 
 import re
 import unicodedata
-from collections import Counter
 from dataclasses import dataclass
 from itertools import zip_longest
 
@@ -11,7 +10,7 @@ import numpy as np
 from nbboot.checks.columns import names_things
 from nbboot.errors import InputError
 from nbboot.tables.dates import looks_like_date
-from nbboot.tables.grid import Cell, Grid, as_text, check_size, option, quoted, trim
+from nbboot.tables.grid import Cell, Grid, as_text, check_size, option, trim
 from nbboot.tables.spellings import BOUND, DETECTION_LIMIT, UNIT, is_missing, is_number
 from nbboot.tables.totals import SUMMARY, TOTAL, is_summary
 from nbboot.words.notes import note
@@ -62,12 +61,6 @@ def find_body(grid: Grid, header_row: int | None) -> Body:
     repeats = [i for i in body.rows if grid.rows[i] == grid.rows[header]]
     _drop(grid, body, repeats, "repeated_header")
     _check_widths(grid, body)
-    repeated = [name for name, count in Counter(body.names).items() if name and count > 1]
-    if repeated:
-        raise InputError(
-            f"Two columns are named {quoted(repeated[0])} in {grid.place(header)}. Rename one, or "
-            f"if the names are elsewhere, say where with {option('header_row', 2)}."
-        )
     return body
 
 
@@ -166,6 +159,9 @@ def _drop_units(grid: Grid, body: Body, numeric: np.ndarray) -> None:
     dashes = set(row) - {""} <= NO_UNIT
     if dashes or UNITS_LABEL.fullmatch(row[0]) or (units and 2 * len(units) >= len(words)):
         _drop(grid, body, body.rows[:1], "units_row")
+        for name, cell in zip(body.names, row, strict=False):
+            if cell in units and (unit := cell.strip("()[] ")) not in NO_UNIT:
+                grid.declared[name] = {"unit": unit}
 
 
 def _drop_second_header(grid: Grid, body: Body, numeric: np.ndarray, guess: int | None) -> None:

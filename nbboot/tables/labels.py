@@ -52,22 +52,30 @@ def _is_label(text: str, others: set[str], gaps: set[str]) -> bool:
     return text not in gaps and (text in ALSO_LABELS or text.lower() in ("none", "nil", "missing"))
 
 
+def plainly(text: str) -> str:
+    """What labels have in common that look alike: they differ in spaces or in Unicode form."""
+    return " ".join(unicodedata.normalize("NFKC", text).split())
+
+
 def loosely(text: str) -> str:
     """What labels have in common that differ only in case, spacing or a final period."""
-    return " ".join(unicodedata.normalize("NFKC", text).casefold().split()).rstrip(".")
+    return plainly(text).casefold().rstrip(".")
 
 
 def _merge_spellings(counts: Counter[str], name: str, notes: list[str]) -> dict[str, str]:
     """Each label's usual spelling. Case can carry meaning (Aa, aa), so only slips are merged."""
     alike = defaultdict(list)
-    for text, _ in counts.most_common():
+    plain: Counter[str] = Counter()
+    for text, count in counts.most_common():
         alike[loosely(text)].append(text)
+        plain[plainly(text)] += count
     labels = {}
     for key, spellings in alike.items():
-        usual = spellings[0]
+        usual, seen = spellings[0], dict[str, str]()
         for text in spellings:
-            slip = key in PLAIN_WORDS or (len(key) > 2 and counts[text] <= RARE * counts[usual])
-            labels[text] = usual if slip else text
+            is_rare = plain[plainly(text)] <= RARE * plain[plainly(usual)]
+            slip = key in PLAIN_WORDS or (len(key) > 2 and is_rare)
+            labels[text] = usual if slip else seen.setdefault(plainly(text), text)
     if len(set(labels.values())) < len(labels):
         notes.append(note("labels_merged", column=name))
     if len(set(labels.values())) > len(alike):

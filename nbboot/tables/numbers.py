@@ -3,17 +3,17 @@
 import re
 from collections import Counter
 from dataclasses import dataclass
+from decimal import Decimal
 
 import numpy as np
 import pandas as pd
 
 from nbboot.errors import InputError
-from nbboot.tables.grid import Cell, Column, as_text, option
-from nbboot.tables.spellings import DETECTION_LIMIT, NUMBER, merge_as_numbers, undress
+from nbboot.tables.grid import EXACT, Cell, Column, Percent, as_text, option
+from nbboot.tables.spellings import DETECTION_LIMIT, NUMBER, merge_as_numbers, undress, unit_key
 from nbboot.words.notes import note
 
 MARKS = {".": "point", ",": "comma"}
-EXACT = 2**53
 FEW_LEVELS = 10
 FEW_BANDS = 4
 
@@ -38,7 +38,8 @@ class Numerals:
 
     @classmethod
     def find(cls, column: Column) -> "Numerals":
-        bare, units = list(column.values), {}
+        bare = list(column.values)
+        units = {place: "%" for place, cell in enumerate(bare) if isinstance(cell, Percent)}
         forms = list(map(_form, bare))
         for place in [place for place, form in enumerate(forms) if not form]:
             if parts := undress(str(bare[place])):
@@ -99,6 +100,23 @@ class Numerals:
     def doubtful(self) -> str:
         """The text of all cells such as 1.234, which either mark can explain."""
         return "".join(str(self.bare[place]) for place in (self.forms == "either").nonzero()[0])
+
+    @property
+    def is_padded(self) -> bool:
+        """Whether these are codes with leading zeros, such as 07035."""
+        if self.marks or not any(isinstance(c, str) and c[:1] == "0" != c for c in self.bare):
+            return False
+        cells = list(map(as_text, np.array(self.column.values, object)[~self.column.missing]))
+        return all(map(str.isdecimal, cells)) and not merge_as_numbers(cells)
+
+    @property
+    def unit(self) -> str:
+        """The unit beside most of the numbers, or ""."""
+        tally: Counter[str] = Counter()
+        counts = self.column.counts
+        for place in np.flatnonzero(~self.column.missing).tolist() if self.units else ():
+            tally[self.units.get(place, "")] += counts[place]
+        return max(tally, key=tally.__getitem__, default="")
 
     def plain(self, mark: str) -> list[str]:
         """Each value as Python spells numbers, or "nan". `mark` settles only cells in doubt."""
@@ -170,16 +188,17 @@ class Numerals:
     def _check_units(self, notes: list[str]) -> None:
         if not any(self.units.values()):
             return
-        column, counts = self.column, self.column.counts
-        units = np.array([self.units.get(place, "") for place in range(len(self.bare))])
-        units = np.array([unit.removesuffix("s") if len(unit) > 3 else unit for unit in units])
-        tally: Counter[str] = Counter()
-        for unit, count in zip(units[~column.missing], counts[~column.missing], strict=True):
-            tally[unit] += count
-        usual = tally.most_common(1)[0][0]
+        column, usual = self.column, self.unit
+        keys = {unit: unit_key(unit) for unit in {"", *self.units.values()}}
+        units = np.array([keys[self.units.get(place, "")] for place in range(len(self.bare))])
         kind = f"numbers in {usual}" if usual else "numbers"
-        column.refuse_strays((units != usual) & ~column.missing, kind)
+        column.refuse_strays((units != unit_key(usual)) & ~column.missing, kind)
         notes.append(note("unit", column=column.name))
+
+
+def shifted(value: float, places: int) -> float:
+    """Times a power of ten, as if the decimal point were moved: 0.07 gives exactly 7."""
+    return float(Decimal(repr(value)).scaleb(places))
 
 
 def _mark_of(form: str, doubtful: str) -> str:
@@ -199,9 +218,10 @@ def _form(cell: Cell) -> str:
 
 def _long_integers(spelled: list[Cell], values: np.ndarray) -> np.ndarray | pd.Index:
     """Whole numbers past a float's 15 digits, such as identifiers, keep every digit."""
-    if not all(isinstance(s, str) and (s == "nan" or s.lstrip("+-").isdecimal()) for s in spelled):
+    texts = [as_text(cell) for cell in spelled]
+    if not all(text == "nan" or text.lstrip("+-").isdecimal() for text in texts):
         return values
-    exact = [None if text == "nan" else int(text) for text in spelled]
+    exact = [None if text == "nan" else int(text) for text in texts]
     if np.nanmax(np.abs(values)) >= 2**63:
         return np.array(exact, dtype=object)
     return pd.Index(exact, dtype="Int64" if None in exact else "int64")

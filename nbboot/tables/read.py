@@ -1,7 +1,8 @@
 """Read a table as people really save them."""
 
 import os
-from collections.abc import Collection, Iterable
+from collections import Counter
+from collections.abc import Iterable
 from functools import partial
 from itertools import zip_longest
 from pathlib import Path
@@ -12,16 +13,17 @@ import pandas as pd
 
 from nbboot.checks import limits
 from nbboot.checks.arguments import find_column, one_of, several, whole
-from nbboot.checks.columns import likely_codes
 from nbboot.errors import InputError
+from nbboot.tables.codes import blank_codes
 from nbboot.tables.convert import Converter
 from nbboot.tables.dates import ORDERS, looks_like_date
-from nbboot.tables.grid import Column, Grid, as_text
+from nbboot.tables.grid import Column, Grid, as_text, quoted
 from nbboot.tables.header import Body, find_body
 from nbboot.tables.numbers import MARKS
 from nbboot.tables.spellings import is_number, spelling_matters
 from nbboot.tables.text import read_text, unpack
 from nbboot.tables.totals import find_totals
+from nbboot.tables.typed import FORMATS, read_typed
 from nbboot.tables.workbook import SIGNATURES, read_workbook
 from nbboot.words.notes import note
 
@@ -40,7 +42,7 @@ def read_table(
     text: Iterable[str] = (),
     keep_codes: bool = False,
 ) -> pd.DataFrame:
-    """Read a CSV, TSV or Excel file as people save it, and say what was assumed.
+    """Read a CSV, Excel, SPSS, Stata, SAS or Parquet file, and say what was assumed.
 
     The separator, the header, the decimal mark and the order of dates are found from the content.
     Where the file leaves one in doubt, the error names the argument that settles it.
@@ -71,7 +73,8 @@ def read_table(
     -------
     pandas.DataFrame
         The rows of data, with NaN for what is missing. `attrs["notes"]` lists, in sentences,
-        what was assumed or left out.
+        what was assumed or left out. `attrs["reading"]` says how each column was spelt, so that
+        a model validated on this table reads later ones in the same way.
 
     Raises
     ------
@@ -112,11 +115,16 @@ class TableFile:
         sheet: str | int | None = None,
         header_row: int | None = None,
     ) -> None:
-        self.grid = _read_grid(path, sheet)
-        self.body = find_body(self.grid, header_row)
-        self.columns, self.empty = _columns(self.grid, self.body)
-        self.names = [*(column.name for column in self.columns), *self.empty]
-        self._converter = partial(Converter, self.columns, self.grid.separator, decimal, date_order)
+        self.grid, self.body = _read_grid(path, sheet, header_row)
+        self.repeated = [n for n, count in Counter(self.body.names).items() if n and count > 1]
+        columns, empty = _columns(self.grid, self.body)
+        self.columns = [column for column in columns if column.name not in self.repeated]
+        self.empty = [name for name in empty if name not in self.repeated]
+        self.names = [*(column.name for column in self.columns), *self.empty, *self.repeated]
+        settled = self.grid.separator, decimal, date_order
+        self._converter = partial(
+            Converter, self.columns, *settled, categories=self.grid.categories
+        )
 
     def read(
         self,
@@ -136,8 +144,12 @@ class TableFile:
         timed = self._find("time", [] if time is None else [time])
         text, labels = self._find("text", text), self._find("text", labels)
         used |= timed | text | labels
+        self.refuse_repeated(used, "or name only the other columns with columns (--inputs)")
         converter = self._converter(used, (text | labels) - timed, *timed)
         frame, notes = converter.frame(), [*self.grid.notes, *converter.notes]
+        reading = converter.reading(frame)
+        if self.repeated:
+            notes.append(note("repeated_names", columns=self.repeated))
         if totals := find_totals(frame):
             places = self.grid.places([self.body.rows[row] for row in totals])
             notes.append(note("totals", places=places))
@@ -146,27 +158,42 @@ class TableFile:
         kept = {name for name in labels if _needs_text(frame[name])}
         if kept != labels:
             return self.read(used - set(self.empty), time, text | kept, keep_codes=keep_codes)
-        if not keep_codes:
-            _blank_codes(frame, used, notes)
-        frame.attrs["notes"] = notes
+        blanked = {} if keep_codes else blank_codes(frame, used, notes)
+        for name, spelling in reading["columns"].items():
+            spelling.update(self.grid.declared.get(name, {}) | spelling)
+            if name in blanked:
+                spelling["codes"] = sorted({*blanked[name], *spelling.get("codes", ())})
+        reading["keep_codes"] = keep_codes
+        frame.attrs.update(notes=notes, reading=reading)
         return frame
+
+    def refuse_repeated(self, used: Iterable[str], otherwise: str) -> None:
+        for name in sorted(set(used).intersection(self.repeated)):
+            places = [str(place) for place, own in enumerate(self.body.names, 1) if own == name]
+            raise InputError(
+                f"Two columns are named {quoted(name)}: numbers {' and '.join(places[:2])}. "
+                f"Rename one in the file, {otherwise}."
+            )
 
     def cells(self) -> pd.DataFrame:
         """Every column as it is written. The rows are those of `read`, with its totals."""
         rows = (self.grid.rows[row] for row in self.body.rows)
-        cells = {}
+        names, cells = [], []
         for number, (name, *rest) in enumerate(
             zip_longest(self.body.names, *rows, fillvalue=""), 1
         ):
             texts = [cell if isinstance(cell, str) else as_text(cell) for cell in rest]
             if name or any(texts):  # spare separators at the ends of lines make no column
-                cells[name or _free_name(number, self.body.names)] = texts
-        return pd.DataFrame(cells, dtype=object)
+                names.append(name or _free_name(number, self.body.names))
+                cells.append(texts)
+        return pd.DataFrame(dict(enumerate(cells)), dtype=object).set_axis(names, axis=1)
 
-    def with_points(self, used: set[str], text: set[str]) -> tuple[pd.DataFrame, list[str]]:
+    def with_points(
+        self, used: set[str], text: set[str], settled: dict[str, str]
+    ) -> tuple[pd.DataFrame, list[str]]:
         """The `cells` with decimal points, and a note on each column that is left in doubt."""
         converter, cells = self._converter(used, text), self.cells()
-        for name, column in converter.with_points().items():
+        for name, column in converter.with_points(settled).items():
             cells[name] = column
         return cells, converter.notes
 
@@ -177,18 +204,25 @@ class TableFile:
         return found
 
 
-def _read_grid(path: Source, sheet: str | int | None) -> Grid:
+def _read_grid(path: Source, sheet: str | int | None, header_row: int | None) -> tuple[Grid, Body]:
     raw, name = _read_bytes(path)
     if raw.startswith(SIGNATURES):
         grid = read_workbook(raw, name, sheet)
     elif sheet is not None:
         raise InputError(f"sheet={sheet!r} only applies to a workbook. Leave it out for {name}.")
+    elif typed := FORMATS.match(raw):
+        if header_row is not None:
+            raise InputError(f"{name} declares its column names. Leave header_row out.")
+        grid = read_typed(raw, name, str(typed.lastgroup))
+        if len(grid.rows) < 2:
+            raise InputError(f"{name} has no rows of data. Export the table again.")
+        return grid, Body(list(map(str, grid.rows[0])), list(range(1, len(grid.rows))))
     else:
         grid = read_text(raw or b"\n", name)  # the decoder logs a complaint about no bytes at all
     grid = unpack(grid)
     if not grid.rows:
         raise InputError(f"{name} is empty. Export the table again.")
-    return grid
+    return grid, find_body(grid, header_row)
 
 
 def _read_bytes(path: Source) -> tuple[bytes, str]:
@@ -266,38 +300,3 @@ def _needs_text(column: pd.Series) -> bool:
     if all(map(is_number, texts)):
         return spelling_matters(texts)
     return not all(map(looks_like_date, texts))
-
-
-def _blank_codes(frame: pd.DataFrame, used: Collection[str], notes: list[str]) -> None:
-    """Empty the codes in `frame`. One that is repeated in any column counts in every column."""
-    numbers = {
-        str(name): column.to_numpy(dtype=float, na_value=np.nan)
-        for name, column in frame.select_dtypes("number", exclude="timedelta").items()
-    }
-    likely = {name: likely_codes(values) for name, values in numbers.items()}
-    repeated = {
-        code
-        for name, codes in likely.items()
-        for code in codes
-        if np.count_nonzero(numbers[name] == code) > 1
-    }
-    for name, own in likely.items():
-        codes = sorted({*own, *(code for code in repeated if _lies_below(code, numbers[name]))})
-        if not repeated.isdisjoint(codes):
-            coded = np.isin(numbers[name], codes)
-            frame[name] = frame[name].mask(coded)
-            if name in used:
-                notes.append(code_note(name, codes, coded))
-        elif codes and name in used:
-            notes.append(note("lone_code", column=name))
-
-
-def code_note(column: str, codes: list[float], coded: np.ndarray) -> str:
-    written, count = [f"{code:.10g}" for code in codes], int(coded.sum())
-    return note("missing_code", column=column, codes=written, count=count, rows=len(coded))
-
-
-def _lies_below(code: float, values: np.ndarray) -> bool:
-    """Whether a negative code, known from another column, stands well below this one's values."""
-    rest = values[values != code]
-    return bool(code < 0 and len(rest) < len(values) and not (rest < code / 2).any())

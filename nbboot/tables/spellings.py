@@ -1,6 +1,7 @@
 """How people spell missing values, numbers and units."""
 
 import re
+import unicodedata
 from collections.abc import Collection
 from decimal import Decimal
 
@@ -19,6 +20,9 @@ _MEASURE = (
     r"|in|ft|yd|mi|mph|mpg|kph|lbs?|oz|gal|hp|rpm|bpm|psi|bar|mmHg|ppm|ppb|k?cal|dB|I?U)"
 )
 UNIT = re.compile(rf"{_CURRENCY}|{_MEASURE}(?:/{_MEASURE})*")
+_SAME_UNITS = {"USD": "$", "US$": "$", "EUR": "€", "GBP": "£", "percent": "%", "lbs": "lb"}
+_SAME_UNITS |= {"hr": "h", "hrs": "h", "hour": "h", "sec": "s", "day": "d", "kph": "km/h"}
+_SAME_UNITS |= {"yr": "year", "yrs": "year"}
 
 _GAP = "[ '\N{RIGHT SINGLE QUOTATION MARK}\xa0\u2009\u202f]"
 _WHOLE = rf"(?:\d+|\d{{1,3}}(?:{_GAP}\d{{3}})+)"
@@ -68,6 +72,14 @@ def undress(text: str) -> tuple[str, str] | None:
     number = ("-" if parts["open"] else "") + (parts["sign"] or "") + parts["number"]
     unit = (parts["before"] or "") + (parts["after"] or "")
     return (number, unit) if NUMBER.fullmatch(number) else None
+
+
+def unit_key(unit: str) -> str:
+    """What two spellings of one unit have in common."""
+    unit = unicodedata.normalize("NFKC", unit.replace("º", "°")).replace(" ", "")
+    unit = re.sub(r"\b([cdmu]?)l\b", r"\1L", unit.replace("μ", "u"))
+    unit = unit.removesuffix("s") if len(unit) > 3 and unit.isalpha() else unit
+    return _SAME_UNITS.get(unit, unit)
 
 
 def is_number(text: str) -> bool:

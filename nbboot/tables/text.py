@@ -29,7 +29,10 @@ def read_text(raw: bytes, name: str) -> Grid:
     text = decoded.unicode_markup or ""
     start = text[:4096]
     if NOT_A_TABLE.match(start) or len(CONTROLS.findall(start)) + start.count("\0\0") > 3:
-        raise InputError(f"{name} is not a CSV, TSV or Excel file. Save the table as one of those.")
+        raise InputError(
+            f"{name} is not a CSV, TSV or Excel file, nor one of SPSS, Stata, SAS or Parquet. "
+            "Save the table as one of those."
+        )
     check_size(max(text.count("\n"), text.count("\r")) // 4, 0)
     lines = io.StringIO(text, newline=None).readlines()
     for index in (*range(min(len(lines), SAMPLE_LINES)), -1):

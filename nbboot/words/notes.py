@@ -41,7 +41,18 @@ MESSAGES = {
     "unnamed_remarks": N_("Column {number} has no name, and was left out as remarks."),
     "unnamed_row_labels": N_("Column {number} has no name, and was left out as row labels."),
     "empty_columns": N_("Left out for having no values: {columns:quoted}."),
+    "repeated_names": N_("Left out, since several columns have the name: {columns:quoted}."),
+    "declared_missing": N_(
+        "In {column:quoted}, the values that the file declares missing were read so. Rows: {count}."
+    ),
+    "partly_labelled": N_(
+        "Only some values of {column:quoted} have a label, so it was read as numbers. Rows whose "
+        "label means no answer, read as missing: {count}."
+    ),
     # Numbers
+    "as_fractions": N_(
+        "The percentages in {column:quoted} were read as fractions, as the validated values are."
+    ),
     "decimal_comma": N_("Numbers were read with a decimal comma, and any point as thousands."),
     "decimal_point": N_("Points within numbers were read as decimal points."),
     "thousands_comma": N_("Commas within numbers were read as thousands marks."),
@@ -64,7 +75,12 @@ MESSAGES = {
     "short_years": N_("Two-digit years in {column:quoted} were read as 1969 to 2068."),
     "utc": N_("The times in {column:quoted} were converted to UTC."),
     "hours_and_minutes": N_("The times in {column:quoted} were read as hours and minutes."),
+    "never": N_("In {column:quoted}, the date 9999-12-31 was read as missing."),
     # Labels
+    "leading_zeros": N_(
+        "{column:quoted} has leading zeros, as codes do, and was read as labels. If it is a "
+        "quantity, remove them."
+    ),
     "names_things": N_("{column:quoted} names things, and was read as labels, each as written."),
     "mixed": N_("{column:quoted} mixes numbers and words, and was read as labels."),
     "missing_word": N_("In {column:quoted}, a usual spelling of missing was read as missing."),

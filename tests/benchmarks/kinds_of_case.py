@@ -174,7 +174,7 @@ def marked(table, number):
             nbboot.select(family(1), rows[inputs], rows[table.target], repeats=1, folds=4, rng=0)
         )
         found.append(model.predict_interval(new)["extrapolated"])
-    in_range = ~outside(model._sample, coded(model._sample.layout, new)[0]).any(axis=1)
+    in_range = ~outside(model._sample, coded(model._sample, new)[0]).any(axis=1)
     shuffled = new[in_range].apply(lambda column: rng.permutation(column.to_numpy()))
     odd = model.predict_interval(shuffled)["extrapolated"]
     return [*map(np.mean, found), (found[1] & in_range).mean(), odd.mean()]

@@ -163,7 +163,7 @@ def test_header_row_settles_names_that_are_numbers(read):
         (f"{TEXT}\nplace,height,age\nRoma,1,2\n", {}, "'height' on line 15"),
         ("<html><table><tr><td>1", {}, "not a CSV, TSV or Excel file"),
         ('[{"a": 1, "b": 2}]', {}, "not a CSV, TSV or Excel file"),
-        ("PAR1\x15\x04\x15\x10\x15\x14", {}, "not a CSV, TSV or Excel file"),
+        ("PAR1\x15\x04\x15\x10\x15\x14", {}, "is damaged"),
         (TEXT, {"columns": ["mas"]}, "Did you mean 'mass'"),
         (SAME["named empty column"], {"columns": ["notes"]}, "'notes' has no values"),
         (TEXT, {"header_row": 99}, "header_row=99"),
