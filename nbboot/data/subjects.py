@@ -187,12 +187,18 @@ def _named(
         sizes = np.bincount(codes)
         if not LEAST_SUBJECTS <= len(sizes) < len(codes):
             continue
-        if how == "stem" and not _has_stems(cells, len(sizes)):
+        # A letter after a few of the numbers marks an insertion, as in a street.
+        parted = coded or 2 * len(set(first) - set(labels)) > len(first)
+        if how == "stem" and not (parted and _has_stems(cells, len(sizes))):
             continue
-        # A few words that each fill many rows are kinds, as the subjects of a school are.
-        if len(sizes) ** 2 < len(codes) and all(WORD.fullmatch(label) for label in labels):
-            continue
-        if plain and (coded or not words.isdisjoint(SUBJECTS) or _is_listed(codes, sizes)):
+        if sum(map(bool, map(WORD.fullmatch, labels))) > len(labels) / 2:
+            # Words may be kinds, as the subjects of a school are.
+            people = bool(words & SUBJECTS - {"subject"})
+            sure = len(sizes) ** 2 >= len(codes) and (people or _even(sizes))
+        else:
+            in_runs = np.count_nonzero(np.diff(codes)) < len(sizes)
+            sure = bool(coded or words & SUBJECTS or in_runs or _even(sizes))
+        if plain and sure:
             yield 2 + bool(words - columns.IDENTIFIERS), Subjects(codes, name, how)
         elif (coded and prefixes <= PREFIXES) or _are_alike(codes, name, table, y):
             yield 1, Subjects(codes, name, how)
@@ -213,9 +219,9 @@ def _has_stems(cells: pd.Series, stems: int) -> bool:
     return bool(stems < labels <= stems**2 and labels > cells.count() / 1.5)
 
 
-def _is_listed(codes: np.ndarray, sizes: np.ndarray) -> bool:
-    """Labels come in runs, or equally often, as the values of a count do not."""
-    return bool(np.count_nonzero(np.diff(codes)) < len(sizes) or sizes.var() < sizes.mean() / 4)
+def _even(sizes: np.ndarray) -> bool:
+    """Labels come about equally often, as the values of a count do not."""
+    return bool(sizes.var() < (sizes.mean() - 1) / 3)
 
 
 def _are_alike(codes: np.ndarray, name: Hashable, table: pd.DataFrame, y: np.ndarray) -> bool:

@@ -112,6 +112,10 @@ def test_counts_and_school_subjects_are_not_labels():
     ]
     assert found_in(table.assign(fish=rng.poisson(8, 300))) is None
     assert found_in(table.assign(subject=rng.choice(lessons, 300))) is None
+    courses = np.sort(rng.choice([a + b for a in lessons for b in lessons], 300))
+    assert found_in(table.assign(subject=courses)) is None
+    assert found_in(table.assign(patient=courses)).column == "patient"
+    assert found_in(table.assign(id=[*map(str, range(280)), *map("{}A".format, range(20))])) is None
 
 
 def test_too_few_subjects_or_repeats_change_nothing():
