@@ -11,6 +11,7 @@ from typing import Self
 import numpy as np
 
 from nbboot.checks import limits
+from nbboot.data.layout import Input
 from nbboot.data.sample import Sample
 from nbboot.engine.refits import Draws, Given, Refits
 from nbboot.populations.base import Population
@@ -121,9 +122,25 @@ def _steps(sample: Sample, codes: bool) -> tuple[np.ndarray, np.ndarray]:
         else:
             typical[place] = values[ties.argmax()]
             along = np.sort(values[np.argsort(-ties, kind="stable")[:count]])
+        if (item := sample.layout.inputs[place]).cycles:
+            typical[place], along = _in_step(item, values, typical[place], along)
         if place < CURVE_INPUTS:
             steps[place, : len(along)] = along
     return steps, typical
+
+
+def _in_step(
+    item: Input, dates: np.ndarray, typical: float, along: np.ndarray
+) -> tuple[float, np.ndarray]:
+    """Moved on to `dates` of one weekday and hour, since steps that fell on any would zigzag."""
+    middle, alike = np.abs(dates - typical).argmin(), np.ones(len(dates), dtype=bool)
+    for cycle in {"weekday", "time_of_day"} & set(item.cycle_names):
+        parts = item.along(cycle, dates)
+        alike &= parts == parts[middle]
+    alike[[0, -1]] = False
+    places = np.searchsorted(dates[alike], along)
+    steps = dates[alike][np.unique(places[places < alike.sum()])]
+    return dates[middle], steps if len(steps) > 2 else along
 
 
 def fits(study: Study, points: Points, populations: Sequence[str] = ()) -> int:

@@ -195,5 +195,14 @@ def test_a_page_names_no_weekday_on_which_only_a_few_people_came(tmp_path):
     result = nbboot.validate(nbboot.Ridge(1), X, y, groups=groups, replicates=20, **FEW)
     result.nbboot.report(tmp_path / "page.html")
     page = (tmp_path / "page.html").read_text()
-    assert "Saturday" in page
-    assert "Sunday" not in page
+    assert "weekday = Saturday" in page
+    assert "weekday = Sunday" not in page
+    assert result.effect_x.sel(input="day").max() == 5
+
+
+def test_a_curve_along_a_date_keeps_to_one_weekday():
+    X, y = sales(every("D", 365, tz="Europe/Berlin"))
+    result = nbboot.validate(nbboot.Linear(), X, y, replicates=20, **FEW)
+    days = Input.learn(X["day"]).decode(result.curve_x.dropna("step").values.ravel())
+    assert len(days) > 40
+    assert days.day_of_week.nunique() == 1
