@@ -15,6 +15,7 @@ from sklearn.svm import SVR
 from sklearn.tree import DecisionTreeRegressor
 
 import nbboot
+from nbboot.data.layout import LEAST_GAPS
 from nbboot.data.prepare import prepare
 from nbboot.data.sample import Resamples
 from nbboot.models.user.adapter import as_family
@@ -72,7 +73,8 @@ def test_a_pipeline_with_its_own_imputer_and_encoder_gets_the_raw_frame():
 
 
 def test_filling_comes_from_the_fits_own_rows_and_marks_the_gaps():
-    train = np.arange(ROWS) < 35
+    train = np.arange(ROWS) < 52
+    assert TABLE[train].isna().sum().min() >= LEAST_GAPS
     wide = pd.get_dummies(TABLE.kind, dummy_na=True).to_numpy(float)
     median = TABLE["size"][train].quantile(0.5, interpolation="lower")
     wide = np.c_[wide, TABLE["size"].fillna(median), TABLE["size"].isna()]
@@ -91,7 +93,7 @@ def test_a_class_that_only_the_gaps_tell_is_learnt():
 def test_dates_become_days(alone):
     days = np.arange(ROWS, dtype=float)
     table = FULL.assign(when=pd.Timestamp("2020-01-01") + pd.to_timedelta(days, unit="D"))
-    table.loc[5, "when"] = pd.NaT
+    table.loc[:LEAST_GAPS, "when"], days[: LEAST_GAPS + 1] = pd.NaT, 5
     fitter = bind(LinearRegression(), table[["when"] if alone else ["when", "size"]], 2 * days + 1)
     np.testing.assert_allclose(fit_once(fitter, 0)(fitter.sample.x)[:, 0], 2 * days + 1)
 
