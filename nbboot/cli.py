@@ -6,6 +6,7 @@ import signal
 import sys
 from collections.abc import Callable
 from contextlib import redirect_stdout
+from functools import partial
 from pathlib import Path
 from types import FrameType
 from typing import Any, NoReturn
@@ -21,10 +22,12 @@ from nbboot.options import demos
 from nbboot.options.applying import Applying, Evaluating, Predicting
 from nbboot.options.bootstrap import BootstrapRun
 from nbboot.options.comparison import ComparisonRun
+from nbboot.options.option import Once
 from nbboot.options.run import Run
 from nbboot.options.validation import ValidationRun
 
 A_PATH = click.Path(path_type=Path)
+once = partial(click.option, cls=Once)
 DEMO_OPTIONS = ("output", "static", "json", "show_rows", "seed", "email", "eml")
 _FILES = ("result", "table")
 NOTEBOOKS = [Path(kind.notebook_name).stem for kind in (ValidationRun, BootstrapRun)]
@@ -69,8 +72,8 @@ def demo(name: str, **options: Any) -> None:
 
 @click.command()
 @click.argument("runs", metavar="RUNS.toml", type=A_PATH)
-@click.option("-o", "--output", metavar="FOLDER", type=A_PATH, help="[default: RUNS-reports]")
-@click.option("--n-jobs", metavar="N", help="Runs at a time; by default one a core, up to 8.")
+@once("-o", "--output", metavar="FOLDER", type=A_PATH, help="[default: RUNS-reports]")
+@once("--n-jobs", metavar="N", help="Runs at a time; by default one a core, up to 8.")
 def batch(runs: Path, output: Path | None, n_jobs: str | None) -> None:
     """Write the reports that a file lists, and an index of them."""
     from nbboot.report.batch.run import run_batch
@@ -191,7 +194,7 @@ def evaluate(**options: Any) -> None:
 @click.argument("page", metavar="REPORT.html")
 @click.argument("more", metavar="", nargs=-1)
 @click.option("--to", metavar="ADDRESS...", multiple=True, required=True, help="One or more.")
-@click.option("--eml", metavar="FILE", help=Run.options()["eml"].summary)
+@once("--eml", metavar="FILE", help=Run.options()["eml"].summary)
 def send(page: str, more: tuple[str, ...], to: tuple[str, ...], eml: str | None) -> None:
     """Mail a report.
 
@@ -210,7 +213,7 @@ def mail_page(page: Path, to: tuple[str, ...], eml: str | None) -> None:
 
 @click.command()
 @click.argument("folder", type=A_PATH, default="nbboot-tutorials")
-@click.option("--port", type=click.IntRange(1, 65535), metavar="N", help="[default: 8888]")
+@once("--port", type=click.IntRange(1, 65535), metavar="N", help="[default: 8888]")
 @click.option("--no-browser", is_flag=True, help="Only print the address.")
 @click.option("--allow-root", is_flag=True, help="Start even as root, as in a container.")
 def lab(folder: Path, port: int | None, no_browser: bool, allow_root: bool) -> None:
@@ -226,7 +229,7 @@ def lab(folder: Path, port: int | None, no_browser: bool, allow_root: bool) -> N
 
 @click.command()
 @click.argument("kind", type=click.Choice(NOTEBOOKS), default=NOTEBOOKS[0])
-@click.option("-o", "--output", metavar="FILE", type=A_PATH, help="[default: KIND.ipynb]")
+@once("-o", "--output", metavar="FILE", type=A_PATH, help="[default: KIND.ipynb]")
 def notebook(kind: str, output: Path | None) -> None:
     """Copy a report notebook, to extend and pass to --notebook."""
     from nbboot.report.notebook.lab import copy_notebook

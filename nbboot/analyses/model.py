@@ -1,6 +1,6 @@
 """The analyses of a model on a table: `validate`, `select`, `decompose` and `compare`."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -10,17 +10,22 @@ from nbboot import pipeline
 from nbboot.analyses.options import OF_A_MODEL, described
 from nbboot.checks.arguments import fraction
 from nbboot.data.prepare import Subgroups, prepare
+from nbboot.data.sample import Sample
 from nbboot.engine.progress import ProgressOption
 from nbboot.engine.refits import Refits
 from nbboot.engine.runner import Engine
 from nbboot.errors import InputError
+from nbboot.models.family import Family
+from nbboot.models.specs import is_fixed_by_spec
 from nbboot.models.user.adapter import as_family
+from nbboot.models.user.picking import picked_columns
 from nbboot.pipeline import Options
 from nbboot.populations.base import Population
 from nbboot.populations.kinds import as_population
 from nbboot.questions import run
 from nbboot.questions.complexity import Prior
 from nbboot.results.call import recorded
+from nbboot.study.answer import Answer
 from nbboot.study.headline import asked_metric, check_threshold, choose_metrics
 from nbboot.study.points import encode_points
 from nbboot.study.study import CheckpointFolder, Plan, Study
@@ -34,6 +39,8 @@ def validate(
     y: Any,
     *,
     inputs: Any = None,
+    exclude: Any = None,
+    categories: Any = None,
     missing: str = "keep",
     population: str | Population = "model",
     at: Any = None,
@@ -80,11 +87,10 @@ def validate(
     (2, 0.5)
     """
     family, source = as_family(model), as_population(population)
-    task = family.task_for(task)
-    sample = prepare(
-        X, y, inputs=inputs, missing=missing, groups=groups, time=time, task=task, positive=positive
+    roles = {"inputs": inputs, "exclude": exclude, "categories": categories}
+    sample, found = _prepared(
+        "validate", [family], X, y, task, positive, missing, groups, time, **roles
     )
-    found = run.call("validate", sample, task, missing, groups, time)
     options = Options(
         population=source,
         at=None if at is None else encode_points(sample, at),
@@ -114,6 +120,8 @@ def select(
     y: Any,
     *,
     inputs: Any = None,
+    exclude: Any = None,
+    categories: Any = None,
     missing: str = "keep",
     holdout: float | None = None,
     penalty: float | None = None,
@@ -151,11 +159,10 @@ def select(
     2
     """
     family = as_family(model)
-    task = family.task_for(task)
-    sample = prepare(
-        X, y, inputs=inputs, missing=missing, groups=groups, time=time, task=task, positive=positive
+    roles = {"inputs": inputs, "exclude": exclude, "categories": categories}
+    sample, found = _prepared(
+        "select", [family], X, y, task, positive, missing, groups, time, **roles
     )
-    found = run.call("select", sample, task, missing, groups, time)
     options = Options(folds=folds, repeats=repeats, holdout=holdout, penalty=penalty, prior=prior)
     identity = ("select", sample.fingerprint(), family, options.identity)
     with Engine(rng, n_jobs, progress, checkpoint, identity) as engine:
@@ -171,6 +178,8 @@ def decompose(
     y: Any,
     *,
     inputs: Any = None,
+    exclude: Any = None,
+    categories: Any = None,
     missing: str = "keep",
     population: str | Population = "model",
     at: Any = None,
@@ -207,11 +216,10 @@ def decompose(
     array([ True, False])
     """
     family, source = as_family(model), as_population(population)
-    task = family.task_for(task)
-    sample = prepare(
-        X, y, inputs=inputs, missing=missing, groups=groups, time=time, task=task, positive=positive
+    roles = {"inputs": inputs, "exclude": exclude, "categories": categories}
+    sample, found = _prepared(
+        "decompose", [family], X, y, task, positive, missing, groups, time, **roles
     )
-    found = run.call("decompose", sample, task, missing, groups, time)
     options = Options(
         population=source,
         at=None if at is None else encode_points(sample, at),
@@ -231,6 +239,8 @@ def compare(
     y: Any,
     *,
     inputs: Any = None,
+    exclude: Any = None,
+    categories: Any = None,
     missing: str = "keep",
     folds: int | None = None,
     repeats: int | None = None,
@@ -278,12 +288,10 @@ def compare(
             f"models={models!r} is not valid. Give a dict of two or more, with distinct names."
         )
     families = {str(name): as_family(model) for name, model in models.items()}
-    for family in families.values():
-        task = family.task_for(task)
-    sample = prepare(
-        X, y, inputs=inputs, missing=missing, groups=groups, time=time, task=task, positive=positive
+    roles = {"inputs": inputs, "exclude": exclude, "categories": categories}
+    sample, found = _prepared(
+        "compare", families.values(), X, y, task, positive, missing, groups, time, **roles
     )
-    found = run.call("compare", sample, task, missing, groups, time)
     confidence = fraction("confidence", confidence, 0.95)
     metrics = choose_metrics(sample, threshold, metric)
     fitters = {name: family.bind(sample) for name, family in families.items()}
@@ -302,3 +310,25 @@ def compare(
             studies, Options(metrics=metrics, threshold=threshold, confidence=confidence)
         )
     return pipeline.as_result("comparison", sample, found)
+
+
+def _prepared(
+    analysis: str,
+    families: Collection[Family],
+    X: Any,
+    y: Any,
+    task: str,
+    positive: Any,
+    missing: str,
+    groups: Any,
+    time: Any,
+    **roles: Any,
+) -> tuple[Sample, Answer]:
+    """The sample, and what the result records of how it was described."""
+    for family in families:
+        task = family.task_for(task)
+    if own := [family for family in families if not is_fixed_by_spec(family)]:
+        roles["picked"] = picked_columns(own)
+    roles |= {"missing": missing, "groups": groups, "time": time}
+    sample = prepare(X, y, task=task, positive=positive, guess=True, **roles)
+    return sample, run.call(analysis, sample, task, missing, groups, time)

@@ -88,15 +88,33 @@ class DataOptions:
     inputs: tuple[str, ...] = option(
         arguments.texts,
         "A,B",
-        "The columns to predict from; by default, all that can serve. In Python those are all that "
-        "have no other role.",
+        "The columns to predict from; by default, all that can serve. Row numbers, row names and a "
+        "survey's weights are left out unless they are named here.",
         (),
         takes="list of str",
         control=Control(N_("Inputs")),
     )
+    exclude: tuple[str, ...] = option(
+        arguments.texts,
+        "A,B",
+        "Columns to leave out of the inputs.",
+        (),
+        takes="list of str",
+        control=Control(N_("Leave out")),
+    )
+    categories: tuple[str, ...] = option(
+        arguments.texts,
+        "A,B",
+        "Inputs that are labels, though they look like numbers. A name such as `zip code` is "
+        "enough without it.",
+        (),
+        takes="list of str",
+        control=Control(N_("Categories")),
+    )
     groups: str | None = column(
         "The group of each row, such as a patient, whose rows stay together in every split and "
-        "resample. At least 3 groups are needed.",
+        "resample. At least 3 groups are needed. By default they are the subjects that the table "
+        "shows, if any; `False` says that the rows are independent.",
         Control(N_("Groups")),
     )
     time: str | None = column(
@@ -122,7 +140,8 @@ class DataOptions:
     positive: str | None = option(
         arguments.text,
         "LABEL",
-        "The positive one of two classes, by default the last in sorted order.",
+        "The positive one of two classes. By default it is the label that names the event, such as "
+        '"case" or "dead", then the later of an ordered categorical, then the last when sorted.',
         takes="label",
     )
 

@@ -1,7 +1,8 @@
 """From what the user passed to a checked `Sample`."""
 
-from collections.abc import Hashable
-from dataclasses import dataclass
+from collections.abc import Callable, Hashable, Iterable
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -12,7 +13,17 @@ from nbboot.checks.arguments import find_column, one_of
 from nbboot.checks.columns import check_finite, check_one_target, holds_numbers, sorted_values
 from nbboot.data.gaps import EMPTY
 from nbboot.data.layout import Layout, as_frame, as_pandas
+from nbboot.data.roles import (
+    Role,
+    as_dates,
+    as_labels,
+    event_label,
+    guess_role,
+    kind_of,
+    refuse_follow_up,
+)
 from nbboot.data.sample import Sample
+from nbboot.data.subjects import Subjects, find_subjects
 from nbboot.errors import InputError
 from nbboot.outcomes.base import Outcome
 from nbboot.outcomes.choose import OUTCOMES, TASKS
@@ -20,33 +31,137 @@ from nbboot.outcomes.choose import OUTCOMES, TASKS
 MISSING = ("keep", "drop")
 LEAST_TIMES = 4
 
+Picked = Callable[[Hashable], bool]
+
+
+def _none(name: Hashable) -> bool:
+    return False
+
+
+@dataclass(frozen=True, eq=False)
+class Columns:
+    """A table with a role for each column. `side` holds `y`, and any `groups` and `time`."""
+
+    table: pd.DataFrame
+    side: dict[str, pd.Series]
+    roles: dict[Hashable, Role]
+    listed: list[Hashable] | None
+    subjects: Subjects | None
+
+    @classmethod
+    def read(
+        cls,
+        X: Any,
+        y: Any,
+        *,
+        inputs: Any = None,
+        exclude: Any = None,
+        categories: Any = None,
+        missing: str = "drop",
+        groups: Any = None,
+        time: Any = None,
+        guess: bool = True,
+        picked: Picked = _none,
+    ) -> Self:
+        """With `guess`, names and values decide what the arguments leave open.
+
+        A column that the model has `picked` for itself reaches it as it is.
+        """
+        X = as_pandas(X)
+        known = X.columns.unique() if isinstance(X, pd.DataFrame) else as_frame(X).columns
+        listed = None if inputs is None else _listed("inputs", inputs, known)
+        excluded, labels = (
+            _listed("exclude", exclude, known),
+            _listed("categories", categories, known),
+        )
+        if listed == []:
+            raise InputError(
+                "inputs is empty. Name at least one column, or leave it out to use all."
+            )
+        wanted = [name for name in known if name not in excluded] if listed is None else listed
+        table = _without_twins(X, [*wanted, y, groups, time])
+        side, taken = _side_columns(table, {"y": y, "groups": groups, "time": time})
+        _refuse_overlap("inputs", listed or (), taken | dict.fromkeys(excluded, "in exclude"))
+        _refuse_overlap("exclude", excluded, taken)
+        if any(taken.get(name) == "y" for name in labels):
+            raise InputError(
+                f"categories holds the target {side['y'].name!r}. Take it out, and give "
+                "task='classification' (--task classification)."
+            )
+
+        roles: dict[Hashable, Role] = {}
+        # An array has no names to go by, and its later rows come with all their columns.
+        is_open = guess and isinstance(X, pd.DataFrame)
+        candidates = set(wanted) - set(taken)
+        for name, column in table.items():
+            if name in taken:
+                role = "target" if taken[name] == "y" else taken[name]
+                roles[name] = Role(name, role, kind_of(column), "given")
+            elif name not in candidates:
+                roles[name] = Role(name, "left_out", kind_of(column), "given")
+            elif name in labels:
+                roles[name] = Role(name, "input", "category", "given")
+            elif is_open and not picked(name):
+                roles[name] = guess_role(name, table, missing == "drop", listed is not None)
+            else:
+                roles[name] = Role(name, "input", kind_of(column))
+
+        subjects = None
+        if guess and groups is None:
+            used = [name for name, role in roles.items() if role.role == "input"]
+            subjects = find_subjects(table, side["y"], used)
+        if subjects:
+            side["groups"] = pd.Series(subjects.codes, name=subjects.column)
+            name = subjects.column
+            is_kept = name in candidates and (listed or name in labels or picked(name))
+            if name is not None and name not in taken and is_open and not is_kept:
+                roles[name] = Role(name, "groups", "category", "subjects")
+        return cls(table, side, roles, listed, subjects)
+
+    def inputs(self) -> pd.DataFrame:
+        """The input columns, each as its kind."""
+        roles = self.roles
+        names = self.listed or [name for name in roles if roles[name].role == "input"]
+        if not names:
+            guessed = [name for name, role in roles.items() if role.why != "given"]
+            remedy = "Give at least one beside the target."
+            if guessed:
+                remedy += f" To use {', '.join(map(repr, guessed))}, name it in inputs (--inputs)."
+            raise InputError(f"The table has no input column. {remedy}")
+        frame = self.table[names]
+        for name in names:
+            if roles[name].why:
+                frame[name] = (as_dates if roles[name].kind == "date" else as_labels)(frame[name])
+        return frame
+
+    def check_follow_up(self) -> None:
+        if self.listed is None:
+            names = [name for name, role in self.roles.items() if role.role in ("input", "time")]
+            time = self.side["time"].name if "time" in self.side else None
+            refuse_follow_up(self.side["y"], (self.table[name] for name in names), time)
+
 
 def prepare(
     X: Any,
     y: Any,
     *,
-    inputs: Any = None,
     missing: str = "drop",
-    groups: Any = None,
-    time: Any = None,
     task: str = "auto",
     positive: Any = None,
+    guess: bool = False,
+    **roles: Any,
 ) -> Sample:
-    """Check and code the data. An empty input is NaN, or with `missing="drop"` drops its row."""
+    """Check and code the data. An empty input is NaN, or with `missing="drop"` drops its row.
+
+    `guess` and the `roles` are those of `Columns.read`. Every analysis of a model guesses.
+    """
     one_of("missing", missing, MISSING)
     one_of("task", task, TASKS)
     X = as_pandas(X)
-    frame = as_frame(X)
-    if y is None:
-        raise InputError("y=None is not valid. Give the targets, or the name of their column.")
-    if _names_columns(y, frame):
-        check_one_target(len(y))
-        (y,) = y
-    given = {"y": y, "groups": groups, "time": time}
-    side = {
-        name: side_column(name, value, frame) for name, value in given.items() if value is not None
-    }
-    frame = _inputs(frame, inputs, {side[n].name: n for n in side if is_name(given[n])})
+    columns = Columns.read(X, y, missing=missing, guess=guess, **roles)
+    if guess:
+        columns.check_follow_up()
+    frame, side = columns.inputs(), columns.side
     _check_shape(frame)
 
     complete = ~np.any([column.isna().to_numpy() for column in side.values()], axis=0)
@@ -66,6 +181,7 @@ def prepare(
         known = ~np.isnan(values)
         check_finite(f"Input {name!r}", values[known], rows[known])
     target, outcome = _code_target(side["y"], task, positive, rows)
+    kind = "category" if outcome.has_classes else "number"
     return Sample(
         x=x,
         y=target,
@@ -77,6 +193,11 @@ def prepare(
         time=time_ranks(side["time"]) if "time" in side else None,
         rows_dropped=len(complete) - len(rows),
         reading=getattr(X, "attrs", {}).get("reading"),
+        roles=tuple(
+            replace(role, kind=kind) if role.role == "target" else role
+            for role in columns.roles.values()
+        ),
+        subjects=columns.subjects,
     )
 
 
@@ -93,11 +214,39 @@ def _code_target(
         )
     if task == "auto":
         task = next(name for name, kind in OUTCOMES.items() if kind.suits(column))
+    if positive is None and OUTCOMES[task].has_classes:
+        positive = event_label(column)
     return OUTCOMES[task].code(column, positive, rows)
 
 
 def is_name(value: Any) -> bool:
     return isinstance(value, str | int | np.integer)
+
+
+def _without_twins(table: Any, used: list[Any]) -> pd.DataFrame:
+    """The table as a frame, without the columns that share a name and are not `used`."""
+    if isinstance(table, pd.DataFrame) and table.columns.has_duplicates:
+        names = []
+        for name in filter(is_name, used):
+            with suppress(InputError):
+                names.append(find_column("X", name, table.columns.unique()))
+        table = table.loc[:, ~table.columns.duplicated(keep=False) | table.columns.isin(names)]
+    return as_frame(table)
+
+
+def _side_columns(
+    table: pd.DataFrame, given: dict[str, Any]
+) -> tuple[dict[str, pd.Series], dict[Hashable, str]]:
+    """The column of each argument, and the argument that has taken each column of the table."""
+    if given["y"] is None:
+        raise InputError("y=None is not valid. Give the targets, or the name of their column.")
+    if _names_columns(given["y"], table):
+        check_one_target(len(given["y"]))
+        (given["y"],) = given["y"]
+    if given["groups"] is False:
+        del given["groups"]
+    side = {name: side_column(name, one, table) for name, one in given.items() if one is not None}
+    return side, {side[name].name: name for name in reversed(side) if is_name(given[name])}
 
 
 def _names_columns(value: Any, frame: pd.DataFrame) -> bool:
@@ -127,26 +276,27 @@ def side_column(argument: str, value: Any, frame: pd.DataFrame) -> pd.Series:
     return table.iloc[:, 0].rename(table.columns[0] if named else argument)
 
 
-def _inputs(frame: pd.DataFrame, inputs: Any, taken: dict[Hashable, str]) -> pd.DataFrame:
-    """The columns named by `inputs`, or all that no other argument has `taken`."""
-    if inputs is None:
-        return frame.drop(columns=list(taken))
-    inputs = as_pandas(inputs, "inputs")
-    if isinstance(inputs, set | frozenset):
-        inputs = sorted(inputs, key=str)
-    wanted = list(inputs) if pd.api.types.is_list_like(inputs) else [inputs]
-    if getattr(inputs, "ndim", 1) > 1 or not all(map(_could_name_a_column, wanted)):
+def _listed(argument: str, names: Any, columns: pd.Index) -> list[Hashable]:
+    if names is None:
+        return []
+    names = as_pandas(names, argument)
+    if isinstance(names, set | frozenset):
+        names = sorted(names, key=str)
+    wanted = list(names) if pd.api.types.is_list_like(names) else [names]
+    if getattr(names, "ndim", 1) > 1 or not all(map(_could_name_a_column, wanted)):
         raise InputError(
-            f"inputs is a {type(inputs).__name__} that does not hold column names. "
-            "Give the table as X, and as inputs a list of its columns."
+            f"{argument} is a {type(names).__name__} that does not hold column names. "
+            f"Give the table as X, and as {argument} a list of its columns."
         )
-    if not wanted:
-        raise InputError("inputs is empty. Name at least one column, or leave it out to use all.")
-    names = list(dict.fromkeys(find_column("inputs", name, frame.columns) for name in wanted))
+    return list(dict.fromkeys(find_column(argument, name, columns) for name in wanted))
+
+
+def _refuse_overlap(argument: str, names: Iterable[Hashable], taken: dict[Hashable, str]) -> None:
     for name in names:
         if name in taken:
-            raise InputError(f"inputs holds {name!r}, which is also {taken[name]}. Leave it out.")
-    return frame[names]
+            raise InputError(
+                f"{argument} holds {name!r}, which is also {taken[name]}. Leave it out."
+            )
 
 
 def _could_name_a_column(value: Any) -> bool:
@@ -155,8 +305,6 @@ def _could_name_a_column(value: Any) -> bool:
 
 def _check_shape(frame: pd.DataFrame) -> None:
     rows, columns = frame.shape
-    if not columns:
-        raise InputError("The table has no input column. Give at least one beside the target.")
     if rows > limits.MAX_ROWS:
         raise InputError(f"X has {rows:,} rows; the limit is {limits.MAX_ROWS:,}. Give a sample.")
     if columns > limits.MAX_COLUMNS:
@@ -223,7 +371,7 @@ class Subgroups:
     def read(cls, X: Any, by: Any) -> Self | None:
         if by is None:
             return None
-        cells = side_column("by", by, as_frame(X))
+        cells = side_column("by", by, _without_twins(as_pandas(X), [by]))
         try:
             values = sorted_values(cells)
         except TypeError as error:

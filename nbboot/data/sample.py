@@ -3,7 +3,7 @@
 import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass, field, fields, replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -11,6 +11,10 @@ from nbboot.data.layout import Layout
 from nbboot.errors import InputError
 from nbboot.outcomes.base import Outcome
 from nbboot.outcomes.numbers import Numbers
+
+if TYPE_CHECKING:
+    from nbboot.data.roles import Role
+    from nbboot.data.subjects import Subjects
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,6 +37,8 @@ class Sample:
     rows_dropped: int = 0
     weights: np.ndarray | None = None
     reading: dict[str, Any] | None = None  # how the file spelt each column, if there was a file
+    roles: tuple["Role", ...] = ()
+    subjects: "Subjects | None" = None  # what gave the `groups`, where the user gave none
 
     def __len__(self) -> int:
         return len(self.y)

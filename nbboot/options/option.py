@@ -3,6 +3,7 @@
 import inspect
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, Self
 
 import click
@@ -16,20 +17,33 @@ def flag_name(name: str) -> str:
     return "--" + name.replace("_", "-")
 
 
+class Once(click.Option):
+    """An option with one value. Click's own keeps the last of several, and drops the others."""
+
+    def __init__(self, *values: Any, **named: Any) -> None:
+        super().__init__(*values, **named, multiple=True, callback=self._only)
+
+    def _only(self, context: click.Context, flag: click.Parameter, given: tuple[Any, ...]) -> Any:
+        if len(set(given)) > 1:
+            raise InputError(
+                f"{self.opts[-1]} takes one value, and was given {len(given)}: "
+                f"{', '.join(repr(str(value)) for value in given)}. Give one, and run the "
+                "command again for each of the others."
+            )
+        return given[0] if given else None
+
+
 def _flag(name: str, about: Option) -> click.Parameter:
     """Flags hand over plain text, so that a bad value gets one message from every door."""
     if name == "table":
         return click.Argument([name], required=False, metavar=about.metavar)
     is_switch = about.kind is arguments.switch
-    shown = "" if is_switch or about.default in (None, ()) else f"  [default: {about.default}]"
-    return click.Option(
-        ["-o", "--output"] if name == "output" else [flag_name(name)],
-        is_flag=is_switch,
-        multiple=about.kind is arguments.texts,
-        default=None,
-        metavar=about.metavar,
-        help=about.summary + shown,
-    )
+    shown = "" if about.default in (None, ()) else f"  [default: {about.default}]"
+    names = ["-o", "--output"] if name == "output" else [flag_name(name)]
+    if is_switch:
+        return click.Option(names, is_flag=True, default=None, help=about.summary)
+    kind = partial(click.Option, multiple=True) if about.kind is arguments.texts else Once
+    return kind(names, metavar=about.metavar, help=about.summary + shown)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -18,7 +18,7 @@ from nbboot.data.layout import as_frame
 from nbboot.errors import InputError
 from nbboot.options import demos
 from nbboot.options.call import Expression, public
-from nbboot.options.columns import by_role
+from nbboot.options.columns import by_role, listed_columns
 from nbboot.options.reading import Reading
 from nbboot.results.schema import add_facts
 from nbboot.words.language import N_
@@ -118,13 +118,21 @@ class Run(RunOptions, Reading, ABC):
         def found(*roles: str) -> list[str]:
             return list(map(str, by_role(self.given(*roles), file.names).values()))
 
-        return file.read(
-            self._columns(file.names),
+        def listed(option: str) -> list[str]:
+            return list(map(str, listed_columns(option, getattr(self, option, ()), file.names, {})))
+
+        used, excluded = self._columns(file.names), listed("exclude")
+        if used is None and excluded:
+            used = [name for name in file.names if name not in {*excluded, *file.empty}]
+        frame = file.read(
+            used,
             time=min(found("time"), default=None),
             text=found("groups", "strata"),
-            labels=found(*self._labels()),
+            labels=[*found(*self._labels()), *listed("categories")],
             keep_codes=self.keep_codes,
         )
+        # The reader drops an empty column, which would then be none to exclude.
+        return frame.assign(**{name: None for name in excluded if name in file.empty})
 
     def call(self, frame: Any, *, progress: Progress = None, **own: Any) -> xr.Dataset:
         """Analyse `frame`. An object given as `model` or `statistic` takes that option's place."""
@@ -164,7 +172,8 @@ class Run(RunOptions, Reading, ABC):
         return []
 
     def _bound(self, frame: Any, source: str, own: dict[str, Any]) -> tuple[Expression, Plan]:
-        plan = self._plan(Expression(as_frame(frame, "table"), source), self._own(own))
+        table = frame if isinstance(frame, pd.DataFrame) else as_frame(frame, "table")
+        plan = self._plan(Expression(table, source), self._own(own))
         return public(self.analysis).bound(*plan.values, **plan.named, rng=self.seed), plan
 
     def _own(self, own: dict[str, Any]) -> Expression | None:

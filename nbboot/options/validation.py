@@ -14,15 +14,17 @@ from nbboot.analyses.options import (
     column,
     declared,
     option,
+    switch,
 )
 from nbboot.checks import arguments
 from nbboot.checks.arguments import find_column
 from nbboot.checks.columns import holds_numbers
-from nbboot.data.prepare import prepare
+from nbboot.data.layout import as_frame
+from nbboot.data.prepare import Columns, prepare
 from nbboot.errors import InputError
 from nbboot.options import columns, models
 from nbboot.options.call import Expression
-from nbboot.options.run import Plan, Run, narrowed
+from nbboot.options.run import Plan, Run
 from nbboot.options.user_code import is_reference, load_reference, split_reference
 from nbboot.outcomes.classes import Classes
 from nbboot.words.language import N_
@@ -32,11 +34,15 @@ ROLES = (
     "target",
     *(name for name, about in declared(DataOptions).items() if about.kind is arguments.column),
 )
+# Those that list columns.
+LISTS = tuple(
+    name for name, about in declared(DataOptions).items() if about.kind is arguments.texts
+)
 
 
 @dataclass(frozen=True)
 class _Data:
-    """The table cut down to the run's columns, and the arguments that name them.
+    """The table, and the arguments that name its columns.
 
     `named` holds the arguments that `prepare` shares with the analysis, unless at their defaults.
     """
@@ -45,7 +51,6 @@ class _Data:
     target: Hashable
     named: dict[str, Any]
     by: Hashable | None
-    notes: list[str]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -53,6 +58,18 @@ class ModelRun(DataOptions, MetricOptions, Run):
     """What a validation and a comparison share."""
 
     target: str | None = column("The column to predict.", Control(N_("Target")))
+    no_groups: bool = switch(
+        "The rows are independent, even where they seem to share a subject.",
+        control=Control(N_("Rows are independent")),
+    )
+
+    def __post_init__(self) -> None:
+        groups: object = self.groups
+        if groups is False:  # as in Python; a batch file or a notebook may say so too
+            vars(self).update(groups=None, no_groups=True)
+        super().__post_init__()
+        if self.groups and self.no_groups:
+            raise InputError(f"groups={self.groups!r} does not go with --no-groups. Give one.")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -85,9 +102,10 @@ class ValidationRun(ValidationOptions, ModelRun):
             split_reference("metric", self.metric)
 
     def check_table(self, frame: pd.DataFrame) -> None:
-        data = self._data(Expression(frame, "table"))
-        if not is_reference(self.model):
-            self._named_model(data)
+        if is_reference(self.model):
+            self.columns(frame).check_follow_up()
+        else:
+            self._named_model(self._data(Expression(frame, "table")))
 
     def _columns(self, names: list[str]) -> list[str] | None:
         used = columns.in_use("inputs", self.inputs, self.given(*ROLES), names)
@@ -113,42 +131,43 @@ class ValidationRun(ValidationOptions, ModelRun):
             named["metric"] = load_reference("metric", self.metric)
         if data.by is not None:
             named["by"] = data.by
-        return Plan((model, data.table, data.target), named, data.notes + notes)
+        return Plan((model, data.table, data.target), named, notes)
 
     def _named_model(self, data: _Data) -> tuple[Expression, list[str]]:
         self.check()
         named = data.named | {"missing": self.missing}
         if self._is_logistic and self.task == "auto":
             named["task"] = Classes.task
-        sample = prepare(data.table.value, data.target, **named)
+        sample = prepare(data.table.value, data.target, guess=True, **named)
         model, notes = models.named_model(self.model, self.complexity, sample)
         if self.model.casefold() != "forest":
             model.value.check(sample)
         return model, notes
 
+    def columns(self, frame: pd.DataFrame) -> Columns:
+        """What each column would be taken for by a built-in model."""
+        data = self._data(Expression(frame, "table"))
+        named = {name: one for name, one in data.named.items() if name not in ("task", "positive")}
+        return Columns.read(frame, data.target, **named | {"missing": self.missing})
+
     def _data(self, table: Expression) -> _Data:
         self._require("target", "the column to predict")
-        frame = table.value
-        roles = columns.by_role(self.given(*ROLES), frame.columns)
-        notes: list[str] = []
-        if self.inputs:
-            inputs = columns.listed_columns("inputs", self.inputs, frame.columns, roles)
-        else:
-            inputs, notes = columns.usable_inputs(frame, roles.values(), self.missing == "drop")
-        by = None if self.by is None else find_column("by", self.by, frame.columns)
-        # In the table's order, so that the order of --inputs cannot change the result.
-        used = [name for name in frame.columns if name in {*inputs, *roles.values(), by}]
+        names = table.value.columns.unique()
+        roles = columns.by_role(self.given(*ROLES), names)
+        named = self.given(*declared(DataOptions))
+        for name, written in self.given(*LISTS).items():
+            listed = columns.listed_columns(name, written, names, roles if name == "inputs" else {})
+            # In the table's order, so that the order of --inputs cannot change the result.
+            named[name] = [one for one in names if one in listed]
+        by = None if self.by is None else find_column("by", self.by, names)
         target = roles.pop("target")
         for role, name in roles.items():
             if name == target:
                 raise InputError(f"target={target!r} is also {role}. Give another column.")
-        named = self.given(*declared(DataOptions)) | roles
-        named.pop("inputs", None)  # the table is cut down to them
-        if by is not None:  # the table alone no longer shows whether that column is an input
-            named["inputs"] = [name for name in used if name in inputs]
+        named |= roles | ({"groups": False} if self.no_groups else {})
         if self.positive is not None:
-            named["positive"] = _label(self.positive, frame[target])
-        return _Data(narrowed(table, used), target, named, by, notes)
+            named["positive"] = _label(self.positive, as_frame(table.value[[target]])[target])
+        return _Data(table, target, named, by)
 
 
 def _label(written: str, target: pd.Series) -> Any:

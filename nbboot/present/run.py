@@ -1,6 +1,6 @@
 """What was run, on which rows, and what in them calls for care."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 from nbboot.present.privacy import TO_SHOW, class_names
 from nbboot.present.readings import (
@@ -12,7 +12,7 @@ from nbboot.present.readings import (
     training_groups,
 )
 from nbboot.present.result import Result
-from nbboot.present.topic import Block, Method, Topic
+from nbboot.present.topic import Block, Method, Paragraph, Table, Topic
 from nbboot.results import schema
 from nbboot.results.contents.run import MODEL_RESULTS
 from nbboot.words.language import N_
@@ -27,6 +27,107 @@ _PREPARATION = {
     "filled": N_("Empty cells were filled from the training rows of each fit alone."),
     "coded": N_("Text was coded as numbers from the training rows of each fit alone."),
 }
+ROLE_NAMES = {
+    "target": N_("Target"),
+    "input": N_("Input"),
+    "groups": N_("Groups"),
+    "time": N_("Time"),
+    "left_out": N_("Left out"),
+}
+_KINDS = {"number": N_("number"), "category": N_("category"), "date": N_("date")}
+# Each guess as a cell of the table, and as a sentence of the verdict.
+_GUESSES = {
+    "empty": (N_("it is empty"), N_("Left out for being empty: {columns:quoted}.")),
+    "row_numbers": (
+        N_("it numbers the rows"),
+        N_("Left out as row numbers: {columns:quoted} (--inputs overrides this)."),
+    ),
+    "row_names": (
+        N_("its text differs in most rows"),
+        N_(
+            "Left out as text that differs in most rows: {columns:quoted} (convert any numbers or "
+            "dates; --inputs overrides this)."
+        ),
+    ),
+    "sparse_text": (
+        N_("most of its cells are empty"),
+        N_("Left out as remarks on few rows: {columns:quoted} (--inputs overrides this)."),
+    ),
+    "many_codes": (
+        N_("it has too many codes to learn from"),
+        N_("Left out for having too many codes to learn from: {columns:quoted}."),
+    ),
+    "survey_weight": (
+        N_("it is a survey's weight"),
+        N_(
+            "Left out as a survey's weight: {columns:quoted}. Every row counts alike, since nbboot "
+            "has no --weights yet; if it is a measurement, name it in --inputs."
+        ),
+    ),
+    "code_name": (
+        N_("its name says that it holds codes"),
+        N_(
+            "Taken as categories, since the name says that the numbers are codes: {columns:quoted}."
+        ),
+    ),
+    "iso_dates": (N_("its text spells dates"), N_("Taken as dates: {columns:quoted}.")),
+    "leading_zeros": (
+        N_("it has leading zeros"),
+        N_("Taken as categories, since the numbers have leading zeros: {columns:quoted}."),
+    ),
+}
+_REASONS = {"given": N_("your choice"), "subjects": N_("it names subjects that repeat")} | {
+    why: reason for why, (reason, _) in _GUESSES.items()
+}
+_SUBJECTS = {
+    "column": N_(
+        "Rows with the same {column:quoted} were kept together, as {groups} groups. If the rows "
+        "are independent, use --no-groups (groups=False)."
+    ),
+    "stem": N_(
+        "Rows whose {column:quoted} differs only in its ending were kept together, as {groups} "
+        "groups. If the rows are independent, use --no-groups (groups=False)."
+    ),
+    "copies": N_(
+        "Rows that are near copies with one target were kept together, as {groups} groups. If the "
+        "rows are independent, use --no-groups (groups=False)."
+    ),
+}
+
+
+def role_cells(role: Mapping[str, str]) -> list[str]:
+    """A column's name, what it was taken for, as what kind, and why."""
+    kind = say(_KINDS[role["kind"]]) if role["role"] in ("target", "input") else ""
+    why = say(_REASONS[role["why"]]) if role["why"] else ""
+    return [role["column"], say(ROLE_NAMES[role["role"]]), kind, why]
+
+
+def subjects_finding(column: str | None, how: str, groups: int) -> Finding:
+    return finding(f"subjects.{how}", _SUBJECTS[how], column=column, groups=groups)
+
+
+def _guesses(result: Result) -> Iterator[Finding]:
+    if subjects := result.settings["subjects"]:
+        yield subjects_finding(**subjects, groups=result.facts["group_count"])
+    for why, (_, message) in _GUESSES.items():
+        if columns := [role["column"] for role in result.facts["roles"] if role["why"] == why]:
+            yield finding(f"guessed.{why}", message, columns=columns)
+
+
+def _role_table(result: Result) -> Table:
+    """A wide table shows its guesses, target, groups and time, and counts the other columns."""
+    roles, notes = result.facts["roles"], []
+    if len(roles) > MOST_LISTED:
+        plain = [
+            r for r in roles if r["why"] in ("", "given") and r["role"] in ("input", "left_out")
+        ]
+        telling = sorted((r for r in roles if r not in plain), key=lambda r: r["why"] == "given")
+        roles, rest = telling[:MOST_LISTED], telling[MOST_LISTED:] + plain
+        inputs = sum(role["role"] == "input" for role in rest)
+        message = N_("Further columns: {inputs} taken as inputs, and {others} not.")
+        notes = [say(message, inputs=inputs, others=len(rest) - inputs)] if rest else []
+    heads = [say("Column"), say("Taken for"), say("As"), say("Why")]
+    return Table(say("What each column was taken for"), heads, list(map(role_cells, roles)), notes)
 
 
 def _leaking(result: Result) -> str:
@@ -50,7 +151,8 @@ def _verdict(result: Result) -> Iterator[Finding]:
         yield finding("given_away", message, target=result.target, inputs=_leaking(result))
 
 
-def _assumptions(result: Result) -> Iterator[Finding]:
+def _assumptions(result: Result) -> Iterator[Paragraph]:
+    yield list(_guesses(result))
     learnt, rows = result.facts.get("learnt_rows") or (), result.training_rows
     limited = [place for place, used in enumerate(learnt) if used < rows]
     if limited and len(learnt) == len(result.levels):
@@ -296,6 +398,8 @@ def _methods(result: Result) -> Iterator[Method]:
 
 
 def _section(result: Result) -> Iterator[Block]:
+    if result.facts["roles"]:
+        yield _role_table(result)
     yield paragraph(_handling(result))
 
 

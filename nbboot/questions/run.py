@@ -32,6 +32,12 @@ def call(
     """What only the call knows: how the rows were described."""
     found = Answer(settings={"analysis": analysis, "missing": missing})
     found.settings.update(groups=column_setting(groups), time=column_setting(time))
+    if subjects := sample.subjects:
+        column = None if subjects.column is None else str(subjects.column)
+        found.settings.update(
+            groups=column or True, subjects={"column": column, "how": subjects.how}
+        )
+    found.facts["roles"] = [vars(role) | {"column": str(role.column)} for role in sample.roles]
     if task == "auto":
         found.facts["few_values"] = sample.outcome.few_values(sample.y)
     return found
@@ -39,7 +45,9 @@ def call(
 
 def column_setting(given: Any) -> str | bool | None:
     """A column's name, True for an array, or None."""
-    return str(given) if is_name(given) else given is not None or None
+    if given is None or given is False:
+        return None
+    return str(given) if is_name(given) else True
 
 
 def model(study: Study, whole: Sample) -> Answer:

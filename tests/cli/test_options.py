@@ -15,7 +15,6 @@ from nbboot.data.prepare import prepare
 from nbboot.models.forest import ForestClassifier, ForestRegressor
 from nbboot.options import demos
 from nbboot.options.bootstrap import BootstrapRun
-from nbboot.options.columns import usable_inputs
 from nbboot.options.models import FAMILIES, named_model, parse_levels
 from nbboot.options.validation import ValidationRun
 from nbboot.results.schema import facts_of, settings_of
@@ -152,10 +151,10 @@ def test_columns_that_cannot_be_inputs_are_left_out_and_noted(parabola):
     facts = facts_of(ds)
     assert [item["name"] for item in facts["inputs"]] == ["x", "kind"]
     assert facts["rows"] == 60
-    assert facts["source"]["notes"] == [
-        {"code": "row_names", "column": "name", "count": 45, "rows": 60},
-        {"code": "empty_input", "column": "blank"},
-    ]
+    left_out = {
+        role["column"]: role["why"] for role in facts["roles"] if role["role"] == "left_out"
+    }
+    assert left_out == {"name": "row_names", "blank": "empty"}
     assert "'name'" in line(frame, inputs="x,name")
 
 
@@ -304,5 +303,5 @@ def test_a_bad_bootstrap_option(options, message):
 
 def test_a_column_of_remarks_costs_no_rows():
     frame = pd.DataFrame({"x": range(20), "remark": ["checked"] * 6 + [None] * 14})
-    remark = note("sparse_text", column="remark", count=6, rows=20)
-    assert usable_inputs(frame, []) == (["x"], [remark])
+    sample = prepare(frame, np.arange(20.0), missing="drop", guess=True)
+    assert (sample.layout.names, len(sample)) == (["x"], 20)

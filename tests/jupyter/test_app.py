@@ -299,3 +299,39 @@ def test_a_run_ends_at_its_next_batch_of_fits_and_shows_nothing(monkeypatch, end
     ended.set()
     threads[0].join(60)
     assert len(threads) == 1 and not threads[0].is_alive() and app.result is None
+
+
+def test_one_click_changes_what_a_column_is_taken_for():
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame({"id": range(40), "soil": rng.integers(3, size=40)})
+    table = table.assign(x=rng.normal(size=40), z=rng.normal(size=40), y=rng.normal(size=40))
+    app = nbboot.app(table)
+    buttons = app.roles.buttons
+
+    def shown():
+        return [row.value for row in buttons.values()]
+
+    assert shown() == ["left_out", "input", "input", "input", "target"]
+    for name, choice in {"soil": "category", "z": "left_out", "id": "input"}.items():
+        buttons[name].value = choice
+    assert shown() == ["input", "category", "input", "left_out", "target"]
+    inputs = Result(run(app)).facts["inputs"]
+    assert {item["name"]: bool(item["categories"]) for item in inputs} == {
+        "id": False,
+        "soil": True,
+        "x": False,
+    }
+    assert_repeats(app, table=table)
+    buttons["x"].value = "target"
+    assert app.control("Target").value == "x" and shown().count("target") == 1
+
+
+def test_the_table_of_roles_shows_a_stop_and_the_subjects_before_the_run():
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame({"patient": np.arange(40) // 2, "censored": [0, 1] * 20})
+    app = nbboot.app(table.assign(x=rng.normal(size=40), months=rng.exponential(9, 40)))
+    assert "--event" in text(app) and app.roles.buttons["patient"].value == "groups"
+    app.roles.buttons["censored"].value = "left_out"
+    assert "--event" not in text(app) and "--no-groups" in text(app)
+    app.roles.buttons["patient"].value = "left_out"
+    assert Result(run(app)).settings["groups"] is None

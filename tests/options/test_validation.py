@@ -50,7 +50,7 @@ def test_a_metric_of_ones_own(tmp_path, monkeypatch):
 
 def test_by_is_an_input_unless_the_inputs_leave_it_out():
     assert "by=" not in line()
-    assert "table, 'y', inputs=['x', 'site'], by='site'" in line(by="SITE")
+    assert "table, 'y', by='site'" in line(by="SITE")
     assert "table, 'y', inputs=['x'], by='site'" in line(by="site", inputs="x")
     assert "groups='site', inputs=['x'], by='site'" in line(by="site", groups="site")
 

@@ -10,11 +10,12 @@ from nbboot.analyses.options import Control, Option
 from nbboot.checks import arguments
 from nbboot.jupyter import card
 from nbboot.options.reading import Reading
-from nbboot.options.validation import ROLES, ValidationRun
+from nbboot.options.validation import LISTS, ROLES, ValidationRun
 from nbboot.words.messages import say
 
 _UNSET = [("", None)]
-_ABOUT_COLUMNS = (*ROLES, "inputs")
+_ABOUT_COLUMNS = (*ROLES, *LISTS)
+DECIDE_ROLES = (*_ABOUT_COLUMNS, "no_groups", "missing")
 _UNFOLDED = ("target", "model", "population")
 
 
@@ -60,7 +61,8 @@ class Form:
         self.reader, options = ReaderForm(), ValidationRun.options()
         own = _controls({name: options[name] for name in options if name not in Reading.options()})
         self.controls = own | self.reader.controls
-        self.main, self.inputs = [own.pop(name) for name in _UNFOLDED], own.pop("inputs")
+        self.main = [own.pop(name) for name in _UNFOLDED]
+        self.lists = {name: own.pop(name) for name in LISTS}
         self.more = own.values()
         self._picked: dict[str, Any] = {}  # by the user, even where this table lacks the columns
         self._is_offering = False
@@ -69,7 +71,7 @@ class Form:
 
     def folded(self) -> Any:
         hint = widgets.HTML(card.words([say("Pick no inputs to use every column that can serve.")]))
-        rows = [_row(self.inputs, hint), _row(*self.more), self.reader.row]
+        rows = [_row(*self.lists.values(), hint), _row(*self.more), self.reader.row]
         return widgets.Accordion([widgets.VBox(rows)], titles=[say("More options")])
 
     def unfolded(self) -> Any:
@@ -88,14 +90,24 @@ class Form:
             blank, usual = ([], next(reversed(names), None)) if role == "target" else (_UNSET, None)
             control.options = blank + [(name, name) for name in names]
             control.value = picked if picked in names else usual
-        self.inputs.options = names
-        self.inputs.value = [name for name in self._picked.get("inputs", ()) if name in names]
+        for option, control in self.lists.items():
+            control.options = names
+            control.value = [name for name in self._picked.get(option, ()) if name in names]
         self._is_offering = False
 
+    def roles(self) -> ValidationRun:
+        """A run with only the answers that decide the columns' roles."""
+        return self._run({name: self.controls[name] for name in DECIDE_ROLES}, None)
+
     def run(self, table: str) -> ValidationRun:
-        answers = _answers(self.controls)
+        return self._run(self.controls, table)
+
+    def _run(self, controls: dict[str, Any], table: str | None) -> ValidationRun:
+        answers = _answers(controls)
         roles = [answers[role] for role in ROLES]
-        answers["inputs"] = [name for name in self.inputs.value if name not in roles] or None
+        for option, control in self.lists.items():
+            overruled = [*roles, *(self.lists["exclude"].value if option == "inputs" else ())]
+            answers[option] = [name for name in control.value if name not in overruled] or None
         return ValidationRun.from_mapping(answers | {"table": table})
 
 
@@ -112,11 +124,12 @@ def _answers(controls: dict[str, Any]) -> dict[str, Any]:
     return {name: value or None for name, value in (values | typed).items()}
 
 
-def reading_for(run: ValidationRun) -> dict[str, Any]:
+def reading_for(run: ValidationRun, names: list[str]) -> dict[str, Any]:
     """Where the run names all its columns, faults in the others do not count."""
     roles = [name for role in ROLES if (name := getattr(run, role))]
+    others = [name for name in names if name not in run.exclude]
     options = {
-        "columns": run.inputs and [*run.inputs, *roles],
+        "columns": [*run.inputs, *roles] if run.inputs else run.exclude and others,
         "time": run.time,
         "text": run.groups and [run.groups],
     }

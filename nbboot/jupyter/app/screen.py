@@ -9,10 +9,12 @@ import ipywidgets as widgets
 import pandas as pd
 import xarray as xr
 
+from nbboot.data.prepare import Columns
 from nbboot.jupyter import board, card
 from nbboot.jupyter.app import held
 from nbboot.jupyter.app.controls import Advance, Intake, Message, Task, Work, page_saver
 from nbboot.jupyter.app.form import Form, reading_for
+from nbboot.jupyter.app.roles import RoleTable
 from nbboot.jupyter.app.scoring import Scoring
 from nbboot.jupyter.app.source import Source, source_of
 from nbboot.jupyter.browser.canvas import share_library
@@ -38,7 +40,8 @@ class App(board.Board):
         self.task = Task(say("Run"), self._plan)
         for control in self.form.reader.controls.values():
             control.observe(self._read, "value")
-        questions = [self.form.unfolded(), self.form.folded()]
+        self.roles = RoleTable(self.form, self._columns)
+        questions = [self.form.unfolded(), self.roles, self.form.folded()]
         super().__init__([self.intake, *questions, self.task, self.findings])
         if table is not None:
             with self.intake.about.explaining():
@@ -57,6 +60,7 @@ class App(board.Board):
     def _read(self, _: Any = None) -> None:
         """A table that cannot be read changes no answer, and cannot be run."""
         self.task.allow(False)
+        self.roles.clear()
         if self.source is None:
             return
         with self.intake.about.explaining():
@@ -70,8 +74,14 @@ class App(board.Board):
             }
             found = say("{table}: {rows} and {columns}.", table=self.source.name, **size)
             self.intake.about.tell(f"{found} {say('Pick the column to predict.')}")
+            self.roles.is_busy = True
             self.form.offer(frame)
+            self.roles.is_busy = False
+            self.roles.refresh()
             self.task.allow(True)
+
+    def _columns(self) -> Columns | None:
+        return None if self.seen is None else self.form.roles().columns(self.seen)
 
     def _drop_run(self) -> None:
         self.task.cancel()
@@ -82,9 +92,8 @@ class App(board.Board):
         assert self.source is not None
         self._drop_run()
         run = self.form.run(self.source.name)
-        return partial(
-            self._validate, self.source, run, self.form.reader.answers() | reading_for(run)
-        )
+        reading = reading_for(run, list(self.form.lists["inputs"].options))
+        return partial(self._validate, self.source, run, self.form.reader.answers() | reading)
 
     def _validate(
         self, source: Source, run: ValidationRun, reading: dict[str, Any], advance: Advance

@@ -47,6 +47,11 @@ MODEL_RESULTS = Schema(
         Entry("task", "`regression` or `classification`"),
         Entry("target", "the target's name"),
         Entry("time", "the name of the time column, `true` for an array, or `null`"),
+        Entry(
+            "subjects",
+            "where nbboot found the groups: their `column`, and `how` they show, which is by the "
+            "whole `column`, by its `stem`, or as near `copies`",
+        ),
         Entry("missing", "whether rows with an empty input were kept or dropped", absent="drop"),
         Entry("folds", "the number of folds"),
         Entry("repeats", "how often the folds were drawn afresh"),
@@ -57,6 +62,11 @@ MODEL_RESULTS = Schema(
             "inputs",
             "for each input: its `name`, its `categories` or `null`, and whether it is a `date`, "
             "whose values are days since 1970",
+        ),
+        Entry(
+            "roles",
+            "for each `column` of the table: its `role`, its `kind`, and a code for `why`",
+            absent=[],
         ),
         Entry("gaps", "the number of empty cells in each input that has any", absent={}),
         Entry("rows_with_gaps", "the rows that were kept with an empty input", absent=0),

@@ -1,0 +1,324 @@
+"""What each column of a table is taken for, as what kind, and why.
+
+A guess needs a name or values that can hardly mean anything else, since one that harms an ordinary
+table is worse than none.
+"""
+
+import re
+import unicodedata
+from collections.abc import Hashable, Iterable
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from nbboot.checks import limits
+from nbboot.checks.columns import (
+    AMOUNTS,
+    holds_numbers,
+    is_identifier,
+    is_numbering,
+    may_number_rows,
+)
+from nbboot.errors import InputError
+
+NEARLY_ALL = 0.9  # a count that was typed in has a few slips
+SPARSEST_COUNT = 3  # a shuffled count still fills its range, even if two rows in three were removed
+BODY_SPREAD = 0.35  # the weights of people or cars vary by less than this share of their mean
+LEAST_DURATIONS = 8
+MOST_ENDINGS = 4
+
+
+def _set(words: str) -> frozenset[str]:
+    return frozenset(words.split())
+
+
+# Names are in English and Spanish, without accents.
+_CODE = re.compile(
+    r"(.* )?(code|zip|zipcode|postcode|postal|fips|plz|sku|naics|isco|icd|codigo|cod)( no| num)?"
+    r"|(codigo|cod|clave|fips) .*|[a-z]*(county|product|area|item|store|postal)code"
+    r"|county|district|region|province|municipality|(census )?tract"
+    r"|condado|distrito|provincia|municipio|comuna"
+)
+# Matched against a name without its spaces.
+_SURVEY_WEIGHT = re.compile(
+    r"(final|base)?(survey|svy|sampling|sample|samp|design|prob|probability|post(strat\w*)?|ps"
+    r"|rak(ed?|ing)|expansion|analysis|respondent|household|hh|pop|population|case|ip|p|d|an)"
+    r"(weights?|wgh?t|wt)|weight(survey|sampling|design)|(final|fnl|per)(wgt|wt)|ipt?w|pspwght"
+    r"|wt(int|mec)(yr|prp)|wtss(all|nr)?|llcpwt|(peso|pesos)(de|del|dela)?(muestr(al|ales|eo)"
+    r"|encuesta|diseno)|ponder(a|ador|acion)(muestral|final)?|fexp|facexp|factorel"
+    r"|(factor|fac)(de)?(exp|expansion|elevacion|ponderacion)"
+)
+_WEIGHT = re.compile(r"(final|person)?(weights?|wgh?t|wt|pw|peso)(final)?")
+_SURVEY = _set("psu stratum strata fpc respondent estrato upm conglomerado encuestado")
+_BODY = _set("height bmi altura talla estatura imc")
+
+_DURATIONS = _set(
+    "time times days weeks months years duration stop tstop tiempo dias semanas meses anos anios "
+    "duracion"
+)
+_FOLLOW_UP = _set(
+    "survival surv follow followup fu stime lenfol tte supervivencia sobrevida "
+    "seguimiento os pfs dfs rfs"
+)
+_CENSORING = _set(
+    "censored censor censoring cens cnsr uncensored censurado censurada censura censurados"
+)
+_ENDINGS = _set(
+    "event death dead died deceased alive relapse relapsed recurrence progression failure failed "
+    "fail fustat fstat vital rejection evento muerte muerto fallecido fallecimiento "
+    "defuncion exitus vivo recaida recidiva fallo falla rechazo"
+)
+_FATES = _set("event dead died death deceased alive evento muerto muerte fallecido exitus vivo")
+_STATES = _set("status stat delta outcome estado estatus desenlace")
+_FILLERS = _set(
+    "to of in until at is up last overall total free observed obs indicator flag occurred right "
+    "de del en hasta la el al global"
+)
+
+
+@dataclass(frozen=True)
+class Role:
+    """`role` is target, input, groups, time or left_out, and `kind` number, category or date.
+
+    `why` is "given" for the user's own choice, "" for a plain input, and else the code of a guess.
+    """
+
+    column: Hashable
+    role: str
+    kind: str
+    why: str = ""
+
+
+def words_of(name: Hashable) -> list[str]:
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", str(name))
+    plain = "".join(c for c in unicodedata.normalize("NFD", spaced) if not unicodedata.combining(c))
+    return re.findall(r"[^\W\d_]+", plain.casefold())
+
+
+def kind_of(column: pd.Series) -> str:
+    if column.dtype.kind == "m" or holds_numbers(column):
+        return "number"
+    held = pd.api.types.infer_dtype(column, skipna=True)
+    is_date = column.dtype.kind == "M" or held in ("date", "datetime", "period")
+    return "date" if is_date else "category"
+
+
+def as_labels(column: pd.Series) -> pd.Series:
+    """Numbers or dates as a category. Whole numbers that a gap made floats are whole again."""
+    if kind_of(column) == "category":
+        return column
+    if column.dtype.kind == "f" and all(map(float.is_integer, column.dropna().tolist())):
+        cells = [cell if pd.isna(cell) else int(cell) for cell in column]
+        column = pd.Series(cells, column.index, object, column.name)
+    return column.astype(object).astype("category")
+
+
+def as_dates(column: pd.Series) -> pd.Series:
+    return pd.to_datetime(column, format="ISO8601", errors="coerce", utc=True).dt.tz_localize(None)
+
+
+def guess_role(name: Hashable, table: pd.DataFrame, drops_rows: bool, is_listed: bool) -> Role:
+    """For a column that may be an input. One that the user listed as such is never left out.
+
+    `drops_rows` says that a row with an empty input will be dropped.
+    """
+    column = table[name]
+    kind, filled = kind_of(column), column.dropna()
+    is_code = kind == "number" and _is_code(str(name), filled)
+    if kind == "category" and _holds_iso_dates(filled):
+        return Role(name, "input", "date", "iso_dates")
+    if not is_listed and (fault := _fault(column, kind, table, drops_rows)):
+        return Role(name, "left_out", kind, fault)
+    if is_code or (kind == "category" and _has_leading_zeros(filled)):
+        if filled.nunique() <= min(limits.MAX_CATEGORY_LEVELS, len(filled) / (2 - is_listed)):
+            return Role(name, "input", "category", "code_name" if is_code else "leading_zeros")
+        if not is_listed:
+            return Role(name, "left_out", "category", "many_codes")
+    return Role(name, "input", kind)
+
+
+def _fault(column: pd.Series, kind: str, table: pd.DataFrame, drops_rows: bool) -> str:
+    filled = column.dropna()
+    if filled.empty:
+        return "empty"
+    if column.dtype.kind in "mMbc" or kind == "date":
+        return ""
+    if kind == "number":
+        name, values = str(column.name), filled.to_numpy(dtype=float)
+        if _numbers_rows(name, values, len(column)):
+            return "row_numbers"
+        return "survey_weight" if _is_survey_weight(name, values, table.columns) else ""
+    try:
+        if filled.nunique() > len(filled) / 2:
+            return "row_names"
+    except TypeError:  # a cell holds a list, which `Layout` refuses by name
+        return ""
+    # Remarks, whose gaps would cost most rows.
+    return "sparse_text" if drops_rows and len(filled) < len(column) / 2 else ""
+
+
+def _numbers_rows(name: str, values: np.ndarray, rows: int) -> bool:
+    """In a sorted table, a row's number gives its target away."""
+    if (values != np.rint(values)).any():
+        return False
+    if is_identifier(name):
+        return len(np.unique(values)) > rows / 2
+    # "index" or "obs" may be a measurement, so it must also behave as a count does.
+    if len(np.unique(values)) < NEARLY_ALL * rows:
+        return False
+    # "cell number" rises too, but not one by one.
+    if not may_number_rows(name) or words_of(name) == ["number"]:
+        return is_numbering(name) and bool(np.ptp(values) * NEARLY_ALL <= rows)
+    steps = np.diff(values)
+    in_order = max((steps > 0).mean(), (steps < 0).mean()) >= NEARLY_ALL if len(steps) else False
+    return bool(in_order or np.ptp(values) <= SPARSEST_COUNT * rows)
+
+
+def _is_code(name: str, filled: pd.Series) -> bool:
+    words = words_of(name)
+    is_short = words == ["cp"]  # a Spanish postcode, or a heat capacity
+    is_named = _CODE.fullmatch(" ".join(words)) or is_identifier(name) or is_short
+    if not is_named or AMOUNTS.intersection(words) or filled.dtype.kind == "m":
+        return False
+    values = np.unique(filled.to_numpy(dtype=float))
+    # Two values are the same to a model either way.
+    return len(values) > 2 and values[0] >= 1000 * is_short and (values == np.rint(values)).all()
+
+
+def _holds_iso_dates(filled: pd.Series) -> bool:
+    if pd.api.types.infer_dtype(filled) != "string" or filled.empty:
+        return False
+    is_spelt = all(re.match(r"\d{4}-\d\d-\d\d", cell) for cell in filled.unique())
+    return is_spelt and bool(as_dates(filled).notna().all())
+
+
+def _has_leading_zeros(filled: pd.Series) -> bool:
+    if pd.api.types.infer_dtype(filled) != "string" or filled.empty:
+        return False
+    labels = filled.unique()
+    return all(map(str.isdigit, labels)) and any(re.match(r"0\d", label) for label in labels)
+
+
+def _is_survey_weight(name: str, values: np.ndarray, columns: Iterable[Hashable]) -> bool:
+    """A plain `weight` must average one, or stand beside a survey's design and no body."""
+    joined = "".join(words_of(name))
+    if not (_SURVEY_WEIGHT.fullmatch(joined) or _WEIGHT.fullmatch(joined)):
+        return False
+    if values.min() < 0 or not 0 < values.mean() < np.inf:
+        return False
+    if _SURVEY_WEIGHT.fullmatch(joined):
+        return True
+    beside = {word for other in columns for word in words_of(other)}
+    if beside & _BODY:
+        return False
+    off = abs(values.mean() - 1)
+    is_uneven = values.std() > BODY_SPREAD * values.mean()
+    return bool(off < 0.005 or (beside & _SURVEY and (is_uneven or off < 0.1)))
+
+
+def refuse_follow_up(target: pd.Series, others: Iterable[pd.Series], time: Hashable) -> None:
+    """Stop where the target is one half of a follow-up time and how it ended.
+
+    `others` are the inputs, and the column called `time` that orders the rows.
+    """
+    later = "A follow-up time needs --event (event=), which nbboot does not have yet."
+    for other in others:
+        way_on = "name the inputs with --inputs (inputs=)"
+        if other.name != time:
+            way_on += f", or leave {other.name!r} out with --exclude (exclude=)"
+        if _is_follow_up(target, other):
+            raise InputError(
+                f"The target {target.name!r} looks like a follow-up time, and {other.name!r} like "
+                "how it ended. Where it was cut short, the true time is longer, so predictions "
+                f"would be too low. {later} To go on all the same, {way_on}."
+            )
+        if _is_follow_up(other, target):
+            harm = (
+                "It is no date by which to order the rows, so leave --time out."
+                if other.name == time
+                else "It is not known beforehand, and as an input it would flatter the model."
+            )
+            raise InputError(
+                f"The target {target.name!r} looks like how a follow-up ended, and {other.name!r} "
+                f"like how long it lasted. {harm} {later} To go on without it, {way_on}."
+            )
+
+
+def _parts(name: Hashable) -> set[str]:
+    """The words that matter, where "rfstime" is two."""
+    words = re.sub(r"(?<=\w\w)(time|days|status)\b", r" \1", " ".join(words_of(name)))
+    return set(words.split()) - _FILLERS
+
+
+def _is_follow_up(time: pd.Series, flag: pd.Series) -> bool:
+    timed, flagged = _parts(time.name), _parts(flag.name)
+    is_censoring = bool(flagged & _CENSORING)
+    if is_censoring:  # beside that, any name of a time will do
+        is_named = bool(timed & (_DURATIONS | _FOLLOW_UP | _set("t day week month tenure")))
+    else:
+        is_named = (
+            bool(timed & (_DURATIONS | _FOLLOW_UP) or timed == {"t"})
+            and timed <= _DURATIONS | _FOLLOW_UP | _ENDINGS | {"t"}
+            and bool(flagged)
+            and flagged <= _ENDINGS | _STATES | _FOLLOW_UP
+        )
+    if not is_named or kind_of(time) != "number" or kind_of(flag) == "date":
+        return False
+    times = time.dropna()
+    times = (times / pd.Timedelta(days=1) if times.dtype.kind == "m" else times).astype(float)
+    endings = flag.dropna().astype(str).unique()
+    if not 2 <= len(endings) <= MOST_ENDINGS or times.nunique() < 3 or times.min() < 0:
+        return False
+    if is_censoring or (timed & (_FOLLOW_UP | _ENDINGS) and flagged & _ENDINGS):
+        return True
+    if holds_numbers(flag):
+        is_flag = bool(flag.dropna().isin(range(MOST_ENDINGS)).all())
+    else:  # a status of "ok" or "married" ends nothing
+        labels = {word for ending in endings for word in words_of(ending)}
+        is_flag = bool(flagged & _ENDINGS or labels & (_FATES | _CENSORING | {"true"}))
+    # Some follow-ups end early, and they do not step evenly as a clock or a schedule does.
+    counts = times.value_counts().sort_index()
+    is_schedule = counts.nunique() == 1 and len(np.unique(np.diff(counts.index).round(9))) == 1
+    is_spread = len(counts) >= LEAST_DURATIONS and times.min() <= times.median() / 2
+    is_hour_of_day = timed <= {"time", "tiempo"} and 23 <= times.max() < 24
+    return is_flag and is_spread and not (is_schedule or is_hour_of_day)
+
+
+_EVENTS = _set(
+    "yes y true positive pos present case cases event dead died death deceased malignant ill sick "
+    "disease diseased infected abnormal affected cancer tumor tumour relapse relapsed recurrence "
+    "default defaulted fraud churn churned defective si verdadero positivo positiva presente caso "
+    "casos evento muerto muerta muerte fallecido fallecida maligno maligna enfermo enferma "
+    "infectado infectada anormal recaida fraude impago defectuoso"
+)
+_NON_EVENTS = _set(
+    "false negative neg absent none control controls alive living censored benign healthy well "
+    "normal unaffected uninfected falso negativo negativa ausente ninguno controles testigo vivo "
+    "viva censurado benigno benigna sano sana"
+)
+_NEGATIONS = _set("no not non without never free sin nunca")
+_LOW, _HIGH = _set("low bajo baja"), _set("high alto alta")
+
+
+def event_label(target: pd.Series) -> Hashable | None:
+    """Of two labels, the one that names the event, or else the later of an order, or else None."""
+    labels = target.unique().tolist()
+    if len(labels) != 2:
+        return None
+    words = [set(words_of(label)) for label in labels]
+    signs = [_sign(str(label), own) for label, own in zip(labels, words, strict=True)]
+    if signs[0] != signs[1]:
+        return labels[signs[1] > signs[0]]  # type: ignore[no-any-return]
+    if getattr(target.dtype, "ordered", False):
+        return target.max()  # type: ignore[no-any-return]
+    highs = (labels[i] for i in (0, 1) if words[i] & _HIGH and words[1 - i] & _LOW)
+    return next(highs, None)
+
+
+def _sign(label: str, words: set[str]) -> int:
+    """1 for an event, -1 for its absence, and 0 where the label does not say."""
+    if label in ("+", "-"):
+        return 1 if label == "+" else -1
+    sign = -1 if words & _NON_EVENTS else int(bool((words - {"y"} or words) & _EVENTS))
+    return (-sign or -1) if words & _NEGATIONS else sign
