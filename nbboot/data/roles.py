@@ -131,10 +131,9 @@ def guess_role(name: Hashable, table: pd.DataFrame, drops_rows: bool, is_listed:
     if not is_listed and (fault := _fault(column, kind, table, drops_rows)):
         return Role(name, "left_out", kind, fault)
     if is_code or (kind == "category" and _has_leading_zeros(filled)):
-        if filled.nunique() <= min(limits.MAX_CATEGORY_LEVELS, len(filled) / (2 - is_listed)):
-            return Role(name, "input", "category", "code_name" if is_code else "leading_zeros")
-        if not is_listed:
+        if not is_listed and filled.nunique() > min(limits.MAX_CATEGORY_LEVELS, len(filled) / 2):
             return Role(name, "left_out", "category", "many_codes")
+        return Role(name, "input", "category", "code_name" if is_code else "leading_zeros")
     return Role(name, "input", kind)
 
 
@@ -178,7 +177,8 @@ def _numbers_rows(name: str, values: np.ndarray, rows: int) -> bool:
 def _is_code(name: str, filled: pd.Series) -> bool:
     words = words_of(name)
     is_short = words == ["cp"]  # a Spanish postcode, or a heat capacity
-    is_named = _CODE.fullmatch(" ".join(words)) or is_identifier(name) or is_short
+    is_shared_id = is_identifier(name) and filled.nunique() <= len(filled) / 2
+    is_named = _CODE.fullmatch(" ".join(words)) or is_shared_id or is_short
     if not is_named or AMOUNTS.intersection(words) or filled.dtype.kind == "m":
         return False
     values = np.unique(filled.to_numpy(dtype=float))

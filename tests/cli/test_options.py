@@ -162,7 +162,7 @@ def test_only_the_columns_in_use_must_be_readable(parabola, tmp_path):
     frame = parabola.assign(**{"mass, kg": np.arange(60.0), "stray": [*range(59), "oops"]})
     frame.to_csv(tmp_path / "t.csv", index=False)
     run = ValidationRun(table=tmp_path / "t.csv", target="Y", inputs=["mass, kg", "x"])
-    assert "table[['x', 'y', 'mass, kg']], 'y'" in run.python(run.read())
+    assert "table, 'y', inputs=['x', 'mass, kg']" in run.python(run.read())
     with pytest.raises(InputError, match="oops"):
         ValidationRun(table=tmp_path / "t.csv", target="y").read()
     with pytest.raises(InputError, match="target='yy' is not a column"):

@@ -120,7 +120,7 @@ def test_a_code_is_a_category(name):
     table = pd.DataFrame({name: codes, "y": np.resize([5.0, 0, 9, 1], 40) + ROWS / 400})
     table.loc[3, name] = np.nan
     ds = select(nbboot.Linear(), table)
-    assert facts_of(ds)["inputs"][0]["categories"] == ["10001", "60601", "7035", "94110"]
+    assert facts_of(ds)["inputs"][0]["categories"] == ["7035", "10001", "60601", "94110"]
     assert said(ds)["guessed.code_name"] == {"columns": [name]}
     new = pd.DataFrame({name: ["07035", 94110]})
     assert nbboot.final_model(ds).predict(new) == pytest.approx([5, 9], abs=0.1)

@@ -80,7 +80,7 @@ def test_the_line_names_a_variable_only_while_it_holds_the_table(shell):
     shell.push({"rows": mixed()})
     app = nbboot.app(shell.user_ns["rows"])
     ds = run(app, Family="ridge", Population="smoothed", Inputs=[NAMES["x"], NAMES["g"], HOSTILE])
-    assert ds.input.values.tolist() == [NAMES["x"], NAMES["g"]] and ", rows[" in app.line
+    assert ds.input.values.tolist() == [NAMES["x"], NAMES["g"]] and ", rows, " in app.line
     assert_repeats(app, rows=mixed())
     shell.user_ns["rows"].loc[0, HOSTILE] = 99
     run(app)

@@ -52,7 +52,7 @@ def test_by_is_an_input_unless_the_inputs_leave_it_out():
     assert "by=" not in line()
     assert "table, 'y', by='site'" in line(by="SITE")
     assert "table, 'y', inputs=['x'], by='site'" in line(by="site", inputs="x")
-    assert "groups='site', inputs=['x'], by='site'" in line(by="site", groups="site")
+    assert "groups='site', by='site'" in line(by="site", groups="site")
 
 
 @pytest.mark.parametrize(
