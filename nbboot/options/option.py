@@ -1,7 +1,7 @@
 """A set of options that are given as text: how they are checked, and how they look as flags."""
 
 import inspect
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, Self
@@ -20,8 +20,8 @@ def flag_name(name: str) -> str:
 class Once(click.Option):
     """An option with one value. Click's own keeps the last of several, and drops the others."""
 
-    def __init__(self, *values: Any, **named: Any) -> None:
-        super().__init__(*values, **named, multiple=True, callback=self._only)
+    def __init__(self, names: Sequence[str], **named: Any) -> None:
+        super().__init__(names, multiple=True, callback=self._only, **named)
 
     def _only(self, context: click.Context, flag: click.Parameter, given: tuple[Any, ...]) -> Any:
         if len(set(given)) > 1:

@@ -148,17 +148,18 @@ class ValidationRun(ValidationOptions, ModelRun):
         """What each column would be taken for by a built-in model."""
         data = self._data(Expression(frame, "table"))
         named = {name: one for name, one in data.named.items() if name not in ("task", "positive")}
-        return Columns.read(frame, data.target, **named | {"missing": self.missing})
+        named["missing"] = self.missing
+        return Columns.read(frame, data.target, **named)
 
     def _data(self, table: Expression) -> _Data:
         self._require("target", "the column to predict")
         names = table.value.columns.unique()
         roles = columns.by_role(self.given(*ROLES), names)
         named = self.given(*declared(DataOptions))
-        for name, written in self.given(*LISTS).items():
-            listed = columns.listed_columns(name, written, names, roles if name == "inputs" else {})
+        for key, written in self.given(*LISTS).items():
+            listed = columns.listed_columns(key, written, names, roles if key == "inputs" else {})
             # In the table's order, so that the order of --inputs cannot change the result.
-            named[name] = [one for one in names if one in listed]
+            named[key] = [one for one in names if one in listed]
         by = None if self.by is None else find_column("by", self.by, names)
         target = roles.pop("target")
         for role, name in roles.items():

@@ -215,7 +215,8 @@ def test_a_slow_model_gets_a_bounded_number_of_fits_announced_from_the_start(sin
 def test_copies_leaks_and_identifiers_are_noticed(sine):
     x, y = sine(60)
     table = pd.DataFrame({"x": x, "y": y, "y_in_cm": 100 * y + 0.01 * x, "number": np.arange(60)})
-    ds = nbboot.validate(nbboot.Ridge([1]), table, "y", replicates=20, rng=0)
+    inputs = ["x", "y_in_cm", "number"]
+    ds = nbboot.validate(nbboot.Ridge([1]), table, "y", inputs=inputs, replicates=20, rng=0)
     assert (facts_of(ds)["leaks"], facts_of(ds)["identifiers"]) == (["y_in_cm"], ["number"])
     assert "leak" in codes(ds)
     twice = nbboot.validate(nbboot.Polynomial([5]), np.tile(x, 2), np.tile(y, 2), rng=0)

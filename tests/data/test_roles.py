@@ -118,7 +118,7 @@ def table():
 def test_a_code_is_a_category(name):
     codes = np.resize([7035, 10001, 94110, 60601], 40)
     table = pd.DataFrame({name: codes, "y": np.resize([5.0, 0, 9, 1], 40) + ROWS / 400})
-    table.loc[3, name] = np.nan
+    table.loc[4, name] = np.nan
     ds = select(nbboot.Linear(), table)
     assert facts_of(ds)["inputs"][0]["categories"] == ["7035", "10001", "60601", "94110"]
     assert said(ds)["guessed.code_name"] == {"columns": [name]}
