@@ -102,13 +102,10 @@ def role_cells(role: Mapping[str, str]) -> list[str]:
     return [role["column"], say(ROLE_NAMES[role["role"]]), kind, why]
 
 
-def subjects_finding(column: str | None, how: str, groups: int) -> Finding:
-    return finding(f"subjects.{how}", _SUBJECTS[how], column=column, groups=groups)
-
-
 def _guesses(result: Result) -> Iterator[Finding]:
     if subjects := result.settings["subjects"]:
-        yield subjects_finding(**subjects, groups=result.facts["group_count"])
+        how, groups = subjects["how"], result.facts["group_count"]
+        yield finding(f"subjects.{how}", _SUBJECTS[how], column=subjects["column"], groups=groups)
     for why, (_, message) in _GUESSES.items():
         if columns := [role["column"] for role in result.facts["roles"] if role["why"] == why]:
             yield finding(f"guessed.{why}", message, columns=columns)

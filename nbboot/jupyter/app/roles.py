@@ -12,7 +12,7 @@ from nbboot.jupyter import board, card
 from nbboot.jupyter.app.controls import Message
 from nbboot.jupyter.app.form import DECIDE_ROLES, Form
 from nbboot.options.validation import ROLES
-from nbboot.present.run import ROLE_NAMES, role_cells, subjects_finding
+from nbboot.present.run import ROLE_NAMES, role_cells
 from nbboot.words.language import N_
 from nbboot.words.messages import say
 
@@ -66,8 +66,11 @@ class RoleTable(widgets.VBox):  # type: ignore[misc]
         if hidden := len(self.roles) - len(self.buttons):
             lines.append(say("Further columns are under More options: {n}.", n=hidden))
         if found := columns.subjects:
-            count = int(found.codes.max()) + 1
-            lines.append(str(subjects_finding(str(found.column), found.how, count)))
+            message = N_(
+                "The rows of one subject will be kept together, as {n} groups. To undo that, tick "
+                "'Rows are independent' under More options."
+            )
+            lines.append(say(message, n=found.codes.max() + 1))
         self.message.tell(*lines)
 
     def _row(self, role: Role, columns: Columns) -> Any:
@@ -76,7 +79,7 @@ class RoleTable(widgets.VBox):  # type: ignore[misc]
             say(label): one for one, label in _CHOICES.items() if is_number or one != "category"
         }
         buttons = widgets.ToggleButtons(
-            options=choices, style={"button_width": "78px"}, layout={"flex": "0 1 510px"}
+            options=choices, style={"button_width": "auto"}, layout={"flex": "0 1 440px"}
         )
         buttons.observe(partial(self._clicked, name), "value")
         self.buttons[name], self.reasons[name] = buttons, Message()
