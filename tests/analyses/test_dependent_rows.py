@@ -70,11 +70,13 @@ def near_copies():
 
 def test_groups_of_near_copies_earn_nothing(near_copies):
     model = nbboot.Neighbors([1, 5, 40])
-    fooled = nbboot.validate(model, near_copies.drop(columns="patient"), "y", replicates=20, rng=0)
+    unnamed = near_copies.drop(columns="patient")
+    fooled = nbboot.validate(model, unnamed, "y", groups=False, replicates=20, rng=0)
+    found = nbboot.validate(model, unnamed, "y", replicates=20, rng=0)
     ds = nbboot.validate(model, near_copies, "y", groups="patient", replicates=20, rng=0)
     baseline = ds.estimates.loc["baseline", "mse"]
     assert fooled.performance.loc["mse"] < 0.05 * baseline
-    assert ds.performance.loc["mse"] > 0.85 * baseline
+    assert min(ds.performance.loc["mse"], found.performance.loc["mse"]) > 0.85 * baseline
     assert ds.noise.mean() > 0.6 * baseline
     assert ds.input.values.tolist() == list("abc")
 

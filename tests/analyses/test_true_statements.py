@@ -142,7 +142,8 @@ def test_coarse_columns_repeat_without_being_copies(classes):
     x, y = classes(100)
     assert "duplicate_rows" not in messages(nbboot.select(nbboot.Logistic([1]), x > 0, y, **FOLDS))
     twice = np.tile(x.round(1), (2, 1)), np.tile(y, 2)
-    assert "duplicate_rows" in messages(nbboot.select(nbboot.Logistic([1]), *twice, **FOLDS))
+    apart = nbboot.select(nbboot.Logistic([1]), *twice, groups=False, **FOLDS)
+    assert "duplicate_rows" in messages(apart)
 
 
 def test_a_leak_need_not_be_a_line(sine):

@@ -219,6 +219,8 @@ def test_copies_leaks_and_identifiers_are_noticed(sine):
     ds = nbboot.validate(nbboot.Ridge([1]), table, "y", inputs=inputs, replicates=20, rng=0)
     assert (facts_of(ds)["leaks"], facts_of(ds)["identifiers"]) == (["y_in_cm"], ["number"])
     assert "leak" in codes(ds)
-    twice = nbboot.validate(nbboot.Polynomial([5]), np.tile(x, 2), np.tile(y, 2), rng=0)
+    twice = nbboot.validate(
+        nbboot.Polynomial([5]), np.tile(x, 2), np.tile(y, 2), groups=False, rng=0
+    )
     assert codes(twice) == {"duplicate_rows"}
     assert codes(nbboot.validate(nbboot.Polynomial([5]), x, y, rng=0)) == set()

@@ -1,5 +1,7 @@
 """What each column is taken for."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -15,6 +17,8 @@ from nbboot.errors import InputError
 from nbboot.options.bootstrap import BootstrapRun
 from nbboot.options.validation import ValidationRun
 from nbboot.present import findings
+from nbboot.present.result import Result
+from nbboot.present.run import TOPIC
 from nbboot.results.schema import facts_of, settings_of
 
 ROWS = np.arange(1, 41)
@@ -327,3 +331,18 @@ def test_no_repeated_flag_drops_a_value(kind):
         elif not flag.is_flag:
             with pytest.raises(InputError, match="takes one value, and was given 2: 'a', 'b'"):
                 kind.from_args(words)
+
+
+def test_respondents_with_distinct_ids_and_coarse_answers_are_no_copies():
+    answers = np.random.default_rng(0).integers(1, 5, size=(400, 4))
+    table = pd.DataFrame(answers, columns=list("abcy")).assign(respondent_id=range(400))
+    ds = select(nbboot.Linear(), table)
+    assert used(ds) == list("abc") and "row_group" not in ds
+    assert "duplicate_rows" not in {caution.code for caution in findings.cautions(ds)}
+
+
+def test_the_page_of_a_wide_table_has_the_guesses_first(table):
+    wide = pd.DataFrame(RNG.normal(size=(40, 12))).add_prefix("v").join(table)
+    [shown, *_] = TOPIC.section(Result(select(nbboot.Linear(), wide, exclude="v0")))
+    assert [row[0] for row in shown.rows] == ["id", "y"]
+    assert re.findall(r"\d+", shown.notes[0]) == ["13", "1"]
