@@ -6,12 +6,13 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given, settings
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 from sklearn.base import clone, is_classifier
 from sklearn.model_selection import cross_val_score
 
 import nbboot
+from nbboot.data.gaps import has_gaps_to_learn
 from nbboot.data.layout import UNSEEN
 from nbboot.data.prepare import prepare
 from nbboot.data.sample import Resamples
@@ -112,6 +113,9 @@ def test_batches_equal_the_twin(family, classes, case):
     fits = fitter.refit(resamples, at)
     assert fits.unconverged == 0
     rows, points = resamples.materialise(sample, 1), at[1] if at.ndim == 3 else at
+    # Copies of a few gaps earn no marker, which the twin cannot know.
+    in_table, in_resample = (has_gaps_to_learn(sample.layout, x) for x in (sample.x, rows[0]))
+    assume((in_table >= in_resample).all())
     for level, found in zip(fitter.levels, fits.prediction[1], strict=True):
         for twin in twins_of(family, level):
             expected = twin_prediction(twin, sample, rows, points)
