@@ -28,7 +28,8 @@ class NewTable:
         self.final, self.settings = final, settings_of(validation)
         self.sample, self.options = training_sample(Result(validation)), reading
         self.file = reading.open(table)
-        self.names = list(dict.fromkeys(self.file.cells().columns))
+        self.cells = self.file.cells()
+        self.names = list(dict.fromkeys(self.cells.columns))
         self.filled = {column.name: column for column in self.file.columns}
         self.inputs = list(map(str, column_names(self.sample.layout, self.names)))
         self.target = self._own_name("target", self.names)
@@ -89,7 +90,7 @@ class NewTable:
 
         def cells(name: str) -> pd.Series:
             if (column := self.filled.get(name)) is None:
-                return pd.Series(np.nan, rows, name=name)
+                return self.cells[name][rows]  # NA may be a category
             return column.spread(np.array(column.values, dtype=object))[rows]
 
         own = {"columns": file.grid.declared, "keep_codes": options.keep_codes}

@@ -132,8 +132,9 @@ class Dates:
 
     @classmethod
     def of_dates(cls, column: Column) -> "Dates":
-        """For a column that is known to hold dates, where 10.11.12 is no time of day."""
-        found = [_parts(" ".join(as_text(value).split())) for value in column.values]
+        """For a column that is known to hold dates, as 10.11.12 and 20240131 then are."""
+        texts = (" ".join(as_text(value).split()) for value in column.values)
+        found = [_parts(re.sub(r"^(\d{4})(\d\d)(\d\d)$", r"\1-\2-\3", text)) for text in texts]
         return cls(column, [parts if "year" in parts else {} for parts in found])
 
     @property

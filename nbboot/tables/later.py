@@ -102,7 +102,7 @@ class LaterTable:
         if known.kind == "label":
             return None
         series = self._as_written(series, known)
-        if series.dtype.kind != "O" or series.isna().all():
+        if series.dtype.kind not in "OU" or series.isna().all():
             return None
         first, own = self.settled(known), self._own(series)
         kind = first.get("kind", "time") if known.kind == "time" else known.kind
@@ -148,7 +148,7 @@ class LaterTable:
         first, own = self.settled(known), self._own(series)
         named = {_code(code): label for code, label in first.get("labels", ())}
         ranges = [*first.get("missing", ()), *([code, code] for code in first.get("codes", ()))]
-        if not (named or ranges or series.dtype.kind == "O"):
+        if not (named or ranges or series.dtype.kind in "OU"):
             return series
         try:
             places, values = pd.factorize(series)
@@ -230,9 +230,11 @@ class LaterTable:
     def _check_unit(self, unit: str, series: pd.Series, known: Known) -> None:
         was = self.settled(known).get("unit")
         if unit and was and unit_key(unit) != unit_key(was):
+            is_recorded = self.lines is None and "unit" in self._own(series)
+            then = ', and then delete the table\'s attrs["reading"]' if is_recorded else ""
             raise InputError(
                 f"Column {series.name!r} is in {unit}, but it was in {was} in the validation. "
-                f"Convert it to {was}."
+                f"Convert it to {was}{then}."
             )
 
     def _in_percent(self, series: pd.Series, known: Known, unit: str, fractions: bool) -> pd.Series:

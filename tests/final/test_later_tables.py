@@ -291,3 +291,24 @@ def test_every_cell_of_any_format_comes_out_beside_its_prediction():
         ["note", "x", "note"],
         ["a", "1500", "1.2"],
     ]
+
+
+def test_a_lone_label_that_can_mean_missing_is_the_known_category():
+    result, model = one_input(["NA", "EU", "APAC"] * 6, [1, 5, 12] * 6)
+    for found in by_command(result, model, b"x;n\nNA;1"), model.predict(["NA"]):
+        np.testing.assert_allclose(found, [1], atol=1e-4)
+
+
+@pytest.mark.parametrize("dtype", [object, "string", "utf8[pyarrow]", "category"])
+def test_text_is_read_whatever_its_type(dtype):
+    cells = pd.Series(["02/11/2024", "20241102"], dtype=dtype)
+    np.testing.assert_allclose(one_input(DAYS)[1].predict(cells), [13, 13], atol=1e-4)
+
+
+def test_the_advice_on_a_unit_works():
+    model, table = one_input(KM)[1], nbboot.read_table(io.BytesIO(b"x;n\n5 mi;1"))
+    table["x"] *= 1.6
+    with pytest.raises(InputError, match=r'delete.*attrs\["reading"\]'):
+        model.predict(table)
+    del table.attrs["reading"]
+    np.testing.assert_allclose(model.predict(table), [8], atol=1e-4)
