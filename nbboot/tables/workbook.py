@@ -6,6 +6,7 @@ import warnings
 import zipfile
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import chain
 from typing import Any
 from xml.etree import ElementTree
@@ -149,7 +150,9 @@ def _percent_cells(raw: bytes, sheet: str) -> Iterator[int]:
     with zipfile.ZipFile(io.BytesIO(raw)) as archive:
         parts = archive.namelist()
         if "xl/styles.xml" in parts and PERCENT_STYLE.search(archive.read("xl/styles.xml")):
-            yield from _in_excel(raw, sheet)
+            # openpyxl refuses some styles that Excel takes. The cells then stay fractions.
+            with suppress(LookupError, TypeError, ValueError, OSError):
+                yield from _in_excel(raw, sheet)
         elif "content.xml" in parts and b'"percentage"' in (xml := archive.read("content.xml")):
             yield from _in_open_document(xml, sheet)
 

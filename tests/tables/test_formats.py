@@ -177,3 +177,14 @@ def test_two_columns_of_one_name_only_matter_in_use(read):
             read(text, columns=columns)
     found = read(text, columns=["x", "y"])
     assert list(found) == ["x", "y"] and codes(found) == ["repeated_names"]
+
+
+def test_a_workbook_with_odd_styles_is_still_read(workbook):
+    def dress(book):
+        book["a"]["A2"].number_format = "0%"
+
+    source = zipfile.ZipFile(workbook(dress, a=[["a", "b"], [0.3, 1]]))
+    with source, zipfile.ZipFile(file := io.BytesIO(), "w") as copy:
+        for name in source.namelist():
+            copy.writestr(name, source.read(name).replace(b'"gray125"', b'"tartan"'))
+    assert read_table(io.BytesIO(file.getvalue())).a.tolist() == [0.3]
