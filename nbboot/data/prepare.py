@@ -3,7 +3,7 @@
 from collections.abc import Callable, Hashable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import pandas as pd
@@ -23,10 +23,12 @@ from nbboot.data.roles import (
     refuse_follow_up,
 )
 from nbboot.data.sample import Sample
-from nbboot.data.subjects import Subjects, find_subjects
 from nbboot.errors import InputError
 from nbboot.outcomes.base import Outcome
 from nbboot.outcomes.choose import OUTCOMES, TASKS
+
+if TYPE_CHECKING:
+    from nbboot.data.subjects import Subjects
 
 MISSING = ("keep", "drop")
 LEAST_TIMES = 4
@@ -46,7 +48,7 @@ class Columns:
     side: dict[str, pd.Series]
     roles: dict[Hashable, Role]
     listed: list[Hashable] | None
-    subjects: Subjects | None
+    subjects: "Subjects | None"
 
     @classmethod
     def read(
@@ -108,6 +110,9 @@ class Columns:
 
         subjects = None
         if guess and groups is None:
+            # It loads scipy, for which `nbboot --help` should not wait.
+            from nbboot.data.subjects import find_subjects
+
             used = [name for name, role in roles.items() if role.role == "input"]
             subjects = find_subjects(table, side["y"], used)
         if subjects:

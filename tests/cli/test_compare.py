@@ -16,7 +16,6 @@ from nbboot.options.comparison import ComparisonRun
 from nbboot.options.validation import ValidationRun
 from nbboot.results.schema import facts_of, settings_of
 from nbboot.words.names import name_of
-from nbboot.words.notes import note
 
 TWO = ("--target", "y", "--model", "linear", "--model", "constant")
 NOISY = """
@@ -48,7 +47,7 @@ def test_a_page_and_json_with_nothing_that_a_model_printed(shell, parabola):
     assert record["performance"]["polynomial"]["rmse"]["estimate"] == pytest.approx(0.5, abs=0.1)
     page = BeautifulSoup((shell.folder / "t-compare.html").read_text(), "html.parser")
     assert record["verdict"].splitlines()[0] in page.text and "SECRET" not in page.text
-    assert note("row_numbers", column="id") in done.err
+    assert "'id'" in record["verdict"]
     assert "nbboot compare t.csv --target y --model noisy:Model,linear,polynomial" in page.text
 
 

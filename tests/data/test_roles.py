@@ -183,6 +183,15 @@ def test_two_columns_of_one_name_matter_only_in_use(table):
         prepare(table, "y")
 
 
+class Second(FunctionTransformer):
+    def transform(self, X):
+        return np.asarray(X)[:, 1:2]
+
+
+def doubled(rows):
+    return 2 * rows
+
+
 @pytest.mark.parametrize(
     ("first", "expected"),
     [
@@ -191,6 +200,9 @@ def test_two_columns_of_one_name_matter_only_in_use(table):
         (make_column_transformer(("drop", "id"), remainder="passthrough"), ["id", "x", "z"]),
         (make_column_transformer((StandardScaler(), [1])), ["id", "x", "z"]),
         (make_column_transformer((StandardScaler(), slice(1, 2))), ["id", "x", "z"]),
+        (FunctionTransformer(doubled), ["x", "z"]),
+        (FunctionTransformer(lambda rows: rows.drop(columns="id")), ["id", "x", "z"]),
+        (Second(), ["id", "x", "z"]),
         (FunctionTransformer(lambda rows: rows.iloc[:, [1]]), ["id", "x", "z"]),
     ],
 )

@@ -1,18 +1,27 @@
 """Which columns a user's own model picks for itself, and so must get as they are."""
 
+import inspect
 import re
 from collections.abc import Callable, Hashable, Iterable, Iterator
-from inspect import isfunction
 from typing import Any
 
 from nbboot.models.family import Family
 from nbboot.models.specs import is_fixed_by_spec
 from nbboot.models.user.adapter import Single
 from nbboot.models.user.candidates import Candidates
-from nbboot.models.user.parts import is_own_clone, is_standard, library, options_of, parts
+from nbboot.models.user.parts import (
+    is_network,
+    is_own_clone,
+    is_standard,
+    library,
+    options_of,
+    parts,
+)
 
-# Stands for a choice by position, or by code that cannot be seen into.
+# Stands for a choice by position, or by code whose source is not at hand.
 _ANY = object()
+_LIBRARIES = ("imblearn", "catboost")
+_BY_POSITION = re.compile(r"iloc|\[\s*(:|\.\.\.)\s*,|(\.T|columns)\[|take\(|split\(|delete\(")
 _BY_COLUMN = re.compile(r"(cat|categorical|text)_feature|feature_types|monoton|interaction_c")
 
 
@@ -36,11 +45,20 @@ def _of_family(family: Family) -> Iterator[Any]:
 
 def _of_part(part: Any) -> Iterator[Any]:
     options = options_of(part)
-    is_known = is_standard(part) or library(part) in ("imblearn", "catboost")
-    if not is_known or is_own_clone(part) or isfunction(options.get("func")):
+    if is_network(part) or is_own_clone(part):  # its number of inputs is fixed
         yield _ANY
         return
-    choices = [step[-1] for step in options.get("transformers", ())]
+    code = [options.get("func")]
+    if not (is_standard(part) or library(part) in _LIBRARIES):
+        own = (kind for kind in type(part).__mro__ if not kind.__module__.startswith("sklearn."))
+        code += [member for kind in own for member in vars(kind).values()]
+        yield from _of_text(repr(options))
+    for function in filter(inspect.isfunction, code):
+        try:
+            yield from _of_text(inspect.getsource(function))
+        except OSError:
+            yield _ANY
+    choices = [step[-1] for step in options.get("transformers", ())] if is_standard(part) else []
     choices += [value for name, value in options.items() if _BY_COLUMN.match(name)]
     for choice in choices:
         if isinstance(choice, str):
@@ -49,3 +67,11 @@ def _of_part(part: Any) -> Iterator[Any]:
             yield from choice
         elif choice is not None and getattr(choice, "pattern", _ANY) is not None:
             yield _ANY  # unlike a selector that goes by type alone
+
+
+def _of_text(code: str) -> Iterator[Any]:
+    """Any quoted text may name a column, as may each word of a formula."""
+    if _BY_POSITION.search(code):
+        yield _ANY
+    for _, text in re.findall(r"""(['"])(.*?)\1""", code):
+        yield from (text, *re.findall(r"\w+", text))
