@@ -31,7 +31,7 @@ NUMBER_WORDS = Words(
     improvement=N_("On held-out rows, the model removes {gain:percent} of the squared error."),
     headline_title=N_("Typical error (RMSE)"),
     error_title=N_("RMSE of {target}"),
-    taming=(N_("No miss counts in the estimate for more than that level's largest."),),
+    taming=(N_("In the estimate, each miss was capped at the chosen level's largest."),),
 )
 _WRONG = N_(
     "On {cases}, expect about {error.point} of predictions of {target:quoted} to be wrong "

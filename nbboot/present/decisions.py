@@ -181,7 +181,7 @@ def _rule(result: Result) -> str:
     own = N_("The model itself decides when to predict the positive class, {label:quoted}.")
     by_threshold = N_(
         "The model predicts the positive class, {label:quoted}, when its probability is above "
-        "{threshold}."
+        "{threshold:exact}."
     )
     message = by_threshold if result.facts["output"] == "probability" else own
     return say(message, label=result.facts["labels"][1], threshold=result.settings["threshold"])

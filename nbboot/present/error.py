@@ -72,7 +72,9 @@ def _headline(result: Result) -> Iterator[Finding]:
         confidence=result.confidence,
     )
     if result.outcome.has_threshold and (threshold := result.settings["threshold"]) != 0.5:
-        message = N_("That is with {label:quoted} predicted above a probability of {threshold}.")
+        message = N_(
+            "That is with {label:quoted} predicted above a probability of {threshold:exact}."
+        )
         yield finding("threshold", message, label=result.facts["labels"][-1], threshold=threshold)
 
 
@@ -113,8 +115,9 @@ def _verdict(result: Result) -> Iterator[list[Finding]]:
 
 
 def _no_signal(result: Result) -> Iterator[Finding]:
-    message = N_("Nothing tried is shown to predict {target:quoted} better than using no model.")
-    yield finding("no_signal", message, target=result.target)
+    one = N_("The model is not shown to predict {target:quoted} better than using no model.")
+    several = N_("None of these is shown to predict {target:quoted} better than using no model.")
+    yield finding("no_signal", one if has_headline(result) else several, target=result.target)
     if is_beaten(result):
         yield finding("no_signal.beaten", "Use Auto, which does clearly better here.")
     elif ranks_cases(result):

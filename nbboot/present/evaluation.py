@@ -32,7 +32,7 @@ from nbboot.results.contents.error import EVALUATION
 from nbboot.words.language import N_
 from nbboot.words.messages import Finding, finding, finding_n, paragraph, say
 from nbboot.words.names import METRICS, about, in_sentence, level_title, name_of, short_name
-from nbboot.words.numbers import Estimate, Share, figure, percent
+from nbboot.words.numbers import Estimate, Share, percent
 
 # Some rows always lie past the ends of a small sample, so under this share it goes unsaid.
 MANY_OUTSIDE = 0.2
@@ -266,9 +266,9 @@ def _section(result: Result) -> Iterator[Block]:
     if result.outcome.has_threshold:
         yield say(
             "The positive class is {label:quoted}, which is predicted above a probability of "
-            "{threshold}.",
+            "{threshold:exact}.",
             label=result.facts["labels"][-1],
-            threshold=figure(result.settings["threshold"], digits=6),
+            threshold=result.settings["threshold"],
         )
     yield Plot("promise", mail=True)
     yield _table(result)

@@ -60,7 +60,8 @@ _TOPICS = (
 
 
 def topics(result: Result) -> list[Topic]:
-    return [topic for topic in _TOPICS if result.kind in topic.kinds]
+    own = (topic for topic in _TOPICS if result.kind in topic.kinds)
+    return [one for one in own if not one.question or one.question in result.outcome.questions]
 
 
 def _texts(result: Result) -> list[Topic]:

@@ -69,7 +69,9 @@ def page_lines(result: Result) -> tuple[int, int, Lines] | None:
     """The first input that may be drawn, the output that varies most along it, and its lines."""
     hides_rows = "point_row" in result.ds and not (result.simulated or result.show_rows)
     for place in ranked_inputs(result):
-        output = int(np.argmax(result.ds["curve_truth"].isel(input=place).std("step").values))
+        # A withheld class is NaN, and must never be the one that is drawn.
+        spreads = result.ds["curve_truth"].isel(input=place).std("step").fillna(-1)
+        output = int(np.argmax(spreads.values))
         if lines := (_averaged if hides_rows else _on_a_grid)(result, place, output):
             return place, output, lines
     return None

@@ -49,7 +49,9 @@ def _rows_needed(result: Result) -> Iterator[Finding]:
     goal = result.ds["rows_needed"].dropna("goal")["goal"].values[-1]
     rows = Estimate(*result.with_bounds("rows_needed", goal=goal))
     if rows.value >= WELL_OVER_TWICE * result.training_rows and outlook(result) in WORTH_COLLECTING:
-        message = N_("To cut the {metric} by {goal:percent}, you would need roughly {rows} rows.")
+        message = N_(
+            "To cut the {metric} by {goal:percent} takes about {rows.point} rows ({rows.span})."
+        )
         yield finding("rows_needed", message, metric=in_sentence(metric), goal=goal, rows=rows)
 
 
@@ -140,6 +142,7 @@ def _tabs(result: Result) -> Iterator[Tab]:
 
 TOPIC = Topic(
     kinds=LEARNING.kinds,
+    question="split",
     verdict=_verdict,
     methods=_methods,
     tiles=_tiles,

@@ -46,7 +46,9 @@ def class_names(result: Result, labels: list[str]) -> list[str]:
     names = [say("{label:quoted}", label=label) for label in labels if label != UNNAMED]
     if len(names) < len(labels):
         unnamed = len(result.withheld.small)
-        names.append(say_n("{n} too small to name", "{n} too small to name", n=unnamed))
+        names.append(
+            say_n("one that is too small to name", "{n} that are too small to name", n=unnamed)
+        )
     return names
 
 
@@ -94,7 +96,9 @@ def training(result: Result) -> HeldRows:
     ds = result.ds
     if "row_inputs" in ds:
         x = ds["row_inputs"].transpose("row", "input").values
-        return HeldRows(x, ds["y"].values, everyone(result)).take(ds["row_trains"].values)
+        return HeldRows(x, result.outcome.values(ds["y"].values), everyone(result)).take(
+            ds["row_trains"].values
+        )
     y = ds["y"].sel(row=ds["point_row"].values).values
     return HeldRows(ds["x"].transpose("point", "input").values, y, at_points(result))
 
@@ -246,7 +250,10 @@ def _public(result: Result) -> Result:
 def _withheld(result: Result) -> Withheld:
     ds, facts = result.ds, result.facts
     if not facts["labels"]:  # a quantity that only a few people differ in has a small class too
-        return Withheld(everything="y" in ds and not everyone(result).varies(ds["y"].values))
+        return Withheld(
+            everything="y" in ds
+            and not everyone(result).varies(result.outcome.values(ds["y"].values))
+        )
     counts = [facts.get("class_counts"), facts.get("training_class_counts")]
     if "confusion" in ds:
         counts.append(ds["confusion"].sum("predicted").round().values.tolist())
@@ -268,7 +275,7 @@ def _classes_by_person(result: Result) -> list[tuple[np.ndarray, People]]:
     """Where there are groups: for all the rows, those learnt from, and those scored."""
     if "row_group" not in result.ds:
         return []
-    seen = [(result.ds["y"].values, everyone(result))]
+    seen = [(result.outcome.values(result.ds["y"].values), everyone(result))]
     if result.kind == "validation":
         learnt = result.once(training)
         seen += [(some.y, some.people) for some in (learnt, learnt.take(scored(result)))]

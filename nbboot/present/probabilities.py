@@ -62,10 +62,10 @@ def _supported(result: Result) -> xr.DataArray:
 def _straying(held_out: pd.DataFrame) -> str:
     high, low = held_out["upper"] < held_out["x"], held_out["lower"] > held_out["x"]
     notes = [
-        say("Where a band lies under it, they are too high.") if high.any() else "",
-        say("Where a band lies above it, they are too low.") if low.any() else "",
+        say("Where a band lies under it, the model's are too high.") if high.any() else "",
+        say("Where a band lies above it, the model's are too low.") if low.any() else "",
     ]
-    return paragraph(notes) or say("These show no sign of straying from it.")
+    return paragraph(notes) or say("The model's show no sign of straying from it.")
 
 
 def calibration(result: Result) -> Figure:
@@ -232,6 +232,7 @@ def tabs(result: Result) -> Iterator[Tab]:
 
 TOPIC = Topic(
     kinds=CUBE.kinds,
+    question="split",
     section=_section,
     charts=(
         Chart(

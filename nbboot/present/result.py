@@ -25,7 +25,9 @@ _NAMED = ("model", "kind of model")
 
 
 def check_whole(ds: xr.Dataset) -> None:
-    if problem := next(declarations(schema.kind_of(ds)).problems(ds), None):
+    outcome = OUTCOMES.get(schema.settings_of(ds).get("task", ""))
+    declared = declarations(schema.kind_of(ds), outcome.questions if outcome else None)
+    if problem := next(declared.problems(ds), None):
         raise InputError(
             f"This result was sliced or changed after it was made: {problem}. "
             "Use the whole result, or run the analysis again on the part you want."

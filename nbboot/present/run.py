@@ -257,8 +257,8 @@ def _scarce_rows(result: Result) -> Iterator[Finding]:
     if rare := rare_classes(result):
         yield finding_n(
             "rare_class",
-            "This class has very few rows to learn from: {classes}.",
-            "These classes have very few rows to learn from: {classes}.",
+            "There are very few rows to learn from in one class: {classes}.",
+            "There are very few rows to learn from in {n} classes: {classes}.",
             n=len(rare),
             classes=_classes(result, rare),
         )

@@ -100,14 +100,14 @@ def _division(result: Result) -> Iterator[Finding]:
     elif noise_is_bound(result):
         code = "split.bounded"
         message = N_(
-            "Of the {loss}, about {bias2:percent} is bias and {variance:percent} variance. The "
-            "other {noise:percent} is noise, or pattern that no model found."
+            "Of the {loss}, about {variance:percent} is variance, and {bias2:percent} was found to "
+            "be bias. The other {noise:percent} is noise, or pattern that no model found."
         )
     else:
         code = "split"
         message = N_(
-            "Of the {loss}, about {bias2:percent} is bias, {variance:percent} variance and "
-            "{noise:percent} noise."
+            "Of the {loss}, about {variance:percent} is variance, and {bias2:percent} was found to "
+            "be bias. The other {noise:percent} looks like noise."
         )
     yield finding(code, message, loss=result.loss_name, **shares)
     largest = max(shares, key=lambda part: shares[part])
@@ -295,6 +295,7 @@ def _section(result: Result) -> Iterator[Block]:
 
 TOPIC = Topic(
     kinds=CUBE.kinds,
+    question="split",
     title=lambda result: say("Bias and variance in predicting {target}", target=result.target),
     verdict=_verdict,
     cautions=_cautions,

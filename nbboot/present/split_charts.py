@@ -184,6 +184,7 @@ def curves(result: Result, ends: tuple[float, float]) -> Figure:
 
 TOPIC = Topic(
     kinds=CUBE.kinds,
+    question="split",
     charts=(
         Chart("split", split, holding("expected_loss")),
         Chart("populations", populations, holding("split")),

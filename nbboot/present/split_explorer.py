@@ -284,4 +284,4 @@ def tabs(result: Result) -> Iterator[Tab]:
         yield Tab(ERROR_TAB, [fixed(populations(result))])
 
 
-TOPIC = Topic(kinds=CUBE.kinds, tabs=tabs)
+TOPIC = Topic(kinds=CUBE.kinds, question="split", tabs=tabs)

@@ -169,11 +169,10 @@ def subgroups(result: Result, metric: str = "") -> Figure:
         for error, rows in zip(table["tip"], sizes, strict=True)
     ]
     caption = say(
-        "The {metric} in {shown} of the {groups} groups of {by:quoted}, worst first, with "
-        "{confidence} intervals. The dashed line is that of all rows.",
+        "The {metric} in {shown} groups of {by:quoted}, worst first, with {confidence} intervals. "
+        "The dashed line is that of all rows.",
         metric=in_sentence(metric),
         shown=len(names),
-        groups=len(values),
         by=by,
         confidence=result.confidence,
     )

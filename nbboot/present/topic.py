@@ -100,6 +100,7 @@ class Topic:
     """
 
     kinds: tuple[str, ...]
+    question: str = ""  # if only the outcomes that list it have this topic
     applies: Reader[bool] = lambda result: True
     title: Reader[str] = lambda result: ""
     verdict: Reader[Iterable[Paragraph]] = _nothing

@@ -17,7 +17,7 @@ from nbboot.charts.controls import Tab, fixed
 from nbboot.charts.figure import Figure
 from nbboot.present import axes, privacy
 from nbboot.present.pickers import ERROR_TAB
-from nbboot.present.privacy import too_few, training
+from nbboot.present.privacy import too_few
 from nbboot.present.readings import has_open_top
 from nbboot.present.result import Result
 from nbboot.present.topic import Block, Chart, Heading, Plot, Topic
@@ -209,7 +209,7 @@ def _section(result: Result) -> Iterator[Block]:
 def _notes(result: Result, place: int, table: pd.DataFrame) -> Iterator[str]:
     """What the bins show, and which rows and values they leave out."""
     about, worst = result.facts["inputs"][place], table["where"][table["error"].idxmax()]
-    name, seen = about["name"], result.once(training)
+    name = about["name"]
     if _stands_out(result, table):
         message = N_("Held-out error was highest where {name:quoted} is {where}.")
     else:
@@ -217,12 +217,6 @@ def _notes(result: Result, place: int, table: pd.DataFrame) -> Iterator[str]:
             "Held-out error was highest where {name:quoted} is {where}, perhaps by chance."
         )
     yield say(message, name=name, where=worst) if table["error"].nunique() > 1 else ""
-    if about["categories"] is None and not np.isnan(seen.x[:, place]).all():
-        # Under `time` the bins hold only the later rows, but the model saw the earlier ones too.
-        ends = marks.round_ends(seen.people.inner_range(seen.x[:, place]))
-        low, high = (_edge(about, end) for end in ends)
-        message = N_("Few or no rows have {name:quoted} outside {low} to {high}.")
-        yield say(message, name=name, low=low, high=high)
     if table["guests"].any():
         host = table.loc[table["guests"], "where"].iloc[0]
         yield say("Rows too few to show apart are counted with {host:quoted}.", host=host)

@@ -149,7 +149,8 @@ Check = Callable[[xr.Dataset], Iterator[str]]
 class Schema:
     """What one question adds to results of these `kinds`.
 
-    Each of `checks` yields the ways in which a result's parts no longer belong together.
+    Each of `checks` yields the ways in which a result's parts no longer belong together. A
+    `question` is answered only for the outcomes that list it.
     """
 
     title: str
@@ -160,6 +161,7 @@ class Schema:
     settings: tuple[Entry, ...] = ()
     facts: tuple[Entry, ...] = ()
     checks: tuple[Check, ...] = ()
+    question: str = ""
 
 
 def differ(first: Any, second: Any, tolerance: float = 1e-4) -> bool:

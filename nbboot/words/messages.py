@@ -3,6 +3,7 @@
     {rows}            an int in full, a float to three digits, or a list as "a, b and c"
     {gain:percent}    a share of one
     {error:rough}     two significant digits
+    {limit:exact}     a number that the user gave, which is never rounded
     {inputs:quoted}   a name, or each of a list, in quotes
     {levels:or}       a list as "a, b or c"
     {error.point}     an `Estimate` without its interval, and {error.span} that interval alone
@@ -21,6 +22,8 @@ from babel.lists import format_list
 from nbboot.words.language import current, gettext
 from nbboot.words.numbers import Estimate, figure, percent, rough, whole
 
+_SPECS = {"percent": percent, "rough": rough, "exact": lambda value: figure(value, digits=10)}
+
 
 class _Figures(Formatter):
     def format_field(self, value: Any, format_spec: str) -> str:
@@ -31,7 +34,7 @@ class _Figures(Formatter):
         if format_spec == "quoted":
             return gettext("'{name}'").format(name=value)
         if format_spec:
-            return {"percent": percent, "rough": rough}[format_spec](value)
+            return _SPECS[format_spec](value)
         if isinstance(value, Real):
             return whole(value) if isinstance(value, Integral) else figure(value)
         return str(value)

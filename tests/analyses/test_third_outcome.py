@@ -19,8 +19,12 @@ from nbboot.data.prepare import Subgroups
 from nbboot.data.sample import Sample
 from nbboot.engine.runner import Engine
 from nbboot.outcomes.base import Outcome
+from nbboot.outcomes.choose import OUTCOMES
+from nbboot.outcomes.words import NUMBER_WORDS
+from nbboot.questions import run
 from nbboot.stats.error_interval import positive
 from nbboot.stats.metrics import MeanLoss
+from tests.present.pages import Read
 
 ROWS, BANDS = 30, (1, 2, 6)
 
@@ -31,6 +35,8 @@ class Counts(Outcome):
 
     task, columns = "counts", ("count", "exposure")
     loss_metric = error_metric = headline_metric = "deviance"
+    loss_name = loss_title = "deviance"
+    words = NUMBER_WORDS
 
     @classmethod
     def code(cls, column, positive, rows):
@@ -82,7 +88,9 @@ def analysed(analysis, kind):
     by, metrics = Subgroups.read(frame, EVERY % 2), outcome.metrics(0.5)
     options = pipeline.Options(folds=ROWS, replicates=20, metrics=metrics, by=by)
     with Engine(0) as engine:
-        return pipeline.as_result(kind, sample, analysis(Bands(), sample, options, engine))
+        found = analysis(Bands(), sample, options, engine)
+    call = run.call(kind, sample, "counts", "keep", None, None)
+    return pipeline.as_result(kind, sample, call | found)
 
 
 def loss(bands, row, left_out):
@@ -120,3 +128,11 @@ def test_the_headline_is_its_nested_loss_beside_its_own_guess():
     assert ds.improvement.item() == pytest.approx(1 - nested.mean() / flat)
     np.testing.assert_allclose(ds.subgroup_performance, [nested[::2].mean(), nested[1::2].mean()])
     assert not {"bias2", "importance", "confusion", "calibration"} & set(ds.variables)
+
+
+def test_one_line_in_the_list_gives_it_a_verdict_and_a_page(monkeypatch):
+    monkeypatch.setitem(OUTCOMES, "counts", Counts)
+    ds = analysed(pipeline.validation, "validation")
+    page = Read(ds)
+    assert page.found["error"]["error"].value == ds.performance.item()
+    assert page.figures and not page.soup.select("#split")

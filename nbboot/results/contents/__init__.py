@@ -29,5 +29,7 @@ SCHEMAS = (
 
 
 @cache
-def declarations(kind: str) -> Declarations:
-    return Declarations(kind, SCHEMAS)
+def declarations(kind: str, questions: tuple[str, ...] | None = None) -> Declarations:
+    """All that a result of this kind may hold; or, given an outcome's `questions`, what it does."""
+    asked = (one for one in SCHEMAS if questions is None or one.question in ("", *questions))
+    return Declarations(kind, asked)

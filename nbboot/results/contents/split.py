@@ -177,6 +177,7 @@ CUBE = Schema(
         Entry("refused_population", "the population asked for, if the model refused its targets"),
     ),
     checks=(_cube_is_whole,),
+    question="split",
 )
 
 SHARES = Schema(
@@ -201,4 +202,5 @@ SHARES = Schema(
         ),
     ),
     checks=(_shares_are_the_cubes,),
+    question="split",
 )
