@@ -201,7 +201,10 @@ class _Probe:
     def _loss(self, part: Any, table: Any) -> float:
         output = "probability" if hasattr(part, "predict_proba") else "label"
         reader = Reader.of(part, self.target(self.sample.y), self.spelling, output)
-        loss = self._distance(reader.read(part, table.copy()), self.sample.targets())
+        predicted = reader.unchecked(part, table.copy())
+        if not (known := np.isfinite(predicted).all(axis=1)).any():
+            raise ValueError("the model predicted only NaN or infinity")
+        loss = self._distance(predicted[known], self.sample.targets()[known])
         # Labels that are guessed miss by twice the squared distance that the class shares do.
         return loss / 2 if self.spelling is not None and output == "label" else loss
 

@@ -265,12 +265,14 @@ class Reader:
         slope = score_slope(_scores(estimator, table), np.equal.outer(target, self.seen))
         return Reader(self.spelling, self.output, self.seen, slope)
 
-    def read(self, estimator: Any, table: Any) -> np.ndarray:
+    def unchecked(self, estimator: Any, table: Any) -> np.ndarray:
         if self.spelling is None:
-            values = np.asarray(estimator.predict(table), dtype=float).reshape(len(table), 1)
-        else:
-            # Two classes have one output, the probability of the second.
-            values = self._probabilities(estimator, table)[:, int(len(self.spelling) == 2) :]
+            return np.asarray(estimator.predict(table), dtype=float).reshape(len(table), 1)
+        # Two classes have one output, the probability of the second.
+        return self._probabilities(estimator, table)[:, int(len(self.spelling) == 2) :]
+
+    def read(self, estimator: Any, table: Any) -> np.ndarray:
+        values = self.unchecked(estimator, table)
         if not np.isfinite(values).all():
             raise ValueError("the model predicted NaN or infinity")
         return values

@@ -20,7 +20,7 @@ PAUSES = (1.0, 5.0)  # seconds before each further attempt
 BLOCK_BYTES = 16_384
 _HOST_NAME = re.compile(r"(?!localhost\.)([a-z0-9-]+\.)+(?!arpa$|localdomain$)[a-z][a-z0-9-]*")
 ASKING, ACCEPTED = 334, 235
-FOR_PASSWORDS = ("PLAIN", "LOGIN", "CRAM-MD5")
+FOR_PASSWORDS = ("CRAM-MD5", "PLAIN", "LOGIN")
 
 
 class MailError(RuntimeError):
@@ -171,18 +171,20 @@ def _log_in(smtp: smtplib.SMTP, server: Server) -> None:
         raise MailError(f"{server} takes no login. Remove the user from {URL}.")
     offered = smtp.esmtp_features["auth"].upper().split()
     wanted = ("XOAUTH2",) if server.token else FOR_PASSWORDS
-    mechanism = next((name for name in wanted if name in offered), None)
-    if mechanism is None and server.token:
+    usable = [name for name in wanted if name in offered]
+    if not usable and server.token:
         raise MailError(f"{server} does not offer XOAUTH2. Unset {TOKEN}, and set {PASSWORD}.")
-    if mechanism is None:
+    if not usable:
         raise MailError(f"{server} takes no password. Set {TOKEN}, or use another server.")
-    code, text = smtp.docmd("AUTH", mechanism)
-    for answer in _answers(mechanism, server, text) if code == ASKING else ():
-        code, text = smtp.docmd(_encoded(answer))
-        if code != ASKING:
-            break
-    if code != ACCEPTED:
-        raise smtplib.SMTPAuthenticationError(code, text)
+    for mechanism in usable:  # some servers offer one that they cannot check
+        code, text = smtp.docmd("AUTH", mechanism)
+        for answer in _answers(mechanism, server, text) if code == ASKING else ():
+            code, text = smtp.docmd(_encoded(answer))
+            if code != ASKING:
+                break
+        if code == ACCEPTED:
+            return
+    raise smtplib.SMTPAuthenticationError(code, text)
 
 
 def _answers(mechanism: str, server: Server, challenge: bytes = b"") -> list[str]:

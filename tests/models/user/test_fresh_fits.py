@@ -433,3 +433,29 @@ def test_fits_that_overlap_in_threads_silence_only_themselves(capsys):
     thread.join()
     assert capsys.readouterr().out == "the user\n"
     assert sys.stdout is stream
+
+
+class Smoother:
+    """It keeps every row that it has met, and gives NaN far from all of them."""
+
+    def __init__(self):
+        self.x, self.y = np.empty(0), np.empty(0)
+
+    def fit(self, X, y):
+        self.x, self.y = np.r_[self.x, np.ravel(X)], np.r_[self.y, y]
+        return self
+
+    def predict(self, X):
+        weights = np.exp(-((np.ravel(X)[:, None] - self.x) ** 2) / 0.01)
+        return weights @ self.y / weights.sum(axis=1)
+
+
+@pytest.mark.parametrize("as_function", [False, True])
+def test_one_row_that_it_cannot_predict_does_not_hide_a_trained_model(as_function):
+    x, y = np.r_[-99.0, :39], np.random.default_rng(0).normal(size=40)
+
+    def trained():
+        return Smoother().fit(x[1:], y[1:])
+
+    with pytest.raises(nbboot.InputError, match="before any fit"):
+        nbboot.select(trained if as_function else trained(), x, y, folds=3, repeats=1, rng=0)

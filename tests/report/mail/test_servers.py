@@ -163,6 +163,16 @@ def test_a_password_beyond_ascii_logs_in_as_the_server_offers(serve, page, monke
     assert len(mailbox.envelopes) == 1
 
 
+def test_a_refused_mechanism_gives_way_to_the_next(serve, page, monkeypatch):
+    def only_login(server, session, envelope, mechanism, data):
+        return AuthResult(success=mechanism == "LOGIN", handled=False)
+
+    mailbox = serve("smtp://me@127.0.0.1", auth_require_tls=False, authenticator=only_login)
+    monkeypatch.setenv("NBBOOT_SMTP_PASSWORD", "s3cret")
+    send(page, ANA)
+    assert len(mailbox.envelopes) == 1
+
+
 def test_a_server_that_takes_no_password_is_named_so(serve, page, monkeypatch):
     only_oauth = {"auth_require_tls": False, "auth_exclude_mechanism": ["PLAIN", "LOGIN"]}
     serve("smtp://me@127.0.0.1", server=oauth_server("a", []), **only_oauth)
