@@ -305,7 +305,7 @@ OF_A_MODEL = {
     "X": (
         "DataFrame or array-like",
         "One row a case; a vector is one input. Text, booleans and categoricals are categories, "
-        "and dates count as days. A pandas, polars or Arrow table keeps its column names.",
+        "and a date gives its trend and cycles. A pandas, polars or Arrow table keeps its names.",
     ),
     "y": (
         "column name or array-like",

@@ -12,7 +12,7 @@ from nbboot.checks import limits
 from nbboot.checks.arguments import find_column, one_of
 from nbboot.checks.columns import check_finite, check_one_target, holds_numbers, sorted_values
 from nbboot.data.gaps import EMPTY
-from nbboot.data.layout import Layout, as_frame, as_pandas
+from nbboot.data.layout import Input, Layout, as_frame, as_pandas
 from nbboot.data.roles import (
     Role,
     as_dates,
@@ -123,10 +123,19 @@ class Columns:
                 roles[name] = Role(name, "groups", "category", "subjects")
         return cls(table, side, roles, listed, subjects)
 
+    @property
+    def calendar(self) -> Hashable:
+        """The name of the time column, if its cycles are an input; otherwise None."""
+        name = next((name for name, one in self.roles.items() if one.role == "time"), None)
+        is_open = name is not None and self.listed is None
+        return name if is_open and Input.learn(self.table[name]).cycles else None
+
     def inputs(self) -> pd.DataFrame:
         """The input columns, each as its kind."""
         roles = self.roles
         names = self.listed or [name for name in roles if roles[name].role == "input"]
+        if (calendar := self.calendar) is not None:
+            names = [*names, calendar]
         if not names:
             guessed = [name for name, role in roles.items() if role.why != "given"]
             remedy = "Give at least one beside the target."
@@ -135,7 +144,7 @@ class Columns:
             raise InputError(f"The table has no input column. {remedy}")
         frame = self.table[names]
         for name in names:
-            if roles[name].why:
+            if roles[name].why and name != calendar:
                 frame[name] = (as_dates if roles[name].kind == "date" else as_labels)(frame[name])
         return frame
 
@@ -178,7 +187,7 @@ def prepare(
         frame = frame.iloc[rows]
         side = {name: column.iloc[rows] for name, column in side.items()}
 
-    layout = Layout.learn(frame, isinstance(X, pd.DataFrame | pd.Series))
+    layout = Layout.learn(frame, isinstance(X, pd.DataFrame | pd.Series), columns.calendar)
     x = layout.encode(frame)
     if np.isnan(x).all():
         raise InputError("Every input is empty in the rows that have a target. Give other inputs.")

@@ -45,7 +45,9 @@ class Run(RunOptions, Reading, ABC):
     subcommand: ClassVar[str]
     notebook_name: ClassVar[str]
 
-    table: str | None = option(arguments.path, "TABLE", "A CSV, TSV or Excel file.")
+    table: str | None = option(
+        arguments.path, "TABLE", "A CSV, Excel, SPSS, Stata, SAS or Parquet file."
+    )
     seed: int = option(
         arguments.seed,
         "S",
@@ -110,7 +112,7 @@ class Run(RunOptions, Reading, ABC):
     def read(self) -> pd.DataFrame:
         """The table. Where the run names all its columns, faults in the others do not count."""
         if self.table is None:
-            raise InputError("table is missing. Give the path of a CSV, TSV or Excel file.")
+            raise InputError("table is missing. Give the path of a file, such as a CSV.")
         if self.table.startswith(demos.PREFIX):
             return demos.demo_table(self.table)
         file = self.open(self.table)
@@ -132,7 +134,7 @@ class Run(RunOptions, Reading, ABC):
             keep_codes=self.keep_codes,
         )
         # The reader drops an empty column, which would then be none to exclude.
-        return frame.assign(**{name: None for name in excluded if name in file.empty})
+        return frame.assign(**{name: None for name in excluded if name not in frame})
 
     def call(self, frame: Any, *, progress: Progress = None, **own: Any) -> xr.Dataset:
         """Analyse `frame`. An object given as `model` or `statistic` takes that option's place."""

@@ -96,18 +96,6 @@ MESSAGES = {
         "apart."
     ),
     # Inputs and the model
-    "empty_input": N_("Left out the column {column:quoted}, which is empty."),
-    "row_numbers": N_(
-        "Left out the column {column:quoted}, which only numbers the rows (to use it, name it in "
-        "--inputs)."
-    ),
-    "row_names": N_(
-        "Left out the column {column:quoted}, which holds text that names the rows ({count} values "
-        "in {rows} rows)."
-    ),
-    "sparse_text": N_(
-        "Left out the column {column:quoted}, which holds text in only {count} of {rows} rows."
-    ),
     "spline": N_(
         "Chose the spline model because it can follow a line or a curve along the one input."
     ),

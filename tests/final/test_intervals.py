@@ -182,7 +182,7 @@ def test_with_groups_they_are_for_a_new_group():
     x, y = group + rng.normal(0, 0.01, 240), rng.normal(0, 3, 40)[group] + rng.normal(0, 0.1, 240)
     widths = [
         model_of(nbboot.Neighbors(3), x, y, **options).predict_interval(x).eval("upper - lower")
-        for options in ({}, {"groups": group})
+        for options in ({"groups": False}, {"groups": group})
     ]
     assert widths[0].mean() < 1 and widths[1].mean() > 12
 

@@ -35,7 +35,7 @@ class App(board.Board):
         self.source: Source | None = None
         self.seen: pd.DataFrame | None = None
         self.form, self.findings = Form(), widgets.VBox()
-        welcome = say("Upload a CSV or Excel file, or give the path of one.")
+        welcome = say("Upload a CSV, Excel, SPSS, Stata, SAS or Parquet file, or give its path.")
         self.intake = Intake((say("Upload"), say("Or a path")), welcome, self._open)
         self.task = Task(say("Run"), self._plan)
         for control in self.form.reader.controls.values():
@@ -128,7 +128,7 @@ def app(table: Any = None) -> App:
     Parameters
     ----------
     table : DataFrame, str or path, optional
-        The table, or the path of a CSV or Excel file. Without one, the app waits for an upload.
+        The table, or the path of its file. Without one, the app waits for an upload.
 
     Returns
     -------

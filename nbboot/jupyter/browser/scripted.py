@@ -12,7 +12,7 @@ from nbboot.checks import limits
 from nbboot.errors import InputError
 from nbboot.words.messages import say
 
-_FILES = ".csv,.tsv,.txt,.xlsx,.xlsm,.xls,.xlsb,.ods"
+_FILES = ".csv,.tsv,.txt,.xlsx,.xlsm,.xls,.xlsb,.ods,.sav,.zsav,.dta,.sas7bdat,.xpt,.parquet"
 # A script fetches each model that it needs by name, since Colab loads no other.
 _FOLLOW = """const follow = (model, trait) =>
   model.widget_manager.get_model(model.get(trait).replace("IPY_MODEL_", ""));"""
