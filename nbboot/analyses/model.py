@@ -1,6 +1,6 @@
 """The analyses of a model on a table: `validate`, `select`, `decompose` and `compare`."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -9,7 +9,7 @@ import xarray as xr
 from nbboot import pipeline
 from nbboot.analyses.options import OF_A_MODEL, described
 from nbboot.checks.arguments import fraction
-from nbboot.data.prepare import Subgroups, prepare
+from nbboot.data.prepare import Picked, Subgroups, prepare
 from nbboot.data.sample import Sample
 from nbboot.engine.progress import ProgressOption
 from nbboot.engine.refits import Refits
@@ -17,8 +17,9 @@ from nbboot.engine.runner import Engine
 from nbboot.errors import InputError
 from nbboot.models.family import Family
 from nbboot.models.specs import is_fixed_by_spec
-from nbboot.models.user.adapter import as_family
-from nbboot.models.user.picking import picked_columns
+from nbboot.models.user.adapter import Single, as_family
+from nbboot.models.user.candidates import Candidates
+from nbboot.models.user.picking import picked_by
 from nbboot.pipeline import Options
 from nbboot.populations.base import Population
 from nbboot.populations.kinds import as_population
@@ -327,8 +328,22 @@ def _prepared(
     """The sample, and what the result records of how it was described."""
     for family in families:
         task = family.task_for(task)
-    if own := [family for family in families if not is_fixed_by_spec(family)]:
-        roles["picked"] = picked_columns(own)
+    roles["picked"] = _picked(families)
     roles |= {"missing": missing, "groups": groups, "time": time}
     sample = prepare(X, y, task=task, positive=positive, guess=True, **roles)
     return sample, run.call(analysis, sample, task, missing, groups, time)
+
+
+def _picked(families: Iterable[Family]) -> Picked:
+    """The columns that some model picks for itself. A family of the user's own may pick any."""
+    found = []
+    for family in families:
+        if is_fixed_by_spec(family):
+            continue
+        if isinstance(family, Candidates):
+            found.append(_picked(family.members.values()))
+        elif isinstance(family, Single):
+            found.append(picked_by(family.maker.checked()))
+        else:
+            return lambda name: True
+    return lambda name: any(picks(name) for picks in found)

@@ -5,10 +5,6 @@ import re
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from typing import Any
 
-from nbboot.models.family import Family
-from nbboot.models.specs import is_fixed_by_spec
-from nbboot.models.user.adapter import Single
-from nbboot.models.user.candidates import Candidates
 from nbboot.models.user.parts import (
     is_network,
     is_own_clone,
@@ -25,22 +21,11 @@ _BY_POSITION = re.compile(r"iloc|\[\s*(:|\.\.\.)\s*,|(\.T|columns)\[|take\(|spli
 _BY_COLUMN = re.compile(r"(cat|categorical|text)_feature|feature_types|monoton|interaction_c")
 
 
-def picked_columns(families: Iterable[Family]) -> Callable[[Hashable], bool]:
-    picks = [pick for family in families for pick in _of_family(family)]
+def picked_by(estimator: Any) -> Callable[[Hashable], bool]:
+    picks = [pick for part in parts(estimator) for pick in _of_part(part)]
     names = {pick for pick in picks if isinstance(pick, str)}
     is_all = not all(isinstance(pick, str) for pick in picks)
     return lambda name: is_all or name in names
-
-
-def _of_family(family: Family) -> Iterator[Any]:
-    if isinstance(family, Candidates):
-        for member in family.members.values():
-            yield from _of_family(member)
-    elif isinstance(family, Single):
-        for part in parts(family.maker.checked()):
-            yield from _of_part(part)
-    elif not is_fixed_by_spec(family):
-        yield _ANY
 
 
 def _of_part(part: Any) -> Iterator[Any]:

@@ -1,13 +1,16 @@
 """Find, by trial fits, the form in which an estimator takes a sample."""
 
+import operator
 import re
 import warnings
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from nbboot.checks import limits
+from nbboot.data.layout import LEAST_GAPS, Input
 from nbboot.data.sample import Sample
 from nbboot.errors import InputError
 from nbboot.models.fitter import PROBABILITY_SLACK
@@ -15,6 +18,7 @@ from nbboot.models.user.grouping import Grouping
 from nbboot.models.user.isolation import quiet, seed_generators
 from nbboot.models.user.maker import Maker
 from nbboot.models.user.parts import comes_from, has_threshold, is_standard, library, parts
+from nbboot.models.user.picking import picked_by
 from nbboot.models.user.training import (
     Feed,
     Reader,
@@ -38,6 +42,8 @@ def choose_training(maker: Maker, sample: Sample, output: str) -> Training:
     options = _options(maker, sample, output)
     if len(options) == 1:
         return options[0]
+    if _reads_labels_as_numbers(maker, sample, output):
+        options.sort(key=lambda training: not training.feed.codes)
     failures: list[tuple[Training, str]] = []
     for training in options:
         if training.feed.codes and (problem := _too_many_categories(sample)):
@@ -49,6 +55,34 @@ def choose_training(maker: Maker, sample: Sample, output: str) -> Training:
             return training
     own = [each for each, error in failures if not _blames_form(error, each.feed, sample)]
     return own[0] if own else failures[0][0]
+
+
+def _reads_labels_as_numbers(maker: Maker, sample: Sample, output: str) -> bool:
+    """A model that would refuse a category spelt in words takes one of digits for a quantity."""
+    inputs = sample.layout.inputs
+    if not any(map(_has_digits, inputs)):
+        return False
+    picked = picked_by(maker())
+    worded = [_in_words(i) if _has_digits(i) and not picked(i.name) else i for i in inputs]
+    if all(map(operator.is_, worded, inputs)):
+        return False
+    sample = replace(sample, layout=replace(sample.layout, inputs=tuple(worded)))
+    uncoded = (one for one in _options(maker, sample, output) if not one.feed.codes)
+    return all(_failure(training, sample) for training in uncoded)
+
+
+def _has_digits(item: Input) -> bool:
+    """Results from before `least_gaps` was stored gave such labels as numbers, and still do."""
+    if item.least_gaps != LEAST_GAPS or len(item.categories or ()) <= 2:
+        return False
+    return bool(pd.to_numeric(pd.Series(item.categories).map(str), errors="coerce").notna().all())
+
+
+def _in_words(item: Input) -> Input:
+    words = tuple(f"label {category}" for category in item.categories or ())
+    is_categorical = isinstance(item.dtype, pd.CategoricalDtype)
+    dtype = pd.CategoricalDtype(words, item.dtype.ordered) if is_categorical else item.dtype
+    return replace(item, categories=words, dtype=dtype if dtype.kind == "O" else np.dtype(object))
 
 
 def sets_own_threshold(maker: Maker, sample: Sample, output: str) -> bool:
