@@ -99,6 +99,12 @@ def _are_enough(cells: np.ndarray, counts: np.ndarray, least: np.ndarray | int) 
     return np.asarray(np.ceil(np.vecdot(np.isnan(cells), counts)) >= least)
 
 
+def with_marking(sample: Sample) -> Sample:
+    """With the rule for marking gaps that suits its target."""
+    layout = sample.layout if sample.has_classes else sample.layout.for_quantity(sample.x)
+    return sample if layout is sample.layout else replace(sample, layout=layout)
+
+
 def with_calendar(sample: Sample) -> Sample:
     """With the cycles of its dates as further inputs. One with none is returned as it is."""
     if not sample.layout.cyclic.any():

@@ -19,7 +19,7 @@ from nbboot.errors import InputError
 
 UNSEEN = -1.0
 DAY = pd.Timedelta(days=1)
-# A fit marks an input's gaps only if it has this many. Of fewer, it would learn just their noise.
+# A fit of classes marks an input's gaps only if it has this many. Fewer are often all of one class.
 LEAST_GAPS, NEVER_MARKED = 8, sys.maxsize
 
 
@@ -128,8 +128,8 @@ class Input:
         item = replace(cls._of_its_kind(as_categorical(column)), least_gaps=LEAST_GAPS)
         if not item.is_date:
             return item
-        days = item.local_days(item._days(column.dropna(), by_the_clock=True))
-        return replace(item, cycles=supported_cycles(days))
+        days = item.encode(column, by_the_clock=True)
+        return replace(item, cycles=supported_cycles(item.local_days(days[~np.isnan(days)])))
 
     @classmethod
     def _of_its_kind(cls, column: pd.Series) -> "Input":
@@ -195,7 +195,7 @@ class Input:
         """The part of this cycle in which each coded date lies."""
         return parts_of(cycle, self.local_days(days))
 
-    def encode(self, column: pd.Series) -> np.ndarray:
+    def encode(self, column: pd.Series, by_the_clock: bool = False) -> np.ndarray:
         if self.is_blank or column.isna().all():
             return np.full(len(column), np.nan)
         if self.categories is not None:
@@ -203,7 +203,7 @@ class Input:
             return np.where(column.isna(), np.nan, codes)
         try:
             if self.is_date:
-                return self._days(column, by_the_clock=bool(self.cycles))
+                return self._days(without_never(column), by_the_clock or bool(self.cycles))
             if column.dtype.kind == "m":
                 column = column / DAY
             if column.dtype == object:
@@ -232,6 +232,13 @@ class Input:
         if self.dtype.kind in "iu" and (values == np.rint(values)).all():
             return values.astype(np.int64)
         return values
+
+
+def without_never(dates: pd.Series) -> pd.Series:
+    """Databases write 9999-12-31 where there is no date."""
+    if dates.dtype.kind == "M":
+        return dates.mask(dates.dt.year == datetime.MAXYEAR)
+    return dates.mask(dates.astype(str).str.startswith(str(datetime.date.max), na=False))
 
 
 def _in_zone(stamps: Any, zone: Any) -> Any:
@@ -273,6 +280,17 @@ class Layout:
     @property
     def least_gaps(self) -> np.ndarray:
         return np.array([item.least_gaps for item in self.inputs], dtype=int)
+
+    def for_quantity(self, x: np.ndarray) -> "Layout":
+        """That of a fit of a quantity to the rows `x`, which marks any gap. A marker costs it about
+        one row, while a filled cell without one is an outlier that bends the whole fit."""
+        least = self.least_gaps
+        if np.isin(least, (1, NEVER_MARKED)).all() or not np.isnan(x).any():
+            return self
+        inputs = (
+            i if i.least_gaps == NEVER_MARKED else replace(i, least_gaps=1) for i in self.inputs
+        )
+        return replace(self, inputs=tuple(inputs))
 
     @property
     def cyclic(self) -> np.ndarray:

@@ -48,9 +48,6 @@ FINE_ROUNDING = 0.05
 # Rounded inputs add their own last digits, which are allowed up to this share of the spread.
 INPUT_ROUNDING = 0.01
 
-# Columns that are related repeat a row more often than shuffled ones do.
-RELATED_COLUMNS = 1.5
-
 
 def find_leaks(sample: Sample) -> list[str]:
     names, y = sample.layout.names, sample.outcome.values(sample.y)

@@ -15,9 +15,10 @@ from scipy.special import fdtrc, gammainc
 from nbboot.checks import columns
 from nbboot.checks.columns import holds_numbers, is_identifier
 from nbboot.checks.limits import LARGEST
+from nbboot.data.roles import words_of
 
-# With fewer, holding subjects out tells too little.
-LEAST_SUBJECTS = 8
+# Fewer labels may be kinds of something, unless a name such as `patient` leaves no doubt.
+LEAST_SUBJECTS, LEAST_NAMED = 8, 5
 # A smaller share of repeated rows flatters no model.
 LEAST_REPEATED = 0.02
 # Independent rows must show a pattern this seldom before it counts.
@@ -26,7 +27,7 @@ CHANCE = 1e-6
 _SUBJECTS = """
     subject subj sub participant patient person individual respondent volunteer donor specimen
     animal mouse rat id uid pid ptid usubjid identifier sujeto paciente participante individuo
-    espécimen especimen proband probandin teilnehmer versuchsperson patientin sujet individu
+    especimen proband probandin teilnehmer versuchsperson patientin sujet individu
     soggetto paziente sujeito
 """
 SUBJECTS = frozenset(_SUBJECTS.split())
@@ -34,11 +35,11 @@ SUBJECTS = frozenset(_SUBJECTS.split())
 _BEINGS = """
     sample case child infant baby student pupil woman man mother employee worker customer client
     user member athlete player speaker listener chick cow calf pig dog cat sheep horse rabbit monkey
-    bird fish plant tree pt pat muestra probe échantillon
+    bird fish plant tree pt pat muestra probe echantillon
 """
 BEINGS = frozenset(_BEINGS.split())
 FILLERS = (
-    columns.FILLERS | columns.NUMBERINGS | {"label", "key", "del", "du", "unique", "anon", "código"}
+    columns.FILLERS | columns.NUMBERINGS | {"label", "key", "del", "du", "unique", "anon", "codigo"}
 )
 # What an experimenter sets or a survey covers. Its repeats are honest, however it is coded.
 _SETTINGS = """
@@ -46,11 +47,12 @@ _SETTINGS = """
     location loc state product model type category question stimulus zip postcode diagnosis
 """
 SETTINGS = (
-    (columns.THINGS | columns.OTHER_THINGS | columns.MEASURES | frozenset(_SETTINGS.split()))
+    set(words_of(" ".join([*columns.THINGS, *columns.OTHER_THINGS, *columns.MEASURES, _SETTINGS])))
     - SUBJECTS
     - BEINGS
     - {"record", "ref", "reference", "serial"}
 )
+KNOWN = SUBJECTS | BEINGS | SETTINGS
 PREFIXES = SUBJECTS | BEINGS | {"p", "s"}
 WORD = re.compile(r"\D{2,}")
 CODE = re.compile(r"([^\W\d_]+)[-_ #]?\d+")
@@ -81,13 +83,16 @@ class Subjects:
 
 
 def find_subjects(
-    table: pd.DataFrame, target: pd.Series, inputs: Sequence[Hashable]
+    table: pd.DataFrame, target: pd.Series, inputs: Sequence[Hashable], in_time: bool = False
 ) -> Subjects | None:
     """The subjects that the table shows, or None where its rows look independent.
 
     `table` is the user's whole table, and may hold the target. `target` has a value for each of its
     rows, by position; both may have gaps. `inputs` names the columns in use. The caller leaves
     `column` out of the inputs, and recodes `codes` if it drops rows.
+
+    Rows that are validated forward `in_time` are a panel, whose subjects' pasts may fairly predict
+    their futures. So there subjects count only where each has one target.
     """
     target = target if holds_numbers(target) else _hashable(target)
     y = _numbers(target)
@@ -98,10 +103,10 @@ def find_subjects(
         for strength, found in _named(name, cells, table, y)
     ]
     for *_, found in sorted(named, key=lambda item: item[:3], reverse=True):
-        if _can_hold_out(found.codes, target):
+        if _can_hold_out(found.codes, target) and not (in_time and _changes(found.codes, target)):
             return found
     codes = _copies(table, target, inputs)
-    if codes is None or not _can_hold_out(codes, target):
+    if codes is None or codes.max() + 1 < LEAST_SUBJECTS or not _can_hold_out(codes, target):
         return None
     return Subjects(codes, None, "copies")
 
@@ -153,7 +158,7 @@ def _can_hold_out(codes: np.ndarray, target: pd.Series) -> bool:
     known = target.notna().to_numpy()
     codes, sizes = codes[known], np.bincount(codes[known])
     subjects, rows = np.count_nonzero(sizes), len(codes)
-    if subjects < LEAST_SUBJECTS or rows - subjects < max(2, LEAST_REPEATED * rows):
+    if subjects < LEAST_NAMED or rows - subjects < max(2, LEAST_REPEATED * rows):
         return False
     if 3 * sizes.max() > rows:
         return False
@@ -163,6 +168,12 @@ def _can_hold_out(codes: np.ndarray, target: pd.Series) -> bool:
     classes = pd.factorize(target[known])[0]
     spread = np.bincount(np.unique(classes * len(sizes) + codes) // len(sizes))
     return bool((spread[classes] > 1).mean() > 0.5)
+
+
+def _changes(codes: np.ndarray, target: pd.Series) -> bool:
+    """Whether the target changes within subjects by more than a repeated measurement would."""
+    y = pd.Series(_numbers(target))
+    return bool(y.groupby(codes).var().mean() > ALIKE**2 * y.var())
 
 
 def _named(
@@ -176,6 +187,7 @@ def _named(
         return
     if numeric and (not (plain or is_identifier(str(name))) or (cells % 1).any()):
         return
+    is_named = plain and bool(words & SUBJECTS - columns.IDENTIFIERS - {"sub"})
     first = [str(label).strip() for label in _hashable(cells.iloc[:200]).dropna().unique()]
     stems = [_stem(label) for label in first]
     for how, labels in [("column", first), *([("stem", stems)] if stems != first else [])]:
@@ -185,7 +197,7 @@ def _named(
             continue
         codes = _codes(cells, how)
         sizes = np.bincount(codes)
-        if not LEAST_SUBJECTS <= len(sizes) < len(codes):
+        if not (LEAST_NAMED if is_named else LEAST_SUBJECTS) <= len(sizes) < len(codes):
             continue
         # A letter after a few of the numbers marks an insertion, as in a street.
         parted = coded or 2 * len(set(first) - set(labels)) > len(first)
@@ -207,9 +219,9 @@ def _named(
 def _words(name: str) -> set[str]:
     """The words that tell what a column is of: `SUBJID` and `subject no.` are of subjects."""
     words: set[str] = set()
-    for word in columns._words(name):
+    for word in words_of(re.sub(r"\b[Nn][°º]", " ", name)):
         glued = columns.GLUED.fullmatch(word)
-        words |= set(glued.groups()) if glued and glued[1] in SUBJECTS | BEINGS else {word}
+        words |= set(glued.groups()) if glued and glued[1] in KNOWN else {word}
     return words - FILLERS
 
 

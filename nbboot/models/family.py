@@ -9,7 +9,7 @@ import numpy as np
 
 from nbboot.checks import limits
 from nbboot.checks.arguments import one_of
-from nbboot.data.gaps import filled, with_calendar
+from nbboot.data.gaps import filled, with_calendar, with_marking
 from nbboot.data.sample import Resamples, Sample
 from nbboot.errors import InputError
 from nbboot.models.filling import CalendarFitter, FillingFitter
@@ -251,6 +251,7 @@ class Family(ABC):
         Fitter
             The family's own, behind the filling of gaps unless it `takes_gaps`.
         """
+        sample = with_marking(sample)
         if sample.weights is not None:
             return WeightingFitter(sample, self.bind(replace(sample, weights=None), levels))
         self.check(sample)

@@ -52,8 +52,9 @@ class _Forest(TakesTables):
         self, tree: Any, X: Any, y: np.ndarray, classes: np.ndarray | None, sample_weight: Any
     ) -> Self:
         self.layout_ = self._learn_layout(X)
-        layout, x = self.layout_.with_calendar(), self._encode(self.layout_, X)
-        dated = self.layout_.add_calendar(x)
+        x = self._encode(self.layout_, X)
+        layout, dated = self.layout_.with_calendar(), self.layout_.add_calendar(x)
+        layout = layout.for_quantity(x) if classes is None else layout
         fills = has_too_few_gaps(layout, dated)
         values = Filling.learn(layout, dated, marks=False).values(dated, needed=fills)[0]
         self.stand_ins_ = np.where(fills, values, np.nan)

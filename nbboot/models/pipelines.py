@@ -51,9 +51,10 @@ class Encoder(TransformerMixin, TakesTables):  # type: ignore[misc]
     # One that was pickled by version 0.1.0 has learnt no filling.
     filling_: Filling | None = None
 
-    def fit(self, X: Any, y: Any = None) -> Self:
+    def fit(self, X: Any, y: Any = None, is_quantity: bool = False) -> Self:
         self.layout_ = self._learn_layout(X)
         x = self._encode(self.layout_, X)
+        self.layout_ = self.layout_.for_quantity(x) if is_quantity else self.layout_
         x = self.layout_.add_calendar(x)
         self.filling_ = Filling.learn(self.layout_.with_calendar(), x)
         self.values_ = self.filling_.values(x)[0]
@@ -114,7 +115,7 @@ class Standardised(Encodes):
         return (self.encoder_, self.standardiser_, self.final_)[step]
 
     def fit(self, X: Any, y: Any) -> Self:
-        self.encoder_ = Encoder().fit(X)
+        self.encoder_ = Encoder().fit(X, is_quantity=not is_classifier(self))
         target = labels_of(X, y) if is_classifier(self) else numbers_of(X, y)
         wide = self.encoder_.transform(X)
         self.standardiser_ = Standardiser().fit(wide)
@@ -157,7 +158,7 @@ class _LeastSquares(RegressorMixin, Encodes):  # type: ignore[misc]
     """Least squares on a design's columns, less those that earlier ones explain."""
 
     def fit(self, X: Any, y: Any) -> Self:
-        self.encoder_ = Encoder().fit(X)
+        self.encoder_ = Encoder().fit(X, is_quantity=True)
         wide = self.encoder_.transform(X)
         self._learn(wide)
         target = numbers_of(X, y)

@@ -289,7 +289,7 @@ def hold_out(
     if test.any() and not train.any() and sample.groups is not None and sample.time is not None:
         raise InputError(
             f"holdout={share} keeps back the latest rows, and every group has some of them, so no "
-            "group is left to learn from. Leave out holdout, or groups."
+            "group is left to learn from. Leave out holdout, or give groups=False."
         )
     if not test.any() or train.sum() < limits.MIN_ROWS or _is_constant(sample.y[train]):
         raise InputError(

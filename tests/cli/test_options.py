@@ -244,9 +244,12 @@ def test_the_forest_takes_text_dates_and_large_offsets():
     y = (steps >= 20) * 10.0 + steps % 2
     fitted = ForestRegressor(random_state=0).fit(frame, y).predict(frame)
     assert np.median(np.abs(fitted - y)) < 0.1
-    days = pd.DataFrame({"day": pd.date_range("2024-01-01", periods=40)})
-    forest = ForestClassifier(random_state=0).fit(days, np.where(steps >= 20, "late", "early"))
+    days = pd.DataFrame({"day": pd.date_range("2024-01-01", periods=40, freq="10D")})
+    when = np.where(steps >= 20, "late", "early")
+    forest = ForestClassifier(random_state=0).fit(days, when)
     assert forest.predict_proba(days)[[0, -1]].tolist() == [[1, 0], [0, 1]]
+    days["day"] = pd.date_range("2024-01-01", periods=40)  # the weekday now competes with the trend
+    assert (forest.fit(days, when).predict(days) == when).all()
     assert forest.classes_.tolist() == ["early", "late"]
 
 

@@ -120,10 +120,27 @@ def test_counts_and_school_subjects_are_not_labels():
 
 def test_too_few_subjects_or_repeats_change_nothing():
     table = labelled("patient")
-    assert found_in(table.assign(patient=WHO % 5)) is None
+    assert found_in(table.assign(patient=WHO % 4)) is None
+    assert found_in(labelled("id").assign(id=WHO % 7)) is None
     assert found_in(table.assign(patient=np.arange(90).clip(1))) is None
     assert found_in(table.assign(patient=np.arange(90).clip(60))) is None
     assert found_in(table.assign(y=WHO.astype(str))) is None
+
+
+@pytest.mark.parametrize("name", ["subject", "Patient N°", "MouseID", "espécimen"])
+def test_a_plain_name_needs_only_a_few_subjects(name):
+    assert are_the_same(found_in(labelled(name).assign(**{name: WHO % 6})).codes, WHO % 6)
+
+
+@pytest.mark.parametrize("name", ["patient_id", "customer"])
+def test_a_panel_in_time_has_subjects_only_if_each_has_one_target(name):
+    table = labelled(name, "C{who:02}")
+    panel = 5 * np.sin(WHO) + np.random.default_rng(0).normal(size=90)
+    for y in panel, panel > 0:
+        assert find_subjects(table, pd.Series(y, name="y"), []).column == name
+        assert find_subjects(table, pd.Series(y, name="y"), [], in_time=True) is None
+    for y in np.sin(WHO), np.array(list("abc"))[WHO % 3]:
+        assert find_subjects(table, pd.Series(y, name="y"), [], in_time=True).column == name
 
 
 def test_a_row_without_a_label_is_its_own_subject():

@@ -130,6 +130,25 @@ def test_stamps_with_offsets_of_their_own_go_by_their_own_clocks():
     assert item.along("weekday", item.encode(cells)).tolist() == zoned.dt.day_of_week.tolist()
 
 
+@pytest.mark.parametrize(
+    "spelt",
+    [lambda days: days, lambda days: days.dt.date, lambda days: days.dt.tz_localize("Asia/Tokyo")],
+)
+def test_the_last_day_of_9999_is_a_gap(spelt):
+    days, y = every("D", 70).dt.as_unit("s"), np.arange(70.0)
+    never, empty = (days.mask(y == 3, cell) for cell in (pd.Timestamp("9999-12-31"), pd.NaT))
+    found, known = (prepare(spelt(column), y, missing="keep") for column in (never, empty))
+    assert found.layout == known.layout
+    np.testing.assert_array_equal(found.x, known.x)
+    assert np.isnan(known.layout.encode(pd.DataFrame({"day": ["9999-12-31"]}))).all()
+
+
+def test_a_date_out_of_range_is_refused_by_name():
+    days = every("D", 70).dt.as_unit("s").mask(np.arange(70) == 3, pd.Timestamp("1024-01-01"))
+    with pytest.raises(nbboot.InputError, match="'day'"):
+        prepare(days, np.arange(70.0))
+
+
 def test_an_estimator_that_reads_dates_gets_the_table_as_it_came():
     def weekend(table):
         assert table.columns.tolist() == ["day"]

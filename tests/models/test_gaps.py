@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
-from sklearn.linear_model import LinearRegression
+from sklearn.linear_model import LinearRegression, LogisticRegression
 
 import nbboot
 from nbboot.data.layout import LEAST_GAPS, read_layout, write_layout
@@ -13,7 +13,7 @@ from nbboot.data.prepare import prepare
 from nbboot.data.sample import Resamples
 from nbboot.models.family import Family, Fits, Fitter
 from nbboot.models.fitter import all_rows
-from nbboot.models.forest import ForestRegressor
+from nbboot.models.forest import ForestClassifier
 from nbboot.models.user.adapter import as_family
 
 NAN = np.nan
@@ -37,8 +37,7 @@ class SpyFitter(Fitter):
         return Fits(np.zeros((len(resamples), 1, at.shape[-2], 1)), 1, "a message")
 
 
-def test_each_resample_is_filled_from_its_own_rows(monkeypatch):
-    monkeypatch.setattr("nbboot.data.layout.LEAST_GAPS", 1)
+def test_each_resample_is_filled_from_its_own_rows():
     table = pd.DataFrame(
         {"a": [NAN, 1, 2, 3, 4, 5, 6, 70], "b": np.arange(8), "kind": [None, *"uuvvvvv"]}
     )
@@ -83,8 +82,7 @@ def test_one_blank_cell_does_not_cost_a_column(family):
     fitter = family.bind(sample)
     batched = fitter.refit(all_rows(), sample.x).prediction.ravel()
     twin = family.estimator(fitter.levels[0]).fit(table, 4 * speed)
-    # The blank row is taken for a middling one, and its miss is shared among all 50.
-    np.testing.assert_allclose(np.delete(batched - 4 * speed, 3), 0, atol=2)
+    np.testing.assert_allclose(batched, 4 * speed, atol=0.2)
     np.testing.assert_allclose(twin.predict(table.assign(note="late")), batched, rtol=1e-9)
 
 
@@ -118,49 +116,64 @@ def test_leave_one_out_of_a_straight_line_is_exact_with_gaps():
     np.testing.assert_allclose(fitter.smoother().left_out[0], refitted.prediction.ravel())
 
 
-def with_telling_gaps(gaps, is_text=False):
-    """The rows whose first input is empty have a target that is 10 higher."""
+def with_telling_gaps(gaps, is_text=False, classes=False):
+    """The rows whose first input is empty have a target that is 10 higher, or the rare class."""
     rng, empty = np.random.default_rng(0), np.arange(120) < gaps
     first = pd.Series(rng.choice(list("uuuv"), 120) if is_text else rng.normal(size=120))
     table = pd.DataFrame({"a": first.mask(empty), "b": rng.normal(size=120)})
-    return prepare(table, 10.0 * empty + rng.normal(0, 0.1, 120), missing="keep")
+    y = empty | (np.arange(120) > 115) if classes else 10.0 * empty + rng.normal(0, 0.1, 120)
+    return prepare(table, y, missing="keep")
 
 
 @pytest.mark.parametrize("is_text", [False, True])
 @pytest.mark.parametrize(
-    "model", [nbboot.Linear(), nbboot.Auto("linear"), LinearRegression()], ids=repr
+    "model", [nbboot.Logistic(0.1), nbboot.Auto("linear"), LogisticRegression(C=10)], ids=repr
 )
-def test_a_fit_marks_gaps_only_if_its_own_rows_hold_enough(model, is_text):
+def test_a_fit_of_classes_marks_gaps_only_if_its_own_rows_hold_enough(model, is_text):
     def at_a_gap(sample, left_out=0):
         counts = (np.arange(120) >= left_out)[None] * 1.0
         fits = as_family(model).bind(sample).refit(Resamples(np.arange(1), counts), sample.x[:3])
         return fits.prediction.mean()
 
-    enough, few = (with_telling_gaps(n, is_text) for n in (LEAST_GAPS, LEAST_GAPS - 1))
-    assert at_a_gap(enough) > 7
-    assert at_a_gap(few) < 2
-    assert at_a_gap(enough, left_out=1) < 2
+    enough, few = (with_telling_gaps(n, is_text, True) for n in (LEAST_GAPS, LEAST_GAPS - 1))
+    assert at_a_gap(enough) > 0.7
+    assert at_a_gap(few) < 0.25
+    assert at_a_gap(enough, left_out=1) < 0.25
 
     older = write_layout(few.layout)
     for item in older["inputs"]:
         del item["least_gaps"]
-    assert at_a_gap(replace(few, layout=read_layout(older))) > 7
+    assert at_a_gap(replace(few, layout=read_layout(older))) > 0.7
 
 
-def test_a_forest_takes_a_few_gaps_for_the_median():
+@pytest.mark.parametrize(
+    "model", [nbboot.Linear(), nbboot.Polynomial(2), nbboot.Spline(3), LinearRegression()], ids=repr
+)
+def test_a_gap_does_not_bend_a_fit_of_a_quantity(model):
+    x = np.linspace(-2, 2, 30)
+    gappy, y = np.where(x == 2, NAN, x)[:, None], 4 * x
+    sample = prepare(gappy, y, missing="keep")
+    fit = as_family(model).bind(sample).keep(all_rows())
+    np.testing.assert_allclose(fit(gappy[:-1]).ravel(), y[:-1], atol=1e-8)
+    if isinstance(model, Family):
+        twin = model.estimator(*model.grid(sample)).fit(gappy, y)
+        np.testing.assert_allclose(twin.predict(gappy[:-1]), y[:-1], atol=1e-8)
+
+
+def test_a_forest_of_classes_takes_a_few_gaps_for_the_median():
     x = np.linspace(0, 1, 60)
-    forest = ForestRegressor(n_estimators=10, random_state=0).fit(np.where(x == 1, NAN, x), x)
-    assert forest.predict([NAN]) == forest.predict([x[29]])
+    forest = ForestClassifier(n_estimators=10, random_state=0)
+    forest.fit(np.where(x == 1, NAN, x), np.abs(x - 0.5) < 0.2)
+    assert (forest.predict_proba([NAN]) == forest.predict_proba([x[29]])).all()
 
 
 @pytest.mark.parametrize("is_text", [False, True])
 def test_the_coefficients_have_a_term_only_for_marked_gaps(is_text):
-    few, enough = (with_telling_gaps(n, is_text) for n in (3, LEAST_GAPS))
-    a = few.x[:, 0]
-    design = np.column_stack([np.ones(120), a, few.x[:, 1]])
-    design[:3, 1] = np.nanmedian(a)
-    found = nbboot.Linear().coefficients(few, 0)
-    np.testing.assert_allclose(found.estimate[0, 0], np.linalg.lstsq(design, few.y)[0])
+    few, enough = with_telling_gaps(3, is_text, classes=True), with_telling_gaps(6, is_text)
+    design = np.where(np.isnan(few.x), np.nanmedian(few.x, axis=0), few.x)
+    twin = LogisticRegression(C=1e12, tol=1e-10).fit(design, few.y)
+    found = nbboot.Logistic(0).coefficients(few, 0)
+    np.testing.assert_allclose(found.estimate[0, 0], [*twin.intercept_, *twin.coef_[0]], atol=1e-4)
     # The jackknife needs the same terms in every refit.
     found = nbboot.Linear().coefficients(enough, 0, Resamples(np.arange(2), 1 - np.eye(2, 120)))
     assert found.terms[-1] == "a is empty"

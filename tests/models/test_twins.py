@@ -113,8 +113,9 @@ def test_batches_equal_the_twin(family, classes, case):
     fits = fitter.refit(resamples, at)
     assert fits.unconverged == 0
     rows, points = resamples.materialise(sample, 1), at[1] if at.ndim == 3 else at
+    layout = fitter.sample.layout
     # Copies of a few gaps earn no marker, which the twin cannot know.
-    in_table, in_resample = (has_gaps_to_learn(sample.layout, x) for x in (sample.x, rows[0]))
+    in_table, in_resample = (has_gaps_to_learn(layout, x) for x in (sample.x, rows[0]))
     assume((in_table >= in_resample).all())
     for level, found in zip(fitter.levels, fits.prediction[1], strict=True):
         for twin in twins_of(family, level):

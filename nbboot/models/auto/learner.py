@@ -8,7 +8,7 @@ from typing import Self
 
 import numpy as np
 
-from nbboot.data.gaps import with_calendar
+from nbboot.data.gaps import with_calendar, with_marking
 from nbboot.data.layout import Layout
 from nbboot.data.sample import Sample
 from nbboot.models.auto.preparation import (
@@ -311,7 +311,7 @@ def fit_kinds(
     the same fits.
     """
     counts = np.ones(len(sample)) if weights is None else np.asarray(weights, dtype=float)
-    dated = with_calendar(sample)
+    dated = with_calendar(with_marking(sample))
     rows = FitRows.of(dated.x, sample.y, counts, unit_codes(sample))
     models, learnt = Models.fit(kinds, rows, dated.layout, len(sample.labels or ()))
     return {

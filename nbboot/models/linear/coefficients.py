@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.special import chdtri
 
-from nbboot.data.gaps import Filling, has_gaps_to_learn, with_calendar
+from nbboot.data.gaps import Filling, has_gaps_to_learn, with_calendar, with_marking
 from nbboot.data.layout import NEVER_MARKED, Input
 from nbboot.data.sample import Resamples, Sample
 from nbboot.models.filling import calendar_resamples
@@ -166,7 +166,7 @@ def read_coefficients(
     """`bind` makes a fitter of one level that takes gaps. For classes it predicts log odds against
     the first."""
     chunk = calendar_resamples(sample.layout, all_rows() if resamples is None else resamples)
-    sample = _with_fixed_markers(with_calendar(sample))
+    sample = _with_fixed_markers(with_calendar(with_marking(sample)))
     fitter, design = bind(sample), TermMatrix(sample)
     owners = [
         p if i.date_place is None else i.date_place for p, i in enumerate(sample.layout.inputs)

@@ -9,7 +9,7 @@ from torch import Tensor
 
 from nbboot.data.layout import Layout
 from nbboot.data.sample import Sample
-from nbboot.data.screening import RELATED_COLUMNS, equal_rows
+from nbboot.data.screening import equal_rows
 from nbboot.models.scaling import standard_scores
 from nbboot.models.torch.stacks import loss_for
 
@@ -18,6 +18,8 @@ CHECK_EVERY = 5
 # Time is cut into this many stretches: long, so that few held-out rows have a neighbour that is
 # learnt, yet enough that two are held out.
 STRETCHES = 10
+# Columns that are related repeat a row more often than shuffled ones do.
+RELATED_COLUMNS = 1.5
 
 
 @dataclass(frozen=True, eq=False)
