@@ -30,6 +30,7 @@ from nbboot.study.answer import Answer
 from nbboot.study.headline import asked_metric, check_threshold, choose_metrics
 from nbboot.study.points import encode_points
 from nbboot.study.study import CheckpointFolder, Plan, Study
+from nbboot.tables.strings import read_text
 
 
 @recorded
@@ -328,7 +329,7 @@ def _prepared(
     """The sample, and what the result records of how it was described."""
     for family in families:
         task = family.task_for(task)
-    roles["picked"] = _picked(families)
+    roles |= {"picked": _picked(families), "read_text": read_text}
     roles |= {"missing": missing, "groups": groups, "time": time}
     sample = prepare(X, y, task=task, positive=positive, guess=True, **roles)
     return sample, run.call(analysis, sample, task, missing, groups, time)

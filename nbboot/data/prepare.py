@@ -19,6 +19,7 @@ from nbboot.data.roles import (
     as_labels,
     event_label,
     guess_role,
+    is_varied_text,
     kind_of,
     refuse_follow_up,
 )
@@ -34,6 +35,8 @@ MISSING = ("keep", "drop")
 LEAST_TIMES = 4
 
 Picked = Callable[[Hashable], bool]
+# From a column of text to its dates or numbers and how they were spelt, if it holds those.
+TextReader = Callable[[pd.Series], tuple[pd.Series, dict[str, Any]] | None]
 
 
 def _none(name: Hashable) -> bool:
@@ -49,6 +52,7 @@ class Columns:
     roles: dict[Hashable, Role]
     listed: list[Hashable] | None
     subjects: "Subjects | None"
+    reading: dict[str, Any] | None
 
     @classmethod
     def read(
@@ -64,6 +68,7 @@ class Columns:
         time: Any = None,
         guess: bool = True,
         picked: Picked = _none,
+        read_text: TextReader | None = None,
     ) -> Self:
         """With `guess`, names and values decide what the arguments leave open.
 
@@ -95,6 +100,8 @@ class Columns:
         # An array has no names to go by, and its later rows come with all their columns.
         is_open = guess and isinstance(X, pd.DataFrame)
         candidates = set(wanted) - set(taken)
+        reading = getattr(X, "attrs", {}).get("reading")
+        spelt: dict[str, Any] = {}
         for name, column in table.items():
             if name in taken:
                 role = "target" if taken[name] == "y" else taken[name]
@@ -103,10 +110,16 @@ class Columns:
                 roles[name] = Role(name, "left_out", kind_of(column), "given")
             elif name in labels:
                 roles[name] = Role(name, "input", "category", "given")
-            elif is_open and not picked(name):
-                roles[name] = guess_role(name, table, missing == "drop", listed is not None)
-            else:
+            elif not is_open or picked(name):
                 roles[name] = Role(name, "input", kind_of(column))
+            elif (
+                not reading and read_text and is_varied_text(column) and (new := read_text(column))
+            ):
+                table[name], spelt[str(name)] = new
+                kind = kind_of(table[name])
+                roles[name] = Role(name, "input", kind, f"text_{kind}s")
+            else:
+                roles[name] = guess_role(name, table, missing == "drop", listed is not None)
 
         subjects = None
         if guess and groups is None:
@@ -121,7 +134,7 @@ class Columns:
             is_kept = name in candidates and (listed or name in labels or picked(name))
             if name is not None and name not in taken and is_open and not is_kept:
                 roles[name] = Role(name, "groups", "category", "subjects")
-        return cls(table, side, roles, listed, subjects)
+        return cls(table, side, roles, listed, subjects, {"columns": spelt} if spelt else reading)
 
     @property
     def calendar(self) -> Hashable:
@@ -144,7 +157,7 @@ class Columns:
             raise InputError(f"The table has no input column. {remedy}")
         frame = self.table[names]
         for name in names:
-            if roles[name].why and name != calendar:
+            if roles[name].why and roles[name].kind != "number" and name != calendar:
                 frame[name] = (as_dates if roles[name].kind == "date" else as_labels)(frame[name])
         return frame
 
@@ -206,7 +219,7 @@ def prepare(
         groups=_group_codes(side["groups"]) if "groups" in side else None,
         time=time_ranks(side["time"]) if "time" in side else None,
         rows_dropped=len(complete) - len(rows),
-        reading=getattr(X, "attrs", {}).get("reading"),
+        reading=columns.reading,
         roles=tuple(
             replace(role, kind=kind) if role.role == "target" else role
             for role in columns.roles.values()

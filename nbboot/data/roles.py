@@ -19,6 +19,7 @@ from nbboot.checks.columns import (
     is_identifier,
     is_numbering,
     may_number_rows,
+    names_things,
 )
 from nbboot.errors import InputError
 
@@ -35,16 +36,22 @@ def _set(words: str) -> frozenset[str]:
 
 # Names are in English and Spanish, without accents.
 _CODE = re.compile(
-    r"(.* )?(code|zip|zipcode|postcode|postal|fips|plz|sku|naics|isco|icd|codigo|cod)( no| num)?"
-    r"|(codigo|cod|clave|fips) .*|[a-z]*(county|product|area|item|store|postal)code"
+    r"(.* )?(code|zip|zipcode|postcode|postal|fips|plz|sku|naics|isco|icd|codigo)( no| num)?"
+    r"|(codigo|clave|fips) .*|[a-z]*(county|product|area|item|store|postal)code"
+    # Alone, or with a unit or a place of sampling, COD is a water's chemical oxygen demand.
+    r"|cod (de )?(post|prov|mun|com|dep|dpto|dist|reg|pais|ine|prod|cli|art|tienda)\w*"
     r"|county|district|region|province|municipality|(census )?tract"
     r"|condado|distrito|provincia|municipio|comuna"
 )
 # Matched against a name without its spaces.
+# A sample or a case may be put on the scales, and `dwt` may be a dad's.
+_EITHER_WEIGHT = re.compile(
+    r"(final|base)?(sample|samp|design|respondent|case|p|d|an)(weights?|wgh?t|wt)"
+)
 _SURVEY_WEIGHT = re.compile(
-    r"(final|base)?(survey|svy|sampling|sample|samp|design|prob|probability|post(strat\w*)?|ps"
-    r"|rak(ed?|ing)|expansion|analysis|respondent|household|hh|pop|population|case|ip|p|d|an)"
-    r"(weights?|wgh?t|wt)|weight(survey|sampling|design)|(final|fnl|per)(wgt|wt)|ipt?w|pspwght"
+    r"(final|base)?(survey|svy|sampling|prob|probability|poststrat\w*|ps"
+    r"|rak(ed?|ing)|expansion|analysis|household|hh|pop|population|ip|per)"
+    r"(weights?|wgh?t|wt)|weight(survey|sampling|design)|(final|fnl)(wgt|wt)|ipt?w|pspwght"
     r"|wt(int|mec)(yr|prp)|wtss(all|nr)?|llcpwt|(peso|pesos)(de|del|dela)?(muestr(al|ales|eo)"
     r"|encuesta|diseno)|ponder(a|ador|acion)(muestral|final)?|fexp|facexp|factorel"
     r"|(factor|fac)(de)?(exp|expansion|elevacion|ponderacion)"
@@ -57,17 +64,18 @@ _DURATIONS = _set(
     "time times days weeks months years duration stop tstop tiempo dias semanas meses anos anios "
     "duracion"
 )
+_PERIODS = _set("day week month tenure")
 _FOLLOW_UP = _set(
-    "survival surv follow followup fu stime lenfol tte supervivencia sobrevida "
+    "survival surv follow followup fu stime dtime rtime lenfol tte ttr supervivencia sobrevida "
     "seguimiento os pfs dfs rfs"
 )
 _CENSORING = _set(
     "censored censor censoring cens cnsr uncensored censurado censurada censura censurados"
 )
 _ENDINGS = _set(
-    "event death dead died deceased alive relapse relapsed recurrence progression failure failed "
-    "fail fustat fstat vital rejection evento muerte muerto fallecido fallecimiento "
-    "defuncion exitus vivo recaida recidiva fallo falla rechazo"
+    "event death dead died deceased alive survived relapse relapsed recur recurrence progression "
+    "failure failed fail fustat fstat vital rejection evento muerte muerto fallecido "
+    "fallecimiento defuncion exitus vivo recaida recidiva fallo falla rechazo"
 )
 _FATES = _set("event dead died death deceased alive evento muerto muerte fallecido exitus vivo")
 _STATES = _set("status stat delta outcome estado estatus desenlace")
@@ -127,13 +135,14 @@ def guess_role(name: Hashable, table: pd.DataFrame, drops_rows: bool, is_listed:
     kind, filled = kind_of(column), column.dropna()
     is_code = kind == "number" and _is_code(str(name), filled)
     if kind == "category" and _holds_iso_dates(filled):
-        return Role(name, "input", "date", "iso_dates")
+        return Role(name, "input", "date", "text_dates")
     if not is_listed and (fault := _fault(column, kind, table, drops_rows)):
         return Role(name, "left_out", kind, fault)
     if is_code or (kind == "category" and _has_leading_zeros(filled)):
-        if not is_listed and filled.nunique() > min(limits.MAX_CATEGORY_LEVELS, len(filled) / 2):
+        if filled.nunique() <= min(limits.MAX_CATEGORY_LEVELS, len(filled) / 2):
+            return Role(name, "input", "category", "code_name" if is_code else "leading_zeros")
+        if not is_listed:
             return Role(name, "left_out", "category", "many_codes")
-        return Role(name, "input", "category", "code_name" if is_code else "leading_zeros")
     return Role(name, "input", kind)
 
 
@@ -183,7 +192,16 @@ def _is_code(name: str, filled: pd.Series) -> bool:
         return False
     values = np.unique(filled.to_numpy(dtype=float))
     # Two values are the same to a model either way.
-    return len(values) > 2 and values[0] >= 1000 * is_short and (values == np.rint(values)).all()
+    is_whole = len(values) > 2 and values[0] >= 0 and (values == np.rint(values)).all()
+    return bool(is_whole and (not is_short or (values[0] >= 1000 and values[-1] >= 10_000)))
+
+
+def is_varied_text(column: pd.Series) -> bool:
+    """Text that would be left out as row names, though its name does not say that it is those."""
+    is_text = pd.api.types.infer_dtype(column, skipna=True) == "string"
+    name, filled = str(column.name), column.dropna()
+    is_named = names_things(name) or _CODE.fullmatch(" ".join(words_of(name)))
+    return is_text and not is_named and filled.nunique() > len(filled) / 2
 
 
 def _holds_iso_dates(filled: pd.Series) -> bool:
@@ -203,17 +221,19 @@ def _has_leading_zeros(filled: pd.Series) -> bool:
 def _is_survey_weight(name: str, values: np.ndarray, columns: Iterable[Hashable]) -> bool:
     """A plain `weight` must average one, or stand beside a survey's design and no body."""
     joined = "".join(words_of(name))
-    if not (_SURVEY_WEIGHT.fullmatch(joined) or _WEIGHT.fullmatch(joined)):
+    if not any(kind.fullmatch(joined) for kind in (_SURVEY_WEIGHT, _EITHER_WEIGHT, _WEIGHT)):
         return False
     if values.min() < 0 or not 0 < values.mean() < np.inf:
         return False
-    if _SURVEY_WEIGHT.fullmatch(joined):
-        return True
     beside = {word for other in columns for word in words_of(other)}
-    if beside & _BODY:
-        return False
     off = abs(values.mean() - 1)
     is_uneven = values.std() > BODY_SPREAD * values.mean()
+    if _EITHER_WEIGHT.fullmatch(joined):
+        return bool(is_uneven or off < 0.005 or beside & _SURVEY)
+    if _SURVEY_WEIGHT.fullmatch(joined):
+        return True
+    if beside & _BODY:
+        return False
     return bool(off < 0.005 or (beside & _SURVEY and (is_uneven or off < 0.1)))
 
 
@@ -253,12 +273,13 @@ def _parts(name: Hashable) -> set[str]:
 
 def _is_follow_up(time: pd.Series, flag: pd.Series) -> bool:
     timed, flagged = _parts(time.name), _parts(flag.name)
+    is_t = str(time.name).casefold() == "t"  # T1 is as likely a thermometer
     is_censoring = bool(flagged & _CENSORING)
     if is_censoring:  # beside that, any name of a time will do
-        is_named = bool(timed & (_DURATIONS | _FOLLOW_UP | _set("t day week month tenure")))
+        is_named = timed == {"t"} or bool(timed & (_DURATIONS | _FOLLOW_UP | _PERIODS))
     else:
         is_named = (
-            bool(timed & (_DURATIONS | _FOLLOW_UP) or timed == {"t"})
+            bool(timed & (_DURATIONS | _FOLLOW_UP) or is_t)
             and timed <= _DURATIONS | _FOLLOW_UP | _ENDINGS | {"t"}
             and bool(flagged)
             and flagged <= _ENDINGS | _STATES | _FOLLOW_UP

@@ -27,6 +27,7 @@ from nbboot.options.call import Expression
 from nbboot.options.run import Plan, Run
 from nbboot.options.user_code import is_reference, load_reference, split_reference
 from nbboot.outcomes.classes import Classes
+from nbboot.tables.strings import read_text
 from nbboot.words.language import N_
 
 # The options whose column is then no input.
@@ -138,7 +139,7 @@ class ValidationRun(ValidationOptions, ModelRun):
         named = data.named | {"missing": self.missing}
         if self._is_logistic and self.task == "auto":
             named["task"] = Classes.task
-        sample = prepare(data.table.value, data.target, guess=True, **named)
+        sample = prepare(data.table.value, data.target, guess=True, read_text=read_text, **named)
         model, notes = models.named_model(self.model, self.complexity, sample)
         if self.model.casefold() != "forest":
             model.value.check(sample)
@@ -149,7 +150,7 @@ class ValidationRun(ValidationOptions, ModelRun):
         data = self._data(Expression(frame, "table"))
         named = {name: one for name, one in data.named.items() if name not in ("task", "positive")}
         named["missing"] = self.missing
-        return Columns.read(frame, data.target, **named)
+        return Columns.read(frame, data.target, read_text=read_text, **named)
 
     def _data(self, table: Expression) -> _Data:
         self._require("target", "the column to predict")

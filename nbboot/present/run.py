@@ -55,7 +55,10 @@ _GUESSES = {
     ),
     "many_codes": (
         N_("it has too many codes to learn from"),
-        N_("Left out for having too many codes to learn from: {columns:quoted}."),
+        N_(
+            "Left out for having too many codes to learn from: {columns:quoted} (if it is a "
+            "measurement, name it in --inputs)."
+        ),
     ),
     "survey_weight": (
         N_("it is a survey's weight"),
@@ -70,7 +73,8 @@ _GUESSES = {
             "Taken as categories, since the name says that the numbers are codes: {columns:quoted}."
         ),
     ),
-    "iso_dates": (N_("its text spells dates"), N_("Taken as dates: {columns:quoted}.")),
+    "text_dates": (N_("its text spells dates"), N_("Taken as dates: {columns:quoted}.")),
+    "text_numbers": (N_("its text spells numbers"), N_("Taken as numbers: {columns:quoted}.")),
     "leading_zeros": (
         N_("it has leading zeros"),
         N_("Taken as categories, since the numbers have leading zeros: {columns:quoted}."),

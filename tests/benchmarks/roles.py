@@ -15,6 +15,7 @@ from nbboot.checks.columns import holds_numbers, names_things
 from nbboot.data.prepare import Columns
 from nbboot.data.roles import event_label, refuse_follow_up
 from nbboot.errors import InputError
+from nbboot.tables.strings import read_text
 
 MOST_PAIRED = 40
 
@@ -37,7 +38,7 @@ def target_of(table):
 
 
 def guesses(table, target):
-    columns = Columns.read(table, target, missing="keep")
+    columns = Columns.read(table, target, missing="keep", read_text=read_text)
     for role in columns.roles.values():
         if role.why not in ("", "given", "subjects"):
             cells = table[role.column].dropna()

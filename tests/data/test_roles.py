@@ -20,6 +20,7 @@ from nbboot.present import findings
 from nbboot.present.result import Result
 from nbboot.present.run import TOPIC
 from nbboot.results.schema import facts_of, settings_of
+from nbboot.tables.strings import read_text
 
 ROWS = np.arange(1, 41)
 RNG = np.random.default_rng(0)
@@ -147,6 +148,58 @@ def test_iso_text_is_a_date_as_it_is_in_a_file():
     assert np.array_equal(sample.x[:, 0], (days - pd.Timestamp(0)).days)
 
 
+DAYS = pd.date_range("2024-01-01", periods=40, freq="3D")
+
+
+@pytest.mark.parametrize(
+    ("cells", "why", "later"),
+    [
+        (DAYS.strftime("%d/%m/%Y"), "text_dates", "04/01/2024"),
+        (DAYS.strftime("%B %d, %Y"), "text_dates", "January 4, 2024"),
+        ([f"{row / 4}" for row in ROWS[:-1]] + ["."], "text_numbers", "0.5"),
+        ([f"{row} km" for row in ROWS], "text_numbers", "2 km"),
+        ([f"2:{row:02}:00" for row in ROWS], "text_numbers", "2:02:00"),
+    ],
+)
+def test_text_that_spells_dates_or_numbers_is_read_as_in_a_file(cells, why, later):
+    table = pd.DataFrame({"when": cells, "y": np.r_[ROWS[:-1], np.nan] + 0.01 * np.cos(ROWS)})
+    before = table.copy()
+    ds = select(nbboot.Linear(), table)
+    assert said(ds)[f"guessed.{why}"] == {"columns": ["when"]} and table.equals(before)
+    new = pd.DataFrame({"when": [later]})
+    assert nbboot.final_model(ds).predict(new) == pytest.approx([2], abs=0.1)
+
+
+@pytest.mark.parametrize(
+    ("name", "cells"),
+    [
+        ("ticket", [str(1000 + 7 * row) for row in ROWS]),
+        ("sources", [f"{row},{row + 12}" for row in ROWS]),
+        ("icd code", [f"{row}.1" for row in ROWS]),
+        ("either order", [f"{1 + row % 12}/{1 + row // 12}/2024" for row in ROWS]),
+    ],
+)
+def test_text_in_doubt_is_not_read(name, cells):
+    assert inputs(name, cells, read_text=read_text)[1] == {name: "row_names"}
+
+
+@pytest.mark.parametrize("name", ["COD", "COD in", "COD (mg/L)", "influent COD", "Cp"])
+def test_a_chemist_s_measurement_is_no_code(name):
+    assert inputs(name, 1000 + 37 * ROWS) == ([name, "kept"], {})
+
+
+def test_a_listed_code_that_seldom_repeats_is_a_number():
+    assert inputs("district", 500 + 13 * ROWS, inputs="district") == (
+        ["district"],
+        {"kept": "given"},
+    )
+
+
+@pytest.mark.parametrize("name", ["sample weight", "Postwt", "dwt", "case_weight"])
+def test_what_was_put_on_the_scales_is_no_survey_weight(name):
+    assert inputs(name, np.linspace(50, 100, 40)) == ([name, "kept"], {})
+
+
 def test_exclude_and_categories_are_the_same_in_python_and_in_a_command(table, tmp_path):
     table = table.assign(soil=ROWS % 3, blank=None, typo=[*range(39), "oops"])
     table.to_csv(tmp_path / "t.csv", index=False)
@@ -247,6 +300,10 @@ SPANS = np.random.default_rng(1).exponential(30, 40).round() + 1
         ("time", "status", [0, 1, 2]),
         ("time", "DEATH_EVENT", [0, 1]),
         ("futime", "fustat", [0, 1]),
+        ("survtime", "survived", ["alive", "dead"]),
+        ("dtime", "death", [0, 1]),
+        ("ttr", "relapse", [0, 1]),
+        ("Surv_months", "Status", ["Alive", "Dead"]),
         ("rfstime", "status", [0, 1]),
         ("OS_months", "OS_status", ["living", "deceased"]),
         ("días de seguimiento", "estado", ["vivo", "muerto"]),
@@ -272,6 +329,8 @@ def test_a_follow_up_stops_the_run(time, flag, endings):
         ("duration", SPANS, "status", ["passed", "failed"]),
         ("time", SPANS, "status", [200, 404]),
         ("time", SPANS, "marital status", [0, 1]),
+        ("T1", SPANS, "failure", [0, 1]),
+        ("tenure", SPANS, "churn", [0, 1]),
         ("years of school", SPANS, "death", [0, 1]),
         ("time", ROWS, "status", [0, 1]),
         ("time", ROWS % 10, "status", [0, 1]),
