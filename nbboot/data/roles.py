@@ -339,7 +339,7 @@ def event_label(target: pd.Series) -> Hashable | None:
 
 def _sign(label: str, words: set[str]) -> int:
     """1 for an event, -1 for its absence, and 0 where the label does not say."""
-    if label in ("+", "-"):
-        return 1 if label == "+" else -1
+    if label.endswith(("+", "-")):
+        return 1 if label.endswith("+") else -1
     sign = -1 if words & _NON_EVENTS else int(bool((words - {"y"} or words) & _EVENTS))
     return (-sign or -1) if words & _NEGATIONS else sign

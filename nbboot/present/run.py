@@ -70,7 +70,8 @@ _GUESSES = {
     "code_name": (
         N_("its name says that it holds codes"),
         N_(
-            "Taken as categories, since the name says that the numbers are codes: {columns:quoted}."
+            "Taken as categories, since the name says that the numbers are codes: {columns:quoted} "
+            "(rename one that is a measurement)."
         ),
     ),
     "text_dates": (N_("its text spells dates"), N_("Taken as dates: {columns:quoted}.")),

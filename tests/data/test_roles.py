@@ -5,11 +5,11 @@ import re
 import numpy as np
 import pandas as pd
 import pytest
-from sklearn.compose import make_column_transformer
+from sklearn.compose import make_column_selector, make_column_transformer
 from sklearn.datasets import load_iris
 from sklearn.linear_model import LinearRegression
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import FunctionTransformer, StandardScaler
+from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, StandardScaler
 
 import nbboot
 from nbboot.data.prepare import Columns, prepare
@@ -265,6 +265,19 @@ def test_a_pipeline_gets_the_columns_that_it_picks(table, first, expected):
     assert float(ds.score.sel(criterion="cv").min()) < 0.05
 
 
+@pytest.mark.parametrize("labels", [object, [object, "category"]])
+def test_a_pipeline_that_picks_by_type_loses_no_code(labels):
+    table = pd.DataFrame(
+        {"region": ROWS % 4, "x": np.cos(ROWS), "y": 3.0 * (ROWS % 4) + ROWS / 400}
+    )
+    steps = make_column_transformer(
+        (StandardScaler(), make_column_selector(dtype_include="number")),
+        (OneHotEncoder(), make_column_selector(dtype_include=labels)),
+    )
+    ds = select(make_pipeline(steps, LinearRegression()), table)
+    assert float(ds.score.sel(criterion="cv").min()) < 0.05
+
+
 def test_an_array_keeps_every_column(table):
     rows = table.assign(y=[f"P{row}" for row in ROWS]).to_numpy()
     assert len(prepare(rows, table.y, guess=True).layout.names) == 4
@@ -355,6 +368,7 @@ def test_another_time_and_status_pass(time, times, flag, endings):
         "survived/died",
         "low/high",
         "-/+",
+        "HIV-/HIV+",
         "non-smoker/Smoker",
         "vivo/muerto",
         "sano/enfermo",

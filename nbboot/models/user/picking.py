@@ -5,6 +5,8 @@ import re
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from typing import Any
 
+import pandas as pd
+
 from nbboot.models.user.parts import (
     is_network,
     is_own_clone,
@@ -17,7 +19,9 @@ from nbboot.models.user.parts import (
 # Stands for a choice by position, or by code whose source is not at hand.
 _ANY = object()
 _LIBRARIES = ("imblearn", "catboost")
-_BY_POSITION = re.compile(r"iloc|\[\s*(:|\.\.\.)\s*,|(\.T|columns)\[|take\(|split\(|delete\(")
+_BY_POSITION = re.compile(
+    r"iloc|select_dtypes|\[\s*(:|\.\.\.)\s*,|(\.T|columns)\[|take\(|split\(|delete\("
+)
 _BY_COLUMN = re.compile(r"(cat|categorical|text)_feature|feature_types|monoton|interaction_c")
 
 
@@ -44,6 +48,11 @@ def _of_part(part: Any) -> Iterator[Any]:
         except OSError:
             yield _ANY
     choices = [step[-1] for step in options.get("transformers", ())] if is_standard(part) else []
+    # A choice by type would lose a column whose type was changed, unless it takes categories.
+    by_type = [choice for choice in choices if getattr(choice, "pattern", _ANY) is None]
+    labels = pd.DataFrame({"labels": pd.Categorical([0])})
+    if by_type and not any(choice(labels) for choice in by_type):
+        yield _ANY
     choices += [value for name, value in options.items() if _BY_COLUMN.match(name)]
     for choice in choices:
         if isinstance(choice, str):
