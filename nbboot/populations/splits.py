@@ -284,7 +284,8 @@ def hold_out(
         test = _time_blocks(sample.time, np.array([1 - share + 1e-12])) > 0
     else:
         units = units_of(sample)
-        test = (rng.permutation(units.count) < round(share * units.count))[units.codes]
+        count = max(round(share * units.count), sample.groups is not None)
+        test = (rng.permutation(units.count) < count)[units.codes]
     train = ~test if sample.groups is None else ~np.isin(sample.groups, sample.groups[test])
     if test.any() and not train.any() and sample.groups is not None and sample.time is not None:
         raise InputError(

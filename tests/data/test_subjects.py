@@ -5,6 +5,7 @@ import pytest
 from nbboot.data.prepare import prepare
 from nbboot.data.screening import screen
 from nbboot.data.subjects import find_subjects, same_subjects
+from nbboot.populations.splits import hold_out
 from tests.benchmarks.subjects import (
     WITH_SUBJECTS,
     WITHOUT,
@@ -175,3 +176,9 @@ def test_respondents_who_agree_get_no_advice_to_drop_copies():
     table = survey(np.random.default_rng(0))
     assert table.duplicated().sum() > 60
     assert screen(prepare(table, "y"))["duplicate_rows"] == 0
+
+
+def test_a_small_holdout_keeps_back_one_subject():
+    sample = prepare(labelled("patient").assign(patient=WHO % 6), "y", guess=True)
+    _, test = hold_out(sample, 0.05, np.random.default_rng(0))
+    assert (test.sum(), len(set(sample.groups[test]))) == (15, 1)

@@ -28,7 +28,7 @@ TO_GREEK = str.maketrans(string.ascii_letters, 2 * GREEK)
 DOSE, SIZE, SITE, TARGET = (GREEK[start : start + 4] for start in (0, 4, 8, 12))
 # What a user types in Python is the same in every language.
 CODE = {*nbboot.__all__, "DecisionTreeRegressor", "max_depth", "None", "alpha", "loc", "scale"}
-CODE |= {"linear", "additive", "kernel", "trees", "blend"}
+CODE |= {"linear", "additive", "kernel", "trees", "blend", "sin", "cos"}
 FEW = {"folds": 4, "repeats": 1, "rng": 0}
 
 
@@ -66,6 +66,14 @@ def with_small_class():
     return rows
 
 
+def dated(step, count, part, classes=False):
+    """The target follows one `part` of the date."""
+    when, rows = pd.date_range("2020-01-01", periods=count, freq=step), table(rows=count)
+    y = 9 * np.cos(getattr(when, part) / 2) + rows[TARGET]
+    y = pd.qcut(y, 3, list(GREEK[:3])).astype(str) if classes else y
+    return pd.DataFrame({DOSE: when, SIZE: rows[SIZE], TARGET: y})
+
+
 def validated(model, rows, **options):
     return nbboot.validate(model, rows, TARGET, replicates=12, **FEW, **options)
 
@@ -98,6 +106,8 @@ RESULTS = {
     ),
     "three classes": lambda: validated(nbboot.Neighbors([3, 9]), table(3)),
     "a small class": lambda: validated(nbboot.Logistic([1]), with_small_class()),
+    "weekdays": lambda: validated(nbboot.Linear(), dated("D", 100, "day_of_week")),
+    "months in time": lambda: validated(nbboot.Ridge([1]), dated("MS", 96, "month"), time=DOSE),
     "selection": lambda: nbboot.select(nbboot.Polynomial([0, 1, 2]), table(), TARGET, **FEW),
     "cube": lambda: nbboot.decompose(nbboot.Network([1, 2]), table(), TARGET, replicates=8, rng=0),
     "comparison": lambda: nbboot.compare(
@@ -151,7 +161,9 @@ def test_a_page_its_charts_and_its_card_show_no_english(name, pseudo, monkeypatc
     assert not english(text for text in texts if not re.match(r"python \d|[0-9a-f]{64}", text))
 
 
-@pytest.mark.parametrize("name", ["numbers", "two classes", "comparison", "evaluation", "mean"])
+@pytest.mark.parametrize(
+    "name", ["numbers", "two classes", "comparison", "evaluation", "mean", "weekdays"]
+)
 def test_an_explorer_shows_no_english(name, pseudo):
     shown, texts = Result(result(name), show_rows=True), []
     with speaking(pseudo):
@@ -173,7 +185,7 @@ def test_a_result_stores_no_sentence(name):
     strings = set(re.findall(r'"((?:[^"\\]|\\.)*)"', facts))
     assert len(strings) > 10
     # The names of levels and of terms are keys, which are worded when they are shown.
-    keys = r"degrees of freedom|hidden units|kind of model|.* is empty.*"
+    keys = r"degrees of freedom|hidden units|kind of model|.* is empty.*|.*: (time of day|season).*"
     worded = {text for text in strings if re.search(r"[a-z] [a-z]", text)}
     assert not {text for text in worded if not re.fullmatch(keys, text)}
 
