@@ -58,7 +58,7 @@ _SURVEY_WEIGHT = re.compile(
 )
 _WEIGHT = re.compile(r"(final|person)?(weights?|wgh?t|wt|pw|peso)(final)?")
 _SURVEY = _set("psu stratum strata fpc respondent estrato upm conglomerado encuestado")
-_BODY = _set("height bmi altura talla estatura imc")
+_BODY = _set("height length bmi altura talla estatura longitud imc")
 
 _DURATIONS = _set(
     "time times days weeks months years duration stop tstop tiempo dias semanas meses anos anios "
@@ -228,13 +228,14 @@ def _is_survey_weight(name: str, values: np.ndarray, columns: Iterable[Hashable]
     beside = {word for other in columns for word in words_of(other)}
     off = abs(values.mean() - 1)
     is_uneven = values.std() > BODY_SPREAD * values.mean()
+    is_scaled = off < 0.005 and values.std() > 0.1  # packs of 1 kg average one too
     if _EITHER_WEIGHT.fullmatch(joined):
-        return bool(is_uneven or off < 0.005 or beside & _SURVEY)
+        return bool(is_uneven or is_scaled or beside & _SURVEY)
     if _SURVEY_WEIGHT.fullmatch(joined):
         return True
     if beside & _BODY:
         return False
-    return bool(off < 0.005 or (beside & _SURVEY and (is_uneven or off < 0.1)))
+    return bool(is_scaled or (beside & _SURVEY and (is_uneven or off < 0.1)))
 
 
 def refuse_follow_up(target: pd.Series, others: Iterable[pd.Series], time: Hashable) -> None:

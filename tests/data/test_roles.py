@@ -299,6 +299,7 @@ def test_a_plain_weight_is_a_body_s_unless_the_table_shows_otherwise(name):
         return Columns.read(pd.DataFrame({name: values, **others}), ROWS).roles[name].why
 
     assert why(uneven) == why(body) == why(body, stratum=ROWS % 3) == ""
+    assert why(np.linspace(0.98, 1.02, 40)) == why(uneven, stratum=ROWS % 3, length=body) == ""
     assert why(uneven / uneven.mean()) == why(uneven, stratum=ROWS % 3) == "survey_weight"
 
 
