@@ -150,9 +150,9 @@ class FinalModel(ABC):
         y : array or str
             The target, or the name of its column in `X`. A row without one is left out, as is
             a row with an empty input if the validation had ``missing="drop"``.
-        groups : array or str, optional
-            The group of each row, such as a patient, if some rows belong together. By default it
-            is the validation's own column, if `X` has that.
+        groups : array, str or False, optional
+            The group of each row, such as a patient, if some rows belong together. By default they
+            are grouped as the validated rows were, if `X` shows that. False makes them independent.
         by : array or str, optional
             A column whose groups each get their own figures. It may also be an input.
 
@@ -173,9 +173,23 @@ class FinalModel(ABC):
         1.0
         """
         settings, X = self._settings, without_repeats(self._sample.layout, X)
-        units = unit_columns(settings, X) | ({} if groups is None else {"groups": groups})
-        own = {"time": settings["time"], "groups": settings["groups"] if groups is None else None}
-        new = new_sample(self._sample, X, y, missing=settings["missing"], validated=own, **units)
+        if groups is not None:
+            settings = {**settings, "groups": None, "subjects": None}
+        how = (settings.get("subjects") or {}).get("how")
+        units: dict[str, Any] = unit_columns(settings, X)
+        if groups is not None and groups is not False:
+            units["groups"] = groups
+        new = new_sample(
+            self._sample,
+            X,
+            y,
+            missing=settings["missing"],
+            validated=settings,
+            subjects=how,
+            **units,
+        )
+        if how == "copies" and new.groups is not None:
+            units["groups"] = new.groups
         outputs = self._outputs(new.x)
         return evaluation(
             self._promise,

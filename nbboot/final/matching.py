@@ -15,6 +15,7 @@ from nbboot.checks.columns import check_finite, holds_numbers
 from nbboot.data.layout import UNSEEN, CellError, Input, Layout, as_frame, as_pandas
 from nbboot.data.prepare import LEAST_TIMES, is_name, side_column, time_ranks
 from nbboot.data.sample import Sample
+from nbboot.data.subjects import same_subjects
 from nbboot.errors import InputError, suggest
 from nbboot.stats.local_error import LEAST_ROWS
 from nbboot.study.points import is_one_row
@@ -30,7 +31,7 @@ def coded(trained: Sample, X: Any) -> tuple[np.ndarray, pd.Index]:
     table = as_pandas(X)
     if isinstance(table, pd.Series) and is_one_row(table, trained.layout):
         table = pd.DataFrame([table])
-    x = _read(trained, X, _columns(trained.layout, table), {}, {})[0]
+    x = _codes(trained.layout, _read(trained, X, _columns(trained.layout, table), {}, {})[0])
     has_index = isinstance(table, pd.DataFrame | pd.Series)
     return x, table.index if has_index else pd.RangeIndex(len(x))
 
@@ -41,13 +42,16 @@ def _read(
     columns: list[pd.Series],
     side: dict[str, pd.Series],
     validated: Mapping[str, Any],
-) -> tuple[np.ndarray, dict[str, pd.Series]]:
+) -> tuple[list[pd.Series], dict[str, pd.Series]]:
     attrs = X.attrs if isinstance(X, pd.DataFrame | pd.Series) else {}
-    if not attrs.get(IS_READ):
-        later = LaterTable(trained.reading, attrs.get("reading"))
-        columns, side = read_later(later, trained, columns, side, validated)
-    pairs = zip(trained.layout.inputs, columns, strict=True)
-    return np.column_stack([_code(*pair) for pair in pairs]), side
+    if attrs.get(IS_READ):
+        return columns, side
+    later = LaterTable(trained.reading, attrs.get("reading"))
+    return read_later(later, trained, columns, side, validated)
+
+
+def _codes(layout: Layout, columns: list[pd.Series]) -> np.ndarray:
+    return np.column_stack([_code(*pair) for pair in zip(layout.inputs, columns, strict=True)])
 
 
 def read_later(
@@ -177,8 +181,12 @@ def new_sample(
     time: Any = None,
     missing: str = "keep",
     validated: Mapping[str, Any] | None = None,
+    subjects: str | None = None,
 ) -> Sample:
-    """The rows of X that the validation would have used, coded as its own rows are."""
+    """The rows of X that the validation would have used, coded as its own rows are.
+
+    `subjects` is how the validation found its groups, where these rows are to be grouped so too.
+    """
     if y is None:
         raise InputError("y=None is not valid. Give the targets, or the name of their column.")
     frame, given = as_frame(X), {"y": y, "groups": groups, "time": time}
@@ -186,8 +194,17 @@ def new_sample(
     named = {column.name for name, column in side.items() if is_name(given[name])}
     by_position = named and not trained.layout.from_frame
     table = frame.drop(columns=list(named)) if by_position else as_pandas(X)
-    x, side = _read(trained, X, _columns(trained.layout, table), side, validated or {})
-    values = _coded_target(trained, side["y"])
+    columns, side = _read(trained, X, _columns(trained.layout, table), side, validated or {})
+    x, values = _codes(trained.layout, columns), _coded_target(trained, side["y"])
+    if subjects:
+        read = frame.copy(deep=False)
+        named_by = side.pop("groups", pd.Series())
+        for column in [*columns, *[named_by] * (groups is not None)]:
+            read[column.name] = column.array
+        target = side["y"] if trained.labels else pd.Series(values)
+        inputs = [column.name for column in columns]
+        if (codes := same_subjects(read, target, inputs, named_by.name, subjects)) is not None:
+            side["groups"] = pd.Series(codes)
     known = ~np.any([np.isnan(values), *(column.isna() for column in side.values())], axis=0)
     if missing == "drop":
         known &= ~np.isnan(x).any(axis=1)
@@ -208,7 +225,7 @@ def new_sample(
         x=x[rows],
         y=values[rows],
         rows=rows,
-        groups=None if groups is None else pd.factorize(side["groups"].iloc[rows])[0],
+        groups=pd.factorize(side["groups"].iloc[rows])[0] if "groups" in side else None,
         time=time_ranks(side["time"].iloc[rows]) if in_time else None,
         rows_dropped=len(known) - len(rows),
     )

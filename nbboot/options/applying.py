@@ -9,6 +9,7 @@ import xarray as xr
 
 from nbboot.analyses.options import column, option, switch
 from nbboot.checks import arguments
+from nbboot.errors import InputError
 from nbboot.options import models
 from nbboot.options.reading import Reading
 from nbboot.options.user_code import load_reference
@@ -53,12 +54,18 @@ class Evaluating(Applying):
     groups: str | None = column(
         "Rows of one group belong together; by default as in the validation."
     )
+    no_groups: bool = switch("The rows are independent, even if the validated ones were not.")
     output: str | None = option(
         arguments.path, "FILE.html", "By default, TABLE-evaluate.html.", scope="delivery"
     )
     show_rows: bool = switch("Show small groups on the page.")
     static: bool = switch("A small page without scripts.", scope="delivery")
     json: bool = switch("Print one JSON object.", scope="delivery")
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.groups and self.no_groups:
+            raise InputError(f"groups={self.groups!r} does not go with --no-groups. Give one.")
 
     def command(self) -> str:
         """It names no folder, since the page is passed on."""

@@ -59,12 +59,22 @@ class NewTable:
         }
         # The result has a caution where the validation's groups or time are not found.
         found = {role: self._own_name(role, self.filled) for role in ("groups", "time")}
+        if run.no_groups:
+            del found["groups"]
         inherited = {role: name for role, name in found.items() if name and role not in given}
         # The model finds the validation's groups and time among the columns, as it does in Python.
         frame, notes = self._read({"y": self.target, **inherited}, given.values())
-        roles = {role: frame[name] for role, name in given.items()}
-        passed = list(dict.fromkeys([*self.inputs, *inherited.values()]))
-        ds: xr.Dataset = self.final.evaluate(frame[passed], frame[self.target], **roles)
+        roles: dict[str, Any] = {role: frame[name] for role, name in given.items()}
+        roles |= {"groups": False} if run.no_groups else {}
+        table = frame[list(dict.fromkeys([*self.inputs, *inherited.values()]))]
+        if self.settings.get("subjects"):  # an id in any other column tells near copies apart
+            table = pd.concat(
+                [table, self.cells[[n for n in self.filled if n not in table]]],
+                axis=1,
+                join="inner",
+            )
+            table.attrs = frame.attrs
+        ds: xr.Dataset = self.final.evaluate(table, frame[self.target], **roles)
         add_source(ds, run.table, notes, run.command())
         return ds
 

@@ -18,7 +18,8 @@ import nbboot
 from nbboot import InputError
 from nbboot.options.applying import Evaluating
 from nbboot.options.new_table import NewTable
-from nbboot.results.schema import add_facts
+from nbboot.present.result import Result
+from nbboot.results.schema import add_facts, settings_of
 from tests.final.conftest import FEW
 
 CITIES = {1: "New York", 2: "São Paulo", 3: "Oslo"}
@@ -312,3 +313,34 @@ def test_the_advice_on_a_unit_works():
         model.predict(table)
     del table.attrs["reading"]
     np.testing.assert_allclose(model.predict(table), [8], atol=1e-4)
+
+
+def scans(how, seed):
+    """Three scans each of 30 specimens, which have a target of their own."""
+    rng, specimen = np.random.default_rng(seed), np.repeat(np.arange(30), 3)
+    x = rng.normal(size=(30, 4))[specimen] + rng.normal(0, 0.01, (90, 4))
+    table = pd.DataFrame(x, columns=list("abcd")).assign(y=rng.normal(size=30)[specimen])
+    if how != "copies":
+        scan = [f"-{row % 3 + 1}" * (how == "stem") for row in range(90)]
+        table["specimen"] = [f"S{one:02}{end}" for one, end in zip(specimen, scan, strict=True)]
+    return table, specimen
+
+
+@pytest.mark.parametrize("how", ["column", "stem", "copies"])
+def test_subjects_are_found_in_a_later_table_as_in_the_first(how):
+    result = fitted(scans(how, 0)[0])
+    assert settings_of(result)["subjects"]["how"] == how
+    model, (table, specimen) = nbboot.final_model(result), scans(how, 2)
+    content = table.to_csv(index=False, sep=";", decimal=",").encode()
+    for alone, groups in (False, specimen), (True, np.arange(90)):
+        expected = model.evaluate(table, "y", groups=groups)["performance_interval"]
+        new, run = opened(result, model, content, no_groups=alone)
+        given = {"groups": False} if alone else {}
+        for found in new.evaluate(run), model.evaluate(as_strings(content, ";"), "y", **given):
+            np.testing.assert_allclose(found["performance_interval"], expected)
+            assert Result(found).facts["group_count"] == (None if alone else 30)
+            assert not Result(found).facts["lacking"]
+    if how != "copies":
+        assert Result(model.evaluate(table.drop(columns="specimen"), "y")).facts["lacking"]
+        table.loc[0, "specimen"] = None
+        assert Result(model.evaluate(table, "y")).facts["rows"] == 90
