@@ -20,6 +20,7 @@ from nbboot.errors import InputError, suggest
 from nbboot.stats.local_error import LEAST_ROWS
 from nbboot.study.points import is_one_row
 from nbboot.tables.later import Known, LaterTable
+from nbboot.tables.reading import Reading
 
 _TRUTHS = {"true": "1", "false": "0"}
 # Marks, in its `attrs`, a table that `read_later` has been through.
@@ -46,7 +47,8 @@ def _read(
     attrs = X.attrs if isinstance(X, pd.DataFrame | pd.Series) else {}
     if attrs.get(IS_READ):
         return columns, side
-    later = LaterTable(trained.reading, attrs.get("reading"))
+    own = attrs.get("reading")
+    later = LaterTable(trained.reading, own.of(X) if isinstance(own, Reading) else own)
     return read_later(later, trained, columns, side, validated)
 
 

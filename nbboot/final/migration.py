@@ -43,6 +43,7 @@ def upgraded(result: Result) -> Result:
         return result
     ds = result.ds.assign_attrs(nbboot_format=schema.FORMAT_VERSION)
     schema.add_settings(ds, spec=_spec_from_repr(result))
+    schema.add_facts(ds, reading={})  # whether it came from a file is not known
     if result.ds.attrs["nbboot_format"] == 1:
         _add_rows(ds, result)
     return Result(ds)

@@ -63,7 +63,7 @@ def _stored_rows(result: Result) -> Sample:
         outcome=result.outcome.restore(labels),
         groups=ds["row_group"].values if "row_group" in ds else None,
         time=ds["row_time"].values if "row_time" in ds else None,
-        reading=result.facts["reading"],
+        reading={"columns": {}} if result.facts["reading"] is None else result.facts["reading"],
     )
     return whole.take(ds["row_trains"].values.astype(bool))
 

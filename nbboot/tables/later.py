@@ -205,6 +205,8 @@ class LaterTable:
     def _numbers(self, numbers: Numerals | None, series: pd.Series, known: Known) -> pd.Series:
         own = self._own(series)
         unit, fractions = own.get("unit", ""), own.get("fractions", False)
+        if "changed" in own and unit_key(unit) == "%":
+            unit, fractions = "", False
         if numbers is not None:
             column, was = numbers.column, self.settled(known).get("unit")
             if column.missing.all():
@@ -229,7 +231,13 @@ class LaterTable:
 
     def _check_unit(self, unit: str, series: pd.Series, known: Known) -> None:
         was = self.settled(known).get("unit")
-        if unit and was and unit_key(unit) != unit_key(was):
+        if "changed" in self.settled(known):
+            if unit and unit_key(unit) != "%" and "changed" not in self._own(series):
+                raise InputError(
+                    f"Column {series.name!r} is in {unit}. The validated one was read in {was} "
+                    "and then changed. Change this one likewise, or give it without a unit."
+                )
+        elif unit and was and unit_key(unit) != unit_key(was):
             is_recorded = self.lines is None and "unit" in self._own(series)
             then = ', and then delete the table\'s attrs["reading"]' if is_recorded else ""
             raise InputError(
@@ -239,13 +247,14 @@ class LaterTable:
 
     def _in_percent(self, series: pd.Series, known: Known, unit: str, fractions: bool) -> pd.Series:
         """Without its sign, 30% is written as 30 or as 0.3. The validated values tell which."""
-        was = self.settled(known).get("unit", "")
+        first = self.settled(known)
+        was = "" if "changed" in first else first.get("unit", "")
         seen = np.abs(known.values[~np.isnan(known.values)])
         if (unit_key(was), unit_key(unit)) not in (("%", ""), ("", "%")) or not len(seen):
             return series
         values = series.to_numpy(dtype=float, na_value=np.nan)
+        top = np.abs(np.nan_to_num(values)).max(initial=0)
         if was:
-            top = np.abs(np.nan_to_num(values)).max(initial=0)
             if abs(100 * top - seen.max()) < abs(top - seen.max()):
                 raise InputError(
                     f"Column {series.name!r} was in % in the validation, and here holds numbers "
@@ -254,11 +263,17 @@ class LaterTable:
                 )
             return series
         shares = np.array([shifted(value, -2) for value in values.tolist()])
-        lead = known.inside(shares) - known.inside(values)
-        if (self.first or fractions) and (lead > 0 or (lead == 0 and np.median(seen) <= 1)):
+        if self.first:  # without a record, a workbook's cell is its fraction and text is not
+            lead = known.inside(shares) - known.inside(values)
+            fractions = lead >= 0 if seen.max() <= 1 else top > 10 * seen.max()
+            if not fractions and lead > 0 and seen.max() < 10:
+                raise InputError(
+                    f"Column {series.name!r} is in %, and the validated numbers may be fractions "
+                    f"or percentages. Write it as they were: {top / 100:.10g} or {top:.10g}."
+                )
+        if fractions:
             self.notes.append(note("as_fractions", column=str(series.name)))
-            return pd.Series(shares)
-        return series
+        return pd.Series(shares) if fractions else series
 
     def _mark(self, numbers: Numerals, known: Known) -> str:
         settled, shown = self.settled(known).get("decimal"), self.shown & set(MARKS)
@@ -304,10 +319,11 @@ class LaterTable:
             codes = set() if keeps else set(spelling.get("codes", ()))
             if len(seen) and not keeps:
                 codes |= {code for code in shared if lies_below(code, np.append(seen, code))}
-            if len(seen) and guesses and not keeps:
+            if len(seen) and (guesses or shared) and not keeps:
                 for code in likely_codes(np.concatenate([seen, values])):
                     count = sum(np.count_nonzero(other == code) for other in numbers.values())
-                    codes |= {code} if count > 1 or np.isnan(seen).any() else set()
+                    is_new = guesses and (count > 1 or np.isnan(seen).any())
+                    codes |= {code} if is_new or code in shared else set()
             found = sorted(code for code in codes if code in values and code not in seen)
             coded = np.isin(values, found)
             if found:

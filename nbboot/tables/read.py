@@ -163,7 +163,7 @@ class TableFile:
             spelling.update(self.grid.declared.get(name, {}) | spelling)
             if name in blanked:
                 spelling["codes"] = sorted({*blanked[name], *spelling.get("codes", ())})
-        reading["keep_codes"] = keep_codes
+        reading["keep_codes"], reading.table = keep_codes, frame.copy()
         frame.attrs.update(notes=notes, reading=reading)
         return frame
 

@@ -48,6 +48,8 @@ def read_typed(raw: bytes, name: str, kind: str) -> Grid:
         spelling = grid.declared[key] = Spelling()
         if meta is not None:
             values = _as_declared(values, meta, spelling, grid.notes)
+        if values.dtype.kind == "f" and values.dtype.itemsize == 4:  # 5.1, and not 5.0999999
+            values = pd.Series(values.to_numpy("f4", na_value=np.nan).astype(str).astype(float))
         if isinstance(values.dtype, pd.CategoricalDtype):
             texts = dict.fromkeys(as_text(as_cell(label)) for label in values.cat.categories)
             grid.categories[key] = pd.CategoricalDtype(
@@ -74,7 +76,9 @@ def _statistical(raw: bytes, kind: str) -> tuple[pd.DataFrame, Any]:
         frame, meta = read(io.BytesIO(raw))
     except (pyreadstat.ReadstatError, pyreadstat.PyreadstatError, OverflowError) as error:
         raise ValueError(error) from error
-    return frame, meta
+    types = meta.readstat_variable_types
+    singles = [name for name in frame if types[name] == "float" and frame[name].dtype == float]
+    return frame.astype(dict.fromkeys(singles, "f4")), meta
 
 
 def _as_declared(values: pd.Series, meta: Any, spelling: Spelling, notes: list[str]) -> pd.Series:
@@ -101,7 +105,8 @@ def _as_declared(values: pd.Series, meta: Any, spelling: Spelling, notes: list[s
     if not is_number:
         return values.map(lambda code: labels.get(code, code))
     if set(present) <= set(labels):
-        ordered = meta.variable_measure.get(name) != "nominal"
+        # Of the codes 0 and 1, the second marks the event, even where SPSS calls them nominal.
+        ordered = meta.variable_measure.get(name) != "nominal" or present == [0, 1]
         order = list(dict.fromkeys(labels[code] for code in present))
         return values.map(labels).astype(pd.CategoricalDtype(order, ordered))
     numbers = values.to_numpy(dtype=float, na_value=np.nan)

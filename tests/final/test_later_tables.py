@@ -193,6 +193,8 @@ PERCENT = [f"{5 * i}%" for i in range(20)]
         (PERCENT, "x;n\n30;1", [6]),
         ([i / 20 for i in range(20)], "x;n\n30%;1", [6]),
         ([5 * i for i in range(20)], "x;n\n30%;1", [6]),
+        ([5 * i for i in range(20)], "x;n\n120%;1", [24]),
+        ([1 + i / 10 for i in range(20)], "x;n\n300%;1", [20]),
     ],
 )
 def test_the_first_table_settles_it(first, later, expected):
@@ -205,6 +207,7 @@ def test_the_first_table_settles_it(first, later, expected):
     [
         (KM, "x;n\n40 mi;1", "'x' is in mi, but it was in km"),
         (["[km]", *range(20)], "x;n\n40 mi;1", "'x' is in mi, but it was in km"),
+        ([i / 10 for i in range(20)], "x;n\n5%;1", "'x' is in %.*0.05 or 5"),
         (PERCENT, "x;n\n0.3;1", "'x' was in %.*30% or 0.3%"),
         (list(pd.date_range("2024-10-20", periods=20)), "x;n\n02/11/2024;1", "'x'.*day or the"),
         ([f"{i},5" for i in range(20)], "x;n\n1.500;1", "'x' has '1.500'.*disagree"),
@@ -258,7 +261,7 @@ def test_a_code_with_leading_zeros_matches_a_workbooks_number():
 
 def test_a_result_without_the_record_takes_a_percent_cell_as_its_fraction():
     result = fitted(FIRST.assign(share=FIRST.share / 100))
-    add_facts(result, reading=None)
+    add_facts(result, reading={})
     table = cases(8, 1)
     found = by_command(result, nbboot.final_model(result), as_workbook(table))
     np.testing.assert_allclose(found, truth().predict(table))
@@ -344,3 +347,53 @@ def test_subjects_are_found_in_a_later_table_as_in_the_first(how):
         assert Result(model.evaluate(table.drop(columns="specimen"), "y")).facts["lacking"]
         table.loc[0, "specimen"] = None
         assert Result(model.evaluate(table, "y")).facts["rows"] == 90
+
+
+def read(cells, name="x"):
+    table = pd.DataFrame({name: cells, "y": range(len(cells))})
+    return nbboot.read_table(io.BytesIO(table.to_csv(index=False).encode()))
+
+
+def test_a_plain_frames_values_show_what_later_text_means():
+    result = fitted(pd.DataFrame({"x": np.arange(20) / 20, "y": range(20)}))
+    for way in every_way(result, nbboot.final_model(result), "x;n\n30%;1"):
+        np.testing.assert_allclose(way(), [6], atol=1e-4)
+    result = fitted(pd.DataFrame({"x": 1000 + 50 * np.arange(20), "y": range(20)}))
+    with pytest.raises(InputError, match=r"'x' has '1\.500'"):
+        by_command(result, nbboot.final_model(result), b"x,n\n1.500,1")
+
+
+def test_a_later_frame_is_followed_through_rescaling_and_renaming():
+    later = read(["30%", "0%", "45%"])
+    shares = later.assign(x=later.x / 100)
+    model = one_input([i / 20 for i in range(20)])[1]
+    for table in later, shares, pd.concat([later, later])[3:]:
+        np.testing.assert_allclose(model.predict(table), [6, 0, 9], atol=1e-4)
+    with pytest.raises(InputError, match="'x' was in %"):
+        one_input(PERCENT)[1].predict(shares)
+    with pytest.raises(InputError, match="'x' is in mi"):
+        one_input(KM)[1].predict(read(["5 mi", "6 mi"], "far").rename(columns={"far": "x"})[1:])
+
+
+def test_a_column_that_was_rescaled_before_the_validation_has_lost_its_unit():
+    def model_of(cells, factor):
+        table = read(cells)
+        table["x"] *= factor
+        table.attrs["reading"] = dict(table.attrs["reading"].of(table))
+        return nbboot.final_model(fitted(table))
+
+    np.testing.assert_allclose(model_of(PERCENT, 0.01).predict(["30%"]), [6], atol=1e-4)
+    in_metres, later = model_of(KM, 1000), read(["5 km"])
+    with pytest.raises(InputError, match=r"'x' is in km.*then changed"):
+        in_metres.predict(later)
+    np.testing.assert_allclose(in_metres.predict(later.assign(x=5000)), [5], atol=1e-4)
+
+
+@pytest.mark.parametrize("code", [-200, 9999])
+def test_one_columns_code_is_missing_in_another(code):
+    table = pd.DataFrame({"a": np.arange(60) * 1.5 % 17, "x": range(60), "y": range(60)})
+    table.loc[::4, "a"] = code
+    result = fitted(nbboot.read_table(io.BytesIO(table.to_csv(index=False).encode())))
+    model = nbboot.final_model(result)
+    for way in every_way(result, model, f"a;x\n1;{code}"):
+        assert way() == model.predict(pd.DataFrame({"a": [1], "x": [np.nan]}))

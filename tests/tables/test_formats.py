@@ -188,3 +188,16 @@ def test_a_workbook_with_odd_styles_is_still_read(workbook):
         for name in source.namelist():
             copy.writestr(name, source.read(name).replace(b'"gray125"', b'"tartan"'))
     assert read_table(io.BytesIO(file.getvalue())).a.tolist() == [0.3]
+
+
+def test_single_precision_is_read_as_it_was_typed(saved):
+    table = pd.DataFrame({"x": np.float32([5.1, np.nan, 0.3]), "n": [1, 2, 3]})
+    table.to_stata(stata := io.BytesIO(), write_index=False)
+    for file in io.BytesIO(stata.getvalue()), saved(table, "parquet"):
+        np.testing.assert_array_equal(read_table(file)["x"], [5.1, np.nan, 0.3])
+
+
+def test_nominal_codes_of_0_and_1_keep_their_order(saved):
+    declared = {"variable_value_labels": {"y": {0: "stayed", 1: "left"}}}
+    file = saved({"y": [1, 0, 1]}, "sav", variable_measure={"y": "nominal"}, **declared)
+    assert read_table(file)["y"].max() == "left"
