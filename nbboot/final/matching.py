@@ -196,7 +196,8 @@ def new_sample(
     named = {column.name for name, column in side.items() if is_name(given[name])}
     by_position = named and not trained.layout.from_frame
     table = frame.drop(columns=list(named)) if by_position else as_pandas(X)
-    columns, side = _read(trained, X, _columns(trained.layout, table), side, validated or {})
+    source = X if isinstance(X, pd.DataFrame | pd.Series) else y  # an array has no record
+    columns, side = _read(trained, source, _columns(trained.layout, table), side, validated or {})
     x, values = _codes(trained.layout, columns), _coded_target(trained, side["y"])
     if subjects:
         read = frame.copy(deep=False)

@@ -397,3 +397,10 @@ def test_one_columns_code_is_missing_in_another(code):
     model = nbboot.final_model(result)
     for way in every_way(result, model, f"a;x\n1;{code}"):
         assert way() == model.predict(pd.DataFrame({"a": [1], "x": [np.nan]}))
+
+
+def test_a_target_beside_an_array_keeps_its_unit():
+    model = one_input(range(20), KM)[1]
+    miles = read([f"{i} mi" for i in range(20)], "far")["far"]
+    with pytest.raises(InputError, match="is in mi, but it was in km"):
+        model.evaluate(np.arange(20), miles)
