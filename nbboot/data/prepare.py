@@ -12,7 +12,7 @@ from nbboot.checks import limits
 from nbboot.checks.arguments import find_column, one_of
 from nbboot.checks.columns import check_finite, check_one_target, holds_numbers, sorted_values
 from nbboot.data.gaps import EMPTY
-from nbboot.data.layout import Input, Layout, as_frame, as_pandas
+from nbboot.data.layout import Input, Layout, as_frame, as_pandas, without_never
 from nbboot.data.roles import (
     Role,
     as_dates,
@@ -121,13 +121,21 @@ class Columns:
             else:
                 roles[name] = guess_role(name, table, missing == "drop", listed is not None)
 
+        time_name = side["time"].name if "time" in side else None
+        if is_open and taken.get(time_name) == "time":
+            if guess_role(time_name, table, False, True).why == "text_dates":
+                table[time_name] = as_dates(table[time_name])
+                roles[time_name] = replace(roles[time_name], kind="date")
+            if table[time_name].dtype.kind == "M":
+                table[time_name] = side["time"] = without_never(table[time_name])
+
         subjects = None
         if guess and groups is None:
             # It loads scipy, for which `nbboot --help` should not wait.
             from nbboot.data.subjects import find_subjects
 
             used = [name for name, role in roles.items() if role.role == "input"]
-            subjects = find_subjects(table, side["y"], used)
+            subjects = find_subjects(table, side["y"], used, "time" in side)
         if subjects:
             side["groups"] = pd.Series(subjects.codes, name=subjects.column)
             name = subjects.column

@@ -62,7 +62,9 @@ def along_input(result: Result, place: int, ends: Sequence[float]) -> Spec:
     axis = marks.number("x", marks.label(about["name"], 40), ends)
     axis["axis"]["grid"] = False
     if about["date"]:
-        axis["axis"].pop("format", None)
+        # Vega's own labels name weekdays and months in English.
+        form = "%Y-%m-%d" if ends[1] - ends[0] > 7 else "%m-%d %H:%M"
+        axis["axis"] |= {"format": form, "tickCount": 5}
         axis["scale"] = {"type": "utc", "domain": [end * DAY_MS for end in ends], "nice": False}
         axis["type"] = "temporal"
     return axis

@@ -182,3 +182,11 @@ def test_a_small_holdout_keeps_back_one_subject():
     sample = prepare(labelled("patient").assign(patient=WHO % 6), "y", guess=True)
     _, test = hold_out(sample, 0.05, np.random.default_rng(0))
     assert (test.sum(), len(set(sample.groups[test]))) == (15, 1)
+
+
+def test_a_panel_in_time_keeps_its_subjects_as_an_input():
+    y = 5 * np.sin(WHO) + np.random.default_rng(0).normal(size=90)
+    table = labelled("customer", "C{who:02}").assign(y=y, month=np.arange(90) % 5)
+    sample = prepare(table, "y", time="month", guess=True)
+    assert sample.groups is None
+    assert "customer" in sample.layout.names

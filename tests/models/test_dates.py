@@ -225,3 +225,10 @@ def test_a_curve_along_a_date_keeps_to_one_weekday():
     days = Input.learn(X["day"]).decode(result.curve_x.dropna("step").values.ravel())
     assert len(days) > 40
     assert days.day_of_week.nunique() == 1
+
+
+def test_a_time_column_of_text_gives_its_cycles_and_no_year_9999():
+    X, y = sales(every("D", 70))
+    X["day"] = X["day"].astype(str).mask(X.index == 3, "9999-12-31")
+    sample = prepare(X, y, time="day", guess=True)
+    assert (sample.layout.inputs[0].cycle_names, sample.rows_dropped) == (("weekday",), 1)

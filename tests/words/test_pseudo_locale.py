@@ -108,6 +108,7 @@ RESULTS = {
     "a small class": lambda: validated(nbboot.Logistic([1]), with_small_class()),
     "weekdays": lambda: validated(nbboot.Linear(), dated("D", 100, "day_of_week")),
     "months in time": lambda: validated(nbboot.Ridge([1]), dated("MS", 96, "month"), time=DOSE),
+    "hours": lambda: validated(nbboot.Logistic([1]), dated("100min", 130, "hour", classes=True)),
     "selection": lambda: nbboot.select(nbboot.Polynomial([0, 1, 2]), table(), TARGET, **FEW),
     "cube": lambda: nbboot.decompose(nbboot.Network([1, 2]), table(), TARGET, replicates=8, rng=0),
     "comparison": lambda: nbboot.compare(
