@@ -122,10 +122,13 @@ class Input:
     has_trend: bool = True
     # For a column that a cycle made, the place of its date.
     date_place: int | None = None
+    # Labels of digits reach no model as numbers. What was stored without this let them.
+    guards_digits: bool = False
 
     @classmethod
     def learn(cls, column: pd.Series) -> "Input":
-        item = replace(cls._of_its_kind(as_categorical(column)), least_gaps=LEAST_GAPS)
+        item = cls._of_its_kind(as_categorical(column))
+        item = replace(item, least_gaps=LEAST_GAPS, guards_digits=True)
         if not item.is_date:
             return item
         days = item.encode(column, by_the_clock=True)
@@ -448,6 +451,7 @@ def _write_input(item: Input) -> dict[str, Any]:
         "least_gaps": item.least_gaps,
         "cycles": list(map(astuple, item.cycles)),
         "has_trend": item.has_trend,
+        "guards_digits": item.guards_digits,
     }
 
 
@@ -465,6 +469,7 @@ def _read_input(written: dict[str, Any]) -> Input:
             Cycle(n, tuple(slots), waves) for n, slots, waves in written.get("cycles", ())
         ),
         has_trend=bool(written.get("has_trend", True)),
+        guards_digits=bool(written.get("guards_digits")),
     )
 
 

@@ -101,6 +101,8 @@ class Columns:
         is_open = guess and isinstance(X, pd.DataFrame)
         candidates = set(wanted) - set(taken)
         reading = getattr(X, "attrs", {}).get("reading")
+        if reading and hasattr(reading, "of"):  # pandas copies attrs to frames that were changed
+            reading = reading.of(X)
         spelt: dict[str, Any] = {}
         for name, column in table.items():
             if name in taken:

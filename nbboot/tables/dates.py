@@ -56,6 +56,7 @@ PATTERNS = [
         rf"{_WEEKDAY}{_DAY}(?: de |[-/ ])?{_NAME}(?: de |[-/ ]|, )?{_YEAR}{_TIME}",
         rf"{_WEEKDAY}{_NAME}[-/ ]{_DAY}(?:[-/ ]|, ?){_YEAR}{_TIME}",
         rf"{_NAME}[-/ ](?P<year>\d{{4}})",
+        rf"(?P<year>\d{{4}})[-/ ]{_NAME}",
         r"(?P<year>(?:19|20)\d\d)[-/M](?P<month>0?[1-9]|1[0-2])",
         r"(?P<month>0?[1-9]|1[0-2])[-/.](?P<year>(?:19|20)\d\d)",
         r"(?P<year>\d{4})[- ]?Q(?P<quarter>[1-4])",

@@ -11,8 +11,9 @@
 The user's text is only ever a value, so braces in it mean nothing.
 """
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
+from functools import partial
 from numbers import Integral, Real
 from string import Formatter
 from typing import Any, Literal
@@ -22,7 +23,11 @@ from babel.lists import format_list
 from nbboot.words.language import current, gettext
 from nbboot.words.numbers import Estimate, figure, percent, rough, whole
 
-_SPECS = {"percent": percent, "rough": rough, "exact": lambda value: figure(value, digits=10)}
+_SPECS: dict[str, Callable[[Any], str]] = {
+    "percent": percent,
+    "rough": rough,
+    "exact": partial(figure, digits=10),
+}
 
 
 class _Figures(Formatter):

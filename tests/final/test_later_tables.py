@@ -379,7 +379,6 @@ def test_a_column_that_was_rescaled_before_the_validation_has_lost_its_unit():
     def model_of(cells, factor):
         table = read(cells)
         table["x"] *= factor
-        table.attrs["reading"] = dict(table.attrs["reading"].of(table))
         return nbboot.final_model(fitted(table))
 
     np.testing.assert_allclose(model_of(PERCENT, 0.01).predict(["30%"]), [6], atol=1e-4)

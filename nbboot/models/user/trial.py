@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from nbboot.checks import limits
-from nbboot.data.layout import LEAST_GAPS, Input
+from nbboot.data.layout import Input
 from nbboot.data.sample import Sample
 from nbboot.errors import InputError
 from nbboot.models.fitter import PROBABILITY_SLACK
@@ -72,8 +72,7 @@ def _reads_labels_as_numbers(maker: Maker, sample: Sample, output: str) -> bool:
 
 
 def _has_digits(item: Input) -> bool:
-    """Results from before `least_gaps` was stored gave such labels as numbers, and still do."""
-    if item.least_gaps != LEAST_GAPS or len(item.categories or ()) <= 2:
+    if not item.guards_digits or len(item.categories or ()) <= 2:
         return False
     return bool(pd.to_numeric(pd.Series(item.categories).map(str), errors="coerce").notna().all())
 

@@ -10,7 +10,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 import nbboot
-from nbboot.data import layout
+from nbboot.models.user import trial
 from nbboot.results.schema import facts_of
 
 CODES = np.resize([7035, 10001, 60601, 94110], 40)
@@ -57,10 +57,17 @@ def test_a_model_that_reads_categories_or_picks_the_column_gets_it_as_it_is(step
     assert facts_of(select(model, CODES, categories="soil"))["preparation"] == []
 
 
+def test_a_gap_in_another_input_changes_nothing():
+    table = pd.DataFrame({"zip": CODES, "x": np.r_[np.nan, np.cos(np.arange(39))], "y": Y})
+    ds = nbboot.select(LinearRegression(), table, "y", folds=4, repeats=1, rng=0)
+    assert float(ds.score.sel(criterion="cv").min()) < 0.05
+
+
 def test_an_older_result_keeps_its_slope(monkeypatch):
     with monkeypatch.context() as older:
-        older.setattr(layout, "LEAST_GAPS", 1)
+        older.setattr(trial, "_has_digits", lambda item: False)
         ds = select(LinearRegression(), pd.Categorical(CODES))
+    ds.attrs["facts"] = ds.attrs["facts"].replace("guards_digits", "not_yet_stored")
     new = pd.DataFrame({"soil": CODES, "x": np.cos(np.arange(40))})
     expected = LinearRegression().fit(new, Y).predict(new)
     assert nbboot.final_model(ds, LinearRegression()).predict(new) == pytest.approx(expected)
