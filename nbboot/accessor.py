@@ -2,12 +2,15 @@
 
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 import xarray as xr
 
 from nbboot.results.caution import Caution
+
+if TYPE_CHECKING:
+    from nbboot.present.decision import Decision
 
 
 @xr.register_dataset_accessor("nbboot")  # type: ignore[no-untyped-call]
@@ -16,6 +19,27 @@ class Accessor:
 
     def __init__(self, ds: xr.Dataset) -> None:
         self._ds = ds
+
+    @property
+    def decision(self) -> "Decision | None":
+        """Whether to use the model, why, and what to do next.
+
+        Returns
+        -------
+        Decision or None
+            Its `code` is "use", "unproven", "do_not_use" or "invalid", and its `reason` and
+            `next_step` are sentences. A result that judges no model has none.
+
+        Examples
+        --------
+        >>> import nbboot
+        >>> x, y = [1, 2, 3, 4, 5] * 8, [2, 3, 7, 8, 9, 1, 5, 5, 9, 12] * 4
+        >>> nbboot.validate(nbboot.Linear(), x, y, rng=0).nbboot.decision.code
+        'use'
+        """
+        from nbboot.present.findings import decision
+
+        return decision(self._ds)
 
     def verdict(self) -> str:
         """Say what the result means, in a few plain sentences.

@@ -27,9 +27,11 @@ from nbboot.present import (
     subgroups,
     trust,
 )
+from nbboot.present.decision import TOPIC as DECISION
+from nbboot.present.decision import Decision, lead, sentences
 from nbboot.present.privacy import TO_SHOW, public, too_few
 from nbboot.present.result import Result
-from nbboot.present.topic import Chart, Method, Topic
+from nbboot.present.topic import Chart, Judgement, Method, Topic
 from nbboot.results import schema
 from nbboot.results.caution import SEVERITIES, Caution
 from nbboot.words.messages import Finding, paragraph, say, say_n
@@ -38,6 +40,7 @@ from nbboot.words.numbers import whole
 
 # In the order in which they are shown.
 _TOPICS = (
+    DECISION,
     run.TOPIC,
     privacy.TOPIC,
     statistic.TOPIC,
@@ -83,13 +86,25 @@ def subtitle(result: Result) -> str:
     return " · ".join(map(str, filter(None, pieces)))
 
 
+def judgement(result: Result) -> Judgement | None:
+    return next(filter(None, (text.decision(result) for text in _texts(result))), None)
+
+
+def decision(source: xr.Dataset | Result) -> Decision | None:
+    """Whether to use the model; None for a result that judges none."""
+    judged = public(source).once(judgement)
+    return judged and Decision.of(judged)
+
+
 def verdict_findings(source: xr.Dataset | Result) -> list[list[Finding]]:
-    """By paragraph."""
+    """By paragraph, the decision first."""
     result = public(source)
     texts = _texts(result)
     writers = [*(text.verdict for text in texts), *(text.postscript for text in texts)]
-    found = (part for write in writers for part in write(result) if part)
-    return [part if isinstance(part, list) else [part] for part in found]
+    found = [sentences(part) for write in writers for part in write(result) if part]
+    if judged := result.once(judgement):
+        found.insert(0, [lead(judged), *sentences(judged.reason), *sentences(judged.next_step)])
+    return found
 
 
 def paragraphs(source: xr.Dataset | Result) -> list[str]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, Literal, NamedTuple, TypeVar
 
 import pandas as pd
 
@@ -27,6 +27,14 @@ class Method:
     text: str
     cites: tuple[str, ...] = ()
     closing: bool = False
+
+
+class Judgement(NamedTuple):
+    """Whether to use the model, why, and what to do next. The verdict puts the code into words."""
+
+    code: Literal["use", "unproven", "do_not_use", "invalid"]
+    reason: Paragraph
+    next_step: Paragraph
 
 
 class Tile(NamedTuple):
@@ -94,7 +102,7 @@ def holding(variable: str) -> Reader[bool]:
 class Topic:
     """One question's part in results of these `kinds`. Its words are silent unless it `applies`.
 
-    The first topic with a `title` or a `summary` gives it; the other fields are joined. The
+    The first topic with a `title`, `decision` or `summary` gives it; the others are joined. The
     `postscript` follows every topic's verdict. The `cautions` whose codes begin alike, as "leak"
     and "leak.identifier" do, make one caution. `record` yields the keys and values of `--json`.
     """
@@ -103,6 +111,7 @@ class Topic:
     question: str = ""  # if only the outcomes that list it have this topic
     applies: Reader[bool] = lambda result: True
     title: Reader[str] = lambda result: ""
+    decision: Reader[Judgement | None] = lambda result: None
     verdict: Reader[Iterable[Paragraph]] = _nothing
     postscript: Reader[Iterable[Paragraph]] = _nothing
     cautions: Reader[Iterable[Finding]] = _nothing

@@ -2,6 +2,7 @@
 
 import json
 import math
+from dataclasses import asdict
 from typing import Any
 
 import xarray as xr
@@ -14,7 +15,9 @@ from nbboot.words.messages import say
 def as_record(ds: xr.Dataset, show_rows: bool = False) -> dict[str, Any]:
     """The object that `--json` prints. A figure that is not finite is None."""
     result = Result(ds, show_rows)
+    decision = findings.decision(result)
     return {
+        **({"decision": asdict(decision)} if decision else {}),
         "rows": result.facts["rows"],
         "rows_dropped": result.facts["rows_dropped"],
         "verdict": findings.verdict(result),
