@@ -1,5 +1,6 @@
 """`%validate`, `%bootstrap` and `%report`: the command line's options, on notebook variables."""
 
+import re
 import shlex
 from collections.abc import Callable, Collection, Mapping
 from pathlib import Path
@@ -43,43 +44,46 @@ def _magic(kind: type[Run]) -> Callable[[F], F]:
 @magics_class
 class Analyses(Magics):
     @_magic(ValidationRun)
-    def validate(self, line: str, local_ns: Variables | None = None) -> xr.Dataset:
+    def validate(self, line: str, local_ns: Variables | None = None) -> xr.Dataset | None:
         """Validate a model and return the result: ds = %validate table --target y
 
         TABLE is a variable or a file. --model can also name a variable that holds a family or an
         estimator. With -o or --email, the page is written too.
         """
-        return self._answer(ValidationRun, line, local_ns)
+        return self._answer("validate", ValidationRun, line, local_ns)
 
     @_magic(BootstrapRun)
-    def bootstrap(self, line: str, local_ns: Variables | None = None) -> xr.Dataset:
+    def bootstrap(self, line: str, local_ns: Variables | None = None) -> xr.Dataset | None:
         """Bootstrap a statistic and return the result: ds = %bootstrap hours --statistic median
 
         TABLE is a variable (a table, a column or a list) or a file. --statistic can also name a
         variable that holds a function. With -o or --email, the page is written too.
         """
-        return self._answer(BootstrapRun, line, local_ns)
+        return self._answer("bootstrap", BootstrapRun, line, local_ns)
 
     @_magic(ValidationRun)
-    def report(self, line: str, local_ns: Variables | None = None) -> xr.Dataset:
+    def report(self, line: str, local_ns: Variables | None = None) -> xr.Dataset | None:
         """Write the page of a result, and return the result: %report ds -o page.html
 
         TABLE is a variable that holds any result, or else a table to validate as %validate does.
         """
-        return self._answer(ValidationRun, line, local_ns, writes=True)
+        return self._answer("report", ValidationRun, line, local_ns)
 
     def _answer(
-        self, kind: type[Run], line: str, local_ns: Variables | None, writes: bool = False
-    ) -> xr.Dataset:
+        self, magic: str, kind: type[Run], line: str, local_ns: Variables | None
+    ) -> xr.Dataset | None:
         # Inside a function, its own variables hide the notebook's.
         variables = {**(self.shell.user_ns if self.shell else {}), **(local_ns or {})}
         try:
-            words = _words(line)
+            words = _words(kind, line)
+            if {"-h", "--help"}.intersection(words):
+                print(getattr(self, magic).__doc__)
+                return None
             _check_flags(kind, words)
-            return _run(kind.from_args(words), variables, writes)
-        except InputError as error:  # IPython then shows its message without a traceback
-            lines = [f"InputError: {error}"]
-            error._render_traceback_ = lambda: lines  # type: ignore[attr-defined]
+            return _run(kind.from_args(words), variables, writes=magic == "report")
+        except (InputError, KeyboardInterrupt) as error:  # IPython then shows no traceback
+            lines = [f"InputError: {error}" if isinstance(error, InputError) else "Stopped."]
+            vars(error)["_render_traceback_"] = lambda: lines
             raise
 
 
@@ -169,9 +173,17 @@ def _deliver(ds: xr.Dataset, run: Run, writes: bool) -> None:
             print(f"Wrote the draft {run.eml}." if run.eml else f"Sent to {', '.join(run.email)}.")
 
 
-def _words(line: str) -> list[str]:
+def _is_switch(kind: type[Run]) -> dict[str, bool]:
+    options = [flag for flag in kind.flags() if isinstance(flag, click.Option)]
+    return {name: option.is_flag for option in options for name in option.opts}
+
+
+def _words(kind: type[Run], line: str) -> list[str]:
     """As a shell splits them, except that a backslash is plain text, as in a Windows path."""
-    reader = shlex.shlex(line, posix=True)
+    # shlex would take any # for a comment, even in `plot#` or `--target #cases`.
+    valued = "|".join(name for name, is_switch in _is_switch(kind).items() if not is_switch)
+    code = rf"""(?:'[^']*'|"[^"]*"|(?:{valued})\s+#(?=\S)|(?<=\S)#|[^#])*"""
+    reader = shlex.shlex(re.findall(code, line)[0], posix=True)
     reader.whitespace_split, reader.commenters, reader.escape = True, "", ""
     try:
         return list(reader)
@@ -180,20 +192,26 @@ def _words(line: str) -> list[str]:
 
 
 def _check_flags(kind: type[Run], words: list[str]) -> None:
-    """Click's own hints pass over `-target y`, `target=y` and `--TARGET y`."""
-    options = [flag for flag in kind.flags() if isinstance(flag, click.Option)]
-    is_switch = {name: option.is_flag for option in options for name in option.opts}
-    rest, has_table = iter(words), False
-    for word in rest:
+    """Click's own hints pass over `table y`, `-target y`, `target=y` and `--TARGET y`."""
+    is_switch, rest, has_table = _is_switch(kind), list(words), False
+    main = "--column" if kind is BootstrapRun else "--target"
+    while rest and (word := rest.pop(0)) != "--":
         name = word.partition("=")[0]
-        if word == "--":
-            return
+        flag = f"--{name.lstrip('-')}"
         if name in is_switch:
             if name == word and not is_switch[name]:
-                next(rest, None)
-        elif not (has_table or word.startswith("-")):
+                del rest[:1]
+        elif word.startswith("-"):
+            if not word.startswith("-o") or flag in is_switch:  # "-opage.html" is in order
+                raise InputError(f"{word!r} is not an option. {suggest(flag, is_switch)}")
+        elif not has_table:
             has_table = True
-        elif not word.startswith("-o") or f"-{name}" in is_switch:  # "-opage.html" is in order
-            hint = suggest(f"--{name.lstrip('-')}", is_switch)
-            quotes = "" if word.startswith("-") else " A name with spaces goes in quotes."
-            raise InputError(f"{word!r} is not an option. {hint}{quotes}")
+        else:
+            has_value = bool(rest) and not rest[0].startswith("-")
+            if name != word or (flag in is_switch and is_switch[flag] != has_value):
+                hint = suggest(flag, is_switch)
+            elif any(other.partition("=")[0] == main for other in words):
+                hint = "A name with spaces goes in quotes, and a list has commas but no spaces."
+            else:
+                hint = f"If it is the {main[2:]}, write {main} {shlex.quote(word)}."
+            raise InputError(f"{word!r} is not an option. {hint}")

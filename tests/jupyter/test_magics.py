@@ -146,6 +146,12 @@ def test_report_spares_a_page_of_the_users_own(shell, tmp_path):
         ("%validate table --target y -output a.html", "Did you mean '--output'"),
         ("%validate table --target y --n_jobs 2", "Did you mean '--n-jobs'"),
         ("%validate table --target my dose", "goes in quotes"),
+        ("%validate wide response", "write --target response."),
+        ("%validate wide time --model ridge", "write --target time."),
+        ("%bootstrap wide 'my dose'", "write --column 'my dose'."),
+        ("%validate table target y", "Did you mean '--target'"),
+        ("%validate table --target y --inputs x, z", "commas but no spaces"),
+        ("%validate table --target # y", "requires an argument"),
         ("%validate wide --target respnse", "Did you mean 'response'"),
         ("%validate wide --target response --inputs dos", "Did you mean 'dose'"),
         ("%validate wide --target response --groups doze", "Did you mean 'dose'"),
@@ -172,5 +178,29 @@ def test_bad_input_is_one_line(shell, capsys, line, message):
 @pytest.mark.parametrize(
     ("name", "flag"), [("validate", "--holdout"), ("bootstrap", "--strata"), ("report", "--email")]
 )
-def test_help_lists_the_options(shell, name, flag):
+def test_help_lists_the_options(shell, capsys, name, flag):
     assert flag in shell.object_inspect(f"%{name}")["docstring"]
+    for line in ("--help", "table -h"):
+        assert shell.run_line_magic(name, line) is None
+        printed = capsys.readouterr().out
+        assert f"Usage: %{name}" in printed and flag in printed
+
+
+@pytest.mark.parametrize(
+    ("written", "name"), [("y", "y"), ("plot#", "plot#"), ("#n", "#n"), ("'a # b'", "a # b")]
+)
+def test_a_comment_is_passed_over_and_a_name_keeps_its_hash(shell, written, name):
+    shell.push({"odd": sine().rename(columns={"y": name})})
+    for comment in ("", "  # it's --help", " --json #note"):
+        shell.run_cell(f"ds = %bootstrap odd --replicates 50 --column {written}{comment}")
+        assert shell.user_ns.pop("ds").estimate.item() == pytest.approx(sine().y.mean())
+
+
+def test_an_interrupt_is_one_line_and_still_ends_the_cell(shell, capsys):
+    def interrupted(values):
+        raise KeyboardInterrupt
+
+    shell.push({"slow": interrupted})
+    ran = shell.run_cell("%bootstrap table --column y --statistic slow\nlater = 1")
+    assert isinstance(ran.error_in_exec, KeyboardInterrupt) and "later" not in shell.user_ns
+    assert capsys.readouterr().out.strip() == "Stopped."
