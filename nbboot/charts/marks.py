@@ -14,6 +14,7 @@ import numpy as np
 import pandas as pd
 
 from nbboot.words.messages import say
+from nbboot.words.numbers import may_be_years
 
 Spec = dict[str, Any]
 Rows = list[dict[str, Any]]
@@ -54,12 +55,12 @@ def number(field: str, title: str, ends: Sequence[float], scale: str = "linear")
     size = max(abs(low), abs(high))
     linear = {} if scale == "log" else {"zero": False}
     axis: Spec = {"tickCount": 5, "labelOverlap": True, "labelSeparation": 6}
-    if scale == "log":
-        axis["format"] = "~g"
-    elif size >= 1e7 or size < 1e-4:
+    if size >= 1e15 or (low if scale == "log" else size) < 1e-4:  # as `figure` writes them
         axis["format"] = "~e"
-    elif low >= 1000 and high < 3000:
-        axis["format"] = "~f"  # probably years
+    elif scale == "log":
+        axis["format"] = ",~r"
+    elif may_be_years(low, high):
+        axis["format"] = "~f"
     return {
         "field": field,
         "type": "quantitative",

@@ -220,7 +220,7 @@ def _public(result: Result) -> Result:
     withheld, labels = _withheld(result), facts["labels"] or []
     hidden = []
     if withheld.everything:
-        hidden += [*_variables(DECISIONS, DRIVERS, PROBABILITIES), *_CURVES]
+        hidden += [*_variables(DECISIONS, DRIVERS, PROBABILITIES), *_CURVES, "held_out"]
     # A few people whom the model cannot learn have large misses, which show where they are.
     if withheld.everything or withheld.decisions != withheld.small:
         hidden += _variables(TRUST, SUBGROUPS)

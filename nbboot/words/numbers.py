@@ -46,7 +46,7 @@ def _rounded(value: float, place: int) -> str:
     number = Decimal(repr(value)).quantize(Decimal(1).scaleb(place), context=_ROUNDING)
     if not number:
         return _written(abs(number)) if -5 < place < 0 else "0"
-    if place >= 6 or number.adjusted() < -4:
+    if not -4 <= number.adjusted() < _FLOAT_DIGITS:
         return f"{_written(number.scaleb(-number.adjusted()))}e{number.adjusted()}"
     return _written(number)
 
@@ -76,6 +76,23 @@ def rough(value: Any) -> str:
     if not number or not math.isfinite(number):
         return _rounded(number, 0)
     return _rounded(number, _leading_place(number) - 1)
+
+
+def may_be_years(low: float, high: float) -> bool:
+    return low >= 1000 and high < 3000
+
+
+def position(value: Any, ends: Sequence[float]) -> str:
+    """A value of a column that runs between these `ends`, as its axis would have it.
+
+    >>> position(2009.0, (2007, 2009)), position(2009.0, (0, 5000)), position(0.1234, (0, 1))
+    ('2009', '2,010', '0.123')
+    """
+    low, high = map(float, ends)
+    if not may_be_years(low, high):
+        extra = _leading_place(float(value)) - _leading_place(high - low) if high > low else 0
+        return figure(value, digits=3 + max(extra, 0) * bool(value))
+    return format_decimal(round(float(value), 1), locale=current().locale, group_separator=False)
 
 
 def interval_figures(estimate: Any, lower: Any, upper: Any) -> tuple[str, str, str]:

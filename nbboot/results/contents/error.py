@@ -72,6 +72,14 @@ ESTIMATES = Schema(
             required=True,
         ),
         *estimate("improvement", "", "share of the no-model loss that the model removes"),
+        Variable(
+            "held_out",
+            "row label?",
+            "prediction of the row by models that had not seen it",
+            "It is the mean over the repeats of the nested cross-validation, and for classes a "
+            "probability. It is NaN for a row that was not scored: one of a holdout, or of the "
+            "earliest blocks of time.",
+        ),
         Variable("error_draws", "draw", "held-out loss of resampled rows"),
         Variable("error_se", "", "standard error of the held-out loss"),
         Variable("error_bias", "", "bootstrap bias of the held-out loss"),

@@ -9,7 +9,8 @@ import pandas as pd
 import pytest
 
 import nbboot
-from nbboot.present import findings
+from nbboot.present import findings, held_out
+from nbboot.present.result import Result
 from nbboot.report.printing import as_record
 from nbboot.results import schema
 from nbboot.results.people import People
@@ -110,6 +111,32 @@ def test_no_error_of_a_few_people_is_shown_or_follows_by_subtraction(seed, visit
                     assert np.linalg.matrix_rank(unexplained[:, few], 1e-8) == count
 
 
+@pytest.mark.parametrize(("seed", "visits"), list(product(range(15), (1, 7))))
+def test_predicted_against_measured_is_means_of_five_people_that_leave_no_row_over(seed, visits):
+    table, rng = clinic(seed, visits), np.random.default_rng(seed)
+    person, y = table["person"].to_numpy(), table["y"].to_numpy()
+    predicted = (y + rng.normal(size=len(y))).round(seed % 3)
+    predicted[person == 0] = y.max() + 1  # alone at the top
+    stretch = held_out.stretches_of(predicted, People(person))
+    assert stretch.min() == 0 and table.groupby(stretch)["person"].nunique().min() >= 5
+    assert (np.diff(stretch[np.argsort(predicted)]) >= 0).all()
+    pairs = held_out.Pairs.of_people(predicted, y, People(person))
+    np.testing.assert_allclose(pairs.measured, table.groupby(stretch)["y"].mean())
+    np.testing.assert_allclose(pairs.spread, pd.Series(y - predicted).groupby(stretch).std(ddof=0))
+
+
+@pytest.mark.parametrize("visits", [1, 7])
+def test_a_lone_far_target_shows_among_the_predictions_only_on_request(visits):
+    table = clinic(0, visits)
+    table.loc[table["person"] == 0, "y"] = 900.0
+    ds = validated(nbboot.Neighbors([1]), table, visits)
+    for kind in ("held_out", "misses"):
+        [means], [rows] = (findings.figures(Result(ds, shown), kind) for shown in (False, True))
+        assert len(means.table) <= table["person"].nunique() * visits / 5
+        assert means.table[["x", "y", "upper"]].max().max() < 40
+        assert len(rows.table) == len(table) and rows.table["y"].max() > 800
+
+
 @pytest.mark.parametrize("seed", range(30))
 def test_two_sets_of_parts_are_told_apart_as_trying_every_difference_finds(seed):
     rng = np.random.default_rng(seed)
@@ -146,6 +173,7 @@ def test_a_quantity_that_two_people_have_is_a_tiny_class():
     table = clinic(0, 1).assign(y=lambda rows: 7.5 * (rows["person"] < 2))
     page = Read(validated(nbboot.Linear(), table, 1, task="regression"))
     assert not LOCATED & set(findings.kinds(page.result)) and "Coefficients" not in page.text
+    assert not {"held_out", "misses"} & set(findings.kinds(page.result))
 
 
 def test_the_common_classes_keep_their_figures_beside_a_tiny_one():

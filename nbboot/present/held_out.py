@@ -1,0 +1,169 @@
+"""Predicted against measured, and the misses, on rows that the model had not seen."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from nbboot.charts import marks, theme
+from nbboot.charts.controls import Tab, fixed
+from nbboot.charts.figure import Figure
+from nbboot.charts.marks import SHAPE, TIP, Spec, at, layer, on_screen
+from nbboot.present.pickers import ERROR_TAB
+from nbboot.present.privacy import everyone
+from nbboot.present.result import Result
+from nbboot.present.topic import Block, Chart, Plot, Topic
+from nbboot.results.people import People, averaging, fences
+from nbboot.words.messages import paragraph, say, say_n
+from nbboot.words.numbers import position
+
+MOST_STRETCHES, MOST_ROWS = 12, 1_000
+STRETCH_ROWS = 8  # where there are enough; a mean of fewer is mostly chance
+
+
+@dataclass(frozen=True, eq=False)
+class Pairs:
+    """What is drawn: single rows, or means with the `spread` (standard deviation) of the misses."""
+
+    predicted: np.ndarray
+    measured: np.ndarray
+    spread: np.ndarray | None = None
+
+    @classmethod
+    def of_rows(cls, predicted: np.ndarray, measured: np.ndarray) -> "Pairs":
+        kept = np.random.default_rng(0).permutation(len(measured))[:MOST_ROWS]
+        return cls(predicted[kept], measured[kept])
+
+    @classmethod
+    def of_people(cls, predicted: np.ndarray, measured: np.ndarray, people: People) -> "Pairs":
+        """Means over stretches of the prediction. A lone far value, which a mean of five would
+        betray, is first pulled in."""
+        stretch, limits = stretches_of(predicted, people), fences(measured, 1.0, people)
+        predicted, measured = predicted.clip(*limits), measured.clip(*limits)
+        weights, miss = averaging(stretch), measured - predicted
+        spread = np.sqrt((np.square(miss[:, None] - miss @ weights) * weights).sum(axis=0))
+        return cls(predicted @ weights, measured @ weights, spread)
+
+    def __len__(self) -> int:
+        return len(self.measured)
+
+
+def stretches_of(predicted: np.ndarray, people: People) -> np.ndarray:
+    """Each row's stretch. None is left out, since the whole less the others would describe it."""
+    count = np.clip(len(predicted) // STRETCH_ROWS, 3, MOST_STRETCHES)
+    edges = np.quantile(predicted, np.arange(1, count) / count)
+    return people.joined(np.searchsorted(edges, predicted))
+
+
+def _dots(pairs: Pairs, heights: np.ndarray, x: Spec, y: Spec) -> tuple[pd.DataFrame, list[Spec]]:
+    across, up = x["scale"]["domain"], y["scale"]["domain"]
+    table = pd.DataFrame({"x": on_screen(pairs.predicted, across), "y": on_screen(heights, up)})
+    beyond = [pairs.predicted < across[0], pairs.predicted > across[1]]
+    table["shape"] = np.select(
+        beyond, ["triangle-left", "triangle-right"], marks.edge_shapes(heights, up)
+    )
+    table["off"] = table["shape"] != "circle"
+    table["tip"] = [
+        say("Predicted {x}, measured {y}", x=position(one, across), y=position(other, across))
+        for one, other in zip(pairs.predicted, pairs.measured, strict=True)
+    ]
+    dot, bars = marks.dot(30, color=theme.ACCENT, opacity=0.6), []
+    if pairs.spread is not None:
+        table["lower"] = on_screen(heights - pairs.spread, up)
+        table["upper"] = on_screen(heights + pairs.spread, up)
+        bar = {"type": "rule", "color": theme.ACCENT, "strokeWidth": 5, "opacity": 0.3}
+        dot, bars = marks.dot(70, color=theme.ACCENT), [layer(bar, x=x, **marks.interval(y))]
+    return table, [*bars, layer(dot, x=x, y=y, shape=SHAPE, tooltip=TIP)]
+
+
+def _ends(pairs: Pairs, heights: np.ndarray, others: np.ndarray) -> tuple[float, float]:
+    """Room for the `heights` with their bars, and for those of the `others` that are not wild."""
+    spread, room = 0 if pairs.spread is None else pairs.spread, np.ptp(pairs.measured)
+    near = others.clip(heights.min() - room, heights.max() + room)
+    return marks.round_ends([*(heights - spread), *(heights + spread), *near], 0.02)
+
+
+def _predicted_axis(pairs: Pairs, target: str) -> Spec:
+    title = say("Predicted {target}", target=marks.label(target, 28))
+    return marks.number("x", title, _ends(pairs, pairs.measured, pairs.predicted))
+
+
+def _caption(pairs: Pairs, reading: str, table: pd.DataFrame) -> str:
+    if pairs.spread is None:
+        dots = say_n("The dot is {n} row.", "The dots are {n} of the rows.", n=len(pairs))
+    else:
+        dots = say("Each dot averages several rows, and its bar holds about two in three of them.")
+    return paragraph([reading, dots]) + marks.off_scale_note(table)
+
+
+def against_measured(pairs: Pairs, target: str) -> Figure:
+    x = _predicted_axis(pairs, target)
+    low, high = ends = x["scale"]["domain"]
+    y = marks.number("y", say("Measured {target}", target=marks.label(target, 28)), ends)
+    table, layers = _dots(pairs, pairs.measured, x, y)
+    corner = {"x2": {"datum": high}, "y2": {"datum": high}}
+    line = marks.once(marks.dashed(opacity=0.6), x=at(low, x), y=at(low, y), **corner)
+    reading = say("Perfect predictions would lie on the dashed line.")
+    return Figure(
+        table,
+        say("Predicted against measured, on unseen rows"),
+        [line, *layers],
+        250,
+        alt=say("The measured {target:quoted} against its prediction.", target=target),
+        caption=_caption(pairs, reading, table),
+    )
+
+
+def misses(pairs: Pairs, target: str) -> Figure:
+    x, room = _predicted_axis(pairs, target), 2 * np.ptp(pairs.measured) or np.inf
+    miss = pairs.measured - pairs.predicted
+    ends = _ends(pairs, np.clip(miss, -room, room), np.zeros(1))
+    y = marks.number("y", say("Measured minus predicted"), ends)
+    table, layers = _dots(pairs, miss, x, y)
+    reading = say("Above the dashed line, the prediction was too low.")
+    return Figure(
+        table,
+        say("The misses"),
+        [marks.once(marks.dashed(opacity=0.6), y=at(0, y)), *layers],
+        alt=say("The miss in {target:quoted} against the prediction.", target=target),
+        caption=_caption(pairs, reading, table),
+    )
+
+
+def _pairs(result: Result) -> Pairs:
+    predicted, measured = result.ds["held_out"].values, result.ds["y"].values
+    scored = np.isfinite(predicted)
+    if result.show_rows:
+        return Pairs.of_rows(predicted[scored], measured[scored])
+    return Pairs.of_people(predicted[scored], measured[scored], everyone(result).take(scored))
+
+
+def _applies(result: Result) -> bool:
+    return "held_out" in result and result.outcome.is_quantity and len(result.once(_pairs)) > 1
+
+
+def _against_measured(result: Result) -> Figure:
+    return against_measured(result.once(_pairs), result.target)
+
+
+def _misses(result: Result) -> Figure:
+    return misses(result.once(_pairs), result.target)
+
+
+def _section(result: Result) -> Iterator[Block]:
+    yield Plot("held_out")
+    yield Plot("misses")
+
+
+def _tabs(result: Result) -> Iterator[Tab]:
+    if _applies(result):
+        yield Tab(ERROR_TAB, [fixed(_against_measured(result)), fixed(_misses(result))])
+
+
+TOPIC = Topic(
+    kinds=("validation",),
+    section=_section,
+    charts=(Chart("held_out", _against_measured, _applies), Chart("misses", _misses, _applies)),
+    tabs=_tabs,
+)
