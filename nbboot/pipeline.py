@@ -32,12 +32,14 @@ from nbboot.questions import (
 )
 from nbboot.questions.complexity import Preferences, Prior
 from nbboot.questions.split import Cube, Points, Surface
+from nbboot.questions.stakes import Stakes
 from nbboot.results.contents import declarations
 from nbboot.results.standing import standing
+from nbboot.stats.error_interval import critical_value
 from nbboot.stats.metrics import Metric
 from nbboot.study.answer import Answer
 from nbboot.study.cross_validation import cross_validate, inner_fits
-from nbboot.study.headline import Headline, check_threshold, unavailable, usable_metrics
+from nbboot.study.headline import Headline, unavailable, usable_metrics
 from nbboot.study.pilot import Rivals, challenge, find_pilot, pilot_study
 from nbboot.study.study import Holdout, Plan, Study
 
@@ -55,7 +57,7 @@ class Options:
     penalty: float | None = None
     prior: Prior = None
     metrics: list[Metric] = field(default_factory=list)
-    threshold: float = 0.5
+    stakes: Stakes = field(default_factory=Stakes)
     confidence: float = 0.95
     by: Subgroups | None = None
 
@@ -78,8 +80,8 @@ def begin(
 
 def validation(family: Family, sample: Sample, options: Options, engine: Engine) -> Answer:
     study, holdout = begin(family, sample, options, engine)
-    applies, threshold, confidence = sample.outcome.questions, options.threshold, options.confidence
-    check_threshold(threshold, family, study.fitter.output)
+    applies, stakes, confidence = sample.outcome.questions, options.stakes, options.confidence
+    stakes.check_output(family.name, study.fitter.output)
     preferences = Preferences.check(options.penalty, options.prior, study.levels)
     source = pilot_study(study, options.population)
     points = _points(study, source, options.at)
@@ -97,14 +99,15 @@ def validation(family: Family, sample: Sample, options: Options, engine: Engine)
     chosen, held_out, output = folds.chosen, headline.held_out, study.fitter.output
     metrics, absent = usable_metrics(options.metrics, output, held_out)
     found = run.model(study, sample) | run.rows(study, sample) | run.kept(study, sample, chosen)
-    found |= Answer(settings={"threshold": threshold, "confidence": confidence}, absent=absent)
+    found |= Answer(settings={"confidence": confidence}, absent=absent)
     found |= error.answer(headline, metrics, confidence)
+    found |= stakes.answer([(held_out, _critical_value(headline, confidence))])
     found |= complexity.answer(folds, preferences, holdout)
 
     # The further questions, of which the outcome, the family and the options say which apply.
     if "decisions" in applies:
         margin = decisions.refit_margin(headline)
-        found |= decisions.answer(sample, held_out, output, threshold, confidence, margin)
+        found |= decisions.answer(sample, held_out, output, stakes.threshold, confidence, margin)
     if "calibration" in applies:
         found |= calibration.answer(headline, confidence)
     if "split" in applies:
@@ -128,7 +131,7 @@ def _split_and_gain(
     headline: Headline, source: Study, points: Points, fitted: Surface, options: Options
 ) -> Answer:
     """The pilot stands for the truth, and refits to samples drawn around it split the error."""
-    study, chosen, threshold = headline.study, headline.folds.chosen, options.threshold
+    study, chosen, threshold = headline.study, headline.folds.chosen, options.stakes.threshold
     rivals = Rivals(study)
     pilot = find_pilot(source, rivals, fitted.rows, points.rows, headline)
     truth = points.surface_of(pilot.fitted, pilot.predict)
@@ -170,7 +173,7 @@ def decomposition(family: Family, sample: Sample, options: Options, engine: Engi
     truth = points.surface_of(pilot.fitted, pilot.predict)
     cube, drawn = Cube.around_pilot(study, options.population, pilot, points, fitted, truth)
     found = run.model(study, sample) | run.rows(study, sample) | run.people(sample)
-    found |= split.of_cube(study, cube, options.threshold)
+    found |= split.of_cube(study, cube, options.stakes.threshold)
     found |= split.of_pilot(study, pilot, options.population, drawn)
     return found | run.tally(study)
 
@@ -207,10 +210,15 @@ def compared(studies: dict[str, Study], options: Options) -> Answer:
     row = first.sample.x[:1]
     folds = {name: cross_validate(s, s.folds, s.full_fit(row)[0]) for name, s in studies.items()}
     metrics = [metric for metric in options.metrics if metric.name not in absent]
-    found = comparison.answer(folds, metrics, options.confidence)
+    headlines = comparison.on_shared_rows(folds)
+    found = comparison.answer(headlines, metrics, options.confidence)
+    # The best is picked on these rows, so the savings' intervals hold for all the models at once.
+    each = 1 - (1 - options.confidence) / len(headlines)
+    found |= options.stakes.answer(
+        [(headline.held_out, _critical_value(headline, each)) for headline in headlines.values()]
+    )
     found |= run.models(studies) | run.rows(first, first.sample) | run.tally(first)
-    settings = {"threshold": options.threshold, "confidence": options.confidence}
-    return found | Answer(settings=settings, absent=absent)
+    return found | Answer(settings={"confidence": options.confidence}, absent=absent)
 
 
 def as_result(kind: str, sample: Sample, found: Answer) -> xr.Dataset:
@@ -221,6 +229,11 @@ def as_result(kind: str, sample: Sample, found: Answer) -> xr.Dataset:
     ranked = standing(ds)
     found.put(best=ranked.best, tied=[name not in ranked.beaten for name in found.coords["model"]])
     return found.as_result(declarations(kind), sample)
+
+
+def _critical_value(headline: Headline, confidence: float) -> float:
+    units = headline.held_out.units.effective_count
+    return decisions.refit_margin(headline) * critical_value(confidence, units)
 
 
 def _others(study: Study, options: Options) -> list[str]:

@@ -25,9 +25,10 @@ from nbboot.populations.base import Population
 from nbboot.populations.kinds import as_population
 from nbboot.questions import run
 from nbboot.questions.complexity import Prior
+from nbboot.questions.stakes import Stakes
 from nbboot.results.call import recorded
 from nbboot.study.answer import Answer
-from nbboot.study.headline import asked_metric, check_threshold, choose_metrics
+from nbboot.study.headline import asked_metric
 from nbboot.study.points import encode_points
 from nbboot.study.study import CheckpointFolder, Plan, Study
 from nbboot.tables.strings import read_text
@@ -58,7 +59,9 @@ def validate(
     task: str = "auto",
     positive: Any = None,
     metric: Any = None,
-    threshold: float = 0.5,
+    threshold: float | None = None,
+    costs: Mapping[str, float] | None = None,
+    good_enough: float | str | None = None,
     confidence: float = 0.95,
     rng: Any = None,
     n_jobs: int | None = None,
@@ -93,6 +96,7 @@ def validate(
     sample, found = _prepared(
         "validate", [family], X, y, task, positive, missing, groups, time, **roles
     )
+    stakes = Stakes.read(sample, threshold, costs, good_enough)
     options = Options(
         population=source,
         at=None if at is None else encode_points(sample, at),
@@ -102,8 +106,8 @@ def validate(
         holdout=holdout,
         penalty=penalty,
         prior=prior,
-        metrics=choose_metrics(sample, threshold, metric),
-        threshold=threshold,
+        metrics=stakes.metrics(sample, metric),
+        stakes=stakes,
         confidence=fraction("confidence", confidence, 0.95),
         by=Subgroups.read(X, by),
     )
@@ -251,7 +255,9 @@ def compare(
     task: str = "auto",
     positive: Any = None,
     metric: Any = None,
-    threshold: float = 0.5,
+    threshold: float | None = None,
+    costs: Mapping[str, float] | None = None,
+    good_enough: float | str | None = None,
     confidence: float = 0.95,
     rng: Any = None,
     n_jobs: int | None = None,
@@ -295,10 +301,11 @@ def compare(
         "compare", families.values(), X, y, task, positive, missing, groups, time, **roles
     )
     confidence = fraction("confidence", confidence, 0.95)
-    metrics = choose_metrics(sample, threshold, metric)
+    stakes = Stakes.read(sample, threshold, costs, good_enough)
+    metrics = stakes.metrics(sample, metric)
     fitters = {name: family.bind(sample) for name, family in families.items()}
     for name, fitter in fitters.items():
-        check_threshold(threshold, families[name], fitter.output)
+        stakes.check_output(families[name].name, fitter.output)
     plan = Plan.choose(list(fitters.values()), folds, repeats)
     # Every model is scored on the same repeats, whether or not it has a level to choose.
     passes = repeats or plan.inner_repeats
@@ -309,7 +316,7 @@ def compare(
         refits = Refits(engine)
         studies = {n: Study(families[n], fitters[n], refits, plan, f"{n}: ") for n in families}
         found |= pipeline.compared(
-            studies, Options(metrics=metrics, threshold=threshold, confidence=confidence)
+            studies, Options(metrics=metrics, stakes=stakes, confidence=confidence)
         )
     return pipeline.as_result("comparison", sample, found)
 

@@ -147,14 +147,37 @@ class DataOptions:
 
 
 @dataclass(frozen=True, kw_only=True)
-class MetricOptions:
+class StakeOptions:
+    """What `validate`, `compare` and `evaluate` judge a model by."""
+
+    costs: Mapping[str, float] | None = option(
+        arguments.costs,
+        "FP,FN",
+        "What a false positive and a false negative cost, such as 1,5. In Python, that is "
+        '`{"false_positive": 1, "false_negative": 5}`. They set the threshold to FP / (FP + FN), '
+        "and add the metric `cost`, the mean for a case.",
+        takes="dict",
+        control=Control(N_("Costs"), hint=N_("false alarm, miss: 1,5")),
+    )
+    good_enough: float | str | None = option(
+        arguments.amount_or_percentage,
+        "ERROR",
+        "The largest error that you could live with. It is an RMSE, an error rate such as 0.1 or "
+        '"10%", or with `costs` the mean cost of a case.',
+        takes="float or str",
+        control=Control(N_("Good enough"), hint=N_("largest error")),
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class MetricOptions(StakeOptions):
     """How `validate` and `compare` score a model."""
 
-    threshold: float = option(
+    threshold: float | None = option(
         arguments.share_like(0.5),
         "P",
-        "The probability above which the positive one of two classes is predicted.",
-        0.5,
+        "The probability above which the positive one of two classes is predicted: 0.5, unless "
+        "the costs set it.",
         takes="float",
     )
     metric: str | None = option(

@@ -2,7 +2,7 @@
 
 import math
 import os
-from collections.abc import Callable, Collection, Hashable, Iterable
+from collections.abc import Callable, Collection, Hashable, Iterable, Mapping
 from contextlib import suppress
 from numbers import Integral, Real
 from typing import Any
@@ -119,6 +119,30 @@ def workers(name: str, value: Any) -> int:
 
 def amount(name: str, value: Any) -> float:
     return number(name, as_number(value), least=0)
+
+
+def amount_or_percentage(name: str, value: Any) -> float | str:
+    """A percentage stays text, since only some figures can be one."""
+    written = value.strip() if isinstance(value, str) else ""
+    with suppress(InputError):
+        if found := amount(name, written.removesuffix("%") or value):
+            return written if written.endswith("%") else found
+    raise InputError(f"{name}={value!r} is not valid. Give a number above 0, or one such as '10%'.")
+
+
+def costs(name: str, value: Any) -> dict[str, float]:
+    """By name, or in this order."""
+    mistakes = ("false_positive", "false_negative")
+    given = value.split(",") if isinstance(value, str) else several(value)
+    if isinstance(value, Mapping):
+        given = [value[key] for key in mistakes] if set(value) == set(mistakes) else []
+    with suppress(InputError):
+        if len(prices := [amount(name, price) for price in given]) == 2 and all(prices):
+            return dict(zip(mistakes, prices, strict=True))
+    raise InputError(
+        f"{name}={value!r} is not valid. Give the costs of a false positive and of a false "
+        "negative, both above 0, such as 1,5 or {'false_positive': 1, 'false_negative': 5}."
+    )
 
 
 def share_like(example: float) -> Kind:

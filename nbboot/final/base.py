@@ -1,6 +1,7 @@
 """What a final model does, whatever its target is."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Mapping
 from functools import cached_property
 from typing import Any, ClassVar
 
@@ -140,7 +141,16 @@ class FinalModel(ABC):
         }
         return pd.DataFrame(columns, index=index)
 
-    def evaluate(self, X: Any, y: Any, *, groups: Any = None, by: Any = None) -> xr.Dataset:
+    def evaluate(
+        self,
+        X: Any,
+        y: Any,
+        *,
+        groups: Any = None,
+        by: Any = None,
+        costs: Mapping[str, float] | None = None,
+        good_enough: float | str | None = None,
+    ) -> xr.Dataset:
         """Test the model on rows with known targets, and set its error beside the promised one.
 
         Parameters
@@ -155,6 +165,11 @@ class FinalModel(ABC):
             are grouped as the validated rows were, if `X` shows that. False makes them independent.
         by : array or str, optional
             A column whose groups each get their own figures. It may also be an input.
+        costs : dict, optional
+            As in `validate`, and by default the validation's. Other costs set another threshold
+            for this test, and leave that of `predict` as it is.
+        good_enough : float or str, optional
+            As in `validate`, and by default the validation's, unless the costs differ.
 
         Returns
         -------
@@ -172,6 +187,7 @@ class FinalModel(ABC):
         >>> round(test.performance.sel(metric="mae").item(), 3)
         1.0
         """
+        stakes = self._promise.stakes(self._sample, self._settings, costs, good_enough)
         settings, X = self._settings, without_repeats(self._sample.layout, X)
         if groups is not None:
             settings = {**settings, "groups": None, "subjects": None}
@@ -196,6 +212,7 @@ class FinalModel(ABC):
             self._sample,
             new,
             outputs,
+            stakes=stakes,
             inside=self._inside(new, outputs),
             extrapolated=self._extrapolated(new.x, outputs),
             by=Subgroups.read(X, by),

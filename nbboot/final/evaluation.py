@@ -1,7 +1,7 @@
 """The final model on a table with known targets: its figures, and how the inputs have shifted."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -15,6 +15,7 @@ from nbboot.engine.runner import Stream
 from nbboot.populations.splits import units_of
 from nbboot.present.result import Result
 from nbboot.questions import decisions, run, subgroups
+from nbboot.questions.stakes import Stakes
 from nbboot.results.contents import declarations
 from nbboot.stats.bootstrap.shares import wilson
 from nbboot.stats.error_interval import critical_value
@@ -53,6 +54,15 @@ class Promise:
             settings["chosen_model"] = {"level_name": result.level_name, "level": level}
         return cls(settings, result.facts["output"], figures)
 
+    def stakes(self, old: Sample, validated: dict[str, Any], costs: Any, limit: Any) -> Stakes:
+        """The validation's, but for those that are given."""
+        own = Stakes(validated["threshold"], validated.get("costs"), validated.get("good_enough"))
+        given = Stakes.read(old, None, own.costs if costs is None else costs, limit)
+        given.check_output(self.settings["family"], self.output)
+        if given.costs != own.costs:
+            return given
+        return replace(own, good_enough=given.good_enough or own.good_enough)
+
 
 def evaluation(
     promise: Promise,
@@ -60,6 +70,7 @@ def evaluation(
     new: Sample,
     outputs: np.ndarray,
     *,
+    stakes: Stakes,
     inside: np.ndarray | None,
     extrapolated: np.ndarray,
     by: Subgroups | None,
@@ -71,7 +82,7 @@ def evaluation(
     `inside` says which targets lie in their intervals, where those are for the target itself.
     `validated` holds the validation's settings, and `given` this table's groups and time.
     """
-    threshold, confidence = promise.settings["threshold"], promise.settings["confidence"]
+    threshold, confidence = stakes.threshold, promise.settings["confidence"]
     lacking = {role: validated[role] for role in given if validated[role] and given[role] is None}
     answer = Answer(settings=dict(promise.settings), facts=_row_facts(old, new))
     answer.settings.update(
@@ -87,12 +98,18 @@ def evaluation(
     if units.count == 1:  # the claim is then about this one group
         units = Units(np.arange(len(new)))
     held = HeldOut(new.targets(), outputs[None], np.zeros((1, len(new)), int), units, new.x)
-    metrics, answer.absent = usable_metrics(new.outcome.metrics(threshold), promise.output, held)
-    answer |= _performance(metrics, held, promise, old)
+    metrics, answer.absent = usable_metrics(stakes.metrics(new), promise.output, held)
+    critical = critical_value(confidence, units.effective_count)
+    # Nothing was promised of decisions at another threshold or price.
+    void = ["error_rate"] * (threshold != validated["threshold"])
+    void += ["cost"] * (stakes.costs != validated.get("costs"))
+    promise = replace(promise, figures={n: f for n, f in promise.figures.items() if n not in void})
+    answer.settings["model_threshold"] = validated["threshold"]
+    answer |= _performance(metrics, held, promise, old) | stakes.answer([(held, critical)])
     answer |= decisions.answer(new, held, promise.output, threshold, confidence)
     if inside is not None:
         share, trials = inside.mean(), np.array(_trials(inside, units))
-        bounds = wilson(share, trials, critical_value(confidence, units.effective_count))
+        bounds = wilson(share, trials, critical)
         answer.put_estimate("coverage", np.array([share, *bounds]))
 
     sizes, answer.facts["shifts"] = find_shifts(old, new)
@@ -126,6 +143,7 @@ def _performance(metrics: list[Metric], held: HeldOut, promise: Promise, old: Sa
     # With no model, the commonest class is predicted whatever the threshold is.
     plain = [metric for metric in old.outcome.metrics(0.5) if metric.ideal is None]
     baseline = by_name(plain, lambda metric: metric.value(held.targets, guess))
+    baseline |= {m.name: m.without_model(held, False) for m in metrics if m.name == "cost"}
     answer = Answer(coords={"metric": list(found)})
     answer.put_estimate("performance", np.array(list(found.values())))
     answer.put_estimate("promised", np.array([promise.figures.get(n, [np.nan] * 3) for n in found]))

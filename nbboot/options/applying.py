@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 
 import xarray as xr
 
-from nbboot.analyses.options import column, option, switch
+from nbboot.analyses.options import StakeOptions, column, option, switch
 from nbboot.checks import arguments
 from nbboot.errors import InputError
 from nbboot.options import models
@@ -46,7 +46,7 @@ class Predicting(Applying):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Evaluating(Applying):
+class Evaluating(StakeOptions, Applying):
     subcommand: ClassVar[str] = "evaluate"
     title: ClassVar[None] = None
 

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from nbboot.analyses.options import StakeOptions, declared
 from nbboot.checks.arguments import find_column
 from nbboot.errors import InputError
 from nbboot.final.matching import IS_READ, column_names, read_later
@@ -74,7 +75,8 @@ class NewTable:
                 join="inner",
             )
             table.attrs = frame.attrs
-        ds: xr.Dataset = self.final.evaluate(table, frame[self.target], **roles)
+        stakes = run.given(*declared(StakeOptions))
+        ds: xr.Dataset = self.final.evaluate(table, frame[self.target], **roles, **stakes)
         add_source(ds, run.table, notes, run.command())
         return ds
 

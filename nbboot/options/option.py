@@ -100,6 +100,8 @@ class Options:
 def _words(flag: str, value: Any) -> list[str]:
     if value is True:
         return [flag]
+    if isinstance(value, dict):
+        return [flag, ",".join(str(item).removesuffix(".0") for item in value.values())]
     if not isinstance(value, tuple):
         return [flag, str(value)]
     items = value if any("," in item for item in value) else [",".join(value)]

@@ -10,13 +10,16 @@ from nbboot.study.cross_validation import CrossValidation
 from nbboot.study.headline import Headline
 
 
-def answer(models: dict[str, CrossValidation], metrics: list[Metric], confidence: float) -> Answer:
-    outers, found = list(models.values()), Answer()
-    headlines = [Headline.measure(outer) for outer in outers]
+def on_shared_rows(models: dict[str, CrossValidation]) -> dict[str, Headline]:
+    headlines = [Headline.measure(outer) for outer in models.values()]
     shared = np.all([headline.rows for headline in headlines], axis=0)
-    outers[0].study.require(shared.sum() > 1, "on the same rows as the other models")
-    headlines = [headline.on_rows(shared) for headline in headlines]
-    first = headlines[0]
+    headlines[0].study.require(shared.sum() > 1, "on the same rows as the other models")
+    return {name: one.on_rows(shared) for name, one in zip(models, headlines, strict=True)}
+
+
+def answer(models: dict[str, Headline], metrics: list[Metric], confidence: float) -> Answer:
+    headlines, found = list(models.values()), Answer()
+    first, outers = headlines[0], [headline.folds for headline in headlines]
     performance = [headline.performances(metrics, confidence) for headline in headlines]
     gaps = {metric.name: _pair_differences(headlines, metric, confidence) for metric in metrics}
     for name, root in ((metric.name, metric.root) for metric in metrics if metric.root):

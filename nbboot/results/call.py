@@ -20,7 +20,10 @@ Arguments = ParamSpec("Arguments")
 # These change no figure; `rng` is replaced by the seed that was used.
 _UNRECORDED = ("rng", "n_jobs", "progress", "checkpoint")
 # Only these are written out when they hold several values. Any other may be rows of the table.
-_NOT_DATA = ("inputs", "exclude", "categories", "metric", "prior", "domain", "models", "population")
+_NOT_DATA = (
+    *("inputs", "exclude", "categories", "metric", "costs"),
+    *("prior", "domain", "models", "population"),
+)
 _MODELS = ("model", "models")
 # Quoted text is matched first, so that it stays as it is.
 _NAMED = re.compile(

@@ -1,12 +1,14 @@
 """Measures of a classifier's performance."""
 
+from functools import partial
+
 import numpy as np
 from scipy.special import expit
 
 from nbboot.stats import error_interval as forms
 from nbboot.stats.calibration import RIDGE, log_odds, parallel_lines
 from nbboot.stats.decomposition import all_classes, decide, squared_loss
-from nbboot.stats.error_interval import Estimate
+from nbboot.stats.error_interval import Estimate, Evidence
 from nbboot.stats.metrics import HeldOut, Loss, MeanLoss, Metric
 
 # Caps one confident miss at a loss of about 36, as scikit-learn does.
@@ -33,6 +35,55 @@ class ErrorRate(MeanLoss):
         make guessing look worse than it is. Only in time must the guess come from earlier rows."""
         guess = guesses.prediction if ordered else guesses.targets.mean(axis=0)
         return float(np.mean(decide(guess, 0.5) != decide(guesses.targets, 0.5)))
+
+
+def _score_step(value: float, se: float, rows: float, critical: float, towards: float) -> float:
+    """From a mean to its bound, as more of the rows take the value `towards`.
+
+    The variance is that at the bound, so values that the sample lacks still count. For rows of 0
+    and 1, this is Wilson's interval.
+    """
+    shrink = critical**2 / rows
+    spread, gap = rows * se**2, towards - value
+    # Mixing in a share m moves the mean by m gap, and the variance to (1 - m) (spread + m gap^2).
+    a, b, c = gap**2 * (1 + shrink), shrink * (spread - gap**2), -shrink * spread
+    return float(gap * (np.sqrt(b**2 - 4 * a * c) - b) / (2 * a)) if gap else 0.0
+
+
+class Cost(MeanLoss):
+    """The mean cost of the decisions, at the threshold that is best for true probabilities."""
+
+    def __init__(self, false_positive: float, false_negative: float) -> None:
+        self.prices = np.array([false_positive, false_negative])
+        super().__init__("cost", self._paid, self._bounds, limits=(0, self.prices.max()))
+
+    def blankets(self, targets: np.ndarray) -> np.ndarray:
+        """(blanket, row): the cost of calling every row negative, and of calling all positive."""
+        return np.stack([self.prices[1] * targets[:, 0], self.prices[0] * (1 - targets[:, 0])])
+
+    def _paid(self, targets: np.ndarray, prediction: np.ndarray) -> np.ndarray:
+        if_negative, if_positive = self.blankets(targets)
+        is_positive = decide(prediction, self.prices[0] / self.prices.sum())
+        return np.asarray(np.where(is_positive, if_positive, if_negative))
+
+    def _bounds(self, evidence: Evidence) -> tuple[float, float]:
+        nested, (low, high) = evidence.nested, evidence.span
+        step = partial(_score_step, nested.value, nested.se, nested.trials, evidence.critical)
+        return low + step(0), high + step(self.limits[1])
+
+    def without_model(self, guesses: HeldOut, ordered: bool) -> float:
+        return float(self.blankets(guesses.targets).mean(axis=1).min())
+
+    def saving(self, held: HeldOut, critical: float) -> np.ndarray:
+        """Over the cheaper blanket choice, with its bounds: the lesser of the two savings."""
+        paid, found = self.loss(held.targets, held.prediction).mean(axis=0), []
+        for blanket, (lost, won) in zip(
+            self.blankets(held.targets), (self.prices, self.prices[::-1]), strict=True
+        ):
+            value, se = (blanket - paid).mean(), float(held.units.standard_error(blanket - paid))
+            step = partial(_score_step, value, se, len(paid), critical)
+            found.append([value, value + step(-lost), value + step(won)])
+        return np.asarray(np.min(found, axis=0))
 
 
 def log_loss(targets: np.ndarray, prediction: np.ndarray) -> np.ndarray:

@@ -133,7 +133,8 @@ CYCLE_PARTS = {
         N_("December"),
     ],
 }
-_NAMES = METRICS | SCHEMES | RULES
+# The cost is there only if it was asked for, so it ranks models as a metric of the user's does.
+_NAMES = METRICS | {"cost": N_("cost")} | SCHEMES | RULES
 # Programs select by these labels, so a result holds them as they are in every language.
 _OWN_LABELS = {
     "intercept": N_("intercept"),

@@ -16,6 +16,7 @@ SCHEMAS = (
     error.ESTIMATES,
     error.EVALUATION,
     error.COMPARISON,
+    error.STAKES,
     classes.DECISIONS,
     model.COMPLEXITY,
     split.CUBE,

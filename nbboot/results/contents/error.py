@@ -131,6 +131,7 @@ EVALUATION = Schema(
         Entry("family", "its name"),
         Entry("chosen_model", "the chosen `level` and its `level_name`, where there was a choice"),
         Entry("threshold", "the probability above which the positive label is predicted", 0.5),
+        Entry("model_threshold", "the final model's own, which other `costs` leave as it is"),
         Entry("missing", "whether rows with an empty input were kept or dropped", "keep"),
         Entry("metric", "the first metric that the validation asked for by name"),
     ),
@@ -190,6 +191,24 @@ COMPARISON = Schema(
     ),
     settings=(Entry("models", "the `model`, `family` and `level_name` of each model"),),
     checks=(_first_model_leads, _every_rival_is_there),
+)
+
+
+STAKES = Schema(
+    "What is at stake",
+    ("validation", "comparison", "evaluation"),
+    "The option `costs` gives these variables, and the metric `cost`. Each is a mean for a case, "
+    "and `costed_rows` times it is the total.",
+    variables=(
+        Variable("blanket_cost", "blanket", "cost of deciding every case alike"),
+        *estimate("cost_saving", "model?", "saving over the cheaper blanket choice"),
+    ),
+    coordinates=(Coordinate("blanket", "decision that is made for every case"),),
+    settings=(
+        Entry("costs", "the cost of a `false_positive` and of a `false_negative`, or `null`"),
+        Entry("good_enough", "the largest RMSE, error rate or cost that would do, or `null`"),
+    ),
+    facts=(Entry("costed_rows", "the rows whose decisions were priced"),),
 )
 
 
