@@ -1,10 +1,15 @@
 """Controls above charts: the frame that explorers, the playground and the app share."""
 
+import re
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from html import escape
 from typing import Any
 
 import ipywidgets as widgets
 import traitlets
+from babel.numbers import NumberFormatError, parse_decimal
+from IPython.display import display
 
 from nbboot.charts import theme
 from nbboot.charts.controls import Control, Tab, View
@@ -13,13 +18,61 @@ from nbboot.charts.render import mime_bundle
 from nbboot.checks.arguments import one_of
 from nbboot.jupyter.browser.canvas import Canvas
 from nbboot.jupyter.browser.scripted import Lifeline
-from nbboot.jupyter.frontend import is_unattended
+from nbboot.jupyter.frontend import is_unattended, is_watched
 from nbboot.words.language import current, speaking
 from nbboot.words.messages import say
 
+_NUMBER = re.compile(r"(?<!\w)-?[.,]?\d+(?:[.,]\d+)*(?:e[-+]?\d+)?")
+# JupyterLab prefers a widget to its picture, even when the kernel that held it is gone. The picture
+# therefore follows as an output of its own, which takes the place of one that shows neither.
+_STAND_IN = """<style>
+.jp-OutputArea-child:has(+ * .nbboot-saved):not(:has(.nbboot-board, .jp-RenderedImage)),
+.jp-OutputArea-child:has(.nbboot-board, .jp-RenderedImage) + :has(.nbboot-saved) { display: none; }
+.jp-OutputArea-child:not(:has(.nbboot-board, .jp-RenderedImage)) + * .nbboot-saved {
+  display: block !important;
+}
+.nbboot-saved img { max-width: 100%%; height: auto; }
+</style><div class="nbboot-saved" style="display: none">%s</div>"""
+
+
+class Slider(widgets.SelectionSlider):  # type: ignore[misc]
+    """ipywidgets lets a user type beside it, and ignores that. The canvas passes the text on."""
+
+    def __init__(self, **settings: Any) -> None:
+        super().__init__(**settings)
+        self.add_class(f"nbboot-slider-{self.model_id}")
+        self._locale = current().locale
+        self.on_msg(lambda _, content, __: self.type(content["typed"]))
+
+    def type(self, text: str) -> None:
+        """Move to the label whose number is nearest to the text's, or else that holds the text."""
+        text, labels = text.strip().casefold(), [name.casefold() for name in self._options_labels]
+        typed = self._number(text)
+        numbers = {
+            k: own for k, name in enumerate(labels) if (own := self._number(name)) is not None
+        }
+        if text in labels:
+            self.index = labels.index(text)
+        elif typed is not None and numbers:
+            is_share = typed < 1 and "%" in labels[-1] and "%" not in text  # 0.3 for 30%
+            wanted = 100 * typed if is_share else typed
+            self.index = min(numbers, key=lambda place: abs(numbers[place] - wanted))
+        elif text:
+            self.index = next((k for k, name in enumerate(labels) if text in name), self.index)
+
+    def _number(self, text: str) -> float | None:
+        """The last in the text. One that the language's own marks do not fit is read as code is."""
+        for number in _NUMBER.findall(text)[-1:]:
+            with suppress(NumberFormatError):
+                return float(parse_decimal(number, self._locale, strict=True))
+            with suppress(ValueError):
+                return float(number.replace(",", "."))
+        return None
+
+
 _WIDGETS = {
     "menu": widgets.Dropdown,
-    "slider": widgets.SelectionSlider,
+    "slider": Slider,
     "count": widgets.IntSlider,
     "log": widgets.FloatLogSlider,
     "toggle": widgets.Checkbox,
@@ -59,6 +112,21 @@ class Board(widgets.VBox):  # type: ignore[misc]
             live = super()._repr_mimebundle_(**options)
             data = live | {kind: data[kind] for kind in ("text/plain", "image/png") if kind in data}
         return data, metadata
+
+    def _ipython_display_(self) -> None:
+        if not is_watched():
+            raise NotImplementedError  # IPython then takes the bundle as it is
+        data, metadata = self._repr_mimebundle_()
+        note = say("The controls need a running kernel. Run the cells again, down to this one.")
+        parts = [child.value for child in self.children if isinstance(child, widgets.HTML)]
+        parts.append(f"<p>{escape(note)}</p>")
+        if picture := data.get("image/png"):
+            about, source = metadata["image/png"], f"data:image/png;base64,{picture}"
+            parts.append(
+                f'<img width="{about["width"]}" alt="{escape(about["alt"])}" src="{source}">'
+            )
+        display(data, metadata=metadata, raw=True)
+        display({"text/html": _STAND_IN % "".join(parts), "text/plain": ""}, raw=True)
 
     def __repr__(self) -> str:
         return "<nbboot widget>"

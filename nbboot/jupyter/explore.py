@@ -1,16 +1,33 @@
 """`ds.nbboot.explore()`: the tabs that a result's topics describe. Nothing here refits."""
 
+from html import escape
+
 import ipywidgets as widgets
 import xarray as xr
 
 from nbboot.charts.controls import Tab
-from nbboot.jupyter import board
-from nbboot.present.findings import topics
+from nbboot.jupyter import board, card
+from nbboot.present.findings import cautions, paragraphs, topics
 from nbboot.present.result import Result
 from nbboot.words.language import gettext
+from nbboot.words.messages import say_n
 
 
-def explore(ds: xr.Dataset) -> board.Board:
+def _lead(result: Result) -> str:
+    """The verdict's first paragraph, which is any decision, and the gravest caution."""
+    messages = [caution.message for caution in cautions(result)]
+    html = card.words(paragraphs(result)[:1])
+    if messages:
+        html += f'<div class="nbboot-doubt">{card.words(messages[:1])}</div>'
+    if others := messages[1:]:
+        more = say_n("{n} further caution", "{n} further cautions", n=len(others))
+        summary = f'<summary class="nbboot-text">{escape(more)}</summary>'
+        html += f'<details class="nbboot-doubt">{summary}{card.words(others)}</details>'
+    return html
+
+
+def explore(ds: xr.Dataset, lead: bool = True) -> board.Board:
+    """Under a card, which has said the same, it needs no `lead`."""
     result = Result(ds, show_rows=True)  # it draws the rows, so it is the owner's
     tabs = [tab for topic in topics(result) for tab in topic.tabs(result)]
     by_title: dict[str, list[Tab]] = {}
@@ -18,4 +35,5 @@ def explore(ds: xr.Dataset) -> board.Board:
         by_title.setdefault(tab.title, []).append(tab)
     pages = [board.joined(same) for same in by_title.values()]
     titles = [gettext(title) for title in by_title]
-    return board.Board(pages if len(pages) == 1 else [widgets.Tab(pages, titles=titles)])
+    body = pages[0] if len(pages) == 1 else widgets.Tab(pages, titles=titles)
+    return board.Board([widgets.HTML(_lead(Result(ds))), body] if lead else [body])

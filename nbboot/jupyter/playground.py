@@ -22,9 +22,9 @@ from nbboot.models.network.family import Network
 from nbboot.present import axes
 from nbboot.present.result import Result
 from nbboot.present.split_charts import loss_ends
-from nbboot.present.split_explorer import Cube, Pick, parts, refits
+from nbboot.present.split_explorer import BIAS_BARS, Cube, Pick, parts, refits
 from nbboot.words.language import N_
-from nbboot.words.messages import say
+from nbboot.words.messages import paragraph, say
 
 FUNCTIONS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
     "4 sin(1.5x)": lambda x: 4 * np.sin(1.5 * x),
@@ -74,7 +74,7 @@ class Playground(board.Board):
             menu(options=functions, description=say("Truth")),
             menu(options=list(FAMILIES), description=say("Family")),
             menu(options=populations, value="model", description=say("Population")),
-            widgets.SelectionSlider(options=SIZES, value=30, description=say("Rows"), **settled),
+            board.Slider(options=SIZES, value=30, description=say("Rows"), **settled),
             widgets.FloatSlider(
                 2, min=0.25, max=5, step=0.25, description=say("Noise SD"), **settled
             ),
@@ -135,6 +135,7 @@ class Playground(board.Board):
             samples = say("Each sample has the same inputs and new noise.")
         else:
             samples = say("Each sample has new inputs and new noise.")
+        samples = paragraph([samples, say(BIAS_BARS)])
         resamples = say("From the grey rows alone. A pilot stands in for the truth.")
         true_fits = refits(truth.along(0), pick, ends, dots=False)
         fits = refits(estimate.along(0), pick, ends)

@@ -11,8 +11,17 @@ import pandas as pd
 from nbboot.charts import marks, theme
 from nbboot.charts.controls import Tab, View
 from nbboot.charts.figure import Figure
-from nbboot.charts.marks import BAND, TIP, drawn, interval, layer, rows
-from nbboot.present.pickers import THRESHOLD_TAB, class_picker, threshold_slider
+from nbboot.charts.marks import BAND, TIP, drawn, interval, layer
+from nbboot.present.pickers import (
+    LIKELIEST,
+    THRESHOLD_TAB,
+    at_threshold,
+    class_colours,
+    class_picker,
+    own_threshold,
+    threshold_cursor,
+    threshold_slider,
+)
 from nbboot.present.privacy import UNNAMED
 from nbboot.present.readings import keyed
 from nbboot.present.result import Result
@@ -138,6 +147,8 @@ def _remedy(found: Decisions, is_positive: bool) -> Iterator[Finding]:
         message = N_("To find them, use a model that gives probabilities, and move its threshold.")
         yield finding("remedy.probabilities", message)
         return
+    if result.settings.get("costs"):  # they have set the threshold
+        return
     # At the class's own share, a calibrated model has the most sensitivity plus specificity.
     place = found.nearest(found.prevalence[0])
     threshold, own = found.thresholds[place], result.settings["threshold"]
@@ -183,6 +194,11 @@ def _rule(result: Result) -> str:
         "The model predicts the positive class, {label:quoted}, when its probability is above "
         "{threshold:exact}."
     )
+    if result.settings.get("costs"):
+        by_threshold = N_(
+            "The model predicts the positive class, {label:quoted}, when its probability is above "
+            "{threshold:percent}, which follows from the costs."
+        )
     message = by_threshold if result.facts["output"] == "probability" else own
     return say(message, label=result.facts["labels"][1], threshold=result.settings["threshold"])
 
@@ -339,7 +355,7 @@ def roc(result: Result) -> Figure:
     ]
     x = marks.share("x", say("False alarms (1 - specificity)"))
     y = marks.share("y", say("Cases found (sensitivity)"))
-    colour = marks.legend(dict(zip((names[k] for k in outputs), theme.SERIES, strict=False)))
+    colour = marks.legend({names[k]: result.once(class_colours)[k] for k in outputs})
     curve, order = {"role": "curve"}, {"field": "step", "type": "quantitative"}
     layers = [marks.diagonal(x, y)]
     message = N_(
@@ -417,7 +433,7 @@ def _has_roc(result: Result) -> bool:
     return "sensitivity_curve" in result and "specificity_curve" in result
 
 
-def _at_threshold(found: Decisions, output: int, finds: Counted, clears: Counted) -> Iterator[str]:
+def _outcome(found: Decisions, output: int, finds: Counted, clears: Counted) -> Iterator[str]:
     label, prevalence = marks.label(found.outputs[output]), found.prevalence[output]
     if not 0 < prevalence < 1:
         yield say("The held-out rows do not hold both {label:quoted} and other cases.", label=label)
@@ -439,16 +455,19 @@ def _trade(found: Decisions, threshold: float, output: int) -> Figure:
     series, along = np.repeat(list(colours), len(found.thresholds)), np.tile(found.thresholds, 2)
     table = pd.DataFrame({"x": along, "y": value, "lower": lower, "upper": upper, "series": series})
     here = [Counted(*curve[:, found.nearest(threshold)]) for curve in curves]
-    dots = rows(x=threshold, y=[rate.value for rate in here], series=list(colours))
+    if threshold == own_threshold(found.result):
+        here = [found.rate(name, output) for name in _RATE_COLOURS]
+    dots = at_threshold(threshold, y=[rate.value for rate in here], series=list(colours))
     x, y = marks.share("x", say("Threshold")), marks.share("y", say("Share"))
     encoding = {"x": x, "y": y, "color": marks.legend(colours)}
     layers = [
         drawn("bands", BAND, None, **encoding | interval(y)),
         drawn("rates", _LINE, None, **encoding),
-        drawn("cursor", marks.dashed(), rows(x=threshold), x=x),
+        threshold_cursor(threshold, x),
         drawn("here", marks.dot(90), dots, **encoding),
     ]
-    note = paragraph(_at_threshold(found, output, *here))
+    rule = say("The model predicts the likeliest class.") if threshold == LIKELIEST else ""
+    note = paragraph([rule, *_outcome(found, output, *here)])
     return Figure(table, say("What the threshold finds and clears"), layers, 240, caption=note)
 
 
@@ -463,7 +482,7 @@ def _tabs(result: Result) -> Iterator[Tab]:
         x = {"field": "x", "type": "quantitative", "title": say("Threshold")}
 
         def marked(threshold: float, output: int) -> Figure:
-            return curve(output).under(drawn("cursor", marks.dashed(), rows(x=threshold), x=x))
+            return curve(output).under(threshold_cursor(threshold, x))
 
         views.append(View(marked, controls))
     # With a cube, the tab already has the controls.

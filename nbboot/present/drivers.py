@@ -7,18 +7,20 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from babel.numbers import format_decimal
 
 from nbboot.charts import marks, theme
 from nbboot.charts.controls import Tab, View, fixed, picker
 from nbboot.charts.figure import Figure
 from nbboot.charts.marks import TIP, Spec, also, at, interval, layer
 from nbboot.present import axes
+from nbboot.present.pickers import class_colours
 from nbboot.present.privacy import too_few
 from nbboot.present.readings import has_signal, is_exact, keyed
 from nbboot.present.result import Result
 from nbboot.present.topic import Block, Chart, Folded, Heading, Method, Plot, Table, Topic
 from nbboot.results.contents.model import DRIVERS
-from nbboot.words.language import N_
+from nbboot.words.language import N_, current
 from nbboot.words.messages import Finding, finding, listed, paragraph, say, say_n
 from nbboot.words.names import cycle_part, cycle_parts, own_label
 from nbboot.words.numbers import Estimate, Share, figure, whole
@@ -78,7 +80,7 @@ class Driver:
 
 
 def drivers(result: Result) -> list[Driver]:
-    """The most important first."""
+    """Those that matter come first, and among each the most important."""
     return result.once(_drivers) if "importance" in result else []
 
 
@@ -95,7 +97,7 @@ def _drivers(result: Result) -> list[Driver]:
         matters = signal and share > LEAST_SHARE and lower > (1 - 1 / widening) * share / 2
         members = sets.get(names[place], (names[place],))
         found.append(Driver(place, members, Share(share, lower, upper), matters))
-    return sorted(found, key=lambda driver: -driver.rise.value)
+    return sorted(found, key=lambda driver: (not driver.matters, -driver.rise.value))
 
 
 def _widening(result: Result, inputs: int) -> float:
@@ -319,19 +321,21 @@ def _section(result: Result) -> Iterator[Block]:
     if not drivers(result):
         return
     yield Heading("drivers", say("What drives it?"))
-    yield paragraph(_overview(result))
-    if len(drivers(result)) > 1:
+    lead, *more = _overview(result)
+    yield paragraph([lead, say("That does not show cause.") if mattering(result) else ""])
+    if len(drivers(result)) > 1:  # the page folds away whatever follows the first chart
         yield Plot("importance")
-    yield paragraph(_related_inputs(result))
     if mattering(result):
         yield Plot("effects")
+    yield paragraph(more)
+    yield paragraph(_related_inputs(result))
     if "coefficient" in result and (table := _coefficients(result)):
         yield from _separation(result)
         is_short = len(table.rows) <= MOST_OPEN_TERMS
         yield table if is_short else Folded(say("The coefficients"), [table])
     yield say(
-        "None of this shows cause. It says what the model uses to predict, not what would happen "
-        "if someone changed an input."
+        "All this says what the model uses to predict, not what would happen if someone changed "
+        "an input."
     )
 
 
@@ -354,7 +358,7 @@ def _importance_caption(result: Result, shown: list[Driver], top: float) -> Iter
 
 
 def importance(result: Result) -> Figure:
-    shown = sorted(drivers(result), key=lambda driver: not driver.matters)[:MOST_BARS]
+    shown = drivers(result)[:MOST_BARS]
     helps, may_not = say("Helps"), say("Not shown to help")
     table = pd.DataFrame([driver.rise for driver in shown], columns=["share", "lower", "upper"])
     table["input"] = marks.labels((driver.label for driver in shown), 30)
@@ -403,6 +407,17 @@ def _axis(result: Result, place: int) -> dict[str, Any]:
     return about | {"categories": cycle_parts(cycle)} if cycle else about
 
 
+def input_text(value: float, uncertainty: float) -> str:
+    """An input's value. A whole one is exact, and one of four digits may be a year."""
+    if not 1000 <= value < 3000:
+        return whole(value) if value % 1 == 0 else figure(value, uncertainty)
+    decimals = max(0, -int(np.floor(np.log10(uncertainty / 3)))) if uncertainty else 3
+    text, locale = f"{value:.{decimals}f}", current().locale
+    return format_decimal(
+        float(text), locale=locale, decimal_quantization=False, group_separator=False
+    )
+
+
 def _positions(result: Result, place: int, x: np.ndarray) -> tuple[list[str], np.ndarray]:
     """Each stretch in words, and where it is drawn."""
     about = _axis(result, place)
@@ -413,22 +428,24 @@ def _positions(result: Result, place: int, x: np.ndarray) -> tuple[list[str], np
     x = np.where(x % 1 == 0, x, np.round(x / step) * step)
     if about["date"]:
         return [str(np.datetime64(int(np.floor(day)), "D")) for day in x], x
-    return [whole(value) if value % 1 == 0 else figure(value, 10 * step) for value in x], x
+    return [input_text(value, 10 * step) for value in x], x
 
 
-def _effect_layers(result: Result, place: int, table: pd.DataFrame, y: Spec) -> list[Spec]:
+def _effect_layers(
+    result: Result, place: int, table: pd.DataFrame, y: Spec, ink: str
+) -> list[Spec]:
     about, span = _axis(result, place), interval(y)
     if about["categories"] is not None:
         x = marks.category("x", marks.label(about["name"], 40), list(table["x"]), across=True)
-        layers = [layer({"type": "rule", "color": theme.ACCENT, "strokeWidth": 3}, x=x, **span)]
+        layers = [layer({"type": "rule", "color": ink, "strokeWidth": 3}, x=x, **span)]
     else:
         x = axes.along_input(result, place, marks.round_ends(table["x"], 0.02))
         table["x"] *= axes.input_unit(result, place)
         layers = [
-            layer({"type": "area", "color": theme.ACCENT, "opacity": 0.18}, x=x, **span),
-            layer({"type": "line", "color": theme.ACCENT, "strokeWidth": 2.5}, x=x, y=y),
+            layer({"type": "area", "color": ink, "opacity": 0.18}, x=x, **span),
+            layer({"type": "line", "color": ink, "strokeWidth": 2.5}, x=x, y=y),
         ]
-    return [*layers, layer(marks.dot(55, color=theme.ACCENT), x=x, y=y, tooltip=TIP)]
+    return [*layers, layer(marks.dot(55, color=ink), x=x, y=y, tooltip=TIP)]
 
 
 def effect(
@@ -445,11 +462,14 @@ def effect(
     low, high = marks.round_ends(_scale(result, table, output), 0.03)
     least, most = result.outcome.prediction_limits
     y = marks.number("y", marks.label(title, 28), (max(low, least), min(high, most)))
-    layers, name = _effect_layers(result, driver.place, table, y), driver.names[0]
+    ink, name = result.once(class_colours)[output], driver.names[0]
+    layers = _effect_layers(result, driver.place, table, y, ink)
     low, high = words[table["y"].argmin()], words[table["y"].argmax()]
     varies = N_("The prediction is lowest where {input} is {low}, and highest where it is {high}.")
     flat = N_("The prediction is flat along {input}.")
     caption = [say(varies if table["y"].nunique() > 1 else flat, input=driver, low=low, high=high)]
+    if not driver.matters:
+        caption.insert(0, say("This input is not shown to help, so its curve may be chance."))
     if cycle := result.facts["effect_cycles"].get(name):
         caption.append(say(_ALONG_CYCLE[cycle]))
     if explained:

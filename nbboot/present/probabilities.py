@@ -10,9 +10,17 @@ import xarray as xr
 from nbboot.charts import marks, theme
 from nbboot.charts.controls import Tab, View
 from nbboot.charts.figure import Figure
-from nbboot.charts.marks import BAND, TIP, Spec, drawn, interval, layer, rows
+from nbboot.charts.marks import BAND, TIP, drawn, interval, layer, rows
 from nbboot.present import axes
-from nbboot.present.pickers import THRESHOLD_TAB, class_picker, threshold_slider
+from nbboot.present.pickers import (
+    LIKELIEST,
+    THRESHOLD_TAB,
+    at_threshold,
+    class_colours,
+    class_picker,
+    threshold_cursor,
+    threshold_slider,
+)
 from nbboot.present.privacy import at_points
 from nbboot.present.result import Result
 from nbboot.present.topic import Block, Chart, Heading, Plot, Topic
@@ -68,15 +76,17 @@ def _straying(held_out: pd.DataFrame) -> str:
     return paragraph(notes) or say("The model's show no sign of straying from it.")
 
 
-def calibration(result: Result) -> Figure:
+def calibration(result: Result, output: int | None = None) -> Figure:
+    """Of several classes, the page shows the commonest and the explorer any one."""
     share, band = result.once(_supported), result.ds["calibration_band"]
     names = marks.labels(result.facts["labels"])
     if "label" in share.dims:
-        order = np.argsort(result.facts["class_counts"])[::-1]
+        order = np.argsort(np.negative(result.facts["class_counts"]), kind="stable")
         commonest = np.sort(order[~np.isin(order, result.withheld.small)][: len(theme.SERIES)])
-        curves = [_curve(names[k], share.isel(label=k), band.isel(label=k)) for k in commonest]
-        classes = [names[k] for k in commonest]
-        colours = dict(zip(classes, theme.SERIES, strict=False))
+        shown = commonest.tolist() if output is None else [output]
+        curves = [_curve(names[k], share.isel(label=k), band.isel(label=k)) for k in shown]
+        colours = {names[k]: result.once(class_colours)[k] for k in shown}
+        classes = list(colours)
     else:
         classes, curves = names[-1:], [_curve(say("Held-out rows"), share, band)]
         colours = {say("Held-out rows"): theme.ACCENT}
@@ -167,18 +177,22 @@ def _refit_decisions(result: Result, output: int) -> tuple[pd.DataFrame, pd.Data
 
     The refits are scored against the pilot: on their own labels they would look too good.
     """
-    level = result.ds[["prediction", "fitted", "truth"]]
-    level = level.isel(complexity=result.focus, label=output, missing_dims="ignore")
+    every = result.ds[["prediction", "fitted", "truth"]].isel(complexity=result.focus)
+    level = every.isel(label=output, missing_dims="ignore")
     refits = np.sort(level["prediction"].transpose("point", ...).dropna("replicate").values)
     fitted, truth = level["fitted"].values, level["truth"].values
     thresholds = np.array([value for _, value in result.once(threshold_slider).options])
     below = [np.searchsorted(own, thresholds, side="right") for own in refits]
     flagged = 1 - np.array(below) / refits.shape[1]
+    decided = fitted[:, None] > thresholds
+    if thresholds[0] == LIKELIEST:
+        wins = every[["prediction", "fitted"]].dropna("replicate").argmax("label") == output
+        flagged[:, 0], decided[:, 0] = wins["prediction"].mean("replicate"), wins["fitted"]
     with np.errstate(invalid="ignore"):
         rates = {
             "found": truth @ flagged / truth.sum(),
             "cleared": (1 - truth) @ (1 - flagged) / (1 - truth).sum(),
-            "changed": np.where(fitted[:, None] > thresholds, 1 - flagged, flagged).mean(axis=0),
+            "changed": np.where(decided, 1 - flagged, flagged).mean(axis=0),
         }
     shown = np.argsort(fitted)[marks.evenly(len(fitted), MOST_CASES)]
     lower, upper = np.quantile(refits[shown], _ENDS, axis=1)
@@ -187,16 +201,18 @@ def _refit_decisions(result: Result, output: int) -> tuple[pd.DataFrame, pd.Data
 
 def _rates(rates: pd.DataFrame, threshold: float) -> Figure:
     names = [say("Sensitivity"), say("Specificity"), say("Changed")]
+    here, rates = rates.loc[threshold], rates.drop(index=LIKELIEST, errors="ignore")
     table = pd.DataFrame({"x": np.tile(rates.index, 3), "series": np.repeat(names, len(rates))})
-    table["y"], here = rates.to_numpy().T.ravel().round(4), rates.loc[threshold]
+    table["y"], dots = (
+        rates.to_numpy().T.ravel().round(4),
+        at_threshold(threshold, y=here, series=names),
+    )
     x, y = marks.share("x", say("Threshold")), marks.share("y", say("Share"))
     colour = marks.legend(dict(zip(names, (theme.ACCENT, theme.TRUTH, theme.WARNING), strict=True)))
     layers = [
         drawn("rates", {"type": "line", "strokeWidth": 2.2}, None, x=x, y=y, color=colour),
-        _cursor(threshold, x),
-        drawn(
-            "here", marks.dot(90), rows(x=threshold, y=here, series=names), x=x, y=y, color=colour
-        ),
+        threshold_cursor(threshold, x),
+        drawn("here", marks.dot(90), dots, x=x, y=y, color=colour),
     ]
     caption = say(
         "By the pilot's probabilities, a refit finds {found:percent} of the class and clears "
@@ -204,10 +220,6 @@ def _rates(rates: pd.DataFrame, threshold: float) -> Figure:
         **here,
     )
     return Figure(table, say("What the threshold trades"), layers, 240, caption=caption)
-
-
-def _cursor(threshold: float, x: Spec) -> Spec:
-    return drawn("cursor", marks.dashed(), rows(x=threshold), x=x)
 
 
 def tabs(result: Result) -> Iterator[Tab]:
@@ -218,16 +230,22 @@ def tabs(result: Result) -> Iterator[Tab]:
         def cases(threshold: float, output: int) -> Figure:
             table, rates = decisions(output)
             title = axes.prediction_title(result, output)
-            return _spans(table, title, threshold, rates["changed"][threshold])
+            line = np.nan if threshold == LIKELIEST else threshold
+            return _spans(table, title, line, rates["changed"][threshold])
 
         views = [View(cases, controls)]
         if "sensitivity_curve" not in result.ds:  # without held-out rows, the pilot must do
             views.append(View(lambda at, output: _rates(decisions(output)[1], at), controls))
         yield Tab(THRESHOLD_TAB, views, [controls], place=2)
     if "calibration" in result:
-        curve, slider = calibration(result), result.once(threshold_slider)
-        x = curve.layers[-1]["encoding"]["x"]
-        yield Tab(THRESHOLD_TAB, [View(lambda at: curve.under(_cursor(at, x)), [slider])])
+        curve = cache(partial(calibration, result))
+
+        def marked(threshold: float, output: int) -> Figure:
+            x = curve(output).layers[-1]["encoding"]["x"]
+            return curve(output).under(threshold_cursor(threshold, x))
+
+        controls = (result.once(threshold_slider), result.once(class_picker))
+        yield Tab(THRESHOLD_TAB, [View(marked, controls)])
 
 
 TOPIC = Topic(

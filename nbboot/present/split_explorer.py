@@ -13,6 +13,7 @@ from nbboot.charts.controls import Control, Tab, View, fixed, picker, slide_to
 from nbboot.charts.figure import Figure
 from nbboot.charts.marks import Spec, drawn, evenly, on_screen, rows
 from nbboot.present import axes
+from nbboot.present.drivers import input_text
 from nbboot.present.fits import (
     ROW_MARK,
     InputAxis,
@@ -24,17 +25,17 @@ from nbboot.present.fits import (
 from nbboot.present.pickers import ERROR_TAB, class_picker
 from nbboot.present.readings import as_good, has_headline
 from nbboot.present.result import Result
-from nbboot.present.split import is_separable, unresolved
+from nbboot.present.split import CRITICAL_VALUE, is_separable, unresolved
 from nbboot.present.split_charts import addition, curves, loss_ends, populations, split
 from nbboot.present.topic import Topic
 from nbboot.results.contents.split import CUBE
 from nbboot.stats.units import mean_of_known
 from nbboot.words.language import N_
 from nbboot.words.messages import paragraph, say, say_n
-from nbboot.words.numbers import figure
 
 MOST_DOTS, MOST_STEPS, MOST_CATEGORIES = 120, 50, 30
 REFITS, BINS = 12, 48
+BIAS_BARS = N_("Bias² counts only the orange bars, which are the bias at each point.")
 _NEARLY = 1.03
 _WILD = 10  # a variance of this many times the best level's whole loss
 
@@ -120,7 +121,26 @@ class PointAxis(InputAxis):
             return say("empty")
         if not self.is_numeric:
             return str(self.positions(value))
-        return axes.day(value) if self.about["date"] else figure(value, np.ptp(self.known) / 100)
+        return (
+            axes.day(value) if self.about["date"] else input_text(value, np.ptp(self.known) / 100)
+        )
+
+
+def _biases(axis: PointAxis, pick: Pick, truth: np.ndarray, y: Spec) -> pd.DataFrame:
+    """Each point's bias, as a bar from the truth, unless Monte Carlo error can explain it.
+
+    The figure for bias² is the mean over these points. Between them, and from the few refits whose
+    curves are kept, the gap can be far larger.
+    """
+    cube, ends, x = axis.cube, y["scale"]["domain"], axis.values[axis.shown]
+    refits = cube.prediction[:, pick.level, axis.shown, pick.output]
+    mean = mean_of_known(refits, axis=0)
+    bias = mean - cube.truth[axis.shown, pick.output]
+    error = np.sqrt(mean_of_known((refits - mean) ** 2, axis=0) / len(refits))
+    start = np.interp(x, axis.grid, truth)
+    end = start + np.where(np.abs(bias) > CRITICAL_VALUE * error, bias, 0)
+    columns = {"x": axis.positions(x), "y": on_screen(start, ends), "end": on_screen(end, ends)}
+    return pd.DataFrame(columns)
 
 
 def refits(axis: PointAxis, pick: Pick, ends: tuple[float, float], dots: bool = True) -> Figure:
@@ -130,11 +150,12 @@ def refits(axis: PointAxis, pick: Pick, ends: tuple[float, float], dots: bool = 
     truth = cube.curve_truth[axis.place, axis.steps, pick.output]
     mean = mean_of_known(kept, axis=0)  # of all that are kept, since that of a few looks biased
     lines = Lines(axis.grid, np.vstack([truth, mean, kept[: pick.refits]]))
-    table = pd.DataFrame(
-        {"x": axis.positions(axis.grid), "y": on_screen(mean, ends), "end": on_screen(truth, ends)}
-    )
-    bias = {"type": "area", "color": theme.BIAS, "opacity": 0.2}
-    layers = [drawn("gap", bias, None, x=axis.x, y=y, y2={"field": "end"})] * axis.is_numeric
+    table, layers, notes = pd.DataFrame(), [], [fan_caption(result, lines, y)]
+    if axis.is_numeric and axis.steps.size and is_separable(result):
+        table = _biases(axis, pick, truth, y)
+        bar = {"type": "rule", "color": theme.BIAS, "opacity": 0.55, "strokeWidth": 4}
+        layers.append(drawn("gap", bar, None, x=axis.x, y=y, y2={"field": "end"}))
+        notes.append(say(BIAS_BARS))
     if dots and cube.targets is not None:
         targets = cube.targets[axis.shown, pick.output]
         layers.append(axis.dots("rows", ROW_MARK, axis.values[axis.shown], targets, y))
@@ -151,7 +172,7 @@ def refits(axis: PointAxis, pick: Pick, ends: tuple[float, float], dots: bool = 
     count, model = len(lines.values) - 2, marks.label(result.model_at(pick.level), 60)
     title = say_n("{n} refit of {model}", "{n} refits of {model}", n=count, model=model)
     missing = "" if axis.steps.size else say("The result holds no curves along this input.")
-    return Figure(table, title, layers, 370, caption=missing or fan_caption(result, lines, y))
+    return Figure(table, title, layers, 370, caption=missing or paragraph(notes))
 
 
 def parts(cube: Cube, level: int, ends: tuple[float, float]) -> Figure:

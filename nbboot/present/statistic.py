@@ -256,6 +256,11 @@ def _warning(result: Result) -> Iterator[Finding]:
         )
 
 
+def replicates_needed(confidence: float, draws: int = TAIL_DRAWS) -> int:
+    """For so many draws to lie beyond each end of an interval."""
+    return round(2 * draws / (1 - confidence))
+
+
 def _cautions(result: Result) -> Iterator[Finding]:
     """The gravest first."""
     ds, settings, facts = result.ds, result.settings, result.facts
@@ -304,7 +309,7 @@ def _cautions(result: Result) -> Iterator[Finding]:
             "The statistic depends on the number of rows, so it has no value in the population "
             "and its bias is taken as 0. To measure bias, use one that settles, such as a mean.",
         )
-    needed = round(2 * TAIL_DRAWS / (1 - settings["confidence"]))
+    needed = replicates_needed(settings["confidence"])
     if "weight" not in ds and ds.sizes["replicate"] < needed and ds["se"].any():
         yield finding(
             "few_replicates",

@@ -17,11 +17,13 @@ from nbboot.present.result import Result
 from nbboot.present.statistic import (
     INTERVAL_NAMES,
     REASONS,
+    TAIL_DRAWS,
     Rounded,
     estimate_of,
     heading,
     is_known,
     left_out,
+    replicates_needed,
 )
 from nbboot.present.topic import Chart, Reader, Topic, holding
 from nbboot.results.bootstrap_intervals import components, distribution_of
@@ -201,9 +203,23 @@ class _Component:
         # Wild draws swell the standard error, and must not round the bounds away.
         self.se = min(every.se, 5 * (self.edges[1] - self.edges[0]))
         self.interval = lru_cache(1024)(self._interval)
+        self.own, self.is_exact = (result.settings["confidence"], counts[-1]), "weight" in part
+
+    def is_short(self, kind: str, confidence: float, replicates: int, draws: int) -> bool:
+        """Whether the interval rests on draws, and has fewer than these beyond each end."""
+        is_drawn = not self.is_exact and kind != "score" and self.se > 0
+        return is_drawn and replicates < replicates_needed(confidence, draws)
+
+    def is_offered(self, kind: str, confidence: float, replicates: int) -> bool:
+        """The result's own interval always is, and any other needs a draw beyond each end."""
+        return (confidence, replicates) == self.own or not self.is_short(
+            kind, confidence, replicates, 1
+        )
 
     def _interval(self, kind: str, confidence: float, replicates: int) -> Rounded:
-        found = self.first.get(replicates)
+        found = (
+            self.first.get(replicates) if self.is_offered(kind, confidence, replicates) else None
+        )
         bounds = UNDEFINED if found is None else found.interval(kind, confidence)
         return Rounded.of(self.estimate, bounds, self.se)
 
@@ -249,8 +265,14 @@ class _Explorer:
         part = self.component(place)
         estimate, found = part.interval(kind, confidence, replicates), part.first.get(replicates)
         shares = found.histogram(part.edges) if found else np.zeros(len(part.edges) - 1)
-        key = _key(self.result, estimate, kind, confidence_text(confidence))
-        bars = _histogram(part.name, part.edges, shares, estimate, key)
+        level, needed = confidence_text(confidence), replicates_needed(confidence)
+        notes = [_key(self.result, estimate, kind, level)]
+        if not part.is_offered(kind, confidence, replicates):
+            message = N_("So few replicates give no {confidence} interval. Use at least {needed}.")
+            notes = [say(message, confidence=level, needed=needed)]
+        elif part.is_short(kind, confidence, replicates, TAIL_DRAWS):
+            notes.append(say("Under {needed} replicates, it changes with the seed.", needed=needed))
+        bars = _histogram(part.name, part.edges, shares, estimate, *notes)
         title = say_n("The distribution of {n} draw", "The distribution of {n} draws", n=replicates)
         return replace(bars, title=title, height=_HEIGHT)
 
@@ -265,7 +287,7 @@ class _Explorer:
         def text(estimate: Rounded) -> str:
             if estimate.lower < least or estimate.upper > most:
                 return say("{estimate.span} (beyond the scale)", estimate=estimate)
-            return say("undefined") if np.isnan(estimate.lower) else estimate.span
+            return say("no interval") if np.isnan(estimate.lower) else estimate.span
 
         colours = np.where(np.array(self.kinds) == kind, theme.ACCENT, theme.MUTED)
         spans = pd.DataFrame({"method": names, "x": lower, "end": upper, "colour": colours})

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 import pandas as pd
@@ -19,7 +20,7 @@ from nbboot.results.contents.error import SUBGROUPS
 from nbboot.stats.local_error import LEAST_ROWS
 from nbboot.words.language import N_
 from nbboot.words.messages import Finding, finding, paragraph, say, say_n
-from nbboot.words.names import in_sentence, own_label, short_name
+from nbboot.words.names import in_sentence, name_of, own_label, short_name
 from nbboot.words.numbers import Estimate, whole
 
 # Among many rows a trifling difference is clear too; under this ratio it is not worth a sentence.
@@ -74,6 +75,14 @@ def _verdict(result: Result) -> Iterator[Finding]:
             error=error,
             rest=error.beside(result.facts["worst_subgroup"]["rest"][metric]),
         )
+
+
+def _judgement(result: Result) -> str:
+    return paragraph(_verdict(result)) or say(
+        "No group of {by:quoted} is served clearly worse than the rest. One of several groups "
+        "always looks worst, and a small one can hide a real difference.",
+        by=result.settings["by"],
+    )
 
 
 def _methods(result: Result) -> Iterator[Method]:
@@ -136,27 +145,20 @@ def _why_none(result: Result) -> str:
 
 
 def _section(result: Result) -> Iterator[Block]:
-    if (by := result.settings["by"]) is None:
+    if result.settings["by"] is None:
         return
     yield Heading("subgroups", say("Is any group served worse?"))
     if not has_subgroups(result) or result.facts["worst_subgroup"] is None:
         yield _why_none(result)
         return
-    yield paragraph(_verdict(result)) or say(
-        "No group of {by:quoted} is served clearly worse than the rest. One of several groups "
-        "always looks worst, and a small one can hide a real difference.",
-        by=by,
-    )
+    yield _judgement(result)
     yield Plot("subgroups")
     yield _table(result)
 
 
 def subgroups(result: Result, metric: str = "") -> Figure:
-    """A metric that no group has, such as the calibration slope, gives way to the usual one."""
-    every = result.ds["subgroup_performance"]
-    if not metric or every.sel(metric=metric).isnull().all():
-        metric = lead_metric(result)
-    values = every.sel(metric=metric).to_series().dropna()
+    metric = metric or lead_metric(result)
+    values = result.ds["subgroup_performance"].sel(metric=metric).to_series().dropna()
     worst = values.sort_values(ascending=result.higher_is_better(metric), kind="stable")
     names, by = list(map(str, worst.index[:MOST_DRAWN])), result.settings["by"]
     table = pd.DataFrame(
@@ -181,9 +183,23 @@ def subgroups(result: Result, metric: str = "") -> Figure:
     return forest(table, axis, title, overall, alt=read_out(metric, table), caption=caption)
 
 
+def _explored(result: Result, metric: str) -> Figure:
+    """With no page around it, the chart itself says whether the worst group is really worse."""
+    if result.ds["subgroup_performance"].sel(metric=metric).isnull().all():
+        note = say("The {metric} is not measured within groups.", metric=in_sentence(metric))
+        nothing = marks.once({"type": "text", "text": note})
+        title = say("Pick another metric")
+        chart = Figure(pd.DataFrame(), title, [nothing], 40, caption="", alt=note)
+    else:
+        name, by = marks.label(name_of(metric)), marks.label(result.settings["by"])
+        chart = replace(subgroups(result, metric), title=say("{name} by {by}", name=name, by=by))
+    judgement = _judgement(result) if result.facts["worst_subgroup"] else _why_none(result)
+    return replace(chart, caption=paragraph([judgement, chart.caption]))
+
+
 def _tabs(result: Result) -> Iterator[Tab]:
     if has_subgroups(result):
-        views = [by_metric(result, subgroups)]
+        views = [by_metric(result, _explored)]
         yield Tab(N_("Groups"), views, [[result.once(metric_picker)]], place=6)
 
 

@@ -6,18 +6,25 @@ from gettext import NullTranslations
 from xml.etree import ElementTree
 
 import altair as alt
+import babel
 import ipywidgets as widgets
 import numpy as np
+import pandas as pd
 import pytest
 import vl_convert
 import xarray as xr
+from bs4 import BeautifulSoup
 
 import nbboot
 from nbboot.charts.figure import side_by_side
+from nbboot.jupyter.board import Slider
 from nbboot.jupyter.browser.canvas import Canvas
+from nbboot.present import findings
+from nbboot.present.drivers import drivers, input_text
+from nbboot.present.result import Result
 from nbboot.results.bootstrap_intervals import intervals_at
 from nbboot.words.language import ENGLISH, Language, speaking
-from tests.jupyter.examples import HOSTILE, MAKERS, NAMES, RUN, example, family, sine
+from tests.jupyter.examples import FEW, HOSTILE, MAKERS, NAMES, RUN, example, family, labelled, sine
 
 
 def canvases(explorer):
@@ -54,6 +61,10 @@ def test_every_control_works_on_a_loaded_file_and_changes_nothing(name, tmp_path
     ds = nbboot.load(example(name).nbboot.save(tmp_path / "result.nc"))
     before = ds.copy(deep=True)
     explorer = ds.nbboot.explore()
+    lead = BeautifulSoup(explorer.children[0].value, "html.parser")
+    said = [ds.nbboot.verdict().splitlines()[0], *(one.message for one in ds.nbboot.cautions)]
+    assert [p.text for p in lead.select("p")] == said and not lead.select("img")
+    assert [p.text for p in lead.select("details p")] == said[2:]
     for control in family(explorer):
         for value in positions(control):
             control.value = value
@@ -300,11 +311,118 @@ def test_another_language_keeps_the_tabs_and_marks_and_outlasts_the_call(name):
     english = example(name).nbboot.explore()
     with speaking(Language(ENGLISH.locale, Shouting())):
         explorer = example(name).nbboot.explore()
-    assert explorer.children[0].titles == tuple(map(str.upper, english.children[0].titles))
+    assert explorer.children[1].titles == tuple(map(str.upper, english.children[1].titles))
     explorer.control("COMPLEXITY").value = english.control("Complexity").value = 0
     assert marks_drawn(canvases(explorer)[0]) == marks_drawn(canvases(english)[0])
     assert panel(explorer, "ALL REFITS").caption.isupper()
     assert {"REFITS", "PILOT", "VARIANCE"} <= set(picture(canvases(explorer)[0]).itertext())
+
+
+@pytest.mark.parametrize(
+    ("locale", "labels", "typed", "label"),
+    [
+        ("en", ["degree 1", "degree 3", "degree 10"], "3", "degree 3"),
+        ("en", ["degree 1", "degree 3", "degree 10"], "degree 99", "degree 10"),
+        ("en", ["l2 = 1", "l2 = 0.1", "l2 = 1e-05"], "0.00001", "l2 = 1e-05"),
+        ("en", ["10", "1,000", "2,000"], "1000", "1,000"),
+        ("en", ["1%", "30%", "99%"], ".3", "30%"),
+        ("en", ["1%", "30%", "99%"], "30", "30%"),
+        ("en", ["30%", "1%", "99%"], "0.5%", "1%"),
+        ("en", ["1%", "likeliest class"], " Likeliest", "likeliest class"),
+        ("en", ["1%", "30%"], "what?", "1%"),
+        ("es", ["50 %", "97,5 %", "99 %"], "97,5", "97,5 %"),
+        ("es", ["50 %", "97,5 %", "99 %"], "0.975", "97,5 %"),
+        ("es", ["10", "1.000", "2.000"], "2000", "2.000"),
+    ],
+)
+def test_a_typed_value_picks_the_nearest_choice(locale, labels, typed, label):
+    with speaking(Language(babel.Locale(locale), NullTranslations())):
+        slider = Slider(options=labels)
+    slider.type(typed)
+    assert slider.label == label
+
+
+def test_an_interval_needs_a_draw_beyond_each_end():
+    explorer = example("bootstrap").nbboot.explore()
+    explorer.control("Confidence").value = 0.995
+    for replicates, bounds in {10: 0, 300: 0, 500: 2}.items():
+        explorer.control("Replicates").value = replicates
+        assert len(column(explorer, "distribution", "bounds", "x")) == bounds
+        assert "4,000" in panel(explorer, "distribution").caption
+
+
+def test_several_classes_open_on_the_saved_figures_and_calibration_follows_the_class():
+    ds = example("three classes")
+    explorer = ds.nbboot.explore()
+    for place in range(3):
+        explorer.control("Class").value = place
+        own, caption = ds.isel(label=place), panel(explorer, "finds and clears").caption
+        shown = re.findall(r"(?:finds|clears|flags,) (\d+)%", caption)
+        saved = [own.sensitivity, own.specificity, own.ppv]
+        np.testing.assert_allclose(np.array(shown, float) / 100, saved, atol=0.0051)
+        np.testing.assert_allclose(
+            panel(explorer, "honest").table.y, own.calibration.dropna("probability")
+        )
+
+
+def test_without_held_out_rows_several_classes_open_on_the_likeliest():
+    ds = example("three classes")
+    level = ds.sel(complexity=ds.chosen)
+    found = (level.prediction.argmax("label") == 0).weighted(level.truth.isel(label=0)).mean()
+    caption = panel(ds.drop_dims("threshold").nbboot.explore(), "trades").caption
+    assert f"finds {found.item():.0%} " in caption
+
+
+def test_a_class_keeps_its_colour():
+    table = labelled(list("aabbcddeeffggg"), rows=280)
+    result = Result(nbboot.validate(nbboot.Logistic([1]), table, "y", **FEW | {"replicates": 5}))
+
+    def colours(kind):
+        scale = findings.figures(result, kind)[0].layers[-1]["encoding"]["color"]["scale"]
+        return dict(zip(scale["domain"], scale["range"], strict=True))
+
+    assert colours("roc").items() < colours("calibration").items()
+    explorer = result.ds.nbboot.explore()
+    explorer.control("Effect on").value = 3
+    assert panel(explorer, "Effect of").layers[-1]["mark"]["color"] == colours("calibration")["d"]
+
+
+def test_groups_follow_the_metric_and_say_whether_the_worst_is_worse():
+    table = labelled([0, 1], rows=160).assign(site=["a", "b"] * 80)
+    table.loc[table.site == "b", "y"] = np.random.default_rng(0).integers(2, size=80)
+    ds = nbboot.validate(nbboot.Logistic([1]), table, "y", inputs=["x", "z"], by="site", **FEW)
+    explorer = ds.nbboot.explore()
+    for _, metric in explorer.control("Metric").options:
+        explorer.control("Metric").value = metric
+        [chart] = canvases(explorer)[-1].panels
+        saved = ds.subgroup_performance.sel(metric=metric).dropna("subgroup")
+        np.testing.assert_allclose(sorted(chart.table.get("value", [])), np.sort(saved))
+        assert "clearly worse where 'site' is 'b'" in chart.caption
+        picture(canvases(explorer)[-1])
+
+
+def test_what_drives_it_opens_on_an_input_that_helps():
+    ds = example("two classes").copy(deep=True)
+    ds.importance.loc["z"] = 2 * ds.importance.max()
+    ds.importance_interval.loc[{"input": "z", "bound": "lower"}] = -0.1
+    assert {one.label: one.matters for one in drivers(Result(ds))} == {"x": True, "z": False}
+    explorer = ds.nbboot.explore()
+    assert "not shown to help" not in panel(explorer, "Effect of x").caption
+    explorer.control("Input").label = "z"
+    assert "not shown to help" in panel(explorer, "Effect of z").caption
+
+
+def test_years_read_as_years():
+    year = np.repeat([2007, 2008, 2009], 15)
+    table = pd.DataFrame({"year": year, "y": year + np.random.default_rng(0).normal(0, 0.3, 45)})
+    explorer = nbboot.validate(nbboot.Linear(), table, "y", **FEW).nbboot.explore()
+    assert panel(explorer, "All refits").title.endswith("year is 2008")
+    assert "2009" in panel(explorer, "Effect of").caption
+    assert [input_text(value, 0.5) for value in (2008.64, 12345.0, 1.234)] == [
+        "2008.6",
+        "12,345",
+        "1.2",
+    ]
 
 
 def test_what_is_no_whole_result_is_refused():

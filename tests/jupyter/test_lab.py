@@ -179,6 +179,44 @@ def test_a_bootstraps_method_confidence_and_replicates(lab):
     lab.shows("Each method", "spans", "end.x", expected.sel(bound="upper"), 0.01)
 
 
+def test_a_value_typed_beside_a_slider_moves_it(lab):
+    def typed(label, text, key="Enter"):
+        readout = lab.control(label).locator(".widget-readout")
+        readout.click()
+        readout.press("Control+a")
+        readout.press_sequentially(text)
+        readout.press(key)
+        return readout
+
+    ds = explore(lab, "two classes")
+    expect(lab.notebook.locator(".nbboot-board")).to_contain_text(ds.nbboot.verdict()[:30])
+    lab.drawn(3)
+    typed("Refits", "5")
+    expect(lab.chart(FITS)).to_contain_text("5 refits")
+    lab.tab("Decisions")
+    lab.shows("honest", "cursor", "at.x", [0.5])
+    expect(typed("Threshold", "0.3")).to_have_text("30%")
+    lab.shows("honest", "cursor", "at.x", [0.3])
+    expect(typed("Threshold", "nonsense")).to_have_text("30%")
+    expect(typed("Threshold", "62", "Tab")).to_have_text("62%")
+    lab.shows("honest", "cursor", "at.x", [0.62])
+
+
+def test_a_notebook_without_its_kernel_shows_the_saved_picture(lab):
+    explore(lab, "bootstrap")
+    lab.drawn(4)
+    expect(lab.notebook.locator(".nbboot-saved")).to_be_hidden()
+    lab.command("docmanager:save")
+    shutil.copy(lab.root / "scratch.ipynb", lab.root / "reopened.ipynb")
+    lab.switch_to("reopened.ipynb")
+    error = lab.notebook.get_by_text("model not found")
+    expect(error).to_be_attached()
+    expect(error).to_be_hidden()
+    expect(lab.notebook.locator("img:visible")).to_have_count(1)
+    expect(lab.notebook.locator(".nbboot-saved")).to_contain_text("The mean of hours")
+    lab.problems.clear()  # JupyterLab logs the model that it could not find
+
+
 def test_a_comparisons_metric(lab):
     explore(lab, "comparison")
     lab.choose("Metric", "Mean absolute error")
@@ -355,7 +393,7 @@ def test_a_plot_and_an_explorer_survive_a_reload_on_a_slow_machine(lab):
     lab.command("docmanager:save")
     saved = lab.root / "scratch.ipynb"
     outputs = nbformat.read(saved, as_version=4).cells[0].outputs
-    assert ["image/png" in output.data for output in outputs] == [True, True]
+    assert ["image/png" in output.data for output in outputs] == [True, True, False]
     assert saved.stat().st_size < BUNDLE_BYTES / 2
     before = lab.late_starts
     lab.page.add_init_script(LATE_SCRIPTS)

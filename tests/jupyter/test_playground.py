@@ -46,3 +46,13 @@ def test_a_new_sample_keeps_the_level(playground):
     playground.control("New sample").click()
     assert not np.allclose(playground.estimate.targets, before)
     assert playground.control("Complexity").value == 2
+
+
+def test_the_bias_that_is_drawn_is_the_bias_that_is_counted(playground):
+    for level in (0, 3, 12):
+        playground.control("Complexity").value = level
+        for bars, cube in zip(
+            playground.panels(), (playground.truth, playground.estimate), strict=False
+        ):
+            drawn = ((bars.table["end"] - bars.table["y"]) ** 2).mean()
+            assert drawn == pytest.approx(cube.result.parts[level, 0], abs=0.05)

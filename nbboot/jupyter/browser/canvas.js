@@ -155,6 +155,20 @@ function mount(line, vega, place, el) {
   return { schedule, remove };
 }
 
+// Sends what is typed beside a slider of choices to the kernel, which moves the slider.
+async function sendTyped(manager, event) {
+  const { target, type, key } = event;
+  if (!target.matches?.(".widget-readout") || (type === "keydown" && key !== "Enter")) return;
+  const id = target.parentElement.className.match(/nbboot-slider-(\S+)/)?.[1];
+  if (!id) return;
+  event.preventDefault();
+  const slider = await manager.get_model(id);
+  const [typed, label] = [target.textContent, slider.get("_options_labels")[slider.get("index")]];
+  if (typed === label) return;
+  target.textContent = label; // it stands, if the text names no other choice
+  slider.send({ typed });
+}
+
 async function render({ model, el }) {
   const [line, vega] = [await follow(model, "line"), library(model)];
   el.style.setProperty("--nbboot-hint", JSON.stringify(model.get("hint")));
@@ -165,7 +179,14 @@ async function render({ model, el }) {
   themes.observe(document.body, { attributeFilter: ["data-jp-theme-light", "class"] });
   themes.observe(document.documentElement, { attributeFilter: ["theme"] });
   line.on("change", update);
+  const listening = new AbortController();
+  const typed = (event) =>
+    el.parentElement?.contains(event.target) && sendTyped(model.widget_manager, event);
+  for (const type of ["keydown", "focusout"]) {
+    document.addEventListener(type, typed, { capture: true, signal: listening.signal });
+  }
   return () => {
+    listening.abort();
     line.off("change", update);
     themes.disconnect();
     panels.forEach((panel) => panel.remove());

@@ -251,6 +251,6 @@ def test_the_input_that_gives_a_tiny_class_away_is_not_named():
 
 def test_the_owners_explorer_names_a_category_of_a_few_people():
     explorer = validated(nbboot.Linear(), clinic(1, 7), 7).nbboot.explore()
-    tabs = explorer.children[0]
+    tabs = explorer.children[-2]
     tabs.selected_index = tabs.titles.index("Error")
     assert any("'ward' is rare ward 0" in panel.caption for panel in explorer.panels())

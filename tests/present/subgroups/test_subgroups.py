@@ -36,7 +36,7 @@ def test_each_group_has_its_own_error_and_the_worst_is_named():
     assert page.table("Each group")[1][:2] == ["<b>noisy", "30"]
     assert page.ds["input"].values.tolist() == ["x", "site"]
     assert as_record(page.ds)["subgroups"]["calm"]["rows"] == 29
-    assert "Groups" in page.ds.nbboot.explore().children[0].titles
+    assert "Groups" in page.ds.nbboot.explore().children[-2].titles
 
 
 def test_a_small_pool_is_not_shown_and_an_array_will_do():
