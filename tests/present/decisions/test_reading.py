@@ -75,9 +75,16 @@ def test_a_rare_class_that_is_never_predicted_gets_a_threshold_that_works(rare):
 
 
 def test_a_rare_class_that_is_not_the_positive_one_needs_a_higher_threshold():
-    said = read(patients(-3, 0.8)).found
+    said = read(patients(-3, 0.8), positive="well").found
     assert said["neglected"]["labels"] == ["ill"]
     assert float(said["remedy.threshold"]["threshold"]) > 0.9
+
+
+def test_costs_have_set_the_threshold_so_no_other_is_offered():
+    page = read(patients(-3, 0.8), positive="ill", costs={"false_positive": 1, "false_negative": 2})
+    assert "above 33%, which follows from the costs" in page.text
+    assert "neglected" in page.found and not any(code.startswith("remedy") for code in page.found)
+    assert page.ds.nbboot.explore().control("Threshold").label == "33.33%"
 
 
 def test_scores_have_a_roc_curve_but_no_threshold_to_lower():

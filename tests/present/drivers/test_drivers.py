@@ -7,7 +7,7 @@ from sklearn.linear_model import LinearRegression
 
 import nbboot
 from nbboot.present import findings
-from nbboot.present.drivers import Driver
+from nbboot.present.drivers import TOPIC, Driver
 from nbboot.questions import importance
 from nbboot.stats.units import Units
 from nbboot.words.numbers import Share
@@ -48,6 +48,11 @@ def test_effects_follow_the_truth_within_their_bands(curved):
     np.testing.assert_allclose(along.effect, 0.6 * along.effect_x**2, atol=0.25)
 
 
+def test_two_sentences_lead_to_the_main_chart(curved):
+    _, lead, chart, *_ = TOPIC.section(Read(curved).result)
+    assert len(lead.split()) < 30 and chart.kind == "importance"
+
+
 def test_the_explorer_draws_the_input_that_is_picked(curved):
     explorer = curved.nbboot.explore()
     [tabs] = (child for child in explorer.children if hasattr(child, "titles"))
@@ -72,7 +77,7 @@ def test_near_copies_share_the_importance_of_their_information(model):
     page = Read(nbboot.validate(model, X, X.a + rng.normal(size=300), **QUICK))
     np.testing.assert_allclose(page.ds.importance.sel(input=["a", "copy"]), 1, atol=0.3)
     assert "'a' and 'copy' stand in for each other" in page.text
-    assert "None of this shows cause" in page.text
+    assert "That does not show cause" in page.text
 
 
 def test_a_category_can_stand_in_for_a_number_and_inputs_can_overlap():
