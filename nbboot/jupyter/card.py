@@ -9,10 +9,12 @@ from typing import Any
 import jinja2
 import pandas as pd
 import xarray as xr
+from markupsafe import Markup
 
 from nbboot.charts import render, theme
 from nbboot.present import findings
 from nbboot.present.result import Result
+from nbboot.report.page.sections import leading_kind
 from nbboot.words.language import gettext
 from nbboot.words.messages import say
 
@@ -43,16 +45,18 @@ def first_rows(table: pd.DataFrame, most: int) -> str:
 
 
 def card(ds: xr.Dataset, chart: bool = True) -> str:
-    """The verdict, the cautions and the main chart. It needs no script, so it survives saving."""
+    """The verdict, the cautions and the first chart. It needs no script, so it survives saving."""
     result = Result(ds)
     verdict, cautions = findings.paragraphs(result), findings.cautions(result)
-    pictures, alt = _pictures(ds) if chart else ({}, "")
+    if findings.decision(result):
+        verdict[0] = Markup("<b>{}</b>").format(verdict[0])
+    pictures, alt = _pictures(result) if chart else ({}, "")
     title, subtitle = findings.title(result), findings.subtitle(result)
     return str(_macros().card(title, subtitle, verdict, cautions, pictures, alt))
 
 
-def _pictures(ds: xr.Dataset) -> tuple[dict[str, tuple[str, int]], str]:
-    spec = findings.plot(ds).to_dict(validate=False)
+def _pictures(result: Result) -> tuple[dict[str, tuple[str, int]], str]:
+    spec = findings.plot(result.ds, leading_kind(result)).to_dict(validate=False)
     pictures = {}
     for shade in ("light", "dark"):
         picture, width, _ = render.png(spec | {"config": theme.config(dark=shade == "dark")})

@@ -137,7 +137,7 @@ def forest(
             for side, mark in {"above": above, "left": left, "right": right}.items()
         ),
     ]
-    height = (32 if table["main"].mean() >= 0.5 else 24) * len(table)
+    height = (32 if table["main"][1:].any() or len(table) < 3 else 24) * len(table)
     caption += marks.off_scale_note(table)
     return Figure(table, title, layers, height, caption=caption, alt=alt)
 

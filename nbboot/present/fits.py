@@ -24,7 +24,11 @@ from nbboot.words.messages import paragraph, say, say_n
 
 MOST_CURVES, MOST_STRETCHES, MOST_ROWS = 20, 30, 1_000
 # Their fits are formulas in all the rows. Any other may copy the rows nearest to a point.
-SMOOTH = ("Constant", "Linear", "Polynomial", "Ridge", "Spline", "Logistic")
+SMOOTH = (
+    *("Constant", "Linear", "Polynomial", "Ridge", "Spline", "Logistic"),
+    *("linear", "additive"),  # of Auto
+    *("LinearRegression", "LogisticRegression", "Lasso", "ElasticNet", "RidgeCV", "LassoCV"),
+)
 # A far row stretches the stored grid, and fewer steps than this among the others draw no curve.
 LEAST_STEPS = 8
 # The rows that a mean must seem to rest on, judged by how it varies between refits. That measure is
@@ -120,10 +124,14 @@ def _interpolated(lines: Lines, positions: np.ndarray) -> Lines:
     return lines._replace(positions=positions, values=values)
 
 
+def _is_smooth(result: Result) -> bool:
+    return (result.levels[result.focus] if result.family == "Auto" else result.family) in SMOOTH
+
+
 def _averaged(result: Result, place: int, output: int) -> Lines | None:
     """None if too few rows, or fits that copy too few of them, leave nothing to draw."""
     x, numeric = result.ds["x"].isel(input=place).values, _is_numeric(result, place)
-    y, smooth = point_targets(result)[:, output], result.family in SMOOTH
+    y, smooth = point_targets(result)[:, output], _is_smooth(result)
     stored, people = _stored(result, place, output), result.once(at_points)
     if at_rows := not (smooth and _rests_on_many(result, stored, x, y)):
         values = _stacked(result, ["truth", "fitted", "prediction"], output)
@@ -206,7 +214,7 @@ def _on_a_grid(result: Result, place: int, output: int) -> Lines:
     first, last = math.ceil(low / step), math.floor(high / step)
     lines = _interpolated(lines, np.linspace(first * step, last * step, 2 * (last - first) + 1))
     traces = result.ds["variance"].isel(complexity=result.focus) >= _TRACING * result.ds["noise"]
-    if result.simulated or result.family in SMOOTH or traces.mean() <= 0.5:
+    if result.simulated or _is_smooth(result) or traces.mean() <= 0.5:
         return lines
     return _blurred(lines, x)
 

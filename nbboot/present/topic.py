@@ -70,7 +70,7 @@ class Folded:
 
 @dataclass(frozen=True)
 class Plot:
-    """The chart of this kind, if the result has it. A mail shows the first few marked `mail`."""
+    """The chart of this kind, if the result has it. `mail` marks one that may lead a page."""
 
     kind: str
     mail: bool = False

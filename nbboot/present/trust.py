@@ -178,6 +178,11 @@ def _stands_out(result: Result, table: pd.DataFrame) -> bool:
     return bool(error * (lower / error) ** stretch > _overall(result, table.drop(index=worst)))
 
 
+def has_worst_region(result: Result) -> bool:
+    """Whether some range of an input is worse than chance explains."""
+    return any(_stands_out(result, bins(result, place)) for place in result.once(_ranked))
+
+
 def _worst_region(result: Result) -> str:
     tables = {place: bins(result, place) for place in result.once(_ranked)}
     if not tables:

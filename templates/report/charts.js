@@ -17,12 +17,13 @@
     figure.classList.add("drawn");
     if (stretches) {
       let width = spec.width;
-      addEventListener("resize", () => {
+      // A fold that opens resizes its charts, as a window does.
+      new ResizeObserver(() => {
         if (figure.clientWidth && figure.clientWidth !== width) {
           width = figure.clientWidth;
           view.width(width).runAsync();
         }
-      });
+      }).observe(figure);
     }
   }
 

@@ -49,8 +49,8 @@ def words_of(markup):
 
 def frame():
     parts = [
-        fragment("verdict", ["1"], []),
-        fragment("cautions", []),
+        fragment("verdict", ["1"], [], None),
+        fragment("cautions", [], [], ""),
         fragment("table", Table("2", ["3"], [["4"]])),
         fragment("methods", "5", [], {}, "6"),
     ]

@@ -4,6 +4,7 @@ import os
 import re
 from dataclasses import dataclass, field
 from pathlib import Path
+from textwrap import shorten
 from typing import Any
 from urllib.parse import quote
 
@@ -27,6 +28,8 @@ from nbboot.words.numbers import Estimate
 
 GENERATOR = "nbboot batch"
 _QUOTED = re.compile(r"""(?<!\w)(?P<mark>['"])(?:\\.|[^\\])*?(?P=mark)""")
+_PIECE = re.compile(_QUOTED.pattern + r"|\S+")
+_WORD, _PLAIN = re.compile(r"[^\W\d_]+"), re.compile(r"\(?[A-Za-z_-]*\)?[.,:;]?")
 
 
 @dataclass(frozen=True)
@@ -57,11 +60,17 @@ def record(ds: xr.Dataset) -> dict[str, Any]:
         "cautions": len(findings.cautions(ds)),
     }
     kind = schema.kind_of(ds)
+    if decision := findings.decision(ds):
+        found["decision"] = {"code": decision.code, "title": decision.title}
     if kind == "validation":
         result = Result(ds)
         metric = lead_metric(result)
         figures = str(metric_estimate(metric, result.with_bounds("performance", metric=metric)))
-        found |= {"measure": name_of(metric), "figures": figures, "model": result.model_phrase}
+        baseline = result.estimate(metric).beside(result.baseline(metric))
+        measure = say(
+            "{metric}; {baseline} with no model", metric=name_of(metric), baseline=baseline
+        )
+        found |= {"measure": measure, "figures": figures, "model": result.model_phrase}
     elif kind == "bootstrap" and ds["estimate"].ndim == 0:
         figures = str(Estimate(float(ds["estimate"]), *ds["interval"].values))
         found |= {"measure": say("Estimate"), "figures": figures}
@@ -69,15 +78,34 @@ def record(ds: xr.Dataset) -> dict[str, Any]:
 
 
 def problem(error: Exception, job: Job) -> str:
-    """The index may be published, so it quotes names but no folder, cell or error of user code."""
+    """The index may be published, so it quotes names but no folder or cell."""
     if isinstance(error, KernelDiedError):
         return str(error)
-    if isinstance(error, FitError):
-        return say("The model could not be fitted. The command's output has the details.")
-    if not isinstance(error, InputError):
+    if not isinstance(error, InputError | FitError):
         return say("The run broke off. The command's output has the details.")
     public = {repr(name): repr(name) for name in _column_names(job.run)} | _given_texts(job.run)
+    if isinstance(error, FitError):
+        return _without_cells(str(error), job.run, public)
     return _QUOTED.sub(lambda quoted: public.get(quoted[0], "'...'"), str(error))
+
+
+def _without_cells(message: str, run: Run, public: dict[str, str]) -> str:
+    """A model's own error may hold anything, so only plain words that no cell has are kept."""
+    try:
+        cells = run.open(str(run.table)).cells().to_numpy().ravel()
+    except InputError:
+        return say("The model could not be fitted. The command's output has the details.")
+    private = set(_WORD.findall(" ".join(set(cells)).casefold()))
+
+    def shown(found: re.Match[str]) -> str:
+        text = found[0]
+        if found["mark"]:
+            return public.get(text, "'...'")
+        is_plain = _PLAIN.fullmatch(text) and private.isdisjoint(_WORD.findall(text.casefold()))
+        return text if is_plain else "..."
+
+    line = _PIECE.sub(shown, message.partition("\n")[0])
+    return shorten(re.sub(r"\.\.\.( \.\.\.)+", "...", line), 300, placeholder=" ...")
 
 
 def _column_names(run: Run) -> list[str]:

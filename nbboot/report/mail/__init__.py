@@ -31,7 +31,7 @@ def check(to: str | Iterable[str], *, eml: FilePath | None = None) -> None:
 
 
 def send(report: FilePath, to: str | Iterable[str], *, eml: FilePath | None = None) -> None:
-    """Mail a report's verdict and main charts, with the page attached.
+    """Mail a report's first screen, with the page attached.
 
     The environment names the server (``NBBOOT_SMTP_URL``), the sender (``NBBOOT_MAIL_FROM``) and
     the login (``NBBOOT_SMTP_PASSWORD``, or ``NBBOOT_SMTP_TOKEN`` for OAuth). A draft needs none.

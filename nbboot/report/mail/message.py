@@ -20,7 +20,6 @@ from nbboot.report.resources import templates
 from nbboot.words.messages import say, say_n
 
 MAX_PAGE_BYTES = 15_000_000  # base64 adds a third, and most servers stop at 25 MB
-MAX_CHARTS = 4
 PNG_PREFIX = "data:image/png;base64,"
 
 # Bytes of markup that each part may fill. Gmail clips a body at 102 KB, and base64 adds a third.
@@ -73,14 +72,15 @@ def read_digest(report: Path) -> Digest:
             "Remove the largest outputs that were added to its notebook."
         )
     try:
-        charts = [_chart(image) for image in soup.select("figure[data-mail] img")[:MAX_CHARTS]]
+        charts = [_chart(image) for image in soup.select("figure[data-mail] img", limit=1)]
     except ValueError as error:
         raise InputError(f"{shown} has a damaged chart. Write the report again.") from error
     if not (verdict := _section(soup.select("#verdict p"))):
         raise InputError(f"{shown} has no verdict. Write the report again.")
     title = _shorten(soup.title.get_text() if soup.title else "", TITLE_BYTES)
     title = title or say("nbboot report")
-    return Digest(report.name, page, title, verdict, _section(soup.select("#cautions li")), charts)
+    cautions = _section(soup.select("#cautions > ul li"), len(soup.select("#cautions details li")))
+    return Digest(report.name, page, title, verdict, cautions, charts)
 
 
 def _chart(image: Tag) -> InlineImage:
@@ -95,20 +95,18 @@ def _chart(image: Tag) -> InlineImage:
     )
 
 
-def _section(items: list[Tag]) -> list[str]:
+def _section(items: list[Tag], folded: int = 0) -> list[str]:
     texts: list[str] = []
     room = SECTION_BYTES
     for item in items:
         text = _shorten(item.get_text(), TEXT_BYTES)
         room -= _size(text) + MARKUP_BYTES
         if room < 0:
-            left = len(items) - len(texts)
-            more = say_n(
-                "The attached report has {n} more.", "The attached report has {n} more.", n=left
-            )
-            return [*texts, more]
+            break
         texts.append(text)
-    return texts
+    left = len(items) + folded - len(texts)
+    more = say_n("The attached report has {n} more.", "The attached report has {n} more.", n=left)
+    return [*texts, more] if left else texts
 
 
 def _size(text: str) -> int:

@@ -32,7 +32,7 @@ _POLICY = (
 
 @dataclass(frozen=True)
 class Shown:
-    """At most one of `image`, `html`, `markdown` and `text` is set. `markdown` is rendered."""
+    """At most one of `image`, `html`, `markdown`, `text` and `folded` is set."""
 
     image: str = ""
     alt: str = ""
@@ -44,6 +44,9 @@ class Shown:
     ours: bool = False
     markdown: str = ""
     text: str = ""
+    folded: tuple["Shown", ...] = ()
+    summary: str = ""
+    anchor: str = ""
 
 
 def export(notebook: Any, *, static: bool = False) -> str:
@@ -87,6 +90,9 @@ def shown(output: dict[str, Any]) -> Shown:
     data, metadata = output.get("data", {}), output.get("metadata", {})
     if metadata.get("nbboot", {}).get("notebook_only"):
         return Shown()
+    if fold := metadata.get("nbboot", {}).get("fold"):
+        inside = tuple(map(shown, fold["outputs"]))
+        return Shown(folded=inside, summary=fold["summary"], anchor=fold["anchor"])
     spec = _spec(data)
     if spec and "image/png" not in data:
         if not can_draw_pictures():

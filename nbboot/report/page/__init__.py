@@ -1,6 +1,7 @@
 """A result as a page: shown in a notebook, or written to a file with no kernel and no refit."""
 
 from collections.abc import Iterator
+from itertools import takewhile
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -8,11 +9,12 @@ from typing import Any
 import xarray as xr
 from markupsafe import Markup
 
+from nbboot.charts.figure import WIDTH
 from nbboot.charts.render import mime_bundle
 from nbboot.errors import InputError
 from nbboot.present import findings
 from nbboot.present.result import Result
-from nbboot.report.page.sections import fragment, pieces
+from nbboot.report.page.sections import CLOSING, Opening, Picture, fragment, pieces
 from nbboot.results.files import ANYONE, OWNER, replacing
 
 
@@ -71,14 +73,35 @@ def outputs(ds: xr.Dataset, title: str | None, show_rows: bool) -> Iterator[dict
     result = Result(ds, show_rows)
     title = str(title or findings.title(result))
     yield _html(fragment("header", title, findings.subtitle(result)), title=title)
-    for piece in pieces(result):
-        if isinstance(piece, str):
-            yield _html(piece)
+    rest = pieces(result)
+    for piece in rest:
+        if isinstance(piece, Opening):
+            yield _fold(piece, list(takewhile(lambda inner: inner != CLOSING, rest)))
             continue
-        data, metadata = mime_bundle(piece.figure.spec, piece.figure.alt)
-        role = {"caption": piece.figure.caption, "mail": piece.mail}
-        yield {"data": data, "metadata": metadata | {"nbboot": role}}
-        yield _html(fragment("note", piece.figure.caption), notebook_only=True)
+        yield _output(piece)
+        if isinstance(piece, Picture):
+            yield _html(fragment("note", piece.figure.caption), notebook_only=True)
+
+
+def _output(piece: str | Picture) -> dict[str, Any]:
+    if isinstance(piece, str):
+        return _html(piece)
+    data, metadata = mime_bundle(piece.figure.spec, piece.figure.alt)
+    role = {"caption": piece.figure.caption, "mail": piece.mail}
+    return {"data": data, "metadata": metadata | {"nbboot": role}}
+
+
+def _fold(opening: Opening, inside: list[str | Picture]) -> dict[str, Any]:
+    """A fold cannot span outputs. A notebook gets one with pictures, and `export` its parts."""
+    parts = list(map(_output, inside))
+    markup = (
+        piece
+        if isinstance(piece, str)
+        else fragment("picture", part["data"].get("image/png"), piece.figure, WIDTH)
+        for piece, part in zip(inside, parts, strict=True)
+    )
+    fold = {"summary": opening.summary, "anchor": opening.anchor, "outputs": parts}
+    return _html("".join([opening, *markup, CLOSING]), fold=fold)
 
 
 def _html(markup: str, **role: Any) -> dict[str, Any]:

@@ -42,8 +42,8 @@ def test_the_received_body_of_a_real_report_renders(received, browser, tmp_path,
     assert requests == []
     assert tab.inner_text("h1") == message["Subject"] == TITLE
     shown = " ".join(tab.inner_text("body").split())
-    for text in (ds.nbboot.verdict(), *(caution.message for caution in ds.nbboot.cautions)):
+    for text in (ds.nbboot.verdict(), *(caution.message for caution in ds.nbboot.cautions[:1])):
         assert " ".join(text.split()) in shown
     loaded = tab.evaluate("[...document.images].filter(i => i.naturalWidth && i.alt).length")
-    assert loaded == len(images) > 0
+    assert loaded == len(images) == 1
     assert tab.evaluate("document.documentElement.scrollWidth") <= width

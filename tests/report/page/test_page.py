@@ -29,7 +29,7 @@ def test_every_kind_keeps_the_contract_with_mail(page, parse, result, kind):
     assert [li.text for li in soup.select("section#cautions li")] == list(
         map(str, ds.nbboot.cautions)
     )
-    assert 2 <= len(soup.select("figure[data-mail]")) <= 3
+    assert soup.select("figure[data-mail]") == [soup.figure]
     for figure in soup.select("figure"):
         assert figure.img["src"].startswith("data:image/png;base64,")
         assert len(figure.img["alt"]) > 30 and figure.figcaption.text
@@ -39,8 +39,9 @@ def test_every_kind_keeps_the_contract_with_mail(page, parse, result, kind):
 
 def test_sections_come_in_order(page, parse):
     anchors = [tag["id"] for tag in parse(page("binary")).select("main [id]")]
-    topics = "error decisions complexity split more-data drivers trust calibration"
-    assert anchors == f"verdict cautions {topics} methods".split()
+    folded = ["error", "decisions", "more-data", "trust", "calibration", "table", "methods"]
+    assert anchors == ["verdict", "cautions", "complexity", "split", "drivers", "more", *folded]
+    assert [tag["id"] for tag in parse(page("binary")).select("details[id]:not([open])")] == folded
 
 
 def test_the_page_holds_every_paragraph_of_every_topic_and_its_references(page, parse, result):
@@ -58,6 +59,11 @@ def test_even_noise_has_no_worst_region(page, parse):
 
 def test_charts_draw_in_chromium_and_fit_a_phone(page, visit, kind):
     tab = visit(page(kind), width=360)
+    tab.evaluate("document.querySelectorAll('details').forEach(fold => fold.open = true)")
+    tab.wait_for_function(
+        "() => [...document.querySelectorAll('.live svg')]"
+        ".every(svg => svg.clientWidth > 300 && svg.clientWidth < 340)"
+    )
     assert tab.locator("figure .live svg").count() == tab.locator("figure").count() > 0
     spill = "Math.max(...[document.documentElement, ...document.querySelectorAll('.live')]"
     assert tab.evaluate(f"{spill}.map(e => e.scrollWidth - e.clientWidth))") <= 1
@@ -77,6 +83,10 @@ def test_a_table_says_that_it_scrolls_only_when_it_does(page, visit):
 def test_pictures_show_without_scripts_and_in_print(page, visit):
     silent, printed = visit(page("binary"), scripts=False), visit(page("binary"))
     printed.emulate_media(media="print")
+    assert printed.locator("#methods p").first.is_visible()
+    assert not silent.locator("#methods p").first.is_visible()
+    for summary in silent.locator("summary").all():
+        summary.click()
     for tab in (silent, printed):
         widths = [image.bounding_box()["width"] for image in tab.locator("figure img").all()]
         assert len(widths) >= 10 and min(widths) > 400
