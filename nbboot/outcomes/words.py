@@ -42,7 +42,7 @@ CLASS_WORDS = Words(
     exact=_WRONG,
     baseline=N_("Always guessing the commonest class would miss {baseline}."),
     improvement=N_(
-        "The model removes {gain:percent} of the Brier score, the error in the probabilities."
+        "On held-out rows, the model removes {gain:percent} of the error in the probabilities."
     ),
     headline_title=N_("Error rate"),
     error_title=N_("Brier score"),

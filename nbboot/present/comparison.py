@@ -11,6 +11,7 @@ from nbboot.charts import marks
 from nbboot.charts.controls import Tab
 from nbboot.charts.figure import Figure
 from nbboot.present.axes import forest, interval_row, metric_axis, metric_title
+from nbboot.present.error import blanket_costs, is_telling
 from nbboot.present.pickers import ERROR_TAB, by_metric
 from nbboot.present.readings import bounds_of, by_metrics, known_metrics, lead_metric, read_out
 from nbboot.present.result import Result
@@ -74,14 +75,12 @@ def _against_first(result: Result) -> Iterator[Finding]:
 def _winner(result: Result) -> Iterator[Finding]:
     """Of three or more models."""
     found = result.once(_standing)
-    message = N_("{model:quoted} has the best {metric} of the {n} models.")
-    metric = in_sentence(result.main_metric)
-    yield finding("best", message, model=found.best, metric=metric, n=len(found.ranked))
-    if found.tied:
-        yield finding("tied", "The data cannot tell it from {models:quoted}.", models=found.tied)
     if found.beaten:
-        message = N_("It predicts {target:quoted} better than {models:quoted}.")
-        yield finding("beats", message, target=result.target, models=found.beaten)
+        message = N_("{model:quoted} predicts {target:quoted} better than {models:quoted}.")
+        yield finding("beats", message, model=found.best, target=result.target, models=found.beaten)
+    if found.tied:
+        message = N_("The data cannot tell {model:quoted} from {models:quoted}.")
+        yield finding("tied", message, model=found.best, models=found.tied)
 
 
 def _errors(result: Result) -> Iterator[Finding]:
@@ -91,8 +90,12 @@ def _errors(result: Result) -> Iterator[Finding]:
         metric = lead_metric(result)
         message = N_("That goes by squared errors, which a few huge misses dominate.")
         yield finding("long_tail", message)
+    elif metric == "brier" and not result.asked_metrics:
+        metric = result.outcome.headline_metric
+        yield finding("by_probabilities", "That goes by their probabilities.")
     errors = {name: result.estimate(metric, model=name) for name in models[:MOST_SPOKEN]}
-    each = [say("{error} for {model:quoted}", error=e, model=m) for m, e in errors.items()]
+    shown = {name: error if is_telling(error) else error.point for name, error in errors.items()}
+    each = [say("{error} for {model:quoted}", error=e, model=m) for m, e in shown.items()]
     yield finding(
         "errors",
         "On {cases}, the {metric} to expect is {errors}.",
@@ -100,7 +103,9 @@ def _errors(result: Result) -> Iterator[Finding]:
         metric=in_sentence(metric),
         errors=each,
     )
-    if np.isfinite(baseline := result.baseline(metric)):
+    if metric == "cost":
+        yield blanket_costs(result, errors[models[0]])
+    elif np.isfinite(baseline := result.baseline(metric)):
         text = errors[models[0]].beside(baseline)
         yield finding("baseline", "Using no model gives {baseline}.", baseline=text)
 
@@ -114,7 +119,7 @@ def _summary(result: Result) -> pd.DataFrame:
 
 def _verdict(result: Result) -> list[list[Finding]]:
     conclusion = _winner(result) if has_field(result) else _against_first(result)
-    return [list(conclusion), list(_errors(result))]
+    return [[*conclusion, *_errors(result)]]
 
 
 def _allowance(result: Result) -> str:

@@ -14,13 +14,11 @@ from nbboot.present.readings import (
     has_headline,
     has_signal,
     held_out_losses,
-    is_beaten,
-    is_exact,
     left_out,
     picks,
 )
 from nbboot.present.result import Result
-from nbboot.present.topic import Block, Folded, Heading, Method, Plot, Table, Tile, Topic
+from nbboot.present.topic import Block, Folded, Heading, Judgement, Method, Plot, Table, Topic
 from nbboot.results.contents.model import COMPLEXITY
 from nbboot.words.language import N_
 from nbboot.words.messages import Finding, finding, finding_n, paragraph, say, say_n
@@ -53,16 +51,22 @@ def _choice(result: Result) -> Finding:
     if result.facts["alike_levels"]:
         message = N_("All {n} levels of {family} predict the same, so the choice does not matter.")
         return finding("choice.alike", message, n=len(result.levels), family=result.family)
-    if result.family == "Auto" and level in AUTO_KINDS:
-        model = say("{model} ({description})", model=model, description=say(AUTO_KINDS[level]))
-    if is_beaten(result) or not has_signal(result):
-        message = N_("Of the levels tried, the choice fell on {model}.")
-        return finding("choice.unadvised", message, model=model, level=level)
-    return finding("choice", "Use {model}.", model=model, level=level)
+    return finding("choice", "The choice fell on {model}.", model=model, level=level)
 
 
-def _own_score(result: Result) -> Iterator[Finding]:
-    yield finding(
+def _unjudged(result: Result) -> Judgement | None:
+    """A selection has no honest error, and none for using no model."""
+    if has_headline(result):
+        return None
+    flatters = N_("A choice of level is no test of the model: a winner's own score flatters it.")
+    alone = N_("This score was not set against using no model.")
+    reason = finding("reason.selection", flatters if _matters(result) else alone)
+    step = finding("next.validate", "Next, run validate, which gives the error on new data.")
+    return Judgement("unproven", reason, step)
+
+
+def _own_score(result: Result) -> Finding:
+    return finding(
         "score",
         "The cross-validated {metric} of {model} for {target:quoted} is about {error:rough}.",
         metric=in_sentence(result.outcome.error_metric),
@@ -70,9 +74,6 @@ def _own_score(result: Result) -> Iterator[Finding]:
         target=result.target,
         error=result.outcome.as_error(held_out_losses(result)[result.focus]),
     )
-    if _matters(result):
-        message = N_("A winner's own score flatters it; validate gives the error on new data.")
-        yield finding("score.flatters", message)
 
 
 def _verdict(result: Result) -> Iterator[Finding | list[Finding]]:
@@ -80,7 +81,7 @@ def _verdict(result: Result) -> Iterator[Finding | list[Finding]]:
     if result.has_choice:
         yield [_choice(result), *(_rivals(result) if is_main and _matters(result) else ())]
     if is_main:
-        yield list(_own_score(result))
+        yield _own_score(result)
     if "test_error" in result:
         yield finding_n(
             "holdout",
@@ -95,6 +96,8 @@ def _verdict(result: Result) -> Iterator[Finding | list[Finding]]:
 def _cautions(result: Result) -> Iterator[Finding]:
     edge = result.facts["grid_edge"]
     if not edge or not result.ordered or result.facts["alike_levels"]:
+        return
+    if as_good(result)[-2 if edge == "complex" else 1]:  # the curve is flat there
         return
     fit = float(result.ds["score"].reindex(criterion=["train"]).min())
     separated = math.isfinite(result.outcome.largest_loss) and fit < SEPARATED
@@ -140,12 +143,6 @@ def _record(result: Result) -> list[tuple[str, Any]]:
     return [("model", result.family), ("chosen", name)]
 
 
-def _tiles(result: Result) -> Iterator[Tile]:
-    if has_headline(result) and _matters(result) and not is_exact(result):
-        title = say("Chosen {level_name}", level_name=result.level_title)
-        yield Tile(title, result.levels[result.focus], say("of {n} tried", n=len(result.levels)))
-
-
 def _score_column(values: np.ndarray) -> list[str]:
     """Enough digits to tell the best few apart."""
     best, gap = np.unique(values[np.isfinite(values)])[:4], 0.0
@@ -169,6 +166,7 @@ def _scores_table(result: Result) -> Table:
     key = "; ".join(f"{short_name(c)}: {in_sentence(c)}" for c in _ABBREVIATED if c in criteria)
     picked = "; ".join(f"{name_of(r)}: {result.levels[p]}" for r, p in picks(result).items())
     notes = [
+        paragraph(_steadiness(result) if _matters(result) else ()),
         say("{key}. Wins is the share of resamples that choose the level.", key=key),
         say("Each rule's pick. {picks}.", picks=picked),
         *left_out(result, ["loo", "aic", "bic", "regularized", "mdl", "bayes"]),
@@ -179,14 +177,12 @@ def _scores_table(result: Result) -> Table:
         paragraph([caption, axes.ranked_note(result).strip()]),
         [result.level_title, *columns],
         [rows[place] for place in result.shown],
-        notes,
+        list(filter(None, notes)),
         marked=result.shown.index(result.focus),
     )
 
 
-def _steadiness(result: Result) -> Iterator[Finding | str]:
-    if has_headline(result):  # or else the verdict has them
-        yield from _rivals(result)
+def _steadiness(result: Result) -> Iterator[str]:
     if len(made := list(picks(result).values())) > 1:
         yield say_n(
             "Of {rules} common rules for choosing, {n} picks {level}.",
@@ -207,8 +203,11 @@ def _section(result: Result) -> Iterator[Block]:
         return
     how_complex, which = say("How complex should it be?"), say("Which model should it be?")
     yield Heading("complexity", how_complex if result.ordered else which)
-    if _matters(result):
-        yield paragraph(_steadiness(result))
+    if result.family == "Auto" and (level := result.levels[result.focus]) in AUTO_KINDS:
+        message = N_("The model {name:quoted} is {description}.")
+        yield say(message, name=level, description=say(AUTO_KINDS[level]))
+    if _matters(result) and not is_main:  # or else the verdict has them
+        yield from _rivals(result)
     yield Plot("complexity", mail=True)
     if not result.facts["alike_levels"]:
         yield Plot("criteria", mail=is_main)
@@ -220,11 +219,11 @@ def _section(result: Result) -> Iterator[Block]:
 TOPIC = Topic(
     kinds=COMPLEXITY.kinds,
     title=lambda result: say("Choosing a model for {target}", target=result.target),
+    decision=_unjudged,
     verdict=_verdict,
     cautions=_cautions,
     methods=_methods,
     summary=_summary,
     record=_record,
-    tiles=_tiles,
     section=_section,
 )

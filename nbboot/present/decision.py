@@ -1,18 +1,70 @@
 """Can I use this model, and what should I do next?"""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
-from nbboot.present.readings import has_signal
+import numpy as np
+
+from nbboot.present.learning import WORTH_COLLECTING
+from nbboot.present.readings import (
+    AT_MOST_SMALL,
+    FEW_GROUPS,
+    NEGLIGIBLE,
+    Merit,
+    acted_metric,
+    has_open_top,
+    has_signal,
+    is_beaten,
+    is_exact,
+    judged,
+    merit_of_actions,
+    merit_of_predictions,
+    outlook,
+    ranks_cases,
+    training_groups,
+)
 from nbboot.present.result import Result
-from nbboot.present.topic import Judgement, Paragraph, Topic
+from nbboot.present.split import measured_parts, noise_is_bound
+from nbboot.present.topic import Code, Judgement, Paragraph, Topic
 from nbboot.words.language import N_
 from nbboot.words.messages import Finding, finding, paragraph, say
+from nbboot.words.names import in_sentence
+from nbboot.words.numbers import Rate, confidence_text, figure
+
+# A class is seldom found if the model misses more of its cases than it finds.
+SELDOM = 0.5
 
 _LEADS = {
     "use": N_("Fit to use."),
     "unproven": N_("Not proven."),
     "do_not_use": N_("Do not use."),
     "invalid": N_("Not valid."),
+}
+# What each merit means for numbers, for classes, and for classes whose mistakes have a price.
+_OF_NUMBERS = {
+    Merit.BETTER: N_("The model does better than guessing."),
+    Merit.SLIGHT: N_("The model's lead over guessing may be too small to matter."),
+    Merit.AHEAD: N_("The model's lead over guessing may be luck."),
+    Merit.BEHIND: N_("The model did no better than guessing on these rows."),
+    Merit.NO_BETTER: N_("The model is no better than guessing."),
+}
+_OF_CLASSES = _OF_NUMBERS | {
+    Merit.BETTER: N_("The model picks the right class more often than guessing."),
+}
+_OF_TWO_CLASSES = _OF_CLASSES | {
+    Merit.BEHIND: N_("The model's yes and no were no better than guessing on these rows."),
+    Merit.NO_BETTER: N_("The model's yes and no are no better than guessing."),
+}
+_OF_COSTS = _OF_NUMBERS | {
+    Merit.BETTER: N_("Acting on the model costs less than treating every case alike."),
+    Merit.AHEAD: N_("The model's saving over treating every case alike may be luck."),
+    Merit.BEHIND: N_("On these rows, the model saved nothing over treating every case alike."),
+    Merit.NO_BETTER: N_("The model saves nothing over treating every case alike."),
+}
+_LIMITS = {
+    "within": N_("Its {metric} is within your limit of {limit}."),
+    "near": N_("Its {metric} of {error.point} is not shown to be within your limit of {limit}."),
+    "over": N_("Its {metric} of {error.point} is over your limit of {limit}."),
 }
 
 
@@ -43,15 +95,149 @@ def lead(judged: Judgement) -> Finding:
     return finding("decision." + judged.code, _LEADS[judged.code])
 
 
+def _is_priced(result: Result) -> bool:
+    """A threshold prices the two mistakes, as costs do."""
+    return bool(result.settings.get("costs") or result.settings["threshold"] != 0.5)
+
+
+def _against_none(result: Result, merit: Merit) -> Finding:
+    if _is_priced(result):
+        message = _OF_COSTS[merit]
+    elif result.facts["labels"]:
+        message = (_OF_TWO_CLASSES if result.outcome.has_threshold else _OF_CLASSES)[merit]
+    elif has_open_top(result) and merit in (Merit.AHEAD, Merit.BEHIND):
+        message = N_("Once its few huge misses count, the model is not shown to beat guessing.")
+    else:
+        message = _OF_NUMBERS[merit]
+    return finding("reason." + merit.name.lower(), message)
+
+
+def _against_limit(result: Result) -> Finding | None:
+    if (limit := result.settings.get("good_enough")) is None:
+        return None
+    metric = acted_metric(result)
+    error = result.estimate(metric, **judged(result))
+    place = "within" if error.upper <= limit else "over" if error.lower > limit else "near"
+    given = confidence_text(limit) if isinstance(error, Rate) else figure(limit, digits=10)
+    message = _LIMITS[place]
+    return finding("limit." + place, message, metric=in_sentence(metric), error=error, limit=given)
+
+
+def _seldom_found(result: Result) -> Iterator[Finding]:
+    """Of three or more classes; the verdict has the rates for two."""
+    if "sensitivity" not in result or result.outcome.has_threshold:
+        return
+    shares, labels = result.ds["sensitivity"].values, result.facts["labels"]
+    order = np.argsort(shares, kind="stable").tolist()
+    if seldom := [k for k in order if shares[k] < SELDOM and k not in result.withheld.decisions]:
+        message = N_("{share:percent} of the {label:quoted} cases")
+        found = [say(message, share=shares[k], label=labels[k]) for k in seldom]
+        message = N_("It finds only {found}.")
+        yield finding("seldom_found", message, found=found, labels=[labels[k] for k in seldom])
+
+
+def _more_rows(result: Result) -> Finding:
+    rows = N_("Next, collect more rows: twice as many would cut the error by about {cut:percent}.")
+    groups = N_(
+        "Next, collect more groups: twice as many would cut the error by about {cut:percent}."
+    )
+    # The gain is a share of the loss, and a reader thinks of the error, which may be its root.
+    cut = 1 - float(result.outcome.as_error(1 - float(result.ds["gain"])))
+    return finding("next.rows", groups if result.settings["groups"] else rows, cut=cut)
+
+
+def _to_settle(result: Result) -> Finding:
+    rows = N_("Next, collect more rows to settle it.")
+    groups = N_("Next, collect more groups to settle it.")
+    return finding("next.settle", groups if result.settings["groups"] else rows)
+
+
+def _to_improve(result: Result) -> Finding:
+    """From the largest part of the error."""
+    if is_exact(result):
+        return finding("next.check", "Next, check it on new rows.")
+    parts = measured_parts(result) if "share" in result else {}
+    largest = max(parts, key=lambda part: parts[part], default="")
+    gain = float(result.ds["gain"]) if outlook(result) in WORTH_COLLECTING else 0
+    if largest == "bias2":
+        return finding("next.richer", "Next, try a richer model: this one misses a pattern.")
+    if largest == "variance" and not (gain and result.has_choice):
+        message = N_("Next, try a simpler model: this one follows its rows too closely.")
+        return finding("next.simpler", message)
+    # Without a floor, what is unexplained may be pattern that more rows would bring out.
+    if largest == "variance" or (gain >= AT_MOST_SMALL and noise_is_bound(result)):
+        return _more_rows(result)
+    return finding("next.inputs", "To do better, look for inputs that say more about the target.")
+
+
+def _to_use_ranking(result: Result) -> Finding:
+    if result.facts["output"] != "probability":
+        message = N_("Next, use a model that gives probabilities, and give a threshold or costs.")
+        return finding("next.probabilities", message)
+    if result.outcome.has_threshold:
+        return finding("next.costs", "Next, give a threshold, or the costs of the two mistakes.")
+    message = N_("Next, set the class that matters against the rest, and give costs.")
+    return finding("next.two_classes", message)
+
+
+def _is_promising(result: Result) -> bool:
+    """Whether the estimates would do, if only they were surer."""
+    metric, limit = acted_metric(result), result.settings.get("good_enough")
+    error = result.estimate(metric, **judged(result)).value
+    if result.once(merit_of_actions) in (Merit.BEHIND, Merit.NO_BETTER):
+        return False
+    is_ahead = result.facts["labels"] or error < (1 - NEGLIGIBLE) * result.baseline(metric)
+    return bool(is_ahead and (limit is None or error <= limit))
+
+
+def _doubts(result: Result, merit: Merit) -> Iterator[tuple[Finding, Finding]]:
+    """What else stands between the model and its use, each with its remedy."""
+    if result.facts["labels"] and not _is_priced(result):
+        predictions = result.once(merit_of_predictions)
+        if merit is not Merit.BETTER and ranks_cases(result):
+            reason = finding("reason.ranks", "It does rank the cases better than chance.")
+            yield reason, _to_use_ranking(result)
+        elif merit is Merit.BETTER and not predictions.is_sure_gain:
+            reason = finding("reason.probabilities", "But its probabilities are not shown to help.")
+            calibrate = finding("next.calibrate", "Next, calibrate them, or try a simpler model.")
+            yield reason, _to_settle(result) if predictions is Merit.AHEAD else calibrate
+    if merit is Merit.BETTER and (groups := training_groups(result)) and groups < FEW_GROUPS / 2:
+        message = N_("But {groups} groups cannot show how it will do on a new one.")
+        yield finding("reason.few_groups", message, groups=groups), _to_settle(result)
+
+
+def _next_step(result: Result, code: str, remedies: list[Finding]) -> Finding:
+    if is_beaten(result):
+        message = N_("Next, switch to nbboot.Auto() or --model auto, which is clearly better here.")
+        return finding("next.auto", message)
+    if remedies:
+        return remedies[0]
+    if code == "unproven" and _is_promising(result):
+        return _to_settle(result)
+    if judged(result) and has_signal(result):
+        return finding("next.validate", "Next, validate it, to see what would improve it.")
+    return _to_improve(result)
+
+
 def _judge(result: Result) -> Judgement:
-    if result.facts["leaks"]:
-        reason = finding("reason.leak", "An input gives the answer away.")
-        return Judgement("invalid", reason, finding("next.leak", "Leave it out and run again."))
-    step = finding("next.inputs", "To do better, find better inputs.")
-    if has_signal(result):
-        return Judgement("use", finding("reason.beats", "It does better than guessing."), step)
-    reason = finding("reason.unsure", "It is not shown to do better than guessing.")
-    return Judgement("unproven", reason, step)
+    merit, limit = result.once(merit_of_actions), _against_limit(result)
+    doubts, best = list(_doubts(result, merit)), judged(result)
+    place = limit.code if limit else "limit.within"
+    is_outdone = is_beaten(result) and not has_signal(result)
+    code: Code = "unproven"
+    if merit is Merit.NO_BETTER or place == "limit.over" or is_outdone:
+        code = "do_not_use"
+    elif merit is Merit.BETTER and place == "limit.within" and not doubts:
+        code = "use"
+    reasons = [
+        finding("best", "{model:quoted} scores best.", **best) if best else None,
+        _against_none(result, merit),
+        *(reason for reason, _ in doubts),
+        limit,
+        *_seldom_found(result),
+    ]
+    step = _next_step(result, code, [remedy for _, remedy in doubts])
+    return Judgement(code, list(filter(None, reasons)), step)
 
 
 TOPIC = Topic(kinds=("validation", "comparison"), decision=_judge)

@@ -14,20 +14,19 @@ from nbboot.charts.figure import Figure
 from nbboot.present import axes, sources
 from nbboot.present.pickers import ERROR_TAB, by_metric, metric_picker
 from nbboot.present.readings import (
-    beats_baseline,
+    acted_metric,
     bounds_of,
     by_metrics,
     cross_validation,
     has_headline,
     has_open_top,
     has_signal,
-    is_beaten,
     is_exact,
     known_metrics,
     lead_metric,
     left_out,
+    merit_of_predictions,
     more_rows,
-    ranks_cases,
     read_out,
 )
 from nbboot.present.reasons import reason
@@ -48,84 +47,94 @@ from nbboot.results.contents.error import HEADLINE
 from nbboot.words.language import N_
 from nbboot.words.messages import Finding, finding, paragraph, say
 from nbboot.words.names import METRICS, about, in_sentence, name_of, short_name
+from nbboot.words.numbers import Estimate, Rate
 
 WIDE_LOSS_RATIO = 9
+# A share's range that is wider than this tells a reader nothing.
+WIDEST_RANGE = 0.5
 _ON_AVERAGE = N_(
     "On {cases}, expect predictions of {target:quoted} to be off by about {error.point} on average "
-    "(mean absolute error; {confidence} interval {error.span})."
+    "({confidence} interval {error.span}), and a few by far more."
+)
+_COST = N_(
+    "On {cases}, expect its mistakes on {target:quoted} to cost about {error.point} a case "
+    "({confidence} interval {error.span})."
+)
+_ROUGHLY = N_(
+    "On {cases}, expect about {error.point} of predictions of {target:quoted} to be wrong, though "
+    "so few cases make that a rough guess."
 )
 
 
+def quoted_metric(result: Result) -> str:
+    """That of the figure which the verdict quotes."""
+    return lead_metric(result) if has_open_top(result) else acted_metric(result)
+
+
+def is_telling(error: Estimate) -> bool:
+    """Whether the range is worth a reader's time."""
+    return error.upper - error.lower < (WIDEST_RANGE if isinstance(error, Rate) else math.inf)
+
+
+def blanket_costs(result: Result, error: Estimate) -> Finding:
+    (negative, positive), costs = result.facts["labels"], result.ds["blanket_cost"]
+    return finding(
+        "blankets",
+        "Calling every case {negative:quoted} would cost {all_negative}, and calling every case "
+        "{positive:quoted} {all_positive}.",
+        negative=negative,
+        positive=positive,
+        **{name: error.beside(costs.sel(blanket=name)) for name in result.names("blanket")},
+    )
+
+
 def _headline(result: Result) -> Iterator[Finding]:
-    words = result.outcome.words
-    code, message = "error", words.headline
-    if has_open_top(result):
+    words, metric = result.outcome.words, quoted_metric(result)
+    code, message, error = "error", words.headline, result.estimate(metric)
+    if metric == "cost":
+        code, message = "error.cost", _COST
+    elif has_open_top(result):
         code, message = "error.absolute", _ON_AVERAGE
     elif is_exact(result):
         code, message = "error.exact", words.exact
+    elif not is_telling(error):
+        message = _ROUGHLY
+    cases, confidence = result.new_cases, result.confidence
     yield finding(
-        code,
-        message,
-        cases=result.new_cases,
-        target=result.target,
-        error=result.estimate(lead_metric(result)),
-        confidence=result.confidence,
+        code, message, cases=cases, target=result.target, error=error, confidence=confidence
     )
+    if metric == "cost":
+        yield blanket_costs(result, error)
+        return
     if result.outcome.has_threshold and (threshold := result.settings["threshold"]) != 0.5:
-        message = N_(
-            "That is with {label:quoted} predicted above a probability of {threshold:exact}."
+        yield finding(
+            "threshold",
+            "That is with {label:quoted} predicted above a probability of {threshold:exact}, which "
+            "prices a missed case at {price} false alarms.",
+            label=result.facts["labels"][-1],
+            threshold=threshold,
+            price=(1 - threshold) / threshold,
         )
-        yield finding("threshold", message, label=result.facts["labels"][-1], threshold=threshold)
+    yield finding("baseline", words.baseline, baseline=error.beside(result.baseline(metric)))
 
 
-def _standing(result: Result) -> Finding:
-    gain, least, _ = result.with_bounds("improvement")
-    fair = result.fair_metric
-    if fair != result.outcome.error_metric and beats_baseline(result, fair):
-        message = N_("By {metric}, the model beats using no model.")
-        return finding("standing.beats", message, metric=in_sentence(fair))
-    if least > 0:
-        return finding("standing.improves", result.outcome.words.improvement, gain=gain)
-    if ranks_cases(result):
-        message = N_(
-            "The model ranks cases better than chance, but shows no sure gain in {metric}."
-        )
-        return finding("standing.ranks", message, metric=in_sentence(fair))
-    return finding("standing.unproven", "The model is not shown to do better than using no model.")
-
-
-def _against_baseline(result: Result) -> Iterator[Finding]:
-    lead = lead_metric(result)
-    baseline = result.estimate(lead).beside(result.baseline(lead))
-    yield finding("baseline", result.outcome.words.baseline, baseline=baseline)
-    if has_open_top(result):
-        message = N_("What follows goes by squared errors, which a few huge misses dominate.")
-        yield finding("long_tail", message)
-    yield _standing(result)
+def _asked_for(result: Result) -> Iterator[Finding]:
     for metric in result.asked_metrics:
-        if metric != lead and np.isfinite(value := result.estimate(metric)).all():
-            message = N_("Its {metric} is {value}.")
+        if metric != quoted_metric(result) and np.isfinite(value := result.estimate(metric)).all():
+            whole, point = N_("Its {metric} is {value}."), N_("Its {metric} is {value.point}.")
+            message = whole if is_telling(value) else point
             yield finding("metric." + metric, message, metric=in_sentence(metric), value=value)
 
 
 def _verdict(result: Result) -> Iterator[list[Finding]]:
     if has_headline(result):
-        yield list(_headline(result))
-        yield list(_against_baseline(result))
+        yield [*_headline(result), *_asked_for(result)]
 
 
-def _no_signal(result: Result) -> Iterator[Finding]:
+def _no_signal(result: Result) -> Finding:
     one = N_("The model is not shown to predict {target:quoted} better than using no model.")
     several = N_("None of these is shown to predict {target:quoted} better than using no model.")
-    yield finding("no_signal", one if has_headline(result) else several, target=result.target)
-    if is_beaten(result):
-        yield finding("no_signal.beaten", "Use Auto, which does clearly better here.")
-    elif ranks_cases(result):
-        message = N_("The model does rank cases, so calibrate its probabilities or try another.")
-        yield finding("no_signal.ranks", message)
-    else:
-        yield finding("no_signal.inputs", "Try other inputs or another kind of model.")
-    yield from more_rows(result, "no_signal")
+    return finding("no_signal", one if has_headline(result) else several, target=result.target)
 
 
 def _is_wide(result: Result) -> bool:
@@ -138,7 +147,8 @@ def _is_wide(result: Result) -> bool:
 
 def _cautions(result: Result) -> Iterator[Finding]:
     if not has_signal(result):
-        yield from _no_signal(result)
+        yield _no_signal(result)
+        yield finding("no_signal.remedy", "Do not act on its predictions yet.")
     if undefined := [name for name in result.names("metric") if not result.is_known(name)]:
         yield finding(
             "undefined_metric",
@@ -209,9 +219,15 @@ def _record(result: Result) -> Iterator[tuple[str, Any]]:
 
 def _tiles(result: Result) -> Iterator[Tile]:
     if has_headline(result) and not is_exact(result):
-        error, usual = result.estimate(lead_metric(result)), result.outcome.words.headline_title
-        title = say("Average error (MAE)") if has_open_top(result) else say(usual)
-        yield Tile(title, error.point, error.span)
+        metric, title = quoted_metric(result), say(result.outcome.words.headline_title)
+        if metric == "cost":
+            title = say("Cost of a case")
+        elif has_open_top(result):
+            title = say("Average error (MAE)")
+        error = result.estimate(metric)
+        yield Tile(title, error.point, error.span if is_telling(error) else say("a rough guess"))
+        how = say("every case alike") if metric == "cost" else say("by guessing")
+        yield Tile(say("With no model"), error.beside(result.baseline(metric)), how)
 
 
 def _performance_table(result: Result) -> Table:
@@ -245,6 +261,10 @@ def _estimates_table(result: Result) -> Table:
 def _section(result: Result) -> Iterator[Block]:
     if has_headline(result):
         yield Heading("error", say("How wrong will it be?"))
+        by_loss = result.fair_metric == result.outcome.error_metric
+        if by_loss and result.once(merit_of_predictions).is_sure_gain:
+            gain = float(result.ds["improvement"])
+            yield finding("improvement", result.outcome.words.improvement, gain=gain)
         yield Plot("estimates", mail=True)
         yield _performance_table(result)
     if "estimates" in result:
@@ -252,7 +272,7 @@ def _section(result: Result) -> Iterator[Block]:
 
 
 def estimates(result: Result, metric: str = "") -> Figure:
-    metric = metric or lead_metric(result)
+    metric = metric or quoted_metric(result)
     headline, ideal = result.estimate(metric), about(metric).ideal
     rows = [axes.interval_row(say("Expected"), metric, headline)]
     others = result.ds["estimates"].sel(metric=metric).to_series().dropna()

@@ -1,6 +1,8 @@
 """What a result says, gathered from its topics: the verdict, cautions, methods and charts."""
 
-from typing import Any
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any, Self
 
 import pandas as pd
 import xarray as xr
@@ -32,17 +34,51 @@ from nbboot.present.decision import TOPIC as DECISION
 from nbboot.present.decision import Decision, lead, sentences
 from nbboot.present.privacy import TO_SHOW, public, too_few
 from nbboot.present.result import Result
-from nbboot.present.topic import Chart, Judgement, Method, Topic
+from nbboot.present.topic import Block, Chart, Heading, Judgement, Method, Paragraph, Topic
 from nbboot.results import schema
 from nbboot.results.caution import SEVERITIES, Caution
-from nbboot.words.messages import Finding, paragraph, say, say_n
+from nbboot.words.messages import Finding, finding, paragraph, say, say_n
+from nbboot.words.names import about, in_sentence
 from nbboot.words.notes import worded
 from nbboot.words.numbers import whole
 
+
+class Passage(str):
+    """A section's first paragraph, with the findings that it is made of."""
+
+    findings: list[Finding]
+
+    def __new__(cls, findings: list[Finding]) -> Self:
+        text = super().__new__(cls, paragraph(findings))
+        text.findings = findings
+        return text
+
+
+def _briefly(topic: Topic, *kept: str) -> Topic:
+    """In a validation's verdict the topic keeps only these codes; the rest open its section."""
+
+    def stays(result: Result, found: Finding) -> bool:
+        return result.kind != "validation" or found.code in kept
+
+    def verdict(result: Result) -> Iterator[Paragraph]:
+        for part in topic.verdict(result):
+            yield [found for found in sentences(part) if stays(result, found)]
+
+    def section(result: Result) -> Iterator[Block]:
+        for block in topic.section(result):
+            yield block
+            if isinstance(block, Heading) and topic.applies(result):
+                parts = map(sentences, topic.verdict(result))
+                moved = (part for part in parts if not all(stays(result, one) for one in part))
+                yield Passage([found for part in moved for found in part])
+
+    return replace(topic, verdict=verdict, section=section)
+
+
 # In the order in which they are shown.
 _TOPICS = (
-    DECISION,
     run.TOPIC,
+    DECISION,
     privacy.TOPIC,
     statistic.TOPIC,
     statistic_charts.TOPIC,
@@ -50,14 +86,14 @@ _TOPICS = (
     held_out.TOPIC,
     evaluation.TOPIC,
     comparison.TOPIC,
-    decisions.TOPIC,
+    _briefly(decisions.TOPIC, "rates", "neglected"),
     complexity.TOPIC,
     complexity_charts.TOPIC,
-    split.TOPIC,
+    _briefly(split.TOPIC),
     split_charts.TOPIC,
     split_explorer.TOPIC,
-    learning.TOPIC,
-    drivers.TOPIC,
+    _briefly(learning.TOPIC),
+    _briefly(drivers.TOPIC),
     trust.TOPIC,
     subgroups.TOPIC,
     probabilities.TOPIC,
@@ -106,7 +142,15 @@ def verdict_findings(source: xr.Dataset | Result) -> list[list[Finding]]:
     found = [sentences(part) for write in writers for part in write(result) if part]
     if judged := result.once(judgement):
         found.insert(0, [lead(judged), *sentences(judged.reason), *sentences(judged.next_step)])
+    for metric in ("brier", "auc"):  # a reader cannot be expected to know these
+        name = in_sentence(metric)
+        if using := next((part for part in found if any(_names(one, name) for one in part)), None):
+            using.append(finding("meaning." + metric, about(metric).meaning))
     return found
+
+
+def _names(found: Finding, metric: str) -> bool:
+    return metric in (found.numbers.get("metric"), found.numbers.get("loss"))
 
 
 def paragraphs(source: xr.Dataset | Result) -> list[str]:

@@ -13,12 +13,12 @@ from nbboot.present import axes
 from nbboot.present.pickers import ERROR_TAB
 from nbboot.present.readings import Outlook, is_exact, outlook
 from nbboot.present.result import Result
-from nbboot.present.topic import Block, Chart, Heading, Method, Plot, Tile, Topic, holding
+from nbboot.present.topic import Block, Chart, Heading, Method, Plot, Topic, holding
 from nbboot.results.contents.error import LEARNING
 from nbboot.words.language import N_
 from nbboot.words.messages import Finding, finding, paragraph, say
 from nbboot.words.names import in_sentence
-from nbboot.words.numbers import Estimate, Share
+from nbboot.words.numbers import Estimate
 
 WELL_OVER_TWICE = 2.4
 WORTH_COLLECTING = (Outlook.HELPS, Outlook.MAY_HELP)
@@ -48,7 +48,8 @@ def _rows_needed(result: Result) -> Iterator[Finding]:
         return
     goal = result.ds["rows_needed"].dropna("goal")["goal"].values[-1]
     rows = Estimate(*result.with_bounds("rows_needed", goal=goal))
-    if rows.value >= WELL_OVER_TWICE * result.training_rows and outlook(result) in WORTH_COLLECTING:
+    is_far = WELL_OVER_TWICE * result.training_rows <= rows.value and np.isfinite(rows.upper)
+    if is_far and outlook(result) in WORTH_COLLECTING:
         message = N_(
             "To cut the {metric} by {goal:percent} takes about {rows.point} rows ({rows.span})."
         )
@@ -62,13 +63,6 @@ def _methods(result: Result) -> Iterator[Method]:
             "learning curve, with a range that was set on other tables."
         )
         yield Method(say(message))
-
-
-def _tiles(result: Result) -> Iterator[Tile]:
-    if _has_gain(result):
-        rows, groups = say("Gain at twice the rows"), say("Gain at twice the groups")
-        gain = Share(*result.with_bounds("gain"))
-        yield Tile(groups if result.settings["groups"] else rows, gain.point, gain.span)
 
 
 def _section(result: Result) -> Iterator[Block]:
@@ -145,7 +139,6 @@ TOPIC = Topic(
     question="split",
     verdict=_verdict,
     methods=_methods,
-    tiles=_tiles,
     section=_section,
     charts=(Chart("learning", learning, holding("learning_curve")),),
     tabs=_tabs,

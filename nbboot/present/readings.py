@@ -2,18 +2,25 @@
 
 from collections.abc import Iterable, Iterator
 from enum import Enum
+from statistics import NormalDist
 
 import numpy as np
 import pandas as pd
 import xarray as xr
+from scipy.special import betainc
 
 from nbboot.present.reasons import reason
 from nbboot.present.result import Result
 from nbboot.results import schema
+from nbboot.results.standing import standing
 from nbboot.words.language import N_
 from nbboot.words.messages import Finding, finding, say
 from nbboot.words.names import METRICS, in_sentence, name_of
 
+# A model is shown to be better, or no better, by a one-sided bound at this level.
+SURE = 0.95
+# A gain in the loss under this share, which is 1% of a typical error, is not worth a model.
+NEGLIGIBLE = 0.02
 FEW_ROWS = 30
 FEW_GROUPS = 10
 FEW_IN_CLASS = 10
@@ -70,34 +77,141 @@ def lead_metric(result: Result) -> str:
     return "mae" if has_open_top(result) else result.outcome.headline_metric
 
 
+def acted_metric(result: Result) -> str:
+    """The error that the user lives with, which `good_enough` limits."""
+    return "cost" if result.settings.get("costs") else result.outcome.headline_metric
+
+
+def judged(result: Result) -> dict[str, str]:
+    """Selects the best of the models in a comparison."""
+    if "model" not in result.ds.dims:
+        return {}
+    losses = result.ds["performance"].sel(metric=result.main_metric)
+    if "pair_difference" in result.ds:
+        return {"model": standing(result.ds, result.main_metric).best}
+    sign = -1 if result.higher_is_better(result.main_metric) else 1
+    return {"model": str((sign * losses).idxmin().item())}
+
+
+class Merit(Enum):
+    """How the model does against the best that could be done with none.
+
+    It is surely BETTER; surely better, but perhaps by a SLIGHT amount; AHEAD or BEHIND, which may
+    be luck; or surely NO_BETTER.
+    """
+
+    BETTER, SLIGHT, AHEAD, BEHIND, NO_BETTER = range(5)
+
+    @classmethod
+    def of(cls, gain: float, least: float, most: float, negligible: float = 0) -> "Merit":
+        """From a gain and its one-sided bounds."""
+        if gain <= 1e-9 * abs(most):
+            return cls.NO_BETTER if most <= negligible else cls.BEHIND
+        return cls.BETTER if least > negligible else cls.SLIGHT if least > 0 else cls.AHEAD
+
+    @property
+    def is_sure_gain(self) -> bool:
+        return self in (Merit.BETTER, Merit.SLIGHT)
+
+
+def _critical_value(result: Result) -> float:
+    return NormalDist().inv_cdf((1 + result.settings["confidence"]) / 2)
+
+
+def _one_sided(result: Result, figures: Iterable[float]) -> np.ndarray:
+    """A figure and its interval, with each bound moved to where it alone holds at `SURE`."""
+    value, *bounds = figures
+    ratio = NormalDist().inv_cdf(SURE) / _critical_value(result)
+    return np.array([value, *(value + ratio * (bound - value) for bound in bounds)])
+
+
+def _by_metric(result: Result, metric: str) -> Merit:
+    """Paired where the result allows it; the model's own interval is the cautious fallback."""
+    ds, where, baseline = result.ds, judged(result), result.baseline(metric)
+    sign = 1 if result.higher_is_better(metric) else -1
+    if "pair_difference" in ds:
+        # One of those compared may be no model. Then the comparison's own finding must stand.
+        figures = ds["performance"].sel(metric=metric)
+        for rival in ds["model"].values[np.isclose(figures, baseline, rtol=1e-9, atol=0)]:
+            gap = result.with_bounds("pair_difference", metric=metric, rival=rival, **where)
+            return Merit.of(sign * gap[0], *sorted(sign * bound for bound in gap[1:]))
+    if metric == result.outcome.error_metric and "improvement" in ds:
+        left = np.maximum(1 - np.array(result.with_bounds("improvement", **where)), 1e-300)
+        gain, least, most = -np.expm1(_one_sided(result, np.log(left)))
+        return Merit.of(gain, least, most, NEGLIGIBLE)
+    own = _one_sided(result, result.with_bounds("performance", metric=metric, **where))
+    gain, *bounds = sign * (own - baseline)
+    return Merit.of(gain, min(bounds), max(bounds))
+
+
+def _independent_share(result: Result, rows: float) -> float:
+    """Rows in groups or in time count for as many as the error rate's interval implies."""
+    if not (result.settings["groups"] or result.settings["time"]):
+        return 1.0
+    _, low, high = result.with_bounds("performance", metric="error_rate")
+    middle, half, z = (low + high) / 2, (high - low) / 2, _critical_value(result)
+    return min(1.0, z**2 * middle * (1 - middle) / half**2 / rows)
+
+
+def _by_decisions(result: Result) -> Merit:
+    """McNemar's exact test against giving every case one class, for each class in turn.
+
+    A threshold prices the two mistakes, so that a win must be that much commoner than a loss.
+    """
+    counts = result.ds["confusion"].transpose("actual", "predicted").values
+    counts = counts * _independent_share(result, counts.sum())
+    right = np.diag(counts)
+    wins, losses = right.sum() - right, counts.sum(axis=1) - right
+    threshold = result.settings["threshold"]
+    even = np.array([threshold, 1 - threshold]) if len(counts) == 2 else 0.5
+    if (wins * (1 - even) - losses * even > 1e-9).all():
+        is_sure = (betainc(wins, losses + 1, even) < 1 - SURE).all()
+        return Merit.BETTER if is_sure else Merit.AHEAD
+    is_sure = (betainc(losses + 1e-9, wins + 1, 1 - even) < 1 - SURE) | (wins + losses == 0)
+    return Merit.NO_BETTER if is_sure.any() else Merit.BEHIND
+
+
+def merit_of_predictions(result: Result) -> Merit:
+    """Of the numbers, probabilities or scores that the model gives."""
+    merit = _by_metric(result, result.fair_metric)
+    # A few huge misses leave the squared error unsure; the figure then quoted may settle it.
+    is_unsure = merit in (Merit.SLIGHT, Merit.AHEAD) and has_headline(result)
+    if is_unsure and has_open_top(result) and _by_metric(result, "mae") is Merit.BETTER:
+        return Merit.BETTER
+    return merit
+
+
+def merit_of_actions(result: Result) -> Merit:
+    """Of what the user will act on: the numbers, the classes, or the classes at their costs."""
+    if result.settings.get("costs"):
+        saving = result.with_bounds("cost_saving", **judged(result))
+        gain, least, most = _one_sided(result, saving)
+        return Merit.of(gain, least, most)
+    if "confusion" in result.ds:
+        return _by_decisions(result)
+    if result.facts["labels"] and result.settings["threshold"] == 0.5:
+        return _by_metric(result, result.outcome.headline_metric)
+    return result.once(merit_of_predictions)
+
+
 def has_signal(result: Result) -> bool:
-    """Whether the model, or the best of those compared, is shown to beat using no model."""
+    """Whether the model, or the best of those compared, is shown in any way to beat using none."""
     if "performance" not in result.ds:
         return True
-    loss, fair = result.outcome.error_metric, result.fair_metric
-    if "improvement" not in result.ds:
-        return any(beats_baseline(result, metric) for metric in (loss, fair))
-    gain, least, _ = result.with_bounds("improvement")
-    if fair != loss:
-        return least > 0 or beats_baseline(result, fair)
-    return least > 0 or (gain > 0 and ranks_cases(result))
+    loss, fair = _by_metric(result, result.outcome.error_metric), result.once(merit_of_predictions)
+    if any(merit.is_sure_gain for merit in (loss, fair, result.once(merit_of_actions))):
+        return True
+    return loss is Merit.AHEAD and ranks_cases(result)
 
 
 def ranks_cases(result: Result) -> bool:
     """Whether the AUC is clearly above chance, which a rare class shows before the loss can."""
-    if not has_headline(result) or "auc" not in result.names("metric"):
-        return False
-    return result.with_bounds("performance", metric="auc")[1] > 0.5
+    return "auc" in result.names("metric") and _by_metric(result, "auc") is Merit.BETTER
 
 
 def is_beaten(result: Result) -> bool:
     """Whether `Auto` was found to do clearly better."""
     return "shortfall" in result
-
-
-def beats_baseline(result: Result, metric: str) -> bool:
-    gaps = result.ds["performance_interval"].sel(metric=metric) - result.baseline(metric)
-    return bool((gaps > 0 if result.higher_is_better(metric) else gaps < 0).all("bound").any())
 
 
 def is_exact(result: Result) -> bool:
@@ -194,7 +308,7 @@ def outlook(result: Result) -> Outlook:
 
 
 def more_rows(result: Result, caution: str) -> Iterator[Finding]:
-    """A caution's last remedy, unless the verdict says that more rows would not help."""
+    """A caution's last remedy, unless more rows would not help."""
     if outlook(result) is not Outlook.LITTLE:
         yield finding(caution + ".more_rows", "Or collect more rows.")
 
@@ -204,9 +318,13 @@ def held_out_losses(result: Result) -> np.ndarray:
 
 
 def as_good(result: Result) -> np.ndarray:
-    """For each level, whether it does about as well as the chosen one, which is among them."""
+    """For each level, whether it does about as well as the chosen one, which is among them.
+
+    A level can be tied by being erratic, so none counts that scores worse than one that is not.
+    """
     losses = held_out_losses(result)
-    return np.asarray(result.ds["tied"].values | (losses <= (1 + AS_GOOD) * losses[result.focus]))
+    near = result.ds["tied"].values | (losses <= (1 + AS_GOOD) * losses[result.focus])
+    return np.asarray(near & (losses < np.fmin.reduce(losses[~near], initial=np.inf)))
 
 
 def picks(result: Result) -> dict[str, int]:

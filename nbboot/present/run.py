@@ -12,7 +12,7 @@ from nbboot.present.readings import (
     training_groups,
 )
 from nbboot.present.result import Result
-from nbboot.present.topic import Block, Method, Paragraph, Table, Topic
+from nbboot.present.topic import Block, Judgement, Method, Paragraph, Table, Topic
 from nbboot.results import schema
 from nbboot.results.contents.run import MODEL_RESULTS
 from nbboot.words.language import N_
@@ -21,6 +21,8 @@ from nbboot.words.messages import Finding, finding, finding_n, listed, paragraph
 ROWS_AN_INPUT = 5
 # Rounded measurements repeat now and then by chance, and a few fits always stop early.
 CHANCE_DUPLICATES = 0.03
+# With this share of copies, the error is that of rows which the model has seen.
+MANY_DUPLICATES = 0.2
 TOLERATED_UNCONVERGED = 0.05
 MOST_LISTED = 12
 _PREPARATION = {
@@ -147,10 +149,34 @@ def _suspects(result: Result) -> list[str]:
     ]
 
 
-def _verdict(result: Result) -> Iterator[Finding]:
-    if result.facts["leaks"]:
-        message = N_("Do not rely on this yet: {target:quoted} seems to be given away by {inputs}.")
-        yield finding("given_away", message, target=result.target, inputs=_leaking(result))
+def _copies(result: Result) -> float:
+    """The rows that repeat another, beyond those that chance would give."""
+    return float(result.facts["duplicate_rows"] - result.facts["chance_duplicates"])
+
+
+def _flaw(result: Result) -> Judgement | None:
+    """What makes the figures wrong, whatever they say."""
+    facts = result.facts
+    step = finding("next.leave_out", "Next, leave out any such input, and run again.")
+    if facts["leaks"]:
+        message = N_("{target:quoted} seems to be given away by {inputs}.")
+        reason = finding("given_away", message, target=result.target, inputs=_leaking(result))
+        message = N_("Next, leave out what is not known when a prediction is needed.")
+        step = finding("next.leak", message)
+    elif codes := _suspects(result):
+        message = N_("These figures may be wrong: {codes} may stand for missing.")
+        reason = finding("coded_gaps", message, codes=codes)
+        step = finding("next.gaps", "Next, empty those cells if it does, and run again.")
+    elif facts["identifiers"]:
+        message = N_("The model can learn the table's order from {inputs:quoted}.")
+        reason = finding("identified", message, inputs=facts["identifiers"])
+    elif _copies(result) >= MANY_DUPLICATES * facts["rows"]:
+        message = N_("So many rows repeat another that the model is tested on rows it has seen.")
+        reason = finding("copied", message)
+        step = finding("next.copies", "Next, drop the copies or group them, and run again.")
+    else:
+        return None
+    return Judgement("invalid", reason, step)
 
 
 def _assumptions(result: Result) -> Iterator[Paragraph]:
@@ -165,9 +191,6 @@ def _assumptions(result: Result) -> Iterator[Paragraph]:
             used=max(learnt[place] for place in limited),
             rows=rows,
         )
-    if codes := _suspects(result):
-        message = N_("These figures may be wrong: {codes} may stand for missing.")
-        yield finding("coded_gaps", message, codes=codes)
     if values := result.facts["few_values"]:
         yield finding(
             "few_values",
@@ -229,7 +252,7 @@ def _dependent_rows(result: Result) -> Iterator[Finding]:
             effective=round(facts["effective_groups"]),
         )
     copies = facts["duplicate_rows"]
-    if copies - facts["chance_duplicates"] >= max(2, CHANCE_DUPLICATES * facts["rows"]):
+    if _copies(result) >= max(2, CHANCE_DUPLICATES * facts["rows"]):
         yield finding(
             "duplicate_rows",
             "{copies} of the {rows} rows repeat an earlier row. If they are copies, the model is "
@@ -246,7 +269,7 @@ def _scarce_rows(result: Result) -> Iterator[Finding]:
         yield finding(
             "few_rows",
             "There are only {rows} rows to learn from; under {enough}, even the intervals are "
-            "rough. Keep the model simple, and collect more rows before relying on it.",
+            "rough. Keep the model simple, and collect more rows.",
             rows=rows,
             enough=FEW_ROWS,
         )
@@ -407,7 +430,7 @@ def _section(result: Result) -> Iterator[Block]:
 
 TOPIC = Topic(
     kinds=MODEL_RESULTS.kinds,
-    verdict=_verdict,
+    decision=_flaw,
     postscript=_assumptions,
     cautions=_cautions,
     methods=_methods,

@@ -11,7 +11,7 @@ from nbboot.present import sources
 from nbboot.present.readings import has_headline, is_beaten, is_exact
 from nbboot.present.reasons import pilot_name
 from nbboot.present.result import Result
-from nbboot.present.topic import Block, Folded, Heading, Method, Plot, Table, Tile, Topic
+from nbboot.present.topic import Block, Folded, Heading, Method, Plot, Table, Topic
 from nbboot.results import schema
 from nbboot.results.contents.split import CUBE
 from nbboot.words.language import N_
@@ -27,12 +27,24 @@ MATTERS = 0.25
 SHAKY = 0.3
 
 BIAS, VARIANCE, NOISE = N_("Bias²"), N_("Variance"), N_("Noise")
-JOINED, BOUNDED = N_("Bias² and noise"), N_("Noise at most")
-_TITLES = {"bias2": N_("Bias"), "variance": VARIANCE, "noise": NOISE}
+JOINED, UNEXPLAINED = N_("Bias² and noise"), N_("Unexplained")
+_DIVISIONS = {
+    "split": N_(
+        "Of the {loss}, about {variance:percent} is variance, {bias2:percent} is bias that a "
+        "better model reveals, and {noise:percent} looks like noise."
+    ),
+    "split.bounded": N_(
+        "Of the {loss}, about {variance:percent} is variance, {bias2:percent} is bias that a "
+        "better model reveals, and {noise:percent} is unexplained."
+    ),
+    "split.joined": N_(
+        "Of the {loss}, about {variance:percent} is variance, and the rest is unexplained: bias "
+        "and noise cannot be told apart here."
+    ),
+}
 _MEANINGS = {
-    "bias2": N_("Bias is pattern that the model misses, so a different model could do better."),
-    "variance": N_("Variance is how much the fit depends on which rows it happened to get."),
-    "noise": N_("Noise is scatter that these inputs do not explain."),
+    "bias2": N_("Bias is pattern that the model misses."),
+    "variance": N_("Variance is how much the fit depends on the rows that it happened to get."),
 }
 
 
@@ -50,7 +62,8 @@ def named_parts(result: Result, values: np.ndarray) -> dict[str, np.ndarray]:
     bias2, variance, noise = np.moveaxis(values, -1, 0)
     if not is_separable(result):
         return {JOINED: bias2 + noise, VARIANCE: variance}
-    return {BIAS: bias2, VARIANCE: variance, BOUNDED if noise_is_bound(result) else NOISE: noise}
+    rest = UNEXPLAINED if noise_is_bound(result) else NOISE
+    return {BIAS: bias2, VARIANCE: variance, rest: noise}
 
 
 def unresolved(result: Result) -> np.ndarray:
@@ -88,32 +101,23 @@ def _is_joined(result: Result) -> bool:
     return not is_separable(result) or bool(unresolved(result)[result.focus])
 
 
+def measured_parts(result: Result) -> dict[str, float]:
+    """The shares, with a bias that cannot be measured counted as unexplained."""
+    shares = _shares(result)
+    if shares and _is_joined(result):
+        return shares | {"bias2": 0, "noise": shares["bias2"] + shares["noise"]}
+    return shares
+
+
 def _division(result: Result) -> Iterator[Finding]:
-    if not (shares := _shares(result)):
+    if not (shares := measured_parts(result)):
         return
-    if _is_joined(result):
-        code = "split.joined"
-        message = N_(
-            "Of the {loss}, about {variance:percent} is variance. The rest is bias and noise, "
-            "which cannot be separated here."
-        )
-    elif noise_is_bound(result):
-        code = "split.bounded"
-        message = N_(
-            "Of the {loss}, about {variance:percent} is variance, and {bias2:percent} was found to "
-            "be bias. The other {noise:percent} is noise, or pattern that no model found."
-        )
-    else:
-        code = "split"
-        message = N_(
-            "Of the {loss}, about {variance:percent} is variance, and {bias2:percent} was found to "
-            "be bias. The other {noise:percent} looks like noise."
-        )
-    yield finding(code, message, loss=result.loss_name, **shares)
-    largest = max(shares, key=lambda part: shares[part])
-    is_explained = (largest, code) == ("noise", "split.bounded") or is_beaten(result)
-    if not (_is_joined(result) or is_explained):
-        yield finding("largest." + largest, _MEANINGS[largest])
+    code = "split.bounded" if noise_is_bound(result) else "split"
+    code = "split.joined" if _is_joined(result) else code
+    yield finding(code, _DIVISIONS[code], loss=result.loss_name, **shares)
+    # Of the two that have a remedy, the larger is explained.
+    larger = max(_MEANINGS, key=lambda part: shares[part])
+    yield finding("meaning." + larger, _MEANINGS[larger])
 
 
 def _shortfall(result: Result) -> dict[str, Any]:
@@ -137,8 +141,7 @@ def _verdict(result: Result) -> Iterator[Finding | list[Finding]]:
     if is_beaten(result):
         yield finding(
             "beaten",
-            "Another model is clearly better: Auto's {kind:quoted} removes {gain.point} of this "
-            "model's {loss}. To get it, use nbboot.Auto() or --model auto.",
+            "Auto's {kind:quoted} removes {gain.point} of this model's {loss}.",
             kind=result.facts["beaten_by"]["kind"],
             **_shortfall(result),
         )
@@ -173,7 +176,7 @@ def _pilot(result: Result) -> str:
         return ""
     separable = N_(
         "The true pattern is unknown, so bias is measured from a pilot fit ({pilot}); whatever the "
-        "pilot misses too is counted as noise."
+        "pilot misses too is left unexplained."
     )
     joined = N_(
         "The true pattern is unknown, and the pilot fit that stands for it ({pilot}) is too unsure "
@@ -219,24 +222,14 @@ def _record(result: Result) -> Iterator[tuple[str, Any]]:
         yield "beaten_by", result.facts["beaten_by"]
 
 
-def _tiles(result: Result) -> Iterator[Tile]:
-    if has_headline(result) and not _is_joined(result) and (shares := _shares(result)):
-        part = max(shares, key=lambda name: shares[name])
-        if part == "noise" and noise_is_bound(result):  # then it may not be the largest at all
-            yield Tile(say(BOUNDED), percent(shares[part]), say("may be hidden pattern"))
-        else:
-            yield Tile(say("Largest part"), say(_TITLES[part]), percent(shares[part]))
-
-
 def _notes(result: Result) -> Iterator[str]:
-    if "share_interval" in result and not _is_joined(result) and (shares := _shares(result)):
-        bounds = result.ds["share_interval"]
-        ranges = {
-            part: Share(share, *np.clip(bounds.sel(part=part).values, [0, share], [share, 1]))
-            for part, share in shares.items()
-        }
-        message = N_("The shares for {model} are bias {bias2}, variance {variance}, noise {noise}.")
-        yield say(message, model=result.model_phrase, **ranges)
+    if "share_interval" in result and (share := _shares(result).get("variance")) is not None:
+        bounds = result.ds["share_interval"].sel(part="variance").values
+        message = N_("The share of variance for {model} is {variance}.")
+        variance = Share(share, *np.clip(bounds, [0, share], [share, 1]))
+        yield say(message, model=result.model_phrase, variance=variance)
+    yield paragraph(_scope(result))
+    yield _pilot(result)
     yield paragraph(_unresolved_at(result, result.shown))
 
 
@@ -256,7 +249,9 @@ def _parts_table(result: Result) -> Table:
         rows = [[*row, percent(share)] for row, share in zip(rows, shares, strict=True)]
     caption, shown = say("Parts of the {loss}", loss=result.loss_name), result.shown
     rows = [rows[place] for place in shown]
-    return Table(caption, columns, rows, list(_notes(result)), shown.index(result.focus))
+    return Table(
+        caption, columns, rows, list(filter(None, _notes(result))), shown.index(result.focus)
+    )
 
 
 def _scope(result: Result) -> Iterator[str]:
@@ -285,8 +280,6 @@ def _section(result: Result) -> Iterator[Block]:
     side_by_side = "split" in result and result.ds.sizes["population"] > 1
     if result.has_choice or not side_by_side:
         yield Plot("split", mail=True)
-    yield paragraph(_scope(result))
-    yield _pilot(result)
     if side_by_side:
         yield Plot("populations")
     yield Plot("fits", mail=True)
@@ -302,6 +295,5 @@ TOPIC = Topic(
     methods=_methods,
     summary=_summary,
     record=_record,
-    tiles=_tiles,
     section=_section,
 )

@@ -14,6 +14,7 @@ from nbboot.words.messages import Finding
 T = TypeVar("T")
 Reader = Callable[[Result], T]
 Paragraph = Finding | list[Finding]
+Code = Literal["use", "unproven", "do_not_use", "invalid"]
 
 
 def _nothing(result: Result) -> tuple[()]:
@@ -32,7 +33,7 @@ class Method:
 class Judgement(NamedTuple):
     """Whether to use the model, why, and what to do next. The verdict puts the code into words."""
 
-    code: Literal["use", "unproven", "do_not_use", "invalid"]
+    code: Code
     reason: Paragraph
     next_step: Paragraph
 

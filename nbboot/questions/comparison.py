@@ -33,6 +33,9 @@ def answer(models: dict[str, Headline], metrics: list[Metric], confidence: float
     found.put_estimate("performance", np.array([list(own.values()) for own in performance]))
     found.put_estimate("difference", pairs[:, 0].copy())
     found.put_estimate("pair_difference", pairs)
+    # As in the differences, the intervals allow for the pick of the best.
+    each = 1 - (1 - confidence) / (len(headlines) - 1)
+    found.put_estimate("improvement", np.array([one.improvement(each) for one in headlines]))
     baseline = by_name(metrics, first.without_model)
     chosen = [str(outer.study.levels[outer.chosen]) for outer in outers]
     found.put(baseline=list(baseline.values()), chosen=chosen)

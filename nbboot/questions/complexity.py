@@ -126,6 +126,11 @@ def _edge(study: Study, scores: np.ndarray) -> str | None:
     falling = scores[best - 1 if best else 1] > scores[best] * (1 + STILL_FALLING)
     if not falling or study.family.is_limit(study.levels[best]):
         return None
+    if best and study.family.level_name in ("degree", "degrees of freedom"):
+        # A curve through every value that an input takes has nothing left to bend to.
+        values = max(len(np.unique(column[~np.isnan(column)])) for column in study.sample.x.T)
+        if study.levels[best] >= values - 1:
+            return None
     return "complex" if best else "simple"
 
 

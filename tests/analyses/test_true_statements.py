@@ -56,7 +56,7 @@ def test_scores_that_rank_well_are_a_signal(rare):
     assert figure(ds, "auc") > 0.9
     assert "no_signal" not in messages(ds)
     ds["improvement_interval"][0] = -0.1
-    assert "By AUC, the model beats using no model." in ds.nbboot.verdict()
+    assert "reason.ranks" in found(ds) and "no_signal" not in messages(ds)
 
 
 @pytest.mark.parametrize(
@@ -64,7 +64,7 @@ def test_scores_that_rank_well_are_a_signal(rare):
 )
 def test_no_model_loses_for_lack_of_probabilities(rare, rival, measure):
     ds = nbboot.compare({"a": LogisticRegression(), "b": rival}, *rare, **FOLDS)
-    assert ds.nbboot.verdict().startswith("The data cannot tell")
+    assert "undecided" in found(ds)
     assert f"the {measure} to expect" in ds.nbboot.verdict()
     assert set(messages(ds)) == {"not_probabilities", "rare_class"}
 
@@ -121,7 +121,7 @@ def test_a_deviance_takes_counts_of_zero_and_says_when_it_fails(sine):
     assert name in messages(negative)["undefined_metric"]
     models = {"a": nbboot.Constant(-1), "b": nbboot.Constant()}
     both = nbboot.compare(models, x, counts, metric=name, **FOLDS)
-    assert both.nbboot.verdict().startswith("'b' predicts 'y' better")
+    assert found(both)["better"]["model"] == "b"
     assert "n/a" not in both.nbboot.verdict()
 
 

@@ -3,17 +3,25 @@
 from bs4 import BeautifulSoup
 
 from nbboot.present import findings
+from nbboot.present.privacy import public
 from nbboot.present.result import Result
 from nbboot.report.page import sections
+from nbboot.words.messages import Finding
 
 QUICK = {"replicates": 10, "folds": 4, "repeats": 1, "rng": 0, "progress": False}
 
 
+def opening(block):
+    return block.findings if isinstance(block, findings.Passage) else [block]
+
+
 def found(source):
-    """The numbers of each finding in the verdict and the cautions, by its code."""
-    verdict = [one for paragraph in findings.verdict_findings(source) for one in paragraph]
-    everything = [*verdict, *findings.caution_findings(source)]
-    return {one.code: one.numbers for one in everything}
+    """By code, the numbers of each finding in the verdict, the cautions and the sections."""
+    result = public(source)
+    verdict = [one for paragraph in findings.verdict_findings(result) for one in paragraph]
+    blocks = (block for topic in findings.topics(result) for block in topic.section(result))
+    shown = [one for block in blocks for one in opening(block) if isinstance(one, Finding)]
+    return {one.code: one.numbers for one in [*verdict, *findings.caution_findings(result), *shown]}
 
 
 class Read:

@@ -51,10 +51,9 @@ def test_there_is_one_advice_on_more_data(page):
 
 
 def test_a_model_is_advised_only_if_it_beats_no_model(page):
+    assert sum(code.startswith("next.") for code in page.found) == 1
     if "no_signal" in page.cautions:
-        assert not {"choice", "standing.improves", "standing.beats", "drivers"} & set(page.found)
-    else:
-        assert "standing.unproven" not in page.found
+        assert not {"decision.use", "reason.better", "improvement", "drivers"} & set(page.found)
 
 
 def test_each_thing_is_said_once(page):
@@ -74,20 +73,21 @@ def test_parts_add_up_as_printed(page):
     assert sum(int(row[-1][:-1]) for row in page.table("Scores")[1:]) == 100
     split = page.found.get("split") or page.found.get("split.bounded") or page.found["split.joined"]
     assert sum(split[part] for part in page.ds.part.values) == pytest.approx(1)
-    for part in page.ds.part.values:
+    for part in ["variance"] if "split.joined" in page.found else page.ds.part.values:
         assert split[part] == pytest.approx(page.ds.share.sel(part=part).item(), abs=0.01)
 
 
 def test_the_largest_part_and_the_triangles_are_rightly_named(page):
     largest = page.ds.share.idxmax().item()
-    assert {code for code in page.found if code.startswith("largest.")} <= {f"largest.{largest}"}
+    assert "next.richer" not in page.found or largest == "bias2"
+    assert "next.simpler" not in page.found or largest == "variance"
     for figure in page.figures:
         if "off" in figure.table:
             assert ("Triangles" in figure.caption) == figure.table["off"].eq(True).any()
 
 
 def test_the_verdict_is_short_and_its_only_range_is_the_errors(page):
-    assert len(page.verdict.split()) <= (140 if "beaten" in page.found else 120)
+    assert len(page.verdict.split()) <= 100
     assert len(re.findall(r"\d%? (to -?\d|or more|or less)", page.verdict)) == 1
     error = page.found.get("error") or page.found["error.absolute"]
     assert np.isfinite(error["error"]).all()
@@ -96,7 +96,7 @@ def test_the_verdict_is_short_and_its_only_range_is_the_errors(page):
 def test_a_beaten_model_is_not_recommended(page):
     assert ("beaten" in page.found) == ("shortfall" in page.ds) == ("Auto on" in page.methods)
     if "beaten" in page.found:
-        assert not {"choice", "no_signal.inputs"} & set(page.found)
+        assert {"next.auto", "decision.invalid"} & set(page.found)
         assert page.found["beaten"]["gain"].lower >= 0.01
 
 
@@ -104,16 +104,15 @@ def test_noise_without_a_floor_is_only_ever_a_bound(page):
     loss = page.ds.performance.sel(metric=page.result.outcome.loss_metric)
     assert page.ds.noise.mean() <= loss or page.result.settings["time"]
     if not page.result.facts["noise_floor"]:
-        assert not {"split", "largest.noise"} & set(page.found)
+        assert "split" not in page.found
         assert not re.search(r"Largest part Noise|part is noise", page.text)
 
 
 def test_an_open_top_stays_open_and_the_change_of_units_is_announced(page):
     is_open = bool(np.isinf(page.ds.performance_interval).any())
     assert is_open or page.result.target != "Ozone"
-    assert is_open == ("heavy_tails" in page.cautions) == ("long_tail" in page.found)
+    assert is_open == ("heavy_tails" in page.cautions) == ("error.absolute" in page.found)
     if is_open:
-        assert list(page.found)[:3] == ["error.absolute", "baseline", "long_tail"]
         assert not re.search(
             r"error there is \S+ \(\S+ to", page.text.replace("absolute error", "")
         )
@@ -124,7 +123,8 @@ def test_more_data_starts_from_the_headline(page):
     wedge = findings.figures(page.result, "learning")[0].table.query("projected")
     expected = [page.ds.performance.sel(metric=metric), page.ds.error_at_twice]
     assert np.allclose(wedge["error"], expected)
-    assert ("twice the groups" in page.text) == bool(page.result.settings["groups"])
+    if "gain" in page.found:
+        assert ("Twice the groups" in page.text) == bool(page.result.settings["groups"])
 
 
 def test_notes_and_names_are_for_what_is_there(page):

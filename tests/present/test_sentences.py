@@ -112,8 +112,9 @@ def test_levels_that_predict_the_same():
 
 
 def test_the_verdict_leads_with_a_leak():
-    code, numbers = next(iter(found(validate(TABLE.assign(y=TABLE["a"] - TABLE["b"]))).items()))
-    assert (code, numbers) == ("given_away", {"target": "y", "inputs": "'a' and 'b'"})
+    said = found(validate(TABLE.assign(y=TABLE["a"] - TABLE["b"])))
+    assert list(said)[:2] == ["decision.invalid", "given_away"]
+    assert said["given_away"] == {"target": "y", "inputs": "'a' and 'b'"}
 
 
 def test_a_code_for_missing_is_spelt_as_in_the_table():
@@ -185,11 +186,12 @@ def test_a_curve_that_still_falls_steeply_is_not_called_futile(ds):
 
 def test_a_clear_auc_is_not_called_no_signal():
     ds = validate(TABLE.assign(y=TABLE["y"] + 9 * TABLE["b"] > 35), nbboot.Logistic([3]))
-    ds["improvement_interval"].values[0] = -0.1
-    page = Read(ds)
-    assert "standing.ranks" in page.found and "no_signal" not in page.cautions
+    ds = ds.drop_vars(["confusion", "confusion_interval"])
+    ds["performance_interval"].loc[{"metric": "error_rate", "bound": "upper"}] = 0.9
+    ds["improvement"].values[()], ds["improvement_interval"].values[:] = 0.1, [-0.1, 0.3]
+    assert "reason.ranks" in found(ds) and "no_signal" not in found(ds)
     ds["improvement"].values[()] = -0.05
-    assert "no_signal.ranks" in found(ds)
+    assert {"reason.ranks", "no_signal"} <= set(found(ds))
 
 
 def test_inputs_that_only_help_together_are_said_to(ds):
@@ -198,7 +200,7 @@ def test_inputs_that_only_help_together_are_said_to(ds):
 
 
 def test_a_useless_models_inputs_are_not_put_down_to_chance(ds):
-    ds["improvement_interval"].values[0] = -0.1
+    ds["improvement"].values[()], ds["improvement_interval"].values[:] = 0.1, [-0.1, 0.3]
     caption = findings.figures(Result(ds), "importance")[0].caption
     assert "All stay grey" in caption and "by chance" not in caption
 

@@ -175,6 +175,7 @@ COMPARISON = Schema(
             required=True,
         ),
         *estimate("pair_difference", "model rival metric", "performance minus the rival's"),
+        *estimate("improvement", "model", "share of the no-model loss that the model removes"),
         Variable(
             "best",
             "",

@@ -78,7 +78,7 @@ def test_the_order_of_the_models_changes_no_finding(four):
 
 def test_a_slice_is_ranked_afresh(four):
     verdict = four.ds.sel(model=["flat", "line", "cube"]).nbboot.verdict()
-    assert verdict.startswith("'cube'") and "'square'" not in verdict
+    assert "'cube' scores best" in verdict and "'square'" not in verdict
     with pytest.raises(nbboot.InputError, match="sliced"):
         four.ds.isel(rival=[0, 1]).nbboot.verdict()
 

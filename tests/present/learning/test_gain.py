@@ -48,13 +48,13 @@ def test_the_rows_needed_are_those_of_least_squares(wide):
         assert fewest <= rows <= most
 
 
-def test_the_verdict_gives_the_gain_and_the_page_the_rows_for_more(wide):
+def test_the_page_gives_the_gain_and_the_rows_for_more(wide):
     page, now = Read(wide), float(wide.performance.sel(metric="rmse"))
     assert wide.error_at_twice == pytest.approx(now * np.sqrt(1 - wide.gain))
     assert page.found["gain"]["gain"] == wide.gain
     needed = wide.rows_needed.dropna("goal")[-1]
     rows = Estimate(needed, *wide.rows_needed_interval.sel(goal=needed.goal))
-    assert f"by {needed.goal.item():.0%}, you would need roughly {rows} rows" in page.text
+    assert f"by {needed.goal.item():.0%} takes about {rows.point} rows ({rows.span})" in page.text
 
 
 def test_a_flat_curve_supports_no_number_of_rows():

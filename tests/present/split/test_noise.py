@@ -24,8 +24,7 @@ def test_pattern_that_no_model_finds_is_not_passed_off_as_noise():
     assert ds.share_interval.sel(part="bias2", bound="upper") > 0.75
     page = Read(ds)
     assert page.found["split.bounded"]["noise"] > 0.7
-    assert page.table("Parts of")[0][3] == "Noise at most"
-    assert "Noise at most" in page.text and any("at most" in text for text in page.captions)
+    assert page.table("Parts of")[0][3] == "Unexplained"
 
 
 def test_one_dense_input_shows_a_floor():

@@ -65,7 +65,7 @@ def test_a_leak_is_named_and_reaches_the_verdict(table, validate):
     rows = table()
     ds = validate(nbboot.Linear(), rows.assign(later=rows["effect"].round(1)), "effect")
     assert "'later'" in messages(ds)["leak"]
-    assert next(iter(found(ds))) == "given_away"
+    assert list(found(ds))[:2] == ["decision.invalid", "given_away"]
     assert "'id'" in messages(select(rows.assign(id=range(100))))["leak"]
 
 
@@ -73,7 +73,7 @@ def test_noise_has_no_signal(validate):
     x, y = np.random.default_rng(2).normal(size=(2, 80))
     ds = validate(nbboot.Polynomial([0, 1, 2]), x, y)
     assert "no_signal" in messages(ds)
-    assert {"standing.unproven", "choice.unadvised"} <= set(found(ds))
+    assert ds.nbboot.decision.code in ("unproven", "do_not_use")
     models = {"line": nbboot.Linear(), "bend": nbboot.Polynomial([2])}
     assert "no_signal" in messages(nbboot.compare(models, x, y, repeats=1, rng=0))
 

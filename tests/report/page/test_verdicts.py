@@ -16,11 +16,11 @@ def numbers_in(text):
 
 
 @pytest.mark.parametrize("unit", [1, 1e-9, 1e12])
-def test_the_first_sentence_is_the_error_in_the_targets_units(table, validate, unit):
+def test_the_decision_is_followed_by_the_error_in_the_targets_units(table, validate, unit):
     rows = table()
     ds = validate(nbboot.Polynomial([1, 5]), rows.assign(effect=rows["effect"] * unit), "effect")
-    first = ds.nbboot.verdict().splitlines()[0]
-    estimate, confidence, *bounds = numbers_in(first)
+    first = ds.nbboot.verdict().splitlines()[1]
+    estimate, confidence, *bounds, _ = numbers_in(first)
     assert "'effect'" in first and confidence == 95
     assert estimate == pytest.approx(unit, rel=0.2)  # the noise has a standard deviation of 1
     assert bounds == pytest.approx(ds.performance_interval.sel(metric="rmse").values, rel=0.06)
@@ -30,16 +30,16 @@ def test_the_first_sentence_is_the_error_in_the_targets_units(table, validate, u
 def test_a_classifiers_verdict_gives_its_error_rate(result):
     for name, baseline in (("binary", 50), ("multiclass", 67)):
         ds = result(name)
-        first, second, *_ = ds.nbboot.verdict().splitlines()
+        error, *_, guessing = numbers_in(ds.nbboot.verdict().splitlines()[1])
         rate = 100 * float(ds.performance.sel(metric="error_rate"))
-        assert numbers_in(first)[0] == pytest.approx(rate, abs=0.5)
-        assert numbers_in(second)[0] == pytest.approx(baseline, abs=3)
+        assert error == pytest.approx(rate, abs=0.5)
+        assert guessing == pytest.approx(baseline, abs=3)
 
 
 def test_a_line_on_a_sine_is_called_biased(table):
     ds = nbboot.decompose(nbboot.Linear(), table(), "effect", replicates=40, rng=0)
     assert found(ds)["split"]["bias2"] == pytest.approx(6 / 7, abs=0.06)
-    assert "largest.bias2" in found(ds) and "held fixed" in Read(ds).text
+    assert "meaning.bias2" in found(ds) and "held fixed" in Read(ds).text
 
 
 def test_the_split_says_when_the_inputs_are_redrawn(result):
@@ -49,7 +49,7 @@ def test_the_split_says_when_the_inputs_are_redrawn(result):
 def test_parts_that_cannot_be_separated_get_no_shares(result):
     ds = result("regression")
     schema.add_facts(ds, separable=False)
-    assert [code for code in found(ds) if code.startswith(("split", "largest"))] == ["split.joined"]
+    assert [code for code in found(ds) if code.startswith("split")] == ["split.joined"]
 
 
 def test_rounding_error_is_not_split_into_parts(validate):
@@ -69,7 +69,7 @@ def test_a_holdout_is_reported_beside_the_choice(result):
 def test_a_comparison_names_a_winner_only_when_the_interval_does(table):
     def conclusion(models, **options):
         ds = nbboot.compare(models, table(), "effect", repeats=2, rng=0, **options)
-        return next(iter(found(ds).items()))
+        return next(one for one in found(ds).items() if one[0] in ("better", "undecided"))
 
     line, curve = nbboot.Linear(), nbboot.Polynomial([5])
     won = ("better", {"model": "curve", "rival": "line", "target": "effect"})
