@@ -13,14 +13,18 @@ from nbboot.data.sample import Sample
 from nbboot.data.screening import equal_rows
 from nbboot.engine.runner import Stream
 from nbboot.populations.splits import units_of
+from nbboot.present.held_out import Pairs, stretches_of
+from nbboot.present.privacy import public
 from nbboot.present.result import Result
 from nbboot.questions import decisions, run, subgroups
 from nbboot.questions.stakes import Stakes
 from nbboot.results.contents import declarations
+from nbboot.results.people import People
 from nbboot.stats.bootstrap.shares import wilson
+from nbboot.stats.class_metrics import Cost
 from nbboot.stats.error_interval import critical_value
 from nbboot.stats.local_error import LEAST_ROWS
-from nbboot.stats.metrics import HeldOut, Metric, by_name
+from nbboot.stats.metrics import HeldOut, MeanLoss, Metric, by_name
 from nbboot.stats.units import Units
 from nbboot.study.answer import Answer
 from nbboot.study.headline import usable_metrics
@@ -31,6 +35,7 @@ FALSE_ALARMS = 0.05
 # Large tables tell any difference from chance; under this one it hardly matters to a model.
 LEAST_SHIFT = 0.1
 _CARRIED = ("task", "target", "model", "family", "threshold", "confidence", "seed")
+_RATES = ("sensitivity", "specificity")
 
 # One thing, such as an input's values or its rows' units, in the old table and in the new one.
 Pair = list[Any]
@@ -49,6 +54,9 @@ class Promise:
         metrics = result.names("metric") if "performance" in result.ds else []
         figures = {name: result.with_bounds("performance", metric=name) for name in metrics}
         settings = {name: result.settings[name] for name in _CARRIED}
+        settings["leaked"] = bool(result.facts["leaks"])
+        if result.outcome.has_threshold and "sensitivity" in public(result):
+            figures |= {name: result.with_bounds(name) for name in _RATES}
         if result.has_choice:
             level = result.levels[result.focus]
             settings["chosen_model"] = {"level_name": result.level_name, "level": level}
@@ -101,18 +109,22 @@ def evaluation(
     metrics, answer.absent = usable_metrics(stakes.metrics(new), promise.output, held)
     critical = critical_value(confidence, units.effective_count)
     # Nothing was promised of decisions at another threshold or price.
-    void = ["error_rate"] * (threshold != validated["threshold"])
+    void = ["error_rate", *_RATES] * (threshold != validated["threshold"])
     void += ["cost"] * (stakes.costs != validated.get("costs"))
     promise = replace(promise, figures={n: f for n, f in promise.figures.items() if n not in void})
     answer.settings["model_threshold"] = validated["threshold"]
     answer |= _performance(metrics, held, promise, old) | stakes.answer([(held, critical)])
     answer |= decisions.answer(new, held, promise.output, threshold, confidence)
+    intervals = [answer.variables[f"{name}_interval"] for name in ("performance", "promised")]
+    answer |= _advantage(metrics, held, stakes, old, critical, bool(np.isinf(intervals).any()))
+    answer |= _agreement(new, held, promise.output, decisions.Sampling(units, confidence))
     if inside is not None:
         share, trials = inside.mean(), np.array(_trials(inside, units))
         bounds = wilson(share, trials, critical)
         answer.put_estimate("coverage", np.array([share, *bounds]))
 
     sizes, answer.facts["shifts"] = find_shifts(old, new)
+    answer.facts["median_ratios"] = _median_ratios(old, new, answer.facts["shifts"])
     names = answer.coords["input"] = new.layout.names
     answer.put(shift=sizes, shifted=[name in answer.facts["shifts"] for name in names])
     if by is not None:
@@ -139,7 +151,7 @@ def _row_facts(old: Sample, new: Sample) -> dict[str, Any]:
 def _performance(metrics: list[Metric], held: HeldOut, promise: Promise, old: Sample) -> Answer:
     confidence = promise.settings["confidence"]
     found = by_name(metrics, lambda metric: scored(metric, held, confidence, metric.tail(held)))
-    guess = np.broadcast_to(old.outcome.guess(old.targets(), np.ones(len(old))), held.targets.shape)
+    guess = _guess(old, held)
     # With no model, the commonest class is predicted whatever the threshold is.
     plain = [metric for metric in old.outcome.metrics(0.5) if metric.ideal is None]
     baseline = by_name(plain, lambda metric: metric.value(held.targets, guess))
@@ -149,7 +161,78 @@ def _performance(metrics: list[Metric], held: HeldOut, promise: Promise, old: Sa
     answer.put_estimate("promised", np.array([promise.figures.get(n, [np.nan] * 3) for n in found]))
     answer.put(baseline=[float(baseline.get(name, np.nan)) for name in found])
     answer.facts["higher_is_better"] = [m.name for m in metrics if m.higher_is_better]
+    for name in filter(promise.figures.get, _RATES if old.outcome.has_threshold else ()):
+        answer.put_estimate(f"promised_{name}", np.array(promise.figures[name]))
     return answer
+
+
+def _guess(old: Sample, held: HeldOut) -> np.ndarray:
+    return np.broadcast_to(old.outcome.guess(old.targets(), np.ones(len(old))), held.targets.shape)
+
+
+def _advantage(
+    metrics: list[Metric],
+    held: HeldOut,
+    stakes: Stakes,
+    old: Sample,
+    critical: float,
+    is_open: bool,
+) -> Answer:
+    """What the model saves on each row, against the best that could be done without one."""
+    answer = Answer()
+    if stakes.costs or stakes.threshold != 0.5:  # a threshold implies the mistakes' costs
+        cost = Cost(stakes.threshold, 1 - stakes.threshold)
+        answer.put_estimate("advantage", cost.saving(held, critical))
+        return answer
+    # On a long tail, a few wild rows would decide a difference of squares.
+    name = ("mae" if is_open else "mse") if old.outcome.is_quantity else "error_rate"
+    [loss] = [one.loss for one in metrics if isinstance(one, MeanLoss) and one.name == name]
+    saved = loss(held.targets, _guess(old, held)) - loss(held.targets, held.prediction[0])
+    half = critical * held.units.standard_error(saved)
+    answer.put_estimate("advantage", saved.mean() + half * np.array([0, -1, 1]))
+    return answer
+
+
+def _agreement(new: Sample, held: HeldOut, output: str, sampling: decisions.Sampling) -> Answer:
+    """The predictions beside what happened: on the whole, and in stretches of five people."""
+    answer, said, happened = Answer(), held.prediction[0], held.targets
+    people = People.of(new.groups, len(new))
+
+    def share(hits: np.ndarray, among: np.ndarray) -> np.ndarray:
+        return decisions.share(held.units.sums(hits * among), held.units.sums(among), sampling)
+
+    everyone = np.ones(len(new))
+    if new.outcome.is_quantity:
+        miss = (happened - said)[:, 0]
+        answer.put_estimate("too_low", share(miss > 0, everyone))
+        answer.put_estimate("too_high", share(miss < 0, everyone))
+        answer.put(mean_miss=miss.mean())
+        if people.varies(new.y):
+            pairs = Pairs.of_people(said[:, 0], new.y, people)
+            answer.put(stretch_predicted=pairs.predicted, stretch_observed=pairs.measured)
+            answer.put(stretch_spread=pairs.spread)
+    elif output == "probability":
+        observed = np.array([share(column, everyone) for column in happened.T])
+        answer.put(mean_probability=said.mean(axis=0), observed=observed[:, 0])
+        answer.put(observed_interval=observed[:, 1:].T)
+        likeliest = np.arange(len(new)), said.argmax(axis=1)
+        stretch = stretches_of(said[likeliest], people)
+        members = [stretch == place for place in range(stretch.max() + 1)]
+        shares = np.reshape([share(happened[likeliest], rows * 1.0) for rows in members], (-1, 3))
+        answer.put(stretch_observed=shares[:, 0], stretch_band=shares[:, 1:])
+        answer.put(stretch_predicted=[said[likeliest][rows].mean() for rows in members])
+    return answer
+
+
+def _median_ratios(old: Sample, new: Sample, shifts: dict[str, str]) -> dict[str, float]:
+    """Of the positive inputs whose level has shifted. Two digits give no cell away."""
+    found = {}
+    for item, *columns in zip(old.layout.inputs, old.x.T, new.x.T, strict=True):
+        if shifts.get(str(item.name)) in ("is_lower", "is_higher") and np.nanmin(columns[0]) >= 0:
+            before, now = map(np.nanmedian, columns)
+            if min(before, now) > 0:
+                found[str(item.name)] = float(f"{now / before:.2g}")
+    return found
 
 
 def _trials(values: np.ndarray, units: Units) -> float:
@@ -193,6 +276,11 @@ def _in_numbers(values: Pair, units: Pair, is_date: bool) -> list[Shift]:
     codes = ("is_earlier", "is_later") if is_date else ("is_lower", "is_higher")
     level, middle = _in_order(values, units, *codes), np.median(np.concatenate(values))
     spread = _in_order([abs(side - middle) for side in values], units, "varies_less", "varies_more")
+    # A change of spread alone leaves about half of the old values below a typical new one.
+    old, new = np.sort(values[0]), values[1]
+    below = (old.searchsorted(new) + old.searchsorted(new, "right")).mean() / (2 * len(old))
+    if abs(below - 0.5) > LEAST_SHIFT:
+        return [level._replace(code=codes[int(below > 0.5)]), spread]
     return [spread, level] if spread.size > level.size else [level, spread]
 
 

@@ -1,6 +1,5 @@
 """Did the final model keep its promise on rows from elsewhere? `nbboot.final` computes it."""
 
-import math
 from collections.abc import Iterator
 from typing import Any
 
@@ -11,17 +10,17 @@ from nbboot.charts.controls import Tab, fixed
 from nbboot.charts.figure import Figure
 from nbboot.charts.marks import TIP, layer
 from nbboot.present.axes import forest, interval_row, metric_axis, widened
+from nbboot.present.held_out import Pairs, against_measured
 from nbboot.present.pickers import ERROR_TAB, by_metric, metric_picker
+from nbboot.present.promise import Standing, judge, promised_error, repeats_training
 from nbboot.present.readings import (
     FEW_GROUPS,
     FEW_ROWS,
     bounds_of,
     by_metrics,
     has_open_top,
-    is_exact,
     keyed,
     known_metrics,
-    lead_metric,
     left_out,
     read_out,
 )
@@ -31,21 +30,13 @@ from nbboot.results import schema
 from nbboot.results.contents.error import EVALUATION
 from nbboot.words.language import N_
 from nbboot.words.messages import Finding, finding, finding_n, paragraph, say
-from nbboot.words.names import METRICS, about, in_sentence, level_title, name_of, short_name
-from nbboot.words.numbers import Estimate, Share, percent
+from nbboot.words.names import METRICS, about, level_title, name_of, short_name
+from nbboot.words.numbers import Share, percent
 
 # Some rows always lie past the ends of a small sample, so under this share it goes unsaid.
 MANY_OUTSIDE = 0.2
-# Beyond chance, this share of the rows must repeat a training row before it is more than a stray.
-MANY_SEEN = 0.1
 MOST_DRAWN = 12
 
-_STANDINGS = {
-    "held": N_("The promise held."),
-    "broken": N_("The promise did not hold."),
-    "unclear": N_("The error is higher than promised, but these rows cannot tell it from chance."),
-    "none": N_("No error was promised, since the model came from select and not from validate."),
-}
 _SHIFTS = {
     "is_lower": N_("The values of {inputs:quoted} are lower than in training."),
     "is_higher": N_("The values of {inputs:quoted} are higher than in training."),
@@ -60,62 +51,21 @@ _SHIFTS = {
 }
 
 
-def _promised(result: Result, metric: str) -> Estimate | None:
-    promised = result.estimate(metric, "promised")
-    return None if math.isnan(promised.value) else promised
-
-
-def _judgement(result: Result) -> tuple[str, str]:
-    """The key in `_STANDINGS`, and the metric that shows it.
-
-    A promise is broken where the error passes it by more than both intervals explain together.
-    """
-    metrics = [result.outcome.headline_metric, *known_metrics(result)]
-    promises = {metric: found for metric in metrics if (found := _promised(result, metric))}
-    # The validation led with the first figure whose interval has a top.
-    lead = next((metric for metric in promises if math.isfinite(promises[metric].upper)), None)
-    if lead is None:
-        return "none", lead_metric(result)
-    if is_exact(result):
-        return "held", lead
-    # Decisions can be as good as promised while the probabilities behind them are not.
-    for metric in filter(promises.get, [lead, result.outcome.error_metric]):
-        (value, lower, _), (promised, _, upper) = result.estimate(metric), promises[metric]
-        if value - promised > math.hypot(value - lower, upper - promised):
-            return "broken", metric
-    return "unclear" if result.estimate(lead).value > promises[lead].upper else "held", lead
-
-
-def _against_promise(result: Result) -> Iterator[Finding]:
-    standing, metric = _judgement(result)
-    error = result.estimate(metric)
-    yield finding(f"promise.{standing}", _STANDINGS[standing])
-    yield finding(
-        "evaluation.error",
-        "On these {rows} rows, the {metric} for {target:quoted} is {error}.",
-        rows=result.facts["rows"],
-        metric=in_sentence(metric),
-        target=result.target,
-        error=error,
-    )
-    baseline = error.beside(result.baseline(metric))
-    yield finding("evaluation.baseline", "With no model it would be {error}.", error=baseline)
-    if promised := _promised(result, metric):
-        yield finding("evaluation.promised", "An error of {error} was promised.", error=promised)
-
-
-def _coverage(result: Result) -> Iterator[Finding]:
-    if "coverage" not in result:
-        return
-    share = Share(*result.with_bounds("coverage"))
-    yield finding(
-        "coverage",
-        "The {confidence} intervals for new cases hold {share} of the rows.",
-        confidence=result.confidence,
-        share=share,
-    )
-    if share.upper < result.settings["confidence"]:
-        yield finding("coverage.short", "They are too narrow here.")
+def _verdict(result: Result) -> Iterator[list[Finding]]:
+    """After the decision: intervals that fail, and the input that has shifted most."""
+    found = []
+    if "promised" not in result:
+        found.append(finding("promise.none", "A model from select makes no promise."))
+    if "coverage" in result and result.with_bounds("coverage")[2] < result.settings["confidence"]:
+        message = N_("Its {confidence} intervals hold only {share:percent} of the rows.")
+        share = float(result.ds["coverage"])
+        found.append(finding("coverage.short", message, confidence=result.confidence, share=share))
+    found.append(next(_shifts(result)))
+    first = next(iter(result.facts["shifts"]), None)
+    if (ratio := result.facts["median_ratios"].get(first, 1)) != 1:
+        message = N_("The median of {input:quoted} is {ratio} times what it was.")
+        found.append(finding("shift.median", message, input=first, ratio=ratio))
+    yield found
 
 
 def _shifts(result: Result) -> Iterator[Finding]:
@@ -134,7 +84,7 @@ def _shifts(result: Result) -> Iterator[Finding]:
 
 def _cautions(result: Result) -> Iterator[Finding]:
     facts, rows = result.facts, result.facts["rows"]
-    if facts["seen_rows"] - facts["chance_seen_rows"] >= max(2, MANY_SEEN * rows):
+    if repeats_training(result):
         yield finding(
             "seen_rows",
             "{seen} of the {rows} rows repeat a row that the model learnt from, so the error here "
@@ -142,11 +92,19 @@ def _cautions(result: Result) -> Iterator[Finding]:
             seen=facts["seen_rows"],
             rows=rows,
         )
-    if _judgement(result)[0] == "broken":
+    if result.once(Standing).breaches:
         yield finding(
             "promise_broken",
             "The validation's figures do not apply to rows like these. Check that the columns mean "
             "the same and have the same units, and then validate again with such rows included.",
+        )
+    if (own := result.settings["model_threshold"]) not in (None, result.settings["threshold"]):
+        yield finding(
+            "other_threshold",
+            "These costs set a threshold of {threshold}, but the model itself predicts at {own}. "
+            "Validate again with these costs to get a model that decides as tested here.",
+            threshold=result.settings["threshold"],
+            own=own,
         )
     if facts["lacking"]:
         yield finding(
@@ -207,8 +165,9 @@ def _methods(result: Result) -> Iterator[Method]:
         "The model, {model}, was fitted to {training} rows and applied unchanged to {rows} others. "
         "The {confidence} intervals rest on the standard error of the losses on those. The promise "
         "counts as broken where the error passes the promised one by more than both intervals "
-        "explain together. Each input was compared with the training rows by Kolmogorov-Smirnov "
-        "and Fisher's exact tests, with Bonferroni's correction.",
+        "explain together, or where the predictions are clearly off on the whole. Each input was "
+        "compared with the training rows by Kolmogorov-Smirnov and Fisher's exact tests, with "
+        "Bonferroni's correction.",
         model=_model(result),
         training=facts["training_rows"],
         rows=facts["rows"],
@@ -232,18 +191,19 @@ def _summary(result: Result) -> pd.DataFrame:
 def _record(result: Result) -> Iterator[tuple[str, Any]]:
     for variable in ("performance", "promised"):
         yield variable, by_metrics(result, variable)
-    yield "promise_held", {"held": True, "broken": False}.get(_judgement(result)[0])
+    yield "promise_held", result.once(Standing).held
     yield "shifted", list(result.facts["shifts"])
     if "coverage" in result:
         yield "coverage", keyed(result.with_bounds("coverage"))
 
 
 def _tiles(result: Result) -> Iterator[Tile]:
-    metric = _judgement(result)[1]
+    metric = result.once(Standing).metric
     error = result.estimate(metric)
     yield Tile(say("{metric} here", metric=short_name(metric)), error.point, error.span)
-    if promised := _promised(result, metric):
+    if promised := promised_error(result, metric):
         yield Tile(say("Promised"), promised.point, promised.span)
+    yield Tile(say("No model"), error.beside(result.baseline(metric)), "")
     if "coverage" in result:
         share = Share(*result.with_bounds("coverage"))
         label = say("Inside their {confidence} interval", confidence=result.confidence)
@@ -253,7 +213,7 @@ def _tiles(result: Result) -> Iterator[Tile]:
 def _table(result: Result) -> Table:
     rows = []
     for metric in known_metrics(result):
-        error, promised = result.estimate(metric), _promised(result, metric) or say("n/a")
+        error, promised = result.estimate(metric), promised_error(result, metric) or say("n/a")
         baseline = error.beside(result.baseline(metric))
         rows.append([name_of(metric), str(error), str(promised), baseline])
     columns = [say("Metric"), say("These rows"), say("Promised"), say("No model")]
@@ -266,10 +226,11 @@ def _section(result: Result) -> Iterator[Block]:
     if result.outcome.has_threshold:
         yield say(
             "The positive class is {label:quoted}, which is predicted above a probability of "
-            "{threshold:exact}.",
+            "{threshold}.",
             label=result.facts["labels"][-1],
             threshold=result.settings["threshold"],
         )
+    yield Plot("agreement", mail=True)
     yield Plot("promise", mail=True)
     yield _table(result)
     yield Heading("shift", say("Have the inputs shifted?"))
@@ -279,8 +240,11 @@ def _section(result: Result) -> Iterator[Block]:
 
 
 def promise_chart(result: Result, metric: str = "") -> Figure:
-    metric = metric or _judgement(result)[1]
-    found = {say("These rows"): result.estimate(metric), say("Promised"): _promised(result, metric)}
+    metric = metric or result.once(Standing).metric
+    found = {
+        say("These rows"): result.estimate(metric),
+        say("Promised"): promised_error(result, metric),
+    }
     table = pd.DataFrame(interval_row(name, metric, one) for name, one in found.items() if one)
     caption = [say("Each figure has its {confidence} interval.", confidence=result.confidence)]
     if (reference := about(metric).ideal) is None:
@@ -295,6 +259,45 @@ def promise_chart(result: Result, metric: str = "") -> Figure:
         reference,
         alt=read_out(metric, table),
         caption=paragraph(caption),
+    )
+
+
+def _has_agreement(result: Result) -> bool:
+    return "stretch_predicted" in result and not result.withheld.everything
+
+
+def agreement_chart(result: Result) -> Figure:
+    """Predicted against measured, or for classes their calibration."""
+    ds = result.ds
+    predicted, observed = ds["stretch_predicted"].values, ds["stretch_observed"].values
+    if result.outcome.is_quantity:
+        pairs = Pairs(predicted, observed, ds["stretch_spread"].values)
+        return against_measured(pairs, result.target)
+    table = pd.DataFrame({"x": predicted, "y": observed})
+    table["lower"], table["upper"] = ds["stretch_band"].transpose("bound", ...).values
+    table["tip"] = [
+        say("Predicted {x:percent}, observed {y:percent}", x=row.x, y=row.y)
+        for row in table.itertuples()
+    ]
+    title = say("Probability of the likeliest class")
+    if result.outcome.has_threshold:
+        label = marks.label(result.facts["labels"][-1], 28)
+        title = say("Predicted probability of {label:quoted}", label=label)
+    x, y = marks.share("x", title), marks.share("y", say("Observed share"))
+    bar = {"type": "rule", "color": theme.ACCENT, "strokeWidth": 5, "opacity": 0.3}
+    layers = [
+        marks.diagonal(x, y),
+        layer(bar, x=x, **marks.interval(y)),
+        layer(marks.dot(70, color=theme.ACCENT), x=x, y=y, tooltip=TIP),
+    ]
+    caption = say(
+        "Honest probabilities lie on the dashed line, and those under it are too high. Each dot "
+        "averages several rows, and has its {confidence} interval.",
+        confidence=result.confidence,
+    )
+    alt = say("Observed share against predicted probability: {dots}.", dots=list(table["tip"]))
+    return Figure(
+        table, say("Are the probabilities honest?"), layers, 250, alt=alt, caption=caption
     )
 
 
@@ -323,13 +326,16 @@ def shift_chart(result: Result) -> Figure:
 
 def _tabs(result: Result) -> Iterator[Tab]:
     views = [by_metric(result, promise_chart), fixed(shift_chart(result))]
+    if _has_agreement(result):
+        views.insert(0, fixed(agreement_chart(result)))
     yield Tab(ERROR_TAB, views, [[result.once(metric_picker)]], place=1)
 
 
 TOPIC = Topic(
     kinds=EVALUATION.kinds,
     title=lambda result: say("Testing the model of {target}", target=result.target),
-    verdict=lambda result: [list(part(result)) for part in (_against_promise, _coverage, _shifts)],
+    decision=judge,
+    verdict=_verdict,
     cautions=_cautions,
     methods=_methods,
     summary=_summary,
@@ -337,6 +343,7 @@ TOPIC = Topic(
     tiles=_tiles,
     section=_section,
     charts=(
+        Chart("agreement", agreement_chart, _has_agreement, leads=lambda result: True),
         Chart("promise", promise_chart, holding("performance"), leads=lambda result: True),
         Chart("shift", shift_chart, holding("shift")),
     ),

@@ -35,6 +35,7 @@ SEVERITIES = {
     "extrapolation": Severity.ROUGH,
     "duplicate_rows": Severity.ROUGH,
     "rare_class": Severity.ROUGH,
+    "other_threshold": Severity.ROUGH,
     "no_parameter": Severity.IMPROVABLE,
     "few_replicates": Severity.IMPROVABLE,
     "unconverged": Severity.IMPROVABLE,

@@ -84,7 +84,7 @@ def test_a_kept_promise_is_told_saved_and_drawn(model, tmp_path):
     assert {"promise.held", "shift.none"} <= page.found.keys()
     assert [row[0] for row in page.table("Each group")[1:]] == ["north", "south", "west", "(empty)"]
     assert "Testing the model of effect" in card(loaded, chart=False)
-    assert len(loaded.nbboot.explore().panels()) == 2
+    assert len(loaded.nbboot.explore().panels()) == 3
     assert loaded.nbboot.summary().loc["mae", "promised"] == figures(ds, "promised")["mae"]
     assert max(variable.size for variable in ds.variables.values()) < 50
 

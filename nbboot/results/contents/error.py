@@ -109,6 +109,31 @@ EVALUATION = Schema(
             required=True,
         ),
         Variable("promised_interval", "metric bound", "interval that was promised"),
+        *estimate("promised_sensitivity", "", "sensitivity that the validation promised"),
+        *estimate("promised_specificity", "", "specificity that the validation promised"),
+        *estimate(
+            "advantage",
+            "",
+            "mean loss that the model saves over no model",
+            "The loss is the squared miss, on a long tail the absolute one, or a wrong class. At "
+            "a threshold other than 0.5, a false positive costs the threshold, and a false "
+            "negative one minus that.",
+        ),
+        *estimate("too_low", "", "share of a quantity's predictions that are too low"),
+        *estimate("too_high", "", "share that are too high"),
+        Variable("mean_miss", "", "mean of the target minus its prediction"),
+        Variable("mean_probability", "label?", "mean predicted probability of the class"),
+        Variable("observed", "label?", "share of the rows that are of the class"),
+        Variable("observed_interval", "bound label?", "interval of that share"),
+        Variable(
+            "stretch_predicted",
+            "stretch",
+            "mean prediction in a stretch of five people or more",
+            "Of three or more classes, it is the probability of the likeliest.",
+        ),
+        Variable("stretch_observed", "stretch", "mean target, or observed share, in the stretch"),
+        Variable("stretch_band", "stretch bound", "interval of an observed share"),
+        Variable("stretch_spread", "stretch", "standard deviation of a quantity's misses there"),
         *estimate("coverage", "", "share of a quantity's rows inside their intervals"),
         Variable(
             "shift",
@@ -131,6 +156,7 @@ EVALUATION = Schema(
         Entry("family", "its name"),
         Entry("chosen_model", "the chosen `level` and its `level_name`, where there was a choice"),
         Entry("threshold", "the probability above which the positive label is predicted", 0.5),
+        Entry("leaked", "whether an input seemed to give the validation's target away", False),
         Entry("model_threshold", "the final model's own, which other `costs` leave as it is"),
         Entry("missing", "whether rows with an empty input were kept or dropped", "keep"),
         Entry("metric", "the first metric that the validation asked for by name"),
@@ -144,6 +170,7 @@ EVALUATION = Schema(
             "lacking", "the validation's settings `groups` and `time`, if this table lacks them", {}
         ),
         Entry("shifts", "a code for how each shifted input differs", absent={}),
+        Entry("median_ratios", "a shifted input's median here, over that in training", absent={}),
         Entry("extrapolated_rows", "the rows that are marked as extrapolated", absent=0),
         Entry("seen_rows", "the rows that equal a training row, target included", absent=0),
         Entry("chance_seen_rows", "as many of those as coarse columns may give by chance", 0),

@@ -1,0 +1,264 @@
+"""Can the final model be used on rows like those that it was tested on?"""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+from nbboot.present.readings import FEW_ROWS, is_exact, known_metrics, lead_metric
+from nbboot.present.result import Result
+from nbboot.present.topic import Judgement
+from nbboot.words.language import N_
+from nbboot.words.messages import Finding, finding
+from nbboot.words.names import in_sentence
+from nbboot.words.numbers import Estimate, confidence_text
+
+# Beyond chance, this share of the rows must repeat a training row before it is more than a stray.
+MANY_SEEN = 0.1
+# A small sample's own risk is often off by nearly this factor on the odds.
+FAR_ODDS = 1.5
+# "Most" predictions. A skewed target has as many on one side, but there the misses still balance.
+MOST, UNBALANCED = 2 / 3, 0.5
+# An error this many times the promised one is in doubt, even where chance could explain it.
+MUCH_WORSE = 1.5
+MOST_REASONS = 3
+
+_RATES = {
+    "sensitivity": N_("It finds {now:percent} of the cases, against {promised:percent} promised."),
+    "specificity": N_("It clears {now:percent} of non-cases, against {promised:percent} promised."),
+}
+_SIDES = {
+    "too_low": N_("{count} of the {rows} predictions are too low."),
+    "too_high": N_("{count} of the {rows} predictions are too high."),
+}
+_STEPS = {
+    "unseen": N_("Test it on rows that it has not seen."),
+    "leak": N_("Leave that input out, and validate again."),
+    "again": N_("Validate again, with rows like these included."),
+    "inputs": N_("Find better inputs, and validate again."),
+    "costs": N_("Give the costs of its mistakes, and validate again."),
+    "rows": N_("Test it on more rows."),
+    "watch": N_("Test it again when the cases change."),
+}
+
+
+def promised_error(result: Result, metric: str) -> Estimate | None:
+    promised = result.estimate(metric, "promised")
+    return None if math.isnan(promised.value) else promised
+
+
+def repeats_training(result: Result) -> bool:
+    facts = result.facts
+    return bool(facts["seen_rows"] - facts["chance_seen_rows"] >= max(2, MANY_SEEN * facts["rows"]))
+
+
+def _is_clearly_above(first: tuple[float, float, float], second: tuple[float, ...]) -> bool:
+    """By more than both intervals explain together."""
+    return first[0] - second[0] > math.hypot(first[0] - first[1], second[2] - second[0])
+
+
+@dataclass(frozen=True, eq=False)
+class Standing:
+    """How the model stands against its promise, no model and `good_enough`. Use `result.once`."""
+
+    result: Result
+
+    @property
+    def acted_on(self) -> str:
+        return "cost" if self.result.settings["costs"] else self.result.outcome.headline_metric
+
+    @cached_property
+    def lead(self) -> str:
+        """The first figure that has a top, both here and in any promise."""
+        result = self.result
+        for metric in [self.acted_on, *known_metrics(result)]:
+            tops = (result.estimate(metric, name).upper for name in ("performance", "promised"))
+            if not any(map(math.isinf, tops)):
+                return metric
+        return lead_metric(result)
+
+    @cached_property
+    def broken(self) -> str | None:
+        """The metric. Decisions can be as good as promised while their probabilities are not."""
+        result = self.result
+        for metric in () if is_exact(result) else (self.lead, result.outcome.error_metric):
+            if _is_clearly_above(result.estimate(metric), result.estimate(metric, "promised")):
+                return metric
+        return None
+
+    @property
+    def metric(self) -> str:
+        """The one to show."""
+        return self.broken or self.lead
+
+    @cached_property
+    def breaches(self) -> list[Finding]:
+        """What is clearly not as the validation led one to expect."""
+        if is_exact(self.result):
+            return []
+        found = [*self._off_level(), *self._fallen_rates(clearly=True)]
+        if self.broken:
+            found[1:1] = [self._against_promise("promise.broken", self.broken)]
+        return found
+
+    @cached_property
+    def doubts(self) -> list[Finding]:
+        """What looks much worse than promised, on rows that cannot tell it from chance."""
+        found, promised = list(self._fallen_rates(False)), promised_error(self.result, self.lead)
+        if self._is_above_promise and promised:
+            error = self.result.estimate(self.lead)
+            if error.value > MUCH_WORSE * promised.value:
+                found.append(self._against_promise("promise.doubtful", self.lead))
+        return found
+
+    @property
+    def _is_above_promise(self) -> bool:
+        error, promised = (self.result.estimate(self.lead, n) for n in ("performance", "promised"))
+        return error.value > promised.upper and not is_exact(self.result)
+
+    @property
+    def held(self) -> bool | None:
+        """None where nothing was promised, or these rows cannot tell."""
+        if not promised_error(self.result, self.lead):
+            return None
+        if self.breaches:
+            return False
+        return None if self.doubts or self._is_above_promise or self.advantage[0] <= 0 else True
+
+    @cached_property
+    def advantage(self) -> tuple[float, float, float]:
+        """Over no model. An older result has no paired figure."""
+        if "advantage" in self.result.ds:
+            return self.result.with_bounds("advantage")
+        value, lower, upper = self.result.estimate(self.lead)
+        baseline = self.result.baseline(self.lead)
+        return baseline - value, baseline - upper, baseline - lower
+
+    @property
+    def beats_guessing(self) -> bool:
+        """These rows show it alone, or together with the validation's (Stouffer's method)."""
+        (value, lower, _), result = self.advantage, self.result
+        promised = promised_error(result, self.lead)
+        if value <= 0 or lower > 0 or not promised or self._is_above_promise:
+            return lower > 0
+        margin = max(promised.upper - promised.value, math.ulp(1))
+        earlier = (result.baseline(self.lead) - promised.value) / margin
+        return value / (value - lower) + earlier > math.sqrt(2)
+
+    def _against_promise(self, code: str, metric: str) -> Finding:
+        error, promised = (self.result.estimate(metric, n) for n in ("performance", "promised"))
+        message = N_("The {metric} is {error.point}, against {promised.point} promised.")
+        return finding(code, message, metric=in_sentence(metric), error=error, promised=promised)
+
+    def _fallen_rates(self, clearly: bool) -> Iterator[Finding]:
+        for name, message in _RATES.items():
+            if name in self.result and f"promised_{name}" in self.result:
+                now, promised = map(self.result.with_bounds, (name, f"promised_{name}"))
+                if MUCH_WORSE * now[0] < promised[0] and (
+                    _is_clearly_above(promised, now) if clearly else now[0] < promised[1]
+                ):
+                    yield finding(f"fallen.{name}", message, now=now[0], promised=promised[0])
+
+    def _off_level(self) -> Iterator[Finding]:
+        result = self.result
+        if "mean_miss" in result:
+            miss, rows = float(result.ds["mean_miss"]), result.facts["rows"]
+            side = "too_low" if miss > 0 else "too_high"
+            share, least, _ = result.with_bounds(side)
+            if least > MOST and abs(miss) > UNBALANCED * result.estimate("mae").value:
+                yield finding(side, _SIDES[side], count=round(share * rows), rows=rows)
+        if "observed" not in result or result.withheld.everything:
+            return
+        ds = result.ds
+        said, observed = (ds[name].values.reshape(-1) for name in ("mean_probability", "observed"))
+        lower, upper = ds["observed_interval"].transpose("bound", ...).values.reshape(2, -1)
+        for place in abs(said - observed).argsort()[::-1]:
+            p, low, high = said[place], lower[place], upper[place]
+            is_far = p * (1 - high) > FAR_ODDS * high * (1 - p)
+            is_far |= low * (1 - p) > FAR_ODDS * p * (1 - low)
+            if is_far and place not in result.withheld.decisions:
+                yield finding(
+                    "miscalibrated",
+                    "The predicted chance of {label:quoted} averages {predicted:percent}, but "
+                    "{observed:percent} was observed.",
+                    label=result.facts["labels"][place - len(said)],
+                    predicted=p,
+                    observed=observed[place],
+                )
+                return
+
+    def figures(self) -> Finding:
+        result, metric = self.result, self.lead
+        error, promised = result.estimate(metric), promised_error(result, metric)
+        message = N_("On these {rows} rows the {metric} is {error}, against {none} with no model.")
+        if promised:
+            message = N_(
+                "On these {rows} rows the {metric} is {error}, against {promised.point} promised "
+                "and {none} with no model."
+            )
+        numbers = {"rows": result.facts["rows"], "metric": in_sentence(metric), "error": error}
+        numbers |= {"promised": promised, "none": error.beside(result.baseline(metric))}
+        return finding("evaluation.error", message, **numbers)
+
+    def against_limit(self, code: str, message: str) -> Finding:
+        limit = self.result.settings["good_enough"]
+        shown = confidence_text(limit) if self.acted_on == "error_rate" else limit
+        return finding(code, message, metric=in_sentence(self.acted_on), limit=shown)
+
+
+def _step(code: str) -> Finding:
+    return finding(f"next.{code}", _STEPS[code])
+
+
+def _to_do_better(result: Result) -> Finding:
+    """Probabilities that rank the cases may serve at another threshold."""
+    is_plain = result.outcome.has_threshold and result.settings["threshold"] == 0.5
+    ranks = "auc" in result.names("metric") and result.estimate("auc").lower > 0.5
+    may_move = is_plain and ranks and result.facts["output"] == "probability"
+    return _step("costs" if may_move and not result.settings["costs"] else "inputs")
+
+
+def judge(result: Result) -> Judgement:
+    if repeats_training(result):
+        reason = finding("reason.seen", "Many of these rows are those that it learnt from.")
+        return Judgement("invalid", reason, _step("unseen"))
+    if result.settings["leaked"]:
+        reason = finding("reason.leaked", "In the validation, an input gave the answer away.")
+        return Judgement("invalid", reason, _step("leak"))
+
+    standing, limit = result.once(Standing), result.settings["good_enough"] or math.inf
+    (saved, _, most_saved), error = standing.advantage, result.estimate(standing.acted_on)
+    worse, level = N_("Guessing does better here."), N_("It does no better than guessing here.")
+    guessing = [finding("guessing", worse if most_saved < 0 else level)] * (saved <= 0)
+    if standing.breaches:
+        reasons = [*standing.breaches[: MOST_REASONS - len(guessing)], *guessing]
+        return Judgement("do_not_use", reasons, _step("again"))
+    if error.lower > limit:
+        message = N_("The {metric} is above the {limit} that is good enough.")
+        reasons = [standing.against_limit("not_good_enough", message), standing.figures()]
+        return Judgement("do_not_use", reasons, _step("inputs"))
+    if guessing:
+        reasons = [*guessing, *standing.doubts[:1], standing.figures()]
+        step = _step("again") if standing.doubts else _to_do_better(result)
+        if most_saved < 0:
+            return Judgement("do_not_use", reasons, step)
+        return Judgement("unproven", reasons, _step("rows") if standing.doubts else step)
+
+    doubts = list(standing.doubts)
+    if doubts:
+        doubts[1:] = [finding("promise.chance", "That may be chance.")]
+    elif result.facts["rows"] < FEW_ROWS or result.withheld.everything:
+        doubts = [finding("too_few", "There are too few cases to tell.")]
+    elif not standing.beats_guessing:
+        doubts = [finding("guessing.unsure", "It is not shown to do better than guessing.")]
+    elif error.upper > limit:
+        message = N_("The {metric} is not shown to be under the {limit} that is good enough.")
+        doubts = [standing.against_limit("good_enough.unsure", message)]
+    if doubts:
+        return Judgement("unproven", [*doubts, standing.figures()], _step("rows"))
+    reasons = [standing.figures()]
+    if standing.held:
+        reasons.insert(0, finding("promise.held", "The promise held."))
+    elif promised_error(result, standing.lead):
+        reasons.append(finding("promise.unclear", "The rise may be chance."))
+    return Judgement("use", reasons, _step("watch"))
