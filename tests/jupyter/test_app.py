@@ -1,5 +1,6 @@
 import io
 import threading
+from types import SimpleNamespace
 
 import ipywidgets as widgets
 import numpy as np
@@ -10,11 +11,13 @@ from bs4 import BeautifulSoup
 
 import nbboot
 from nbboot.checks import limits
+from nbboot.engine import progress
 from nbboot.jupyter.app import controls
+from nbboot.jupyter.app.labels import with_labels
 from nbboot.present import findings
 from nbboot.present.result import Result
 from nbboot.report import page
-from tests.jupyter.examples import HOSTILE, NAMES, family, mixed, sine
+from tests.jupyter.examples import HOSTILE, NAMES, family, labelled, mixed, sine
 
 
 @pytest.fixture(autouse=True)
@@ -262,7 +265,7 @@ def test_scoring_names_the_class_and_the_lack_of_groups_and_keeps_edits(tmp_path
     score(app, "new.csv", table.rename(columns={"ward": "WARD"}))
     assert ungrouped not in text(app)
     score(app, "new.csv", table.drop(columns="ward"))
-    assert text(app).count(ungrouped) == 1 and "'ward'" in ungrouped
+    assert text(app).count(with_labels(ungrouped)) == 1 and "'ward'" in ungrouped
     header, first = (row.select("th, td") for row in html(app).select(".nbboot-rows tr")[:2])
     assert first[[cell.text for cell in header].index("probability_of")].text == "<b>$1$"
     app.control("Save predictions").click()
@@ -276,7 +279,7 @@ def test_a_failed_run_is_explained_and_clears_the_earlier_result():
     app = nbboot.app(sine())
     assert run(app) is not None
     assert run(app, Holdout="lots") is None
-    assert "holdout='lots'" in text(app) and not app.panels()
+    assert "“Holdout: lots”" in text(app) and not app.panels()
     assert run(app, Holdout="") is not None and "lots" not in text(app)
 
 
@@ -335,3 +338,169 @@ def test_the_table_of_roles_shows_a_stop_and_the_subjects_before_the_run():
     assert "--event" not in text(app) and "20 groups" in text(app)
     app.roles.buttons["patient"].value = "left_out"
     assert Result(run(app)).settings["groups"] is None
+
+
+def test_every_role_that_is_offered_is_taken_or_explained():
+    rng = np.random.default_rng(0)
+    table = sine().assign(id=range(40), county=rng.integers(4, size=40), kind=[*"ab"] * 20)
+    app = nbboot.app(table[["id", "county", "kind", "x", "y"]])
+    assert "input" not in app.roles.buttons["county"].options.values()
+    for name in ("id", "county", "kind"):
+        buttons = app.roles.buttons[name]
+        offered = [one for one in buttons.options.values() if one not in ("target", "time")]
+        for choice in offered * 2:
+            buttons.value = choice
+            assert buttons.value == choice, name
+    app.roles.buttons["y"].value = "input"
+    assert app.roles.buttons["y"].value == "target" and "make another column" in text(app)
+
+
+def test_another_sheet_withdraws_the_scores_of_the_last():
+    app, book = nbboot.app(sine()), workbook(First=sine(5), Second=sine(7))
+    run(app)
+    upload(app, "book.xlsx", book, "Upload second")
+    app.control("Score").click()
+    [scoring] = [one for one in family(app) if hasattr(one, "reader")]
+    scoring.reader.controls["sheet"].value = "Second"
+    with pytest.raises(nbboot.InputError):
+        app.control("Save predictions")
+    app.control("Score").click()
+    app.control("Save predictions").click()
+    assert len(pd.read_csv("book-predictions.csv")) == 7
+    score(app, "next.csv", sine(9))
+    assert "Predicted 9 rows" in text(app)
+
+
+def test_no_answer_reaches_the_next_file_unseen():
+    app, book = nbboot.app(), workbook(First=sine(), Second=sine(30))
+    upload(app, "book.xlsx", book)
+    assert app.form.folded.titles == ("More options",)
+    answer(app, {"Sheet": "Second", "Decimal": ",", "Keep codes": True, "Holdout": "0.3"})
+    upload(app, "book.xlsx", book)
+    assert "30 rows" in text(app)
+    upload(app, "next.csv", sine().to_csv(index=False).encode())
+    assert "40 rows" in text(app) and app.form.reader.answers() == {}
+    assert app.form.folded.titles == ("More options (in use: Holdout)",)
+
+
+def test_a_path_can_be_tried_again():
+    app = nbboot.app("late.csv")
+    assert app.control("Run").disabled
+    sine().to_csv("late.csv", index=False)
+    app.control("Open").click()
+    assert "40 rows" in text(app) and not app.control("Run").disabled
+
+
+@pytest.mark.parametrize(
+    ("message", "reworded"),
+    [
+        ('Say decimal="," (--decimal ,).', "Say “Decimal: Comma”."),
+        ("Pass header_row=2 (--header-row 2).", "Pass “Header row: 2”."),
+        ("Leave header_row out.", "Leave “Header row” out."),
+        ("keep_codes=True (--keep-codes) keeps it.", "“Keep codes” keeps it."),
+        ("Use --no-groups (groups=False).", "Use “Rows are independent”."),
+        ("Or give groups=False.", "Or give “Rows are independent”."),
+        ("Name it in inputs (--inputs).", "Name it in “Inputs”."),
+        ("With --exclude (exclude=).", "With “Leave out”."),
+        (
+            "It's left out (--inputs overrides it).",
+            "It's left out (“Inputs” overrides it).",
+        ),
+        ("Use nbboot.Auto() or --model auto.", "Use “Family: Auto”."),
+        ("Use task='classification', or --task classification.", "Use “Task: Classification”."),
+        ("output='a.txt' is not a page.", "'a.txt' is not a page."),
+        ("holdout=0.9 leaves 4 rows.", "“Holdout: 0.9” leaves 4 rows."),
+        ("'time=3' and 'a --sheet' are columns.", "'time=3' and 'a --sheet' are columns."),
+    ],
+)
+def test_an_option_is_called_by_its_control(message, reworded):
+    assert with_labels(message) == reworded
+
+
+def test_problems_and_verdicts_name_controls_which_are_then_in_sight():
+    app = nbboot.app()
+    rows = "".join(f"{n};{n + 1},250;{n % 7}\n" for n in range(20))
+    upload(app, "rows.csv", f"id;<b>x;y\n{rows}".replace(";", "\t").encode())
+    assert app.form.folded.selected_index is None and run(app) is None
+    assert "“Decimal: Comma”" in text(app) and app.form.folded.selected_index == 0
+    assert "<b>x" in html(app).select_one("[role=alert]").text
+    assert run(app, Decimal=",") is not None and "--" not in text(app).replace("var(--", "")
+
+
+def test_the_time_left_is_shown_while_it_runs(monkeypatch):
+    now = SimpleNamespace(seconds=0)
+    monkeypatch.setattr(progress, "time", SimpleNamespace(monotonic=lambda: now.seconds))
+    shown = []
+
+    def work(advance):
+        for now.seconds, done in ((50, 10), (110, 20), (580, 99)):
+            advance(done, 100)
+            shown.append(text(task).strip())
+        return lambda: None
+
+    task = controls.Task("Run", lambda: work)
+    task.allow(True)
+    task.start.click()
+    assert shown == ["Working ...", "Time left: about 8 minutes.", "Time left: about 6 seconds."]
+    assert not text(task).strip()
+
+
+def test_a_run_that_waits_for_another_says_so_and_can_stop_it(monkeypatch, request):
+    monkeypatch.setattr(controls, "is_watched", lambda: True)
+    started, finished = threading.Event(), threading.Event()
+    request.addfinalizer(finished.set)
+
+    def endless(advance):
+        started.set()
+        while not finished.wait(0.01):
+            advance(1, 2)
+
+    first = controls.Task("Run", lambda: endless)
+    second = controls.Task("Run", lambda: lambda _: finished.set)
+    for task in (first, second):
+        task.allow(True)
+        task.start.click()
+        assert started.wait(60)
+    assert "Waiting" in text(second) and second.stop_other.layout.display is None
+    second.stop_other.click()
+    assert finished.wait(60) and "Stopped." in text(first)
+
+
+@pytest.mark.parametrize("picks", [{}, {"Inputs": ["x"]}, {"Leave out": ["site"]}])
+def test_each_group_is_scored_by_itself(picks):
+    table = sine().assign(site=[*"ab"] * 20)
+    table.to_csv("rows.csv", index=False)
+    app = nbboot.app("rows.csv")
+    ds = run(app, Target="y", **{"Score by": "site"}, **picks)
+    assert ds.subgroup.values.tolist() == ["a", "b"] and ds.sizes["input"] == 2 - len(picks)
+    assert_repeats(app)
+
+
+def test_the_result_is_saved_and_never_over_anothers_file(tmp_path):
+    xr.Dataset({"rain": ("day", [1, 2])}).to_netcdf("weather.nc", engine="h5netcdf")
+    weather, app = (tmp_path / "weather.nc").read_bytes(), nbboot.app(sine())
+    first = run(app)
+    app.control("Save result").click()
+    run(app, Target="x")
+    app.control("Save result").click()
+    assert "already exists" in text(app)
+    xr.testing.assert_identical(nbboot.load("table-result.nc"), first)
+    refused = {"weather": "as its own result", "a.csv": "ends in .nc", "no/a.nc": "does not exist"}
+    for name, message in refused.items():
+        app.control("Result file").value = name
+        app.control("Save result").click()
+        assert message in text(app) and "path=" not in text(app)
+    assert (tmp_path / "weather.nc").read_bytes() == weather
+
+
+def test_costs_and_a_good_enough_error_are_as_in_a_magic(shell):
+    shell.push({"cases": labelled(["kept", "left"])})
+    app = nbboot.app(shell.user_ns["cases"])
+    assert run(app, Family="logistic", Costs="5") is None and "“Costs: 5”" in text(app)
+    ds = run(app, Family="logistic", Costs="1, 5", Positive="kept", **{"Good enough": "0.9"})
+    settings = Result(ds).settings
+    assert settings["costs"] == {"false_positive": 1, "false_negative": 5}
+    assert settings["good_enough"] == 0.9 and settings["threshold"] == pytest.approx(1 / 6)
+    flags = "--model logistic --replicates 20 --costs 1,5 --good-enough 0.9 --positive kept"
+    xr.testing.assert_equal(ds, shell.run_line_magic("validate", f"cases --target y {flags}"))
+    assert_repeats(app, cases=shell.user_ns["cases"])

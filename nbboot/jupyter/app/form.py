@@ -1,5 +1,6 @@
 """The app's questions, and the run that their answers describe."""
 
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -9,13 +10,15 @@ import pandas as pd
 from nbboot.analyses.options import Control, Option
 from nbboot.checks import arguments
 from nbboot.jupyter import card
+from nbboot.jupyter.app.labels import CONTROLS
+from nbboot.jupyter.app.source import Source
 from nbboot.options.reading import Reading
 from nbboot.options.validation import LISTS, ROLES, ValidationRun
 from nbboot.words.messages import say
 
 _UNSET = [("", None)]
-_ABOUT_COLUMNS = (*ROLES, *LISTS)
-DECIDE_ROLES = (*_ABOUT_COLUMNS, "no_groups", "missing")
+_ONE_COLUMN = (*ROLES, "by")
+DECIDE_ROLES = (*ROLES, *LISTS, "no_groups", "missing")
 _UNFOLDED = ("target", "model", "population")
 
 
@@ -37,15 +40,31 @@ def _widget(about: Option, control: Control) -> Any:
 
 
 def _controls(options: dict[str, Option]) -> dict[str, Any]:
-    return {name: _widget(about, about.control) for name, about in options.items() if about.control}
+    found = {name: about.control or CONTROLS.get(name) for name, about in options.items()}
+    return {name: _widget(options[name], control) for name, control in found.items() if control}
 
 
 class ReaderForm:
-    """What a file may leave in doubt."""
+    """What a file may leave in doubt. `changed` hears of each new answer."""
 
-    def __init__(self) -> None:
+    def __init__(self, changed: Callable[[], None]) -> None:
         self.controls = _controls(Reading.options())
         self.row = _row(*self.controls.values())
+        self._blank = {control: control.value for control in self.controls.values()}
+        self._source: Source | None = None
+        self._is_clearing = False
+        for control in self._blank:
+            control.observe(lambda _: self._is_clearing or changed(), "value")
+
+    def turn_to(self, source: Source | None) -> None:
+        """The answers are about one file, and would misread the next."""
+        if self._source not in (None, source):
+            self._is_clearing = True
+            for control, blank in self._blank.items():
+                control.value = blank
+            self._is_clearing = False
+        self._source = source
+        self.row.layout.display = "none" if source and not source.is_file else None
 
     def answers(self) -> dict[str, Any]:
         """Those that were given, as arguments of `read_table`."""
@@ -57,8 +76,8 @@ class ReaderForm:
 class Form:
     """A control for each option that declares one, filed under the option's name."""
 
-    def __init__(self) -> None:
-        self.reader, options = ReaderForm(), ValidationRun.options()
+    def __init__(self, read_again: Callable[[], None] = lambda: None) -> None:
+        self.reader, options = ReaderForm(read_again), ValidationRun.options()
         own = _controls({name: options[name] for name in options if name not in Reading.options()})
         self.controls = own | self.reader.controls
         self.main = [own.pop(name) for name in _UNFOLDED]
@@ -66,13 +85,30 @@ class Form:
         self.more = own.values()
         self._picked: dict[str, Any] = {}  # by the user, even where this table lacks the columns
         self._is_offering = False
-        for name in _ABOUT_COLUMNS:
+        for name in (*_ONE_COLUMN, *LISTS):
             self.controls[name].observe(partial(self._remember, name), "value")
-
-    def folded(self) -> Any:
         hint = widgets.HTML(card.words([say("Pick no inputs to use every column that can serve.")]))
         rows = [_row(*self.lists.values(), hint), _row(*self.more), self.reader.row]
-        return widgets.Accordion([widgets.VBox(rows)], titles=[say("More options")])
+        self.folded = widgets.Accordion([widgets.VBox(rows)])
+        self._folded = {name: one for name, one in self.controls.items() if one not in self.main}
+        for control in self._folded.values():
+            control.observe(self._retitle, "value")
+        self._retitle()
+
+    def _retitle(self, _: Any = None) -> None:
+        """No answer counts unseen."""
+        labels = [
+            self.controls[name].description
+            for name, answer in _answers(self._folded).items()
+            if answer not in (None, ValidationRun.options()[name].default)
+        ]
+        title = say("More options (in use: {labels})", labels=labels)
+        self.folded.titles = [title if labels else say("More options")]
+
+    def reveal(self, change: Any) -> None:
+        """Unfold the controls that a problem names."""
+        if self._folded.keys() & change.new:
+            self.folded.selected_index = 0
 
     def unfolded(self) -> Any:
         return _row(*self.main)
@@ -85,7 +121,7 @@ class Form:
         """List a table's columns, and pick again those that the user last picked."""
         names = list(dict.fromkeys(map(str, frame.columns)))
         self._is_offering = True
-        for role in ROLES:
+        for role in _ONE_COLUMN:
             control, picked = self.controls[role], self._picked.get(role)
             blank, usual = ([], next(reversed(names), None)) if role == "target" else (_UNSET, None)
             control.options = blank + [(name, name) for name in names]
@@ -126,8 +162,8 @@ def _answers(controls: dict[str, Any]) -> dict[str, Any]:
 
 def reading_for(run: ValidationRun, names: list[str]) -> dict[str, Any]:
     """Where the run names all its columns, faults in the others do not count."""
-    roles = [name for role in ROLES if (name := getattr(run, role))]
-    others = [name for name in names if name not in run.exclude]
+    roles = [name for role in _ONE_COLUMN if (name := getattr(run, role))]
+    others = [name for name in names if name not in run.exclude or name == run.by]
     options = {
         "columns": [*run.inputs, *roles] if run.inputs else run.exclude and others,
         "time": run.time,

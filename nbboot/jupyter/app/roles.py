@@ -1,13 +1,15 @@
 """The app's table of what each column will be taken for. A click on it answers the form."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
 import ipywidgets as widgets
 
 from nbboot.data.prepare import Columns
-from nbboot.data.roles import Role, kind_of
+from nbboot.data.roles import Role, guess_role, kind_of
+from nbboot.errors import InputError
 from nbboot.jupyter import board, card
 from nbboot.jupyter.app.controls import Message
 from nbboot.jupyter.app.form import DECIDE_ROLES, Form
@@ -75,9 +77,11 @@ class RoleTable(widgets.VBox):  # type: ignore[misc]
 
     def _row(self, role: Role, columns: Columns) -> Any:
         name, is_number = str(role.column), kind_of(columns.table[role.column]) == "number"
-        choices = {
-            say(label): one for one, label in _CHOICES.items() if is_number or one != "category"
-        }
+        choices = {say(label): one for one, label in _CHOICES.items()}
+        if not is_number:
+            del choices[say("Category")]
+        elif guess_role(role.column, columns.table, False, True).why == "code_name":
+            del choices[say("Input")]  # no option makes a number of it
         buttons = widgets.ToggleButtons(
             options=choices, style={"button_width": "auto"}, layout={"flex": "0 1 440px"}
         )
@@ -91,9 +95,14 @@ class RoleTable(widgets.VBox):  # type: ignore[misc]
         if self.is_busy:
             return
         self.is_busy = True
-        self._answer(name, change.new)
+        is_target = self.form.controls["target"].value == name
+        with suppress(InputError):  # `refresh` meets it again, and explains it
+            if not is_target:
+                self._answer(name, change.new)
         self.is_busy = False
         self.refresh()
+        if is_target:
+            self.reasons[name].tell(say("First make another column the target."))
 
     def _answer(self, name: str, choice: str) -> None:
         controls, role = self.form.controls, self.roles[name]
@@ -102,8 +111,6 @@ class RoleTable(widgets.VBox):  # type: ignore[misc]
             others = [other for other in controls[option].value if other != name]
             controls[option].value = [*others, name] if is_in else others
 
-        if role.role == "target":  # it gives way only to another
-            return
         for option in ROLES:
             if option == choice or controls[option].value == name:
                 controls[option].value = name if option == choice else None

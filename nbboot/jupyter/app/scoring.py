@@ -1,6 +1,7 @@
 """The validated model on a second table, as `nbboot predict` and `nbboot evaluate` apply it."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -12,8 +13,18 @@ import xarray as xr
 from nbboot.errors import InputError
 from nbboot.final.model import final_model
 from nbboot.jupyter import board, card
-from nbboot.jupyter.app.controls import Advance, Intake, Message, Saver, Task, Work, page_saver
+from nbboot.jupyter.app.controls import (
+    Advance,
+    Intake,
+    Message,
+    Saver,
+    Task,
+    Work,
+    page_saver,
+    summary,
+)
 from nbboot.jupyter.app.form import ReaderForm
+from nbboot.jupyter.app.labels import with_labels
 from nbboot.jupyter.app.source import Source
 from nbboot.options.applying import Evaluating
 from nbboot.options.new_table import NewTable
@@ -26,20 +37,25 @@ PREVIEW_ROWS = 8
 
 class Scoring(widgets.Accordion):  # type: ignore[misc]
     def __init__(self, ds: xr.Dataset) -> None:
-        self.ds, self.reader, self.findings = ds, ReaderForm(), widgets.VBox()
+        self.ds, self.reader, self.findings = ds, ReaderForm(self._drop_scores), widgets.VBox()
         self.source: Source | None = None
         welcome = say(
             "Give a table with the same inputs. With the target too, the model is also tested on "
             "it."
         )
-        self.intake = Intake((say("Upload second"), say("Second path")), welcome, self._open)
+        labels = say("Upload second"), say("Second path"), say("Open second")
+        self.intake = Intake(labels, welcome, self._open)
         self.task = Task(say("Score"), self._plan)
         parts = [self.intake, self.reader.row, self.task, self.findings]
         super().__init__([widgets.VBox(parts)], titles=[say("Score a second table")])
 
-    def _open(self, source: Source | None) -> None:
+    def _drop_scores(self) -> None:
         self.task.cancel()
         board.empty(self.findings)
+
+    def _open(self, source: Source | None) -> None:
+        self._drop_scores()
+        self.reader.turn_to(source)
         self.source = source
         self.task.allow(source is not None)
         if source is not None:
@@ -59,7 +75,8 @@ class Scoring(widgets.Accordion):  # type: ignore[misc]
         notes, test = list(map(worded, found + renamed)), None
         if table.target is not None:
             try:
-                test = table.evaluate(run)
+                by = table.settings.get("by")
+                test = table.evaluate(replace(run, by=by if by in table.filled else None))
                 notes += [note for note in printing.notes(test) if note not in notes]
             except InputError as error:
                 notes.append(say("The model could not be tested on this table. {why}", why=error))
@@ -82,7 +99,7 @@ class Scoring(widgets.Accordion):  # type: ignore[misc]
             n=len(predictions),
             outside=predictions["extrapolated"].sum(),
         )
-        said.tell(*notes, counts)
+        said.tell(*map(with_labels, notes), counts)
         saver = Saver(
             (say("Save to"), say("Save predictions")),
             f"{source.stem}-predictions.csv",
@@ -91,7 +108,7 @@ class Scoring(widgets.Accordion):  # type: ignore[misc]
         )
         parts = [said, widgets.HTML(card.first_rows(predictions, PREVIEW_ROWS)), saver]
         if test is not None:
-            parts.append(widgets.HTML(card.card(test, chart=False)))
+            parts.append(summary(test))
             parts.append(page_saver(say("Save test report"), test, f"{source.stem}-evaluate.html"))
         self.findings.children = parts
 

@@ -1,5 +1,6 @@
 """`nbboot.app()`: validate a model without writing code."""
 
+import os
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
@@ -8,15 +9,26 @@ from typing import Any
 import ipywidgets as widgets
 import pandas as pd
 import xarray as xr
+from IPython.core.getipython import get_ipython
 
 from nbboot.data.prepare import Columns
-from nbboot.jupyter import board, card
+from nbboot.jupyter import board
 from nbboot.jupyter.app import held
-from nbboot.jupyter.app.controls import Advance, Intake, Message, Task, Work, page_saver
+from nbboot.jupyter.app.controls import (
+    Advance,
+    Intake,
+    Message,
+    Task,
+    Work,
+    page_saver,
+    result_saver,
+    summary,
+)
 from nbboot.jupyter.app.form import Form, reading_for
+from nbboot.jupyter.app.labels import with_labels
 from nbboot.jupyter.app.roles import RoleTable
 from nbboot.jupyter.app.scoring import Scoring
-from nbboot.jupyter.app.source import Source, source_of
+from nbboot.jupyter.app.source import FrameSource, Source
 from nbboot.jupyter.browser.canvas import share_library
 from nbboot.jupyter.explore import explore
 from nbboot.options.validation import ValidationRun
@@ -34,18 +46,21 @@ class App(board.Board):
         self.line: str | None = None
         self.source: Source | None = None
         self.seen: pd.DataFrame | None = None
-        self.form, self.findings = Form(), widgets.VBox()
+        self.form, self.findings = Form(self._read), widgets.VBox()
         welcome = say("Upload a CSV, Excel, SPSS, Stata, SAS or Parquet file, or give its path.")
-        self.intake = Intake((say("Upload"), say("Or a path")), welcome, self._open)
+        self.intake = Intake((say("Upload"), say("Or a path"), say("Open")), welcome, self._open)
         self.task = Task(say("Run"), self._plan)
-        for control in self.form.reader.controls.values():
-            control.observe(self._read, "value")
         self.roles = RoleTable(self.form, self._columns)
-        questions = [self.form.unfolded(), self.roles, self.form.folded()]
+        for message in (self.intake.about, self.task.message):
+            message.observe(self.form.reveal, "named")
+        _when_cell_runs_again(self.task.halt)
+        questions = [self.form.unfolded(), self.roles, self.form.folded]
         super().__init__([self.intake, *questions, self.task, self.findings])
-        if table is not None:
+        if isinstance(table, str | os.PathLike):
+            self.intake.path.value = os.fspath(table)
+        elif table is not None:
             with self.intake.about.explaining():
-                self._open(source_of(table))
+                self._open(FrameSource(table))
 
     def close(self) -> None:
         self._drop_run()
@@ -54,10 +69,10 @@ class App(board.Board):
     def _open(self, source: Source | None) -> None:
         self._drop_run()
         self.source, self.seen = source, None
-        self.form.reader.row.layout.display = "none" if source and not source.is_file else None
+        self.form.reader.turn_to(source)
         self._read()
 
-    def _read(self, _: Any = None) -> None:
+    def _read(self) -> None:
         """A table that cannot be read changes no answer, and cannot be run."""
         self.task.allow(False)
         self.roles.clear()
@@ -112,18 +127,37 @@ class App(board.Board):
             lead = say("To repeat this run in this notebook, while its kernel runs:")
         else:
             lead = say("To repeat this run in Python:")
-        repeat.tell(*printing.notes(ds), lead, code=line)
-        saver = page_saver(say("Save report"), ds, f"{stem}-report.html")
-        summary = widgets.HTML(card.card(ds, chart=False))
-        self.findings.children = [summary, repeat, saver, Scoring(ds), explore(ds)]
+        repeat.tell(*map(with_labels, printing.notes(ds)), lead, code=line)
+        savers = page_saver(say("Save report"), ds, f"{stem}-report.html"), result_saver(ds, stem)
+        self.findings.children = [
+            summary(ds),
+            repeat,
+            *savers,
+            Scoring(ds),
+            explore(ds, lead=False),
+        ]
         self.result, self.line = ds, line
+
+
+def _when_cell_runs_again(act: Callable[[], None]) -> None:
+    """That clears the cell's output, and with it the Stop of a run that would go on unseen."""
+
+    def starting(run: Any) -> None:
+        if run.cell_id == cell:
+            shell.events.unregister("pre_run_cell", starting)
+            act()
+
+    shell: Any = get_ipython()
+    kernel = getattr(shell, "kernel", None)
+    if kernel and (cell := kernel.get_parent().get("metadata", {}).get("cellId")):
+        shell.events.register("pre_run_cell", starting)
 
 
 def app(table: Any = None) -> App:
     """Validate a model through a form, without writing code.
 
     Pick the column to predict and press Run. The app shows the verdict, the explorer and the line
-    of Python that repeats the run. It can save the report, and score a second table.
+    of Python that repeats the run. It saves the report and the result, and scores new rows.
 
     Parameters
     ----------

@@ -1,7 +1,6 @@
 """Where the app's table comes from: a DataFrame that was passed, a file, or an upload."""
 
 import io
-import os
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -67,11 +66,6 @@ class FrameSource(Source):
         if isinstance(now, pd.DataFrame) and now.equals(self.kept.value):
             return Expression(self.kept.value, self.name)
         return self.kept
-
-
-def source_of(table: Any) -> Source:
-    is_path = isinstance(table, str | os.PathLike)
-    return Source(os.fspath(table)) if is_path else FrameSource(table)
 
 
 def _variables() -> dict[str, Any]:
