@@ -108,7 +108,7 @@ class Task(widgets.VBox):  # type: ignore[misc]
         self.stop_other = widgets.Button(description=say("Stop the other"), icon="stop")
         self.start.on_click(self._start)
         self.stop.on_click(self.halt)
-        self.stop_other.on_click(lambda _: [task.halt() for task in self._others()])
+        self.stop_other.on_click(self._halt_others)
         self._screen = threading.RLock()
         self._ticket: object | None = None  # of the work whose outcome is wanted
         self._is_allowed = False
@@ -132,6 +132,10 @@ class Task(widgets.VBox):  # type: ignore[misc]
             if self._ticket is not None:
                 self._hand(None)
                 self.message.tell(say("Stopped."))
+
+    def _halt_others(self, _: Any) -> None:
+        for task in self._others():
+            task.halt()
 
     def _others(self) -> list["Task"]:
         return [task for task in self._at_work if task is not self and task._ticket is not None]

@@ -54,7 +54,7 @@ class ReaderForm:
         self._source: Source | None = None
         self._is_clearing = False
         for control in self._blank:
-            control.observe(lambda _: self._is_clearing or changed(), "value")
+            control.observe(lambda _: None if self._is_clearing else changed(), "value")
 
     def turn_to(self, source: Source | None) -> None:
         """The answers are about one file, and would misread the next."""

@@ -71,5 +71,5 @@ def html_with_labels(html: str) -> str:
     page = BeautifulSoup(html, "html.parser")
     for part in page.select("p, .nbboot-line"):
         for text in list(part.strings):
-            text.replace_with(with_labels(text))  # type: ignore[attr-defined]
+            text.replace_with(with_labels(text))
     return str(page)
