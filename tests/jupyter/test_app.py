@@ -396,6 +396,7 @@ def test_a_path_can_be_tried_again():
     [
         ('Say decimal="," (--decimal ,).', "Say “Decimal: Comma”."),
         ("Pass header_row=2 (--header-row 2).", "Pass “Header row: 2”."),
+        ("sheet=NAME (--sheet NAME) picks another.", "“Sheet” picks another."),
         ("Leave header_row out.", "Leave “Header row” out."),
         ("keep_codes=True (--keep-codes) keeps it.", "“Keep codes” keeps it."),
         ("Use --no-groups (groups=False).", "Use “Rows are independent”."),

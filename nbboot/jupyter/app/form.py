@@ -23,7 +23,8 @@ _UNFOLDED = ("target", "model", "population")
 
 
 def _widget(about: Option, control: Control) -> Any:
-    shared = {"description": say(control.label), "tooltip": about.summary}
+    shared: dict[str, Any] = {"description": say(control.label), "tooltip": about.summary}
+    shared["style"] = {"description_width": "96px"}  # room for the longest label
     if control.menu:
         menu = [(say(label), value) for value, label in control.menu.items()]
         blank = _UNSET if about.default is None else []

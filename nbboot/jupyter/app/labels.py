@@ -43,7 +43,7 @@ def _option(found: re.Match[str]) -> tuple[str, str]:
     value = found["value"] or found["choice"] or ""
     if (name, value) == ("groups", "False"):
         return "no_groups", ""
-    return name, "" if value == "True" else value[1:-1] if value[:1] in "'\"" else value
+    return name, "" if value in ("True", "NAME") else value[1:-1] if value[:1] in "'\"" else value
 
 
 def mentioned(text: str) -> set[str]:

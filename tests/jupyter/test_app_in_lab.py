@@ -1,0 +1,68 @@
+"""What the app and the magics need a real kernel and a real browser for, in one session."""
+
+import pytest
+from playwright.sync_api import expect
+
+import nbboot
+from tests.jupyter.examples import sine
+from tests.jupyter.lab import Lab, serving
+from tests.jupyter.test_app import workbook
+
+
+@pytest.fixture(scope="module")
+def lab(browser, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("app")
+    with serving(folder) as server:
+        lab = Lab(browser, folder / "root", *server)
+        lab.open("app.ipynb")
+        lab.run("%load_ext nbboot\nimport nbboot\nfrom tests.jupyter.examples import sine")
+        yield lab
+        assert lab.problems == []
+        lab.context.close()
+
+
+def test_running_the_cell_again_ends_its_run(lab):
+    output = lab.run("old = nbboot.app(sine())\nold.control('Resamples').value = '30000'\nold")
+    lab.choose("Family", "Network")
+    lab.click("Run")
+    expect(output).to_contain_text("Time left")
+    lab.run("nbboot.app(sine())")
+    lab.choose("Family", "Linear")
+    lab.click("Run")
+    expect(output).to_contain_text("To repeat this run")
+    expect(lab.run("old.result is None, 'Stopped.' in old.task.message.value")).to_contain_text(
+        "(True, True)"
+    )
+
+
+def test_a_workbook_from_a_late_path_to_saved_files(lab):
+    output = lab.run("nbboot.app()")
+    lab.type("Or a path", "book.xlsx")
+    expect(output.get_by_role("alert")).to_contain_text("cannot be read")
+    first = sine().assign(county=[1, 2, 3, 4] * 10, id=range(40))[["id", "county", "x", "y"]]
+    (lab.root / "book.xlsx").write_bytes(workbook(First=first, Second=first[:7]))
+    lab.click("Open")
+    expect(output).to_contain_text("40 rows and 4 columns")
+    lab.click("Run")
+    lab.click("Save result")
+    expect(output).to_contain_text("Saved")
+    assert nbboot.load(lab.root / "book-result.nc").sizes["point"] == 40
+
+    output.get_by_text("Score a second table").click()
+    lab.upload("Upload second", lab.root / "book.xlsx")
+    expect(output).to_contain_text("Press Score")
+    lab.click("Score")
+    expect(output).to_contain_text("Predicted 40 rows")
+    lab.type("Sheet", "Second")
+    expect(output).not_to_contain_text("Save predictions")
+    lab.click("Score")
+    expect(output).to_contain_text("Predicted 7 rows")
+
+
+def test_an_interrupted_magic_shows_one_line(lab):
+    source = (
+        "import signal\nrows = sine()\n"
+        "def interrupted(values): signal.raise_signal(signal.SIGINT)\n"
+        "%bootstrap rows --column y --statistic interrupted  # it's slow"
+    )
+    expect(lab.run(source, fails=True)).to_have_text("Stopped.")
