@@ -48,11 +48,14 @@ def _rows_needed(result: Result) -> Iterator[Finding]:
         return
     goal = result.ds["rows_needed"].dropna("goal")["goal"].values[-1]
     rows = Estimate(*result.with_bounds("rows_needed", goal=goal))
-    is_far = WELL_OVER_TWICE * result.training_rows <= rows.value and np.isfinite(rows.upper)
-    if is_far and outlook(result) in WORTH_COLLECTING:
-        message = N_(
+    if rows.value >= WELL_OVER_TWICE * result.training_rows and outlook(result) in WORTH_COLLECTING:
+        bounded = N_(
             "To cut the {metric} by {goal:percent} takes about {rows.point} rows ({rows.span})."
         )
+        unbounded = N_(
+            "To cut the {metric} by {goal:percent} takes about {rows.point} rows, or many more."
+        )
+        message = bounded if np.isfinite(rows.upper) else unbounded
         yield finding("rows_needed", message, metric=in_sentence(metric), goal=goal, rows=rows)
 
 

@@ -47,7 +47,8 @@ def test_time_gives_one_headline_and_warns_only_of_unseen_inputs():
     page = Read(validate(TABLE.sort_values("a").assign(t=range(60)), time="t"))
     assert "forward validation" in page.methods and "-fold" not in page.methods
     assert "1997" not in page.text and "The parts add up" not in page.text
-    assert list(page.figures[0].table["name"]) == ["Expected", "No model"]
+    [estimates] = findings.figures(page.result, "estimates")
+    assert list(estimates.table["name"]) == ["Expected", "No model"]
     low, high = map(float, re.search(r"'a' outside (\S+) to ([\d.]*\d)", page.text).groups())
     assert (TABLE["a"] < low).sum() < 5 and (TABLE["a"] > high).sum() < 5
 

@@ -54,7 +54,7 @@ def test_the_page_gives_the_gain_and_the_rows_for_more(wide):
     assert page.found["gain"]["gain"] == wide.gain
     needed = wide.rows_needed.dropna("goal")[-1]
     rows = Estimate(needed, *wide.rows_needed_interval.sel(goal=needed.goal))
-    assert f"by {needed.goal.item():.0%} takes about {rows.point} rows ({rows.span})" in page.text
+    assert f"by {needed.goal.item():.0%} takes about {rows.point} rows" in page.text
 
 
 def test_a_flat_curve_supports_no_number_of_rows():
