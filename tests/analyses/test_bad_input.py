@@ -30,7 +30,7 @@ class NeverFit:
         ({"X": TABLE.assign(speed=[np.inf, *range(29)])}, "'speed' is infinite .* row 1"),
         ({"X": TABLE.assign(dist=[*range(29), -np.inf])}, "'dist' is infinite .* row 30"),
         ({"X": TABLE[:5]}, "Too few rows: 5"),
-        ({"X": TABLE.assign(note=None), "missing": "drop"}, "missing cells, most often in 'note'"),
+        ({"X": TABLE.assign(age=pd.Series([4, 9])), "missing": "drop"}, "most often in 'age'"),
         ({"X": TABLE[["dist"]]}, "no input column"),
         ({"X": TABLE[["speed", "speed", "dist"]]}, "two columns named 'speed'"),
         ({"model": LinearRegression}, "is a class"),
