@@ -233,7 +233,7 @@ def as_result(kind: str, sample: Sample, found: Answer) -> xr.Dataset:
 
 def _critical_value(headline: Headline, confidence: float) -> float:
     units = headline.held_out.units.effective_count
-    return decisions.refit_margin(headline) * critical_value(confidence, units)
+    return headline.inflation() * critical_value(confidence, units)
 
 
 def _others(study: Study, options: Options) -> list[str]:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
-from nbboot.present.readings import FEW_ROWS, is_exact, known_metrics, lead_metric
+from nbboot.present.readings import FEW_ROWS, acted_metric, is_exact, known_metrics, lead_metric
 from nbboot.present.result import Result
 from nbboot.present.topic import Judgement
 from nbboot.words.language import N_
@@ -63,15 +63,11 @@ class Standing:
 
     result: Result
 
-    @property
-    def acted_on(self) -> str:
-        return "cost" if self.result.settings["costs"] else self.result.outcome.headline_metric
-
     @cached_property
     def lead(self) -> str:
         """The first figure that has a top, both here and in any promise."""
         result = self.result
-        for metric in [self.acted_on, *known_metrics(result)]:
+        for metric in [acted_metric(result), *known_metrics(result)]:
             tops = (result.estimate(metric, name).upper for name in ("performance", "promised"))
             if not any(map(math.isinf, tops)):
                 return metric
@@ -201,9 +197,9 @@ class Standing:
         return finding("evaluation.error", message, **numbers)
 
     def against_limit(self, code: str, message: str) -> Finding:
-        limit = self.result.settings["good_enough"]
-        shown = confidence_text(limit) if self.acted_on == "error_rate" else limit
-        return finding(code, message, metric=in_sentence(self.acted_on), limit=shown)
+        limit, metric = self.result.settings["good_enough"], acted_metric(self.result)
+        shown = confidence_text(limit) if metric == "error_rate" else limit
+        return finding(code, message, metric=in_sentence(metric), limit=shown)
 
 
 def _step(code: str) -> Finding:
@@ -227,7 +223,7 @@ def judge(result: Result) -> Judgement:
         return Judgement("invalid", reason, _step("leak"))
 
     standing, limit = result.once(Standing), result.settings["good_enough"] or math.inf
-    (saved, _, most_saved), error = standing.advantage, result.estimate(standing.acted_on)
+    (saved, _, most_saved), error = standing.advantage, result.estimate(acted_metric(result))
     worse, level = N_("Guessing does better here."), N_("It does no better than guessing here.")
     guessing = [finding("guessing", worse if most_saved < 0 else level)] * (saved <= 0)
     if standing.breaches:
