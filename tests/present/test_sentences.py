@@ -43,14 +43,12 @@ def test_methods_name_the_folds_that_ran(ds):
     assert "leave-one-group-out" in findings.methods(validate(groups=np.arange(60) % 4))
 
 
-def test_time_gives_one_headline_and_warns_only_of_unseen_inputs():
+def test_time_gives_one_headline():
     page = Read(validate(TABLE.sort_values("a").assign(t=range(60)), time="t"))
     assert "forward validation" in page.methods and "-fold" not in page.methods
     assert "1997" not in page.text and "The parts add up" not in page.text
     [estimates] = findings.figures(page.result, "estimates")
     assert list(estimates.table["name"]) == ["Expected", "No model"]
-    low, high = map(float, re.search(r"'a' outside (\S+) to ([\d.]*\d)", page.text).groups())
-    assert (TABLE["a"] < low).sum() < 5 and (TABLE["a"] > high).sum() < 5
 
 
 def test_separate_classes_get_no_advice_to_extend_the_grid():

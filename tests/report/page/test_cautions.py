@@ -57,8 +57,9 @@ def test_a_rare_class_is_counted_without_the_test_set(table):
 
 def test_copies_but_not_a_chance_repeat(table):
     rows = table(50)
-    assert found(select(pd.concat([rows, rows])))["duplicate_rows"] == {"copies": 50, "rows": 100}
-    assert "duplicate_rows" not in messages(select(pd.concat([rows, rows[:1]])))
+    twice, once = (select(pd.concat([rows, more]), groups=False) for more in (rows, rows[:1]))
+    assert found(twice)["duplicate_rows"] == {"copies": 50, "rows": 100}
+    assert "duplicate_rows" not in messages(once)
 
 
 def test_a_leak_is_named_and_reaches_the_verdict(table, validate):
@@ -66,7 +67,7 @@ def test_a_leak_is_named_and_reaches_the_verdict(table, validate):
     ds = validate(nbboot.Linear(), rows.assign(later=rows["effect"].round(1)), "effect")
     assert "'later'" in messages(ds)["leak"]
     assert list(found(ds))[:2] == ["decision.invalid", "given_away"]
-    assert "'id'" in messages(select(rows.assign(id=range(100))))["leak"]
+    assert "'id'" in messages(select(rows.assign(id=range(100)), inputs=["dose", "id"]))["leak"]
 
 
 def test_noise_has_no_signal(validate):
