@@ -47,13 +47,6 @@ def prediction_title(result: Result, output: int) -> str:
     return marks.label(outcome.prediction_title(result.target, output - outcome.outputs), 39)
 
 
-def class_colours(result: Result) -> dict[int, str]:
-    """By place among the labels: the classes that a chart has room for, each with its colour."""
-    counts = result.facts["class_counts"] or [0] * len(result.facts["labels"])
-    order = [k for k in np.argsort(counts)[::-1].tolist() if k not in result.withheld.small]
-    return dict(zip(sorted(order[: len(theme.SERIES)]), theme.SERIES, strict=False))
-
-
 def tips(series: Iterable[str], levels: Iterable[str], values: Iterable[float]) -> list[str]:
     cells = zip(series, levels, values, strict=True)
     return [f"{name}, {level}: {figure(value)}" for name, level, value in cells]
