@@ -117,14 +117,13 @@ def _first_screen(result: Result, lead: str) -> Iterator[str | Picture]:
 def _abridged(
     result: Result, blocks: list[Block], kinds: tuple[str, ...]
 ) -> Iterator[str | Picture]:
-    """The main chart with the section's first and last words, and then a fold of the rest."""
+    """The main chart with the section's first words, and then a fold of the rest."""
     main = [k for k, block in enumerate(blocks) if isinstance(block, Plot) and block.kind in kinds]
     end = main[0] if main else len(blocks)
     words = next((k for k, block in enumerate(blocks) if isinstance(block, _DETAIL)), end)
     chart = list(_pieces(result, blocks[end : end + 1]))
     rest = [*blocks[words:end], *blocks[end + 1 :]]
-    closing = [rest.pop()] if rest and not isinstance(rest[-1], _DETAIL) else []
-    yield from [*_pieces(result, blocks[:words]), *chart[:1], *_pieces(result, closing)]
+    yield from [*_pieces(result, blocks[:words]), *chart[:1]]
     yield from _fold(say("More on this"), [*chart[1:], *_pieces(result, _unfolded(rest))])
 
 
