@@ -322,7 +322,8 @@ def _section(result: Result) -> Iterator[Block]:
         return
     yield Heading("drivers", say("What drives it?"))
     lead, *more = _overview(result)
-    yield paragraph([lead, say("That does not show cause.") if mattering(result) else ""])
+    is_alone = mattering(result) and len(drivers(result)) == 1  # or else `_verdict` has said it
+    yield paragraph([lead, say("That does not show cause.") if is_alone else ""])
     if len(drivers(result)) > 1:  # the page folds away whatever follows the first chart
         yield Plot("importance")
     if mattering(result):
