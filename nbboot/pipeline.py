@@ -100,7 +100,7 @@ def validation(family: Family, sample: Sample, options: Options, engine: Engine)
     metrics, absent = usable_metrics(options.metrics, output, held_out)
     found = run.model(study, sample) | run.rows(study, sample) | run.kept(study, sample, chosen)
     found |= Answer(settings={"confidence": confidence}, absent=absent)
-    found |= error.answer(headline, metrics, confidence)
+    found |= error.answer(headline, metrics, confidence) | error.held_out(headline, sample)
     found |= stakes.answer([(held_out, _critical_value(headline, confidence))])
     found |= complexity.answer(folds, preferences, holdout)
 

@@ -150,7 +150,7 @@ def _ranked(result: Result) -> list[int]:
     people, places, shown = result.once(privacy.training).people.take(scored), [], []
     if "row_shown" in result.ds:
         shown.append(result.ds["row_shown"].values[result.ds["row_trains"].values][scored])
-    elif result.settings["by"] and "subgroup_rows" in result.ds and not result.show_rows:
+    if result.settings["by"] and "subgroup_rows" in result.ds:  # its own section judges it
         used = used * (result.ds["input"].values != result.settings["by"])
     for place in sorted(np.flatnonzero(used).tolist(), key=lambda at: (used[at] < 2, -worst[at])):
         table, parts = binned(place)

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from nbboot.data.sample import Sample
 from nbboot.populations.kinds import Nonparametric
 from nbboot.stats.local_error import BINS, bin_input, local_error
 from nbboot.stats.metrics import MeanLoss, Metric, by_name
@@ -76,16 +77,6 @@ def _mean(values: np.ndarray) -> float:
     return float(mean_of_known(values, 0)) if len(values) else np.nan
 
 
-class _WithScoredRows(Answer):
-    """Its `held_out` lies along the scored rows, until it joins an answer that has all the rows."""
-
-    def __ror__(self, earlier: Answer) -> Answer:
-        rows, scored = earlier.coords["row"], self.variables["held_out"]
-        held_out = np.full((len(rows), scored.shape[1]), np.nan)
-        held_out[np.searchsorted(rows, self.coords["row"])] = scored
-        return Answer.__or__(earlier, self) | Answer({"held_out": held_out}, {"row": rows})
-
-
 def fits(study: Study) -> int:
     return study.plan.bootstraps if study.sample.time is None else 0
 
@@ -104,11 +95,15 @@ def answer(headline: Headline, metrics: list[Metric], confidence: float) -> Answ
     found.put_estimate("performance", np.array(list(performance.values())))
     found.put_estimate("improvement", headline.improvement(confidence))
     found |= _estimates(headline, [metric.at(study.sample.x) for metric in metrics])
-    found |= _error_distribution(headline) | _along_inputs(headline, confidence)
-    # Not the tamed ones, which depend on the row's own target.
-    found.put(held_out=headline.nested.prediction.mean(axis=0))
-    found.coords["row"] = study.sample.rows[headline.rows]
-    return _WithScoredRows(**vars(found))
+    return found | _error_distribution(headline) | _along_inputs(headline, confidence)
+
+
+def held_out(headline: Headline, whole: Sample) -> Answer:
+    """Each row's held-out prediction. Not the tamed one, which depends on the row's own target."""
+    scored = np.searchsorted(whole.rows, headline.study.sample.rows[headline.rows])
+    prediction = np.full((len(whole), whole.outputs), np.nan)
+    prediction[scored] = headline.nested.prediction.mean(axis=0)
+    return Answer({"held_out": prediction})
 
 
 def _estimates(headline: Headline, metrics: list[Metric]) -> Answer:
