@@ -28,7 +28,10 @@ class Blanked(NullTranslations):
     """Each word becomes a scrap of markup, which must come out as text."""
 
     def gettext(self, message):
-        return re.sub(r"(\{.*?\})|[A-Za-z]+", lambda found: found[1] or "<i>", message)
+        def scrap(found):  # numbered, since a control's labels must differ
+            return found[1] or f"<i>{sum(map(ord, found[0]))}"
+
+        return re.sub(r"(\{.*?\})|[A-Za-z]+", scrap, message)
 
     def ngettext(self, singular, plural, n):
         return self.gettext(plural)
