@@ -1,11 +1,11 @@
 """The interval around a nested cross-validation estimate.
 
 Each form starts from two estimates, the pessimistic nested one and the winner's optimistic own,
-and reaches outward from both. The margins were set on the scoreboard's worlds.
+whose span it widens. The margins were set on the benchmarks' tuning tables and worlds.
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.special import stdtrit
@@ -21,26 +21,16 @@ MOST_RELATIVE_SE = 0.6
 MOST_SHARED_VARIANCE = 1.0
 # A fold less to train on cannot plausibly cost more than this share of the loss.
 MOST_HANDICAP = 0.5
-# The top of a long-tailed loss reaches a little past t standard errors even on many rows.
-RISE_MARGIN = 1.05
-# The allowance for skew stops growing here, where it would start to feed on one row.
-MOST_SKEWED_SE = 0.3
-# Over the rows, this is the extra width for the large errors that a small sample lacks.
-UNSEEN_ROWS = 8
-# The bottom starts from a trimmed estimate, whose standard error is a little too small.
-FALL_MARGIN = 1.1
-# Capped misses raise the top by the cube root of what they hid, counting at most this factor.
-MOST_WILDNESS = 100
+# A loss's interval reaches this many times t standard errors down and up, on a log scale.
+FALL_MARGIN, RISE_MARGIN = 1.2, 1.1
 # Wrong decisions go together across folds, which lifts the true rate more often than it lowers it.
 ERROR_RATE_MARGINS = (1.0, 1.18)
 # At an AUC of 0.5 and of 1, held-out ranks vary like this many coin tosses for each trial.
 RANK_TRIALS = (2, 5)
 # DeLong's standard error is a little small for held-out scores, and more so on few trials.
 RANK_MARGIN, RANK_FEW_TRIALS = 1.08, 1.2
-# The squared Brier loss of the confident miss that a sample may lack: for the bottom and the top.
-UNSEEN_MISS = (0.05, 0.24)
-# The Brier score's margins at each end, and their growth where a few rows carry the score.
-BRIER_MARGINS, BRIER_GROWTH = (1.0, 1.05), 0.7
+# The Brier loss of a coin toss, on the rows of a kind that the sample lacks.
+UNSEEN_MISS = 0.25
 # Least squares falls to this share only with about a parameter for every three rows.
 MEMORISING_SHARE = 0.5
 
@@ -70,19 +60,15 @@ class Estimate:
 class Evidence:
     """What an interval is made from.
 
-    own:       the chosen level's own cross-validated value
-    trimmed:   that estimate with its two worst rows lowered to the third worst
-    uncapped:  the nested value with wild misses left whole
+    own:       the chosen level's own cross-validated estimate
     t:         the critical value
     inflation: see `shared_training_inflation`
     handicap:  the share by which training on fewer rows raised the folds' loss
-    tail:      the factor on the top for a long tail, which may be infinite
+    tail:      the factor on the top's standard error for a long tail, which may be infinite
     """
 
     nested: Estimate
-    own: float
-    trimmed: Estimate
-    uncapped: float
+    own: Estimate
     t: float
     inflation: float = 1.0
     handicap: float = 0.0
@@ -90,7 +76,7 @@ class Evidence:
 
     @property
     def span(self) -> Bounds:
-        return min(self.nested.value, self.own), max(self.nested.value, self.own)
+        return min(self.nested.value, self.own.value), max(self.nested.value, self.own.value)
 
     @property
     def critical(self) -> float:
@@ -129,37 +115,34 @@ def memorises(training_loss: float, held_out_loss: float) -> bool:
     return bool(training_loss < MEMORISING_SHARE * held_out_loss)
 
 
-def _relative(se: float, value: float) -> float:
-    return min(se / value, MOST_RELATIVE_SE) if value > 0 else 0.0
-
-
-def _rise(evidence: Evidence, relative_se: float) -> float:
-    """The factor up to the bound. A sample that lacks the large errors also looks steadier than
-    it is, so the width grows with the skew that a mean of this spread must have."""
-    t, rows = evidence.t, evidence.nested.trials
-    margin = RISE_MARGIN + t * min(relative_se, MOST_SKEWED_SE) + UNSEEN_ROWS / rows
-    return float(evidence.tail * np.exp(t * relative_se * margin))
-
-
-def _fall(evidence: Evidence, relative_se: float) -> float:
-    return float((1 + evidence.handicap) * np.exp(FALL_MARGIN * evidence.critical * relative_se))
-
-
 def positive(evidence: Evidence) -> Bounds:
-    """For a loss with a long right tail. One wild row may raise the top but not the bottom."""
-    nested, trimmed = evidence.nested, evidence.trimmed
-    wildness = np.clip(evidence.uncapped / nested.value, 1, MOST_WILDNESS) if nested.value else 1
-    return (
-        min(trimmed.value, nested.value) / _fall(evidence, _relative(trimmed.se, trimmed.value)),
-        evidence.span[1] * np.cbrt(wildness) * _rise(evidence, _relative(nested.se, nested.value)),
-    )
+    """For a mean loss, on a log scale.
+
+    A sample that lacks the large errors also looks steadier than it is, so the top grows faster
+    than the standard error. The bottom allows for the model's having more rows than a fold's.
+    """
+    nested, (low, high) = evidence.nested, evidence.span
+    relative = min(nested.se / nested.value, 1) if nested.value > 0 else 0.0
+    bottom = np.sqrt(max(low, 0)) * np.sqrt(max(nested.value, 0)) / (1 + evidence.handicap)
+    bottom /= np.exp(FALL_MARGIN * evidence.t * relative)
+    if np.isinf(evidence.tail):
+        return bottom, np.inf
+    reach = evidence.t * min(evidence.tail * relative, MOST_RELATIVE_SE)
+    with np.errstate(over="ignore"):
+        return bottom, high * np.exp(reach * (RISE_MARGIN + reach / 2))
 
 
 def explained(evidence: Evidence) -> Bounds:
     """For one minus a ratio of losses."""
-    low, high = evidence.span
-    spread = _relative(evidence.nested.se, 1 - evidence.nested.value)
-    return 1 - (1 - low) * _rise(evidence, spread), 1 - (1 - high) / _fall(evidence, spread)
+    nested, own = (replace(e, value=1 - e.value) for e in (evidence.nested, evidence.own))
+    least, most = positive(replace(evidence, nested=nested, own=own))
+    return 1 - most, 1 - least
+
+
+def brier(evidence: Evidence) -> Bounds:
+    """Even a sample with no miss leaves room for t^2 of them, as in Wilson's interval."""
+    lower, upper = positive(evidence)
+    return lower, max(upper, UNSEEN_MISS * evidence.t**2 / evidence.nested.trials)
 
 
 def _score_bounds(evidence: Evidence, most_trials: float, margins: Bounds) -> Bounds:
@@ -185,26 +168,8 @@ def ranking(evidence: Evidence) -> Bounds:
     return _score_bounds(evidence, trials, (margin, margin))
 
 
-def brier(evidence: Evidence) -> Bounds:
-    """A score interval for a mean whose variance grows with it, as a count's does.
-
-    Part of one more miss is added, for the samples that hold no confident one. The width grows
-    where a few rows carry the score, as those of a rare class do.
-    """
-    nested, (low, high) = evidence.nested, evidence.span
-    rows = nested.trials
-    squares = (nested.se * rows) ** 2 + np.array(UNSEEN_MISS)
-    growth = BRIER_GROWTH * _relative(nested.se, nested.value)
-    critical = evidence.critical * (np.array(BRIER_MARGINS) + growth)
-    down, up = critical**2 * squares / (nested.value * rows + 1) / rows
-    return (
-        low + down / 2 - np.sqrt(down * low + down**2 / 4),
-        high + up / 2 + np.sqrt(up * high + up**2 / 4),
-    )
-
-
 def plain(evidence: Evidence) -> Bounds:
-    (low, high), own, critical = evidence.span, evidence.trimmed, MARGIN * evidence.critical
+    (low, high), own, critical = evidence.span, evidence.own, MARGIN * evidence.critical
     half = critical * evidence.nested.se
     return min(low - half, own.value - critical * own.se), max(
         high + half, own.value + critical * own.se

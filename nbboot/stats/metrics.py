@@ -15,20 +15,8 @@ from nbboot.stats.units import Units
 # (..., row) from (row, k) targets and (..., row, output) predictions.
 Loss = Callable[[np.ndarray, np.ndarray], np.ndarray]
 
-# The mean square of normal misses, over the square of their mean size.
-NORMAL_PEAK = np.pi / 2
-# Targets with no long tail have up to about this L-skewness.
-USUAL_SKEW = 0.12
-# What each unit of the target's further skewness counts for, beside the misses' own evidence.
-SKEW_WEIGHT = 3.5
-# A skewed target that the model explains is harmless, so it counts at most this many times that.
-MOST_FROM_TARGET = 2
-# Under 5% of samples from tables with no long tail show this much evidence.
-OPEN = 0.8
-# With a smaller relative standard error, the sample holds enough of the tail to measure it.
-WELL_MEASURED = 0.13
-# Without their two worst rows, losses keep about this share of their usual spread.
-TRIMMED_SPREAD = 0.8
+# A skewed target has large misses that the sample may lack. This weighs its squared L-skewness.
+SKEW_WEIGHT = 30
 # Below this share of the target's variance, misses are rounding, whose shape means nothing.
 EXACT = 1e-20
 
@@ -45,20 +33,19 @@ def l_skewness(values: np.ndarray) -> float:
 
 
 def tail_factor(y: np.ndarray, misses: np.ndarray) -> float:
-    """What the top of the interval is multiplied by; infinite where the sample cannot bound it.
+    """What the squared error's standard error is multiplied by, for the top of its interval.
 
+    It falls to 1 as rows are added, and is infinite where the sample cannot bound the error.
     `misses` are (repeat, row) targets minus held-out predictions.
     """
     if not misses.any():
         return 1.0
-    misses = misses / np.abs(misses).max()
-    squares, skew = (misses**2).mean(axis=0), l_skewness(y)
-    if squares.std() / squares.mean() / np.sqrt(len(y)) < WELL_MEASURED:
-        return 1.0
-    peak = squares.mean() / np.abs(misses).mean() ** 2 - NORMAL_PEAK
-    own = max(peak + max(np.sign(skew) * l_skewness(misses.mean(axis=0)), 0), 0)
-    from_target = min(SKEW_WEIGHT * max(abs(skew) - USUAL_SKEW, 0), MOST_FROM_TARGET * own)
-    return np.inf if own + from_target > OPEN else float(np.exp(from_target))
+    squares = ((misses / np.abs(misses).max()) ** 2).mean(axis=0)
+    variance = squares.var() / squares.mean() ** 2 / max(len(y) - 1, 1)
+    factor = 1 + np.sqrt(variance) * (1 + SKEW_WEIGHT * l_skewness(y) ** 2)
+    # Normal misses give a variance of 2 / rows, and few rows alone are no sign of a tail.
+    is_open = (variance - 2 / len(y)) * factor**2 > forms.MOST_RELATIVE_SE**2
+    return np.inf if is_open else float(factor)
 
 
 @dataclass(frozen=True, eq=False)
@@ -107,12 +94,12 @@ class Metric(ABC):
     @abstractmethod
     def estimate(self, held: HeldOut) -> Estimate: ...
 
-    def trimmed(self, held: HeldOut) -> Estimate:
-        """The estimate without the pull of a wild row or two, where rows have a loss."""
+    def own_estimate(self, held: HeldOut) -> Estimate:
+        """For the chosen level's own predictions, whose error matters less than the nested one."""
         return self.estimate(held)
 
     def tail(self, held: HeldOut) -> float:
-        """The factor by which a long tail raises the top of the loss's interval."""
+        """The factor by which a long tail raises the standard error, for the interval's top."""
         return 1.0
 
     def at(self, x: np.ndarray) -> "Metric":
@@ -177,19 +164,9 @@ class MeanLoss(Metric):
 
     def estimate(self, held: HeldOut) -> Estimate:
         losses = self.loss(held.targets, held.prediction).mean(axis=0)
-        return _mean_estimate(losses, held.units, self.least_spread)
-
-    def trimmed(self, held: HeldOut) -> Estimate:
-        losses = self.loss(held.targets, held.prediction).mean(axis=0)
-        third_worst = np.sort(losses)[-min(3, len(losses))]
-        return _mean_estimate(
-            losses.clip(max=third_worst), held.units, TRIMMED_SPREAD * self.least_spread
-        )
-
-
-def _mean_estimate(losses: np.ndarray, units: Units, least_spread: float) -> Estimate:
-    value, rows = float(losses.mean()), len(losses)
-    return Estimate(value, units.deviations(losses), rows, least_spread * value / np.sqrt(rows))
+        value, rows = float(losses.mean()), len(losses)
+        least_se = self.least_spread * value / np.sqrt(rows)
+        return Estimate(value, held.units.deviations(losses), rows, least_se)
 
 
 class _Squared(Metric):

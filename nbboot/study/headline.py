@@ -117,15 +117,13 @@ class Headline:
 
     def performance(self, metric: Metric, confidence: float) -> np.ndarray:
         """The estimate, its lower bound and its upper bound."""
-        nested, uncapped = metric.estimate(self.held_out), self.nested
+        nested = metric.estimate(self.held_out)
         evidence = Evidence(
             nested,
-            own=metric.held_out_value(self.own),
-            trimmed=metric.trimmed(self.own),
-            uncapped=metric.held_out_value(uncapped),
+            own=metric.own_estimate(self.own),
             t=self._t(confidence),
             inflation=self.inflation(),
-            handicap=intervals.training_handicap(self.effects, self.row_losses(uncapped).mean()),
+            handicap=intervals.training_handicap(self.effects, self.row_losses(self.nested).mean()),
             tail=metric.tail(self.held_out),
         )
         (lower, upper), (least, most) = metric.form(evidence), metric.limits

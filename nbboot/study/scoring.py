@@ -14,13 +14,8 @@ def scored(metric: Metric, held: HeldOut, confidence: float, tail: float = 1.0) 
     value = float(metric.value(held.targets, held.prediction).mean())
     if not np.isfinite(value):
         return np.full(3, np.nan)
-    evidence = Evidence(
-        replace(metric.estimate(held), value=value),
-        own=value,
-        trimmed=metric.trimmed(held),
-        uncapped=value,
-        t=critical_value(confidence, held.units.effective_count),
-        tail=tail,
-    )
+    estimate = replace(metric.estimate(held), value=value)
+    t = critical_value(confidence, held.units.effective_count)
+    evidence = Evidence(estimate, own=estimate, t=t, tail=tail)
     lower, upper = np.clip(metric.form(evidence), *metric.limits)
     return np.array([value, min(lower, value), max(upper, value)])

@@ -244,7 +244,7 @@ class UserMetric(Metric):
         deviations = np.nan_to_num(draws - mean_of_known(draws, axis=0)) / np.sqrt(known - 1)
         return Estimate(self.held_out_value(held), deviations, len(held.targets))
 
-    def trimmed(self, held: HeldOut) -> Estimate:
+    def own_estimate(self, held: HeldOut) -> Estimate:
         """With no error of its own, which would double the calls to the user's code."""
         return Estimate(self.held_out_value(held), np.zeros(1), len(held.targets))
 

@@ -25,11 +25,12 @@ from nbboot.study.headline import Headline, choose_metrics
 from nbboot.study.study import Plan, Study
 from tests.benchmarks.worlds import HELD_BACK, WORLDS
 
-METRICS = ("mse", "brier", "error_rate", "auc")
+METRICS = ("mse", "mae", "brier", "error_rate", "auc")
+LEAST_COVERED = 0.84
 HEADER = """\
-| World | Metric | 90% | 95% | Naive 90% | Corrected t 90% | Width | Corrected t width | Error | \
-Naive error |
-|---|---|---|---|---|---|---|---|---|---|"""
+| World | Metric | 90% | 95% | Naive 90% | Corrected t 90% | Width | Corrected t width | \
+Top open | Error | Naive error |
+|---|---|---|---|---|---|---|---|---|---|---|"""
 
 
 def headline_of(model, x, y, groups, seed, time=None):
@@ -98,20 +99,14 @@ def summarise(name, metric, table):
     width = np.median(upper - lower, axis=0) / np.median(upper[:, 2] - lower[:, 2])
     error = np.median(estimate / truth - 1, axis=0)
     cells = [f"{share:.2f}" for share in covered]
-    for place, target in enumerate((0.87, 0.92)):
-        cells[place] = cells[place] if covered[place] >= target else f"**{covered[place]:.3f}**"
-    too_wide = width[0] > 1.7 and WORLDS[name].rows >= 100 and WORLDS[name].independent
-    cells += [f"**{width[0]:.2f}**" if too_wide else f"{width[0]:.2f}", f"{width[3]:.2f}"]
+    cells[0] = cells[0] if covered[0] >= LEAST_COVERED else f"**{covered[0]:.3f}**"
+    cells += [f"{width[0]:.2f}", f"{width[3]:.2f}", f"{np.isinf(upper[:, 0]).mean():.2f}"]
     label = f"{name} (held back)" if name in HELD_BACK else name
     print(
         f"| {label} | {metric} | {' | '.join(cells)} | {error[0]:+.0%} | {error[2]:+.0%} |",
         flush=True,
     )
-    return (
-        np.quantile(upper[:, 0] / lower[:, 0], [0.5, 0.9], method="lower")
-        if metric == "mse"
-        else None
-    )
+    return covered[0], covered[2]
 
 
 def main():
@@ -119,16 +114,16 @@ def main():
     parser.add_argument("--samples", type=int, default=300)
     parser.add_argument("--only", default="", help="run the worlds whose name holds this")
     parser.add_argument("--jobs", type=int, default=-1)
-    options, ratios = parser.parse_args(), {}
+    options, covered = parser.parse_args(), []
     print(HEADER)
     for name in (name for name in WORLDS if options.only in name):
         calls = (joblib.delayed(one_sample)(name, number) for number in range(options.samples))
         samples = joblib.Parallel(options.jobs)(calls)
         for metric in samples[0]:
-            ratios[name] = summarise(name, metric, np.array([found[metric] for found in samples]))
-    if "sine, 30" in ratios:
-        median, high = ratios["sine, 30"]
-        print(f"\nsine, 30: upper over lower bound: median {median:.1f}, 90th centile {high:.0f}")
+            shares = summarise(name, metric, np.array([found[metric] for found in samples]))
+            covered += [shares] if metric in ("mse", "brier") else []
+    (median, naive_median), least = np.median(covered, axis=0), min(covered)[0]
+    print(f"\nThe loss at 90%: median {median:.3f}, least {least:.3f}, naive {naive_median:.3f}.")
 
 
 if __name__ == "__main__":

@@ -10,10 +10,9 @@ from nbboot.stats import error_interval as forms
 from nbboot.stats.error_interval import Estimate, Evidence
 
 
-def evidence(value, se, own, *, trimmed=None, uncapped=None, inflation=1.0, handicap=0.0):
+def evidence(value, se, own, **more):
     nested = Estimate(value, np.array([0.6, 0.8]) * se, trials=100)
-    lowered = Estimate(trimmed or own, np.array([se / 2]), trials=100)
-    return Evidence(nested, own, lowered, uncapped or value, 2.0, inflation, handicap)
+    return Evidence(nested, Estimate(own, np.array([se / 2]), trials=100), t=2.0, **more)
 
 
 @pytest.mark.parametrize(("confidence", "units", "t"), [(0.95, 10, 2.262), (0.9, 31, 1.697)])
@@ -22,15 +21,21 @@ def test_the_critical_value_is_students(confidence, units, t):
 
 
 def test_a_positive_loss():
-    found = evidence(10, 2, 9, trimmed=8, uncapped=80, inflation=1.2, handicap=0.1)
-    lower = 8 / (1.1 * exp(1.1 * 2 * 1.2 * (1 / 8)))
-    upper = 10 * 2 * exp(2 * 0.2 * (1.05 + 2 * 0.2 + 8 / 100))
-    assert forms.positive(found) == pytest.approx((lower, upper))
+    lower = sqrt(10 * 9) / 1.1 / exp(1.2 * 2 * 0.2)
+    upper = 10 * exp(0.6 * (1.1 + 0.3))
+    found = forms.positive(evidence(10, 2, 9, handicap=0.1, tail=1.5))
+    assert found == pytest.approx((lower, upper))
+
+
+@pytest.mark.parametrize("own", [0, 1, 10, 1000])
+def test_the_bounds_hold_the_estimate_however_far_the_levels_own_is(own):
+    lower, upper = forms.positive(evidence(10, 0.1, own))
+    assert 0 <= lower < 10 < upper
 
 
 def test_the_share_explained():
-    lower = 1 - 0.4 * exp(2 * 0.1 * (1.05 + 2 * 0.1 + 0.08))
-    upper = 1 - 0.3 / exp(1.1 * 2 * 0.1)
+    lower = 1 - 0.4 * exp(0.2 * (1.1 + 0.1))
+    upper = 1 - sqrt(0.4 * 0.3) / exp(1.2 * 2 * 0.1)
     assert forms.explained(evidence(0.6, 0.04, 0.7)) == pytest.approx((lower, upper))
 
 
@@ -50,12 +55,9 @@ def test_an_auc_has_wilsons_bounds_on_the_trials_that_its_error_implies():
     assert found == pytest.approx((wilson(80, 100, z).low, wilson(85, 100, z).high))
 
 
-def test_the_brier_bounds_solve_their_score_equation():
-    lower, upper = forms.brier(evidence(0.2, 0.02, 0.18))
-    for start, bound, unseen, margin in ((0.18, lower, 0.05, 1.07), (0.2, upper, 0.24, 1.12)):
-        variance = (4 + unseen) / 21 * bound / 100
-        assert abs(bound - start) == pytest.approx(2 * margin * sqrt(variance))
-    assert lower < 0.18 < 0.2 < upper
+def test_a_perfect_brier_score_leaves_room_for_misses():
+    assert forms.brier(evidence(0, 0, 0)) == pytest.approx((0, 0.01))
+    assert forms.brier(evidence(0.2, 0.02, 0.18)) == forms.positive(evidence(0.2, 0.02, 0.18))
 
 
 def test_a_symmetric_interval():

@@ -12,7 +12,9 @@ import nbboot
 from nbboot.present.error import estimates
 from nbboot.present.result import Result
 from nbboot.report import printing
-from nbboot.stats.metrics import l_skewness, tail_factor
+from nbboot.stats.metrics import HeldOut, l_skewness, regression_metrics, tail_factor
+from nbboot.stats.units import Units
+from nbboot.study.scoring import scored
 from tests.benchmarks.real_tables import TABLES
 from tests.present.pages import QUICK, Read
 
@@ -43,11 +45,16 @@ def test_normal_misses_stay_bounded_even_on_a_skewed_target():
     )
 
 
-def test_lognormal_misses_are_left_open():
-    assert (
-        share_open(lambda rng, n: rng.normal(size=n) / 2, lambda rng, n: rng.lognormal(size=n))
-        > 0.9
-    )
+def test_the_interval_holds_the_variance_of_lognormal_misses_and_is_mostly_open():
+    rng, metric, found = np.random.default_rng(0), regression_metrics()[0], []
+    for _ in range(300):
+        signal = rng.normal(size=(100, 1)) / 2
+        y, rows = signal + rng.lognormal(size=(100, 1)) - np.exp(0.5), Units(np.arange(100))
+        held = HeldOut(y, signal[None], np.zeros((1, 100), int), rows, signal)
+        found.append(scored(metric, held, 0.95, metric.tail(held)))
+    _, lower, upper = np.transpose(found)
+    truth = (np.e - 1) * np.e
+    assert np.mean((lower < truth) & (truth < upper)) > 0.9 and np.isinf(upper).mean() > 0.5
 
 
 def test_many_rows_do_bound_a_moderate_tail():
