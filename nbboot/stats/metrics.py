@@ -15,8 +15,9 @@ from nbboot.stats.units import Units
 # (..., row) from (row, k) targets and (..., row, output) predictions.
 Loss = Callable[[np.ndarray, np.ndarray], np.ndarray]
 
-# A skewed target has large misses that the sample may lack. This weighs its squared L-skewness.
-SKEW_WEIGHT = 30
+# A skewed target has large misses that a tame sample lacks. Its L-skewness past the usual counts
+# this many times, over the root of the rows.
+USUAL_SKEW, SKEW_WEIGHT = 0.1, 60
 # Below this share of the target's variance, misses are rounding, whose shape means nothing.
 EXACT = 1e-20
 
@@ -42,7 +43,8 @@ def tail_factor(y: np.ndarray, misses: np.ndarray) -> float:
         return 1.0
     squares = ((misses / np.abs(misses).max()) ** 2).mean(axis=0)
     variance = squares.var() / squares.mean() ** 2 / max(len(y) - 1, 1)
-    factor = 1 + np.sqrt(variance) * (1 + SKEW_WEIGHT * l_skewness(y) ** 2)
+    skew = max(abs(l_skewness(y)) - USUAL_SKEW, 0)
+    factor = 1 + np.sqrt(variance) + SKEW_WEIGHT * skew / np.sqrt(len(y))
     # Normal misses give a variance of 2 / rows, and few rows alone are no sign of a tail.
     is_open = (variance - 2 / len(y)) * factor**2 > forms.MOST_RELATIVE_SE**2
     return np.inf if is_open else float(factor)
