@@ -24,7 +24,7 @@ STRETCH_ROWS = 8  # where there are enough; a mean of fewer is mostly chance
 
 @dataclass(frozen=True, eq=False)
 class Pairs:
-    """What is drawn: single rows, or means with the `spread` (standard deviation) of the misses."""
+    """What is drawn: single rows, or means with the `spread` of the misses around them."""
 
     predicted: np.ndarray
     measured: np.ndarray
@@ -40,10 +40,18 @@ class Pairs:
         """Means over stretches of the prediction. A lone far value, which a mean of five would
         betray, is first pulled in."""
         stretch, limits = stretches_of(predicted, people), fences(measured, 1.0, people)
-        predicted, measured = predicted.clip(*limits), measured.clip(*limits)
+        room = [*limits, *fences(predicted, 1.0, people)]  # on new rows, all may be far off
+        predicted, measured = predicted.clip(min(room), max(room)), measured.clip(*limits)
         weights, miss = averaging(stretch), measured - predicted
-        spread = np.sqrt((np.square(miss[:, None] - miss @ weights) * weights).sum(axis=0))
-        return cls(predicted @ weights, measured @ weights, spread)
+        # Not from squares: set against the error along an input, they would give single rows'.
+        spread = (np.abs(miss[:, None] - miss @ weights) * weights).sum(axis=0) * np.sqrt(np.pi / 2)
+        centres = predicted @ weights
+        # A prediction that many rows share may be a copy of one neighbour's target.
+        for place in np.flatnonzero(spread):
+            if len(np.unique(predicted[stretch == place])) < people.least:
+                step = marks.round_step(spread[place] / 2)
+                centres[place] = step * round(centres[place] / step)
+        return cls(centres, measured @ weights, spread)
 
     def __len__(self) -> int:
         return len(self.measured)
@@ -78,8 +86,8 @@ def _dots(pairs: Pairs, heights: np.ndarray, x: Spec, y: Spec) -> tuple[pd.DataF
 
 
 def _ends(pairs: Pairs, heights: np.ndarray, others: np.ndarray) -> tuple[float, float]:
-    """Room for the `heights` with their bars, and for those of the `others` that are not wild."""
-    spread, room = 0 if pairs.spread is None else pairs.spread, np.ptp(pairs.measured)
+    """Room for the `heights` with their bars, and for the `others`, unless they are wild rows."""
+    spread, room = (0, np.ptp(pairs.measured)) if pairs.spread is None else (pairs.spread, np.inf)
     near = others.clip(heights.min() - room, heights.max() + room)
     return marks.round_ends([*(heights - spread), *(heights + spread), *near], 0.02)
 
@@ -132,11 +140,13 @@ def misses(pairs: Pairs, target: str) -> Figure:
 
 
 def _pairs(result: Result) -> Pairs:
-    predicted, measured = result.ds["held_out"].values, result.ds["y"].values
-    scored = np.isfinite(predicted)
+    scored = np.isfinite(result.ds["held_out"].values)
+    predicted, people = result.ds["held_out"].values[scored], everyone(result).take(scored)
+    measured = result.outcome.values(result.ds["y"].values)[scored]
     if result.show_rows:
-        return Pairs.of_rows(predicted[scored], measured[scored])
-    return Pairs.of_people(predicted[scored], measured[scored], everyone(result).take(scored))
+        return Pairs.of_rows(predicted, measured)
+    # Many predictions can follow one far target.
+    return Pairs.of_people(predicted.clip(*fences(measured, 1.0, people)), measured, people)
 
 
 def _applies(result: Result) -> bool:

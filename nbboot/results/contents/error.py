@@ -133,7 +133,7 @@ EVALUATION = Schema(
         ),
         Variable("stretch_observed", "stretch", "mean target, or observed share, in the stretch"),
         Variable("stretch_band", "stretch bound", "interval of an observed share"),
-        Variable("stretch_spread", "stretch", "standard deviation of a quantity's misses there"),
+        Variable("stretch_spread", "stretch", "1.25 mean absolute deviations of the misses there"),
         *estimate("coverage", "", "share of a quantity's rows inside their intervals"),
         Variable(
             "shift",

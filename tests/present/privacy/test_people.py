@@ -7,6 +7,7 @@ from itertools import combinations, product
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.neighbors import KNeighborsRegressor
 
 import nbboot
 from nbboot.present import findings, held_out
@@ -122,7 +123,17 @@ def test_predicted_against_measured_is_means_of_five_people_that_leave_no_row_ov
     assert (np.diff(stretch[np.argsort(predicted)]) >= 0).all()
     pairs = held_out.Pairs.of_people(predicted, y, People(person))
     np.testing.assert_allclose(pairs.measured, table.groupby(stretch)["y"].mean())
-    np.testing.assert_allclose(pairs.spread, pd.Series(y - predicted).groupby(stretch).std(ddof=0))
+    misses = pd.Series(y - predicted).groupby(stretch)
+    away = misses.agg(lambda miss: abs(miss - miss.mean()).mean())
+    np.testing.assert_allclose(pairs.spread, away * 1.2533, rtol=1e-4)
+
+
+def test_a_prediction_that_copies_one_row_is_not_drawn_as_it_is():
+    table = clinic(0, 1)
+    ds = nbboot.validate(KNeighborsRegressor(1), table, "y", inputs=["job"], **QUICK)
+    assert np.isin(ds.held_out, table["y"]).all()
+    [figure] = findings.figures(Result(ds), "held_out")
+    assert abs(figure.table[["x"]].to_numpy() - ds.held_out.values).min() > 0.002
 
 
 @pytest.mark.parametrize("visits", [1, 7])
