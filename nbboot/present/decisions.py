@@ -12,6 +12,7 @@ from nbboot.charts import marks, theme
 from nbboot.charts.controls import Tab, View
 from nbboot.charts.figure import Figure
 from nbboot.charts.marks import BAND, TIP, drawn, interval, layer
+from nbboot.present.error import WIDEST_RANGE
 from nbboot.present.pickers import (
     LIKELIEST,
     THRESHOLD_TAB,
@@ -229,7 +230,9 @@ def _tiles(result: Result) -> Iterator[Tile]:
         for name in _RATE_COLOURS:
             if name in result:
                 rate = result.once(Decisions).rate(name)
-                yield Tile(say(RATE_NAMES[name]), rate.point, rate.span)
+                is_wide = rate.upper - rate.lower >= WIDEST_RANGE
+                span = say("a rough guess") if is_wide else rate.span
+                yield Tile(say(RATE_NAMES[name]), rate.point, span)
 
 
 def _rate_tables(found: Decisions) -> Sequence[Block]:

@@ -242,7 +242,7 @@ def sum_figures(parts: Sequence[float]) -> list[str]:
     *others, last = (float(part) / step for part in parts)
     counts = [*_adding_to(round(total / step) - round(last), others), round(last)]
     texts = [
-        _rounded(steps * step, place) if steps or part > step / 10 else rough(part)
+        _rounded(steps * step, place) if steps else rough(part)
         for steps, part in zip(counts, parts, strict=True)
     ]
     return [*texts, _rounded(sum(counts) * step, place)]

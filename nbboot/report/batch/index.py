@@ -14,7 +14,7 @@ from nbboot.checks import arguments
 from nbboot.errors import FitError, InputError
 from nbboot.options.run import Run
 from nbboot.present import findings
-from nbboot.present.readings import lead_metric
+from nbboot.present.error import quoted_metric
 from nbboot.present.result import Result
 from nbboot.report.batch.file import INDEX, Job
 from nbboot.report.destination import Destination, may_replace_page
@@ -64,7 +64,7 @@ def record(ds: xr.Dataset) -> dict[str, Any]:
         found["decision"] = {"code": decision.code, "title": decision.title}
     if kind == "validation":
         result = Result(ds)
-        metric = lead_metric(result)
+        metric = quoted_metric(result)
         figures = str(metric_estimate(metric, result.with_bounds("performance", metric=metric)))
         baseline = result.estimate(metric).beside(result.baseline(metric))
         measure = say(

@@ -1,6 +1,7 @@
 import email
 import email.policy
 import json
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -111,3 +112,18 @@ def test_the_index_shows_a_useless_model_as_such(job, tmp_path):
     line = soup_of((tmp_path / "index.html").read_text()).select_one("li [data-decision]")
     assert line["data-decision"] == ds.nbboot.decision.code != "use"
     assert line.text.startswith(ds.nbboot.decision.title)
+
+
+def test_with_costs_the_index_gives_the_cost():
+    x = np.random.default_rng(0).normal(size=(80, 2))
+    costs = {"false_positive": 100, "false_negative": 500}
+    ds = nbboot.validate(nbboot.Logistic([1]), x[:, 0], x.sum(axis=1) > 1, costs=costs, **QUICK)
+    figure = Read(ds).soup.select_one(".tiles dd").text.split()[0]
+    assert index.record(ds)["figures"].startswith(f"{figure} (")
+
+
+def test_no_tile_has_a_range_over_fifty_points_wide():
+    ds = nbboot.load(Path(__file__).parents[2] / "results" / "fixtures" / "v3-classes.nc")
+    assert np.ptp(ds.sensitivity_interval.values) > 0.5 > np.ptp(ds.specificity_interval.values)
+    *_, finds, clears = (span.text for span in Read(ds).soup.select(".tiles span"))
+    assert "%" not in finds and "%" in clears

@@ -6,7 +6,8 @@ import nbboot
 from nbboot.charts import marks
 from nbboot.present import findings, held_out
 from nbboot.present.result import Result
-from nbboot.words.numbers import figure, position
+from nbboot.results.people import People
+from nbboot.words.numbers import figure, position, sum_figures
 
 QUICK = {"replicates": 5, "repeats": 1, "rng": 0, "progress": False}
 
@@ -46,6 +47,23 @@ def test_a_wild_prediction_does_not_flatten_the_rest():
     for draw in (held_out.against_measured, held_out.misses):
         table = draw(pairs, "y").table
         assert table["off"].sum() == 1 and table[["x", "y"]].abs().max().max() < 100
+
+
+def test_predictions_that_are_all_far_off_are_drawn_where_they_are():
+    predicted = np.linspace(100, 110, 40)
+    pairs = held_out.Pairs.of_people(predicted, predicted / 10, People.of(None, 40))
+    table = held_out.against_measured(pairs, "y").table
+    np.testing.assert_allclose(table["x"], predicted.reshape(5, 8).mean(axis=1), atol=0.1)
+
+
+def test_a_bar_holds_two_in_three_normal_misses():
+    predicted, miss = np.random.default_rng(0).normal(size=(2, 6000))
+    pairs = held_out.Pairs.of_people(predicted, predicted + miss, People.of(None, 6000))
+    assert np.mean(abs(miss) < pairs.spread.mean()) == pytest.approx(2 / 3, abs=0.03)
+
+
+def test_a_small_part_of_a_sum_is_not_written_as_zero():
+    assert sum_figures([0, 2660, 4]) == ["0", "2,660", "4.0", "2,660"]
 
 
 def test_large_numbers_and_years_are_written_as_people_write_them():
