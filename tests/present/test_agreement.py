@@ -110,7 +110,7 @@ def test_noise_without_a_floor_is_only_ever_a_bound(page):
 
 def test_an_open_top_stays_open_and_the_change_of_units_is_announced(page):
     is_open = bool(np.isinf(page.ds.performance_interval).any())
-    assert is_open or page.result.target != "Ozone"
+    assert is_open or page.result.target != "time"  # the hill races have a long tail
     assert is_open == ("heavy_tails" in page.cautions) == ("error.absolute" in page.found)
     if is_open:
         assert not re.search(
