@@ -7,7 +7,6 @@ from itertools import combinations, product
 import numpy as np
 import pandas as pd
 import pytest
-from sklearn.neighbors import KNeighborsRegressor
 
 import nbboot
 from nbboot.present import findings, held_out
@@ -129,11 +128,11 @@ def test_predicted_against_measured_is_means_of_five_people_that_leave_no_row_ov
 
 
 def test_a_prediction_that_copies_one_row_is_not_drawn_as_it_is():
-    table = clinic(0, 1)
-    ds = nbboot.validate(KNeighborsRegressor(1), table, "y", inputs=["job"], **QUICK)
-    assert np.isin(ds.held_out, table["y"]).all()
-    [figure] = findings.figures(Result(ds), "held_out")
-    assert abs(figure.table[["x"]].to_numpy() - ds.held_out.values).min() > 0.002
+    y = np.random.default_rng(0).normal(size=90)
+    copied = np.sort(y[:3])  # as one neighbour does, where the only input has three categories
+    pairs = held_out.Pairs.of_people(copied.repeat(30), y, People.of(None, 90))
+    gaps = abs(pairs.predicted - copied)
+    assert (gaps > 1e-3).all() and (gaps <= pairs.spread / 4).all()
 
 
 @pytest.mark.parametrize("visits", [1, 7])
