@@ -21,7 +21,6 @@ OPEN = {
     "drivers": ("importance", "effects"),
     "subgroups": ("subgroups",),
 }
-MOST_TILES = 4  # one row of them
 CLOSING = "</details>"
 _DETAIL = (Plot, Table, Folded)
 _MACROS = {Heading: "heading", Table: "table", Folded: "folded"}
@@ -102,7 +101,7 @@ def pieces(source: Result) -> Iterator[str | Picture]:
 def _first_screen(result: Result, lead: str) -> Iterator[str | Picture]:
     tiles = [tile for topic in findings.topics(result) for tile in topic.tiles(result)]
     decision, cautions = findings.decision(result), findings.cautions(result)
-    yield fragment("verdict", findings.paragraphs(result), tiles[:MOST_TILES], decision)
+    yield fragment("verdict", findings.paragraphs(result), tiles, decision)
     # No caution that the figures may be plain wrong is ever folded.
     shown = max(1, sum(caution.severity is Severity.MISLEADING for caution in cautions))
     others = cautions[shown:]

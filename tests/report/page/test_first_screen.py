@@ -127,3 +127,11 @@ def test_no_tile_has_a_range_over_fifty_points_wide():
     assert np.ptp(ds.sensitivity_interval.values) > 0.5 > np.ptp(ds.specificity_interval.values)
     *_, finds, clears = (span.text for span in Read(ds).soup.select(".tiles span"))
     assert "%" not in finds and "%" in clears
+
+
+def test_sensitivity_never_stands_without_specificity():
+    x = np.random.default_rng(0).normal(size=(120, 2))
+    x, y = x[:, :1], x.sum(axis=1) > 0
+    model = nbboot.final_model(nbboot.validate(nbboot.Logistic([1]), x[:60], y[:60], **QUICK))
+    titles = [title.text for title in Read(model.evaluate(x[60:], y[60:])).soup.select(".tiles dt")]
+    assert titles[-2:] == ["Sensitivity", "Specificity"]
