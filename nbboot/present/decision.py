@@ -16,6 +16,7 @@ from nbboot.present.readings import (
     has_signal,
     is_beaten,
     is_exact,
+    is_priced,
     judged,
     merit_of_actions,
     merit_of_predictions,
@@ -95,13 +96,15 @@ def lead(judged: Judgement) -> Finding:
     return finding("decision." + judged.code, _LEADS[judged.code])
 
 
-def _is_priced(result: Result) -> bool:
-    """A threshold prices the two mistakes, as costs do."""
-    return bool(result.settings.get("costs") or result.settings["threshold"] != 0.5)
+def _lacks_saving(result: Result) -> bool:
+    """An older result may have a threshold, and no figures for the decisions made at it."""
+    return is_priced(result) and "cost_saving" not in result.ds and "confusion" not in result.ds
 
 
 def _against_none(result: Result, merit: Merit) -> Finding:
-    if _is_priced(result):
+    if _lacks_saving(result):
+        message = _OF_NUMBERS[merit]
+    elif is_priced(result):
         message = _OF_COSTS[merit]
     elif result.facts["labels"]:
         message = (_OF_TWO_CLASSES if result.outcome.has_threshold else _OF_CLASSES)[merit]
@@ -123,7 +126,7 @@ def _against_limit(result: Result) -> Finding | None:
     return finding("limit." + place, message, metric=in_sentence(metric), error=error, limit=given)
 
 
-def _seldom_found(result: Result) -> Iterator[Finding]:
+def seldom_found(result: Result) -> Iterator[Finding]:
     """Of three or more classes; the verdict has the rates for two."""
     if "sensitivity" not in result or result.outcome.has_threshold:
         return
@@ -190,9 +193,19 @@ def _is_promising(result: Result) -> bool:
     return bool(is_ahead and (limit is None or error <= limit))
 
 
+def _fails_holdout(result: Result) -> bool:
+    """Whether the rows kept back did worse than the interval allows, and too badly to be of use."""
+    if "test_error" not in result:
+        return False
+    metric, limit = result.outcome.error_metric, result.settings.get("good_enough")
+    useful = min(result.baseline(metric), limit if limit and not result.facts["labels"] else np.inf)
+    error = result.outcome.as_error(float(result.ds["test_error"]))
+    return bool(error > max(result.estimate(metric).upper, useful))
+
+
 def _doubts(result: Result, merit: Merit) -> Iterator[tuple[Finding, Finding]]:
     """What else stands between the model and its use, each with its remedy."""
-    if result.facts["labels"] and not _is_priced(result):
+    if result.facts["labels"] and not is_priced(result):
         predictions = result.once(merit_of_predictions)
         if merit is not Merit.BETTER and ranks_cases(result):
             reason = finding("reason.ranks", "It does rank the cases better than chance.")
@@ -201,6 +214,12 @@ def _doubts(result: Result, merit: Merit) -> Iterator[tuple[Finding, Finding]]:
             reason = finding("reason.probabilities", "But its probabilities are not shown to help.")
             calibrate = finding("next.calibrate", "Next, calibrate them, or try a simpler model.")
             yield reason, _to_settle(result) if predictions is Merit.AHEAD else calibrate
+    if merit is Merit.BETTER and _lacks_saving(result):
+        reason = finding("reason.unpriced", "But what it saves at this threshold is not known.")
+        yield reason, finding("next.validate", "Next, validate it at this threshold.")
+    if merit is Merit.BETTER and _fails_holdout(result):
+        reason = finding("reason.holdout", "But it did much worse on the held-out rows.")
+        yield reason, finding("next.holdout", "Next, find out how those rows differ from the rest.")
     if merit is Merit.BETTER and (groups := training_groups(result)) and groups < FEW_GROUPS / 2:
         message = N_("But {groups} groups cannot show how it will do on a new one.")
         yield finding("reason.few_groups", message, groups=groups), _to_settle(result)
@@ -223,7 +242,7 @@ def _judge(result: Result) -> Judgement:
     merit, limit = result.once(merit_of_actions), _against_limit(result)
     doubts, best = list(_doubts(result, merit)), judged(result)
     place = limit.code if limit else "limit.within"
-    is_outdone = is_beaten(result) and not has_signal(result)
+    is_outdone = merit is Merit.BEHIND and is_beaten(result) and not has_signal(result)
     code: Code = "unproven"
     if merit is Merit.NO_BETTER or place == "limit.over" or is_outdone:
         code = "do_not_use"
@@ -234,7 +253,7 @@ def _judge(result: Result) -> Judgement:
         _against_none(result, merit),
         *(reason for reason, _ in doubts),
         limit,
-        *_seldom_found(result),
+        *seldom_found(result),
     ]
     step = _next_step(result, code, [remedy for _, remedy in doubts])
     return Judgement(code, list(filter(None, reasons)), step)

@@ -12,7 +12,13 @@ from nbboot.charts.marks import TIP, layer
 from nbboot.present.axes import forest, interval_row, metric_axis, widened
 from nbboot.present.held_out import Pairs, against_measured
 from nbboot.present.pickers import ERROR_TAB, by_metric, metric_picker
-from nbboot.present.promise import Standing, judge, promised_error, repeats_training
+from nbboot.present.promise import (
+    Standing,
+    has_other_threshold,
+    judge,
+    promised_error,
+    repeats_training,
+)
 from nbboot.present.readings import (
     FEW_GROUPS,
     FEW_ROWS,
@@ -98,13 +104,13 @@ def _cautions(result: Result) -> Iterator[Finding]:
             "The validation's figures do not apply to rows like these. Check that the columns mean "
             "the same and have the same units, and then validate again with such rows included.",
         )
-    if (own := result.settings["model_threshold"]) not in (None, result.settings["threshold"]):
+    if has_other_threshold(result):
         yield finding(
             "other_threshold",
             "These costs set a threshold of {threshold}, but the model itself predicts at {own}. "
             "Validate again with these costs to get a model that decides as tested here.",
             threshold=result.settings["threshold"],
-            own=own,
+            own=result.settings["model_threshold"],
         )
     if facts["lacking"]:
         yield finding(

@@ -5,7 +5,17 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
-from nbboot.present.readings import FEW_ROWS, acted_metric, is_exact, known_metrics, lead_metric
+from nbboot.present.decision import seldom_found
+from nbboot.present.readings import (
+    FEW_GROUPS,
+    FEW_ROWS,
+    NEGLIGIBLE,
+    acted_metric,
+    is_exact,
+    is_priced,
+    known_metrics,
+    lead_metric,
+)
 from nbboot.present.result import Result
 from nbboot.present.topic import Judgement
 from nbboot.words.language import N_
@@ -37,7 +47,9 @@ _STEPS = {
     "again": N_("Validate again, with rows like these included."),
     "inputs": N_("Find better inputs, and validate again."),
     "costs": N_("Give the costs of its mistakes, and validate again."),
+    "these_costs": N_("Validate again with these costs, so that it decides as tested here."),
     "rows": N_("Test it on more rows."),
+    "groups": N_("Test it on more groups."),
     "watch": N_("Test it again when the cases change."),
 }
 
@@ -49,7 +61,14 @@ def promised_error(result: Result, metric: str) -> Estimate | None:
 
 def repeats_training(result: Result) -> bool:
     facts = result.facts
-    return bool(facts["seen_rows"] - facts["chance_seen_rows"] >= max(2, MANY_SEEN * facts["rows"]))
+    rows, chance = facts["rows"], facts["chance_seen_rows"]
+    # Where rows often repeat, their count varies here, and so does the training rows' own share.
+    variance = chance * (1 - chance / rows) * (1 + rows / facts["training_rows"])
+    return bool(facts["seen_rows"] - chance >= max(2, MANY_SEEN * rows, 3 * math.sqrt(variance)))
+
+
+def has_other_threshold(result: Result) -> bool:
+    return result.settings["model_threshold"] not in (None, result.settings["threshold"])
 
 
 def _is_clearly_above(first: tuple[float, float, float], second: tuple[float, ...]) -> bool:
@@ -135,11 +154,22 @@ class Standing:
         """These rows show it alone, or together with the validation's (Stouffer's method)."""
         (value, lower, _), result = self.advantage, self.result
         promised = promised_error(result, self.lead)
-        if value <= 0 or lower > 0 or not promised or self._is_above_promise:
+        # At a threshold, a promised error rate says nothing of what acting on the model saves.
+        is_unrelated = is_priced(result) and self.lead != "cost"
+        if value <= 0 or lower > 0 or not promised or self._is_above_promise or is_unrelated:
             return lower > 0
         margin = max(promised.upper - promised.value, math.ulp(1))
         earlier = (result.baseline(self.lead) - promised.value) / margin
         return value / (value - lower) + earlier > math.sqrt(2)
+
+    @property
+    def is_slight(self) -> bool:
+        """Whether a number's error is so near to no model's that the gain cannot matter."""
+        result = self.result
+        if result.facts["labels"]:
+            return False
+        left = result.estimate(self.lead).value / result.baseline(self.lead)
+        return left**2 > 1 - NEGLIGIBLE
 
     def _against_promise(self, code: str, metric: str) -> Finding:
         error, promised = (self.result.estimate(metric, n) for n in ("performance", "promised"))
@@ -208,10 +238,21 @@ def _step(code: str) -> Finding:
 
 def _to_do_better(result: Result) -> Finding:
     """Probabilities that rank the cases may serve at another threshold."""
-    is_plain = result.outcome.has_threshold and result.settings["threshold"] == 0.5
+    is_plain = result.outcome.has_threshold and not is_priced(result)
     ranks = "auc" in result.names("metric") and result.estimate("auc").lower > 0.5
     may_move = is_plain and ranks and result.facts["output"] == "probability"
-    return _step("costs" if may_move and not result.settings["costs"] else "inputs")
+    return _step("costs" if may_move else "inputs")
+
+
+def _too_few(result: Result) -> tuple[Finding, Finding] | None:
+    """With its remedy."""
+    if (result.facts["group_count"] or FEW_GROUPS) < FEW_GROUPS / 2:
+        return finding("too_few_groups", "There are too few groups to tell."), _step("groups")
+    # Guessing is never wrong on rows of the commonest class alone.
+    is_one_class = result.facts["labels"] and result.baseline("error_rate") in (0, 1)
+    if result.facts["rows"] < FEW_ROWS or result.withheld.everything or is_one_class:
+        return finding("too_few", "There are too few cases to tell."), _step("rows")
+    return None
 
 
 def judge(result: Result) -> Judgement:
@@ -225,6 +266,11 @@ def judge(result: Result) -> Judgement:
     standing, limit = result.once(Standing), result.settings["good_enough"] or math.inf
     (saved, _, most_saved), error = standing.advantage, result.estimate(acted_metric(result))
     worse, level = N_("Guessing does better here."), N_("It does no better than guessing here.")
+    unsure = N_("It is not shown to do better than guessing.")
+    if is_priced(result):
+        worse = N_("Treating every case alike costs less here.")
+        level = N_("It saves nothing here over treating every case alike.")
+        unsure = N_("It is not shown to cost less than treating every case alike.")
     guessing = [finding("guessing", worse if most_saved < 0 else level)] * (saved <= 0)
     if standing.breaches:
         reasons = [*standing.breaches[: MOST_REASONS - len(guessing)], *guessing]
@@ -233,28 +279,36 @@ def judge(result: Result) -> Judgement:
         message = N_("The {metric} is above the {limit} that is good enough.")
         reasons = [standing.against_limit("not_good_enough", message), standing.figures()]
         return Judgement("do_not_use", reasons, _step("inputs"))
-    if guessing:
+    too_few = _too_few(result)
+    if guessing and not too_few:
         reasons = [*guessing, *standing.doubts[:1], standing.figures()]
         step = _step("again") if standing.doubts else _to_do_better(result)
         if most_saved < 0:
             return Judgement("do_not_use", reasons, step)
         return Judgement("unproven", reasons, _step("rows") if standing.doubts else step)
 
+    if too_few:
+        return Judgement("unproven", [too_few[0], standing.figures()], too_few[1])
     doubts = list(standing.doubts)
     if doubts:
         doubts[1:] = [finding("promise.chance", "That may be chance.")]
-    elif result.facts["rows"] < FEW_ROWS or result.withheld.everything:
-        doubts = [finding("too_few", "There are too few cases to tell.")]
     elif not standing.beats_guessing:
-        doubts = [finding("guessing.unsure", "It is not shown to do better than guessing.")]
+        doubts = [finding("guessing.unsure", unsure)]
+    elif standing.is_slight:
+        slight = finding("guessing.slight", "Its lead over guessing may be too small to matter.")
+        return Judgement("unproven", [slight, standing.figures()], _step("inputs"))
     elif error.upper > limit:
         message = N_("The {metric} is not shown to be under the {limit} that is good enough.")
         doubts = [standing.against_limit("good_enough.unsure", message)]
     if doubts:
         return Judgement("unproven", [*doubts, standing.figures()], _step("rows"))
     reasons = [standing.figures()]
+    if is_priced(result) and standing.lead != "cost":
+        message = N_("At its threshold, it costs less than treating every case alike.")
+        reasons.insert(0, finding("saves", message))
     if standing.held:
         reasons.insert(0, finding("promise.held", "The promise held."))
     elif promised_error(result, standing.lead):
         reasons.append(finding("promise.unclear", "The rise may be chance."))
-    return Judgement("use", reasons, _step("watch"))
+    step = _step("these_costs" if has_other_threshold(result) else "watch")
+    return Judgement("use", [*reasons, *seldom_found(result)], step)

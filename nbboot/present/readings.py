@@ -82,6 +82,11 @@ def acted_metric(result: Result) -> str:
     return "cost" if result.settings.get("costs") else result.outcome.headline_metric
 
 
+def is_priced(result: Result) -> bool:
+    """A threshold prices the two mistakes, as costs do."""
+    return bool(result.settings.get("costs") or result.settings["threshold"] != 0.5)
+
+
 def judged(result: Result) -> dict[str, str]:
     """Selects the best of the models in a comparison."""
     if "model" not in result.ds.dims:
@@ -183,13 +188,13 @@ def merit_of_predictions(result: Result) -> Merit:
 
 def merit_of_actions(result: Result) -> Merit:
     """Of what the user will act on: the numbers, the classes, or the classes at their costs."""
-    if result.settings.get("costs"):
+    if "confusion" in result.ds and not result.settings.get("costs"):
+        return _by_decisions(result)
+    if "cost_saving" in result.ds:
         saving = result.with_bounds("cost_saving", **judged(result))
         gain, least, most = _one_sided(result, saving)
         return Merit.of(gain, least, most)
-    if "confusion" in result.ds:
-        return _by_decisions(result)
-    if result.facts["labels"] and result.settings["threshold"] == 0.5:
+    if result.facts["labels"] and not is_priced(result):
         return _by_metric(result, result.outcome.headline_metric)
     return result.once(merit_of_predictions)
 

@@ -65,11 +65,12 @@ class Stakes:
     def answer(self, models: list[tuple[HeldOut, float]]) -> Answer:
         """From each model's predictions of the same rows, and its intervals' critical value."""
         found = Answer(settings=self.settings)
-        if not self.costs:
+        if not self.costs and self.threshold == 0.5:
             return found
         from nbboot.stats.class_metrics import Cost
 
-        cost, targets = Cost(**self.costs), models[0][0].targets
+        cost = Cost(**self.costs) if self.costs else Cost(self.threshold, 1 - self.threshold)
+        targets = models[0][0].targets
         savings = np.array([cost.saving(held, critical) for held, critical in models])
         found.put_estimate("cost_saving", savings if len(models) > 1 else savings[0])
         found.put(blanket_cost=cost.blankets(targets).mean(axis=1))

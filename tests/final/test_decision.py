@@ -111,7 +111,7 @@ def test_a_useless_model_is_not_to_be_used_though_it_does_as_promised():
 def test_other_costs_are_judged_with_a_caution(classifier):
     page = Read(classifier.evaluate(patients(300, 1), "ill", costs=(1, 5)))
     assert page.found["evaluation.error"]["metric"] == "cost"
-    assert list(page.cautions) == ["other_threshold"]
+    assert list(page.cautions) == ["other_threshold"] and "next.these_costs" in page.found
 
 
 def test_the_chart_describes_no_fewer_than_five_people(classifier, regressor):
@@ -121,3 +121,62 @@ def test_the_chart_describes_no_fewer_than_five_people(classifier, regressor):
     new = patients(60, 1).assign(ill=np.arange(60) < 3).astype({"ill": int})
     ds = classifier.evaluate(new, "ill")
     assert "agreement" not in findings.kinds(Result(ds)) and "miscalibrated" not in found(ds)
+
+
+def test_rows_without_a_case_do_not_condemn_the_inputs():
+    model = nbboot.final_model(validate(nbboot.Logistic(1.0), patients(600, 0, -3.5), "ill"))
+    told = judged(model.evaluate(patients(40, 1, -30), "ill"), "unproven")
+    assert {"too_few", "next.rows"} <= set(told)
+
+
+def test_three_groups_are_too_few(regressor):
+    new = houses(300, 1)
+    judged(regressor.evaluate(new, "price", groups=np.arange(300) % 30), "use")
+    ds = regressor.evaluate(new, "price", groups=np.arange(300) % 3)
+    assert "too_few_groups" in judged(ds, "unproven")
+
+
+def test_at_a_threshold_the_reason_is_the_saving_and_not_the_error_rate():
+    ds = validate(nbboot.Logistic(1.0), patients(600, 0, -2.5), "ill", threshold=0.05)
+    ds = nbboot.final_model(ds).evaluate(patients(900, 1, -2.5), "ill")
+    assert ds.performance.sel(metric="error_rate") > ds.baseline.sel(metric="error_rate")
+    assert "saves" in judged(ds, "use")
+
+
+def test_a_promised_error_rate_is_no_evidence_of_a_saving():
+    ds = validate(nbboot.Logistic(1.0), patients(600, 0, 1.5), "ill", threshold=0.3)
+    ds = nbboot.final_model(ds).evaluate(patients(200, 2, 1.5), "ill")
+    ds["advantage"].values[()], ds["advantage_interval"].values[:] = 0.001, [-0.05, 0.05]
+    judged(ds, "unproven")
+
+
+def test_a_class_that_is_seldom_found_is_named():
+    def flowers(seed):
+        labels = np.repeat(["a", "b", "hidden"], [80, 80, 20])
+        noise = np.random.default_rng(seed).normal(size=180)
+        return np.repeat([-3, 3, 2.5], [80, 80, 20]) + noise, labels
+
+    model = nbboot.final_model(validate(nbboot.Logistic(1.0), *flowers(0)))
+    assert judged(model.evaluate(*flowers(1)), "use")["seldom_found"]["labels"] == ["hidden"]
+
+
+def test_rows_that_repeat_by_chance_are_a_fair_test():
+    def scores(rows, seed):
+        rng = np.random.default_rng(seed)
+        x = rng.integers(0, 10, (rows, 2))
+        return x, x.sum(axis=1) + rng.normal(size=rows) > 9
+
+    model = nbboot.final_model(validate(nbboot.Logistic(1.0), *scores(100, 0)))
+    codes = {model.evaluate(*scores(40, seed)).nbboot.decision.code for seed in range(1, 21)}
+    assert "invalid" not in codes
+    judged(model.evaluate(*scores(100, 0)), "invalid")
+
+
+def test_a_sure_gain_that_is_too_small_to_matter_is_unproven():
+    def line(rows, seed):
+        x, noise = np.random.default_rng(seed).normal(size=(2, rows))
+        return x, 0.1 * x + noise
+
+    ds = nbboot.final_model(validate(nbboot.Linear(), *line(1000, 0))).evaluate(*line(20000, 1))
+    assert ds["advantage_interval"][0] > 0
+    assert "guessing.slight" in judged(ds, "unproven")

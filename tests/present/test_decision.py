@@ -204,6 +204,8 @@ def test_a_comparison_pairs_its_gain_as_a_validation_does():
 def test_stored_results_have_one_if_they_judge_a_model(path):
     ds = nbboot.load(path)
     codes = {"validation": "use", "comparison": "use", "selection": "unproven"}
+    if schema.settings_of(ds).get("threshold", 0.5) != 0.5:  # what it saves was not stored
+        codes["comparison"] = "unproven"
     if (kind := schema.kind_of(ds)) != "evaluation":
         assert getattr(ds.nbboot.decision, "code", None) == codes.get(kind)
 
@@ -235,3 +237,34 @@ def test_the_grid_is_not_extended_along_a_flat_curve_or_past_the_inputs_values()
     doses = pd.Series(np.arange(120) % 3 - 1.0)
     ds = nbboot.select(nbboot.Polynomial([1, 2]), doses, 3 * doses**2 + NOISE, **FOLDS)
     assert ds.chosen == 2 and "grid_edge.complex" not in found(ds)
+
+
+def test_a_threshold_is_judged_by_what_acting_on_it_saves():
+    """The probabilities are good, but never reach the higher threshold."""
+    models, y = {"a": nbboot.Logistic([1]), "b": nbboot.Logistic([3])}, X + NOISE / 2 > 0
+    assert judged(nbboot.compare(models, X, y, threshold=0.4, **FOLDS))[0] == "use"
+    ds = nbboot.compare(models, X, y, threshold=0.99999, **FOLDS)
+    assert judged(ds)[:2] == ("unproven", {"best", "reason.behind"})
+    older = ds.drop_vars(["cost_saving", "cost_saving_interval"])
+    assert judged(older)[::2] == ("unproven", "next.validate")
+
+
+def test_a_threshold_and_its_costs_agree_where_a_class_is_too_small_to_show():
+    y = np.sort(X)[-5] < X
+    given = [{"threshold": 0.1}, {"costs": (1, 9)}]
+    by_threshold, by_costs = (judged(validate(nbboot.Logistic([1]), X, y, **g)) for g in given)
+    assert by_threshold == by_costs and by_costs[0] == "unproven"
+
+
+def test_a_holdout_on_which_the_model_fails_stands_in_the_way():
+    options = {"time": np.arange(120), "holdout": 0.25}
+    assert judged(validate(nbboot.Linear(), X, 3 * X + NOISE, **options))[0] == "use"
+    turned = np.where(np.arange(120) < 90, 3, -3) * X + NOISE
+    code, reasons, _ = judged(validate(nbboot.Linear(), X, turned, **options))
+    assert code == "unproven" and "reason.holdout" in reasons
+
+
+def test_a_model_that_may_be_useful_is_not_condemned_because_another_beats_it():
+    ds = validate(nbboot.Linear(), X, 3 * np.abs(X) + NOISE / 2)
+    ds["improvement"].values[()], ds["improvement_interval"].values[:] = 0.3, [-0.3, 0.6]
+    assert judged(ds) == ("unproven", {"reason.ahead"}, "next.auto")

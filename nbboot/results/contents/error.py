@@ -226,7 +226,8 @@ STAKES = Schema(
     "What is at stake",
     ("validation", "comparison", "evaluation"),
     "The option `costs` gives these variables, and the metric `cost`. Each is a mean for a case, "
-    "and `costed_rows` times it is the total.",
+    "and `costed_rows` times it is the total. A `threshold` other than 0.5 gives the variables "
+    "too, where a false positive costs the threshold and a false negative the rest of 1.",
     variables=(
         Variable("blanket_cost", "blanket", "cost of deciding every case alike"),
         *estimate("cost_saving", "model?", "saving over the cheaper blanket choice"),
