@@ -164,7 +164,8 @@ def unit_columns(settings: dict[str, Any], X: Any) -> dict[str, Hashable | None]
     for role in found:
         if isinstance(settings[role], str):
             with suppress(InputError):
-                found[role] = find_column("X", settings[role], as_frame(X).columns)
+                filled = as_frame(X).dropna(axis=1, how="all").columns
+                found[role] = find_column("X", settings[role], filled)
     return found
 
 
