@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from nbboot.present.learning import WORTH_COLLECTING
+from nbboot.present.privacy import scored, training
 from nbboot.present.readings import (
     AT_MOST_SMALL,
     FEW_GROUPS,
@@ -203,6 +204,22 @@ def _fails_holdout(result: Result) -> bool:
     return bool(error > max(result.estimate(metric).upper, useful))
 
 
+def _trails_last_value(result: Result) -> bool:
+    """Whether each stretch of time is predicted as well by the target just before it.
+
+    The average is a poor guess for a target that wanders, and any other wanderer may beat it.
+    """
+    if "row_time" not in result.ds or result.facts["labels"]:
+        return False
+    time = result.ds["row_time"].values[result.ds["row_trains"].values]
+    y, misses = result.once(training).y, []
+    times = np.unique(time[scored(result)])
+    for stretch in np.array_split(times, min(len(times), result.settings["folds"])):
+        last = time == time[time < stretch[0]].max()
+        misses.append(y[np.isin(time, stretch)] - y[last].mean())
+    return bool(np.mean(np.concatenate(misses) ** 2) < result.estimate("mse").value)
+
+
 def _doubts(result: Result, merit: Merit) -> Iterator[tuple[Finding, Finding]]:
     """What else stands between the model and its use, each with its remedy."""
     if result.facts["labels"] and not is_priced(result):
@@ -217,6 +234,9 @@ def _doubts(result: Result, merit: Merit) -> Iterator[tuple[Finding, Finding]]:
     if merit is Merit.BETTER and _lacks_saving(result):
         reason = finding("reason.unpriced", "But what it saves at this threshold is not known.")
         yield reason, finding("next.validate", "Next, validate it at this threshold.")
+    if merit is Merit.BETTER and _trails_last_value(result):
+        reason = finding("reason.last_value", "But the target's last known value does better.")
+        yield reason, finding("next.lag", "Next, add the target's earlier values as inputs.")
     if merit is Merit.BETTER and _fails_holdout(result):
         reason = finding("reason.holdout", "But it did much worse on the held-out rows.")
         yield reason, finding("next.holdout", "Next, find out how those rows differ from the rest.")

@@ -268,3 +268,14 @@ def test_a_model_that_may_be_useful_is_not_condemned_because_another_beats_it():
     ds = validate(nbboot.Linear(), X, 3 * np.abs(X) + NOISE / 2)
     ds["improvement"].values[()], ds["improvement_interval"].values[:] = 0.3, [-0.3, 0.6]
     assert judged(ds) == ("unproven", {"reason.ahead"}, "next.auto")
+
+
+def test_in_time_a_model_must_beat_the_last_known_value():
+    """One random walk seems to predict another in a quarter of samples."""
+    walks, time, beaten = np.random.default_rng(1).normal(size=(8, 2, 100)), np.arange(100), 0
+    for x, y in walks.cumsum(axis=-1):
+        code, reasons, _ = judged(validate(nbboot.Linear(), x, y, time=time, folds=10))
+        beaten += {"reason.better", "reason.last_value"} <= reasons
+        assert code != "use"
+    assert beaten
+    assert judged(validate(nbboot.Linear(), x, 2 * x + NOISE[:100], time=time))[0] == "use"
