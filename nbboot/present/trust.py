@@ -221,7 +221,9 @@ def _notes(result: Result, place: int, table: pd.DataFrame) -> Iterator[str]:
         message = N_(
             "Held-out error was highest where {name:quoted} is {where}, perhaps by chance."
         )
-    yield say(message, name=name, where=worst) if table["error"].nunique() > 1 else ""
+    if table["error"].nunique() <= 1:
+        message = N_("No difference in held-out error can be shown along {name:quoted}.")
+    yield say(message, name=name, where=worst)
     if table["guests"].any():
         host = table.loc[table["guests"], "where"].iloc[0]
         yield say("Rows too few to show apart are counted with {host:quoted}.", host=host)

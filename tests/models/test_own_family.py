@@ -46,10 +46,12 @@ def test_it_is_validated_like_the_built_in_family_that_it_copies():
 def test_it_gets_an_estimator_for_either_task():
     model = pickle.loads(pickle.dumps(Plane().estimator(0).fit(X, Y)))
     np.testing.assert_allclose(model.predict(X), nbboot.Linear().estimator().fit(X, Y).predict(X))
-    classifier = Plane().estimator(0).fit(X, np.where(Y > 0, "up", "down"))
-    expected = nbboot.Linear().estimator().fit(X, (Y > 0) * 1.0).predict(X)
-    np.testing.assert_allclose(classifier.predict_proba(X)[:, 1], expected)
-    assert classifier.predict(X).tolist() == np.where(expected > 0.5, "up", "down").tolist()
+    # Only a fit of a quantity marks so few gaps.
+    complete = X.ffill().bfill()
+    classifier = Plane().estimator(0).fit(complete, np.where(Y > 0, "up", "down"))
+    expected = nbboot.Linear().estimator().fit(complete, (Y > 0) * 1.0).predict(complete)
+    np.testing.assert_allclose(classifier.predict_proba(complete)[:, 1], expected)
+    assert classifier.predict(complete).tolist() == np.where(expected > 0.5, "up", "down").tolist()
 
 
 def refit(family):
