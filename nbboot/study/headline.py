@@ -6,41 +6,18 @@ from typing import Any
 
 import numpy as np
 
-from nbboot.checks.arguments import fraction
-from nbboot.data.sample import Sample
-from nbboot.errors import InputError
-from nbboot.models.family import Family
 from nbboot.stats import error_interval as intervals
 from nbboot.stats.error_interval import Estimate, Evidence
-from nbboot.stats.metrics import HeldOut, Metric, by_name, names_of
+from nbboot.stats.metrics import HeldOut, Metric, by_name
 from nbboot.stats.units import length
 from nbboot.study.cross_validation import CrossValidation, nest
 from nbboot.study.study import Study
-
-
-def choose_metrics(sample: Sample, threshold: float, own: Any) -> list[Metric]:
-    if fraction("threshold", threshold, 0.5) != 0.5 and not sample.outcome.has_threshold:
-        raise InputError(f"threshold={threshold} only applies to two classes. Leave it out.")
-    metrics = sample.outcome.metrics(threshold)
-    if own is None:
-        return metrics
-    from nbboot.study.user_metric import user_metrics
-
-    return metrics + user_metrics(own, sample, threshold, names_of(metrics))
 
 
 def asked_metric(own: Any) -> str | None:
     """The first metric asked for, if by name; a built-in one would otherwise leave no mark."""
     first = own[0] if isinstance(own, list | tuple) and own else own
     return first if isinstance(first, str) else None
-
-
-def check_threshold(threshold: float, family: Family, output: str) -> None:
-    if threshold != 0.5 and output != "probability":
-        raise InputError(
-            f"threshold={threshold} is a probability, and {family.name} gives only {output}s. "
-            "Wrap it in CalibratedClassifierCV, or leave threshold out."
-        )
 
 
 def unavailable(output: str, metrics: list[Metric]) -> dict[str, str]:

@@ -18,10 +18,11 @@ from nbboot.data.prepare import prepare
 from nbboot.engine.refits import Refits
 from nbboot.engine.runner import Engine
 from nbboot.models.user.adapter import as_family
+from nbboot.questions.stakes import Stakes
 from nbboot.stats.metrics import HeldOut
 from nbboot.stats.units import Units
 from nbboot.study.cross_validation import cross_validate
-from nbboot.study.headline import Headline, choose_metrics
+from nbboot.study.headline import Headline
 from nbboot.study.study import Plan, Study
 from tests.benchmarks.worlds import HELD_BACK, WORLDS
 
@@ -87,7 +88,7 @@ def one_sample(name, number):
                 corrected_t(metric, headline.own),
             ]
         )
-        for metric in choose_metrics(study.sample, 0.5, None)
+        for metric in Stakes().metrics(study.sample)
         if metric.name in METRICS
     }
 
