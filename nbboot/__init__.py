@@ -32,6 +32,9 @@ if TYPE_CHECKING:
     from nbboot.models.linear.spline import Spline as Spline
     from nbboot.models.neighbors import Neighbors as Neighbors
     from nbboot.models.network.family import Network as Network
+    from nbboot.models.proportional.cox import Cox as Cox
+    from nbboot.models.proportional.ordinal import Ordinal as Ordinal
+    from nbboot.models.proportional.poisson import Poisson as Poisson
     from nbboot.models.torch.family import Torch as Torch
     from nbboot.models.user.candidates import Candidates as Candidates
     from nbboot.models.user.sweep import Sweep as Sweep
@@ -53,6 +56,9 @@ _HOMES = {
     "Ridge": "models.linear.ridge",
     "Spline": "models.linear.spline",
     "Logistic": "models.linear.logistic",
+    "Cox": "models.proportional.cox",
+    "Poisson": "models.proportional.poisson",
+    "Ordinal": "models.proportional.ordinal",
     "Neighbors": "models.neighbors",
     "Network": "models.network.family",
     "Auto": "models.auto.family",

@@ -7,9 +7,9 @@ from typing import Any
 import xarray as xr
 
 from nbboot import pipeline
-from nbboot.analyses.options import OF_A_MODEL, described
+from nbboot.analyses.options import OF_A_MODEL, DataOptions, declared, described
 from nbboot.checks.arguments import fraction
-from nbboot.data.prepare import Picked, Subgroups, prepare
+from nbboot.data.prepare import SIDES, Picked, Subgroups, prepare
 from nbboot.data.sample import Sample
 from nbboot.engine.progress import ProgressOption
 from nbboot.engine.refits import Refits
@@ -20,6 +20,7 @@ from nbboot.models.specs import is_fixed_by_spec
 from nbboot.models.user.adapter import Single, as_family
 from nbboot.models.user.candidates import Candidates
 from nbboot.models.user.picking import picked_by
+from nbboot.outcomes.choose import implied_task
 from nbboot.pipeline import Options
 from nbboot.populations.base import Population
 from nbboot.populations.kinds import as_population
@@ -55,6 +56,11 @@ def validate(
     repeats: int | None = None,
     groups: Any = None,
     time: Any = None,
+    weights: Any = None,
+    event: Any = None,
+    horizon: float | None = None,
+    exposure: Any = None,
+    order: Any = None,
     by: Any = None,
     task: str = "auto",
     positive: Any = None,
@@ -92,10 +98,7 @@ def validate(
     (2, 0.5)
     """
     family, source = as_family(model), as_population(population)
-    roles = {"inputs": inputs, "exclude": exclude, "categories": categories}
-    sample, found = _prepared(
-        "validate", [family], X, y, task, positive, missing, groups, time, **roles
-    )
+    sample, found = _prepared("validate", [family], locals())
     stakes = Stakes.read(sample, threshold, costs, good_enough)
     options = Options(
         population=source,
@@ -136,6 +139,11 @@ def select(
     repeats: int | None = None,
     groups: Any = None,
     time: Any = None,
+    weights: Any = None,
+    event: Any = None,
+    horizon: float | None = None,
+    exposure: Any = None,
+    order: Any = None,
     task: str = "auto",
     positive: Any = None,
     rng: Any = None,
@@ -165,10 +173,7 @@ def select(
     2
     """
     family = as_family(model)
-    roles = {"inputs": inputs, "exclude": exclude, "categories": categories}
-    sample, found = _prepared(
-        "select", [family], X, y, task, positive, missing, groups, time, **roles
-    )
+    sample, found = _prepared("select", [family], locals())
     options = Options(folds=folds, repeats=repeats, holdout=holdout, penalty=penalty, prior=prior)
     identity = ("select", sample.fingerprint(), family, options.identity)
     with Engine(rng, n_jobs, progress, checkpoint, identity) as engine:
@@ -192,6 +197,11 @@ def decompose(
     replicates: int = 500,
     groups: Any = None,
     time: Any = None,
+    weights: Any = None,
+    event: Any = None,
+    horizon: float | None = None,
+    exposure: Any = None,
+    order: Any = None,
     task: str = "auto",
     positive: Any = None,
     rng: Any = None,
@@ -222,10 +232,7 @@ def decompose(
     array([ True, False])
     """
     family, source = as_family(model), as_population(population)
-    roles = {"inputs": inputs, "exclude": exclude, "categories": categories}
-    sample, found = _prepared(
-        "decompose", [family], X, y, task, positive, missing, groups, time, **roles
-    )
+    sample, found = _prepared("decompose", [family], locals())
     options = Options(
         population=source,
         at=None if at is None else encode_points(sample, at),
@@ -252,6 +259,11 @@ def compare(
     repeats: int | None = None,
     groups: Any = None,
     time: Any = None,
+    weights: Any = None,
+    event: Any = None,
+    horizon: float | None = None,
+    exposure: Any = None,
+    order: Any = None,
     task: str = "auto",
     positive: Any = None,
     metric: Any = None,
@@ -296,10 +308,7 @@ def compare(
             f"models={models!r} is not valid. Give a dict of two or more, with distinct names."
         )
     families = {str(name): as_family(model) for name, model in models.items()}
-    roles = {"inputs": inputs, "exclude": exclude, "categories": categories}
-    sample, found = _prepared(
-        "compare", families.values(), X, y, task, positive, missing, groups, time, **roles
-    )
+    sample, found = _prepared("compare", families.values(), locals())
     confidence = fraction("confidence", confidence, 0.95)
     stakes = Stakes.read(sample, threshold, costs, good_enough)
     metrics = stakes.metrics(sample, metric)
@@ -322,24 +331,17 @@ def compare(
 
 
 def _prepared(
-    analysis: str,
-    families: Collection[Family],
-    X: Any,
-    y: Any,
-    task: str,
-    positive: Any,
-    missing: str,
-    groups: Any,
-    time: Any,
-    **roles: Any,
+    analysis: str, families: Collection[Family], arguments: dict[str, Any]
 ) -> tuple[Sample, Answer]:
-    """The sample, and what the result records of how it was described."""
+    """The sample that an analysis's `arguments` describe, and what the result records of them."""
+    data = {name: arguments[name] for name in declared(DataOptions)}
+    task = implied_task(data["task"], [name for name, one in data.items() if one is not None])
     for family in families:
         task = family.task_for(task)
-    roles |= {"picked": _picked(families), "read_text": read_text}
-    roles |= {"missing": missing, "groups": groups, "time": time}
-    sample = prepare(X, y, task=task, positive=positive, guess=True, **roles)
-    return sample, run.call(analysis, sample, task, missing, groups, time)
+    data |= {"task": task, "picked": _picked(families), "read_text": read_text}
+    sample = prepare(arguments["X"], arguments["y"], guess=True, **data)
+    sides = {name: data[name] for name in SIDES}
+    return sample, run.call(analysis, sample, task, data["missing"], **sides)
 
 
 def _picked(families: Iterable[Family]) -> Picked:

@@ -122,6 +122,37 @@ class DataOptions:
         "datetimes or ISO dates. With `groups` too, the later rows are those of other groups.",
         Control(N_("Time")),
     )
+    weights: str | None = column(
+        "How many cases of the population each row stands for. Only their ratios matter, and a "
+        "row of weight 0 is left out.",
+        Control(N_("Weights")),
+    )
+    event: str | None = column(
+        "How each follow-up ended, where the target is its time. It holds 0 and 1, false and true, "
+        "1 and 2 as in R, or labels. With several kinds of ending, `positive` names the one to "
+        'predict, 0 or "censored" is censoring, and the rest compete.',
+        Control(N_("Event")),
+    )
+    horizon: float | None = option(
+        arguments.amount,
+        "TIME",
+        "The time by which the risk of the event is judged. By default it is the latest round one "
+        "that the follow-up supports.",
+        takes="float",
+        control=Control(N_("Horizon"), hint=N_("in the target's unit")),
+    )
+    exposure: str | None = column(
+        "What a count is in proportion to, such as the years insured. The target is then counts.",
+        Control(N_("Exposure")),
+    )
+    order: tuple[str, ...] = option(
+        arguments.labels,
+        "A,B,C",
+        "The classes from the lowest to the highest, where they have an order.",
+        (),
+        takes="list of labels",
+        control=Control(N_("Order"), hint=N_("low,fair,good")),
+    )
     task: str = option(
         arguments.choice(*TASKS),
         "NAME",

@@ -88,6 +88,10 @@ def texts(name: str, value: Any) -> tuple[str, ...]:
     return tuple(text(name, item) for item in several(value))
 
 
+def labels(name: str, value: Any) -> tuple[str, ...]:
+    return texts(name, value.split(",") if isinstance(value, str) else value)
+
+
 def switch(name: str, value: Any) -> bool:
     if str(value).casefold() not in ("true", "false"):
         raise InputError(f"{name}={value!r} is not valid. Give true or false.")

@@ -90,6 +90,29 @@ def check_one_target(columns: int) -> None:
         raise InputError("y has no column. Give one value a row.")
 
 
+def numbers_in(what: str, column: pd.Series, rows: np.ndarray) -> np.ndarray:
+    """`rows` are the cells' places in the user's table."""
+    if column.dtype.kind in "mM":
+        raise InputError(
+            f"{what} holds dates or durations, whose errors would have no unit. "
+            "Give numbers, such as days."
+        )
+    try:
+        values = np.asarray(column.to_numpy(dtype=float))
+    except (TypeError, ValueError) as error:
+        raise InputError(f"{what} must hold numbers ({error}).") from error
+    check_finite(what, values, rows)
+    return values
+
+
+def require_all(
+    what: str, values: np.ndarray, rows: np.ndarray, valid: np.ndarray, rule: str
+) -> None:
+    if not valid.all():
+        place = valid.argmin()
+        raise InputError(f"{what} holds {values[place]:g} in row {rows[place] + 1:,}. {rule}")
+
+
 def check_finite(what: str, values: np.ndarray, rows: np.ndarray) -> None:
     bad = np.flatnonzero(~(np.abs(values) <= LARGEST))
     if not len(bad):

@@ -10,14 +10,21 @@ import pandas as pd
 
 from nbboot.checks import limits
 from nbboot.checks.arguments import find_column, one_of
-from nbboot.checks.columns import check_finite, check_one_target, holds_numbers, sorted_values
+from nbboot.checks.columns import (
+    check_finite,
+    check_one_target,
+    holds_numbers,
+    numbers_in,
+    require_all,
+    sorted_values,
+)
+from nbboot.checks.labels import event_label
 from nbboot.data.gaps import EMPTY
 from nbboot.data.layout import Input, Layout, as_frame, as_pandas, without_never
 from nbboot.data.roles import (
     Role,
     as_dates,
     as_labels,
-    event_label,
     guess_role,
     is_varied_text,
     kind_of,
@@ -26,13 +33,15 @@ from nbboot.data.roles import (
 from nbboot.data.sample import Sample
 from nbboot.errors import InputError
 from nbboot.outcomes.base import Outcome
-from nbboot.outcomes.choose import OUTCOMES, TASKS
+from nbboot.outcomes.choose import IMPLIED, OUTCOMES, TASKS, implied_task
 
 if TYPE_CHECKING:
     from nbboot.data.subjects import Subjects
 
 MISSING = ("keep", "drop")
 LEAST_TIMES = 4
+# The arguments, beside `y`, that give a value for each row. Their columns are no inputs.
+SIDES = ("groups", "time", "weights", "event", "exposure")
 
 Picked = Callable[[Hashable], bool]
 # From a column of text to its dates or numbers and how they were spelt, if it holds those.
@@ -45,7 +54,7 @@ def _none(name: Hashable) -> bool:
 
 @dataclass(frozen=True, eq=False)
 class Columns:
-    """A table with a role for each column. `side` holds `y`, and any `groups` and `time`."""
+    """A table with a role for each column. `side` holds `y`, and any of the `SIDES`."""
 
     table: pd.DataFrame
     side: dict[str, pd.Series]
@@ -64,11 +73,10 @@ class Columns:
         exclude: Any = None,
         categories: Any = None,
         missing: str = "drop",
-        groups: Any = None,
-        time: Any = None,
         guess: bool = True,
         picked: Picked = _none,
         read_text: TextReader | None = None,
+        **sides: Any,
     ) -> Self:
         """With `guess`, names and values decide what the arguments leave open.
 
@@ -86,8 +94,8 @@ class Columns:
                 "inputs is empty. Name at least one column, or leave it out to use all."
             )
         wanted = [name for name in known if name not in excluded] if listed is None else listed
-        table = _without_twins(X, [*wanted, y, groups, time])
-        side, taken = _side_columns(table, {"y": y, "groups": groups, "time": time})
+        table = _without_twins(X, [*wanted, y, *sides.values()])
+        side, taken = _side_columns(table, {"y": y, **sides})
         _refuse_overlap("inputs", listed or (), taken | dict.fromkeys(excluded, "in exclude"))
         _refuse_overlap("exclude", excluded, taken)
         if any(taken.get(name) == "y" for name in labels):
@@ -132,7 +140,7 @@ class Columns:
                 table[time_name] = side["time"] = without_never(table[time_name])
 
         subjects = None
-        if guess and groups is None:
+        if guess and sides.get("groups") is None:
             # It loads scipy, for which `nbboot --help` should not wait.
             from nbboot.data.subjects import find_subjects
 
@@ -172,7 +180,7 @@ class Columns:
         return frame
 
     def check_follow_up(self) -> None:
-        if self.listed is None:
+        if self.listed is None and "event" not in self.side:
             names = [name for name, role in self.roles.items() if role.role in ("input", "time")]
             time = self.side["time"].name if "time" in self.side else None
             refuse_follow_up(self.side["y"], (self.table[name] for name in names), time)
@@ -185,6 +193,8 @@ def prepare(
     missing: str = "drop",
     task: str = "auto",
     positive: Any = None,
+    horizon: float | None = None,
+    order: Any = None,
     guess: bool = False,
     **roles: Any,
 ) -> Sample:
@@ -194,7 +204,9 @@ def prepare(
     """
     one_of("missing", missing, MISSING)
     one_of("task", task, TASKS)
-    X = as_pandas(X)
+    described = {"horizon": horizon, "order": order} | roles
+    parts = {name: described[name] for name in IMPLIED if described.get(name) is not None}
+    task, X = implied_task(task, parts), as_pandas(X)
     columns = Columns.read(X, y, missing=missing, guess=guess, **roles)
     if guess:
         columns.check_follow_up()
@@ -202,6 +214,8 @@ def prepare(
     _check_shape(frame)
 
     complete = ~np.any([column.isna().to_numpy() for column in side.values()], axis=0)
+    if "weights" in side:
+        complete &= read_weights(side["weights"], side["y"].notna().to_numpy()) > 0
     if missing == "drop":
         complete &= frame.notna().all(axis=1).to_numpy()
     rows = np.flatnonzero(complete)
@@ -217,8 +231,9 @@ def prepare(
     for name, values in zip(layout.names, x.T, strict=True):
         known = ~np.isnan(values)
         check_finite(f"Input {name!r}", values[known], rows[known])
-    target, outcome = _code_target(side["y"], task, positive, rows)
-    kind = "category" if outcome.has_classes else "number"
+    target, outcome = _code_target(side["y"], task, positive, rows, parts | _of(side, parts))
+    kind = "category" if outcome.has_classes and not outcome.columns else "number"
+    weights = side["weights"].to_numpy(dtype=float) if "weights" in side else None
     return Sample(
         x=x,
         y=target,
@@ -229,6 +244,7 @@ def prepare(
         groups=_group_codes(side["groups"]) if "groups" in side else None,
         time=time_ranks(side["time"]) if "time" in side else None,
         rows_dropped=len(complete) - len(rows),
+        weights=None if weights is None else weights / weights.mean(),
         reading=columns.reading,
         roles=tuple(
             replace(role, kind=kind) if role.role == "target" else role
@@ -238,22 +254,36 @@ def prepare(
     )
 
 
+def read_weights(column: pd.Series, needed: np.ndarray) -> np.ndarray:
+    """0 for the rows that are not `needed`. A row of weight 0 stands for nobody."""
+    what, rows, weights = f"weights={column.name!r}", np.flatnonzero(needed), np.zeros(len(needed))
+    if (empty := column.iloc[rows].isna().to_numpy()).any():
+        raise InputError(f"{what} is empty in row {rows[empty][0] + 1:,}. Give every row a weight.")
+    weights[rows] = found = numbers_in(what, column.iloc[rows], rows)
+    require_all(what, found, rows, found >= 0, "A weight cannot be negative.")
+    return weights
+
+
+def _of(side: dict[str, pd.Series], names: Iterable[str]) -> dict[str, pd.Series]:
+    return {name: side[name] for name in names if name in side}
+
+
 def _code_target(
-    column: pd.Series, task: str, positive: Any, rows: np.ndarray
+    column: pd.Series, task: str, positive: Any, rows: np.ndarray, parts: dict[str, Any]
 ) -> tuple[np.ndarray, Outcome]:
     what = f"The target {column.name!r}"
     if holds_numbers(column):
         check_finite(what, column.to_numpy(dtype=float), rows)
-    if column.nunique() == 1:
+    if column.nunique() == 1 and "exposure" not in parts:
         raise InputError(
             f"{what} is constant (always {column.iloc[0]}), so there is nothing to predict. "
             "Choose another target."
         )
     if task == "auto":
         task = next(name for name, kind in OUTCOMES.items() if kind.suits(column))
-    if positive is None and OUTCOMES[task].has_classes:
+    if positive is None and OUTCOMES[task].judges_labels:
         positive = event_label(column)
-    return OUTCOMES[task].code(column, positive, rows)
+    return OUTCOMES[task].code(column, positive, rows, **parts)
 
 
 def is_name(value: Any) -> bool:
@@ -280,7 +310,7 @@ def _side_columns(
     if _names_columns(given["y"], table):
         check_one_target(len(given["y"]))
         (given["y"],) = given["y"]
-    if given["groups"] is False:
+    if given.get("groups") is False:
         del given["groups"]
     side = {name: side_column(name, one, table) for name, one in given.items() if one is not None}
     return side, {side[name].name: name for name in reversed(side) if is_name(given[name])}

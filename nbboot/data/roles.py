@@ -5,7 +5,6 @@ table is worse than none.
 """
 
 import re
-import unicodedata
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
 
@@ -21,6 +20,7 @@ from nbboot.checks.columns import (
     may_number_rows,
     names_things,
 )
+from nbboot.checks.labels import words_of
 from nbboot.errors import InputError
 
 NEARLY_ALL = 0.9  # a count that was typed in has a few slips
@@ -96,12 +96,6 @@ class Role:
     role: str
     kind: str
     why: str = ""
-
-
-def words_of(name: Hashable) -> list[str]:
-    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", str(name))
-    plain = "".join(c for c in unicodedata.normalize("NFD", spaced) if not unicodedata.combining(c))
-    return re.findall(r"[^\W\d_]+", plain.casefold())
 
 
 def kind_of(column: pd.Series) -> str:
@@ -305,42 +299,3 @@ def _is_follow_up(time: pd.Series, flag: pd.Series) -> bool:
     is_spread = len(counts) >= LEAST_DURATIONS and times.min() <= times.median() / 2
     is_hour_of_day = timed <= {"time", "tiempo"} and 23 <= times.max() < 24
     return is_flag and is_spread and not (is_schedule or is_hour_of_day)
-
-
-_EVENTS = _set(
-    "yes y true positive pos present case cases event dead died death deceased malignant ill sick "
-    "disease diseased infected abnormal affected cancer tumor tumour relapse relapsed recurrence "
-    "default defaulted fraud churn churned defective si verdadero positivo positiva presente caso "
-    "casos evento muerto muerta muerte fallecido fallecida maligno maligna enfermo enferma "
-    "infectado infectada anormal recaida fraude impago defectuoso"
-)
-_NON_EVENTS = _set(
-    "false negative neg absent none control controls alive living censored benign healthy well "
-    "normal unaffected uninfected falso negativo negativa ausente ninguno controles testigo vivo "
-    "viva censurado benigno benigna sano sana"
-)
-_NEGATIONS = _set("no not non without never free sin nunca")
-_LOW, _HIGH = _set("low bajo baja"), _set("high alto alta")
-
-
-def event_label(target: pd.Series) -> Hashable | None:
-    """Of two labels, the one that names the event, or else the later of an order, or else None."""
-    labels = target.unique().tolist()
-    if len(labels) != 2:
-        return None
-    words = [set(words_of(label)) for label in labels]
-    signs = [_sign(str(label), own) for label, own in zip(labels, words, strict=True)]
-    if signs[0] != signs[1]:
-        return labels[signs[1] > signs[0]]  # type: ignore[no-any-return]
-    if getattr(target.dtype, "ordered", False):
-        return target.max()  # type: ignore[no-any-return]
-    highs = (labels[i] for i in (0, 1) if words[i] & _HIGH and words[1 - i] & _LOW)
-    return next(highs, None)
-
-
-def _sign(label: str, words: set[str]) -> int:
-    """1 for an event, -1 for its absence, and 0 where the label does not say."""
-    if label.endswith(("+", "-")):
-        return 1 if label.endswith("+") else -1
-    sign = -1 if words & _NON_EVENTS else int(bool((words - {"y"} or words) & _EVENTS))
-    return (-sign or -1) if words & _NEGATIONS else sign

@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass, field, fields, replace
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -63,6 +64,11 @@ class Sample:
     def outputs(self) -> int:
         return self.outcome.outputs
 
+    @cached_property
+    def score_weights(self) -> np.ndarray | None:
+        """How much each row counts in a score: its weight, times any for censoring."""
+        return self.outcome.score_weights(self.y, self.weights)
+
     def targets(self, y: np.ndarray | None = None) -> np.ndarray:
         """(..., row, k): what predictions are scored against, by default for the sample's `y`."""
         return self.outcome.targets(self.y if y is None else y)
@@ -86,6 +92,8 @@ class Sample:
         digest = hashlib.sha256(repr((names, self.target, self.labels)).encode())
         for values in (self.x, self.y, self.groups, self.time):
             digest.update(b"-" if values is None else np.ascontiguousarray(values, "<f8").data)
+        if self.outcome.options:
+            digest.update(repr((self.outcome.task, self.outcome.state)).encode())
         if self.weights is not None:
             digest.update(np.ascontiguousarray(self.weights, "<f8").data)
         return digest.hexdigest()
@@ -102,7 +110,7 @@ class Resamples:
     counts : ndarray of shape (replicate, row), optional
         How often each row occurs, as floats. A row that is held out has 0. None is once each.
         Where rows have weights, a fitter gets the counts times those, which may be fractions.
-    y : ndarray of shape (replicate, row), optional
+    y : ndarray of shape (replicate, row) or (replicate, row, k), optional
         New coded targets. None is the sample's.
     x : ndarray of shape (replicate, row, input), optional
         New coded inputs, NaN where a cell is empty. None is the sample's.

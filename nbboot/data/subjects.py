@@ -14,8 +14,8 @@ from scipy.special import fdtrc, gammainc
 
 from nbboot.checks import columns
 from nbboot.checks.columns import holds_numbers, is_identifier
+from nbboot.checks.labels import words_of
 from nbboot.checks.limits import LARGEST
-from nbboot.data.roles import words_of
 
 # Fewer labels may be kinds of something, unless a name such as `patient` leaves no doubt.
 LEAST_SUBJECTS, LEAST_NAMED = 8, 5

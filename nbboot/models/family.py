@@ -26,6 +26,15 @@ from nbboot.models.fitter import (
 # All that the author of a family needs.
 __all__ = ["Coefficients", "Description", "Family", "Fits", "Fitter", "Smoother", "ordered_levels"]
 
+# What each task's target holds, and some families that predict it.
+_TARGETS = {
+    "regression": ("numbers", "Ridge, Spline or Auto"),
+    "classification": ("classes", "Logistic, Neighbors or Network"),
+    "survival": ("follow-up times", "Cox, Network or Auto"),
+    "counts": ("counts", "Poisson, Network or Auto"),
+    "ordinal": ("ordered classes", "Ordinal, Network or Auto"),
+}
+
 
 class Family(ABC):
     """A model at several levels of complexity; the base class for a family of your own.
@@ -39,7 +48,8 @@ class Family(ABC):
     level_name : str
         What a level measures, for axes and sentences.
     tasks : tuple of str
-        "regression", which is the default, "classification", or both.
+        The kinds of target that it predicts, as the option `task` names them. By default it is
+        "regression" alone.
     ordered : bool
         Whether each level is more complex than the one before it. True by default.
     takes_gaps : bool
@@ -76,11 +86,15 @@ class Family(ABC):
 
     @property
     def is_classifier(self) -> bool:
-        return "regression" not in self.tasks
+        return self.tasks[0] == "classification"
 
     def task_for(self, task: str) -> str:
-        """The option `task`, which a model that predicts only classes settles if it is "auto"."""
-        return "classification" if task == "auto" and self.is_classifier else task
+        """The option `task`, which a model that predicts no plain numbers settles if "auto"."""
+        if task != "auto":
+            return task
+        if self.is_classifier:
+            return "classification"
+        return task if "regression" in self.tasks else self.tasks[0]
 
     @property
     def name(self) -> str:
@@ -269,14 +283,13 @@ class Family(ABC):
         sample : Sample
             The coded rows.
         """
-        if sample.has_classes and "classification" not in self.tasks:
+        if (task := sample.outcome.task) not in self.tasks:
+            held, models = _TARGETS[task]
+            if task == "classification" and "regression" in self.tasks:
+                models += ", or pass task='regression' if it is a quantity"
             raise InputError(
-                f"{self.name} predicts numbers, but the target {sample.target!r} holds classes. "
-                "Use Logistic, Neighbors or Network, or pass task='regression' if it is a quantity."
-            )
-        if not sample.has_classes and self.is_classifier:
-            raise InputError(
-                f"{self.name} predicts classes, but task='regression'. Use another model."
+                f"{self.name} predicts {_TARGETS[self.tasks[0]][0]}, but the target "
+                f"{sample.target!r} holds {held}. Use {models}."
             )
         for item in sample.layout.inputs:
             if len(item.categories or ()) > limits.MAX_CATEGORY_LEVELS:

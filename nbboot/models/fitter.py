@@ -356,9 +356,9 @@ def in_blocks(
 
 
 def targets_of(sample: Sample, resamples: Resamples) -> np.ndarray:
-    """(replicate, row) targets, the sample's own included."""
+    """(replicate, row, ...) coded targets, the sample's own included."""
     y = sample.y if resamples.y is None else resamples.y
-    return np.broadcast_to(y, (len(resamples), len(sample)))
+    return np.broadcast_to(y, (len(resamples), *sample.y.shape))
 
 
 def all_rows(seed: int = 0) -> Resamples:

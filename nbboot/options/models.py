@@ -25,12 +25,15 @@ FAMILIES = (
     "spline",
     "ridge",
     "logistic",
+    "cox",
+    "poisson",
+    "ordinal",
     "neighbors",
     "network",
 )
 NAMES = ("auto", *FAMILIES, "forest")
 SINGLE_LEVEL = ("constant", "linear")
-PENALISED = ("ridge", "logistic")
+PENALISED = ("ridge", "logistic", "cox", "poisson", "ordinal")
 _FORESTS = {"regression": "ForestRegressor", "classification": "ForestClassifier"}
 WORDS = {"none": None, "true": True, "false": False}
 

@@ -136,7 +136,7 @@ class ValidationRun(ValidationOptions, ModelRun):
 
     def _named_model(self, data: _Data) -> tuple[Expression, list[str]]:
         self.check()
-        named = data.named | {"missing": self.missing}
+        named: dict[str, Any] = data.named | {"missing": self.missing}
         if self._is_logistic and self.task == "auto":
             named["task"] = Classes.task
         sample = prepare(data.table.value, data.target, guess=True, read_text=read_text, **named)

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 import numpy as np
 import pandas as pd
 
+from nbboot.errors import InputError
 from nbboot.outcomes.words import Words
 
 if TYPE_CHECKING:  # the formulas load scipy, for which `nbboot --help` should not wait
@@ -31,7 +32,12 @@ class Outcome(ABC):
 
     # The word that the option `task` and a result's settings use.
     task: ClassVar[str]
+    # The options that describe such a target, each of which implies the task.
+    options: ClassVar[tuple[str, ...]] = ()
+    # Whether a prediction is the probability of each of the `labels`; and whether the decision
+    # judges the label that is picked, and not those probabilities.
     has_classes: ClassVar[bool] = False
+    judges_labels: ClassVar[bool] = False
     # Whether sums and differences of the target's values mean something.
     is_quantity: ClassVar[bool] = True
     # The questions that apply, beside the error and the choice of level, which always do.
@@ -60,12 +66,26 @@ class Outcome(ABC):
 
     @classmethod
     @abstractmethod
-    def code(cls, column: pd.Series, positive: Any, rows: np.ndarray) -> tuple[np.ndarray, Self]:
-        """The coded targets and their outcome; `rows` are their places in the user's table."""
+    def code(
+        cls, column: pd.Series, positive: Any, rows: np.ndarray, **parts: Any
+    ) -> tuple[np.ndarray, Self]:
+        """The coded targets and their outcome; `rows` are their places in the user's table.
+
+        `parts` are those of its `options` that were given, with a column in the place of a name.
+        """
+
+    def recode(self, column: pd.Series, rows: np.ndarray, **parts: Any) -> np.ndarray:
+        """A later table's targets, where they have several `columns`."""
+        raise NotImplementedError
+
+    @property
+    def state(self) -> dict[str, Any]:
+        """What a result must record of it, beside the labels."""
+        return {}
 
     @classmethod
-    def restore(cls, labels: list[str] | None) -> Self:
-        """The outcome of a result, from the labels that it records."""
+    def restore(cls, labels: list[str] | None, state: dict[str, Any] | None = None) -> Self:
+        """The outcome of a result, from what that records."""
         return cls()
 
     @property
@@ -90,13 +110,17 @@ class Outcome(ABC):
         """(..., row, k) from the coded `y`."""
         return y if self.columns else y[..., None]
 
+    def score_weights(self, y: np.ndarray, weights: np.ndarray | None) -> np.ndarray | None:
+        """How much each row counts in a score, given the user's `weights`."""
+        return weights
+
     def observed(self, targets: np.ndarray) -> np.ndarray:
         """(row, output): the prediction that would be perfect."""
         return targets
 
     def values(self, y: np.ndarray) -> np.ndarray:
         """One number a row, which the inputs of a leaky table would give away."""
-        return self.observed(y)[:, 0] if self.columns else y
+        return self.observed(self.targets(y))[:, 0] if self.columns else y
 
     @abstractmethod
     def loss(self, targets: np.ndarray, prediction: np.ndarray) -> np.ndarray:
@@ -123,7 +147,8 @@ class Outcome(ABC):
         return (self.error_metric,)
 
     def guess(self, targets: np.ndarray, counts: np.ndarray) -> np.ndarray:
-        """(..., output): the best prediction with no model, from rows with (..., row) `counts`."""
+        """(..., output): the best prediction with no model, from rows with (..., row) `counts`,
+        which include their `score_weights`."""
         return np.asarray(counts @ targets / counts.sum(axis=-1, keepdims=True))
 
     def decide(self, prediction: np.ndarray, threshold: float = 0.5) -> np.ndarray:
@@ -187,3 +212,8 @@ class Outcome(ABC):
     def repeat_noise(self, place: np.ndarray, y: np.ndarray) -> tuple[float, float] | None:
         """The noise among rows of equal `place`, and the least that it may be, if they show it."""
         return None
+
+
+def refuse_positive(positive: Any) -> None:
+    if positive is not None:
+        raise InputError(f"positive={positive!r} only applies to classes. Leave it out.")

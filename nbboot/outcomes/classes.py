@@ -33,7 +33,8 @@ class Classes(Outcome):
 
     labels: tuple[Any, ...] = ()
 
-    task, has_classes, is_quantity = "classification", True, False
+    task, is_quantity = "classification", False
+    has_classes = judges_labels = True
     questions = ("split", "importance", "coefficients", "decisions", "calibration")
     loss_metric, error_metric, headline_metric = "brier", "brier", "error_rate"
     loss_name = loss_title = N_("Brier score")
@@ -45,13 +46,15 @@ class Classes(Outcome):
         return True
 
     @classmethod
-    def code(cls, column: pd.Series, positive: Any, rows: np.ndarray) -> tuple[np.ndarray, Self]:
+    def code(
+        cls, column: pd.Series, positive: Any, rows: np.ndarray, **parts: Any
+    ) -> tuple[np.ndarray, Self]:
         labels = _labels(column, positive)
         codes = pd.Index(labels, dtype=object).get_indexer(column.astype(object))
         return codes.astype(float), cls(labels)
 
     @classmethod
-    def restore(cls, labels: list[str] | None) -> Self:
+    def restore(cls, labels: list[str] | None, state: dict[str, Any] | None = None) -> Self:
         return cls(tuple(labels or ()))
 
     @property

@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 import pandas as pd
 
-from nbboot.checks.columns import check_finite, holds_numbers
+from nbboot.checks.columns import holds_numbers, numbers_in
 from nbboot.checks.limits import LARGEST
 from nbboot.errors import InputError
-from nbboot.outcomes.base import Draw, Noise, Outcome
+from nbboot.outcomes.base import Draw, Noise, Outcome, refuse_positive
 from nbboot.outcomes.words import NUMBER_WORDS
 from nbboot.stats.decomposition import squared_loss
 from nbboot.words.language import N_
@@ -56,20 +56,12 @@ class Numbers(Outcome):
         return column.dtype.kind in "mM" or (holds_numbers(column) and column.nunique() > 2)
 
     @classmethod
-    def code(cls, column: pd.Series, positive: Any, rows: np.ndarray) -> tuple[np.ndarray, Self]:
+    def code(
+        cls, column: pd.Series, positive: Any, rows: np.ndarray, **parts: Any
+    ) -> tuple[np.ndarray, Self]:
         what = f"The target {column.name!r}"
-        if column.dtype.kind in "mM":
-            raise InputError(
-                f"{what} holds dates or durations, whose errors would have no unit. "
-                "Give numbers, such as days."
-            )
-        if positive is not None:
-            raise InputError(f"positive={positive!r} only applies to classes. Leave it out.")
-        try:
-            values = np.asarray(column.to_numpy(dtype=float))
-        except (TypeError, ValueError) as error:
-            raise InputError(f"{what} must hold numbers for regression ({error}).") from error
-        check_finite(what, values, rows)
+        values = numbers_in(what, column, rows)
+        refuse_positive(positive)
         if np.ptp(values) < 1 / LARGEST:
             raise InputError(f"{what} varies by less than {1 / LARGEST:g}. Rescale it.")
         return values, cls()

@@ -47,3 +47,4 @@ CLASS_WORDS = Words(
     headline_title=N_("Error rate"),
     error_title=N_("Brier score"),
 )
+COUNT_WORDS = ORDERED_WORDS = SURVIVAL_WORDS = NUMBER_WORDS

@@ -86,12 +86,13 @@ def _in_exact_proportion(counts: np.ndarray) -> np.ndarray:
 
 def units_of(sample: Sample) -> Units:
     """What may be treated as independent: groups, stretches of time, or rows."""
+    weights = sample.score_weights
     if sample.groups is not None:
-        return Units(sample.groups, sample.weights)
+        return Units(sample.groups, weights)
     if sample.time is not None:
         blocks = max(4, round(len(sample) ** 0.6))
-        return Units(_time_blocks(sample.time, np.linspace(0, 1, blocks + 1)[1:-1]), sample.weights)
-    return Units(np.arange(len(sample)), sample.weights)
+        return Units(_time_blocks(sample.time, np.linspace(0, 1, blocks + 1)[1:-1]), weights)
+    return Units(np.arange(len(sample)), weights)
 
 
 def _is_constant(y: np.ndarray) -> bool:

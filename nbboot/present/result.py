@@ -104,7 +104,7 @@ class Result:
 
     @cached_property
     def outcome(self) -> Outcome:
-        return OUTCOMES[self.settings["task"]].restore(self.facts["labels"])
+        return OUTCOMES[self.settings["task"]].restore(self.facts["labels"], self.facts["outcome"])
 
     @property
     def target(self) -> str:

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from nbboot.data.layout import write_layout, write_values
-from nbboot.data.prepare import is_name
+from nbboot.data.prepare import SIDES, is_name
 from nbboot.data.sample import Sample
 from nbboot.data.screening import screen
 from nbboot.models.family import Family
@@ -21,17 +21,10 @@ def fits(study: Study) -> int:
     return int(_needs_trace(study))
 
 
-def call(
-    analysis: str,
-    sample: Sample,
-    task: str,
-    missing: str = "keep",
-    groups: Any = None,
-    time: Any = None,
-) -> Answer:
+def call(analysis: str, sample: Sample, task: str, missing: str = "keep", **sides: Any) -> Answer:
     """What only the call knows: how the rows were described."""
     found = Answer(settings={"analysis": analysis, "missing": missing})
-    found.settings.update(groups=column_setting(groups), time=column_setting(time))
+    found.settings.update({name: column_setting(sides.get(name)) for name in SIDES})
     if subjects := sample.subjects:
         column = None if subjects.column is None else str(subjects.column)
         found.settings.update(
@@ -88,7 +81,8 @@ def rows(study: Study, whole: Sample, screened: bool = True) -> Answer:
 
 
 def people(whole: Sample) -> Answer:
-    return Answer({} if whole.groups is None else {"row_group": whole.groups})
+    known = {"row_group": whole.groups, "row_weight": whole.weights}
+    return Answer({name: values for name, values in known.items() if values is not None})
 
 
 def kept(study: Study, whole: Sample, chosen: int) -> Answer:
@@ -137,6 +131,7 @@ def _table_facts(sample: Sample) -> dict[str, Any]:
             for item in sample.layout.inputs
         ],
         "labels": _texts(sample.labels),
+        "outcome": sample.outcome.state,
         "class_counts": _class_counts(sample),
         "group_count": None if sample.groups is None else sample.groups.max() + 1,
     }

@@ -21,7 +21,7 @@ Arguments = ParamSpec("Arguments")
 _UNRECORDED = ("rng", "n_jobs", "progress", "checkpoint")
 # Only these are written out when they hold several values. Any other may be rows of the table.
 _NOT_DATA = (
-    *("inputs", "exclude", "categories", "metric", "costs"),
+    *("inputs", "exclude", "categories", "order", "metric", "costs"),
     *("prior", "domain", "models", "population"),
 )
 _MODELS = ("model", "models")

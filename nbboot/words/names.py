@@ -32,6 +32,8 @@ _ABOUT = {
         N_("Brier score"),
         N_("The Brier score is the mean squared error of the probabilities: 0 is perfect."),
     ),
+    "deviance": Metric(N_("Poisson deviance")),
+    "rps": Metric(N_("ranked probability score")),
     "log_loss": Metric(N_("log loss")),
     "auc": Metric(
         N_("AUC"),

@@ -12,8 +12,9 @@ import sys
 import zlib
 
 from nbboot.checks.columns import holds_numbers, names_things
+from nbboot.checks.labels import event_label
 from nbboot.data.prepare import Columns
-from nbboot.data.roles import event_label, refuse_follow_up
+from nbboot.data.roles import refuse_follow_up
 from nbboot.errors import InputError
 from nbboot.tables.strings import read_text
 

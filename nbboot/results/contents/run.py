@@ -44,9 +44,12 @@ MODEL_RESULTS = Schema(
     "Every result about a model",
     MODEL_KINDS,
     settings=(
-        Entry("task", "`regression` or `classification`"),
+        Entry("task", "`regression`, `classification`, `survival`, `counts` or `ordinal`"),
         Entry("target", "the target's name"),
         Entry("time", "the name of the time column, `true` for an array, or `null`"),
+        Entry("weights", "the same for the weights"),
+        Entry("event", "the same for how each follow-up ended"),
+        Entry("exposure", "the same for the exposure of a count"),
         Entry(
             "subjects",
             "where nbboot found the groups: their `column`, and `how` they show, which is by the "
@@ -72,6 +75,12 @@ MODEL_RESULTS = Schema(
         Entry("rows_with_gaps", "the rows that were kept with an empty input", absent=0),
         Entry("preparation", "whether your estimator's inputs were `filled` or `coded`", absent=[]),
         Entry("labels", "the classes as text, with the positive one last of two; or `null`"),
+        Entry(
+            "outcome",
+            "for survival: the `horizon`, whether it `is_picked` by nbboot, and the `endings`, "
+            "which give each label's status: 0 is censored, 1 the event and 2 a competing one",
+            absent={},
+        ),
         Entry("class_counts", "the rows in each class"),
         Entry(
             "output",
@@ -97,6 +106,7 @@ ONE_MODEL = Schema(
     ONE_MODEL_KINDS,
     variables=(
         Variable("y", "row column?", "target", "A class is its position in the fact `labels`."),
+        Variable("row_weight", "row", "weight of the row", "The weights have a mean of 1."),
         Variable("row_group", "row", "number of the row's group"),
     ),
     coordinates=(

@@ -1,0 +1,1 @@
+"""Models in which one score scales a baseline: proportional hazards, rates and odds."""

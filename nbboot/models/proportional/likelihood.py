@@ -1,0 +1,97 @@
+"""What the likelihood of a batch of fits looks like, whatever gives the scores."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, fields, replace
+from typing import Any, Self
+
+import numpy as np
+
+from nbboot.stats.newton import Newton
+
+# A step that promises less than this many nats is the last. It leaves an error of about as much.
+TOLERANCE = 1e-7
+# Stands in for alpha=0, which has no solution when rows separate or columns are dependent.
+LEAST_ALPHA = 1e-8
+
+
+@dataclass(frozen=True, eq=False)
+class Likelihood(ABC):
+    """Minus the log likelihood of scores that are `offset` plus slopes times `columns`.
+
+    `columns` is (replicate, column, row) with no intercept, and `offset` and `counts` are
+    (replicate, row). Every field starts with the replicate. A `point` is (replicate, parameter):
+    the baseline's `free` parameters, and then the slopes.
+    """
+
+    columns: np.ndarray
+    offset: np.ndarray
+    counts: np.ndarray
+
+    @classmethod
+    @abstractmethod
+    def each(cls, outcome: Any, y: np.ndarray, counts: np.ndarray) -> list[Self]:
+        """One for each score that the outcome needs, with no columns yet.
+
+        `y` is (replicate, row, ...) coded targets, or has one replicate that all share.
+        """
+
+    @classmethod
+    @abstractmethod
+    def predict(
+        cls, outcome: Any, baselines: Sequence[np.ndarray], scores: Sequence[np.ndarray]
+    ) -> np.ndarray:
+        """(replicate, point, output), from the `baseline` and (replicate, point) scores of each."""
+
+    def on(self, columns: np.ndarray | None = None, offset: np.ndarray | None = None) -> Self:
+        """With these columns and this offset, of which one replicate may serve for all."""
+        count, rows = self.counts.shape
+        columns = np.empty((1, 0, rows)) if columns is None else columns
+        return replace(
+            self,
+            columns=np.broadcast_to(columns, (count, *columns.shape[1:])),
+            offset=np.broadcast_to(0.0 if offset is None else offset, (count, rows)),
+        )
+
+    def __getitem__(self, which: np.ndarray | slice) -> Self:
+        return replace(self, **{one.name: getattr(self, one.name)[which] for one in fields(self)})
+
+    @property
+    @abstractmethod
+    def free(self) -> int: ...
+
+    def start(self) -> np.ndarray:
+        """The best point without slopes, or near it."""
+        return np.zeros((len(self.counts), self.free + self.columns.shape[1]))
+
+    def scores(self, point: np.ndarray) -> np.ndarray:
+        return np.asarray(self.offset + (point[:, None, self.free :] @ self.columns)[:, 0])
+
+    @abstractmethod
+    def loss(self, point: np.ndarray) -> np.ndarray: ...
+
+    @abstractmethod
+    def derivatives(self, point: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The gradient and the Hessian."""
+
+    @abstractmethod
+    def by_score(self, point: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """(replicate, row): the loss's gradient by each score, and its curvature with the baseline
+        held still."""
+
+    def longest_move(self, step: np.ndarray) -> np.ndarray:
+        """A bound on how far the step moves a score, for `Newton`. Without one, it searches."""
+        return np.full(len(step), np.inf)
+
+    def baseline(self, point: np.ndarray) -> np.ndarray:
+        """(replicate, ...): all that `predict` needs beside the scores."""
+        return point[:, : self.free]
+
+    def penalty(self, alpha: float) -> np.ndarray:
+        return np.repeat([0, max(alpha, LEAST_ALPHA)], [self.free, self.columns.shape[1]])
+
+    def path(self, alphas: Sequence[float]) -> Iterator[tuple[np.ndarray, int]]:
+        """For each penalty on the slopes, largest first: the point, and the fits unconverged."""
+        newton = Newton(self, self.start())
+        for alpha in alphas:
+            yield newton.minimise(self.penalty(alpha), TOLERANCE)

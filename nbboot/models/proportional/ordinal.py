@@ -1,0 +1,121 @@
+"""Ordinal regression: proportional odds."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from scipy.special import expit, logit
+
+from nbboot.models.proportional.family import Proportional
+from nbboot.models.proportional.likelihood import Likelihood
+
+
+@dataclass(frozen=True, eq=False)
+class OrdinalLikelihood(Likelihood):
+    """The log odds of lying below a cut are that cut's threshold minus the score.
+
+    A fit has thresholds only between the classes that it holds. `upper` and `lower` (replicate,
+    threshold, row) mark those on either side of each row, and `cuts` (replicate, cut) gives each
+    cut's threshold by its place, with -1 and the number of cuts for the two infinities.
+    """
+
+    upper: np.ndarray
+    lower: np.ndarray
+    cuts: np.ndarray
+
+    @classmethod
+    def each(cls, outcome: Any, y: np.ndarray, counts: np.ndarray) -> list[Self]:
+        classes = np.arange(len(outcome.labels))
+        members = (y[:, None] == classes[:, None]) & (counts > 0)[:, None]
+        ranks = members.any(axis=2).cumsum(axis=1) - 1
+        rank = np.take_along_axis(ranks, y.astype(int), axis=1)[:, None]
+        is_used = (classes[:-1] < ranks[:, -1:])[..., None] & (counts > 0)[:, None]
+        upper, lower = (is_used * (rank - step == classes[:-1, None]) * 1.0 for step in (0, 1))
+        cuts = np.where(ranks == ranks[:, -1:], classes[-1], ranks)[:, :-1]
+        return [cls(counts, counts, counts, upper, lower, cuts).on()]
+
+    @classmethod
+    def predict(
+        cls, outcome: Any, baselines: Sequence[np.ndarray], scores: Sequence[np.ndarray]
+    ) -> np.ndarray:
+        below = expit(baselines[0][:, None] - scores[0][..., None])
+        return np.asarray(np.diff(below, axis=-1, prepend=0, append=1))
+
+    @property
+    def free(self) -> int:
+        return int(self.cuts.shape[1])
+
+    def baseline(self, point: np.ndarray) -> np.ndarray:
+        ends = np.broadcast_to([np.inf, -np.inf], (len(point), 2))
+        return np.take_along_axis(np.hstack([point[:, : self.free], ends]), self.cuts, axis=1)
+
+    def start(self) -> np.ndarray:
+        point, shares = super().start(), self.counts / self.counts.sum(axis=1, keepdims=True)
+        below = (self.upper @ shares[..., None])[..., 0].cumsum(axis=1)
+        point[:, : self.free] = logit(below.clip(1e-12, 1 - 1e-12))
+        point[:, : self.free] += np.vecdot(self.offset, shares)[:, None]
+        return point
+
+    def _edges(self, point: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The log odds at each row's upper and lower cut."""
+        thresholds, scores = point[:, None, : self.free], self.scores(point)
+        top, bottom = ((thresholds @ marks)[:, 0] - scores for marks in (self.upper, self.lower))
+        has_top, has_bottom = self.upper.any(axis=1), self.lower.any(axis=1)
+        return np.where(has_top, top, np.inf), np.where(has_bottom, bottom, -np.inf)
+
+    def loss(self, point: np.ndarray) -> np.ndarray:
+        top, bottom = self._edges(point)
+        with np.errstate(divide="ignore"):  # thresholds out of order are impossible
+            between = np.log(-np.expm1(np.minimum(bottom - top, 0)))
+        losses = np.logaddexp(0, -top) + np.logaddexp(0, bottom) - between
+        return np.asarray(np.vecdot(losses, self.counts))
+
+    def by_score(self, point: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        top, bottom = self._edges(point)
+        above, below = expit(-top), expit(bottom)
+        curvature = above * (1 - above) + below * (1 - below)
+        return self.counts * (above - below), self.counts * curvature
+
+    def derivatives(self, point: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The loss is a sum of three terms: in the upper edge, the lower one, and their gap."""
+        top, bottom = self._edges(point)
+        above, below = expit(-top), expit(bottom)
+        narrow = 1 / np.expm1(np.minimum(top - bottom, 700))
+        terms = (
+            (self.upper, -self.columns, -above, above * (1 - above)),
+            (self.lower, -self.columns, below, below * (1 - below)),
+            (self.upper - self.lower, self.columns[:, :0], -narrow, narrow * (1 + narrow)),
+        )
+        gradient, hessian = np.zeros(point.shape), np.zeros((*point.shape, point.shape[1]))
+        for marks, columns, slope, curvature in terms:
+            design = np.concatenate([marks, columns], axis=1)
+            used = slice(design.shape[1])
+            gradient[:, used] += (design @ (self.counts * slope)[..., None])[..., 0]
+            design *= np.sqrt(self.counts * curvature)[:, None]
+            hessian[:, used, used] += design @ design.mT
+        return gradient, hessian
+
+
+class Ordinal(Proportional):
+    """Proportional odds regression on standardised inputs, for ordered classes.
+
+    It minimises the summed log loss plus `alpha / 2` times the squared slopes.
+
+    Parameters
+    ----------
+    alphas : float or iterable of float, optional
+        The levels: penalties, where 0 is none. By default they run in steps of 1, 3, 10, ... from
+        where little but the class shares is left, down to where the penalty hardly matters.
+
+    Examples
+    --------
+    >>> import nbboot
+    >>> x, y = range(12), ["low"] * 4 + ["fair"] * 4 + ["good"] * 4
+    >>> order = ["low", "fair", "good"]
+    >>> nbboot.select(nbboot.Ordinal([0.1, 100]), list(x), y, order=order, rng=0).chosen.item()
+    0.1
+    """
+
+    tasks = ("ordinal",)
+    likelihood = OrdinalLikelihood

@@ -1,0 +1,91 @@
+"""A target that is one of several labels in a known order."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+import pandas as pd
+
+from nbboot.checks import limits
+from nbboot.checks.columns import holds_numbers, sorted_values
+from nbboot.checks.labels import find_label
+from nbboot.errors import InputError
+from nbboot.outcomes.base import refuse_positive
+from nbboot.outcomes.classes import Classes
+from nbboot.outcomes.words import ORDERED_WORDS
+from nbboot.words.language import N_
+
+if TYPE_CHECKING:  # the formulas load scipy, for which `nbboot --help` should not wait
+    from nbboot.stats.metrics import Metric
+
+
+@dataclass(frozen=True)
+class Ordered(Classes):
+    """Three or more classes, with the `labels` in their order."""
+
+    task, options, judges_labels = "ordinal", ("order",), False
+    loss_metric = error_metric = headline_metric = "rps"
+    loss_name, loss_title = N_("ranked probability score"), N_("Ranked probability score")
+    words = ORDERED_WORDS
+
+    @classmethod
+    def suits(cls, column: pd.Series) -> bool:
+        return False
+
+    @classmethod
+    def code(
+        cls, column: pd.Series, positive: Any, rows: np.ndarray, **parts: Any
+    ) -> tuple[np.ndarray, Self]:
+        refuse_positive(positive)
+        labels = _in_order(column, parts.get("order"))
+        if not 3 <= len(labels) <= limits.MAX_CLASSES:
+            remedy = "Two need no order" if len(labels) < 3 else "Take it as a quantity"
+            raise InputError(
+                f"The target {column.name!r} has {len(labels):,} classes, and an order needs 3 to "
+                f"{limits.MAX_CLASSES}. {remedy}: leave order and task out."
+            )
+        codes = pd.Index(labels, dtype=object).get_indexer(column.astype(object))
+        return codes.astype(float), cls(labels)
+
+    @property
+    def largest_loss(self) -> float:
+        return 1.0
+
+    def loss(self, targets: np.ndarray, prediction: np.ndarray) -> np.ndarray:
+        from nbboot.stats.ordinal_metrics import ranked_probability_score
+
+        return ranked_probability_score(targets, prediction)
+
+    def fair_metrics(self, output: str) -> tuple[str, ...]:
+        return ("rps",) if output == "probability" else ("mae",)
+
+    def metrics(self, threshold: float) -> list[Metric]:
+        from nbboot.stats.ordinal_metrics import ordinal_metrics
+
+        return ordinal_metrics(self.decision_loss, len(self.labels))
+
+
+def _in_order(column: pd.Series, order: Any) -> tuple[Any, ...]:
+    """The labels that occur. An order may name more, as a scale with an unused step does."""
+    labels = sorted_values(column)
+    if order is None and getattr(column.dtype, "ordered", False):
+        order = column.cat.categories
+    if order is None:
+        if not holds_numbers(pd.Series(labels)):
+            raise InputError(
+                f"The target {column.name!r} holds words, whose order is not known. List them from "
+                "the lowest to the highest in order (--order)."
+            )
+        return labels
+    if not pd.api.types.is_list_like(order, allow_sets=False):
+        raise InputError(f"order={order!r} is not valid. Give a list of labels, the lowest first.")
+    found = [label for one in order if (label := find_label(one, labels)) is not None]
+    for label in labels:
+        if (times := found.count(label)) != 1:
+            raise InputError(
+                f"order {'repeats' if times else 'lacks'} {label!r}, which the target "
+                f"{column.name!r} holds. List each label once, the lowest first."
+            )
+    return tuple(found)

@@ -1,0 +1,19 @@
+"""Measures of predicted rates. `targets` hold each row's count and its exposure."""
+
+import numpy as np
+from scipy.special import xlogy
+
+from nbboot.stats import error_interval as forms
+from nbboot.stats.metrics import MeanLoss, Metric
+
+# A model that expects nothing, or less, is charged as if it had expected this many.
+LEAST_EXPECTED = 1e-10
+
+
+def poisson_deviance(targets: np.ndarray, rate: np.ndarray) -> np.ndarray:
+    count, expected = targets[..., 0], np.maximum(targets[..., 1] * rate[..., 0], LEAST_EXPECTED)
+    return np.asarray(np.maximum(2 * (xlogy(count, count / expected) - count + expected), 0))
+
+
+def count_metrics() -> list[Metric]:
+    return [MeanLoss("deviance", poisson_deviance, forms.positive)]
