@@ -9,16 +9,24 @@ from nbboot.checks.arguments import number
 from nbboot.data.sample import Resamples, Sample
 from nbboot.errors import InputError
 from nbboot.models.family import Description, Family, Fits, Fitter, Smoother
+from nbboot.models.fitter import targets_of
 from nbboot.models.linear.criteria import Projection, describe_least_squares
+from nbboot.models.proportional.family import describe
+from nbboot.models.proportional.poisson import PoissonLikelihood
+from nbboot.outcomes.counts import Counts
+from nbboot.outcomes.numbers import Numbers
+from nbboot.outcomes.survival import Survival
+from nbboot.stats.censoring import cumulative_incidence
 
 
 class Constant(Family):
-    """The model that ignores its inputs: a baseline for numbers or classes.
+    """The model that ignores its inputs: a baseline for every kind of target.
 
     Parameters
     ----------
     value : float, optional
-        What to predict. By default it is the training rows' mean, or the share of each class.
+        What to predict. By default it is the training rows' mean, the share of each class, one flat
+        rate, or the Aalen-Johansen risk.
 
     Examples
     --------
@@ -30,7 +38,7 @@ class Constant(Family):
     14.5
     """
 
-    tasks = ("regression", "classification")
+    tasks = ("regression", "classification", "survival", "counts", "ordinal")
     takes_gaps = True
 
     def __init__(self, value: float | None = None) -> None:
@@ -45,6 +53,8 @@ class Constant(Family):
                 f"value={self.value!r} is a number, but the target {sample.target!r} holds "
                 "classes. Use Constant(), or pass task='regression'."
             )
+        if self.value is not None and self.value < sample.outcome.prediction_limits[0]:
+            raise InputError(f"value={self.value!r} cannot be a rate. Give one above 0.")
 
     def grid(self, sample: Sample) -> tuple[int, ...]:
         return (0,)
@@ -63,7 +73,8 @@ class Constant(Family):
 
         if self.value is not None:
             return DummyRegressor(strategy="constant", constant=self.value)
-        return DummyRegressor() if task == "regression" else DummyClassifier()
+        plain = {"regression": DummyRegressor(), "classification": DummyClassifier()}
+        return plain[task] if task in plain else super()._estimator(0, task)
 
 
 class ConstantFitter(Fitter):
@@ -76,24 +87,34 @@ class ConstantFitter(Fitter):
 
     def refit(self, resamples: Resamples, at: np.ndarray) -> Fits:
         prediction = np.empty((len(resamples), 1, at.shape[-2], self.sample.outputs))
-        if self.value is None:
-            weights = resamples.weights(self.sample)[..., None]
-            totals = (weights * self.sample.targets(resamples.y)).sum(axis=1)
-            prediction[:] = (totals / weights.sum(axis=1))[:, None, None]
-        else:
+        sample, outcome, weights = self.sample, self.sample.outcome, resamples.weights(self.sample)
+        if self.value is not None:
             prediction[:] = self.value
+        elif isinstance(outcome, Survival):
+            times = np.array(outcome.times or [outcome.horizon])
+            for one, y, counts in zip(
+                prediction, targets_of(sample, resamples), weights, strict=True
+            ):
+                one[:] = cumulative_incidence(y, times, counts).clip(0, 1)
+        else:
+            prediction[:] = outcome.guess(sample.targets(resamples.y), weights[:, None])[:, None]
         return Fits(prediction)
 
     def smoother(self) -> Smoother | None:
         y, n = self.sample.y, len(self.sample)
-        if self.sample.has_classes:
+        if not isinstance(self.sample.outcome, Numbers):
             return None
         if self.value is None:
             return Smoother(np.full((1, n), 1 / n), (y.mean() + (y.mean() - y) / (n - 1))[None])
         return Smoother(np.zeros((1, n)), np.full((1, n), self.value))
 
     def describe(self, seed: int) -> Description:
-        y = self.sample.y
+        y, outcome = self.sample.y, self.sample.outcome
+        if isinstance(outcome, Survival):
+            return Description.lacking("censored")
+        if isinstance(outcome, Counts) and self.value is None:
+            [flat] = PoissonLikelihood.each(outcome, y[None], np.ones((1, len(y))))
+            return describe(flat, self.sample, [0])
         if self.sample.has_classes:
             return _describe_shares(
                 np.bincount(y.astype(int), minlength=max(2, self.sample.outputs))

@@ -27,7 +27,11 @@ from nbboot.models.fitter import all_rows
 from nbboot.models.user.training import ANALYSED
 from nbboot.outcomes.base import Outcome
 from nbboot.outcomes.classes import Classes
+from nbboot.outcomes.counts import Counts
 from nbboot.outcomes.numbers import Numbers
+from nbboot.outcomes.ordered import Ordered
+from nbboot.outcomes.survival import Survival
+from nbboot.stats.censoring import EVENT
 from nbboot.stats.decomposition import all_classes
 
 UNSTRATIFIED = (
@@ -166,6 +170,106 @@ class FamilyClassifier(ClassifierMixin, _FamilyEstimator):  # type: ignore[misc]
     def predict(self, X: Any) -> np.ndarray:
         likeliest = self.predict_proba(X).argmax(axis=1)
         return np.asarray(self.classes_[likeliest])
+
+
+class FamilyCounts(RegressorMixin, _FamilyEstimator):  # type: ignore[misc]
+    """One level of a family, for counts. Without an `exposure`, it predicts for one unit of it."""
+
+    def fit(self, X: Any, y: Any, exposure: Any = None) -> Self:
+        counts = pd.Series(numbers_of(X, y), name="y")
+        check_consistent_length(counts, exposure)
+        given = None if exposure is None else pd.Series(column_or_1d(exposure), name="exposure")
+        return self._fit(X, *Counts.code(counts, None, np.arange(len(counts)), exposure=given))
+
+    def predict(self, X: Any, exposure: Any = None) -> np.ndarray:
+        rate = self._outputs(X)[:, 0]
+        return rate if exposure is None else np.asarray(rate * column_or_1d(exposure))
+
+
+class FamilyOrdinal(FamilyClassifier):
+    """One level of a family, for numbers, an ordered categorical, or words that `order` lists.
+
+    `order_` has the labels in that order. `classes_`, which `predict_proba` follows, is sorted,
+    as scikit-learn's metrics expect.
+    """
+
+    def __init__(self, family: Any, level: Any, random_state: Any = 0, order: Any = None) -> None:
+        super().__init__(family, level, random_state)
+        self.order = order
+
+    def fit(self, X: Any, y: Any) -> Self:
+        self.classes_ = np.unique(labels_of(X, y))
+        column = pd.Series(y if isinstance(y, pd.Categorical) else _target_column(y), name="y")
+        codes, outcome = Ordered.code(column, None, np.arange(len(column)), order=self.order)
+        self.order_ = outcome.labels
+        return self._fit(X, codes, outcome)
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        return self._outputs(X)[:, pd.Index(self.order_).get_indexer(self.classes_)]
+
+
+class FamilySurvival(_FamilyEstimator):
+    """One level of a family, for follow-ups. It predicts the risk of the event by `horizon_`.
+
+    `y` has two columns, the time and then the event, or is scikit-survival's structured array.
+    `horizon` and `positive` are as in `validate`.
+    """
+
+    def __init__(
+        self,
+        family: Any,
+        level: Any,
+        random_state: Any = 0,
+        horizon: float | None = None,
+        positive: Any = None,
+    ) -> None:
+        super().__init__(family, level, random_state)
+        self.horizon = horizon
+        self.positive = positive
+
+    def fit(self, X: Any, y: Any) -> Self:
+        time, event = _follow_up(X, y)
+        coded, self.outcome_ = Survival.code(
+            time, self.positive, np.arange(len(time)), event=event, horizon=self.horizon
+        )
+        self.horizon_ = self.outcome_.horizon
+        return self._fit(X, coded, self.outcome_)
+
+    def predict(self, X: Any) -> np.ndarray:
+        return self._outputs(X)[:, 0]
+
+    def score(self, X: Any, y: Any) -> float:
+        """Harrell's concordance, in which a competing event counts as censored."""
+        risk, (time, event) = self.predict(X), _follow_up(X, y)
+        times, status = self.outcome_.recode(time, np.arange(len(time)), event=event).T
+        is_event = status == EVENT
+        signs = [
+            np.sign(risk[row] - risk[(times > times[row]) | (times == times[row]) & ~is_event])
+            for row in np.flatnonzero(is_event)
+        ]
+        return float(np.concatenate([[], *signs]).mean() / 2 + 0.5)
+
+
+def _follow_up(X: Any, y: Any) -> tuple[pd.Series, pd.Series]:
+    """The time and the event."""
+    frame = pd.DataFrame(y)
+    if frame.shape[1] != 2 or frame.isna().any(axis=None):
+        raise InputError(
+            "y must have two columns with no empty cell: the time, and then the event. Or pass "
+            "event= to validate, and its result to final_model."
+        )
+    check_consistent_length(X, frame)
+    first, second = frame.iloc[:, 0], frame.iloc[:, 1]
+    return (second, first) if pd.api.types.is_bool_dtype(first) else (first, second)
+
+
+BY_TASK = {
+    "regression": FamilyRegressor,
+    "classification": FamilyClassifier,
+    "survival": FamilySurvival,
+    "counts": FamilyCounts,
+    "ordinal": FamilyOrdinal,
+}
 
 
 class ByTarget(BaseEstimator):  # type: ignore[misc]

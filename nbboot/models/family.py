@@ -173,9 +173,10 @@ class Family(ABC):
         level : object
             The level, such as `result.chosen.item()`. `Constant`, `Linear` and a `Torch` of one
             level need none.
-        task : {"auto", "regression", "classification"}, default "auto"
-            For a family of both tasks, "auto" classifies if the target is text, boolean,
-            categorical or two-valued.
+        task : {"auto", "regression", "classification", "survival", "counts", "ordinal"}
+            For a family of the first two, the default "auto" classifies if the target is text,
+            boolean, categorical or two-valued. For survival, `y` holds the time and the event, and
+            the estimator has a `horizon`. For counts, `fit` and `predict` take an `exposure`.
 
         Returns
         -------
@@ -191,14 +192,15 @@ class Family(ABC):
         """
         from nbboot.models.estimator import ByTarget
 
-        if one_of("task", task, ("auto", *self.tasks)) == "auto" and len(self.tasks) > 1:
-            return ByTarget(*(self._estimator(level, t) for t in ("regression", "classification")))
+        plain = ("regression", "classification")
+        if one_of("task", task, ("auto", *self.tasks)) == "auto" and {*plain} <= {*self.tasks}:
+            return ByTarget(*(self._estimator(level, one) for one in plain))
         return self._estimator(level, self.tasks[0] if task == "auto" else task)
 
     def _estimator(self, level: Any, task: str) -> Any:
-        from nbboot.models.estimator import FamilyClassifier, FamilyRegressor
+        from nbboot.models.estimator import BY_TASK
 
-        return (FamilyRegressor if task == "regression" else FamilyClassifier)(self, level)
+        return BY_TASK[task](self, level)
 
     def coefficients(
         self, sample: Sample, level: Any, resamples: Resamples | None = None
@@ -217,7 +219,7 @@ class Family(ABC):
         Returns
         -------
         Coefficients or None
-            None unless the level is a linear or a logistic model.
+            None unless the level is a linear model, such as `Logistic` or `Cox`.
         """
         return None
 

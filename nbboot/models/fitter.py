@@ -80,8 +80,11 @@ class Fits:
 
 def check_fits(fits: Fits, sample: Sample) -> None:
     """A family may be the user's own."""
-    if sample.has_classes:
-        check_probabilities(fits.prediction)
+    if sample.labels is not None:
+        # Outputs of two classes stand alone, as risks by several times do.
+        check_probabilities(
+            fits.prediction[..., None] if len(sample.labels) < 3 else fits.prediction
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -121,7 +124,7 @@ class Description:
 
 @dataclass(frozen=True, eq=False)
 class Coefficients:
-    """The coefficients of a linear or logistic level, in the inputs' own units.
+    """The coefficients of a level that is linear in the inputs, in their own units.
 
     Attributes
     ----------
@@ -129,20 +132,25 @@ class Coefficients:
         "intercept", then each input in order: a number (or a date, by the day) under its own name,
         and each category but the first as "kind = oak", set against that first one. Last comes
         "size is empty" for each input with gaps: how an empty cell differs from the sample's
-        median, or from the first category.
+        median, or from the first category. `Cox` has no intercept, and `Ordinal` has thresholds
+        such as "1|2" in its place.
     sources : tuple
         For each term, its input's position in the layout; None for the intercept.
     estimate : ndarray of shape (replicate, output, term)
         For a quantity there is one output. For classes there is one for each label but the first:
         its log odds against that first label. NaN where a resample cannot determine the term.
     are_log_odds : bool
-        Whether the exponential of an estimate is an odds ratio.
+        Whether they are those of a logistic model.
     shrunk : bool
         Whether a penalty has pulled the estimates toward zero.
     standard_error : ndarray of shape (output, term), or None
         The classical ones, for an unpenalised fit to all rows; None for any other.
     residual_df : float
         The degrees of freedom of the t distribution that goes with them; infinite for the normal.
+    robust_error : ndarray of shape (output, term), optional
+        The sandwich's, which intervals use where rows have weights or counts are overdispersed.
+    ratio : {"odds", "rate", "hazard"}, optional
+        What the exponential of a slope is a ratio of.
     """
 
     terms: tuple[str, ...]
@@ -152,6 +160,13 @@ class Coefficients:
     shrunk: bool
     standard_error: np.ndarray | None
     residual_df: float
+    robust_error: np.ndarray | None = None
+    ratio: str | None = None
+
+    @property
+    def intercepts(self) -> int:
+        """How many terms, which come first, belong to no input."""
+        return self.sources.count(None)
 
 
 class Fitter(ABC):

@@ -12,6 +12,7 @@ REASONS = {
         "The kinds of model tune themselves, and share no way to count their parameters."
     ),
     "weighted_rows": N_("Rows with weights have no likelihood."),
+    "censored": N_("Risk by a horizon has no likelihood where some rows are censored before it."),
     "no_parameters": N_("Nearest neighbours have no parameters to put a prior on."),
     "keeps_rows": N_("Nearest neighbours keep the rows themselves, so there is no model to code."),
     "undescribed": N_("The model does not say how many parameters it has, or how likely they are."),

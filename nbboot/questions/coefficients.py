@@ -4,8 +4,10 @@ import numpy as np
 
 from nbboot.data.gaps import with_calendar
 from nbboot.data.layout import Input
+from nbboot.data.sample import Sample
 from nbboot.models.family import Coefficients
 from nbboot.models.linear.coefficients import TermMatrix
+from nbboot.models.proportional.cox import CoxLikelihood, proportionality
 from nbboot.results.people import People
 from nbboot.stats.local_error import LEAST_ROWS
 from nbboot.study.answer import Answer
@@ -14,6 +16,8 @@ from nbboot.study.study import Study
 
 # Nobody reads more than this, and the final model gives them all on request.
 MOST_TERMS = 300
+# The chance that any input is named where all hazards are proportional.
+FALSE_ALARMS = 0.01
 
 
 def answer(study: Study, chosen: int, fit: Coefficients, confidence: float) -> Answer:
@@ -21,8 +25,10 @@ def answer(study: Study, chosen: int, fit: Coefficients, confidence: float) -> A
     bounds = coefficient_bounds(study, chosen, fit, confidence)
     table, references = bounds.table(sample), {}
     rows, sources = np.full(len(fit.terms), len(sample)), np.array(fit.sources)
-    if (design := TermMatrix(sample)).names == fit.terms:  # each cycle's terms are its own
-        sources[1:] = [term.place for term in design.terms]
+    if (design := TermMatrix(sample)).describes(fit):  # each cycle's terms are its own
+        sources[fit.intercepts :] = [term.place for term in design.terms]
+        if fit.ratio == CoxLikelihood.ratio:
+            found.facts["not_proportional"] = _not_proportional(study, sample)
     causes = np.tile(np.array(fit.terms, dtype=object), (len(bounds.lower), 1))
     for place, (item, column) in enumerate(zip(sample.layout.inputs, sample.x.T, strict=True)):
         own = np.flatnonzero(sources == place)
@@ -31,7 +37,8 @@ def answer(study: Study, chosen: int, fit: Coefficients, confidence: float) -> A
             named = {f"{item.name} = {label}": label for label in item.categories}
             for term in (term for term in sizes if term in named and term not in fit.terms):
                 # The intercept and every other category are measured from this one.
-                rows[[0, *own]] = np.minimum(rows[[0, *own]], sizes[term])
+                measured = [*range(fit.intercepts), *own]
+                rows[measured] = np.minimum(rows[measured], sizes[term])
                 causes[bounds.by_reference & (sources == place)] = term
                 if sizes[term] >= LEAST_ROWS:
                     references[str(item.name)] = str(named[term])
@@ -49,10 +56,24 @@ def answer(study: Study, chosen: int, fit: Coefficients, confidence: float) -> A
     found.facts["separated"] = bounds.together or bool(len(separating))
     found.facts["coefficients"] = {
         "log_odds": fit.are_log_odds,
+        "ratio": "odds" if fit.are_log_odds else fit.ratio,
+        "intercepts": fit.intercepts,
+        "robust": bounds.robust,
         "shrunk": fit.shrunk,
         "references": references,
     }
     return found
+
+
+def _not_proportional(study: Study, sample: Sample) -> list[str]:
+    """A date's cycles are tested apart, and go by its name."""
+    chances = proportionality(sample, None if sample.independent else study.units.codes)
+    inputs = sample.layout.inputs
+    places = (place for place, chance in chances.items() if chance * len(chances) < FALSE_ALARMS)
+    owners = {
+        place if inputs[place].date_place is None else inputs[place].date_place for place in places
+    }
+    return [str(item.name) for place, item in enumerate(inputs) if place in owners]
 
 
 def _sizes(item: Input, column: np.ndarray, people: People) -> dict[str, int]:

@@ -1,4 +1,4 @@
-"""The coefficients of a linear or logistic level, with intervals that suit the rows and the fit."""
+"""The coefficients of a linear level, with intervals that suit the rows and the fit."""
 
 from dataclasses import dataclass
 
@@ -14,6 +14,11 @@ from nbboot.models.linear.coefficients import MOST_SEARCHED, TermMatrix
 from nbboot.models.linear.logistic import Logistic
 from nbboot.models.linear.polynomial import Linear
 from nbboot.models.linear.separation import Separation, separates_alone
+from nbboot.models.proportional.cox import Cox
+from nbboot.models.proportional.family import Proportional
+from nbboot.models.proportional.free_fit import FreeFit
+from nbboot.models.proportional.ordinal import Ordinal
+from nbboot.models.proportional.poisson import Poisson
 from nbboot.stats.units import length
 from nbboot.study.study import Study
 
@@ -31,6 +36,8 @@ VAST = 10
 BY_CHANCE = 0.01
 # With more free directions than this, no few terms are the cause, and profiles are too hopeful.
 MOST_TOGETHER = 30
+# For each task, the family whose level 0 has no penalty.
+UNPENALISED = {kind.tasks[0]: kind() for kind in (Linear, Logistic, Cox, Poisson, Ordinal)}
 
 
 @dataclass(eq=False)
@@ -41,6 +48,7 @@ class CoefficientBounds:
     separates: the sign of the open end for a term that separates the classes, and otherwise 0
     by_reference: where it is the category that the term is set against which separates them
     together: whether the terms as a whole separate the classes, beyond chance
+    robust: whether the rows have weights, or counts that vary more than Poisson's
     dependent: (term,) those that are linearly dependent, so that the rows cannot tell them apart
     """
 
@@ -53,6 +61,7 @@ class CoefficientBounds:
     by_reference: np.ndarray
     dependent: np.ndarray
     together: bool = False
+    robust: bool = False
 
     def table(self, sample: Sample) -> pd.DataFrame:
         terms = list(self.fit.terms)
@@ -73,6 +82,19 @@ class CoefficientBounds:
         if not self.fit.shrunk:
             self.estimate[terms] = np.nan
 
+    def open(self, unbounded: np.ndarray, sides: np.ndarray, ends: np.ndarray) -> None:
+        """Of the `unbounded` terms, those with one open side keep a finite end on the other."""
+        if self.fit.shrunk:
+            ends = np.where(sides > 0, np.fmin(ends, self.lower), np.fmax(ends, self.upper))
+            opens = np.where(sides, sides, self.separates)
+            self.lower[opens < 0], self.upper[opens > 0] = -np.inf, np.inf
+        else:
+            self.unbound(unbounded)
+            self.estimate[sides != 0] = sides[sides != 0] * np.inf
+        self.lower[sides > 0], self.upper[sides < 0] = ends[sides > 0], ends[sides < 0]
+        self.for_truth[sides != 0] = True
+        self.separates[:, : self.fit.intercepts] = 0
+
 
 def coefficient_table(study: Study, place: int, confidence: float) -> pd.DataFrame | None:
     """`estimate`, `lower` and `upper` by term, or None if the level at `place` has no terms.
@@ -92,19 +114,24 @@ def coefficient_bounds(
     sample, level = with_calendar(study.sample), study.levels[place]
     lower, upper = _interval(study, study.family, level, fit, confidence)
     design, none = TermMatrix(sample), np.zeros(lower.shape, dtype=bool)
-    is_ours = design.names == fit.terms  # a family of the user's may have other terms
-    dependent = _dependent(sample, design, fit.shrunk) if is_ours else none[0]
+    is_ours, dependent = design.describes(fit), none[0]
+    if is_ours:
+        dependent = _dependent(sample, design, fit.shrunk)
+        dependent = np.append(dependent[:1].repeat(fit.intercepts), dependent[1:])
     for_truth, estimate = none | (not fit.shrunk), fit.estimate[0].copy()
     bounds = CoefficientBounds(
         fit, estimate, lower, upper, for_truth, none * 0, none.copy(), dependent
     )
     if not is_ours:
         return bounds
-    free, family = None if fit.shrunk else fit, Logistic() if fit.are_log_odds else Linear()
+    free, family = None if fit.shrunk else fit, UNPENALISED[sample.outcome.task]
     if fit.shrunk and lower.size <= min(len(sample) / ROWS_A_TERM, MOST_FREE_TERMS):
         free = family.coefficients(sample, 0)
     unbounded = none
-    if fit.are_log_odds and (classes := sample.outcome.strata(sample.y)) is not None:
+    bounds.robust = free is not None and free.robust_error is not None
+    if isinstance(family, Proportional):
+        unbounded = _bound_endless(study, family, design, free, bounds, confidence)
+    elif fit.are_log_odds and (classes := sample.outcome.strata(sample.y)) is not None:
         unbounded = _bound_separated(study, classes, design, free, bounds, confidence)
     if fit.shrunk and free is not None:
         low, high = _interval(study, family, 0, free, confidence)
@@ -135,14 +162,9 @@ def _bound_separated(
     confidence: float,
 ) -> np.ndarray:
     """Open the `bounds` where classes separate, and give the terms for which `free` is no use."""
-    sample, shrunk = with_calendar(study.sample), bounds.fit.shrunk
-    classes = len(bounds.lower) + 1
+    sample, classes = with_calendar(study.sample), len(bounds.lower) + 1
     alone, chance, bounds.by_reference[:] = _separate_alone(sample, y, classes, design)
-    unbounded, sides = np.zeros(alone.shape, dtype=bool), np.zeros_like(alone)
-    if free is not None and free.standard_error is not None:
-        # The intercept's own error depends on the inputs' origin.
-        unbounded[:, 1:] = free.standard_error[:, 1:] * [t.step for t in design.terms] > VAST
-        unbounded[:, 0] = unbounded.any(axis=1)
+    unbounded, sides = _vast(design, free, bounds), np.zeros_like(alone)
     ends = np.full(alone.shape, np.nan)
     if unbounded.any() and alone.size <= MOST_FREE_TERMS:
         columns = design.columns(sample.x[None])[0]
@@ -153,25 +175,58 @@ def _bound_separated(
         suspects |= bounds.together and len(found.span) <= MOST_TOGETHER
         for output, term in np.argwhere(unbounded & suspects & ~bounds.dependent):
             sides[output, term] = found.open_side(output, term)
-        # Rows that go together may tell no more than one of them does.
-        cells = 2 * study.units.codes + found.rows
-        if sides.any():
-            ends = found.bounds(sides, 1 / np.bincount(cells)[cells], confidence)
+        ends = _finite_ends(study, found, sides, confidence)
     # A term may be open on one side only because it tips a row or two that others leave over.
     is_cause = (sides != 0) & ((alone != 0) | (sides * ends > 0))
     # Where other terms separate the same rows, as in any wide table, the profile is flat.
     bounds.separates[:] = np.where(is_cause, sides, alone * (chance * alone.size < BY_CHANCE))
-    if shrunk:
-        ends = np.where(sides > 0, np.fmin(ends, bounds.lower), np.fmax(ends, bounds.upper))
-        opens = np.where(sides, sides, bounds.separates)
-        bounds.lower[opens < 0], bounds.upper[opens > 0] = -np.inf, np.inf
-    else:
-        bounds.unbound(unbounded)
-        bounds.estimate[sides != 0] = sides[sides != 0] * np.inf
-    bounds.lower[sides > 0], bounds.upper[sides < 0] = ends[sides > 0], ends[sides < 0]
-    bounds.for_truth[sides != 0] = True
-    bounds.separates[:, 0] = 0
+    bounds.open(unbounded, sides, ends)
     return unbounded
+
+
+def _bound_endless(
+    study: Study,
+    family: Proportional,
+    design: TermMatrix,
+    free: Coefficients | None,
+    bounds: CoefficientBounds,
+    confidence: float,
+) -> np.ndarray:
+    """The same for one score's likelihood, which rises for ever if a category has no event."""
+    sample, first = with_calendar(study.sample), bounds.fit.intercepts
+    unbounded, sides = _vast(design, free, bounds), np.zeros_like(bounds.separates)
+    ends = np.full(sides.shape, np.nan)
+    if unbounded.any() and sides.size <= MOST_FREE_TERMS:
+        found = FreeFit(family.likelihood, sample).separation()
+        unbounded = found.unbounded & ~np.isnan(bounds.estimate)
+        if found.rows.any() and len(found.span) <= MOST_TOGETHER:
+            for term in first + np.flatnonzero((unbounded[0] & ~bounds.dependent)[first:]):
+                sides[0, term] = found.open_side(0, int(term))
+        ends = _finite_ends(study, found, sides, confidence)
+        bounds.separates[:] = sides
+        is_own = (design.values(sample.x)[found.rows] == 1).any(axis=0)
+        bounds.by_reference[0, first:] = (sides[0, first:] != 0) & ~is_own
+    bounds.open(unbounded, sides, ends)
+    return unbounded
+
+
+def _vast(design: TermMatrix, free: Coefficients | None, bounds: CoefficientBounds) -> np.ndarray:
+    found, first = np.zeros(bounds.lower.shape, dtype=bool), bounds.fit.intercepts
+    if free is not None and free.standard_error is not None:
+        # An intercept's own error depends on the inputs' origin.
+        found[:, first:] = free.standard_error[:, first:] * [t.step for t in design.terms] > VAST
+        found[:, :first] = found.any(axis=1, keepdims=True)
+    return found
+
+
+def _finite_ends(
+    study: Study, found: Separation, sides: np.ndarray, confidence: float
+) -> np.ndarray:
+    if not sides.any():
+        return np.full(sides.shape, np.nan)
+    # Rows that go together may tell no more than one of them does.
+    cells = 2 * study.units.codes + found.rows
+    return found.bounds(sides, 1 / np.bincount(cells)[cells], confidence)
 
 
 def _separate_alone(
@@ -195,7 +250,8 @@ def _interval(
     study: Study, family: Family, level: object, fit: Coefficients, confidence: float
 ) -> tuple[np.ndarray, np.ndarray]:
     if fit.standard_error is not None and study.sample.independent:
-        error, df = fit.standard_error, fit.residual_df
+        error = fit.standard_error if fit.robust_error is None else fit.robust_error
+        df = fit.residual_df
     else:
         error, df = _jackknife(study, family, level, fit.estimate[0])
     half = stdtrit(df, (1 + confidence) / 2) * error

@@ -166,7 +166,7 @@ def read_coefficients(
     """`bind` makes a fitter of one level that takes gaps. For classes it predicts log odds against
     the first."""
     chunk = calendar_resamples(sample.layout, all_rows() if resamples is None else resamples)
-    sample = _with_fixed_markers(with_calendar(with_marking(sample)))
+    sample = with_fixed_terms(sample)
     fitter, design = bind(sample), TermMatrix(sample)
     owners = [
         p if i.date_place is None else i.date_place for p, i in enumerate(sample.layout.inputs)
@@ -188,9 +188,9 @@ def read_coefficients(
             found[some] = found[some] @ columns @ basis.q.mT @ basis.transform
             known[some] = basis.q.any(axis=2)
         known[some] &= design.has_references(x, weights)
-    errors, residual_df = None, np.inf
+    errors, robust, residual_df = None, None, np.inf
     if resamples is None and not shrunk:
-        errors, residual_df = _standard_errors(sample, design, found[0])
+        errors, robust, residual_df = _standard_errors(sample, design, found[0])
         errors[:, ~known[0]] = np.nan
     return Coefficients(
         terms=design.names,
@@ -200,11 +200,14 @@ def read_coefficients(
         shrunk=shrunk,
         standard_error=errors,
         residual_df=residual_df,
+        robust_error=robust,
+        ratio="odds" if sample.has_classes else None,
     )
 
 
-def _with_fixed_markers(sample: Sample) -> Sample:
+def with_fixed_terms(sample: Sample) -> Sample:
     """Every resample then has the sample's terms, though it may hold fewer gaps."""
+    sample = with_calendar(with_marking(sample))
     marked = zip(sample.layout.inputs, has_gaps_to_learn(sample.layout, sample.x), strict=True)
     inputs = (replace(item, least_gaps=1 if enough else NEVER_MARKED) for item, enough in marked)
     return replace(sample, layout=replace(sample.layout, inputs=tuple(inputs)))
@@ -242,6 +245,11 @@ class TermMatrix:
     def names(self) -> tuple[str, ...]:
         return ("intercept", *(term.name for term in self.terms))
 
+    def describes(self, fit: Coefficients) -> bool:
+        """A family of the user's may have other terms."""
+        is_named = fit.ratio is not None or fit.terms[:1] == self.names[:1]
+        return is_named and fit.terms[fit.intercepts :] == self.names[1:]
+
     def values(self, x: np.ndarray) -> np.ndarray:
         """(row, term but the intercept) in the inputs' own units, and NaN where a cell is empty."""
         cells = x[:, [term.place for term in self.terms]]
@@ -277,6 +285,13 @@ class TermMatrix:
                 column[:] = np.isnan(values) if np.isnan(term.probe) else values == term.probe
         return columns
 
+    def basis(self, x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """(column, row) orthonormal columns that span the terms, the intercept first; and the
+        (column, term) matrix that takes their coefficients to the terms' in own units."""
+        basis = orthonormalise(self.columns(x[None]))
+        kept = basis.q[0].any(axis=1)
+        return basis.q[0, kept], basis.transform[0, kept] @ self.to_units()
+
     def has_references(self, x: np.ndarray, weights: np.ndarray) -> np.ndarray:
         """(replicate, term): whether the resample holds the category that it is set against."""
         held = ((x == self.base) & (weights > 0)[..., None]).any(axis=1) | self.layout.numeric
@@ -300,22 +315,36 @@ def _in_order(item: Input, codes: np.ndarray) -> list[int]:
 
 def _standard_errors(
     sample: Sample, design: TermMatrix, found: np.ndarray
-) -> tuple[np.ndarray, float]:
-    """(output, term) from the inverse of the information, and the residual degrees of freedom."""
-    columns = design.columns(sample.x[None])
-    basis = orthonormalise(columns)
-    kept = basis.q[0].any(axis=1)
-    q, to_units = basis.q[0, kept], basis.transform[0, kept] @ design.to_units()
-    fitted = found @ columns[0]
+) -> tuple[np.ndarray, np.ndarray | None, float]:
+    """(output, term) from the inverse of the information; the same from the sandwich, if the rows
+    have weights; and the residual degrees of freedom."""
+    q, to_units = design.basis(sample.x)
+    fitted, weights = found @ design.columns(sample.x[None])[0], all_rows().weights(sample)[0]
+    residual_df, size, outputs = len(sample) - len(q), len(q), len(fitted)
+    if sample.has_classes:
+        fitted = np.exp(fitted - np.logaddexp(0, np.logaddexp.reduce(fitted)))
+        curvature = (np.eye(outputs)[..., None] - fitted) * fitted[:, None]
+    else:
+        curvature = np.ones((1, 1, 1))
+    residuals = sample.targets().T[-outputs:] - fitted
+    information = np.block([[(q * weights * cell) @ q.T for cell in row] for row in curvature])
+    readers = np.kron(np.eye(outputs), to_units.T)
+    by_row = ((weights * residuals)[:, None] * q).reshape(outputs * size, -1)
+    classical, robust = (e.reshape(outputs, -1) for e in errors_of(information, readers, by_row))
     if not sample.has_classes:
-        residual_df = len(sample) - len(q)
-        variance = np.square(sample.y - fitted).sum() / residual_df if residual_df else np.nan
-        return np.sqrt(variance) * length(to_units.T)[None], residual_df
-    probability = np.exp(fitted - np.logaddexp(0, np.logaddexp.reduce(fitted)))
-    outputs, size = len(probability), len(q)
-    curvature = (np.eye(outputs)[..., None] - probability) * probability[:, None]
-    information = np.block([[(q * weights) @ q.T for weights in row] for row in curvature])
+        classical *= length(residuals) / np.sqrt(residual_df) if residual_df else np.nan
+    if sample.weights is not None:
+        return classical, robust, residual_df
+    return classical, None, np.inf if sample.has_classes else residual_df
+
+
+def errors_of(
+    information: np.ndarray, readers: np.ndarray, by_row: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The classical standard errors of (term, parameter) `readers`, and from the (parameter, row)
+    gradients the sandwich's, as R's `svyglm` has them."""
+    values, vectors = np.linalg.eigh(information)
     # Where classes separate there is next to no information, and the errors are vast.
-    covariance = np.linalg.inv(information + 1e-14 * np.eye(len(information)))
-    own = np.einsum("aiaj->aij", covariance.reshape(outputs, size, outputs, size))
-    return np.sqrt((own @ to_units * to_units).sum(axis=1)), np.inf
+    root, rows = vectors / np.sqrt(values.clip(1e-14)), by_row.shape[1]
+    influence = readers @ root @ (root.T @ by_row)
+    return length(readers @ root), length(influence) * np.sqrt(rows / (rows - 1))

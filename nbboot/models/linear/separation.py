@@ -1,9 +1,10 @@
-"""Classes that the terms separate, so that the likelihood has its peak at infinity.
+"""Targets that the terms separate, so that the likelihood has its peak at infinity.
 
 The directions in which no row's fit gets worse form a cone (Albert and Anderson, 1984). A
 coefficient has no bound on a side if some direction of the cone moves it that way.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Self
 
@@ -16,12 +17,15 @@ from scipy.special import bdtr, chdtri
 from nbboot.models import logits
 from nbboot.models.linear.least_squares import orthonormalise
 from nbboot.models.linear.newton import TOLERANCE, Problem
-from nbboot.stats.newton import Newton
+from nbboot.stats.newton import LogLoss, Newton
 
 # Among vectors of length 1, a product below this is rounding.
 ZERO = 1e-8
 # The search for a bound ends after these steps, or with one this small, whose square is its error.
 MAX_STEPS, PRECISION = 40, 1e-4
+
+# The loss of one fit, from how much each row counts.
+Weighted = Callable[[np.ndarray], LogLoss]
 
 
 def separates_alone(x: np.ndarray, y: np.ndarray, classes: int) -> tuple[np.ndarray, np.ndarray]:
@@ -50,15 +54,17 @@ def separates_alone(x: np.ndarray, y: np.ndarray, classes: int) -> tuple[np.ndar
 
 @dataclass(frozen=True, eq=False)
 class Separation:
-    """A logistic fit without a penalty, in an orthonormal basis of its terms.
+    """A fit without a penalty, in an orthonormal basis of its terms.
 
+    start:   (parameter,) a point without slopes
     readers: (class but the first, term, parameter) what gives each coefficient
     rows:    (row,) those for which some wrong class can be ruled out
     span:    (direction, parameter) a basis of the cone's span
     walls:   (wall, direction) the cone is where none of these is negative
     """
 
-    problem: Problem
+    weighted: Weighted
+    start: np.ndarray
     readers: np.ndarray
     rows: np.ndarray
     span: np.ndarray
@@ -73,8 +79,27 @@ class Separation:
         scores = logits.class_scores(np.eye(classes - 1))
         row, wrong = np.nonzero(y[:, None] != np.arange(classes))
         walls = np.einsum("wl,cw->wlc", scores[y[row]] - scores[wrong], q[:, row])
-        walls = _unit(walls.reshape(len(row), -1))
-        tied = np.ones(len(walls), dtype=bool)
+        readers = np.einsum("kl,ct->ktlc", scores[1:] - scores[0], transform)
+        targets = logits.indicators(y[None], classes)
+        return cls.of(
+            lambda counts: Problem(q[None], targets, counts[None]),
+            np.zeros(walls[0].size),
+            readers.reshape(classes - 1, len(columns), -1),
+            (row, len(y)),
+            walls.reshape(len(row), -1),
+        )
+
+    @classmethod
+    def of(
+        cls,
+        weighted: Weighted,
+        start: np.ndarray,
+        readers: np.ndarray,
+        owners: tuple[np.ndarray, int],
+        walls: np.ndarray,
+    ) -> Self:
+        """From (wall, parameter) `walls`. `owners` has the row of each, and the number of rows."""
+        walls, tied, (row, rows) = _unit(walls), np.ones(len(walls), dtype=bool), owners
         # Enough of an earlier direction keeps its rows right, so later ones may ignore them.
         while tied.any():
             margins = walls[tied] @ _project(walls[tied].sum(axis=0), walls[tied])
@@ -82,15 +107,9 @@ class Separation:
                 break
             tied[tied] = margins <= ZERO
         _, singular, vectors = np.linalg.svd(np.linalg.qr(walls[tied], mode="r"))
-        span = vectors[(singular > ZERO * root).sum() :]
-        readers = np.einsum("kl,ct->ktlc", scores[1:] - scores[0], transform)
-        return cls(
-            Problem(q[None], logits.indicators(y[None], classes), np.ones((1, len(y)))),
-            readers.reshape(classes - 1, len(columns), -1),
-            np.isin(np.arange(len(y)), row[~tied]),
-            span,
-            _unit(walls[~tied] @ span.T),
-        )
+        span = vectors[(singular > ZERO * np.sqrt(rows)).sum() :]
+        separated = np.isin(np.arange(rows), row[~tied])
+        return cls(weighted, start, readers, separated, span, _unit(walls[~tied] @ span.T))
 
     @property
     def unbounded(self) -> np.ndarray:
@@ -100,7 +119,7 @@ class Separation:
     def chance(self, rarest: int) -> float:
         """That so many terms would separate random classes of these rows (Cover, 1965)."""
         rows = min(self.rows.sum(), 2 * rarest)
-        terms = min(len(self.span), self.problem.columns.shape[1], rows)
+        terms = min(len(self.span), len(self.start) // len(self.readers), rows)
         return float(bdtr(terms - 1, rows - 1, 0.5))
 
     def open_side(self, output: int, term: int) -> int:
@@ -116,18 +135,16 @@ class Separation:
         the coefficient has directions to go in. For one proportion, that is the exact bound. The
         usual single degree of freedom is far too hopeful, since a perfect fit is overfitted.
         """
-        problem = Problem(self.problem.columns, self.problem.targets, counts[None])
-        size = self.readers.shape[-1]
-        least = _minimise(problem, np.zeros(size), np.zeros(size))[1]
+        problem = self.weighted(counts)
+        least = _minimise(problem, self.start, 0 * self.start)[1]
         limits = least + chdtri(self._directions() + 1, 1 - confidence) / 2
         found = np.full(sides.shape, np.nan)
         for place in zip(*np.nonzero(sides), strict=True):
             reader = sides[place] * self.readers[place]
             largest = np.abs(reader).max()
             length = largest * np.linalg.norm(reader / largest)
-            found[place] = (
-                sides[place] * length * _crossing(problem, reader / length, limits[place])
-            )
+            crossing = _crossing(problem, self.start, reader / length, limits[place])
+            found[place] = sides[place] * length * crossing
         return found
 
     def _directions(self) -> np.ndarray:
@@ -154,32 +171,42 @@ def _project(point: np.ndarray, walls: np.ndarray) -> np.ndarray:
     return np.asarray(point + nnls(walls.T, -point, maxiter=30 * sum(walls.shape))[0] @ walls)
 
 
-def _crossing(problem: Problem, reader: np.ndarray, limit: float) -> float:
+def _crossing(problem: LogLoss, start: np.ndarray, reader: np.ndarray, limit: float) -> float:
     """The value of `reader` at which the profile loss, which falls as it grows, is `limit`.
 
     The profile is convex, and its slope is the loss's own along `reader`, so Newton's method
     finds that value. Where the profile is flat, the steps double.
     """
-    value, start = 0.0, np.zeros(len(reader))
+    value = 0.0
     for longest in 2.0 ** np.arange(MAX_STEPS):
         point, loss = _minimise(problem, start, reader)
-        fall = max(-problem.derivatives(point)[0][0] @ reader, 1e-12)
+        fall = max(-problem.derivatives(point[None])[0][0] @ reader, 1e-12)
         step = float(np.clip((loss - limit) / fall, -longest, longest))
         if abs(step) < PRECISION * (1 + abs(value)):
             return value + step
         starts = [point + step * reader, point * (value + step) / (value or 1)][: 1 + bool(value)]
-        value, start = value + step, min(starts, key=lambda start: problem.loss(start)[0])
+        value, start = value + step, min(starts, key=lambda start: problem.loss(start[None])[0])
     return -np.inf
 
 
 @dataclass(frozen=True, eq=False)
-class _Profile(Problem):
+class _Profile:
     """Its Newton steps are at right angles to `fixed`, which has length 1 or 0."""
 
+    problem: LogLoss
     fixed: np.ndarray
 
-    def derivatives(self, coefficients: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        gradient, hessian = super().derivatives(coefficients)
+    def __getitem__(self, which: np.ndarray) -> Self:
+        return self
+
+    def loss(self, point: np.ndarray) -> np.ndarray:
+        return self.problem.loss(point)
+
+    def longest_move(self, step: np.ndarray) -> np.ndarray:
+        return self.problem.longest_move(step)
+
+    def derivatives(self, point: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        gradient, hessian = self.problem.derivatives(point)
         held, identity = np.outer(self.fixed, self.fixed), np.eye(len(self.fixed))
         free = identity - held
         gradient = gradient @ free
@@ -187,8 +214,8 @@ class _Profile(Problem):
         return gradient, free @ hessian @ free + held + 1e-4 * np.linalg.norm(gradient) * identity
 
 
-def _minimise(problem: Problem, start: np.ndarray, fixed: np.ndarray) -> tuple[np.ndarray, float]:
+def _minimise(problem: LogLoss, start: np.ndarray, fixed: np.ndarray) -> tuple[np.ndarray, float]:
     """The point with the least loss that is as far along `fixed` as `start` is, and that loss."""
-    newton = Newton(_Profile(problem.columns, problem.targets, problem.counts, fixed), start[None])
+    newton = Newton(_Profile(problem, fixed), start[None])
     newton.minimise(np.zeros(len(start)), TOLERANCE)
     return newton.point[0], float(problem.loss(newton.point)[0])

@@ -1,17 +1,26 @@
 """Cox regression: proportional hazards, with one score for each cause of an ending."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
+from scipy.linalg import orth
+from scipy.special import chdtrc
 
+from nbboot.data.sample import Sample
 from nbboot.models.fitter import slices
+from nbboot.models.linear.coefficients import TermMatrix
 from nbboot.models.proportional.family import Proportional
+from nbboot.models.proportional.free_fit import FreeFit
 from nbboot.models.proportional.likelihood import Likelihood
+from nbboot.stats.censoring import EVENT
+from nbboot.stats.units import Units
 
 # Keeps a hazard finite, and a risk set's total above zero.
-MOST_SCORE = 150
+MOST_SCORE = 300
+# With fewer events than this for each term, the test of proportional hazards is not to be trusted.
+EVENTS_A_TERM = 5
 
 
 def _at(values: np.ndarray, places: np.ndarray) -> np.ndarray:
@@ -50,7 +59,7 @@ class CoxLikelihood(Likelihood):
     mass: np.ndarray
     gone: np.ndarray
 
-    free = 0
+    free, ratio, is_whole = 0, "hazard", False
 
     @classmethod
     def each(cls, outcome: Any, y: np.ndarray, counts: np.ndarray) -> list[Self]:
@@ -99,10 +108,12 @@ class CoxLikelihood(Likelihood):
 
     def _expected(self, hazards: np.ndarray, totals: np.ndarray) -> np.ndarray:
         """Each row's expected events."""
-        steps = self.mass / totals
-        missed = _from(steps * self.gone)
-        exposure = _at(_from(steps) - missed, self.first) + _at(missed, self.end)
-        return np.asarray(hazards * exposure.clip(0))
+        return np.asarray(hazards * self._while_at_risk(self.mass / totals).clip(0))
+
+    def _while_at_risk(self, steps: np.ndarray) -> np.ndarray:
+        """For each row, the total of the events' (replicate, [column,] row) steps that it faced."""
+        missed = _from(steps * (self.gone if steps.ndim == 2 else self.gone[:, None]))
+        return np.asarray(_at(_from(steps) - missed, self.first) + _at(missed, self.end))
 
     def by_score(self, point: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         expected, back = self._expected(*self._risks(point)[1:]), self.order.argsort(axis=1)
@@ -116,6 +127,33 @@ class CoxLikelihood(Likelihood):
         rooted = columns * np.sqrt(expected)[:, None]
         gradient = (columns @ (expected - self.events)[..., None])[..., 0]
         return gradient, rooted @ rooted.mT - means @ means.mT
+
+    def by_row(self, point: np.ndarray) -> np.ndarray:
+        """Minus the weighted score residuals."""
+        _, hazards, totals = self._risks(point)
+        means = self._at_risk(self.columns * hazards[:, None]) / totals[:, None]
+        sums, mass = _before(means * self.mass[:, None]), _before(self.mass)
+        in_tie, weight = (_at(one, self.end) - _at(one, self.first) for one in (sums, mass))
+        found = self.columns * (self._expected(hazards, totals) - self.events)[:, None]
+        found += in_tie * (self.events / np.where(weight > 0, weight, 1))[:, None]
+        found -= hazards[:, None] * self._while_at_risk(means * (self.mass / totals)[:, None])
+        return _at(found, self.order.argsort(axis=1))
+
+    def walls(self) -> tuple[np.ndarray, np.ndarray]:
+        """No row's score may pass that of the last event before it, and tied events' stay equal."""
+        events, columns = np.flatnonzero(self.events[0]), self.columns[0].T
+        rows = np.arange(events[-1])
+        ahead = events[events.searchsorted(rows, "right")]
+        tied = self.first[0, rows] == self.first[0, ahead]
+        rows, ahead = np.append(rows, ahead[tied]), np.append(ahead, rows[tied])
+        return self.order[0, rows], columns[ahead] - columns[rows]
+
+    def in_time(self, power: int) -> Self:
+        """With each event's term times a power of one minus Kaplan-Meier just before it."""
+        at_risk = self._at_risk(self.counts)
+        left = 1 - self.mass / np.where(self.mass > 0, at_risk, 1)
+        passed = (1 - np.exp(_at(_from(np.log(left.clip(1e-300))), self.end))) ** power
+        return replace(self, events=self.events * passed, mass=self.mass * passed)
 
     def longest_move(self, step: np.ndarray) -> np.ndarray:
         return np.asarray(np.ptp(self.scores(step) - self.offset, axis=1))
@@ -147,6 +185,37 @@ class CoxLikelihood(Likelihood):
             chances[0, ..., 1:] *= np.cumprod(1 - chances.sum(axis=0)[..., :-1], axis=-1)
             risk[:, some] = chances[0] @ is_by
         return risk.clip(0, 1)
+
+
+def proportionality(sample: Sample, units: np.ndarray | None = None) -> dict[int, float]:
+    """By its place, each input's p-value for a hazard ratio that drifts with time.
+
+    It is Grambsch and Therneau's score test, as R's `cox.zph`. With weights or each row's unit,
+    the score's variance is the sandwich's. With few events for the terms, nothing is tested.
+    """
+    design, events = TermMatrix(sample), sample.y[:, 1] == EVENT
+    if not 0 < EVENTS_A_TERM * len(design.terms) <= events.sum():
+        return {}
+    fit, places = FreeFit(CoxLikelihood, sample), np.array([term.place for term in design.terms])
+    # Each term in the fit's columns.
+    terms = fit.columns[0] @ design.columns(sample.x[None])[0, 1:].T
+    assert isinstance(fit.problem, CoxLikelihood)
+    timed = [fit.problem.in_time(power) for power in range(3)]
+    plain, shared, own = (one.derivatives(fit.point)[1][0] for one in timed)
+    explained = shared @ np.linalg.pinv(plain, 1e-6, hermitian=True)
+    by_row = timed[1].by_row(fit.point)[0] - explained @ timed[0].by_row(fit.point)[0]
+    score, variance = by_row.sum(axis=1), own - explained @ shared
+    if units is not None or sample.weights is not None:
+        by_unit = by_row if units is None else Units(units).sums(by_row)
+        variance = by_unit @ by_unit.T
+    chances = {}
+    for place in np.unique(places):
+        basis = orth(terms[:, places == place])
+        values, vectors = np.linalg.eigh(basis.T @ variance @ basis)
+        if (kept := values > 1e-4).any():  # a category without events has nothing to drift
+            statistic = np.square(score @ basis @ vectors[:, kept]) @ (1 / values[kept])
+            chances[int(place)] = float(chdtrc(kept.sum(), statistic))
+    return chances
 
 
 class Cox(Proportional):

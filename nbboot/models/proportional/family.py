@@ -1,19 +1,33 @@
 """What the linear families of survival, counts and ordered classes share."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any, ClassVar
 
 import numpy as np
 
 from nbboot.checks.arguments import number
+from nbboot.data.gaps import filled
 from nbboot.data.sample import Resamples, Sample
-from nbboot.models.family import Family, Fits, Fitter, ordered_levels
-from nbboot.models.fitter import Kept, in_blocks
-from nbboot.models.proportional.likelihood import Likelihood
+from nbboot.errors import InputError
+from nbboot.models.family import Coefficients, Description, Family, Fits, Fitter, ordered_levels
+from nbboot.models.filling import FillingFitter
+from nbboot.models.fitter import Kept, WeightingFitter, all_rows, in_blocks
+from nbboot.models.linear.coefficients import read_coefficients, with_fixed_terms
+from nbboot.models.linear.logistic_fitter import (
+    LEAN_COEFFICIENTS,
+    LEAN_ROWS,
+    MAX_COEFFICIENTS,
+    SLOW_COEFFICIENTS,
+    SLOW_WORK,
+)
+from nbboot.models.proportional.free_fit import FreeFit
+from nbboot.models.proportional.likelihood import LEAST_ALPHA, Likelihood
 from nbboot.models.scaling import Scaling, standardise
 from nbboot.outcomes.base import Outcome
+from nbboot.stats.criteria.code_length import shortest_code
+from nbboot.stats.criteria.evidence import laplace_evidence
 
 # The replicates that are fitted together stay in the cache.
 DESIGN_BYTES = 4 * 2**20
@@ -36,9 +50,9 @@ class Proportional(Family):
             return self.alphas
         counts = np.ones((1, len(sample)))
         none, *_ = self.likelihood.each(sample.outcome, sample.y[None], counts)
-        most = 30 * max(none.by_score(none.start())[1].sum(), 1)
+        most = 30 * max(_curvature(none), 1)
         steps = (float(f"{digit}e{power}") for power in range(15, -2, -1) for digit in (3, 1))
-        return tuple(alpha for alpha in steps if most / 1e5 < alpha <= most)
+        return tuple(alpha for alpha in steps if min(most / 1e5, 1) <= alpha <= most)
 
     def is_limit(self, level: Any) -> bool:
         return bool(level == 0)
@@ -46,22 +60,59 @@ class Proportional(Family):
     def fitter(self, sample: Sample, levels: tuple[Any, ...]) -> Fitter:
         return ProportionalFitter(sample, levels, self.likelihood)
 
+    def _estimator(self, level: Any, task: str) -> Any:
+        return super()._estimator(number("level", level, least=0), task)
+
+    def coefficients(
+        self, sample: Sample, level: Any, resamples: Resamples | None = None
+    ) -> Coefficients | None:
+        def bind(rows: Sample) -> Fitter:
+            plain = replace(rows, weights=None)
+            fitter = FillingFitter(plain, ScoreFitter(filled(plain), (level,), self.likelihood))
+            return fitter if rows.weights is None else WeightingFitter(rows, fitter)
+
+        chunk = all_rows() if resamples is None else resamples
+        read = read_coefficients(bind, sample, chunk, shrunk=bool(level > 0))
+        names = self.likelihood.free_names(sample.outcome)
+        estimate = np.hstack([read.estimate[:, 1:, 0], read.estimate[:, 0, 1:]])[:, None]
+        errors, robust, residual_df = None, None, np.inf
+        if resamples is None and not read.shrunk:
+            fit = FreeFit(self.likelihood, with_fixed_terms(sample))
+            errors, robust, residual_df = fit.errors()
+            errors[np.isnan(estimate[0])] = np.nan
+        return Coefficients(
+            terms=(*names, *read.terms[1:]),
+            sources=(*(None for _ in names), *read.sources[1:]),
+            estimate=estimate,
+            are_log_odds=False,
+            shrunk=read.shrunk,
+            standard_error=errors,
+            residual_df=residual_df,
+            robust_error=robust,
+            ratio=self.likelihood.ratio,
+        )
+
 
 @dataclass(frozen=True, eq=False)
 class LinearFits:
-    """One level's fits: for each score, its baseline and its (replicate, column) slopes."""
+    """One level's fits. Each score has a baseline, (replicate, column) slopes, and the (replicate,
+    2) least and most that it may be."""
 
     likelihood: type[Likelihood]
     outcome: Outcome
     scaling: Scaling
-    baselines: list[np.ndarray]
-    slopes: list[np.ndarray]
+    baselines: list[np.ndarray] = field(default_factory=list)
+    slopes: list[np.ndarray] = field(default_factory=list)
+    limits: list[np.ndarray] = field(default_factory=list)
 
     def __call__(self, at: np.ndarray) -> np.ndarray:
         return self.at_columns(self.scaling.columns(at)[:, 1:])
 
     def at_columns(self, columns: np.ndarray) -> np.ndarray:
-        scores = [(slopes[:, None] @ columns)[:, 0] for slopes in self.slopes]
+        scores = [
+            (slopes[:, None] @ columns)[:, 0].clip(limits[:, :1], limits[:, 1:])
+            for slopes, limits in zip(self.slopes, self.limits, strict=True)
+        ]
         return self.likelihood.predict(self.outcome, self.baselines, scores)
 
 
@@ -70,10 +121,29 @@ class ProportionalFitter(Fitter):
         self, sample: Sample, levels: tuple[Any, ...], likelihood: type[Likelihood]
     ) -> None:
         super().__init__(sample, levels)
-        self.likelihood = likelihood
+        self.likelihood, rows = likelihood, len(sample)
+        bare = likelihood.each(sample.outcome, sample.y[None], np.ones((1, rows)))
+        # Beside the curvature of large counts, a smaller penalty would be lost in rounding.
+        least = LEAST_ALPHA * max(1, _curvature(bare[0]) / rows)
+        self.alphas = [max(float(level), least) for level in levels]
+        self.width, self.free = len(sample.layout.sources), bare[0].free
+        self.size = self.free + min(self.width, rows)
+        if self.size > MAX_COEFFICIENTS:
+            raise InputError(
+                f"The model would have {self.size:,} coefficients; the limit is "
+                f"{MAX_COEFFICIENTS:,}. Give fewer inputs, or merge categories."
+            )
+        work = len(bare) * len(levels) * self.size**2 * (rows + self.size)
+        self.slow = len(bare) * self.size > SLOW_COEFFICIENTS or work > SLOW_WORK
+        self.lean = self.size > LEAN_COEFFICIENTS / (3 if rows > LEAN_ROWS else 1)
+        self.max_chunk = int(np.clip(3e9 // max(work, 1), 1, Fitter.max_chunk))
+
+    def working_bytes(self) -> int:
+        return 32 * (len(self.sample) * (self.width + self.free + 1) + self.size**2)
 
     def refit(self, resamples: Resamples, at: np.ndarray) -> Fits:
-        return in_blocks(self._refit_block, resamples, at, self.working_bytes(), DESIGN_BYTES)
+        size = self.working_bytes() + 8 * at.shape[-2] * (self.width + self.sample.outputs)
+        return in_blocks(self._refit_block, resamples, at, size, DESIGN_BYTES)
 
     def keep(self, resamples: Resamples) -> Kept:
         return self.fit(resamples)[0][0]
@@ -81,18 +151,75 @@ class ProportionalFitter(Fitter):
     def _refit_block(self, resamples: Resamples, at: np.ndarray) -> Fits:
         levels, unconverged = self.fit(resamples)
         columns = levels[0].scaling.columns(at)[:, 1:]
-        return Fits(np.stack([one.at_columns(columns) for one in levels], axis=1), unconverged)
+        return Fits(np.stack([self._predict(one, columns) for one in levels], axis=1), unconverged)
+
+    def _predict(self, fits: LinearFits, columns: np.ndarray) -> np.ndarray:
+        return fits.at_columns(columns)
+
+    def _problems(
+        self, resamples: Resamples
+    ) -> tuple[Scaling, np.ndarray | None, list[Likelihood]]:
+        """The scaling, any (replicate, parameter, column) basis of the slopes, and each score's."""
+        sample, span = self.sample, None
+        scaling, columns = standardise(sample, resamples)
+        columns = columns[:, 1:]
+        if self.width > len(sample):
+            # The penalty keeps the slopes in the span of the rows, the smaller space.
+            span = np.linalg.qr(columns)[0].mT
+            columns = span @ columns
+        y = sample.y[None] if resamples.y is None else resamples.y
+        bare = self.likelihood.each(sample.outcome, y, resamples.weights(sample))
+        return scaling, span, [one.on(columns) for one in bare]
 
     def fit(self, resamples: Resamples) -> tuple[list[LinearFits], int]:
         """Each level's fits, and how many did not converge."""
-        sample, unconverged = self.sample, 0
-        scaling, columns = standardise(sample, resamples)
-        y = sample.y[None] if resamples.y is None else resamples.y
-        levels = [LinearFits(self.likelihood, sample.outcome, scaling, [], []) for _ in self.levels]
-        for bare in self.likelihood.each(sample.outcome, y, resamples.weights(sample)):
-            problem = bare.on(columns[:, 1:])
-            for level, (point, stopped) in zip(levels, problem.path(self.levels), strict=True):
+        (scaling, span, problems), unconverged = self._problems(resamples), 0
+        levels = [LinearFits(self.likelihood, self.sample.outcome, scaling) for _ in self.levels]
+        for problem in problems:
+            for level, (point, stopped) in zip(levels, problem.path(self.alphas), strict=True):
+                slopes, scores = point[:, problem.free :], problem.scores(point)
                 level.baselines.append(problem.baseline(point))
-                level.slopes.append(point[:, problem.free :])
+                level.slopes.append(slopes if span is None else (slopes[:, None] @ span)[:, 0])
+                # A row that is left out has the mean score.
+                low, high, beyond = scores.min(axis=1), scores.max(axis=1), problem.most_beyond
+                level.limits.append(np.column_stack([low - beyond, high + beyond]))
                 unconverged += stopped
         return levels, unconverged
+
+    def describe(self, seed: int) -> Description:
+        return describe(self._problems(all_rows())[2][0], self.sample, self.alphas)
+
+
+class ScoreFitter(ProportionalFitter):
+    """Predicts the first score, and then each of the baseline's parameters as that moves it."""
+
+    def _predict(self, fits: LinearFits, columns: np.ndarray) -> np.ndarray:
+        score = (fits.slopes[0][:, None] @ columns).mT
+        free = fits.baselines[0][:, : self.free].reshape(len(score), 1, self.free)
+        moved = np.where(np.isfinite(free), free, np.nan) + self.likelihood.sign * score
+        return np.concatenate([score, moved], axis=-1)
+
+
+def describe(problem: Likelihood, sample: Sample, alphas: Sequence[float]) -> Description:
+    """The criteria's view of the fit to all rows."""
+    if not problem.is_whole:
+        return Description.lacking("censored")
+    start = problem.start()
+    fitted = problem.predict(sample.outcome, [problem.baseline(start)], [problem.scores(start)])
+    # The loss leaves out what no parameter moves.
+    rest = sample.outcome.deviance(sample.targets(), fitted, 0.0) / 2 - problem.loss(start)
+
+    def loss(values: np.ndarray) -> float:
+        return float((problem.loss(values[None]) + rest)[0])
+
+    def one(point: np.ndarray, alpha: float) -> tuple[float, ...]:
+        hessian, penalty = problem.derivatives(point)[1][0], problem.penalty(alpha)
+        df, evidence = laplace_evidence(-loss(point[0]), hessian, point[0], penalty)
+        return df, evidence, *shortest_code(point[0], lambda values: loss(values) / np.log(2))
+
+    return Description.of(map(one, (point for point, _ in problem.path(alphas)), alphas))
+
+
+def _curvature(bare: Likelihood) -> float:
+    """Along a standardised input, before anything is fitted."""
+    return float(bare.by_score(bare.start())[1].sum())

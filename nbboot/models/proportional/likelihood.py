@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, fields, replace
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
@@ -27,6 +27,14 @@ class Likelihood(ABC):
     columns: np.ndarray
     offset: np.ndarray
     counts: np.ndarray
+
+    # What the exponential of a slope is a ratio of, and the score's sign beside a free parameter.
+    ratio: ClassVar[str]
+    sign: ClassVar[int] = 1
+    # Whether the loss is that of the predictions, but for a constant.
+    is_whole: ClassVar[bool] = True
+    # How far a linear fit's score may pass those of the rows that it learnt from.
+    most_beyond: ClassVar[float] = np.inf
 
     @classmethod
     @abstractmethod
@@ -78,6 +86,23 @@ class Likelihood(ABC):
     def by_score(self, point: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """(replicate, row): the loss's gradient by each score, and its curvature with the baseline
         held still."""
+
+    @abstractmethod
+    def by_row(self, point: np.ndarray) -> np.ndarray:
+        """(replicate, parameter, row): each row's share of the gradient."""
+
+    @abstractmethod
+    def walls(self) -> tuple[np.ndarray, np.ndarray]:
+        """For the first replicate: some rows, and a (wall, parameter) vector for each. The loss
+        never rises along a direction whose product with all of these is at least 0."""
+
+    @classmethod
+    def free_names(cls, outcome: Any) -> tuple[str, ...]:
+        return ()
+
+    def dispersion(self, point: np.ndarray) -> float:
+        """For the first replicate: how many times too much its targets clearly vary, or else 1."""
+        return 1.0
 
     def longest_move(self, step: np.ndarray) -> np.ndarray:
         """A bound on how far the step moves a score, for `Newton`. Without one, it searches."""

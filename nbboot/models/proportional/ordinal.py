@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any, Self
 
 import numpy as np
@@ -24,6 +25,8 @@ class OrdinalLikelihood(Likelihood):
     lower: np.ndarray
     cuts: np.ndarray
 
+    ratio, sign = "odds", -1
+
     @classmethod
     def each(cls, outcome: Any, y: np.ndarray, counts: np.ndarray) -> list[Self]:
         classes = np.arange(len(outcome.labels))
@@ -41,6 +44,10 @@ class OrdinalLikelihood(Likelihood):
     ) -> np.ndarray:
         below = expit(baselines[0][:, None] - scores[0][..., None])
         return np.asarray(np.diff(below, axis=-1, prepend=0, append=1))
+
+    @classmethod
+    def free_names(cls, outcome: Any) -> tuple[str, ...]:
+        return tuple(f"{below}|{above}" for below, above in pairwise(outcome.labels))
 
     @property
     def free(self) -> int:
@@ -77,18 +84,35 @@ class OrdinalLikelihood(Likelihood):
         curvature = above * (1 - above) + below * (1 - below)
         return self.counts * (above - below), self.counts * curvature
 
-    def derivatives(self, point: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The loss is a sum of three terms: in the upper edge, the lower one, and their gap."""
+    def walls(self) -> tuple[np.ndarray, np.ndarray]:
+        """No row's upper edge may fall, nor its lower one rise."""
+        marks = np.stack([self.upper[0], -self.lower[0]])
+        walls = np.concatenate([marks, [-self.columns[0], self.columns[0]]], axis=1)
+        edge, row = np.nonzero(marks.any(axis=1))
+        return row, walls[edge, :, row]
+
+    def _terms(self, point: np.ndarray) -> tuple[tuple[np.ndarray, ...], ...]:
+        """The loss is a sum of three terms: in the upper edge, the lower one, and their gap.
+
+        Each has its thresholds, columns, and (replicate, row) slope and curvature.
+        """
         top, bottom = self._edges(point)
         above, below = expit(-top), expit(bottom)
         narrow = 1 / np.expm1(np.minimum(top - bottom, 700))
-        terms = (
+        return (
             (self.upper, -self.columns, -above, above * (1 - above)),
             (self.lower, -self.columns, below, below * (1 - below)),
             (self.upper - self.lower, self.columns[:, :0], -narrow, narrow * (1 + narrow)),
         )
+
+    def by_row(self, point: np.ndarray) -> np.ndarray:
+        by_cut = sum(marks * slope[:, None] for marks, _, slope, _ in self._terms(point))
+        by_slope = self.columns * self.by_score(point)[0][:, None]
+        return np.concatenate([by_cut * self.counts[:, None], by_slope], axis=1)
+
+    def derivatives(self, point: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         gradient, hessian = np.zeros(point.shape), np.zeros((*point.shape, point.shape[1]))
-        for marks, columns, slope, curvature in terms:
+        for marks, columns, slope, curvature in self._terms(point):
             design = np.concatenate([marks, columns], axis=1)
             used = slice(design.shape[1])
             gradient[:, used] += (design @ (self.counts * slope)[..., None])[..., 0]

@@ -11,6 +11,8 @@ from nbboot.models.proportional.likelihood import Likelihood
 
 # Keeps a rate finite, and its deviance too.
 MOST_SCORE = 150
+# Counts are overdispersed if a test is past this many standard errors, as 1 in 20 is by chance.
+CRITICAL_VALUE = 1.645
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,7 +22,7 @@ class PoissonLikelihood(Likelihood):
     events: np.ndarray
     exposure: np.ndarray
 
-    free = 1
+    free, ratio, most_beyond = 1, "rate", np.log(10)
 
     @classmethod
     def each(cls, outcome: Any, y: np.ndarray, counts: np.ndarray) -> list[Self]:
@@ -30,7 +32,13 @@ class PoissonLikelihood(Likelihood):
     def predict(
         cls, outcome: Any, baselines: Sequence[np.ndarray], scores: Sequence[np.ndarray]
     ) -> np.ndarray:
-        return np.asarray(np.exp(np.minimum(baselines[0] + scores[0], MOST_SCORE))[..., None])
+        return np.asarray(
+            np.exp((baselines[0] + scores[0]).clip(-MOST_SCORE, MOST_SCORE))[..., None]
+        )
+
+    @classmethod
+    def free_names(cls, outcome: Any) -> tuple[str, ...]:
+        return ("intercept",)
 
     def start(self) -> np.ndarray:
         point = super().start()
@@ -51,9 +59,32 @@ class PoissonLikelihood(Likelihood):
         expected = self._expected(point)[1]
         return expected - self.events, expected
 
+    def _design(self) -> np.ndarray:
+        return np.concatenate([np.ones_like(self.counts)[:, None], self.columns], axis=1)
+
+    def by_row(self, point: np.ndarray) -> np.ndarray:
+        return np.asarray(self._design() * self.by_score(point)[0][:, None])
+
+    def walls(self) -> tuple[np.ndarray, np.ndarray]:
+        """No rate may rise, and none with an event may fall."""
+        design, some = self._design()[0].T, np.flatnonzero(self.events[0])
+        return np.append(np.arange(len(design)), some), np.vstack([-design, design[some]])
+
+    def dispersion(self, point: np.ndarray) -> float:
+        """Pearson's. Dean's score tests (1992) look for a variance that is a multiple of the mean,
+        and for one that grows as its square."""
+        events, expected = self.events[0], self._expected(point)[1][0].clip(1e-6)
+        leverage = np.square(np.linalg.qr((self._design()[0] * np.sqrt(expected)).T)[0]).sum(axis=1)
+        squares = np.square(events - expected)
+        excess = squares - events + leverage * expected
+        tests = (excess @ w / np.linalg.norm(w * expected) for w in (1 / expected, expected**0))
+        if max(tests) < CRITICAL_VALUE * np.sqrt(2):
+            return 1.0
+        pearson = (squares / expected).sum() / max(len(events) - point.shape[1], 1)
+        return float(max(pearson, np.nextafter(1, 2)))
+
     def derivatives(self, point: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        gradient, curvature = self.by_score(point)
-        design = np.concatenate([np.ones_like(gradient)[:, None], self.columns], axis=1)
+        (gradient, curvature), design = self.by_score(point), self._design()
         by_parameter = (design @ gradient[..., None])[..., 0]
         design *= np.sqrt(curvature)[:, None]
         return by_parameter, design @ design.mT
@@ -65,7 +96,8 @@ class PoissonLikelihood(Likelihood):
 class Poisson(Proportional):
     """Poisson regression on standardised inputs, for counts with or without an `exposure`.
 
-    It minimises half the summed deviance plus `alpha / 2` times the squared slopes.
+    It minimises half the summed deviance plus `alpha / 2` times the squared slopes. A predicted
+    rate stays within a factor of 10 of those that it fitted.
 
     Parameters
     ----------

@@ -117,7 +117,7 @@ DRIVERS = Schema(
         *estimate(
             "coefficient",
             "coefficient_term",
-            "coefficient of a linear or logistic model, in the input's own units",
+            "coefficient of a linear model, in the input's own units",
             "Without a penalty, it is infinite where the likelihood rises for ever, and NaN where"
             " the rows do not determine it. An end of its interval is infinite where the rows set"
             " no bound.",
@@ -168,7 +168,14 @@ DRIVERS = Schema(
         Entry(
             "coefficients",
             "whether they are `log_odds`, whether they are `shrunk`, and the `references`: "
-            "the category of each input that its others are set against",
+            "the category of each input that its others are set against. A slope's exponential is "
+            "the `ratio` of `odds`, `rate` or `hazard`, if any; the first `intercepts` terms are "
+            "no slopes; and `robust` intervals allow for weights or overdispersion",
+        ),
+        Entry(
+            "not_proportional",
+            "the inputs whose hazard ratio in `Cox` clearly changes with time",
+            absent=[],
         ),
     ),
 )
