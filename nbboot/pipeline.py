@@ -24,6 +24,7 @@ from nbboot.questions import (
     complexity,
     decisions,
     error,
+    formula,
     importance,
     learning,
     run,
@@ -112,11 +113,13 @@ def validation(family: Family, sample: Sample, options: Options, engine: Engine)
         found |= calibration.answer(headline, confidence)
     if "split" in applies:
         found |= _split_and_gain(headline, source, points, fitted, options)
-    terms = None
-    if "coefficients" in applies and len(sample.layout.sources) <= coefficients.MOST_TERMS:
-        terms = family.coefficients(study.sample, study.levels[chosen])
+    terms, linear = None, study.in_terms()
+    if "coefficients" in applies and len(linear.sample.layout.sources) <= coefficients.MOST_TERMS:
+        terms = linear.family.coefficients(linear.sample, study.levels[chosen])
     if terms is not None:
-        found |= coefficients.answer(study, chosen, terms, confidence)
+        found |= coefficients.answer(linear, chosen, terms, confidence)
+        if family.formula_text:
+            formula.mark_terms(study, found)
     if "importance" in applies:
         found |= importance.answer(headline, terms is not None, confidence)
     if options.by is not None:

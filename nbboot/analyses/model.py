@@ -16,6 +16,7 @@ from nbboot.engine.refits import Refits
 from nbboot.engine.runner import Engine
 from nbboot.errors import InputError
 from nbboot.models.family import Family
+from nbboot.models.formula import with_formula
 from nbboot.models.specs import is_fixed_by_spec
 from nbboot.models.user.adapter import Single, as_family
 from nbboot.models.user.candidates import Candidates
@@ -45,6 +46,7 @@ def validate(
     inputs: Any = None,
     exclude: Any = None,
     categories: Any = None,
+    formula: str | None = None,
     missing: str = "keep",
     population: str | Population = "model",
     at: Any = None,
@@ -97,7 +99,7 @@ def validate(
     >>> result.chosen.item(), round(result.performance.sel(metric="rmse").item(), 1)
     (2, 0.5)
     """
-    family, source = as_family(model), as_population(population)
+    family, source = _family(model, formula), as_population(population)
     sample, found = _prepared("validate", [family], locals())
     stakes = Stakes.read(sample, threshold, costs, good_enough)
     options = Options(
@@ -131,6 +133,7 @@ def select(
     inputs: Any = None,
     exclude: Any = None,
     categories: Any = None,
+    formula: str | None = None,
     missing: str = "keep",
     holdout: float | None = None,
     penalty: float | None = None,
@@ -172,7 +175,7 @@ def select(
     >>> nbboot.select(nbboot.Polynomial(), x, y, rng=0).chosen.item()
     2
     """
-    family = as_family(model)
+    family = _family(model, formula)
     sample, found = _prepared("select", [family], locals())
     options = Options(folds=folds, repeats=repeats, holdout=holdout, penalty=penalty, prior=prior)
     identity = ("select", sample.fingerprint(), family, options.identity)
@@ -191,6 +194,7 @@ def decompose(
     inputs: Any = None,
     exclude: Any = None,
     categories: Any = None,
+    formula: str | None = None,
     missing: str = "keep",
     population: str | Population = "model",
     at: Any = None,
@@ -231,7 +235,7 @@ def decompose(
     >>> (cube.bias2.mean("point") > 0.5).values  # only the straight line misses the curve
     array([ True, False])
     """
-    family, source = as_family(model), as_population(population)
+    family, source = _family(model, formula), as_population(population)
     sample, found = _prepared("decompose", [family], locals())
     options = Options(
         population=source,
@@ -254,6 +258,7 @@ def compare(
     inputs: Any = None,
     exclude: Any = None,
     categories: Any = None,
+    formula: str | None = None,
     missing: str = "keep",
     folds: int | None = None,
     repeats: int | None = None,
@@ -307,7 +312,7 @@ def compare(
         raise InputError(
             f"models={models!r} is not valid. Give a dict of two or more, with distinct names."
         )
-    families = {str(name): as_family(model) for name, model in models.items()}
+    families = _families(models, formula)
     sample, found = _prepared("compare", families.values(), locals())
     confidence = fraction("confidence", confidence, 0.95)
     stakes = Stakes.read(sample, threshold, costs, good_enough)
@@ -330,6 +335,15 @@ def compare(
     return pipeline.as_result("comparison", sample, found)
 
 
+def _families(models: Mapping[str, Any], formula: str | None) -> dict[str, Family]:
+    families = {str(name): as_family(model) for name, model in models.items()}
+    return families if formula is None else with_formula(families, formula)
+
+
+def _family(model: Any, formula: str | None) -> Family:
+    return _families({"": model}, formula)[""]
+
+
 def _prepared(
     analysis: str, families: Collection[Family], arguments: dict[str, Any]
 ) -> tuple[Sample, Answer]:
@@ -338,6 +352,8 @@ def _prepared(
     task = implied_task(data["task"], [name for name, one in data.items() if one is not None])
     for family in families:
         task = family.task_for(task)
+    if all(family.formula_text for family in families):
+        data["inputs"] = None
     data |= {"task": task, "picked": _picked(families), "read_text": read_text}
     sample = prepare(arguments["X"], arguments["y"], guess=True, **data)
     sides = {name: data[name] for name in SIDES}

@@ -111,6 +111,14 @@ class DataOptions:
         takes="list of str",
         control=Control(N_("Categories")),
     )
+    formula: str | None = option(
+        arguments.text,
+        "TERMS",
+        'The terms of a linear model, such as "cr(age, df=3) + dose * sex". The columns that it '
+        "names are the inputs, and a name with spaces goes in backticks. In a comparison it goes "
+        "to the linear models, and `inputs` adds columns for the others.",
+        control=Control(N_("Formula"), hint="cr(age, df=3) + dose * sex"),
+    )
     groups: str | None = column(
         "The group of each row, such as a patient, whose rows stay together in every split and "
         "resample. At least 3 groups are needed. By default they are the subjects that the table "

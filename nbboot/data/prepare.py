@@ -19,6 +19,7 @@ from nbboot.checks.columns import (
     sorted_values,
 )
 from nbboot.checks.labels import event_label
+from nbboot.data.formula import read_formula
 from nbboot.data.gaps import EMPTY
 from nbboot.data.layout import Input, Layout, as_frame, as_pandas, without_never
 from nbboot.data.roles import (
@@ -72,6 +73,7 @@ class Columns:
         inputs: Any = None,
         exclude: Any = None,
         categories: Any = None,
+        formula: str | None = None,
         missing: str = "drop",
         guess: bool = True,
         picked: Picked = _none,
@@ -93,10 +95,17 @@ class Columns:
             raise InputError(
                 "inputs is empty. Name at least one column, or leave it out to use all."
             )
+        written = None if formula is None else read_formula(formula)
+        in_formula, coded = written.columns(known) if written else ([], [])
+        if written:
+            listed, labels = list(dict.fromkeys([*in_formula, *(listed or ())])), labels + coded
         wanted = [name for name in known if name not in excluded] if listed is None else listed
         table = _without_twins(X, [*wanted, y, *sides.values()])
         side, taken = _side_columns(table, {"y": y, **sides})
-        _refuse_overlap("inputs", listed or (), taken | dict.fromkeys(excluded, "in exclude"))
+        if written:
+            written.check_target(side["y"].name)
+        for argument, names in (("formula", in_formula), ("inputs", listed or ())):
+            _refuse_overlap(argument, names, taken | dict.fromkeys(excluded, "in exclude"))
         _refuse_overlap("exclude", excluded, taken)
         if any(taken.get(name) == "y" for name in labels):
             raise InputError(

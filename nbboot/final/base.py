@@ -254,7 +254,7 @@ class FinalModel(ABC):
 
     @cached_property
     def _coefficients(self) -> pd.DataFrame | None:
-        return coefficient_table(self._study, 0, self._settings["confidence"])
+        return coefficient_table(self._study.in_terms(), 0, self._settings["confidence"])
 
     def _require_folds(self) -> None:
         if not self._knows_its_folds:

@@ -16,6 +16,7 @@ from nbboot.errors import FitError, FitWarning, InputError
 from nbboot.final.migration import upgraded
 from nbboot.models.family import Family
 from nbboot.models.fitter import Kept, all_rows
+from nbboot.models.formula import Formulated, takes_formula
 from nbboot.models.specs import from_spec, is_fixed_by_spec
 from nbboot.models.user.adapter import Single, as_family
 from nbboot.models.user.parts import outline, stable_text
@@ -114,6 +115,8 @@ def _as_validated(model: Any, result: Result) -> Family:
     """The user's model as a family. An estimator is swept again, if the result says that it was."""
     family = as_family(model)
     match result.settings["spec"]:
+        case {"model": "Formulated", "arguments": {"formula": str(text)}} if takes_formula(family):
+            return Formulated(family, text)
         case {"model": "Sweep", "arguments": dict(swept)} if type(family) is Single:
             with suppress(*_UNBUILDABLE):  # it is then refused as another model
                 return Sweep(model, from_spec(swept["param"]), from_spec(swept.get("values")))

@@ -79,6 +79,8 @@ class Family(ABC):
     takes_gaps = False
     # It is the user's estimator, which may refuse targets or inputs unlike the sample's.
     foreign = False
+    # The formula that gave its terms beforehand.
+    formula_text: str | None = None
 
     def __repr__(self) -> str:
         settings = (f"{name}={value!r}" for name, value in vars(self).items())
@@ -222,6 +224,10 @@ class Family(ABC):
             None unless the level is a linear model, such as `Logistic` or `Cox`.
         """
         return None
+
+    def in_terms(self, sample: Sample) -> tuple["Family", Sample]:
+        """The same model as a family, and rows in whose inputs its coefficients are given."""
+        return self, sample
 
     def is_limit(self, level: Any) -> bool:
         """Whether the family ends at this level, so that no grid could go past it.

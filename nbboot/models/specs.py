@@ -32,6 +32,7 @@ FAMILIES = (
 BUILT_IN = dict.fromkeys(FAMILIES, "nbboot") | dict.fromkeys(
     ("ForestRegressor", "ForestClassifier"), "nbboot.models.forest"
 )
+BUILT_IN["Formulated"] = "nbboot.models.formula"
 OWN = {"own": True}
 
 

@@ -9,7 +9,7 @@ from nbboot.analyses.options import Option, option
 from nbboot.checks import arguments
 from nbboot.errors import InputError
 from nbboot.options import models
-from nbboot.options.call import Expression
+from nbboot.options.call import Expression, public
 from nbboot.options.columns import split_names
 from nbboot.options.run import Plan
 from nbboot.options.user_code import is_reference, split_reference
@@ -70,6 +70,8 @@ class ComparisonRun(ModelRun):
         self.check()
         plans = {report.model: report._plan(table, None) for report in self._reports()}
         chosen: dict[str, Expression] = {name: plan.values[0] for name, plan in plans.items()}
+        if self.formula is not None:  # here "auto" is the rival of the model that was specified
+            chosen |= {name: public("Auto")() for name in chosen if name.casefold() == "auto"}
         # One classifier makes the target classes, and so decides what `auto` and `forest` are.
         for model in chosen.values():
             if (task := as_family(model.value).task_for(self.task)) != self.task:

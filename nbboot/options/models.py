@@ -73,9 +73,16 @@ def named_model(name: str, complexity: str | None, sample: Sample) -> tuple[Expr
     if name != "auto":
         return _family(name, complexity), []
     spline = public("Spline")
-    if sample.outcome.task in spline.value.tasks and _is_one_curve(sample):
+    if sample.outcome.task in spline.value.tasks[:1] and _is_one_curve(sample):
         return spline(), [note("spline")]
     return public("Auto")(), []
+
+
+def linear_model(sample: Sample) -> Expression:
+    """What "auto" is with a formula: the outcome's linear family, without a penalty."""
+    task = sample.outcome.task
+    name = next(one for one in ("linear", *PENALISED) if task in public(one.title()).value.tasks)
+    return _family(name, "0" if name in PENALISED else None)
 
 
 def own_model(given: Expression, complexity: str | None, sweep: str | None) -> Expression:

@@ -19,6 +19,7 @@ from nbboot.analyses.options import (
 from nbboot.checks import arguments
 from nbboot.checks.arguments import find_column
 from nbboot.checks.columns import holds_numbers
+from nbboot.data.formula import read_formula
 from nbboot.data.layout import as_frame
 from nbboot.data.prepare import Columns, prepare
 from nbboot.errors import InputError
@@ -69,6 +70,8 @@ class ModelRun(DataOptions, MetricOptions, Run):
         if groups is False:  # as in Python; a batch file or a notebook may say so too
             vars(self).update(groups=None, no_groups=True)
         super().__post_init__()
+        if self.formula is not None:
+            read_formula(self.formula)
         if self.groups and self.no_groups:
             raise InputError(f"groups={self.groups!r} does not go with --no-groups. Give one.")
 
@@ -109,6 +112,8 @@ class ValidationRun(ValidationOptions, ModelRun):
             self._named_model(self._data(Expression(frame, "table")))
 
     def _columns(self, names: list[str]) -> list[str] | None:
+        if self.formula is not None:
+            return None
         used = columns.in_use("inputs", self.inputs, self.given(*ROLES), names)
         return used and [*used, *map(str, columns.by_role(self.given("by"), names).values())]
 
@@ -140,6 +145,8 @@ class ValidationRun(ValidationOptions, ModelRun):
         if self._is_logistic and self.task == "auto":
             named["task"] = Classes.task
         sample = prepare(data.table.value, data.target, guess=True, read_text=read_text, **named)
+        if self.formula is not None and self.model.casefold() == "auto":
+            return models.linear_model(sample), []
         model, notes = models.named_model(self.model, self.complexity, sample)
         if self.model.casefold() != "forest":
             model.value.check(sample)

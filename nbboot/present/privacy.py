@@ -180,7 +180,10 @@ def _terms(result: Result, rows: HeldRows, small: list[int]) -> tuple[np.ndarray
     if len(labels) > 2:
         terms = [term.removesuffix(f" ({labels[1]})") for term in terms]
     verdicts, references = {terms[0]: True}, dict(result.facts["coefficients"]["references"])
-    for about, column in zip(result.facts["inputs"], rows.x.T, strict=True):
+    inputs = list(zip(result.facts["inputs"], rows.x.T, strict=True))
+    if result.facts["formula_terms"]:  # they were judged where the formula's columns were at hand
+        verdicts, inputs = result.facts["formula_terms"], []
+    for about, column in inputs:
         own = _terms_of(about, column, rows.people)
         # The intercept and the other categories are measured from the one that has no term.
         if about["categories"] and any(not own[t] for t in own if t not in terms and " = " in t):

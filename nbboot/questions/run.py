@@ -115,7 +115,7 @@ def _model_settings(family: Family) -> dict[str, str]:
         "model": stable_text(repr(family)),
         "family": family.name,
         "level_name": family.level_name,
-    }
+    } | ({"formula": family.formula_text} if family.formula_text else {})
 
 
 def _table_facts(sample: Sample) -> dict[str, Any]:

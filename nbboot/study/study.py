@@ -1,6 +1,6 @@
 """What the steps of one analysis share: the model, the rows, the engine and a plan of fits."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from os import PathLike
 from typing import Any
@@ -148,6 +148,13 @@ class Study:
         if len(self.levels) == 1:
             return self.fitter
         return self.family.bind(self.sample, (self.levels[place],))
+
+    def in_terms(self) -> "Study":
+        """The study that has the coefficients. With a formula, its inputs are the terms."""
+        family, sample = self.family.in_terms(self.sample)
+        if family is self.family:
+            return self
+        return replace(self, family=family, fitter=family.bind(sample, self.levels))
 
     def draws(self, name: str, world: World, at: np.ndarray) -> Draws:
         return Draws(world, self.engine.stream(name), at)

@@ -217,7 +217,9 @@ COMPARISON = Schema(
         Coordinate("model", "name of the model"),
         Coordinate("rival", "name of the model that is subtracted"),
     ),
-    settings=(Entry("models", "the `model`, `family` and `level_name` of each model"),),
+    settings=(
+        Entry("models", "the `model`, `family`, `level_name` and any `formula` of each model"),
+    ),
     checks=(_first_model_leads, _every_rival_is_there),
 )
 

@@ -158,6 +158,7 @@ DRIVERS = Schema(
         ),
         Entry("overlaps", "the pairs of inputs that do so only in part", absent=[]),
         Entry("dependent", "the sets of inputs that are linearly dependent", absent=[]),
+        Entry("formula_terms", "for each term of a formula, whether enough people stand behind it"),
         Entry("separated", "whether the terms separate the classes", absent=False),
         Entry(
             "separating",
