@@ -153,7 +153,7 @@ def checked_fit(study: Study, result: Result, given: bool) -> Kept:
     is_described = result.facts["probed_level"] == result.focus
     reads_alike = not given or _reads_alike(family, result)
     if is_described and "model_weights" in result.ds and reads_alike:
-        return study.fitter.with_weights(result.ds["model_weights"].values)
+        return study.fitter.with_weights(all_rows(), result.ds["model_weights"].values)
     may_be_another = given and not (reads_alike and is_fixed_by_spec(family))
     kept = study.fitter.keep(all_rows(study.refits.full_seed))
     if is_described and "probe_prediction" in result.ds:

@@ -30,11 +30,11 @@ class CalendarFitter(Wrapper):
         layout = self.sample.layout
         return _Dated(self.inner.keep(calendar_resamples(layout, resamples)), layout)
 
-    def weights(self, seed: int) -> np.ndarray | None:
-        return self.inner.weights(seed)
+    def weights(self, one: Resamples) -> np.ndarray | None:
+        return self.inner.weights(one)
 
-    def with_weights(self, weights: np.ndarray) -> Kept:
-        return _Dated(self.inner.with_weights(weights), self.sample.layout)
+    def with_weights(self, one: Resamples, weights: np.ndarray) -> Kept:
+        return _Dated(self.inner.with_weights(one, weights), self.sample.layout)
 
     def smoother(self) -> Smoother | None:
         return self.inner.smoother()
@@ -82,12 +82,12 @@ class FillingFitter(Wrapper):
         resamples, values = self._fill(resamples, np.ones_like(self.gappy))
         return _Filled(self.inner.keep(resamples), self.filling, values)
 
-    def weights(self, seed: int) -> np.ndarray | None:
-        return self.inner.weights(seed)
+    def weights(self, one: Resamples) -> np.ndarray | None:
+        return self.inner.weights(self._fill(one, self.gappy)[0])
 
-    def with_weights(self, weights: np.ndarray) -> Kept:
-        values = self.filling.values(self.sample.x)
-        return _Filled(self.inner.with_weights(weights), self.filling, values)
+    def with_weights(self, one: Resamples, weights: np.ndarray) -> Kept:
+        one, values = self._fill(one, np.ones_like(self.gappy))
+        return _Filled(self.inner.with_weights(one, weights), self.filling, values)
 
     def _fill(self, resamples: Resamples, needed: np.ndarray) -> tuple[Resamples, np.ndarray]:
         """The resamples as `inner` takes them, and what fills the gaps of each."""

@@ -253,11 +253,11 @@ class Fitter(ABC):
         """
         return _Solved(self, resamples)
 
-    def weights(self, seed: int) -> np.ndarray | None:
-        """The only level's fit to all rows as numbers, if another processor could not repeat it."""
+    def weights(self, one: Resamples) -> np.ndarray | None:
+        """The only level's fit to `one` as numbers, if another processor could not repeat it."""
         return None
 
-    def with_weights(self, weights: np.ndarray) -> Kept:
+    def with_weights(self, one: Resamples, weights: np.ndarray) -> Kept:
         """The fit that `weights` gave, without fitting."""
         raise NotImplementedError
 
@@ -307,6 +307,12 @@ class WeightingFitter(Wrapper):
 
     def keep(self, resamples: Resamples) -> Kept:
         return self.inner.keep(self._weighted(resamples))
+
+    def weights(self, one: Resamples) -> np.ndarray | None:
+        return self.inner.weights(self._weighted(one))
+
+    def with_weights(self, one: Resamples, weights: np.ndarray) -> Kept:
+        return self.inner.with_weights(self._weighted(one), weights)
 
     def _weighted(self, resamples: Resamples) -> Resamples:
         return replace(resamples, counts=resamples.weights(self.sample))

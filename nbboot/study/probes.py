@@ -47,7 +47,7 @@ def trace_fit(study: Study, fitter: Fitter) -> Arrays:
 
 
 def _trace(fitter: Fitter, seed: int, tables: np.ndarray, chunk: range) -> Arrays:
-    if (weights := fitter.weights(seed)) is not None:
+    if (weights := fitter.weights(all_rows(seed))) is not None:
         return {"model_weights": weights}
     with suppress(FitError):  # final_model will say why, and the validation still stands
         prediction = probe(fitter.keep(all_rows(seed)), tables, fitter.sample.outputs)

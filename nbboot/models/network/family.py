@@ -10,9 +10,10 @@ from nbboot.models.network.fitter import NetworkFitter
 
 
 class Network(Family):
-    """A network with one hidden layer of tanh units, for numbers or classes.
+    """A network with one hidden layer of tanh units, for any kind of target.
 
-    Inputs and target are standardised inside each fit.
+    Inputs and a numeric target are standardised inside each fit. For survival, counts and ordered
+    classes, its output takes the place of the linear score of `Cox`, `Poisson` or `Ordinal`.
 
     Parameters
     ----------
@@ -33,7 +34,7 @@ class Network(Family):
     """
 
     level_name = "hidden units"
-    tasks = ("regression", "classification")
+    tasks = ("regression", "classification", "survival", "counts", "ordinal")
 
     def __init__(
         self, hidden: int | Iterable[int] | None = None, decay: float | None = None
@@ -59,5 +60,7 @@ class Network(Family):
     def _estimator(self, level: Any, task: str) -> Any:
         from nbboot.models.pipelines import NetworkClassifier, NetworkRegressor, Standardised
 
-        kind = NetworkRegressor if task == "regression" else NetworkClassifier
+        kind = {"regression": NetworkRegressor, "classification": NetworkClassifier}.get(task)
+        if kind is None:
+            return super()._estimator(whole("level", level), task)
         return Standardised(kind(whole("level", level), self.decay))

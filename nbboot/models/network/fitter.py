@@ -15,8 +15,10 @@ from nbboot.errors import InputError
 from nbboot.models import logits
 from nbboot.models.family import Description, Fits, Fitter
 from nbboot.models.fitter import EachKept, Kept, KeptFit, all_rows, points_of, slices, targets_of
+from nbboot.models.network.scored import ScoredBatch
 from nbboot.models.network.tanh import Batch, Shape
 from nbboot.models.network.training import Trained, starting_weights, train
+from nbboot.models.proportional.scores import LIKELIHOODS, Baselines, likelihoods, score_count
 from nbboot.models.scaling import standard_scores, standardise
 from nbboot.stats.criteria.code_length import grain, residual_bits, shortest_code
 from nbboot.stats.criteria.evidence import laplace_evidence
@@ -29,7 +31,9 @@ ROW_MULTIPLE = 32
 
 
 def shape_for(sample: Sample, hidden: int) -> Shape:
-    return Shape(len(sample.layout.sources) + 1, hidden, max(1, sample.outputs - 1))
+    is_scored = sample.outcome.task in LIKELIHOODS
+    depth = score_count(sample) if is_scored else max(1, sample.outputs - 1)
+    return Shape(len(sample.layout.sources) + 1, hidden, depth)
 
 
 class NetworkFitter(Fitter):
@@ -62,8 +66,8 @@ class NetworkFitter(Fitter):
                 for block in slices(len(some), _training_bytes(shape, max(length, at.shape[-2]))):
                     trained = sets.train(shape, block, self.decay)
                     own = points if len(points) == 1 else points[block]
-                    outputs = shape.forward(trained.weights.astype(float), own)[1]
-                    prediction[some[block], place] = sets.predictions(outputs, block).mT
+                    weights = trained.weights.astype(float)
+                    prediction[some[block], place] = sets.predict(shape, weights, block, own)
                     unconverged += trained.unconverged
         return Fits(prediction, unconverged)
 
@@ -76,16 +80,16 @@ class NetworkFitter(Fitter):
         weights = sets.train(shape, slice(None), self.decay).weights.astype(float)
         return partial(_predict_kept, sets, shape, weights)
 
-    def weights(self, seed: int) -> np.ndarray:
+    def weights(self, one: Resamples) -> np.ndarray:
         [shape] = self.shapes
-        sets = TrainingSets(self.sample, all_rows(seed), shape, len(self.sample))
+        sets = TrainingSets(self.sample, one, shape, len(self.sample))
         return np.asarray(sets.train(shape, slice(None), self.decay).weights[0], dtype=float)
 
-    def with_weights(self, weights: np.ndarray) -> Kept:
+    def with_weights(self, one: Resamples, weights: np.ndarray) -> Kept:
         [shape] = self.shapes
         if weights.shape != (shape.size,):
             raise InputError("These weights are not those of this network. Use the whole result.")
-        sets = TrainingSets(self.sample, all_rows(0), shape, len(self.sample))
+        sets = TrainingSets(self.sample, one, shape, len(self.sample))
         return EachKept([partial(_predict_kept, sets, shape, weights[None])])
 
     def _groups(self, resamples: Resamples) -> Iterator[tuple[np.ndarray, int]]:
@@ -96,6 +100,8 @@ class NetworkFitter(Fitter):
         return ((np.flatnonzero(lengths == n), int(n)) for n in np.unique(lengths))
 
     def describe(self, seed: int) -> Description:
+        if self.sample.outcome.task in LIKELIHOODS:
+            return Description()
         if self.largest.size > MAX_DESCRIBED:
             return Description.lacking("too_many_weights")
         sets = TrainingSets(self.sample, all_rows(seed), self.largest, len(self.sample))
@@ -115,9 +121,12 @@ class TrainingSets:
         y, counts = targets_of(sample, resamples), resamples.weights(sample)
         if length < len(sample):
             rows = np.argsort(counts == 0, axis=1, kind="stable")[:, :length]
-            y, counts = np.take_along_axis(y, rows, 1), np.take_along_axis(counts, rows, 1)
+            y, counts = (part[np.arange(len(rows))[:, None], rows] for part in (y, counts))
             columns = np.take_along_axis(columns, rows[:, None], 2)
-        if sample.labels is not None:
+        self.outcome, is_scored = sample.outcome, sample.outcome.task in LIKELIHOODS
+        if is_scored:
+            targets = np.empty(0)  # the likelihoods hold them
+        elif sample.labels is not None:
             targets = logits.indicators(y, len(sample.labels))
         else:
             targets, origin, mean, self.spread = standard_scores(y[:, None], counts)
@@ -125,6 +134,10 @@ class TrainingSets:
             self.centre = origin + mean
         tensors = (np.ascontiguousarray(part, np.float32) for part in (columns, targets, counts))
         self.batch = Batch(largest, sample.has_classes, *tensors)
+        if is_scored:
+            each = tuple(likelihoods(sample.outcome, y, counts))
+            starts = tuple(one.start() for one in each)
+            self.batch = ScoredBatch(**vars(self.batch), likelihoods=each, points=starts)
         # Drawn unit by unit, so that a level starts alike whatever other levels there are.
         size = (largest.hidden, largest.width + largest.depth)
         self.draws = np.stack([np.random.default_rng(s).normal(size=size) for s in resamples.seeds])
@@ -133,17 +146,24 @@ class TrainingSets:
         batch = replace(self.batch[block], shape=shape)
         return train(batch, starting_weights(shape, self.draws[block]), decay)
 
-    def predictions(self, outputs: np.ndarray, block: slice) -> np.ndarray:
+    def predict(
+        self, shape: Shape, weights: np.ndarray, block: slice, points: np.ndarray
+    ) -> np.ndarray:
+        """(replicate, point, output)"""
+        outputs = shape.forward(weights, points)[1]
+        if isinstance(self.batch, ScoredBatch):
+            batch = self.batch[block]
+            learnt = shape.forward(weights, batch.columns)[1]
+            return Baselines.fit(self.outcome, batch.likelihoods, learnt)(outputs)
         if self.batch.has_classes:
-            return logits.probabilities(outputs)
-        return np.asarray(self.centre[block] + self.spread[block] * outputs)
+            return logits.probabilities(outputs).mT
+        return np.asarray(self.centre[block] + self.spread[block] * outputs).mT
 
 
 def _predict_kept(
     sets: TrainingSets, shape: Shape, weights: np.ndarray, at: np.ndarray
 ) -> np.ndarray:
-    outputs = shape.forward(weights, sets.scaling.columns(at))[1]
-    return np.asarray(sets.predictions(outputs, slice(None))[0].T)
+    return np.asarray(sets.predict(shape, weights, slice(None), sets.scaling.columns(at))[0])
 
 
 def _describe(y: np.ndarray, batch: Batch, fits: list[tuple[Shape, Trained]]) -> Description:

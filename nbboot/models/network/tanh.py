@@ -8,6 +8,8 @@ from nbboot.models import logits
 
 # The share of the decay that falls on hidden biases. With none, an idle unit's would drift.
 BIAS_DECAY = 0.1
+# A share of the target's variance. On exact data it keeps the decay above zero.
+LEAST_NOISE = 1e-4
 
 # The units (replicate, unit, row) and the outputs (replicate, output, row).
 Forward = tuple[np.ndarray, np.ndarray]
@@ -74,17 +76,38 @@ class Batch:
     def forward(self, weights: np.ndarray) -> Forward:
         return self.shape.forward(weights, self.columns)
 
+    def residuals(self, outputs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The loss, and its gradient by the outputs."""
+        if self.has_classes:
+            residuals = logits.loss_gradient(logits.probabilities(outputs), self.targets)
+            residuals *= self.counts[:, None]
+            return np.vecdot(logits.log_loss(outputs, self.targets), self.counts), residuals
+        errors = outputs - self.targets
+        residuals = errors * self.counts[:, None]
+        return np.vecdot(residuals[:, 0], errors[:, 0]) / 2, residuals
+
+    def root(self, outputs: np.ndarray) -> np.ndarray:
+        """(replicate, output, side, row): a root of the loss's curvature in the outputs."""
+        root = np.sqrt(self.counts)[:, None, None]
+        if self.has_classes:
+            root = root * logits.hessian_root(logits.probabilities(outputs))
+        return np.asarray(root)
+
+    def noise(self, weights: np.ndarray, loss: np.ndarray, determined: np.ndarray) -> np.ndarray:
+        """How much of the loss makes a nat of evidence. Copies of a row are no new evidence."""
+        rows = np.count_nonzero(self.counts, axis=1)
+        if self.has_classes:
+            return np.asarray(self.counts.sum(axis=1) / rows)
+        return np.asarray(np.maximum(2 * loss / np.maximum(rows - 1 - determined, 1), LEAST_NOISE))
+
+    def revised(self, weights: np.ndarray, decay: np.ndarray) -> "tuple[Batch, np.ndarray] | None":
+        """With the loss's own parameters fitted again, and the weights to match, if it has any."""
+        return None
+
     def evaluate(self, weights: np.ndarray, forward: Forward) -> tuple[np.ndarray, np.ndarray]:
         """The loss and its gradient, without the decay."""
         units, outputs = forward
-        if self.has_classes:
-            loss = np.vecdot(logits.log_loss(outputs, self.targets), self.counts)
-            residuals = logits.loss_gradient(logits.probabilities(outputs), self.targets)
-            residuals *= self.counts[:, None]
-        else:
-            errors = outputs - self.targets
-            residuals = errors * self.counts[:, None]
-            loss = np.vecdot(residuals[:, 0], errors[:, 0]) / 2
+        loss, residuals = self.residuals(outputs)
         gradient = np.empty_like(weights)
         inner, outer, bias = self.shape.split(gradient)
         outer[:] = residuals @ units.mT
@@ -100,12 +123,9 @@ class Batch:
         return loss, gradient
 
     def sensitivities(self, weights: np.ndarray, forward: Forward) -> tuple[np.ndarray, np.ndarray]:
-        """A root of the loss's curvature in the outputs (replicate, output, side, row), and that
-        root carried back to the units' sums (replicate, unit, side, row)."""
+        """The `root`, and that carried back to the units' sums (replicate, unit, side, row)."""
         units, outputs = forward
-        root = np.sqrt(self.counts)[:, None, None]
-        if self.has_classes:
-            root = root * logits.hessian_root(logits.probabilities(outputs))
+        root = self.root(outputs)
         outer = self.shape.split(weights)[1].mT
         count, depth, sides, rows = root.shape
         flat = root.reshape(count, depth, -1)

@@ -14,8 +14,8 @@ MAX_ROUNDS = 100
 ADAPTING_ROUNDS = 20
 # A fit has converged when a round raises its log posterior by less than this, in nats.
 TOLERANCE, TOLERANCE_A_ROW = 0.1, 2e-4
-# Shares of the target's variance. On exact data they keep the decay, and a nat, above zero.
-LEAST_NOISE, LEAST_JUDGED_NOISE = 1e-4, 1e-3
+# A share of the target's variance. On exact data it keeps a nat above zero.
+LEAST_JUDGED_NOISE = 1e-3
 LEAST_DECAY = 1e-5
 # Low enough for units to find structure that has no linear trend before the decay rises.
 FIRST_DECAY_AN_INPUT = 0.02
@@ -36,6 +36,9 @@ class Optimiser(ABC):
     steps_a_round: int
 
     def __init__(self, batch: Batch, weights: np.ndarray, decay: np.ndarray) -> None:
+        self.stand_at(batch, weights, decay)
+
+    def stand_at(self, batch: Batch, weights: np.ndarray, decay: np.ndarray) -> None:
         self.batch, self.weights = batch, weights
         self.loss, self.gradient = batch.evaluate(weights, batch.forward(weights))
         self.set_decay(decay)
@@ -81,8 +84,11 @@ class Marquardt(Optimiser):
 
     def __init__(self, batch: Batch, weights: np.ndarray, decay: np.ndarray) -> None:
         super().__init__(batch, weights, decay)
-        self.curvature = batch.gauss_newton(weights, batch.forward(weights))
         self.damping = batch.counts.sum(axis=1) * np.float32(0.01)
+
+    def stand_at(self, batch: Batch, weights: np.ndarray, decay: np.ndarray) -> None:
+        super().stand_at(batch, weights, decay)
+        self.curvature = batch.gauss_newton(weights, batch.forward(weights))
 
     def _system(self, diagonal: np.ndarray) -> np.ndarray:
         system = self.curvature.astype(float)
@@ -193,14 +199,12 @@ def _round(optimiser: Optimiser, adapt: bool) -> np.ndarray:
     before = optimiser.objective
     for _ in range(optimiser.steps_a_round):
         optimiser.step()
+    if revised := optimiser.batch.revised(optimiser.weights, optimiser.decay):
+        optimiser.stand_at(*revised, optimiser.decay)
     batch = optimiser.batch
-    # Copies of a row are no new evidence, so only distinct rows count.
     rows = np.count_nonzero(batch.counts, axis=1)
     determined = optimiser.determined() if adapt else np.zeros(len(rows))
-    if batch.has_classes:
-        noise = batch.counts.sum(axis=1) / rows
-    else:
-        noise = np.maximum(2 * optimiser.loss / np.maximum(rows - 1 - determined, 1), LEAST_NOISE)
+    noise = batch.noise(optimiser.weights, optimiser.loss, determined)
     tolerance = TOLERANCE + TOLERANCE_A_ROW * rows
     done = (before - optimiser.objective) / np.maximum(noise, LEAST_JUDGED_NOISE) < tolerance
     if adapt:

@@ -20,7 +20,7 @@ ONLY_LEVEL = 0
 
 
 class Torch(Family):
-    """Your own PyTorch network, for numbers or classes.
+    """Your own PyTorch network, for any kind of target.
 
     Inside each fit, nbboot fills, codes and standardises the inputs, standardises a numeric
     target, and trains a fresh module by Adam. Many resamples train as one batch where the module
@@ -32,8 +32,9 @@ class Torch(Family):
         ``build(inputs, outputs, level)`` returns a fresh ``torch.nn.Module`` that maps a tensor of
         shape (rows, inputs) to one of shape (rows, outputs). Without `levels` it takes the first
         two arguments alone. ``outputs`` is 1 for a number, 1 for two classes (the log odds of the
-        positive one), and otherwise the number of classes (a logit each), so the module should
-        end in ``nn.Linear(..., outputs)``.
+        positive one), and otherwise the number of classes (a logit each). For survival, counts and
+        ordered classes it is 1, the score that `Cox`, `Poisson` or `Ordinal` would take from a
+        line, or 2 with competing endings. The module should end in ``nn.Linear(..., outputs)``.
     levels : iterable, optional
         The values to pass to `build`, simplest first, such as widths. They are never reordered,
         and appear in a result as text unless all are numbers.
@@ -70,7 +71,7 @@ class Torch(Family):
     Torch(build, [4, 16], epochs=200)
     """
 
-    tasks = ("regression", "classification")
+    tasks = ("regression", "classification", "survival", "counts", "ordinal")
 
     def __init__(
         self,

@@ -9,7 +9,7 @@ import numpy as np
 import torch
 
 from nbboot.data.sample import Resamples, Sample
-from nbboot.errors import FitError
+from nbboot.errors import FitError, InputError
 from nbboot.models.fitter import (
     EachKept,
     Fits,
@@ -20,11 +20,13 @@ from nbboot.models.fitter import (
     slices,
     targets_of,
 )
+from nbboot.models.proportional.scores import Baselines, likelihoods, score_count
 from nbboot.models.torch.blueprint import Blueprint, Stacking, examine
 from nbboot.models.torch.isolation import isolated
 from nbboot.models.torch.recipe import Recipe
 from nbboot.models.torch.rows import CHECK_EVERY, Coding, Lessons, TrainingSet, tensor
-from nbboot.models.torch.stacks import LANES, Loss, Stack, loss_for
+from nbboot.models.torch.scored import Cuts, Hazards, Scored, loss_for
+from nbboot.models.torch.stacks import LANES, Loss, Stack
 from nbboot.models.torch.training import train
 
 # One step's tensors. Larger stacks share torch's cost a call among more fits, but leave the cache.
@@ -52,7 +54,10 @@ class TorchFitter(Fitter):
         """`arguments` has, for each level, what `build` takes after the inputs and outputs."""
         super().__init__(sample, levels)
         self.recipe, self.loss = recipe, loss_for(sample.outcome)
-        sizes = len(sample.layout.sources), sample.outputs
+        if isinstance(self.loss, Hazards | Cuts) and recipe.batch_size == 1:
+            raise InputError("This target is learnt by comparing rows. Give a batch_size above 1.")
+        outputs = score_count(sample) if isinstance(self.loss, Scored) else sample.outputs
+        sizes = len(sample.layout.sources), outputs
         self.blueprints = [Blueprint(build, *sizes, level, recipe.device) for level in arguments]
         with isolated(recipe.device):
             self.methods = [examine(blueprint, self.loss) for blueprint in self.blueprints]
@@ -80,6 +85,10 @@ class TorchFitter(Fitter):
                         unfinished = self.train(stack, own)
                         codings = [one.coding for one in own]
                         values = predict(stack, self.loss, codings, points_of(at, some))
+                        if baselines := self._baselines(stack, own):
+                            values = np.concatenate(
+                                [b(v.T[None]) for b, v in zip(baselines, values, strict=True)]
+                            )
                     except Exception as error:  # the user's code may raise anything
                         errors.append(f"{type(error).__name__}: {error}")
                         continue
@@ -105,8 +114,22 @@ class TorchFitter(Fitter):
             self.train(stack, [rows])
             if not stack.weights.isfinite().all():
                 raise FitError(f"The fit failed: {DIVERGED}.")
+            baselines = self._baselines(stack, [rows])
             stack.write(0, module)
-        return _KeptModule(module.cpu().eval(), rows.coding, self.loss)
+        return _KeptModule(module.cpu().eval(), rows.coding, self.loss, *baselines)
+
+    @torch.no_grad()
+    def _baselines(self, stack: Stack, sets: Sequence[TrainingSet]) -> list[Baselines]:
+        """Each copy's, where its outputs are scores."""
+        if not isinstance(self.loss, Scored):
+            return []
+        outcome, found = self.sample.outcome, []
+        rows = Lessons.weighted(sets, self._lengths(sets[0]), self.recipe.device).whole
+        scores = stack.forward(rows.x, training=False).cpu().double().nan_to_num().numpy()
+        for one, own in zip(sets, scores, strict=True):
+            each = likelihoods(outcome, one.y[None], one.counts[None])
+            found.append(Baselines.fit(outcome, each, own[None, :, : len(one.y)]))
+        return found
 
     def training_sets(self, resamples: Resamples) -> list[TrainingSet]:
         sample = self.sample
@@ -167,8 +190,10 @@ class _KeptModule:
     module: torch.nn.Module
     coding: Coding
     loss: Loss
+    baselines: Baselines | None = None
 
     def __call__(self, at: np.ndarray) -> np.ndarray:
         with torch.no_grad():
             outputs = self.module(tensor(self.coding.columns(at), "cpu")).reshape(len(at), -1)
-        return self.coding.target.undo(self.loss.prediction(outputs.double()).numpy())
+        values = self.coding.target.undo(self.loss.prediction(outputs.double()).numpy())
+        return values if self.baselines is None else np.asarray(self.baselines(values.T[None])[0])

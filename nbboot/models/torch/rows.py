@@ -11,7 +11,7 @@ from nbboot.data.layout import Layout
 from nbboot.data.sample import Sample
 from nbboot.data.screening import equal_rows
 from nbboot.models.scaling import standard_scores
-from nbboot.models.torch.stacks import loss_for
+from nbboot.models.torch.scored import Scored, loss_for
 
 # A fifth of the rows tells the held-out loss roughly, and the rest still learn much the same fit.
 CHECK_EVERY = 5
@@ -66,6 +66,7 @@ class TrainingSet:
     targets: np.ndarray
     counts: np.ndarray
     parts: tuple[np.ndarray, ...]
+    y: np.ndarray
 
     @classmethod
     def of(cls, sample: Sample, counts: np.ndarray, seed: int) -> "TrainingSet":
@@ -73,24 +74,26 @@ class TrainingSet:
         rows, counts = _distinct(np.column_stack([sample.x, sample.y]), counts)
         order = rng.permutation(len(rows))
         rows, counts = rows[order], counts[order]
-        wide, targets = sample.layout.one_hot(sample.x[rows]), sample.targets(sample.y[rows])
-        scaled = loss_for(sample.outcome).scales_target
+        wide, y = sample.layout.one_hot(sample.x[rows]), sample.y[rows]
+        loss, targets = loss_for(sample.outcome), sample.targets(y)
+        if isinstance(loss, Scored):
+            targets = loss.targets(sample.outcome, y, counts)
         target = (
             Standardising.learn(targets, counts)
-            if scaled
+            if loss.scales_target
             else Standardising(np.zeros(1), np.ones(1))
         )
         coding = Coding(sample.layout, Standardising.learn(wide, counts), target)
         checks = _held_out(sample, rows, rng)
         learns = ~checks | checks.all()  # a lone row serves for both
         parts = np.arange(len(rows)), np.flatnonzero(learns), np.flatnonzero(checks)
-        return cls(seed, coding, coding.inputs.apply(wide), target.apply(targets), counts, parts)
+        return cls(seed, coding, coding.inputs.apply(wide), target.apply(targets), counts, parts, y)
 
 
 def _held_out(sample: Sample, rows: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """Which of these shuffled rows check the training. Related rows stay on one side."""
     units = _units(sample, rows)
-    means = np.bincount(units, sample.y[rows]) / np.bincount(units)
+    means = np.bincount(units, sample.outcome.values(sample.y[rows])) / np.bincount(units)
     # Evenly spaced in the target's order, they share its spread and its classes.
     ranks = np.argsort(np.argsort(means, kind="stable"))
     return np.asarray(ranks[units] % CHECK_EVERY == rng.integers(min(CHECK_EVERY, len(means))))

@@ -16,8 +16,6 @@ from torch import Tensor, nn
 from torch.func import functional_call, vmap
 from torch.nn.functional import binary_cross_entropy_with_logits
 
-from nbboot.outcomes.base import Outcome
-
 # Vector instructions take this many floats at a time and round leftovers differently. With rows
 # and weights padded to a multiple, a copy's arithmetic is the same wherever it sits in a stack.
 LANES = 32
@@ -290,6 +288,10 @@ class Loss(ABC):
     def of_rows(self, outputs: Tensor, targets: Tensor) -> Tensor:
         """(copy, 1, row)"""
 
+    def slope(self, outputs: Tensor, targets: Tensor, shares: Tensor) -> Tensor:
+        """Of the mean loss, in the outputs."""
+        return (self.prediction(outputs) - targets).mul_(shares).mul_(self.steepness)
+
     def effective(self, outputs: Tensor) -> Tensor:
         """The part of (row, output) outputs that decides the predictions."""
         return outputs
@@ -337,9 +339,3 @@ class ManyClasses(Loss):
 
     def of_rows(self, outputs: Tensor, targets: Tensor) -> Tensor:
         return -(outputs.log_softmax(dim=1) * targets).sum(dim=1, keepdim=True)
-
-
-def loss_for(outcome: Outcome) -> Loss:
-    if not outcome.has_classes:
-        return Squared()
-    return TwoClasses() if outcome.outputs == 1 else ManyClasses()

@@ -55,8 +55,8 @@ class Adam:
 
     def _step(self, rows: StackedRows, penalty: Tensor, rate: float) -> None:
         weights, outputs = self.stack.weights, self.stack.forward(rows.x, training=True)
-        slope = (self.loss.prediction(outputs.detach()) - rows.targets).mul_(rows.shares)
-        gradient = self.stack.gradient(outputs, slope.mul_(self.loss.steepness))
+        slope = self.loss.slope(outputs.detach(), rows.targets, rows.shares)
+        gradient = self.stack.gradient(outputs, slope)
         gradient.addcmul_(weights, penalty)
         self.steps += 1
         first, second = (1 - beta**self.steps for beta in BETAS)

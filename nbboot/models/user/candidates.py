@@ -175,11 +175,11 @@ class CandidatesFitter(Fitter):
         [fitter] = self.fitters
         return self._as_judged(fitter.keep(resamples))
 
-    def weights(self, seed: int) -> np.ndarray | None:
-        return self.fitters[0].weights(seed)
+    def weights(self, one: Resamples) -> np.ndarray | None:
+        return self.fitters[0].weights(one)
 
-    def with_weights(self, weights: np.ndarray) -> Kept:
-        return self._as_judged(self.fitters[0].with_weights(weights))
+    def with_weights(self, one: Resamples, weights: np.ndarray) -> Kept:
+        return self._as_judged(self.fitters[0].with_weights(one, weights))
 
     def made_of(self) -> list[Any]:
         return self.fitters[0].made_of()
