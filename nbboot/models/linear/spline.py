@@ -1,4 +1,4 @@
-"""Additive natural cubic splines, fitted by least squares."""
+"""Additive natural cubic splines, fitted by least squares or, for classes, by likelihood."""
 
 from collections.abc import Iterable, Iterator
 from typing import Any
@@ -10,6 +10,7 @@ from nbboot.checks.arguments import whole
 from nbboot.data.gaps import filled
 from nbboot.data.sample import Resamples, Sample
 from nbboot.errors import InputError
+from nbboot.models import logits
 from nbboot.models.family import (
     Coefficients,
     Description,
@@ -22,6 +23,9 @@ from nbboot.models.family import (
 from nbboot.models.fitter import in_blocks, slices, targets_of
 from nbboot.models.linear.criteria import Projection, closed_form, describe_least_squares
 from nbboot.models.linear.least_squares import orthonormalise, solve
+from nbboot.models.linear.logistic import Logistic
+from nbboot.models.linear.logistic_fitter import LEAST_ALPHA, MAX_COEFFICIENTS, SLOW_COEFFICIENTS
+from nbboot.models.linear.newton import Problem, penalty_path
 from nbboot.models.linear.polynomial import DEFAULT_MAX_TERMS, Linear
 
 CACHE_BYTES = 2**20
@@ -37,13 +41,14 @@ SLOW_CELLS, MANY_TERMS = 50_000, 40
 class Spline(Family):
     """A natural cubic spline for each numeric input and a shift for each category, added up.
 
-    It predicts numbers, and goes on straight beyond the data.
+    It predicts numbers, or the log odds of classes, and goes on straight beyond the data.
 
     Parameters
     ----------
     dfs : int or iterable of int, optional
         The levels: degrees of freedom for each input, where 1 is a straight line. By default 1 to
-        6, 8, 10, 12 and 16, as far as they leave three rows a term.
+        6, 8, 10, 12 and 16, as far as they leave three rows a term. For classes, only the rows
+        outside the largest class count.
 
     Examples
     --------
@@ -55,6 +60,7 @@ class Spline(Family):
     """
 
     level_name = "degrees of freedom"
+    tasks = ("regression", "classification")
 
     def __init__(self, dfs: int | Iterable[int] | None = None) -> None:
         self.dfs = ordered_levels("dfs", dfs, whole)
@@ -65,7 +71,10 @@ class Spline(Family):
     def grid(self, sample: Sample) -> tuple[int, ...]:
         if self.dfs is not None:
             return self.dfs
-        room = min(len(sample) / 3, DEFAULT_MAX_TERMS)
+        rows, classes = float(len(sample)), sample.outcome.strata(sample.y)
+        if classes is not None:
+            rows = (rows - np.bincount(classes).max()) / max(len(sample.labels or ()) - 1, 1)
+        room = min(rows / 3, DEFAULT_MAX_TERMS)
         terms = _count_terms(filled(sample), DEFAULT_DFS)
         steps = zip(DEFAULT_DFS[1:], terms, terms[1:], strict=False)
         return (1, *(df for df, before, count in steps if before < count <= room))
@@ -74,17 +83,19 @@ class Spline(Family):
         return bool(level == 1)
 
     def fitter(self, sample: Sample, levels: tuple[Any, ...]) -> Fitter:
-        return SplineFitter(sample, levels)
+        return (LogisticSplineFitter if sample.has_classes else SplineFitter)(sample, levels)
 
     def _estimator(self, level: Any, task: str) -> Any:
         from nbboot.models.pipelines import SplineRegressor
 
-        return SplineRegressor(whole("level", level))
+        df = whole("level", level)
+        return SplineRegressor(df) if task == "regression" else super()._estimator(df, task)
 
     def coefficients(
         self, sample: Sample, level: Any, resamples: Resamples | None = None
     ) -> Coefficients | None:
-        return Linear().coefficients(sample, 0, resamples) if level == 1 else None
+        straight = Logistic() if sample.has_classes else Linear()
+        return straight.coefficients(sample, 0, resamples) if level == 1 else None
 
 
 def _count_terms(sample: Sample, dfs: tuple[int, ...]) -> list[int]:
@@ -163,7 +174,7 @@ class SplineFitter(Fitter):
             q = orthonormalise(columns).q[0]
             yield q[q.any(axis=1)]
 
-    def smoother(self) -> Smoother:
+    def smoother(self) -> Smoother | None:
         """Leaves a row out of the fit, but not out of the knots."""
         y = self.sample.y - self.centre
         levels = [((q @ y) @ q + self.centre, np.square(q).sum(axis=0)) for q in self._bases()]
@@ -173,6 +184,48 @@ class SplineFitter(Fitter):
     def describe(self, seed: int) -> Description:
         y = self.sample.y
         return describe_least_squares(y, [Projection.of(y, q[1:]) for q in self._bases()])
+
+
+class LogisticSplineFitter(SplineFitter):
+    """The same designs, for the log odds."""
+
+    def __init__(self, sample: Sample, levels: tuple[Any, ...]) -> None:
+        super().__init__(sample, levels)
+        self.classes = max(len(sample.labels or ()), 2)
+        self.size = self.terms * (self.classes - 1)
+        if self.size > MAX_COEFFICIENTS:
+            raise InputError(
+                f"Splines with dfs={max(levels)} would have {self.size:,} coefficients; the limit "
+                f"is {MAX_COEFFICIENTS:,}. Lower dfs, give fewer inputs, or use Logistic."
+            )
+        self.slow |= self.size > SLOW_COEFFICIENTS
+
+    def refit(self, resamples: Resamples, at: np.ndarray) -> Fits:
+        rows = len(self.sample) + at.shape[-2]
+        size = 8 * (rows * (3 * self.terms + 2 * self.classes**2) + 4 * self.size**2)
+        return in_blocks(self._refit_block, resamples, at, size, DESIGN_BYTES)
+
+    def _refit_block(self, resamples: Resamples, at: np.ndarray) -> Fits:
+        x = self.sample.x[None] if resamples.x is None else resamples.x
+        x, counts = (
+            np.broadcast_to(x, (len(resamples), *x.shape[1:])),
+            resamples.weights(self.sample),
+        )
+        targets = logits.indicators(targets_of(self.sample, resamples), self.classes)
+        rows, levels, unconverged = x.shape[1], [], 0
+        for design in self._designs(x, counts, at):
+            problem = Problem(design[..., :rows] * (counts > 0)[:, None], targets, counts)
+            [(coefficients, stopped)] = penalty_path(problem, np.array([LEAST_ALPHA]))
+            levels.append(logits.probabilities(coefficients @ design[..., rows:]).mT)
+            unconverged += stopped
+        return Fits(np.stack(levels, axis=1), unconverged)
+
+    def smoother(self) -> None:
+        return None
+
+    def describe(self, seed: int) -> Description:
+        """As for any fit without a penalty, the degrees of freedom are the coefficients."""
+        return Description(np.array([len(q) * (self.classes - 1.0) for q in self._bases()]))
 
 
 class Knots:
