@@ -14,8 +14,7 @@ import numpy as np
 from nbboot.data.sample import Sample
 from nbboot.data.screening import equal_rows
 from nbboot.engine.workers import Arrays, Stage
-from nbboot.models.auto.family import Auto
-from nbboot.models.auto.learner import FittedKind, fit_kinds
+from nbboot.models.auto.family import Auto, FittedKind, fit_kinds
 from nbboot.models.user.adapter import as_family
 from nbboot.outcomes.base import Adjustment, Noise
 from nbboot.populations.base import Population

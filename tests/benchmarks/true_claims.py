@@ -8,7 +8,7 @@ import numpy as np
 import nbboot
 from nbboot.data.prepare import prepare
 from nbboot.data.sample import Resamples
-from nbboot.models.auto.learner import fit_kinds
+from nbboot.models.auto.family import fit_kinds
 from nbboot.populations.splits import make_folds, units_of
 from nbboot.stats.choice import contest_of
 from nbboot.stats.decomposition import squared_loss

@@ -1,29 +1,38 @@
 """The family whose levels are kinds of model."""
 
-from collections.abc import Iterable
-from functools import partial
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property, partial
 from itertools import product
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from nbboot.checks.arguments import one_of, whole
 from nbboot.checks.limits import MIN_ROWS
+from nbboot.data.gaps import with_calendar, with_marking
 from nbboot.data.sample import Resamples, Sample
-from nbboot.models.auto.learner import KINDS, Models
+from nbboot.models.auto.learner import KINDS, Learnt, Models
 from nbboot.models.auto.preparation import FitRows, most_rows, unit_codes
 from nbboot.models.auto.smoothers import ALL_WAVES
 from nbboot.models.family import Description, Family, Fits, Fitter, ordered_levels
 from nbboot.models.fitter import EachKept, Kept, points_of
 
+if TYPE_CHECKING:
+    from nbboot.models.auto.proportional import ProportionalModels
+
+# These targets are fitted as they are; the others through a likelihood, loaded only for them.
+DIRECT_TASKS = ("regression", "classification")
+
 
 class Auto(Family):
-    """Several kinds of model for numbers or classes, each tuning itself inside every fit.
+    """Several kinds of model for any target, each tuning itself inside every fit.
 
     The levels, simplest first, are "linear" (ridge or logistic regression), "additive" (a smooth
     curve for each input), "kernel" (those curves and smooth interactions), "trees" (gradient
     boosting) and "blend" (the mean of the last two). Each takes text, dates and empty cells, and
-    fits the logarithm of a positive target where that predicts better.
+    fits the logarithm of a positive target where that predicts better. For survival, counts and
+    ordered classes, each kind gives the score of a Cox, Poisson or proportional odds model.
 
     Parameters
     ----------
@@ -45,7 +54,7 @@ class Auto(Family):
     """
 
     level_name = "kind of model"
-    tasks = ("regression", "classification")
+    tasks = (*DIRECT_TASKS, "survival", "counts", "ordinal")
     ordered = False
     takes_gaps = True
     max_rows: int | None = None
@@ -108,12 +117,12 @@ class AutoFitter(Fitter):
         [most] = self.places_by_rows
         return EachKept.of(lambda one: partial(_predict_only_kind, self._fit(one, most)), resamples)
 
-    def _fit(self, one: Resamples, most: int) -> Models:
+    def _fit(self, one: Resamples, most: int) -> "Models | ProportionalModels":
         sample, kinds = self.sample, [self.levels[place] for place in self.places_by_rows[most]]
         x = sample.x if one.x is None else one.x[0]
         y = sample.y if one.y is None else one.y[0]
         rows = FitRows.of(x, y, one.weights(sample)[0], unit_codes(sample), most)
-        return Models.fit(kinds, rows, sample.layout, len(sample.labels or ()))[0]
+        return _fit_models(kinds, rows, sample)[0]
 
     def working_bytes(self) -> int:
         """The additive kind holds a few copies of its curves' basis."""
@@ -124,5 +133,70 @@ class AutoFitter(Fitter):
         return Description.lacking("self_tuning")
 
 
-def _predict_only_kind(models: Models, at: np.ndarray) -> np.ndarray:
+def _predict_only_kind(models: "Models | ProportionalModels", at: np.ndarray) -> np.ndarray:
     return np.asarray(models.predict(at)[0])
+
+
+def _fit_models(
+    kinds: Sequence[str], rows: FitRows, sample: Sample
+) -> tuple["Models | ProportionalModels", list[Learnt]]:
+    if sample.outcome.task in DIRECT_TASKS:
+        return Models.fit(kinds, rows, sample.layout, len(sample.labels or ()))
+    from nbboot.models.auto.proportional import ProportionalModels
+
+    return ProportionalModels.fit(kinds, rows, sample.layout, sample.outcome)
+
+
+@dataclass(frozen=True, eq=False)
+class FittedKind:
+    """One kind's fit. Arrays cover every row of the sample, whether or not it was used."""
+
+    name: str
+    _model: "Models | ProportionalModels"
+    _learnt: Learnt
+    _sample: Sample
+    _place: np.ndarray
+
+    def predict(self, x: np.ndarray) -> np.ndarray:
+        """(point, output) at coded inputs."""
+        return np.asarray(self._model.predict(self._sample.layout.add_calendar(x))[0])
+
+    @cached_property
+    def fitted(self) -> np.ndarray:
+        """(row, output)."""
+        return self.predict(self._sample.x)
+
+    @cached_property
+    def held_out(self) -> np.ndarray:
+        """(row, output), each without the row and its copies, or without its group or stretch of
+        time. Trees leave out a fifth of the rows. A row of weight 0 played no part at all; the
+        others did help to tune the settings, which flatters them most in wide tables."""
+        values, unused = self._model.outputs(self._learnt.held_out)[self._place], self._place < 0
+        if unused.any():
+            values[unused] = self.predict(self._sample.x[unused])
+        return np.asarray(values)
+
+    @property
+    def leverage(self) -> np.ndarray | None:
+        """(row,): the weight of a row's own target in its score. Trees and the blend have none."""
+        leverage = self._learnt.leverage
+        return None if leverage is None else np.where(self._place < 0, 0, leverage[self._place])
+
+
+def fit_kinds(
+    sample: Sample, weights: np.ndarray | None = None, kinds: Sequence[str] = KINDS
+) -> dict[str, FittedKind]:
+    """Fit each kind as `Auto` does, simplest first.
+
+    `weights` gives each row a count, or a boolean that picks a subset, which multiplies the
+    sample's own weights. The same rows always give the same fits.
+    """
+    counts = np.ones(len(sample)) if weights is None else np.asarray(weights, dtype=float)
+    counts = counts if sample.weights is None else counts * sample.weights
+    dated = with_calendar(with_marking(sample))
+    rows = FitRows.of(dated.x, sample.y, counts, unit_codes(sample))
+    models, learnt = _fit_models(kinds, rows, dated)
+    return {
+        name: FittedKind(name, models.only(place), learnt[place], sample, rows.place)
+        for place, name in enumerate(kinds)
+    }

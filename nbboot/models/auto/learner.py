@@ -8,9 +8,7 @@ from typing import Self
 
 import numpy as np
 
-from nbboot.data.gaps import with_calendar, with_marking
 from nbboot.data.layout import Layout
-from nbboot.data.sample import Sample
 from nbboot.models.auto.preparation import (
     Capped,
     Columns,
@@ -23,7 +21,6 @@ from nbboot.models.auto.preparation import (
     TargetScale,
     best_scale,
     scales_for,
-    unit_codes,
 )
 from nbboot.models.auto.smoothers import (
     Basis,
@@ -83,11 +80,21 @@ class Learner:
         self.all_values = self.all_columns(rows.x)
 
     def kind(self, name: str) -> Learnt:
-        inputs = len(self.all_values.numbers) + len(self.all_values.flags)
-        if len(self.rows) < LEAST_ROWS or not inputs or not np.ptp(self.rows.y):
-            return self._mean
-        learnt: Learnt = getattr(self, f"_{name}")
+        learnt: Learnt = getattr(self, f"_{name}") if self.can_learn else self._mean
         return learnt
+
+    @cached_property
+    def can_learn(self) -> bool:
+        inputs = len(self.all_values.numbers) + len(self.all_values.flags)
+        return bool(len(self.rows) >= LEAST_ROWS and inputs and np.ptp(self.rows.y))
+
+    @cached_property
+    def _scales(self) -> list[TargetScale]:
+        return scales_for(self.rows)
+
+    def _comparable(self, residuals: np.ndarray) -> np.ndarray:
+        """On a scale where no square overflows, and where all rows are about as noisy."""
+        return np.asarray(residuals / np.ptp(self.targets))
 
     @cached_property
     def _mean(self) -> Learnt:
@@ -102,7 +109,7 @@ class Learner:
         rows, axes = self.rows, principal_axes(self.all_values, self.rows, len(self.targets))
         link: TargetScale | Odds
         if self.present is None:
-            scales = scales_for(rows)
+            scales = self._scales
             fits = [fit_ridge(axes, scale.targets(rows.y), rows) for scale in scales]
             best = best_scale(scales, [fit.held_out for fit in fits], rows)
             fit, link = fits[best], scales[best].fitted(fits[best].held_out, rows)
@@ -126,7 +133,7 @@ class Learner:
         space = Space.learn(self._columns, self._values, self._boosted.gains)
         surface, fit = process.fit(space, self._values, self._centred(scale))
         if isinstance(scale, Capped) and scale.loss(fit.held_out, rows) < CLEAR_SIGNAL:
-            scale = scales_for(rows)[0]
+            scale = self._scales[0]
             surface, fit = process.fit(space, self._values, self._centred(scale))
         return self._smooth(surface, fit, scale)
 
@@ -177,7 +184,7 @@ class Learner:
 
         if self.present is not None:
             return fit(None)
-        scales = scales_for(self.rows)
+        scales = self._scales
         fits = [fit(scale) for scale in scales]
         return fits[best_scale(scales, [one[0].held_out for one in fits], self.rows)]
 
@@ -191,7 +198,7 @@ class Learner:
     def _correlation(self) -> float:
         if self.rows.units is None:
             return 0.0
-        return self.rows.correlation((self.targets - self._linear.held_out) / np.ptp(self.targets))
+        return self.rows.correlation(self._comparable(self.targets - self._linear.held_out))
 
     @cached_property
     def _basis(self) -> Basis:
@@ -212,7 +219,7 @@ class Learner:
             return columns
         table = np.vstack([values.even, np.abs(values.even), values.flags])
         table -= table.mean(axis=1, keepdims=True)
-        centred = (self.targets - self.rows.mean(self.targets)[:, None]) / np.ptp(self.targets)
+        centred = self._comparable(self._centred(None))
         related = np.square(table @ centred.T).sum(axis=1) / (np.square(table).sum(axis=1) + 1e-9)
         inputs = np.concatenate([columns.number_inputs, columns.number_inputs, columns.flag_inputs])
         best = np.full(x.shape[1], -1.0)
@@ -264,57 +271,3 @@ class Models:
         two = len(self.present) == 2
         every[self.present] = np.vstack([1 - predictions, predictions]) if two else predictions
         return (every[1:] if self.classes == 2 else every).T.clip(0, 1)
-
-
-@dataclass(frozen=True, eq=False)
-class FittedKind:
-    """One kind's fit. Arrays cover every row of the sample, whether or not it was used."""
-
-    name: str
-    _model: Models
-    _learnt: Learnt
-    _sample: Sample
-    _place: np.ndarray
-
-    def predict(self, x: np.ndarray) -> np.ndarray:
-        """(point, output) at coded inputs."""
-        return np.asarray(self._model.predict(self._sample.layout.add_calendar(x))[0])
-
-    @cached_property
-    def fitted(self) -> np.ndarray:
-        """(row, output)."""
-        return self.predict(self._sample.x)
-
-    @cached_property
-    def held_out(self) -> np.ndarray:
-        """(row, output), each without the row and its copies, or without its group or stretch of
-        time. Trees leave out a fifth of the rows. A row of weight 0 played no part at all; the
-        others did help to tune the settings, which flatters them most in wide tables."""
-        values, unused = self._model.outputs(self._learnt.held_out)[self._place], self._place < 0
-        if unused.any():
-            values[unused] = self.predict(self._sample.x[unused])
-        return np.asarray(values)
-
-    @property
-    def leverage(self) -> np.ndarray | None:
-        """(row,): the weight of a row's own target in its score. Trees and the blend have none."""
-        leverage = self._learnt.leverage
-        return None if leverage is None else np.where(self._place < 0, 0, leverage[self._place])
-
-
-def fit_kinds(
-    sample: Sample, weights: np.ndarray | None = None, kinds: Sequence[str] = KINDS
-) -> dict[str, FittedKind]:
-    """Fit each kind as `Auto` does, simplest first.
-
-    `weights` gives each row a count, or a boolean that picks a subset. The same rows always give
-    the same fits.
-    """
-    counts = np.ones(len(sample)) if weights is None else np.asarray(weights, dtype=float)
-    dated = with_calendar(with_marking(sample))
-    rows = FitRows.of(dated.x, sample.y, counts, unit_codes(sample))
-    models, learnt = Models.fit(kinds, rows, dated.layout, len(sample.labels or ()))
-    return {
-        name: FittedKind(name, models.only(place), learnt[place], sample, rows.place)
-        for place, name in enumerate(kinds)
-    }

@@ -186,7 +186,7 @@ class FitRows:
     ) -> Self:
         used = np.flatnonzero(counts > 0)
         known = np.nan_to_num(x[used], nan=np.finfo(float).min)
-        order = np.lexsort([y[used], *known.T[::-1]])
+        order = np.lexsort([*np.atleast_2d(y[used].T), *known.T[::-1]])
         used, starts = used[order], _starts(known[order], y[used[order]])
         distinct = np.cumsum(starts) - 1
         kept = np.random.default_rng(0).permutation(distinct[-1] + 1)[:most]
@@ -246,7 +246,7 @@ def _starts(x: np.ndarray, y: np.ndarray) -> np.ndarray:
     """Which sorted rows are no copy of the one before. Rows that may be equal by chance, as with
     a few categories or repeated measurements, all count."""
     new = np.append(True, (x[1:] != x[:-1]).any(axis=1))
-    if new.all() or new.sum() < LEAST_DISTINCT or (np.diff(y)[~new[1:]] != 0).any():
+    if new.all() or new.sum() < LEAST_DISTINCT or (np.diff(y, axis=0)[~new[1:]] != 0).any():
         return np.ones(len(y), dtype=bool)
     values = 1 + (np.diff(np.sort(x, axis=0), axis=0) != 0).sum(axis=0).max()
     return new if 2 * values > new.sum() else np.ones(len(y), dtype=bool)

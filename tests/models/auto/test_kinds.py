@@ -6,7 +6,8 @@ import pytest
 from scipy.special import expit, softmax
 
 from nbboot.data.prepare import prepare
-from nbboot.models.auto.learner import KINDS, fit_kinds
+from nbboot.models.auto.family import fit_kinds
+from nbboot.models.auto.learner import KINDS
 
 
 def fit(x, y, kinds=KINDS, weights=None, **options):
