@@ -30,7 +30,10 @@ from nbboot.stats.criteria.code_length import shortest_code
 from nbboot.stats.criteria.evidence import laplace_evidence
 
 # The replicates that are fitted together stay in the cache.
-DESIGN_BYTES = 4 * 2**20
+DESIGN_BYTES = 8 * 2**20
+
+# The scaling, any (replicate, parameter, column) basis of the slopes, and each score's likelihood.
+Problems = tuple[Scaling, np.ndarray | None, list[Likelihood]]
 
 
 class Proportional(Family):
@@ -141,8 +144,11 @@ class ProportionalFitter(Fitter):
     def working_bytes(self) -> int:
         return 32 * (len(self.sample) * (self.width + self.free + 1) + self.size**2)
 
+    def _bytes_each(self, resamples: Resamples) -> int:
+        return self.working_bytes()
+
     def refit(self, resamples: Resamples, at: np.ndarray) -> Fits:
-        size = self.working_bytes() + 8 * at.shape[-2] * (self.width + self.sample.outputs)
+        size = self._bytes_each(resamples) + 8 * at.shape[-2] * (self.width + self.sample.outputs)
         return in_blocks(self._refit_block, resamples, at, size, DESIGN_BYTES)
 
     def keep(self, resamples: Resamples) -> Kept:
@@ -156,10 +162,7 @@ class ProportionalFitter(Fitter):
     def _predict(self, fits: LinearFits, columns: np.ndarray) -> np.ndarray:
         return fits.at_columns(columns)
 
-    def _problems(
-        self, resamples: Resamples
-    ) -> tuple[Scaling, np.ndarray | None, list[Likelihood]]:
-        """The scaling, any (replicate, parameter, column) basis of the slopes, and each score's."""
+    def _problems(self, resamples: Resamples) -> Problems:
         sample, span = self.sample, None
         scaling, columns = standardise(sample, resamples)
         columns = columns[:, 1:]
@@ -177,10 +180,13 @@ class ProportionalFitter(Fitter):
         levels = [LinearFits(self.likelihood, self.sample.outcome, scaling) for _ in self.levels]
         for problem in problems:
             for level, (point, stopped) in zip(levels, problem.path(self.alphas), strict=True):
-                slopes, scores = point[:, problem.free :], problem.scores(point)
+                slopes, scores = (
+                    point[:, problem.free :],
+                    problem.scores(point) * (problem.counts > 0),
+                )
                 level.baselines.append(problem.baseline(point))
                 level.slopes.append(slopes if span is None else (slopes[:, None] @ span)[:, 0])
-                # A row that is left out has the mean score.
+                # A row that is left out counts as having the mean score.
                 low, high, beyond = scores.min(axis=1), scores.max(axis=1), problem.most_beyond
                 level.limits.append(np.column_stack([low - beyond, high + beyond]))
                 unconverged += stopped

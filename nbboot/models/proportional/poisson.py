@@ -1,18 +1,24 @@
 """Poisson regression: proportional rates."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
 
-from nbboot.models.proportional.family import Proportional
+from nbboot.data.sample import Resamples, Sample
+from nbboot.models.fitter import Fitter
+from nbboot.models.linear.least_squares import weighted_grams
+from nbboot.models.proportional.family import Problems, Proportional, ProportionalFitter
 from nbboot.models.proportional.likelihood import Likelihood
+from nbboot.models.scaling import Scaling
 
 # Keeps a rate finite, and its deviance too.
 MOST_SCORE = 150
 # Counts are overdispersed if a test is past this many standard errors, as 1 in 20 is by chance.
 CRITICAL_VALUE = 1.645
+# With more columns than this, sharing them gains nothing.
+MOST_SHARED = 30
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,6 +99,61 @@ class PoissonLikelihood(Likelihood):
         return np.asarray(np.abs(step[:, :1] + self.scores(step) - self.offset).max(axis=1))
 
 
+@dataclass(frozen=True, eq=False)
+class _OnSharedRows(PoissonLikelihood):
+    """Its `columns` are (replicate, column, term) mixtures of one (term, row) `shared` design,
+    which starts with the intercept. So a whole block's Hessians take one product."""
+
+    shared: np.ndarray
+
+    def __getitem__(self, which: np.ndarray | slice) -> Self:
+        parts = {name: part[which] for name, part in vars(self).items() if name != "shared"}
+        return replace(self, **parts)
+
+    def scores(self, point: np.ndarray) -> np.ndarray:
+        return np.asarray((point[:, None, 1:] @ self.columns)[:, 0] @ self.shared)
+
+    def derivatives(self, point: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        gradient, curvature = self.by_score(point)
+        mixtures = np.insert(self.columns, 0, np.arange(len(self.shared)) == 0, axis=1)
+        hessian = mixtures @ weighted_grams(self.shared, curvature) @ mixtures.mT
+        return np.vecdot(mixtures, (gradient @ self.shared.T)[:, None]), hessian
+
+
+class PoissonFitter(ProportionalFitter):
+    """Resamples that keep the sample's inputs need no columns of their own."""
+
+    def _shares_rows(self, resamples: Resamples) -> bool:
+        return resamples.x is None and self.width <= min(len(self.sample), MOST_SHARED)
+
+    def _bytes_each(self, resamples: Resamples) -> int:
+        if not self._shares_rows(resamples):
+            return self.working_bytes()
+        return 32 * (2 * len(self.sample) + self.size**2)
+
+    def _problems(self, resamples: Resamples) -> Problems:
+        if not self._shares_rows(resamples):
+            return super()._problems(resamples)
+        sample, counts = self.sample, resamples.weights(self.sample)
+        wide = sample.layout.one_hot(sample.x)
+        # Around the median, moments lose few digits even in a resample that omits an outlier.
+        wide = wide - (origin := np.median(wide, axis=0))
+        mean, square = (counts @ part / counts.sum(axis=1)[:, None] for part in (wide, wide**2))
+        variance = square - mean**2
+        factor = np.where(variance > 1e-12 * square, variance, np.inf)[..., None] ** -0.5
+        mixtures = factor * np.eye(self.width, self.size, 1)
+        mixtures[..., 0] = -mean * factor[..., 0]
+        y = sample.y[None] if resamples.y is None else resamples.y
+        [bare] = PoissonLikelihood.each(sample.outcome, y, counts)
+        shared = np.vstack([np.ones(len(sample)), wide.T])
+        problem = _OnSharedRows(mixtures, bare.offset, counts, bare.events, bare.exposure, shared)
+        return (
+            Scaling(sample.layout, origin[None, :, None], mean[..., None], factor),
+            None,
+            [problem],
+        )
+
+
 class Poisson(Proportional):
     """Poisson regression on standardised inputs, for counts with or without an `exposure`.
 
@@ -115,3 +176,6 @@ class Poisson(Proportional):
 
     tasks = ("counts",)
     likelihood = PoissonLikelihood
+
+    def fitter(self, sample: Sample, levels: tuple[Any, ...]) -> Fitter:
+        return PoissonFitter(sample, levels, self.likelihood)
