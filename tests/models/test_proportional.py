@@ -390,3 +390,17 @@ def test_the_estimator_of_survival_takes_two_columns_or_a_structured_array():
     assert cross_val_score(model, sample.x, sample.y, cv=2).mean() > 0.6
     with pytest.raises(nbboot.InputError, match="final_model"):
         model.fit(sample.x, time)
+
+
+def test_concordance_and_the_slope_in_a_second_cohort_match_r():
+    r, veteran = outcome_reference("veteran.cox"), r_table("survival/veteran")
+    data = veteran[list(r["estimate"])], veteran[["time", "status"]]
+    assert nbboot.Cox().estimator(0).fit(*data).score(*data) == pytest.approx(r["harrell_c"])
+    r, first = outcome_reference("rotterdam_to_gbsg"), r_table("survival/rotterdam")
+    inputs, second = list(r["estimate"]), r_table("survival/gbsg")
+    model = nbboot.Cox().estimator(0).fit(first[inputs], first[["rtime", "recur"]])
+    found = model.score(second[inputs], second[["rfstime", "status"]])
+    assert found == pytest.approx(r["harrell_c"], abs=1e-5)
+    score = np.log(-np.log1p(-model.predict(second[inputs])))
+    slope = nbboot.Cox().coefficients(prepare(score, second["rfstime"], event=second["status"]), 0)
+    assert slope.estimate.item() == pytest.approx(r["cox_slope"], abs=1e-4)

@@ -32,6 +32,13 @@ EXACT = [
     (nbboot.Neighbors([1, 4, 30]), True),
 ]
 ALL = [*EXACT, (nbboot.Network([1, 3, 20]), False), (nbboot.Network([1, 3, 20]), True)]
+# With a task in the place of that flag. Their twins are in test_proportional.py.
+PROPORTIONAL = [
+    (family, task)
+    for kind in (nbboot.Cox, nbboot.Poisson, nbboot.Ordinal)
+    for task in kind.tasks
+    for family in (kind([0.05, 1, 10]), nbboot.Constant())
+]
 
 CASES = st.fixed_dictionaries(
     {
@@ -64,6 +71,11 @@ def make_sample(family, classes, case, rng):
         table["kind"] = rng.choice(list("abcde")[: case["categories"]], rows)
     y = x[:, 0] ** 2 + rng.normal(size=rows)
     table = table.mask(rng.random(table.shape) < gaps)
+    if isinstance(classes, str):
+        steps, event = pd.qcut(y, 4, labels=False), np.arange(rows) % case["classes"]
+        event[y.argmin()] = 1
+        parts = {"event": event, "positive": 1, "horizon": 2} if classes == "survival" else {}
+        return prepare(table, steps, task=classes, missing="keep", **parts)
     if classes:
         y = pd.qcut(y, case["classes"], labels=False)
         return prepare(table, y, task="classification", missing="keep")
@@ -124,7 +136,7 @@ def test_batches_equal_the_twin(family, classes, case):
             np.testing.assert_allclose(found, expected, atol=1e-6 * size)
 
 
-@pytest.mark.parametrize(("family", "classes"), ALL, ids=repr)
+@pytest.mark.parametrize(("family", "classes"), ALL + PROPORTIONAL, ids=repr)
 @settings(max_examples=12)
 @given(case=CASES)
 def test_a_fit_depends_on_neither_its_chunk_nor_the_other_levels(family, classes, case):
@@ -139,7 +151,7 @@ def test_a_fit_depends_on_neither_its_chunk_nor_the_other_levels(family, classes
     np.testing.assert_allclose(alone[0, 0], together[3, place], atol=1e-6 * size)
 
 
-@pytest.mark.parametrize(("family", "classes"), ALL, ids=repr)
+@pytest.mark.parametrize(("family", "classes"), ALL + PROPORTIONAL, ids=repr)
 @settings(max_examples=12)
 @given(case=CASES)
 def test_criteria_are_finite_or_absent_for_a_reason(family, classes, case):
