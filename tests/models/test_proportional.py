@@ -401,6 +401,7 @@ def test_concordance_and_the_slope_in_a_second_cohort_match_r():
     model = nbboot.Cox().estimator(0).fit(first[inputs], first[["rtime", "recur"]])
     found = model.score(second[inputs], second[["rfstime", "status"]])
     assert found == pytest.approx(r["harrell_c"], abs=1e-5)
-    score = np.log(-np.log1p(-model.predict(second[inputs])))
+    fit = nbboot.Cox().coefficients(prepare(first[inputs], first["rtime"], event=first["recur"]), 0)
+    score = second[inputs] @ fit.estimate.ravel()
     slope = nbboot.Cox().coefficients(prepare(score, second["rfstime"], event=second["status"]), 0)
     assert slope.estimate.item() == pytest.approx(r["cox_slope"], abs=1e-4)

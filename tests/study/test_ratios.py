@@ -207,3 +207,8 @@ def test_proportional_hazards_are_seldom_doubted(form):
             sample = sample.take(units := np.repeat(np.arange(100), 3))
         chances += proportionality(sample, units).values()
     assert 0.01 < np.mean(np.array(chances) < 0.05) < 0.1
+
+
+def test_cox_has_no_estimate_for_a_constant_input():
+    found = answer_of(nbboot.Cox(0), world("cox", table=lambda x: 0 * x[:, :1]))
+    assert np.isnan(found.variables["coefficient"]).all() and not found.facts["not_proportional"]

@@ -79,7 +79,7 @@ class Proportional(Family):
         names = self.likelihood.free_names(sample.outcome)
         estimate = np.hstack([read.estimate[:, 1:, 0], read.estimate[:, 0, 1:]])[:, None]
         errors, robust, residual_df = None, None, np.inf
-        if resamples is None and not read.shrunk:
+        if resamples is None and not read.shrunk and np.isfinite(estimate).any():
             fit = FreeFit(self.likelihood, with_fixed_terms(sample))
             errors, robust, residual_df = fit.errors()
             errors[np.isnan(estimate[0])] = np.nan
