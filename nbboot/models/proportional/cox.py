@@ -27,7 +27,9 @@ def _at(values: np.ndarray, places: np.ndarray) -> np.ndarray:
     """([replicate,] [column,] row) values at (replicate, row) places."""
     if not places.strides[0]:  # one order for all is far quicker
         return np.asarray(values.take(places[0], axis=-1))
-    return np.take_along_axis(values, places if values.ndim == 2 else places[:, None], axis=-1)
+    # Flat places are several times quicker than `take_along_axis`.
+    starts = np.arange(0, values.size, values.shape[-1]).reshape(*values.shape[:-1], 1)
+    return np.asarray(values.take(starts + (places if values.ndim == 2 else places[:, None])))
 
 
 def _before(values: np.ndarray) -> np.ndarray:

@@ -29,9 +29,6 @@ from nbboot.outcomes.base import Outcome
 from nbboot.stats.criteria.code_length import shortest_code
 from nbboot.stats.criteria.evidence import laplace_evidence
 
-# The replicates that are fitted together stay in the cache.
-DESIGN_BYTES = 8 * 2**20
-
 # The scaling, any (replicate, parameter, column) basis of the slopes, and each score's likelihood.
 Problems = tuple[Scaling, np.ndarray | None, list[Likelihood]]
 
@@ -120,6 +117,9 @@ class LinearFits:
 
 
 class ProportionalFitter(Fitter):
+    # The replicates that are fitted together stay in the cache.
+    _block_bytes = 4 * 2**20
+
     def __init__(
         self, sample: Sample, levels: tuple[Any, ...], likelihood: type[Likelihood]
     ) -> None:
@@ -149,7 +149,7 @@ class ProportionalFitter(Fitter):
 
     def refit(self, resamples: Resamples, at: np.ndarray) -> Fits:
         size = self._bytes_each(resamples) + 8 * at.shape[-2] * (self.width + self.sample.outputs)
-        return in_blocks(self._refit_block, resamples, at, size, DESIGN_BYTES)
+        return in_blocks(self._refit_block, resamples, at, size, self._block_bytes)
 
     def keep(self, resamples: Resamples) -> Kept:
         return self.fit(resamples)[0][0]
