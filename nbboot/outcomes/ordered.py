@@ -18,6 +18,7 @@ from nbboot.outcomes.words import ORDERED_WORDS
 from nbboot.words.language import N_
 
 if TYPE_CHECKING:  # the formulas load scipy, for which `nbboot --help` should not wait
+    from nbboot.outcomes.replays import MakeReplay
     from nbboot.stats.metrics import Metric
 
 
@@ -60,6 +61,11 @@ class Ordered(Classes):
 
     def fair_metrics(self, output: str) -> tuple[str, ...]:
         return ("rps",) if output == "probability" else ("mae",)
+
+    def replays(self, threshold: float, coded: bool) -> list[MakeReplay]:
+        """A metric that heeds the order takes it from how the labels sort."""
+        is_sorted = holds_numbers(steps := pd.Series(self.labels)) and steps.is_monotonic_increasing
+        return super().replays(threshold, coded)[:: 1 if is_sorted else -1]
 
     def metrics(self, threshold: float) -> list[Metric]:
         from nbboot.stats.ordinal_metrics import ordinal_metrics

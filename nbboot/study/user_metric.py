@@ -5,6 +5,7 @@ import warnings
 from collections.abc import Callable, Mapping
 from copy import copy
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,8 @@ from nbboot.data.layout import Layout
 from nbboot.data.sample import Sample
 from nbboot.data.screening import equal_rows
 from nbboot.errors import InputError, suggest
+from nbboot.models.user.weighting import takes_weights
+from nbboot.outcomes.counts import Counts
 from nbboot.outcomes.replays import MakeReplay
 from nbboot.stats.error_interval import Estimate
 from nbboot.stats.metrics import HeldOut, Metric
@@ -31,15 +34,31 @@ Score = Callable[[np.ndarray, np.ndarray], Any]
 
 @dataclass(frozen=True, eq=False)
 class Caller:
-    """A `soft` function gets probabilities in place of labels."""
+    """A `soft` function gets probabilities in place of labels. One that is `weighted` gets a
+    `sample_weight`. Where a prediction `is_rate`, it gets the expected counts."""
 
     function: Callable[..., Any]
     layout: Layout
     replay: MakeReplay
     soft: bool
     is_scorer: bool
+    weighted: bool = False
+    is_rate: bool = False
 
-    def __call__(self, targets: np.ndarray, prediction: np.ndarray, x: np.ndarray) -> Any:
+    def __call__(
+        self,
+        targets: np.ndarray,
+        prediction: np.ndarray,
+        x: np.ndarray,
+        weights: np.ndarray | None = None,
+    ) -> Any:
+        function = self.function
+        if self.weighted:
+            function = partial(
+                function, sample_weight=np.ones(len(x)) if weights is None else weights
+            )
+        if self.is_rate:
+            prediction = prediction * targets[:, 1:]
         # scikit-learn's own scorers never look at the rows, which are dear to decode.
         rows = (
             x
@@ -55,8 +74,8 @@ class Caller:
         estimator = self.replay(recall)
         y = estimator.observed(targets)
         if self.is_scorer:
-            return self.function(estimator, rows, y)
-        return self.function(y, estimator.undecided(rows) if self.soft else estimator.predict(rows))
+            return function(estimator, rows, y)
+        return function(y, estimator.undecided(rows) if self.soft else estimator.predict(rows))
 
     def _find(self, asked: Any, x: np.ndarray) -> np.ndarray:
         """The places in `x` of some of its rows: by their index if they kept it, else by value."""
@@ -106,34 +125,61 @@ def _first_that_works(name: str, item: Any, sample: Sample, threshold: float) ->
     if not (isinstance(item, str) or callable(item)):
         raise InputError(f"metric={item!r} is not valid. Give a function of (y_true, y_pred).")
     function = get_scorer(item)
-    parameters = inspect.signature(function).parameters
+    weighted = sample.score_weights is not None and bool(np.ptp(sample.score_weights))
+    if weighted and not takes_weights(getattr(function, "_score_func", function)):
+        why = "by their weights" if sample.weights is not None else "to make up for censoring"
+        raise InputError(
+            f"metric={name!r} takes no sample_weight, and these rows must count unequally, {why}. "
+            "Give a function of (y_true, y_pred, sample_weight)."
+        )
+
+    def evenly(y: np.ndarray, prediction: np.ndarray) -> Any:
+        return function(y, prediction, **{"sample_weight": np.ones(len(y))} if weighted else {})
+
+    parameters = dict(inspect.signature(function).parameters)
+    parameters.pop("sample_weight", None)
     names = list(parameters)
     needed = [p for p in parameters.values() if p.default is p.empty and p.kind < p.VAR_POSITIONAL]
     scorer = hasattr(function, "_score_func") or names[1:2] == ["X"] or len(needed) == 3
     named = any(word in "".join(names[1:2]) for word in ("prob", "score"))
-    ranks = sample.outcome.has_threshold and not scorer and _reads_ranks(function)
+    ranks = sample.outcome.has_threshold and not scorer and _reads_ranks(evenly)
     labels = np.array(sample.labels or ())
     spellings = (np.arange(len(labels)), np.sort(labels)) if len(labels) else ()
-    soft = not scorer and (named or ranks or any(_is_proper(function, way) for way in spellings))
-    coded = soft or isinstance(item, str)
+    soft = not scorer and (named or ranks or any(_is_proper(evenly, way) for way in spellings))
+    is_risk = sample.outcome.has_threshold and not sample.outcome.judges_labels
+    soft = soft or (is_risk and not scorer and _takes_fractions(evenly))
+    coded = soft or is_risk or isinstance(item, str)
     coded = coded or (sample.outcome.has_threshold and _takes_one_as_positive(function))
     replays = sample.outcome.replays(threshold, coded)
     if soft and (labels == np.sort(labels)).all():  # it may have been told the labels
         replays += sample.outcome.replays(threshold, False)
+    is_rate, working = isinstance(sample.outcome, Counts), []
     for replay in replays:
-        caller = Caller(function, sample.layout, replay, soft, scorer)
+        caller = Caller(function, sample.layout, replay, soft, scorer, weighted, is_rate)
         try:
-            metric = UserMetric(name, caller, sample)
+            working.append(UserMetric(name, caller, sample))
         except Exception as error:  # the user's code may raise anything
             problem = error
         else:
-            _check_zeros(metric, sample)
-            return metric
+            if working[-1].discerns:  # one that looks for a label that it is not given does not
+                break
+    if working:
+        metric = max(working, key=lambda one: one.discerns)
+        _check_zeros(metric, sample)
+        return metric
     raise InputError(
         f"metric={name!r} fails on these targets ({type(problem).__name__}: {problem}). "
         "Give a function of (y_true, y_pred) that returns one number, or a scorer for this task. "
         "A scorer's estimator can only predict the rows that it is given."
     ) from problem
+
+
+def _takes_fractions(function: Score) -> bool:
+    try:
+        function(np.array([0, 1, 0, 1]), np.arange(1, 5) / 5)
+    except Exception:  # the user's code may raise anything, and most label metrics do
+        return False
+    return True
 
 
 def _reads_ranks(function: Score) -> bool:
@@ -180,13 +226,14 @@ def _check_zeros(metric: "UserMetric", sample: Sample) -> None:
     targets = sample.targets()
     if targets.all() or not sample.outcome.is_quantity:
         return
-    nudged = np.where(targets == 0, np.abs(targets[targets != 0]).min(), targets)
-    guess = np.full(targets.shape, 2 * np.abs(targets).max())
+    y = targets[:, 0]
+    nudged = np.where(targets == 0, np.abs(y[y != 0]).min(), targets)
+    guess = np.full((len(y), 1), 2 * np.abs(sample.outcome.observed(targets)).max())
     usual, actual = (abs(float(metric.value(values, guess))) for values in (nudged, targets))
     if usual > 0 and not actual < BLOWN_UP * usual:
         raise InputError(
             f"metric={metric.name!r} blows up where the target {sample.target!r} is zero, as in "
-            f"row {sample.rows[np.abs(targets).argmin()] + 1}. Use one that does not divide by "
+            f"row {sample.rows[np.abs(y).argmin()] + 1}. Use one that does not divide by "
             "the target, such as 'mae'."
         )
 
@@ -194,7 +241,7 @@ def _check_zeros(metric: "UserMetric", sample: Sample) -> None:
 class UserMetric(Metric):
     def __init__(self, name: str, caller: Caller, sample: Sample) -> None:
         targets, x = sample.targets(), sample.x
-        self.name, self.caller, self.x = name, caller, x
+        self.name, self.caller, self.x, self.weights = name, caller, x, sample.score_weights
         # Which way is better shows in how perfect predictions score against shuffled ones.
         exact = sample.outcome.observed(targets)
         if np.isnan(self._one(targets, exact, x)):  # a deviance refuses a prediction of zero
@@ -202,7 +249,8 @@ class UserMetric(Metric):
         shuffled = exact[np.random.default_rng(0).permutation(len(targets))]
         with warnings.catch_warnings(action="ignore"):
             perfect = float(caller(targets, exact, x))
-            self.higher_is_better = perfect > float(caller(targets, shuffled, x))
+            blind = float(caller(targets, shuffled, x))
+        self.higher_is_better, self.discerns = perfect > blind, perfect != blind
         self.limits = (-np.inf, perfect) if self.higher_is_better else (perfect, np.inf)
 
     def at(self, x: np.ndarray) -> "UserMetric":
@@ -210,10 +258,10 @@ class UserMetric(Metric):
         moved.x = x
         return moved
 
-    def _one(self, targets: np.ndarray, prediction: np.ndarray, x: np.ndarray) -> float:
+    def _one(self, *arguments: np.ndarray) -> float:
         try:
             with warnings.catch_warnings(action="ignore"):
-                value = float(self.caller(targets, prediction, x))
+                value = float(self.caller(*arguments))
         except (ValueError, ZeroDivisionError):  # as for a resample that lacks a class
             return np.nan
         return value if np.isfinite(value) else np.nan
@@ -222,24 +270,26 @@ class UserMetric(Metric):
         self, targets: np.ndarray, prediction: np.ndarray, weights: np.ndarray | None = None
     ) -> np.ndarray:
         values, rows = np.empty(prediction.shape[:-2]), np.arange(len(targets))
+        weights = np.broadcast_to(1.0 if weights is None else weights, prediction.shape[:-1])
         for fit in np.ndindex(values.shape):
-            kept = rows if weights is None else rows.repeat(weights[fit].astype(int))
-            values[fit] = self._one(targets[kept], prediction[fit][kept], self.x[kept])
+            own = weights[fit]
+            kept = rows[own > 0] if self.caller.weighted else rows.repeat(own.round().astype(int))
+            values[fit] = self._one(targets[kept], prediction[fit][kept], self.x[kept], own[kept])
         return values
 
     def no_information(self, targets: np.ndarray, prediction: np.ndarray) -> float:
         rng = np.random.default_rng(0)
         shuffled = np.stack([rng.permutation(prediction) for _ in range(20)])
-        return float(mean_of_known(self.value(targets, shuffled), axis=0))
+        return float(mean_of_known(self.value(targets, shuffled, self.weights), axis=0))
 
     def estimate(self, held: HeldOut) -> Estimate:
         """Its error comes from resampling the units, alike for every model, so that it pairs."""
         rng, metric = np.random.default_rng(0), self.at(held.x)
         units = held.units.batched(rng)
-        draws = np.empty(DRAWS)
+        draws, weights = np.empty(DRAWS), 1 if units.weights is None else units.weights
         for draw, counts in enumerate(units.resample(rng, DRAWS)):
             prediction = held.prediction[draw % min(len(held.prediction), MOST_REPEATS)]
-            draws[draw] = metric.value(held.targets, prediction, counts[units.codes])
+            draws[draw] = metric.value(held.targets, prediction, counts[units.codes] * weights)
         known = max(int((~np.isnan(draws)).sum()), 2)
         deviations = np.nan_to_num(draws - mean_of_known(draws, axis=0)) / np.sqrt(known - 1)
         return Estimate(self.held_out_value(held), deviations, len(held.targets))
@@ -249,4 +299,5 @@ class UserMetric(Metric):
         return Estimate(self.held_out_value(held), np.zeros(1), len(held.targets))
 
     def held_out_value(self, held: HeldOut) -> float:
-        return float(mean_of_known(self.at(held.x).value(held.targets, held.prediction), axis=0))
+        values = self.at(held.x).value(held.targets, held.prediction, held.units.weights)
+        return float(mean_of_known(values, axis=0))
