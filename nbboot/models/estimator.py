@@ -24,7 +24,7 @@ from nbboot.data.layout import Layout, as_frame, as_pandas, has_names
 from nbboot.data.sample import Sample
 from nbboot.errors import InputError
 from nbboot.models.fitter import all_rows
-from nbboot.models.user.training import ANALYSED
+from nbboot.models.user.isolation import ANALYSED
 from nbboot.outcomes.base import Outcome
 from nbboot.outcomes.classes import Classes
 from nbboot.outcomes.counts import Counts

@@ -274,7 +274,7 @@ class Family(ABC):
             The family's own, behind the filling of gaps unless it `takes_gaps`.
         """
         sample = with_marking(sample)
-        if sample.weights is not None:
+        if sample.weights is not None and not self.foreign:
             return WeightingFitter(sample, self.bind(replace(sample, weights=None), levels))
         self.check(sample)
         if sample.layout.cyclic.any() and not self.foreign:

@@ -34,7 +34,9 @@ FAMILIES = (
 NAMES = ("auto", *FAMILIES, "forest")
 SINGLE_LEVEL = ("constant", "linear")
 PENALISED = ("ridge", "logistic", "cox", "poisson", "ordinal")
-_FORESTS = {"regression": "ForestRegressor", "classification": "ForestClassifier"}
+_FORESTS = dict.fromkeys(("regression", "counts"), "ForestRegressor") | dict.fromkeys(
+    ("classification", "ordinal"), "ForestClassifier"
+)
 WORDS = {"none": None, "true": True, "false": False}
 
 # A lone input with this many different numbers is left to splines.
@@ -133,6 +135,11 @@ def _family(name: str, complexity: str | None) -> Expression:
 
 def _forest(sample: Sample, depths: list[int | None]) -> Expression:
     """Without `depths`, one forest of full trees."""
+    if sample.outcome.task not in _FORESTS:
+        raise InputError(
+            "model='forest' cannot learn from follow-up times. Use auto, or install "
+            "scikit-survival and give --model sksurv.ensemble:RandomSurvivalForest."
+        )
     module, kind = "nbboot.models.forest", _FORESTS[sample.outcome.task]  # it loads scikit-learn
     model = Expression(getattr(import_module(module), kind), f"{module}.{kind}", (module,))()
     return public("Sweep")(model, "max_depth", depths) if depths else model

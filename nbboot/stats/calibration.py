@@ -95,7 +95,9 @@ class CalibrationLines:
         )
 
 
-def score_slope(scores: np.ndarray, is_label: np.ndarray) -> float:
+def score_slope(
+    scores: np.ndarray, is_label: np.ndarray, weights: np.ndarray | None = None
+) -> float:
     """The factor that turns (row, label) scores into the likeliest probabilities.
 
     Scores have no scale of their own: unscaled, a level that merely shrinks them would look worse.
@@ -105,8 +107,8 @@ def score_slope(scores: np.ndarray, is_label: np.ndarray) -> float:
     rows, labels = scores.shape
     softened = (is_label * rows + 1) / (rows + labels)  # keeps it finite where labels separate
     slopes = np.geomspace(0.02, 4, 30) / spread
-    losses = log_loss(slopes[:, None, None] * scores.T, softened.T).sum(axis=1)
-    return float(slopes[losses.argmin()])
+    losses = log_loss(slopes[:, None, None] * scores.T, softened.T)
+    return float(slopes[np.average(losses, axis=1, weights=weights).argmin()])
 
 
 def bandwidth(rows: int) -> float:

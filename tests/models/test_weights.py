@@ -186,8 +186,12 @@ def test_gaps_are_filled_by_weight_and_a_kept_fit_is_weighted_too(model):
     ids=repr,
 )
 def test_an_estimator_that_takes_no_weights_is_refused(model):
-    fitter = as_family(model).bind(replace(prepare(X, Y), weights=QUARTERS))
-    for run in lambda: fitter.refit(all_rows(), AT), lambda: fitter.keep(all_rows()):
+    fitter, weighted = as_family(model).bind(prepare(X, Y)), Resamples(np.arange(1), QUARTERS[None])
+    for run in (
+        lambda: as_family(model).bind(replace(prepare(X, Y), weights=QUARTERS)),
+        lambda: fitter.refit(weighted, AT),
+        lambda: fitter.keep(weighted),
+    ):
         with pytest.raises(nbboot.InputError, match="KNeighborsRegressor takes no sample_weight"):
             run()
 

@@ -9,7 +9,9 @@ from nbboot.models.user.fitter import EstimatorFitter
 from nbboot.models.user.isolation import quiet, seeded
 from nbboot.models.user.maker import Maker, call, is_function
 from nbboot.models.user.parts import common_output, kind_of, stable_text
+from nbboot.models.user.training import has_exposure, refuse_unweighted
 from nbboot.models.user.trial import sets_own_threshold
+from nbboot.outcomes.survival import Survival
 
 
 def as_family(model: Any) -> Family:
@@ -45,16 +47,40 @@ class Single(Family):
     def is_classifier(self) -> bool:
         return self._kind == "classifier"
 
+    def task_for(self, task: str) -> str:
+        if task == "auto" and self._kind == "survival":
+            return Survival.task
+        return super().task_for(task)
+
     def check(self, sample: Sample) -> None:
+        self._check_kind(sample)
+        if sample.weights is not None or has_exposure(sample):
+            by_exposure = "It would learn rates, each weighted by its exposure"
+            reason = by_exposure if sample.weights is None else "The rows have weights"
+            for level in self.grid(sample):
+                refuse_unweighted(self.maker_at(level).checked(), reason)
+
+    def _check_kind(self, sample: Sample) -> None:
+        task, is_timed = sample.outcome.task, isinstance(sample.outcome, Survival)
+        if is_timed and self._kind != "survival":
+            raise InputError(
+                f"{self.name} cannot learn from follow-up times, some of which are censored. Use "
+                "nbboot.Cox(), nbboot.Auto(), or an estimator of scikit-survival's, such as "
+                "RandomSurvivalForest. One of your own needs predict_survival_function."
+            )
+        if self._kind == "survival" and not is_timed:
+            raise InputError(
+                f"{self.name} predicts survival, but task={task!r}. Give the follow-up time as "
+                "the target, and how each ended as event (--event)."
+            )
         if sample.has_classes and self._kind == "regressor":
             raise InputError(
                 f"{self.name} predicts numbers, but the target {sample.target!r} holds classes. "
                 "Use a classifier, or pass task='regression' if it is a quantity."
             )
         if self.is_classifier and not sample.has_classes:
-            raise InputError(
-                f"{self.name} predicts classes, but task='regression'. Leave task out."
-            )
+            remedy = "Use a regressor" if sample.outcome.options else "Leave task out"
+            raise InputError(f"{self.name} predicts classes, but task={task!r}. {remedy}.")
 
     def grid(self, sample: Sample) -> tuple[Any, ...]:
         return (0,)
@@ -66,6 +92,8 @@ class Single(Family):
 
     def output_on(self, sample: Sample) -> str:
         """What is read from a classifier. Every level counts, whichever of them are fitted."""
+        if self._kind == "survival":
+            return "probability"
         if not sample.has_classes or self.output == "label":
             return self.output
         with quiet(), seeded(0):

@@ -17,6 +17,7 @@ from nbboot.models.family import Coefficients, Description, Family, Fits, Fitter
 from nbboot.models.fitter import OUTPUTS, Kept
 from nbboot.models.user.adapter import Single, as_family
 from nbboot.models.user.fitter import PREPARATIONS
+from nbboot.outcomes.choose import OUTCOMES
 from nbboot.stats.decomposition import all_classes
 
 
@@ -51,7 +52,7 @@ class Candidates(Family):
     """
 
     level_name = "model"
-    tasks: ClassVar[tuple[str, ...]] = ("regression", "classification")
+    tasks: ClassVar[tuple[str, ...]] = tuple(OUTCOMES)
     ordered = False
     # Each member fills them or not, as it would alone.
     takes_gaps = True
@@ -83,6 +84,11 @@ class Candidates(Family):
     @property
     def is_classifier(self) -> bool:
         return any(member.is_classifier for member in self.members.values())
+
+    def task_for(self, task: str) -> str:
+        for member in self.members.values():
+            task = member.task_for(task)
+        return task
 
     def check(self, sample: Sample) -> None:
         for name, member in self.members.items():

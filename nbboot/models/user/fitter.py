@@ -14,7 +14,7 @@ from nbboot.models.user.maker import Maker
 from nbboot.models.user.memory import refuse_trained
 from nbboot.models.user.parts import is_dear, parts, splits_inside
 from nbboot.models.user.training import TakesNoWeights, Training
-from nbboot.models.user.trial import choose_training
+from nbboot.models.user.trial import choose_training, without_weights
 
 PREPARATIONS = ("filled", "coded")
 
@@ -35,7 +35,7 @@ class EstimatorFitter(Fitter):
             self.trainings = [choose_training(maker.settled(), sample, output) for maker in makers]
             pieces = [part for training in self.trainings for part in parts(training.maker())]
         for training in self.trainings:
-            refuse_trained(training, sample)
+            refuse_trained(training, without_weights(sample))
         self.splits_inside = any(splits_inside(piece, len(sample)) for piece in pieces)
         self.lean = any(map(is_dear, pieces))
         done = {step for training in self.trainings for step in training.feed.preparation}
@@ -91,6 +91,6 @@ class EstimatorFitter(Fitter):
         x = sample.x if resamples.x is None else resamples.x[replicate]
         y = sample.y if resamples.y is None else resamples.y[replicate]
         rows, weights = as_rows(resamples[replicate : replicate + 1].weights(sample)[0])
-        if sample.has_classes and np.ptp(y[rows]) == 0:
+        if sample.has_classes and y.ndim == 1 and np.ptp(y[rows]) == 0:
             return sample.targets(y[rows[:1]])  # most classifiers refuse a single class
         return training.run(seed, sample, rows, (x, y), at, weights).predict(at)

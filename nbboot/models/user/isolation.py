@@ -7,10 +7,13 @@ import threading
 from collections.abc import Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
+from contextvars import ContextVar
 from functools import cache
 from typing import Any, cast
 
 import numpy as np
+
+from nbboot.data.layout import Layout
 
 _STREAMS = ("stdout", "stderr")
 _streams_lock = threading.Lock()
@@ -18,6 +21,9 @@ _streams_lock = threading.Lock()
 _muted: list[int] = []
 _generators_lock = threading.RLock()
 _seedings = 0
+# An estimator of nbboot's own, however deep in the user's, takes its rules from this layout. So
+# every fold has the same cycles, and an older result is fitted again as it was.
+ANALYSED: ContextVar[Layout | None] = ContextVar("analysed", default=None)
 
 
 class _Muffled:

@@ -33,6 +33,7 @@ from nbboot.models.user.parts import (
 )
 
 _PREDICTS = frozenset({"predict", "predict_proba", "predict_log_proba", "decision_function"})
+_SUPERVISED = ("classifier", "regressor", "survival")
 
 
 _WHAT_TO_GIVE = (
@@ -168,9 +169,10 @@ def _check_estimator(estimator: Any, subject: str) -> None:
     if isinstance(estimator, type):
         name = estimator.__name__
         raise InputError(f"model={name} is a class. Give an instance: {name}().")
-    # A stack with the default final estimator hides `predict` until it is fitted.
-    stacks = any(map(is_default_stack, parts(estimator)))
-    if hasattr(estimator, "fit") and (stacks or hasattr(estimator, "predict")):
+    # A stack with the default final estimator hides `predict` until it is fitted, as do
+    # scikit-survival's wrappers.
+    hides = any(map(is_default_stack, parts(estimator))) or kind_of(estimator) == "survival"
+    if hasattr(estimator, "fit") and (hides or hasattr(estimator, "predict")):
         return
     if hasattr(estimator, "named_parameters"):
         raise InputError(
@@ -204,7 +206,7 @@ def _how_frozen(part: Any, is_last: bool) -> str | None:
     if survives and (is_last or _is_supervised(part)):
         return f"{name} stays fitted when it is cloned"
     for called in _called_models(part):
-        if looks_fitted(called) and kind_of(called) in ("classifier", "regressor"):
+        if looks_fitted(called) and kind_of(called) in _SUPERVISED:
             return f"{name} calls a fitted {type(called).__name__}"
     return None
 
@@ -214,7 +216,7 @@ def _is_supervised(frozen: Any) -> bool:
 
 
 def _reads_targets(part: Any) -> bool:
-    if kind_of(part) in ("classifier", "regressor"):
+    if kind_of(part) in _SUPERVISED:
         return True
     if not hasattr(part, "fit"):
         return False

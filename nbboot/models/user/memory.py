@@ -17,6 +17,7 @@ from types import FunctionType, MethodType, ModuleType
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from nbboot.data.gaps import filled
 from nbboot.data.sample import Sample
@@ -32,7 +33,9 @@ from nbboot.models.user.parts import (
     parts,
     steps_of,
 )
+from nbboot.models.user.risks import follow_ups
 from nbboot.models.user.training import Reader, Training
+from nbboot.outcomes.survival import Survival
 
 # Losses are shares of the loss of predicting the mean. Above this one, an object knows nothing.
 IGNORANT = 0.9
@@ -91,7 +94,15 @@ class _Probe:
 
     @cached_property
     def spelling(self) -> np.ndarray | None:
-        return self.training.form.spelling(self.sample.labels, self.sample.y)
+        return self.training.form.spelling(self.sample.labels, self.values)
+
+    @cached_property
+    def values(self) -> np.ndarray:
+        return self.sample.outcome.values(self.sample.y)
+
+    @property
+    def is_timed(self) -> bool:
+        return isinstance(self.sample.outcome, Survival)
 
     @cached_property
     def baseline(self) -> float:
@@ -103,7 +114,7 @@ class _Probe:
         return feed.table(x, feed.stand_ins(x, x))
 
     def target(self, y: np.ndarray) -> np.ndarray:
-        return self.training.form.write(y, self.spelling)
+        return follow_ups(y) if self.is_timed else self.training.form.write(y, self.spelling)
 
     def suspects(self, estimator: Any) -> Iterator[tuple[Any, Any]]:
         """Each part that may know something, with the table as it reaches that part."""
@@ -192,13 +203,16 @@ class _Probe:
         part, table = list(self.suspects(estimator))[place]
         part.fit(table.copy(), self.target(y))
         loss = self._loss(part, table)
-        held = np.argsort(sample.y, kind="stable")[1::3]
+        held = np.argsort(self.values, kind="stable")[1::3]
         rows, at = np.setdiff1d(np.arange(len(sample)), held), sample.x[held]
         seed_generators(0)
         fitted = self.training.fit(estimator, sample, rows, (sample.x, sample.y), at)
         return loss, fitted.predict(at)
 
     def _loss(self, part: Any, table: Any) -> float:
+        if self.is_timed:  # its scores have no scale, so they are given the best line's
+            ranks = pd.Series(np.ravel(part.predict(table.copy()))).rank().to_numpy()
+            return 1 - float(np.corrcoef(ranks, self.values)[0, 1]) ** 2 if np.ptp(ranks) else 1.0
         output = "probability" if hasattr(part, "predict_proba") else "label"
         reader = Reader.of(part, self.target(self.sample.y), self.spelling, output)
         predicted = reader.unchecked(part, table.copy())

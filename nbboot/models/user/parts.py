@@ -116,7 +116,7 @@ def comes_from(part: Any, *libraries: str) -> bool:
 
 def is_standard(part: Any) -> bool:
     """Whether it surely keeps to scikit-learn's rules on clones, labels and `random_state`."""
-    return library(part) in ("sklearn", "xgboost", "lightgbm", "nbboot")
+    return library(part) in ("sklearn", "xgboost", "lightgbm", "sksurv", "nbboot")
 
 
 def is_network(part: Any) -> bool:
@@ -138,7 +138,11 @@ def looks_fitted(part: Any) -> bool:
 
 
 def kind_of(estimator: Any) -> str | None:
-    """scikit-learn's "classifier" or "regressor", where the estimator says or shows which."""
+    """scikit-learn's "classifier" or "regressor", or "survival", where it says or shows which."""
+    for part in deciders(estimator):
+        has_curves = hasattr(type(part), "predict_survival_function")
+        if hasattr(type(part), "predict") and (has_curves or comes_from(part, "sksurv")):
+            return "survival"
     if hasattr(estimator, "__sklearn_tags__"):
         try:
             if declared := estimator.__sklearn_tags__().estimator_type:

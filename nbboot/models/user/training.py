@@ -1,10 +1,8 @@
 """One fit of a user's estimator: the forms of its inputs and targets, and its predictor."""
 
-import inspect
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, nullcontext
-from contextvars import ContextVar
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from importlib import import_module
@@ -22,6 +20,7 @@ from nbboot.errors import InputError
 from nbboot.models.fitter import check_probabilities
 from nbboot.models.user.grouping import Grouping
 from nbboot.models.user.isolation import (
+    ANALYSED,
     configured,
     generator_states,
     in_one_thread,
@@ -33,21 +32,23 @@ from nbboot.models.user.isolation import (
 from nbboot.models.user.maker import Maker
 from nbboot.models.user.parts import (
     attributes,
-    children,
     comes_from,
-    deciders,
     is_own_clone,
-    is_standard,
     parts,
     steps_of,
 )
+from nbboot.models.user.risks import Risks
+from nbboot.models.user.weighting import learners, request_weights, weight_keywords
+from nbboot.outcomes.counts import Counts
+from nbboot.outcomes.survival import Survival
 from nbboot.stats.calibration import score_slope
+from nbboot.stats.censoring import EVENT
 
 # XGBoost or LightGBM refuses a column whose name holds one of these.
 _AWKWARD = re.compile(r'[\[\]{}<",:]')
-# An estimator of nbboot's own, however deep in the user's, takes its rules from this layout. So
-# every fold has the same cycles, and an older result is fitted again as it was.
-ANALYSED: ContextVar[Layout | None] = ContextVar("analysed", default=None)
+# No rate is lower than this many events in all the exposure that a fit learnt from, since those
+# rows cannot tell a lower one from it. At zero, a single event would have an infinite deviance.
+LEAST_EVENTS = 0.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,6 +62,7 @@ class Feed:
     dtype:  that of a bare array; None keeps the form that the user passed
     dated:  the layout whose calendar is added first; the fields above then cover its columns too
     learnt: the markers that one fit has gaps enough for; None is all
+    drops:  each input's first category gets no column, since an unpenalised Cox model would fail
     """
 
     filling: Filling
@@ -70,6 +72,7 @@ class Feed:
     dtype: Any = None
     dated: Layout | None = None
     learnt: np.ndarray | None = None
+    drops: bool = False
 
     def _with_calendar(self, x: np.ndarray) -> np.ndarray:
         return x if self.dated is None else self.dated.add_calendar(x)
@@ -111,7 +114,9 @@ class Feed:
             return layout.decode(x) if self.dtype is None else x.astype(self.dtype)
         # Each input's first column stays in its place, for a pipeline that picks by position.
         sources = layout.sources
-        order = np.argsort(np.r_[False, sources[1:] == sources[:-1]], kind="stable")
+        is_later = np.r_[False, sources[1:] == sources[:-1]]
+        kept = np.flatnonzero(is_later | ~np.roll(is_later, -1) | (not self.drops))
+        order = kept[np.argsort(np.r_[False, np.diff(sources[kept]) == 0], kind="stable")]
         origin = self.origin[~self.filling.source.trendless]
         wide = layout.one_hot(x - np.pad(origin, (0, x.shape[1] - len(origin))))[:, order]
         named = layout.from_frame and all(isinstance(item.name, str) for item in layout.inputs)
@@ -179,7 +184,8 @@ def _feed(
         fills, marks = np.pad(fills, more, constant_values=True), np.pad(marks, more)
         origin = np.pad(origin, more)
     filling = Filling.learn(sample.layout, sample.x, marks)
-    return Feed(filling, np.isnan(sample.x).any(axis=0), fills, origin, dtype, dated)
+    gappy, drops = np.isnan(sample.x).any(axis=0), isinstance(sample.outcome, Survival)
+    return Feed(filling, gappy, fills, origin, dtype, dated, drops=drops)
 
 
 def _wide_names(layout: Layout) -> list[str]:
@@ -240,12 +246,14 @@ class Reader:
     spelling: what the estimator calls each label; None for numbers
     seen:     the label, so spelt, of each column of its probabilities or scores
     slope:    what its scores are multiplied by before they are squashed
+    least:    the floor of a predicted number
     """
 
     spelling: np.ndarray | None = None
     output: str = "label"
     seen: np.ndarray | None = None
     slope: float = 1.0
+    least: float = -np.inf
 
     @classmethod
     def of(
@@ -259,23 +267,20 @@ class Reader:
             seen = np.unique(target)
         return cls(spelling, output, np.asarray(seen))
 
-    def scaled(self, estimator: Any, table: Any, target: np.ndarray) -> "Reader":
+    def scaled(
+        self, estimator: Any, table: Any, target: np.ndarray, weights: np.ndarray | None
+    ) -> "Reader":
         """With the slope that suits the scores of the rows that were learnt."""
         assert self.seen is not None
-        slope = score_slope(_scores(estimator, table), np.equal.outer(target, self.seen))
+        slope = score_slope(_scores(estimator, table), np.equal.outer(target, self.seen), weights)
         return Reader(self.spelling, self.output, self.seen, slope)
 
     def unchecked(self, estimator: Any, table: Any) -> np.ndarray:
         if self.spelling is None:
-            return np.asarray(estimator.predict(table), dtype=float).reshape(len(table), 1)
+            values = np.asarray(estimator.predict(table), dtype=float)
+            return values.reshape(len(table), 1).clip(self.least)
         # Two classes have one output, the probability of the second.
         return self._probabilities(estimator, table)[:, int(len(self.spelling) == 2) :]
-
-    def read(self, estimator: Any, table: Any) -> np.ndarray:
-        values = self.unchecked(estimator, table)
-        if not np.isfinite(values).all():
-            raise ValueError("the model predicted NaN or infinity")
-        return values
 
     def _probabilities(self, estimator: Any, table: Any) -> np.ndarray:
         """(point, label); labels that the estimator has not met get 0."""
@@ -328,7 +333,7 @@ class Predictor:
     estimator: Any
     feed: Feed
     stand_ins: np.ndarray | None
-    reader: Reader
+    reader: Reader | Risks
     seed: int = 0
     config: Mapping[str, Any] | None = None
 
@@ -341,14 +346,20 @@ class Predictor:
 
     def predict(self, at: np.ndarray) -> np.ndarray:
         try:
-            return self.reader.read(self.estimator, self.table(at))
+            return self._read(at)
         except Exception:  # the user's code may raise anything
             # The sample had no gap in these inputs, so no trial has shown that it takes one.
             untried = np.isnan(at) & ~self.feed.gappy[: at.shape[1]]
             if self.stand_ins is None or not untried.any():
                 raise
             filled = np.where(untried, self.stand_ins[: at.shape[1]], at)
-            return self.reader.read(self.estimator, self.table(filled))
+            return self._read(filled)
+
+    def _read(self, at: np.ndarray) -> np.ndarray:
+        values = self.reader.unchecked(self.estimator, self.table(at))
+        if not np.isfinite(values).all():
+            raise ValueError("the model predicted NaN or infinity")
+        return values
 
 
 @dataclass(frozen=True, eq=False)
@@ -358,6 +369,7 @@ class Training:
     single:    networks at the end of a pipeline get their inputs in single precision
     libraries: those of neural networks that it uses
     config:    scikit-learn's, which a final model's later fits need too
+    routes:    nbboot has scikit-learn route any weights, where keywords would not reach every part
     """
 
     maker: Maker
@@ -368,6 +380,7 @@ class Training:
     single: bool
     libraries: tuple[str, ...]
     config: Mapping[str, Any] = field(default_factory=sklearn_config)
+    routes: bool = False
 
     @cached_property
     def draws(self) -> list[bool]:
@@ -436,51 +449,72 @@ class Training:
         x, y = data[0][rows], data[1][rows]
         feed = replace(self.feed, learnt=self.feed.filling.learnt(x, weights))
         stand_ins = feed.stand_ins(x, at, weights)
+        groups = None if sample.groups is None else sample.groups[rows]
+
+        def learn(model: Any, target: np.ndarray, weights: np.ndarray | None = weights) -> Any:
+            outer = ANALYSED.set(sample.layout)
+            try:
+                self._call_fit(model, feed.table(x, stand_ins), target, groups, weights)
+            finally:
+                ANALYSED.reset(outer)
+            return model
+
+        def learn_cause(cause: int, target: np.ndarray) -> Any:
+            return learn(estimator if cause == EVENT else self.make(cause), target)
+
+        if isinstance(sample.outcome, Survival):
+            risks = Risks.learn(learn_cause, sample.outcome, feed.table(x, stand_ins), y, weights)
+            return Predictor(estimator, feed, stand_ins, risks)
+        if isinstance(sample.outcome, Counts):
+            exposure = y[:, 1] if weights is None else y[:, 1] * weights
+            rates = self.form.write(y[:, 0] / y[:, 1], None)
+            learn(estimator, rates, exposure if has_exposure(sample) else weights)
+            least = LEAST_EVENTS / exposure.sum()
+            return Predictor(estimator, feed, stand_ins, Reader(least=least))
         spelling = self.form.spelling(sample.labels, y)
-        table, target = feed.table(x, stand_ins), self.form.write(y, spelling)
-        params = {} if weights is None else self._weight_params(estimator, weights)
-        outer = ANALYSED.set(sample.layout)
-        try:
-            if self.grouping is None or sample.groups is None:
-                estimator.fit(table, target, **params)
-            else:
-                self.grouping.fit(estimator, table, target, sample.groups[rows], params)
-        finally:
-            ANALYSED.reset(outer)
-        if spelling is None:
-            return Predictor(estimator, feed, stand_ins, Reader())
+        learn(estimator, self.form.write(y, spelling))
         target = self.form.write(y, spelling)  # the first may have been altered in place
         reader = Reader.of(estimator, target, spelling, self.output)
         if reader.output == "score":
-            reader = reader.scaled(estimator, feed.table(x, stand_ins), target)
+            reader = reader.scaled(estimator, feed.table(x, stand_ins), target, weights)
         return Predictor(estimator, feed, stand_ins, reader)
 
-    def _weight_params(self, estimator: Any, weights: np.ndarray) -> dict[str, np.ndarray]:
-        if not (keywords := _weight_keywords(estimator)):
-            name = type(deciders(estimator)[-1]).__name__
+    def _call_fit(
+        self,
+        estimator: Any,
+        table: Any,
+        target: np.ndarray,
+        groups: np.ndarray | None,
+        weights: np.ndarray | None,
+    ) -> None:
+        from sklearn import config_context
+
+        params, routes = {}, self.routes and weights is not None
+        with config_context(enable_metadata_routing=True) if routes else nullcontext():
+            if routes:
+                request_weights(estimator)
+            if weights is not None:
+                refuse_unweighted(estimator, "The rows have weights")
+                by_request = routes or self.config.get("enable_metadata_routing")
+                keywords = ["sample_weight"] if by_request else weight_keywords(estimator)
+                params = {keyword: weights.copy() for keyword in keywords or ["sample_weight"]}
+            if self.grouping is None or groups is None:
+                estimator.fit(table, target, **params)
+            else:
+                self.grouping.fit(estimator, table, target, groups, params)
+
+
+def has_exposure(sample: Sample) -> bool:
+    return isinstance(sample.outcome, Counts) and bool((sample.y[:, 1] != 1).any())
+
+
+def refuse_unweighted(estimator: Any, reason: str) -> None:
+    for part in learners(estimator):
+        if not weight_keywords(part):
             raise TakesNoWeights(
-                f"The rows have weights, but the fit method of {name} takes no sample_weight. "
-                "Use a model that does, or leave the weights out."
+                f"{reason}, but the fit method of {type(part).__name__} takes no sample_weight. "
+                "Use a model that does, such as nbboot.Auto()."
             )
-        if self.config.get("enable_metadata_routing") or (self.grouping and self.grouping.routed):
-            keywords = ["sample_weight"]  # the estimator's own requests say where it goes
-        return {keyword: weights.copy() for keyword in keywords}
-
-
-def _weight_keywords(estimator: Any) -> list[str]:
-    """The arguments of `fit` that bring weights to the model, and to each step that takes them."""
-    if steps := steps_of(estimator):
-        found = [[f"{name}__{key}" for key in _weight_keywords(step)] for name, step in steps]
-        return found[-1] and [keyword for keywords in found for keyword in keywords]
-    if not hasattr(estimator, "fit"):  # "passthrough"
-        return []
-    taken = inspect.signature(estimator.fit).parameters
-    if "sample_weight" in taken or comes_from(estimator, "keras"):
-        return ["sample_weight"]
-    # A search, a vote or a transformed target hands its keywords on to the model inside.
-    hands_on = is_standard(estimator) and any(p.kind is p.VAR_KEYWORD for p in taken.values())
-    inner = [child for child in children(estimator) if hasattr(child, "predict")]
-    return _weight_keywords(inner[0]) if hands_on and inner else []
 
 
 def ends_in_network(part: Any) -> bool:

@@ -22,13 +22,19 @@ from nbboot.models.user.picking import picked_by
 from nbboot.models.user.training import (
     Feed,
     Reader,
+    TakesNoWeights,
     TargetForm,
     Training,
     ends_in_network,
     feeds,
     has_awkward_names,
+    has_exposure,
     has_text,
 )
+from nbboot.models.user.weighting import gains_by_routing
+from nbboot.outcomes.counts import Counts
+from nbboot.outcomes.numbers import Numbers
+from nbboot.outcomes.ordered import Ordered
 from nbboot.stats.decomposition import all_classes
 
 # These only choose which error is shown when no form works.
@@ -38,6 +44,33 @@ _OF_CHANGES = re.compile(r"column|feature.names|KeyError|DataFrame|shapes? ", re
 
 
 def choose_training(maker: Maker, sample: Sample, output: str) -> Training:
+    """The form of the inputs and targets, and then the way in which any weights go."""
+    if sample.weights is None and not has_exposure(sample):
+        return _choose_form(maker, sample, output)
+    plain = without_weights(sample)
+    training, estimator = _choose_form(maker, plain, output), maker()
+    routes = gains_by_routing(estimator) and not training.config.get("enable_metadata_routing")
+    errors = []
+    for way in [replace(training, routes=True)] * routes + [training]:
+        errors.append(_failure(way, sample))
+        if not errors[-1]:
+            return way
+    if _failure(training, plain):  # the run's own fits will show that error
+        return training
+    raise TakesNoWeights(
+        f"{type(estimator).__name__} can be fitted, but not with the rows' weights or exposure as "
+        f"its sample_weight ({errors[-1]}). Use a model that can, such as nbboot.Auto()."
+    )
+
+
+def without_weights(sample: Sample) -> Sample:
+    """Counts become their rates, as plain numbers."""
+    if isinstance(sample.outcome, Counts):
+        sample = replace(sample, y=sample.outcome.values(sample.y), outcome=Numbers())
+    return replace(sample, weights=None)
+
+
+def _choose_form(maker: Maker, sample: Sample, output: str) -> Training:
     """The first way that works, or else the one whose fits fail with the estimator's own error."""
     options = _options(maker, sample, output)
     if len(options) == 1:
@@ -88,7 +121,8 @@ def sets_own_threshold(maker: Maker, sample: Sample, output: str) -> bool:
     """Whether a classifier's `predict` is seen to name a class that is not its likeliest."""
     if not any(map(_may_decide, parts(maker()))):
         return False
-    training = choose_training(maker, sample, output)
+    sample = without_weights(sample)
+    training = _choose_form(maker, sample, output)
     # Some rows are held out, since a model may be sure of all that it has learnt.
     rows = np.setdiff1d(np.arange(len(sample)), np.argsort(sample.y, kind="stable")[1::2])
     with training.isolated(), warnings.catch_warnings(action="ignore"):
@@ -96,7 +130,9 @@ def sets_own_threshold(maker: Maker, sample: Sample, output: str) -> bool:
             fitted = training.run(0, sample, rows, (sample.x, sample.y), sample.x)
             chances = all_classes(fitted.predict(sample.x))
             seed_generators(0)
-            named = replace(fitted, reader=Reader(fitted.reader.spelling)).predict(sample.x)
+            named = replace(
+                fitted, reader=Reader(training.form.spelling(sample.labels, sample.y[rows]))
+            ).predict(sample.x)
         except Exception:  # the run's own fits will show the error
             return False
     passed_over = chances.max(axis=1) - (chances * all_classes(named)).sum(axis=1)
@@ -131,6 +167,8 @@ def _options(maker: Maker, sample: Sample, output: str) -> list[Training]:
 
     inputs = feeds(sample, reads_dates=any(map(_may_read_dates, pieces)))
     given, dense = TargetForm(), TargetForm(numbered=True, dense=True)
+    if sample.has_classes and sample.outcome.columns:  # follow-ups have only one form
+        return ways(inputs, [given])
     if "skorch" in libraries:
         dtype = None if any(map(ends_in_network, pieces)) else np.float32
         forms = [TargetForm(True, dtype=np.float32, column=column) for column in (True, False)]
@@ -144,7 +182,10 @@ def _options(maker: Maker, sample: Sample, output: str) -> list[Training]:
         return ways(feeds(sample, float), [given])  # it would complain past `quiet`, from C
     spellings = [form.spelling(sample.labels, sample.y) for form in (given, dense)]
     same = sample.labels is None or np.array_equal(*np.array(spellings, dtype=object))
-    return ways(inputs, [given] if same or all(map(is_standard, pieces)) else [given, dense])
+    if same or all(map(is_standard, pieces)):
+        return ways(inputs, [given])
+    # A model that heeds the order of the classes takes it from how they sort.
+    return ways(inputs, [dense, given] if isinstance(sample.outcome, Ordered) else [given, dense])
 
 
 def _failure(training: Training, sample: Sample) -> str:
@@ -153,7 +194,7 @@ def _failure(training: Training, sample: Sample) -> str:
         warnings.simplefilter("always")
         try:
             rows, data = np.arange(len(sample)), (sample.x, sample.y)
-            training.run(0, sample, rows, data, sample.x).predict(sample.x)
+            training.run(0, sample, rows, data, sample.x, sample.weights).predict(sample.x)
         except Exception as error:  # the user's code may raise anything
             return f"{type(error).__name__}: {error}"
     # PyTorch only warns when it compares every output with every target.
