@@ -252,19 +252,24 @@ class Design:
                 f"formula makes {sum(sizes):,} columns of these rows, and 1 to {MOST_COLUMNS} "
                 "are allowed. Change its terms, or merge rare categories."
             )
-        self.owners = np.repeat(np.arange(len(sizes)), sizes)
         names = [
             ":".join(reversed(parts))
             for block in self.blocks
             for parts in product(*(f.names(reduced) for f, reduced in reversed(block)))
         ]
         raw = sample.layout.names
-        marks = {f"{raw[place]} is empty" for f in self.factors for place in f.places.values()}
+        used = [{place for f, _ in block for place in f.places.values()} for block in self.blocks]
+        marks = {f"{raw[place]} is empty": place for place in set().union(*used)}
         self.markers = [
             place
             for place, item in enumerate(sample.layout.inputs)
             if item.marks_gaps and raw[place].rstrip("'") in marks
         ]
+        # For each column, the places of the inputs that it is made of.
+        self.sources = [
+            places for places, size in zip(used, sizes, strict=True) for _ in range(size)
+        ]
+        self.sources += [{marks[raw[place].rstrip("'")]} for place in self.markers]
         inputs: dict[str, Input] = {}
         for name in names + [raw[place] for place in self.markers]:
             while name in inputs:
@@ -286,10 +291,7 @@ class Design:
 
         A cell is a combination of categories with a reference among them. Other rows have -1.
         """
-        places = [
-            {p for factor, _ in block for p in factor.places.values()} for block in self.blocks
-        ]
-        for block, own in zip(self.blocks, places, strict=True):
+        for block in self.blocks:
             codes = []
             for factor, _ in block:
                 columns = factor.columns(self.x)
@@ -299,11 +301,9 @@ class Design:
                     codes.append((columns[0] > columns[0].min()) * 1)
             if codes:
                 cells = np.unique(codes, axis=1, return_inverse=True)[1].ravel()
-                shares = np.array([not own.isdisjoint(other) for other in places])
-                yield (
-                    np.where(np.all(codes, axis=0), -1, cells),
-                    np.flatnonzero(shares[self.owners]),
-                )
+                own = {place for factor, _ in block for place in factor.places.values()}
+                shares = [not own.isdisjoint(places) for places in self.sources]
+                yield np.where(np.all(codes, axis=0), -1, cells), np.array(shares)
 
 
 def _products(first: np.ndarray, second: np.ndarray) -> np.ndarray:

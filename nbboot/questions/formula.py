@@ -2,6 +2,8 @@
 
 import ast
 
+import numpy as np
+
 from nbboot.models.formula import Formulated
 from nbboot.results.people import People
 from nbboot.study.answer import Answer
@@ -13,15 +15,18 @@ def mark_terms(study: Study, found: Answer) -> None:
     assert isinstance(study.family, Formulated)
     design = study.family.design(study.sample)
     people = People.of(study.sample.groups, len(study.sample))
-    common = [people.varies(column) for column in design.sample.x.T]
-    for cells, columns in design.baselines():
+    terms, inputs = design.sample.layout.names, study.sample.layout.names
+    common = np.array([people.varies(column) for column in design.sample.x.T])
+    for cells, affected in design.baselines():
         if not people.common(cells)[cells[cells >= 0]].all():
-            common = [is_common and place not in columns for place, is_common in enumerate(common)]
-    found.facts["formula_terms"] = dict(zip(design.sample.layout.names, common, strict=True))
+            common &= ~affected
+    found.facts["formula_terms"] = dict(zip(terms, common.tolist(), strict=True))
     for factor in design.factors:
         is_category = factor.levels is not None and factor.names(True) != [factor.name]
         if is_category and factor.labels and people.enough(factor.columns(design.x)[0] > 0):
-            names = study.sample.layout.names
             [place, *_] = factor.places.values()
-            name = names[place] if isinstance(factor.node, ast.Name) else factor.name
+            name = inputs[place] if isinstance(factor.node, ast.Name) else factor.name
             found.facts["coefficients"]["references"][name] = factor.labels[0]
+    if named := found.facts.get("not_proportional"):  # by input, and not by term
+        places = set().union(*(design.sources[terms.index(term)] for term in named))
+        found.facts["not_proportional"] = [inputs[place] for place in sorted(places)]

@@ -1,5 +1,6 @@
 """`formula=`, against formulaic's own matrices, statsmodels and R."""
 
+import json
 import pickle
 
 import formulaic
@@ -15,7 +16,9 @@ from nbboot.data.sample import Resamples
 from nbboot.errors import FitWarning, InputError
 from nbboot.models.formula import Formulated
 from nbboot.models.specs import from_spec, spec_of
+from nbboot.outcomes.choose import OUTCOMES
 from nbboot.present.result import Result
+from nbboot.report.batch.file import read_jobs
 
 QUICK = {"rng": 0, "repeats": 1, "folds": 3}
 TERMS = "cr(age, df=3, constraints='center') + log(dose) * sex"
@@ -36,6 +39,12 @@ def trial(rows=120, seed=0):
     )
     effect = np.log(table.dose) * (table.sex == "M")
     return table.assign(y=((table.age - 50) / 20) ** 2 + effect + rng.normal(0, 0.5, rows))
+
+
+@pytest.fixture
+def only_coefficients(monkeypatch):
+    for outcome in OUTCOMES.values():
+        monkeypatch.setattr(outcome, "questions", ("coefficients",))
 
 
 def design(table, formula):
@@ -302,6 +311,10 @@ def test_a_formula_runs_no_code(formula, tmp_path, monkeypatch):
         from_spec(spec)
     with pytest.raises(InputError, match="formula"):
         commands(["report", "t.csv", "--target", "y", "--formula", formula], standalone_mode=False)
+    job = f'[[run]]\nname = "a"\ntable = "t.csv"\ntarget = "y"\nformula = {json.dumps(formula)}'
+    (tmp_path / "runs.toml").write_text(job)
+    with pytest.raises(InputError, match=r"formula (has|calls)"):
+        read_jobs(tmp_path / "runs.toml", tmp_path)
     assert not (tmp_path / "marker").exists()
 
 
@@ -322,3 +335,32 @@ def test_a_command_takes_the_outcome_s_family_without_a_penalty(tmp_path, monkey
     commands(["report", *flags, "--replicates", "20", "--output", "r.html"], standalone_mode=False)
     settings = Result(nbboot.load("r.nc")).settings
     assert (settings["model"], settings["formula"]) == ("Logistic([0.0])", "age * sex")
+
+
+@pytest.mark.parametrize(
+    ("family", "named"),
+    [
+        (nbboot.Logistic(0), {"task": "classification", "weights": "body mass"}),
+        (nbboot.Cox(0), {"event": "smokes"}),
+        (nbboot.Poisson(0), {"exposure": "body mass"}),
+        (nbboot.Ordinal(0), {"task": "ordinal"}),
+    ],
+    ids=repr,
+)
+def test_each_outcome_has_the_coefficients_of_the_columns(family, named, only_coefficients):
+    table = trial()
+    table["y"] = np.digitize(table.y, [0, 1]) + 1
+    matrix = formulaic.model_matrix(TERMS, table, context={}).iloc[:, 1:]
+    named = named | QUICK | {"replicates": 20}
+    plain = nbboot.validate(family, table.join(matrix), "y", inputs=list(matrix), **named)
+    written = nbboot.validate(family, table, "y", formula=TERMS, **named)
+    for name in ("coefficient", "coefficient_interval", "performance"):
+        xr.testing.assert_allclose(written[name], plain[name])
+
+
+def test_hazards_that_cross_are_named_by_their_input(only_coefficients):
+    table, rng = trial(300), np.random.default_rng(0)
+    table["y"], table["died"] = rng.weibull(np.where(table.sex == "M", 0.5, 3)), 1
+    named = {"formula": "age + sex", "event": "died", "replicates": 20}
+    result = nbboot.validate(nbboot.Cox(0), table, "y", **named, **QUICK)
+    assert Result(result).facts["not_proportional"] == ["sex"]

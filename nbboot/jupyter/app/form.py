@@ -18,7 +18,7 @@ from nbboot.words.messages import say
 
 _UNSET = [("", None)]
 _ONE_COLUMN = (*ROLES, "by")
-DECIDE_ROLES = (*ROLES, *LISTS, "no_groups", "missing")
+DECIDE_ROLES = (*ROLES, *LISTS, "formula", "no_groups", "missing")
 _UNFOLDED = ("target", "model", "population")
 
 
@@ -164,9 +164,10 @@ def _answers(controls: dict[str, Any]) -> dict[str, Any]:
 def reading_for(run: ValidationRun, names: list[str]) -> dict[str, Any]:
     """Where the run names all its columns, faults in the others do not count."""
     roles = [name for role in _ONE_COLUMN if (name := getattr(run, role))]
+    listed = () if run.formula else run.inputs
     others = [name for name in names if name not in run.exclude or name == run.by]
     options = {
-        "columns": [*run.inputs, *roles] if run.inputs else run.exclude and others,
+        "columns": [*listed, *roles] if listed else run.exclude and others,
         "time": run.time,
         "text": run.groups and [run.groups],
     }
