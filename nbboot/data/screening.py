@@ -1,10 +1,11 @@
 """Signs that a table will flatter any model: copied rows, leaks and row identifiers."""
 
 from collections.abc import Callable
-from itertools import combinations_with_replacement, permutations
+from itertools import combinations_with_replacement, pairwise, permutations
 from typing import Any
 
 import numpy as np
+from scipy.special import ndtr
 
 from nbboot.checks.columns import is_identifier, may_number_rows, missing_codes
 from nbboot.data.layout import Input
@@ -17,6 +18,8 @@ LEAK = 0.99
 BEYOND_CHANCE = 10
 # Hundreds of pairs are tried, so it takes more rows to rule chance out.
 BEYOND_CHANCE_FOR_PAIRS = 14
+# Had this many rows been expected to cross a cut, none would do so in under 1% of tables.
+CROSSING = 5
 # A category with up to this many labels may be a term in a formula.
 FEW_LABELS = 6
 JOINS: tuple[Callable[[np.ndarray, np.ndarray], np.ndarray], ...] = (
@@ -97,6 +100,8 @@ def _leaks_alone(sample: Sample, place: int) -> bool:
         return False
     column, outcome, lone = sample.x[known, place], sample.outcome, sample.x.shape[1] == 1
     y, observed = outcome.values(sample.y)[known], outcome.observed(sample.targets())[known]
+    if outcome.is_quantity and _is_cut(column, y):
+        return True
     if item.categories is None and lone and outcome.is_quantity:
         # A lone input that lines up with the target is a calibration, unless it is the target.
         return bool(np.abs(column - y).mean() < np.sqrt(1 - LEAK) * y.std())
@@ -104,6 +109,25 @@ def _leaks_alone(sample: Sample, place: int) -> bool:
     if _explained(item, column, targets / (np.abs(targets).max() or 1)) > LEAK:
         return True
     return item.categories is None and not lone and _in_order(column, y)
+
+
+def _is_cut(column: np.ndarray, y: np.ndarray) -> bool:
+    """Whether the input's values part the target into ranges, as "low" does a weight.
+
+    Real groups can lie apart too, but there at least one of them thins out towards the other.
+    """
+    order = np.argsort(y, kind="stable")
+    starts = np.flatnonzero(np.diff(column[order])) + 1
+    if not len(starts) + 1 == len(np.unique(column)) <= len(y) / 4:
+        return False
+    crossing = 0.0
+    for below, above in pairwise(np.split(y[order], starts)):
+        if below[-1] == above[0]:
+            return False
+        cut, sides = (above[0] + below[-1]) / 2, (s for s in (below, above) if np.ptp(s))
+        expected = [len(side) * ndtr(-abs(cut - side.mean()) / side.std()) for side in sides]
+        crossing += sum(expected) * all(rows > 0.5 for rows in expected)
+    return crossing > CROSSING and len(y) - np.unique_counts(column).counts.max() >= BEYOND_CHANCE
 
 
 def _in_order(column: np.ndarray, y: np.ndarray) -> bool:
