@@ -11,9 +11,16 @@ from nbboot.charts import marks
 from nbboot.charts.controls import Tab
 from nbboot.charts.figure import Figure
 from nbboot.present.axes import forest, interval_row, metric_axis, metric_title
-from nbboot.present.error import blanket_costs, is_telling
+from nbboot.present.error import blanket_costs
 from nbboot.present.pickers import ERROR_TAB, by_metric
-from nbboot.present.readings import bounds_of, by_metrics, known_metrics, lead_metric, read_out
+from nbboot.present.readings import (
+    bounds_of,
+    by_metrics,
+    is_telling,
+    known_metrics,
+    lead_metric,
+    read_out,
+)
 from nbboot.present.result import Result
 from nbboot.present.topic import Block, Chart, Folded, Heading, Method, Plot, Table, Topic, holding
 from nbboot.results.contents.error import COMPARISON

@@ -12,16 +12,17 @@ from nbboot.present.readings import (
     FEW_GROUPS,
     NEGLIGIBLE,
     Merit,
-    acted_metric,
     has_open_top,
     has_signal,
     is_beaten,
     is_exact,
     is_priced,
+    is_scarce,
     judged,
     merit_of_actions,
     merit_of_predictions,
     outlook,
+    quoted_metric,
     ranks_cases,
     training_groups,
 )
@@ -63,6 +64,7 @@ _OF_COSTS = _OF_NUMBERS | {
     Merit.BEHIND: N_("On these rows, the model saved nothing over treating every case alike."),
     Merit.NO_BETTER: N_("The model saves nothing over treating every case alike."),
 }
+HUGE_MISSES = N_("A few huge misses put its RMSE at {error.point}, though.")
 _LIMITS = {
     "within": N_("Its {metric} is within your limit of {limit}."),
     "near": N_("Its {metric} of {error.point} is not shown to be within your limit of {limit}."),
@@ -102,6 +104,12 @@ def _lacks_saving(result: Result) -> bool:
     return is_priced(result) and "cost_saving" not in result.ds and "confusion" not in result.ds
 
 
+def _reaches_guessing(result: Result) -> bool:
+    """Whether the quoted range holds no model's error, which a reader would take for a tie."""
+    metric = quoted_metric(result)
+    return result.estimate(metric, **judged(result)).upper > result.baseline(metric)
+
+
 def _against_none(result: Result, merit: Merit) -> Finding:
     if _lacks_saving(result):
         message = _OF_NUMBERS[merit]
@@ -111,6 +119,8 @@ def _against_none(result: Result, merit: Merit) -> Finding:
         message = (_OF_TWO_CLASSES if result.outcome.has_threshold else _OF_CLASSES)[merit]
     elif has_open_top(result) and merit in (Merit.AHEAD, Merit.BEHIND):
         message = N_("Once its few huge misses count, the model is not shown to beat guessing.")
+    elif merit is Merit.BETTER and _reaches_guessing(result):
+        message = N_("Compared on the same rows, the model does better than guessing.")
     else:
         message = _OF_NUMBERS[merit]
     return finding("reason." + merit.name.lower(), message)
@@ -119,12 +129,20 @@ def _against_none(result: Result, merit: Merit) -> Finding:
 def _against_limit(result: Result) -> Finding | None:
     if (limit := result.settings.get("good_enough")) is None:
         return None
-    metric = acted_metric(result)
+    metric = quoted_metric(result)
     error = result.estimate(metric, **judged(result))
     place = "within" if error.upper <= limit else "over" if error.lower > limit else "near"
     given = confidence_text(limit) if isinstance(error, Rate) else figure(limit, digits=10)
     message = _LIMITS[place]
     return finding("limit." + place, message, metric=in_sentence(metric), error=error, limit=given)
+
+
+def _past_limit(result: Result) -> Iterator[Finding]:
+    """On a long tail the limit is set against the MAE, and its giver may have meant the RMSE."""
+    if has_open_top(result) and (limit := result.settings.get("good_enough")):
+        typical, error = (result.estimate(name, **judged(result)) for name in ("mae", "rmse"))
+        if typical.upper <= limit < error.value:
+            yield finding("limit.tail", HUGE_MISSES, error=error)
 
 
 def seldom_found(result: Result) -> Iterator[Finding]:
@@ -169,9 +187,11 @@ def _to_improve(result: Result) -> Finding:
         message = N_("Next, try a simpler model: this one follows its rows too closely.")
         return finding("next.simpler", message)
     # Without a floor, what is unexplained may be pattern that more rows would bring out.
-    if largest == "variance" or (gain >= AT_MOST_SMALL and noise_is_bound(result)):
+    needs_rows = largest == "variance" or (gain >= AT_MOST_SMALL and noise_is_bound(result))
+    # With no signal, what more rows take off the error only brings it down to guessing's.
+    if needs_rows and has_signal(result):
         return _more_rows(result)
-    return finding("next.inputs", "To do better, look for inputs that say more about the target.")
+    return finding("next.inputs", "To improve it, find inputs that say more about the target.")
 
 
 def _to_use_ranking(result: Result) -> Finding:
@@ -186,7 +206,7 @@ def _to_use_ranking(result: Result) -> Finding:
 
 def _is_promising(result: Result) -> bool:
     """Whether the estimates would do, if only they were surer."""
-    metric, limit = acted_metric(result), result.settings.get("good_enough")
+    metric, limit = quoted_metric(result), result.settings.get("good_enough")
     error = result.estimate(metric, **judged(result)).value
     if result.once(merit_of_actions) in (Merit.BEHIND, Merit.NO_BETTER):
         return False
@@ -204,20 +224,31 @@ def _fails_holdout(result: Result) -> bool:
     return bool(error > max(result.estimate(metric).upper, useful))
 
 
-def _trails_last_value(result: Result) -> bool:
-    """Whether each stretch of time is predicted as well by the target just before it.
+def _last_value(result: Result) -> dict[str, float] | None:
+    if "row_time" not in result.ds:
+        return None
+    from nbboot.stats.last_value import last_value_errors
 
-    The average is a poor guess for a target that wanders, and any other wanderer may beat it.
-    """
-    if "row_time" not in result.ds or result.facts["labels"]:
+    y, time = result.once(training).y, result.ds["row_time"].values[result.ds["row_trains"].values]
+    classes = bool(result.facts["labels"])
+    return last_value_errors(y, time, scored(result), result.settings["folds"], classes)
+
+
+def _trails_last_value(result: Result) -> bool:
+    """In what the user will act on."""
+    ds, best, last = result.ds, judged(result), _last_value(result)
+    if not last or _lacks_saving(result):
         return False
-    time = result.ds["row_time"].values[result.ds["row_trains"].values]
-    y, misses = result.once(training).y, []
-    times = np.unique(time[scored(result)])
-    for stretch in np.array_split(times, min(len(times), result.settings["folds"])):
-        last = time == time[time < stretch[0]].max()
-        misses.append(y[np.isin(time, stretch)] - y[last].mean())
-    return bool(np.mean(np.concatenate(misses) ** 2) < result.estimate("mse").value)
+    if not result.facts["labels"]:
+        return last["mse"] < result.estimate("mse", **best).value
+    if "cost_saving" not in ds:
+        return last["too_high"] + last["too_low"] < result.estimate("error_rate", **best).value
+    threshold, costs = result.settings["threshold"], result.settings["costs"]
+    alarm, miss = (
+        (costs["false_positive"], costs["false_negative"]) if costs else (threshold, 1 - threshold)
+    )
+    cost = alarm * last["too_high"] + miss * last["too_low"]
+    return bool(cost < ds["blanket_cost"].min() - ds["cost_saving"].sel(best))
 
 
 def _doubts(result: Result, merit: Merit) -> Iterator[tuple[Finding, Finding]]:
@@ -253,6 +284,10 @@ def _next_step(result: Result, code: str, remedies: list[Finding]) -> Finding:
         return remedies[0]
     if code == "unproven" and _is_promising(result):
         return _to_settle(result)
+    if is_scarce(result) and not has_signal(result):
+        return finding(
+            "next.data", "Next, collect more data: there may be too little to learn from."
+        )
     if judged(result) and has_signal(result):
         return finding("next.validate", "Next, validate it, to see what would improve it.")
     return _to_improve(result)
@@ -273,6 +308,7 @@ def _judge(result: Result) -> Judgement:
         _against_none(result, merit),
         *(reason for reason, _ in doubts),
         limit,
+        *_past_limit(result),
         *seldom_found(result),
     ]
     step = _next_step(result, code, [remedy for _, remedy in doubts])

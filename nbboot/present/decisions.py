@@ -12,7 +12,6 @@ from nbboot.charts import marks, theme
 from nbboot.charts.controls import Tab, View
 from nbboot.charts.figure import Figure
 from nbboot.charts.marks import BAND, TIP, drawn, interval, layer
-from nbboot.present.error import WIDEST_RANGE
 from nbboot.present.pickers import (
     LIKELIEST,
     THRESHOLD_TAB,
@@ -24,7 +23,7 @@ from nbboot.present.pickers import (
     threshold_slider,
 )
 from nbboot.present.privacy import UNNAMED
-from nbboot.present.readings import keyed
+from nbboot.present.readings import keyed, telling_span
 from nbboot.present.result import Result
 from nbboot.present.topic import (
     Block,
@@ -230,9 +229,7 @@ def _tiles(result: Result) -> Iterator[Tile]:
         for name in _RATE_COLOURS:
             if name in result:
                 rate = result.once(Decisions).rate(name)
-                is_wide = rate.upper - rate.lower >= WIDEST_RANGE
-                span = say("a rough guess") if is_wide else rate.span
-                yield Tile(say(RATE_NAMES[name]), rate.point, span)
+                yield Tile(say(RATE_NAMES[name]), rate.point, telling_span(rate))
 
 
 def _rate_tables(found: Decisions) -> Sequence[Block]:

@@ -116,7 +116,7 @@ def has_effect(result: Result, driver: Driver) -> bool:
 
 def _verdict(result: Result) -> Iterator[Finding]:
     if (found := mattering(result)) and len(drivers(result)) > 1:
-        message = N_("The model leans most on {inputs}. That does not show cause.")
+        message = N_("The model clearly leans on {inputs}. That does not show cause.")
         yield finding("drivers", message, inputs=found[:MOST_NAMED])
 
 

@@ -14,7 +14,6 @@ from nbboot.charts.figure import Figure
 from nbboot.present import axes, sources
 from nbboot.present.pickers import ERROR_TAB, by_metric, metric_picker
 from nbboot.present.readings import (
-    acted_metric,
     bounds_of,
     by_metrics,
     cross_validation,
@@ -22,12 +21,14 @@ from nbboot.present.readings import (
     has_open_top,
     has_signal,
     is_exact,
+    is_telling,
     known_metrics,
-    lead_metric,
     left_out,
     merit_of_predictions,
     more_rows,
+    quoted_metric,
     read_out,
+    telling_span,
 )
 from nbboot.present.reasons import reason
 from nbboot.present.result import Result
@@ -47,11 +48,9 @@ from nbboot.results.contents.error import HEADLINE
 from nbboot.words.language import N_
 from nbboot.words.messages import Finding, finding, paragraph, say
 from nbboot.words.names import METRICS, about, in_sentence, name_of, short_name
-from nbboot.words.numbers import Estimate, Rate
+from nbboot.words.numbers import Estimate
 
 WIDE_LOSS_RATIO = 9
-# A share's range that is wider than this tells a reader nothing.
-WIDEST_RANGE = 0.5
 _ON_AVERAGE = N_(
     "On {cases}, expect predictions of {target:quoted} to be off by about {error.point} on average "
     "({confidence} interval {error.span}), and a few by far more."
@@ -64,16 +63,6 @@ _ROUGHLY = N_(
     "On {cases}, expect about {error.point} of predictions of {target:quoted} to be wrong, though "
     "so few cases make that a rough guess."
 )
-
-
-def quoted_metric(result: Result) -> str:
-    """That of the figure which the verdict quotes."""
-    return lead_metric(result) if has_open_top(result) else acted_metric(result)
-
-
-def is_telling(error: Estimate) -> bool:
-    """Whether the range is worth a reader's time."""
-    return error.upper - error.lower < (WIDEST_RANGE if isinstance(error, Rate) else math.inf)
 
 
 def blanket_costs(result: Result, error: Estimate) -> Finding:
@@ -225,7 +214,7 @@ def _tiles(result: Result) -> Iterator[Tile]:
         elif has_open_top(result):
             title = say("Average error (MAE)")
         error = result.estimate(metric)
-        yield Tile(title, error.point, error.span if is_telling(error) else say("a rough guess"))
+        yield Tile(title, error.point, telling_span(error))
         how = say("every case alike") if metric == "cost" else say("by guessing")
         yield Tile(say("With no model"), error.beside(result.baseline(metric)), how)
 

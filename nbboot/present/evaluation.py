@@ -29,6 +29,7 @@ from nbboot.present.readings import (
     known_metrics,
     left_out,
     read_out,
+    telling_span,
 )
 from nbboot.present.result import Result
 from nbboot.present.topic import Block, Chart, Heading, Method, Plot, Table, Tile, Topic, holding
@@ -63,7 +64,10 @@ def _verdict(result: Result) -> Iterator[list[Finding]]:
     if "promised" not in result:
         found.append(finding("promise.none", "A model from select makes no promise."))
     if "coverage" in result and result.with_bounds("coverage")[2] < result.settings["confidence"]:
-        message = N_("Its {confidence} intervals hold only {share:percent} of the rows.")
+        message = N_(
+            "Its prediction intervals are too narrow: they should hold {confidence} of the "
+            "measured values, and hold {share:percent}."
+        )
         share = float(result.ds["coverage"])
         found.append(finding("coverage.short", message, confidence=result.confidence, share=share))
     found.append(next(_shifts(result)))
@@ -170,8 +174,8 @@ def _methods(result: Result) -> Iterator[Method]:
     text = say(
         "The model, {model}, was fitted to {training} rows and applied unchanged to {rows} others. "
         "The {confidence} intervals rest on the standard error of the losses on those. The promise "
-        "counts as broken where the error passes the promised one by more than both intervals "
-        "explain together, or where the predictions are clearly off on the whole. Each input was "
+        "counts as broken where the error passes the promised one, or the predictions are off on "
+        "the whole, at a level of 1% over all such tests together. Each input was "
         "compared with the training rows by Kolmogorov-Smirnov and Fisher's exact tests, with "
         "Bonferroni's correction.",
         model=_model(result),
@@ -206,14 +210,16 @@ def _record(result: Result) -> Iterator[tuple[str, Any]]:
 def _tiles(result: Result) -> Iterator[Tile]:
     metric = result.once(Standing).metric
     error = result.estimate(metric)
-    yield Tile(say("{metric} here", metric=short_name(metric)), error.point, error.span)
+    yield Tile(say("{metric} here", metric=short_name(metric)), error.point, telling_span(error))
     if promised := promised_error(result, metric):
-        yield Tile(say("Promised"), promised.point, promised.span)
+        yield Tile(say("Promised"), promised.point, telling_span(promised))
     yield Tile(say("No model"), error.beside(result.baseline(metric)), "")
     if "coverage" in result:
         share = Share(*result.with_bounds("coverage"))
-        label = say("Inside their {confidence} interval", confidence=result.confidence)
-        yield Tile(label, share.point, share.span)
+        label = say(
+            "Rows inside their {confidence} prediction interval", confidence=result.confidence
+        )
+        yield Tile(label, share.point, telling_span(share))
 
 
 def _table(result: Result) -> Table:

@@ -4,8 +4,9 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from statistics import NormalDist
 
-from nbboot.present.decision import seldom_found
+from nbboot.present.decision import HUGE_MISSES, seldom_found
 from nbboot.present.readings import (
     FEW_GROUPS,
     FEW_ROWS,
@@ -13,8 +14,10 @@ from nbboot.present.readings import (
     acted_metric,
     is_exact,
     is_priced,
+    is_telling,
     known_metrics,
     lead_metric,
+    normal_critical_value,
 )
 from nbboot.present.result import Result
 from nbboot.present.topic import Judgement
@@ -23,6 +26,8 @@ from nbboot.words.messages import Finding, finding
 from nbboot.words.names import in_sentence
 from nbboot.words.numbers import Estimate, confidence_text
 
+# The chance that any of the tests finds a promise broken, on rows like the validated ones.
+FALSE_ALARMS = 0.01
 # Beyond chance, this share of the rows must repeat a training row before it is more than a stray.
 MANY_SEEN = 0.1
 # A small sample's own risk is often off by nearly this factor on the odds.
@@ -71,9 +76,11 @@ def has_other_threshold(result: Result) -> bool:
     return result.settings["model_threshold"] not in (None, result.settings["threshold"])
 
 
-def _is_clearly_above(first: tuple[float, float, float], second: tuple[float, ...]) -> bool:
-    """By more than both intervals explain together."""
-    return first[0] - second[0] > math.hypot(first[0] - first[1], second[2] - second[0])
+def _excess(first: tuple[float, float, float], second: tuple[float, ...]) -> float:
+    """How far the first is above the second, where 1 is what both intervals explain together."""
+    return (first[0] - second[0]) / (
+        math.hypot(first[0] - first[1], second[2] - second[0]) or 1e-300
+    )
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,38 +100,54 @@ class Standing:
         return lead_metric(result)
 
     @cached_property
-    def broken(self) -> str | None:
-        """The metric. Decisions can be as good as promised while their probabilities are not."""
+    def _beyond_chance(self) -> float:
+        """The excess that a breach takes: Bonferroni's correction over all the tests made."""
+        ds = self.result.ds
+        tests = len({self.lead, self.result.outcome.error_metric})
+        tests += sum(f"promised_{name}" in ds for name in _RATES)
+        tests += 2 * (ds["observed"].size if "observed" in ds else 1)
+        return NormalDist().inv_cdf(1 - FALSE_ALARMS / tests) / normal_critical_value(self.result)
+
+    @cached_property
+    def _risen(self) -> tuple[float, str]:
+        """The excess and the metric. Decisions can be as promised while probabilities are not."""
         result = self.result
-        for metric in () if is_exact(result) else (self.lead, result.outcome.error_metric):
-            if _is_clearly_above(result.estimate(metric), result.estimate(metric, "promised")):
-                return metric
-        return None
+        found = [
+            (_excess(result.estimate(metric), result.estimate(metric, "promised")), metric)
+            for metric in (self.lead, result.outcome.error_metric)
+        ]
+        passing = (one for least in (self._beyond_chance, 1) for one in found if one[0] > least)
+        return next(passing, (0, self.lead))
 
     @property
     def metric(self) -> str:
         """The one to show."""
-        return self.broken or self.lead
+        return self.lead if is_exact(self.result) else self._risen[1]
 
     @cached_property
-    def breaches(self) -> list[Finding]:
-        """What is clearly not as the validation led one to expect."""
+    def _signs(self) -> list[tuple[float, Finding]]:
+        """What is not as the validation led one to expect, each with its excess."""
         if is_exact(self.result):
             return []
-        found = [*self._off_level(), *self._fallen_rates(clearly=True)]
-        if self.broken:
-            found[1:1] = [self._against_promise("promise.broken", self.broken)]
+        found, (excess, metric) = [*self._off_level(), *self._fallen_rates()], self._risen
+        error, promised = (self.result.estimate(metric, n) for n in ("performance", "promised"))
+        if excess or (self._is_above_promise and error.value > MUCH_WORSE * promised.value):
+            code = "promise.broken" if excess > self._beyond_chance else "promise.doubtful"
+            message = N_("The {metric} is {error.point}, against {promised.point} promised.")
+            told = finding(
+                code, message, metric=in_sentence(metric), error=error, promised=promised
+            )
+            found.insert(1, (excess, told))
         return found
 
-    @cached_property
+    @property
+    def breaches(self) -> list[Finding]:
+        return [sign for excess, sign in self._signs if excess > self._beyond_chance]
+
+    @property
     def doubts(self) -> list[Finding]:
-        """What looks much worse than promised, on rows that cannot tell it from chance."""
-        found, promised = list(self._fallen_rates(False)), promised_error(self.result, self.lead)
-        if self._is_above_promise and promised:
-            error = self.result.estimate(self.lead)
-            if error.value > MUCH_WORSE * promised.value:
-                found.append(self._against_promise("promise.doubtful", self.lead))
-        return found
+        """What looks worse than promised, on rows that cannot tell it from chance."""
+        return [sign for excess, sign in self._signs if excess <= self._beyond_chance]
 
     @property
     def _is_above_promise(self) -> bool:
@@ -171,28 +194,23 @@ class Standing:
         left = result.estimate(self.lead).value / result.baseline(self.lead)
         return left**2 > 1 - NEGLIGIBLE
 
-    def _against_promise(self, code: str, metric: str) -> Finding:
-        error, promised = (self.result.estimate(metric, n) for n in ("performance", "promised"))
-        message = N_("The {metric} is {error.point}, against {promised.point} promised.")
-        return finding(code, message, metric=in_sentence(metric), error=error, promised=promised)
-
-    def _fallen_rates(self, clearly: bool) -> Iterator[Finding]:
+    def _fallen_rates(self) -> Iterator[tuple[float, Finding]]:
         for name, message in _RATES.items():
             if name in self.result and f"promised_{name}" in self.result:
                 now, promised = map(self.result.with_bounds, (name, f"promised_{name}"))
-                if MUCH_WORSE * now[0] < promised[0] and (
-                    _is_clearly_above(promised, now) if clearly else now[0] < promised[1]
-                ):
-                    yield finding(f"fallen.{name}", message, now=now[0], promised=promised[0])
+                if MUCH_WORSE * now[0] < promised[0] and now[0] < promised[1]:
+                    told = finding(f"fallen.{name}", message, now=now[0], promised=promised[0])
+                    yield _excess(promised, now), told
 
-    def _off_level(self) -> Iterator[Finding]:
+    def _off_level(self) -> Iterator[tuple[float, Finding]]:
         result = self.result
         if "mean_miss" in result:
             miss, rows = float(result.ds["mean_miss"]), result.facts["rows"]
             side = "too_low" if miss > 0 else "too_high"
             share, least, _ = result.with_bounds(side)
             if least > MOST and abs(miss) > UNBALANCED * result.estimate("mae").value:
-                yield finding(side, _SIDES[side], count=round(share * rows), rows=rows)
+                told = finding(side, _SIDES[side], count=round(share * rows), rows=rows)
+                yield (share - MOST) / (share - least), told
         if "observed" not in result or result.withheld.everything:
             return
         ds = result.ds
@@ -203,7 +221,12 @@ class Standing:
             is_far = p * (1 - high) > FAR_ODDS * high * (1 - p)
             is_far |= low * (1 - p) > FAR_ODDS * p * (1 - low)
             if is_far and place not in result.withheld.decisions:
-                yield finding(
+                # The training rows' share of the class was a matter of chance too.
+                own = normal_critical_value(result) * math.sqrt(
+                    p * (1 - p) / result.facts["training_rows"]
+                )
+                margin = math.hypot(own, (high if p > high else low) - observed[place])
+                told = finding(
                     "miscalibrated",
                     "The predicted chance of {label:quoted} averages {predicted:percent}, but "
                     "{observed:percent} was observed.",
@@ -211,23 +234,25 @@ class Standing:
                     predicted=p,
                     observed=observed[place],
                 )
+                yield abs(p - observed[place]) / margin, told
                 return
 
     def figures(self) -> Finding:
         result, metric = self.result, self.lead
         error, promised = result.estimate(metric), promised_error(result, metric)
-        message = N_("On these {rows} rows the {metric} is {error}, against {none} with no model.")
+        message = N_("On these {rows} rows the {metric} is {shown}, against {none} with no model.")
         if promised:
             message = N_(
-                "On these {rows} rows the {metric} is {error}, against {promised.point} promised "
+                "On these {rows} rows the {metric} is {shown}, against {promised.point} promised "
                 "and {none} with no model."
             )
         numbers = {"rows": result.facts["rows"], "metric": in_sentence(metric), "error": error}
         numbers |= {"promised": promised, "none": error.beside(result.baseline(metric))}
-        return finding("evaluation.error", message, **numbers)
+        shown = error if is_telling(error) else error.point
+        return finding("evaluation.error", message, shown=shown, **numbers)
 
     def against_limit(self, code: str, message: str) -> Finding:
-        limit, metric = self.result.settings["good_enough"], acted_metric(self.result)
+        limit, metric = self.result.settings["good_enough"], self.lead
         shown = confidence_text(limit) if metric == "error_rate" else limit
         return finding(code, message, metric=in_sentence(metric), limit=shown)
 
@@ -264,7 +289,7 @@ def judge(result: Result) -> Judgement:
         return Judgement("invalid", reason, _step("leak"))
 
     standing, limit = result.once(Standing), result.settings["good_enough"] or math.inf
-    (saved, _, most_saved), error = standing.advantage, result.estimate(acted_metric(result))
+    (saved, _, most_saved), error = standing.advantage, result.estimate(standing.lead)
     worse, level = N_("Guessing does better here."), N_("It does no better than guessing here.")
     unsure = N_("It is not shown to do better than guessing.")
     if is_priced(result):
@@ -310,5 +335,7 @@ def judge(result: Result) -> Judgement:
         reasons.insert(0, finding("promise.held", "The promise held."))
     elif promised_error(result, standing.lead):
         reasons.append(finding("promise.unclear", "The rise may be chance."))
+    if standing.lead == "mae" and (wild := result.estimate("rmse")).value > limit:
+        reasons.append(finding("limit.tail", HUGE_MISSES, error=wild))
     step = _step("these_costs" if has_other_threshold(result) else "watch")
     return Judgement("use", [*reasons, *seldom_found(result)], step)

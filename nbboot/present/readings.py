@@ -1,5 +1,6 @@
 """What a result shows, judged once for every sentence and chart that depends on it."""
 
+import math
 from collections.abc import Iterable, Iterator
 from enum import Enum
 from statistics import NormalDist
@@ -16,6 +17,7 @@ from nbboot.results.standing import standing
 from nbboot.words.language import N_
 from nbboot.words.messages import Finding, finding, say
 from nbboot.words.names import METRICS, in_sentence, name_of
+from nbboot.words.numbers import Estimate, Rate, Share
 
 # A model is shown to be better, or no better, by a one-sided bound at this level.
 SURE = 0.95
@@ -32,6 +34,8 @@ AT_MOST_SMALL = 0.1
 AT_MOST_MODEST = 0.25
 # A level within this share of the chosen one's loss does as well, however sure the difference is.
 AS_GOOD = 0.04
+# A share's range that is wider than this tells a reader nothing.
+WIDEST_RANGE = 0.5
 # These rules walk along the levels, so they mean nothing for levels without an order.
 _NEED_ORDER = ("one_se", "elbow")
 
@@ -78,8 +82,25 @@ def lead_metric(result: Result) -> str:
 
 
 def acted_metric(result: Result) -> str:
-    """The error that the user lives with, which `good_enough` limits."""
+    """The error that the user lives with."""
     return "cost" if result.settings.get("costs") else result.outcome.headline_metric
+
+
+def quoted_metric(result: Result) -> str:
+    """That of the figure which the verdict quotes, and which `good_enough` limits."""
+    return lead_metric(result) if has_open_top(result) else acted_metric(result)
+
+
+def is_telling(error: Estimate) -> bool:
+    """Whether the range is worth a reader's time."""
+    return error.upper - error.lower < (
+        WIDEST_RANGE if isinstance(error, Rate | Share) else math.inf
+    )
+
+
+def telling_span(error: Estimate) -> str:
+    """What a tile has under its figure."""
+    return error.span if is_telling(error) else say("a rough guess")
 
 
 def is_priced(result: Result) -> bool:
@@ -119,14 +140,14 @@ class Merit(Enum):
         return self in (Merit.BETTER, Merit.SLIGHT)
 
 
-def _critical_value(result: Result) -> float:
+def normal_critical_value(result: Result) -> float:
     return NormalDist().inv_cdf((1 + result.settings["confidence"]) / 2)
 
 
 def _one_sided(result: Result, figures: Iterable[float]) -> np.ndarray:
     """A figure and its interval, with each bound moved to where it alone holds at `SURE`."""
     value, *bounds = figures
-    ratio = NormalDist().inv_cdf(SURE) / _critical_value(result)
+    ratio = NormalDist().inv_cdf(SURE) / normal_critical_value(result)
     return np.array([value, *(value + ratio * (bound - value) for bound in bounds)])
 
 
@@ -154,7 +175,7 @@ def _independent_share(result: Result, rows: float) -> float:
     if not (result.settings["groups"] or result.settings["time"]):
         return 1.0
     _, low, high = result.with_bounds("performance", metric="error_rate")
-    middle, half, z = (low + high) / 2, (high - low) / 2, _critical_value(result)
+    middle, half, z = (low + high) / 2, (high - low) / 2, normal_critical_value(result)
     return min(1.0, z**2 * middle * (1 - middle) / half**2 / rows)
 
 

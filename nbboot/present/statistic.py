@@ -8,6 +8,7 @@ import pandas as pd
 import xarray as xr
 
 from nbboot.present import sources
+from nbboot.present.readings import FEW_GROUPS
 from nbboot.present.result import Result
 from nbboot.present.topic import Block, Folded, Heading, Method, Paragraph, Plot, Table, Topic
 from nbboot.results.bootstrap_intervals import components
@@ -20,7 +21,6 @@ from nbboot.words.names import METRICS
 from nbboot.words.numbers import Estimate, figure, interval_figures, rough
 
 FEW_ROWS = 10
-FEW_GROUPS = 10
 FEW_BLOCKS = 5
 SMALL_STRATUM = 5
 TIED_SHARE = 0.4

@@ -180,3 +180,20 @@ def test_a_sure_gain_that_is_too_small_to_matter_is_unproven():
     ds = nbboot.final_model(validate(nbboot.Linear(), *line(1000, 0))).evaluate(*line(20000, 1))
     assert ds["advantage_interval"][0] > 0
     assert "guessing.slight" in judged(ds, "unproven")
+
+
+def test_a_range_that_says_nothing_is_in_no_tile_and_no_verdict(classifier):
+    ds = classifier.evaluate(patients(60, 3), "ill")
+    ds["performance_interval"].loc["error_rate"] = [0.02, 0.6]
+    result = Result(ds)
+    error = result.estimate("error_rate")
+    tiles = [tile for topic in findings.topics(result) for tile in topic.tiles(result)]
+    assert error.point in findings.verdict(result)
+    assert error.span not in f"{tiles} {findings.verdict(result)}"
+
+
+def test_a_limit_can_be_met_on_a_long_tail(regressor):
+    ds = regressor.evaluate(houses(60, 2), "price", good_enough=40)
+    for metric in ("mse", "rmse"):
+        ds["performance_interval"].loc[{"metric": metric, "bound": "upper"}] = np.inf
+    judged(ds, "use")

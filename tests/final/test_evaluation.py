@@ -197,10 +197,19 @@ def test_the_words_that_format_2_stored_are_still_shown():
 
 @pytest.mark.parametrize(
     ("here", "promised", "standing"),
-    [(2.4, 2.5, "held"), (2.6, 2.5, "unclear"), (2.7, 2.5, "broken"), (2.7, np.inf, "held")],
+    [
+        (2.4, 2.5, "held"),
+        (2.6, 2.5, "unclear"),
+        (2.7, 2.5, "doubtful"),
+        (3, 2.5, "broken"),
+        (3, np.inf, "held"),
+    ],
 )
 def test_a_promise_is_broken_beyond_both_intervals(model, here, promised, standing):
-    """The root of 0.4² + 0.5² is 0.64. With an open top, the absolute error is judged."""
+    """The root of 0.4² + 0.5² is 0.64, and four tests at 1% in all take 1.43 times that.
+
+    With an open top, the absolute error is judged.
+    """
     ds, rmse = model.evaluate(NEW, "effect"), {"metric": "rmse"}
     ds["performance"].loc[rmse], ds["performance_interval"].loc[rmse] = here, [here - 0.4, 9]
     ds["promised"].loc[rmse], ds["promised_interval"].loc[rmse] = 2, [1, promised]

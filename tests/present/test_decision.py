@@ -279,3 +279,38 @@ def test_in_time_a_model_must_beat_the_last_known_value():
         assert code != "use"
     assert beaten
     assert judged(validate(nbboot.Linear(), x, 2 * x + NOISE[:100], time=time))[0] == "use"
+
+
+@pytest.mark.parametrize("stakes", [{}, {"costs": (1, 3)}, {"threshold": 0.4}])
+def test_in_time_classes_must_beat_the_last_known_one(stakes):
+    time, (x, noise) = np.arange(600), np.random.default_rng(0).normal(size=(2, 600))
+    options, spells = {"time": time, "folds": 20, **stakes}, (time + 1) // 60 % 2
+    code, reasons, step = judged(validate(nbboot.Logistic([1]), spells + x / 2, spells, **options))
+    assert (code, step) == ("unproven", "next.lag") and "reason.last_value" in reasons
+    assert judged(validate(nbboot.Logistic([1]), x, x + noise / 2 > 0, **options))[0] == "use"
+
+
+def test_on_a_long_tail_the_limit_is_set_against_the_error_that_is_quoted(line):
+    for metric in ("mse", "rmse"):
+        line["performance_interval"].loc[{"metric": metric, "bound": "upper"}] = np.inf
+    line["performance"].loc[["mse", "rmse"]] = [9, 3]
+    _, lower, upper = Result(line).estimate("mae")
+    for limit, code, reasons in [
+        (4, "use", {"limit.within"}),
+        (1.01 * upper, "use", {"limit.within", "limit.tail"}),
+        (0.99 * lower, "do_not_use", {"limit.over"}),
+    ]:
+        schema.add_settings(line, good_enough=limit)
+        assert judged(line)[:2] == (code, {"reason.better", *reasons})
+
+
+def test_a_model_with_no_signal_is_not_promised_a_gain_from_more_rows():
+    ds = validate(nbboot.Linear(), X, NOISE)
+    ds["gain"].values[()], ds["gain_interval"].values[:] = 0.19, [0.1, 0.3]
+    schema.add_facts(ds, noise_floor=False)
+    assert judged(ds)[2] == "next.inputs"
+
+
+def test_a_handful_of_rows_does_not_condemn_the_inputs():
+    ds = validate(nbboot.Linear(), X[:20], NOISE[:20])
+    assert judged(ds)[2] == "next.data"

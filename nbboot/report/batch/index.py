@@ -14,7 +14,7 @@ from nbboot.checks import arguments
 from nbboot.errors import FitError, InputError
 from nbboot.options.run import Run
 from nbboot.present import findings
-from nbboot.present.error import quoted_metric
+from nbboot.present.readings import quoted_metric
 from nbboot.present.result import Result
 from nbboot.report.batch.file import INDEX, Job
 from nbboot.report.destination import Destination, may_replace_page
