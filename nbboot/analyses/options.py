@@ -37,7 +37,8 @@ _GAPS = {"keep": N_("Keep rows with gaps"), "drop": N_("Drop rows with gaps")}
 class Control:
     """An option's place in the app: a `menu` of values and their labels, or a box with a `hint`.
 
-    An option that names columns gets a menu of the table's. All the words are in the catalogue.
+    An option that names columns gets a menu of the table's. The app's messages call the option by
+    its `label`. All the words are in the catalogue.
     """
 
     label: str
@@ -56,6 +57,7 @@ class Option:
     takes: str = "str"
     control: Control | None = None
     scope: Scope = "page"
+    names_columns: bool = False
 
     @property
     def summary(self) -> str:
@@ -74,7 +76,12 @@ def switch(help: str, **named: Any) -> Any:
 
 
 def column(help: str, control: Control | None = None) -> Any:
-    return option(arguments.column, "COL", help, takes="column name or array-like", control=control)
+    takes = "column name or array-like"
+    return option(arguments.column, "COL", help, None, takes, control, names_columns=True)
+
+
+def columns(help: str, control: Control) -> Any:
+    return option(arguments.texts, "A,B", help, (), "list of str", control, names_columns=True)
 
 
 def declared(*groups: Any) -> dict[str, Option]:
@@ -85,31 +92,18 @@ def declared(*groups: Any) -> dict[str, Option]:
 class DataOptions:
     """What the table's columns are for. Every analysis of a model on a table takes these."""
 
-    inputs: tuple[str, ...] = option(
-        arguments.texts,
-        "A,B",
+    inputs: tuple[str, ...] = columns(
         "The columns to predict from; by default, all that can serve. Row numbers, row names and a "
         "survey's weights are left out unless they are named here.",
-        (),
-        takes="list of str",
-        control=Control(N_("Inputs")),
+        Control(N_("Inputs")),
     )
-    exclude: tuple[str, ...] = option(
-        arguments.texts,
-        "A,B",
-        "Columns to leave out of the inputs.",
-        (),
-        takes="list of str",
-        control=Control(N_("Leave out")),
+    exclude: tuple[str, ...] = columns(
+        "Columns to leave out of the inputs.", Control(N_("Leave out"))
     )
-    categories: tuple[str, ...] = option(
-        arguments.texts,
-        "A,B",
+    categories: tuple[str, ...] = columns(
         "Inputs that are labels, though they look like numbers. A name such as `zip code` is "
         "enough without it.",
-        (),
-        takes="list of str",
-        control=Control(N_("Categories")),
+        Control(N_("Categories")),
     )
     groups: str | None = column(
         "The group of each row, such as a patient, whose rows stay together in every split and "
@@ -128,6 +122,7 @@ class DataOptions:
         f'What the target holds: {", ".join(TASKS)}. With "auto", it holds classes if it is text, '
         "boolean, categorical or two-valued, or if the model is a classifier.",
         "auto",
+        control=Control(N_("Task"), {name: name.title() for name in TASKS}),
     )
     missing: str = option(
         arguments.choice(*MISSING),
@@ -143,6 +138,7 @@ class DataOptions:
         "The positive one of two classes. By default it is the label that names the event, such as "
         '"case" or "dead", then the later of an ordered categorical, then the last when sorted.',
         takes="label",
+        control=Control(N_("Positive"), hint=N_("the class to detect")),
     )
 
 
@@ -179,6 +175,7 @@ class MetricOptions(StakeOptions):
         "The probability above which the positive one of two classes is predicted: 0.5, unless "
         "the costs set it.",
         takes="float",
+        control=Control(N_("Cut-off"), hint=N_("a probability, such as 0.5")),
     )
     metric: str | None = option(
         arguments.text,
@@ -205,7 +202,8 @@ class ValidationOptions:
     )
     by: str | None = column(
         "A column, such as the site, whose groups each get their own figures. It changes no fit, "
-        "and it stays an input unless `inputs` leaves it out."
+        "and it stays an input unless `inputs` leaves it out.",
+        Control(N_("Score by")),
     )
     holdout: float | None = option(
         arguments.share_like(0.3),

@@ -2,6 +2,7 @@
 
 import inspect
 import math
+import re
 from importlib import import_module
 from typing import Any
 
@@ -58,7 +59,7 @@ def check_model(name: str, complexity: str | None, sweep: str | None) -> None:
         raise InputError(
             f"complexity={complexity!r} needs a named model, since auto chooses among kinds of "
             "model that tune themselves. Add a model such as --model spline or --model ridge, or "
-            "leave complexity out."
+            "leave --complexity out."
         )
 
 
@@ -118,7 +119,8 @@ def _family(name: str, complexity: str | None) -> Expression:
     try:
         return family(levels)
     except InputError as error:
-        raise InputError(f"complexity={complexity!r} does not suit {name}: {error}") from error
+        why = re.sub(r"^\w+=", "", str(error))  # the family's own name for its levels
+        raise InputError(f"complexity={complexity!r} does not suit {name}: {why}") from error
 
 
 def _forest(sample: Sample, depths: list[int | None]) -> Expression:

@@ -37,7 +37,9 @@ ROLES = (
 )
 # Those that list columns.
 LISTS = tuple(
-    name for name, about in declared(DataOptions).items() if about.kind is arguments.texts
+    name
+    for name, about in declared(DataOptions).items()
+    if about.names_columns and name not in ROLES
 )
 
 
@@ -165,7 +167,7 @@ class ValidationRun(ValidationOptions, ModelRun):
         target = roles.pop("target")
         for role, name in roles.items():
             if name == target:
-                raise InputError(f"target={target!r} is also {role}. Give another column.")
+                raise InputError(f"{role}={target!r} is also the target. Give another column.")
         named |= roles | ({"groups": False} if self.no_groups else {})
         if self.positive is not None:
             named["positive"] = _label(self.positive, as_frame(table.value[[target]])[target])

@@ -1,5 +1,6 @@
 import io
 import threading
+from dataclasses import dataclass, replace
 from types import SimpleNamespace
 
 import ipywidgets as widgets
@@ -10,10 +11,12 @@ import xarray as xr
 from bs4 import BeautifulSoup
 
 import nbboot
-from nbboot.checks import limits
+from nbboot.analyses.options import Control, column, columns, option
+from nbboot.checks import arguments, limits
 from nbboot.engine import progress
-from nbboot.jupyter.app import controls
+from nbboot.jupyter.app import controls, form, labels
 from nbboot.jupyter.app.labels import with_labels
+from nbboot.options.validation import ValidationRun
 from nbboot.present import findings
 from nbboot.present.result import Result
 from nbboot.report import page
@@ -411,11 +414,56 @@ def test_a_path_can_be_tried_again():
         ("Use task='classification', or --task classification.", "Use “Task: Classification”."),
         ("output='a.txt' is not a page.", "'a.txt' is not a page."),
         ("holdout=0.9 leaves 4 rows.", "“Holdout: 0.9” leaves 4 rows."),
+        ("costs only applies to two classes.", "“Costs” only applies to two classes."),
+        ("Use nbboot.Logistic() (--model logistic).", "Use “Family: Logistic”."),
+        ('sheet="NAME" (--sheet NAME) picks another.', "“Sheet” picks another."),
+        ("time.csv has no rows.", "time.csv has no rows."),
+        ("So leave --time out.", "So leave “Time” out."),
+        ("inputs=['a', 'b'] is empty.", "“Inputs: ['a', 'b']” is empty."),
+        ("Give 'a', or --inputs.", "Give 'a', or “Inputs”."),
+        ("Try --n-jobs -1 or max_depth=2.", "Try --n-jobs -1 or max_depth=2."),
         ("'time=3' and 'a --sheet' are columns.", "'time=3' and 'a --sheet' are columns."),
     ],
 )
 def test_an_option_is_called_by_its_control(message, reworded):
     assert with_labels(message) == reworded
+
+
+def test_a_declaration_is_enough_for_a_control_and_its_name_in_messages(monkeypatch):
+    @dataclass(frozen=True, kw_only=True)
+    class Wider(ValidationRun):
+        target: tuple[str, ...] = columns("What to predict.", Control("Targets"))
+        ward: str | None = column("The ward.", Control("Clinic"))
+        rank_order: tuple[str, ...] = option(
+            arguments.texts, "A,B", "Labels, not columns.", (), control=Control("Order")
+        )
+
+    for module in (form, labels):
+        monkeypatch.setattr(module, "ValidationRun", Wider)
+    questions = form.Form()
+    questions.offer(sine().assign(z=0))
+    assert questions.run("t.csv").target == ("z",)
+    for name, value in {"target": ["y", "z"], "ward": "x", "rank_order": "low,high"}.items():
+        questions.controls[name].value = value
+    questions.offer(sine())
+    run = questions.run("t.csv")
+    assert (run.target, run.ward, run.rank_order) == (("y",), "x", ("low,high",))
+    assert form.reading_for(replace(run, inputs=("z",)), [])["columns"] == ["z", "y", "x"]
+    said = with_labels("ward='x' needs --rank-order (rank_order=), and --target too.")
+    assert said == "“Clinic: x” needs “Order”, and “Targets” too."
+
+
+@pytest.mark.parametrize(
+    ("answers", "problem"),
+    [
+        ({"Costs": "1,5"}, "“Costs” only applies"),
+        ({"Groups": "y"}, "“Groups: y” is also the target"),
+        ({"Family": "ridge", "Levels": "-1"}, "“Levels: -1” does not suit ridge: -1 is"),
+    ],
+)
+def test_a_refusal_names_the_control_and_no_argument(answers, problem):
+    app = nbboot.app(sine())
+    assert run(app, **answers) is None and problem in text(app)
 
 
 def test_problems_and_verdicts_name_controls_which_are_then_in_sight():

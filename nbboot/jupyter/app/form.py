@@ -10,14 +10,12 @@ import pandas as pd
 from nbboot.analyses.options import Control, Option
 from nbboot.checks import arguments
 from nbboot.jupyter import card
-from nbboot.jupyter.app.labels import CONTROLS
 from nbboot.jupyter.app.source import Source
 from nbboot.options.reading import Reading
 from nbboot.options.validation import LISTS, ROLES, ValidationRun
 from nbboot.words.messages import say
 
 _UNSET = [("", None)]
-_ONE_COLUMN = (*ROLES, "by")
 DECIDE_ROLES = (*ROLES, *LISTS, "no_groups", "missing")
 _UNFOLDED = ("target", "model", "population")
 
@@ -31,18 +29,17 @@ def _widget(about: Option, control: Control) -> Any:
         return widgets.Dropdown(options=[*blank, *menu], value=about.default, **shared)
     if about.kind is arguments.column:
         return widgets.Dropdown(**shared)
-    if about.kind is arguments.texts:
+    if about.names_columns:
         return widgets.SelectMultiple(rows=5, **shared)
     if about.kind is arguments.switch:
-        return widgets.Checkbox(indent=False, **shared)
+        return widgets.Checkbox(indent=False, layout={"width": "290px"}, **shared)  # as a box
     return widgets.Text(
         placeholder=control.hint and say(control.hint), continuous_update=False, **shared
     )
 
 
 def _controls(options: dict[str, Option]) -> dict[str, Any]:
-    found = {name: about.control or CONTROLS.get(name) for name, about in options.items()}
-    return {name: _widget(options[name], control) for name, control in found.items() if control}
+    return {name: _widget(about, about.control) for name, about in options.items() if about.control}
 
 
 class ReaderForm:
@@ -86,8 +83,9 @@ class Form:
         self.more = own.values()
         self._picked: dict[str, Any] = {}  # by the user, even where this table lacks the columns
         self._is_offering = False
-        for name in (*_ONE_COLUMN, *LISTS):
-            self.controls[name].observe(partial(self._remember, name), "value")
+        self._of_columns = {k: one for k, one in self.controls.items() if options[k].names_columns}
+        for name, control in self._of_columns.items():
+            control.observe(partial(self._remember, name), "value")
         hint = widgets.HTML(card.words([say("Pick no inputs to use every column that can serve.")]))
         rows = [_row(*self.lists.values(), hint), _row(*self.more), self.reader.row]
         self.folded = widgets.Accordion([widgets.VBox(rows)])
@@ -122,14 +120,15 @@ class Form:
         """List a table's columns, and pick again those that the user last picked."""
         names = list(dict.fromkeys(map(str, frame.columns)))
         self._is_offering = True
-        for role in _ONE_COLUMN:
-            control, picked = self.controls[role], self._picked.get(role)
-            blank, usual = ([], next(reversed(names), None)) if role == "target" else (_UNSET, None)
-            control.options = blank + [(name, name) for name in names]
-            control.value = picked if picked in names else usual
-        for option, control in self.lists.items():
-            control.options = names
-            control.value = [name for name in self._picked.get(option, ()) if name in names]
+        for option, control in self._of_columns.items():
+            usual = names[-1:] if option == "target" else []
+            picked = [one for one in arguments.several(self._picked.get(option)) if one in names]
+            if isinstance(control, widgets.SelectMultiple):
+                control.options = names
+                control.value = picked or usual
+            else:
+                control.options = ([] if usual else _UNSET) + [(name, name) for name in names]
+                control.value = next(iter(picked or usual), None)
         self._is_offering = False
 
     def roles(self) -> ValidationRun:
@@ -141,7 +140,7 @@ class Form:
 
     def _run(self, controls: dict[str, Any], table: str | None) -> ValidationRun:
         answers = _answers(controls)
-        roles = [answers[role] for role in ROLES]
+        roles = [name for role in ROLES for name in arguments.several(answers[role])]
         for option, control in self.lists.items():
             overruled = [*roles, *(self.lists["exclude"].value if option == "inputs" else ())]
             answers[option] = [name for name in control.value if name not in overruled] or None
@@ -163,7 +162,8 @@ def _answers(controls: dict[str, Any]) -> dict[str, Any]:
 
 def reading_for(run: ValidationRun, names: list[str]) -> dict[str, Any]:
     """Where the run names all its columns, faults in the others do not count."""
-    roles = [name for role in _ONE_COLUMN if (name := getattr(run, role))]
+    given = run.given(*(name for name, about in run.options().items() if about.names_columns))
+    roles = [one for name in given if name not in LISTS for one in arguments.several(given[name])]
     others = [name for name in names if name not in run.exclude or name == run.by]
     options = {
         "columns": [*run.inputs, *roles] if run.inputs else run.exclude and others,

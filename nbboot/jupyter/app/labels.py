@@ -1,37 +1,27 @@
-"""The options that the app has a control for, and messages that call them by its label."""
+"""Messages that call an option by the label of its control.
+
+A message spells an option as `name=value`, as `--name value` or in both ways, or it begins with the
+name. Which options there are, and what each is called, comes from their declarations alone.
+"""
 
 import re
 
 from bs4 import BeautifulSoup
 
-from nbboot.analyses.options import Control
+from nbboot.checks import arguments
 from nbboot.options.validation import ValidationRun
-from nbboot.outcomes.choose import TASKS
-from nbboot.words.language import N_
 from nbboot.words.messages import say
 
-CONTROLS = {name: one.control for name, one in ValidationRun.options().items() if one.control} | {
-    "by": Control(N_("Score by")),
-    "task": Control(N_("Task"), {name: name.title() for name in TASKS}),
-    "positive": Control(N_("Positive"), hint=N_("the class to detect")),
-    "threshold": Control(N_("Cut-off"), hint=N_("a probability, such as 0.5")),
-}
-
 _QUOTED = r"""'(?:\\.|[^'\\])*'|"[^"]*\""""
-_VALUE = rf"{_QUOTED}|[\w%-]+(?:[.,]\d+)*"
-_FLAGS = "|".join(name.replace("_", "-") for name in CONTROLS)
-_CHOICES = "|".join(re.escape(value) for one in CONTROLS.values() for value in one.menu)
-_SNAKES = "|".join(name for name in CONTROLS if "_" in name)
-# Messages spell an option for Python, for the command line, or for both in turn.
-_MENTION = re.compile(
+_WORD = r"[\w%-]+(?:[.,]+\d+)*"
+_SPELLING = re.compile(
     rf"""(?<![\w-])(?:
-        (?:{_QUOTED})(?!\w)  # the user's text
-      | (?:output|path|table)=(?P<file>{_QUOTED})
-      | (?P<name>{"|".join(CONTROLS)})=(?P<value>{_VALUE})?
-        (?:\ \(--[^)]*\)|,\ or\ --(?P=name)\ \w+)?
-      | (?:nbboot\.\w+\(\)\ or\ |(?:inputs|columns)\ (?P<open>\())?--(?P<flag>{_FLAGS})(?![\w-])
-        (?:\ (?P<choice>(?:{_CHOICES})\b|\d+(?:[.,]\d+)*))?(?:\ \(\w+=\w*\))?(?(open)\))
-      | (?P<bare>{_SNAKES}|complexity(?=\ out))\b
+        (?:{_QUOTED})(?!\w)                                       # the user's text
+      | (?:[^\s(]\S*\ (?P<gloss>\()|\S+(?:\(\)|=\S+,)\ or\ )?     # Python's, before the flag
+        --(?P<flag>[a-z-]+)(?:\ (?P<word>{_WORD}|[.,](?=\))))?(?(gloss)\))
+        (?:\ \(\w+=\w*\))?                                        # Python's, after the flag
+      | (?P<name>[a-z_]+)=(?P<value>{_QUOTED}|{_WORD}|\[.*?\]|\(.*?\)|{{.*?}})?
+      | (?P<bare>[a-z]+_[a-z_]+|^[a-z]+(?=\ ))\b                  # no English word, or the subject
     )""",
     re.VERBOSE,
 )
@@ -40,30 +30,36 @@ _MENTION = re.compile(
 def _option(found: re.Match[str]) -> tuple[str, str]:
     """Its name and its value, either of which may be empty."""
     name = (found["name"] or found["flag"] or found["bare"] or "").replace("-", "_")
-    value = found["value"] or found["choice"] or ""
-    if (name, value) == ("groups", "False"):
-        return "no_groups", ""
-    return name, "" if value in ("True", "NAME") else value[1:-1] if value[:1] in "'\"" else value
+    value = found["value"] or found["word"] or ""
+    return (f"no_{name}", "") if value == "False" else (name, value)
+
+
+def _label(found: re.Match[str]) -> str:
+    name, value = _option(found)
+    about = ValidationRun.options().get(name)
+    if name == "path" or (about and about.kind is arguments.path):
+        return found["value"] or found[0]  # a file's name speaks for itself
+    if not (about and about.control):
+        return found[0]
+    label, menu, rest = say(about.control.label), about.control.menu, ""
+    if value in ("True", about.metavar):
+        value = ""
+    elif found["word"] and value not in menu and not value[0].isdigit():
+        value, rest = "", f" {value}"  # the sentence's next word
+    if not value:
+        return say("“{control}”", control=label) + rest
+    value = value[1:-1] if value[0] in "'\"" else value
+    shown = say(menu[value]) if value in menu else value
+    return say("“{control}: {value}”", control=label, value=shown)
 
 
 def mentioned(text: str) -> set[str]:
-    return {_option(found)[0] for found in _MENTION.finditer(text)} - {""}
+    return {_option(found)[0] for found in _SPELLING.finditer(text)} - {""}
 
 
 def with_labels(text: str) -> str:
     """`decimal="," (--decimal ,)` becomes “Decimal: Comma”."""
-
-    def label(found: re.Match[str]) -> str:
-        name, value = _option(found)
-        if not name:
-            return found["file"] or found[0]
-        control = CONTROLS[name]
-        if not value:
-            return say("“{control}”", control=say(control.label))
-        shown = say(control.menu[value]) if value in control.menu else value
-        return say("“{control}: {value}”", control=say(control.label), value=shown)
-
-    return _MENTION.sub(label, text)
+    return _SPELLING.sub(_label, text)
 
 
 def html_with_labels(html: str) -> str:
