@@ -203,7 +203,9 @@ def _check_flags(kind: type[Run], words: list[str]) -> None:
                 del rest[:1]
         elif word.startswith("-"):
             if not word.startswith("-o") or flag in is_switch:  # "-opage.html" is in order
-                raise InputError(f"{word!r} is not an option. {suggest(flag, is_switch)}")
+                longer = [one for one in is_switch if one.startswith(flag)]
+                hint = f"Did you mean {longer[0]!r}?" if longer else suggest(flag, is_switch)
+                raise InputError(f"{word!r} is not an option. {hint}")
         elif not has_table:
             has_table = True
         else:

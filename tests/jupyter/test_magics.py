@@ -141,6 +141,7 @@ def test_report_spares_a_page_of_the_users_own(shell, tmp_path):
         ("%validate table", "target is missing"),
         ("%validate table --target y --modl ridge", "Did you mean '--model'"),
         ("%validate table -target y", "Did you mean '--target'"),
+        ("%validate table -t y", "Did you mean '--target'"),
         ("%validate table target=y", "Did you mean '--target'"),
         ("%validate table --TARGET=y", "Did you mean '--target'"),
         ("%validate table --target y -output a.html", "Did you mean '--output'"),
