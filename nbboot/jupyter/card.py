@@ -44,15 +44,21 @@ def first_rows(table: pd.DataFrame, most: int) -> str:
     return str(_macros().rows(list(table.columns), cells.to_numpy().tolist(), len(table)))
 
 
+def verdict(result: Result) -> list[str]:
+    """Its paragraphs, with any decision first and in bold."""
+    said = findings.paragraphs(result)
+    if findings.decision(result):
+        said[0] = Markup("<b>{}</b>").format(said[0])
+    return said
+
+
 def card(ds: xr.Dataset, chart: bool = True) -> str:
     """The verdict, the cautions and the first chart. It needs no script, so it survives saving."""
     result = Result(ds)
-    verdict, cautions = findings.paragraphs(result), findings.cautions(result)
-    if findings.decision(result):
-        verdict[0] = Markup("<b>{}</b>").format(verdict[0])
+    said, cautions = verdict(result), findings.cautions(result)
     pictures, alt = _pictures(result) if chart else ({}, "")
     title, subtitle = findings.title(result), findings.subtitle(result)
-    return str(_macros().card(title, subtitle, verdict, cautions, pictures, alt))
+    return str(_macros().card(title, subtitle, said, cautions, pictures, alt))
 
 
 def _pictures(result: Result) -> tuple[dict[str, tuple[str, int]], str]:

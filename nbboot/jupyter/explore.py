@@ -7,7 +7,7 @@ import xarray as xr
 
 from nbboot.charts.controls import Tab
 from nbboot.jupyter import board, card
-from nbboot.present.findings import cautions, paragraphs, topics
+from nbboot.present.findings import cautions, topics
 from nbboot.present.result import Result
 from nbboot.words.language import gettext
 from nbboot.words.messages import say_n
@@ -16,7 +16,7 @@ from nbboot.words.messages import say_n
 def _lead(result: Result) -> str:
     """The verdict's first paragraph, which is any decision, and the gravest caution."""
     messages = [caution.message for caution in cautions(result)]
-    html = card.words(paragraphs(result)[:1])
+    html = card.words(card.verdict(result)[:1])
     if messages:
         html += f'<div class="nbboot-doubt">{card.words(messages[:1])}</div>'
     if others := messages[1:]:

@@ -13,7 +13,7 @@ from nbboot.charts.marks import TIP, Spec, also, at, layer
 from nbboot.present.result import Result
 from nbboot.words.messages import say
 from nbboot.words.names import about, metric_estimate, name_of
-from nbboot.words.numbers import Rate, figure
+from nbboot.words.numbers import Rate, figure, may_be_years
 
 DAY_MS = 86_400_000
 _ROLES = {"main": theme.ACCENT, "other": theme.MUTED, "misleading": theme.WARNING}
@@ -61,6 +61,8 @@ def along_input(result: Result, place: int, ends: Sequence[float]) -> Spec:
     about = result.facts["inputs"][place]
     axis = marks.number("x", marks.label(about["name"], 40), ends)
     axis["axis"]["grid"] = False
+    if may_be_years(*ends):  # no tick between two years
+        axis["axis"]["tickCount"] = min(int(ends[1] - ends[0]), 5) or 5
     if about["date"]:
         # Vega's own labels name weekdays and months in English.
         form = "%Y-%m-%d" if ends[1] - ends[0] > 7 else "%m-%d %H:%M"

@@ -42,6 +42,13 @@ def labelled(labels, rows=90):
     return pd.DataFrame({"x": x, "z": z, "y": np.array(labels)[place]})
 
 
+def sites():
+    """Three classes, which are mere chance at one site. The first input is of no help."""
+    table = labelled([*"abc"], 150).assign(year=[2007, 2008, 2009] * 50, site=[*"pq"] * 75)
+    table.loc[table.site == "q", "y"] = np.random.default_rng(0).choice([*"abc"], 75)
+    return table[["year", "site", "x", "z", "y"]]
+
+
 class Moody:
     """A line that fails on some resamples, and is wild on others."""
 
@@ -103,6 +110,7 @@ MAKERS = {
     "three classes": lambda: nbboot.validate(
         nbboot.Logistic([10, 1]), labelled(["a.b", "it's", HOSTILE]), "y", **FEW
     ),
+    "sites": lambda: nbboot.validate(nbboot.Logistic([10]), sites(), "y", by="site", **FEW),
     "ranked": lambda: nbboot.validate(
         _candidates(), mixed().drop(columns="day"), HOSTILE, by=NAMES["g"], **FEW
     ),

@@ -218,6 +218,15 @@ class Lab:
         box.fill(text)
         box.press("Enter")
 
+    def type_beside(self, label, text, key="Enter"):
+        """Type into a slider's readout, and return that."""
+        readout = self.control(label).locator(".widget-readout")
+        readout.click()
+        readout.press("Control+a")
+        readout.press_sequentially(text)
+        readout.press(key)
+        return readout
+
     def slide(self, label, steps):
         """Press an arrow key on the slider's handle, once a step."""
         handle = self.control(label).locator(".noUi-handle")

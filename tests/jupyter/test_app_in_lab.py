@@ -1,5 +1,7 @@
 """What the app and the magics need a real kernel and a real browser for, in one session."""
 
+import re
+
 import pytest
 from playwright.sync_api import expect
 
@@ -43,11 +45,24 @@ def test_a_workbook_from_a_late_path_to_saved_files(lab):
     (lab.root / "book.xlsx").write_bytes(workbook(First=first, Second=first[:7]))
     lab.click("Open")
     expect(output).to_contain_text("40 rows and 4 columns")
+    lab.choose("Family", "Linear")
+    options = output.get_by_text("More options")
+    options.click()
+    lab.choose("Score by", "county")
+    lab.type("Sheet", "First")
+    lab.type("Costs", "1,5")
+    lab.click("Run")
+    expect(output.get_by_role("alert")).to_contain_text("“Costs” only applies to two classes")
+    lab.type("Costs", "")
     lab.click("Run")
     lab.click("Save result")
     expect(output).to_contain_text("Saved")
-    assert nbboot.load(lab.root / "book-result.nc").sizes["point"] == 40
+    saved = nbboot.load(lab.root / "book-result.nc")
+    assert saved.sizes["point"] == 40 and saved.sizes["subgroup"] == 4
+    expect(output.locator(".nbboot-line").first).to_contain_text(saved.nbboot.decision.reason)
 
+    options.click()
+    expect(lab.control("Costs")).to_have_count(0)
     output.get_by_text("Score a second table").click()
     lab.upload("Upload second", lab.root / "book.xlsx")
     expect(output).to_contain_text("Press Score")
@@ -57,6 +72,18 @@ def test_a_workbook_from_a_late_path_to_saved_files(lab):
     expect(output).not_to_contain_text("Save predictions")
     lab.click("Score")
     expect(output).to_contain_text("Predicted 7 rows")
+
+    expect(options).to_contain_text("Sheet")
+    sine(30).to_csv(lab.root / "next.csv", index=False)
+    lab.upload("Upload", lab.root / "next.csv")
+    expect(output).to_contain_text("next.csv: 30 rows")
+    expect(options).to_have_text("More options")
+
+
+def test_a_magic_gives_its_help_and_the_right_hint(lab):
+    expect(lab.run("%validate --help")).to_contain_text("--holdout")
+    output = lab.run("rows = sine()\n%validate rows y  # the target", fails=True)
+    expect(output).to_have_text(re.compile(r"^\s*InputError: .* write --target y\.\s*$"))
 
 
 def test_an_interrupted_magic_shows_one_line(lab):

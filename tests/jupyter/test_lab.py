@@ -1,5 +1,6 @@
 """JupyterLab in Chromium, with every request to another place blocked."""
 
+import re
 import shutil
 
 import nbformat
@@ -177,34 +178,60 @@ def test_a_bootstraps_method_confidence_and_replicates(lab):
     expected = intervals_at(ds, 0.9, 1000)
     lab.shows("The distribution", "bounds", "at.x", expected.sel(interval_type="bca"), 0.01)
     lab.shows("Each method", "spans", "end.x", expected.sel(bound="upper"), 0.01)
+    lab.control("Replicates").locator(".noUi-handle").press("Home")
+    lab.control("Confidence").locator(".noUi-handle").press("End")
+    expect(lab.chart("The distribution")).to_contain_text("no 99.5% interval")
+    lab.shows("The distribution", "bounds", "at.x", [])
+
+
+def test_each_tab_opens_on_what_the_result_says_and_follows_its_menus(lab):
+    ds = explore(lab, "sites")
+    lead = lab.notebook.locator(".nbboot-board .nbboot-text").first
+    expect(lead.locator("b")).to_contain_text(ds.nbboot.decision.reason)
+    lab.choose("Along", "year")
+    expect(lab.chart(SPREAD).locator(".nbboot-title")).to_have_text(re.compile(r"year is 200\d$"))
+    ticks = lab.chart(FITS).locator(".role-axis-label text").filter(has_text="200")
+    expect(ticks).to_have_text(["2007", "2008", "2009"])
+
+    lab.tab("Decisions")
+    for label in "ac":
+        lab.choose("Class", label)
+        own = ds.sel(label=label)
+        expect(lab.chart("finds and clears")).to_contain_text(f"finds {own.sensitivity.item():.0%}")
+        expect(lab.chart("honest")).to_contain_text(f"probabilities of '{label}'")
+
+    lab.tab("What drives it")
+    expect(lab.chart("Effect of x")).not_to_contain_text("not shown to help")
+    lab.choose("Input", "year")
+    expect(lab.chart("Effect of year")).to_contain_text("not shown to help")
+
+    lab.tab("Groups")
+    lab.choose("Metric", "Brier score")
+    groups = lab.chart("Brier score by site")
+    worst = ds.subgroup_performance.sel(metric="brier", subgroup="q").item()
+    expect(groups.locator("svg")).to_contain_text(f"{worst:.2f}")
+    expect(groups).to_contain_text("clearly worse where 'site' is 'q'")
 
 
 def test_a_value_typed_beside_a_slider_moves_it(lab):
-    def typed(label, text, key="Enter"):
-        readout = lab.control(label).locator(".widget-readout")
-        readout.click()
-        readout.press("Control+a")
-        readout.press_sequentially(text)
-        readout.press(key)
-        return readout
-
     ds = explore(lab, "two classes")
     expect(lab.notebook.locator(".nbboot-board")).to_contain_text(ds.nbboot.verdict()[:30])
     lab.drawn(3)
-    typed("Refits", "5")
+    lab.type_beside("Refits", "5")
     expect(lab.chart(FITS)).to_contain_text("5 refits")
     lab.tab("Decisions")
     lab.shows("honest", "cursor", "at.x", [0.5])
-    expect(typed("Threshold", "0.3")).to_have_text("30%")
+    expect(lab.type_beside("Threshold", "0.3")).to_have_text("30%")
     lab.shows("honest", "cursor", "at.x", [0.3])
-    expect(typed("Threshold", "nonsense")).to_have_text("30%")
-    expect(typed("Threshold", "62", "Tab")).to_have_text("62%")
+    expect(lab.type_beside("Threshold", "nonsense")).to_have_text("30%")
+    expect(lab.type_beside("Threshold", "62", "Tab")).to_have_text("62%")
     lab.shows("honest", "cursor", "at.x", [0.62])
 
 
 def test_a_notebook_without_its_kernel_shows_the_saved_picture(lab):
-    explore(lab, "bootstrap")
-    lab.drawn(4)
+    caution = explore(lab, "exact").nbboot.cautions[0].message
+    expect(lab.notebook.locator(".nbboot-board")).to_contain_text(caution)
+    picture_of(lab)
     expect(lab.notebook.locator(".nbboot-saved")).to_be_hidden()
     lab.command("docmanager:save")
     shutil.copy(lab.root / "scratch.ipynb", lab.root / "reopened.ipynb")
@@ -213,7 +240,7 @@ def test_a_notebook_without_its_kernel_shows_the_saved_picture(lab):
     expect(error).to_be_attached()
     expect(error).to_be_hidden()
     expect(lab.notebook.locator("img:visible")).to_have_count(1)
-    expect(lab.notebook.locator(".nbboot-saved")).to_contain_text("The mean of hours")
+    expect(lab.notebook.locator(".nbboot-saved")).to_contain_text(caution)
     lab.problems.clear()  # JupyterLab logs the model that it could not find
 
 
@@ -227,13 +254,16 @@ def test_the_playground_recomputes(lab):
     lab.run("nbboot.playground()")
     lab.choose("Truth", "A step")
     lab.choose("Population", "Smoothed")
-    lab.slide("Rows", 1)
+    lab.type_beside("Rows", "41")
     lab.click("New sample")
     lab.control("Complexity").locator(".noUi-handle").press("Home")
     lab.slide("Complexity", 3)
     cubes = Scenario("A step", "Polynomial", "smoothed", rows=40, noise=2, seed=2).cubes()
     for title, cube in zip(("True bias", "Estimated bias"), cubes, strict=True):
         lab.shows(title, "here", "at.y", parts_at(cube.result.ds, 3), 0.01)
+    for title, cube in zip(("The truth", "The estimate"), cubes, strict=True):
+        bars = [bar["end"]["y"] - bar["start"]["y"] for bar in lab.marks(title, "gap")]
+        assert np.mean(np.square(bars)) == pytest.approx(cube.result.parts[3, 0], abs=0.05)
 
 
 def picture_of(lab):
