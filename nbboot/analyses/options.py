@@ -158,8 +158,9 @@ class StakeOptions:
     good_enough: float | str | None = option(
         arguments.amount_or_percentage,
         "ERROR",
-        "The largest error that you could live with. It is an RMSE, an error rate such as 0.1 or "
-        '"10%", or with `costs` the mean cost of a case.',
+        "The largest error that you could live with. It is an RMSE (on a long tail, the mean "
+        'absolute error), an error rate such as 0.1 or "10%", or with `costs` the mean cost of a '
+        "case.",
         takes="float or str",
         control=Control(N_("Good enough"), hint=N_("largest error")),
     )

@@ -225,8 +225,8 @@ def _fails_holdout(result: Result) -> bool:
 
 
 def _last_value(result: Result) -> dict[str, float] | None:
-    if "row_time" not in result.ds:
-        return None
+    if "row_time" not in result.ds:  # a comparison holds no rows
+        return result.facts.get("last_value")
     from nbboot.stats.last_value import last_value_errors
 
     y, time = result.once(training).y, result.ds["row_time"].values[result.ds["row_trains"].values]

@@ -41,6 +41,13 @@ def answer(models: dict[str, Headline], metrics: list[Metric], confidence: float
     found.put(baseline=list(baseline.values()), chosen=chosen)
     folds = outers[0].folds
     found.settings.update(folds=folds.count, repeats=folds.repeats, headline_repeats=first.repeats)
+    if (sample := first.study.sample).time is not None:
+        from nbboot.stats.last_value import last_value_errors
+
+        y, classes = sample.outcome.values(sample.y), bool(sample.labels)
+        found.facts["last_value"] = last_value_errors(
+            y, sample.time, first.rows, folds.count, classes
+        )
     found.facts["higher_is_better"] = [metric.name for metric in metrics if metric.higher_is_better]
     return found
 

@@ -314,3 +314,14 @@ def test_a_model_with_no_signal_is_not_promised_a_gain_from_more_rows():
 def test_a_handful_of_rows_does_not_condemn_the_inputs():
     ds = validate(nbboot.Linear(), X[:20], NOISE[:20])
     assert judged(ds)[2] == "next.data"
+
+
+def test_in_time_the_best_of_a_comparison_must_beat_the_last_known_value():
+    models, options = (
+        {"line": nbboot.Linear(), "bend": nbboot.Polynomial([2])},
+        FOLDS | {"folds": 20, "time": np.arange(120)},
+    )
+    trend = np.arange(120) / 10
+    ds = nbboot.compare(models, trend + X, trend, **options)
+    assert judged(ds) == ("unproven", {"best", "reason.better", "reason.last_value"}, "next.lag")
+    assert judged(nbboot.compare(models, X, 2 * X + NOISE, **options))[0] == "use"

@@ -218,6 +218,7 @@ COMPARISON = Schema(
         Coordinate("rival", "name of the model that is subtracted"),
     ),
     settings=(Entry("models", "the `model`, `family` and `level_name` of each model"),),
+    facts=(Entry("last_value", "with `time`, the errors of guessing the last known target"),),
     checks=(_first_model_leads, _every_rival_is_there),
 )
 
