@@ -232,15 +232,11 @@ def parts_by_population(
 
 def error_shares(study: Study, pilot: Pilot, parts: np.ndarray, confidence: float) -> np.ndarray:
     """(part, 3): one level's parts as shares, with bounds."""
-    sample, parts = study.sample, np.nan_to_num(parts)
-    misses = study.loss(pilot.fitted)
-    se = float(study.units.standard_error(misses)) / (misses.mean() or 1)
-    doubt = max(
-        pilot.error - pilot.noise(study.sample.x, pilot.fitted).mean(), 2 * parts[2] / len(sample)
-    )
+    units, parts, misses = study.units, np.nan_to_num(parts), study.loss(pilot.fitted)
+    # Misses that are all alike, as for two even classes, still leave the noise unsure.
+    se = max(units.standard_error(misses) / (units.mean(misses) or 1), len(misses) ** -0.5)
     shares = parts / parts.sum() if parts.any() else np.array([0.0, 0.0, 1.0])
-    se, critical = min(max(se, len(sample) ** -0.5), 1), study.critical_value(confidence)
-    low, high = share_ranges(parts, doubt, se, critical, pilot.hidden).T
+    low, high = share_ranges(parts, study.critical_value(confidence) * se, pilot.hidden).T
     return np.column_stack([shares, np.minimum(low, shares), np.maximum(high, shares)])
 
 
@@ -340,10 +336,8 @@ def of_cube(study: Study, cube: Cube, threshold: float, held: HeldOut | None = N
 
 
 def of_pilot(study: Study, pilot: Pilot, asked: Population, drawn: Population) -> Answer:
-    noise, repeats = (
-        float(pilot.noise(study.sample.x, pilot.fitted).mean()),
-        repeat_noise(study.sample),
-    )
+    noise = float(study.units.mean(pilot.noise(study.sample.x, pilot.fitted)))
+    repeats = repeat_noise(study.sample)
     separable = bool(pilot.error <= SEPARABLE * noise + ALL_BUT_EXACT * study.no_model_loss)
     facts = {
         "pilot": {

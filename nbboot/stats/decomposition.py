@@ -4,8 +4,8 @@ import numpy as np
 
 from nbboot.stats.units import length
 
-# The variance scales with the noise and is less sure still, so its log range is this much wider.
-VARIANCE_WIDTH = 1.5
+# Refits at the observed inputs lack the variance that new inputs bring, which may be as much again.
+NEW_INPUTS = 2
 
 
 def squared_loss(targets: np.ndarray, prediction: np.ndarray) -> np.ndarray:
@@ -99,34 +99,23 @@ def zero_one_terms(prediction: np.ndarray, truth: np.ndarray, threshold: float) 
     return np.array([best - usual, usual - right, 1 - best, 1 - right])
 
 
-def share_ranges(
-    parts: np.ndarray, doubt: float, relative_se: float, z: float, hidden: float
-) -> np.ndarray:
+def share_ranges(parts: np.ndarray, margin: float, hidden: float) -> np.ndarray:
     """(part, bound) for the shares of bias2, variance and noise.
 
-    `doubt` is the pilot's own squared error, which may lie on either side of the line between
-    bias and noise. `relative_se` is that of the noise, which scales the variance too. The share
-    `hidden` of the noise may be bias.
+    The noise is known to a factor of exp(`margin`), and so is the variance, which scales with it.
+    The share `hidden` of the noise may be bias.
     """
     bias2, variance, noise = parts
-    wobble = z * relative_se * np.sqrt(noise / 2)
-    factor = np.exp(z * relative_se)
-    low = [
-        max(max(np.sqrt(bias2) - wobble, 0) ** 2 - doubt, 0),
-        variance / factor**VARIANCE_WIDTH,
-        max(noise / factor - doubt / 2, 0),
-    ]
-    high = [
-        (np.sqrt(bias2) + wobble) ** 2 + doubt / 2,
-        variance * factor**VARIANCE_WIDTH,
-        max(noise * factor, noise + doubt),
-    ]
-    bounds = np.column_stack([low, high])
-    # Against the other parts' opposite bounds, halfway: they seldom all err the worst way at once.
-    others = ((bounds.sum(axis=0) - bounds)[:, ::-1] + (parts.sum() - parts)[:, None]) / 2
-    whole = bounds + others
-    ranges = np.asarray(bounds / np.where(whole > 0, whole, 1))
-    ranges[2, 0] *= 1 - hidden
-    rest = 1 - ranges[1, 0] - ranges[2, 0]
-    ranges[0, 1] = max(ranges[0, 1], min(ranges[0, 1] + hidden * ranges[2, 1], rest))
-    return ranges
+    sides = np.array([-1, 1])
+    factor = np.exp(margin * sides)
+    of_all = _share(variance * factor * [1, NEW_INPUTS], bias2 + noise)
+    # The bias is a distance to the pilot, which strays as a mean of the noise does.
+    distance = np.maximum(np.sqrt(bias2) + sides * margin * np.sqrt(noise / 2), 0)
+    of_rest = _share(distance**2, noise)
+    of_rest[1] += hidden * (1 - of_rest[1])
+    rest = 1 - of_all[::-1]
+    return np.array([rest * of_rest, of_all, rest * (1 - of_rest[::-1])])
+
+
+def _share(part: np.ndarray, others: np.ndarray) -> np.ndarray:
+    return np.asarray(part / np.where(part > 0, part + others, 1))

@@ -20,10 +20,9 @@ from nbboot.models.user.adapter import as_family
 from nbboot.outcomes.base import Adjustment, Noise
 from nbboot.populations.base import Population
 from nbboot.populations.splits import Splits
-from nbboot.stats.choice import LEAN, contest_of, lowest
+from nbboot.stats.choice import contest_of, lowest
 from nbboot.stats.error_interval import critical_value, memorises
 from nbboot.stats.metrics import HeldOut
-from nbboot.stats.smooth_curve import MOST_LEVERAGE, smooth_curves
 from nbboot.stats.units import mean_of_known
 from nbboot.study.cross_validation import CrossValidation, cross_validate
 from nbboot.study.headline import Headline
@@ -36,26 +35,19 @@ MOST_REFITTED = 1_000
 # With fewer rows than this for each input, tuning on every row flatters the closed form too much.
 WIDE = 8
 
-# A rival must remove this share of the loss, and at this confidence at least this share: a range
-# that reads "0% to 15%" shows no clear win.
-WORTH_A_CHANGE, CONFIDENCE, SURELY = 0.05, 0.9, 0.01
-# The rivals' closed form learns from a ninth more rows, which may be worth this much.
-HEAD_START = 0.04
-# Past this many rows it is flattered so little that a win by more than that needs no refits.
+# A rival must remove this share of the loss, and at this confidence remove some.
+WORTH_A_CHANGE, CONFIDENCE = 0.05, 0.9
+# Past this many rows the closed form flatters it so little that a sure win needs no refits.
 ENOUGH_ROWS = 500
 # A loss under this share of the baseline's leaves nothing worth removing.
 ALL_BUT_EXACT = 1e-8
 
-# Settings that were tuned on every row flatter a closed-form score by about this many rows' loss.
-TUNING_ROWS = 5
-# The best of several is flattered by luck, so within this many standard errors the family wins.
-FAMILY_LEAD = 1.0
-# Along one input, trees that win by less than this have mostly chased the noise.
+# Along one input, trees that win by fewer standard errors have mostly chased the noise.
 SMOOTH_LEAD = 2.0
+# Nearer to interpolation than this mean leverage, residuals say little about the noise.
+MOST_LEVERAGE = 0.5
 # Keeps a residual finite at a row that the fit passes through.
 LEAST_ROOM = 1e-3
-# Past this ratio of held-out to training loss, scaling the residuals up would only magnify luck.
-MOST_OPTIMISM = 4
 
 # Neighbours are sought for this many rows, among that many.
 MOST_ASKED, MOST_SEARCHED = 200, 2_000
@@ -169,20 +161,21 @@ class BetterModel:
 def challenge(rivals: Rivals, headline: Headline) -> BetterModel | None:
     """The closed form flatters a rival, whose settings saw every row, so on few rows it only
     picks the cases that are worth refits."""
-    baseline = headline.row_losses(headline.baseline).mean()
-    if not rivals.names or headline.losses.mean() <= ALL_BUT_EXACT * baseline:
+    mean = headline.held_out.units.mean
+    baseline = mean(headline.row_losses(headline.baseline))
+    if not rivals.names or mean(headline.losses) <= ALL_BUT_EXACT * baseline:
         return None
     if len(rivals.study.sample) > ENOUGH_ROWS and not rivals.are_flattered:
-        plain = _winner(rivals, rivals.held_out, headline, HEAD_START)
+        plain = _winner(rivals, rivals.held_out, headline, WORTH_A_CHANGE)
         if plain is not None or not rivals.can_refit:
             return plain
-    if _winner(rivals, rivals.held_out, headline, -HEAD_START) is None:
+    if _winner(rivals, rivals.held_out, headline) is None:
         return None
-    return _winner(rivals, rivals.across_folds, headline, SURELY)
+    return _winner(rivals, rivals.across_folds, headline)
 
 
 def _winner(
-    rivals: Rivals, held_out: np.ndarray, headline: Headline, least: float
+    rivals: Rivals, held_out: np.ndarray, headline: Headline, least: float = 0.0
 ) -> BetterModel | None:
     """`held_out` is (kind, row, output); the gain's lower bound must pass `least`."""
     study, outer, rows = rivals.study, headline.folds, headline.rows
@@ -210,12 +203,14 @@ def _gain(rival: HeldOut, headline: Headline) -> np.ndarray:
     theirs, own = (loss(h.targets, h.prediction).mean(axis=0) for h in (rival, headline.held_out))
     if not own.any():
         return np.zeros(3)
-    ratio, units = theirs.mean() / own.mean(), rival.units
+    units = rival.units
+    theirs, own = theirs / units.mean(own), own / units.mean(own)
+    ratio = float(units.mean(theirs))
     critical = critical_value(CONFIDENCE, units.effective_count) * headline.inflation()
     if not fair:  # a few errors against none is no certainty, though their ratio is zero
-        half = critical * float(units.standard_error((own - theirs) / own.mean()))
+        half = critical * float(units.standard_error(own - theirs))
         return np.asarray(np.minimum(1 - ratio + np.array([0, -half, half]), 1))
-    se = float(units.standard_error(theirs / (theirs.mean() or 1) - own / own.mean()))
+    se = float(units.standard_error(theirs / (ratio or 1) - own))
     return np.asarray(1 - ratio * np.exp(critical * min(se, 2) * np.array([0, 1, -1])))
 
 
@@ -233,7 +228,6 @@ class Entrant:
     """`held_out` is (row, output), NaN where there is none. `leverage` is (row,), if known.
 
     `fitted` is its fit to all rows; a rival's is None, since only the winner's is needed.
-    In the contest, its held-out loss is multiplied by `handicap`.
     """
 
     name: Name
@@ -241,7 +235,6 @@ class Entrant:
     held_out: np.ndarray
     fitted: np.ndarray | None = None
     leverage: np.ndarray | None = None
-    handicap: float = 1.0
 
 
 def needs_folds(study: Study) -> bool:
@@ -281,27 +274,14 @@ def _name(study: Study, place: int) -> Name:
 
 def _rival_entrants(rivals: Rivals, refitted: bool) -> list[Entrant]:
     """Those `refitted` on the folds go without leverage, which knows nothing of their tuning."""
-    handicap = 1 if refitted else 1 + TUNING_ROWS / len(rivals.study.sample)
     return [
         Entrant(
             Name("Auto", Auto.level_name, kind),
             partial(rivals.kinds.predict, place),
             (rivals.across_folds if refitted else rivals.held_out)[place],
             leverage=None if refitted else rivals.closed_form.get(kind),
-            handicap=1 if kind == "linear" else handicap,
         )
         for place, kind in enumerate(rivals.names)
-    ]
-
-
-def _smooth_entrants(sample: Sample) -> list[Entrant]:
-    """Only for independent rows of one numeric input with no gaps."""
-    x = sample.x[:, 0]
-    if sample.layout.numeric.tolist() != [True] or not (sample.independent and x.std() > 0):
-        return []
-    return [
-        Entrant(Name("kernel_smoother"), curve, curve.left_out[:, None], leverage=curve.leverage)
-        for curve in smooth_curves(x, sample.y)
     ]
 
 
@@ -390,7 +370,7 @@ def fit_pilot(
     winner, error, rows = _contest(study, [own]) if rivals is None else _among(own, rivals)
 
     truth = winner.predict(sample.x) if winner.fitted is None else winner.fitted
-    training = float(study.loss(truth)[rows].mean())
+    training = float(study.units.take(rows).mean(study.loss(truth)[rows]))
     by_heart = _memorises(replace(winner, fitted=truth), study)
     if by_heart:
         truth = np.where(np.isnan(winner.held_out), truth, winner.held_out)
@@ -399,38 +379,34 @@ def fit_pilot(
         residuals = residuals / np.sqrt(np.maximum(1 - winner.leverage, LEAST_ROOM))
     elif not by_heart and training:
         # The noise lies about halfway, in ratio, between the training and the held-out loss.
-        residuals = residuals * min(error / training, MOST_OPTIMISM) ** 0.25
+        residuals = residuals * (error / training) ** 0.25
     noise = study.outcome.noise(sample.x, truth, residuals)
     return Pilot(winner.name, winner.predict, truth, residuals, noise, error, training)
 
 
 def _among(own: Entrant, rivals: Rivals) -> tuple[Entrant, float, np.ndarray]:
-    study, kinds, lead = rivals.study, _rival_entrants(rivals, refitted=False), FAMILY_LEAD
+    study = rivals.study
     if adjust := study.outcome.recalibration(study.sample.targets(), own.held_out):
         own = _recalibrated(own, adjust)
-    elif curves := _smooth_entrants(study.sample):
-        own, lead = _contest(study, [own, *kinds[:1], *curves], lean=FAMILY_LEAD)[0], SMOOTH_LEAD
-    found = _contest(study, [own, *kinds], lead)
+    found = _contest(study, [own, *_rival_entrants(rivals, refitted=False)])
     if found[0] is not own and rivals.are_flattered:
-        return _contest(study, [own, *_rival_entrants(rivals, refitted=True)], lead)
+        return _contest(study, [own, *_rival_entrants(rivals, refitted=True)])
     return found
 
 
-def _contest(
-    study: Study, entrants: list[Entrant], lead: float = FAMILY_LEAD, lean: float = LEAN
-) -> tuple[Entrant, float, np.ndarray]:
+def _contest(study: Study, entrants: list[Entrant]) -> tuple[Entrant, float, np.ndarray]:
     """The winner, its held-out loss, and the rows on which all were scored.
 
-    The first wins within `lead` standard errors of the best, and else the stiffest within `lean`.
+    The best of several is flattered by luck, so the first wins a tie: one standard error.
     """
     own, held_out = entrants[0], np.stack([entrant.held_out for entrant in entrants])
     rows = ~np.isnan(held_out[..., 0]).any(axis=0)
     losses = study.loss(held_out)[:, rows]
-    losses *= [[entrant.handicap] for entrant in entrants]
     if len(entrants) > 1 and _memorises(own, study) and np.isnan(own.held_out).any():
         losses[0] = np.nan  # it has no honest value for the rows that were never held out
     result = contest_of(losses, study.units.take(rows), study.rounding)
-    place = 0 if result.within(lead)[0] else int(result.within(lean).argmax())
+    lead = SMOOTH_LEAD if study.sample.x.shape[1] == 1 else 1
+    place = 0 if result.within(lead)[0] else int(result.chosen)
     return entrants[place], float(result.mean[place]), rows
 
 

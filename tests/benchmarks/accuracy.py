@@ -59,6 +59,14 @@ def shares_covered(rng, degree):
     return (lower <= parts / parts.sum()) & (parts / parts.sum() <= upper)
 
 
+def false_bias(rng, inputs):
+    """Least squares is right, so a range that leaves out a bias of zero is wrong."""
+    x = rng.standard_normal((60, inputs))
+    y = x.sum(axis=1) + normal(rng, x)
+    ds = nbboot.validate(nbboot.Linear(), x, y, replicates=50, repeats=1, rng=rng)
+    return ds.share_interval.loc["bias2", "lower"].item() > 0
+
+
 def gain_covered(rng, inputs):
     """Least squares on normal inputs, whose expected error has a closed form."""
     x = rng.standard_normal((60, inputs))
@@ -126,6 +134,7 @@ FIGURES = [
     ("Lower bound of the noise's share: sine, 100 rows", np.median, least_noise, 100),
     ("The same, 50 rows", np.median, least_noise, 50),
     ("A right model is called beaten: ridge, 100 rows, 5 inputs", np.mean, called_beaten, 5),
+    ("A right model is said to have bias: 60 rows, 5 inputs", np.mean, false_bias, 5),
 ]
 
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import nbboot
-from nbboot.questions.learning import gain_from_cube, gain_from_curve, growth_needed
+from nbboot.questions.learning import gain_from_cube, gain_from_curve, gain_range, growth_needed
 from nbboot.words.numbers import Estimate
 from tests.present.pages import Read, found
 
@@ -15,11 +15,15 @@ def least_squares_loss(rows, inputs):
     return (1 + 1 / rows) * (rows - 2) / (rows - inputs - 2)
 
 
-@pytest.fixture(scope="module")
-def wide():
-    rng = np.random.default_rng(0)
+def least_squares(seed):
+    rng = np.random.default_rng(seed)
     x = rng.normal(size=(100, 30))
     return nbboot.validate(nbboot.Linear(), x, x.sum(axis=1) + rng.normal(size=100), **QUICK)
+
+
+@pytest.fixture(scope="module")
+def wide():
+    return least_squares(0)
 
 
 def test_a_richer_level_counts_once_its_variance_is_halved():
@@ -32,20 +36,27 @@ def test_a_curve_in_one_over_the_rows_is_carried_on():
     assert gain_from_curve(sizes, 1 + 0.5 / sizes) == pytest.approx(1 - 1.25 / 1.5)
 
 
+def test_the_range_widens_with_the_confidence_and_leaves_some_loss():
+    for gain in 0, 0.2, 1:
+        (same, low, high), (also, lower, higher) = gain_range(gain, 0.8), gain_range(gain, 0.99)
+        assert lower < low < same == also < high < higher < 1
+
+
 def test_the_gain_itself_needs_twice_the_rows_and_the_floor_is_out_of_reach():
-    needed = growth_needed(np.array([0.1, 0.2, 0.5]), np.array([0.2, 0.1, 0.3]), removable=0.4)
+    needed = growth_needed(np.array([0.1, 0.2, 0.5]), np.array([0.2, 0.1, 0.3]))
     assert needed[0, 2] == pytest.approx(2) and needed[1, 0] == pytest.approx(2)
     assert needed[1, 1] < 2 and needed[1, 2] > 8 and np.isnan(needed[2]).all()
 
 
 def test_the_rows_needed_are_those_of_least_squares(wide):
-    now, known = least_squares_loss(100, 30), wide.rows_needed.dropna("goal").goal.values
-    assert 0.1 in known
+    now, results = least_squares_loss(100, 30), [wide, *map(least_squares, range(1, 5))]
     for goal in (0.05, 0.1):
         rows = next(n for n in range(100, 999) if least_squares_loss(n, 30) < now * (1 - goal) ** 2)
-        assert wide.rows_needed.sel(goal=goal) == pytest.approx(rows, rel=0.4)
-        fewest, most = wide.rows_needed_interval.sel(goal=goal).values
-        assert fewest <= rows <= most
+        needed = [ds.rows_needed.sel(goal=goal).item() for ds in results]
+        assert np.median(needed) == pytest.approx(rows, rel=0.2)
+        for ds in results:
+            fewest, most = ds.rows_needed_interval.sel(goal=goal).values
+            assert fewest <= rows <= most
 
 
 def test_the_page_gives_the_gain_and_the_rows_for_more(wide):

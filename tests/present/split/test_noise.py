@@ -35,6 +35,23 @@ def test_one_dense_input_shows_a_floor():
     assert found(ds)["split"]["noise"] > 0.7
 
 
+def test_the_range_of_the_variance_holds_that_of_fresh_samples():
+    """For least squares on normal inputs, it is about inputs / rows of the loss on new rows."""
+    x = np.random.default_rng(0).normal(size=(100, 41))
+    ds = nbboot.validate(nbboot.Linear(), x[:, 1:], x.sum(axis=1), **QUICK)
+    least, most = ds.share_interval.loc["variance"].values
+    assert least < 1 - 58 / (98 * 1.01) < most < least + 0.35
+
+
+def test_a_right_curve_is_seldom_said_to_have_bias():
+    rng, wrong = np.random.default_rng(0), 0
+    for x in rng.uniform(0, 5, (12, 60)):
+        y = 4 * np.sin(1.5 * x) + rng.normal(size=60)
+        ds = nbboot.validate(nbboot.Polynomial(7), x, y, **QUICK)
+        wrong += ds.share_interval.loc["bias2", "lower"].item() > 0.01
+    assert wrong <= 1
+
+
 def test_repeated_inputs_show_a_floor_and_copies_do_not():
     rng = np.random.default_rng(0)
     x, noise = np.tile(rng.normal(size=(50, 8)), (3, 1)), rng.normal(size=150)

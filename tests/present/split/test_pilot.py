@@ -12,7 +12,6 @@ from nbboot.engine.runner import Engine
 from nbboot.present.findings import record
 from nbboot.present.result import Result
 from nbboot.results.schema import facts_of
-from nbboot.stats.smooth_curve import PENALTIES, smooth_curves
 from nbboot.study.pilot import Rivals
 from nbboot.study.study import Plan, Study
 from tests.present.pages import found
@@ -36,23 +35,22 @@ def test_the_pilot_finds_thresholds_and_gaps():
     assert ds.noise.mean() < 1.6
 
 
-def test_a_smooth_curves_closed_form_is_that_of_refits():
+def test_a_line_cannot_hide_its_bias_from_the_pilot():
     rng = np.random.default_rng(0)
-    x = rng.uniform(0, 5, 30)
-    y = np.sin(x) + 0.3 * rng.normal(size=30)
-    curve = next(smooth_curves(x, y))
-    features = curve.bumps(x)
+    x = rng.uniform(0, 5, 100)
+    truth = 4 * np.sin(1.5 * x)
+    ds = nbboot.decompose(nbboot.Linear(), x, truth + rng.normal(size=100), replicates=20, rng=0)
+    bias2 = np.mean((np.polynomial.Polynomial.fit(x, truth, 1)(x) - truth) ** 2)
+    assert ds.bias2.mean() == pytest.approx(bias2, rel=0.15)
 
-    def ridge_at(row, rows, penalty):
-        centred = features - features[rows].mean(axis=0)
-        gram = centred[rows].T @ centred[rows] + 30 * penalty * np.eye(features.shape[1])
-        return y[rows].mean() + centred[row] @ np.linalg.solve(gram, centred[rows].T @ y[rows])
 
-    refits = np.array(
-        [[ridge_at(i, np.arange(30) != i, penalty) for i in range(30)] for penalty in PENALTIES]
-    )
-    best = ((refits - y) ** 2).mean(axis=1).argmin()
-    np.testing.assert_allclose(curve.left_out, refits[best], atol=1e-6)
+@pytest.mark.parametrize("seed", range(3))
+def test_a_fit_through_every_row_does_not_pass_for_the_truth(seed):
+    """With more inputs than rows it has no residuals, though the noise is 1."""
+    rng = np.random.default_rng(seed)
+    x = rng.normal(size=(40, 50))
+    y = x @ (2 / np.arange(1, 51)) + rng.normal(size=40)
+    assert nbboot.decompose(nbboot.Ridge(), x, y, replicates=2, rng=0).noise.mean() > 0.3
 
 
 def rivals_held_out(x, y, **options):
