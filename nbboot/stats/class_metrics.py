@@ -67,9 +67,9 @@ class Cost(MeanLoss):
         return np.asarray(np.where(is_positive, if_positive, if_negative))
 
     def _bounds(self, evidence: Evidence) -> tuple[float, float]:
-        nested, (low, high) = evidence.nested, evidence.span
-        step = partial(_score_step, nested.value, nested.se, nested.trials, evidence.critical)
-        return low + step(0), high + step(self.limits[1])
+        nested, middle = evidence.nested, evidence.middle
+        step = partial(_score_step, middle, nested.se, nested.trials, evidence.critical)
+        return min(middle + step(0), nested.value), max(middle + step(self.limits[1]), nested.value)
 
     def without_model(self, guesses: HeldOut, ordered: bool) -> float:
         return float(self.blankets(guesses.targets).mean(axis=1).min())

@@ -15,9 +15,13 @@ from nbboot.stats.units import Units
 # (..., row) from (row, k) targets and (..., row, output) predictions.
 Loss = Callable[[np.ndarray, np.ndarray], np.ndarray]
 
-# A skewed target has large misses that a tame sample lacks. Its L-skewness past the usual counts
-# this many times, over the root of the rows.
-USUAL_SKEW, SKEW_WEIGHT = 0.1, 60
+# A sign of a long tail counts beyond its noise, which is about TAIL_NOISE, and then TAIL_WEIGHT
+# times. Both are over the root of the rows.
+TAIL_NOISE, TAIL_WEIGHT = 0.5, 120
+# The top is open once the tail times the relative standard error passes this.
+OPEN_TAIL = 3
+# An absolute error feels this share of what a skewed target does to a squared one.
+ABSOLUTE_SHARE = 0.2
 # Below this share of the target's variance, misses are rounding, whose shape means nothing.
 EXACT = 1e-20
 
@@ -33,21 +37,24 @@ def l_skewness(values: np.ndarray) -> float:
     return float(3 * second / first - 3)
 
 
-def tail_factor(y: np.ndarray, misses: np.ndarray) -> float:
-    """What the squared error's standard error is multiplied by, for the top of its interval.
+def _tail(signs: list[float], losses: np.ndarray, units: Units) -> float:
+    root = np.sqrt(len(losses) / units.design_effect(losses))
+    return float(TAIL_WEIGHT / root * sum(max(sign - TAIL_NOISE / root, 0) for sign in signs))
 
-    It falls to 1 as rows are added, and is infinite where the sample cannot bound the error.
-    `misses` are (repeat, row) targets minus held-out predictions.
+
+def tail_factor(y: np.ndarray, losses: np.ndarray, units: Units) -> float:
+    """For the rows' squared errors or deviances: 1 with no long tail, and nearer 1 on more rows.
+
+    It is infinite where the sample cannot bound their mean. The signs are a skewed target and
+    Geary's ratio, which both show in a sample that lacks the largest misses.
     """
-    if not misses.any():
+    if not losses.any():
         return 1.0
-    squares = ((misses / np.abs(misses).max()) ** 2).mean(axis=0)
-    variance = squares.var() / squares.mean() ** 2 / max(len(y) - 1, 1)
-    skew = max(abs(l_skewness(y)) - USUAL_SKEW, 0)
-    factor = 1 + np.sqrt(variance) + SKEW_WEIGHT * skew / np.sqrt(len(y))
-    # Normal misses give a variance of 2 / rows, and few rows alone are no sign of a tail.
-    is_open = (variance - 2 / len(y)) * factor**2 > forms.MOST_RELATIVE_SE**2
-    return np.inf if is_open else float(factor)
+    losses = losses / losses.max()
+    mean = units.mean(losses)
+    geary = mean / units.mean(np.sqrt(losses)) ** 2 / (np.pi / 2) - 1  # 0 for normal misses
+    tail = _tail([abs(l_skewness(y)), geary], losses, units)
+    return np.inf if tail * units.standard_error(losses) > OPEN_TAIL * mean else 1 + tail
 
 
 @dataclass(frozen=True, eq=False)
@@ -166,7 +173,7 @@ class MeanLoss(Metric):
 
     def estimate(self, held: HeldOut) -> Estimate:
         losses = self.loss(held.targets, held.prediction).mean(axis=0)
-        value, rows = float(losses.mean()), len(losses)
+        value, rows = float(held.units.mean(losses)), len(losses)
         least_se = self.least_spread * value / np.sqrt(rows)
         return Estimate(value, held.units.deviations(losses), rows, least_se)
 
@@ -175,9 +182,17 @@ class _Squared(Metric):
     """A measure of a quantity's squared misses, which the rarest rows can decide."""
 
     def tail(self, held: HeldOut) -> float:
-        if squared_loss(held.targets, held.prediction).mean() <= EXACT * held.targets.var():
+        losses = squared_loss(held.targets, held.prediction).mean(axis=0)
+        if losses.mean() <= EXACT * held.targets.var():
             return 1.0
-        return tail_factor(held.targets[:, 0], (held.targets - held.prediction)[..., 0])
+        return tail_factor(held.targets[:, 0], losses, held.units)
+
+
+class MeanAbsolute(MeanLoss):
+    def tail(self, held: HeldOut) -> float:
+        losses = self.loss(held.targets, held.prediction).mean(axis=0)
+        skew = abs(l_skewness(held.targets[:, 0]))
+        return 1 + ABSOLUTE_SHARE * _tail([skew], losses, held.units)
 
 
 class MeanSquare(_Squared, MeanLoss):
@@ -214,6 +229,6 @@ def regression_metrics() -> list[Metric]:
     """The spreads are those of normal errors."""
     return [
         MeanSquare("mse", squared_loss, forms.positive, least_spread=np.sqrt(2)),
-        MeanLoss("mae", absolute_loss, forms.positive, least_spread=np.sqrt(np.pi / 2 - 1)),
+        MeanAbsolute("mae", absolute_loss, forms.positive, least_spread=np.sqrt(np.pi / 2 - 1)),
         RSquared(),
     ]

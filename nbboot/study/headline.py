@@ -100,7 +100,6 @@ class Headline:
             own=metric.own_estimate(self.own),
             t=self._t(confidence),
             inflation=self.inflation(),
-            handicap=intervals.training_handicap(self.effects, self.row_losses(self.nested).mean()),
             tail=metric.tail(self.held_out),
         )
         (lower, upper), (least, most) = metric.form(evidence), metric.limits
@@ -137,7 +136,7 @@ class Headline:
         self, other: "Headline", mine: Estimate, theirs: Estimate, confidence: float
     ) -> np.ndarray:
         """This procedure's estimate of a metric minus `other`'s, paired by rows, and its bounds."""
-        half = intervals.MARGIN * self._t(confidence) * self.inflation(other)
+        half = intervals.SYMMETRIC_MARGIN * self._t(confidence) * self.inflation(other)
         half *= float(length(mine.deviations - theirs.deviations))
         # Two routes to the same fit differ by rounding, which is no evidence either way.
         half += 1e-9 * max(abs(mine.value), abs(theirs.value)) * (mine.value != theirs.value)

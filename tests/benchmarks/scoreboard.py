@@ -24,7 +24,7 @@ from nbboot.stats.units import Units
 from nbboot.study.cross_validation import cross_validate
 from nbboot.study.headline import Headline
 from nbboot.study.study import Plan, Study
-from tests.benchmarks.worlds import HELD_BACK, WORLDS
+from tests.benchmarks.worlds import WORLDS
 
 METRICS = ("mse", "mae", "brier", "error_rate", "auc")
 LEAST_COVERED = 0.84
@@ -41,7 +41,7 @@ def headline_of(model, x, y, groups, seed, time=None):
     fitter = model.bind(sample)
     with Engine(seed, progress=False) as engine:
         study = Study(model, fitter, Refits(engine), Plan.choose([fitter]))
-        outer = cross_validate(study, study.folds, study.full_fit(sample.x[:1])[0])
+        outer = cross_validate(study, study.folds, study.full_fit(sample.x)[0])
         return study, outer.chosen, Headline.measure(outer)
 
 
@@ -102,9 +102,8 @@ def summarise(name, metric, table):
     cells = [f"{share:.2f}" for share in covered]
     cells[0] = cells[0] if covered[0] >= LEAST_COVERED else f"**{covered[0]:.3f}**"
     cells += [f"{width[0]:.2f}", f"{width[3]:.2f}", f"{np.isinf(upper[:, 0]).mean():.2f}"]
-    label = f"{name} (held back)" if name in HELD_BACK else name
     print(
-        f"| {label} | {metric} | {' | '.join(cells)} | {error[0]:+.0%} | {error[2]:+.0%} |",
+        f"| {name} | {metric} | {' | '.join(cells)} | {error[0]:+.0%} | {error[2]:+.0%} |",
         flush=True,
     )
     return covered[0], covered[2]

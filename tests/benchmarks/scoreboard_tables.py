@@ -1,38 +1,72 @@
-"""The headline's 95% interval, and the decision's rule, on samples of real tables.
+"""The headline's 95% intervals, and the decision, on samples of real tables.
 
     python -m tests.benchmarks.scoreboard_tables [--model auto|plain] [--samples 60] [--rows 100]
         [--only WORD] [--shuffled]
 
 The truth is the loss, on the table's other rows, of the model that was chosen and fitted to the
 sample. `plain` is `Spline` for numbers and `Logistic` for classes. `--shuffled` parts the target
-from the inputs, so that no model can help.
+from the inputs, so that no model can help. For the cost, a miss costs five false alarms.
 """
 
 import argparse
+from dataclasses import replace
+from unittest import mock
 
 import joblib
 import numpy as np
 import pandas as pd
 
 import nbboot
+from nbboot import pipeline
+from nbboot.questions import decisions, error, run
+from nbboot.questions.stakes import Stakes
+from nbboot.stats.class_metrics import Cost
 from nbboot.stats.metrics import l_skewness
-from tests.benchmarks.real_tables import HELD_BACK, TABLES
+from nbboot.study.answer import Answer
+from nbboot.study.headline import usable_metrics
+from tests.benchmarks import real_tables
+from tests.benchmarks.real_tables import FRESH
 from tests.benchmarks.scoreboard import headline_of
 
+TABLES = real_tables.TABLES | FRESH
 # A table has a long tail when its whole target is this skewed, which no sample can know.
 LONG_TAIL = 0.15
 # A model that removes more than this share of the loss should be called useful.
 USEFUL = 0.3
+OTHERS = ["mae", "error_rate", "auc", "cost"]
+
+
+def metrics_of(outcome):
+    metrics = outcome.metrics(0.5) + ([Cost(1, 5)] if outcome.has_threshold else [])
+    return [metric for metric in metrics if metric.name in (outcome.loss_metric, *OTHERS)]
+
+
+def decision_of(headline):
+    """The code that `validate` gives, from the part of its result that needs no further fit."""
+    study = replace(headline.study, plan=replace(headline.study.plan, bootstraps=0))
+    headline = replace(headline, folds=replace(headline.folds, study=study))
+    sample, held, output = study.sample, headline.held_out, study.fitter.output
+    metrics, absent = usable_metrics(Stakes().metrics(sample), output, held)
+    found = run.call("validate", sample, "auto") | run.model(study, sample)
+    found |= run.rows(study, sample) | run.tally(study) | Stakes().answer([])
+    found |= Answer(settings={"confidence": 0.95}, absent=absent)
+    found |= error.answer(headline, metrics, 0.95)
+    found |= decisions.answer(sample, held, output, 0.5, 0.95, decisions.refit_margin(headline))
+    found.settings.update(folds=study.folds.count, repeats=study.folds.repeats)
+    with mock.patch("nbboot.present.result.check_whole"):  # it lacks the split and the drivers
+        return pipeline.as_result("validation", sample, found).nbboot.decision.code
+
+
+def draw(name, number, rows, shuffled):
+    table, rng = TABLES[name], np.random.default_rng(number)
+    parts = table.split(rows, number)
+    if not shuffled:
+        return parts
+    return [p.assign(**{table.target: rng.permutation(p[table.target].to_numpy())}) for p in parts]
 
 
 def one_sample(name, number, options):
-    table, rng = TABLES[name], np.random.default_rng(number)
-    sample, rest = table.split(options.rows, number)
-    if options.shuffled:
-        sample, rest = (
-            part.assign(**{table.target: rng.permutation(part[table.target].to_numpy())})
-            for part in (sample, rest)
-        )
+    table, (sample, rest) = TABLES[name], draw(name, number, options.rows, options.shuffled)
     plain = nbboot.Logistic if table.has_classes else nbboot.Spline
     model = nbboot.Auto() if options.model == "auto" else plain()
     study, chosen, headline = headline_of(model, sample, table.target, None, number)
@@ -40,28 +74,24 @@ def one_sample(name, number, options):
     y = y if outcome.labels is None else y.map(outcome.labels.index)
     x, targets = study.sample.layout.encode(rest), outcome.targets(y.to_numpy(float))
     prediction = study.refits.once("truth", study.at_level(chosen), x)[0]
-    truth = {
-        metric.name: metric.value(targets, prediction)
-        for metric in outcome.metrics(0.5)
-        if metric.name in (outcome.loss_metric, "mae")
-    }
+    truth = {metric.name: metric.value(targets, prediction) for metric in metrics_of(outcome)}
     no_model = outcome.loss(targets, study.sample.targets().mean(axis=0)).mean()
-    return {"table": name} | judge(headline, truth, no_model)
+    return {"table": name, "use": decision_of(headline) == "use"} | judge(headline, truth, no_model)
 
 
 def judge(headline, truth, no_model):
-    """`truth` has the true loss by its metric's name, and for numbers the true MAE."""
-    outcome = headline.study.outcome
-    bounds = headline.performances([m for m in outcome.metrics(0.5) if m.name in truth], 0.95)
-    holds = {name: float(bounds[name][1] <= truth[name] <= bounds[name][2]) for name in truth}
+    """`truth` has each metric's true value by its name."""
+    outcome, found = headline.study.outcome, {}
+    bounds = headline.performances([m for m in metrics_of(outcome) if m.name in truth], 0.95)
+    for name in truth.keys() & bounds.keys():
+        _, lower, upper = bounds[name]
+        found |= {name: float(lower <= truth[name] <= upper), f"{name} width": upper - lower}
     _, lower, upper = bounds[outcome.loss_metric]
-    return {
-        "covered": holds[outcome.loss_metric],
+    return found | {
+        "covered": found[outcome.loss_metric],
         "open": np.isinf(upper),
         "width": upper / lower,
-        "mae": holds.get("mae", np.nan),
         "gain": 1 - truth[outcome.loss_metric] / no_model,
-        "use": headline.improvement(0.9)[1] > 0,
     }
 
 
@@ -72,27 +102,22 @@ def has_long_tail(table):
 
 
 def report(found):
-    long_tail = {name: has_long_tail(TABLES[name]) for name in found.table.unique()}
+    others = [name for name in OTHERS if name in found]
+    shares = dict.fromkeys(["covered", "open", *others, "use"], "mean")
+    medians = dict.fromkeys(["width", "gain"], "median")
+    tables = found.groupby("table", sort=False).agg({"table": "size"} | shares | medians)
+    tables = tables.rename(columns={"table": "samples"})
+    tables["fresh"] = tables.index.isin(FRESH)
+    tables["long_tail"] = [has_long_tail(TABLES[name]) for name in tables.index]
+    print(tables.round(2).to_string(na_rep=""))
+    for is_fresh, own in tables.groupby("fresh"):
+        print(f"\n{'Fresh' if is_fresh else 'Tuning'} tables, each counted once:")
+        print(own[["covered", "open", *others]].mean().round(3).to_string())
+        print(f"Median width with no long tail {own.width[~own.long_tail].median():.2f}.")
     print(
-        "| Table | Tuned on | Long tail | Samples | Covered | Top open | Upper over lower | MAE |"
+        found[[f"{name} width" for name in others if name != "mae"]].median().round(3).to_string()
     )
-    print("|---|---|---|---|---|---|---|---|")
-    for name, own in found.groupby("table", sort=False):
-        marks = " | ".join("yes" if m else "no" for m in (name not in HELD_BACK, long_tail[name]))
-        figures = f"{own.covered.mean():.2f} | {own.open.mean():.2f} | {own.width.median():.1f}"
-        mae = f"{own.mae.mean():.2f}".replace("nan", "")
-        print(f"| {name} | {marks} | {len(own)} | {figures} | {mae} |")
-    tables = found.groupby("table").agg(
-        {"covered": "mean", "open": "mean", "mae": "mean", "width": "median"}
-    )
-    for label, own in (("All", tables), ("Held-back", tables[tables.index.isin(HELD_BACK)])):
-        width = own.width[[not long_tail[name] for name in own.index]].median()
-        print(
-            f"\n{label} tables: covered {own.covered.mean():.3f}, MAE {own.mae.mean():.3f}, "
-            f"top open {own.open.mean():.3f}, median width with no long tail {width:.2f}."
-        )
     for label, own in (
-        ("The MAE is covered, where the top is open,", found.mae[found.open]),
         (f"Use, where the true gain is over {USEFUL:.0%},", found.use[found.gain > USEFUL]),
         ("Use, where there is no true gain,", found.use[found.gain <= 0]),
     ):

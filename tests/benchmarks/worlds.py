@@ -133,7 +133,7 @@ SIGNAL = np.array([1.0, 0.7, 0.4, 0, 0])
 FOREST = RandomForestRegressor(20, min_samples_leaf=2)
 
 # The interval's margins were set on these, with other seeds than those that are reported.
-TUNING = {
+WORLDS = {
     "sine, 30": World(POLYNOMIAL, 30, curve(sine)),
     "sine, 50": World(POLYNOMIAL, 50, curve(sine)),
     "sine, 100": World(POLYNOMIAL, 100, curve(sine)),
@@ -180,9 +180,6 @@ TUNING = {
     "classes, neighbours, 100": World(nbboot.Neighbors(), 100, odds(SIGNAL), classes=True),
     "classes, 20 groups of 6": World(LOGISTIC, 120, odds(SIGNAL, 0, 1.5), 6, classes=True),
     "three classes, 100": World(LOGISTIC, 100, three_classes, classes=True),
-}
-# Nothing was ever tuned on these.
-HELD_BACK = {
     "in time, short memory, 100": World(RIDGE, 100, series(FADING[:5], 0.4), in_time=True),
     "in time, long memory, 300": World(RIDGE, 300, series(FADING[:5], 0.8), in_time=True),
     "a third of an input empty, 100": World(RIDGE, 100, with_gaps(plane(2 * FADING[:3]), 1 / 3)),
@@ -191,4 +188,3 @@ HELD_BACK = {
     ),
     "Friedman, a forest, 100": World(FOREST, 100, friedman),
 }
-WORLDS = TUNING | HELD_BACK

@@ -21,21 +21,19 @@ def test_the_critical_value_is_students(confidence, units, t):
 
 
 def test_a_positive_loss():
-    lower = sqrt(10 * 9) / 1.1 / exp(1.2 * 2 * 0.2)
-    upper = 10 * exp(0.6 * (1.1 + 0.3))
-    found = forms.positive(evidence(10, 2, 9, handicap=0.1, tail=1.5))
-    assert found == pytest.approx((lower, upper))
+    centre, factor = sqrt(10 * 9), exp(1.05 * 2 * 1.25 * 0.2)
+    found = forms.positive(evidence(10, 2, 9, inflation=1.25, tail=3))
+    assert found == pytest.approx((centre / factor, centre * factor * 2))
 
 
 @pytest.mark.parametrize("own", [0, 1, 10, 1000])
 def test_the_bounds_hold_the_estimate_however_far_the_levels_own_is(own):
     lower, upper = forms.positive(evidence(10, 0.1, own))
-    assert 0 <= lower < 10 < upper
+    assert 0 <= lower <= 10 <= upper and lower < upper
 
 
 def test_the_share_explained():
-    lower = 1 - 0.4 * exp(0.2 * (1.1 + 0.1))
-    upper = 1 - sqrt(0.4 * 0.3) / exp(1.2 * 2 * 0.1)
+    lower, upper = (1 - sqrt(0.4 * 0.3) * exp(sign * 1.05 * 2 * 0.1) for sign in (1, -1))
     assert forms.explained(evidence(0.6, 0.04, 0.7)) == pytest.approx((lower, upper))
 
 
@@ -45,14 +43,13 @@ def wilson(successes, trials, z):
 
 
 def test_an_error_rate_has_wilsons_bounds():
-    found = forms.error_share(evidence(0.2, 0.04, 0.15))
-    assert found == pytest.approx((wilson(15, 100, 2).low, wilson(20, 100, 2 * 1.18).high))
+    found = forms.error_share(evidence(0.2, 0.04, 0.16))
+    assert found == pytest.approx(tuple(wilson(18, 100, 2 * 1.05)))
 
 
 def test_an_auc_has_wilsons_bounds_on_the_trials_that_its_error_implies():
-    z = 2 * 1.08 * 1.012
-    found = forms.ranking(evidence(0.8, 0.04, 0.85))
-    assert found == pytest.approx((wilson(80, 100, z).low, wilson(85, 100, z).high))
+    found = forms.ranking(evidence(0.8, 0.04, 0.84))
+    assert found == pytest.approx(tuple(wilson(82, 100, 2 * 1.05)))
 
 
 def test_a_perfect_brier_score_leaves_room_for_misses():
@@ -68,4 +65,3 @@ def test_folds_that_move_each_other_widen_the_error():
     effects = np.array([[[0, 0.3, -0.3], [0.3, 0, 0], [-0.3, 0, 0]]])
     assert forms.shared_training_inflation(effects, 1.0) == pytest.approx(sqrt(1 + 4 * 0.09))
     assert forms.shared_training_inflation(10 * effects, 1.0) == pytest.approx(sqrt(2))
-    assert forms.training_handicap(np.abs(effects), 6.0) == pytest.approx(0.1)

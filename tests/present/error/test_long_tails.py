@@ -33,9 +33,9 @@ def test_l_skewness_is_scipys():
 def share_open(target, misses, rows=100):
     rng = np.random.default_rng(0)
     drawn = [misses(rng, rows) for _ in range(200)]
-    return np.mean(
-        [np.isinf(tail_factor(target(rng, rows) + e, e[None] - e.mean())) for e in drawn]
-    )
+    units = Units(np.arange(rows))
+    tails = [tail_factor(target(rng, rows) + e, (e - e.mean()) ** 2, units) for e in drawn]
+    return np.isinf(tails).mean()
 
 
 def test_normal_misses_stay_bounded_even_on_a_skewed_target():
@@ -55,6 +55,20 @@ def test_the_interval_holds_the_variance_of_lognormal_misses_and_is_mostly_open(
     _, lower, upper = np.transpose(found)
     truth = (np.e - 1) * np.e
     assert np.mean((lower < truth) & (truth < upper)) > 0.9 and np.isinf(upper).mean() > 0.5
+
+
+def test_few_normal_rows_are_no_sign_of_a_tail():
+    assert share_open(lambda rng, n: 0, lambda rng, n: rng.normal(size=n), rows=20) < 0.03
+
+
+def test_the_absolute_errors_interval_holds_under_a_long_tail():
+    rng, metric, found = np.random.default_rng(0), regression_metrics()[1], []
+    for _ in range(300):
+        y, zero = rng.lognormal(0, 2, size=(100, 1)), np.zeros((1, 100, 1))
+        held = HeldOut(y, zero, np.zeros((1, 100), int), Units(np.arange(100)), zero[0])
+        found.append(scored(metric, held, 0.95, metric.tail(held)))
+    _, lower, upper = np.transpose(found)
+    assert np.mean((lower < np.exp(2)) & (np.exp(2) < upper)) > 0.92 and np.isfinite(upper).all()
 
 
 def test_many_rows_do_bound_a_moderate_tail():
