@@ -1,9 +1,9 @@
-"""Whether what `validate` says of noise, more rows and a better model is true of real tables.
+"""Whether what `validate` says of variance, noise, more rows and a better model is true.
 
 python -m tests.benchmarks.claims [--samples 10] [--tables tuning] [--cache FOLDER]
 
-Each sample has 100 rows. "fixed" is `Spline` for numbers and `Logistic` for classes. For speed the
-runs have one repeat and 12 replicates; what is true of each table is kept in the cache.
+Each sample has 100 real rows. "fixed" is `Spline` for numbers and `Logistic` for classes. For speed
+the runs have one repeat and 12 replicates; what is true of each table is kept in the cache.
 """
 
 import argparse
@@ -18,24 +18,27 @@ import nbboot
 from nbboot.data.prepare import prepare
 from nbboot.data.sample import Resamples
 from nbboot.results.schema import facts_of
-from tests.benchmarks.real_tables import HELD_BACK, TABLES, TUNING
-from tests.benchmarks.true_claims import NEW_ROWS, ROWS, family_of, loss_on, truth_of
+from tests.benchmarks.real_tables import FRESH, TABLES
+from tests.benchmarks.true_claims import NEW_ROWS, ROWS, coded, family_of, mean_loss, truth_of
 
-CHOICES = {"tuning": TUNING, "held_back": HELD_BACK, "all": TABLES}
+CHOICES = {"tuning": TABLES, "fresh": FRESH, "all": TABLES | FRESH}
 
 
 def true_loss(family, level, sample, new):
     fitter, once = family.bind(sample, (level,)), Resamples(np.array([0]))
-    return loss_on(new, sample, lambda at: fitter.refit(once, at).prediction[0, 0])
+    at, targets = coded(new, sample)
+    return mean_loss(targets, fitter.refit(once, at).prediction[0, 0])
 
 
-def judge(name, model, number, truth):
-    table = TABLES[name]
+def judge(name, model, number, cache):
+    table, truth = CHOICES["all"][name], truth_of(name, model, cache)
     (few, rest), family = table.split(ROWS, number), family_of(model, table)
     options = {"repeats": 1, "replicates": 12, "rng": number, "progress": False}
     ds = nbboot.validate(family, few, table.target, **options)
     sample, new = prepare(few, table.target, missing="keep"), rest[:NEW_ROWS]
-    loss, gain = true_loss(family, ds.chosen.item(), sample, new), np.median(truth[model])
+    loss, gain = true_loss(family, ds.chosen.item(), sample, new), truth["gain"]
+    variance = truth["variance"].get(str(ds.chosen.item()), np.nan)
+    (least, most), noise = ds.share_interval.loc["variance"].values, truth_of(name, "noise", cache)
     lower, upper = ds.gain_interval.values
     headline = ds.performance.sel(metric=sample.outcome.loss_metric)
     rival = facts_of(ds).get("beaten_by")
@@ -46,7 +49,10 @@ def judge(name, model, number, truth):
         "gain": ds.gain.item(),
         "gain held": lower <= gain <= upper,
         "width": upper - lower,
-        "noise too high": ds.share_interval.loc["noise", "lower"].item() > truth["noise"] / loss,
+        "variance over true": ds.share.loc["variance"].item() / variance,
+        "variance held": least <= variance <= most,
+        "variance width": most - least,
+        "noise too high": ds.share_interval.loc["noise", "lower"].item() > noise / loss,
         "noise over headline": bool(ds.noise.mean() > headline),
         "beaten": bool(rival),
         "falsely": bool(rival and true_loss(nbboot.Auto(), rival["kind"], sample, new) > loss),
@@ -63,13 +69,12 @@ def main():
     warnings.simplefilter("ignore", nbboot.FitWarning)
     found = []
     for name in CHOICES[asked.tables]:
-        truth = truth_of(name, asked.cache)
         for model in asked.models:
-            runs = pd.DataFrame(judge(name, model, n, truth) for n in range(asked.samples))
+            runs = pd.DataFrame(judge(name, model, n, asked.cache) for n in range(asked.samples))
             print(summary(runs).to_csv(header=not found), end="", flush=True)
             found.append(runs)
     runs = pd.concat(found)
-    runs["table"] = np.where(runs["table"].isin(TUNING), "tuning", "held back")
+    runs["table"] = np.where(runs["table"].isin(TABLES), "tuning", "fresh")
     print(summary(runs).to_csv(header=False))
 
 

@@ -1,9 +1,11 @@
-"""What is true of each real table: the most that its noise can be, and the gain from more rows."""
+"""What is true of each real table: the most noise, the variance, and the gain from more rows."""
 
 import json
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
 import nbboot
 from nbboot.data.prepare import prepare
@@ -13,9 +15,9 @@ from nbboot.populations.splits import make_folds, units_of
 from nbboot.stats.choice import contest_of
 from nbboot.stats.decomposition import squared_loss
 from nbboot.stats.units import mean_of_known
-from tests.benchmarks.real_tables import TABLES
+from tests.benchmarks.real_tables import FRESH, TABLES
 
-ROWS, PAIRS, NEW_ROWS = 100, 30, 2_500
+ROWS, PAIRS, NEW_ROWS = 100, 40, 2_500
 
 
 def family_of(name, table):
@@ -33,48 +35,68 @@ def least_loss(table):
     return float(squared_loss(sample.targets(), np.array(found)).mean(axis=1).min())
 
 
-def chosen_predictions(family, sample, at):
-    """Of the level that the rule of `select` picks. For speed, `Auto` skips its folds."""
+def fit_levels(family, sample, at):
+    """Each level's predictions, and the one that `select` picks. `Auto` skips its folds."""
     if isinstance(family, nbboot.Auto):
-        kinds = list(fit_kinds(sample).values())
-        losses = squared_loss(sample.targets(), np.array([kind.held_out for kind in kinds]))
-        return kinds[contest_of(losses, units_of(sample), 0).chosen].predict(at)
+        kinds = fit_kinds(sample)
+        held_out = np.array([kind.held_out for kind in kinds.values()])
+        losses = squared_loss(sample.targets(), held_out)
+        found = {name: kind.predict(at) for name, kind in kinds.items()}
+        return found, list(kinds)[contest_of(losses, units_of(sample), 0).chosen]
     fitter, splits = family.bind(sample), make_folds(sample, 10, 1, np.random.default_rng(0)).splits
     fits = range(len(splits))
     fit, place, row = splits.tested(fits)
     held_out = fitter.refit(*splits.request(fits)).prediction[fit, :, place]
     losses = squared_loss(sample.targets()[row, None], held_out).T
-    level = fitter.levels[contest_of(losses, units_of(sample), 0).chosen]
-    return family.bind(sample, (level,)).refit(Resamples(np.array([0])), at).prediction[0, 0]
+    fitted = fitter.refit(Resamples(np.array([0])), at).prediction[0]
+    found = dict(zip(map(str, fitter.levels), fitted, strict=True))
+    return found, list(found)[contest_of(losses, units_of(sample), 0).chosen]
 
 
-def loss_on(new, sample, predict):
-    """The mean loss on the table `new` of a function of coded inputs."""
+def coded(new, sample):
+    """The inputs and targets of the table `new`."""
     y = new[sample.target].to_numpy()
     if sample.labels is not None:
         y = np.array([sample.labels.index(label) for label in y])
-    prediction = predict(sample.layout.encode(new.drop(columns=sample.target)))
-    targets = sample.outcome.targets(y.astype(float))
-    return mean_of_known(squared_loss(targets, prediction), axis=-1)
+    x = sample.layout.encode(new.drop(columns=sample.target))
+    return x, sample.outcome.targets(y.astype(float))
 
 
-def true_gain(table, family, number):
-    few, rest = table.split(ROWS, 1_000 + number)
-    more, new = table.frame.loc[[*few.index, *rest.index[:ROWS]]], rest[ROWS : ROWS + NEW_ROWS]
-    now, then = (
-        loss_on(new, sample, lambda at, s=sample: chosen_predictions(family, s, at))
-        for sample in (prepare(rows, table.target, missing="keep") for rows in (few, more))
-    )
-    return float(1 - then / now)
+def mean_loss(targets, prediction):
+    return float(mean_of_known(squared_loss(targets, prediction).ravel(), axis=0))
 
 
-def truth_of(name, cache):
-    """`noise`, and for "auto" and "fixed" the gain in each of `PAIRS` samples."""
-    path, table = Path(cache) / f"{name}.json", TABLES[name]
+def true_figures(table, family):
+    """The median gain over `PAIRS` samples, and each level's share of variance among their fits."""
+    new, gains, fits = table.frame[: min(NEW_ROWS, len(table.frame) // 2)], [], {}
+    others = replace(table)
+    others.frame = table.frame[len(new) :].reset_index(drop=True)
+    for number in range(PAIRS):
+        few, rest = others.split(ROWS, 1_000 + number)
+        losses = []
+        for rows in few, pd.concat([few, rest[:ROWS]]):
+            sample = prepare(rows, table.target, missing="keep")
+            at, targets = coded(new, sample)
+            found, chosen = fit_levels(family, sample, at)
+            losses.append(mean_loss(targets, found[chosen]))
+            for level in found if rows is few else ():
+                fits.setdefault(level, []).append(found[level])
+        gains.append(1 - losses[1] / losses[0])
+    variance = {
+        level: np.nanvar(some, axis=0, ddof=1).sum(-1).mean() / mean_loss(targets, np.array(some))
+        for level, some in fits.items()
+        if len(some) >= 5
+    }
+    return {"gain": np.median(gains), "variance": variance}
+
+
+def truth_of(name, what, cache):
+    """`what` is "noise" for `least_loss`, or a model for its `true_figures`."""
+    path, table = Path(cache) / f"{name} {what}.json", (TABLES | FRESH)[name]
     if not path.exists():
-        found = {"noise": least_loss(table)}
-        for model in ("auto", "fixed"):
-            found[model] = [true_gain(table, family_of(model, table), n) for n in range(PAIRS)]
+        found = (
+            least_loss(table) if what == "noise" else true_figures(table, family_of(what, table))
+        )
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(json.dumps(found))
     return json.loads(path.read_text())
