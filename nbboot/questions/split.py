@@ -236,7 +236,8 @@ def error_shares(study: Study, pilot: Pilot, parts: np.ndarray, confidence: floa
     # Misses that are all alike, as for two even classes, still leave the noise unsure.
     se = max(units.standard_error(misses) / (units.mean(misses) or 1), len(misses) ** -0.5)
     shares = parts / parts.sum() if parts.any() else np.array([0.0, 0.0, 1.0])
-    low, high = share_ranges(parts, study.critical_value(confidence) * se, pilot.hidden).T
+    doubt = max(pilot.error - units.mean(pilot.noise(study.sample.x, pilot.fitted)), 0)
+    low, high = share_ranges(parts, study.critical_value(confidence) * se, doubt, pilot.hidden).T
     return np.column_stack([shares, np.minimum(low, shares), np.maximum(high, shares)])
 
 

@@ -99,11 +99,12 @@ def zero_one_terms(prediction: np.ndarray, truth: np.ndarray, threshold: float) 
     return np.array([best - usual, usual - right, 1 - best, 1 - right])
 
 
-def share_ranges(parts: np.ndarray, margin: float, hidden: float) -> np.ndarray:
+def share_ranges(parts: np.ndarray, margin: float, doubt: float, hidden: float) -> np.ndarray:
     """(part, bound) for the shares of bias2, variance and noise.
 
     The noise is known to a factor of exp(`margin`), and so is the variance, which scales with it.
-    The share `hidden` of the noise may be bias.
+    `doubt` is the pilot's own error, which passes for bias. The share `hidden` of the noise may be
+    bias.
     """
     bias2, variance, noise = parts
     sides = np.array([-1, 1])
@@ -111,7 +112,7 @@ def share_ranges(parts: np.ndarray, margin: float, hidden: float) -> np.ndarray:
     of_all = _share(variance * factor * [1, NEW_INPUTS], bias2 + noise)
     # The bias is a distance to the pilot, which strays as a mean of the noise does.
     distance = np.maximum(np.sqrt(bias2) + sides * margin * np.sqrt(noise / 2), 0)
-    of_rest = _share(distance**2, noise)
+    of_rest = _share(np.maximum(distance**2 - [doubt, 0], 0), noise)
     of_rest[1] += hidden * (1 - of_rest[1])
     rest = 1 - of_all[::-1]
     return np.array([rest * of_rest, of_all, rest * (1 - of_rest[::-1])])
