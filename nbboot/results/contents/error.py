@@ -220,6 +220,7 @@ COMPARISON = Schema(
     settings=(
         Entry("models", "the `model`, `family`, `level_name` and any `formula` of each model"),
     ),
+    facts=(Entry("last_value", "with `time`, the errors of guessing the last known target"),),
     checks=(_first_model_leads, _every_rival_is_there),
 )
 
