@@ -146,7 +146,7 @@ def _split_and_gain(
     if "calibration" in study.outcome.questions:
         refits = cube.prediction[:, chosen]
         found |= calibration.instability(study.outcome, refits, fitted.points[chosen], threshold)
-    return found | learning.answer(headline, pilot, cube.parts, shares, options.confidence)
+    return found | learning.answer(headline, pilot, cube.parts, options.confidence)
 
 
 def selection(family: Family, sample: Sample, options: Options, engine: Engine) -> Answer:

@@ -43,9 +43,7 @@ def fits(study: Study) -> int:
     return sum(map(len, _smaller_splits(study))) + _richer_fits(study)
 
 
-def answer(
-    headline: Headline, pilot: Pilot, parts: np.ndarray, shares: np.ndarray, confidence: float
-) -> Answer:
+def answer(headline: Headline, pilot: Pilot, parts: np.ndarray, confidence: float) -> Answer:
     """`parts` are the cube's (level, part)."""
     folds, sample, outcome = headline.folds, headline.study.sample, headline.study.outcome
     sizes, losses = _learning_curve(folds)
