@@ -37,7 +37,7 @@ class Neighbors(Family):
     """
 
     level_name = "neighbours"
-    tasks = ("regression", "classification")
+    tasks = ("regression", "classification", "ordinal")
 
     def __init__(self, ks: int | Iterable[int] | None = None) -> None:
         self.ks = ordered_levels("ks", ks, whole, descending=True)

@@ -4,6 +4,7 @@ from abc import abstractmethod
 from typing import Any
 
 import numpy as np
+import torch
 from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits
 
@@ -55,6 +56,13 @@ class Rates(_Events):
 
     def exposure(self, rates: Tensor, targets: Tensor, shares: Tensor) -> Tensor:
         return targets[:, -1:]
+
+    def mean(self, outputs: Tensor, targets: Tensor, shares: Tensor) -> Tensor:
+        """Over the variance of the log rates, where that is small, as if they were standardised.
+        Large counts would otherwise outweigh any decay."""
+        flat = super().mean(torch.zeros_like(outputs), targets, shares)
+        expected = (targets[:, -1:] * shares).sum(dim=2)
+        return super().mean(outputs, targets, shares) * (expected / (2 * flat + 1e-6)).clamp(min=1)
 
 
 class Hazards(_Events):
