@@ -15,10 +15,10 @@ from nbboot.data.sample import Sample
 from nbboot.errors import InputError
 from nbboot.final.evaluation import Promise, evaluation
 from nbboot.final.evidence import RowPredictor
-from nbboot.final.matching import coded, new_sample, unit_columns, without_repeats
+from nbboot.final.matching import coded, new_sample, own_columns, without_repeats
 from nbboot.final.migration import RERUN, upgraded
 from nbboot.final.pickling import pack, unpack
-from nbboot.final.recipe import checked_fit, chosen_study, lost_units
+from nbboot.final.recipe import check_fit, chosen_study, full_fit, lost_units, stored_weights
 from nbboot.present.result import Result
 from nbboot.study.coefficients import coefficient_table
 from nbboot.study.extrapolation import Extrapolation
@@ -48,7 +48,10 @@ class FinalModel(ABC):
     def __init__(self, result: Result, model: Any) -> None:
         result = upgraded(result)
         self._study = chosen_study(result, model)
-        self._fit = checked_fit(self._study, result, given=model is not None)
+        self._stored_weights = stored_weights(self._study, result, given=model is not None)
+        self._fit = full_fit(self._study, self._stored_weights)
+        if self._stored_weights is None:
+            check_fit(self._fit, self._study, result, given=model is not None)
         self._sample, self._settings = self._study.sample, result.settings
         self._predictor = RowPredictor(self._sample, self._study.fitter.takes_unseen)
         self._phrase, self._promise = result.model_phrase, Promise.of(result)
@@ -68,7 +71,7 @@ class FinalModel(ABC):
     def __getstate__(self) -> dict[str, Any]:
         """The study holds the user's function, which may not pickle; what needs it is done now."""
         _ = self._coefficients, self._knows_its_folds and self._evidence
-        left_out = ("_study", "_extrapolation")
+        left_out = ("_study", "_stored_weights", "_extrapolation")
         return {name: pack(value) for name, value in vars(self).items() if name not in left_out}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
@@ -130,10 +133,14 @@ class FinalModel(ABC):
         >>> nbboot.final_model(result).predict_interval([3, 30])["extrapolated"].tolist()
         [False, True]
         """
-        confidence = fraction("confidence", confidence, 0.95)
         x, index = coded(self._sample, X)
+        return self._with_bounds(x, index, self._outputs(x), confidence)
+
+    def _with_bounds(
+        self, x: np.ndarray, index: pd.Index, outputs: np.ndarray, confidence: float
+    ) -> pd.DataFrame:
+        confidence = fraction("confidence", confidence, 0.95)
         self._require_folds()
-        outputs = self._outputs(x)
         columns = {
             "prediction": self._answers(outputs),
             **self._bounds(x, outputs, confidence),
@@ -192,7 +199,7 @@ class FinalModel(ABC):
         if groups is not None:
             settings = {**settings, "groups": None, "subjects": None}
         how = (settings.get("subjects") or {}).get("how")
-        units: dict[str, Any] = unit_columns(settings, X)
+        units: dict[str, Any] = own_columns(settings, X, "groups", "time")
         if groups is not None and groups is not False:
             units["groups"] = groups
         new = new_sample(

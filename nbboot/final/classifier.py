@@ -75,3 +75,9 @@ class FinalClassifier(FinalModel):
             "lower": bounds[0],
             "upper": bounds[1],
         }
+
+
+class FinalOrdered(FinalClassifier):
+    """Its `classes_` are in their order."""
+
+    _with_coefficients = "nbboot.Ordinal() (--model ordinal)"

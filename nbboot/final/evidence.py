@@ -63,7 +63,7 @@ class ProbabilityEvidence:
 
 def _halves(study: Study) -> Resamples:
     """Whole groups or stretches of time, in pairs of halves. One that lacks a class keeps a row."""
-    rng, units, y = study.rng("halves"), study.units, study.sample.y
+    rng, units, y = study.rng("halves"), study.units, study.outcome.values(study.sample.y)
     pairs = (LEAN_HALVES if study.fitter.slow else HALVES) // 2
     first = np.stack([rng.permutation(units.count) % 2 for _ in range(pairs)])
     counts = np.concatenate([first, 1 - first])[:, units.codes].astype(float)

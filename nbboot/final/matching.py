@@ -13,7 +13,7 @@ import pandas as pd
 from nbboot.checks.arguments import find_column
 from nbboot.checks.columns import check_finite, holds_numbers
 from nbboot.data.layout import UNSEEN, CellError, Input, Layout, as_frame, as_pandas
-from nbboot.data.prepare import LEAST_TIMES, is_name, side_column, time_ranks
+from nbboot.data.prepare import LEAST_TIMES, is_name, read_weights, side_column, time_ranks
 from nbboot.data.sample import Sample
 from nbboot.data.subjects import same_subjects
 from nbboot.errors import InputError, suggest
@@ -29,12 +29,41 @@ IS_READ = "read_for_the_model"
 
 def coded(trained: Sample, X: Any) -> tuple[np.ndarray, pd.Index]:
     """(row, input) and the table's index. Named columns go by name, and others by position."""
-    table = as_pandas(X)
-    if isinstance(table, pd.Series) and is_one_row(table, trained.layout):
-        table = pd.DataFrame([table])
-    x = _codes(trained.layout, _read(trained, X, _columns(trained.layout, table), {}, {})[0])
+    return coded_with(trained, X, {}, {})[:2]
+
+
+def coded_with(
+    trained: Sample, X: Any, given: dict[str, Any], validated: Mapping[str, Any]
+) -> tuple[np.ndarray, pd.Index, dict[str, pd.Series]]:
+    """The same, and the column of each argument that is `given`."""
+    table = _as_table(trained.layout, X)
+    inputs, side = _beside(trained.layout, table, given)
+    columns, side = _read(trained, X, inputs, side, validated)
+    x = _codes(trained.layout, columns)
     has_index = isinstance(table, pd.DataFrame | pd.Series)
-    return x, table.index if has_index else pd.RangeIndex(len(x))
+    return x, table.index if has_index else pd.RangeIndex(len(x)), side
+
+
+def _as_table(layout: Layout, X: Any) -> Any:
+    table = as_pandas(X)
+    is_row = isinstance(table, pd.Series) and is_one_row(table, layout)
+    return pd.DataFrame([table]) if is_row else table
+
+
+def _beside(
+    layout: Layout, table: Any, given: dict[str, Any]
+) -> tuple[list[pd.Series], dict[str, pd.Series]]:
+    """The inputs, and the column of each argument that is `given`."""
+    if not (given := {role: one for role, one in given.items() if one is not None}):
+        return _columns(layout, table), {}
+    frame = as_frame(without_repeats(layout, table))
+    side = {
+        role: side_column(role, np.full(len(frame), one) if isinstance(one, float) else one, frame)
+        for role, one in given.items()
+    }
+    named = {column.name for role, column in side.items() if is_name(given[role])}
+    by_position = named and not layout.from_frame
+    return _columns(layout, frame.drop(columns=list(named)) if by_position else table), side
 
 
 def _read(
@@ -63,7 +92,7 @@ def read_later(
     side: dict[str, pd.Series],
     validated: Mapping[str, Any],
 ) -> tuple[list[pd.Series], dict[str, pd.Series]]:
-    """The inputs, and any of y, groups and time. `validated` names the last two as they were."""
+    """The inputs, and y or any of the `SIDES`, which `validated` names as they were."""
     pairs: dict[int | str, tuple[pd.Series, Known]] = {}
     for place, item in enumerate(trained.layout.inputs):
         kind = {"M": "date", "m": "duration"}.get(item.dtype.kind, "number")
@@ -73,16 +102,26 @@ def read_later(
         if not item.is_blank:
             pairs[place] = columns[place], known
     for role, column in side.items():
-        if role == "y" and trained.labels:
-            pairs[role] = column, Known(trained.target, "label", trained.labels)
-        elif role == "y":
-            pairs[role] = column, Known(trained.target, "number", values=trained.y)
+        name = trained.target if role == "y" else str(validated.get(role) or column.name)
+        if role == "y" and _holds_labels(trained):
+            pairs[role] = column, Known(name, "label", trained.labels or ())
+        elif role in ("y", "exposure"):
+            values = trained.y.reshape(len(trained), -1)[:, int(role != "y")]
+            pairs[role] = column, Known(name, "number", values=values)
+        elif role == "weights":
+            pairs[role] = column, Known(name, "number")
+        elif role == "event":
+            pairs[role] = column, Known(name, "label", tuple(trained.outcome.state["endings"]))
         elif role == "time" or later.first or later.lines is not None:
-            name = str(validated.get(role) or column.name)
             pairs[role] = column, Known(name, "time" if role == "time" else "label")
     read = dict(zip(pairs, later.read(list(pairs.values())), strict=True))
     inputs = [read.get(place, column) for place, column in enumerate(columns)]
     return inputs, {role: read.get(role, column) for role, column in side.items()}
+
+
+def _holds_labels(trained: Sample) -> bool:
+    """Whether the target's own column does."""
+    return trained.has_classes and not trained.outcome.columns
 
 
 def _columns(layout: Layout, table: Any) -> list[pd.Series]:
@@ -158,15 +197,43 @@ def _spelling(value: Any) -> Hashable:
     return number if number.is_finite() else text
 
 
-def unit_columns(settings: dict[str, Any], X: Any) -> dict[str, Hashable | None]:
-    """What this table calls the columns that the validation had as its groups and its time."""
-    found: dict[str, Hashable | None] = {"groups": None, "time": None}
+def own_columns(settings: Mapping[str, Any], X: Any, *roles: str) -> dict[str, Hashable | None]:
+    """What this table calls the columns that had these roles in the validation."""
+    found: dict[str, Hashable | None] = dict.fromkeys(roles)
     for role in found:
-        if isinstance(settings[role], str):
+        if isinstance(settings.get(role), str):
             with suppress(InputError):
                 filled = as_frame(X).dropna(axis=1, how="all").columns
                 found[role] = find_column("X", settings[role], filled)
     return found
+
+
+def target_parts(
+    trained: Sample, settings: Mapping[str, Any], X: Any, **given: Any
+) -> dict[str, Any]:
+    """The event or the exposure: as it is `given`, or else by the name that it had."""
+    parts = {role: one for role, one in given.items() if one is not None}
+    for role in given:
+        if role in parts and role not in trained.outcome.options:
+            raise InputError(f"{role} does not go with a model that had none. Leave it out.")
+        if role in parts or not (name := settings.get(role)):
+            continue
+        table = without_repeats(trained.layout, _as_table(trained.layout, X))
+        with suppress(InputError):
+            parts |= (
+                {role: find_column("X", name, as_frame(table).columns)} if name is not True else {}
+            )
+        if role not in parts:
+            raise missing_part(role, name)
+    return parts
+
+
+def missing_part(role: str, name: str | bool) -> InputError:
+    lack = "It was validated with an array" if name is True else f"The table has no column {name!r}"
+    return InputError(
+        f"The model needs each row's {role}. {lack}, so give the values or the name of their "
+        f"column as {role} (--{role})."
+    )
 
 
 def without_repeats(layout: Layout, X: Any) -> Any:
@@ -185,35 +252,38 @@ def new_sample(
     missing: str = "keep",
     validated: Mapping[str, Any] | None = None,
     subjects: str | None = None,
+    **sides: Any,
 ) -> Sample:
     """The rows of X that the validation would have used, coded as its own rows are.
 
     `subjects` is how the validation found its groups, where these rows are to be grouped so too.
+    `sides` are the weights, and the event or the exposure.
     """
     if y is None:
         raise InputError("y=None is not valid. Give the targets, or the name of their column.")
-    frame, given = as_frame(X), {"y": y, "groups": groups, "time": time}
-    side = {name: side_column(name, one, frame) for name, one in given.items() if one is not None}
-    named = {column.name for name, column in side.items() if is_name(given[name])}
-    by_position = named and not trained.layout.from_frame
-    table = frame.drop(columns=list(named)) if by_position else as_pandas(X)
+    frame, given = as_frame(X), {"y": y, "groups": groups, "time": time, **sides}
+    columns, side = _beside(trained.layout, as_pandas(X), given)
     source = X if isinstance(X, pd.DataFrame | pd.Series) else y  # an array has no record
-    columns, side = _read(trained, source, _columns(trained.layout, table), side, validated or {})
+    columns, side = _read(trained, source, columns, side, validated or {})
     x, values = _codes(trained.layout, columns), _coded_target(trained, side["y"])
     if subjects:
         read = frame.copy(deep=False)
         named_by = side.pop("groups", pd.Series())
         for column in [*columns, *[named_by] * (groups is not None)]:
             read[column.name] = column.array
-        target = side["y"] if trained.labels else pd.Series(values)
+        target = side["y"] if _holds_labels(trained) else pd.Series(values)
         inputs = [column.name for column in columns]
         if (codes := same_subjects(read, target, inputs, named_by.name, subjects)) is not None:
             side["groups"] = pd.Series(codes)
     known = ~np.any([np.isnan(values), *(column.isna() for column in side.values())], axis=0)
+    if "weights" in side:
+        weights = read_weights(side["weights"], ~np.isnan(values))
+        known &= weights > 0
     if missing == "drop":
         known &= ~np.isnan(x).any(axis=1)
     if known.sum() < LEAST_ROWS:
         roles = {"y": "a target", "groups": "a group", "time": "a time"}
+        roles |= {"weights": "a weight", "event": "an ending", "exposure": "an exposure"}
         needed = " and ".join(
             [*map(roles.__getitem__, side), *["every input"] * (missing == "drop")]
         )
@@ -223,11 +293,16 @@ def new_sample(
         )
     rows = np.flatnonzero(known)
     check_finite(f"The target {side['y'].name!r}", values[rows], rows)
+    values = values[rows]
+    if trained.outcome.columns:
+        parts = {role: side[role].iloc[rows] for role in trained.outcome.options if role in side}
+        values = trained.outcome.recode(side["y"].iloc[rows], rows, **parts)
     in_time = time is not None and side["time"].iloc[rows].nunique() >= LEAST_TIMES
     return replace(
         trained,
         x=x[rows],
-        y=values[rows],
+        y=values,
+        weights=weights[rows] / weights[rows].mean() if "weights" in side else None,
         rows=rows,
         groups=pd.factorize(side["groups"].iloc[rows])[0] if "groups" in side else None,
         time=time_ranks(side["time"].iloc[rows]) if in_time else None,
@@ -236,15 +311,15 @@ def new_sample(
 
 
 def _coded_target(trained: Sample, target: pd.Series) -> np.ndarray:
-    if not trained.labels:
+    if not _holds_labels(trained):
         try:
             return np.asarray(pd.to_numeric(target).to_numpy(dtype=float, na_value=np.nan))
         except (TypeError, ValueError) as error:
             raise InputError(f"The target {target.name!r} must hold numbers ({error}).") from error
-    values = category_codes(trained.labels, target)
+    values = category_codes(labels := trained.labels or (), target)
     if (values == UNSEEN).any():
         raise InputError(
             f"The target {target.name!r} holds {target[values == UNSEEN].tolist()[0]!r}, which is "
-            f"not one of the model's classes, {list(trained.labels)}. Recode or remove such rows."
+            f"not one of the model's classes, {list(labels)}. Recode or remove such rows."
         )
     return values

@@ -8,13 +8,24 @@ import xarray as xr
 from nbboot.errors import InputError
 from nbboot.final import pickling
 from nbboot.final.base import FinalModel
-from nbboot.final.classifier import FinalClassifier
+from nbboot.final.classifier import FinalClassifier, FinalOrdered
+from nbboot.final.counts import FinalCounts
 from nbboot.final.regressor import FinalRegressor
+from nbboot.final.survival import FinalSurvival
 from nbboot.outcomes.classes import Classes
+from nbboot.outcomes.counts import Counts
 from nbboot.outcomes.numbers import Numbers
+from nbboot.outcomes.ordered import Ordered
+from nbboot.outcomes.survival import Survival
 from nbboot.present.result import Result
 
-KINDS: dict[str, type[FinalModel]] = {Numbers.task: FinalRegressor, Classes.task: FinalClassifier}
+KINDS: dict[str, type[FinalModel]] = {
+    Numbers.task: FinalRegressor,
+    Classes.task: FinalClassifier,
+    Counts.task: FinalCounts,
+    Ordered.task: FinalOrdered,
+    Survival.task: FinalSurvival,
+}
 
 
 def final_model(result: xr.Dataset, model: Any = None) -> FinalModel:
@@ -34,8 +45,9 @@ def final_model(result: xr.Dataset, model: Any = None) -> FinalModel:
     Returns
     -------
     FinalModel
-        It has `predict`, `predict_interval`, `evaluate` and `coefficients`, and for classes
-        `predict_proba` and `classes_`. It can be pickled, and holds the validated rows.
+        It has `predict`, `predict_interval`, `evaluate` and `coefficients`, for classes
+        `predict_proba` and `classes_`, and for survival `predict_risk` and `horizon_`.
+        It can be pickled, and holds the validated rows.
 
     Raises
     ------

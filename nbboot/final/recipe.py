@@ -82,7 +82,7 @@ def _is_sound(sample: Sample) -> bool:
     columns = zip(sample.x.T, sample.layout.inputs, strict=True)
     return (
         all(are_codes(column, item.categories) for column, item in columns)
-        and are_codes(sample.y, sample.labels)
+        and are_codes(sample.outcome.values(sample.y), sample.labels)
         and bool(np.isfinite(sample.y).all() and not np.isinf(sample.x).any())
     )
 
@@ -147,15 +147,26 @@ def _another_model(family: Family, result: Result) -> InputError:
     return InputError(f"{problem}. Give the model that was validated, or validate this one.")
 
 
-def checked_fit(study: Study, result: Result, given: bool) -> Kept:
-    """The fit to all rows. `given` says that the user passed the model, which may be another."""
+def stored_weights(study: Study, result: Result, given: bool) -> np.ndarray | None:
+    """The validated fit itself, if the result holds it and the model is the same."""
+    is_stored = result.facts["probed_level"] == result.focus and "model_weights" in result.ds
+    if is_stored and (not given or _reads_alike(study.family, result)):
+        return result.ds["model_weights"].values
+    return None
+
+
+def full_fit(study: Study, weights: np.ndarray | None) -> Kept:
+    if weights is not None:
+        return study.fitter.with_weights(all_rows(), weights)
+    return study.fitter.keep(all_rows(study.refits.full_seed))
+
+
+def check_fit(kept: Kept, study: Study, result: Result, given: bool) -> None:
+    """`given` says that the user passed the model, which may be another."""
     family, sample = study.family, study.sample
     is_described = result.facts["probed_level"] == result.focus
     reads_alike = not given or _reads_alike(family, result)
-    if is_described and "model_weights" in result.ds and reads_alike:
-        return study.fitter.with_weights(all_rows(), result.ds["model_weights"].values)
     may_be_another = given and not (reads_alike and is_fixed_by_spec(family))
-    kept = study.fitter.keep(all_rows(study.refits.full_seed))
     if is_described and "probe_prediction" in result.ds:
         distance = _at_probes(kept, sample, result)
     else:
@@ -173,7 +184,6 @@ def checked_fit(study: Study, result: Result, given: bool) -> Kept:
             FitWarning,
             stacklevel=3,
         )
-    return kept
 
 
 def _at_probes(kept: Kept, sample: Sample, result: Result) -> float:
@@ -193,7 +203,8 @@ def _at_rows(kept: Kept, sample: Sample, result: Result) -> float:
         at = ds["x"].transpose("point", "input").values
         stored = ds["fitted"].transpose("point", ...).values.reshape(len(at), -1)
         return _relative(kept(at)[0] - stored, sample)
-    loss = sample.outcome.loss(sample.targets(), kept(sample.x)[0]).mean()
+    losses = sample.outcome.loss(sample.targets(), kept(sample.x)[0])
+    loss = np.average(losses, weights=sample.score_weights)
     return _relative(np.sqrt(loss) - np.sqrt(_score(result, "train")), sample)
 
 
@@ -204,7 +215,8 @@ def _in_folds(study: Study, result: Result) -> float:
         # Its folds cannot be drawn again.
         return 0 if _reads_alike(study.family, result) else np.inf
     with study.engine:
-        loss = cross_validate(study, study.folds, np.zeros((1, 1, 1))).losses.mean()
+        found = cross_validate(study, study.folds, np.zeros((1, 1, 1)))
+    loss = found.units.mean(found.losses[0])
     # The rows' differences mostly cancel in their mean.
     difference = (np.sqrt(loss) - np.sqrt(_score(result, "cv"))) * np.sqrt(len(study.sample))
     return _relative(difference, study.sample)
