@@ -142,6 +142,7 @@ def _row_facts(old: Sample, new: Sample) -> dict[str, Any]:
         "rows_dropped": new.rows_dropped,
         "group_count": None if new.groups is None else new.groups.max() + 1,
         "labels": new.labels and list(map(str, new.labels)),
+        "outcome": new.outcome.state,
         "training_rows": len(old),
         "seen_rows": np.isin(now, before).sum(),
         "chance_seen_rows": round(repeating * len(new)),

@@ -163,6 +163,7 @@ EVALUATION = Schema(
     ),
     facts=(
         Entry("labels", "the classes as text, with the positive one last of two; or `null`"),
+        Entry("outcome", "for survival, the `horizon` and `endings` of the validation", absent={}),
         Entry("output", "what a classifier gives, as in the validation", absent="probability"),
         Entry("higher_is_better", "the metrics for which a higher value is better", []),
         Entry("training_rows", "the rows that the model learnt from"),
