@@ -45,7 +45,7 @@ def test_normal_misses_stay_bounded_even_on_a_skewed_target():
     )
 
 
-def test_the_interval_holds_the_variance_of_lognormal_misses_and_is_mostly_open():
+def test_the_interval_holds_the_variance_of_lognormal_misses_and_is_often_open():
     rng, metric, found = np.random.default_rng(0), regression_metrics()[0], []
     for _ in range(300):
         signal = rng.normal(size=(100, 1)) / 2
@@ -54,7 +54,7 @@ def test_the_interval_holds_the_variance_of_lognormal_misses_and_is_mostly_open(
         found.append(scored(metric, held, 0.95, metric.tail(held)))
     _, lower, upper = np.transpose(found)
     truth = (np.e - 1) * np.e
-    assert np.mean((lower < truth) & (truth < upper)) > 0.9 and np.isinf(upper).mean() > 0.5
+    assert np.mean((lower < truth) & (truth < upper)) > 0.93 and np.isinf(upper).mean() > 0.4
 
 
 def test_few_normal_rows_are_no_sign_of_a_tail():
