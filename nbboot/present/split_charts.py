@@ -32,7 +32,7 @@ def addition(result: Result, level: int) -> str:
     if not noise:
         message = N_("Bias² and noise {bias} + variance {variance} = {total}.")
     elif noise_is_bound(result):
-        message = N_("Bias² {bias} + variance {variance} + noise at most {noise} = {total}.")
+        message = N_("Bias² {bias} + variance {variance} + unexplained {noise} = {total}.")
     else:
         message = N_("Bias² {bias} + variance {variance} + noise {noise} = {total}.")
     bias = say("unresolved") if result.once(unresolved)[level] else bias

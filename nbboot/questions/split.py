@@ -149,7 +149,7 @@ def fits(study: Study, points: Points, populations: Sequence[str] = ()) -> int:
     limits.require_memory(
         8.0 * replicates * levels * size * study.sample.outputs,
         f"A cube of {replicates:,} replicates, {levels} levels and {size:,} points",
-        "Lower replicates, or give fewer levels or points.",
+        "Lower --replicates, or give fewer levels or points.",
     )
     return replicates + _restarts(study) + len(populations) * study.plan.side_replicates
 

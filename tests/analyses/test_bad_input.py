@@ -42,7 +42,7 @@ class NeverFit:
         ({"population": nbboot.Parametric("expon")}, "does not apply"),
         ({"population": nbboot.Nonparametric(size=10)}, "size=10"),
         ({"replicates": 0}, "replicates=0"),
-        ({"replicates": 10**12}, "Lower replicates"),
+        ({"replicates": 10**12}, "Lower --replicates"),
         ({"confidence": 95}, "confidence=95"),
         ({"holdout": 0.9}, "holdout=0.9 leaves 3 rows"),
         ({"prior": [1, 2]}, "does not match the levels"),
