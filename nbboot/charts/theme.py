@@ -6,6 +6,8 @@ backgrounds. A mark that is given no colour is drawn in the theme's ink.
 
 from typing import Any
 
+import numpy as np
+
 from nbboot.words.language import N_
 
 BIAS = "#d55e00"
@@ -32,6 +34,7 @@ POPULATION_LABELS = {
     "model": N_("Model-based"),
 }
 SERIES = [ACCENT, "#e69f00", TRUTH, "#56b4e9", "#cc79a7", BIAS, VARIANCE, NOISE]
+_RAMP = ("#56b4e9", VARIANCE, ACCENT, "#cc79a7", BIAS)
 FONT = "Helvetica, Arial, 'Liberation Sans', sans-serif"
 
 # JupyterLab's name for each colour of the light theme that must change on a dark page.
@@ -43,6 +46,14 @@ _PAGE_COLOURS = {
 }
 
 Bundle = tuple[dict[str, Any], dict[str, Any]]
+
+
+def in_order(count: int) -> list[str]:
+    """Colours for things that have an order, from blue for the lowest to orange."""
+    stops = np.array([list(bytes.fromhex(colour[1:])) for colour in _RAMP])
+    places, known = np.linspace(0, 1, count), np.linspace(0, 1, len(stops))
+    shades = np.column_stack([np.interp(places, known, channel) for channel in stops.T])
+    return ["#" + bytes(shade.round().astype(np.uint8)).hex() for shade in shades]
 
 
 def ink(dark: bool = False) -> str:

@@ -40,6 +40,8 @@ class Outcome(ABC):
     judges_labels: ClassVar[bool] = False
     # Whether sums and differences of the target's values mean something.
     is_quantity: ClassVar[bool] = True
+    # Whether the `labels` run from the lowest to the highest.
+    has_order: ClassVar[bool] = False
     # The questions that apply, beside the error and the choice of level, which always do.
     # "split" and "importance" take the loss to be squared.
     questions: ClassVar[tuple[str, ...]] = ()
@@ -121,6 +123,10 @@ class Outcome(ABC):
     def values(self, y: np.ndarray) -> np.ndarray:
         """One number a row, which the inputs of a leaky table would give away."""
         return self.observed(self.targets(y))[:, 0] if self.columns else y
+
+    def on_scale(self, targets: np.ndarray, prediction: np.ndarray) -> np.ndarray:
+        """(row,): a (row, output) prediction as one number, to set against what was measured."""
+        return prediction[:, 0]
 
     @abstractmethod
     def loss(self, targets: np.ndarray, prediction: np.ndarray) -> np.ndarray:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
@@ -35,7 +35,13 @@ class Classes(Outcome):
 
     task, is_quantity = "classification", False
     has_classes = judges_labels = True
-    questions = ("split", "importance", "coefficients", "decisions", "calibration")
+    questions: ClassVar[tuple[str, ...]] = (
+        "split",
+        "importance",
+        "coefficients",
+        "decisions",
+        "calibration",
+    )
     loss_metric, error_metric, headline_metric = "brier", "brier", "error_rate"
     loss_name = loss_title = N_("Brier score")
     words = CLASS_WORDS

@@ -23,8 +23,8 @@ class Counts(Outcome):
 
     task, options = "counts", ("exposure",)
     columns = ("count", "exposure")
-    questions = ("split", "importance", "coefficients")
-    loss_metric = error_metric = headline_metric = "deviance"
+    questions = ("split", "importance", "coefficients", "dispersion")
+    loss_metric, error_metric, headline_metric = "deviance", "deviance", "mae"
     loss_name, loss_title = N_("Poisson deviance"), N_("Mean Poisson deviance")
     words = COUNT_WORDS
     prediction_limits = (0.0, np.inf)
@@ -50,6 +50,9 @@ class Counts(Outcome):
 
     def observed(self, targets: np.ndarray) -> np.ndarray:
         return np.asarray(targets[..., :1] / targets[..., 1:])
+
+    def on_scale(self, targets: np.ndarray, prediction: np.ndarray) -> np.ndarray:
+        return np.asarray(targets[:, 1] * prediction[:, 0])
 
     def loss(self, targets: np.ndarray, prediction: np.ndarray) -> np.ndarray:
         from nbboot.stats.count_metrics import poisson_deviance

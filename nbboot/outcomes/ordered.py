@@ -27,7 +27,8 @@ class Ordered(Classes):
     """Three or more classes, with the `labels` in their order."""
 
     task, options, judges_labels = "ordinal", ("order",), False
-    loss_metric = error_metric = headline_metric = "rps"
+    has_order = True
+    loss_metric, error_metric, headline_metric = "rps", "rps", "mae"
     loss_name, loss_title = N_("ranked probability score"), N_("Ranked probability score")
     words = ORDERED_WORDS
 
@@ -53,6 +54,9 @@ class Ordered(Classes):
     @property
     def largest_loss(self) -> float:
         return 1.0
+
+    def on_scale(self, targets: np.ndarray, prediction: np.ndarray) -> np.ndarray:
+        return np.asarray(prediction @ np.arange(1, len(self.labels) + 1))
 
     def loss(self, targets: np.ndarray, prediction: np.ndarray) -> np.ndarray:
         from nbboot.stats.ordinal_metrics import ranked_probability_score

@@ -50,6 +50,7 @@ class Survival(Classes):
 
     task, options, judges_labels = "survival", ("event", "horizon"), False
     columns = ("time", "status")
+    questions = (*Classes.questions, "follow_up")
     headline_metric = "brier"
     words = SURVIVAL_WORDS
 

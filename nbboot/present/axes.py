@@ -39,12 +39,13 @@ def complexity(result: Result) -> Spec:
 
 
 def error_title(result: Result) -> str:
-    return say(result.outcome.words.error_title, target=marks.label(result.target, 24))
+    return result.word(result.outcome.words.error_title, target=marks.label(result.target, 24))
 
 
 def prediction_title(result: Result, output: int) -> str:
     outcome = result.outcome
-    return marks.label(outcome.prediction_title(result.target, output - outcome.outputs), 39)
+    own = outcome.prediction_title(result.target, output % outcome.outputs - outcome.outputs)
+    return marks.label(result.word(outcome.words.prediction) or own, 39)
 
 
 def tips(series: Iterable[str], levels: Iterable[str], values: Iterable[float]) -> list[str]:

@@ -95,9 +95,9 @@ def _errors(result: Result) -> Iterator[Finding]:
     models = result.once(_standing).ranked if has_field(result) else result.names("model")
     if np.isinf(result.ds["performance_interval"].sel(metric=metric)).any():
         metric = lead_metric(result)
-        message = N_("That goes by squared errors, which a few huge misses dominate.")
-        yield finding("long_tail", message)
-    elif metric == "brier" and not result.asked_metrics:
+        message = N_("That goes by the {name}, which a few huge misses dominate.")
+        yield finding("long_tail", message, name=result.loss_name)
+    elif metric == "brier" and result.outcome.judges_labels and not result.asked_metrics:
         metric = result.outcome.headline_metric
         yield finding("by_probabilities", "That goes by their probabilities.")
     errors = {name: result.estimate(metric, model=name) for name in models[:MOST_SPOKEN]}
@@ -137,11 +137,19 @@ def _allowance(result: Result) -> str:
     return say("The intervals are not adjusted for multiple comparisons.")
 
 
+def _formulas(result: Result) -> Iterator[str]:
+    message = N_("{model:quoted} was specified beforehand, with the terms {formula}.")
+    for model, own in result.settings["models"].items():
+        if own.get("formula"):
+            yield say(message, model=model, formula=own["formula"])
+
+
 def _methods(result: Result) -> Iterator[Method]:
     message = N_(
         "The models {models:quoted} were scored on the same splits, and compared in pairs."
     )
     yield Method(say(message, models=result.names("model")))
+    yield from map(Method, _formulas(result))
     yield Method(_allowance(result))
 
 
@@ -190,6 +198,7 @@ def _notes(result: Result) -> Iterator[str]:
             "The data cannot tell a tied model from the best, so prefer whichever is simpler or "
             "cheaper. The best of several close models owes part of its figure to luck."
         )
+    yield from _formulas(result)
     models, message = result.settings["models"], N_("{model:quoted}, {name} = {level}")
     if levels := [
         say(message, model=model, name=level_title(name), level=level)

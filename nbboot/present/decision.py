@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from nbboot.outcomes.words import GUESSING
 from nbboot.present.learning import WORTH_COLLECTING
 from nbboot.present.privacy import scored, training
 from nbboot.present.readings import (
@@ -12,7 +13,9 @@ from nbboot.present.readings import (
     FEW_GROUPS,
     NEGLIGIBLE,
     Merit,
-    has_open_top,
+    acted_metric,
+    acts_on_labels,
+    falls_back,
     has_signal,
     is_beaten,
     is_exact,
@@ -43,26 +46,16 @@ _LEADS = {
     "do_not_use": N_("Do not use."),
     "invalid": N_("Not valid."),
 }
-# What each merit means for numbers, for classes, and for classes whose mistakes have a price.
-_OF_NUMBERS = {
-    Merit.BETTER: N_("The model does better than guessing."),
-    Merit.SLIGHT: N_("The model's lead over guessing may be too small to matter."),
-    Merit.AHEAD: N_("The model's lead over guessing may be luck."),
-    Merit.BEHIND: N_("The model did no better than guessing on these rows."),
-    Merit.NO_BETTER: N_("The model is no better than guessing."),
+# In place of the outcome's own words: for two classes, and where their mistakes have a price.
+_OF_TWO_CLASSES = {
+    "behind": N_("The model's yes and no were no better than guessing on these rows."),
+    "no_better": N_("The model's yes and no are no better than guessing."),
 }
-_OF_CLASSES = _OF_NUMBERS | {
-    Merit.BETTER: N_("The model picks the right class more often than guessing."),
-}
-_OF_TWO_CLASSES = _OF_CLASSES | {
-    Merit.BEHIND: N_("The model's yes and no were no better than guessing on these rows."),
-    Merit.NO_BETTER: N_("The model's yes and no are no better than guessing."),
-}
-_OF_COSTS = _OF_NUMBERS | {
-    Merit.BETTER: N_("Acting on the model costs less than treating every case alike."),
-    Merit.AHEAD: N_("The model's saving over treating every case alike may be luck."),
-    Merit.BEHIND: N_("On these rows, the model saved nothing over treating every case alike."),
-    Merit.NO_BETTER: N_("The model saves nothing over treating every case alike."),
+_OF_COSTS = GUESSING | {
+    "better": N_("Acting on the model costs less than treating every case alike."),
+    "ahead": N_("The model's saving over treating every case alike may be luck."),
+    "behind": N_("On these rows, the model saved nothing over treating every case alike."),
+    "no_better": N_("The model saves nothing over treating every case alike."),
 }
 HUGE_MISSES = N_("A few huge misses put its RMSE at {error.point}, though.")
 _LIMITS = {
@@ -111,19 +104,19 @@ def _reaches_guessing(result: Result) -> bool:
 
 
 def _against_none(result: Result, merit: Merit) -> Finding:
+    outcome, name = result.outcome, merit.name.lower()
     if _lacks_saving(result):
-        message = _OF_NUMBERS[merit]
+        message = GUESSING[name]
     elif is_priced(result):
-        message = _OF_COSTS[merit]
-    elif result.facts["labels"]:
-        message = (_OF_TWO_CLASSES if result.outcome.has_threshold else _OF_CLASSES)[merit]
-    elif has_open_top(result) and merit in (Merit.AHEAD, Merit.BEHIND):
+        message = _OF_COSTS[name]
+    elif outcome.judges_labels and outcome.has_threshold and name in _OF_TWO_CLASSES:
+        message = _OF_TWO_CLASSES[name]
+    elif falls_back(result) and merit in (Merit.AHEAD, Merit.BEHIND):
         message = N_("Once its few huge misses count, the model is not shown to beat guessing.")
-    elif merit is Merit.BETTER and _reaches_guessing(result):
-        message = N_("Compared on the same rows, the model does better than guessing.")
     else:
-        message = _OF_NUMBERS[merit]
-    return finding("reason." + merit.name.lower(), message)
+        is_paired = merit is Merit.BETTER and _reaches_guessing(result)
+        message = outcome.words.merits["paired" if is_paired else name]
+    return finding("reason." + name, message)
 
 
 def _against_limit(result: Result) -> Finding | None:
@@ -139,7 +132,7 @@ def _against_limit(result: Result) -> Finding | None:
 
 def _past_limit(result: Result) -> Iterator[Finding]:
     """On a long tail the limit is set against the MAE, and its giver may have meant the RMSE."""
-    if has_open_top(result) and (limit := result.settings.get("good_enough")):
+    if falls_back(result) and (limit := result.settings.get("good_enough")):
         typical, error = (result.estimate(name, **judged(result)) for name in ("mae", "rmse"))
         if typical.upper <= limit < error.value:
             yield finding("limit.tail", HUGE_MISSES, error=error)
@@ -147,7 +140,7 @@ def _past_limit(result: Result) -> Iterator[Finding]:
 
 def seldom_found(result: Result) -> Iterator[Finding]:
     """Of three or more classes; the verdict has the rates for two."""
-    if "sensitivity" not in result or result.outcome.has_threshold:
+    if "sensitivity" not in result or result.outcome.has_threshold or not acts_on_labels(result):
         return
     shares, labels = result.ds["sensitivity"].values, result.facts["labels"]
     order = np.argsort(shares, kind="stable").tolist()
@@ -174,11 +167,16 @@ def _to_settle(result: Result) -> Finding:
     return finding("next.settle", groups if result.settings["groups"] else rows)
 
 
+def _is_specified(result: Result) -> bool:
+    """A model that was fixed beforehand would lose that standing if these rows changed it."""
+    return bool(result.settings.get("formula"))
+
+
 def _to_improve(result: Result) -> Finding:
     """From the largest part of the error."""
-    if is_exact(result):
+    if is_exact(result) or (_is_specified(result) and has_signal(result)):
         return finding("next.check", "Next, check it on new rows.")
-    parts = measured_parts(result) if "share" in result else {}
+    parts = measured_parts(result) if "share" in result and not _is_specified(result) else {}
     largest = max(parts, key=lambda part: parts[part], default="")
     gain = float(result.ds["gain"]) if outlook(result) in WORTH_COLLECTING else 0
     if largest == "bias2":
@@ -210,7 +208,9 @@ def _is_promising(result: Result) -> bool:
     error = result.estimate(metric, **judged(result)).value
     if result.once(merit_of_actions) in (Merit.BEHIND, Merit.NO_BETTER):
         return False
-    is_ahead = result.facts["labels"] or error < (1 - NEGLIGIBLE) * result.baseline(metric)
+    basis = result.outcome.error_metric if result.outcome.words.basis else metric
+    own = result.estimate(basis, **judged(result)).value
+    is_ahead = acts_on_labels(result) or own < (1 - NEGLIGIBLE) * result.baseline(basis)
     return bool(is_ahead and (limit is None or error <= limit))
 
 
@@ -219,19 +219,23 @@ def _fails_holdout(result: Result) -> bool:
     if "test_error" not in result:
         return False
     metric, limit = result.outcome.error_metric, result.settings.get("good_enough")
-    useful = min(result.baseline(metric), limit if limit and not result.facts["labels"] else np.inf)
+    useful = min(
+        result.baseline(metric), limit if limit and acted_metric(result) == metric else np.inf
+    )
     error = result.outcome.as_error(float(result.ds["test_error"]))
     return bool(error > max(result.estimate(metric).upper, useful))
 
 
 def _last_value(result: Result) -> dict[str, float] | None:
+    if not (result.outcome.judges_labels or result.outcome.loss_metric == "mse"):
+        return None
     if "row_time" not in result.ds:  # a comparison holds no rows
         return result.facts.get("last_value")
     from nbboot.stats.last_value import last_value_errors
 
-    y, time = result.once(training).y, result.ds["row_time"].values[result.ds["row_trains"].values]
-    classes = bool(result.facts["labels"])
-    return last_value_errors(y, time, scored(result), result.settings["folds"], classes)
+    rows, time = result.once(training), result.ds["row_time"].values[result.ds["row_trains"].values]
+    folds, classes = result.settings["folds"], result.outcome.judges_labels
+    return last_value_errors(rows.y, time, scored(result), folds, classes, rows.weights)
 
 
 def _trails_last_value(result: Result) -> bool:
@@ -239,7 +243,7 @@ def _trails_last_value(result: Result) -> bool:
     ds, best, last = result.ds, judged(result), _last_value(result)
     if not last or _lacks_saving(result):
         return False
-    if not result.facts["labels"]:
+    if not result.outcome.judges_labels:
         return last["mse"] < result.estimate("mse", **best).value
     if "cost_saving" not in ds:
         return last["too_high"] + last["too_low"] < result.estimate("error_rate", **best).value
@@ -253,7 +257,7 @@ def _trails_last_value(result: Result) -> bool:
 
 def _doubts(result: Result, merit: Merit) -> Iterator[tuple[Finding, Finding]]:
     """What else stands between the model and its use, each with its remedy."""
-    if result.facts["labels"] and not is_priced(result):
+    if result.outcome.judges_labels and not is_priced(result):
         predictions = result.once(merit_of_predictions)
         if merit is not Merit.BETTER and ranks_cases(result):
             reason = finding("reason.ranks", "It does rank the cases better than chance.")
@@ -277,7 +281,7 @@ def _doubts(result: Result, merit: Merit) -> Iterator[tuple[Finding, Finding]]:
 
 
 def _next_step(result: Result, code: str, remedies: list[Finding]) -> Finding:
-    if is_beaten(result):
+    if is_beaten(result) and not _is_specified(result):
         message = N_("Next, switch to nbboot.Auto() or --model auto, which is clearly better here.")
         return finding("next.auto", message)
     if remedies:

@@ -23,7 +23,7 @@ from nbboot.present.pickers import (
     threshold_slider,
 )
 from nbboot.present.privacy import UNNAMED
-from nbboot.present.readings import keyed, telling_span
+from nbboot.present.readings import acts_on_labels, keyed, telling_span
 from nbboot.present.result import Result
 from nbboot.present.topic import (
     Block,
@@ -84,9 +84,7 @@ class Decisions:
 
     @cached_property
     def labels(self) -> list[str]:
-        return [
-            own_label(label) if label == UNNAMED else label for label in self.result.facts["labels"]
-        ]
+        return [own_label(label) if label == UNNAMED else label for label in self.result.labels]
 
     @property
     def shown(self) -> list[int]:
@@ -105,7 +103,7 @@ class Decisions:
     @cached_property
     def members(self) -> np.ndarray:
         """The scored rows of each class."""
-        return np.asarray(self.counts.sum(axis=1).round())
+        return np.asarray(self.counts.sum(axis=1).round(6))
 
     @property
     def prevalence(self) -> np.ndarray:
@@ -166,6 +164,8 @@ def _remedy(found: Decisions, is_positive: bool) -> Iterator[Finding]:
 
 
 def _verdict(result: Result) -> Iterator[Finding | list[Finding]]:
+    if not acts_on_labels(result):
+        return
     found = result.once(Decisions)
     seldom = np.flatnonzero(found.counts.sum(axis=0) < HARDLY * found.members).tolist()
     if places := [place for place in seldom if place not in result.withheld.decisions]:
@@ -200,7 +200,7 @@ def _rule(result: Result) -> str:
             "{threshold:percent}, which follows from the costs."
         )
     message = by_threshold if result.facts["output"] == "probability" else own
-    return say(message, label=result.facts["labels"][1], threshold=result.settings["threshold"])
+    return say(message, label=result.labels[1], threshold=result.settings["threshold"])
 
 
 def _methods(result: Result) -> Iterator[Method]:
@@ -221,11 +221,12 @@ def _methods(result: Result) -> Iterator[Method]:
 def _record(result: Result) -> Iterator[tuple[str, Any]]:
     found = result.once(Decisions)
     rates = {k: {name: keyed(found.rate(name, k)) for name in RATE_NAMES} for k in found.shown}
-    yield "decisions", {found.outputs[output]: own for output, own in rates.items()}
+    names = result.facts["labels"][1:] if result.outcome.has_threshold else found.outputs
+    yield "decisions", {names[output]: own for output, own in rates.items()}
 
 
 def _tiles(result: Result) -> Iterator[Tile]:
-    if has_decisions(result) and result.outcome.has_threshold:
+    if has_decisions(result) and result.outcome.has_threshold and acts_on_labels(result):
         for name in _RATE_COLOURS:
             if name in result:
                 rate = result.once(Decisions).rate(name)
@@ -278,7 +279,9 @@ def _confusion(found: Decisions) -> Block:
     notes = [
         say("Each cell counts rows, with {confidence} intervals.", confidence=result.confidence)
     ]
-    if not np.allclose(found.counts, found.counts.round()):
+    if result.is_weighted:
+        notes.append(say("Each row counts by its weight, so these are no numbers of people."))
+    elif not np.allclose(found.counts, found.counts.round()):
         notes.append(say("Each count is a mean over the repeats of the folds."))
     if len(labels) <= MOST_COLUMNS:
         rows = [[labels[actual], *(cell(actual, k) for k in places)] for actual in shown]
@@ -313,12 +316,15 @@ def _section(result: Result) -> Iterator[Block]:
     if not has_decisions(result):
         return
     found = result.once(Decisions)
-    yield Heading("decisions", say("How good are its decisions?"))
+    # Of a risk, no one threshold is the model's own, and the curve over all of them comes first.
+    is_risk = result.outcome.has_threshold and not result.outcome.judges_labels
+    yield Heading("benefit" if is_risk else "decisions", say("How good are its decisions?"))
+    yield Plot("net_benefit") if is_risk else ""
     yield _rule(result)
     yield from _rate_tables(found)
     yield _confusion(found)
     yield Plot("roc")
-    yield Plot("net_benefit")
+    yield "" if is_risk else Plot("net_benefit")
     if result.facts["output"] != "probability":
         yield say("Without probabilities, it has no net benefit and no calibration intercept.")
     elif "calibration_intercept" in result:
@@ -425,7 +431,7 @@ def net_benefit(result: Result, output: int | None = None) -> Figure:
         label=label,
     )
     alt, caption = paragraph([alt, worthwhile]), paragraph([caption, worthwhile])
-    title = say("Is acting on the model worthwhile?")
+    title = result.word(result.outcome.words.benefit, time=marks.label(result.terms["time"], 16))
     return Figure(table, title, layers, 230, alt=alt, caption=caption)
 
 

@@ -44,6 +44,7 @@ _NOT_IDENTIFIED = N_(
     "Terms that are not identified are linearly dependent, so many sets of their coefficients "
     "predict alike. Leave out one of their inputs to get the others' coefficients."
 )
+_RATIOS = {"odds": N_("Odds ratio"), "rate": N_("Rate ratio"), "hazard": N_("Hazard ratio")}
 _ALONG_CYCLE = {
     "weekday": N_("It is drawn by weekday, which is the part of this date that tells most."),
     "season": N_("It is drawn by month, which is the part of this date that tells most."),
@@ -187,11 +188,17 @@ def _separating(result: Result) -> list[str]:
 
 
 def _separation(result: Result) -> Iterator[str]:
-    if names := _separating(result):
+    if (names := _separating(result)) and not result.outcome.columns:
         yield say(
             "The classes are separated by {inputs:quoted}: at some values, a class never occurs "
             "in these rows. So the rows set no limit to how strong such an effect is, and its "
             "interval has an open end.",
+            inputs=names,
+        )
+    elif names:
+        yield say(
+            "At some values of {inputs:quoted}, no event occurs in these rows. So they set no "
+            "limit to how strong such an effect is, and its interval has an open end.",
             inputs=names,
         )
     elif result.facts["separated"] and not result.facts["separating"]:
@@ -235,7 +242,7 @@ def _coefficient(figures: np.ndarray) -> str:
     return _open_ended(figures) if np.isinf(figures).any() else str(Estimate(*figures))
 
 
-def _odds_ratio(figures: np.ndarray) -> str:
+def _ratio(figures: np.ndarray) -> str:
     is_extreme = abs(figures) > MOST_LOG_ODDS
     ratios = np.exp(np.where(is_extreme, np.copysign(np.inf, figures), figures))
     if is_extreme.any():
@@ -253,7 +260,9 @@ def _has_term(terms: list[str], name: str) -> bool:
 
 def _meaning(result: Result) -> Iterator[str]:
     about, labels = result.facts["coefficients"], result.facts["labels"]
-    what = say("{name:quoted}", name=result.target)
+    what = result.word(result.outcome.words.linear_score) or say(
+        "{name:quoted}", name=result.target
+    )
     if about["log_odds"]:
         two = N_("the log odds of {label:quoted} against {first:quoted}")
         more = N_("the log odds of the class in brackets against {first:quoted}")
@@ -261,7 +270,21 @@ def _meaning(result: Result) -> Iterator[str]:
     message = N_(
         "Each is the change in {what} for one unit more of an input, with the others fixed."
     )
+    if result.settings["formula"]:
+        message = N_(
+            "Each is the change in {what} for one unit more of a term, with the others fixed. The "
+            "terms of a spline or an interaction mean little alone."
+        )
     yield say(message, what=what)
+    if about.get("intercepts", 1) > 1:
+        yield say(
+            "A term such as a|b is a threshold: the log odds of class a or a lower one, with "
+            "every other term at zero."
+        )
+    if about.get("ratio") == "hazard" and len({*result.outcome.state["endings"].values()}) > 2:
+        yield say("With competing events, a hazard ratio is not a ratio of risks.")
+    if about.get("robust"):
+        yield say("The intervals are robust ones, which allow for weights and overdispersion.")
     terms, inputs = result.names("coefficient_term"), result.names("input")
     if any(item["date"] and _has_term(terms, item["name"]) for item in result.facts["inputs"]):
         yield say("A date's unit is a day.")
@@ -282,7 +305,9 @@ def _meaning(result: Result) -> Iterator[str]:
 
 
 def _coefficients(result: Result) -> Table | None:
-    ds, log_odds = result.ds, result.facts["coefficients"]["log_odds"]
+    ds, about = result.ds, result.facts["coefficients"]
+    ratio = "odds" if about["log_odds"] else about.get("ratio")
+    classes = len(result.facts["labels"]) - 1 if about["log_odds"] else 1
     bounds = ds["coefficient_interval"].transpose("coefficient_term", "bound").values
     figures = np.column_stack([ds["coefficient"].values, bounds])
     terms, for_truth = result.names("coefficient_term"), ds["coefficient_for_truth"].values
@@ -294,9 +319,9 @@ def _coefficients(result: Result) -> Table | None:
         name = own_label(terms[place]) + ("" if for_truth[place] else " *")
         text = say("not identified") if dependent[place] else _coefficient(figures[place])
         rows.append([name, text])
-        if log_odds:
-            is_intercept = place % (len(terms) // (len(result.facts["labels"]) - 1)) == 0
-            rows[-1].append("" if is_intercept or dependent[place] else _odds_ratio(figures[place]))
+        if ratio:
+            is_intercept = place % (len(terms) // classes) < about.get("intercepts", 1)
+            rows[-1].append("" if is_intercept or dependent[place] else _ratio(figures[place]))
     applying = {
         _STARRED: not for_truth[shown].all(),
         _NOT_IDENTIFIED: dependent[shown].any(),
@@ -312,7 +337,7 @@ def _coefficients(result: Result) -> Table | None:
         *(say(note) for note, applies in applying.items() if applies),
         paragraph(say(note, n=n, few=too_few(result)) for note, n in left_off.items() if n),
     ]
-    columns = [say("Term"), say("Coefficient"), *([say("Odds ratio")] if log_odds else [])]
+    columns = [say("Term"), say("Coefficient"), *([say(_RATIOS[ratio])] if ratio else [])]
     caption = say("Coefficients, with {confidence} intervals", confidence=result.confidence)
     return Table(caption, columns, rows, notes) if rows else None
 
@@ -459,7 +484,7 @@ def effect(
         f"{where}: {Estimate(row.y, row.lower, row.upper)}"
         for where, row in zip(words, table.itertuples(), strict=True)
     ]
-    title = result.outcome.prediction_title(result.target, output)
+    title = axes.prediction_title(result, output)
     low, high = marks.round_ends(_scale(result, table, output), 0.03)
     least, most = result.outcome.prediction_limits
     y = marks.number("y", marks.label(title, 28), (max(low, least), min(high, most)))

@@ -17,6 +17,7 @@ from nbboot.present.readings import (
     bounds_of,
     by_metrics,
     cross_validation,
+    falls_back,
     has_headline,
     has_open_top,
     has_signal,
@@ -55,10 +56,6 @@ _ON_AVERAGE = N_(
     "On {cases}, expect predictions of {target:quoted} to be off by about {error.point} on average "
     "({confidence} interval {error.span}), and a few by far more."
 )
-_COST = N_(
-    "On {cases}, expect its mistakes on {target:quoted} to cost about {error.point} a case "
-    "({confidence} interval {error.span})."
-)
 _ROUGHLY = N_(
     "On {cases}, expect about {error.point} of predictions of {target:quoted} to be wrong, though "
     "so few cases make that a rough guess."
@@ -66,11 +63,10 @@ _ROUGHLY = N_(
 
 
 def blanket_costs(result: Result, error: Estimate) -> Finding:
-    (negative, positive), costs = result.facts["labels"], result.ds["blanket_cost"]
+    (negative, positive), costs = result.labels, result.ds["blanket_cost"]
     return finding(
         "blankets",
-        "Calling every case {negative:quoted} would cost {all_negative}, and calling every case "
-        "{positive:quoted} {all_positive}.",
+        result.outcome.words.blankets,
         negative=negative,
         positive=positive,
         **{name: error.beside(costs.sel(blanket=name)) for name in result.names("blanket")},
@@ -81,30 +77,30 @@ def _headline(result: Result) -> Iterator[Finding]:
     words, metric = result.outcome.words, quoted_metric(result)
     code, message, error = "error", words.headline, result.estimate(metric)
     if metric == "cost":
-        code, message = "error.cost", _COST
-    elif has_open_top(result):
+        code, message = "error.cost", words.cost
+    elif falls_back(result):
         code, message = "error.absolute", _ON_AVERAGE
     elif is_exact(result):
         code, message = "error.exact", words.exact
     elif not is_telling(error):
         message = _ROUGHLY
-    cases, confidence = result.new_cases, result.confidence
-    yield finding(
-        code, message, cases=cases, target=result.target, error=error, confidence=confidence
-    )
+    said = {"cases": result.new_cases, "confidence": result.confidence, "error": error}
+    yield finding(code, message, target=result.target, metric=in_sentence(metric), **said)
     if metric == "cost":
         yield blanket_costs(result, error)
         return
+    none = finding("baseline", words.baseline, baseline=error.beside(result.baseline(metric)))
+    if not result.outcome.judges_labels:  # a threshold then changes neither figure
+        yield none
     if result.outcome.has_threshold and (threshold := result.settings["threshold"]) != 0.5:
-        yield finding(
-            "threshold",
-            "That is with {label:quoted} predicted above a probability of {threshold:exact}, which "
-            "prices a missed case at {price} false alarms.",
-            label=result.facts["labels"][-1],
-            threshold=threshold,
-            price=(1 - threshold) / threshold,
-        )
-    yield finding("baseline", words.baseline, baseline=error.beside(result.baseline(metric)))
+        label, price = result.labels[-1], (1 - threshold) / threshold
+        yield finding("threshold", words.threshold, label=label, threshold=threshold, price=price)
+    if result.outcome.judges_labels:
+        yield none
+    if words.basis and (basis := result.fair_metric) != metric:
+        error = result.estimate(basis)
+        baseline = error.beside(result.baseline(basis))
+        yield finding("basis", words.basis, error=error, baseline=baseline)
 
 
 def _asked_for(result: Result) -> Iterator[Finding]:
@@ -148,9 +144,10 @@ def _cautions(result: Result) -> Iterator[Finding]:
     if has_open_top(result):
         yield finding(
             "heavy_tails",
-            "The misses on {target:quoted} have a long tail, so the squared error on new data has "
+            "The misses on {target:quoted} have a long tail, so the {loss} on new data has "
             "no upper bound: it rests on rare rows that this table may lack. Quote the mean "
             "absolute error, and check whether the most extreme rows are mistakes.",
+            loss=result.loss_name,
             target=result.target,
         )
     elif _is_wide(result):
@@ -182,7 +179,10 @@ def _how_estimated(result: Result) -> Iterator[str]:
         yield say("It spans both that estimate and the chosen level's own score.")
         yield from map(say, result.outcome.words.taming)
     if has_open_top(result):
-        yield say("The squared error's upper bound was left open, for the misses' long tail.")
+        yield say(
+            "The upper bound of the {loss} was left open, for the misses' long tail.",
+            loss=result.loss_name,
+        )
 
 
 def _methods(result: Result) -> Iterator[Method]:
@@ -208,14 +208,18 @@ def _record(result: Result) -> Iterator[tuple[str, Any]]:
 
 def _tiles(result: Result) -> Iterator[Tile]:
     if has_headline(result) and not is_exact(result):
-        metric, title = quoted_metric(result), say(result.outcome.words.headline_title)
+        metric, title = quoted_metric(result), result.word(result.outcome.words.headline_title)
         if metric == "cost":
             title = say("Cost of a case")
-        elif has_open_top(result):
+        elif falls_back(result):
             title = say("Average error (MAE)")
         error = result.estimate(metric)
         yield Tile(title, error.point, telling_span(error))
-        how = say("every case alike") if metric == "cost" else say("by guessing")
+        how = (
+            say("every case alike")
+            if metric == "cost"
+            else say(result.outcome.words.baseline_title)
+        )
         yield Tile(say("With no model"), error.beside(result.baseline(metric)), how)
 
 
@@ -228,6 +232,7 @@ def _performance_table(result: Result) -> Table:
     meanings = paragraph(say(about(metric).meaning) for metric in errors if about(metric).meaning)
     interval = say("{confidence} interval", confidence=result.confidence)
     columns = [say("Metric"), say("Expected"), interval, name_of("baseline")]
+    meanings = paragraph([meanings, result.word(result.outcome.words.metrics)])
     notes = [meanings, *left_out(result, list(METRICS))]
     return Table(say("On {cases}", cases=result.new_cases), columns, rows, notes)
 

@@ -17,6 +17,7 @@ from nbboot.present import (
     drivers,
     error,
     evaluation,
+    follow_up,
     held_out,
     learning,
     privacy,
@@ -84,8 +85,10 @@ _TOPICS = (
     statistic_charts.TOPIC,
     error.TOPIC,
     held_out.TOPIC,
+    held_out.DISPERSION,
     evaluation.TOPIC,
     comparison.TOPIC,
+    follow_up.TOPIC,
     _briefly(decisions.TOPIC, "rates", "neglected"),
     complexity.TOPIC,
     complexity_charts.TOPIC,
@@ -120,7 +123,7 @@ def subtitle(result: Result) -> str:
     if "inputs" in facts:
         pieces.append(say_n("{n} input", "{n} inputs", n=len(facts["inputs"])))
     if "family" in result.settings:
-        pieces.append(result.family)
+        pieces += [result.family, result.settings["formula"]]
     return " · ".join(map(str, filter(None, pieces)))
 
 
@@ -142,7 +145,7 @@ def verdict_findings(source: xr.Dataset | Result) -> list[list[Finding]]:
     found = [sentences(part) for write in writers for part in write(result) if part]
     if judged := result.once(judgement):
         found.insert(0, [lead(judged), *sentences(judged.reason), *sentences(judged.next_step)])
-    for metric in ("brier", "auc"):  # a reader cannot be expected to know these
+    for metric in ("brier", "auc", "deviance", "rps"):  # a reader cannot be expected to know these
         name = in_sentence(metric)
         if using := next((part for part in found if any(_names(one, name) for one in part)), None):
             using.append(finding("meaning." + metric, about(metric).meaning))

@@ -15,7 +15,7 @@ from nbboot.charts import marks, theme
 from nbboot.charts.figure import Figure
 from nbboot.charts.marks import SHAPE, UNROLL, Spec, drawn, on_screen
 from nbboot.present import axes
-from nbboot.present.privacy import at_points, training
+from nbboot.present.privacy import at_points, score_weights, training
 from nbboot.present.result import Result
 from nbboot.present.split import is_separable
 from nbboot.results.people import averaging, held_in, of_people, stretches
@@ -100,7 +100,14 @@ def _common_categories(result: Result, place: int) -> np.ndarray:
 
 def point_targets(result: Result) -> np.ndarray:
     """(point, output), where the points are rows of the data."""
-    return result.outcome.targets(result.ds["y"].sel(row=result.ds["point_row"].values).values)
+    y = result.ds["y"].sel(row=result.ds["point_row"].values).values
+    return result.outcome.observed(result.outcome.targets(y))
+
+
+def point_dots(result: Result) -> np.ndarray:
+    """Those targets, with NaN for a row that was censored before its own was known."""
+    places = np.searchsorted(result.ds["row"].values, result.ds["point_row"].values)
+    return np.where(score_weights(result)[places, None] > 0, point_targets(result), np.nan)
 
 
 def _stacked(result: Result, names: list[str], output: int, **where: int) -> np.ndarray:
@@ -315,7 +322,7 @@ def fits(result: Result) -> Figure:
     place, output, lines = found
     rows, note = pd.DataFrame({"x": [], "y": []}), ""
     if result.show_rows and "point_row" in result.ds:
-        rows = rows.assign(x=result.ds["x"].isel(input=place), y=point_targets(result)[:, output])
+        rows = rows.assign(x=result.ds["x"].isel(input=place), y=point_dots(result)[:, output])
         if len(rows := rows.dropna()) > MOST_ROWS:
             rows = rows.sample(MOST_ROWS, random_state=0)
         note = say_n("The dot is {n} row.", "The dots are {n} of the rows.", n=len(rows))
@@ -324,7 +331,7 @@ def fits(result: Result) -> Figure:
         truth = lines.values[0]
         room = max(np.ptp(truth) / 2, 2 * math.sqrt(float(result.ds["noise"].mean())))
         near = np.clip(lines.values, truth.min() - room, truth.max() + room)
-        ends = marks.round_ends(np.append(near, rows["y"]), 0.02)
+        ends = tuple(np.clip(marks.round_ends(np.append(near, rows["y"]), 0.02), *ends))
     y = marks.number("y", axes.prediction_title(result, output), ends)
     axis = InputAxis(result, place, np.append(lines.positions, rows["x"]))
     layers = [

@@ -1,7 +1,7 @@
 """Predicted against measured, and the misses, on rows that the model had not seen."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -10,16 +10,19 @@ from nbboot.charts import marks, theme
 from nbboot.charts.controls import Tab, fixed
 from nbboot.charts.figure import Figure
 from nbboot.charts.marks import SHAPE, TIP, Spec, at, layer, on_screen
+from nbboot.outcomes.words import NUMBER_WORDS, Words
 from nbboot.present.pickers import ERROR_TAB
-from nbboot.present.privacy import everyone
+from nbboot.present.privacy import everyone, row_weights
 from nbboot.present.result import Result
 from nbboot.present.topic import Block, Chart, Plot, Topic
 from nbboot.results.people import People, averaging, fences
-from nbboot.words.messages import paragraph, say, say_n
+from nbboot.words.messages import Finding, finding, paragraph, say, say_n
 from nbboot.words.numbers import position
 
 MOST_STRETCHES, MOST_ROWS = 12, 1_000
 STRETCH_ROWS = 8  # where there are enough; a mean of fewer is mostly chance
+# Counts are overdispersed at this many times Poisson's variance, and standard errors above it.
+DISPERSED, SURELY = 1.5, 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,13 +39,21 @@ class Pairs:
         return cls(predicted[kept], measured[kept])
 
     @classmethod
-    def of_people(cls, predicted: np.ndarray, measured: np.ndarray, people: People) -> "Pairs":
+    def of_people(
+        cls,
+        predicted: np.ndarray,
+        measured: np.ndarray,
+        people: People,
+        counts: np.ndarray | None = None,
+    ) -> "Pairs":
         """Means over stretches of the prediction. A lone far value, which a mean of five would
         betray, is first pulled in."""
         stretch, limits = stretches_of(predicted, people), fences(measured, 1.0, people)
         room = [*limits, *fences(predicted, 1.0, people)]  # on new rows, all may be far off
         predicted, measured = predicted.clip(min(room), max(room)), measured.clip(*limits)
         weights, miss = averaging(stretch), measured - predicted
+        if counts is not None:
+            weights = weights * counts[:, None] / (counts @ weights)
         # Not from squares: set against the error along an input, they would give single rows'.
         spread = (np.abs(miss[:, None] - miss @ weights) * weights).sum(axis=0) * np.sqrt(np.pi / 2)
         centres = predicted @ weights
@@ -92,8 +103,8 @@ def _ends(pairs: Pairs, heights: np.ndarray, others: np.ndarray) -> tuple[float,
     return marks.round_ends([*(heights - spread), *(heights + spread), *near], 0.02)
 
 
-def _predicted_axis(pairs: Pairs, target: str) -> Spec:
-    title = say("Predicted {target}", target=marks.label(target, 28))
+def _predicted_axis(pairs: Pairs, target: str, words: Words) -> Spec:
+    title = say(words.predicted, target=marks.label(target, 28))
     return marks.number("x", title, _ends(pairs, pairs.measured, pairs.predicted))
 
 
@@ -105,10 +116,10 @@ def _caption(pairs: Pairs, reading: str, table: pd.DataFrame) -> str:
     return paragraph([reading, dots]) + marks.off_scale_note(table)
 
 
-def against_measured(pairs: Pairs, target: str) -> Figure:
-    x = _predicted_axis(pairs, target)
+def against_measured(pairs: Pairs, target: str, words: Words = NUMBER_WORDS) -> Figure:
+    x = _predicted_axis(pairs, target, words)
     low, high = ends = x["scale"]["domain"]
-    y = marks.number("y", say("Measured {target}", target=marks.label(target, 28)), ends)
+    y = marks.number("y", say(words.measured, target=marks.label(target, 28)), ends)
     table, layers = _dots(pairs, pairs.measured, x, y)
     corner = {"x2": {"datum": high}, "y2": {"datum": high}}
     line = marks.once(marks.dashed(opacity=0.6), x=at(low, x), y=at(low, y), **corner)
@@ -123,8 +134,8 @@ def against_measured(pairs: Pairs, target: str) -> Figure:
     )
 
 
-def misses(pairs: Pairs, target: str) -> Figure:
-    x, room = _predicted_axis(pairs, target), 2 * np.ptp(pairs.measured) or np.inf
+def misses(pairs: Pairs, target: str, words: Words = NUMBER_WORDS) -> Figure:
+    x, room = _predicted_axis(pairs, target, words), 2 * np.ptp(pairs.measured) or np.inf
     miss = pairs.measured - pairs.predicted
     ends = _ends(pairs, np.clip(miss, -room, room), np.zeros(1))
     y = marks.number("y", say("Measured minus predicted"), ends)
@@ -139,26 +150,61 @@ def misses(pairs: Pairs, target: str) -> Figure:
     )
 
 
+def _held_out(result: Result) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Which rows were scored, and their predicted and measured values on one scale."""
+    outcome, prediction = result.outcome, result.ds["held_out"].transpose("row", ...).values
+    prediction = prediction.reshape(len(prediction), -1)
+    scored = np.isfinite(prediction[:, 0])
+    targets = outcome.targets(result.ds["y"].values[scored])
+    measured = outcome.on_scale(targets, outcome.observed(targets))
+    return scored, outcome.on_scale(targets, prediction[scored]), measured
+
+
 def _pairs(result: Result) -> Pairs:
-    scored = np.isfinite(result.ds["held_out"].values)
-    predicted, people = result.ds["held_out"].values[scored], everyone(result).take(scored)
-    measured = result.outcome.values(result.ds["y"].values)[scored]
+    scored, predicted, measured = _held_out(result)
     if result.show_rows:
         return Pairs.of_rows(predicted, measured)
+    people = everyone(result).take(scored)
     # Many predictions can follow one far target.
-    return Pairs.of_people(predicted.clip(*fences(measured, 1.0, people)), measured, people)
+    predicted = predicted.clip(*fences(measured, 1.0, people))
+    return Pairs.of_people(predicted, measured, people, row_weights(result)[scored])
 
 
 def _applies(result: Result) -> bool:
-    return "held_out" in result and result.outcome.is_quantity and len(result.once(_pairs)) > 1
+    # A mean step could tell in which stretch the members of a small class are.
+    has_scale = result.outcome.is_quantity or (
+        result.outcome.has_order and not result.withheld.small
+    )
+    return "held_out" in result and has_scale and len(result.once(_pairs)) > 1
 
 
 def _against_measured(result: Result) -> Figure:
-    return against_measured(result.once(_pairs), result.target)
+    words, labels = result.outcome.words, result.labels or [""]
+    figure = against_measured(result.once(_pairs), result.target, words)
+    scale = result.word(words.scale, lowest=labels[0], highest=labels[-1], steps=len(labels))
+    return replace(figure, caption=paragraph([figure.caption, scale]))
 
 
 def _misses(result: Result) -> Figure:
-    return misses(result.once(_pairs), result.target)
+    return misses(result.once(_pairs), result.target, result.outcome.words)
+
+
+def _overdispersion(result: Result) -> Iterator[Finding]:
+    """Dean and Lawless's score, whose terms have a variance of 2 if the counts are Poisson's."""
+    scored, expected, count = _held_out(result)
+    weights = row_weights(result)[scored] * (expected > 0)
+    if not weights.any():
+        return
+    weights /= weights.sum()
+    excess = weights @ (((count - expected) ** 2 - count) / np.where(expected > 0, expected, 1))
+    if 1 + excess > DISPERSED and excess > SURELY * np.sqrt(2 * weights @ weights):
+        yield finding(
+            "overdispersed",
+            "The counts are overdispersed: around held-out predictions they have about "
+            "{ratio:rough} times a Poisson's variance. nbboot's intervals allow for that, but "
+            "limits or tests from the Poisson distribution would be too narrow.",
+            ratio=1 + excess,
+        )
 
 
 def _section(result: Result) -> Iterator[Block]:
@@ -176,4 +222,10 @@ TOPIC = Topic(
     section=_section,
     charts=(Chart("held_out", _against_measured, _applies), Chart("misses", _misses, _applies)),
     tabs=_tabs,
+)
+DISPERSION = Topic(
+    kinds=("validation",),
+    question="dispersion",
+    applies=lambda result: "held_out" in result,
+    cautions=_overdispersion,
 )

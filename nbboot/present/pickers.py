@@ -59,6 +59,8 @@ def threshold_cursor(threshold: float, x: Spec) -> Spec:
 
 def class_colours(result: Result) -> list[str]:
     """By output, for every chart. When the colours run out, the rarest classes are grey."""
+    if result.outcome.has_order:
+        return theme.in_order(result.outcome.outputs)
     held = result.ds["confusion"].sum("predicted") if "confusion" in result.ds else [1]
     counts = np.array(result.facts.get("class_counts") or held)[-result.outcome.outputs :]
     commonest = np.sort(np.argsort(-counts, kind="stable")[: len(theme.SERIES)])
@@ -68,5 +70,5 @@ def class_colours(result: Result) -> list[str]:
 
 def class_picker(result: Result) -> Choice:
     """Its value is an output's place."""
-    names = result.facts["labels"] or [result.target]
+    names = result.labels or [result.target]
     return picker(say("Class"), names[-result.outcome.outputs :])

@@ -54,20 +54,33 @@ def class_names(result: Result, labels: list[str]) -> list[str]:
 
 @dataclass(frozen=True, eq=False)
 class HeldRows:
-    """`x` is (row, input)."""
+    """`x` is (row, input). `weights` are those of a score, and 0 for a row censored early."""
 
     x: np.ndarray
     y: np.ndarray
     people: People
+    weights: np.ndarray
 
     def take(self, rows: np.ndarray) -> "HeldRows":
-        return HeldRows(self.x[rows], self.y[rows], self.people.take(rows))
+        return HeldRows(self.x[rows], self.y[rows], self.people.take(rows), self.weights[rows])
 
 
 def everyone(result: Result) -> People:
     """Along the dimension `row`."""
     groups = result.ds["row_group"].values if "row_group" in result.ds else None
     return People.of(groups, result.ds.sizes["row"], 1 if result.show_rows else LEAST_ROWS)
+
+
+def row_weights(result: Result) -> np.ndarray:
+    """The user's, along the dimension `row`."""
+    ds = result.ds
+    return ds["row_weight"].values if "row_weight" in ds else np.ones(ds.sizes["row"])
+
+
+def score_weights(result: Result, rows: np.ndarray | slice = slice(None)) -> np.ndarray:
+    """How much each of these rows counts, in a score of them alone."""
+    y, weights = result.ds["y"].values[rows], row_weights(result)[rows]
+    return np.asarray(result.outcome.score_weights(y, weights))
 
 
 def at_points(result: Result) -> People:
@@ -95,12 +108,13 @@ def training(result: Result) -> HeldRows:
     """The rows of a validation that the model learnt from. Format 1 has them as its points."""
     ds = result.ds
     if "row_inputs" in ds:
-        x = ds["row_inputs"].transpose("row", "input").values
-        return HeldRows(x, result.outcome.values(ds["y"].values), everyone(result)).take(
-            ds["row_trains"].values
-        )
+        x, own = ds["row_inputs"].transpose("row", "input").values, ds["row_trains"].values
+        y = result.outcome.values(ds["y"].values)[own]
+        return HeldRows(x[own], y, everyone(result).take(own), score_weights(result, own))
     y = ds["y"].sel(row=ds["point_row"].values).values
-    return HeldRows(ds["x"].transpose("point", "input").values, y, at_points(result))
+    return HeldRows(
+        ds["x"].transpose("point", "input").values, y, at_points(result), np.ones(len(y))
+    )
 
 
 def scored(result: Result) -> np.ndarray:
@@ -111,6 +125,11 @@ def scored(result: Result) -> np.ndarray:
     time = ds["row_time"].values[ds["row_trains"].values]
     count = result.facts["scored_rows"] or int(ds["local_rows"].sum("bin").max())
     return np.asarray(time >= np.sort(time)[-count])
+
+
+def counted(result: Result) -> np.ndarray:
+    """Those of the `scored` rows that have any weight."""
+    return np.asarray(scored(result) & (result.once(training).weights > 0))
 
 
 def with_public_drivers(
@@ -156,7 +175,8 @@ def _effects(result: Result, ds: xr.Dataset, rows: HeldRows) -> dict[str, xr.Dat
         for values in (array.values[place] for array in found.values()):
             before, values[...] = values.copy(), np.nan
             for run in range(shown.max() + 1):
-                parts, sizes = np.unique(stored[shown == run], return_counts=True)
+                parts, part = np.unique(stored[shown == run], return_inverse=True)
+                sizes = np.bincount(part, rows.weights[shown == run] + 1e-12)
                 values[..., run] = before[..., parts] @ (sizes / sizes.sum())
     return found
 
@@ -175,11 +195,14 @@ def _stored_stretches(column: np.ndarray, numeric: bool, means: np.ndarray) -> n
 
 def _terms(result: Result, rows: HeldRows, small: list[int]) -> tuple[np.ndarray, dict[str, str]]:
     """Whether each coefficient may be shown, and the reference categories that may be named."""
-    labels, terms = result.facts["labels"] or ["", ""], result.names("coefficient_term")
+    fit, terms = result.facts["coefficients"], result.names("coefficient_term")
+    by_class = fit["log_odds"] or result.outcome.judges_labels
+    labels = result.facts["labels"] if by_class else ["", ""]
     terms = terms[: len(terms) // (len(labels) - 1)]
     if len(labels) > 2:
         terms = [term.removesuffix(f" ({labels[1]})") for term in terms]
-    verdicts, references = {terms[0]: True}, dict(result.facts["coefficients"]["references"])
+    intercepts, references = terms[: fit.get("intercepts", 1)], dict(fit["references"])
+    verdicts = dict.fromkeys(intercepts, True)
     inputs = list(zip(result.facts["inputs"], rows.x.T, strict=True))
     if result.facts["formula_terms"]:  # they were judged where the formula's columns were at hand
         verdicts, inputs = result.facts["formula_terms"], []
@@ -187,14 +210,16 @@ def _terms(result: Result, rows: HeldRows, small: list[int]) -> tuple[np.ndarray
         own = _terms_of(about, column, rows.people)
         # The intercept and the other categories are measured from the one that has no term.
         if about["categories"] and any(not own[t] for t in own if t not in terms and " = " in t):
-            own = dict.fromkeys([terms[0], *own], False)
+            own = dict.fromkeys([*intercepts, *own], False)
             references.pop(about["name"], None)
         if about["date"]:  # the terms of its cycles have few rows where they have few people
             verdicts |= {t: own[about["name"]] for t in terms if t.startswith(f"{about['name']}: ")}
         verdicts |= own
     # A family of the user's may name its terms otherwise.
     shown = [verdicts.get(term, all(verdicts.values())) for term in terms]
-    classes = [0 not in small and k not in small for k in range(1, len(labels))]
+    if small and not by_class:  # the thresholds between classes name them, and give their shares
+        shown[: len(intercepts)] = [False] * len(intercepts)
+    classes = [not (by_class and {0, k} & {*small}) for k in range(1, len(labels))]
     return np.outer(classes, shown).ravel(), references
 
 
@@ -258,9 +283,10 @@ def _withheld(result: Result) -> Withheld:
             and not everyone(result).varies(result.outcome.values(ds["y"].values))
         )
     counts = [facts.get("class_counts"), facts.get("training_class_counts")]
-    if "confusion" in ds:
-        counts.append(ds["confusion"].sum("predicted").round().values.tolist())
-    sizes = np.min([own for own in counts if own] or [[0] * len(facts["labels"])], axis=0)
+    decided = ds["confusion"].sum("predicted").round().values.tolist() if "confusion" in ds else []
+    if not result.is_weighted:  # or else they are no people
+        counts.append(decided)
+    sizes = np.min([own for own in counts if own] or [decided or [0] * len(facts["labels"])], 0)
     small = {k for own in counts for k, size in enumerate(own or ()) if 0 < size < LEAST_ROWS}
     seen = _classes_by_person(result)
     small.update(facts.get("small_classes", ()), *(people.small_classes(y) for y, people in seen))
@@ -268,20 +294,23 @@ def _withheld(result: Result) -> Withheld:
     if not small or len(others) < 2:
         return Withheld(places, places, everything=bool(small))
     together = [people.enough(np.isin(y, places)) for y, people in seen]
-    if all(together or [not result.settings["groups"] and sizes[places].sum() >= LEAST_ROWS]):
+    are_people = not result.settings["groups"] and any(counts)
+    if all(together or [are_people and sizes[places].sum() >= LEAST_ROWS]):
         return Withheld(places, places)
     # The decisions about all the other classes would give theirs by subtraction.
     return Withheld(places, [*places, min(others, key=lambda k: sizes[k])])
 
 
 def _classes_by_person(result: Result) -> list[tuple[np.ndarray, People]]:
-    """Where there are groups: for all the rows, those learnt from, and those scored."""
-    if "row_group" not in result.ds:
+    """With groups or weights: for all the rows that count, those learnt from, and those scored."""
+    if "row_group" not in result.ds and not (result.is_weighted and "y" in result.ds):
         return []
-    seen = [(result.outcome.values(result.ds["y"].values), everyone(result))]
+    known = score_weights(result) > 0
+    seen = [(result.outcome.values(result.ds["y"].values)[known], everyone(result).take(known))]
     if result.kind == "validation":
         learnt = result.once(training)
-        seen += [(some.y, some.people) for some in (learnt, learnt.take(scored(result)))]
+        sets = learnt.take(learnt.weights > 0), learnt.take(counted(result))
+        seen += [(some.y, some.people) for some in sets]
     return seen
 
 
@@ -302,7 +331,12 @@ def _with_shown_subgroups(result: Result) -> tuple[xr.Dataset, dict[str, Any]]:
 
 
 def _section(result: Result) -> Iterator[Block]:
-    if result.withheld.small and (result.settings.get("time") or "is_test" in result.ds):
+    if result.withheld.small and result.outcome.words.classes:
+        why = N_(
+            "At the horizon, {few} are known to have had the event, or known not to, so this page "
+            "leaves off the figures that would describe them."
+        )
+    elif result.withheld.small and (result.settings.get("time") or "is_test" in result.ds):
         why = N_(
             "A class has {few} among those learnt from or scored, so this page leaves off the "
             "figures that would describe them."

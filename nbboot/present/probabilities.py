@@ -21,7 +21,8 @@ from nbboot.present.pickers import (
     threshold_cursor,
     threshold_slider,
 )
-from nbboot.present.privacy import at_points
+from nbboot.present.privacy import at_points, score_weights
+from nbboot.present.readings import acts_on_labels
 from nbboot.present.result import Result
 from nbboot.present.topic import Block, Chart, Heading, Plot, Topic
 from nbboot.results.contents.split import CUBE
@@ -38,7 +39,7 @@ _ENDS = (0.05, 0.95)
 def _section(result: Result) -> Iterator[Block]:
     if "calibration" in result or "flip" in result:
         yield Heading("calibration", say("Are its probabilities calibrated and stable?"))
-        if "flip_share" in result:
+        if "flip_share" in result and acts_on_labels(result):
             yield say(
                 "Refitted to another sample, the model would change its decision for about "
                 "{share:percent} of cases.",
@@ -57,11 +58,17 @@ def _curve(name: str, share: xr.DataArray, band: xr.DataArray | None = None) -> 
 
 def _supported(result: Result) -> xr.DataArray:
     """The calibration curve, at the probabilities that enough people are predicted near."""
-    share, people = result.ds["calibration"], result.once(at_points)
+    share = result.ds["calibration"]
     if "point_row" not in result.ds or result.show_rows:
         return share
+    people = result.once(at_points)
     gaps = abs(result.ds["fitted"].isel(complexity=result.focus, drop=True) - share["probability"])
     near = gaps < 2 * bandwidth(result.training_rows)
+    near &= (
+        xr.DataArray(score_weights(result) > 0, [result.ds["row"]])
+        .sel(row=result.ds["point_row"])
+        .drop_vars("row")
+    )
     return share.where(
         xr.apply_ufunc(people.enough, near, input_core_dims=[["point"]], vectorize=True)
     )
@@ -79,7 +86,7 @@ def _straying(held_out: pd.DataFrame) -> str:
 def calibration(result: Result, output: int | None = None) -> Figure:
     """Of several classes, the page shows the commonest and the explorer any one."""
     share, band = result.once(_supported), result.ds["calibration_band"]
-    names = marks.labels(result.facts["labels"])
+    names = marks.labels(result.labels)
     if "label" in share.dims:
         order = np.argsort(np.negative(result.facts["class_counts"]), kind="stable")
         commonest = np.sort(order[~np.isin(order, result.withheld.small)][: len(theme.SERIES)])
@@ -99,7 +106,8 @@ def calibration(result: Result, output: int | None = None) -> Figure:
         say("Predicted {x:percent}, observed {y:percent}", x=row.x, y=row.y)
         for row in table.itertuples()
     ]
-    x, y = marks.share("x", say("Predicted probability")), marks.share("y", say("Observed share"))
+    words = result.outcome.words
+    x, y = marks.share("x", say(words.probability)), marks.share("y", say(words.share))
     colour = marks.legend(colours)
     layers = [
         marks.diagonal(x, y),
@@ -116,9 +124,8 @@ def calibration(result: Result, output: int | None = None) -> Figure:
     )
     honest = say("Honest probabilities of {names:quoted} follow the dashed line.", names=classes)
     caption = paragraph([honest, _straying(held_out)])
-    return Figure(
-        table, say("Are the probabilities honest?"), layers, 250, alt=alt, caption=caption
-    )
+    title = result.word(words.calibration, time=marks.label(result.terms["time"], 16))
+    return Figure(table, title, layers, 250, alt=alt, caption=caption)
 
 
 def _spans(table: pd.DataFrame, title: str, threshold: float, flips: float) -> Figure:
@@ -250,7 +257,7 @@ def tabs(result: Result) -> Iterator[Tab]:
 
 TOPIC = Topic(
     kinds=CUBE.kinds,
-    question="split",
+    question="calibration",
     section=_section,
     charts=(
         Chart(

@@ -57,10 +57,17 @@ def rare_classes(result: Result) -> dict[str, int]:
     return {label: rows for label, rows in classes if rows < least}
 
 
+def effective_share(result: Result) -> float:
+    """What the user's weights leave of the rows' worth."""
+    weighting = result.facts.get("weighting")
+    return float(weighting["effective"] / result.facts["rows"]) if weighting else 1.0
+
+
 def is_scarce(result: Result) -> bool:
     groups = training_groups(result)
     few_groups = groups is not None and (groups < FEW_GROUPS or has_uneven_groups(result))
-    return few_groups or result.training_rows < FEW_ROWS or bool(rare_classes(result))
+    rows = result.training_rows * effective_share(result)
+    return few_groups or rows < FEW_ROWS or bool(rare_classes(result))
 
 
 def has_headline(result: Result) -> bool:
@@ -76,9 +83,14 @@ def has_open_top(result: Result) -> bool:
     return bool(np.isinf(bounds).any())
 
 
+def falls_back(result: Result) -> bool:
+    """Whether the usual figure has no bound, so that the mean absolute error is quoted instead."""
+    return has_open_top(result) and result.outcome.headline_metric != "mae"
+
+
 def lead_metric(result: Result) -> str:
     """The figure to quote: where squared errors have no bound, one that holds."""
-    return "mae" if has_open_top(result) else result.outcome.headline_metric
+    return "mae" if falls_back(result) else result.outcome.headline_metric
 
 
 def acted_metric(result: Result) -> str:
@@ -88,7 +100,7 @@ def acted_metric(result: Result) -> str:
 
 def quoted_metric(result: Result) -> str:
     """That of the figure which the verdict quotes, and which `good_enough` limits."""
-    return lead_metric(result) if has_open_top(result) else acted_metric(result)
+    return lead_metric(result) if falls_back(result) else acted_metric(result)
 
 
 def is_telling(error: Estimate) -> bool:
@@ -106,6 +118,11 @@ def telling_span(error: Estimate) -> str:
 def is_priced(result: Result) -> bool:
     """A threshold prices the two mistakes, as costs do."""
     return bool(result.settings.get("costs") or result.settings["threshold"] != 0.5)
+
+
+def acts_on_labels(result: Result) -> bool:
+    """Whether the class that the model picks is what counts, and not just its probabilities."""
+    return result.outcome.judges_labels or is_priced(result)
 
 
 def judged(result: Result) -> dict[str, str]:
@@ -173,10 +190,10 @@ def _by_metric(result: Result, metric: str) -> Merit:
 def _independent_share(result: Result, rows: float) -> float:
     """Rows in groups or in time count for as many as the error rate's interval implies."""
     if not (result.settings["groups"] or result.settings["time"]):
-        return 1.0
+        return effective_share(result)
     _, low, high = result.with_bounds("performance", metric="error_rate")
     middle, half, z = (low + high) / 2, (high - low) / 2, normal_critical_value(result)
-    return min(1.0, z**2 * middle * (1 - middle) / half**2 / rows)
+    return min(effective_share(result), z**2 * middle * (1 - middle) / half**2 / rows)
 
 
 def _by_decisions(result: Result) -> Merit:
@@ -202,20 +219,21 @@ def merit_of_predictions(result: Result) -> Merit:
     merit = _by_metric(result, result.fair_metric)
     # A few huge misses leave the squared error unsure; the figure then quoted may settle it.
     is_unsure = merit in (Merit.SLIGHT, Merit.AHEAD) and has_headline(result)
-    if is_unsure and has_open_top(result) and _by_metric(result, "mae") is Merit.BETTER:
+    if is_unsure and falls_back(result) and _by_metric(result, "mae") is Merit.BETTER:
         return Merit.BETTER
     return merit
 
 
 def merit_of_actions(result: Result) -> Merit:
     """Of what the user will act on: the numbers, the classes, or the classes at their costs."""
-    if "confusion" in result.ds and not result.settings.get("costs"):
+    by_labels = result.outcome.judges_labels
+    if by_labels and "confusion" in result.ds and not result.settings.get("costs"):
         return _by_decisions(result)
     if "cost_saving" in result.ds:
         saving = result.with_bounds("cost_saving", **judged(result))
         gain, least, most = _one_sided(result, saving)
         return Merit.of(gain, least, most)
-    if result.facts["labels"] and not is_priced(result):
+    if by_labels and not is_priced(result):
         return _by_metric(result, result.outcome.headline_metric)
     return result.once(merit_of_predictions)
 

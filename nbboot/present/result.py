@@ -104,11 +104,38 @@ class Result:
 
     @cached_property
     def outcome(self) -> Outcome:
-        return OUTCOMES[self.settings["task"]].restore(self.facts["labels"], self.facts["outcome"])
+        kind = OUTCOMES[self.settings["task"]]
+        return kind.restore(self.facts["labels"], self.facts.get("outcome"))
+
+    @property
+    def terms(self) -> dict[str, Any]:
+        """What an outcome's words may name."""
+        column, exposure = str(self.settings["target"]), self.settings.get("exposure")
+        unit = say("unit of exposure") if exposure else say("row")
+        if isinstance(exposure, str):
+            unit = say("unit of {exposure}", exposure=exposure)
+        terms = {"time": column, "horizon": self.outcome.state.get("horizon"), "unit": unit}
+        subject = self.outcome.words.subject
+        return terms | {"target": say(subject, **terms) if subject else column}
+
+    def word(self, message: str, **numbers: Any) -> str:
+        """One of the outcome's words."""
+        return message and say(message, **self.terms | numbers)
 
     @property
     def target(self) -> str:
-        return str(self.settings["target"])
+        """What is predicted, for a reader."""
+        return str(self.terms["target"])
+
+    @property
+    def labels(self) -> list[str]:
+        """The classes, for a reader."""
+        return list(map(say, self.outcome.words.classes)) or self.facts["labels"] or []
+
+    @property
+    def is_weighted(self) -> bool:
+        """Whether rows count unequally in a score, by the user's weights or for censoring."""
+        return bool(self.settings.get("weights")) or "follow_up" in self.outcome.questions
 
     @property
     def new_cases(self) -> str:
@@ -160,10 +187,9 @@ class Result:
     @property
     def fair_metric(self) -> str:
         """The loss, unless a model gives no probabilities for the Brier score to judge."""
-        fair = {"score": "auc", "label": "error_rate"}
-        if self.withheld.small:  # whose AUC is left off
-            fair["score"] = "error_rate"
-        return fair.get(self.facts["output"], self.outcome.error_metric)
+        held = self.names("metric") if "metric" in self.ds.dims else METRICS
+        fair = (name for name in self.outcome.fair_metrics(self.facts["output"]) if name in held)
+        return next(fair, self.outcome.error_metric)
 
     def higher_is_better(self, metric: str) -> bool:
         return about(metric).higher_is_better or metric in self.facts["higher_is_better"]

@@ -1,6 +1,7 @@
 """What was run, on which rows, and what in them calls for care."""
 
 from collections.abc import Iterator, Mapping
+from typing import Any
 
 from nbboot.present.privacy import TO_SHOW, class_names
 from nbboot.present.readings import (
@@ -24,6 +25,8 @@ CHANCE_DUPLICATES = 0.03
 # With this share of copies, the error is that of rows which the model has seen.
 MANY_DUPLICATES = 0.2
 TOLERATED_UNCONVERGED = 0.05
+# Weights are uneven if under this share of the rows holds half of them.
+HOLDING_HALF = 0.1
 MOST_LISTED = 12
 _PREPARATION = {
     "filled": N_("Empty cells were filled from the training rows of each fit alone."),
@@ -65,8 +68,8 @@ _GUESSES = {
     "survey_weight": (
         N_("it is a survey's weight"),
         N_(
-            "Left out as a survey's weight: {columns:quoted}. Every row counts alike, since nbboot "
-            "has no --weights yet; if it is a measurement, name it in --inputs."
+            "Left out as a survey's weight: {columns:quoted}. To weight the rows by it, give it as "
+            "--weights; if it is a measurement, name it in --inputs."
         ),
     ),
     "code_name": (
@@ -179,7 +182,27 @@ def _flaw(result: Result) -> Judgement | None:
     return Judgement("invalid", reason, step)
 
 
+def _weighting(result: Result) -> Iterator[Finding]:
+    if weighting := result.facts["weighting"]:
+        message = N_("Every figure is weighted, so the {rows} rows count as about {effective}.")
+        rows, effective = result.facts["rows"], round(weighting["effective"])
+        yield finding("weighted", message, rows=rows, effective=effective)
+
+
+def _uneven_weights(result: Result) -> Iterator[Finding]:
+    weighting, rows = result.facts["weighting"], result.facts["rows"]
+    if weighting and (
+        weighting["half"] < HOLDING_HALF * rows or weighting["effective"] < FEW_ROWS <= rows / 2
+    ):
+        yield finding(
+            "uneven_weights",
+            "A few rows carry most of the weight, so the fit and its figures rest on them, and the "
+            "intervals are rough. Check the largest weights, or trim them.",
+        )
+
+
 def _assumptions(result: Result) -> Iterator[Paragraph]:
+    yield list(_weighting(result))
     yield list(_guesses(result))
     learnt, rows = result.facts.get("learnt_rows") or (), result.training_rows
     limited = [place for place, used in enumerate(learnt) if used < rows]
@@ -282,7 +305,7 @@ def _scarce_rows(result: Result) -> Iterator[Finding]:
             inputs=inputs,
         )
         yield from more_rows(result, "few_rows")
-    if rare := rare_classes(result):
+    if not result.outcome.words.classes and (rare := rare_classes(result)):
         yield finding_n(
             "rare_class",
             "There are very few rows to learn from in one class: {classes}.",
@@ -345,13 +368,14 @@ def _dropped_rows(result: Result) -> Iterator[Finding]:
     else:
         yield finding(
             "rows_dropped.needed",
-            "Every row needs its target, and any group or time. If those rows differ from the "
-            "rest, the result does not hold for them: fill them in if you can.",
+            "Every row needs its target, and any group, time, event or exposure. If those rows "
+            "differ from the rest, the result does not hold for them: fill them in if you can.",
         )
 
 
 def _cautions(result: Result) -> Iterator[Finding]:
-    for check in (_doubtful_inputs, _dependent_rows, _scarce_rows, _troubled_fits, _dropped_rows):
+    of_rows = (_dependent_rows, _scarce_rows, _uneven_weights)
+    for check in (_doubtful_inputs, *of_rows, _troubled_fits, _dropped_rows):
         yield from check(result)
 
 
@@ -363,9 +387,16 @@ def _data(result: Result) -> Iterator[str]:
     message = drawn if result.simulated else observed
     yield say(message, target=result.target, inputs=inputs, rows=facts["rows"])
     yield from map(str, list(_dropped_rows(result))[:1])
-    if labels := facts["labels"]:
+    if not result.outcome.words.classes and (labels := facts["labels"]):
         classes = _classes(result, dict(zip(labels, facts["class_counts"], strict=True)))
         yield say("The classes were {classes}.", classes=listed(classes, MOST_LISTED))
+    yield from map(result.word, result.outcome.words.scoring)
+    if facts["weighting"]:
+        yield say(
+            "Each row counted by its weight, in the fits and in the scores; rows stayed the unit "
+            "of resampling. By Kish's formula, they were worth {effective} of equal weight.",
+            effective=round(facts["weighting"]["effective"]),
+        )
     if "is_test" in result:
         yield say_n(
             "A test set of {n} row was set aside first, and used once, to score the chosen model.",
@@ -377,7 +408,7 @@ def _data(result: Result) -> Iterator[str]:
 def _handling(result: Result) -> Iterator[str]:
     """What was done about the classes, empty cells and text."""
     facts = result.facts
-    if result.outcome.has_threshold:
+    if result.outcome.has_threshold and result.outcome.judges_labels:
         message = N_("The positive class is {positive:quoted}: every probability is of it.")
         yield say(message, positive=facts["labels"][-1])
     if rows := facts["rows_with_gaps"]:
@@ -410,6 +441,8 @@ def _design(result: Result) -> Iterator[str]:
         yield say(message, family=result.family, n=len(result.levels), levels=grid)
     elif "family" in settings:
         yield say("We fitted {model}.", model=result.model_phrase)
+    if formula := settings.get("formula"):
+        yield say("Its terms were specified beforehand, as {formula}.", formula=formula)
 
 
 def _methods(result: Result) -> Iterator[Method]:
@@ -420,6 +453,13 @@ def _methods(result: Result) -> Iterator[Method]:
     version, seed = schema.versions_of(result.ds)["nbboot"], str(result.settings["seed"])
     message = N_("The analysis used nbboot {version} with seed {seed}.")
     yield Method(say(message, version=version, seed=seed), closing=True)
+
+
+def _record(result: Result) -> Iterator[tuple[str, Any]]:
+    if weighting := result.facts["weighting"]:
+        yield "effective_rows", weighting["effective"]
+    if formula := result.settings.get("formula"):
+        yield "formula", formula
 
 
 def _section(result: Result) -> Iterator[Block]:
@@ -434,5 +474,6 @@ TOPIC = Topic(
     postscript=_assumptions,
     cautions=_cautions,
     methods=_methods,
+    record=_record,
     section=_section,
 )

@@ -1,5 +1,9 @@
 """The works that a methods paragraph can cite."""
 
+AALEN_1978 = (
+    "Aalen, O. O. and Johansen, S. (1978). An empirical transition matrix for non-homogeneous "
+    "Markov chains based on censored observations. Scandinavian Journal of Statistics 5, 141-150."
+)
 DOMINGOS_2000 = (
     "Domingos, P. (2000). A unified bias-variance decomposition and its applications. Proceedings "
     "of the 17th International Conference on Machine Learning, 231-238."
@@ -18,6 +22,10 @@ EFRON_1997 = (
 GEMAN_1992 = (
     "Geman, S., Bienenstock, E. and Doursat, R. (1992). Neural networks and the bias/variance "
     "dilemma. Neural Computation 4, 1-58."
+)
+GRAF_1999 = (
+    "Graf, E., Schmoor, C., Sauerbrei, W. and Schumacher, M. (1999). Assessment and comparison of "
+    "prognostic classification schemes for survival data. Statistics in Medicine 18, 2529-2545."
 )
 POLITIS_1994 = (
     "Politis, D. N. and Romano, J. P. (1994). The stationary bootstrap. Journal of the American"

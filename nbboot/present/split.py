@@ -217,6 +217,17 @@ def _summary(result: Result) -> pd.DataFrame:
     return table.assign(expected_loss=result.parts.sum(axis=1))
 
 
+def _postscript(result: Result) -> Iterator[Finding]:
+    if is_beaten(result) and result.settings["formula"]:
+        yield finding(
+            "beaten.specified",
+            "The model was specified beforehand; as a note, Auto's {kind:quoted} removes "
+            "{gain.point} of its {loss}.",
+            kind=result.facts["beaten_by"]["kind"],
+            **_shortfall(result),
+        )
+
+
 def _record(result: Result) -> Iterator[tuple[str, Any]]:
     if is_beaten(result):
         yield "beaten_by", result.facts["beaten_by"]
@@ -291,6 +302,7 @@ TOPIC = Topic(
     question="split",
     title=lambda result: say("Bias and variance in predicting {target}", target=result.target),
     verdict=_verdict,
+    postscript=_postscript,
     cautions=_cautions,
     methods=_methods,
     summary=_summary,

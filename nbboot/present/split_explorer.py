@@ -19,7 +19,7 @@ from nbboot.present.fits import (
     InputAxis,
     Lines,
     fan_caption,
-    point_targets,
+    point_dots,
     ranked_inputs,
 )
 from nbboot.present.pickers import ERROR_TAB, class_picker
@@ -60,7 +60,7 @@ class Cube:
         self.curves = self._outputs("curves", "curve", "complexity", "input", "step")
         self.curve_truth = self._outputs("curve_truth", "input", "step")
         self.x = result.ds["x"].transpose("point", "input").values
-        self.targets = point_targets(result) if "point_row" in result.ds else None
+        self.targets = point_dots(result) if "point_row" in result.ds else None
         self.along = cache(partial(PointAxis, self))
         self.part_curves = cache(partial(curves, result))
 
@@ -77,13 +77,14 @@ class Cube:
         low, high = self.truth.min() - scatter, self.truth.max() + scatter
         values = [low, high]
         if self.targets is not None:
-            values += np.quantile(self.targets, [0.005, 0.995]).tolist()
+            values += np.nanquantile(self.targets, [0.005, 0.995]).tolist()
         # A constant can lie far from the data. Refits up to the choice show, unless they stray.
         typical = self.result.ds["fitted"].mean("point").values
         for lines, room in ((typical, 2), (self.curves[:, : self.result.focus + 1], 0.75)):
             near = lines[np.abs(lines - (low + high) / 2) <= room * (high - low)]
             values += [near.min(), near.max()] if near.size else []
-        return marks.round_ends(values, 0.04)
+        low, high = np.clip(marks.round_ends(values, 0.04), *limits).tolist()
+        return low, high
 
 
 class PointAxis(InputAxis):
@@ -157,8 +158,9 @@ def refits(axis: PointAxis, pick: Pick, ends: tuple[float, float], dots: bool = 
         layers.append(drawn("gap", bar, None, x=axis.x, y=y, y2={"field": "end"}))
         notes.append(say(BIAS_BARS))
     if dots and cube.targets is not None:
-        targets = cube.targets[axis.shown, pick.output]
-        layers.append(axis.dots("rows", ROW_MARK, axis.values[axis.shown], targets, y))
+        known = axis.shown[~np.isnan(cube.targets[axis.shown, 0])]
+        targets = cube.targets[known, pick.output]
+        layers.append(axis.dots("rows", ROW_MARK, axis.values[known], targets, y))
     followed = None if pick.replicate is None else kept[pick.replicate : pick.replicate + 1]
     layers += axis.fan(lines, y, {say("Mean of {n}", n=len(kept)): theme.BIAS}, followed)
     if followed is not None:  # past the kept curves, a replicate is known only at the points

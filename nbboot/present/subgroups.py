@@ -26,7 +26,7 @@ from nbboot.words.numbers import Estimate, whole
 # Among many rows a trifling difference is clear too; under this ratio it is not worth a sentence.
 WORTH_SAYING = 1.2
 MOST_DRAWN = 12
-_TABULATED = ("rmse", "mae", "error_rate", "brier", "auc")
+_TABULATED = ("rmse", "mae", "error_rate", "brier", "deviance", "rps", "auc")
 
 
 def has_subgroups(result: Result) -> bool:

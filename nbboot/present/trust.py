@@ -22,7 +22,6 @@ from nbboot.present.readings import has_open_top
 from nbboot.present.result import Result
 from nbboot.present.topic import Block, Chart, Heading, Plot, Topic
 from nbboot.results.contents.error import TRUST
-from nbboot.results.people import People
 from nbboot.words.language import N_, current
 from nbboot.words.messages import paragraph, say, say_n
 from nbboot.words.names import in_sentence, metric_estimate
@@ -31,13 +30,13 @@ MOST_INPUTS = 3
 
 
 def _shown_bins(
-    result: Result, place: int, column: np.ndarray, people: People
+    result: Result, place: int, rows: privacy.HeldRows
 ) -> tuple[pd.DataFrame, np.ndarray]:
     """The bins with their losses, and each scored row's bin or -1.
 
     A bin has `guests` if it also counts a few rows that lie outside it.
     """
-    table = _stored(result, place)
+    table, column, people = _stored(result, place), rows.x[:, place], rows.people
     start, end = table["start"].to_numpy(), table["end"].to_numpy()
     stored = np.full(len(column), -1)
     for part in table.index:  # ranges rise, so a later one takes over from an earlier one
@@ -48,7 +47,11 @@ def _shown_bins(
     in_range = np.isin(stored, np.flatnonzero(start < end))
     own = np.where(in_range, people.joined(np.where(in_range, stored, -1)), stored)
     parts = people.pooled(own)
-    table.loc[-1] = _rest(result, table, len(column))
+    table["weight"], total = table["rows"] * 1.0, float(len(column))
+    if result.is_weighted:
+        held, total = np.bincount(stored + 1, rows.weights, len(table) + 1), rows.weights.sum()
+        table["weight"], table["rows"] = held[1:], np.bincount(stored + 1, None, len(held))[1:]
+    table.loc[-1] = _rest(result, table, len(column), total)
     found = []
     for part in np.unique(parts[parts >= 0]):
         members, hosts = (table.loc[np.unique(stored[of == part])] for of in (parts, own))
@@ -70,27 +73,29 @@ def _stored(result: Result, place: int) -> pd.DataFrame:
     return table
 
 
-def _rest(result: Result, table: pd.DataFrame, scored: int) -> dict[str, float]:
+def _rest(result: Result, table: pd.DataFrame, scored: int, total: float) -> dict[str, float]:
     """The rows of no stored bin. Their mean loss is taken to be unsure by its own size."""
-    rows = scored - table["rows"].sum()
+    rows, weight = scored - table["rows"].sum(), max(total - table["weight"].sum(), 0)
     whole = float(result.ds["performance"].sel(metric=result.outcome.loss_metric))
-    loss = max(whole * scored - table["rows"] @ table["error"], 0) / max(rows, 1)
+    loss = max(whole * total - table["weight"] @ table["error"], 0) / (weight if rows else 1)
     factor = np.exp(NormalDist().inv_cdf((1 + result.settings["confidence"]) / 2))
-    return {"rows": rows, "error": loss, "lower": loss / factor, "upper": loss * factor}
+    bounds = {"lower": loss / factor, "upper": loss * factor}
+    return {"rows": rows, "weight": weight, "error": loss} | bounds
 
 
 def _together(members: pd.DataFrame, result: Result) -> dict[str, float]:
     """Several bins as one. Their intervals are factors, which add as standard errors do."""
-    rows, loss, lower, upper = members[["rows", "error", "lower", "upper"]].to_numpy().T
-    if len(members) == 1 or not (total := rows @ loss):
-        return {"rows": rows.sum(), "error": loss[0], "lower": lower[0], "upper": upper[0]}
+    weight, loss, lower, upper = members[["weight", "error", "lower", "upper"]].to_numpy().T
+    size = {"rows": members["rows"].sum(), "weight": weight.sum()}
+    if len(members) == 1 or not (total := weight @ loss):
+        return size | {"error": loss[0], "lower": lower[0], "upper": upper[0]}
     known = lower > 0
-    widths = (rows * loss / total)[known] * np.log(loss[known] / lower[known])
+    widths = (weight * loss / total)[known] * np.log(loss[known] / lower[known])
     # One group's rows can be in several bins, whose errors then go together.
     factor = np.exp(widths.sum() if result.settings["groups"] else np.linalg.norm(widths))
-    mean = total / rows.sum()
+    mean = total / weight.sum()
     top = min(mean * factor, result.outcome.largest_loss)
-    return {"rows": rows.sum(), "error": mean, "lower": mean / factor, "upper": top}
+    return size | {"error": mean, "lower": mean / factor, "upper": top}
 
 
 def bins(result: Result, place: int) -> pd.DataFrame:
@@ -104,8 +109,8 @@ def bins(result: Result, place: int) -> pd.DataFrame:
 
 
 def _binned(result: Result) -> Callable[[int], tuple[pd.DataFrame, np.ndarray]]:
-    scored = result.once(privacy.training).take(result.once(privacy.scored))
-    return cache(lambda place: _shown_bins(result, place, scored.x[:, place], scored.people))
+    scored = result.once(privacy.training).take(result.once(privacy.counted))
+    return cache(lambda place: _shown_bins(result, place, scored))
 
 
 def _edge(about: Mapping[str, Any], value: float) -> str:
@@ -133,7 +138,7 @@ def _where(about: Mapping[str, Any], start: float, end: float) -> str:
 
 def _overall(result: Result, table: pd.DataFrame) -> float:
     """The error over all of these bins."""
-    loss = np.average(result.outcome.as_loss(table["error"]), weights=table["rows"])
+    loss = np.average(result.outcome.as_loss(table["error"]), weights=table["weight"])
     return float(result.outcome.as_error(loss))
 
 
@@ -146,7 +151,7 @@ def _ranked(result: Result) -> list[int]:
         return []
     worst = result.ds["local_interval"].sel(bound="lower").fillna(-1).max("bin").values
     used = ((result.ds["local_rows"] > 0) & np.isfinite(result.ds["local_error"])).sum("bin").values
-    scored, binned = result.once(privacy.scored), result.once(_binned)
+    scored, binned = result.once(privacy.counted), result.once(_binned)
     people, places, shown = result.once(privacy.training).people.take(scored), [], []
     if "row_shown" in result.ds:
         shown.append(result.ds["row_shown"].values[result.ds["row_trains"].values][scored])

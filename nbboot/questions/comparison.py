@@ -46,7 +46,7 @@ def answer(models: dict[str, Headline], metrics: list[Metric], confidence: float
 
         y, classes = sample.outcome.values(sample.y), bool(sample.labels)
         found.facts["last_value"] = last_value_errors(
-            y, sample.time, first.rows, folds.count, classes
+            y, sample.time, first.rows, folds.count, classes, sample.weights
         )
     found.facts["higher_is_better"] = [metric.name for metric in metrics if metric.higher_is_better]
     return found

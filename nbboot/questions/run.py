@@ -12,6 +12,7 @@ from nbboot.models.family import Family
 from nbboot.models.fitter import OUTPUTS
 from nbboot.models.specs import is_fixed_by_spec, spec_of
 from nbboot.models.user.parts import outline, stable_text
+from nbboot.results.people import People
 from nbboot.study.answer import Answer
 from nbboot.study.probes import trace_fit
 from nbboot.study.study import Study
@@ -121,7 +122,12 @@ def _model_settings(family: Family) -> dict[str, str]:
 def _table_facts(sample: Sample) -> dict[str, Any]:
     empty = np.isnan(sample.x)
     gaps = zip(sample.layout.names, empty.sum(axis=0), strict=True)
-    return {
+    asked = {"follow_up": _fates(sample)} if "follow_up" in sample.outcome.questions else {}
+    if sample.weights is not None:
+        held = np.sort(sample.weights)[::-1].cumsum()
+        effective = held[-1] ** 2 / np.square(sample.weights).sum()
+        asked["weighting"] = {"effective": effective, "half": held.searchsorted(held[-1] / 2) + 1}
+    return asked | {
         "rows": len(sample),
         "rows_dropped": sample.rows_dropped,
         "rows_with_gaps": empty.any(axis=1).sum(),
@@ -135,6 +141,15 @@ def _table_facts(sample: Sample) -> dict[str, Any]:
         "class_counts": _class_counts(sample),
         "group_count": None if sample.groups is None else sample.groups.max() + 1,
     }
+
+
+def _fates(sample: Sample) -> dict[str, Any]:
+    """What had become of the rows by the horizon. The first three are the statuses."""
+    names, (time, status) = ("censored", "event", "competing", "followed"), sample.y.T
+    has_ended = (time <= sample.outcome.state["horizon"]) & (status > 0)
+    fate = np.where(has_ended, status, 3 * (np.asarray(sample.score_weights) > 0)).astype(int)
+    rows = dict(zip(names, np.bincount(fate, minlength=len(names)), strict=True))
+    return rows | {"are_common": not People.of(sample.groups, len(sample)).small_classes(fate)}
 
 
 def _training_facts(study: Study) -> dict[str, Any]:

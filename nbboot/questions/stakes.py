@@ -32,7 +32,7 @@ class Stakes:
         if (costs or threshold != 0.5) and not sample.outcome.has_threshold:
             given = "costs" if costs else f"threshold={threshold}"
             raise InputError(f"{given} only applies to two classes. Leave it out.")
-        is_rate = sample.labels is not None and costs is None
+        is_rate = sample.outcome.judges_labels and costs is None
         return cls(threshold, costs, None if good_enough is None else _limit(good_enough, is_rate))
 
     @property
@@ -84,7 +84,7 @@ def _limit(given: Any, is_rate: bool) -> float:
     if isinstance(limit, str) and not is_rate:
         raise InputError(
             f"good_enough={given!r} is a percentage, which suits only an error rate. Give a plain "
-            "number: the RMSE in the target's units, or with costs the mean cost of a case."
+            "number, in the units of the error that the verdict quotes."
         )
     value = float(limit[:-1]) / 100 if isinstance(limit, str) else limit
     if is_rate and value >= 1:

@@ -15,5 +15,12 @@ def poisson_deviance(targets: np.ndarray, rate: np.ndarray) -> np.ndarray:
     return np.asarray(np.maximum(2 * (xlogy(count, count / expected) - count + expected), 0))
 
 
+def counts_off(targets: np.ndarray, rate: np.ndarray) -> np.ndarray:
+    return np.asarray(np.abs(targets[..., 0] - targets[..., 1] * rate[..., 0]))
+
+
 def count_metrics() -> list[Metric]:
-    return [MeanLoss("deviance", poisson_deviance, forms.positive)]
+    return [
+        MeanLoss("deviance", poisson_deviance, forms.positive),
+        MeanLoss("mae", counts_off, forms.positive),
+    ]

@@ -7,14 +7,25 @@ import numpy as np
 
 
 def last_value_errors(
-    y: np.ndarray, time: np.ndarray, scored: np.ndarray, folds: int, classes: bool
+    y: np.ndarray,
+    time: np.ndarray,
+    scored: np.ndarray,
+    folds: int,
+    classes: bool,
+    weights: np.ndarray | None = None,
 ) -> dict[str, float]:
     """Its mean squared error on the `scored` rows, and the shares that it puts too high and low."""
-    times, misses = np.unique(time[scored]), []
+    weights = np.ones(len(y)) if weights is None else weights
+    times, miss = np.unique(time[scored]), np.full(len(y), np.nan)
     for stretch in np.array_split(times, min(len(times), folds)):
-        known = y[time == time[time < stretch[0]].max()]
-        guess = np.bincount(known.astype(int)).argmax() if classes else known.mean()
-        misses.append(y[np.isin(time, stretch)] - guess)
-    miss = np.concatenate(misses)
+        last, own = time == time[time < stretch[0]].max(), np.isin(time, stretch)
+        known, counts = y[last], weights[last]
+        guess = (
+            np.bincount(known.astype(int), counts).argmax()
+            if classes
+            else known @ counts / counts.sum()
+        )
+        miss[own] = y[own] - guess
+    miss, weights = miss[~np.isnan(miss)], weights[~np.isnan(miss)]
     found = {"mse": miss**2, "too_high": miss < 0, "too_low": miss > 0}
-    return {name: float(values.mean()) for name, values in found.items()}
+    return {name: float(np.average(values, weights=weights)) for name, values in found.items()}

@@ -32,12 +32,22 @@ _ABOUT = {
         N_("Brier score"),
         N_("The Brier score is the mean squared error of the probabilities: 0 is perfect."),
     ),
-    "deviance": Metric(N_("Poisson deviance")),
-    "rps": Metric(N_("ranked probability score")),
+    "deviance": Metric(
+        N_("Poisson deviance"), N_("The deviance weighs each miss by the count that was expected.")
+    ),
+    "rps": Metric(
+        N_("ranked probability score"),
+        N_("The ranked probability score charges for probability put far from the true class."),
+    ),
     "log_loss": Metric(N_("log loss")),
     "auc": Metric(
         N_("AUC"),
         N_("AUC is the chance that a positive case scores above a negative one."),
+        higher_is_better=True,
+    ),
+    "concordance": Metric(
+        N_("concordance"),
+        N_("Concordance is the chance that, of two cases, the riskier has the event first."),
         higher_is_better=True,
     ),
     "calibration_slope": Metric(
@@ -53,6 +63,8 @@ _SHORT = {
     "rmse": N_("RMSE"),
     "mse": N_("MSE"),
     "mae": N_("MAE"),
+    "deviance": N_("Deviance"),
+    "rps": N_("RPS"),
     "calibration_slope": N_("Slope"),
     "train": N_("Train"),
     "cv": N_("CV"),

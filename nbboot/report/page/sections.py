@@ -16,6 +16,8 @@ from nbboot.words.messages import say, say_n
 LEADING = ("held_out", "calibration")
 # The sections of a validation that stay open, each as far as the first of these charts.
 OPEN = {
+    "follow-up": ("risk_groups",),
+    "benefit": ("net_benefit",),
     "complexity": ("complexity",),
     "split": ("split", "fits"),
     "drivers": ("importance", "effects"),

@@ -81,6 +81,16 @@ MODEL_RESULTS = Schema(
             "which give each label's status: 0 is censored, 1 the event and 2 a competing one",
             absent={},
         ),
+        Entry(
+            "follow_up",
+            "for survival: the rows that by the horizon were `censored`, had the `event` or a "
+            "`competing` one, or were still `followed`; and whether all these `are_common`",
+        ),
+        Entry(
+            "weighting",
+            "with weights: as many rows of equal weight as would be `effective` alike, and the "
+            "fewest that hold `half` of the weight",
+        ),
         Entry("class_counts", "the rows in each class"),
         Entry(
             "output",
