@@ -77,6 +77,8 @@ class Family(ABC):
     tasks: ClassVar[tuple[str, ...]] = ("regression",)
     ordered = True
     takes_gaps = False
+    # Its fitter tells the user's weights from a resample's counts, so it gets them apart.
+    reads_weights = False
     # It is the user's estimator, which may refuse targets or inputs unlike the sample's.
     foreign = False
     # The formula that gave its terms beforehand.
@@ -274,7 +276,7 @@ class Family(ABC):
             The family's own, behind the filling of gaps unless it `takes_gaps`.
         """
         sample = with_marking(sample)
-        if sample.weights is not None and not self.foreign:
+        if sample.weights is not None and not (self.foreign or self.reads_weights):
             return WeightingFitter(sample, self.bind(replace(sample, weights=None), levels))
         self.check(sample)
         if sample.layout.cyclic.any() and not self.foreign:

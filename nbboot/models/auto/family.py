@@ -1,7 +1,7 @@
 """The family whose levels are kinds of model."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from itertools import product
 from typing import TYPE_CHECKING, Any
@@ -56,7 +56,7 @@ class Auto(Family):
     level_name = "kind of model"
     tasks = (*DIRECT_TASKS, "survival", "counts", "ordinal")
     ordered = False
-    takes_gaps = True
+    takes_gaps = reads_weights = True
     max_rows: int | None = None
 
     def __init__(
@@ -140,6 +140,9 @@ def _predict_only_kind(models: "Models | ProportionalModels", at: np.ndarray) ->
 def _fit_models(
     kinds: Sequence[str], rows: FitRows, sample: Sample
 ) -> tuple["Models | ProportionalModels", list[Learnt]]:
+    if sample.weights is not None:
+        weights = sample.weights[rows.place >= 0]
+        rows = replace(rows, worth=weights.mean() ** 2 / np.square(weights).mean())
     if sample.outcome.task in DIRECT_TASKS:
         return Models.fit(kinds, rows, sample.layout, len(sample.labels or ()))
     from nbboot.models.auto.proportional import ProportionalModels

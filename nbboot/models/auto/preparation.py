@@ -167,6 +167,7 @@ class FitRows:
     weights: how often each occurs, scaled to a mean of 1
     units:   codes from 0 of rows that are not independent of each other, or None
     place:   for each row that was given, its place here; -1 if it is not used
+    worth:   how many equal rows one row is worth on average, where the user weights them (Kish)
     """
 
     x: np.ndarray
@@ -174,6 +175,7 @@ class FitRows:
     weights: np.ndarray
     units: np.ndarray | None
     place: np.ndarray
+    worth: float = 1.0
 
     @classmethod
     def of(

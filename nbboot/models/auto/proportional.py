@@ -14,16 +14,19 @@ from scipy.special import softmax
 
 from nbboot.data.layout import Layout
 from nbboot.models.auto.learner import Learner, Learnt, Models, Part
-from nbboot.models.auto.preparation import FitRows, Tamed, TargetScale, scales_for
-from nbboot.models.auto.smoothers import Line, principal_axes, solve
-from nbboot.models.proportional.cox import Cox
+from nbboot.models.auto.preparation import (
+    CAP,
+    ColumnValues,
+    FitRows,
+    Tamed,
+    TargetScale,
+    scales_for,
+)
+from nbboot.models.auto.smoothers import Line, Solution, principal_axes, solve
 from nbboot.models.proportional.likelihood import Likelihood
-from nbboot.models.proportional.ordinal import Ordinal
-from nbboot.models.proportional.poisson import Poisson
+from nbboot.models.proportional.scores import LIKELIHOODS, likelihoods
 from nbboot.outcomes.base import Outcome
 from nbboot.stats.newton import Newton
-
-LIKELIHOODS = {task: one.likelihood for one in (Cox, Poisson, Ordinal) for task in one.tasks}
 
 # Penalties over the total curvature, stiffest first.
 PENALTIES = np.geomspace(27, 3.0**-9, 13)
@@ -31,17 +34,10 @@ PENALTIES = np.geomspace(27, 3.0**-9, 13)
 HOPELESS = 4.0
 # Rows share this much of their curvature, so that none has a working response without bound.
 EVENNESS = 0.05
-# The weight, in nats, of the belief that scores need no recalibration.
-SLOPE_PRIOR = 4.0
+# The weights, in nats, of the beliefs that scores need no recalibration, and the line no bending.
+SLOPE_PRIOR, BEND_PRIOR = 4.0, 16.0
 # Newton's method stops at a step that promises less than this many nats.
 TOLERANCE = 1e-3
-
-
-def _working(rows: FitRows, problem: Likelihood, point: np.ndarray, scores: np.ndarray) -> FitRows:
-    """The rows with the working response and weights at `point`, where they have these scores."""
-    gradient, curvature = (part[0] for part in problem.by_score(point))
-    curvature = (1 - EVENNESS) * curvature + EVENNESS * rows.weights * (curvature.mean() or 1)
-    return replace(rows, y=scores - gradient / curvature, weights=curvature)
 
 
 def _at(bare: Likelihood, scores: np.ndarray) -> tuple[Likelihood, np.ndarray]:
@@ -65,54 +61,31 @@ def _softened(scores: np.ndarray, low: float, high: float) -> np.ndarray:
     return np.asarray(inside + np.sign(scores - inside) * np.log1p(np.abs(scores - inside)))
 
 
-class ScoreLearner(Learner):
-    """Learns one score. Its `rows` hold the working response, which moves with each better fit."""
+def _best_step(bare: Likelihood, scores: np.ndarray, step: np.ndarray, prior: float) -> float:
+    """The multiple of `step` that suits these held-out scores best, with a `prior` for none."""
+    problem = bare.on(step[None, None], scores[None])
+    start = problem.start()
+    penalty = problem.penalty(prior * _dispersion(problem, start))
+    return float(Newton(problem, start).minimise(penalty, TOLERANCE)[0][0, -1])
 
-    def __init__(self, rows: FitRows, layout: Layout, bare: Likelihood) -> None:
-        super().__init__(rows, layout, None)
-        self.given, self.bare = rows, bare
-        self._move_to(np.zeros(len(rows)))
 
-    def _move_to(self, scores: np.ndarray) -> None:
-        rows = _working(self.given, *_at(self.bare, scores), scores)
-        self.rows, self.targets = (
-            replace(rows, weights=rows.weights / rows.weights.mean()),
-            rows.y[None],
-        )
+def _working(rows: FitRows, problem: Likelihood, point: np.ndarray, scores: np.ndarray) -> FitRows:
+    """The rows with the working response and weights at `point`, where they have these scores."""
+    gradient, curvature = (part[0] for part in problem.by_score(point))
+    curvature = (1 - EVENNESS) * curvature + EVENNESS * rows.weights * (curvature.mean() or 1)
+    return replace(rows, y=scores - gradient / curvature, weights=curvature)
 
-    def kind(self, name: str) -> Learnt:
-        if not self.can_learn:
-            return self._mean
-        linear = self._linear
-        return linear if name == "linear" else super().kind(name)
 
-    @cached_property
-    def _linear(self) -> Learnt:
-        """The mean of the fits along a path of penalties, each by its held-out likelihood."""
-        rows, axes = self.given, principal_axes(self.all_values, self.given, 1)
-        design, problem = axes.design, self.bare.on(axes.design[None, 1:])
-        newton, is_slope = Newton(problem, problem.start()), np.arange(len(design)) > 0
-        fits, losses, dispersion = [], [], np.inf
-        for alpha in PENALTIES * (problem.by_score(newton.point)[1].sum() or 1):
-            point, _ = newton.minimise(problem.penalty(alpha), TOLERANCE)
-            slopes = np.append(0, point[0, problem.free :])
-            scores = slopes @ design
-            working = _working(rows, problem, point, scores)
-            fit = solve(design, alpha * is_slope, working.y[None], working, 0)
-            held_out = _softened(fit.held_out[0], scores.min(), scores.max())
-            unseen = self.bare.on(offset=held_out[None]), point[:, : problem.free]
-            fits.append((slopes, held_out, fit.leverage))
-            losses.append(unseen[0].loss(unseen[1])[0])
-            dispersion = min(dispersion, _dispersion(*unseen))
-            if losses[-1] > min(losses) + HOPELESS * dispersion:
-                break
-        shares = softmax(-np.array(losses) / dispersion)
-        slopes, held_out, leverage = (shares @ np.array(part) for part in zip(*fits, strict=True))
-        self._move_to(slopes @ design)
-        line = Tamed.learn(Line(slopes[None] @ axes.back), self.all_values, 1)
-        return Learnt(
-            {Part(self.all_columns, line, TargetScale(0, 1)): 1}, held_out[None], leverage
-        )
+class WorkingLearner(Learner):
+    """The kinds for numbers, fitted to the working response around some `scores`."""
+
+    def __init__(self, rows: FitRows, layout: Layout, bare: Likelihood, scores: np.ndarray) -> None:
+        working = _working(rows, *_at(bare, scores), scores)
+        misses, variances = working.y - scores, rows.weights / working.weights
+        # A wild count is pulled in. A miss by one event, however unlikely, is never wild.
+        most = np.maximum(CAP * np.sqrt(rows.mean(misses**2 / variances) * variances), variances)
+        y, weights = scores + misses.clip(-most, most), working.weights / working.weights.mean()
+        super().__init__(replace(rows, y=y, weights=weights), layout, None)
 
     @cached_property
     def _scales(self) -> list[TargetScale]:
@@ -120,6 +93,50 @@ class ScoreLearner(Learner):
 
     def _comparable(self, residuals: np.ndarray) -> np.ndarray:
         return np.asarray(residuals * np.sqrt(self.rows.weights))
+
+
+def _fit_line(values: ColumnValues, rows: FitRows, bare: Likelihood) -> Solution:
+    """The mean of the fits along a path of penalties, each by its held-out likelihood."""
+    axes = principal_axes(values, rows, 1)
+    design, problem = axes.design, bare.on(axes.design[None, 1:])
+    newton, is_slope = Newton(problem, problem.start()), np.arange(len(design)) > 0
+    fits, losses, dispersion = [], [], np.inf
+    for alpha in PENALTIES * (problem.by_score(newton.point)[1].sum() or 1):
+        point, _ = newton.minimise(problem.penalty(alpha), TOLERANCE)
+        baseline, slopes = point[:, : problem.free], np.append(0, point[0, problem.free :])
+        scores = slopes @ design
+        working = _working(rows, problem, point, scores)
+        fit = solve(design, alpha * is_slope, working.y[None], working, 0)
+        held_out = _softened(fit.held_out, scores.min(), scores.max())
+        unseen = bare.on(offset=held_out)
+        fits.append((slopes[None] @ axes.back, held_out, fit.leverage))
+        losses.append(unseen.loss(baseline)[0])
+        dispersion = min(dispersion, _dispersion(unseen, baseline))
+        if losses[-1] > min(losses) + HOPELESS * dispersion:
+            break
+    shares = softmax(-np.array(losses) / dispersion)
+    return Solution(*(np.tensordot(shares, part, 1) for part in zip(*fits, strict=True)))
+
+
+def _learn(kinds: Sequence[str], rows: FitRows, layout: Layout, bare: Likelihood) -> list[Learnt]:
+    """One score of each kind. The working response lies around the line, moved toward the additive
+    curves as far as held-out rows bear them out."""
+    flat = WorkingLearner(rows, layout, bare, np.zeros(len(rows)))
+    if not flat.can_learn:
+        return [flat.kind(name) for name in kinds]
+    fit = _fit_line(flat.all_values, rows, bare)
+    line = Tamed.learn(Line(fit.coefficients), flat.all_values, unexplained=1)
+    part = Part(flat.all_columns, line, TargetScale(0, 1))
+    linear, straight = Learnt({part: 1}, fit.held_out, fit.leverage), line(flat.all_values)[0]
+    if set(kinds) == {"linear"}:
+        return [linear]
+    curves = WorkingLearner(rows, layout, bare, straight).kind("additive")
+    bent = Models((curves.parts,), 0, None).predict(rows.x).ravel()
+    share = _best_step(bare, fit.held_out[0], (curves.held_out - fit.held_out)[0], BEND_PRIOR)
+    learner = WorkingLearner(
+        rows, layout, bare, straight + np.clip(share, 0, 1) * (bent - straight)
+    )
+    return [linear if name == "linear" else learner.kind(name) for name in kinds]
 
 
 @dataclass(frozen=True, eq=False)
@@ -135,15 +152,12 @@ class Link:
         """With the slope and the baseline under which held-out scores predict best."""
         limits = fitted.min(), fitted.max()
         scores = _softened(held_out, *limits)
-        problem = bare.on(scores[None, None], scores[None])
-        start = problem.start()
-        penalty = problem.penalty(SLOPE_PRIOR * _dispersion(problem, start))
-        slope = max(1 + Newton(problem, start).minimise(penalty, TOLERANCE)[0][0, -1], 0)
+        slope = max(1 + _best_step(bare, scores, scores, SLOPE_PRIOR), 0)
         problem, point = _at(bare, slope * scores)
         return cls(limits, slope, problem.baseline(point))
 
     def __call__(self, scores: np.ndarray) -> np.ndarray:
-        return self.slope * _softened(scores, *self.limits)
+        return np.asarray(self.slope * _softened(scores, *self.limits))
 
 
 @dataclass(frozen=True, eq=False)
@@ -160,9 +174,8 @@ class ProportionalModels:
     ) -> tuple[Self, list[Learnt]]:
         """What is learnt has each cause's held-out scores, and the first cause's leverage."""
         scores, learnt, links = [], [], []
-        for bare in LIKELIHOODS[outcome.task].each(outcome, rows.y[None], rows.weights[None]):
-            learner = ScoreLearner(rows, layout, bare)
-            learnt.append([learner.kind(name) for name in kinds])
+        for bare in likelihoods(outcome, rows.y[None], rows.weights[None]):
+            learnt.append(_learn(kinds, rows, layout, bare))
             scores.append(Models(tuple(one.parts for one in learnt[-1]), 0, None))
             pairs = zip(scores[-1].predict(rows.x)[..., 0], learnt[-1], strict=True)
             links.append([Link.learn(bare, fitted, one.held_out[0]) for fitted, one in pairs])

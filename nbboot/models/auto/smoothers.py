@@ -269,11 +269,11 @@ def fit_additive(
 ) -> tuple[Solution, np.ndarray]:
     """The fit, and each column's prior variance over the noise's."""
     whitened = (rows.whiten(part, correlation) for part in (design, targets))
-    variances = _variances(basis, *whitened)
+    variances = _variances(basis, rows.worth, *whitened)
     return solve(design, 1 / variances, targets, rows, correlation), variances
 
 
-def _variances(basis: Basis, design: np.ndarray, targets: np.ndarray) -> np.ndarray:
+def _variances(basis: Basis, worth: float, design: np.ndarray, targets: np.ndarray) -> np.ndarray:
     """MacKay's updates toward the largest marginal likelihood, pooled within each sort."""
     terms, (outputs, rows) = basis.terms, targets.shape
     sorts = np.zeros(terms.max() + 1, dtype=int)
@@ -286,7 +286,7 @@ def _variances(basis: Basis, design: np.ndarray, targets: np.ndarray) -> np.ndar
         coefficients = root.T @ (root @ moments)
         used = (1 - np.einsum("ij,ij->j", root, root) / variances[terms]).clip(1e-12)
         rss = np.square(targets - coefficients.T @ design).sum()
-        noise = max(rss / max(rows - used.sum(), 1), 1e-14 * outputs)
+        noise = max(rss / max(worth * rows - used.sum(), 1), 1e-14 * outputs)
         sizes = np.bincount(terms, np.square(coefficients).sum(axis=1)) / noise
         used = np.bincount(terms, used)
         usual = np.empty(len(sorts))
@@ -441,7 +441,8 @@ class Process:
             covariance = self._with_noise(surface * bumps(zoom) + curves * additive)
             factor = cholesky(covariance.T, lower=True, overwrite_a=True, check_finite=False)
             rss = np.square(blas.dtrsm(1.0, factor, targets.T, lower=True)).sum()
-            evidence = count / 2 * np.log(rss + 1e-300) + np.log(np.diag(factor)[1:]).sum()
+            misfit = self.rows.worth * count / 2 * np.log(rss + 1e-300)
+            evidence = misfit + np.log(np.diag(factor)[1:]).sum()
             return float(free * evidence + STEP_PRICE * np.abs(at).sum())
 
         best, before = (0, 0, 0), None
