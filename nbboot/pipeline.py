@@ -146,9 +146,9 @@ def _split_and_gain(
     found |= split.of_pilot(study, pilot, options.population, drawn)
     found |= split.by_population(parts | {drawn.name: cube.parts})
     found |= split.of_chosen(study.sample, shares, challenge(rivals, headline), threshold)
-    if "calibration" in study.outcome.questions:
-        refits = cube.prediction[:, chosen]
-        found |= calibration.instability(study.outcome, refits, fitted.points[chosen], threshold)
+    if study.outcome.has_threshold or study.outcome.judges_labels:
+        refits, own = cube.prediction[:, chosen], fitted.points[chosen]
+        found |= calibration.instability(study.outcome, refits, own, threshold, points.weights)
     return found | learning.answer(headline, pilot, cube.parts, options.confidence)
 
 

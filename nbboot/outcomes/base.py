@@ -4,23 +4,48 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Protocol, Self
 
 import numpy as np
 import pandas as pd
 
 from nbboot.errors import InputError
 from nbboot.outcomes.words import Words
+from nbboot.stats.decomposition import Moments
 
 if TYPE_CHECKING:  # the formulas load scipy, for which `nbboot --help` should not wait
     from nbboot.outcomes.replays import MakeReplay
     from nbboot.stats.metrics import HeldOut, Metric
 
-Draw = Callable[[], np.ndarray]
 # From (row, output) predictions to others.
 Adjustment = Callable[[np.ndarray], np.ndarray]
-# The (point,) noise variance, from (point, input) inputs and the (point, output) truth there.
-Noise = Callable[[np.ndarray, np.ndarray], np.ndarray]
+# The (point,) noise, from (point, input) inputs, the (point, output) truth and the exposures there.
+Noise = Callable[[np.ndarray, np.ndarray, np.ndarray], np.ndarray]
+
+
+class PilotRows(NamedTuple):
+    """The sample with the user's weights, and the pilot's (row, output) values and residuals."""
+
+    x: np.ndarray
+    y: np.ndarray
+    weights: np.ndarray | None
+    fitted: np.ndarray
+    residuals: np.ndarray
+
+
+class Law(Protocol):
+    """How new targets fall around a (..., row, output) `truth`. Each takes after one of the
+    sample's `rows` in what is not drawn, such as its exposure."""
+
+    @property
+    def strata(self) -> np.ndarray:
+        """Each row's kind of target, by which rows may have been sampled and so weighted."""
+
+    def cuts(self, truth: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        """(..., row, cut): the chance of each stratum but the last, or an earlier one."""
+
+    def quantile(self, truth: np.ndarray, rows: np.ndarray, share: np.ndarray) -> np.ndarray:
+        """Coded targets from (replicate, row) uniform shares, which the `cuts` part by stratum."""
 
 
 class Outcome(ABC):
@@ -43,7 +68,6 @@ class Outcome(ABC):
     # Whether the `labels` run from the lowest to the highest.
     has_order: ClassVar[bool] = False
     # The questions that apply, beside the error and the choice of level, which always do.
-    # "split" and "importance" take the loss to be squared.
     questions: ClassVar[tuple[str, ...]] = ()
     columns: ClassVar[tuple[str, ...]] = ()
     # The metric that is the loss, that loss in the reader's units, and what a verdict leads with.
@@ -120,6 +144,14 @@ class Outcome(ABC):
         """(row, output): the prediction that would be perfect."""
         return targets
 
+    def expected(self, targets: np.ndarray, prediction: np.ndarray) -> np.ndarray:
+        """The mean of these rows' targets, if the (row, output) `prediction` were the truth."""
+        return prediction
+
+    def exposure(self, y: np.ndarray) -> np.ndarray:
+        """(row,): the factor by which a row's size multiplies the loss of a wrong prediction."""
+        return np.ones(len(y))
+
     def values(self, y: np.ndarray) -> np.ndarray:
         """One number a row, which the inputs of a leaky table would give away."""
         return self.observed(self.targets(y))[:, 0] if self.columns else y
@@ -191,31 +223,45 @@ class Outcome(ABC):
 
     # The rest serves the question "split", which draws new targets around a pilot.
 
-    def draw(self, truth: np.ndarray, errors: Draw, chance: Draw) -> np.ndarray:
-        """(replicate, row) coded targets around ([replicate,] row, output) `truth`.
+    def coordinates(self, prediction: np.ndarray) -> np.ndarray:
+        """In which the loss between close predictions, at an exposure of 1, is squared distance."""
+        return prediction
 
-        `errors` draws in the target's units and `chance` draws standard normal numbers. Each
-        outcome calls only the one that it needs.
-        """
+    def moments(self) -> Moments:
+        """What splits the loss of refits, which it takes in their `coordinates`."""
+        return Moments()
+
+    def misses(self, targets: np.ndarray, prediction: np.ndarray) -> np.ndarray:
+        """(row, k), of mean zero around the truth. The last are the pilot's residuals."""
+        return np.asarray(targets - prediction)
+
+    def law(self, pilot: PilotRows, rng: np.random.Generator) -> Law | None:
+        """None for a quantity, to which each population adds errors of its own kind."""
+        return None
+
+    def noise(self, pilot: PilotRows) -> Noise:
+        """The loss that the truth itself gets."""
         raise NotImplementedError
 
-    def noise(self, x: np.ndarray, fitted: np.ndarray, residuals: np.ndarray) -> Noise:
-        """The noise around a truth that has these values and residuals at the rows `x`."""
-        raise NotImplementedError
-
-    def recalibration(self, targets: np.ndarray, held_out: np.ndarray) -> Adjustment | None:
+    def recalibration(
+        self, targets: np.ndarray, held_out: np.ndarray, weights: np.ndarray | None
+    ) -> Adjustment | None:
         """What makes a model's predictions fit to stand for the truth, if they need anything."""
         return None
 
-    def sharpening(self, fitted: np.ndarray, ceiling: float) -> Adjustment:
+    def sharpening(
+        self, fitted: np.ndarray, weights: np.ndarray | None, ceiling: float
+    ) -> Adjustment:
         """What brings the mean noise under `ceiling`, where the noise follows from the truth."""
         return lambda prediction: prediction
 
     def strays(self, y: np.ndarray, drawn: np.ndarray) -> np.ndarray:
         """Which `drawn` targets pass a natural bound that the sample's own `y` keep."""
-        return np.zeros(drawn.shape, dtype=bool)
+        return np.zeros(drawn.shape[:2], dtype=bool)
 
-    def repeat_noise(self, place: np.ndarray, y: np.ndarray) -> tuple[float, float] | None:
+    def repeat_noise(
+        self, place: np.ndarray, y: np.ndarray, weights: np.ndarray | None
+    ) -> tuple[float, float] | None:
         """The noise among rows of equal `place`, and the least that it may be, if they show it."""
         return None
 

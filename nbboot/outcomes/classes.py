@@ -12,7 +12,7 @@ import pandas as pd
 from nbboot.checks import limits
 from nbboot.checks.columns import sorted_values
 from nbboot.errors import InputError, suggest
-from nbboot.outcomes.base import Adjustment, Draw, Noise, Outcome
+from nbboot.outcomes.base import Adjustment, Law, Noise, Outcome, PilotRows
 from nbboot.outcomes.words import CLASS_WORDS
 from nbboot.stats.decomposition import all_classes, decide, squared_loss
 from nbboot.words.language import N_
@@ -119,25 +119,29 @@ class Classes(Outcome):
 
         return np.asarray(2 * log_loss(targets, fitted).sum(axis=-1))
 
-    def draw(self, truth: np.ndarray, errors: Draw, chance: Draw) -> np.ndarray:
-        from scipy.special import ndtr
+    def law(self, pilot: PilotRows, rng: np.random.Generator) -> Law:
+        return ClassLaw(self.strata(pilot.y))
 
-        below = 1 - truth if self.outputs == 1 else truth.cumsum(axis=-1)[..., :-1]
-        return np.asarray((ndtr(chance())[..., None] > below).sum(axis=-1), dtype=float)
+    def noise(self, pilot: PilotRows) -> Noise:
+        return lambda x, truth, _: self.own_loss(truth)
 
-    def noise(self, x: np.ndarray, fitted: np.ndarray, residuals: np.ndarray) -> Noise:
-        return lambda x, truth: class_noise(truth)
+    def own_loss(self, probability: np.ndarray) -> np.ndarray:
+        """The loss that (..., output) true probabilities get on their own labels."""
+        return np.asarray((probability * (1 - probability)).sum(axis=-1))
 
-    def recalibration(self, targets: np.ndarray, held_out: np.ndarray) -> Adjustment:
+    def recalibration(
+        self, targets: np.ndarray, held_out: np.ndarray, weights: np.ndarray | None
+    ) -> Adjustment:
         """A logistic line through the held-out log odds (Platt). Noise is p(1 - p), which timid
         probabilities would overstate and bold ones understate."""
         from scipy.special import expit
 
         from nbboot.stats.calibration import log_odds, logistic_line
 
-        shares, known = targets.mean(axis=0), ~np.isnan(held_out[:, 0])
+        shares, known = np.average(targets, axis=0, weights=weights), ~np.isnan(held_out[:, 0])
         softened = (targets[known] * known.sum() + 0.5) / (known.sum() + 1)
-        intercept, slope = logistic_line((log_odds(held_out[known]) - shares).T, softened.T)
+        counts = 1.0 if weights is None else weights[known]
+        intercept, slope = logistic_line((log_odds(held_out[known]) - shares).T, softened.T, counts)
 
         def adjust(prediction: np.ndarray) -> np.ndarray:
             scores = log_odds(prediction) - shares
@@ -147,17 +151,26 @@ class Classes(Outcome):
 
         return adjust
 
-    def sharpening(self, fitted: np.ndarray, ceiling: float) -> Adjustment:
-        enough = (p for p in POWERS if class_noise(sharpened(fitted, p)).mean() <= ceiling)
+    def sharpening(
+        self, fitted: np.ndarray, weights: np.ndarray | None, ceiling: float
+    ) -> Adjustment:
+        noises = (np.average(self.own_loss(sharpened(fitted, p)), weights=weights) for p in POWERS)
+        enough = (power for power, noise in zip(POWERS, noises, strict=True) if noise <= ceiling)
         return partial(sharpened, power=next(enough, 1))
 
     def prediction_title(self, target: str, output: int = -1) -> str:
         return say("Probability of {label}", label=str(self.labels[output]))
 
 
-def class_noise(probability: np.ndarray) -> np.ndarray:
-    """The Brier score that (..., output) true probabilities get on their own labels."""
-    return np.asarray((probability * (1 - probability)).sum(axis=-1))
+@dataclass(frozen=True, eq=False)
+class ClassLaw:
+    strata: np.ndarray
+
+    def cuts(self, truth: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        return all_classes(truth).cumsum(axis=-1)[..., :-1]
+
+    def quantile(self, truth: np.ndarray, rows: np.ndarray, share: np.ndarray) -> np.ndarray:
+        return np.asarray((share[..., None] > self.cuts(truth, rows)).sum(axis=-1), dtype=float)
 
 
 def sharpened(probability: np.ndarray, power: float) -> np.ndarray:

@@ -9,12 +9,16 @@ import numpy as np
 import pandas as pd
 
 from nbboot.checks.columns import numbers_in, require_all
-from nbboot.outcomes.base import Outcome, refuse_positive
+from nbboot.outcomes.base import Law, Noise, Outcome, PilotRows, refuse_positive
 from nbboot.outcomes.words import COUNT_WORDS
+from nbboot.stats.decomposition import Moments, RateMoments
 from nbboot.words.language import N_
 
 if TYPE_CHECKING:  # the formulas load scipy, for which `nbboot --help` should not wait
     from nbboot.stats.metrics import Metric
+
+# An expected count of 0 has no logarithm, so it is taken as this.
+LEAST = 1e-10
 
 
 @dataclass(frozen=True)
@@ -54,6 +58,12 @@ class Counts(Outcome):
     def on_scale(self, targets: np.ndarray, prediction: np.ndarray) -> np.ndarray:
         return np.asarray(targets[:, 1] * prediction[:, 0])
 
+    def expected(self, targets: np.ndarray, prediction: np.ndarray) -> np.ndarray:
+        return np.column_stack([_mean(prediction, targets[:, 1]), targets[:, 1]])
+
+    def exposure(self, y: np.ndarray) -> np.ndarray:
+        return y[:, 1]
+
     def loss(self, targets: np.ndarray, prediction: np.ndarray) -> np.ndarray:
         from nbboot.stats.count_metrics import poisson_deviance
 
@@ -74,3 +84,57 @@ class Counts(Outcome):
         from nbboot.stats.count_metrics import count_metrics
 
         return count_metrics()
+
+    def coordinates(self, prediction: np.ndarray) -> np.ndarray:
+        return np.asarray(2 * np.sqrt(np.maximum(prediction, 0)))
+
+    def moments(self) -> Moments:
+        return RateMoments()
+
+    def misses(self, targets: np.ndarray, prediction: np.ndarray) -> np.ndarray:
+        return np.asarray(targets - self.expected(targets, prediction))[:, :1]
+
+    def law(self, pilot: PilotRows, rng: np.random.Generator) -> Law:
+        return CountLaw((pilot.y[:, 0] > 0).astype(int), pilot.y[:, 1], _dispersion(pilot))
+
+    def noise(self, pilot: PilotRows) -> Noise:
+        """Its mean is the rows' own deviance, enlarged as their residuals are. The law of the
+        counts only shares it among the points."""
+        from nbboot.stats.count_law import rough_deviance
+
+        _, y, weights, fitted, residuals = pilot
+        squares, dispersion = self.misses(y, fitted)[:, 0] ** 2, _dispersion(pilot)
+        seen = self.loss(y, fitted) * residuals**2 / np.where(squares > 0, squares, 1)
+        rough = rough_deviance(_mean(fitted, y[:, 1]), dispersion)
+        scale = np.average(seen, weights=weights) / (np.average(rough, weights=weights) or 1)
+        return lambda x, truth, exposure: scale * rough_deviance(_mean(truth, exposure), dispersion)
+
+
+@dataclass(frozen=True, eq=False)
+class CountLaw:
+    """Counts as spread as the sample's. The strata are the rows with none, and with some."""
+
+    strata: np.ndarray
+    exposure: np.ndarray
+    dispersion: float
+
+    def cuts(self, truth: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        from nbboot.stats.count_law import chance_of_none
+
+        return chance_of_none(_mean(truth, self.exposure[rows]), self.dispersion)[..., None]
+
+    def quantile(self, truth: np.ndarray, rows: np.ndarray, share: np.ndarray) -> np.ndarray:
+        from nbboot.stats.count_law import quantile
+
+        counts = quantile(_mean(truth, self.exposure[rows]), self.dispersion, share)
+        return np.stack(np.broadcast_arrays(counts, self.exposure[rows]), axis=-1)
+
+
+def _mean(rate: np.ndarray, exposure: np.ndarray) -> np.ndarray:
+    return np.asarray(np.maximum(rate[..., 0] * exposure, LEAST))
+
+
+def _dispersion(pilot: PilotRows) -> float:
+    from nbboot.stats.count_law import dispersion_of
+
+    return dispersion_of(_mean(pilot.fitted, pilot.y[:, 1]), pilot.residuals, pilot.weights)

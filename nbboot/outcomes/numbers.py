@@ -11,7 +11,7 @@ import pandas as pd
 from nbboot.checks.columns import holds_numbers, numbers_in
 from nbboot.checks.limits import LARGEST
 from nbboot.errors import InputError
-from nbboot.outcomes.base import Draw, Noise, Outcome, refuse_positive
+from nbboot.outcomes.base import Noise, Outcome, PilotRows, refuse_positive
 from nbboot.outcomes.words import NUMBER_WORDS
 from nbboot.stats.decomposition import squared_loss
 from nbboot.words.language import N_
@@ -21,8 +21,6 @@ if TYPE_CHECKING:  # the formulas load scipy, for which `nbboot --help` should n
 
 # Up to this many whole numbers, such as the digits, may be codes for classes.
 FEW_VALUES = 10
-# A drawn error keeps this many binary digits.
-DRAWN_BITS = 14
 
 # The noise may follow any of this many inputs; more would only add chances of a false pattern.
 NOISE_INPUTS = 30
@@ -88,24 +86,32 @@ class Numbers(Outcome):
         capped = nested.prediction.clip(nested.targets - worst, nested.targets + worst)
         return replace(nested, prediction=capped)
 
-    def repeat_noise(self, place: np.ndarray, y: np.ndarray) -> tuple[float, float] | None:
+    def repeat_noise(
+        self, place: np.ndarray, y: np.ndarray, weights: np.ndarray | None
+    ) -> tuple[float, float] | None:
         from scipy.special import chdtri
 
         if (spare := len(y) - place.max() - 1) < LEAST_SPARE:
             return None
-        means = np.bincount(place, y) / np.bincount(place)
-        squares = float(((y - means[place]) ** 2).sum())
-        return squares / spare, squares / float(chdtri(spare, TAIL))
+        weights = np.ones(len(y)) if weights is None else weights
+        totals = np.bincount(place, weights)
+        squares = (weights * (y - (np.bincount(place, weights * y) / totals)[place]) ** 2).sum()
+        noise = float(squares / (totals - np.bincount(place, weights**2) / totals).sum())
+        return noise, noise * spare / float(chdtri(spare, TAIL))
 
-    def noise(self, x: np.ndarray, fitted: np.ndarray, residuals: np.ndarray) -> Noise:
+    def noise(self, pilot: PilotRows) -> Noise:
         """It may follow the truth, or one input. An empty cell gets a place below every value."""
+        x, _, weights, fitted, residuals = pilot
         below = np.nan_to_num(np.fmin.reduce(x) - 1)
 
         def columns(x: np.ndarray, truth: np.ndarray) -> np.ndarray:
             return np.hstack([truth, np.where(np.isnan(x), below, x)[:, :NOISE_INPUTS]])
 
         column, knots, variances = _noise_curve(columns(x, fitted), residuals)
-        return lambda x, truth: np.interp(columns(x, truth)[:, column], knots, variances)
+        if weights is not None and residuals.any():
+            at_rows = np.interp(columns(x, fitted)[:, column], knots, variances)
+            variances = variances * (weights @ residuals**2 / (weights @ at_rows))
+        return lambda x, truth, _: np.interp(columns(x, truth)[:, column], knots, variances)
 
     def metrics(self, threshold: float) -> list[Metric]:
         from nbboot.stats.metrics import regression_metrics
@@ -115,14 +121,6 @@ class Numbers(Outcome):
     def deviance(self, targets: np.ndarray, fitted: np.ndarray, rounding: float) -> np.ndarray:
         error = np.maximum(squared_loss(targets, fitted).mean(axis=-1), rounding)
         return np.asarray(len(targets) * (np.log(2 * np.pi * error) + 1))
-
-    def draw(self, truth: np.ndarray, errors: Draw, chance: Draw) -> np.ndarray:
-        """Rounded, or the last digits of `truth`, which differ between processors, would decide
-        the ties in a user's trees."""
-        drawn = errors()
-        targets, size = truth[..., 0] + drawn, np.abs(drawn).mean()
-        step = np.ldexp(1.0, np.frexp(size)[1] - DRAWN_BITS)
-        return np.asarray(np.rint(targets / step) * step if size else targets)
 
     def as_error(self, loss: Any) -> Any:
         return np.sqrt(np.maximum(loss, 0))

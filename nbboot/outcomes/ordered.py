@@ -12,7 +12,7 @@ from nbboot.checks import limits
 from nbboot.checks.columns import holds_numbers, sorted_values
 from nbboot.checks.labels import find_label
 from nbboot.errors import InputError
-from nbboot.outcomes.base import refuse_positive
+from nbboot.outcomes.base import Adjustment, refuse_positive
 from nbboot.outcomes.classes import Classes
 from nbboot.outcomes.words import ORDERED_WORDS
 from nbboot.words.language import N_
@@ -75,6 +75,40 @@ class Ordered(Classes):
         from nbboot.stats.ordinal_metrics import ordinal_metrics
 
         return ordinal_metrics(self.decision_loss, len(self.labels))
+
+    def coordinates(self, prediction: np.ndarray) -> np.ndarray:
+        return np.asarray(_below(prediction) / np.sqrt(self.outputs - 1))
+
+    def misses(self, targets: np.ndarray, prediction: np.ndarray) -> np.ndarray:
+        """In steps."""
+        return np.asarray(_below(prediction - targets).sum(axis=-1, keepdims=True))
+
+    def own_loss(self, probability: np.ndarray) -> np.ndarray:
+        return super().own_loss(_below(probability).clip(0, 1)) / (self.outputs - 1)
+
+    def recalibration(
+        self, targets: np.ndarray, held_out: np.ndarray, weights: np.ndarray | None
+    ) -> Adjustment:
+        """As for two classes at each cut, with one slope so that the cuts keep their order."""
+        from scipy.special import expit
+
+        from nbboot.stats.calibration import log_odds, parallel_lines
+
+        shares, known = np.average(targets, axis=0, weights=weights), ~np.isnan(held_out[:, 0])
+        softened = (_below(targets[known]) * known.sum() + 0.5) / (known.sum() + 1)
+        counts = 1.0 if weights is None else weights[known]
+        intercepts, slope = parallel_lines(log_odds(_below(held_out[known])).T, softened.T, counts)
+
+        def adjust(prediction: np.ndarray) -> np.ndarray:
+            below = np.sort(expit(intercepts + slope * log_odds(_below(prediction))))
+            return np.diff(below, prepend=0, append=1) if slope > 0 else shares + 0 * prediction
+
+        return adjust
+
+
+def _below(probability: np.ndarray) -> np.ndarray:
+    """(..., cut): the chance of lying below each cut between classes."""
+    return probability[..., :-1].cumsum(axis=-1)
 
 
 def _in_order(column: pd.Series, order: Any) -> tuple[Any, ...]:

@@ -12,6 +12,7 @@ from nbboot.checks.arguments import number
 from nbboot.checks.columns import holds_numbers, numbers_in, require_all, sorted_values
 from nbboot.checks.labels import event_label, event_sign, find_label, names_no_event
 from nbboot.errors import InputError, suggest
+from nbboot.outcomes.base import Law, PilotRows
 from nbboot.outcomes.classes import Classes
 from nbboot.outcomes.words import SURVIVAL_WORDS
 from nbboot.stats.censoring import CENSORED, COMPETING, EVENT, censoring_weights, had_event
@@ -116,6 +117,11 @@ class Survival(Classes):
         from nbboot.stats.survival_metrics import survival_metrics
 
         return survival_metrics()
+
+    def law(self, pilot: PilotRows, rng: np.random.Generator) -> Law:
+        from nbboot.stats.follow_ups import FollowUps
+
+        return FollowUps.like(pilot.y, pilot.weights, pilot.fitted, self.horizon, rng)
 
 
 def check_horizon(y: np.ndarray, horizon: float) -> None:

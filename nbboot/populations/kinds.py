@@ -365,7 +365,7 @@ class ModelBased(Population):
             raise _does_not_apply(self, f"the target is {sample.target!r}")
 
     def world(self, sample: Sample, truth: Truth, rng: np.random.Generator) -> World:
-        return ModelWorld(sample, truth, self.errors, self.leverage)
+        return ModelWorld(sample, truth, rng, self.errors, self.leverage)
 
     def source(
         self, observed: Observed, design: Design, seed: int, find_pilot: FindPilot

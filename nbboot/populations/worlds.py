@@ -1,7 +1,7 @@
 """The training sets that each population gives a model.
 
 All but copies of the rows draw new targets around what stands for the truth. New inputs resemble
-the sample's, stay inside its range, and have gaps as it has.
+the sample's, stay inside its range, and have gaps as it has. A weight stays with its kind of row.
 """
 
 from collections.abc import Callable
@@ -11,7 +11,7 @@ import numpy as np
 from scipy.special import betainc, ndtr, ndtri
 
 from nbboot.data.sample import Resamples, Sample, fit_seeds
-from nbboot.outcomes.base import Draw
+from nbboot.outcomes.base import Law, PilotRows
 from nbboot.populations.base import Truth
 from nbboot.populations.noise import (
     Smoothing,
@@ -33,6 +33,12 @@ POOL_ROWS = 4_000
 GAP_STRATUM_ROWS = 5
 # Each stratum costs a fit for every input, so a large table has no more than this many.
 MOST_GAP_STRATA = 100
+# So do the rows between these quantiles of the weights, and of the exposures.
+BANDS = (0.25, 0.5, 0.75)
+# A drawn error keeps this many binary digits.
+DRAWN_BITS = 14
+# Rounds of proportional fitting, which finds how the weights depend on the target.
+FITTING_ROUNDS = 50
 BETA_GRID = (1 - np.cos(np.linspace(0, np.pi, 257))) / 2
 
 
@@ -67,12 +73,20 @@ class RowWorld:
 
 
 class Chance:
-    """Chance that is shared within a unit as far as the sample's residuals are (`alike`)."""
+    """Chance that is shared within a unit as far as the sample's residuals are (`alike`).
 
-    def __init__(self, sample: Sample, residuals: np.ndarray) -> None:
-        self.units, self.outcome = units_of(sample), sample.outcome
-        self.alike = self.units.correlation(residuals)
+    Where weights depend on the target, as when cases were oversampled, new targets are sampled as
+    unevenly, and each takes the weight that its stratum `stands_for`.
+    """
+
+    def __init__(self, sample: Sample, truth: Truth, rng: np.random.Generator) -> None:
+        self.units, self.weights = units_of(sample), sample.weights
+        self.alike = self.units.correlation(truth.residuals)
         self.clusters = self.units.codes if self.alike else None
+        pilot = PilotRows(sample.x, sample.y, sample.weights, truth.fitted, truth.residuals)
+        self.law, self.stands_for = sample.outcome.law(pilot, rng), None
+        if self.law is not None and sample.weights is not None:
+            self.stands_for = _stratum_weights(self.law, truth.fitted)
 
     def normal(self, rng: np.random.Generator, count: int) -> np.ndarray:
         own = rng.standard_normal((count, len(self.units.codes)))
@@ -82,19 +96,77 @@ class Chance:
         return np.asarray(np.sqrt(self.alike) * shared + np.sqrt(1 - self.alike) * own)
 
     def targets(
-        self, truth: np.ndarray, errors: Draw, rng: np.random.Generator, count: int
-    ) -> np.ndarray:
-        """(count, row) new targets around `truth`; `errors` draws in the target's units."""
-        return self.outcome.draw(truth, errors, lambda: self.normal(rng, count))
+        self,
+        truth: np.ndarray,
+        errors: Callable[[], np.ndarray],
+        rng: np.random.Generator,
+        count: int,
+        rows: np.ndarray | None = None,
+    ) -> tuple[np.ndarray | None, np.ndarray]:
+        """New targets around `truth`, after the (count, row) counts that give them their weights.
+
+        Each takes after one of `rows`, by default that in its place. `errors` serve a quantity.
+        """
+        law, weights = self.law, self.weights
+        rows = np.arange(len(self.units.codes)) if rows is None else rows
+        counts = None if weights is None else np.ones((count, 1)) * weights[rows] / weights
+        if law is None:
+            return counts, _with_errors(truth[..., 0], errors())
+        share = ndtr(self.normal(rng, count))
+        if self.stands_for is not None:
+            stratum, share = _sampled_unevenly(share, law.cuts(truth, rows), self.stands_for)
+            counts = counts * (self.stands_for[stratum] / self.stands_for[law.strata[rows]])
+        return counts, law.quantile(truth, rows, share)
+
+    def enlargement(self, residuals: np.ndarray, noise: np.ndarray) -> float:
+        """For errors of variance `noise` that ignore the weights: the factor that makes a weighted
+        mean of them vary as that of the `residuals` does."""
+        if self.weights is None or not noise.any():
+            return 1.0
+        return float(np.sqrt(self.weights**2 @ residuals**2 / (self.weights**2 * noise).sum()))
+
+
+def _with_errors(truth: np.ndarray, errors: np.ndarray) -> np.ndarray:
+    """Rounded, or the last digits of `truth`, which differ between processors, would decide the
+    ties in a user's trees."""
+    targets, size = truth + errors, np.abs(errors).mean()
+    step = np.ldexp(1.0, np.frexp(size)[1] - DRAWN_BITS)
+    return np.asarray(np.rint(targets / step) * step if size else targets)
+
+
+def _stratum_weights(law: Law, fitted: np.ndarray) -> np.ndarray:
+    """Those with which the truth gives as many rows of each stratum as the sample has."""
+    chances = np.diff(law.cuts(fitted, np.arange(len(fitted))), prepend=0, append=1).clip(1e-12)
+    seen, weights = np.bincount(law.strata, minlength=chances.shape[1]), np.ones(chances.shape[1])
+    for _ in range(FITTING_ROUNDS):
+        sampled = chances / weights
+        weights *= ((sampled / sampled.sum(axis=1, keepdims=True)).sum(axis=0) + 0.5) / (seen + 0.5)
+    return weights
+
+
+def _sampled_unevenly(
+    share: np.ndarray, cuts: np.ndarray, weights: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The stratum and new place of uniform shares, if each stratum is met at 1 / its weight."""
+    widths = np.diff(cuts, prepend=0, append=1).clip(0) / weights
+    ends = widths.cumsum(axis=-1)
+    reached = share[..., None] * ends[..., -1:]
+    passed = np.clip(reached - (ends - widths), 0, widths)
+    return (reached > ends[..., :-1]).sum(axis=-1), passed @ weights
 
 
 class ModelWorld:
     """The sample's own inputs, with new errors of one `kind`."""
 
-    def __init__(self, sample: Sample, truth: Truth, kind: str, leverage: bool) -> None:
+    def __init__(
+        self, sample: Sample, truth: Truth, rng: np.random.Generator, kind: str, leverage: bool
+    ) -> None:
         self.truth, self.kind, self.size = truth.fitted, kind, len(sample)
         self.residuals = truth.residuals if leverage else (sample.targets() - truth.fitted)[:, 0]
-        self.chance = Chance(sample, truth.residuals)
+        self.chance = Chance(sample, truth, rng)
+        if kind != "wild":  # the others pool the residuals
+            factor = self.chance.enlargement(self.residuals, self.residuals.var(keepdims=True))
+            self.residuals = factor * self.residuals
 
     def draw(self, rng: np.random.Generator, replicates: range) -> Resamples:
         count, chance = len(replicates), self.chance
@@ -102,28 +174,30 @@ class ModelWorld:
         def errors() -> np.ndarray:
             return draw_errors(self.kind, self.residuals, rng, count, clusters=chance.clusters)
 
-        y = chance.targets(self.truth, errors, rng, count)
-        return Resamples(fit_seeds(rng, count), y=y)
+        counts, y = chance.targets(self.truth, errors, rng, count)
+        return Resamples(fit_seeds(rng, count), counts, y)
 
 
 class ParametricWorld:
     """Inputs from fitted distributions, with normal errors of the spread that the truth has."""
 
     def __init__(self, sample: Sample, truth: Truth, rng: np.random.Generator) -> None:
-        self.chance, self.size = Chance(sample, truth.residuals), sample.x.size
+        self.chance, self.size = Chance(sample, truth, rng), sample.x.size
         self.pool = _fitted_inputs(sample, self.chance.units, rng)
         self.truth = _truth_at(truth, self.pool)
-        noise = truth.noise(np.concatenate(self.pool), np.concatenate(self.truth))
-        self.spread = np.sqrt(noise).reshape(self.pool.shape[:2])
+        exposure = np.tile(sample.outcome.exposure(sample.y), len(self.pool))
+        noise = truth.noise(np.concatenate(self.pool), np.concatenate(self.truth), exposure)
+        noise = noise.reshape(self.pool.shape[:2])
+        self.spread = np.sqrt(noise) * self.chance.enlargement(truth.residuals, noise.mean(axis=0))
 
     def draw(self, rng: np.random.Generator, replicates: range) -> Resamples:
         count, chance, units = len(replicates), self.chance, self.chance.units
         copy = rng.integers(len(self.pool), size=(count, units.count))[:, units.codes]
         cases = copy, np.arange(len(units.codes))
-        y = chance.targets(
+        counts, y = chance.targets(
             self.truth[cases], lambda: self.spread[cases] * chance.normal(rng, count), rng, count
         )
-        return Resamples(fit_seeds(rng, count), y=y, x=self.pool[cases])
+        return Resamples(fit_seeds(rng, count), counts, y, self.pool[cases])
 
 
 class SmoothedWorld:
@@ -137,11 +211,13 @@ class SmoothedWorld:
         rows: RowSampler,
         smooth: Callable[[np.ndarray], Smoothing],
     ) -> None:
-        self.chance, self.size, self.rows = Chance(sample, truth.residuals), sample.x.size, rows
+        self.chance, self.size, self.rows = Chance(sample, truth, rng), sample.x.size, rows
         self.pool = _jittered_inputs(sample, smooth, rng)
         self.truth = _truth_at(truth, self.pool)
-        self.residuals = truth.residuals - truth.residuals.mean()
+        self.residuals = truth.residuals - np.average(truth.residuals, weights=sample.weights)
         self.smoothing = smooth(self.residuals[None])
+        if sample.weights is not None:  # they shrink toward their weighted mean
+            self.smoothing.mean = np.zeros(1)
 
     def draw(self, rng: np.random.Generator, replicates: range) -> Resamples:
         count, n = len(replicates), len(self.residuals)
@@ -155,8 +231,9 @@ class SmoothedWorld:
         def errors() -> np.ndarray:
             return np.asarray(self.smoothing.jittered(self.residuals[None, rows], rng)[0])
 
-        y = self.chance.targets(self.truth[cases], errors, rng, count)
-        return Resamples(fit_seeds(rng, count), None if lone else counts, y, self.pool[cases])
+        factors, y = self.chance.targets(self.truth[cases], errors, rng, count, rows)
+        counts = counts if factors is None else counts * factors
+        return Resamples(fit_seeds(rng, count), factors if lone else counts, y, self.pool[cases])
 
 
 def _pool_copies(sample: Sample) -> int:
@@ -184,7 +261,7 @@ def _jittered_inputs(
     """
     drawn = np.repeat(sample.x[None], _pool_copies(sample), axis=0)
     places = np.flatnonzero(_continuous_inputs(sample))
-    strata = _gap_strata(np.isnan(sample.x), np.arange(len(sample)))
+    strata = _gap_strata(np.hstack([np.isnan(sample.x), _bands(sample)]), np.arange(len(sample)))
     columns, centres = sample.x[:, places].T, np.zeros((len(places), len(sample)))
     for column, centre in zip(columns, centres, strict=True):
         for rows in _known_rows(column, strata):
@@ -205,10 +282,11 @@ def _fitted_inputs(sample: Sample, units: Units, rng: np.random.Generator) -> np
 
     Rows of one unit are as alike as they are in the sample. Labels keep their observed shares.
     A new row has the gaps of a row of the sample, and its distributions are those of the rows
-    with such gaps, so that gaps go with the other inputs as they do in the sample.
+    with such gaps, so that gaps go with the other inputs as they do in the sample. Weights and
+    exposures stay in their places, and go with the inputs in the same way.
     """
-    x, gaps = sample.x, np.isnan(sample.x)
-    strata = _gap_strata(gaps, np.arange(len(x)))
+    x, gaps, bands = sample.x, np.isnan(sample.x), _bands(sample)
+    strata = _gap_strata(np.hstack([gaps, bands]), np.arange(len(x)))
     drawn = _correlated_scores(x, strata, units, _pool_copies(sample), rng)
     ndtr(drawn, out=drawn)
     for place, continuous in enumerate(_continuous_inputs(sample)):
@@ -221,10 +299,17 @@ def _fitted_inputs(sample: Sample, units: Units, rng: np.random.Generator) -> np
                 values = known[np.minimum(shares * len(known), len(known) - 1).astype(int)]
             drawn[:, rows, place] = values
     drawn[:, gaps] = np.nan
-    if gaps.any() and units.count == len(x):  # so that the number of gaps varies by resample too
+    if gaps.any() and units.count == len(x) and not bands.any():  # so that their number varies too
         for copy in drawn:
             rng.shuffle(copy)
     return drawn
+
+
+def _bands(sample: Sample) -> np.ndarray:
+    """(row, flag): whether a row's weight, or its exposure, lies above or below each of `BANDS`."""
+    sizes = [one for one in (sample.weights, sample.outcome.exposure(sample.y)) if one is not None]
+    apart = np.hstack([one[:, None] - np.quantile(one, BANDS, method="lower") for one in sizes])
+    return np.hstack([apart > 0, apart < 0])
 
 
 def _gap_strata(gaps: np.ndarray, rows: np.ndarray) -> list[np.ndarray]:

@@ -241,7 +241,7 @@ class Result:
     def parts(self) -> np.ndarray:
         """(complexity, part): the cube's parts, averaged over its points."""
         loss = self.ds["expected_loss"]
-        means = [self.ds[part].broadcast_like(loss).mean("point") for part in schema.PARTS]
+        means = [schema.point_mean(self.ds, self.ds[p].broadcast_like(loss)) for p in schema.PARTS]
         return np.stack([mean.values for mean in means], axis=-1)
 
     @cached_property

@@ -30,11 +30,16 @@ def _curves(targets: np.ndarray, prediction: np.ndarray, units: Units) -> np.nda
 
 
 def instability(
-    outcome: Outcome, refits: np.ndarray, fitted: np.ndarray, threshold: float
+    outcome: Outcome,
+    refits: np.ndarray,
+    fitted: np.ndarray,
+    threshold: float,
+    weights: np.ndarray | None,
 ) -> Answer:
     """How far (replicate, point, output) refits stray from the fit to all rows."""
     refits = refits[~np.isnan(refits[:, 0, 0])]
     count = len(refits) or np.nan
     flips = outcome.decide(refits, threshold) != outcome.decide(fitted, threshold)
     flip, distance = flips.sum(axis=0) / count, np.abs(refits - fitted).max(axis=-1).sum(axis=0)
-    return Answer({"instability": distance / count, "flip": flip, "flip_share": flip.mean()})
+    share = np.average(flip, weights=weights)
+    return Answer({"instability": distance / count, "flip": flip, "flip_share": share})

@@ -14,6 +14,7 @@ from scipy.sparse.csgraph import connected_components
 
 from nbboot.data.sample import Resamples, Sample
 from nbboot.models.linear.coefficients import MOST_SEARCHED, TermMatrix
+from nbboot.outcomes.base import Outcome
 from nbboot.populations.splits import Splits
 from nbboot.results.people import People, held_in, stretches
 from nbboot.stats.error_interval import critical_value
@@ -55,26 +56,32 @@ ROWS_A_STRETCH = 2 * LEAST_ROWS
 
 
 def importance(
-    targets: np.ndarray, own: np.ndarray, without: np.ndarray, units: Units, critical: float
+    outcome: Outcome,
+    targets: np.ndarray,
+    own: np.ndarray,
+    without: np.ndarray,
+    units: Units,
+    critical: float,
 ) -> np.ndarray:
     """The share by which the loss of `without` exceeds that of `own`, and its two bounds.
 
-    All three are (row, output). The share is a product: how far the input moves the predictions,
+    Both are (row, output). The share is a product: how far the input moves the predictions,
     over the loss, times how well the targets bear those moves out. Only the second factor decides
     the sign, and it is far steadier than the difference of two losses, which a few rows can carry.
     """
-    scale = np.abs(targets - targets.mean(axis=0)).max() or 1.0
-    move, miss = (own - without) / scale, (targets - own) / scale
-    moves, losses = np.square(move).sum(axis=1), np.square(miss).sum(axis=1) + ROUNDING
-    if moves.mean() <= ROUNDING:
+    scale = outcome.loss(targets, outcome.guess(targets, np.ones(len(own)))).max() or 1.0
+    moves = outcome.loss(outcome.expected(targets, own), without) / scale
+    losses = outcome.loss(targets, own) / scale
+    products = (outcome.loss(targets, without) / scale - losses - moves) / 2
+    move, loss = units.mean(moves), units.mean(losses) + ROUNDING
+    if move <= ROUNDING:
         return np.zeros(3)
-    size, products = moves.mean() / losses.mean(), (move * miss).sum(axis=1)
-    slope = products.sum() / moves.sum()
+    size, slope, total = move / loss, units.mean(products) / move, move * len(own)
     # A unit that makes most of the moves hides its own miss, so each is left out in turn.
-    others = (moves.sum() - units.sums(moves)).clip(1e-6 * moves.sum())
+    others = (total - units.sums(moves)).clip(1e-6 * total)
     slope_se = np.linalg.norm(units.sums(products - slope * moves) / others)
-    slope_se = max(slope_se, np.sqrt(losses.mean() / moves.sum() / move.shape[1]) / 2)
-    size_se = float(units.standard_error(moves / moves.mean() - losses / losses.mean()))
+    slope_se = max(slope_se, np.sqrt(loss / total / own.shape[1]) / 2)
+    size_se = float(units.standard_error(moves / move - (losses + ROUNDING) / loss))
     return np.asarray(size * _scaled(1 + 2 * slope, 2 * critical * slope_se, critical * size_se))
 
 
@@ -95,6 +102,12 @@ def stretch_means(values: np.ndarray, stretch: np.ndarray, count: int) -> np.nda
     rows = np.bincount(stretch + 1, minlength=count + 1)[1:]
     sums = [np.bincount(stretch + 1, output, count + 1)[1:] for output in values.T]
     return np.asarray(np.transpose(sums / np.where(rows, rows, np.nan)))
+
+
+def stretch_weights(weights: np.ndarray, stretch: np.ndarray) -> np.ndarray:
+    """(row, 1), with a mean of 1 in each stretch, so that plain means there become weighted."""
+    means = (np.bincount(stretch + 1, weights) / np.bincount(stretch + 1).clip(1))[stretch + 1]
+    return np.asarray(weights / np.where(means > 0, means, 1))[:, None]
 
 
 def stretch_errors(misses: np.ndarray, stretch: np.ndarray, count: int, units: Units) -> np.ndarray:
@@ -132,7 +145,7 @@ class Axes:
                 continue
             options = [item.along(name, days) for name in names] + [days] * item.has_trend
             is_trend = np.arange(len(options)) == len(names)
-            best = _scores(np.transpose(options), sample.targets(), is_trend).argmax()
+            best = _scores(np.transpose(options), _observed(sample), is_trend).argmax()
             if not is_trend[best]:
                 parts, numeric[place], cycles[place] = options[best], False, names[best]
                 common = np.isin(parts, people.common_values(parts[tested]))
@@ -146,7 +159,7 @@ class Swap:
 
     stretch: (row,) -1 for the rows of no stretch, whose draws follow those of the stretches
     donors:  (scored row, draw) the rows that lend their values
-    shares:  (draw,) the share of the rows that each draw stands for
+    shares:  (draw,) the share of the rows' weight that each draw stands for
     """
 
     inputs: np.ndarray
@@ -162,6 +175,7 @@ class Swap:
         most: int,
         least_draws: int,
         scored: int,
+        weights: np.ndarray | None,
         rng: np.random.Generator,
     ) -> "Swap":
         column, numeric = axes.x[:, inputs[0]], bool(axes.numeric[inputs[0]])
@@ -172,9 +186,18 @@ class Swap:
             pools += np.array_split(rest, min(len(rest), -(-most * len(rest) // len(column))))
         rounds = max(least_draws // len(pools), 1)
         pools *= rounds
-        donors = [rng.permutation(np.resize(rng.permutation(pool), scored)) for pool in pools]
-        shares = np.array([len(pool) for pool in pools]) / (rounds * len(column))
+        donors = [rng.permutation(_evenly(rng.permutation(p), scored, weights)) for p in pools]
+        sizes = np.array([len(pool) if weights is None else weights[pool].sum() for pool in pools])
+        shares = sizes / sizes.sum()
         return cls(inputs, stretch, np.column_stack(donors), shares)
+
+
+def _evenly(pool: np.ndarray, count: int, weights: np.ndarray | None) -> np.ndarray:
+    """`count` of the pool's rows, each about as often as its weight asks."""
+    if weights is None:
+        return np.resize(pool, count)
+    ends = weights[pool].cumsum()
+    return np.asarray(pool[ends.searchsorted((np.arange(count) + 0.5) / count * ends[-1])])
 
 
 @dataclass(frozen=True, eq=False)
@@ -195,7 +218,7 @@ class Swaps:
     def choose(cls, study: Study) -> "Swaps":
         sample, rng, axes = study.sample, study.rng("importance"), Axes.of(study)
         compared = rng.permutation(len(sample))[:MOST_COMPARED]
-        x, targets, numeric = sample.x[compared], sample.targets()[compared], sample.layout.numeric
+        x, targets, numeric = sample.x[compared], _observed(sample)[compared], sample.layout.numeric
         measured = _measured(axes.x[compared], targets, axes.numeric)
         x = sample.layout.trends(x)
         association = associations(x[:, measured], numeric[measured])
@@ -216,7 +239,7 @@ class Swaps:
         count = int(np.clip(draws // most, LEAST_SCORED, MOST_SCORED))
         rows = np.sort(rng.permutation(tested)[:count])
         swaps = [
-            Swap.draw(axes, inputs, most, most * times, len(rows), rng)
+            Swap.draw(axes, inputs, most, most * times, len(rows), sample.weights, rng)
             for inputs, times in zip(sets, rounds.tolist(), strict=True)
         ]
         return cls(study.folds.splits.first(1), rows, swaps, measured, association, dependent)
@@ -255,6 +278,10 @@ class Swaps:
             for fit, own in zip(chunk, values, strict=True):
                 found[self._tested[fit]] = own.reshape(-1, *shape)[: len(self._tested[fit])]
         return np.split(found, self._starts[:-1], axis=1)
+
+
+def _observed(sample: Sample) -> np.ndarray:
+    return sample.outcome.observed(sample.targets())
 
 
 def _measured(x: np.ndarray, targets: np.ndarray, numeric: np.ndarray) -> np.ndarray:
@@ -408,10 +435,16 @@ class _Drivers:
         self.importance = np.full((width, 3), np.nan)
         self.x = np.full((width, MOST_CATEGORIES), np.nan)
         self.effect = np.full((width, MOST_CATEGORIES, 3, outputs), np.nan)
+        # A mean rate is all the events over all the exposure. Misses need the censoring's weights.
+        sample = self.study.sample
+        self.sizes, self.scored_sizes = (
+            sample.outcome.exposure(sample.y) * (1 if weights is None else weights)
+            for weights in (sample.weights, sample.score_weights)
+        )
 
     def held_in(self, predictions: np.ndarray) -> np.ndarray:
-        sample = self.study.sample
-        return held_in(predictions, sample.y, sample.outcome.prediction_limits)
+        outcome = self.study.outcome
+        return held_in(predictions, outcome.values(self.study.sample.y), outcome.prediction_limits)
 
     def put_effect(self, place: int, stretch: np.ndarray, curve: np.ndarray) -> None:
         """`curve` is (stretch, output). Its band comes from the held-out misses in each stretch."""
@@ -419,13 +452,14 @@ class _Drivers:
             return
         rows, held = self.headline.rows, self.headline.own
         column, prediction = self.axes.x[:, place], held.prediction.mean(axis=0)
-        misses = held.targets - prediction
-        error = stretch_errors(misses, stretch[rows], count, held.units)
+        observed = self.study.outcome.observed(held.targets)
+        weights = stretch_weights(self.scored_sizes[rows], stretch[rows])
+        error = stretch_errors(weights * (observed - prediction), stretch[rows], count, held.units)
         inside = [column[stretch == code] for code in range(count)]
         tied = np.array([not np.ptp(values) for values in inside])
         if not self.is_linear:
             # All the rows of one value may get one neighbour's target; their misses undo that.
-            tame = self.held_in(held.targets) - self.held_in(prediction)
+            tame = weights * (self.held_in(observed) - self.held_in(prediction))
             scored = np.bincount(stretch[rows] + 1, minlength=count + 1)[1:] >= LEAST_ROWS
             shift = stretch_means(tame, stretch[rows], count)
             curve = curve + np.where((tied & scored)[:, None], shift, 0)
@@ -438,7 +472,7 @@ class _Drivers:
         headline, critical = self.headline, self.study.critical_value(self.confidence)
         axes, held, rows = self.axes, headline.own, headline.rows
         repeats = [
-            importance(held.targets, own, without, held.units, critical)
+            importance(self.study.outcome, held.targets, own, without, held.units, critical)
             for own, without in zip(held.prediction, headline.baseline.prediction, strict=True)
         ]
         self.importance[0] = np.mean(repeats, axis=0)
@@ -446,7 +480,8 @@ class _Drivers:
         column = np.where(rows, axes.x[:, 0], np.nan)
         stretch = stretches(column, axes.numeric[0], MOST_CATEGORIES, size)
         prediction = self.held_in(held.prediction).mean(axis=0)
-        curve = stretch_means(prediction, stretch[rows], stretch.max() + 1)
+        weights = stretch_weights(self.sizes[rows], stretch[rows])
+        curve = stretch_means(weights * prediction, stretch[rows], stretch.max() + 1)
         self.put_effect(0, stretch, curve)
 
     def measure_by_swaps(self, swaps: Swaps) -> None:
@@ -462,9 +497,10 @@ class _Drivers:
         critical = critical_value(1 - (1 - self.confidence) * picked, units.effective_count)
         for swap, values in zip(swaps.sets, swapped, strict=True):
             without = swap.shares @ values[worked]
-            figures = importance(targets, own[worked, 0], without, units, critical)
+            figures = importance(study.outcome, targets, own[worked, 0], without, units, critical)
             self.importance[swap.inputs] = figures
-            curve = self.held_in(values[worked, : swap.stretch.max() + 1]).mean(axis=0)
+            each = self.held_in(values[worked, : swap.stretch.max() + 1])
+            curve = np.average(each, axis=0, weights=self.sizes[rows])
             self.put_effect(swap.inputs[0], swap.stretch, curve)
 
 

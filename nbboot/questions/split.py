@@ -14,6 +14,7 @@ from nbboot.checks import limits
 from nbboot.data.layout import Input
 from nbboot.data.sample import Sample
 from nbboot.engine.refits import Draws, Given, Refits
+from nbboot.outcomes.base import Outcome
 from nbboot.populations.base import Population
 from nbboot.populations.kinds import NAMES, Nonparametric, as_population
 from nbboot.stats.decomposition import (
@@ -56,6 +57,7 @@ class Points:
     """`x` is (point, input); `rows` are their places in the sample, unless the user gave them.
 
     `steps` (input, step) is the grid along each input, and `grid` its known steps as full rows.
+    Rows bring their `exposure` and the user's `weights`. Given points have the mean exposure.
     """
 
     x: np.ndarray
@@ -63,6 +65,8 @@ class Points:
     extrapolated: np.ndarray
     steps: np.ndarray
     grid: np.ndarray
+    exposure: np.ndarray
+    weights: np.ndarray | None = None
 
     @classmethod
     def choose(
@@ -75,9 +79,30 @@ class Points:
         along, _ = np.nonzero(~np.isnan(steps))
         grid = np.repeat(typical[None], len(along), axis=0)
         grid[np.arange(len(along)), along] = steps[~np.isnan(steps)]
+        exposure, weights = sample.outcome.exposure(sample.y), sample.weights
         if at is None:
-            return cls(x, rows, np.zeros(len(x), dtype=bool), steps, grid)
-        return cls(x, None, Extrapolation(sample)(x), steps, grid)
+            own = None if weights is None else weights[rows]
+            return cls(x, rows, np.zeros(len(x), dtype=bool), steps, grid, exposure[rows], own)
+        usual = np.full(len(x), np.average(exposure, weights=weights))
+        return cls(x, None, Extrapolation(sample)(x), steps, grid, usual)
+
+    @property
+    def sizes(self) -> np.ndarray:
+        """What a loss at an exposure of 1 counts for, in the mean over the points."""
+        weights = 1 if self.weights is None else self.weights / self.weights.mean()
+        return np.asarray(self.exposure * weights)
+
+    def split(
+        self, outcome: Outcome, moments: Moments, truth: Surface
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Squared bias and variance, each (level, point)."""
+        bias2, variance = moments.split(outcome.coordinates(truth.points), self.sizes)
+        return bias2 * self.exposure, variance * self.exposure
+
+    def means(self, *parts: np.ndarray) -> np.ndarray:
+        """(level, part) from parts that are each ([level,] point)."""
+        means = (np.average(part, axis=-1, weights=self.weights) for part in parts)
+        return np.column_stack(np.broadcast_arrays(*means))
 
     def fitted_by(self, study: Study) -> Surface:
         """(level, place, output) from one fit to all rows."""
@@ -184,11 +209,13 @@ class Cube:
         noise: np.ndarray,
     ) -> Self:
         prediction, curves, moments = _refit(study, draws, points, fitted)
-        bias2, variance = moments.split(truth.points)
+        bias2, variance = points.split(study.outcome, moments, truth)
         study.require(not np.isnan(variance).all(), "to any resample")
         start = None
         if _restarts(study):
-            start = np.minimum(_variance_of_start(study, draws, prediction), variance)
+            start = np.minimum(
+                _variance_of_start(study, draws, prediction) * points.exposure, variance
+            )
         return cls(points, fitted, truth, prediction, curves, bias2, variance, noise, start)
 
     @classmethod
@@ -206,26 +233,27 @@ class Cube:
         if _refuses(study, draws, fitted):
             population = Nonparametric()
             draws = _draws(study, population, pilot, points)
-        noise = pilot.noise(points.x, truth.points)
+        noise = pilot.noise(points.x, truth.points, points.exposure)
         return cls.refit(study, draws, points, fitted, truth, noise), population
 
     @property
     def parts(self) -> np.ndarray:
         """(level, part): the means over the points."""
-        return _mean_parts(self.bias2, self.variance, self.noise)
+        return self.points.means(self.bias2, self.variance, self.noise)
 
 
 def parts_by_population(
     study: Study, pilot: Pilot, points: Points, truth: Surface, names: Sequence[str]
 ) -> dict[str, np.ndarray]:
     """(level, part) under each population, keeping no cube."""
-    noise, replicates = pilot.noise(points.x, truth.points), range(study.plan.side_replicates)
+    noise = pilot.noise(points.x, truth.points, points.exposure)
+    outcome, replicates = study.outcome, range(study.plan.side_replicates)
 
     def parts(name: str) -> np.ndarray:
-        draws, moments = _draws(study, as_population(name), pilot, points), Moments()
+        draws, moments = _draws(study, as_population(name), pilot, points), outcome.moments()
         for _, values in study.refits.run(f"{name} split", study.fitter, draws, replicates):
-            moments.add(values)
-        return _mean_parts(*moments.split(truth.points), noise)
+            moments.add(outcome.coordinates(values))
+        return points.means(*points.split(outcome, moments, truth), noise)
 
     return {name: parts(name) for name in names}
 
@@ -236,7 +264,7 @@ def error_shares(study: Study, pilot: Pilot, parts: np.ndarray, confidence: floa
     # Misses that are all alike, as for two even classes, still leave the noise unsure.
     se = max(units.standard_error(misses) / (units.mean(misses) or 1), len(misses) ** -0.5)
     shares = parts / parts.sum() if parts.any() else np.array([0.0, 0.0, 1.0])
-    doubt = max(pilot.error - units.mean(pilot.noise(study.sample.x, pilot.fitted)), 0)
+    doubt = max(pilot.error - pilot.mean_noise(study.sample), 0)
     low, high = share_ranges(parts, study.critical_value(confidence) * se, doubt, pilot.hidden).T
     return np.column_stack([shares, np.minimum(low, shares), np.maximum(high, shares)])
 
@@ -265,10 +293,6 @@ def _refuses(study: Study, draws: Draws, fitted: Surface) -> bool:
     return bool((np.isnan(trial[0, :, 0, 0]) & ~np.isnan(fitted.rows[:, 0, 0])).any())
 
 
-def _mean_parts(bias2: np.ndarray, variance: np.ndarray, noise: np.ndarray) -> np.ndarray:
-    return np.column_stack([bias2.mean(axis=1), variance.mean(axis=1), [noise.mean()] * len(bias2)])
-
-
 def _refit(
     study: Study, draws: Draws, points: Points, fitted: Surface
 ) -> tuple[np.ndarray, np.ndarray, Moments]:
@@ -276,13 +300,13 @@ def _refit(
     replicates, size = study.plan.replicates, len(points.x)
     shown = min(replicates, CURVES)
     prediction = np.empty((replicates, *fitted.points.shape))
-    curves, moments = np.empty((shown, *fitted.grid.shape)), Moments()
+    curves, moments = np.empty((shown, *fitted.grid.shape)), study.outcome.moments()
     with_grid = replace(draws, at=np.concatenate([points.x, points.grid]))
     stages = ("curves", with_grid, range(shown)), ("cube", draws, range(shown, replicates))
     for name, requests, numbers in stages:
         for chunk, values in study.refits.run(name, study.fitter, requests, numbers):
             prediction[chunk.start : chunk.stop] = values[:, :, :size]
-            moments.add(values[:, :, :size])
+            moments.add(study.outcome.coordinates(values[:, :, :size]))
             if name == "curves":
                 curves[chunk.start : chunk.stop] = values[:, :, size:]
     return prediction, curves, moments
@@ -298,7 +322,8 @@ def _variance_of_start(study: Study, draws: Draws, prediction: np.ndarray) -> np
     again = study.refits.run(
         "restarts", study.fitter, replace(draws, restart=True), range(_restarts(study))
     )
-    gaps = [squared_loss(prediction[chunk.start : chunk.stop], values) for chunk, values in again]
+    pairs = ((prediction[chunk.start : chunk.stop], values) for chunk, values in again)
+    gaps = [squared_loss(*map(study.outcome.coordinates, pair)) for pair in pairs]
     return mean_of_known(np.concatenate(gaps) / 2, axis=0)
 
 
@@ -313,7 +338,9 @@ def of_cube(study: Study, cube: Cube, threshold: float, held: HeldOut | None = N
     found.put(prediction=prediction, fitted=cube.fitted.points, truth=truth)
     found.put(noise=cube.noise, bias2=cube.bias2, variance=cube.variance)
     found.put(expected_loss=cube.bias2 + cube.variance + cube.noise)
-    errors = np.array([monte_carlo_errors(one, truth) for one in prediction.swapaxes(0, 1)])
+    levels, scaled = prediction.swapaxes(0, 1), study.outcome.coordinates
+    root = np.sqrt(points.sizes)[:, None]
+    errors = np.array([monte_carlo_errors(root * scaled(p), root * scaled(truth)) for p in levels])
     found.put(bias2_se=errors[:, 0], variance_se=errors[:, 1])
     found.put(x=points.x, extrapolated=points.extrapolated, curve_x=points.steps)
     found.put(
@@ -323,21 +350,25 @@ def of_cube(study: Study, cube: Cube, threshold: float, held: HeldOut | None = N
     )
     if points.rows is not None:
         found.put(point_row=study.sample.rows[points.rows])
+    if points.weights is not None:
+        found.put(point_weight=points.weights)
+    if (points.exposure != 1).any():
+        found.put(point_exposure=points.exposure)
     if (start := cube.variance_start) is not None:
         found.put(variance_start=start, variance_data=cube.variance - start)
-    if "decisions" in study.outcome.questions:
-        levels = prediction.swapaxes(0, 1)
-        terms = np.array([zero_one_terms(level, truth, threshold) for level in levels])
+    if study.outcome.judges_labels:
+        terms = np.array([zero_one_terms(one, truth, threshold, points.weights) for one in levels])
         if held is not None and points.rows is not None:
             # At the rows, the noise is no more than the error rate that was reached.
-            reached = study.outcome.decision_loss(held.targets, held.prediction, threshold).mean()
+            wrong = study.outcome.decision_loss(held.targets, held.prediction, threshold)
+            reached = held.units.mean(wrong).mean()
             terms[:, 2:] -= np.maximum(terms[:, 2:3] - reached, 0)
         found.put(zero_one=terms)
     return found
 
 
 def of_pilot(study: Study, pilot: Pilot, asked: Population, drawn: Population) -> Answer:
-    noise = float(study.units.mean(pilot.noise(study.sample.x, pilot.fitted)))
+    noise = pilot.mean_noise(study.sample)
     repeats = repeat_noise(study.sample)
     separable = bool(pilot.error <= SEPARABLE * noise + ALL_BUT_EXACT * study.no_model_loss)
     facts = {

@@ -87,6 +87,13 @@ def facts_of(ds: xr.Dataset) -> dict[str, Any]:
     return _record(ds, "facts")
 
 
+def point_mean(ds: xr.Dataset, values: xr.DataArray) -> xr.DataArray:
+    """The mean over the cube's points, each of which counts as its row does."""
+    if "point_weight" in ds:
+        return values.weighted(ds["point_weight"]).mean("point")
+    return values.mean("point")
+
+
 def versions_of(ds: xr.Dataset) -> dict[str, Any]:
     return _record(ds, "versions")
 

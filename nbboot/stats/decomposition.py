@@ -1,4 +1,4 @@
-"""Squared loss and decisions, and their bias, variance and noise in a cube of predictions."""
+"""Losses and decisions, and their bias, variance and noise in a cube of predictions."""
 
 import numpy as np
 
@@ -6,6 +6,8 @@ from nbboot.stats.units import length
 
 # Refits at the observed inputs lack the variance that new inputs bring, which may be as much again.
 NEW_INPUTS = 2
+# A rate of 0 has no logarithm, so it is taken as this.
+LEAST_RATE = 1e-14
 
 
 def squared_loss(targets: np.ndarray, prediction: np.ndarray) -> np.ndarray:
@@ -46,21 +48,42 @@ class Moments:
         self.total = self.total + (np.ones(len(flat)) @ flat).reshape(self.origin.shape)
         self.squares = self.squares + np.einsum("ij,ij->j", flat, flat).reshape(self.origin.shape)
 
-    def split(self, truth: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def losses(self, truth: np.ndarray, count: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The loss of the mean refit against the truth, and of the refits against their mean."""
+        shift = self.total / count
+        spread = np.maximum(self.squares / count - shift**2, 0).sum(axis=-1)
+        return squared_loss(truth, self.origin + shift), spread
+
+    def split(
+        self, truth: np.ndarray, weights: np.ndarray | float = 1.0
+    ) -> tuple[np.ndarray, np.ndarray]:
         """Squared bias and variance, each (level, point), adding up to the refits' mean loss.
 
         The mean of B refits strays by chance, which adds variance / B to its squared distance from
         the truth. That goes back to the variance. A point's estimate can then fall below zero, so
-        each level's mean, if above zero, is shared among the points whose estimates are.
+        each level's mean by `weights`, if above zero, is shared among the points where it is.
         """
         count = np.where(self.count > 0, self.count, np.nan)
-        shift = self.total / count
-        spread = np.maximum(self.squares / count - shift**2, 0).sum(axis=-1)
+        distance, spread = self.losses(truth, count)
         chance = spread / np.maximum(count[..., 0] - 1, 1)
-        unbiased = squared_loss(truth, self.origin + shift) - chance
+        unbiased = distance - chance
         positive = np.maximum(unbiased, 0)
-        whole, kept = (part.sum(axis=1, keepdims=True) for part in (unbiased, positive))
+        whole, kept = ((part * weights).sum(axis=1, keepdims=True) for part in (unbiased, positive))
         return positive * (np.maximum(whole, 0) / np.where(kept > 0, kept, 1)), spread + chance
+
+
+class RateMoments(Moments):
+    """For the Poisson deviance at an exposure of 1, which splits around the geometric mean of the
+    rates. They come as twice their roots."""
+
+    def add(self, prediction: np.ndarray) -> None:
+        rate = np.maximum(prediction**2 / 4, LEAST_RATE)
+        super().add(np.concatenate([rate, np.log(rate)], axis=-1))
+
+    def losses(self, truth: np.ndarray, count: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        mean, log = np.moveaxis(self.origin + self.total / count, -1, 0)
+        true, centre = np.maximum(truth[..., 0] ** 2 / 4, LEAST_RATE), np.exp(log)
+        return 2 * (true * (np.log(true) - log) - true + centre), 2 * np.maximum(mean - centre, 0)
 
 
 def monte_carlo_errors(prediction: np.ndarray, truth: np.ndarray) -> np.ndarray:
@@ -82,7 +105,9 @@ def monte_carlo_errors(prediction: np.ndarray, truth: np.ndarray) -> np.ndarray:
     return np.asarray(np.maximum(errors, [spreads.mean() / (count - 1), 0]) / points)
 
 
-def zero_one_terms(prediction: np.ndarray, truth: np.ndarray, threshold: float) -> np.ndarray:
+def zero_one_terms(
+    prediction: np.ndarray, truth: np.ndarray, threshold: float, weights: np.ndarray | None = None
+) -> np.ndarray:
     """Domingos's bias, signed variance and noise, and their sum, averaged over points.
 
     `prediction` is (replicate, point, output) and `truth` the true probabilities.
@@ -93,9 +118,9 @@ def zero_one_terms(prediction: np.ndarray, truth: np.ndarray, threshold: float) 
     chance = all_classes(truth)
     decided = decide(prediction, threshold)
     votes = np.stack([(decided == label).mean(axis=0) for label in range(chance.shape[1])], axis=1)
-    best = chance.max(axis=1).mean()
-    usual = chance[np.arange(len(chance)), votes.argmax(axis=1)].mean()
-    right = (votes * chance).sum(axis=1).mean()
+    of_usual = chance[np.arange(len(chance)), votes.argmax(axis=1)]
+    each = chance.max(axis=1), of_usual, (votes * chance).sum(axis=1)
+    best, usual, right = np.average(each, axis=1, weights=weights)
     return np.array([best - usual, usual - right, 1 - best, 1 - right])
 
 

@@ -16,13 +16,12 @@ from nbboot.data.screening import equal_rows
 from nbboot.engine.workers import Arrays, Stage
 from nbboot.models.auto.family import Auto, FittedKind, fit_kinds
 from nbboot.models.user.adapter import as_family
-from nbboot.outcomes.base import Adjustment, Noise
+from nbboot.outcomes.base import Adjustment, Noise, PilotRows
 from nbboot.populations.base import Population
 from nbboot.populations.splits import Splits
 from nbboot.stats.choice import contest_of, lowest
 from nbboot.stats.error_interval import critical_value, memorises
 from nbboot.stats.metrics import HeldOut
-from nbboot.stats.units import mean_of_known
 from nbboot.study.cross_validation import CrossValidation, cross_validate
 from nbboot.study.headline import Headline
 from nbboot.study.study import Study
@@ -248,7 +247,7 @@ def _best_level(study: Study, fitted: np.ndarray, folds: CrossValidation | None)
     else:
         assert smoother is not None
         held_out = smoother.left_out[..., None]
-        errors = mean_of_known(study.loss(held_out), axis=1)
+        errors = _mean_loss(study, held_out)
     if smoother is not None:
         too_free = smoother.leverage.mean(axis=1) > MOST_LEVERAGE
         errors = np.where(too_free & ~too_free.all(), np.nan, errors)
@@ -262,6 +261,14 @@ def _best_level(study: Study, fitted: np.ndarray, folds: CrossValidation | None)
 
     leverage = None if smoother is None else smoother.leverage[place]
     return Entrant(_name(study, place), predict, held_out[place], fitted[place], leverage)
+
+
+def _mean_loss(study: Study, prediction: np.ndarray) -> np.ndarray:
+    """(...) over the rows that have a (..., row, output) prediction; NaN if none has."""
+    losses = study.loss(prediction)
+    known = study.units.mean(~np.isnan(losses))
+    total = study.units.mean(np.where(np.isnan(losses), 0, losses))
+    return np.asarray(total / np.where(known > 0, known, np.nan))
 
 
 def _name(study: Study, place: int) -> Name:
@@ -310,20 +317,27 @@ class Pilot:
     training_error: float
     hidden: float = 1.0
 
+    def mean_noise(self, sample: Sample, rows: np.ndarray | slice = slice(None)) -> float:
+        """At these rows. Censored ones count too, since the noise needs no target."""
+        exposure, weights = sample.outcome.exposure(sample.y), sample.weights
+        noise = self.noise(sample.x[rows], self.fitted[rows], exposure[rows])
+        return float(np.average(noise, weights=None if weights is None else weights[rows]))
+
     def capped(self, ceiling: float, sample: Sample, rows: np.ndarray | slice) -> "Pilot":
         """With no more noise at these rows than `ceiling`, a loss that some model has reached."""
-        if self.noise(sample.x[rows], self.fitted[rows]).mean() <= ceiling:
+        if self.mean_noise(sample, rows) <= ceiling:
             return self
         ceiling *= 1 - 1e-9  # so that rounding cannot lift it back
-        adjust = sample.outcome.sharpening(self.fitted[rows], ceiling)
+        weights = None if sample.weights is None else sample.weights[rows]
+        adjust = sample.outcome.sharpening(self.fitted[rows], weights, ceiling)
         fitted = adjust(self.fitted)
-        scale = min(ceiling / (self.noise(sample.x[rows], fitted[rows]).mean() or 1), 1)
+        scale = min(ceiling / (replace(self, fitted=fitted).mean_noise(sample, rows) or 1), 1)
         return replace(
             self,
             predict=lambda x: adjust(self.predict(x)),
             fitted=fitted,
             residuals=self.residuals * np.sqrt(scale),
-            noise=lambda x, truth: scale * self.noise(x, truth),
+            noise=lambda *at: scale * self.noise(*at),
         )
 
 
@@ -354,7 +368,9 @@ def find_pilot(
         folds = cross_validate(source, source.folds.first(1), fitted)
     pilot = fit_pilot(source, fitted, folds, None if is_named else rivals)
     # No model's error can lie below the noise.
-    ceiling = pilot.error if headline is None else min(pilot.error, float(headline.losses.mean()))
+    ceiling = pilot.error
+    if headline is not None:
+        ceiling = min(ceiling, float(headline.held_out.units.mean(headline.losses)))
     pilot = pilot.capped(ceiling, source.sample, slice(None))
     pilot = pilot if rows is None else pilot.capped(ceiling, source.sample, rows)
     return replace(pilot, hidden=_hidden_share(source, pilot))
@@ -364,7 +380,7 @@ def fit_pilot(
     study: Study, fitted: np.ndarray, folds: CrossValidation | None, rivals: Rivals | None = None
 ) -> Pilot:
     """`fitted` is the family's fit to all rows. Without `rivals`, only its levels compete."""
-    sample, targets = study.sample, study.sample.targets()
+    sample = study.sample
     own = _best_level(study, fitted, folds)
     winner, error, rows = _contest(study, [own]) if rivals is None else _among(own, rivals)
 
@@ -373,19 +389,25 @@ def fit_pilot(
     by_heart = _memorises(replace(winner, fitted=truth), study)
     if by_heart:
         truth = np.where(np.isnan(winner.held_out), truth, winner.held_out)
-    residuals = (targets - truth)[:, -1]
+    residuals = _misses(sample, truth)[:, -1]
     if winner.leverage is not None and sample.independent:
         residuals = residuals / np.sqrt(np.maximum(1 - winner.leverage, LEAST_ROOM))
     elif not by_heart and training:
         # The noise lies about halfway, in ratio, between the training and the held-out loss.
         residuals = residuals * (error / training) ** 0.25
-    noise = study.outcome.noise(sample.x, truth, residuals)
+    noise = study.outcome.noise(PilotRows(sample.x, sample.y, sample.weights, truth, residuals))
     return Pilot(winner.name, winner.predict, truth, residuals, noise, error, training)
 
 
+def _misses(sample: Sample, fitted: np.ndarray) -> np.ndarray:
+    """A row that was censored early shows none."""
+    misses, weights = sample.outcome.misses(sample.targets(), fitted), sample.score_weights
+    return misses if weights is None else misses * (weights > 0)[:, None]
+
+
 def _among(own: Entrant, rivals: Rivals) -> tuple[Entrant, float, np.ndarray]:
-    study = rivals.study
-    if adjust := study.outcome.recalibration(study.sample.targets(), own.held_out):
+    study, sample = rivals.study, rivals.study.sample
+    if adjust := study.outcome.recalibration(sample.targets(), own.held_out, sample.score_weights):
         own = _recalibrated(own, adjust)
     found = _contest(study, [own, *_rival_entrants(rivals, refitted=False)])
     if found[0] is not own and rivals.are_flattered:
@@ -413,25 +435,25 @@ def _memorises(entrant: Entrant, study: Study) -> bool:
     """Leverage tells how much of a row's own noise a fit has learnt, but not of its group's."""
     if entrant.fitted is None or (entrant.leverage is not None and study.sample.groups is None):
         return False
-    held_out = mean_of_known(study.loss(entrant.held_out), axis=0)
-    return memorises(study.loss(entrant.fitted).mean(), float(held_out))
+    training, held_out = _mean_loss(study, np.stack([entrant.fitted, entrant.held_out]))
+    return memorises(training, held_out)
 
 
 def repeat_noise(sample: Sample) -> tuple[float, float] | None:
-    return sample.outcome.repeat_noise(equal_rows(sample.x), sample.y)
+    return sample.outcome.repeat_noise(equal_rows(sample.x), sample.y, sample.weights)
 
 
 def _hidden_share(study: Study, pilot: Pilot) -> float:
     """How much of the noise may be pattern. Dense inputs, a flat learning curve and repeated
     inputs each limit it, and without them it may be all."""
     sample = study.sample
-    sparse, common = _between_rows(study, sample.targets() - pilot.fitted)
+    sparse, common = _between_rows(study, _misses(sample, pilot.fitted))
     # Half the gap to the training error is what the last doubling of the rows gained. A fit that
     # has found nothing has no gap either, so each input counts as three parameters to learn.
     gained = (1 - pilot.training_error / pilot.error) / 2 if pilot.error else 0
     gained = max(gained, 3 * sample.x.shape[1] / study.units.effective_count)
     hidden = min(min(sparse, DOUBLINGS * gained) + common, 1)
-    if (repeats := repeat_noise(sample)) and (noise := pilot.noise(sample.x, pilot.fitted).mean()):
+    if (repeats := repeat_noise(sample)) and (noise := pilot.mean_noise(sample)):
         hidden = min(hidden, max(1 - repeats[1] / noise, 0))
     return float(hidden)
 

@@ -44,7 +44,7 @@ def drawn_inputs(name, sample):
         fitted=fitted,
         residuals=sample.y - fitted[:, 0],
         predict=predict,
-        noise=lambda x, truth: np.ones(len(x)),
+        noise=lambda x, truth, exposure: np.ones(len(x)),
     )
     rng = np.random.default_rng(1)
     drawn = as_population(name).world(sample, truth, rng).draw(rng, range(40))

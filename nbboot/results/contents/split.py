@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 import xarray as xr
 
+from nbboot.outcomes.choose import OUTCOMES
 from nbboot.results.schema import (
     PARTS,
     Coordinate,
@@ -14,6 +15,7 @@ from nbboot.results.schema import (
     differ,
     estimate,
     facts_of,
+    point_mean,
     settings_of,
 )
 
@@ -31,27 +33,30 @@ def _cube_is_whole(ds: xr.Dataset) -> Iterator[str]:
 
 def _variance_is_foreign(ds: xr.Dataset) -> bool:
     refits = ds["prediction"].transpose("replicate", "complexity", "point", ...).values
-    refits = np.ma.masked_invalid(refits.reshape(*refits.shape[:3], -1).astype(float))
-    stored = ds["variance"].transpose("complexity", "point").values
-    rounding = 1e-12 * (refits**2).mean(axis=0).sum(axis=-1)
+    outcome = OUTCOMES[settings_of(ds)["task"]].restore(facts_of(ds)["labels"])
+    refits = outcome.coordinates(refits.reshape(*refits.shape[:3], -1).astype(float))
+    moments, stored = outcome.moments(), ds["variance"].transpose("complexity", "point").values
+    moments.add(refits)
+    stored = stored / (ds["point_exposure"].values if "point_exposure" in ds else 1)
     # A result without `bias2_se` divided by the count of refits, and not by one less.
-    spread = refits.var(axis=0, ddof=int("bias2_se" in ds)).sum(axis=-1)
-    gap = abs(spread - stored) - 0.01 * abs(stored) - rounding
-    return bool(np.ma.filled(gap > 0, False).any())
+    count = np.where(moments.count > 1, moments.count, np.nan)
+    spread = moments.losses(refits[0], count)[1] * (count / (count - ("bias2_se" in ds)))[..., 0]
+    rounding = 1e-12 * np.fmax.reduce(refits**2).sum(axis=-1)
+    return bool((abs(spread - stored) > 0.01 * abs(stored) + rounding).any())
 
 
 def _shares_are_the_cubes(ds: xr.Dataset) -> Iterator[str]:
     if "split" in ds:
         own = ds["split"].reindex(population=[settings_of(ds)["population"]])
-        if differ(own.sel(part="variance").values[0], ds["variance"].mean("point")):
+        if differ(own.sel(part="variance").values[0], point_mean(ds, ds["variance"])):
             yield "'split' is not the average over its points"
     if "share" not in ds:
         return
     if ds["share"].notnull().any() and differ(ds["share"].sum(), 1, 1e-6):
         yield "'share' does not add up to 1"
-    at_choice = ds[["variance", "expected_loss"]].sel(complexity=ds["chosen"]).mean("point")
-    variance = ds["share"].sel(part="variance") * at_choice["expected_loss"]
-    if np.isfinite(variance) and differ(variance, at_choice["variance"]):
+    at_choice = ds.sel(complexity=ds["chosen"])
+    variance = ds["share"].sel(part="variance") * point_mean(ds, at_choice["expected_loss"])
+    if np.isfinite(variance) and differ(variance, point_mean(ds, at_choice["variance"])):
         yield "'share' is not that of the chosen level"
 
 
@@ -119,6 +124,18 @@ CUBE = Schema(
         ),
         Variable(
             "point_row", "point", "row that each point is", "It is absent when `at` was given."
+        ),
+        Variable(
+            "point_weight",
+            "point",
+            "weight of the point's row",
+            "Means over the points are weighted by it.",
+        ),
+        Variable(
+            "point_exposure",
+            "point",
+            "exposure at which the point's loss is taken",
+            "It is the row's own, or the mean one when `at` was given.",
         ),
         Variable(
             "extrapolated",

@@ -6,6 +6,7 @@ import pytest
 from sklearn.linear_model import LinearRegression
 
 import nbboot
+from nbboot.outcomes.numbers import Numbers
 from nbboot.present import findings
 from nbboot.present.drivers import TOPIC, Driver
 from nbboot.questions import importance
@@ -64,7 +65,7 @@ def test_the_explorer_draws_the_input_that_is_picked(curved):
 def test_the_product_equals_the_ratio_of_losses_and_its_interval_covers():
     rng, units, held = np.random.default_rng(0), Units(np.arange(100)), []
     for x, noise in rng.normal(size=(300, 2, 100, 1)):
-        share, low, high = importance.importance(x + noise, x, 0 * x, units, 1.984)
+        share, low, high = importance.importance(Numbers(), x + noise, x, 0 * x, units, 1.984)
         assert share == pytest.approx(np.mean((x + noise) ** 2) / np.mean(noise**2) - 1)
         held.append(low <= 1 <= high)
     assert 0.92 <= np.mean(held) <= 0.995
