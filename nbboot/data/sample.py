@@ -69,6 +69,13 @@ class Sample:
         """How much each row counts in a score: its weight, times any for censoring."""
         return self.outcome.score_weights(self.y, self.weights)
 
+    @property
+    def is_followed(self) -> bool:
+        """Whether the rows that are scored can stand for the others, as they do unless censoring
+        ends every follow-up before the horizon."""
+        total = len(self) if self.weights is None else self.weights.sum()
+        return self.score_weights is None or bool(np.isclose(self.score_weights.sum() / total, 1))
+
     def targets(self, y: np.ndarray | None = None) -> np.ndarray:
         """(..., row, k): what predictions are scored against, by default for the sample's `y`."""
         return self.outcome.targets(self.y if y is None else y)

@@ -231,7 +231,8 @@ def make_folds(sample: Sample, folds: int, repeats: int, rng: np.random.Generato
 def _deal(sample: Sample, units: Units, folds: int, rng: np.random.Generator) -> np.ndarray:
     order = rng.permutation(units.count)
     if (strata := sample.outcome.strata(sample.y)) is not None:
-        usual_class = units.sums(np.equal.outer(np.unique(strata), strata) * 1).argmax(axis=0)
+        members = np.equal.outer(np.unique(strata), strata) * 1
+        usual_class = Units(units.codes).sums(members).argmax(axis=0)
         order = order[np.argsort(usual_class[order], kind="stable")]
     return np.asarray((np.argsort(order) % folds)[units.codes])
 
@@ -261,6 +262,11 @@ def _forward_folds(sample: Sample, time: np.ndarray, folds: int, rng: np.random.
         raise InputError(
             f"The target {sample.target!r} is constant in the later rows, which are the ones that "
             "time leaves to test on. Collect more rows, or leave time out."
+        )
+    if not sample.take(found.past_warm_up).is_followed:
+        raise InputError(
+            "None of the later rows, which are the ones that time leaves to test on, is followed "
+            "up to the horizon. Give an earlier horizon, or leave time out."
         )
     return found
 

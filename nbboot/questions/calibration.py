@@ -14,7 +14,10 @@ def answer(headline: Headline, confidence: float) -> Answer:
     """Held-out predictions make the curve, so overfitting cannot flatter it."""
     study, held = headline.study, headline.held_out
     curve, rows = _curves(held.targets, held.prediction, held.units)
-    fitted, each_row = headline.folds.fitted, Units(np.arange(len(study.sample)))
+    fitted, each_row = (
+        headline.folds.fitted,
+        Units(np.arange(len(study.sample)), study.units.weights),
+    )
     apparent, _ = _curves(study.sample.targets(), fitted[headline.folds.chosen, None], each_row)
     band = wilson(curve, rows, study.critical_value(confidence)).swapaxes(1, 2)
     return Answer(

@@ -10,7 +10,6 @@ from nbboot.checks.arguments import number
 from nbboot.errors import InputError
 from nbboot.populations.splits import leave_one_out
 from nbboot.stats import choice
-from nbboot.stats.units import mean_of_known
 from nbboot.study.answer import Answer
 from nbboot.study.cross_validation import CrossValidation, predict_held_out
 from nbboot.study.study import Holdout, Study
@@ -79,8 +78,9 @@ def answer(folds: CrossValidation, preferences: Preferences, holdout: Holdout) -
     if (test := holdout.test) is not None:  # only the chosen level meets these rows, once
         study = folds.study
         prediction = study.refits.once("holdout", study.at_level(folds.chosen), test.x)[0]
+        losses = test.outcome.loss(test.targets(), prediction)
         found.put(
-            is_test=holdout.is_test, test_error=test.outcome.loss(test.targets(), prediction).mean()
+            is_test=holdout.is_test, test_error=np.average(losses, weights=test.score_weights)
         )
     return found
 
@@ -89,7 +89,7 @@ def _score_levels(folds: CrossValidation, preferences: Preferences) -> Answer:
     found = Answer()
     study, losses, result = folds.study, folds.losses, folds.contest
     se = folds.units.standard_error(losses)
-    scores = {"train": study.loss(folds.fitted).mean(axis=1), "cv": result.mean}
+    scores = {"train": study.units.mean(study.loss(folds.fitted)), "cv": result.mean}
     scores |= _leave_one_out(found, study)
     scores |= _from_description(found, folds, preferences)
     scores = {c: np.where(folds.usable, scores[c], np.nan) for c in CRITERIA if c in scores}
@@ -147,7 +147,7 @@ def _leave_one_out(found: Answer, study: Study) -> dict[str, np.ndarray]:
     else:
         found.absent["loo"] = "too_many_fits" if sample.independent else "dependent_rows"
         return {}
-    return {"loo": mean_of_known(study.loss(prediction), axis=1)}
+    return {"loo": study.units.mean_of_known(study.loss(prediction))}
 
 
 def _from_description(
@@ -191,8 +191,8 @@ def _regularized(
 ) -> np.ndarray:
     """E' = error + penalty x complexity; by default with Mallows's penalty, 2 x noise / rows."""
     study = folds.study
-    error = study.loss(folds.fitted).mean(axis=1)
-    usual = 2 * max(np.nanmin(folds.losses.mean(axis=1)), study.rounding) / len(study.sample)
+    error = study.units.mean(study.loss(folds.fitted))
+    usual = 2 * max(np.nanmin(folds.contest.mean), study.rounding) / study.units.effective_rows
     penalties = usual * PENALTY_STEPS
     path = choice.lowest(error + penalties[:, None] * df)
     found.settings["penalty"] = usual if penalty is None else penalty

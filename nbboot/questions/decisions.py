@@ -1,6 +1,7 @@
 """What does a classifier decide? Its held-out decisions are counted, and nothing is fitted."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy.optimize import brentq
@@ -37,10 +38,15 @@ class Sampling:
     confidence: float
     margin: float = 1.0
 
+    @cached_property
+    def row_weights(self) -> np.ndarray:
+        """The usual weight of a row in each unit."""
+        return np.nan_to_num(_over(self.units.sums(self.units.counts), self.units.sizes))
+
     def critical_value(self, counts: np.ndarray) -> np.ndarray:
         """The standard errors to span. Of groups, only those that hold the counted rows tell."""
         units = self.units
-        informed = _effective(counts) if units.count < len(units.codes) else units.count
+        informed = _effective(counts) if units.count < len(units.codes) else units.effective_rows
         return np.asarray(
             self.margin * stdtrit(np.maximum(informed - 1, 1), (1 + self.confidence) / 2)
         )
@@ -57,6 +63,9 @@ def _effective(counts: np.ndarray) -> np.ndarray:
 
 def share(hits: np.ndarray, trials: np.ndarray, sampling: Sampling) -> np.ndarray:
     """Wilson's interval, on as many independent trials as would vary as much as these do."""
+    if sampling.units.weights is not None:  # counted in their own rows, light or heavy
+        weight = _over(trials @ sampling.row_weights, trials.sum(axis=-1))[..., None]
+        hits, trials = hits / weight, trials / weight
     total = trials.sum(axis=-1)
     value = _over(hits.sum(axis=-1), total).clip(0, 1)
     units = np.maximum(_effective(trials), 2)
@@ -98,19 +107,20 @@ def calibration_intercept(
     It is the shift at which the probabilities average to the observed share, and its bounds are
     the shifts for that share's bounds. They stay finite for probabilities of exactly 0 and 1.
     """
-    observed, score = outcome.mean(), log_odds(predicted)
+    units = sampling.units
+    observed, score = units.mean(outcome), log_odds(predicted)
     if not 0 < observed < 1:
         return np.full(3, np.nan)
 
     def shift_to(target: float) -> float:
         def excess(shift: float) -> float:
-            return float(expit(score + shift).mean() - target)
+            return float(units.mean(expit(score + shift)).mean() - target)
 
         return float(brentq(excess, -WIDEST_SHIFT, WIDEST_SHIFT, xtol=1e-9))
 
-    value, units = shift_to(observed), sampling.units
+    value = shift_to(float(observed))
     shifted = expit(score + value)
-    independent = np.sqrt((shifted * (1 - shifted)).mean() / len(outcome))
+    independent = np.sqrt((units.counts**2 * shifted * (1 - shifted)).mean() / len(outcome))
     se = max(float(units.standard_error(outcome - shifted.mean(axis=0))), independent)
     half = sampling.critical_value(units.sizes) * se / (observed * (1 - observed))
     ends = expit(logit(observed) + np.array([-half, half])).clip(1e-12, 1 - 1e-12)
@@ -159,7 +169,9 @@ def _put(found: Answer, name: str, by_output: tuple[np.ndarray, ...]) -> None:
 def _tally(kinds: np.ndarray, count: int, units: Units, rows: np.ndarray) -> np.ndarray:
     """(kind, unit): how many of these rows are of each (repeat, row) kind, in a mean repeat."""
     cells = kinds[:, rows] * np.int64(units.count) + units.codes[rows]
-    counts = np.bincount(cells.ravel(), minlength=count * units.count)
+    counts = np.bincount(
+        cells.ravel(), np.tile(units.counts[rows], len(kinds)), count * units.count
+    )
     return counts.reshape(count, units.count) / len(kinds)
 
 
@@ -208,7 +220,7 @@ def _along_thresholds(
 
 
 def _probabilities(held: HeldOut, thresholds: np.ndarray, sampling: Sampling) -> Answer:
-    prevalence, odds = held.targets.mean(axis=0), thresholds / (1 - thresholds)
+    prevalence, odds = held.mean_target, thresholds / (1 - thresholds)
     found = Answer({"net_benefit_all": prevalence - odds[:, None] * (1 - prevalence)})
     intercepts = tuple(
         calibration_intercept(y, held.prediction[..., k], sampling)

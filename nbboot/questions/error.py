@@ -5,10 +5,11 @@ import numpy as np
 from nbboot.data.sample import Sample
 from nbboot.populations.kinds import Nonparametric
 from nbboot.stats.local_error import BINS, bin_input, local_error
-from nbboot.stats.metrics import MeanLoss, Metric, by_name
+from nbboot.stats.metrics import HeldOut, MeanLoss, Metric, by_name
 from nbboot.stats.units import mean_of_known
 from nbboot.study.answer import Answer
 from nbboot.study.headline import Headline
+from nbboot.study.scoring import as_given
 from nbboot.study.study import Study
 
 SCHEMES = ["apparent", "cv", "oob", "632", "632plus", "optimism_corrected", "baseline"]
@@ -33,36 +34,43 @@ def point632_plus(apparent: float, out_of_bag: float, no_information: float) -> 
 
 
 class BootstrapScores:
-    """One metric over fits to resampled rows, gathered a chunk at a time."""
+    """One metric over fits to resampled rows, gathered a chunk at a time.
 
-    def __init__(self, metric: Metric, targets: np.ndarray) -> None:
-        self.metric, self.targets = metric, targets
+    `fitted` holds the predictions of the fit to all rows.
+    """
+
+    def __init__(self, metric: Metric, fitted: HeldOut) -> None:
+        self.metric, self.fitted = metric, fitted
         self.optimism: list[np.ndarray] = [np.empty(0)]
         self.omitted: list[np.ndarray] = [np.empty(0)]
-        self.row_losses, self.row_times = np.zeros((2, len(targets)))
+        self.row_losses, self.row_times = np.zeros((2, len(fitted.targets)))
 
     def add(self, prediction: np.ndarray, counts: np.ndarray) -> None:
         """(replicate, row, output) predictions of fits that saw each row `counts` times."""
-        metric, targets, out = self.metric, self.targets, counts == 0
+        metric, fitted, out = self.metric, self.fitted, counts == 0
         if isinstance(metric, MeanLoss):
-            losses = metric.loss(targets, prediction)
-            self.optimism.append((losses * counts).sum(1) / counts.sum(1) - losses.mean(1))
+            losses, mean = metric.loss(fitted.targets, prediction), fitted.units.mean
+            drawn = mean(counts)
+            trained = mean(losses * counts) / np.where(drawn, drawn, np.nan)
+            self.optimism.append(trained - mean(losses))
             self.row_losses += (losses * out).sum(axis=0)
             self.row_times += out.sum(axis=0)
             return
-        trained = metric.value(targets, prediction, counts)
-        self.optimism.append(trained - metric.value(targets, prediction))
+        trained = metric.value_on(fitted, prediction, counts)
+        self.optimism.append(trained - metric.value_on(fitted, prediction))
         if (some := out.any(axis=1)).any():
-            self.omitted.append(metric.value(targets, prediction[some], out[some] * 1.0))
+            self.omitted.append(metric.value_on(fitted, prediction[some], out[some] * 1.0))
 
-    def estimates(self, fitted: np.ndarray) -> dict[str, float]:
-        """By scheme, given the (row, output) fit to all rows."""
-        apparent = float(self.metric.value(self.targets, fitted))
-        seen = self.row_times > 0
-        by_row = self.row_losses[seen] / self.row_times[seen]
-        out_of_bag = _mean(by_row if seen.any() else np.concatenate(self.omitted))
+    def estimates(self) -> dict[str, float]:
+        """By scheme."""
+        fitted, seen = self.fitted, self.row_times > 0
+        apparent = float(self.metric.value_on(fitted, fitted.prediction[0]))
+        by_row = fitted.units.mean_of_known(
+            self.row_losses / np.where(seen, self.row_times, np.nan)
+        )
+        out_of_bag = float(by_row) if seen.any() else _mean(np.concatenate(self.omitted))
         sign = -1 if self.metric.higher_is_better else 1
-        no_information = self.metric.no_information(self.targets, fitted)
+        no_information = self.metric.no_information(fitted)
         return {
             "apparent": apparent,
             "oob": out_of_bag,
@@ -82,7 +90,7 @@ def fits(study: Study) -> int:
 
 
 def answer(headline: Headline, metrics: list[Metric], confidence: float) -> Answer:
-    study, performance = headline.study, headline.performances(metrics, confidence)
+    performance = headline.performances(metrics, confidence)
     found = Answer(
         coords={"metric": list(performance)},
         settings={"headline_repeats": headline.repeats},
@@ -94,7 +102,7 @@ def answer(headline: Headline, metrics: list[Metric], confidence: float) -> Answ
     )
     found.put_estimate("performance", np.array(list(performance.values())))
     found.put_estimate("improvement", headline.improvement(confidence))
-    found |= _estimates(headline, [metric.at(study.sample.x) for metric in metrics])
+    found |= _estimates(headline, metrics)
     return found | _error_distribution(headline) | _along_inputs(headline, confidence)
 
 
@@ -108,11 +116,13 @@ def held_out(headline: Headline, whole: Sample) -> Answer:
 
 def _estimates(headline: Headline, metrics: list[Metric]) -> Answer:
     study, chosen = headline.study, headline.folds.chosen
-    fitted, scores = headline.folds.fitted[chosen], _bootstrap(study, chosen, metrics)
+    fitted = as_given(study.sample, headline.folds.fitted[chosen], study.units)
+    scores = [BootstrapScores(metric, fitted) for metric in metrics]
+    _bootstrap(study, chosen, scores)
     absent = {} if study.sample.time is None else dict.fromkeys(RESAMPLED, "earlier_rows")
 
     def by_scheme(metric: Metric) -> np.ndarray:
-        found = scores[metrics.index(metric)].estimates(fitted)
+        found = scores[metrics.index(metric)].estimates()
         found |= {"cv": metric.held_out_value(headline.own)}
         found |= {"baseline": headline.without_model(metric)}
         figures = np.array([np.nan if name in absent else found[name] for name in SCHEMES])
@@ -123,17 +133,15 @@ def _estimates(headline: Headline, metrics: list[Metric]) -> Answer:
     return Answer({"estimates": estimates}, {"scheme": list(SCHEMES)}, absent=absent)
 
 
-def _bootstrap(study: Study, chosen: int, metrics: list[Metric]) -> list[BootstrapScores]:
+def _bootstrap(study: Study, chosen: int, scores: list[BootstrapScores]) -> None:
     sample = study.sample
-    scores = [BootstrapScores(metric, sample.targets()) for metric in metrics]
     draws = study.draws("bootstrap", Nonparametric().plain_world(sample), sample.x)
     replicates = range(fits(study))
     for chunk, values in study.refits.run("bootstrap", study.at_level(chosen), draws, replicates):
         worked = ~np.isnan(values[:, 0, 0, 0])
-        counts = draws.request(chunk)[0].weights(sample)
+        counts = np.asarray(draws.request(chunk)[0].counts)
         for score in scores if worked.any() else ():
             score.add(values[worked, 0], counts[worked])
-    return scores
 
 
 def _misleading(headline: Headline) -> dict[str, str]:
@@ -152,9 +160,12 @@ def _error_distribution(headline: Headline) -> Answer:
     rng = headline.study.rng("error draws")
     losses, units = headline.losses, headline.held_out.units.batched(rng)
     counts = units.resample(rng, ERROR_DRAWS)
-    draws = counts @ units.sums(losses) / (counts @ units.sizes)
-    scale = losses.mean() or 1
-    deviation = (draws - losses.mean()) / scale
+    sizes = counts @ units.sizes  # 0 for a draw of censored rows alone
+    draws = np.divide(
+        counts @ units.sums(losses), sizes, np.full(ERROR_DRAWS, headline.loss), where=sizes > 0
+    )
+    scale = headline.loss or 1
+    deviation = (draws - headline.loss) / scale
     return Answer(
         {
             "error_draws": draws,
@@ -178,7 +189,7 @@ def _along_inputs(headline: Headline, confidence: float) -> Answer:
         if known.any():
             place[known], used = bin_input(column[known], numeric)
             bounds[: len(used)] = used
-        found.append(local_error(place, losses, critical, bins))
+        found.append(local_error(place, losses, headline.held_out.units.counts, critical, bins))
     rows, error, interval = map(np.array, zip(*found, strict=True))
     edges[rows == 0] = np.nan
     interval = np.minimum(interval, sample.outcome.largest_loss)

@@ -70,10 +70,10 @@ class Stakes:
         from nbboot.stats.class_metrics import Cost
 
         cost = Cost(**self.costs) if self.costs else Cost(self.threshold, 1 - self.threshold)
-        targets = models[0][0].targets
+        targets, units = models[0][0].targets, models[0][0].units
         savings = np.array([cost.saving(held, critical) for held, critical in models])
         found.put_estimate("cost_saving", savings if len(models) > 1 else savings[0])
-        found.put(blanket_cost=cost.blankets(targets).mean(axis=1))
+        found.put(blanket_cost=units.mean(cost.blankets(targets)))
         found.coords["blanket"] = ["all_negative", "all_positive"]
         found.facts["costed_rows"] = len(targets)
         return found

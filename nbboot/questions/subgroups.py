@@ -37,19 +37,28 @@ def answer(
     people = each_row if scored_rows.groups is None else People(held.units.codes)
 
     def figures(rows: np.ndarray) -> list[np.ndarray]:
+        if not scored_rows.take(rows).is_followed:
+            return [np.full(3, np.nan) for _ in order]
         some = held.take(rows)
         if some.units.count == 1:  # the claim is about this one group, not about others like it
-            some = replace(some, units=Units(np.arange(rows.sum())))
+            some = replace(some, units=Units(np.arange(rows.sum()), some.units.weights))
         each = by_name(measured, lambda metric: scored(metric, some, confidence))
         return [each.get(name, np.full(3, np.nan)) for name in order]
 
     def measure(names: list[str], codes: np.ndarray) -> tuple[np.ndarray, dict[str, Any] | None]:
         each = np.array([figures(codes == place) for place in range(len(names))])
-        if len(names) < 2:
+        each = each.reshape(len(names), len(order), 3)
+        rivals, weights = np.flatnonzero(np.isfinite(each).any(axis=(1, 2))), np.zeros(len(codes))
+        if len(rivals) < 2:
             return each, None
-        shown = codes >= 0
-        sizes = np.sqrt(losses[shown])
-        worst, chance = worst_of_many(sizes, codes[shown], held.units.take(shown), rng)
+        for rows in codes == rivals[:, None]:
+            own = scored_rows.take(rows).score_weights
+            weights[rows] = 1 if own is None else own
+        shown, counted = np.isin(codes, rivals), weights > 0
+        units = replace(held.units, weights=weights).take(counted)
+        sizes, places = np.sqrt(losses[counted]), rivals.searchsorted(codes[counted])
+        place, chance = worst_of_many(sizes, places, units, rng)
+        worst = rivals[place]
         rest = zip(order, figures(shown & (codes != worst)), strict=True)
         known = {name: own[0] for name, own in rest if np.isfinite(own[0])}
         return each, {"name": names[worst], "chance": chance, "rest": known}
@@ -121,13 +130,16 @@ def worst_of_many(
     # Where each group is one unit, it stands for itself, and its rows are the evidence.
     alone = len(keys) == groups
     cells, group = (
-        Units(np.arange(len(codes)) if alone else places),
+        Units(np.arange(len(codes)) if alone else places, units.weights),
         codes if alone else keys % groups,
     )
-    weights = cells.sizes / (1 + (cells.sizes - 1) * cells.correlation(sizes))
-    means = cells.sums(sizes) / cells.sizes
-    scores = np.sqrt(weights) * (means - np.average(means, weights=weights))
+    rows = np.bincount(cells.codes)
+    weights = rows / (1 + (rows - 1) * cells.correlation(sizes))
+    means, heft = cells.sums(sizes) / cells.sizes, cells.sizes / rows
+    scores = np.sqrt(weights) * heft * (means - np.average(means, weights=weights * heft))
     totals = np.bincount(group, weights)
+    # A group of heavy rows would otherwise vary more than a shuffled one.
+    scores /= np.sqrt(np.bincount(group, weights * heft**2) / totals)[group]
 
     def excess(values: np.ndarray) -> np.ndarray:
         sums = np.bincount(group, np.sqrt(weights) * values)

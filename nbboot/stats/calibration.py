@@ -111,7 +111,7 @@ def score_slope(
     return float(slopes[np.average(losses, axis=1, weights=weights).argmin()])
 
 
-def bandwidth(rows: int) -> float:
+def bandwidth(rows: float) -> float:
     return float(np.clip(0.35 * rows**-0.25, 0.04, 0.16))
 
 
@@ -123,10 +123,10 @@ def calibration_curve(
     `predicted` is (repeat, row). The residuals are smoothed, not the outcomes, so that a calibrated
     model gives the diagonal even at the ends.
     """
-    width = bandwidth(len(outcome))
+    width = bandwidth(units.effective_rows)
     weights, residuals = np.zeros((2, len(PROBABILITIES), len(outcome)))
     for p in predicted:
-        near = np.exp(-0.5 * ((p - PROBABILITIES[:, None]) / width) ** 2)
+        near = units.counts * np.exp(-0.5 * ((p - PROBABILITIES[:, None]) / width) ** 2)
         weights += near
         residuals += near * (outcome - p)
     total = weights.sum(axis=1)
@@ -134,6 +134,7 @@ def calibration_curve(
     step = PROBABILITIES[1]
     supported = (low - step < PROBABILITIES) & (high + step > PROBABILITIES)
     total = np.where(supported & (total > 2 * len(predicted)), total, np.nan)
-    design_effect = units.design_effect(outcome - predicted.mean(axis=0))
+    # The squared weights below already allow for the rows' own.
+    design_effect = units.design_effect(outcome - predicted.mean(axis=0)) / np.mean(units.counts**2)
     rows = total**2 / np.maximum((weights**2).sum(axis=1), 1e-300) / design_effect
     return np.clip(PROBABILITIES + residuals.sum(axis=1) / total, 0, 1), rows

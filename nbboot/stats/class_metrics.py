@@ -33,8 +33,8 @@ class ErrorRate(MeanLoss):
     def without_model(self, guesses: HeldOut, ordered: bool) -> float:
         """Among even classes, the commonest outside a fold is the rarest inside it, so folds would
         make guessing look worse than it is. Only in time must the guess come from earlier rows."""
-        guess = guesses.prediction if ordered else guesses.targets.mean(axis=0)
-        return float(np.mean(decide(guess, 0.5) != decide(guesses.targets, 0.5)))
+        guess = guesses.prediction if ordered else guesses.mean_target
+        return float(guesses.units.mean(decide(guess, 0.5) != decide(guesses.targets, 0.5)).mean())
 
 
 def _score_step(value: float, se: float, rows: float, critical: float, towards: float) -> float:
@@ -72,16 +72,17 @@ class Cost(MeanLoss):
         return min(middle + step(0), nested.value), max(middle + step(self.limits[1]), nested.value)
 
     def without_model(self, guesses: HeldOut, ordered: bool) -> float:
-        return float(self.blankets(guesses.targets).mean(axis=1).min())
+        return float(guesses.units.mean(self.blankets(guesses.targets)).min())
 
     def saving(self, held: HeldOut, critical: float) -> np.ndarray:
         """Over the cheaper blanket choice, with its bounds: the lesser of the two savings."""
         paid, found = self.loss(held.targets, held.prediction).mean(axis=0), []
+        units = held.units
         for blanket, (lost, won) in zip(
             self.blankets(held.targets), (self.prices, self.prices[::-1]), strict=True
         ):
-            value, se = (blanket - paid).mean(), float(held.units.standard_error(blanket - paid))
-            step = partial(_score_step, value, se, len(paid), critical)
+            value, se = float(units.mean(blanket - paid)), units.standard_error(blanket - paid)
+            step = partial(_score_step, value, float(se), units.effective_rows, critical)
             found.append([value, value + step(-lost), value + step(won)])
         return np.asarray(np.min(found, axis=0))
 
@@ -132,16 +133,17 @@ class Auc(Metric):
         labels = np.count_nonzero(pairs, axis=-1)
         return np.asarray(wins.sum(axis=-1) / np.where(labels, labels, np.nan))
 
-    def no_information(self, targets: np.ndarray, prediction: np.ndarray) -> float:
+    def no_information(self, held: HeldOut) -> float:
         return 0.5
 
     def estimate(self, held: HeldOut) -> Estimate:
-        labels = [k for k, column in enumerate(held.targets.T) if np.ptp(column)]
+        labels = np.flatnonzero(held.varies).tolist()
         if not labels:
             return Estimate(np.nan, np.zeros(held.units.count), len(held.targets))
         values, influences = zip(*(self._placements(held, k) for k in labels), strict=True)
-        sizes = held.targets[:, labels].sum(axis=0)
-        trials = len(labels) ** 2 / (1 / sizes + 1 / (len(held.targets) - sizes)).sum()
+        own, counts = held.targets[:, labels], held.units.counts
+        scarcity = sum(counts**2 @ side / (counts @ side) ** 2 for side in (own, 1 - own))
+        trials = len(labels) ** 2 / np.sum(scarcity)
         trials /= min(len(labels), 2)  # the labels' curves share their rows
         deviations = held.units.deviations(np.mean(influences, axis=0))
         return Estimate(float(np.mean(values)), deviations, trials)
@@ -152,19 +154,20 @@ class Auc(Metric):
         Two folds' models differ, so pairs across them would drag the AUC down.
         """
         positive = np.broadcast_to(held.targets[:, label], held.fold.shape)
-        score = _ranks(held.prediction[..., label])
+        score, units = _ranks(held.prediction[..., label]), held.units
         for fold in (held.fold, np.zeros_like(held.fold)):  # pooled if no fold holds both labels
             wins, pairs = np.zeros((2, len(held.targets)))
             for sign, own in ((1, positive), (-1, 1 - positive)):
-                earlier = _weight_below(4.0 * fold, 1 - own)
-                size = np.stack([np.bincount(f, 1 - own[0])[f] for f in fold])
-                midranks = _weight_below(4.0 * fold + sign * score, 1 - own) - earlier + size / 2
+                rivals = (1 - own) * units.counts
+                earlier = _weight_below(4.0 * fold, rivals)
+                size = np.stack([np.bincount(f, rivals[0])[f] for f in fold])
+                midranks = _weight_below(4.0 * fold + sign * score, rivals) - earlier + size / 2
                 wins += (own * midranks).sum(axis=0)
                 pairs += (own * size).sum(axis=0)
-            if pairs.any():
+            if units.mean(pairs):
                 break
-        value = wins.sum() / pairs.sum()
-        return float(value), (wins - value * pairs) / (pairs.mean() / 2)
+        value = units.mean(wins) / units.mean(pairs)
+        return float(value), (wins - value * pairs) / (units.mean(pairs) / 2)
 
 
 class CalibrationSlope(Metric):
@@ -185,7 +188,7 @@ class CalibrationSlope(Metric):
         counts = 1.0 if weights is None else weights[..., None, :]
         return parallel_lines(score - score.mean(axis=-1, keepdims=True), targets.T, counts)[1]
 
-    def no_information(self, targets: np.ndarray, prediction: np.ndarray) -> float:
+    def no_information(self, held: HeldOut) -> float:
         return 0.0
 
     def without_model(self, guesses: HeldOut, ordered: bool) -> float:
@@ -195,15 +198,15 @@ class CalibrationSlope(Metric):
         repeats, rows, labels = held.prediction.shape
         score = log_odds(held.prediction).reshape(-1, labels).T
         score = score - score.mean(axis=1, keepdims=True)
-        outcome = np.tile(held.targets.T, repeats)
-        intercepts, slope = parallel_lines(score, outcome, 1 / repeats)
+        outcome, counts = np.tile(held.targets.T, repeats), np.tile(held.units.counts, repeats)
+        intercepts, slope = parallel_lines(score, outcome, counts / repeats)
         p = expit(intercepts[:, None] + slope * score)
-        variance = p * (1 - p) + 1e-12
+        variance = (p * (1 - p) + 1e-12) * counts
         centred = score - np.average(score, axis=1, weights=variance, keepdims=True)
         information = (variance * centred**2).sum() / repeats + RIDGE
         influence = (centred * (outcome - p)).reshape(-1, rows).sum(axis=0) / repeats * rows
         deviations = held.units.deviations(influence / information)
-        return Estimate(float(slope), deviations, rows, information**-0.5)
+        return Estimate(float(slope), deviations, held.units.effective_rows, information**-0.5)
 
     def why_absent(self, held: HeldOut) -> str:
         if (why := super().why_absent(held)) or held.targets.shape[1] == 1:

@@ -42,17 +42,17 @@ def bin_input(column: np.ndarray, numeric: bool) -> tuple[np.ndarray, np.ndarray
 
 
 def local_error(
-    place: np.ndarray, losses: np.ndarray, critical: float, bins: int = BINS
+    place: np.ndarray, losses: np.ndarray, counts: np.ndarray, critical: float, bins: int = BINS
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Each bin's rows, mean loss, and that mean's bounds at `critical` standard errors."""
     scale = losses.max() or 1
-    rows, total, squares = (
+    rows, known, weight, total, squares = (
         np.bincount(place + 1, weights, bins + 1)[1:]
-        for weights in (None, losses / scale, (losses / scale) ** 2)
+        for weights in (None, counts > 0, *(counts * (losses / scale) ** k for k in range(3)))
     )
-    count = np.where(rows >= LEAST_ROWS, rows, np.nan)
-    mean = total / count
-    spread = np.sqrt(np.maximum(squares / count / np.maximum(mean**2, 1e-300) - 1, 1))
+    count, weight = np.where(known >= LEAST_ROWS, [rows, weight], np.nan)
+    mean = total / weight
+    spread = np.sqrt(np.maximum(squares / weight / np.maximum(mean**2, 1e-300) - 1, 1))
     factor = np.exp(critical * spread / np.sqrt(count - 2))
     bounds = scale * np.column_stack([mean / factor, mean * factor])
     return np.nan_to_num(count).astype(int), scale * mean, bounds

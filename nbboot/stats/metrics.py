@@ -2,8 +2,8 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -57,24 +57,52 @@ def tail_factor(y: np.ndarray, losses: np.ndarray, units: Units) -> float:
     return np.inf if tail * units.standard_error(losses) > OPEN_TAIL * mean else 1 + tail
 
 
+class Rows(Protocol):
+    """What a metric may read of a sample. `weights` are the user's alone."""
+
+    @property
+    def y(self) -> np.ndarray: ...
+
+    @property
+    def weights(self) -> np.ndarray | None: ...
+
+    @property
+    def score_weights(self) -> np.ndarray | None: ...
+
+    def take(self, keep: np.ndarray) -> "Rows": ...
+
+
 @dataclass(frozen=True, eq=False)
 class HeldOut:
-    """`prediction` (repeat, row, output) of `targets`, made in `fold` (repeat, row) from `x`."""
+    """`prediction` (repeat, row, output) of `targets`, made in `fold` (repeat, row) from `x`.
+
+    `sample` holds the same rows, for a metric that needs more of them than their targets.
+    """
 
     targets: np.ndarray
     prediction: np.ndarray
     fold: np.ndarray
     units: Units
     x: np.ndarray
+    sample: Rows | None = None
 
     def take(self, rows: np.ndarray) -> "HeldOut":
-        return HeldOut(
-            self.targets[rows],
-            self.prediction[:, rows],
-            self.fold[:, rows],
-            self.units.take(rows),
-            self.x[rows],
-        )
+        """Some rows may be followed for longer than others, so they get weights of their own."""
+        units, sample = self.units.take(rows), self.sample
+        if sample is not None:
+            sample = sample.take(rows)
+            units = replace(units, weights=sample.score_weights)
+        prediction, fold = self.prediction[:, rows], self.fold[:, rows]
+        return HeldOut(self.targets[rows], prediction, fold, units, self.x[rows], sample)
+
+    @property
+    def mean_target(self) -> np.ndarray:
+        return self.units.mean(self.targets.T)
+
+    @property
+    def varies(self) -> np.ndarray:
+        """For each column of the targets, whether the rows that count differ in it."""
+        return np.asarray(np.ptp(self.targets[self.units.counts > 0], axis=0) > 0)
 
 
 class Metric(ABC):
@@ -111,13 +139,17 @@ class Metric(ABC):
         """The factor by which a long tail raises the standard error, for the interval's top."""
         return 1.0
 
-    def at(self, x: np.ndarray) -> "Metric":
-        """The metric for rows with these coded inputs, which only a user's own may look at."""
-        return self
+    def value_on(
+        self, held: HeldOut, prediction: np.ndarray, counts: np.ndarray | None = None
+    ) -> np.ndarray:
+        """`value` of any predictions of these rows, drawn `counts` times, with their weights."""
+        if held.units.weights is not None:
+            counts = held.units.counts * (1 if counts is None else counts)
+        return self.value(held.targets, prediction, counts)
 
     def why_absent(self, held: HeldOut) -> str:
         """A code for why these predictions have no meaningful value, if they have none."""
-        is_constant = self.needs_variation and not np.ptp(held.targets, axis=0).any()
+        is_constant = self.needs_variation and not held.varies.any()
         return "same_target" if is_constant else ""
 
     def held_out_value(self, held: HeldOut) -> float:
@@ -127,12 +159,13 @@ class Metric(ABC):
         """From the no-model guess of each fold. `ordered` folds follow time."""
         return self.held_out_value(guesses)
 
-    def no_information(self, targets: np.ndarray, prediction: np.ndarray) -> float:
+    def no_information(self, held: HeldOut) -> float:
         """The value when each target meets every prediction; on many rows, a spread of them."""
-        rows = len(targets)
+        rows, counts = len(held.targets), held.units.counts
         shifts = np.unique(np.linspace(0, rows - 1, max(20, 200_000 // rows)).astype(int))
-        shuffled = prediction[np.random.default_rng(0).permutation(rows)]
-        return float(self.value(targets, shuffled[np.arange(rows) - shifts[:, None]]).mean())
+        other = np.random.default_rng(0).permutation(rows)[np.arange(rows) - shifts[:, None]]
+        targets, weights = np.tile(held.targets, (len(shifts), 1)), counts * counts[other]
+        return float(self.value(targets, held.prediction[0, other.ravel()], weights.ravel()))
 
 
 def by_name(metrics: list[Metric], figure: Callable[[Metric], Any]) -> dict[str, Any]:
@@ -152,7 +185,8 @@ def names_of(metrics: list[Metric]) -> list[str]:
 def _mean(values: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
     if weights is None:
         return np.asarray(values.mean(axis=-1))
-    return np.asarray((values * weights).sum(axis=-1) / weights.sum(axis=-1))
+    total = weights.sum(axis=-1)
+    return np.asarray((values * weights).sum(axis=-1) / np.where(total, total, np.nan))
 
 
 @dataclass(frozen=True)
@@ -173,7 +207,7 @@ class MeanLoss(Metric):
 
     def estimate(self, held: HeldOut) -> Estimate:
         losses = self.loss(held.targets, held.prediction).mean(axis=0)
-        value, rows = float(held.units.mean(losses)), len(losses)
+        value, rows = float(held.units.mean(losses)), held.units.effective_rows
         least_se = self.least_spread * value / np.sqrt(rows)
         return Estimate(value, held.units.deviations(losses), rows, least_se)
 
@@ -213,12 +247,13 @@ class RSquared(_Squared):
 
     def estimate(self, held: HeldOut) -> Estimate:
         errors = squared_loss(held.targets, held.prediction).mean(axis=0)
-        spread = squared_loss(held.targets, held.targets.mean(axis=0))
-        if not spread.any():
-            return Estimate(np.nan, np.zeros(held.units.count), len(errors))
-        left = errors.mean() / spread.mean()
-        influence = (left * spread - errors) / spread.mean()
-        return Estimate(1 - left, held.units.deviations(influence), len(errors), left / len(errors))
+        spread, units = squared_loss(held.targets, held.mean_target), held.units
+        variance, rows = float(units.mean(spread)), units.effective_rows
+        if not held.varies.any():
+            return Estimate(np.nan, np.zeros(units.count), rows)
+        left = float(units.mean(errors)) / variance
+        influence = (left * spread - errors) / variance
+        return Estimate(1 - left, units.deviations(influence), rows, left / rows)
 
 
 def absolute_loss(targets: np.ndarray, prediction: np.ndarray) -> np.ndarray:

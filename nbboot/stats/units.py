@@ -25,6 +25,17 @@ class Units:
         return None if self.weights is None else self.weights / self.weights.mean()
 
     @cached_property
+    def counts(self) -> np.ndarray:
+        """How many rows each row counts as."""
+        relative = self._relative_weights
+        return np.ones(len(self.codes)) if relative is None else relative
+
+    @cached_property
+    def effective_rows(self) -> float:
+        """Kish's count of the rows, whatever units they come in."""
+        return float(len(self.codes) / np.mean(self.counts**2))
+
+    @cached_property
     def sizes(self) -> np.ndarray:
         """The total weight of each unit."""
         return np.bincount(self.codes, self._relative_weights).astype(float)
@@ -62,6 +73,12 @@ class Units:
         """(...) from (..., row)."""
         return np.asarray(np.average(values, axis=-1, weights=self.weights))
 
+    def mean_of_known(self, values: np.ndarray) -> np.ndarray:
+        """`mean` of the values that are not NaN; NaN where there are none."""
+        known = ~np.isnan(values)
+        share = self.mean(known)
+        return np.asarray(self.mean(np.where(known, values, 0)) / np.where(share, share, np.nan))
+
     def deviations(self, values: np.ndarray) -> np.ndarray:
         """(..., unit) whose length is the standard error of the mean of (..., row) `values`.
 
@@ -98,7 +115,7 @@ class Units:
 
     def design_effect(self, values: np.ndarray) -> float:
         """How many rows it takes to tell as much about the mean as one independent row would."""
-        unrelated = 1 if self._relative_weights is None else np.mean(self._relative_weights**2)
+        unrelated = len(self.codes) / self.effective_rows
         identical = len(self.codes) / self.effective_count
         return float(unrelated + (identical - unrelated) * self.correlation(values))
 

@@ -48,7 +48,8 @@ class CrossValidation:
 
     @cached_property
     def units(self) -> Units:
-        return self.study.units.take(self.scored)
+        units = self.study.units.take(self.scored)
+        return Units(units.codes, self.study.sample.take(self.scored).score_weights)
 
     @cached_property
     def losses(self) -> np.ndarray:
@@ -70,9 +71,9 @@ class CrossValidation:
         prediction = prediction[:, rows]
         filled = np.where(np.isnan(prediction), mean_of_known(prediction, axis=0), prediction)
         fold = self.folds.fold[: len(prediction), rows]
-        study = self.study
-        targets, x = study.sample.targets()[rows], study.sample.x[rows]
-        return HeldOut(targets, filled, fold, study.units.take(rows), x)
+        sample = self.study.sample.take(rows)
+        units = Units(self.study.units.take(rows).codes, sample.score_weights)
+        return HeldOut(sample.targets(), filled, fold, units, sample.x, sample)
 
 
 def cross_validate(study: Study, folds: Folds, fitted: np.ndarray) -> CrossValidation:
@@ -171,5 +172,5 @@ def _effects(
     fold, rows = outer.folds.fold[repeat], np.arange(inner.shape[2])
     level = picks[fold]
     own = outer.study.loss(outer.prediction[level, repeat, rows])
-    change = np.nan_to_num(inner[:, level, rows] - own) / len(rows)
+    change = np.nan_to_num(inner[:, level, rows] - own) * outer.study.units.counts / len(rows)
     return np.asarray((fold == np.arange(len(picks))[:, None]) @ change.T)

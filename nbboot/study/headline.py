@@ -78,6 +78,11 @@ class Headline:
     def losses(self) -> np.ndarray:
         return self.row_losses(self.held_out)
 
+    @property
+    def loss(self) -> float:
+        """The mean of the `losses`."""
+        return float(self.held_out.units.mean(self.losses))
+
     def row_losses(self, held: HeldOut) -> np.ndarray:
         return np.asarray(self.study.outcome.loss(held.targets, held.prediction).mean(axis=0))
 
@@ -114,8 +119,8 @@ class Headline:
     @property
     def memorises(self) -> bool:
         """Whether the chosen level learns its rows by heart."""
-        training = self.study.loss(self.folds.fitted[self.folds.chosen]).mean()
-        return intervals.memorises(training, self.losses.mean())
+        training = self.study.units.mean(self.study.loss(self.folds.fitted[self.folds.chosen]))
+        return intervals.memorises(float(training), self.loss)
 
     def without_model(self, metric: Metric) -> float:
         return metric.without_model(self.baseline, self.ordered)
@@ -123,14 +128,14 @@ class Headline:
     def improvement(self, confidence: float) -> np.ndarray:
         """The share of the baseline's loss that the model removes, and its bounds."""
         losses, baseline = self.losses, self.row_losses(self.baseline)
-        if not (baseline.any() and losses.any()):
-            return np.full(3, float(baseline.any()))
-        relative = losses / losses.mean() - baseline / baseline.mean()
-        se = np.clip(self.held_out.units.standard_error(relative), 0.5 / len(losses), 1)
+        units = self.held_out.units
+        loss, without = self.loss, float(units.mean(baseline))
+        if not (without and loss):
+            return np.full(3, float(without > 0))
+        relative = losses / loss - baseline / without
+        se = np.clip(units.standard_error(relative), 0.5 / units.effective_rows, 1)
         critical = self._t(confidence) * self.inflation()
-        return np.asarray(
-            1 - losses.mean() / baseline.mean() * np.exp(critical * se * np.array([0, 1, -1]))
-        )
+        return np.asarray(1 - loss / without * np.exp(critical * se * np.array([0, 1, -1])))
 
     def difference(
         self, other: "Headline", mine: Estimate, theirs: Estimate, confidence: float
@@ -145,11 +150,13 @@ class Headline:
 
 def _no_model(outer: CrossValidation) -> np.ndarray:
     """(repeat, row, output): the outcome's guess from each fold's training rows."""
-    splits, targets = outer.folds.splits, outer.study.sample.targets()
+    splits, sample = outer.folds.splits, outer.study.sample
+    targets, weights = sample.targets(), 1.0 if sample.weights is None else sample.weights
     prediction = np.full(outer.prediction.shape[1:], np.nan)
     step = max(1, 2**20 // len(targets))
     for fits in (range(len(splits))[start : start + step] for start in range(0, len(splits), step)):
         training, (fit, _, row) = splits.training(fits), splits.tested(fits)
-        means = outer.study.outcome.guess(targets, training)
+        counts = [sample.outcome.score_weights(sample.y, rows * weights) for rows in training]
+        means = sample.outcome.guess(targets, np.array(counts))
         prediction[(fits.start + fit) // len(splits.train), row] = means[fit]
     return prediction

@@ -11,7 +11,7 @@ from nbboot.checks.arguments import fraction, whole
 from nbboot.data.sample import Sample
 from nbboot.engine.refits import Draws, Refits
 from nbboot.engine.runner import Engine, Stream
-from nbboot.errors import FitError
+from nbboot.errors import FitError, InputError
 from nbboot.models.family import Family, Fitter, Smoother
 from nbboot.outcomes.base import Outcome
 from nbboot.populations.base import World
@@ -128,8 +128,8 @@ class Study:
     @cached_property
     def no_model_loss(self) -> float:
         """The mean loss of the outcome's guess; for a quantity, its variance."""
-        guess = self.outcome.guess(self.sample.targets(), np.ones(len(self.sample)))
-        return float(self.loss(guess).mean())
+        guess = self.outcome.guess(self.sample.targets(), self.units.counts)
+        return float(self.units.mean(self.loss(guess)))
 
     @cached_property
     def rounding(self) -> float:
@@ -184,6 +184,13 @@ class Holdout:
     test: Sample | None = None
     is_test: np.ndarray | None = None
     share: float | None = None
+
+    def __post_init__(self) -> None:
+        if self.test is not None and not (self.test.is_followed and self.training.is_followed):
+            raise InputError(
+                f"holdout={self.share} leaves one side with no row that is followed up to the "
+                "horizon. Give an earlier horizon, or leave holdout out."
+            )
 
     @classmethod
     def draw(cls, sample: Sample, share: float | None, stream: Stream) -> "Holdout":

@@ -241,7 +241,7 @@ def _check_zeros(metric: "UserMetric", sample: Sample) -> None:
 class UserMetric(Metric):
     def __init__(self, name: str, caller: Caller, sample: Sample) -> None:
         targets, x = sample.targets(), sample.x
-        self.name, self.caller, self.x, self.weights = name, caller, x, sample.score_weights
+        self.name, self.caller, self.x = name, caller, x
         # Which way is better shows in how perfect predictions score against shuffled ones.
         exact = sample.outcome.observed(targets)
         if np.isnan(self._one(targets, exact, x)):  # a deviance refuses a prediction of zero
@@ -277,10 +277,15 @@ class UserMetric(Metric):
             values[fit] = self._one(targets[kept], prediction[fit][kept], self.x[kept], own[kept])
         return values
 
-    def no_information(self, targets: np.ndarray, prediction: np.ndarray) -> float:
+    def value_on(
+        self, held: HeldOut, prediction: np.ndarray, counts: np.ndarray | None = None
+    ) -> np.ndarray:
+        return Metric.value_on(self.at(held.x), held, prediction, counts)
+
+    def no_information(self, held: HeldOut) -> float:
         rng = np.random.default_rng(0)
-        shuffled = np.stack([rng.permutation(prediction) for _ in range(20)])
-        return float(mean_of_known(self.value(targets, shuffled, self.weights), axis=0))
+        shuffled = np.stack([rng.permutation(held.prediction[0]) for _ in range(20)])
+        return float(mean_of_known(self.value_on(held, shuffled), axis=0))
 
     def estimate(self, held: HeldOut) -> Estimate:
         """Its error comes from resampling the units, alike for every model, so that it pairs."""
@@ -292,12 +297,11 @@ class UserMetric(Metric):
             draws[draw] = metric.value(held.targets, prediction, counts[units.codes] * weights)
         known = max(int((~np.isnan(draws)).sum()), 2)
         deviations = np.nan_to_num(draws - mean_of_known(draws, axis=0)) / np.sqrt(known - 1)
-        return Estimate(self.held_out_value(held), deviations, len(held.targets))
+        return Estimate(self.held_out_value(held), deviations, units.effective_rows)
 
     def own_estimate(self, held: HeldOut) -> Estimate:
         """With no error of its own, which would double the calls to the user's code."""
         return Estimate(self.held_out_value(held), np.zeros(1), len(held.targets))
 
     def held_out_value(self, held: HeldOut) -> float:
-        values = self.at(held.x).value(held.targets, held.prediction, held.units.weights)
-        return float(mean_of_known(values, axis=0))
+        return float(mean_of_known(self.value_on(held, held.prediction), axis=0))
