@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 import xarray as xr
 
+from nbboot.errors import InputError
 from nbboot.results.caution import Caution
 
 if TYPE_CHECKING:
@@ -209,3 +210,49 @@ class Accessor:
         from nbboot.results.storage import save
 
         return save(self._ds, path)
+
+
+class TargetsAccessor(Accessor):
+    """`tree.nbboot`, for several targets. Each child has a `.nbboot` of its own too."""
+
+    _ds: Any
+
+    @property
+    def results(self) -> dict[str, xr.Dataset]:
+        """Each target's result, under the target's name just as the table has it."""
+        from nbboot.results.targets import by_target
+
+        return by_target(self._ds)
+
+    @property
+    def decision(self) -> "dict[str, Decision | None]":  # type: ignore[override]
+        """Each target's decision."""
+        return {name: Accessor(ds).decision for name, ds in self.results.items()}
+
+    def verdict(self) -> str:
+        """How many of the targets can be predicted, and then the verdict on each."""
+        from nbboot.present import targets
+
+        return targets.verdict(targets.read(self._ds))
+
+    @property
+    def cautions(self) -> list[Caution]:
+        """The cautions of all the targets, the gravest first. Each names those that it is about."""
+        from nbboot.present import targets
+
+        return targets.cautions(targets.read(self._ds))
+
+    def summary(self) -> pd.DataFrame:
+        """The targets' summaries, one under the other."""
+        tables = {name: Accessor(ds).summary() for name, ds in self.results.items()}
+        return pd.concat(tables, names=["target"])
+
+    def plot(self, kind: str | None = None, *, show_rows: bool = False) -> Any:
+        """A chart is about one target, so this says how to ask for it."""
+        first = next(iter(self._ds.children))
+        raise InputError(f"A chart is about one target. Use tree[{first!r}].nbboot.plot().")
+
+
+@xr.register_datatree_accessor("nbboot")  # type: ignore[no-untyped-call,untyped-decorator]
+def _of_tree(tree: Any) -> Accessor:
+    return Accessor(tree.to_dataset()) if tree.is_leaf else TargetsAccessor(tree)

@@ -1,7 +1,9 @@
 """The analyses of a model on a table: `validate`, `select`, `decompose` and `compare`."""
 
-from collections.abc import Collection, Iterable, Mapping
+import inspect
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import replace
+from functools import partial, wraps
 from typing import Any
 
 import xarray as xr
@@ -9,8 +11,7 @@ import xarray as xr
 from nbboot import pipeline
 from nbboot.analyses.options import OF_A_MODEL, DataOptions, declared, described
 from nbboot.checks.arguments import fraction
-from nbboot.data.prepare import SIDES, Picked, Subgroups, prepare
-from nbboot.data.sample import Sample
+from nbboot.data.prepare import SIDES, Picked, Subgroups, prepare, several_targets
 from nbboot.engine.progress import ProgressOption
 from nbboot.engine.refits import Refits
 from nbboot.engine.runner import Engine
@@ -28,15 +29,33 @@ from nbboot.populations.kinds import as_population
 from nbboot.questions import run
 from nbboot.questions.complexity import Prior
 from nbboot.questions.stakes import Stakes
-from nbboot.results.call import recorded
-from nbboot.study.answer import Answer
+from nbboot.results.call import Arguments, recorded
+from nbboot.study.answer import Prepared
 from nbboot.study.headline import asked_metric
 from nbboot.study.points import encode_points
 from nbboot.study.study import CheckpointFolder, Plan, Study
 from nbboot.tables.strings import read_text
 
 
+def _for_each_target(analysis: Callable[Arguments, xr.Dataset]) -> Callable[Arguments, Any]:
+    """With several targets, the analysis gives a DataTree of their results."""
+    signature = inspect.signature(analysis)
+
+    @wraps(analysis)
+    def run(*values: Arguments.args, **named: Arguments.kwargs) -> Any:
+        call = signature.bind(*values, **named)
+        if (targets := several_targets(call.arguments["X"], call.arguments["y"])) is None:
+            return analysis(*values, **named)
+        from nbboot.analyses.targets import for_each
+
+        call.apply_defaults()
+        return for_each(analysis, partial(_checked, analysis.__name__), call.arguments, targets)
+
+    return run
+
+
 @recorded
+@_for_each_target
 @described(OF_A_MODEL)
 def validate(
     model: Any,
@@ -124,6 +143,7 @@ def validate(
 
 
 @recorded
+@_for_each_target
 @described(OF_A_MODEL)
 def select(
     model: Any,
@@ -185,6 +205,7 @@ def select(
 
 
 @recorded
+@_for_each_target
 @described(OF_A_MODEL, replicates=("int", "How many resamples the model is refitted to."))
 def decompose(
     model: Any,
@@ -249,6 +270,7 @@ def decompose(
 
 
 @recorded
+@_for_each_target
 @described(OF_A_MODEL, models=("dict", "Two or more models by name, each as `validate` takes it."))
 def compare(
     models: Mapping[str, Any],
@@ -308,11 +330,7 @@ def compare(
     >>> result.best.item(), result.tied.values.tolist()
     ('curve', [False, True])
     """
-    if not isinstance(models, Mapping) or len({str(name) for name in models}) < max(len(models), 2):
-        raise InputError(
-            f"models={models!r} is not valid. Give a dict of two or more, with distinct names."
-        )
-    families = _families(models, formula)
+    families = _compared(models, formula)
     sample, found = _prepared("compare", families.values(), locals())
     confidence = fraction("confidence", confidence, 0.95)
     stakes = Stakes.read(sample, threshold, costs, good_enough)
@@ -340,14 +358,36 @@ def _families(models: Mapping[str, Any], formula: str | None) -> dict[str, Famil
     return families if formula is None else with_formula(families, formula)
 
 
+def _compared(models: Any, formula: str | None) -> dict[str, Family]:
+    if not isinstance(models, Mapping) or len({str(name) for name in models}) < max(len(models), 2):
+        raise InputError(
+            f"models={models!r} is not valid. Give a dict of two or more, with distinct names."
+        )
+    return _families(models, formula)
+
+
 def _family(model: Any, formula: str | None) -> Family:
     return _families({"": model}, formula)[""]
 
 
+def _checked(analysis: str, arguments: dict[str, Any], **beside: Any) -> Prepared:
+    """One of several targets, once it is clear that its models can predict it."""
+    if "models" in arguments:
+        families = list(_compared(arguments["models"], arguments["formula"]).values())
+    else:
+        families = [_family(arguments["model"], arguments["formula"])]
+    prepared = _prepared(analysis, families, arguments, **beside)
+    for family in families:
+        family.check(prepared.sample)
+    return prepared
+
+
 def _prepared(
-    analysis: str, families: Collection[Family], arguments: dict[str, Any]
-) -> tuple[Sample, Answer]:
+    analysis: str, families: Collection[Family], arguments: dict[str, Any], **beside: Any
+) -> Prepared:
     """The sample that an analysis's `arguments` describe, and what the result records of them."""
+    if isinstance(arguments["y"], Prepared):
+        return arguments["y"]
     data = {name: arguments[name] for name in declared(DataOptions)}
     task = implied_task(data["task"], [name for name, one in data.items() if one is not None])
     for family in families:
@@ -355,9 +395,9 @@ def _prepared(
     if all(family.formula_text for family in families):
         data["inputs"] = None
     data |= {"task": task, "picked": _picked(families), "read_text": read_text}
-    sample = prepare(arguments["X"], arguments["y"], guess=True, **data)
+    sample = prepare(arguments["X"], arguments["y"], guess=True, **data, **beside)
     sides = {name: data[name] for name in SIDES}
-    return sample, run.call(analysis, sample, task, data["missing"], **sides)
+    return Prepared(sample, run.call(analysis, sample, task, data["missing"], **sides))
 
 
 def _picked(families: Iterable[Family]) -> Picked:

@@ -369,8 +369,10 @@ OF_A_MODEL = {
         "and a date gives its trend and cycles. A pandas, polars or Arrow table keeps its names.",
     ),
     "y": (
-        "column name or array-like",
-        "The target. Rows are matched by position, and never by index.",
+        "column name, list of names or array-like",
+        "The target. Rows are matched by position, and never by index. Several names or columns "
+        "give a DataTree with a result for each, on the same folds. The model, and an option that "
+        "describes a target, may then be a dict by target.",
     ),
     "at": ("DataFrame or array-like", "Inputs at which to split the error, in place of the rows."),
     "folds": (

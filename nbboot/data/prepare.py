@@ -1,6 +1,6 @@
 """From what the user passed to a checked `Sample`."""
 
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Collection, Hashable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, Self
@@ -78,11 +78,14 @@ class Columns:
         guess: bool = True,
         picked: Picked = _none,
         read_text: TextReader | None = None,
+        others: Collection[Hashable] = (),
+        subjects: "Subjects | None" = None,
         **sides: Any,
     ) -> Self:
         """With `guess`, names and values decide what the arguments leave open.
 
-        A column that the model has `picked` for itself reaches it as it is.
+        A column that the model has `picked` for itself reaches it as it is. Beside other targets,
+        `others` are their columns, and `subjects` are any that they show.
         """
         X = as_pandas(X)
         known = X.columns.unique() if isinstance(X, pd.DataFrame) else as_frame(X).columns
@@ -99,13 +102,14 @@ class Columns:
         in_formula, coded = written.columns(known) if written else ([], [])
         if written:
             listed, labels = list(dict.fromkeys([*in_formula, *(listed or ())])), labels + coded
-        wanted = [name for name in known if name not in excluded] if listed is None else listed
-        table = _without_twins(X, [*wanted, y, *sides.values()])
+        barred = dict.fromkeys(excluded, "in exclude") | dict.fromkeys(others, "another target")
+        wanted = [name for name in known if name not in barred] if listed is None else listed
+        table = without_twins(X, [*wanted, y, *sides.values()])
         side, taken = _side_columns(table, {"y": y, **sides})
         if written:
             written.check_target(side["y"].name)
         for argument, names in (("formula", in_formula), ("inputs", listed or ())):
-            _refuse_overlap(argument, names, taken | dict.fromkeys(excluded, "in exclude"))
+            _refuse_overlap(argument, names, taken | barred)
         _refuse_overlap("exclude", excluded, taken)
         if any(taken.get(name) == "y" for name in labels):
             raise InputError(
@@ -126,7 +130,8 @@ class Columns:
                 role = "target" if taken[name] == "y" else taken[name]
                 roles[name] = Role(name, role, kind_of(column), "given")
             elif name not in candidates:
-                roles[name] = Role(name, "left_out", kind_of(column), "given")
+                why = "other_target" if name in others else "given"
+                roles[name] = Role(name, "left_out", kind_of(column), why)
             elif name in labels:
                 roles[name] = Role(name, "input", "category", "given")
             elif not is_open or picked(name):
@@ -148,13 +153,14 @@ class Columns:
             if table[time_name].dtype.kind == "M":
                 table[time_name] = side["time"] = without_never(table[time_name])
 
-        subjects = None
-        if guess and sides.get("groups") is None:
+        if guess and subjects is None and sides.get("groups") is None:
             # It loads scipy, for which `nbboot --help` should not wait.
             from nbboot.data.subjects import find_subjects
 
             used = [name for name, role in roles.items() if role.role == "input"]
-            subjects = find_subjects(table, side["y"], used, "time" in side)
+            subjects = find_subjects(
+                table.drop(columns=list(others)), side["y"], used, "time" in side
+            )
         if subjects:
             side["groups"] = pd.Series(subjects.codes, name=subjects.column)
             name = subjects.column
@@ -177,7 +183,9 @@ class Columns:
         if (calendar := self.calendar) is not None:
             names = [*names, calendar]
         if not names:
-            guessed = [name for name, role in roles.items() if role.why != "given"]
+            guessed = [
+                name for name, role in roles.items() if role.why not in ("given", "other_target")
+            ]
             remedy = "Give at least one beside the target."
             if guessed:
                 remedy += f" To use {', '.join(map(repr, guessed))}, name it in inputs (--inputs)."
@@ -250,7 +258,7 @@ def prepare(
         rows=rows,
         target=str(side["y"].name),
         outcome=outcome,
-        groups=_group_codes(side["groups"]) if "groups" in side else None,
+        groups=group_codes(side["groups"]) if "groups" in side else None,
         time=time_ranks(side["time"]) if "time" in side else None,
         rows_dropped=len(complete) - len(rows),
         weights=None if weights is None else weights / weights.mean(),
@@ -299,7 +307,7 @@ def is_name(value: Any) -> bool:
     return isinstance(value, str | int | np.integer)
 
 
-def _without_twins(table: Any, used: list[Any]) -> pd.DataFrame:
+def without_twins(table: Any, used: list[Any]) -> pd.DataFrame:
     """The table as a frame, without the columns that share a name and are not `used`."""
     if isinstance(table, pd.DataFrame) and table.columns.has_duplicates:
         names = []
@@ -323,6 +331,38 @@ def _side_columns(
         del given["groups"]
     side = {name: side_column(name, one, table) for name, one in given.items() if one is not None}
     return side, {side[name].name: name for name in reversed(side) if is_name(given[name])}
+
+
+def several_targets(X: Any, y: Any) -> dict[str, Any] | None:
+    """Each target's own `y` by its name, or None if there is only one."""
+    X, y = as_pandas(X), as_pandas(y, "y")
+    if is_name(y):
+        return None
+    if _names_columns(y, table := _headed(X)):
+        names = sorted(y, key=str) if isinstance(y, set) else y
+        targets = [(found := find_column("y", name, table.columns), found) for name in names]
+    elif isinstance(y, pd.DataFrame):
+        # A copy of one of the table's columns is that column, which is then no input.
+        targets = [
+            (
+                name,
+                name if is_name(name) and name in table and column.equals(table[name]) else column,
+            )
+            for name, column in as_frame(y, "y").items()
+        ]
+    elif np.ndim(y[:1] if isinstance(y, list | tuple) else y) == 2:
+        columns = enumerate(column for _, column in as_frame(y, "y").items())
+        targets = [(f"y{place}", column.rename(f"y{place}")) for place, column in columns]
+    else:
+        return None
+    named = {str(name): one for name, one in targets}
+    if len(named) < len(targets):
+        raise InputError("y names one target twice. Give each once, under a name of its own.")
+    return named if len(named) > 1 else None
+
+
+def _headed(X: Any) -> pd.DataFrame:
+    return as_frame(X.loc[:, ~X.columns.duplicated()] if isinstance(X, pd.DataFrame) else X)
 
 
 def _names_columns(value: Any, frame: pd.DataFrame) -> bool:
@@ -404,7 +444,7 @@ def _check_enough(frame: pd.DataFrame, side: dict[str, pd.Series], complete: int
     )
 
 
-def _group_codes(column: pd.Series) -> np.ndarray:
+def group_codes(column: pd.Series) -> np.ndarray:
     codes, names = pd.factorize(column)
     if len(names) < 2:
         raise InputError(
@@ -447,7 +487,7 @@ class Subgroups:
     def read(cls, X: Any, by: Any) -> Self | None:
         if by is None:
             return None
-        cells = side_column("by", by, _without_twins(as_pandas(X), [by]))
+        cells = side_column("by", by, without_twins(as_pandas(X), [by]))
         try:
             values = sorted_values(cells)
         except TypeError as error:

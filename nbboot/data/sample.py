@@ -40,6 +40,8 @@ class Sample:
     reading: dict[str, Any] | None = None  # how the file spelt each column, if there was a file
     roles: tuple["Role", ...] = ()
     subjects: "Subjects | None" = None  # what gave the `groups`, where the user gave none
+    # With several targets: the rows of them all, which are what is dealt to folds and holdouts.
+    joint: "Sample | None" = None
 
     def __len__(self) -> int:
         return len(self.y)
@@ -94,6 +96,12 @@ class Sample:
             weights=None if self.weights is None else self.weights[keep],
         )
 
+    def dealt(self) -> tuple["Sample", np.ndarray]:
+        """The sample whose rows are dealt to folds, and the places of this one's rows in it."""
+        if self.joint is None:
+            return self, np.arange(len(self))
+        return self.joint, np.searchsorted(self.joint.rows, self.rows)
+
     def fingerprint(self) -> str:
         names = [(str(item.name), item.categories) for item in self.layout.inputs]
         digest = hashlib.sha256(repr((names, self.target, self.labels)).encode())
@@ -103,6 +111,8 @@ class Sample:
             digest.update(repr((self.outcome.task, self.outcome.state)).encode())
         if self.weights is not None:
             digest.update(np.ascontiguousarray(self.weights, "<f8").data)
+        if self.joint is not None:
+            digest.update(self.joint.fingerprint().encode())
         return digest.hexdigest()
 
 

@@ -12,12 +12,15 @@ from nbboot.final.classifier import FinalClassifier, FinalOrdered
 from nbboot.final.counts import FinalCounts
 from nbboot.final.regressor import FinalRegressor
 from nbboot.final.survival import FinalSurvival
+from nbboot.final.targets import FinalModels
 from nbboot.outcomes.classes import Classes
 from nbboot.outcomes.counts import Counts
 from nbboot.outcomes.numbers import Numbers
 from nbboot.outcomes.ordered import Ordered
 from nbboot.outcomes.survival import Survival
 from nbboot.present.result import Result
+from nbboot.results.schema import Results
+from nbboot.results.targets import by_target, for_target, is_by_target, plain
 
 KINDS: dict[str, type[FinalModel]] = {
     Numbers.task: FinalRegressor,
@@ -28,7 +31,7 @@ KINDS: dict[str, type[FinalModel]] = {
 }
 
 
-def final_model(result: xr.Dataset, model: Any = None) -> FinalModel:
+def final_model(result: Results, model: Any = None) -> Any:
     """Fit the chosen model to the rows that were validated, and hand it over.
 
     It is the very fit that the result describes, made with the same seed. If the analysis had a
@@ -36,7 +39,7 @@ def final_model(result: xr.Dataset, model: Any = None) -> FinalModel:
 
     Parameters
     ----------
-    result : xarray.Dataset
+    result : xarray.Dataset or xarray.DataTree
         A result of `validate` or `select`, fresh or from `load`.
     model : Family, estimator or callable, optional
         The model that was validated. A built-in family needs none. A result holds no code, so
@@ -47,7 +50,8 @@ def final_model(result: xr.Dataset, model: Any = None) -> FinalModel:
     FinalModel
         It has `predict`, `predict_interval`, `evaluate` and `coefficients`, for classes
         `predict_proba` and `classes_`, and for survival `predict_risk` and `horizon_`.
-        It can be pickled, and holds the validated rows.
+        It can be pickled, and holds the validated rows. For several targets it predicts a
+        DataFrame, and ``model[target]`` is each one's own.
 
     Raises
     ------
@@ -68,6 +72,11 @@ def final_model(result: xr.Dataset, model: Any = None) -> FinalModel:
        prediction  lower  upper  extrapolated
     0        35.0   33.0   37.0         False
     """
+    if isinstance(result := plain(result), xr.DataTree):
+        each = by_target(result)
+        is_own = is_by_target("model", model, each)
+        models = {name: for_target("model", model, name) if is_own else model for name in each}
+        return FinalModels({name: final_model(ds, models[name]) for name, ds in each.items()})
     if not isinstance(result, xr.Dataset):
         raise InputError(
             f"result is a {type(result).__name__}. Give what validate or select returned, or open "
@@ -92,6 +101,11 @@ def unpickle(version: int, task: str) -> FinalModel:
     return object.__new__(KINDS[task])
 
 
+def unpickle_several(models: dict[str, FinalModel]) -> FinalModels:
+    """Pickles name this function too."""
+    return FinalModels(models)
+
+
 def _reduced(model: FinalModel) -> tuple[Any, ...]:
     task = next(task for task, kind in KINDS.items() if type(model) is kind)
     return unpickle, (pickling.VERSION, task), model.__getstate__()
@@ -99,3 +113,4 @@ def _reduced(model: FinalModel) -> tuple[Any, ...]:
 
 for _kind in KINDS.values():
     copyreg.pickle(_kind, _reduced)
+copyreg.pickle(FinalModels, lambda models: (unpickle_several, (dict(models),)))

@@ -211,7 +211,8 @@ def _at_rows(kept: Kept, sample: Sample, result: Result) -> float:
 def _in_folds(study: Study, result: Result) -> float:
     """Between held-out errors, which tell apart models that agree on the rows that they learnt."""
     settings = result.settings
-    if lost_units(study.sample, settings) or settings["repeats"] > MOST_REPEATS:
+    is_shared = bool(settings["targets"])
+    if is_shared or lost_units(study.sample, settings) or settings["repeats"] > MOST_REPEATS:
         # Its folds cannot be drawn again.
         return 0 if _reads_alike(study.family, result) else np.inf
     with study.engine:

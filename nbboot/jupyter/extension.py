@@ -5,17 +5,17 @@ from typing import Any
 import xarray as xr
 
 from nbboot.errors import InputError
-from nbboot.results.schema import is_result
+from nbboot.results.schema import Results, holders, is_result
 
 
 class _Cards:
-    """Puts a result's card above whatever would have shown the Dataset."""
+    """Puts a result's card above whatever would have shown the Dataset or the DataTree."""
 
     def __init__(self, earlier: Any) -> None:
-        self.earlier = earlier or xr.Dataset._repr_html_
+        self.earlier = earlier
 
-    def __call__(self, ds: xr.Dataset) -> Any:
-        if not is_result(ds):
+    def __call__(self, ds: Results) -> Any:
+        if not any(map(is_result, holders(ds))):
             return self.earlier(ds)
         from nbboot.jupyter.card import card
 
@@ -32,7 +32,8 @@ def load_ipython_extension(shell: Any) -> None:
     from nbboot.jupyter.magics import Analyses
 
     html = shell.display_formatter.formatters["text/html"]
-    earlier = html.for_type(xr.Dataset)
-    if not isinstance(earlier, _Cards):
-        html.for_type(xr.Dataset, _Cards(earlier))
+    for kind in (xr.Dataset, xr.DataTree):
+        earlier = html.for_type(kind)
+        if not isinstance(earlier, _Cards):
+            html.for_type(kind, _Cards(earlier or kind._repr_html_))
     shell.register_magics(Analyses)

@@ -214,16 +214,21 @@ def _leaving_out(
 def make_folds(sample: Sample, folds: int, repeats: int, rng: np.random.Generator) -> Folds:
     """Up to `folds` folds, stratified by class; fewer where the units are too few."""
     if sample.time is not None:
-        return _forward_folds(sample, sample.time, folds, rng)
+        return _forward_folds(sample, folds, rng)
     units = units_of(sample)
     if units.count < MIN_GROUPS:
         raise InputError(
             f"groups holds {units.count} groups to learn from, and at least {MIN_GROUPS} are "
             "needed to choose a model on some and test it on another. Collect more groups."
         )
+    dealt, own = sample.dealt()
+    units = units_of(dealt)
     folds = min(folds, units.count)
     repeats = 1 if folds == units.count else repeats
-    cells = np.stack([_deal(sample, units, folds, rng) for _ in range(repeats)])
+    cells = np.stack([_deal(dealt, units, folds, rng)[own] for _ in range(repeats)])
+    # A target with few rows may have none in some of the folds that it shares.
+    cells = np.stack([np.unique(one, return_inverse=True)[1] for one in cells])
+    folds = cells.max() + 1
     test, strata = np.eye(folds, dtype=bool), sample.outcome.strata(sample.y)
     return Folds(_leaving_out(sample.x, cells, test, strata, rng), cells, False)
 
@@ -237,11 +242,12 @@ def _deal(sample: Sample, units: Units, folds: int, rng: np.random.Generator) ->
     return np.asarray((np.argsort(order) % folds)[units.codes])
 
 
-def _forward_folds(sample: Sample, time: np.ndarray, folds: int, rng: np.random.Generator) -> Folds:
-    block = _time_blocks(time, np.linspace(HISTORY, 1, folds + 1)[:-1])
+def _forward_folds(sample: Sample, folds: int, rng: np.random.Generator) -> Folds:
+    dealt, own = sample.dealt()
+    block = _time_blocks(np.asarray(dealt.time), np.linspace(HISTORY, 1, folds + 1)[:-1])[own]
     side = np.zeros(len(sample), dtype=int)
-    if sample.groups is not None:
-        side = rng.permutation(sample.groups.max() + 1)[sample.groups] % GROUP_FOLDS_IN_TIME
+    if dealt.groups is not None:
+        side = rng.permutation(dealt.groups.max() + 1)[dealt.groups[own]] % GROUP_FOLDS_IN_TIME
     keys, cells = np.unique(np.column_stack([block, side]), axis=0, return_inverse=True)
     train = keys[:, 0] < keys[:, :1]
     if sample.groups is not None:
@@ -283,7 +289,7 @@ def thin(sample: Sample, splits: Splits, share: float, rng: np.random.Generator)
     return replace(splits, thinned=(ranks < share * units.count)[:, units.codes])
 
 
-def hold_out(
+def drawn_apart(
     sample: Sample, share: float, rng: np.random.Generator
 ) -> tuple[np.ndarray, np.ndarray]:
     """Booleans for the training rows and the test rows. The targets play no part in the draw."""
@@ -294,6 +300,14 @@ def hold_out(
         count = max(round(share * units.count), sample.groups is not None)
         test = (rng.permutation(units.count) < count)[units.codes]
     train = ~test if sample.groups is None else ~np.isin(sample.groups, sample.groups[test])
+    return train, test
+
+
+def hold_out(sample: Sample, share: float, rng: np.random.Generator) -> tuple[Sample, np.ndarray]:
+    """The rows to learn from, and booleans for those to test on."""
+    dealt, own = sample.dealt()
+    kept, test = drawn_apart(dealt, share, rng)
+    train, test = kept[own], test[own]
     if test.any() and not train.any() and sample.groups is not None and sample.time is not None:
         raise InputError(
             f"holdout={share} keeps back the latest rows, and every group has some of them, so no "
@@ -304,4 +318,4 @@ def hold_out(
             f"holdout={share} leaves {train.sum()} rows to learn from and {test.sum()} to test on. "
             f"Change it so that at least {limits.MIN_ROWS} with differing targets and 1 remain."
         )
-    return train, test
+    return replace(sample.take(train), joint=sample.joint and dealt.take(kept)), test

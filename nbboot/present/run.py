@@ -86,9 +86,11 @@ _GUESSES = {
         N_("Taken as categories, since the numbers have leading zeros: {columns:quoted}."),
     ),
 }
-_REASONS = {"given": N_("your choice"), "subjects": N_("it names subjects that repeat")} | {
-    why: reason for why, (reason, _) in _GUESSES.items()
-}
+_REASONS = {
+    "given": N_("your choice"),
+    "subjects": N_("it names subjects that repeat"),
+    "other_target": N_("it belongs to another target"),
+} | {why: reason for why, (reason, _) in _GUESSES.items()}
 _SUBJECTS = {
     "column": N_(
         "Rows with the same {column:quoted} were kept together, as {groups} groups. If the rows "

@@ -11,12 +11,10 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Any, TypeVar
 
-import xarray as xr
-
 from nbboot.errors import InputError, suggest
 from nbboot.options.run import Run
 from nbboot.relay import off_the_page
-from nbboot.results.schema import is_result
+from nbboot.results.schema import Results, holders, is_result
 from nbboot.results.storage import save
 
 R = TypeVar("R", bound=Run)
@@ -62,7 +60,7 @@ def progress_bar() -> Iterator[None]:
 def hand_over(variables: Mapping[str, Any], folder: str) -> None:
     """Leave the result where the command finds it, with the files of the user's code."""
     result = variables.get("result")
-    if not isinstance(result, xr.Dataset) or not is_result(result):
+    if not isinstance(result, Results) or not all(map(is_result, holders(result))):
         raise InputError(
             "The notebook has no nbboot result in the variable `result`. "
             "Keep that name for the result, as the shipped notebooks do."

@@ -9,13 +9,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
-import xarray as xr
-
 from nbboot.errors import InputError
 from nbboot.options import demos
 from nbboot.options.applying import Evaluating
 from nbboot.options.run import Run
 from nbboot.results.files import ANYONE, OWNER, Readers, check_destination, replacing
+from nbboot.results.schema import Results
 
 PAGE_SUFFIXES = (".html", ".htm")
 HEAD_BYTES = 4096  # a page names its generator well within these
@@ -116,7 +115,7 @@ def page_path(run: Run | Evaluating) -> Path:
     return destination.page
 
 
-def save_page(ds: xr.Dataset, run: Run | Evaluating) -> Path:
+def save_page(ds: Results, run: Run | Evaluating) -> Path:
     from nbboot.report.page import write_page
 
     page = page_path(run)

@@ -7,13 +7,18 @@ from typing import Any
 
 import xarray as xr
 
-from nbboot.present import findings
+from nbboot.present import findings, targets
 from nbboot.present.result import Result
+from nbboot.results.schema import Results
+from nbboot.results.targets import by_target, each_result, plain
 from nbboot.words.messages import say
 
 
-def as_record(ds: xr.Dataset, show_rows: bool = False) -> dict[str, Any]:
+def as_record(ds: Results, show_rows: bool = False) -> dict[str, Any]:
     """The object that `--json` prints. A figure that is not finite is None."""
+    if isinstance(ds := plain(ds), xr.DataTree):
+        each = {name: as_record(one, show_rows) for name, one in by_target(ds).items()}
+        return {"verdict": targets.verdict(targets.read(ds, show_rows)), "targets": each}
     result = Result(ds, show_rows)
     decision = findings.decision(result)
     return {
@@ -26,17 +31,21 @@ def as_record(ds: xr.Dataset, show_rows: bool = False) -> dict[str, Any]:
     }
 
 
-def as_printed(ds: xr.Dataset, as_json: bool, show_rows: bool) -> str:
+def as_printed(ds: Results, as_json: bool, show_rows: bool) -> str:
     if as_json:
         return json.dumps(as_record(ds, show_rows), allow_nan=False)
-    result = Result(ds, show_rows)
-    cautions = (say("Caution: {text}", text=one.message) for one in findings.cautions(result))
-    return "\n".join([findings.verdict(result), *cautions])
+    if isinstance(ds := plain(ds), xr.DataTree):
+        each = targets.read(ds, show_rows)
+        verdict, cautions = targets.verdict(each), targets.cautions(each)
+    else:
+        result = Result(ds, show_rows)
+        verdict, cautions = findings.verdict(result), findings.cautions(result)
+    return "\n".join([verdict, *(say("Caution: {text}", text=one.message) for one in cautions)])
 
 
-def notes(ds: xr.Dataset) -> list[str]:
+def notes(ds: Results) -> list[str]:
     """What was assumed in reading the table and choosing the model."""
-    return findings.notes(Result(ds))
+    return list(dict.fromkeys(n for one in each_result(ds) for n in findings.notes(Result(one))))
 
 
 def _plain(value: Any) -> Any:

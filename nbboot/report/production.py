@@ -3,12 +3,11 @@
 from contextlib import closing
 from pathlib import Path
 
-import xarray as xr
-
 from nbboot.errors import InputError
 from nbboot.options.run import Run
 from nbboot.report.destination import Destination, spare
 from nbboot.report.notebook.execution import Executed, Execution, notebook_path, read_notebook
+from nbboot.results.schema import Results
 from nbboot.results.storage import load
 
 # A larger table takes longer to read twice than a kernel takes to start.
@@ -49,7 +48,7 @@ def check_files(run: Run) -> None:
     Destination.of(run).check(inputs_of(run))
 
 
-def produce(run: Run) -> xr.Dataset:
+def produce(run: Run) -> Results:
     """Write a checked run's page, result and notebook. If it fails, earlier ones stay whole."""
     with closing(Execution(run)) as execution:
         from nbboot.report.notebook.export import page_script
@@ -61,10 +60,10 @@ def produce(run: Run) -> xr.Dataset:
         return publish(run, execution.result())
 
 
-def publish(run: Run, executed: Executed) -> xr.Dataset:
+def publish(run: Run, executed: Executed) -> Results:
     from nbboot.report.notebook.export import export
 
-    ds = load(executed.result)
+    ds: Results = load(executed.result)
     page = export(executed.notebook, static=run.static)
     check_files(run)  # again, since a run can take hours
     Destination.of(run).write(page, executed.result, executed.notebook)

@@ -3,11 +3,11 @@
 import ast
 import inspect
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import fields, is_dataclass
 from functools import wraps
 from numbers import Number
-from typing import Any, ParamSpec
+from typing import Any, ParamSpec, TypeVar
 
 import numpy as np
 import xarray as xr
@@ -16,6 +16,7 @@ from nbboot.relay import off_the_page
 from nbboot.results import schema
 
 Arguments = ParamSpec("Arguments")
+Found = TypeVar("Found", bound=xr.Dataset | xr.DataTree)
 
 # These change no figure; `rng` is replaced by the seed that was used.
 _UNRECORDED = ("rng", "n_jobs", "progress", "checkpoint")
@@ -32,31 +33,40 @@ _NAMED = re.compile(
 )
 
 
-def recorded(analysis: Callable[Arguments, xr.Dataset]) -> Callable[Arguments, xr.Dataset]:
+def recorded(analysis: Callable[Arguments, Found]) -> Callable[Arguments, Found]:
     """Keep the call as the setting `call`. Data and functions appear as their parameter's name."""
     signature = inspect.signature(analysis)
 
     @wraps(analysis)
-    def run(*values: Arguments.args, **named: Arguments.kwargs) -> xr.Dataset:
+    def run(*values: Arguments.args, **named: Arguments.kwargs) -> Found:
         with off_the_page():
             ds = analysis(*values, **named)
         given = signature.bind(*values, **named).arguments
+        results = schema.holders(ds)
+        settings = schema.settings_of(results[0])
+        targets = settings.get("targets") or ()
         written = [
-            _argument(signature.parameters[name], value)
+            _argument(signature.parameters[name], value, targets)
             for name, value in given.items()
             if name not in _UNRECORDED
         ]
-        written.append(f"rng={schema.settings_of(ds)['seed']}")
+        written.append(f"rng={settings['seed']}")
         call = f"nbboot.{analysis.__name__}({', '.join(filter(None, written))})"
-        schema.add_settings(ds, call=call)
+        for result in results:
+            schema.add_settings(result, call=call)
         return ds
 
     return run
 
 
-def _argument(parameter: inspect.Parameter, value: Any) -> str:
-    """Empty for a default."""
-    text = _source(parameter.name, value) or parameter.name
+def _argument(parameter: inspect.Parameter, value: Any, targets: Collection[str]) -> str:
+    """Empty for a default. The names of several `targets` are no data, nor is a dict by them."""
+    is_by_target = (
+        isinstance(value, Mapping | list | tuple)
+        and 0 < len(value) <= len(targets)
+        and all(str(name) in targets for name in value)
+    )
+    text = (_container if is_by_target else _source)(parameter.name, value) or parameter.name
     if parameter.default is parameter.empty and parameter.kind != parameter.KEYWORD_ONLY:
         return text
     return "" if text == repr(parameter.default) else f"{parameter.name}={text}"

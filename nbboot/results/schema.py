@@ -18,6 +18,8 @@ FORMAT_VERSION = 3
 ONE_MODEL_KINDS = ("cube", "selection", "validation")
 MODEL_KINDS = (*ONE_MODEL_KINDS, "comparison")
 KINDS = ("bootstrap", *MODEL_KINDS, "evaluation")
+SEVERAL = "targets"  # the kind of a tree that holds one result for each target
+Results = xr.Dataset | xr.DataTree
 BOUNDS = ["lower", "upper"]
 PARTS = ["bias2", "variance", "noise"]
 RATES = ("sensitivity", "specificity", "ppv", "npv")
@@ -53,19 +55,24 @@ def stamp(
     return ds
 
 
-def add_settings(ds: xr.Dataset, **settings: Any) -> None:
+def holders(found: Results) -> list[Results]:
+    """What holds settings and facts, to change in place: a result, or each child of a tree."""
+    return [*found.leaves] if isinstance(found, xr.DataTree) else [found]
+
+
+def add_settings(ds: Results, **settings: Any) -> None:
     ds.attrs["settings"] = _to_json(settings_of(ds) | settings)
 
 
-def add_facts(ds: xr.Dataset, **facts: Any) -> None:
+def add_facts(ds: Results, **facts: Any) -> None:
     ds.attrs["facts"] = _to_json(facts_of(ds) | facts)
 
 
-def is_result(ds: xr.Dataset) -> bool:
+def is_result(ds: Results) -> bool:
     return "nbboot_format" in ds.attrs and ds.attrs.get("kind") in KINDS
 
 
-def kind_of(ds: xr.Dataset) -> str:
+def kind_of(ds: Results) -> str:
     if not is_result(ds):
         raise InputError(
             "This Dataset is not an nbboot result. Make one with nbboot.validate or "
@@ -74,16 +81,16 @@ def kind_of(ds: xr.Dataset) -> str:
     return str(ds.attrs["kind"])
 
 
-def _record(ds: xr.Dataset, name: str) -> dict[str, Any]:
+def _record(ds: Results, name: str) -> dict[str, Any]:
     kind_of(ds)
     return dict(json.loads(ds.attrs[name]))
 
 
-def settings_of(ds: xr.Dataset) -> dict[str, Any]:
+def settings_of(ds: Results) -> dict[str, Any]:
     return _record(ds, "settings")
 
 
-def facts_of(ds: xr.Dataset) -> dict[str, Any]:
+def facts_of(ds: Results) -> dict[str, Any]:
     return _record(ds, "facts")
 
 

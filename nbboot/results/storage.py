@@ -6,7 +6,7 @@ import json
 import os
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import h5py
 import numpy as np
@@ -14,12 +14,14 @@ import xarray as xr
 
 from nbboot.errors import InputError
 from nbboot.results.files import OWNER, check_destination, replacing
-from nbboot.results.schema import FORMAT_VERSION, is_result, kind_of
+from nbboot.results.schema import FORMAT_VERSION, Results, is_result, kind_of
+from nbboot.results.targets import as_tree, each_result, plain
 
 HDF5_SIGNATURE = b"\x89HDF\r\n\x1a\n"
 RECORDS = ("kind", "data_hash", "settings", "facts", "versions")
 # In a group of its own, so that xarray neither shows the digest nor copies it to an edited file.
 SEAL_GROUP, SEAL_NAME = "nbboot_seal", "sha256"
+GROUP = "target_"
 # netCDF's own bookkeeping, which a program that only copies the file may write anew.
 BOOKKEEPING = ("CLASS", "NAME", "DIMENSION_LIST", "REFERENCE_LIST", "_Netcdf4", "_NCProperties")
 # Every label that the first release wrote along these dimensions.
@@ -35,24 +37,20 @@ FORMAT_1_LABELS = {
 }
 
 
-def save(ds: xr.Dataset, path: str | os.PathLike[str]) -> Path:
+def save(result: Results, path: str | os.PathLike[str]) -> Path:
     """Write a result that `load` reads back identical. It holds the data, so it is private."""
-    kind_of(ds)
+    groups = _groups(plain(result))
     final = check_destination(path)
     if final.exists() and final.suffix.lower() != ".nc" and not _is_hdf5(final):
         raise InputError(
             f"path={str(path)!r} is another kind of file, and would be lost. "
             "Give a new name, ending in .nc."
         )
-    # HDF5 does not notice damage to an array unless it is asked to keep a checksum.
-    checked = {
-        name: {"fletcher32": True}
-        for name, variable in ds.variables.items()
-        if variable.ndim and variable.size and variable.dtype.kind in "biuf"
-    }
     image = io.BytesIO()  # HDF5 would crash the process if it met a full disk itself
     try:
-        ds.drop_encoding().to_netcdf(image, engine="h5netcdf", encoding=checked)
+        checked = {name: _checksums(ds) for name, ds in groups.items()}
+        tree = xr.DataTree.from_dict({name: ds.drop_encoding() for name, ds in groups.items()})
+        tree.to_netcdf(image, engine="h5netcdf", encoding=checked)
         with h5py.File(image, "r+") as written:
             written.create_group(SEAL_GROUP).attrs[SEAL_NAME] = _digest(written)
     except (TypeError, ValueError) as error:
@@ -65,7 +63,25 @@ def save(ds: xr.Dataset, path: str | os.PathLike[str]) -> Path:
     return final
 
 
-def load(path: str | os.PathLike[str]) -> xr.Dataset:
+def _groups(result: Results) -> dict[str, xr.Dataset]:
+    """A target's group is numbered, since netCDF cannot hold every name."""
+    if isinstance(result, xr.Dataset):
+        kind_of(result)
+        return {"/": result}
+    numbered = {f"/{GROUP}{place}": ds for place, ds in enumerate(each_result(result), 1)}
+    return {"/": as_tree([]).to_dataset(), **numbered}
+
+
+def _checksums(ds: xr.Dataset) -> dict[Any, Any]:
+    """HDF5 does not notice damage to an array unless it is asked to keep a checksum."""
+    return {
+        name: {"fletcher32": True}
+        for name, variable in ds.variables.items()
+        if variable.ndim and variable.size and variable.dtype.kind in "biuf"
+    }
+
+
+def load(path: str | os.PathLike[str]) -> Any:
     """Read a saved result into memory, and close the file.
 
     Parameters
@@ -75,8 +91,8 @@ def load(path: str | os.PathLike[str]) -> xr.Dataset:
 
     Returns
     -------
-    xarray.Dataset
-        The result, identical to the one that was saved.
+    xarray.Dataset or xarray.DataTree
+        The result, identical to the one that was saved. Several targets give a tree.
 
     Raises
     ------
@@ -107,21 +123,31 @@ def load(path: str | os.PathLike[str]) -> xr.Dataset:
         with file.open("rb") as opened:
             with h5py.File(opened) as stored:
                 _check_format(stored.attrs.get("nbboot_format"), shown, foreign)
-                sealed = _is_sealed(stored)
-            opened.seek(0)
-            ds = xr.load_dataset(opened, engine="h5netcdf")
-        if not all(isinstance(ds.attrs.get(name), str) for name in RECORDS):
-            raise foreign
-        if not is_result(ds):
-            raise ValueError("Its kind is not known.")
-        if not sealed:
-            _check_unsealed(ds)
+                sealed, groups = _is_sealed(stored), _target_groups(stored)
+            results = [_read(opened, group, sealed, foreign) for group in groups or [None]]
+        return as_tree(results) if groups else results[0]
     except InputError:
         raise
     except (OSError, KeyError, TypeError, ValueError, RuntimeError, OverflowError) as error:
         raise InputError(
             f"{shown} is truncated or damaged. Copy it again, or repeat the run."
         ) from error
+
+
+def _target_groups(file: h5py.Group) -> list[str]:
+    count = sum(isinstance(file[name], h5py.Group) and name.startswith(GROUP) for name in file)
+    return [f"{GROUP}{place + 1}" for place in range(count)]
+
+
+def _read(opened: BinaryIO, group: str | None, sealed: bool, foreign: InputError) -> xr.Dataset:
+    opened.seek(0)
+    ds = xr.load_dataset(opened, engine="h5netcdf", group=group)
+    if not all(isinstance(ds.attrs.get(name), str) for name in RECORDS):
+        raise foreign
+    if not is_result(ds):
+        raise ValueError("Its kind is not known.")
+    if not sealed:
+        _check_unsealed(ds)
     ds.attrs["nbboot_format"] = int(ds.attrs["nbboot_format"])
     return ds.drop_encoding()
 
@@ -190,7 +216,7 @@ def _digest(file: h5py.File) -> str:
     return digest.hexdigest()
 
 
-def _unchecked(file: h5py.File) -> Iterator[Any]:
+def _unchecked(file: h5py.Group) -> Iterator[Any]:
     arrays = {name: item for name, item in file.items() if isinstance(item, h5py.Dataset)}
     for name, item in [("/", file), *sorted(arrays.items())]:
         yield name
@@ -199,6 +225,8 @@ def _unchecked(file: h5py.File) -> Iterator[Any]:
                 yield from (key, item.attrs[key])
         if item is not file and not item.fletcher32 and item.id.get_storage_size():
             yield item[()]
+    for group in _target_groups(file):
+        yield from _unchecked(file[group])
 
 
 def _as_hex(text: Any) -> str:

@@ -1,7 +1,7 @@
 """What a question gives back, and how answers become a result."""
 
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import xarray as xr
@@ -49,3 +49,10 @@ class Answer:
             facts["small_classes"] = People.of(sample.groups, len(sample)).small_classes(strata)
         ds = declared.dataset(variables, coords)
         return declared.stamp(ds, sample.fingerprint(), self.settings, facts)
+
+
+class Prepared(NamedTuple):
+    """A sample, and what its result records of the call."""
+
+    sample: Sample
+    found: Answer

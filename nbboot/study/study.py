@@ -56,7 +56,7 @@ class Plan:
         replicates: int | None = None,
     ) -> "Plan":
         """One plan for fitters that share a sample; the slowest sets it."""
-        rows, slow = len(fitters[0].sample), any(fitter.slow for fitter in fitters)
+        rows, slow = len(fitters[0].sample.dealt()[0]), any(fitter.slow for fitter in fitters)
         lean, large = any(fitter.lean for fitter in fitters), rows > MANY_ROWS
         if lean:  # the fewest fits that keep the figures steady; the inner loop fits every pair
             usual_folds = 10 if rows <= FEW_ROWS else 8 if rows <= 2_000 else 5
@@ -196,5 +196,5 @@ class Holdout:
     def draw(cls, sample: Sample, share: float | None, stream: Stream) -> "Holdout":
         if share is None:
             return cls(sample)
-        train, test = hold_out(sample, fraction("holdout", share, 0.3), stream.generator())
-        return cls(sample.take(train), sample.take(test), test, share)
+        training, test = hold_out(sample, fraction("holdout", share, 0.3), stream.generator())
+        return cls(training, sample.take(test), test, share)

@@ -13,7 +13,7 @@ import xarray as xr
 from nbboot.checks import arguments
 from nbboot.errors import FitError, InputError
 from nbboot.options.run import Run
-from nbboot.present import findings
+from nbboot.present import findings, targets
 from nbboot.present.readings import quoted_metric
 from nbboot.present.result import Result
 from nbboot.report.batch.file import INDEX, Job
@@ -53,8 +53,13 @@ class Row:
         return " · ".join(filter(None, [table, self.record.get("model"), counted]))
 
 
-def record(ds: xr.Dataset) -> dict[str, Any]:
+def record(ds: schema.Results) -> dict[str, Any]:
     """What the index says of a result, in a form that the ledger can keep."""
+    if isinstance(ds, xr.DataTree):
+        each = targets.read(ds)
+        rows = [record(one.ds) | {"target": one.target} for one in each]
+        count = len(targets.cautions(each))
+        return {"verdict": targets.lead(each), "cautions": count, "targets": rows}
     found: dict[str, Any] = {
         "verdict": findings.verdict(ds).splitlines()[0],
         "cautions": len(findings.cautions(ds)),

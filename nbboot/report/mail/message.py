@@ -75,7 +75,7 @@ def read_digest(report: Path) -> Digest:
         charts = [_chart(image) for image in soup.select("figure[data-mail] img", limit=1)]
     except ValueError as error:
         raise InputError(f"{shown} has a damaged chart. Write the report again.") from error
-    if not (verdict := _section(soup.select("#verdict p"))):
+    if not (verdict := _section(soup.select("#verdict p, #verdict [data-line]"))):
         raise InputError(f"{shown} has no verdict. Write the report again.")
     title = _shorten(soup.title.get_text() if soup.title else "", TITLE_BYTES)
     title = title or say("nbboot report")
@@ -99,7 +99,7 @@ def _section(items: list[Tag], folded: int = 0) -> list[str]:
     texts: list[str] = []
     room = SECTION_BYTES
     for item in items:
-        text = _shorten(item.get_text(), TEXT_BYTES)
+        text = _shorten(str(item.get("data-line") or item.get_text()), TEXT_BYTES)
         room -= _size(text) + MARKUP_BYTES
         if room < 0:
             break

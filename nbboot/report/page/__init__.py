@@ -12,18 +12,21 @@ from markupsafe import Markup
 from nbboot.charts.figure import WIDTH
 from nbboot.charts.render import mime_bundle
 from nbboot.errors import InputError
-from nbboot.present import findings
+from nbboot.present import findings, targets
 from nbboot.present.result import Result
 from nbboot.report.page.sections import CLOSING, Opening, Picture, fragment, pieces
+from nbboot.report.page.several import joined
 from nbboot.results.files import ANYONE, OWNER, replacing
+from nbboot.results.schema import Results
+from nbboot.results.targets import plain
 
 
-def show(ds: xr.Dataset, *, title: str | None = None, show_rows: bool = False) -> None:
+def show(ds: Results, *, title: str | None = None, show_rows: bool = False) -> None:
     """Display a result's page as the outputs of the current notebook cell.
 
     Parameters
     ----------
-    ds : xarray.Dataset
+    ds : xarray.Dataset or xarray.DataTree
         A result, fresh or loaded. Nothing is refitted.
     title : str, optional
         The heading. By default it names the target or the statistic.
@@ -45,7 +48,7 @@ def show(ds: xr.Dataset, *, title: str | None = None, show_rows: bool = False) -
 
 
 def write_page(
-    ds: xr.Dataset,
+    ds: Results,
     path: str | PathLike[str],
     *,
     title: str | None = None,
@@ -68,12 +71,16 @@ def write_page(
     return target
 
 
-def outputs(ds: xr.Dataset, title: str | None, show_rows: bool) -> Iterator[dict[str, Any]]:
+def outputs(ds: Results, title: str | None, show_rows: bool) -> Iterator[dict[str, Any]]:
     """Notebook outputs; under the key "nbboot", their metadata tells `export` what each is."""
-    result = Result(ds, show_rows)
-    title = str(title or findings.title(result))
-    yield _html(fragment("header", title, findings.subtitle(result)), title=title)
-    rest = pieces(result)
+    if isinstance(ds := plain(ds), xr.DataTree):
+        results = targets.read(ds, show_rows)
+        usual, subtitle, rest = targets.title(results), targets.subtitle(results), joined(results)
+    else:
+        result = Result(ds, show_rows)
+        usual, subtitle, rest = findings.title(result), findings.subtitle(result), pieces(result)
+    title = str(title or usual)
+    yield _html(fragment("header", title, subtitle), title=title)
     for piece in rest:
         if isinstance(piece, Opening):
             yield _fold(piece, list(takewhile(lambda inner: inner != CLOSING, rest)))

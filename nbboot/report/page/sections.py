@@ -9,7 +9,7 @@ from nbboot.present import findings, privacy, trust
 from nbboot.present.result import Result
 from nbboot.present.topic import Block, Folded, Heading, Plot, Table
 from nbboot.report.resources import templates
-from nbboot.results.caution import Severity
+from nbboot.results.caution import Caution, Severity
 from nbboot.words.messages import say, say_n
 
 # The first screen has the first of these charts that a result holds.
@@ -104,15 +104,19 @@ def _first_screen(result: Result, lead: str) -> Iterator[str | Picture]:
     tiles = [tile for topic in findings.topics(result) for tile in topic.tiles(result)]
     decision, cautions = findings.decision(result), findings.cautions(result)
     yield fragment("verdict", findings.paragraphs(result), tiles, decision)
-    # No caution that the figures may be plain wrong is ever folded.
-    shown = max(1, sum(caution.severity is Severity.MISLEADING for caution in cautions))
-    others = cautions[shown:]
-    summary = say_n("{n} more caution", "{n} more cautions", n=len(others))
-    yield fragment("cautions", cautions[:shown], others, summary)
+    yield caution_list(cautions)
     first, *rest = findings.figures(result, lead)
     yield Picture(first, mail=True)
     yield from map(Picture, rest)
     yield from _pieces(result, privacy.TOPIC.section(result))
+
+
+def caution_list(cautions: list[Caution]) -> str:
+    """No caution that the figures may be plain wrong is ever folded."""
+    shown = max(1, sum(caution.severity is Severity.MISLEADING for caution in cautions))
+    others = cautions[shown:]
+    summary = say_n("{n} more caution", "{n} more cautions", n=len(others))
+    return fragment("cautions", cautions[:shown], others, summary)
 
 
 def _abridged(

@@ -46,6 +46,7 @@ MODEL_RESULTS = Schema(
     settings=(
         Entry("task", "`regression`, `classification`, `survival`, `counts` or `ordinal`"),
         Entry("target", "the target's name"),
+        Entry("targets", "the names of all the targets, where several shared their folds"),
         Entry("time", "the name of the time column, `true` for an array, or `null`"),
         Entry("weights", "the same for the weights"),
         Entry("event", "the same for how each follow-up ended"),

@@ -1,0 +1,115 @@
+"""The final models of several targets."""
+
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any
+
+import pandas as pd
+import xarray as xr
+
+from nbboot.data.layout import as_pandas
+from nbboot.data.prepare import several_targets
+from nbboot.errors import InputError
+from nbboot.final.base import FinalModel
+from nbboot.results.targets import about_target, as_tree, for_target, is_by_target
+
+
+class FinalModels(Mapping[str, FinalModel]):
+    """One final model for each target, by its name: ``model["yield"].coefficients()``."""
+
+    def __init__(self, models: dict[str, FinalModel]) -> None:
+        self._models = models
+
+    def __getitem__(self, target: str) -> FinalModel:
+        return self._models[target]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._models)
+
+    def __len__(self) -> int:
+        return len(self._models)
+
+    def __repr__(self) -> str:
+        return "\n".join(map(repr, self.values()))
+
+    def predict(self, X: Any) -> pd.DataFrame:
+        """Predict every target of each row.
+
+        Parameters
+        ----------
+        X : DataFrame or array
+            The new cases.
+
+        Returns
+        -------
+        DataFrame
+            A column for each target, on the index of `X`.
+        """
+        table = pd.DataFrame(self._each(lambda model: model.predict(X)))
+        has_index = isinstance(X := as_pandas(X), pd.DataFrame | pd.Series)
+        return table.set_axis(X.index) if has_index and len(X) == len(table) else table
+
+    def predict_interval(self, X: Any, confidence: float = 0.95) -> pd.DataFrame:
+        """Predict every target of each row, with intervals.
+
+        Parameters
+        ----------
+        X : DataFrame or array
+            The new cases.
+        confidence : float, default 0.95
+            The share of each target's intervals that should hold the truth.
+
+        Returns
+        -------
+        DataFrame
+            Under each target's name, the columns of its own model's `predict_interval`.
+        """
+        tables = self._each(lambda model: model.predict_interval(X, confidence))
+        return pd.concat(tables, axis=1, names=["target", None])
+
+    def evaluate(self, X: Any, y: Any = None, **options: Any) -> xr.DataTree:
+        """Test each model on rows with known targets.
+
+        Parameters
+        ----------
+        X : DataFrame or array
+            Rows that the models have not seen.
+        y : list of str, DataFrame or 2-D array, optional
+            The targets, by name or else in order. By default they are found in `X`.
+        **options
+            Those of one model's `evaluate`. Each may be a dict by target, as `good_enough` must be.
+
+        Returns
+        -------
+        xarray.DataTree
+            One result for each target.
+        """
+        targets = {name: name for name in self} if y is None else several_targets(X, y) or {}
+        if len(targets) == len(self) and targets.keys().isdisjoint(self):
+            targets = dict(zip(self, targets.values(), strict=True))
+        if not targets or targets.keys() - self.keys():
+            raise InputError(
+                f"y does not match the targets, {', '.join(map(repr, self))}. Give their columns, "
+                "or test one alone with model[target].evaluate."
+            )
+        return as_tree(
+            self._evaluated(name, X, values, options) for name, values in targets.items()
+        )
+
+    def options_for(self, target: str, options: dict[str, Any]) -> dict[str, Any]:
+        """The options of `evaluate` that go to one target. Costs go to those of two classes."""
+        own = {}
+        two = [name for name in self if self[name]._sample.outcome.has_threshold]
+        for option, given in options.items():
+            if is_by_target(option, given, self):
+                own[option] = for_target(option, given, target)
+            elif option != "costs" or target in two or not two:
+                own[option] = given
+        return own
+
+    def _evaluated(self, target: str, X: Any, y: Any, options: dict[str, Any]) -> xr.Dataset:
+        own = self.options_for(target, options)
+        with about_target(target):
+            return self[target].evaluate(X, y, **own)
+
+    def _each(self, ask: Callable[[FinalModel], Any]) -> dict[str, Any]:
+        return {name: ask(model) for name, model in self.items()}
