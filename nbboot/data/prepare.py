@@ -3,6 +3,7 @@
 from collections.abc import Callable, Collection, Hashable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from itertools import combinations
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -18,7 +19,7 @@ from nbboot.checks.columns import (
     require_all,
     sorted_values,
 )
-from nbboot.checks.labels import event_label
+from nbboot.checks.labels import event_label, usual_order
 from nbboot.data.formula import read_formula
 from nbboot.data.gaps import EMPTY
 from nbboot.data.layout import Input, Layout, as_frame, as_pandas, without_never
@@ -30,6 +31,7 @@ from nbboot.data.roles import (
     is_varied_text,
     kind_of,
     refuse_follow_up,
+    refuse_later_news,
 )
 from nbboot.data.sample import Sample
 from nbboot.errors import InputError
@@ -42,7 +44,8 @@ if TYPE_CHECKING:
 MISSING = ("keep", "drop")
 LEAST_TIMES = 4
 # The arguments, beside `y`, that give a value for each row. Their columns are no inputs.
-SIDES = ("groups", "time", "weights", "event", "exposure")
+_OF_THE_TARGET = ("weights", "event", "exposure")
+SIDES = ("groups", "time", *_OF_THE_TARGET)
 
 Picked = Callable[[Hashable], bool]
 # From a column of text to its dates or numbers and how they were spelt, if it holds those.
@@ -158,9 +161,8 @@ class Columns:
             from nbboot.data.subjects import find_subjects
 
             used = [name for name, role in roles.items() if role.role == "input"]
-            subjects = find_subjects(
-                table.drop(columns=list(others)), side["y"], used, "time" in side
-            )
+            no_ids = [*others, *(name for name, role in taken.items() if role in _OF_THE_TARGET)]
+            subjects = find_subjects(table.drop(columns=no_ids), side["y"], used, "time" in side)
         if subjects:
             side["groups"] = pd.Series(subjects.codes, name=subjects.column)
             name = subjects.column
@@ -197,10 +199,15 @@ class Columns:
         return frame
 
     def check_follow_up(self) -> None:
-        if self.listed is None and "event" not in self.side:
-            names = [name for name, role in self.roles.items() if role.role in ("input", "time")]
-            time = self.side["time"].name if "time" in self.side else None
-            refuse_follow_up(self.side["y"], (self.table[name] for name in names), time)
+        if self.listed is not None:
+            return
+        side, roles = self.side, self.roles.items()
+        inputs = [self.table[name] for name, role in roles if role.role == "input"]
+        if "event" in side:
+            refuse_later_news(side["y"], side["event"], inputs)
+        else:
+            timed = [self.table[name] for name, role in roles if role.role == "time"]
+            refuse_follow_up(side["y"], [*inputs, *timed], timed[0].name if timed else None)
 
 
 def prepare(
@@ -230,13 +237,10 @@ def prepare(
     frame, side = columns.inputs(), columns.side
     _check_shape(frame)
 
-    complete = ~np.any([column.isna().to_numpy() for column in side.values()], axis=0)
-    if "weights" in side:
-        complete &= read_weights(side["weights"], side["y"].notna().to_numpy()) > 0
-    if missing == "drop":
-        complete &= frame.notna().all(axis=1).to_numpy()
-    rows = np.flatnonzero(complete)
-    _check_enough(frame if missing == "drop" else frame[[]], side, len(rows))
+    needed = frame if missing == "drop" else frame[[]]
+    complete, void = usable_rows(side, needed.notna().all(axis=1).to_numpy())
+    rows = np.flatnonzero(complete & ~void)
+    _check_enough(needed, side, len(rows), int(void.sum()))
     if len(rows) < len(frame):
         frame = frame.iloc[rows]
         side = {name: column.iloc[rows] for name, column in side.items()}
@@ -260,7 +264,9 @@ def prepare(
         outcome=outcome,
         groups=group_codes(side["groups"]) if "groups" in side else None,
         time=time_ranks(side["time"]) if "time" in side else None,
-        rows_dropped=len(complete) - len(rows),
+        rows_dropped=int((~complete).sum()),
+        rows_void=int(void.sum()),
+        usual_order=usual_order(side["y"], outcome.labels or ()) if outcome.judges_labels else None,
         weights=None if weights is None else weights / weights.mean(),
         reading=columns.reading,
         roles=tuple(
@@ -269,6 +275,31 @@ def prepare(
         ),
         subjects=columns.subjects,
     )
+
+
+def usable_rows(
+    side: dict[str, pd.Series], has_inputs: Any = True
+) -> tuple[np.ndarray, np.ndarray]:
+    """Which rows have all that they need, and which of those stand for nothing.
+
+    Those have a weight of 0, or no exposure and no count.
+    """
+    if (event := side.get("event")) is not None:
+        endings = event[side["y"].notna().to_numpy()]
+        if endings.nunique() == 1 and endings.hasnans:
+            raise InputError(
+                f"event={event.name!r} holds only {endings.dropna().tolist()[0]!r} and empty cells, "
+                "whose rows would be left out. Fill in how those follow-ups ended, such as 0 for "
+                "censored."
+            )
+    known = [column.notna().to_numpy() for name, column in side.items() if name != "weights"]
+    complete = np.all(known, axis=0) & has_inputs
+    void = np.zeros(len(complete), dtype=bool)
+    if "weights" in side:
+        void |= read_weights(side["weights"], complete) == 0
+    if "exposure" in side:
+        void |= side["exposure"].isin([0]).to_numpy() & side["y"].isin([0]).to_numpy()
+    return complete, void & complete
 
 
 def read_weights(column: pd.Series, needed: np.ndarray) -> np.ndarray:
@@ -330,6 +361,14 @@ def _side_columns(
     if given.get("groups") is False:
         del given["groups"]
     side = {name: side_column(name, one, table) for name, one in given.items() if one is not None}
+    named = [(name, side[name].name) for name in side if is_name(given[name])]
+    for (first, column), (second, other) in combinations(named, 2):
+        is_sole = {first, second} & {*_OF_THE_TARGET} or (first == "y" and "event" in side)
+        if column == other and is_sole:
+            role = "the target" if first == "y" else first
+            raise InputError(
+                f"{second}={column!r} is also {role}. A column has one role, so leave one out."
+            )
     return side, {side[name].name: name for name in reversed(side) if is_name(given[name])}
 
 
@@ -429,10 +468,14 @@ def _check_shape(frame: pd.DataFrame) -> None:
         )
 
 
-def _check_enough(frame: pd.DataFrame, side: dict[str, pd.Series], complete: int) -> None:
+def _check_enough(
+    frame: pd.DataFrame, side: dict[str, pd.Series], complete: int, void: int
+) -> None:
     if complete >= limits.MIN_ROWS:
         return
     problem = f"Too few rows: {complete}, and at least {limits.MIN_ROWS} are needed."
+    if void:
+        raise InputError(f"{problem} Another {void:,} have a weight or an exposure of 0.")
     if complete == len(frame):
         raise InputError(f"{problem} Collect more rows.")
     columns = [*(column for _, column in frame.items()), *side.values()]

@@ -28,6 +28,7 @@ SPARSEST_COUNT = 3  # a shuffled count still fills its range, even if two rows i
 BODY_SPREAD = 0.35  # the weights of people or cars vary by less than this share of their mean
 LEAST_DURATIONS = 8
 MOST_ENDINGS = 4
+SAME_ORDER = 0.99  # a rank correlation that only rounding keeps from 1
 
 
 def _set(words: str) -> frozenset[str]:
@@ -87,8 +88,9 @@ _FILLERS = _set(
 
 @dataclass(frozen=True)
 class Role:
-    """`role` is target, input, groups, time or left_out, and `kind` number, category or date.
+    """`role` is target, input, left_out or the option that names it, such as groups or event.
 
+    `kind` is number, category or date.
     `why` is "given" for the user's own choice, "" for a plain input, and else the code of a guess.
     """
 
@@ -237,7 +239,13 @@ def refuse_follow_up(target: pd.Series, others: Iterable[pd.Series], time: Hasha
 
     `others` are the inputs, and the column called `time` that orders the rows.
     """
-    later = "A follow-up time needs --event (event=), which nbboot does not have yet."
+
+    def remedy(duration: pd.Series, ending: pd.Series) -> str:
+        return (
+            f"To predict the risk of the event, make {duration.name!r} the target, and give "
+            f"{ending.name!r} as --event (event=)."
+        )
+
     for other in others:
         way_on = "name the inputs with --inputs (inputs=)"
         if other.name != time:
@@ -246,7 +254,8 @@ def refuse_follow_up(target: pd.Series, others: Iterable[pd.Series], time: Hasha
             raise InputError(
                 f"The target {target.name!r} looks like a follow-up time, and {other.name!r} like "
                 "how it ended. Where it was cut short, the true time is longer, so predictions "
-                f"would be too low. {later} To go on all the same, {way_on}."
+                f"would be too low. {remedy(target, other)} "
+                f"To go on all the same, {way_on}."
             )
         if _is_follow_up(other, target):
             harm = (
@@ -256,8 +265,66 @@ def refuse_follow_up(target: pd.Series, others: Iterable[pd.Series], time: Hasha
             )
             raise InputError(
                 f"The target {target.name!r} looks like how a follow-up ended, and {other.name!r} "
-                f"like how long it lasted. {harm} {later} To go on without it, {way_on}."
+                f"like how long it lasted. {harm} {remedy(other, target)} "
+                f"To go on without it, {way_on}."
             )
+
+
+def refuse_later_news(time: pd.Series, event: pd.Series, inputs: list[pd.Series]) -> None:
+    """Stop where inputs tell how a follow-up went, as a second time and its flag do."""
+    if kind_of(time) != "number":
+        return
+    for start in inputs:
+        is_named = _parts(start.name) - {"time"} in ({"start"}, {"tstart"})
+        if is_named and kind_of(start) == "number" and _starts_late(start, time):
+            raise InputError(
+                f"{start.name!r} and {time.name!r} look like the two ends of a stretch of "
+                "follow-up, but every row must be followed from time 0. Give one row for each "
+                f"subject. To go on all the same, leave {start.name!r} out with --exclude "
+                "(exclude=)."
+            )
+    times = [one for one in inputs if _is_follow_up(one, event) or _shares_times(one, time)]
+    flags = [one for one in inputs if _tells_ending(one, event, bool(times))]
+    if names := list(dict.fromkeys(repr(one.name) for one in (*times, *flags))):
+        raise InputError(
+            f"What is in {', '.join(names)} seems to be known only after the follow-up, so as an "
+            "input it would flatter the model. Leave it out with --exclude (exclude=). If it was "
+            "known at the start, name the inputs with --inputs (inputs=)."
+        )
+
+
+def _in_days(column: pd.Series) -> pd.Series:
+    return (column / pd.Timedelta(days=1) if column.dtype.kind == "m" else column).astype(float)
+
+
+def _starts_late(start: pd.Series, stop: pd.Series) -> bool:
+    return bool((_in_days(start) > 0).any() and not (_in_days(start) > _in_days(stop)).any())
+
+
+def _shares_times(column: pd.Series, time: pd.Series) -> bool:
+    """Two follow-ups of one person often end together. Or it is the same one, in another unit."""
+    if kind_of(column) != "number":
+        return False
+    both = pd.concat([_in_days(column), _in_days(time)], axis=1).dropna()
+    own, other = both.to_numpy().T
+    if len(np.unique(own[own == other])) >= LEAST_DURATIONS and (own == other).mean() > 0.1:
+        return bool(min((own < other).mean(), (own > other).mean()) < 1 - NEARLY_ALL)
+    is_varied = both.nunique().min() >= LEAST_DURATIONS
+    return bool(is_varied and both.corr("spearman").iloc[0, 1] > SAME_ORDER)
+
+
+def _tells_ending(column: pd.Series, event: pd.Series, has_time: bool) -> bool:
+    """By its name, or by being the event under other labels. A "status" needs a time beside it."""
+    both = pd.concat([column.astype("string"), event.astype("string")], axis=1).dropna()
+    if not 2 <= (kinds := both.iloc[:, 0].nunique()) <= MOST_ENDINGS:
+        return False
+    words, pairs = _parts(column.name), both.value_counts()
+    if words & (_ENDINGS | _CENSORING) and words <= _ENDINGS | _CENSORING | _STATES | _FOLLOW_UP:
+        return True
+    if has_time and any(re.fullmatch("[a-z]?(stat|status)", word) for word in words):
+        return len(words - _FOLLOW_UP) == 1
+    is_copy = len(pairs) == max(kinds, both.iloc[:, 1].nunique()) and both.iloc[:, 1].nunique() > 1
+    return bool(is_copy and len(both) - pairs.max() >= LEAST_DURATIONS)
 
 
 def _parts(name: Hashable) -> set[str]:
@@ -281,8 +348,7 @@ def _is_follow_up(time: pd.Series, flag: pd.Series) -> bool:
         )
     if not is_named or kind_of(time) != "number" or kind_of(flag) == "date":
         return False
-    times = time.dropna()
-    times = (times / pd.Timedelta(days=1) if times.dtype.kind == "m" else times).astype(float)
+    times = _in_days(time.dropna())
     endings = flag.dropna().astype(str).unique()
     if not 2 <= len(endings) <= MOST_ENDINGS or times.nunique() < 3 or times.min() < 0:
         return False

@@ -40,6 +40,8 @@ class Sample:
     reading: dict[str, Any] | None = None  # how the file spelt each column, if there was a file
     roles: tuple["Role", ...] = ()
     subjects: "Subjects | None" = None  # what gave the `groups`, where the user gave none
+    rows_void: int = 0  # left out for a weight or an exposure of 0
+    usual_order: list[int] | None = None  # of plain classes that seem to have one
     # With several targets: the rows of them all, which are what is dealt to folds and holdouts.
     joint: "Sample | None" = None
 

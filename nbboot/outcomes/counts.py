@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from nbboot.checks.columns import numbers_in, require_all
+from nbboot.errors import InputError
 from nbboot.outcomes.base import Law, Noise, Outcome, PilotRows, refuse_positive
 from nbboot.outcomes.words import COUNT_WORDS
 from nbboot.stats.decomposition import Moments, RateMoments
@@ -38,7 +39,12 @@ class Counts(Outcome):
         cls, column: pd.Series, positive: Any, rows: np.ndarray, **parts: Any
     ) -> tuple[np.ndarray, Self]:
         refuse_positive(positive)
-        return cls().recode(column, rows, **parts), cls()
+        y = cls().recode(column, rows, **parts)
+        if not y[:, 0].any():
+            raise InputError(
+                f"The target {column.name!r} is always 0, so there is no rate to learn."
+            )
+        return y, cls()
 
     def recode(self, column: pd.Series, rows: np.ndarray, **parts: Any) -> np.ndarray:
         what = f"The target {column.name!r}"
@@ -49,7 +55,13 @@ class Counts(Outcome):
         if (given := parts.get("exposure")) is not None:
             what = f"exposure={given.name!r}"
             exposure = numbers_in(what, given, rows)
-            require_all(what, exposure, rows, exposure > 0, "Give numbers above 0.")
+            require_all(
+                what,
+                exposure,
+                rows,
+                exposure > 0,
+                "Give one above 0 wherever something was counted.",
+            )
         return np.column_stack([count, exposure])
 
     def observed(self, targets: np.ndarray) -> np.ndarray:

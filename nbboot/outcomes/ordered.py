@@ -9,8 +9,9 @@ import numpy as np
 import pandas as pd
 
 from nbboot.checks import limits
-from nbboot.checks.columns import holds_numbers, sorted_values
-from nbboot.checks.labels import find_label
+from nbboot.checks.arguments import as_number
+from nbboot.checks.columns import sorted_values
+from nbboot.checks.labels import find_label, usual_order
 from nbboot.errors import InputError
 from nbboot.outcomes.base import Adjustment, refuse_positive
 from nbboot.outcomes.classes import Classes
@@ -114,15 +115,17 @@ def _below(probability: np.ndarray) -> np.ndarray:
 def _in_order(column: pd.Series, order: Any) -> tuple[Any, ...]:
     """The labels that occur. An order may name more, as a scale with an unused step does."""
     labels = sorted_values(column)
-    if order is None and getattr(column.dtype, "ordered", False):
-        order = column.cat.categories
     if order is None:
-        if not holds_numbers(pd.Series(labels)):
-            raise InputError(
-                f"The target {column.name!r} holds words, whose order is not known. List them from "
-                "the lowest to the highest in order (--order)."
-            )
-        return labels
+        if places := usual_order(column, labels):
+            return tuple(labels[place] for place in places)
+        if len(labels) < 3:
+            return labels
+        if not any(isinstance(as_number(label), str) for label in labels):
+            return tuple(sorted(labels, key=as_number))
+        raise InputError(
+            f"The target {column.name!r} holds words, whose order is not known. List them from "
+            "the lowest to the highest in order (--order)."
+        )
     if not pd.api.types.is_list_like(order, allow_sets=False):
         raise InputError(f"order={order!r} is not valid. Give a list of labels, the lowest first.")
     found = [label for one in order if (label := find_label(one, labels)) is not None]

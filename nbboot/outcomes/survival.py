@@ -2,15 +2,26 @@
 
 from __future__ import annotations
 
+import re
+from collections.abc import Hashable
 from dataclasses import dataclass, field, replace
+from datetime import timedelta
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import pandas as pd
 
 from nbboot.checks.arguments import number
-from nbboot.checks.columns import holds_numbers, numbers_in, require_all, sorted_values
-from nbboot.checks.labels import event_label, event_sign, find_label, names_no_event
+from nbboot.checks.columns import numbers_in, require_all, sorted_values
+from nbboot.checks.labels import (
+    as_code,
+    event_label,
+    event_sign,
+    find_label,
+    means_censored,
+    names_no_event,
+    words_of,
+)
 from nbboot.errors import InputError, suggest
 from nbboot.outcomes.base import Law, PilotRows
 from nbboot.outcomes.classes import Classes
@@ -29,9 +40,11 @@ STILL_FOLLOWED, MOST_WEIGHT = 0.25, 2.0
 _ROUND = np.outer(10.0 ** np.arange(-12, 13), [1, 2, 3, 5]).ravel().round(12)
 _YEARS = np.array([1, 2, 3, 5, 10, 20])
 _BY_UNIT = {
-    "month": np.append(6, 12 * _YEARS),
-    "day": np.append([30, 90, 180], np.rint(365.25 * _YEARS - 0.01)),
+    r"month|\bmes(es)?": np.append(6, 12 * _YEARS),
+    r"week|\bsemana": np.append([4, 12, 26], 52 * _YEARS),
+    r"day|\bdia": np.append([30, 90, 180], np.rint(365.25 * _YEARS - 0.01)),
 }
+_DAY = pd.Timedelta(days=1)
 
 
 @dataclass(frozen=True)
@@ -41,6 +54,7 @@ class Survival(Classes):
     That is scored as two classes are, with rows weighted to make up for those censored before it.
     `endings` gives the status of each label of the event's column, and `is_picked` says that nbboot
     chose the horizon. With `times`, a prediction has the risk by each of those instead.
+    Times that came as durations are `in_days`.
     """
 
     labels: tuple[Any, ...] = (N_("no event"), N_("event"))
@@ -48,6 +62,7 @@ class Survival(Classes):
     endings: dict[str, int] = field(default_factory=dict)
     is_picked: bool = False
     times: tuple[float, ...] = ()
+    in_days: bool = False
 
     task, options, judges_labels = "survival", ("event", "horizon"), False
     columns = ("time", "status")
@@ -66,16 +81,27 @@ class Survival(Classes):
         event, given = parts.get("event"), parts.get("horizon")
         if event is None:
             raise InputError("A follow-up time needs event (--event), which says how each ended.")
-        outcome = cls(endings=_endings(event, positive), is_picked=given is None)
+        in_days = _holds_durations(column)
+        outcome = cls(endings=_endings(event, positive), is_picked=given is None, in_days=in_days)
         y = outcome.recode(column, rows, event=event)
         if not (y[:, 1] == EVENT).any():
             raise InputError(f"event={event.name!r} holds no event, so there is no risk to learn.")
-        horizon = _round_horizon(y, str(column.name)) if given is None else number("horizon", given)
+        if in_days and isinstance(given, timedelta | np.timedelta64):
+            given = pd.Timedelta(given) / _DAY
+        unit = "days" if in_days else column.name
+        horizon = _round_horizon(y, unit) if given is None else number("horizon", given)
         check_horizon(y, horizon)
         return y, replace(outcome, horizon=horizon)
 
     def recode(self, column: pd.Series, rows: np.ndarray, **parts: Any) -> np.ndarray:
         what, event = f"The follow-up time {column.name!r}", parts["event"]
+        if self.in_days and _holds_durations(column):
+            column = pd.to_timedelta(column) / _DAY
+        elif column.dtype.kind in "mM":
+            raise InputError(
+                f"{what} holds {'dates' if column.dtype.kind == 'M' else 'durations'}. Give how "
+                "long each follow-up lasted as a number, in the unit of the horizon."
+            )
         time = numbers_in(what, column, rows)
         require_all(what, time, rows, time >= 0, "A time cannot be negative.")
         places, labels = pd.factorize(event)
@@ -89,7 +115,9 @@ class Survival(Classes):
 
     @property
     def state(self) -> dict[str, Any]:
-        return {"horizon": self.horizon, "endings": self.endings, "is_picked": self.is_picked}
+        return {
+            name: getattr(self, name) for name in ("horizon", "endings", "is_picked", "in_days")
+        }
 
     @classmethod
     def restore(cls, labels: list[str] | None, state: dict[str, Any] | None = None) -> Self:
@@ -124,10 +152,19 @@ class Survival(Classes):
         return FollowUps.like(pilot.y, pilot.weights, pilot.fitted, self.horizon, rng)
 
 
+def _holds_durations(column: pd.Series) -> bool:
+    return column.dtype.kind == "m" or pd.api.types.infer_dtype(column) == "timedelta"
+
+
+def _is_within(y: np.ndarray, horizon: float) -> bool:
+    """Whether somebody is known to have been free of the event until then."""
+    return bool((y[:, 0] > horizon).any() or (y == (horizon, CENSORED)).all(axis=1).any())
+
+
 def check_horizon(y: np.ndarray, horizon: float) -> None:
     """Some must have had the event by then, and some be known not to have."""
     time, events = y[:, 0], y[y[:, 1] == EVENT, 0]
-    if horizon >= time.max():
+    if not _is_within(y, horizon):
         raise InputError(
             f"horizon={horizon:g} is not within the follow-up, which ends at {time.max():g}. "
             "Give an earlier one, in the unit of the times."
@@ -137,46 +174,77 @@ def check_horizon(y: np.ndarray, horizon: float) -> None:
         raise InputError(f"No event happens by horizon={horizon:g}.{first} Give a later horizon.")
 
 
-def _round_horizon(y: np.ndarray, name: str) -> float:
+def _round_horizon(y: np.ndarray, name: Hashable) -> float:
     """The latest that the follow-up supports; or else the first by which an event has happened."""
     time = y[:, 0]
-    in_unit = (steps for unit, steps in _BY_UNIT.items() if unit in name.casefold())
+    words = " ".join(words_of(name))
+    in_unit = (steps for unit, steps in _BY_UNIT.items() if re.search(rf"({unit})s?\b", words))
     first = time[y[:, 1] == EVENT].min()
     for steps in (*in_unit, _ROUND):
-        steps = np.array([step for step in steps if first <= step < time.max()])
+        steps = np.array([step for step in steps if first <= step and _is_within(y, step)])
         for step in steps[::-1]:
-            is_followed = (time > step).mean() >= STILL_FOLLOWED
+            is_followed = (
+                time > step if step < time.max() else time == step
+            ).mean() >= STILL_FOLLOWED
             if is_followed and censoring_weights(y, step).max() <= MOST_WEIGHT:
                 return float(step)
     return float(steps[0] if len(steps) else np.median(time[y[:, 1] == EVENT]))
 
 
 def _endings(event: pd.Series, positive: Any) -> dict[str, int]:
+    """The status of each label. Those that differ only in case or spacing are one ending."""
     labels, what = sorted_values(event), f"event={event.name!r}"
-    shown = ", ".join(map(repr, labels))
     if len(labels) > MOST_ENDINGS:
         raise InputError(
             f"{what} holds {len(labels):,} different values. Give the column that says how each "
             "follow-up ended, such as 1 for the event and 0 for censored."
         )
-    is_coded = holds_numbers(event) or all(isinstance(label, bool) for label in labels)
-    quiet = [one for one in labels if (one == 0 if is_coded else event_sign(one) < 0)]
-    if positive is not None:
-        if (ending := find_label(positive, labels)) is None:
-            raise InputError(f"positive={positive!r} is not in {what}. {suggest(positive, labels)}")
-    elif len(labels) <= 2 and is_coded and not names_no_event(event.name):
-        ending = None if labels == (0,) else labels[-1]
-    elif not is_coded and len(others := [one for one in labels if one not in quiet]) <= 1:
-        ending = next(iter(others), None)
-    elif is_coded or (ending := event_label(event)) is None:
+    is_coded = None not in map(as_code, labels)
+
+    def meaning(label: Any) -> Any:
+        return as_code(label) if is_coded else " ".join(str(label).casefold().split())
+
+    kinds, holds = sorted(set(map(meaning, labels))), f"{what} holds {', '.join(map(repr, labels))}"
+    if positive is None:
+        ending = _coded_event(kinds, event.name, holds) if is_coded else _named_event(kinds, holds)
+    elif (ending := meaning(positive)) not in kinds:
+        raise InputError(f"positive={positive!r} is not in {what}. {suggest(positive, labels)}")
+    others = [kind for kind in kinds if kind != ending]
+    is_told = any("censored" in words_of(kind) for kind in others)
+    censored = [kind for kind in others if means_censored(kind, leavers=not is_told)]
+    if len(others) == 1 and (is_coded or not event_sign(others[0])):
+        censored = others
+    elif len(others) > 1 and not censored:
         raise InputError(
-            f"{what} holds {shown}, and does not say which is the event to predict. Name that one "
-            "as positive (--positive)."
+            f"{holds}, and does not say which of them are censored. Recode those as "
+            f"{0 if is_coded else 'censored'!r}; the other endings then compete with the event."
         )
-    others = [label for label in labels if label != ending]
-    if len(others) == 1 and (is_coded or event_sign(others[0]) <= 0):
-        quiet = others
-    elif is_coded and others and not set(quiet) & set(others):
-        raise InputError(f"{what} holds {shown}, and no 0. Recode the censored rows as 0.")
-    status = {label: CENSORED if label in quiet else COMPETING for label in others}
-    return {str(label): status.get(label, EVENT) for label in labels}
+    status = dict.fromkeys(censored, CENSORED) | {ending: EVENT}
+    return {str(label): status.get(meaning(label), COMPETING) for label in labels}
+
+
+def _coded_event(codes: list[float], name: Hashable, holds: str) -> float | None:
+    if names_no_event(name):
+        raise InputError(
+            f"{holds}, and its name suggests that 1 or yes marks those without the event. Say "
+            "which value marks the event, as positive (--positive)."
+        )
+    if len(codes) > 2 or (len(codes) == 2 and codes[0] not in (0, -1) and codes != [1, 2]):
+        raise _which(holds)
+    return codes[-1] or None
+
+
+def _named_event(labels: list[str], holds: str) -> Hashable:
+    others = [label for label in labels if not means_censored(label)]
+    if len(others) <= 1:
+        return next(iter(others), None)
+    if (ending := event_label(pd.Series(labels))) is None:
+        raise _which(holds)
+    return ending
+
+
+def _which(holds: str) -> InputError:
+    return InputError(
+        f"{holds}, and does not say which is the event to predict. Name that one as positive "
+        "(--positive)."
+    )

@@ -37,6 +37,9 @@ ROLE_NAMES = {
     "input": N_("Input"),
     "groups": N_("Groups"),
     "time": N_("Time"),
+    "weights": N_("Weights"),
+    "event": N_("Event"),
+    "exposure": N_("Exposure"),
     "left_out": N_("Left out"),
 }
 _KINDS = {"number": N_("number"), "category": N_("category"), "date": N_("date")}
@@ -355,6 +358,13 @@ def _troubled_fits(result: Result) -> Iterator[Finding]:
 
 
 def _dropped_rows(result: Result) -> Iterator[Finding]:
+    if void := result.facts["rows_void"]:
+        yield finding_n(
+            "rows_dropped.void",
+            "{n} row has a weight or an exposure of 0, and was left out.",
+            "{n} rows have a weight or an exposure of 0, and were left out.",
+            n=void,
+        )
     if not (dropped := result.facts["rows_dropped"]):
         return
     yield finding_n(
@@ -362,7 +372,7 @@ def _dropped_rows(result: Result) -> Iterator[Finding]:
         "{n} row of {rows} had missing cells and was dropped.",
         "{n} rows of {rows} had missing cells and were dropped.",
         n=dropped,
-        rows=dropped + result.facts["rows"],
+        rows=dropped + void + result.facts["rows"],
     )
     if result.settings["missing"] == "drop":
         message = N_("The result holds for complete rows only. To keep all, use missing='keep'.")

@@ -34,6 +34,7 @@ def call(analysis: str, sample: Sample, task: str, missing: str = "keep", **side
     found.facts["roles"] = [vars(role) | {"column": str(role.column)} for role in sample.roles]
     if task == "auto":
         found.facts["few_values"] = sample.outcome.few_values(sample.y)
+    found.facts["usual_order"] = sample.usual_order
     return found
 
 
@@ -130,6 +131,7 @@ def _table_facts(sample: Sample) -> dict[str, Any]:
     return asked | {
         "rows": len(sample),
         "rows_dropped": sample.rows_dropped,
+        "rows_void": sample.rows_void,
         "rows_with_gaps": empty.any(axis=1).sum(),
         "gaps": {name: count for name, count in gaps if count},
         "inputs": [

@@ -24,6 +24,8 @@ def censoring_weights(
 ) -> np.ndarray:
     """Each row's weight, over its Kaplan-Meier chance of being followed for as long as it took to
     know its state at the horizon. A row censored before that gets 0. The total is unchanged."""
+    if y[:, 0].max() == horizon:  # the study ended then, so whoever lasted was followed throughout
+        y = y + np.outer((y == (horizon, CENSORED)).all(axis=1), (horizon + 1, 0))
     times, at_risk, ended = life_table(y, weights)
     # At a tie, an event comes before a censoring.
     exposed = at_risk - ended[EVENT] - ended[COMPETING]

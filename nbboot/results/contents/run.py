@@ -72,13 +72,16 @@ MODEL_RESULTS = Schema(
             "for each `column` of the table: its `role`, its `kind`, and a code for `why`",
             absent=[],
         ),
+        Entry("rows_void", "the rows that were left out for a weight or an exposure of 0", 0),
+        Entry("usual_order", "for plain classes that seem to have an order: places in `labels`"),
         Entry("gaps", "the number of empty cells in each input that has any", absent={}),
         Entry("rows_with_gaps", "the rows that were kept with an empty input", absent=0),
         Entry("preparation", "whether your estimator's inputs were `filled` or `coded`", absent=[]),
         Entry("labels", "the classes as text, with the positive one last of two; or `null`"),
         Entry(
             "outcome",
-            "for survival: the `horizon`, whether it `is_picked` by nbboot, and the `endings`, "
+            "for survival: the `horizon`, whether it `is_picked` by nbboot, whether durations "
+            "were taken `in_days`, and the `endings`, "
             "which give each label's status: 0 is censored, 1 the event and 2 a competing one",
             absent={},
         ),
