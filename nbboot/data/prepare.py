@@ -288,9 +288,9 @@ def usable_rows(
         endings = event[side["y"].notna().to_numpy()]
         if endings.nunique() == 1 and endings.hasnans:
             raise InputError(
-                f"event={event.name!r} holds only {endings.dropna().tolist()[0]!r} and empty cells, "
-                "whose rows would be left out. Fill in how those follow-ups ended, such as 0 for "
-                "censored."
+                f"event={event.name!r} holds only {endings.dropna().tolist()[0]!r} and empty "
+                "cells, whose rows would be left out. Fill in how those follow-ups ended, such as "
+                "0 for censored."
             )
     known = [column.notna().to_numpy() for name, column in side.items() if name != "weights"]
     complete = np.all(known, axis=0) & has_inputs

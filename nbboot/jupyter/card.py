@@ -12,9 +12,11 @@ import xarray as xr
 from markupsafe import Markup
 
 from nbboot.charts import render, theme
-from nbboot.present import findings
+from nbboot.present import findings, targets
 from nbboot.present.result import Result
 from nbboot.report.page.sections import leading_kind
+from nbboot.results.schema import Results
+from nbboot.results.targets import plain
 from nbboot.words.language import gettext
 from nbboot.words.messages import say
 
@@ -52,8 +54,14 @@ def verdict(result: Result) -> list[str]:
     return said
 
 
-def card(ds: xr.Dataset, chart: bool = True) -> str:
+def card(ds: Results, chart: bool = True) -> str:
     """The verdict, the cautions and the first chart. It needs no script, so it survives saving."""
+    if isinstance(ds := plain(ds), xr.DataTree):
+        each = targets.read(ds)
+        lines: list[str] = [Markup("<b>{}</b>").format(targets.lead(each))]
+        lines += [row.line for row in targets.rows(each)]
+        heading = targets.title(each), targets.subtitle(each)
+        return str(_macros().card(*heading, lines, targets.cautions(each), {}, ""))
     result = Result(ds)
     said, cautions = verdict(result), findings.cautions(result)
     pictures, alt = _pictures(result) if chart else ({}, "")

@@ -9,6 +9,8 @@ from nbboot.charts.controls import Tab
 from nbboot.jupyter import board, card
 from nbboot.present.findings import cautions, topics
 from nbboot.present.result import Result
+from nbboot.results.schema import Results
+from nbboot.results.targets import by_target, plain
 from nbboot.words.language import gettext
 from nbboot.words.messages import say_n
 
@@ -26,8 +28,18 @@ def _lead(result: Result) -> str:
     return html
 
 
-def explore(ds: xr.Dataset, lead: bool = True) -> board.Board:
-    """Under a card, which has said the same, it needs no `lead`."""
+def explore(ds: Results, lead: bool = True) -> board.Board:
+    """Under a card, which has said the same, it needs no `lead`. Targets get a tab each."""
+    if isinstance(ds := plain(ds), xr.DataTree):
+        each = by_target(ds)
+        tab = widgets.Tab(
+            [widgets.VBox(_parts(one, lead)) for one in each.values()], titles=[*each]
+        )
+        return board.Board([tab])
+    return board.Board(_parts(ds, lead))
+
+
+def _parts(ds: xr.Dataset, lead: bool) -> list[widgets.Widget]:
     result = Result(ds, show_rows=True)  # it draws the rows, so it is the owner's
     tabs = [tab for topic in topics(result) for tab in topic.tabs(result)]
     by_title: dict[str, list[Tab]] = {}
@@ -36,4 +48,4 @@ def explore(ds: xr.Dataset, lead: bool = True) -> board.Board:
     pages = [board.joined(same) for same in by_title.values()]
     titles = [gettext(title) for title in by_title]
     body = pages[0] if len(pages) == 1 else widgets.Tab(pages, titles=titles)
-    return board.Board([widgets.HTML(_lead(Result(ds))), body] if lead else [body])
+    return [widgets.HTML(_lead(Result(ds))), body] if lead else [body]
