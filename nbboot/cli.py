@@ -12,7 +12,6 @@ from types import FrameType
 from typing import Any, NoReturn
 
 import click
-import xarray as xr
 
 from nbboot import relay
 from nbboot.checks import arguments
@@ -25,6 +24,7 @@ from nbboot.options.comparison import ComparisonRun
 from nbboot.options.option import Once
 from nbboot.options.run import Run
 from nbboot.options.validation import ValidationRun
+from nbboot.results.schema import Results
 
 A_PATH = click.Path(path_type=Path)
 once = partial(click.option, cls=Once)
@@ -109,7 +109,7 @@ def _announce(file: object) -> None:
     tell(f"Working on {file} ...")
 
 
-def _answer(ds: xr.Dataset, run: Run | Evaluating) -> None:
+def _answer(ds: Results, run: Run | Evaluating) -> None:
     from nbboot.report import printing
 
     for note in printing.notes(ds):
@@ -131,7 +131,7 @@ def compare(**options: Any) -> None:
     _write_page(run, lambda: run.call(frame))
 
 
-def _write_page(run: Run | Evaluating, analyse: Callable[[], xr.Dataset]) -> None:
+def _write_page(run: Run | Evaluating, analyse: Callable[[], Results]) -> None:
     """The user's code runs in this process, whose stdout must hold nothing but the answer."""
     from nbboot.report.destination import page_path, save_page
 
@@ -160,14 +160,14 @@ def predict(**options: Any) -> None:
     \b
     nbboot predict crashes-report.nc new.csv -o predictions.csv
     """
-    from nbboot.options.new_table import NewTable
+    from nbboot.options.new_tables import new_table
     from nbboot.report import sheet
 
     run = Predicting.from_mapping(options)
     path = sheet.sheet_path(run.output, run.table, run.result)
     ds, final = run.load()
-    tell(str(final).strip("<>"))
-    predictions, cells, notes = NewTable(ds, final, run, run.table).predict(run.confidence)
+    tell("\n".join(line.strip("<>") for line in str(final).splitlines()))
+    predictions, cells, notes = new_table(ds, final, run, run.table).predict(run.confidence)
     written, renamed = sheet.beside_table(cells, predictions)
     sheet.write_sheet(written, path, run.table)
     for note in notes + renamed:
@@ -184,10 +184,10 @@ def evaluate(**options: Any) -> None:
     \b
     nbboot evaluate crashes-report.nc next-year.csv --by site
     """
-    from nbboot.options.new_table import NewTable
+    from nbboot.options.new_tables import new_table
 
     run = Evaluating.from_mapping(options)
-    _write_page(run, lambda: NewTable(*run.load(), run, run.table).evaluate(run))
+    _write_page(run, lambda: new_table(*run.load(), run, run.table).evaluate(run))
 
 
 @click.command()

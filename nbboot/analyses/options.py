@@ -148,7 +148,7 @@ class DataOptions:
         Control(N_("Exposure")),
     )
     order: tuple[str, ...] = option(
-        arguments.labels,
+        arguments.texts,
         "A,B,C",
         "The classes from the lowest to the highest, where they have an order.",
         (),
@@ -174,10 +174,11 @@ class DataOptions:
     positive: str | None = option(
         arguments.text,
         "LABEL",
-        "The positive one of two classes. By default it is the label that names the event, such as "
-        '"case" or "dead", then the later of an ordered categorical, then the last when sorted.',
+        "The positive one of two classes, or the ending to predict. By default it is the label "
+        'that names the event, such as "case" or "dead", then the later of an ordered categorical, '
+        "then the last when sorted.",
         takes="label",
-        control=Control(N_("Positive"), hint=N_("the class to detect")),
+        control=Control(N_("Positive"), hint=N_("class or ending to predict")),
     )
 
 

@@ -67,14 +67,18 @@ def own_arguments(
         if is_by_target(option, given := arguments[option], targets):
             for name in targets:
                 own[name][option] = for_target(option, given, name)
-    for name in targets if isinstance(models := arguments.get("models"), Mapping) else ():
-        own[name]["models"] = {
-            key: for_target("model", one, name) if is_by_target("model", one, targets) else one
-            for key, one in models.items()
-        }
+    if isinstance(models := arguments.get("models"), Mapping):
+        for name in targets:
+            own[name]["models"] = {
+                key: for_target("model", one, name) if is_by_target("model", one, targets) else one
+                for key, one in models.items()
+            }
     for option, suits in (("positive", _holds), ("order", _is_on_scale)):
         if (given := arguments.get(option)) is not None:
             _narrow(own, arguments, option, [n for n in own if suits(columns[n], given)])
+    for name, one in own.items():
+        if one.get("positive") is not None and _holds(columns[name], one["positive"]):
+            one["positive"] = find_label(one["positive"], sorted_values(columns[name]))
 
     def taken(one: Arguments, *roles: str) -> set[Hashable]:
         named = (role for role in roles if is_name(one.get(role)))

@@ -88,8 +88,10 @@ def texts(name: str, value: Any) -> tuple[str, ...]:
     return tuple(text(name, item) for item in several(value))
 
 
-def labels(name: str, value: Any) -> tuple[str, ...]:
-    return texts(name, value.split(",") if isinstance(value, str) else value)
+def one_or_more(name: str, value: Any) -> str | tuple[str, ...] | None:
+    """One name stays plain text."""
+    found = tuple(dict.fromkeys(texts(name, value)))
+    return found if len(found) > 1 else next(iter(found), None)
 
 
 def switch(name: str, value: Any) -> bool:

@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import click
-import xarray as xr
 from IPython.core.magic import Magics, line_magic, magics_class, needs_local_scope, no_var_expand
 
 from nbboot.errors import InputError, suggest
@@ -20,6 +19,7 @@ from nbboot.options.user_code import is_reference
 from nbboot.options.validation import ValidationRun
 from nbboot.report import mail, printing
 from nbboot.report.destination import page_path, save_page
+from nbboot.results.schema import Results
 from nbboot.stats.bootstrap.statistics import STATISTICS
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -44,7 +44,7 @@ def _magic(kind: type[Run]) -> Callable[[F], F]:
 @magics_class
 class Analyses(Magics):
     @_magic(ValidationRun)
-    def validate(self, line: str, local_ns: Variables | None = None) -> xr.Dataset | None:
+    def validate(self, line: str, local_ns: Variables | None = None) -> Results | None:
         """Validate a model and return the result: ds = %validate table --target y
 
         TABLE is a variable or a file. --model can also name a variable that holds a family or an
@@ -53,7 +53,7 @@ class Analyses(Magics):
         return self._answer("validate", ValidationRun, line, local_ns)
 
     @_magic(BootstrapRun)
-    def bootstrap(self, line: str, local_ns: Variables | None = None) -> xr.Dataset | None:
+    def bootstrap(self, line: str, local_ns: Variables | None = None) -> Results | None:
         """Bootstrap a statistic and return the result: ds = %bootstrap hours --statistic median
 
         TABLE is a variable (a table, a column or a list) or a file. --statistic can also name a
@@ -62,7 +62,7 @@ class Analyses(Magics):
         return self._answer("bootstrap", BootstrapRun, line, local_ns)
 
     @_magic(ValidationRun)
-    def report(self, line: str, local_ns: Variables | None = None) -> xr.Dataset | None:
+    def report(self, line: str, local_ns: Variables | None = None) -> Results | None:
         """Write the page of a result, and return the result: %report ds -o page.html
 
         TABLE is a variable that holds any result, or else a table to validate as %validate does.
@@ -71,7 +71,7 @@ class Analyses(Magics):
 
     def _answer(
         self, magic: str, kind: type[Run], line: str, local_ns: Variables | None
-    ) -> xr.Dataset | None:
+    ) -> Results | None:
         # Inside a function, its own variables hide the notebook's.
         variables = {**(self.shell.user_ns if self.shell else {}), **(local_ns or {})}
         try:
@@ -87,10 +87,10 @@ class Analyses(Magics):
             raise
 
 
-def _run(run: Run, variables: Variables, writes: bool) -> xr.Dataset:
+def _run(run: Run, variables: Variables, writes: bool) -> Results:
     _refuse(run, ["notebook"], "only applies on the command line")
     given = variables.get(run.table or "")
-    is_done = writes and isinstance(given, xr.Dataset)
+    is_done = writes and isinstance(given, Results)
     if writes := bool(writes or run.output or run.email):
         page_path(run)
         if run.email:
@@ -107,11 +107,11 @@ def _run(run: Run, variables: Variables, writes: bool) -> xr.Dataset:
     return ds
 
 
-def _analyse(run: Run, variables: Variables) -> xr.Dataset:
+def _analyse(run: Run, variables: Variables) -> Results:
     table = _table(run, variables)
     if isinstance(run, BootstrapRun):
         function = _own(run, "statistic", variables, STATISTICS, ["__call__"])
-        ds = run.call(table, statistic=function)
+        ds: Results = run.call(table, statistic=function)
     else:
         model = _own(run, "model", variables, models.NAMES, ["fit", "fitter", "__call__"])
         ds = run.call(table, model=model)
@@ -143,8 +143,10 @@ def _table(run: Run, variables: Variables) -> Any:
         raise InputError("table is missing. Give the name of a variable, or a file's path.")
     if name in variables:
         _refuse(run, Reading.options(), f"applies to a file, and {name} is a variable")
-        if isinstance(variables[name], xr.Dataset):
-            raise InputError(f"table={name!r} is an xarray Dataset. Give a DataFrame.")
+        if isinstance(variables[name], Results):
+            raise InputError(
+                f"table={name!r} is an xarray {type(variables[name]).__name__}. Give a DataFrame."
+            )
         return variables[name]
     if name.startswith(demos.PREFIX) or Path(name).expanduser().exists():
         return run.read()
@@ -154,7 +156,7 @@ def _table(run: Run, variables: Variables) -> Any:
 
 
 def _may_be_data(value: Any) -> bool:
-    return isinstance(value, xr.Dataset) or hasattr(type(value), "shape")
+    return isinstance(value, Results) or hasattr(type(value), "shape")
 
 
 def _refuse(run: Run, names: Any, why: str) -> None:
@@ -162,7 +164,7 @@ def _refuse(run: Run, names: Any, why: str) -> None:
         raise InputError(f"{flag_name(name)} {why}. Change the line, or leave it out.")
 
 
-def _deliver(ds: xr.Dataset, run: Run, writes: bool) -> None:
+def _deliver(ds: Results, run: Run, writes: bool) -> None:
     if run.json:
         print(printing.as_printed(ds, as_json=True, show_rows=run.show_rows))
     if writes:

@@ -44,5 +44,12 @@ def public(name: str) -> Expression:
     return Expression(getattr(import_module("nbboot"), name), f"nbboot.{name}")
 
 
+def as_dict(entries: dict[str, Expression]) -> Expression:
+    source = ", ".join(f"{name!r}: {one.source}" for name, one in entries.items())
+    modules = dict.fromkeys(module for one in entries.values() for module in one.modules)
+    values = {name: one.value for name, one in entries.items()}
+    return Expression(values, f"{{{source}}}", tuple(modules))
+
+
 def _expression(value: Any) -> Expression:
     return value if isinstance(value, Expression) else Expression(value, repr(value))

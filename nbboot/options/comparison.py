@@ -9,7 +9,7 @@ from nbboot.analyses.options import Option, option
 from nbboot.checks import arguments
 from nbboot.errors import InputError
 from nbboot.options import models
-from nbboot.options.call import Expression, public
+from nbboot.options.call import Expression, as_dict, public
 from nbboot.options.columns import split_names
 from nbboot.options.run import Plan
 from nbboot.options.user_code import is_reference, split_reference
@@ -73,18 +73,13 @@ class ComparisonRun(ModelRun):
         if self.formula is not None:  # here "auto" is the rival of the model that was specified
             chosen |= {name: public("Auto")() for name in chosen if name.casefold() == "auto"}
         # One classifier makes the target classes, and so decides what `auto` and `forest` are.
-        for model in chosen.values():
+        # A dict has a model for each target, which follows that target's kind.
+        for model in (one for one in chosen.values() if not isinstance(one.value, dict)):
             if (task := as_family(model.value).task_for(self.task)) != self.task:
                 return replace(self, task=task)._plan(table, own)
-        entries = ", ".join(f"{name!r}: {model.source}" for name, model in chosen.items())
-        together = Expression(
-            {name: model.value for name, model in chosen.items()},
-            f"{{{entries}}}",
-            tuple(module for model in chosen.values() for module in model.modules),
-        )
         first = next(iter(plans.values()))
         notes = dict.fromkeys(note for plan in plans.values() for note in plan.notes)
-        return Plan((together, *first.values[1:]), first.named, list(notes))
+        return Plan((as_dict(chosen), *first.values[1:]), first.named, list(notes))
 
 
 def _identity(model: str) -> object:

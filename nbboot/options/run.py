@@ -10,7 +10,6 @@ from typing import Any, ClassVar, Self
 
 import click
 import pandas as pd
-import xarray as xr
 
 from nbboot.analyses.options import Control, RunOptions, option, switch
 from nbboot.checks import arguments
@@ -20,7 +19,7 @@ from nbboot.options import demos
 from nbboot.options.call import Expression, public
 from nbboot.options.columns import by_role, listed_columns
 from nbboot.options.reading import Reading
-from nbboot.results.schema import add_facts
+from nbboot.results.schema import Results, add_facts
 from nbboot.words.language import N_
 from nbboot.words.notes import stored
 
@@ -136,12 +135,12 @@ class Run(RunOptions, Reading, ABC):
         # The reader drops an empty column, which would then be none to exclude.
         return frame.assign(**{name: None for name in excluded if name not in frame})
 
-    def call(self, frame: Any, *, progress: Progress = None, **own: Any) -> xr.Dataset:
+    def call(self, frame: Any, *, progress: Progress = None, **own: Any) -> Any:
         """Analyse `frame`. An object given as `model` or `statistic` takes that option's place."""
         is_variable = self.table and self.table.isidentifier() and not Path(self.table).is_file()
         call, plan = self._bound(frame, str(self.table) if is_variable else "table", own)
         with self._workers():
-            ds: xr.Dataset = call.value(progress=progress, **self.given("n_jobs", "checkpoint"))
+            ds: Results = call.value(progress=progress, **self.given("n_jobs", "checkpoint"))
         notes = [*getattr(frame, "attrs", {}).get("notes", ()), *plan.notes]
         # No shell command repeats a run on a table or a model that only exists in a session.
         in_session = is_variable or not self.table or (self._own(own) and not self.notebook)
@@ -194,7 +193,7 @@ class Run(RunOptions, Reading, ABC):
         return on_cluster(self.scheduler)
 
 
-def add_source(ds: xr.Dataset, table: str | None, notes: list[str], command: str) -> None:
+def add_source(ds: Results, table: str | None, notes: list[str], command: str) -> None:
     """The page is passed on, so the result keeps the table's name and not its folder."""
     kept = list(map(stored, notes))
     add_facts(ds, source={"table": table and Path(table).name, "notes": kept, "command": command})

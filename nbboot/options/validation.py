@@ -1,6 +1,7 @@
 """A validation run: `nbboot report`, `%validate`, a batch's run, or validation.ipynb."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterator
+from contextlib import nullcontext
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,7 +12,6 @@ from nbboot.analyses.options import (
     DataOptions,
     MetricOptions,
     ValidationOptions,
-    column,
     declared,
     option,
     switch,
@@ -21,13 +21,15 @@ from nbboot.checks.arguments import find_column
 from nbboot.checks.columns import holds_numbers
 from nbboot.data.formula import read_formula
 from nbboot.data.layout import as_frame
-from nbboot.data.prepare import Columns, prepare
+from nbboot.data.prepare import Columns, prepare, without_twins
+from nbboot.data.sample import Sample
 from nbboot.errors import InputError
 from nbboot.options import columns, models
-from nbboot.options.call import Expression
+from nbboot.options.call import Expression, as_dict, public
 from nbboot.options.run import Plan, Run
 from nbboot.options.user_code import is_reference, load_reference, split_reference
-from nbboot.outcomes.classes import Classes
+from nbboot.outcomes.choose import IMPLIED, OUTCOMES, implied_task
+from nbboot.results.targets import about_target, is_by_target
 from nbboot.tables.strings import read_text
 from nbboot.words.language import N_
 
@@ -42,6 +44,8 @@ LISTS = tuple(
     for name, about in declared(DataOptions).items()
     if about.names_columns and name not in ROLES
 )
+# Those that describe the target's values, and decide no role.
+_OF_VALUES = ("task", "positive", "horizon", "order")
 
 
 @dataclass(frozen=True)
@@ -52,16 +56,32 @@ class _Data:
     """
 
     table: Expression
-    target: Hashable
+    targets: list[Hashable]
     named: dict[str, Any]
     by: Hashable | None
+
+    def each(self, **more: Any) -> dict[str, dict[str, Any]]:
+        """For each target, its `y` and the other arguments of `prepare`."""
+        named = {str(target): target for target in self.targets}
+        if len(named) == 1:
+            return {name: self.named | more | {"y": target} for name, target in named.items()}
+        from nbboot.analyses.targets import own_arguments
+
+        table = without_twins(self.table.value, self.targets)
+        return own_arguments(table, self.named | more, named)
 
 
 @dataclass(frozen=True, kw_only=True)
 class ModelRun(DataOptions, MetricOptions, Run):
     """What a validation and a comparison share."""
 
-    target: str | None = column("The column to predict.", Control(N_("Target")))
+    target: str | tuple[str, ...] | None = option(
+        arguments.one_or_more,
+        "COL",
+        "The column to predict; repeat for several.",
+        control=Control(N_("Target")),
+        names_columns=True,
+    )
     no_groups: bool = switch(
         "The rows are independent, even where they seem to share a subject.",
         control=Control(N_("Rows are independent")),
@@ -109,7 +129,8 @@ class ValidationRun(ValidationOptions, ModelRun):
 
     def check_table(self, frame: pd.DataFrame) -> None:
         if is_reference(self.model):
-            self.columns(frame).check_follow_up()
+            for found in self.each_columns(frame):
+                found.check_follow_up()
         else:
             self._named_model(self._data(Expression(frame, "table")))
 
@@ -120,12 +141,16 @@ class ValidationRun(ValidationOptions, ModelRun):
         return used and [*used, *map(str, columns.by_role(self.given("by"), names).values())]
 
     def _labels(self) -> list[str]:
-        as_classes = self.task == Classes.task or self.positive or self._is_logistic
-        return ["by", "target"] if as_classes else ["by"]
+        kind = OUTCOMES.get(self._task)
+        is_named = kind is None and self.positive and isinstance(self.target, str)
+        is_labels = kind and not kind.is_quantity and not kind.columns
+        return ["by", "target"] if is_named or is_labels else ["by"]
 
     @property
-    def _is_logistic(self) -> bool:
-        return self.model.casefold() == "logistic"
+    def _task(self) -> str:
+        """As the options and a built-in family settle it."""
+        task, name = implied_task(self.task, self.given(*IMPLIED)), self.model.casefold()
+        return str(public(name.title()).value().task_for(task)) if name in models.FAMILIES else task
 
     def _plan(self, table: Expression, own: Expression | None) -> Plan:
         data = self._data(table)
@@ -139,14 +164,24 @@ class ValidationRun(ValidationOptions, ModelRun):
             named["metric"] = load_reference("metric", self.metric)
         if data.by is not None:
             named["by"] = data.by
-        return Plan((model, data.table, data.target), named, notes)
+        y = data.targets if len(data.targets) > 1 else data.targets[0]
+        return Plan((model, data.table, y), named, notes)
 
     def _named_model(self, data: _Data) -> tuple[Expression, list[str]]:
         self.check()
-        named: dict[str, Any] = data.named | {"missing": self.missing}
-        if self._is_logistic and self.task == "auto":
-            named["task"] = Classes.task
-        sample = prepare(data.table.value, data.target, guess=True, read_text=read_text, **named)
+        if len(data.targets) > 1:
+            is_by_target("good_enough", self.good_enough, list(map(str, data.targets)))
+        chosen, notes = {}, []
+        for name, named in data.each(missing=self.missing, task=self._task).items():
+            with about_target(name) if len(data.targets) > 1 else nullcontext():
+                sample = prepare(data.table.value, guess=True, read_text=read_text, **named)
+                chosen[name], own = self._model_for(sample)
+            notes += own
+        first, *others = chosen.values()
+        is_same = all(other.source == first.source for other in others)
+        return first if is_same else as_dict(chosen), list(dict.fromkeys(notes))
+
+    def _model_for(self, sample: Sample) -> tuple[Expression, list[str]]:
         if self.formula is not None and self.model.casefold() == "auto":
             return models.linear_model(sample), []
         model, notes = models.named_model(self.model, self.complexity, sample)
@@ -155,11 +190,13 @@ class ValidationRun(ValidationOptions, ModelRun):
         return model, notes
 
     def columns(self, frame: pd.DataFrame) -> Columns:
-        """What each column would be taken for by a built-in model."""
-        data = self._data(Expression(frame, "table"))
-        named = {name: one for name, one in data.named.items() if name not in ("task", "positive")}
-        named["missing"] = self.missing
-        return Columns.read(frame, data.target, read_text=read_text, **named)
+        """What each column would be taken for by a built-in model of the first target."""
+        return next(self.each_columns(frame))
+
+    def each_columns(self, frame: pd.DataFrame) -> Iterator[Columns]:
+        for own in self._data(Expression(frame, "table")).each(missing=self.missing).values():
+            named = {name: one for name, one in own.items() if name not in _OF_VALUES}
+            yield Columns.read(frame, read_text=read_text, **named)
 
     def _data(self, table: Expression) -> _Data:
         self._require("target", "the column to predict")
@@ -171,14 +208,17 @@ class ValidationRun(ValidationOptions, ModelRun):
             # In the table's order, so that the order of --inputs cannot change the result.
             named[key] = [one for one in names if one in listed]
         by = None if self.by is None else find_column("by", self.by, names)
-        target = roles.pop("target")
+        targets = [roles.pop(role) for role in list(roles) if role.startswith("target")]
         for role, name in roles.items():
-            if name == target:
-                raise InputError(f"{role}={target!r} is also the target. Give another column.")
+            if name in targets:
+                raise InputError(f"{role}={name!r} is also the target. Give another column.")
         named |= roles | ({"groups": False} if self.no_groups else {})
-        if self.positive is not None:
-            named["positive"] = _label(self.positive, as_frame(table.value[[target]])[target])
-        return _Data(table, target, named, by)
+        if self.positive is not None and not self.event and len(targets) == 1:
+            named["positive"] = _label(self.positive, as_frame(table.value[targets]).iloc[:, 0])
+        if self.order:
+            labels = (one for _, cells in table.value[targets].items() for one in cells.unique())
+            named["order"] = list(columns.split_labels(self.order, labels))
+        return _Data(table, targets, named, by)
 
 
 def _label(written: str, target: pd.Series) -> Any:

@@ -10,7 +10,7 @@ import pandas as pd
 
 from nbboot.checks import limits
 from nbboot.checks.arguments import as_number
-from nbboot.checks.columns import sorted_values
+from nbboot.checks.columns import holds_numbers, sorted_values
 from nbboot.checks.labels import find_label, usual_order
 from nbboot.errors import InputError
 from nbboot.outcomes.base import Adjustment, refuse_positive

@@ -153,7 +153,7 @@ class Survival(Classes):
 
 
 def _holds_durations(column: pd.Series) -> bool:
-    return column.dtype.kind == "m" or pd.api.types.infer_dtype(column) == "timedelta"
+    return pd.api.types.infer_dtype(column) in ("timedelta", "timedelta64")
 
 
 def _is_within(y: np.ndarray, horizon: float) -> bool:
@@ -202,11 +202,12 @@ def _endings(event: pd.Series, positive: Any) -> dict[str, int]:
     is_coded = None not in map(as_code, labels)
 
     def meaning(label: Any) -> Any:
-        return as_code(label) if is_coded else " ".join(str(label).casefold().split())
+        return as_code(label) if is_coded else _plainly(label)
 
     kinds, holds = sorted(set(map(meaning, labels))), f"{what} holds {', '.join(map(repr, labels))}"
     if positive is None:
-        ending = _coded_event(kinds, event.name, holds) if is_coded else _named_event(kinds, holds)
+        ending = _coded_event(kinds, event.name, holds) if is_coded else _named_event(event, holds)
+        ending = None if ending is None else meaning(ending)
     elif (ending := meaning(positive)) not in kinds:
         raise InputError(f"positive={positive!r} is not in {what}. {suggest(positive, labels)}")
     others = [kind for kind in kinds if kind != ending]
@@ -234,11 +235,15 @@ def _coded_event(codes: list[float], name: Hashable, holds: str) -> float | None
     return codes[-1] or None
 
 
-def _named_event(labels: list[str], holds: str) -> Hashable:
-    others = [label for label in labels if not means_censored(label)]
+def _plainly(label: Any) -> str:
+    return " ".join(str(label).casefold().split())
+
+
+def _named_event(event: pd.Series, holds: str) -> Hashable:
+    others = {_plainly(label) for label in event.unique() if not means_censored(label)}
     if len(others) <= 1:
         return next(iter(others), None)
-    if (ending := event_label(pd.Series(labels))) is None:
+    if (ending := event_label(event)) is None:
         raise _which(holds)
     return ending
 

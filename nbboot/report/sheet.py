@@ -25,7 +25,7 @@ def beside_table(cells: pd.DataFrame, predictions: pd.DataFrame) -> tuple[pd.Dat
     names = list(map(str, cells.columns))
     notes: list[str] = []
     for place, name in enumerate(names):
-        if name.casefold() in predictions.columns:
+        if name.casefold() in map(str.casefold, predictions.columns):
             while names[place] == name or names.count(names[place]) > 1:
                 names[place] += "_table"
             notes.append(note("renamed", column=name, name=names[place]))

@@ -42,8 +42,7 @@ def recorded(analysis: Callable[Arguments, Found]) -> Callable[Arguments, Found]
         with off_the_page():
             ds = analysis(*values, **named)
         given = signature.bind(*values, **named).arguments
-        results = schema.holders(ds)
-        settings = schema.settings_of(results[0])
+        settings = schema.settings_of(schema.holders(ds)[0])
         targets = settings.get("targets") or ()
         written = [
             _argument(signature.parameters[name], value, targets)
@@ -52,8 +51,7 @@ def recorded(analysis: Callable[Arguments, Found]) -> Callable[Arguments, Found]
         ]
         written.append(f"rng={settings['seed']}")
         call = f"nbboot.{analysis.__name__}({', '.join(filter(None, written))})"
-        for result in results:
-            schema.add_settings(result, call=call)
+        schema.add_settings(ds, call=call)
         return ds
 
     return run

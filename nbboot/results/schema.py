@@ -61,11 +61,13 @@ def holders(found: Results) -> list[Results]:
 
 
 def add_settings(ds: Results, **settings: Any) -> None:
-    ds.attrs["settings"] = _to_json(settings_of(ds) | settings)
+    for one in holders(ds):
+        one.attrs["settings"] = _to_json(settings_of(one) | settings)
 
 
 def add_facts(ds: Results, **facts: Any) -> None:
-    ds.attrs["facts"] = _to_json(facts_of(ds) | facts)
+    for one in holders(ds):
+        one.attrs["facts"] = _to_json(facts_of(one) | facts)
 
 
 def is_result(ds: Results) -> bool:

@@ -124,7 +124,7 @@ def load(path: str | os.PathLike[str]) -> Any:
             with h5py.File(opened) as stored:
                 _check_format(stored.attrs.get("nbboot_format"), shown, foreign)
                 sealed, groups = _is_sealed(stored), _target_groups(stored)
-            results = [_read(opened, group, sealed, foreign) for group in groups or [None]]
+            results = [_read(opened, group, sealed, foreign) for group in groups or ["/"]]
         return as_tree(results) if groups else results[0]
     except InputError:
         raise
@@ -139,7 +139,7 @@ def _target_groups(file: h5py.Group) -> list[str]:
     return [f"{GROUP}{place + 1}" for place in range(count)]
 
 
-def _read(opened: BinaryIO, group: str | None, sealed: bool, foreign: InputError) -> xr.Dataset:
+def _read(opened: BinaryIO, group: str, sealed: bool, foreign: InputError) -> xr.Dataset:
     opened.seek(0)
     ds = xr.load_dataset(opened, engine="h5netcdf", group=group)
     if not all(isinstance(ds.attrs.get(name), str) for name in RECORDS):

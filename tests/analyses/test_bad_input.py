@@ -26,7 +26,7 @@ class NeverFit:
         ({"y": "dsit"}, "y='dsit' is not a column.*Did you mean 'dist'"),
         ({"y": np.ones(30)}, "constant"),
         ({"y": np.arange(29)}, "29 values and X has 30 rows"),
-        ({"y": np.zeros((30, 2))}, "at a time"),
+        ({"y": np.eye(2)[np.arange(30) % 2]}, "0/1 columns of one class"),
         ({"X": TABLE.assign(speed=[np.inf, *range(29)])}, "'speed' is infinite .* row 1"),
         ({"X": TABLE.assign(dist=[*range(29), -np.inf])}, "'dist' is infinite .* row 30"),
         ({"X": TABLE[:5]}, "Too few rows: 5"),

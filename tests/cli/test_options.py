@@ -52,7 +52,7 @@ def test_defaults():
         ({"seed": -1}, "seed=-1"),
         ({"seed": True}, "seed=True"),
         ({"n_jobs": 0}, "n_jobs=0"),
-        ({"target": ["a", "b"]}, r"target=\['a', 'b'\]"),
+        ({"groups": ["a", "b"]}, r"groups=\['a', 'b'\]"),
         ({"population": "smooth"}, "Did you mean 'smoothed'"),
         ({"model": "polynomal"}, "Did you mean 'polynomial'"),
         ({"model": "my models:a"}, "Give module:object"),

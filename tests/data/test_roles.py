@@ -412,7 +412,7 @@ def test_the_rows_of_a_subject_stay_together_unless_told_otherwise(table):
 def test_no_repeated_flag_drops_a_value(kind):
     for flag in kind.flags()[1:]:
         words = [flag.opts[-1], "a", flag.opts[-1], "b"]
-        if kind.options()[flag.name].default == ():
+        if kind.options()[flag.name].default == () or flag.name == "target":
             assert getattr(kind.from_args(words), flag.name) == ("a", "b")
         elif not flag.is_flag:
             with pytest.raises(InputError, match="takes one value, and was given 2: 'a', 'b'"):

@@ -11,7 +11,6 @@ from typing import Any, ClassVar
 
 import ipywidgets as widgets
 import traitlets
-import xarray as xr
 from babel.dates import format_timedelta
 
 from nbboot.engine.progress import ProgressMeter
@@ -25,6 +24,7 @@ from nbboot.options.validation import ValidationRun
 from nbboot.report.destination import output_path, page_path, save_page
 from nbboot.results import storage
 from nbboot.results.files import check_destination
+from nbboot.results.schema import Results
 from nbboot.words.language import current
 from nbboot.words.messages import say
 
@@ -251,7 +251,7 @@ class Saver(widgets.VBox):  # type: ignore[misc]
             self.message.tell(done)
 
 
-def page_saver(label: str, ds: xr.Dataset, usual: str) -> Saver:
+def page_saver(label: str, ds: Results, usual: str) -> Saver:
     def locate(name: str) -> Path:
         is_folder = name.endswith(("/", os.sep)) or Path(name).expanduser().is_dir()
         return page_path(ValidationRun(output=str(Path(name, usual)) if is_folder else name))
@@ -263,7 +263,7 @@ def page_saver(label: str, ds: xr.Dataset, usual: str) -> Saver:
     return Saver((say("Save as"), label), usual, locate, write)
 
 
-def result_saver(ds: xr.Dataset, stem: str) -> Saver:
+def result_saver(ds: Results, stem: str) -> Saver:
     def locate(name: str) -> Path:
         file = output_path(name, f"{stem}.nc", "result.nc")
         file = check_destination(file.with_suffix(file.suffix or ".nc"))
@@ -286,7 +286,7 @@ def result_saver(ds: xr.Dataset, stem: str) -> Saver:
     return Saver((say("Result file"), say("Save result")), f"{stem}-result.nc", locate, write)
 
 
-def summary(ds: xr.Dataset) -> Any:
+def summary(ds: Results) -> Any:
     return widgets.HTML(html_with_labels(card.card(ds, chart=False)))
 
 

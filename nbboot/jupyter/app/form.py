@@ -13,11 +13,23 @@ from nbboot.jupyter import card
 from nbboot.jupyter.app.source import Source
 from nbboot.options.reading import Reading
 from nbboot.options.validation import LISTS, ROLES, ValidationRun
+from nbboot.words.language import N_
 from nbboot.words.messages import say
 
 _UNSET = [("", None)]
-DECIDE_ROLES = (*ROLES, *LISTS, "formula", "no_groups", "missing")
+DECIDE_ROLES = (*ROLES, *LISTS, "formula", "no_groups", "missing", "more_targets")
 _UNFOLDED = ("target", "model", "population")
+_OF_THE_TARGET = ("task", "positive", "event", "horizon", "exposure", "order")
+# One menu is the quickest way to pick one target, so any others get a list of their own.
+_MORE_TARGETS = {
+    "more_targets": Option(
+        arguments.texts,
+        None,
+        "Further columns to predict, on the same folds.",
+        control=Control(N_("More targets")),
+        names_columns=True,
+    )
+}
 
 
 def _widget(about: Option, control: Control) -> Any:
@@ -27,7 +39,7 @@ def _widget(about: Option, control: Control) -> Any:
         menu = [(say(label), value) for value, label in control.menu.items()]
         blank = _UNSET if about.default is None else []
         return widgets.Dropdown(options=[*blank, *menu], value=about.default, **shared)
-    if about.kind is arguments.column:
+    if about.kind in (arguments.column, arguments.one_or_more):
         return widgets.Dropdown(**shared)
     if about.names_columns:
         return widgets.SelectMultiple(rows=5, **shared)
@@ -75,11 +87,14 @@ class Form:
     """A control for each option that declares one, filed under the option's name."""
 
     def __init__(self, read_again: Callable[[], None] = lambda: None) -> None:
-        self.reader, options = ReaderForm(read_again), ValidationRun.options()
+        self.reader, options = ReaderForm(read_again), ValidationRun.options() | _MORE_TARGETS
+        self._options = options
         own = _controls({name: options[name] for name in options if name not in Reading.options()})
         self.controls = own | self.reader.controls
         self.main = [own.pop(name) for name in _UNFOLDED]
         self.lists = {name: own.pop(name) for name in LISTS}
+        of_target = _row(*(own.pop(name) for name in _OF_THE_TARGET))
+        lists = _row(*self.lists.values(), own.pop("more_targets"))
         self.more = own.values()
         self._picked: dict[str, Any] = {}  # by the user, even where this table lacks the columns
         self._is_offering = False
@@ -87,7 +102,7 @@ class Form:
         for name, control in self._of_columns.items():
             control.observe(partial(self._remember, name), "value")
         hint = widgets.HTML(card.words([say("Pick no inputs to use every column that can serve.")]))
-        rows = [_row(*self.lists.values(), hint), _row(*self.more), self.reader.row]
+        rows = [lists, hint, of_target, _row(*self.more), self.reader.row]
         self.folded = widgets.Accordion([widgets.VBox(rows)])
         self._folded = {name: one for name, one in self.controls.items() if one not in self.main}
         for control in self._folded.values():
@@ -99,7 +114,7 @@ class Form:
         labels = [
             self.controls[name].description
             for name, answer in _answers(self._folded).items()
-            if answer not in (None, ValidationRun.options()[name].default)
+            if answer not in (None, self._options[name].default)
         ]
         title = say("More options (in use: {labels})", labels=labels)
         self.folded.titles = [title if labels else say("More options")]
@@ -140,6 +155,8 @@ class Form:
 
     def _run(self, controls: dict[str, Any], table: str | None) -> ValidationRun:
         answers = _answers(controls)
+        if more := answers.pop("more_targets"):
+            answers["target"] = [*arguments.several(answers["target"]), *more]
         roles = [name for role in ROLES for name in arguments.several(answers[role])]
         for option, control in self.lists.items():
             overruled = [*roles, *(self.lists["exclude"].value if option == "inputs" else ())]

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -20,6 +21,8 @@ from nbboot.words.messages import say
 
 MOST_SHOWN = 30
 _CHOICES = ROLE_NAMES | {"category": N_("Category")}
+# These are picked under More options, and get a button only in the row that has them.
+_RARE = ("weights", "event", "exposure")
 
 
 class RoleTable(widgets.VBox):  # type: ignore[misc]
@@ -52,7 +55,12 @@ class RoleTable(widgets.VBox):  # type: ignore[misc]
         self.is_busy = False
 
     def _show(self, columns: Columns) -> None:
-        self.roles = {str(name): role for name, role in columns.roles.items()}
+        self.roles = {
+            str(name): replace(role, role="target", why="given")
+            if role.why == "other_target"
+            else role
+            for name, role in columns.roles.items()
+        }
         if not self.buttons:  # once a table, so that no row moves under the pointer
             roles = list(self.roles.values())
             if len(roles) > MOST_SHOWN:
@@ -60,6 +68,8 @@ class RoleTable(widgets.VBox):  # type: ignore[misc]
             self.rows.children = [self._row(role, columns) for role in roles[:MOST_SHOWN]]
         for name, buttons in self.buttons.items():
             role = self.roles[name]
+            if role.role not in buttons.options.values():
+                buttons.options = buttons.options | {say(_CHOICES[role.role]): role.role}
             is_label = role.role == "input" and role.why in ("given", "code_name")
             offered = is_label and "category" in buttons.options.values()
             buttons.value = "category" if offered else role.role
@@ -77,7 +87,7 @@ class RoleTable(widgets.VBox):  # type: ignore[misc]
 
     def _row(self, role: Role, columns: Columns) -> Any:
         name, is_number = str(role.column), kind_of(columns.table[role.column]) == "number"
-        choices = {say(label): one for one, label in _CHOICES.items()}
+        choices = {say(label): one for one, label in _CHOICES.items() if one not in _RARE}
         if not is_number:
             del choices[say("Category")]
         elif guess_role(role.column, columns.table, False, True).why == "code_name":
@@ -116,6 +126,7 @@ class RoleTable(widgets.VBox):  # type: ignore[misc]
                 controls[option].value = name if option == choice else None
         if choice == "groups" or role.why == "subjects":
             controls["no_groups"].value = choice != "groups"
+        put("more_targets", False)
         put("exclude", choice == "left_out")
         put("categories", choice == "category")
         is_input = choice in ("input", "category")

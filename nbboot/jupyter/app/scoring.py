@@ -8,7 +8,6 @@ from typing import Any
 
 import ipywidgets as widgets
 import pandas as pd
-import xarray as xr
 
 from nbboot.errors import InputError
 from nbboot.final.model import final_model
@@ -27,8 +26,9 @@ from nbboot.jupyter.app.form import ReaderForm
 from nbboot.jupyter.app.labels import with_labels
 from nbboot.jupyter.app.source import Source
 from nbboot.options.applying import Evaluating
-from nbboot.options.new_table import NewTable
+from nbboot.options.new_tables import new_table
 from nbboot.report import printing, sheet
+from nbboot.results.schema import Results
 from nbboot.words.messages import say, say_n
 from nbboot.words.notes import worded
 
@@ -36,7 +36,7 @@ PREVIEW_ROWS = 8
 
 
 class Scoring(widgets.Accordion):  # type: ignore[misc]
-    def __init__(self, ds: xr.Dataset) -> None:
+    def __init__(self, ds: Results) -> None:
         self.ds, self.reader, self.findings = ds, ReaderForm(self._drop_scores), widgets.VBox()
         self.source: Source | None = None
         welcome = say(
@@ -69,7 +69,7 @@ class Scoring(widgets.Accordion):  # type: ignore[misc]
 
     def _score(self, source: Source, reading: dict[str, Any], _: Advance) -> Callable[[], None]:
         run = Evaluating(result="RESULT.nc", table=source.name, **reading)
-        table = NewTable(self.ds, final_model(self.ds), run, source.file)
+        table = new_table(self.ds, final_model(self.ds), run, source.file)
         predictions, cells, found = table.predict()
         written, renamed = sheet.beside_table(cells, predictions)
         notes, test = list(map(worded, found + renamed)), None
@@ -88,7 +88,7 @@ class Scoring(widgets.Accordion):  # type: ignore[misc]
         predictions: pd.DataFrame,
         written: pd.DataFrame,
         notes: list[str],
-        test: xr.Dataset | None,
+        test: Results | None,
     ) -> None:
         said = Message()
         counts = say_n(

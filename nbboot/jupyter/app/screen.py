@@ -8,7 +8,6 @@ from typing import Any
 
 import ipywidgets as widgets
 import pandas as pd
-import xarray as xr
 from IPython.core.getipython import get_ipython
 
 from nbboot.data.prepare import Columns
@@ -42,7 +41,7 @@ class App(board.Board):
 
     def __init__(self, table: Any = None) -> None:
         share_library()
-        self.result: xr.Dataset | None = None
+        self.result: schema.Results | None = None
         self.line: str | None = None
         self.source: Source | None = None
         self.seen: pd.DataFrame | None = None
@@ -118,10 +117,11 @@ class App(board.Board):
         ds = run.call(table.value, progress=advance)
         if not source.is_file:  # a file's page keeps the shell command, which hides its folder
             command = run.python(table.value, source=source.name)
-            schema.add_facts(ds, source=schema.facts_of(ds)["source"] | {"command": command})
+            about = schema.facts_of(schema.holders(ds)[0])["source"]
+            schema.add_facts(ds, source=about | {"command": command})
         return partial(self._show, ds, line, source.stem)
 
-    def _show(self, ds: xr.Dataset, line: str, stem: str) -> None:
+    def _show(self, ds: schema.Results, line: str, stem: str) -> None:
         repeat = Message()
         if held.__name__ in line:
             lead = say("To repeat this run in this notebook, while its kernel runs:")
@@ -156,7 +156,8 @@ def _when_cell_runs_again(act: Callable[[], None]) -> None:
 def app(table: Any = None) -> App:
     """Validate a model through a form, without writing code.
 
-    Pick the column to predict and press Run. The app shows the verdict, the explorer and the line
+    Pick the column to predict, and any more under More options, and press Run.
+    The app shows the verdict, the explorer and the line
     of Python that repeats the run. It saves the report and the result, and scores new rows.
 
     Parameters
