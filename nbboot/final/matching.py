@@ -13,7 +13,7 @@ import pandas as pd
 from nbboot.checks.arguments import find_column
 from nbboot.checks.columns import check_finite, holds_numbers
 from nbboot.data.layout import UNSEEN, CellError, Input, Layout, as_frame, as_pandas
-from nbboot.data.prepare import LEAST_TIMES, is_name, read_weights, side_column, time_ranks
+from nbboot.data.prepare import LEAST_TIMES, is_name, side_column, time_ranks, usable_rows
 from nbboot.data.sample import Sample
 from nbboot.data.subjects import same_subjects
 from nbboot.errors import InputError, suggest
@@ -275,12 +275,9 @@ def new_sample(
         inputs = [column.name for column in columns]
         if (codes := same_subjects(read, target, inputs, named_by.name, subjects)) is not None:
             side["groups"] = pd.Series(codes)
-    known = ~np.any([np.isnan(values), *(column.isna() for column in side.values())], axis=0)
-    if "weights" in side:
-        weights = read_weights(side["weights"], ~np.isnan(values))
-        known &= weights > 0
-    if missing == "drop":
-        known &= ~np.isnan(x).any(axis=1)
+    has_inputs = missing != "drop" or ~np.isnan(x).any(axis=1)
+    complete, void = usable_rows(side | {"y": pd.Series(values)}, has_inputs)
+    known = complete & ~void
     if known.sum() < LEAST_ROWS:
         roles = {"y": "a target", "groups": "a group", "time": "a time"}
         roles |= {"weights": "a weight", "event": "an ending", "exposure": "an exposure"}
@@ -298,15 +295,16 @@ def new_sample(
         parts = {role: side[role].iloc[rows] for role in trained.outcome.options if role in side}
         values = trained.outcome.recode(side["y"].iloc[rows], rows, **parts)
     in_time = time is not None and side["time"].iloc[rows].nunique() >= LEAST_TIMES
+    weights = side["weights"].iloc[rows].to_numpy(dtype=float) if "weights" in side else None
     return replace(
         trained,
         x=x[rows],
         y=values,
-        weights=weights[rows] / weights[rows].mean() if "weights" in side else None,
+        weights=None if weights is None else weights / weights.mean(),
         rows=rows,
         groups=pd.factorize(side["groups"].iloc[rows])[0] if "groups" in side else None,
         time=time_ranks(side["time"].iloc[rows]) if in_time else None,
-        rows_dropped=len(known) - len(rows),
+        rows_dropped=int((~complete).sum()),
     )
 
 

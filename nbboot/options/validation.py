@@ -1,6 +1,6 @@
 """A validation run: `nbboot report`, `%validate`, a batch's run, or validation.ipynb."""
 
-from collections.abc import Hashable, Iterator
+from collections.abc import Collection, Hashable, Iterator
 from contextlib import nullcontext
 from dataclasses import dataclass
 from typing import Any
@@ -141,15 +141,15 @@ class ValidationRun(ValidationOptions, ModelRun):
         return used and [*used, *map(str, columns.by_role(self.given("by"), names).values())]
 
     def _labels(self) -> list[str]:
-        kind = OUTCOMES.get(self._task)
-        is_named = kind is None and self.positive and isinstance(self.target, str)
+        is_alone = isinstance(self.target, str)
+        kind = OUTCOMES.get(self._task(self.given(*IMPLIED) if is_alone else ()))
+        is_named = kind is None and self.positive and is_alone
         is_labels = kind and not kind.is_quantity and not kind.columns
         return ["by", "target"] if is_named or is_labels else ["by"]
 
-    @property
-    def _task(self) -> str:
-        """As the options and a built-in family settle it."""
-        task, name = implied_task(self.task, self.given(*IMPLIED)), self.model.casefold()
+    def _task(self, given: Collection[str]) -> str:
+        """As the `given` options and a built-in family settle it."""
+        task, name = implied_task(self.task, given), self.model.casefold()
         return str(public(name.title()).value().task_for(task)) if name in models.FAMILIES else task
 
     def _plan(self, table: Expression, own: Expression | None) -> Plan:
@@ -172,7 +172,8 @@ class ValidationRun(ValidationOptions, ModelRun):
         if len(data.targets) > 1:
             is_by_target("good_enough", self.good_enough, list(map(str, data.targets)))
         chosen, notes = {}, []
-        for name, named in data.each(missing=self.missing, task=self._task).items():
+        for name, named in data.each(missing=self.missing).items():
+            named["task"] = self._task([key for key in named if named[key] is not None])
             with about_target(name) if len(data.targets) > 1 else nullcontext():
                 sample = prepare(data.table.value, guess=True, read_text=read_text, **named)
                 chosen[name], own = self._model_for(sample)

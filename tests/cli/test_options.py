@@ -122,10 +122,12 @@ def test_the_python_line_repeats_the_call(parabola):
 
 def test_every_family_has_a_name(parabola):
     two = parabola.assign(y=parabola["y"] > 3)
+    steps = parabola.assign(y=parabola["y"].rank().astype(int) % 3)
     for name in FAMILIES:
-        frame = two if name == "logistic" else parabola
+        frame = {"logistic": two, "poisson": steps, "ordinal": steps}.get(name, parabola)
         expected = f"nbboot.validate(nbboot.{name.title()}(), table, 'y', rng=0)"
-        assert line(frame, model=name) == expected
+        if name != "cox":  # which needs an event too
+            assert line(frame, model=name) == expected
 
 
 @pytest.mark.parametrize(
