@@ -12,7 +12,8 @@ from nbboot.present.result import Result
 from nbboot.present.topic import Tile
 from nbboot.results.caution import Caution
 from nbboot.results.targets import each_result
-from nbboot.words.messages import finding_n, say, say_n
+from nbboot.words.language import N_
+from nbboot.words.messages import say, say_n
 
 
 class Row(NamedTuple):
@@ -27,7 +28,7 @@ class Row(NamedTuple):
     def line(self) -> str:
         if self.tile is None:
             return labelled(self.target, self.answer)
-        message = "{target:quoted}: {answer} {label}: {figure} ({detail})."
+        message = N_("{target:quoted}: {answer} {label}: {figure} ({detail}).")
         return say(message, target=self.target, answer=self.answer, **self.tile._asdict())
 
 
@@ -60,16 +61,13 @@ def rows(results: list[Result]) -> list[Row]:
 
 def lead(results: list[Result]) -> str:
     codes = [one.code for one in map(findings.decision, results) if one]
-    if not codes:
+    if not codes or results[0].kind == "selection":
         return say("Each target has a result of its own, and none was an input of another.")
-    return str(
-        finding_n(
-            "targets",
-            "{n} of the {count} targets has a model that is fit to use.",
-            "{n} of the {count} targets have a model that is fit to use.",
-            n=codes.count("use"),
-            count=len(results),
-        )
+    return say_n(
+        "{n} of the {count} targets has a model that is fit to use.",
+        "{n} of the {count} targets have a model that is fit to use.",
+        n=codes.count("use"),
+        count=len(results),
     )
 
 

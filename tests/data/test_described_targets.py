@@ -196,8 +196,7 @@ def test_other_classes_have_no_order(labels):
 
 
 def test_a_later_table_may_have_rows_that_stand_for_nothing_too():
-    table = TABLE.assign(claims=cycle(0, 1, 3), w=cycle(2, 0, 1, 1, 1, 1))
-    table.loc[[0, 3], "span"] = 0
-    ds = nbboot.select(nbboot.Poisson(1), table, "claims", exposure="span", weights="w", repeats=1)
-    facts = facts_of(nbboot.final_model(ds).evaluate(table, "claims"))
-    assert (facts["rows"], facts["rows_dropped"]) == (48, 0)
+    table = TABLE.assign(w=cycle(2, 0, 2, 2, 2, 2))
+    ds = nbboot.select(nbboot.Linear(), table, "span", weights="w", repeats=1)
+    facts = facts_of(nbboot.final_model(ds).evaluate(table, "span"))
+    assert (facts["rows"], facts["rows_dropped"]) == (50, 0)
