@@ -7,6 +7,7 @@ import pytest
 import nbboot
 from nbboot import InputError
 from nbboot.data.prepare import prepare
+from nbboot.final.matching import new_sample
 from nbboot.present import findings
 from nbboot.results.schema import facts_of
 
@@ -196,7 +197,8 @@ def test_other_classes_have_no_order(labels):
 
 
 def test_a_later_table_may_have_rows_that_stand_for_nothing_too():
-    table = TABLE.assign(w=cycle(2, 0, 2, 2, 2, 2))
-    ds = nbboot.select(nbboot.Linear(), table, "span", weights="w", repeats=1)
-    facts = facts_of(nbboot.final_model(ds).evaluate(table, "span"))
-    assert (facts["rows"], facts["rows_dropped"]) == (50, 0)
+    table = TABLE.assign(claims=cycle(0, 1, 3), w=cycle(2, 0, 1, 1, 1, 1))
+    table.loc[[0, 3], "span"] = 0
+    sides = {"exposure": "span", "weights": "w"}
+    new = new_sample(prepare(table, "claims", **sides), table, "claims", missing="keep", **sides)
+    assert (len(new), new.rows_dropped) == (48, 0)
