@@ -144,7 +144,7 @@ class Survival(Classes):
     def metrics(self, threshold: float) -> list[Metric]:
         from nbboot.stats.survival_metrics import survival_metrics
 
-        return survival_metrics()
+        return survival_metrics(has_rivals=COMPETING in self.causes)
 
     def law(self, pilot: PilotRows, rng: np.random.Generator) -> Law:
         from nbboot.stats.follow_ups import FollowUps

@@ -93,7 +93,7 @@ def log_loss(targets: np.ndarray, prediction: np.ndarray) -> np.ndarray:
     return np.asarray(-np.log(np.maximum(given, LEAST_PROBABILITY)))
 
 
-def _weight_below(score: np.ndarray, weights: np.ndarray) -> np.ndarray:
+def weight_below(score: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """For each row, the weight of the rows with a lower score, ties counting half."""
     order = np.argsort(score, axis=-1)
     ordered, mass = np.take_along_axis(score, order, -1), np.take_along_axis(weights, order, -1)
@@ -107,7 +107,7 @@ def _weight_below(score: np.ndarray, weights: np.ndarray) -> np.ndarray:
     return midranks
 
 
-def _ranks(probability: np.ndarray) -> np.ndarray:
+def ranks(probability: np.ndarray) -> np.ndarray:
     """Their order, as numbers from 0 to 1 that stay apart when a fold's number is added."""
     values, places = np.unique(probability, return_inverse=True)
     apart = np.diff(values, prepend=-np.inf) > TIED * np.minimum(values, 1 - values)
@@ -128,7 +128,7 @@ class Auc(Metric):
         counts = np.broadcast_to(1.0 if weights is None else weights[..., None, :], score.shape)
         positive, negative = counts * targets.T, counts * (1 - targets.T)
         pairs = positive.sum(axis=-1) * negative.sum(axis=-1)
-        wins = (positive * _weight_below(score, negative)).sum(axis=-1)
+        wins = (positive * weight_below(score, negative)).sum(axis=-1)
         wins /= np.where(pairs, pairs, np.inf)
         labels = np.count_nonzero(pairs, axis=-1)
         return np.asarray(wins.sum(axis=-1) / np.where(labels, labels, np.nan))
@@ -154,14 +154,14 @@ class Auc(Metric):
         Two folds' models differ, so pairs across them would drag the AUC down.
         """
         positive = np.broadcast_to(held.targets[:, label], held.fold.shape)
-        score, units = _ranks(held.prediction[..., label]), held.units
+        score, units = ranks(held.prediction[..., label]), held.units
         for fold in (held.fold, np.zeros_like(held.fold)):  # pooled if no fold holds both labels
             wins, pairs = np.zeros((2, len(held.targets)))
             for sign, own in ((1, positive), (-1, 1 - positive)):
                 rivals = (1 - own) * units.counts
-                earlier = _weight_below(4.0 * fold, rivals)
+                earlier = weight_below(4.0 * fold, rivals)
                 size = np.stack([np.bincount(f, rivals[0])[f] for f in fold])
-                midranks = _weight_below(4.0 * fold + sign * score, rivals) - earlier + size / 2
+                midranks = weight_below(4.0 * fold + sign * score, rivals) - earlier + size / 2
                 wins += (own * midranks).sum(axis=0)
                 pairs += (own * size).sum(axis=0)
             if units.mean(pairs):

@@ -4,7 +4,7 @@ import numpy as np
 from scipy.special import xlogy
 
 from nbboot.stats import error_interval as forms
-from nbboot.stats.metrics import MeanLoss, Metric
+from nbboot.stats.metrics import MeanLoss, Metric, regression_metrics
 
 # A model that expects nothing, or less, is charged as if it had expected this many.
 LEAST_EXPECTED = 1e-10
@@ -22,5 +22,5 @@ def counts_off(targets: np.ndarray, rate: np.ndarray) -> np.ndarray:
 def count_metrics() -> list[Metric]:
     return [
         MeanLoss("deviance", poisson_deviance, forms.positive),
-        MeanLoss("mae", counts_off, forms.positive),
+        *regression_metrics(lambda targets, rate: counts_off(targets, rate) ** 2, counts_off),
     ]

@@ -215,9 +215,11 @@ class MeanLoss(Metric):
 class _Squared(Metric):
     """A measure of a quantity's squared misses, which the rarest rows can decide."""
 
+    loss: Loss
+
     def tail(self, held: HeldOut) -> float:
-        losses = squared_loss(held.targets, held.prediction).mean(axis=0)
-        if losses.mean() <= EXACT * held.targets.var():
+        losses = self.loss(held.targets, held.prediction).mean(axis=0)
+        if losses.mean() <= EXACT * held.targets[:, 0].var():
             return 1.0
         return tail_factor(held.targets[:, 0], losses, held.units)
 
@@ -237,19 +239,22 @@ class RSquared(_Squared):
     name, higher_is_better = "r2", True
     form, needs_variation = staticmethod(forms.explained), True
 
+    def __init__(self, loss: Loss = squared_loss) -> None:
+        self.loss = loss
+
     def value(
         self, targets: np.ndarray, prediction: np.ndarray, weights: np.ndarray | None = None
     ) -> np.ndarray:
-        y = targets[:, 0] - targets.mean()
+        y = targets[:, 0] - targets[:, 0].mean()
         spread = _mean((y - _mean(y, weights)[..., None]) ** 2, weights)
-        error = _mean(squared_loss(targets, prediction), weights)
+        error = _mean(self.loss(targets, prediction), weights)
         return np.asarray(1 - error / np.where(spread > 1e-20 * y.var(), spread, np.nan))
 
     def estimate(self, held: HeldOut) -> Estimate:
-        errors = squared_loss(held.targets, held.prediction).mean(axis=0)
-        spread, units = squared_loss(held.targets, held.mean_target), held.units
+        errors = self.loss(held.targets, held.prediction).mean(axis=0)
+        spread, units = (held.targets[:, 0] - held.mean_target[0]) ** 2, held.units
         variance, rows = float(units.mean(spread)), units.effective_rows
-        if not held.varies.any():
+        if not held.varies[0]:
             return Estimate(np.nan, np.zeros(units.count), rows)
         left = float(units.mean(errors)) / variance
         influence = (left * spread - errors) / variance
@@ -260,10 +265,12 @@ def absolute_loss(targets: np.ndarray, prediction: np.ndarray) -> np.ndarray:
     return np.asarray(np.abs(prediction - targets)[..., 0])
 
 
-def regression_metrics() -> list[Metric]:
+def regression_metrics(
+    squared: Loss = squared_loss, absolute: Loss = absolute_loss
+) -> list[Metric]:
     """The spreads are those of normal errors."""
     return [
-        MeanSquare("mse", squared_loss, forms.positive, least_spread=np.sqrt(2)),
-        MeanAbsolute("mae", absolute_loss, forms.positive, least_spread=np.sqrt(np.pi / 2 - 1)),
-        RSquared(),
+        MeanSquare("mse", squared, forms.positive, least_spread=np.sqrt(2)),
+        MeanAbsolute("mae", absolute, forms.positive, least_spread=np.sqrt(np.pi / 2 - 1)),
+        RSquared(squared),
     ]

@@ -4,7 +4,7 @@ import numpy as np
 
 from nbboot.stats import error_interval as forms
 from nbboot.stats.class_metrics import ErrorRate
-from nbboot.stats.metrics import Loss, MeanLoss, Metric
+from nbboot.stats.metrics import HeldOut, Loss, MeanLoss, Metric
 
 
 def ranked_probability_score(targets: np.ndarray, prediction: np.ndarray) -> np.ndarray:
@@ -16,9 +16,17 @@ def steps_off(targets: np.ndarray, prediction: np.ndarray) -> np.ndarray:
     return np.asarray(np.abs(prediction.argmax(axis=-1) - targets.argmax(axis=-1)), dtype=float)
 
 
+class MeanSteps(MeanLoss):
+    def without_model(self, guesses: HeldOut, ordered: bool) -> float:
+        """The median class is the guess that is fewest steps off. See `ErrorRate` for its rows."""
+        shares = guesses.prediction if ordered else guesses.mean_target
+        median = shares.cumsum(axis=-1) >= 0.5
+        return float(guesses.units.mean(steps_off(guesses.targets, median)).mean())
+
+
 def ordinal_metrics(wrong: Loss, classes: int) -> list[Metric]:
     return [
-        MeanLoss("rps", ranked_probability_score, forms.positive, limits=(0, 1)),
+        MeanLoss("rps", ranked_probability_score, forms.brier, limits=(0, 1)),
         ErrorRate("error_rate", wrong, forms.error_share),
-        MeanLoss("mae", steps_off, forms.positive, limits=(0, classes - 1)),
+        MeanSteps("mae", steps_off, forms.brier, limits=(0, classes - 1)),
     ]
