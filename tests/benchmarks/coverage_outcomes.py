@@ -26,6 +26,8 @@ from nbboot.study.study import Plan, Study
 from tests.benchmarks.outcome_tables import HELD_BACK, TUNING, OutcomeTable
 
 ROWS, MOST_TESTED = 150, 6_000
+# Fewer than a validation's own, which would take five times as long.
+REPEATS = 2
 FAMILIES = {
     "regression": nbboot.Ridge,
     "classification": nbboot.Logistic,
@@ -145,7 +147,7 @@ def runs(name, samples, auto=False):
         family = nbboot.Auto() if auto else FAMILIES[whole.outcome.task]()
         fitter = family.bind(sample)
         with Engine(number, progress=False) as engine:
-            study = Study(family, fitter, Refits(engine), Plan.choose([fitter]))
+            study = Study(family, fitter, Refits(engine), Plan.choose([fitter], repeats=REPEATS))
             outer = cross_validate(study, study.folds, study.full_fit(sample.x)[0])
             truth = study.refits.once("truth", study.at_level(outer.chosen), new.x)[0]
             yield Headline.measure(outer), as_given(new, truth, units_of(new))
