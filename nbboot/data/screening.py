@@ -53,6 +53,8 @@ INPUT_ROUNDING = 0.01
 
 
 def find_leaks(sample: Sample) -> list[str]:
+    if sample.score_weights is not None:  # a row that was censored early has no target to give away
+        sample = sample.take(sample.score_weights > 0)
     names, y = sample.layout.names, sample.outcome.values(sample.y)
     alone = [name for place, name in enumerate(names) if _leaks_alone(sample, place)]
     if alone:
@@ -108,7 +110,14 @@ def _leaks_alone(sample: Sample, place: int) -> bool:
     targets = observed - observed.mean(axis=0)
     if _explained(item, column, targets / (np.abs(targets).max() or 1)) > LEAK:
         return True
-    return item.categories is None and not lone and _in_order(column, y)
+    if item.categories is not None or lone:
+        return False
+    return _in_order(column, y) or _in_order(column, _as_given(sample)[known])
+
+
+def _as_given(sample: Sample) -> np.ndarray:
+    """The target's own column: the count and not its rate, the time and not the event."""
+    return sample.y[:, 0] if sample.outcome.columns else sample.y
 
 
 def _is_cut(column: np.ndarray, y: np.ndarray) -> bool:
@@ -297,7 +306,7 @@ def screen(sample: Sample) -> dict[str, Any]:
 def _suspect_codes(sample: Sample) -> dict[str, list[float]]:
     inputs = zip(sample.layout.inputs, sample.x.T, strict=True)
     columns = {str(i.name): x for i, x in inputs if i.categories is None and not i.is_date}
-    columns[sample.target] = sample.outcome.values(sample.y)
+    columns[sample.target] = _as_given(sample)
     found = {name: missing_codes(x) for name, x in columns.items()}
     return {name: codes for name, codes in found.items() if codes}
 
@@ -310,9 +319,10 @@ def equal_rows(x: np.ndarray) -> np.ndarray:
 
 def _duplicates(sample: Sample) -> int:
     """Copies of a measured row that nothing keeps together. Coarse answers agree by chance."""
-    table = np.column_stack([sample.x, sample.outcome.values(sample.y)])
+    table = np.column_stack([sample.x, sample.y])
     copies = int(len(sample) - 1 - equal_rows(table).max()) if sample.independent else 0
-    numeric = np.r_[sample.layout.numeric, sample.outcome.is_quantity]
+    is_measured = [True, False] if sample.outcome.columns else sample.outcome.is_quantity
+    numeric = np.r_[sample.layout.numeric, is_measured]
     return copies if copies and near_copies(table, numeric, coarse=False) is not None else 0
 
 

@@ -8,6 +8,7 @@ import pytest
 
 import nbboot
 from nbboot.data.prepare import prepare
+from nbboot.data.screening import screen
 from nbboot.errors import InputError
 from nbboot.populations.splits import make_folds, units_of
 from nbboot.questions import decisions
@@ -219,3 +220,19 @@ def test_later_rows_that_were_not_followed_long_enough_cannot_be_the_test():
     for more in ({}, {"holdout": 0.3}):
         with pytest.raises(InputError, match="followed up to the horizon"):
             nbboot.select(nbboot.Cox(), frame, "time", **options, **more)
+
+
+@pytest.mark.parametrize("target", ["count", "time"])
+def test_a_count_or_a_time_among_the_inputs_is_a_leak(target):
+    frame = table()
+    sample, _ = given(target, frame)
+    assert screen(sample)["leaks"] == []
+    leaky = replace(sample, x=np.column_stack([frame.x, np.log1p(frame[target])]))
+    assert screen(leaky)["leaks"] == ["other"]
+
+
+def test_rows_that_were_followed_for_different_times_are_no_copies():
+    frame = table().query("time > 0")
+    for factor, copies in (1, len(frame)), (0.999, 0):
+        twice = pd.concat([frame, frame.assign(time=factor * frame.time)])
+        assert screen(given("time", twice, groups=False)[0])["duplicate_rows"] == copies
