@@ -214,14 +214,15 @@ class FinalModel(ABC):
         if how == "copies" and new.groups is not None:
             units["groups"] = new.groups
         outputs = self._outputs(new.x)
+        inside, extrapolated = self._checks(new, outputs)
         return evaluation(
             self._promise,
             self._sample,
             new,
             outputs,
             stakes=stakes,
-            inside=self._inside(new, outputs),
-            extrapolated=self._extrapolated(new.x, outputs),
+            inside=inside,
+            extrapolated=extrapolated,
             by=Subgroups.read(X, by),
             validated=settings,
             given=units,
@@ -276,9 +277,10 @@ class FinalModel(ABC):
     def _extrapolated(self, x: np.ndarray, outputs: np.ndarray) -> np.ndarray:
         return self._extrapolation(x)
 
-    def _inside(self, new: Sample, outputs: np.ndarray) -> np.ndarray | None:
-        """Which targets lie in their intervals. None where those are not for the target itself."""
-        return None
+    def _checks(self, new: Sample, outputs: np.ndarray) -> tuple[np.ndarray | None, np.ndarray]:
+        """Which targets lie in their intervals, if those are for the target itself; and which rows
+        are extrapolated."""
+        return None, self._extrapolated(new.x, outputs)
 
     @property
     def _knows_its_folds(self) -> bool:

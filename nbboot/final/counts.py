@@ -6,8 +6,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from nbboot.data.sample import Sample
 from nbboot.final.base import FinalModel
+from nbboot.final.evidence import GapDoubt, held_out, some_rows
 from nbboot.final.matching import coded_with, target_parts
+from nbboot.stats.new_counts import CountMisses
 
 
 class FinalCounts(FinalModel):
@@ -82,14 +85,34 @@ class FinalCounts(FinalModel):
         return super()._outputs(x).clip(0)
 
     @cached_property
-    def _evidence(self) -> None:
-        return None
+    def _evidence(self) -> CountMisses:
+        held = held_out(self._study)
+        held = held.take(some_rows(len(held.x)))
+        return CountMisses.learn(held, self._gaps(held.x)[0])
+
+    def _gaps(self, x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The spread and the centre of a `GapDoubt`, as shares of the rate."""
+        rate = self._outputs(x)
+        gaps = GapDoubt.of(self._sample, self._outputs, x, rate)
+        unit = np.where(rate > 0, rate, np.inf)
+        return (gaps.spread / unit)[:, 0], 1 + ((gaps.centre - rate) / unit)[:, 0]
 
     def _bounds(
         self, x: np.ndarray, outputs: np.ndarray, confidence: float
     ) -> dict[str, np.ndarray]:
-        from scipy.stats import poisson
+        doubt, centre = self._gaps(x)
+        lower, upper = self._evidence.bounds(outputs[:, 0], doubt, confidence)
+        rows = centre != 1
+        others = self._evidence.bounds((outputs[:, 0] * centre)[rows], doubt[rows], confidence)
+        lower[rows], upper[rows] = np.fmin(lower[rows], others[0]), np.fmax(upper[rows], others[1])
+        nearest = np.rint(outputs[:, 0])
+        return {"lower": np.fmin(lower, nearest), "upper": np.fmax(upper, nearest)}
 
-        return dict(
-            zip(("lower", "upper"), poisson.interval(confidence, outputs[:, 0]), strict=True)
-        )
+    def _extrapolated(self, x: np.ndarray, outputs: np.ndarray) -> np.ndarray:
+        beyond = outputs[:, 0] > self._sample.y[:, 0].max()
+        return np.asarray(super()._extrapolated(x, outputs) | beyond)
+
+    def _checks(self, new: Sample, outputs: np.ndarray) -> tuple[np.ndarray | None, np.ndarray]:
+        count, expected = new.y[:, 0], outputs * new.y[:, 1:]
+        lower, upper = self._bounds(new.x, expected, self._settings["confidence"]).values()
+        return (lower <= count) & (count <= upper), self._extrapolated(new.x, expected)

@@ -13,6 +13,7 @@ from nbboot.final.evaluation import Promise
 from nbboot.final.evidence import ProbabilityEvidence, RowPredictor
 from nbboot.outcomes.choose import OUTCOMES
 from nbboot.stats import new_cases
+from nbboot.stats.new_counts import CountMisses
 
 VERSION = 1
 RECORDS: dict[str, Any] = {
@@ -25,6 +26,7 @@ RECORDS: dict[str, Any] = {
     "probability_evidence": ProbabilityEvidence,
     "recalibration": new_cases.Recalibration,
     "misses": new_cases.Misses,
+    "count_misses": CountMisses,
     "input_effects": new_cases.InputEffects,
     "band": new_cases.Band,
     "trend": new_cases.Trend,

@@ -46,10 +46,12 @@ class FinalRegressor(FinalModel):
         beyond = ~self._within(prediction, y.min(), y.max())
         return np.asarray(super()._extrapolated(x, outputs) | beyond)
 
-    def _inside(self, new: Sample, outputs: np.ndarray) -> np.ndarray | None:
-        if not self._knows_its_folds:
-            return None
-        return self._within(new.y, **self._bounds(new.x, outputs, self._settings["confidence"]))
+    def _checks(self, new: Sample, outputs: np.ndarray) -> tuple[np.ndarray | None, np.ndarray]:
+        inside, extrapolated = super()._checks(new, outputs)
+        if self._knows_its_folds:
+            bounds = self._bounds(new.x, outputs, self._settings["confidence"])
+            inside = self._within(new.y, **bounds)
+        return inside, extrapolated
 
     def _within(self, values: np.ndarray, lower: np.ndarray, upper: np.ndarray) -> np.ndarray:
         rounding = np.sqrt(np.finfo(float).eps) * self._sample.y.std()

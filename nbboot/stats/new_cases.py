@@ -232,6 +232,7 @@ class Misses:
     curve:  the size's coefficients along their rank, and `least` its floor
     scaled: (repeat, row) each miss over the size that was fitted without it
     trials: as many independent misses as would tell the same
+    weights: the rows', by which the shape is that of the population
     """
 
     ranked: np.ndarray
@@ -240,6 +241,7 @@ class Misses:
     scaled: np.ndarray
     trials: float
     effects: InputEffects = InputEffects()
+    weights: np.ndarray | None = None
 
     @classmethod
     def learn(
@@ -264,7 +266,7 @@ class Misses:
         left_out = np.maximum((terms @ curve - leverage * sizes) / (1 - leverage), least)
         scaled = misses / without_row.size(left_out, held.x, gap_spread) if least else misses
         trials = len(y) / held.units.design_effect(scaled.mean(axis=0))
-        return cls(ranked, curve, least, scaled, trials, effects)
+        return cls(ranked, curve, least, scaled, trials, effects, held.units.weights)
 
     def bounds(
         self, prediction: np.ndarray, x: np.ndarray, gap_spread: np.ndarray, confidence: float
@@ -273,8 +275,9 @@ class Misses:
         usual = np.maximum(rank_terms(self.ranked, prediction) @ self.curve, self.least)
         size = self.effects.size(usual, x, gap_spread)
         untested = UNTESTED * (prediction - prediction.clip(self.ranked[0], self.ranked[-1]))
+        share = (1 - confidence) / 2
         down, up = (
-            np.hypot(size * max(_tail(side, (1 - confidence) / 2, self.trials), 0), untested)
+            np.hypot(size * max(upper_tail(side, share, self.trials, self.weights), 0), untested)
             for side in (-self.scaled, self.scaled)
         )
         return np.stack([prediction - down, prediction + up])
@@ -293,17 +296,30 @@ def _without_fold_shift(held: HeldOut) -> np.ndarray:
     return np.asarray(y.mean() + (apart / (y.std() or 1)).round(9) * (y.std() or 1))
 
 
-def _tail(values: np.ndarray, share: float, trials: float) -> float:
+def quantile(values: np.ndarray, share: float, weights: np.ndarray | None) -> float:
+    """Hazen's: each value stands at the middle of its weight."""
+    order = np.argsort(values)
+    mass = np.ones(len(values)) if weights is None else weights[order]
+    return float(np.interp(share * mass.sum(), mass.cumsum() - mass / 2, values[order]))
+
+
+def upper_tail(
+    values: np.ndarray, share: float, trials: float, weights: np.ndarray | None
+) -> float:
     """What a new value exceeds this `share` of the time, from (repeat, row) values.
 
     The k-th largest of n is passed k / (n + 1) of the time. Beyond the largest, the tail is taken
     as exponential, with the mean excess of the top fifth.
     """
     place = share * (trials + 1)
-    seen = np.quantile(values, 1 - (max(place, 1) - 0.5) / trials, axis=1, method="hazen").mean()
+    seen = np.mean([quantile(one, 1 - (max(place, 1) - 0.5) / trials, weights) for one in values])
     if place >= 1:
         return float(seen)
-    excess = np.maximum(values - np.quantile(values, 0.8), 0).mean() / 0.2
+    if weights is None:
+        start = np.quantile(values, 0.8)
+    else:
+        start = quantile(values.ravel(), 0.8, np.tile(weights, len(values)))
+    excess = np.average(np.maximum(values - start, 0), axis=1, weights=weights).mean() / 0.2
     return float(seen - excess * np.log(place))
 
 
@@ -322,15 +338,16 @@ class Recalibration:
         """`held_out` is the (repeat, row) probability of what `happened` marks."""
         repeats, rows = held_out.shape
         least = 0.5 / rows
+        own = np.ones(rows) if units.weights is None else units.weights / units.weights.mean()
         said = held_out.clip(least, 1 - least).ravel()
-        weight = (1 + CALIBRATED_ROWS / rows) / repeats
+        weight = np.tile(own, repeats) * (1 + CALIBRATED_ROWS / rows) / repeats
         outcome = (np.tile(happened, repeats) * rows + said * CALIBRATED_ROWS) / (
             rows + CALIBRATED_ROWS
         )
         line = np.array(logistic_line(logit(said), outcome, weight))
         terms = np.column_stack([np.ones(len(said)), logit(said)])
         borne = expit(terms @ line)
-        information = weight * (terms.T * borne * (1 - borne)) @ terms + np.diag([1e-9, 1])
+        information = (terms.T * weight * borne * (1 - borne)) @ terms + np.diag([1e-9, 1])
         effect = units.design_effect(happened - held_out.mean(axis=0))
         return cls(line, effect * np.linalg.inv(information), least, units.effective_count)
 
