@@ -15,7 +15,7 @@ from nbboot.data.sample import Sample
 from nbboot.errors import InputError
 from nbboot.final.evaluation import Promise, evaluation
 from nbboot.final.evidence import RowPredictor
-from nbboot.final.matching import coded, new_sample, own_columns, without_repeats
+from nbboot.final.matching import coded, new_sample, own_columns, target_parts, without_repeats
 from nbboot.final.migration import RERUN, upgraded
 from nbboot.final.pickling import pack, unpack
 from nbboot.final.recipe import check_fit, chosen_study, full_fit, lost_units, stored_weights
@@ -66,7 +66,11 @@ class FinalModel(ABC):
         rows = f"{len(self._sample):,} rows"
         if self._most_rows is not None and self._most_rows < len(self._sample):
             rows = f"a random {self._most_rows:,} of {rows}"
-        return f"<Final model of {self._sample.target!r}: {self._phrase}, fitted to {rows}>"
+        return f"<Final model of {self._subject}: {self._phrase}, fitted to {rows}>"
+
+    @property
+    def _subject(self) -> str:
+        return repr(self._sample.target)
 
     def __getstate__(self) -> dict[str, Any]:
         """The study holds the user's function, which may not pickle; what needs it is done now."""
@@ -88,9 +92,9 @@ class FinalModel(ABC):
         Returns
         -------
         ndarray
-            Numbers, or your own labels. Of two classes, the positive one is predicted above the
-            result's `threshold`. A number stops at a limit that the validated targets show, such
-            as a pile of zeros.
+            Numbers, your own labels, or for survival the risk of the event by the horizon. Of two
+            classes, the positive one is predicted above the result's `threshold`. A number stops
+            at a limit that the validated targets show, such as a pile of zeros.
 
         Examples
         --------
@@ -107,7 +111,7 @@ class FinalModel(ABC):
 
         For a quantity, the interval is for the new case's own value, noise included. It comes from
         the model's misses on held-out rows, so the first call makes a few more fits. For classes,
-        it is for the probability.
+        it is for the probability, and for survival the risk.
 
         Parameters
         ----------
@@ -153,6 +157,9 @@ class FinalModel(ABC):
         X: Any,
         y: Any,
         *,
+        event: Any = None,
+        exposure: Any = None,
+        weights: Any = None,
         groups: Any = None,
         by: Any = None,
         costs: Mapping[str, float] | None = None,
@@ -167,6 +174,12 @@ class FinalModel(ABC):
         y : array or str
             The target, or the name of its column in `X`. A row without one is left out, as is
             a row with an empty input if the validation had ``missing="drop"``.
+        event, exposure : array or str, optional
+            How each follow-up ended, or what each count is in proportion to. By default it is the
+            column that the validation had. The follow-up must reach the model's horizon.
+        weights : array, str or False, optional
+            How many cases each row stands for. By default it is the validation's column, if `X`
+            has that. False counts the rows alike.
         groups : array, str or False, optional
             The group of each row, such as a patient, if some rows belong together. By default they
             are grouped as the validated rows were, if `X` shows that. False makes them independent.
@@ -202,6 +215,11 @@ class FinalModel(ABC):
         units: dict[str, Any] = own_columns(settings, X, "groups", "time")
         if groups is not None and groups is not False:
             units["groups"] = groups
+        sides = target_parts(self._sample, settings, X, event=event, exposure=exposure)
+        if weights is None:
+            units |= own_columns(settings, X, "weights")
+        elif weights is not False:
+            units["weights"] = weights
         new = new_sample(
             self._sample,
             X,
@@ -209,7 +227,7 @@ class FinalModel(ABC):
             missing=settings["missing"],
             validated=settings,
             subjects=how,
-            **units,
+            **units | sides,
         )
         if how == "copies" and new.groups is not None:
             units["groups"] = new.groups
@@ -225,11 +243,11 @@ class FinalModel(ABC):
             extrapolated=extrapolated,
             by=Subgroups.read(X, by),
             validated=settings,
-            given=units,
+            given=units | sides,
         )
 
     def coefficients(self) -> pd.DataFrame:
-        """Give the coefficients of a linear or logistic model, in the inputs' own units.
+        """Give the coefficients of a linear model, in the inputs' own units.
 
         Returns
         -------

@@ -6,11 +6,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from nbboot.checks.columns import numbers_in, require_all
 from nbboot.data.sample import Sample
 from nbboot.final.base import FinalModel
 from nbboot.final.evidence import GapDoubt, held_out, some_rows
 from nbboot.final.matching import coded_with, target_parts
-from nbboot.stats.new_counts import CountMisses
+from nbboot.stats.new_counts import MOST, CountMisses
 
 
 class FinalCounts(FinalModel):
@@ -78,8 +79,11 @@ class FinalCounts(FinalModel):
     def _expected(self, X: Any, exposure: Any) -> tuple[np.ndarray, pd.Index, np.ndarray]:
         given = target_parts(self._sample, self._settings, X, exposure=exposure)
         x, index, parts = coded_with(self._sample, X, given, self._settings)
-        y = self._sample.outcome.recode(pd.Series(np.zeros(len(x))), np.arange(len(x)), **parts)
-        return x, index, self._outputs(x) * y[:, 1:]
+        column = parts.get("exposure", pd.Series(np.ones(len(x))))
+        what, rows = f"exposure={column.name!r}", np.arange(len(x))
+        amounts = numbers_in(what, column, rows)
+        require_all(what, amounts, rows, amounts >= 0, "An exposure cannot be negative.")
+        return x, index, self._outputs(x) * amounts[:, None]
 
     def _outputs(self, x: np.ndarray) -> np.ndarray:
         return super()._outputs(x).clip(0)
@@ -105,8 +109,9 @@ class FinalCounts(FinalModel):
         rows = centre != 1
         others = self._evidence.bounds((outputs[:, 0] * centre)[rows], doubt[rows], confidence)
         lower[rows], upper[rows] = np.fmin(lower[rows], others[0]), np.fmax(upper[rows], others[1])
-        nearest = np.rint(outputs[:, 0])
-        return {"lower": np.fmin(lower, nearest), "upper": np.fmax(upper, nearest)}
+        nearest = np.rint(outputs[:, 0]).clip(max=MOST)
+        lower, upper = np.fmin(lower, nearest), np.fmax(upper, nearest)
+        return {"lower": lower.astype(int), "upper": upper.astype(int)}
 
     def _extrapolated(self, x: np.ndarray, outputs: np.ndarray) -> np.ndarray:
         beyond = outputs[:, 0] > self._sample.y[:, 0].max()

@@ -15,6 +15,7 @@ from nbboot.engine.runner import Stream
 from nbboot.populations.splits import units_of
 from nbboot.present.held_out import Pairs, stretches_of
 from nbboot.present.privacy import public
+from nbboot.present.readings import acts_on_labels
 from nbboot.present.result import Result
 from nbboot.questions import decisions, run, subgroups
 from nbboot.questions.stakes import Stakes
@@ -22,13 +23,15 @@ from nbboot.results.contents import declarations
 from nbboot.results.people import People
 from nbboot.stats.bootstrap.shares import wilson
 from nbboot.stats.class_metrics import Cost
+from nbboot.stats.count_metrics import LEAST_EXPECTED
 from nbboot.stats.error_interval import critical_value
 from nbboot.stats.local_error import LEAST_ROWS
 from nbboot.stats.metrics import HeldOut, MeanLoss, Metric, by_name
+from nbboot.stats.new_cases import quantile
 from nbboot.stats.units import Units
 from nbboot.study.answer import Answer
 from nbboot.study.headline import usable_metrics
-from nbboot.study.scoring import scored
+from nbboot.study.scoring import as_given, scored
 
 # The chance of naming any input at all, where none has shifted.
 FALSE_ALARMS = 0.05
@@ -55,7 +58,11 @@ class Promise:
         figures = {name: result.with_bounds("performance", metric=name) for name in metrics}
         settings = {name: result.settings[name] for name in _CARRIED}
         settings["leaked"] = bool(result.facts["leaks"])
-        if result.outcome.has_threshold and "sensitivity" in public(result):
+        if (
+            result.outcome.has_threshold
+            and acts_on_labels(result)
+            and "sensitivity" in public(result)
+        ):
             figures |= {name: result.with_bounds(name) for name in _RATES}
         if result.has_choice:
             level = result.levels[result.focus]
@@ -88,24 +95,23 @@ def evaluation(
     """`outputs` (row, output) are those at the `new` rows of a model that learnt from the `old`.
 
     `inside` says which targets lie in their intervals, where those are for the target itself.
-    `validated` holds the validation's settings, and `given` this table's groups and time.
+    `validated` holds the validation's settings, and `given` what has each role in this table.
     """
     threshold, confidence = stakes.threshold, promise.settings["confidence"]
-    lacking = {role: validated[role] for role in given if validated[role] and given[role] is None}
+    lacking = {role: validated.get(role) for role, one in given.items() if one is None}
+    lacking = {role: name for role, name in lacking.items() if name}
     answer = Answer(settings=dict(promise.settings), facts=_row_facts(old, new))
-    answer.settings.update(
-        analysis="evaluate",
-        groups=run.column_setting(given["groups"]),
-        missing=validated["missing"],
-    )
+    answer.settings.update(analysis="evaluate", missing=validated["missing"])
+    answer.settings |= {role: run.column_setting(given[role]) for role in given if role != "time"}
+    answer.facts["lacking_weights"] = lacking.pop("weights", None)
     answer.facts.update(
         lacking=lacking, output=promise.output, extrapolated_rows=extrapolated.sum()
     )
 
     units = units_of(new)
     if units.count == 1:  # the claim is then about this one group
-        units = Units(np.arange(len(new)))
-    held = HeldOut(new.targets(), outputs[None], np.zeros((1, len(new)), int), units, new.x)
+        units = Units(np.arange(len(new)), units.weights)
+    held = as_given(new, outputs, units)
     metrics, answer.absent = usable_metrics(stakes.metrics(new), promise.output, held)
     critical = critical_value(confidence, units.effective_count)
     # Nothing was promised of decisions at another threshold or price.
@@ -119,7 +125,7 @@ def evaluation(
     answer |= _advantage(metrics, held, stakes, old, critical, bool(np.isinf(intervals).any()))
     answer |= _agreement(new, held, promise.output, decisions.Sampling(units, confidence))
     if inside is not None:
-        share, trials = inside.mean(), np.array(_trials(inside, units))
+        share, trials = units.mean(inside), np.array(_trials(inside, units))
         bounds = wilson(share, trials, critical)
         answer.put_estimate("coverage", np.array([share, *bounds]))
 
@@ -143,7 +149,9 @@ def _row_facts(old: Sample, new: Sample) -> dict[str, Any]:
         "group_count": None if new.groups is None else new.groups.max() + 1,
         "labels": new.labels and list(map(str, new.labels)),
         "outcome": new.outcome.state,
+        "effective_rows": units_of(new).effective_rows,
         "training_rows": len(old),
+        "effective_training_rows": units_of(old).effective_rows,
         "seen_rows": np.isin(now, before).sum(),
         "chance_seen_rows": round(repeating * len(new)),
     }
@@ -155,7 +163,7 @@ def _performance(metrics: list[Metric], held: HeldOut, promise: Promise, old: Sa
     guess = _guess(old, held)
     # With no model, the commonest class is predicted whatever the threshold is.
     plain = [metric for metric in old.outcome.metrics(0.5) if metric.ideal is None]
-    baseline = by_name(plain, lambda metric: metric.value(held.targets, guess))
+    baseline = by_name(plain, lambda metric: metric.value_on(held, guess[None])[0])
     baseline |= {m.name: m.without_model(held, False) for m in metrics if m.name == "cost"}
     answer = Answer(coords={"metric": list(found)})
     answer.put_estimate("performance", np.array(list(found.values())))
@@ -168,7 +176,8 @@ def _performance(metrics: list[Metric], held: HeldOut, promise: Promise, old: Sa
 
 
 def _guess(old: Sample, held: HeldOut) -> np.ndarray:
-    return np.broadcast_to(old.outcome.guess(old.targets(), np.ones(len(old))), held.targets.shape)
+    guess = old.outcome.guess(old.targets(), units_of(old).counts)
+    return np.broadcast_to(guess, held.prediction[0].shape)
 
 
 def _advantage(
@@ -185,44 +194,67 @@ def _advantage(
         cost = Cost(stakes.threshold, 1 - stakes.threshold)
         answer.put_estimate("advantage", cost.saving(held, critical))
         return answer
-    # On a long tail, a few wild rows would decide a difference of squares.
-    name = ("mae" if is_open else "mse") if old.outcome.is_quantity else "error_rate"
+    name = "error_rate" if old.outcome.judges_labels else old.outcome.loss_metric
+    if is_open and old.outcome.is_quantity:  # a few wild rows would decide a difference of squares
+        name = "mae"
     [loss] = [one.loss for one in metrics if isinstance(one, MeanLoss) and one.name == name]
     saved = loss(held.targets, _guess(old, held)) - loss(held.targets, held.prediction[0])
     half = critical * held.units.standard_error(saved)
-    answer.put_estimate("advantage", saved.mean() + half * np.array([0, -1, 1]))
+    answer.put_estimate("advantage", held.units.mean(saved) + half * np.array([0, -1, 1]))
     return answer
 
 
 def _agreement(new: Sample, held: HeldOut, output: str, sampling: decisions.Sampling) -> Answer:
     """The predictions beside what happened: on the whole, and in stretches of five people."""
     answer, said, happened = Answer(), held.prediction[0], held.targets
-    people = People.of(new.groups, len(new))
+    outcome, units, people = new.outcome, held.units, People.of(new.groups, len(new))
 
     def share(hits: np.ndarray, among: np.ndarray) -> np.ndarray:
-        return decisions.share(held.units.sums(hits * among), held.units.sums(among), sampling)
+        return decisions.share(units.sums(hits * among), units.sums(among), sampling)
 
     everyone = np.ones(len(new))
-    if new.outcome.is_quantity:
-        miss = (happened - said)[:, 0]
-        answer.put_estimate("too_low", share(miss > 0, everyone))
-        answer.put_estimate("too_high", share(miss < 0, everyone))
-        answer.put(mean_miss=miss.mean())
-        if people.varies(new.y):
-            pairs = Pairs.of_people(said[:, 0], new.y, people)
+    has_probabilities = outcome.has_classes and output == "probability"
+    if has_probabilities:
+        observed = np.array([share(column, everyone) for column in happened.T])
+        answer.put(mean_probability=np.average(said, axis=0, weights=new.weights))
+        answer.put(observed=observed[:, 0], observed_interval=observed[:, 1:].T)
+    if outcome.is_quantity or outcome.has_order:
+        predicted, measured = (
+            outcome.on_scale(happened, one) for one in (said, outcome.observed(happened))
+        )
+        miss = measured - predicted
+        if "dispersion" in outcome.questions:  # most rare counts are 0, and so under their mean
+            answer.put_estimate("observed_ratio", _ratio(measured, predicted, sampling))
+        elif outcome.is_quantity:
+            answer.put_estimate("too_low", share(miss > 0, everyone))
+            answer.put_estimate("too_high", share(miss < 0, everyone))
+            answer.put(mean_miss=units.mean(miss))
+        if people.varies(measured):
+            pairs = Pairs.of_people(predicted, measured, people, new.weights)
             answer.put(stretch_predicted=pairs.predicted, stretch_observed=pairs.measured)
             answer.put(stretch_spread=pairs.spread)
-    elif output == "probability":
-        observed = np.array([share(column, everyone) for column in happened.T])
-        answer.put(mean_probability=said.mean(axis=0), observed=observed[:, 0])
-        answer.put(observed_interval=observed[:, 1:].T)
-        likeliest = np.arange(len(new)), said.argmax(axis=1)
-        stretch = stretches_of(said[likeliest], people)
-        members = [stretch == place for place in range(stretch.max() + 1)]
-        shares = np.reshape([share(happened[likeliest], rows * 1.0) for rows in members], (-1, 3))
-        answer.put(stretch_observed=shares[:, 0], stretch_band=shares[:, 1:])
-        answer.put(stretch_predicted=[said[likeliest][rows].mean() for rows in members])
+    elif has_probabilities:
+        likeliest, known = (np.arange(len(new)), said.argmax(axis=1)), units.counts > 0
+        stretch = np.full(len(new), -1)
+        stretch[known] = stretches_of(said[likeliest][known], people.take(known))
+        members = [(stretch == place) * 1.0 for place in range(stretch.max() + 1)]
+        shares = np.reshape([share(happened[likeliest], rows) for rows in members], (-1, 3))
+        means = [units.mean(said[likeliest] * rows) / units.mean(rows) for rows in members]
+        answer.put(stretch_predicted=means, stretch_observed=shares[:, 0])
+        answer.put(stretch_band=shares[:, 1:])
     return answer
+
+
+def _ratio(count: np.ndarray, expected: np.ndarray, sampling: decisions.Sampling) -> np.ndarray:
+    """Observed over expected, with a score interval whose variance is at least Poisson's."""
+    units = sampling.units
+    usual = max(float(units.mean(expected)), LEAST_EXPECTED)
+    ratio = float(units.mean(count)) / usual
+    seen = (units.standard_error(count - ratio * expected) / usual) ** 2 / (ratio or np.inf)
+    scale = critical_value(sampling.confidence, units.effective_count) ** 2
+    scale *= max(seen, 1 / (usual * units.effective_rows))
+    half = np.sqrt(scale * ratio + scale**2 / 4)
+    return np.array([ratio, ratio + scale / 2 - half, ratio + scale / 2 + half]).clip(0)
 
 
 def _median_ratios(old: Sample, new: Sample, shifts: dict[str, str]) -> dict[str, float]:
@@ -230,10 +262,15 @@ def _median_ratios(old: Sample, new: Sample, shifts: dict[str, str]) -> dict[str
     found = {}
     for item, *columns in zip(old.layout.inputs, old.x.T, new.x.T, strict=True):
         if shifts.get(str(item.name)) in ("is_lower", "is_higher") and np.nanmin(columns[0]) >= 0:
-            before, now = map(np.nanmedian, columns)
+            before, now = map(_median, columns, (old, new))
             if min(before, now) > 0:
                 found[str(item.name)] = float(f"{now / before:.2g}")
     return found
+
+
+def _median(column: np.ndarray, sample: Sample) -> float:
+    known = ~np.isnan(column)
+    return quantile(column[known], 0.5, None if sample.weights is None else sample.weights[known])
 
 
 def _trials(values: np.ndarray, units: Units) -> float:
@@ -254,7 +291,8 @@ def find_shifts(old: Sample, new: Sample) -> tuple[np.ndarray, dict[str, str]]:
 
     Of an input's tests, the first that is clear gives the code, so the plainest come first.
     """
-    sizes, clear, units = [], [], [units_of(old), units_of(new)]
+    # Censoring hides no input, so only the user's weights count.
+    sizes, clear, units = [], [], [Units(units_of(one).codes, one.weights) for one in (old, new)]
     for place, item in enumerate(old.layout.inputs):
         found: list[Shift] = []
         columns = [sample.x[:, place] for sample in (old, new)]
@@ -278,17 +316,23 @@ def _in_numbers(values: Pair, units: Pair, is_date: bool) -> list[Shift]:
     level, middle = _in_order(values, units, *codes), np.median(np.concatenate(values))
     spread = _in_order([abs(side - middle) for side in values], units, "varies_less", "varies_more")
     # A change of spread alone leaves about half of the old values below a typical new one.
-    old, new = np.sort(values[0]), values[1]
-    below = (old.searchsorted(new) + old.searchsorted(new, "right")).mean() / (2 * len(old))
+    shares = (_share_below(values[0], units[0], values[1], side) for side in ("left", "right"))
+    below = units[1].mean(next(shares) + next(shares)) / 2
     if abs(below - 0.5) > LEAST_SHIFT:
         return [level._replace(code=codes[int(below > 0.5)]), spread]
     return [spread, level] if spread.size > level.size else [level, spread]
 
 
+def _share_below(values: np.ndarray, units: Units, at: np.ndarray, side: Any) -> np.ndarray:
+    order = np.argsort(values)
+    passed = np.append(0, units.counts[order].cumsum())
+    return np.asarray(passed[values[order].searchsorted(at, side)] / len(values))
+
+
 def _in_order(values: Pair, units: Pair, down: str, up: str) -> Shift:
     """Kolmogorov and Smirnov's test, which ties only make more cautious."""
     pooled = np.sort(np.concatenate(values))
-    old, new = (np.searchsorted(np.sort(side), pooled, "right") / len(side) for side in values)
+    old, new = (_share_below(*side, pooled, "right") for side in zip(values, units, strict=True))
     gap = float((old - new)[np.abs(old - new).argmax()])
     ranks: Pair = [np.searchsorted(pooled, side) for side in values]
     p_value = kolmogorov(abs(gap) / np.sqrt(sum(1 / count for count in map(_trials, ranks, units))))
@@ -300,7 +344,7 @@ def _in_mix(values: Pair, units: Pair) -> Iterator[Shift]:
     categories, counts = np.unique(old, return_counts=True)
     # New categories turn up by chance about as often as the training rows met one just once.
     once, unseen = np.isin(old, categories[counts == 1]), ~np.isin(new, categories)
-    if unseen.mean() > once.mean():
+    if units[1].mean(unseen) > units[0].mean(once):
         yield _in_share([once, unseen], units, mix, "has_new_categories")
     for category, count in zip(categories, counts, strict=True):
         if count + np.count_nonzero(new == category) >= LEAST_ROWS:
@@ -310,7 +354,7 @@ def _in_mix(values: Pair, units: Pair) -> Iterator[Shift]:
 def _in_share(marks: Pair, units: Pair, down: str, up: str) -> Shift:
     from scipy.stats import fisher_exact
 
-    shares = np.array([side.mean() for side in marks])
+    shares = np.array([own.mean(side) for side, own in zip(marks, units, strict=True)])
     table = np.rint(np.array([shares, 1 - shares]) * list(map(_trials, marks, units))).astype(int)
     gap = float(shares[1] - shares[0])
     return Shift(up if gap > 0 else down, abs(gap), fisher_exact(table).pvalue)

@@ -107,7 +107,8 @@ def read_later(
             pairs[role] = column, Known(name, "label", trained.labels or ())
         elif role in ("y", "exposure"):
             values = trained.y.reshape(len(trained), -1)[:, int(role != "y")]
-            pairs[role] = column, Known(name, "number", values=values)
+            kind = "duration" if trained.outcome.state.get("in_days") else "number"
+            pairs[role] = column, Known(name, kind, values=values)
         elif role == "weights":
             pairs[role] = column, Known(name, "number")
         elif role == "event":
@@ -203,7 +204,8 @@ def own_columns(settings: Mapping[str, Any], X: Any, *roles: str) -> dict[str, H
     for role in found:
         if isinstance(settings.get(role), str):
             with suppress(InputError):
-                filled = as_frame(X).dropna(axis=1, how="all").columns
+                frame = as_frame(X)
+                filled = frame.columns[frame.notna().any() | frame.empty]
                 found[role] = find_column("X", settings[role], filled)
     return found
 
@@ -219,21 +221,15 @@ def target_parts(
         if role in parts or not (name := settings.get(role)):
             continue
         table = without_repeats(trained.layout, _as_table(trained.layout, X))
-        with suppress(InputError):
-            parts |= (
-                {role: find_column("X", name, as_frame(table).columns)} if name is not True else {}
+        parts |= own_columns(settings, table, role)
+        if parts[role] is None:
+            lack = f"The table has no values under {name!r}"
+            raise InputError(
+                f"The model needs each row's {role}. "
+                f"{'It was validated with an array' if name is True else lack}, so give the "
+                f"values or the name of their column as {role} (--{role})."
             )
-        if role not in parts:
-            raise missing_part(role, name)
     return parts
-
-
-def missing_part(role: str, name: str | bool) -> InputError:
-    lack = "It was validated with an array" if name is True else f"The table has no column {name!r}"
-    return InputError(
-        f"The model needs each row's {role}. {lack}, so give the values or the name of their "
-        f"column as {role} (--{role})."
-    )
 
 
 def without_repeats(layout: Layout, X: Any) -> Any:

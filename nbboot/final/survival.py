@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from nbboot.data.sample import Sample
 from nbboot.errors import InputError
 from nbboot.final.classifier import FinalClassifier
 from nbboot.final.matching import coded
@@ -26,6 +27,10 @@ class FinalSurvival(FinalClassifier):
     def horizon_(self) -> float:
         """The time by which `predict` gives the risk."""
         return float(self._sample.outcome.state["horizon"])
+
+    @property
+    def _subject(self) -> str:
+        return f"the risk by {self._sample.target!r} = {self.horizon_:g}"
 
     def __getstate__(self) -> dict[str, Any]:
         _ = self._curves
@@ -94,6 +99,15 @@ class FinalSurvival(FinalClassifier):
         sample = replace(self._sample, outcome=replace(outcome, times=tuple(steps.tolist())))
         fitter = study.family.bind(sample, study.levels)
         return steps, full_fit(replace(study, fitter=fitter), self._stored_weights)
+
+    def _checks(self, new: Sample, outputs: np.ndarray) -> tuple[np.ndarray | None, np.ndarray]:
+        if (end := new.y[:, 0].max()) < self.horizon_ or not new.is_followed:
+            raise InputError(
+                f"This table's follow-up ends at {end:g}, and the model predicts the risk by "
+                f"{self.horizon_:g}. Check that the times have the same unit, or validate again "
+                "with an earlier horizon."
+            )
+        return super()._checks(new, outputs)
 
     def _answers(self, outputs: np.ndarray) -> np.ndarray:
         return outputs[:, 0]

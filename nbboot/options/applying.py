@@ -26,6 +26,7 @@ class Applying(Reading):
     model: str | None = option(
         arguments.text, "MODULE:OBJECT", "Your own model, as it was validated."
     )
+    exposure: str | None = column("For counts; by default the validation's column.")
 
     def load(self) -> tuple[xr.Dataset, Any]:
         """The saved result, and its final model."""
@@ -50,6 +51,9 @@ class Evaluating(StakeOptions, Applying):
     subcommand: ClassVar[str] = "evaluate"
     title: ClassVar[None] = None
 
+    target: str | None = column("The target, if it has another name than in the validation.")
+    event: str | None = column("How each follow-up ended; by default the validation's column.")
+    weights: str | None = column("The rows' weights; by default the validation's column, if any.")
     by: str | None = column("Also give figures for each value of this column.")
     groups: str | None = column(
         "Rows of one group belong together; by default as in the validation."

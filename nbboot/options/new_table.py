@@ -11,10 +11,9 @@ import xarray as xr
 from nbboot.analyses.options import StakeOptions, declared
 from nbboot.checks.arguments import find_column
 from nbboot.errors import InputError
-from nbboot.final.matching import IS_READ, column_names, read_later
+from nbboot.final.matching import IS_READ, column_names, read_later, target_parts
 from nbboot.final.recipe import training_sample
-from nbboot.options.applying import Evaluating
-from nbboot.options.reading import Reading
+from nbboot.options.applying import Applying, Evaluating
 from nbboot.options.run import add_source
 from nbboot.present.result import Result
 from nbboot.results.schema import settings_of
@@ -25,7 +24,9 @@ from nbboot.tables.read import Source
 class NewTable:
     """Its rows are found as `report` finds them, and its cells are read as in Python."""
 
-    def __init__(self, validation: xr.Dataset, final: Any, reading: Reading, table: Source) -> None:
+    def __init__(
+        self, validation: xr.Dataset, final: Any, reading: Applying, table: Source
+    ) -> None:
         self.final, self.settings = final, settings_of(validation)
         self.sample, self.options = training_sample(Result(validation)), reading
         self.file = reading.open(table)
@@ -33,41 +34,47 @@ class NewTable:
         self.names = list(dict.fromkeys(self.cells.columns))
         self.filled = {column.name: column for column in self.file.columns}
         self.inputs = list(map(str, column_names(self.sample.layout, self.names)))
-        self.target = self._own_name("target", self.names)
+        given = reading.given("target", "event", "exposure", "weights")
+        self.given = {role: str(find_column(role, given[role], self.names)) for role in given}
+        self.target = self.given.pop("target", None) or self._own_name("target", self.names)
 
     def predict(self, confidence: float = 0.95) -> tuple[pd.DataFrame, pd.DataFrame, list[str]]:
         """The predictions, the cells to write beside them, and the notes on both."""
-        values, notes = self._read({})
+        parts = self._parts("exposure")
+        values, notes = self._read(parts)
         # The predictions have a decimal point, so the numbers beside them get one too.
         first = (self.sample.reading or {}).get("columns", {})
         was = dict(zip(self.inputs, self.sample.layout.inputs, strict=True))
         spelt = {name: first.get(item.name, {}) for name, item in was.items()}
         spelt |= {self.target: first.get(self.sample.target, {})} if self.target else {}
+        spelt |= {name: first.get(self.settings[role], {}) for role, name in parts.items()}
         marks = {name: one["decimal"] for name, one in spelt.items() if "decimal" in one}
         text = {name for name, item in was.items() if item.categories and name not in marks}
-        cells, doubts = self.file.with_points(set(self.inputs), text, marks)
-        return self.final.predict_interval(values, confidence), cells, notes + doubts
+        cells, doubts = self.file.with_points({*self.inputs, *parts.values()}, text, marks)
+        return self.final.predict_interval(values, confidence, **parts), cells, notes + doubts
 
     def evaluate(self, run: Evaluating) -> xr.Dataset:
         if self.target is None:
             raise InputError(
-                f"The table has no column {self.settings['target']!r}, the model's target. Add or "
-                "rename it; for rows whose target is not known, use nbboot predict."
+                f"The table has no column {self.settings['target']!r}, the model's target. Name "
+                "it with --target; for rows whose target is not known, use nbboot predict."
             )
         given = {
             role: str(find_column(role, name, self.names))
             for role, name in run.given("groups", "by").items()
         }
         # The result has a caution where the validation's groups or time are not found.
-        found = {role: self._own_name(role, self.filled) for role in ("groups", "time")}
+        found = {role: self._own_name(role, self.filled) for role in ("groups", "time", "weights")}
         if run.no_groups:
             del found["groups"]
         inherited = {role: name for role, name in found.items() if name and role not in given}
+        parts = self._parts("event", "exposure") | self.given
+        inherited = {role: name for role, name in inherited.items() if role not in parts}
         # The model finds the validation's groups and time among the columns, as it does in Python.
-        frame, notes = self._read({"y": self.target, **inherited}, given.values())
+        frame, notes = self._read({"y": self.target, **inherited, **parts}, given.values())
         roles: dict[str, Any] = {role: frame[name] for role, name in given.items()}
         roles |= {"groups": False} if run.no_groups else {}
-        table = frame[list(dict.fromkeys([*self.inputs, *inherited.values()]))]
+        table = frame[list(dict.fromkeys([*self.inputs, *inherited.values(), *parts.values()]))]
         if self.settings.get("subjects"):  # an id in any other column tells near copies apart
             table = pd.concat(
                 [table, self.cells[[n for n in self.filled if n not in table]]],
@@ -76,9 +83,14 @@ class NewTable:
             )
             table.attrs = frame.attrs
         stakes = run.given(*declared(StakeOptions))
-        ds: xr.Dataset = self.final.evaluate(table, frame[self.target], **roles, **stakes)
+        ds: xr.Dataset = self.final.evaluate(table, frame[self.target], **roles | parts | stakes)
         add_source(ds, run.table, notes, run.command())
         return ds
+
+    def _parts(self, *roles: str) -> dict[str, str]:
+        """The columns of those of these roles that the model needs."""
+        given = {role: self.given.get(role) or self._own_name(role, self.names) for role in roles}
+        return target_parts(self.sample, self.settings, self.cells, **given)
 
     def _own_name(self, role: str, columns: Collection[str]) -> str | None:
         """What this table calls the column that had `role` in the validation."""

@@ -8,9 +8,9 @@ import pandas as pd
 import xarray as xr
 
 from nbboot.analyses.options import StakeOptions, declared
-from nbboot.options.applying import Evaluating
+from nbboot.errors import InputError
+from nbboot.options.applying import Applying, Evaluating
 from nbboot.options.new_table import NewTable
-from nbboot.options.reading import Reading
 from nbboot.results.schema import Results, add_facts, facts_of
 from nbboot.results.targets import about_target, as_tree, by_target
 from nbboot.tables.read import Source
@@ -19,7 +19,9 @@ from nbboot.tables.read import Source
 class NewTables:
     """It answers as a `NewTable` does."""
 
-    def __init__(self, tree: xr.DataTree, final: Any, reading: Reading, table: Source) -> None:
+    def __init__(self, tree: xr.DataTree, final: Any, reading: Applying, table: Source) -> None:
+        if reading.given("target"):
+            raise InputError("--target does not go with a model of several. Rename the columns.")
         self.final, each = final, by_target(tree).items()
         # An upload can be read only once.
         self.tables = {name: NewTable(ds, final[name], reading, copy(table)) for name, ds in each}
@@ -53,7 +55,9 @@ class NewTables:
         return as_tree(results) if len(results) > 1 else results[0]
 
 
-def new_table(result: Results, final: Any, reading: Reading, table: Source) -> NewTable | NewTables:
+def new_table(
+    result: Results, final: Any, reading: Applying, table: Source
+) -> NewTable | NewTables:
     if isinstance(result, xr.DataTree):
         return NewTables(result, final, reading, table)
     return NewTable(result, final, reading, table)

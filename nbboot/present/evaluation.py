@@ -9,15 +9,19 @@ from nbboot.charts import marks, theme
 from nbboot.charts.controls import Tab, fixed
 from nbboot.charts.figure import Figure
 from nbboot.charts.marks import TIP, layer
+from nbboot.present import follow_up, sources
 from nbboot.present.axes import forest, interval_row, metric_axis, widened
-from nbboot.present.held_out import Pairs, against_measured
+from nbboot.present.held_out import Pairs, on_own_scale
 from nbboot.present.pickers import ERROR_TAB, by_metric, metric_picker
 from nbboot.present.promise import (
     Standing,
     has_other_threshold,
     judge,
+    mean_risk,
     promised_error,
     repeats_training,
+    rows_worth,
+    total,
 )
 from nbboot.present.readings import (
     FEW_GROUPS,
@@ -61,6 +65,11 @@ _SHIFTS = {
 def _verdict(result: Result) -> Iterator[list[Finding]]:
     """After the decision: intervals that fail, and the input that has shifted most."""
     found = []
+    standing = result.once(Standing)
+    if {"miscalibrated", "off_total"}.isdisjoint(
+        one.code for one in standing.breaches + standing.doubts[:1]
+    ):
+        found += _overall(result)
     if "promised" not in result:
         found.append(finding("promise.none", "A model from select makes no promise."))
     if "coverage" in result and result.with_bounds("coverage")[2] < result.settings["confidence"]:
@@ -76,6 +85,25 @@ def _verdict(result: Result) -> Iterator[list[Finding]]:
         message = N_("The median of {input:quoted} is {ratio} times what it was.")
         found.append(finding("shift.median", message, input=first, ratio=ratio))
     yield found
+
+
+def _overall(result: Result) -> Iterator[Finding]:
+    """What happened, against what was predicted for the rows as a whole."""
+    if result.withheld.everything:
+        return
+    if "observed_ratio" in result:
+        yield total(result, "total")
+    if result.outcome.words.subject and "observed" in result:
+        yield mean_risk(result, "mean_risk")
+
+
+def _weighting(result: Result) -> Iterator[list[Finding]]:
+    if result.settings["weights"]:
+        message = N_("Every figure is weighted, so the {rows} rows count as about {effective}.")
+        rows, effective = result.facts["rows"], round(rows_worth(result))
+        yield [finding("weighted", message, rows=rows, effective=effective)]
+    elif result.facts["lacking_weights"]:
+        yield [finding("not_weighted", "Unlike the validation's, these figures are unweighted.")]
 
 
 def _shifts(result: Result) -> Iterator[Finding]:
@@ -126,6 +154,12 @@ def _cautions(result: Result) -> Iterator[Finding]:
             yield finding(
                 "taken_as_independent.add", "Add {columns:quoted} to it.", columns=columns
             )
+    if facts["lacking_weights"]:
+        yield finding(
+            "unweighted",
+            "This table lacks the validation's weights. If its rows were drawn with unequal "
+            "chances, the figures are not the population's: give the weights (--weights).",
+        )
     if rows < FEW_ROWS:
         yield finding(
             "few_rows",
@@ -184,6 +218,13 @@ def _methods(result: Result) -> Iterator[Method]:
         confidence=result.confidence,
     )
     yield Method(text)
+    if "follow_up" in result.outcome.questions:
+        message = N_(
+            "Risk was judged at {time:quoted} = {horizon:exact}. Rows censored before then were "
+            "made up for by weighting the others with the inverse of their Kaplan-Meier chance, in "
+            "this table, of being followed (Graf et al., 1999)."
+        )
+        yield Method(result.word(message), (sources.GRAF_1999,))
     if (groups := facts["group_count"] or 0) > 1:
         yield Method(say("The {groups} groups were taken as the units.", groups=groups))
     version = schema.versions_of(result.ds)["nbboot"]
@@ -205,6 +246,13 @@ def _record(result: Result) -> Iterator[tuple[str, Any]]:
     yield "shifted", list(result.facts["shifts"])
     if "coverage" in result:
         yield "coverage", keyed(result.with_bounds("coverage"))
+    codes = [one.code for one in _overall(result)]
+    if "total" in codes:
+        yield "observed_ratio", keyed(result.with_bounds("observed_ratio"))
+    if "mean_risk" in codes:
+        yield "horizon", result.terms["horizon"]
+        yield "observed_risk", keyed(result.with_bounds("observed"))
+        yield "mean_predicted_risk", float(result.ds["mean_probability"])
 
 
 def _tiles(result: Result) -> Iterator[Tile]:
@@ -220,6 +268,8 @@ def _tiles(result: Result) -> Iterator[Tile]:
             "Rows inside their {confidence} prediction interval", confidence=result.confidence
         )
         yield Tile(label, share.point, telling_span(share))
+    if "follow_up" in result.outcome.questions:
+        yield from follow_up.TOPIC.tiles(result)
 
 
 def _table(result: Result) -> Table:
@@ -235,7 +285,8 @@ def _table(result: Result) -> Table:
 
 def _section(result: Result) -> Iterator[Block]:
     yield Heading("error", say("How wrong is it on these rows?"))
-    if result.outcome.has_threshold:
+    yield paragraph([*_overall(result), result.word(result.outcome.words.metrics)])
+    if result.outcome.has_threshold and result.outcome.judges_labels:
         yield say(
             "The positive class is {label:quoted}, which is predicted above a probability of "
             "{threshold}.",
@@ -275,16 +326,17 @@ def promise_chart(result: Result, metric: str = "") -> Figure:
 
 
 def _has_agreement(result: Result) -> bool:
-    return "stretch_predicted" in result and not result.withheld.everything
+    # A mean step could tell in which stretch the members of a small class are.
+    is_telling = result.withheld.everything or (result.outcome.has_order and result.withheld.small)
+    return "stretch_predicted" in result and not is_telling
 
 
 def agreement_chart(result: Result) -> Figure:
     """Predicted against measured, or for classes their calibration."""
-    ds = result.ds
+    ds, words = result.ds, result.outcome.words
     predicted, observed = ds["stretch_predicted"].values, ds["stretch_observed"].values
-    if result.outcome.is_quantity:
-        pairs = Pairs(predicted, observed, ds["stretch_spread"].values)
-        return against_measured(pairs, result.target)
+    if "stretch_spread" in ds:
+        return on_own_scale(result, Pairs(predicted, observed, ds["stretch_spread"].values))
     table = pd.DataFrame({"x": predicted, "y": observed})
     table["lower"], table["upper"] = ds["stretch_band"].transpose("bound", ...).values
     table["tip"] = [
@@ -292,10 +344,12 @@ def agreement_chart(result: Result) -> Figure:
         for row in table.itertuples()
     ]
     title = say("Probability of the likeliest class")
-    if result.outcome.has_threshold:
+    if words.subject:
+        title = say(words.probability)
+    elif result.outcome.has_threshold:
         label = marks.label(result.facts["labels"][-1], 28)
         title = say("Predicted probability of {label:quoted}", label=label)
-    x, y = marks.share("x", title), marks.share("y", say("Observed share"))
+    x, y = marks.share("x", title), marks.share("y", say(words.share))
     bar = {"type": "rule", "color": theme.ACCENT, "strokeWidth": 5, "opacity": 0.3}
     layers = [
         marks.diagonal(x, y),
@@ -308,9 +362,8 @@ def agreement_chart(result: Result) -> Figure:
         confidence=result.confidence,
     )
     alt = say("Observed share against predicted probability: {dots}.", dots=list(table["tip"]))
-    return Figure(
-        table, say("Are the probabilities honest?"), layers, 250, alt=alt, caption=caption
-    )
+    title = result.word(words.calibration, time=marks.label(result.terms["time"], 16))
+    return Figure(table, title, layers, 250, alt=alt, caption=caption)
 
 
 def shift_chart(result: Result) -> Figure:
@@ -348,6 +401,7 @@ TOPIC = Topic(
     title=lambda result: say("Testing the model of {target}", target=result.target),
     decision=judge,
     verdict=_verdict,
+    postscript=_weighting,
     cautions=_cautions,
     methods=_methods,
     summary=_summary,

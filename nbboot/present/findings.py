@@ -123,7 +123,7 @@ def subtitle(result: Result) -> str:
     if "inputs" in facts:
         pieces.append(say_n("{n} input", "{n} inputs", n=len(facts["inputs"])))
     if "family" in result.settings:
-        pieces += [result.family, result.settings["formula"]]
+        pieces += [result.family, result.settings.get("formula")]
     return " · ".join(map(str, filter(None, pieces)))
 
 

@@ -179,8 +179,12 @@ def _applies(result: Result) -> bool:
 
 
 def _against_measured(result: Result) -> Figure:
+    return on_own_scale(result, result.once(_pairs))
+
+
+def on_own_scale(result: Result, pairs: Pairs) -> Figure:
     words, labels = result.outcome.words, result.labels or [""]
-    figure = against_measured(result.once(_pairs), result.target, words)
+    figure = against_measured(pairs, result.target, words)
     scale = result.word(words.scale, lowest=labels[0], highest=labels[-1], steps=len(labels))
     return replace(figure, caption=paragraph([figure.caption, scale]))
 

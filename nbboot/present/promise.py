@@ -12,6 +12,7 @@ from nbboot.present.readings import (
     FEW_ROWS,
     NEGLIGIBLE,
     acted_metric,
+    acts_on_labels,
     is_exact,
     is_priced,
     is_telling,
@@ -24,7 +25,7 @@ from nbboot.present.topic import Judgement
 from nbboot.words.language import N_
 from nbboot.words.messages import Finding, finding
 from nbboot.words.names import in_sentence
-from nbboot.words.numbers import Estimate, confidence_text
+from nbboot.words.numbers import Estimate, Share, confidence_text
 
 # The chance that any of the tests finds a promise broken, on rows like the validated ones.
 FALSE_ALARMS = 0.01
@@ -72,6 +73,27 @@ def repeats_training(result: Result) -> bool:
     return bool(facts["seen_rows"] - chance >= max(2, MANY_SEEN * rows, 3 * math.sqrt(variance)))
 
 
+def rows_worth(result: Result, rows: str = "rows") -> float:
+    """As many equal rows as would tell the same."""
+    return float(result.facts[f"effective_{rows}"] or result.facts[rows])
+
+
+def total(result: Result, code: str) -> Finding:
+    message = N_("The counts add up to {ratio} times what it expects.")
+    return finding(code, message, ratio=Estimate(*result.with_bounds("observed_ratio")))
+
+
+def mean_risk(result: Result, code: str) -> Finding:
+    return finding(
+        code,
+        "By {time:quoted} = {horizon:exact}, its risks average {predicted:percent}, and the "
+        "observed risk is {observed}.",
+        predicted=float(result.ds["mean_probability"]),
+        observed=Share(*result.with_bounds("observed")),
+        **result.terms,
+    )
+
+
 def has_other_threshold(result: Result) -> bool:
     return result.settings["model_threshold"] not in (None, result.settings["threshold"])
 
@@ -93,11 +115,17 @@ class Standing:
     def lead(self) -> str:
         """The first figure that has a top, both here and in any promise."""
         result = self.result
-        for metric in [acted_metric(result), *known_metrics(result)]:
+        first = result.outcome.error_metric if result.outcome.words.basis else acted_metric(result)
+        for metric in [first, *known_metrics(result)]:
             tops = (result.estimate(metric, name).upper for name in ("performance", "promised"))
             if not any(map(math.isinf, tops)):
                 return metric
         return lead_metric(result)
+
+    @property
+    def limited(self) -> str:
+        """The figure that `good_enough` limits."""
+        return acted_metric(self.result) if self.result.outcome.words.basis else self.lead
 
     @cached_property
     def _beyond_chance(self) -> float:
@@ -129,7 +157,8 @@ class Standing:
         """What is not as the validation led one to expect, each with its excess."""
         if is_exact(self.result):
             return []
-        found, (excess, metric) = [*self._off_level(), *self._fallen_rates()], self._risen
+        found, (excess, metric) = [*self._off_total(), *self._off_level()], self._risen
+        found += self._fallen_rates()
         error, promised = (self.result.estimate(metric, n) for n in ("performance", "promised"))
         if excess or (self._is_above_promise and error.value > MUCH_WORSE * promised.value):
             code = "promise.broken" if excess > self._beyond_chance else "promise.doubtful"
@@ -187,12 +216,12 @@ class Standing:
 
     @property
     def is_slight(self) -> bool:
-        """Whether a number's error is so near to no model's that the gain cannot matter."""
+        """Whether the error is so near to no model's that the gain cannot matter."""
         result = self.result
-        if result.facts["labels"]:
+        if acts_on_labels(result):
             return False
         left = result.estimate(self.lead).value / result.baseline(self.lead)
-        return left**2 > 1 - NEGLIGIBLE
+        return bool(result.outcome.as_loss(left) > 1 - NEGLIGIBLE)
 
     def _fallen_rates(self) -> Iterator[tuple[float, Finding]]:
         for name, message in _RATES.items():
@@ -201,6 +230,16 @@ class Standing:
                 if MUCH_WORSE * now[0] < promised[0] and now[0] < promised[1]:
                     told = finding(f"fallen.{name}", message, now=now[0], promised=promised[0])
                     yield _excess(promised, now), told
+
+    def _off_total(self) -> Iterator[tuple[float, Finding]]:
+        result = self.result
+        if "observed_ratio" in result and not result.withheld.everything:
+            ratio, low, high = result.with_bounds("observed_ratio")
+            if low > FAR_ODDS or high < 1 / FAR_ODDS:
+                # The training rows' total was a matter of chance too.
+                both = math.sqrt(1 + rows_worth(result) / rows_worth(result, "training_rows"))
+                margin = both * abs((low if ratio > 1 else high) - ratio)
+                yield abs(ratio - 1) / margin, total(result, "off_total")
 
     def _off_level(self) -> Iterator[tuple[float, Finding]]:
         result = self.result
@@ -223,7 +262,7 @@ class Standing:
             if is_far and place not in result.withheld.decisions:
                 # The training rows' share of the class was a matter of chance too.
                 own = normal_critical_value(result) * math.sqrt(
-                    p * (1 - p) / result.facts["training_rows"]
+                    p * (1 - p) / rows_worth(result, "training_rows")
                 )
                 margin = math.hypot(own, (high if p > high else low) - observed[place])
                 told = finding(
@@ -234,6 +273,8 @@ class Standing:
                     predicted=p,
                     observed=observed[place],
                 )
+                if result.outcome.words.subject:
+                    told = mean_risk(result, "miscalibrated")
                 yield abs(p - observed[place]) / margin, told
                 return
 
@@ -252,7 +293,7 @@ class Standing:
         return finding("evaluation.error", message, shown=shown, **numbers)
 
     def against_limit(self, code: str, message: str) -> Finding:
-        limit, metric = self.result.settings["good_enough"], self.lead
+        limit, metric = self.result.settings["good_enough"], self.limited
         shown = confidence_text(limit) if metric == "error_rate" else limit
         return finding(code, message, metric=in_sentence(metric), limit=shown)
 
@@ -263,7 +304,8 @@ def _step(code: str) -> Finding:
 
 def _to_do_better(result: Result) -> Finding:
     """Probabilities that rank the cases may serve at another threshold."""
-    is_plain = result.outcome.has_threshold and not is_priced(result)
+    outcome = result.outcome
+    is_plain = outcome.has_threshold and outcome.judges_labels and not is_priced(result)
     ranks = "auc" in result.names("metric") and result.estimate("auc").lower > 0.5
     may_move = is_plain and ranks and result.facts["output"] == "probability"
     return _step("costs" if may_move else "inputs")
@@ -274,8 +316,12 @@ def _too_few(result: Result) -> tuple[Finding, Finding] | None:
     if (result.facts["group_count"] or FEW_GROUPS) < FEW_GROUPS / 2:
         return finding("too_few_groups", "There are too few groups to tell."), _step("groups")
     # Guessing is never wrong on rows of the commonest class alone.
-    is_one_class = result.facts["labels"] and result.baseline("error_rate") in (0, 1)
-    if result.facts["rows"] < FEW_ROWS or result.withheld.everything or is_one_class:
+    is_one_class = "error_rate" in result.names("metric") and result.baseline("error_rate") in (
+        0,
+        1,
+    )
+    is_one_class |= "observed" in result and float(result.ds["observed"].max()) in (0, 1)
+    if rows_worth(result) < FEW_ROWS or result.withheld.everything or is_one_class:
         return finding("too_few", "There are too few cases to tell."), _step("rows")
     return None
 
@@ -289,7 +335,7 @@ def judge(result: Result) -> Judgement:
         return Judgement("invalid", reason, _step("leak"))
 
     standing, limit = result.once(Standing), result.settings["good_enough"] or math.inf
-    (saved, _, most_saved), error = standing.advantage, result.estimate(standing.lead)
+    (saved, _, most_saved), error = standing.advantage, result.estimate(standing.limited)
     worse, level = N_("Guessing does better here."), N_("It does no better than guessing here.")
     unsure = N_("It is not shown to do better than guessing.")
     if is_priced(result):
@@ -335,7 +381,11 @@ def judge(result: Result) -> Judgement:
         reasons.insert(0, finding("promise.held", "The promise held."))
     elif promised_error(result, standing.lead):
         reasons.append(finding("promise.unclear", "The rise may be chance."))
-    if standing.lead == "mae" and (wild := result.estimate("rmse")).value > limit:
+    if (
+        result.outcome.error_metric == "rmse"
+        and standing.lead == "mae"
+        and (wild := result.estimate("rmse")).value > limit
+    ):
         reasons.append(finding("limit.tail", HUGE_MISSES, error=wild))
     step = _step("these_costs" if has_other_threshold(result) else "watch")
     return Judgement("use", [*reasons, *seldom_found(result)], step)

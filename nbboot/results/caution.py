@@ -29,6 +29,7 @@ SEVERITIES = {
     "failed_fits": Severity.ROUGH,
     "few_rows": Severity.ROUGH,
     "taken_as_independent": Severity.ROUGH,
+    "unweighted": Severity.ROUGH,
     "heavy_tails": Severity.ROUGH,
     "undefined_metric": Severity.ROUGH,
     "wide_interval": Severity.ROUGH,

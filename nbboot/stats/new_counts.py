@@ -34,7 +34,7 @@ class CountLaw:
     def of(
         cls, parameters: np.ndarray, usual: float, expected: np.ndarray, doubt: np.ndarray
     ) -> Self:
-        """The mean and the excess are powers of the expected count, which is a share `doubt` off."""
+        """The mean and the excess are powers of `expected`, which may be a share `doubt` off."""
         shift, slope, level, power, odds = parameters
         size, zeros = np.log(expected / usual), expit(odds)
         mean = (usual * np.exp(shift + slope * size) / (1 - zeros)).clip(1 / MOST, MOST)

@@ -115,15 +115,16 @@ EVALUATION = Schema(
             "advantage",
             "",
             "mean loss that the model saves over no model",
-            "The loss is the squared miss, on a long tail the absolute one, or a wrong class. At "
+            "The loss is the outcome's own, on a long tail the absolute miss, or a wrong class. At "
             "a threshold other than 0.5, a false positive costs the threshold, and a false "
             "negative one minus that.",
         ),
         *estimate("too_low", "", "share of a quantity's predictions that are too low"),
         *estimate("too_high", "", "share that are too high"),
         Variable("mean_miss", "", "mean of the target minus its prediction"),
-        Variable("mean_probability", "label?", "mean predicted probability of the class"),
-        Variable("observed", "label?", "share of the rows that are of the class"),
+        *estimate("observed_ratio", "", "total of the counts over that of the expected ones"),
+        Variable("mean_probability", "label?", "mean predicted probability of the class, or risk"),
+        Variable("observed", "label?", "share of the rows that are of the class, or observed risk"),
         Variable("observed_interval", "bound label?", "interval of that share"),
         Variable(
             "stretch_predicted",
@@ -148,10 +149,14 @@ EVALUATION = Schema(
     coordinates=(
         Coordinate("metric", "measure of performance"),
         Coordinate("input", "name of the input"),
+        Coordinate("column", "part of a target that has several"),
     ),
     settings=(
-        Entry("task", "`regression` or `classification`"),
+        Entry("task", "that of the validation"),
         Entry("target", "the target's name"),
+        Entry("weights", "the name of this table's weights, `true` for an array, or `null`"),
+        Entry("event", "the same for how each follow-up ended"),
+        Entry("exposure", "the same for the exposure of a count"),
         Entry("model", "the validated model's `repr`"),
         Entry("family", "its name"),
         Entry("chosen_model", "the chosen `level` and its `level_name`, where there was a choice"),
@@ -166,7 +171,10 @@ EVALUATION = Schema(
         Entry("outcome", "for survival, the `horizon` and `endings` of the validation", absent={}),
         Entry("output", "what a classifier gives, as in the validation", absent="probability"),
         Entry("higher_is_better", "the metrics for which a higher value is better", []),
+        Entry("effective_rows", "as many rows as tell the same, given weights and censoring"),
         Entry("training_rows", "the rows that the model learnt from"),
+        Entry("effective_training_rows", "the same for those"),
+        Entry("lacking_weights", "the validation's setting `weights`, if this table lacks them"),
         Entry(
             "lacking", "the validation's settings `groups` and `time`, if this table lacks them", {}
         ),
