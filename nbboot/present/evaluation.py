@@ -64,7 +64,7 @@ _SHIFTS = {
 
 def _verdict(result: Result) -> Iterator[list[Finding]]:
     """After the decision: intervals that fail, and the input that has shifted most."""
-    found = []
+    found: list[Finding] = []
     standing = result.once(Standing)
     if {"miscalibrated", "off_total"}.isdisjoint(
         one.code for one in standing.breaches + standing.doubts[:1]

@@ -45,7 +45,7 @@ class CountLaw:
         size = self.mean / self.excess
         plain = count * np.log(self.excess) - (count + size) * np.log1p(self.excess)
         plain += np.log1p(-self.zeros) - np.log(count + size) - betaln(size, count + 1)
-        return np.where(count, plain, np.logaddexp(plain, np.log(self.zeros)))
+        return np.asarray(np.where(count, plain, np.logaddexp(plain, np.log(self.zeros))))
 
     def up_to(self, count: np.ndarray) -> np.ndarray:
         plain = betainc(self.mean / self.excess, count + 1, 1 / (1 + self.excess))
@@ -59,7 +59,7 @@ class CountLaw:
         while (high - low > 1).any():
             middle = np.ceil((low + high) / 2)
             low, high = np.where(self.up_to(middle) >= share, [low, middle], [middle, high])
-        return high
+        return np.asarray(high)
 
 
 @dataclass(frozen=True, eq=False)
