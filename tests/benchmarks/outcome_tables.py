@@ -142,7 +142,7 @@ HELD_BACK = _by_item(
         1826,
         "year age meno size grade nodes pgr er hormon chemo",
     ),
-    survival("survival/nafld1", "futime", "status", 3652, "age male weight height bmi"),
+    survival("survival/nafld1", "futime", "status", 3652, "age male kg height bmi", "kg = weight"),
     survival(
         "wooldridge/recid",
         "durat",
