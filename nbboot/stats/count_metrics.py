@@ -4,7 +4,7 @@ import numpy as np
 from scipy.special import xlogy
 
 from nbboot.stats import error_interval as forms
-from nbboot.stats.metrics import MeanLoss, Metric, regression_metrics
+from nbboot.stats.metrics import MeanAbsolute, Metric, regression_metrics
 
 # A model that expects nothing, or less, is charged as if it had expected this many.
 LEAST_EXPECTED = 1e-10
@@ -20,7 +20,8 @@ def counts_off(targets: np.ndarray, rate: np.ndarray) -> np.ndarray:
 
 
 def count_metrics() -> list[Metric]:
+    """A deviance grows about as a large miss does, so a long tail moves it as it does the MAE."""
     return [
-        MeanLoss("deviance", poisson_deviance, forms.positive),
+        MeanAbsolute("deviance", poisson_deviance, forms.positive),
         *regression_metrics(lambda targets, rate: counts_off(targets, rate) ** 2, counts_off),
     ]

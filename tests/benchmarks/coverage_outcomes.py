@@ -1,6 +1,6 @@
 """How often the 95% interval holds the final model's true loss, for the other outcomes and weights.
 
-    python -m tests.benchmarks.coverage_outcomes [--samples 150] [--only WORD] [--auto]
+    python -m tests.benchmarks.coverage_outcomes [--samples 150] [--only WORD] [--auto] [--null]
 
 A sample has 150 rows, and the truth is the chosen model's figure on the population's other rows.
 The width is the median one, as a share of the truth.
@@ -10,6 +10,7 @@ import argparse
 import zlib
 from dataclasses import replace
 from functools import cached_property
+from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
@@ -28,6 +29,10 @@ from tests.benchmarks.outcome_tables import HELD_BACK, TUNING, OutcomeTable
 ROWS, MOST_TESTED = 150, 6_000
 # Fewer than a validation's own, which would take five times as long.
 REPEATS = 2
+# The other questions play no part in whether to use a model.
+ASKED = {"decisions", "calibration", "follow_up"}
+NULLS = ["heavy censoring", "competing risks", "overdispersed", "few events", "even ratings"]
+NULLS += ["SLID/target", "credit/target"]
 FAMILIES = {
     "regression": nbboot.Ridge,
     "classification": nbboot.Logistic,
@@ -164,12 +169,37 @@ def figures(headline, truth):
     }
 
 
+def false_uses(name, samples):
+    """How often the decision is to use a model whose inputs were shuffled."""
+    name, _, design = name.partition("/")
+    population, uses = POPULATIONS[name], 0
+    whole = prepare(population.frame, population.target, groups=False, **population.options)
+    chance, inputs = chances(whole, design), whole.layout.names
+    for number in range(samples):
+        rng = np.random.default_rng(number)
+        rows, others = rng.choice(len(whole), ROWS, False, chance), rng.choice(len(whole), ROWS)
+        frame = population.frame.iloc[whole.rows[rows]].reset_index(drop=True)
+        frame[inputs] = population.frame[inputs].iloc[whole.rows[others]].reset_index(drop=True)
+        options = {"groups": False, "repeats": REPEATS, "replicates": 2, **population.options}
+        options |= {"weights": 1 / chance[rows]} if design else {}
+        with patch.object(type(whole.outcome), "questions", {*whole.outcome.questions} & ASKED):
+            family = FAMILIES[whole.outcome.task]()
+            ds = nbboot.validate(family, frame, population.target, rng=number, **options)
+            uses += ds.nbboot.decision.code == "use"
+    return uses / samples
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--samples", type=int, default=150)
     parser.add_argument("--only", default="")
     parser.add_argument("--auto", action="store_true")
+    parser.add_argument("--null", action="store_true")
     given = parser.parse_args()
+    if given.null:
+        for name in (name for name in NULLS if given.only in name):
+            print(f"{name}: {false_uses(name, given.samples):.3f} of the decisions are to use it")
+        return
     print(
         "| Population | Metric | Holds | Truth above | Width | Error |\n|---|---|---|---|---|---|"
     )

@@ -153,3 +153,16 @@ def test_ratings_are_scored_by_how_far_off_they_are_and_guessed_by_their_median(
     found = [metric.estimate(held).value for metric in (rps, wrong, steps)]
     assert found == pytest.approx([29 / 60, 12 / 20, 29 / 20])
     assert steps.without_model(held, ordered=False) == pytest.approx(np.abs(rating - 3).mean())
+
+
+def test_the_deviance_of_overdispersed_counts_is_seldom_above_its_interval():
+    rng, rate = np.random.default_rng(0), np.full((150, 1), 3.0)
+    counts = rng.negative_binomial(0.3, 0.3 / 3.3, (400, 150))
+    truth, above = theirs.mean_poisson_deviance(counts.ravel(), np.full(counts.size, 3)), []
+    sample = prepare(np.arange(150) % 7, counts[0], task="counts")
+    deviance = sample.outcome.metrics(0.5)[0]
+    for drawn in counts:
+        rows = replace(sample, y=np.column_stack([drawn, np.ones(150)]))
+        held = as_given(rows, rate, units_of(rows))
+        above.append(scored(deviance, held, 0.95, deviance.tail(held))[2] < truth)
+    assert np.mean(above) <= 0.025
