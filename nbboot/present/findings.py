@@ -141,6 +141,8 @@ def verdict_findings(source: xr.Dataset | Result) -> list[list[Finding]]:
     writers = [*(text.verdict for text in texts), *(text.postscript for text in texts)]
     found = [sentences(part) for write in writers for part in write(result) if part]
     if judged := result.once(judgement):
+        if any(one.code.startswith("fallen.") for one in sentences(judged.reason)):  # said already
+            found = [part for part in found if part[0].code != "rates"]
         found.insert(0, [lead(judged), *sentences(judged.reason), *sentences(judged.next_step)])
     for metric in ("brier", "auc"):  # a reader cannot be expected to know these
         name = in_sentence(metric)

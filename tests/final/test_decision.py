@@ -65,7 +65,9 @@ def test_risks_that_are_far_too_high_are_named_and_drawn(classifier):
 
 def test_a_fallen_sensitivity_stands_beside_the_promised_one(classifier):
     new = patients(600, 1, mean=-1.3)
-    told = judged(classifier.evaluate(new, "ill"), "do_not_use")["fallen.sensitivity"]
+    ds = classifier.evaluate(new, "ill")
+    told = judged(ds, "do_not_use")["fallen.sensitivity"]
+    assert ds.nbboot.verdict().count(f"{told['now']:.0%}") == 1
     assert told["now"] == pytest.approx(classifier.predict(new[new.ill == 1]).mean())
     assert told["promised"] > 1.5 * told["now"]
 
