@@ -56,7 +56,7 @@ def number(field: str, title: str, ends: Sequence[float], scale: str = "linear")
     linear = {} if scale == "log" else {"zero": False}
     axis: Spec = {"tickCount": 5, "labelOverlap": True, "labelSeparation": 6}
     if size >= 1e15 or (low if scale == "log" else size) < 1e-4:  # as `figure` writes them
-        axis["format"] = "~e"
+        axis |= {"format": "~e", "labelExpr": "datum.value ? replace(datum.label, '+', '') : '0'"}
     elif scale == "log":
         axis["format"] = ",~r"
     elif may_be_years(low, high):

@@ -246,3 +246,10 @@ def test_the_split_says_why_the_shortest_bar_was_not_chosen(result, validate, ta
     ds = validate(nbboot.Polynomial([0, 12]), table(20), "effect")
     assert ds.chosen == 0 and ds.expected_loss.mean("point").idxmin() == 12
     assert "shorter bar" in drawn(ds, "split").caption
+
+
+def test_an_axis_writes_huge_numbers_as_the_text_does():
+    x = marks.number("x", "", (0, 8e17))
+    spec = {"data": {"values": [{"x": 1}]}, "mark": "point", "encoding": {"x": x}}
+    svg = vl_convert.vegalite_to_svg(spec, vl_version="5.20", allowed_base_urls=[])
+    assert re.findall(r">([^<>]+)</text>", svg) == ["0", "2e17", "4e17", "6e17", "8e17"]
