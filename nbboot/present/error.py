@@ -179,7 +179,7 @@ def _how_estimated(result: Result) -> Iterator[str]:
         confidence=result.confidence,
     )
     if has_headline(result) and chooses:
-        yield say("It spans both that estimate and the chosen level's own score.")
+        yield say("It draws on both that estimate and the chosen level's own score.")
         yield from map(say, result.outcome.words.taming)
     if has_open_top(result):
         yield say("The squared error's upper bound was left open, for the misses' long tail.")
