@@ -231,9 +231,9 @@ class Outcome(ABC):
         """What splits the loss of refits, which it takes in their `coordinates`."""
         return Moments()
 
-    def misses(self, targets: np.ndarray, prediction: np.ndarray) -> np.ndarray:
+    def misses(self, y: np.ndarray, prediction: np.ndarray) -> np.ndarray:
         """(row, k), of mean zero around the truth. The last are the pilot's residuals."""
-        return np.asarray(targets - prediction)
+        return np.asarray(self.targets(y) - prediction)
 
     def law(self, pilot: PilotRows, rng: np.random.Generator) -> Law | None:
         """None for a quantity, to which each population adds errors of its own kind."""

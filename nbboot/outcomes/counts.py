@@ -103,8 +103,8 @@ class Counts(Outcome):
     def moments(self) -> Moments:
         return RateMoments()
 
-    def misses(self, targets: np.ndarray, prediction: np.ndarray) -> np.ndarray:
-        return np.asarray(targets - self.expected(targets, prediction))[:, :1]
+    def misses(self, y: np.ndarray, prediction: np.ndarray) -> np.ndarray:
+        return np.asarray(y - self.expected(y, prediction))[:, :1]
 
     def law(self, pilot: PilotRows, rng: np.random.Generator) -> Law:
         return CountLaw((pilot.y[:, 0] > 0).astype(int), pilot.y[:, 1], _dispersion(pilot))

@@ -80,12 +80,12 @@ class Ordered(Classes):
     def coordinates(self, prediction: np.ndarray) -> np.ndarray:
         return np.asarray(_below(prediction) / np.sqrt(self.outputs - 1))
 
-    def misses(self, targets: np.ndarray, prediction: np.ndarray) -> np.ndarray:
+    def misses(self, y: np.ndarray, prediction: np.ndarray) -> np.ndarray:
         """In steps."""
-        return np.asarray(_below(prediction - targets).sum(axis=-1, keepdims=True))
+        return np.asarray(_below(prediction - self.targets(y)).sum(axis=-1, keepdims=True))
 
     def own_loss(self, probability: np.ndarray) -> np.ndarray:
-        return super().own_loss(_below(probability).clip(0, 1)) / (self.outputs - 1)
+        return np.asarray(super().own_loss(_below(probability).clip(0, 1)) / (self.outputs - 1))
 
     def recalibration(
         self, targets: np.ndarray, held_out: np.ndarray, weights: np.ndarray | None

@@ -146,6 +146,11 @@ class Survival(Classes):
 
         return survival_metrics(has_rivals=COMPETING in self.causes)
 
+    def misses(self, y: np.ndarray, prediction: np.ndarray) -> np.ndarray:
+        """A row that was censored early shows none."""
+        known = self.score_weights(y, None)[:, None] > 0
+        return np.asarray(super().misses(y, prediction) * known)
+
     def law(self, pilot: PilotRows, rng: np.random.Generator) -> Law:
         from nbboot.stats.follow_ups import FollowUps
 

@@ -39,6 +39,8 @@ BANDS = (0.25, 0.5, 0.75)
 DRAWN_BITS = 14
 # Rounds of proportional fitting, which finds how the weights depend on the target.
 FITTING_ROUNDS = 50
+# To see how alike a unit's targets come out, this many are drawn with each of these correlations.
+TRIAL_ROWS, TRIAL_LIKENESS = 20_000, (0.0, 0.25, 0.5, 0.75, 0.95)
 BETA_GRID = (1 - np.cos(np.linspace(0, np.pi, 257))) / 2
 
 
@@ -86,7 +88,29 @@ class Chance:
         pilot = PilotRows(sample.x, sample.y, sample.weights, truth.fitted, truth.residuals)
         self.law, self.stands_for = sample.outcome.law(pilot, rng), None
         if self.law is not None and sample.weights is not None:
-            self.stands_for = _stratum_weights(self.law, truth.fitted)
+            # Whatever the truth gets wrong of the strata's shares, it gets wrong in both.
+            plain, weighted = (
+                _stratum_weights(self.law, truth.fitted, weights)
+                for weights in (np.ones(len(sample)), sample.weights)
+            )
+            self.stands_for = plain / weighted
+        # Unweighted classes go without the two corrections that a law needs within units.
+        self.is_corrected = self.law is not None and not (
+            sample.outcome.judges_labels and sample.weights is None
+        )
+        if self.alike and self.is_corrected:
+            self._match_likeness(sample, truth.fitted, rng)
+
+    def _match_likeness(self, sample: Sample, fitted: np.ndarray, rng: np.random.Generator) -> None:
+        """A law's targets are less alike than the chance behind them, which must make that up."""
+        wanted, count, reached = self.alike, 1 + TRIAL_ROWS // len(sample), [0.0]
+        units = Units((self.units.codes + self.units.count * np.arange(count)[:, None]).ravel())
+        for alike in TRIAL_LIKENESS[1:]:
+            self.alike = alike
+            y = np.concatenate(self.targets(fitted, lambda: fitted, rng, count)[1])
+            misses = sample.outcome.misses(y, np.tile(fitted, (count, 1)))
+            reached.append(units.correlation(misses[:, -1]))
+        self.alike = float(np.interp(wanted, np.maximum.accumulate(reached), TRIAL_LIKENESS))
 
     def normal(self, rng: np.random.Generator, count: int) -> np.ndarray:
         own = rng.standard_normal((count, len(self.units.codes)))
@@ -134,13 +158,13 @@ def _with_errors(truth: np.ndarray, errors: np.ndarray) -> np.ndarray:
     return np.asarray(np.rint(targets / step) * step if size else targets)
 
 
-def _stratum_weights(law: Law, fitted: np.ndarray) -> np.ndarray:
-    """Those with which the truth gives as many rows of each stratum as the sample has."""
+def _stratum_weights(law: Law, fitted: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    """Those with which the truth gives each stratum as much of the rows' `counts` as it has."""
     chances = np.diff(law.cuts(fitted, np.arange(len(fitted))), prepend=0, append=1).clip(1e-12)
-    seen, weights = np.bincount(law.strata, minlength=chances.shape[1]), np.ones(chances.shape[1])
+    seen, weights = np.bincount(law.strata, counts, chances.shape[1]), np.ones(chances.shape[1])
     for _ in range(FITTING_ROUNDS):
         sampled = chances / weights
-        weights *= ((sampled / sampled.sum(axis=1, keepdims=True)).sum(axis=0) + 0.5) / (seen + 0.5)
+        weights *= (counts / sampled.sum(axis=1) @ sampled + 0.5) / (seen + 0.5)
     return weights
 
 
@@ -232,8 +256,10 @@ class SmoothedWorld:
             return np.asarray(self.smoothing.jittered(self.residuals[None, rows], rng)[0])
 
         factors, y = self.chance.targets(self.truth[cases], errors, rng, count, rows)
-        counts = counts if factors is None else counts * factors
-        return Resamples(fit_seeds(rng, count), factors if lone else counts, y, self.pool[cases])
+        # A law draws each target afresh, so copies of a unit would count its chance twice over.
+        if not (lone or self.chance.is_corrected):
+            factors = counts if factors is None else counts * factors
+        return Resamples(fit_seeds(rng, count), factors, y, self.pool[cases])
 
 
 def _pool_copies(sample: Sample) -> int:

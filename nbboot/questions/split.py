@@ -25,7 +25,7 @@ from nbboot.stats.decomposition import (
     zero_one_terms,
 )
 from nbboot.stats.metrics import HeldOut, by_name
-from nbboot.stats.units import mean_of_known
+from nbboot.stats.units import Units, mean_of_known
 from nbboot.study.answer import Answer
 from nbboot.study.extrapolation import Extrapolation
 from nbboot.study.pilot import BetterModel, Pilot, repeat_noise
@@ -261,8 +261,9 @@ def parts_by_population(
 def error_shares(study: Study, pilot: Pilot, parts: np.ndarray, confidence: float) -> np.ndarray:
     """(part, 3): one level's parts as shares, with bounds."""
     units, parts, misses = study.units, np.nan_to_num(parts), study.loss(pilot.fitted)
+    rows = Units(np.arange(len(misses)), units.weights).effective_count
     # Misses that are all alike, as for two even classes, still leave the noise unsure.
-    se = max(units.standard_error(misses) / (units.mean(misses) or 1), len(misses) ** -0.5)
+    se = max(units.standard_error(misses) / (units.mean(misses) or 1), rows**-0.5)
     shares = parts / parts.sum() if parts.any() else np.array([0.0, 0.0, 1.0])
     doubt = max(pilot.error - pilot.mean_noise(study.sample), 0)
     low, high = share_ranges(parts, study.critical_value(confidence) * se, doubt, pilot.hidden).T

@@ -389,7 +389,7 @@ def fit_pilot(
     by_heart = _memorises(replace(winner, fitted=truth), study)
     if by_heart:
         truth = np.where(np.isnan(winner.held_out), truth, winner.held_out)
-    residuals = _misses(sample, truth)[:, -1]
+    residuals = study.outcome.misses(sample.y, truth)[:, -1]
     if winner.leverage is not None and sample.independent:
         residuals = residuals / np.sqrt(np.maximum(1 - winner.leverage, LEAST_ROOM))
     elif not by_heart and training:
@@ -397,12 +397,6 @@ def fit_pilot(
         residuals = residuals * (error / training) ** 0.25
     noise = study.outcome.noise(PilotRows(sample.x, sample.y, sample.weights, truth, residuals))
     return Pilot(winner.name, winner.predict, truth, residuals, noise, error, training)
-
-
-def _misses(sample: Sample, fitted: np.ndarray) -> np.ndarray:
-    """A row that was censored early shows none."""
-    misses, weights = sample.outcome.misses(sample.targets(), fitted), sample.score_weights
-    return misses if weights is None else misses * (weights > 0)[:, None]
 
 
 def _among(own: Entrant, rivals: Rivals) -> tuple[Entrant, float, np.ndarray]:
@@ -447,7 +441,10 @@ def _hidden_share(study: Study, pilot: Pilot) -> float:
     """How much of the noise may be pattern. Dense inputs, a flat learning curve and repeated
     inputs each limit it, and without them it may be all."""
     sample = study.sample
-    sparse, common = _between_rows(study, _misses(sample, pilot.fitted))
+    misses = study.outcome.misses(sample.y, pilot.fitted)
+    if sample.score_weights is not None:  # without which their mean is not zero
+        misses = misses * sample.score_weights[:, None]
+    sparse, common = _between_rows(study, misses)
     # Half the gap to the training error is what the last doubling of the rows gained. A fit that
     # has found nothing has no gap either, so each input counts as three parameters to learn.
     gained = (1 - pilot.training_error / pilot.error) / 2 if pilot.error else 0

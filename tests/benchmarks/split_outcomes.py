@@ -4,7 +4,7 @@ python -m tests.benchmarks.split_outcomes [tables] [world ...]
 """
 
 import sys
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
@@ -103,12 +103,30 @@ class World:
         noise = np.average(loss(targets, true), weights=whole.score_weights)
         return np.array([bias2, loss(true_targets, fits).mean() - bias2, noise])
 
-    def estimate(self, rng):
-        """(population, part), from one table."""
+    def validate(self, rng, **options):
         table, seed = self.table(rng), int(rng.integers(2**31))
-        quick = {"replicates": 60, "repeats": 1, "folds": 5, "progress": False}
-        ds = nbboot.validate(self.family, table, "y", rng=seed, **quick, **self.settings)
-        return ds["split"].sel(population=list(NAMES)).values[:, 0]
+        options = {"replicates": 60, "repeats": 1, "folds": 5, "progress": False} | options
+        return nbboot.validate(self.family, table, "y", rng=seed, **options, **self.settings)
+
+
+def holds(interval, truth):
+    low, high = np.moveaxis(interval.transpose(..., "bound").values, -1, 0)
+    return (low <= truth) & (truth <= high)
+
+
+def measure(world, tables, rng):
+    truth, later = world.truth(rng), replace(world, rows=2 * world.rows).truth(rng, 100)
+    found = [world.validate(rng) for _ in range(tables)]
+    ratios = np.mean([ds["split"].sel(population=list(NAMES))[:, 0] for ds in found], 0) / truth
+    gain = (truth[1] - later[1]) / truth.sum()
+    return {
+        "bias2": ratios[:, 0],
+        "variance": ratios[:, 1],
+        "noise": ratios[0, 2],
+        "shares held": np.mean([holds(d["share_interval"], truth / truth.sum()) for d in found], 0),
+        "gain held": np.mean([holds(ds["gain_interval"], gain) for ds in found]),
+        "idle named": np.mean([ds["importance_interval"].values[-1, 0] > 0 for ds in found]),
+    }
 
 
 def by_input(table):
@@ -147,9 +165,5 @@ WORLDS = {
 if __name__ == "__main__":
     print(f"Mean estimate over the truth, for {', '.join(NAMES)}")
     for name in sys.argv[2:] or WORLDS:
-        world, rng = WORLDS[name], np.random.default_rng(0)
-        truth = world.truth(rng)
-        found = np.mean([world.estimate(rng) for _ in range(int((sys.argv[1:] or [20])[0]))], 0)
-        ratios = (found / truth).round(2)
-        print(f"{name:18} {truth.round(4)} bias2 {ratios[:, 0]} variance {ratios[:, 1]}", end=" ")
-        print(f"noise {ratios[0, 2]}", flush=True)
+        figures = measure(WORLDS[name], int((sys.argv[1:] or [20])[0]), np.random.default_rng(0))
+        print(name, *(f"{key} {value.round(2)}" for key, value in figures.items()), flush=True)

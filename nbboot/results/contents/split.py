@@ -85,13 +85,15 @@ CUBE = Schema(
             "noise",
             "point",
             "noise variance",
-            "It is an upper bound unless the fact `noise_floor` holds.",
+            "It is the loss that the truth gets, and an upper bound unless the fact `noise_floor` "
+            "holds.",
             required=True,
         ),
         Variable(
             "bias2",
             "complexity point",
             "squared bias",
+            "It is the loss of the mean refit against the truth; rates take a geometric mean. "
             "What a finite number of refits adds by chance is taken out.",
             required=True,
         ),
