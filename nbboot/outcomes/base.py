@@ -82,6 +82,8 @@ class Outcome(ABC):
     prediction_limits: ClassVar[tuple[float, float]] = (-np.inf, np.inf)
     # Parameters that AIC and BIC count beside the model's own.
     nuisance_parameters: ClassVar[int] = 0
+    # Whether one row can sway a fit so far that only a refit tells how it does without that row.
+    has_long_tail: ClassVar[bool] = False
 
     labels: tuple[Any, ...] | None = None
 

@@ -33,6 +33,7 @@ class Counts(Outcome):
     loss_name, loss_title = N_("Poisson deviance"), N_("Mean Poisson deviance")
     words = COUNT_WORDS
     prediction_limits = (0.0, np.inf)
+    has_long_tail = True
 
     @classmethod
     def code(

@@ -115,7 +115,8 @@ class Rivals:
     def are_flattered(self) -> bool:
         """Whether a win by `held_out` needs confirming by `across_folds`."""
         rows, inputs = self.study.sample.x.shape
-        return self.can_refit and bool(rows < WIDE * inputs) and bool(self.names)
+        is_doubtful = rows < WIDE * inputs or self.study.outcome.has_long_tail
+        return self.can_refit and is_doubtful and bool(self.names)
 
     @cached_property
     def kinds(self) -> Kinds:
