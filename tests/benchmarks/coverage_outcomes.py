@@ -182,7 +182,11 @@ def false_uses(name, samples):
         frame[inputs] = population.frame[inputs].iloc[whole.rows[others]].reset_index(drop=True)
         options = {"groups": False, "repeats": REPEATS, "replicates": 2, **population.options}
         options |= {"weights": 1 / chance[rows]} if design else {}
-        with patch.object(type(whole.outcome), "questions", {*whole.outcome.questions} & ASKED):
+        with patch.object(
+            type(whole.outcome),
+            "questions",
+            tuple(q for q in whole.outcome.questions if q in ASKED),
+        ):
             family = FAMILIES[whole.outcome.task]()
             ds = nbboot.validate(family, frame, population.target, rng=number, **options)
             uses += ds.nbboot.decision.code == "use"

@@ -166,3 +166,11 @@ def test_the_deviance_of_overdispersed_counts_is_seldom_above_its_interval():
         held = as_given(rows, rate, units_of(rows))
         above.append(scored(deviance, held, 0.95, deviance.tail(held))[2] < truth)
     assert np.mean(above) <= 0.025
+
+
+def test_the_skew_of_small_poisson_counts_is_no_long_tail():
+    rate = np.full((600, 1), 0.2)
+    sample = prepare(np.arange(600) % 7, np.random.default_rng(0).poisson(0.2, 600), task="counts")
+    held = as_given(sample, rate, units_of(sample))
+    deviance, _, absolute, _ = sample.outcome.metrics(0.5)
+    assert deviance.tail(held) < 1.15 < 1.5 < absolute.tail(held)
