@@ -2,6 +2,7 @@
 
     python -m tests.benchmarks.new_outcomes counts [TUNING | HELD_BACK] [auto]
     python -m tests.benchmarks.new_outcomes weights
+    python -m tests.benchmarks.new_outcomes promises
 
 Each line is the mean over samples of 150 rows. Counts give all new rows and then each third of the
 expected count. In a simulated world, the width is also set against that of the true law's interval.
@@ -9,6 +10,7 @@ expected count. In a simulated world, the width is also set against that of the 
 
 import sys
 import warnings
+from collections import Counter
 
 import numpy as np
 import pandas as pd
@@ -114,6 +116,20 @@ def weights():
             show(f"{task}, odds of {odds}", figures)
 
 
+def promises():
+    """How often a test on 300 rows like the validated ones says not to use the model."""
+    families = {"survival": nbboot.Cox(), "counts": nbboot.Poisson(), "ordinal": nbboot.Ordinal()}
+    for name, table in outcome_tables.HELD_BACK.items():
+        codes = Counter()
+        for known, new in (table.split(ROWS, number) for number in range(8)):
+            options = table.options | {"rng": 0, "repeats": 2, "replicates": 2, "progress": False}
+            result = nbboot.validate(families[table.task], known, table.target, **options)
+            test = nbboot.final_model(result).evaluate(new[:300], table.target)
+            codes[test.nbboot.decision.code] += 1
+            codes["broken"] += any(one.code == "promise_broken" for one in test.nbboot.cautions)
+        print(f"{name:20}", dict(codes), flush=True)
+
+
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
-    {"counts": counts, "weights": weights}[sys.argv[1]](*sys.argv[2:])
+    {"counts": counts, "weights": weights, "promises": promises}[sys.argv[1]](*sys.argv[2:])

@@ -264,7 +264,8 @@ def test_a_second_cohort_is_scored_as_by_r():
         nbboot.Cox(0), r_table("survival/rotterdam"), "rtime", **options, repeats=1
     )
     test = nbboot.final_model(result).evaluate(r_table("survival/gbsg"), "rfstime", event="status")
-    for metric, name in {"brier": "brier", "auc": "auc"}.items():
+    names = {"concordance": "harrell_c", "calibration_slope": "cox_slope"}
+    for metric, name in (names | {"brier": "brier", "auc": "auc"}).items():
         assert test.performance.sel(metric=metric) == pytest.approx(known[name], abs=1e-5)
     assert test.observed == pytest.approx(known["observed_risk"], abs=1e-6)
     assert test.mean_probability == pytest.approx(known["mean_predicted_risk"], abs=1e-6)

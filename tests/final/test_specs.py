@@ -35,6 +35,7 @@ MODELS = [
     nbboot.Sweep(ForestRegressor(n_estimators=5), "max_depth", [2, None]),
     nbboot.Candidates({"z": nbboot.Ridge(1), "a": ForestRegressor()}),
 ]
+NEWER = [nbboot.Cox([0, 1]), nbboot.Ordinal(), nbboot.Poisson(2)]
 
 
 @pytest.fixture(scope="module")
@@ -64,7 +65,13 @@ def test_every_public_family_has_a_spec():
     public = {name for name in nbboot.__all__ if isinstance(getattr(nbboot, name), type)}
     families = {name for name in public if issubclass(getattr(nbboot, name), nbboot.Family)}
     assert families - {"Family", "Torch"} == set(specs.FAMILIES)
-    assert set(specs.FAMILIES) <= {type(model).__name__ for model in MODELS}
+    assert set(specs.FAMILIES) <= {type(model).__name__ for model in MODELS + NEWER}
+
+
+@pytest.mark.parametrize("model", NEWER, ids=repr)
+def test_a_spec_makes_the_same_model_of_a_family_that_no_older_result_has(model):
+    again = specs.from_spec(json.loads(json.dumps(specs.spec_of(model))))
+    assert (type(again), repr(again)) == (type(model), repr(model))
 
 
 def test_the_repr_plays_no_part(line):
