@@ -223,12 +223,10 @@ def target_parts(
         table = without_repeats(trained.layout, _as_table(trained.layout, X))
         parts |= own_columns(settings, table, role)
         if parts[role] is None:
-            lack = f"The table has no values under {name!r}"
-            raise InputError(
-                f"The model needs each row's {role}. "
-                f"{'It was validated with an array' if name is True else lack}, so give the "
-                f"values or the name of their column as {role} (--{role})."
-            )
+            lack = f"The table has no values under {name!r}. Add that column, or name another"
+            if name is True:
+                lack = "It was validated with an array, so give the values or their column"
+            raise InputError(f"The model needs each row's {role}. {lack} as {role} (--{role}).")
     return parts
 
 

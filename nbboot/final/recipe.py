@@ -60,7 +60,7 @@ def _stored_rows(result: Result) -> Sample:
         y=ds["y"].values.astype(float),
         layout=read_layout(result.facts["layout"]),
         rows=ds["row"].values,
-        target=result.target,
+        target=str(result.settings["target"]),
         outcome=result.outcome.restore(labels, result.facts["outcome"]),
         weights=ds["row_weight"].values if "row_weight" in ds else None,
         groups=ds["row_group"].values if "row_group" in ds else None,

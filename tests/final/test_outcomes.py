@@ -1,5 +1,6 @@
 """The final model of survival, counts, ordered classes and weighted rows."""
 
+import io
 import pickle
 
 import numpy as np
@@ -86,6 +87,18 @@ def test_risks_at_other_times_are_those_of_a_model_with_that_horizon(models):
 def test_times_outside_the_follow_up_are_refused(times, models):
     with pytest.raises(InputError, match="times"):
         models["survival"].predict_risk(cohort(5), times)
+
+
+def test_a_follow_up_keeps_its_name_and_its_spelling():
+    def as_file(table):
+        return io.BytesIO(table.to_csv(sep=";", decimal=",", index=False).encode())
+
+    first = nbboot.read_table(as_file(cohort().eval("years = 1000 * years").round(2)))
+    result = nbboot.select(nbboot.Cox(0), first, "years", event="died", horizon=1000, repeats=1)
+    model, new = nbboot.final_model(result), cohort(60, seed=1).eval("years = 1000 * years").round()
+    assert "the risk by 'years' = 1000:" in repr(model)
+    spelt = new.assign(years=[f"{time:,.0f}".replace(",", ".") for time in new.years])
+    assert model.evaluate(spelt, "years").observed == model.evaluate(new, "years").observed
 
 
 def test_an_expected_count_follows_the_exposure(models):

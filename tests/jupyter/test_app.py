@@ -20,6 +20,7 @@ from nbboot.options.validation import ValidationRun
 from nbboot.present import findings
 from nbboot.present.result import Result
 from nbboot.report import page
+from tests.final.test_outcomes import policies
 from tests.jupyter.examples import HOSTILE, NAMES, family, labelled, mixed, sine
 
 
@@ -276,6 +277,19 @@ def test_scoring_names_the_class_and_the_lack_of_groups_and_keeps_edits(tmp_path
     file.write_text(edited := f"{file.read_text()}Checked\n")
     app.control("Save predictions").click()
     assert "edited since" in text(app) and file.read_text() == edited
+
+
+@pytest.mark.usefixtures("_short_pages")
+def test_scoring_a_count_needs_its_exposure():
+    app, new = nbboot.app(policies(60)), policies(40, seed=1)
+    final = nbboot.final_model(run(app, Target="claims", Exposure="held", Family="poisson"))
+    score(app, "new.csv", new)
+    app.control("Save predictions").click()
+    written = pd.read_csv("new-predictions.csv")
+    np.testing.assert_allclose(written.prediction, final.predict(new), rtol=1e-4)
+    assert app.control("Save test report")
+    score(app, "new.csv", new.drop(columns="held"))
+    assert "each row's exposure" in text(app)
 
 
 def test_a_failed_run_is_explained_and_clears_the_earlier_result():
