@@ -94,11 +94,7 @@ class Chance:
                 for weights in (np.ones(len(sample)), sample.weights)
             )
             self.stands_for = plain / weighted
-        # Unweighted classes go without the two corrections that a law needs within units.
-        self.is_corrected = self.law is not None and not (
-            sample.outcome.judges_labels and sample.weights is None
-        )
-        if self.alike and self.is_corrected:
+        if self.alike and self.law is not None:
             self._match_likeness(sample, truth.fitted, rng)
 
     def _match_likeness(self, sample: Sample, fitted: np.ndarray, rng: np.random.Generator) -> None:
@@ -257,7 +253,7 @@ class SmoothedWorld:
 
         factors, y = self.chance.targets(self.truth[cases], errors, rng, count, rows)
         # A law draws each target afresh, so copies of a unit would count its chance twice over.
-        if not (lone or self.chance.is_corrected):
+        if not lone and self.chance.law is None:
             factors = counts if factors is None else counts * factors
         return Resamples(fit_seeds(rng, count), factors, y, self.pool[cases])
 

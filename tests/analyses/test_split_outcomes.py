@@ -46,7 +46,8 @@ def test_a_given_point_has_the_mean_exposure():
 
 @pytest.mark.slow
 @pytest.mark.parametrize(
-    "name", ["overdispersed", "ordered", "competing", "survival_in_groups", *WEIGHTED]
+    "name",
+    ["overdispersed", "ordered", "competing", "classes_in_groups", "survival_in_groups", *WEIGHTED],
 )
 def test_each_population_finds_the_variance_and_noise_of_fresh_samples(name):
     world, rng = WORLDS[name], np.random.default_rng(0)

@@ -97,7 +97,9 @@ def test_new_inputs_keep_their_weights(population):
     assert abs(np.average(drawn.x[..., 0], weights=drawn.weights(sample))) < 0.12
 
 
-@pytest.mark.parametrize("name", ["counts_in_groups", "ordered_in_groups", "survival_in_groups"])
+@pytest.mark.parametrize(
+    "name", [f"{kind}_in_groups" for kind in ("classes", "counts", "ordered", "survival")]
+)
 def test_a_groups_targets_are_as_alike_as_the_samples(name):
     sample, fitted, drawn = drawn_in(name, "model")
 
