@@ -36,6 +36,8 @@ from nbboot.study.points import encode_points
 from nbboot.study.study import CheckpointFolder, Plan, Study
 from nbboot.tables.strings import read_text
 
+_DATA = declared(DataOptions)
+
 
 def _for_each_target(analysis: Callable[Arguments, xr.Dataset]) -> Callable[Arguments, Any]:
     """With several targets, the analysis gives a DataTree of their results."""
@@ -388,7 +390,7 @@ def _prepared(
     """The sample that an analysis's `arguments` describe, and what the result records of them."""
     if isinstance(arguments["y"], Prepared):
         return arguments["y"]
-    data = {name: arguments[name] for name in declared(DataOptions)}
+    data = {name: arguments[name] for name in _DATA}
     task = implied_task(data["task"], [name for name, one in data.items() if one is not None])
     for family in families:
         task = family.task_for(task)

@@ -1,6 +1,8 @@
 """What a column's values and name say: numbers, codes for missing, identifiers or a constant."""
 
 import re
+import unicodedata
+from collections.abc import Hashable
 from typing import Any
 
 import numpy as np
@@ -222,6 +224,12 @@ def is_numbering(name: str) -> bool:
     """True of `Flower no.` and `image index`, but not of `week no` or `No. of children`."""
     words = set(_words(name))
     return not NUMBERINGS.isdisjoint(words) and words.isdisjoint(AMOUNTS | MEASURES)
+
+
+def words_of(name: Hashable) -> list[str]:
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", str(name))
+    plain = "".join(c for c in unicodedata.normalize("NFD", spaced) if not unicodedata.combining(c))
+    return re.findall(r"[^\W\d_]+", plain.casefold())
 
 
 def _words(name: str) -> list[str]:

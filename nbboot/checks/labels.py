@@ -1,13 +1,13 @@
 """What a label says, and whether two are the same."""
 
 import re
-import unicodedata
 from collections.abc import Hashable, Iterable, Sequence
 from typing import Any
 
 import pandas as pd
 
 from nbboot.checks.arguments import as_number
+from nbboot.checks.columns import words_of
 
 
 def _set(words: str) -> frozenset[str]:
@@ -135,12 +135,6 @@ def usual_order(target: pd.Series, labels: Sequence[Any]) -> list[int] | None:
 def names_no_event(column: Hashable) -> bool:
     """Whether a 1 in a column of this name may mean that the event did not happen."""
     return bool(re.search("censor|censur|cnsr|alive|surviv(ed|or)|vivo", str(column).casefold()))
-
-
-def words_of(name: Hashable) -> list[str]:
-    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", str(name))
-    plain = "".join(c for c in unicodedata.normalize("NFD", spaced) if not unicodedata.combining(c))
-    return re.findall(r"[^\W\d_]+", plain.casefold())
 
 
 def find_label(written: Any, labels: Iterable[Any]) -> Any:

@@ -19,8 +19,8 @@ from nbboot.checks.columns import (
     is_numbering,
     may_number_rows,
     names_things,
+    words_of,
 )
-from nbboot.checks.labels import words_of
 from nbboot.errors import InputError
 
 NEARLY_ALL = 0.9  # a count that was typed in has a few slips

@@ -13,8 +13,7 @@ import pandas as pd
 from scipy.special import fdtrc, gammainc
 
 from nbboot.checks import columns
-from nbboot.checks.columns import holds_numbers, is_identifier
-from nbboot.checks.labels import words_of
+from nbboot.checks.columns import holds_numbers, is_identifier, words_of
 from nbboot.checks.limits import LARGEST
 
 # Fewer labels may be kinds of something, unless a name such as `patient` leaves no doubt.
