@@ -208,7 +208,7 @@ def _record(result: Result) -> Iterator[tuple[str, Any]]:
 
 def _tiles(result: Result) -> Iterator[Tile]:
     if has_headline(result) and not is_exact(result):
-        metric, title = quoted_metric(result), result.word(result.outcome.words.headline_title)
+        metric, title = quoted_metric(result), say(result.outcome.words.headline_title)
         if metric == "cost":
             title = say("Cost of a case")
         elif falls_back(result):

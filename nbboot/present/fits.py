@@ -26,6 +26,7 @@ MOST_CURVES, MOST_STRETCHES, MOST_ROWS = 20, 30, 1_000
 # Their fits are formulas in all the rows. Any other may copy the rows nearest to a point.
 SMOOTH = (
     *("Constant", "Linear", "Polynomial", "Ridge", "Spline", "Logistic"),
+    *("Cox", "Poisson", "Ordinal"),
     *("linear", "additive"),  # of Auto
     *("LinearRegression", "LogisticRegression", "Lasso", "ElasticNet", "RidgeCV", "LassoCV"),
 )

@@ -11,7 +11,7 @@ from nbboot.charts.controls import Tab, fixed
 from nbboot.charts.figure import Figure
 from nbboot.charts.marks import TIP, layer
 from nbboot.present import sources
-from nbboot.present.privacy import everyone, row_weights
+from nbboot.present.privacy import everyone, row_weights, score_weights
 from nbboot.present.readings import FEW_IN_CLASS, has_headline, rare_classes, telling_span
 from nbboot.present.result import Result
 from nbboot.present.topic import Block, Chart, Heading, Method, Plot, Table, Tile, Topic
@@ -26,6 +26,7 @@ from nbboot.words.numbers import percent, whole
 EVENTS_AN_INPUT = 5
 # Past this share of rows censored before the horizon, the weights stand for most of the table.
 HEAVY_CENSORING = 0.5
+CLEARLY = 3  # standard errors
 # A curve may have a point at each of this many equal steps to the horizon.
 STEPS = 20
 # With fewer events, a third risk group would have next to none.
@@ -46,7 +47,9 @@ def _fates(result: Result) -> dict[str, int]:
 
 def _horizon(result: Result) -> Finding:
     if result.facts["outcome"]["is_picked"]:
-        message = N_("Risk is judged at {time:quoted} = {horizon:exact}, picked by nbboot.")
+        message = N_(
+            "Risk is judged at {time:quoted} = {horizon:exact}, a --horizon that nbboot picked."
+        )
         return finding("horizon.picked", message, **result.terms)
     return finding("horizon", "Risk is judged at {time:quoted} = {horizon:exact}.", **result.terms)
 
@@ -63,6 +66,17 @@ def _by_then(result: Result) -> Iterator[Finding]:
     elif not result.withheld.everything:
         message = N_("By then, {event} of {rows} rows had the event.")
         yield finding("fates.events", message, rows=rows, event=result.facts["follow_up"]["event"])
+
+
+def _censoring_follows_risk(result: Result) -> bool:
+    """If it does not, a row's weight for censoring has a mean of 1 whatever its risk."""
+    if "held_out" not in result:
+        return False
+    scored = np.isfinite(result.ds["held_out"].values)
+    risk, weights = result.ds["held_out"].values[scored], row_weights(result)[scored]
+    terms = (score_weights(result, scored) - weights) * (risk - np.average(risk, weights=weights))
+    by_person = np.bincount(everyone(result).codes[scored], terms)
+    return bool(abs(by_person.sum()) > CLEARLY * np.linalg.norm(by_person) + 1e-9)
 
 
 def _cautions(result: Result) -> Iterator[Finding]:
@@ -90,6 +104,13 @@ def _cautions(result: Result) -> Iterator[Finding]:
             "Very few rows were followed past {time:quoted} = {horizon:exact}, so the figures "
             "rest on those few. Give an earlier horizon (--horizon).",
             **terms,
+        )
+    if _censoring_follows_risk(result):
+        yield finding(
+            "censoring.by_risk",
+            "How long a row was followed goes with its predicted risk, which biases the scores and "
+            "the calibration, though less so the curves by risk group. Leave out any input that "
+            "tells when a row entered, or give an earlier horizon.",
         )
     drifting = facts.get("not_proportional", ())
     if names := [name for name in drifting if name not in result.withheld.inputs]:

@@ -32,6 +32,7 @@ class Pairs:
     predicted: np.ndarray
     measured: np.ndarray
     spread: np.ndarray | None = None
+    least: float = -np.inf  # that either can be
 
     @classmethod
     def of_rows(cls, predicted: np.ndarray, measured: np.ndarray) -> "Pairs":
@@ -105,7 +106,8 @@ def _ends(pairs: Pairs, heights: np.ndarray, others: np.ndarray) -> tuple[float,
 
 def _predicted_axis(pairs: Pairs, target: str, words: Words) -> Spec:
     title = say(words.predicted, target=marks.label(target, 28))
-    return marks.number("x", title, _ends(pairs, pairs.measured, pairs.predicted))
+    low, high = _ends(pairs, pairs.measured, pairs.predicted)
+    return marks.number("x", title, (max(low, pairs.least), high))
 
 
 def _caption(pairs: Pairs, reading: str, table: pd.DataFrame) -> str:
@@ -184,6 +186,7 @@ def _against_measured(result: Result) -> Figure:
 
 def on_own_scale(result: Result, pairs: Pairs) -> Figure:
     words, labels = result.outcome.words, result.labels or [""]
+    pairs = replace(pairs, least=result.outcome.prediction_limits[0])
     figure = against_measured(pairs, result.target, words)
     scale = result.word(words.scale, lowest=labels[0], highest=labels[-1], steps=len(labels))
     return replace(figure, caption=paragraph([figure.caption, scale]))

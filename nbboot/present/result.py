@@ -114,7 +114,9 @@ class Result:
         unit = say("unit of exposure") if exposure else say("row")
         if isinstance(exposure, str):
             unit = say("unit of {exposure}", exposure=exposure)
-        terms = {"time": column, "horizon": self.outcome.state.get("horizon"), "unit": unit}
+        state = self.outcome.state
+        time = say("{time} (days)", time=column) if state.get("in_days") else column
+        terms = {"time": time, "horizon": state.get("horizon"), "unit": unit}
         subject = self.outcome.words.subject
         return terms | {"target": say(subject, **terms) if subject else column}
 

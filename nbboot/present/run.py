@@ -1,5 +1,6 @@
 """What was run, on which rows, and what in them calls for care."""
 
+import shlex
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -206,6 +207,18 @@ def _uneven_weights(result: Result) -> Iterator[Finding]:
         )
 
 
+def _usual_order(result: Result) -> Iterator[Finding]:
+    if not (places := result.facts["usual_order"]):
+        return
+    if result.withheld.small:  # the order would name them
+        message = N_("The classes look ordered. To use their order, give --task ordinal.")
+        yield finding("usual_order.unnamed", message)
+    else:
+        order = shlex.quote(",".join(result.labels[place] for place in places))
+        message = N_("The classes look ordered. To use that, give --order {order}.")
+        yield finding("usual_order", message, order=order)
+
+
 def _assumptions(result: Result) -> Iterator[Paragraph]:
     yield list(_weighting(result))
     yield list(_guesses(result))
@@ -219,6 +232,7 @@ def _assumptions(result: Result) -> Iterator[Paragraph]:
             used=max(learnt[place] for place in limited),
             rows=rows,
         )
+    yield list(_usual_order(result))
     if values := result.facts["few_values"]:
         yield finding(
             "few_values",

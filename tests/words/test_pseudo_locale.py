@@ -74,6 +74,16 @@ def dated(step, count, part, classes=False):
     return pd.DataFrame({DOSE: when, SIZE: rows[SIZE], TARGET: y})
 
 
+def followed():
+    rows, endings = table(), np.arange(120) % 4 % 3
+    return rows.assign(**{TARGET: np.exp(rows[TARGET] / 3), GREEK[16:20]: endings})
+
+
+def counted():
+    rows = table()
+    return rows.assign(**{TARGET: np.exp(rows[TARGET] / 2).round(), DOSE: 1 + rows[DOSE]})
+
+
 def validated(model, rows, **options):
     return nbboot.validate(model, rows, TARGET, replicates=12, **FEW, **options)
 
@@ -109,6 +119,12 @@ RESULTS = {
     "weekdays": lambda: validated(nbboot.Linear(), dated("D", 100, "day_of_week")),
     "months in time": lambda: validated(nbboot.Ridge([1]), dated("MS", 96, "month"), time=DOSE),
     "hours": lambda: validated(nbboot.Logistic([1]), dated("100min", 130, "hour", classes=True)),
+    "survival": lambda: validated(nbboot.Cox(0), followed(), event=GREEK[16:20], positive=1),
+    "counts": lambda: validated(nbboot.Poisson([0, 9]), counted(), exposure=DOSE),
+    "ordered classes": lambda: validated(nbboot.Ordinal(0), table(4), order=list(GREEK[:4])),
+    "weights and a formula": lambda: validated(
+        nbboot.Linear(), table(), weights=1 + np.arange(120) % 3, formula=f"{DOSE} * {SITE}"
+    ),
     "selection": lambda: nbboot.select(nbboot.Polynomial([0, 1, 2]), table(), TARGET, **FEW),
     "cube": lambda: nbboot.decompose(nbboot.Network([1, 2]), table(), TARGET, replicates=8, rng=0),
     "comparison": lambda: nbboot.compare(
@@ -163,7 +179,11 @@ def test_a_page_its_charts_and_its_card_show_no_english(name, pseudo, monkeypatc
 
 
 @pytest.mark.parametrize(
-    "name", ["numbers", "two classes", "comparison", "evaluation", "mean", "weekdays"]
+    "name",
+    [
+        *("numbers", "two classes", "comparison", "evaluation", "mean", "weekdays"),
+        *("survival", "counts", "ordered classes"),
+    ],
 )
 def test_an_explorer_shows_no_english(name, pseudo):
     shown, texts = Result(result(name), show_rows=True), []
@@ -186,7 +206,7 @@ def test_a_result_stores_no_sentence(name):
     strings = set(re.findall(r'"((?:[^"\\]|\\.)*)"', facts))
     assert len(strings) > 10
     # The names of levels and of terms are keys, which are worded when they are shown.
-    keys = r"degrees of freedom|hidden units|kind of model|.* is empty.*|.*: (time of day|season).*"
+    keys = r"no event|degrees of freedom|hidden units|kind of model|.* is empty.*|.*: (time of day|season).*"
     worded = {text for text in strings if re.search(r"[a-z] [a-z]", text)}
     assert not {text for text in worded if not re.fullmatch(keys, text)}
 

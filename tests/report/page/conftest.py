@@ -29,6 +29,11 @@ def class_table(labels, rows=120):
     return table.assign(kind=pd.qcut(score, len(labels), labels).astype(str))
 
 
+def follow_ups():
+    table = sine_table(120)
+    return table.assign(effect=np.exp(table["effect"] / 4), ended=np.arange(120) % 4 > 0)
+
+
 MAKERS = {
     "regression": lambda: nbboot.validate(
         nbboot.Polynomial(range(9)), sine_table(), "effect", **SMALL
@@ -38,6 +43,19 @@ MAKERS = {
     ),
     "multiclass": lambda: nbboot.validate(
         nbboot.Logistic([1]), class_table(["a", "b", "c"]), "kind", **SMALL
+    ),
+    "survival": lambda: nbboot.validate(
+        nbboot.Cox([0, 30]), follow_ups(), "effect", event="ended", **SMALL
+    ),
+    "counts": lambda: nbboot.validate(
+        nbboot.Poisson(0),
+        follow_ups().round().eval("dose = dose + 1"),
+        "effect",
+        exposure="dose",
+        **SMALL,
+    ),
+    "ordered": lambda: nbboot.validate(
+        nbboot.Ordinal(0), class_table(["c", "a", "b"]), "kind", order=["c", "a", "b"], **SMALL
     ),
     "selection": lambda: nbboot.select(
         nbboot.Polynomial(range(9)), sine_table(), "effect", holdout=0.3, **QUICK
