@@ -15,7 +15,7 @@ from nbboot.charts import marks, theme
 from nbboot.charts.figure import Figure
 from nbboot.charts.marks import SHAPE, UNROLL, Spec, drawn, on_screen
 from nbboot.present import axes
-from nbboot.present.privacy import at_points, score_weights, training
+from nbboot.present.privacy import at_points, point_weights, score_weights, training
 from nbboot.present.result import Result
 from nbboot.present.split import is_separable
 from nbboot.results.people import averaging, held_in, of_people, stretches
@@ -111,6 +111,13 @@ def point_dots(result: Result) -> np.ndarray:
     return np.where(score_weights(result)[places, None] > 0, point_targets(result), np.nan)
 
 
+def scatter(result: Result) -> float:
+    """How far a target lies from the truth. Only a squared error's noise is in its units."""
+    if result.outcome.loss_metric == "mse":
+        return math.sqrt(float(result.ds["noise"].mean()))
+    return float(result.ds["truth"].mean()) / 2
+
+
 def _stacked(result: Result, names: list[str], output: int, **where: int) -> np.ndarray:
     """These variables at the level in focus, one above the other."""
     first = slice(MOST_CURVES)
@@ -153,7 +160,7 @@ def _averaged(result: Result, place: int, output: int) -> Lines | None:
         if stretch.max() < numeric:
             return None
         used = stretch >= 0
-        weights = averaging(stretch[used])
+        weights = averaging(stretch[used], point_weights(result)[used])
         means = Lines(x[used] @ weights, values[:, used] @ weights, True, at_rows)
         if smooth or not _copies_rows(result, means.values[2:], y, stretch):
             break
@@ -330,7 +337,7 @@ def fits(result: Result) -> Figure:
     ends = result.outcome.prediction_limits
     if not np.isfinite(ends).all():  # wild refits leave the picture rather than flatten it
         truth = lines.values[0]
-        room = max(np.ptp(truth) / 2, 2 * math.sqrt(float(result.ds["noise"].mean())))
+        room = max(np.ptp(truth) / 2, 2 * scatter(result))
         near = np.clip(lines.values, truth.min() - room, truth.max() + room)
         ends = tuple(np.clip(marks.round_ends(np.append(near, rows["y"]), 0.02), *ends))
     y = marks.number("y", axes.prediction_title(result, output), ends)

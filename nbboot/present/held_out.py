@@ -52,9 +52,7 @@ class Pairs:
         stretch, limits = stretches_of(predicted, people), fences(measured, 1.0, people)
         room = [*limits, *fences(predicted, 1.0, people)]  # on new rows, all may be far off
         predicted, measured = predicted.clip(min(room), max(room)), measured.clip(*limits)
-        weights, miss = averaging(stretch), measured - predicted
-        if counts is not None:
-            weights = weights * counts[:, None] / (counts @ weights)
+        weights, miss = averaging(stretch, counts), measured - predicted
         # Not from squares: set against the error along an input, they would give single rows'.
         spread = (np.abs(miss[:, None] - miss @ weights) * weights).sum(axis=0) * np.sqrt(np.pi / 2)
         centres = predicted @ weights

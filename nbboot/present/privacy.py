@@ -91,6 +91,11 @@ def at_points(result: Result) -> People:
     return people.take(np.searchsorted(ds["row"].values, ds["point_row"].values))
 
 
+def point_weights(result: Result) -> np.ndarray:
+    ds = result.ds
+    return ds["point_weight"].values if "point_weight" in ds else np.ones(ds.sizes["point"])
+
+
 def knows_groups(result: Result) -> bool:
     """An older result may have had groups, and not hold them."""
     return not result.settings["groups"] or "row_group" in result.ds

@@ -21,11 +21,12 @@ from nbboot.present.pickers import (
     threshold_cursor,
     threshold_slider,
 )
-from nbboot.present.privacy import at_points, score_weights
+from nbboot.present.privacy import at_points, point_weights, score_weights
 from nbboot.present.readings import acts_on_labels
 from nbboot.present.result import Result
 from nbboot.present.topic import Block, Chart, Heading, Plot, Topic
 from nbboot.results.contents.split import CUBE
+from nbboot.results.schema import point_mean
 from nbboot.stats.calibration import bandwidth
 from nbboot.stats.local_error import LEAST_ROWS
 from nbboot.words.language import N_
@@ -38,7 +39,10 @@ _ENDS = (0.05, 0.95)
 
 def _section(result: Result) -> Iterator[Block]:
     if "calibration" in result or "flip" in result:
-        yield Heading("calibration", say("Are its probabilities calibrated and stable?"))
+        both = say("Are its probabilities calibrated and stable?")
+        yield Heading(
+            "calibration", both if "flip" in result else say("Are its probabilities calibrated?")
+        )
         if "flip_share" in result and acts_on_labels(result):
             yield say(
                 "Refitted to another sample, the model would change its decision for about "
@@ -176,7 +180,7 @@ def instability(result: Result) -> Figure:
     centres = np.array([fitted[own].mean() for own in members])
     lower, upper = centres + np.array([np.nanquantile(moves[own], _ENDS) for own in members]).T
     table = _span_table(centres, lower, upper, 2).assign(rows=np.bincount(bins)).dropna()
-    return _spans(table, title, threshold, float(result.ds["flip"].mean()))
+    return _spans(table, title, threshold, float(point_mean(result.ds, result.ds["flip"])))
 
 
 def _refit_decisions(result: Result, output: int) -> tuple[pd.DataFrame, pd.DataFrame]:
@@ -195,11 +199,13 @@ def _refit_decisions(result: Result, output: int) -> tuple[pd.DataFrame, pd.Data
     if thresholds[0] == LIKELIEST:
         wins = every[["prediction", "fitted"]].dropna("replicate").argmax("label") == output
         flagged[:, 0], decided[:, 0] = wins["prediction"].mean("replicate"), wins["fitted"]
+    weights = point_weights(result)
+    cases, others = weights * truth, weights * (1 - truth)
     with np.errstate(invalid="ignore"):
         rates = {
-            "found": truth @ flagged / truth.sum(),
-            "cleared": (1 - truth) @ (1 - flagged) / (1 - truth).sum(),
-            "changed": np.where(decided, 1 - flagged, flagged).mean(axis=0),
+            "found": cases @ flagged / cases.sum(),
+            "cleared": others @ (1 - flagged) / others.sum(),
+            "changed": weights @ np.where(decided, 1 - flagged, flagged) / weights.sum(),
         }
     shown = np.argsort(fitted)[marks.evenly(len(fitted), MOST_CASES)]
     lower, upper = np.quantile(refits[shown], _ENDS, axis=1)

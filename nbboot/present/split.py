@@ -240,6 +240,8 @@ def _notes(result: Result) -> Iterator[str]:
         variance = Share(share, *np.clip(bounds, [0, share], [share, 1]))
         yield say(message, model=result.model_phrase, variance=variance)
     yield paragraph(_scope(result))
+    if result.labels and not result.outcome.judges_labels:
+        yield say("The error rate is not split, since this model is judged by its probabilities.")
     yield _pilot(result)
     yield paragraph(_unresolved_at(result, result.shown))
 
@@ -255,8 +257,8 @@ def _parts_table(result: Result) -> Table:
         rows[place][1] = say("unresolved")
     if "variance_start" in result:
         columns.append(say("Share of variance from the starting weights"))
-        start = result.ds["variance_start"].mean("point")
-        shares = (start / (start + result.ds["variance_data"].mean("point"))).values
+        start = schema.point_mean(result.ds, result.ds["variance_start"])
+        shares = (start / (start + schema.point_mean(result.ds, result.ds["variance_data"]))).values
         rows = [[*row, percent(share)] for row, share in zip(rows, shares, strict=True)]
     caption, shown = say("Parts of the {loss}", loss=result.loss_name), result.shown
     rows = [rows[place] for place in shown]

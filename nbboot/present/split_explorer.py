@@ -21,6 +21,7 @@ from nbboot.present.fits import (
     fan_caption,
     point_dots,
     ranked_inputs,
+    scatter,
 )
 from nbboot.present.pickers import ERROR_TAB, class_picker
 from nbboot.present.readings import as_good, has_headline
@@ -73,8 +74,8 @@ class Cube:
         """One scale for every level, so that a slider shows change. Wild refits leave it."""
         if np.isfinite(limits := self.result.outcome.prediction_limits).all():
             return limits
-        scatter = 1.5 * np.sqrt(float(self.result.ds["noise"].mean()))
-        low, high = self.truth.min() - scatter, self.truth.max() + scatter
+        margin = 1.5 * scatter(self.result)
+        low, high = self.truth.min() - margin, self.truth.max() + margin
         values = [low, high]
         if self.targets is not None:
             values += np.nanquantile(self.targets, [0.005, 0.995]).tolist()

@@ -171,9 +171,10 @@ def _runs(sizes: np.ndarray, least: int, most: int) -> np.ndarray:
     return run if reached[-1] >= LEAST_ROWS else run - 1
 
 
-def averaging(stretch: np.ndarray) -> np.ndarray:
-    """(row, stretch) weights that give each stretch's mean."""
+def averaging(stretch: np.ndarray, counts: np.ndarray | None = None) -> np.ndarray:
+    """(row, stretch) weights that give each stretch's mean, where rows have these `counts`."""
     member = stretch[:, None] == np.arange(stretch.max(initial=-1) + 1)
+    member = member if counts is None else member * counts[:, None]
     return np.asarray(member / member.sum(axis=0))
 
 
