@@ -57,6 +57,7 @@ _OF_COSTS = GUESSING | {
     "behind": N_("On these rows, the model saved nothing over treating every case alike."),
     "no_better": N_("The model saves nothing over treating every case alike."),
 }
+_RANKS = N_("It does rank the cases better than chance.")
 HUGE_MISSES = N_("A few huge misses put its RMSE at {error.point}, though.")
 _LIMITS = {
     "within": N_("Its {metric} is within your limit of {limit}."),
@@ -260,12 +261,19 @@ def _doubts(result: Result, merit: Merit) -> Iterator[tuple[Finding, Finding]]:
     if result.outcome.judges_labels and not is_priced(result):
         predictions = result.once(merit_of_predictions)
         if merit is not Merit.BETTER and ranks_cases(result):
-            reason = finding("reason.ranks", "It does rank the cases better than chance.")
+            reason = finding("reason.ranks", _RANKS)
             yield reason, _to_use_ranking(result)
         elif merit is Merit.BETTER and not predictions.is_sure_gain:
             reason = finding("reason.probabilities", "But its probabilities are not shown to help.")
             calibrate = finding("next.calibrate", "Next, calibrate them, or try a simpler model.")
             yield reason, _to_settle(result) if predictions is Merit.AHEAD else calibrate
+    if (
+        not acts_on_labels(result)
+        and merit in (Merit.BEHIND, Merit.NO_BETTER)
+        and ranks_cases(result)
+    ):
+        step = finding("next.shrink", "Next, try a simpler model, whose risks may be more honest.")
+        yield finding("reason.ranks", _RANKS), step
     if merit is Merit.BETTER and _lacks_saving(result):
         reason = finding("reason.unpriced", "But what it saves at this threshold is not known.")
         yield reason, finding("next.validate", "Next, validate it at this threshold.")

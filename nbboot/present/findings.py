@@ -1,5 +1,6 @@
 """What a result says, gathered from its topics: the verdict, cautions, methods and charts."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any, Self
@@ -266,4 +267,7 @@ def command(result: Result) -> str:
     """The command line that made the result, or else the Python call. Format 1 kept no call."""
     source = result.facts["source"]
     line = str((source and source["command"]) or result.settings["call"] or "")
+    if public(result).withheld.small and result.outcome.has_order:  # the order names that class
+        line = re.sub(r"\border=(\[.*?\]|\(.*?\))(?=, \w+=|\)$)", "order=order", line)
+        line = re.sub(r"""--order[ =]('[^']*'|"[^"]*"|[^\s'"])+""", "--order ORDER", line)
     return line if line.startswith("nbboot ") else result.quote(line)

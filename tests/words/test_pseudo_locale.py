@@ -206,7 +206,8 @@ def test_a_result_stores_no_sentence(name):
     strings = set(re.findall(r'"((?:[^"\\]|\\.)*)"', facts))
     assert len(strings) > 10
     # The names of levels and of terms are keys, which are worded when they are shown.
-    keys = r"no event|degrees of freedom|hidden units|kind of model|.* is empty.*|.*: (time of day|season).*"
+    keys = r"degrees of freedom|hidden units|kind of model|.* is empty.*|.*: (time of day|season).*"
+    keys += "|no event"
     worded = {text for text in strings if re.search(r"[a-z] [a-z]", text)}
     assert not {text for text in worded if not re.fullmatch(keys, text)}
 
