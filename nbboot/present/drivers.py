@@ -417,6 +417,8 @@ def _effect_table(result: Result, place: int, output: int | None) -> tuple[pd.Da
     view = view.isel(stretch=np.isfinite(view["effect_x"].values))
     if "label" in view.dims:
         spread = view["effect"].transpose("stretch", "label").values.std(axis=0)
+        if result.outcome.has_order:  # a high class, whose curve rises as the target does
+            spread[: len(spread) // 2] *= 1e-9
         output = int(np.nanargmax(spread)) if output is None else output
         view = view.isel(label=output)
     else:
@@ -493,7 +495,12 @@ def effect(
     low, high = words[table["y"].argmin()], words[table["y"].argmax()]
     varies = N_("The prediction is lowest where {input} is {low}, and highest where it is {high}.")
     flat = N_("The prediction is flat along {input}.")
-    caption = [say(varies if table["y"].nunique() > 1 else flat, input=driver, low=low, high=high)]
+    if result.outcome.has_order:
+        varies = N_(
+            "{prediction} is lowest where {input} is {low}, and highest where it is {high}."
+        )
+    said = {"prediction": title, "input": driver, "low": low, "high": high}
+    caption = [say(varies if table["y"].nunique() > 1 else flat, **said)]
     if not driver.matters:
         caption.insert(0, say("This input is not shown to help, so its curve may be chance."))
     if cycle := result.facts["effect_cycles"].get(name):

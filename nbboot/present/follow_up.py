@@ -12,7 +12,13 @@ from nbboot.charts.figure import Figure
 from nbboot.charts.marks import TIP, layer
 from nbboot.present import sources
 from nbboot.present.privacy import everyone, row_weights, score_weights
-from nbboot.present.readings import FEW_IN_CLASS, has_headline, rare_classes, telling_span
+from nbboot.present.readings import (
+    FEW_IN_CLASS,
+    has_headline,
+    is_telling,
+    rare_classes,
+    telling_span,
+)
 from nbboot.present.result import Result
 from nbboot.present.topic import Block, Chart, Heading, Method, Plot, Table, Tile, Topic
 from nbboot.results.contents.run import MODEL_RESULTS
@@ -21,7 +27,7 @@ from nbboot.stats.censoring import CENSORED, COMPETING, EVENT, cumulative_incide
 from nbboot.words.language import N_
 from nbboot.words.messages import Finding, finding, paragraph, say
 from nbboot.words.names import name_of
-from nbboot.words.numbers import percent, whole
+from nbboot.words.numbers import Share, percent, whole
 
 EVENTS_AN_INPUT = 5
 # Past this share of rows censored before the horizon, the weights stand for most of the table.
@@ -166,7 +172,8 @@ def _tiles(result: Result) -> Iterator[Tile]:
     for metric in _measured(result, "auc", "concordance", "calibration_slope"):
         at_horizon, figure = say("AUC at {horizon:exact}", **result.terms), result.estimate(metric)
         title = at_horizon if metric == "auc" else name_of(metric)
-        yield Tile(title, figure.point, telling_span(figure))
+        judged = figure if metric == "calibration_slope" else Share(*figure)
+        yield Tile(title, figure.point, figure.span if is_telling(judged) else telling_span(judged))
 
 
 def shown_times(y: np.ndarray, grid: np.ndarray, people: People) -> np.ndarray:
