@@ -291,7 +291,8 @@ class InputAxis:
             mark = {"type": "line", "strokeWidth": width, "opacity": 1} | style
             if not self.is_numeric:  # between categories there is nothing to draw
                 mark = {"type": "tick", "orient": "horizontal", "thickness": width} | style
-                mark["width"] = {"band": 0.6}
+                # In pixels that fit a phone, since Vega-Lite 5.20 cannot take a share of the band.
+                mark["size"] = 220 / len(self.x["scale"]["domain"])
             layer = drawn(name, mark, data, detail={"field": "line", "type": "nominal"}, **encoding)
             layers.append(layer | {"transform": UNROLL})
         return [layers[0], layers[2], layers[1], *layers[3:]]  # the dashes lie over the truth

@@ -23,7 +23,14 @@ from nbboot.present.result import Result
 from nbboot.present.topic import Block, Chart, Heading, Method, Plot, Table, Tile, Topic
 from nbboot.results.contents.run import MODEL_RESULTS
 from nbboot.results.people import People
-from nbboot.stats.censoring import CENSORED, COMPETING, EVENT, cumulative_incidence, had_event
+from nbboot.stats.censoring import (
+    CENSORED,
+    COMPETING,
+    EVENT,
+    cumulative_incidence,
+    had_event,
+    life_table,
+)
 from nbboot.words.language import N_
 from nbboot.words.messages import Finding, finding, paragraph, say
 from nbboot.words.names import name_of
@@ -32,7 +39,8 @@ from nbboot.words.numbers import Share, percent, whole
 EVENTS_AN_INPUT = 5
 # Past this share of rows censored before the horizon, the weights stand for most of the table.
 HEAVY_CENSORING = 0.5
-CLEARLY = 3  # standard errors
+# The censored differ in risk if by this many standard errors (a test at 1%), and deviations.
+CLEARLY, NOTICEABLE = 2.58, 0.2
 # A curve may have a point at each of this many equal steps to the horizon.
 STEPS = 20
 # With fewer events, a third risk group would have next to none.
@@ -74,15 +82,24 @@ def _by_then(result: Result) -> Iterator[Finding]:
         yield finding("fates.events", message, rows=rows, event=result.facts["follow_up"]["event"])
 
 
+def censors_by_risk(
+    y: np.ndarray, risk: np.ndarray, is_censored: np.ndarray, people: People
+) -> bool:
+    """A log-rank test: whether those censored differ in risk from those still followed then."""
+    times, followed, _ = life_table(y)
+    usual = (life_table(y, risk)[1] / followed)[times.searchsorted(y[:, 0])]
+    gaps = np.bincount(people.codes, (risk - usual) * is_censored)
+    noticeable = NOTICEABLE * risk.std() * is_censored.sum() + 1e-9
+    return bool(abs(gaps.sum()) > max(CLEARLY * np.linalg.norm(gaps), noticeable))
+
+
 def _censoring_follows_risk(result: Result) -> bool:
-    """If it does not, a row's weight for censoring has a mean of 1 whatever its risk."""
     if "held_out" not in result:
         return False
     scored = np.isfinite(result.ds["held_out"].values)
-    risk, weights = result.ds["held_out"].values[scored], row_weights(result)[scored]
-    terms = (score_weights(result, scored) - weights) * (risk - np.average(risk, weights=weights))
-    by_person = np.bincount(everyone(result).codes[scored], terms)
-    return bool(abs(by_person.sum()) > CLEARLY * np.linalg.norm(by_person) + 1e-9)
+    y, risk = result.ds["y"].values[scored], result.ds["held_out"].values[scored]
+    early = score_weights(result, scored) == 0
+    return censors_by_risk(y, risk, early, everyone(result).take(scored))
 
 
 def _cautions(result: Result) -> Iterator[Finding]:
