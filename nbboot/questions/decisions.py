@@ -41,7 +41,8 @@ class Sampling:
     @cached_property
     def row_weights(self) -> np.ndarray:
         """The usual weight of a row in each unit."""
-        return self.units.sums(self.units.counts) / np.where(self.units.sizes, self.units.sizes, 1)
+        units = self.units
+        return np.asarray(units.sums(units.counts) / np.where(units.sizes, units.sizes, 1))
 
     def critical_value(self, counts: np.ndarray) -> np.ndarray:
         """The standard errors to span. Of groups, only those that hold the counted rows tell."""

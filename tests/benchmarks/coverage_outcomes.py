@@ -121,7 +121,7 @@ def chances(whole, design):
     else:
         is_high = (values := whole.outcome.values(whole.y)) > np.quantile(values, 0.75)
     by_input, by_target = DESIGNS[design]
-    first = whole.x[:, whole.layout.numeric][:, 0]
+    first = whole.x[:, np.argmax(whole.layout.numeric)]
     chance = by_input ** (first > np.nanmedian(first)) * by_target**is_high
     return chance / chance.sum()
 
