@@ -16,7 +16,7 @@ from nbboot.report.resources import resource
 
 TUTORIAL = resource("notebooks") / "tutorials" / "3-neural-network.ipynb"
 KEEP = """
-for name in "ds", "errors", "own":
+for name in "ds", "errors", "both", "own":
     if globals()[name] is not None:
         globals()[name].nbboot.save(f"{name}.nc")
 """
@@ -95,6 +95,13 @@ def test_the_model_taken_home_is_near_the_true_heights_that_the_text_gives(done)
 def test_each_interval_from_25_test_rows_is_wide_and_holds_the_floor(result):
     lower, upper = result("errors").side_interval.values.T
     assert len(lower) == 4 and (lower < 1).all() and (upper > np.maximum(1, lower + 0.3)).all()
+
+
+def test_the_second_output_is_no_input_of_the_first_and_holds_its_own_floor(result):
+    both = result("both")
+    assert both["height"].input.values.tolist() == ["seconds"]
+    lower, upper = both["speed"].performance_interval.sel(metric="rmse")
+    assert lower < 3 < upper
 
 
 @pytest.mark.skipif(not find_spec("torch"), reason="PyTorch is not installed")
