@@ -108,19 +108,18 @@ CLASS_WORDS = Words(
 )
 
 _RISKS = N_(
-    "On {cases}, expect its risks of the event to have a {metric} of about {error.point} "
-    "({confidence} interval {error.span})."
+    "On {cases}, expect a {metric} of about {error.point} ({confidence} interval {error.span})."
 )
 SURVIVAL_WORDS = Words(
     headline=_RISKS,
     exact=_RISKS,
-    baseline=N_("Giving everyone the observed risk scores {baseline}."),
+    baseline=N_("One risk for everyone scores {baseline}."),
     improvement=N_("On held-out rows, the model removes {gain:percent} of the error in the risks."),
     headline_title=N_("Brier score"),
     error_title=N_("Brier score at {horizon:exact}"),
     merits={
-        "better": N_("The model's risks beat giving everyone the same risk."),
-        "paired": N_("On the same rows, the model's risks beat giving everyone the same risk."),
+        "better": N_("The model beats one risk for everyone."),
+        "paired": N_("On the same rows, the model beats one risk for everyone."),
         "slight": N_("The model's lead over one risk for everyone may be too small to matter."),
         "ahead": N_("The model's lead over one risk for everyone may be luck."),
         "behind": N_("On these rows, the model did no better than one risk for everyone."),

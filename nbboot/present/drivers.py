@@ -339,7 +339,10 @@ def _coefficients(result: Result) -> Table | None:
     ]
     columns = [say("Term"), say("Coefficient"), *([say(_RATIOS[ratio])] if ratio else [])]
     caption = say("Coefficients, with {confidence} intervals", confidence=result.confidence)
-    return Table(caption, columns, rows, notes) if rows else None
+    # Who asks for hazard ratios, or specifies the terms, looks for these first.
+    is_sought = ratio == "hazard" or bool(result.settings["formula"])
+    leads = is_sought and len(rows) <= 2 * MOST_OPEN_TERMS
+    return Table(caption, columns, rows, notes, leads=leads) if rows else None
 
 
 def _section(result: Result) -> Iterator[Block]:

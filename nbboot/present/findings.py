@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any, Self
+from typing import Any
 
 import pandas as pd
 import xarray as xr
@@ -36,24 +36,13 @@ from nbboot.present.decision import TOPIC as DECISION
 from nbboot.present.decision import Decision, lead, sentences
 from nbboot.present.privacy import TO_SHOW, public, too_few
 from nbboot.present.result import Result
-from nbboot.present.topic import Block, Chart, Heading, Judgement, Method, Paragraph, Topic
+from nbboot.present.topic import Block, Chart, Heading, Judgement, Method, Paragraph, Passage, Topic
 from nbboot.results import schema
 from nbboot.results.caution import SEVERITIES, Caution
 from nbboot.words.messages import Finding, finding, paragraph, say, say_n
 from nbboot.words.names import about, in_sentence
 from nbboot.words.notes import worded
 from nbboot.words.numbers import whole
-
-
-class Passage(str):
-    """A section's first paragraph, with the findings that it is made of."""
-
-    findings: list[Finding]
-
-    def __new__(cls, findings: list[Finding]) -> Self:
-        text = super().__new__(cls, paragraph(findings))
-        text.findings = findings
-        return text
 
 
 def _briefly(topic: Topic, *kept: str) -> Topic:

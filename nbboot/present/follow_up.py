@@ -20,7 +20,7 @@ from nbboot.present.readings import (
     telling_span,
 )
 from nbboot.present.result import Result
-from nbboot.present.topic import Block, Chart, Heading, Method, Plot, Table, Tile, Topic
+from nbboot.present.topic import Block, Chart, Heading, Method, Passage, Plot, Table, Tile, Topic
 from nbboot.results.contents.run import MODEL_RESULTS
 from nbboot.results.people import People
 from nbboot.stats.censoring import (
@@ -68,18 +68,24 @@ def _horizon(result: Result) -> Finding:
     return finding("horizon", "Risk is judged at {time:quoted} = {horizon:exact}.", **result.terms)
 
 
+def _events(result: Result) -> Iterator[Finding]:
+    if not result.withheld.everything:
+        rows, event = result.facts["rows"], result.facts["follow_up"]["event"]
+        message = N_("By then, {event} of {rows} rows had the event.")
+        yield finding("fates.events", message, rows=rows, event=event)
+
+
 def _by_then(result: Result) -> Iterator[Finding]:
     alone = N_("By then, {event} of {rows} rows had the event, and {censored} were censored.")
     rivals = N_(
         "By then, {event} of {rows} rows had the event, {competing} had a competing one, and "
         "{censored} were censored."
     )
-    rows = result.facts["rows"]
     if fates := _fates(result):
-        yield finding("fates", rivals if fates["competing"] else alone, rows=rows, **fates)
-    elif not result.withheld.everything:
-        message = N_("By then, {event} of {rows} rows had the event.")
-        yield finding("fates.events", message, rows=rows, event=result.facts["follow_up"]["event"])
+        message = rivals if fates["competing"] else alone
+        yield finding("fates", message, rows=result.facts["rows"], **fates)
+    else:
+        yield from _events(result)
 
 
 def censors_by_risk(
@@ -287,6 +293,7 @@ def risk_groups(result: Result) -> Figure:
 def _section(result: Result) -> Iterator[Block]:
     if _has_groups(result):
         yield Heading("follow-up", say("Do its risks come true?"))
+        yield Passage([_horizon(result), *_by_then(result)])
         yield paragraph(_endings(result))
         yield Plot("risk_groups")
         yield _group_table(result)
@@ -300,7 +307,7 @@ def _tabs(result: Result) -> Iterator[Tab]:
 TOPIC = Topic(
     kinds=MODEL_RESULTS.kinds,
     question="follow_up",
-    verdict=lambda result: [[_horizon(result), *_by_then(result)]],
+    verdict=lambda result: [[_horizon(result), *_events(result)]],
     cautions=_cautions,
     methods=_methods,
     record=_record,

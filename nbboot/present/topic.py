@@ -2,14 +2,14 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal, NamedTuple, TypeVar
+from typing import Any, Literal, NamedTuple, Self, TypeVar
 
 import pandas as pd
 
 from nbboot.charts.controls import Tab
 from nbboot.charts.figure import Figure
 from nbboot.present.result import Result
-from nbboot.words.messages import Finding
+from nbboot.words.messages import Finding, paragraph
 
 T = TypeVar("T")
 Reader = Callable[[Result], T]
@@ -50,15 +50,28 @@ class Heading:
     text: str
 
 
+class Passage(str):
+    """A section's first paragraph, with the findings that it is made of."""
+
+    findings: list[Finding]
+
+    def __new__(cls, findings: list[Finding]) -> Self:
+        text = super().__new__(cls, paragraph(findings))
+        text.findings = findings
+        return text
+
+
 @dataclass(frozen=True)
 class Table:
-    """Each row's first cell is its heading; `marked` is the row to stress."""
+    """Each row's first cell is its heading; `marked` is the row to stress. One that `leads` is
+    never folded away in an open section."""
 
     caption: str
     columns: Sequence[str]
     rows: Sequence[Sequence[str]]
     notes: Sequence[str] = ()
     marked: int | None = None
+    leads: bool = False
 
 
 @dataclass(frozen=True)

@@ -74,6 +74,13 @@ def test_a_survival_page_gives_the_horizon_the_endings_and_hazard_ratios():
     assert ratios(page) == ("Hazard ratio", {"x": pytest.approx(np.e, rel=0.2)})
 
 
+def test_a_survival_verdict_is_short_and_the_hazard_ratios_are_not_folded():
+    page = survival()
+    assert len(page.verdict.split()) <= 90
+    [caption] = page.soup.find_all("caption", string=lambda text: "Coefficients" in text)
+    assert not caption.find_parent("details")
+
+
 def test_risks_are_judged_though_none_reaches_a_half():
     ds = risks(cohort(1500, effect=0.6), horizon=0.7)
     assert (ds["held_out"] > 0.5).mean() < 0.01

@@ -127,9 +127,11 @@ def _abridged(
     end = main[0] if main else len(blocks)
     words = next((k for k, block in enumerate(blocks) if isinstance(block, _DETAIL)), end)
     chart = list(_pieces(result, blocks[end : end + 1]))
-    rest = [*blocks[words:end], *blocks[end + 1 :]]
-    yield from [*_pieces(result, blocks[:words]), *chart[:1]]
-    yield from _fold(say("More on this"), [*chart[1:], *_pieces(result, _unfolded(rest))])
+    rest = _unfolded([*blocks[words:end], *blocks[end + 1 :]])
+    tables = [block for block in rest if isinstance(block, Table) and block.leads]
+    yield from [*_pieces(result, blocks[:words]), *chart[:1], *_pieces(result, tables)]
+    folded = _pieces(result, (block for block in rest if block not in tables))
+    yield from _fold(say("More on this"), [*chart[1:], *folded])
 
 
 def _unfolded(blocks: list[Block]) -> list[Block]:
