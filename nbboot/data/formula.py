@@ -85,6 +85,23 @@ class Formula:
             )
 
 
+def without_labels(text: str) -> str:
+    """With the settings of each C(...), which may name categories, cut to three dots."""
+    kept, calls, last = "", [], ""
+    for token in _TOKEN.finditer(text):
+        word = token[0].strip()
+        if word in (")", "]") and calls:
+            calls.pop()
+        if "cut" not in calls:
+            kept += token[0]
+        if word in ("(", "["):
+            calls.append(last)
+        elif word == "," and calls[-1:] == ["C"]:
+            kept, calls[-1] = kept + " ..." * ("cut" not in calls), "cut"
+        last = word
+    return kept
+
+
 def called(node: ast.expr) -> str | None:
     return node.func.id if isinstance(node, ast.Call) and isinstance(node.func, ast.Name) else None
 

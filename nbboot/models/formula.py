@@ -99,7 +99,7 @@ class Factor:
     """A checked factor, which learns what it needs from the sample.
 
     `labels` name its columns, and are None for a single one. If they add up to a constant, it
-    `spans_intercept`, and the first is the reference.
+    `spans_intercept`, and the first is the reference. Its settings name the first `named`.
     """
 
     def __init__(self, name: str, node: ast.expr, sample: Sample) -> None:
@@ -113,6 +113,7 @@ class Factor:
         self.states: dict[ast.expr | None, dict[str, Any]] = {}
         self.levels: np.ndarray | None = None
         self.labels: list[str] | None = None
+        self.named = 0
         inputs = [sample.layout.inputs[place] for place in self.places.values()]
         category = next((item for item in inputs if item.categories is not None), None)
         if category and (self.function not in (None, "C") or not isinstance(self.node, ast.Name)):
@@ -158,6 +159,7 @@ class Factor:
                     + suggest(label, found.values())
                 )
         order = [known[label if label in known else str(label)] for label in first]
+        self.named = len(set(order))
         declared = getattr(category and category.dtype, "categories", ())
         order += [known[label] for label in declared if label in known]
         self.levels = np.array(list(dict.fromkeys(order + codes)))

@@ -140,8 +140,8 @@ def _allowance(result: Result) -> str:
 def _formulas(result: Result) -> Iterator[str]:
     message = N_("{model:quoted} was specified beforehand, with the terms {formula}.")
     for model, own in result.settings["models"].items():
-        if own.get("formula"):
-            yield say(message, model=model, formula=own["formula"])
+        if formula := result.quote_formula(own):
+            yield say(message, model=model, formula=formula)
 
 
 def _methods(result: Result) -> Iterator[Method]:

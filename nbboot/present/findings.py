@@ -1,6 +1,7 @@
 """What a result says, gathered from its topics: the verdict, cautions, methods and charts."""
 
 import re
+import shlex
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
@@ -113,7 +114,7 @@ def subtitle(result: Result) -> str:
     if "inputs" in facts:
         pieces.append(say_n("{n} input", "{n} inputs", n=len(facts["inputs"])))
     if "family" in result.settings:
-        pieces += [result.family, result.settings.get("formula")]
+        pieces += [result.family, result.quote_formula()]
     return " · ".join(map(str, filter(None, pieces)))
 
 
@@ -259,4 +260,8 @@ def command(result: Result) -> str:
     if public(result).withheld.small and result.outcome.has_order:  # the order names that class
         line = re.sub(r"\border=(\[.*?\]|\(.*?\))(?=, \w+=|\)$)", "order=order", line)
         line = re.sub(r"""--order[ =]('[^']*'|"[^"]*"|[^\s'"])+""", "--order ORDER", line)
+    for own in (result.settings, *(result.settings.get("models") or {}).values()):
+        if whole_text := own.get("formula"):
+            for written in (repr, shlex.quote):
+                line = line.replace(written(whole_text), written(result.quote_formula(own) or ""))
     return line if line.startswith("nbboot ") else result.quote(line)

@@ -80,6 +80,11 @@ class Result:
         """Python that may hold the user's estimator."""
         return code if self.show_rows else self.quoter.code(code)
 
+    def quote_formula(self, model: dict[str, Any] | None = None) -> str | None:
+        """The result's own, or that in the settings of a compared `model`."""
+        own = self.settings if model is None else model
+        return (None if self.show_rows else own.get("shown_formula")) or own.get("formula")
+
     def quote_model(self, phrase: str) -> str:
         """An older format's 'Ridge with alpha = 3', without the level if that may hold data."""
         family, _, level = phrase.partition(" with ")

@@ -467,7 +467,7 @@ def _design(result: Result) -> Iterator[str]:
         yield say(message, family=result.family, n=len(result.levels), levels=grid)
     elif "family" in settings:
         yield say("We fitted {model}.", model=result.model_phrase)
-    if formula := settings.get("formula"):
+    if formula := result.quote_formula():
         yield say("Its terms were specified beforehand, as {formula}.", formula=formula)
 
 
@@ -484,7 +484,7 @@ def _methods(result: Result) -> Iterator[Method]:
 def _record(result: Result) -> Iterator[tuple[str, Any]]:
     if weighting := result.facts["weighting"]:
         yield "effective_rows", weighting["effective"]
-    if formula := result.settings.get("formula"):
+    if formula := result.quote_formula():
         yield "formula", formula
 
 

@@ -8,10 +8,10 @@ from nbboot.data.layout import write_layout, write_values
 from nbboot.data.prepare import SIDES, is_name
 from nbboot.data.sample import Sample
 from nbboot.data.screening import screen
-from nbboot.models.family import Family
 from nbboot.models.fitter import OUTPUTS
 from nbboot.models.specs import is_fixed_by_spec, spec_of
 from nbboot.models.user.parts import outline, stable_text
+from nbboot.questions import formula
 from nbboot.results.people import People
 from nbboot.study.answer import Answer
 from nbboot.study.probes import trace_fit
@@ -52,7 +52,7 @@ def model(study: Study, whole: Sample) -> Answer:
     return Answer(
         variables={"y": whole.y},
         coords={"complexity": list(study.levels), "row": whole.rows},
-        settings={**_model_settings(family), "ordered": family.ordered},
+        settings={**_model_settings(study), "ordered": family.ordered},
         facts={
             "output": study.fitter.output,
             "preparation": study.fitter.preparation,
@@ -64,7 +64,7 @@ def model(study: Study, whole: Sample) -> Answer:
 def models(studies: dict[str, Study]) -> Answer:
     fitters = [study.fitter for study in studies.values()]
     return Answer(
-        settings={"models": {name: _model_settings(s.family) for name, s in studies.items()}},
+        settings={"models": {name: _model_settings(s) for name, s in studies.items()}},
         facts={
             "output": min((fitter.output for fitter in fitters), key=OUTPUTS.index),
             "preparation": sorted({step for fitter in fitters for step in fitter.preparation}),
@@ -112,12 +112,13 @@ def _needs_trace(study: Study) -> bool:
     return study.fitter.random_start or not is_fixed_by_spec(study.family)
 
 
-def _model_settings(family: Family) -> dict[str, str]:
+def _model_settings(study: Study) -> dict[str, str]:
+    family = study.family
     return {
         "model": stable_text(repr(family)),
         "family": family.name,
         "level_name": family.level_name,
-    } | ({"formula": family.formula_text} if family.formula_text else {})
+    } | formula.settings(study)
 
 
 def _table_facts(sample: Sample) -> dict[str, Any]:

@@ -17,8 +17,10 @@ from nbboot.errors import FitWarning, InputError
 from nbboot.models.formula import Formulated
 from nbboot.models.specs import from_spec, spec_of
 from nbboot.outcomes.choose import OUTCOMES
+from nbboot.present import findings
 from nbboot.present.result import Result
 from nbboot.report.batch.file import read_jobs
+from tests.present.pages import Read
 
 QUICK = {"rng": 0, "repeats": 1, "folds": 3}
 TERMS = "cr(age, df=3, constraints='center') + log(dose) * sex"
@@ -233,6 +235,20 @@ def test_a_page_leaves_off_terms_that_rest_on_a_few(formula, hidden, shown, tmp_
         result.nbboot.report(tmp_path / "page.html")
         page = (tmp_path / "page.html").read_text()
         assert "site[T.Oslo]" in page and "Zermatt" not in page
+
+
+@pytest.mark.parametrize("named", ["contr.treatment('Zermatt')", 'levels=["Oslo", "Zermatt"]'])
+def test_a_small_category_that_the_formula_names_is_named_to_no_one(named):
+    table, formula = trial(), f"cr(age, df=3) + C(site, {named}) + C(sex, contr.treatment('M'))"
+    table.loc[:1, "site"] = "Zermatt"
+    result = nbboot.validate(nbboot.Linear(), table, "y", formula=formula, replicates=10, **QUICK)
+    models = {"line": nbboot.Linear(), "ridge": nbboot.Ridge(1)}
+    for ds in (result, nbboot.compare(models, table, "y", formula=formula, **QUICK)):
+        said = Read(ds).text + str(findings.record(Result(ds))) + findings.subtitle(Result(ds))
+        assert "cr(age, df=3) + C(site, ...) + C(sex, ...)" in said and "Zermatt" not in said
+        assert "Zermatt" in findings.command(Result(ds, show_rows=True))
+    common = nbboot.select(nbboot.Linear(), table, "y", formula=formula.split("+")[2], **QUICK)
+    assert "contr.treatment('M')" in findings.command(Result(common))
 
 
 @pytest.mark.parametrize(

@@ -135,6 +135,7 @@ ONE_MODEL = Schema(
         Entry("family", "the model's name, such as `Polynomial`"),
         Entry("level_name", "what a level measures, such as `degree`"),
         Entry("formula", "the terms, if the model was specified beforehand by a formula"),
+        Entry("shown_formula", "the formula for others, if it names a category of a few people"),
         Entry("ordered", "whether each level is more complex than the one before", absent=True),
     ),
     facts=(Entry("learnt_rows", "for each level, how many of the training rows a fit uses"),),
