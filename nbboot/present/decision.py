@@ -228,15 +228,17 @@ def _fails_holdout(result: Result) -> bool:
 
 
 def _last_value(result: Result) -> dict[str, float] | None:
-    if not (result.outcome.judges_labels or result.outcome.loss_metric == "mse"):
+    ds, outcome = result.ds, result.outcome
+    if "follow_up" in outcome.questions:  # the last rows' ends are not known yet
         return None
-    if "row_time" not in result.ds:  # a comparison holds no rows
+    if "row_time" not in ds:  # a comparison holds no rows
         return result.facts.get("last_value")
     from nbboot.stats.last_value import last_value_errors
 
-    rows, time = result.once(training), result.ds["row_time"].values[result.ds["row_trains"].values]
-    folds, classes = result.settings["folds"], result.outcome.judges_labels
-    return last_value_errors(rows.y, time, scored(result), folds, classes, rows.weights)
+    rows, own = result.once(training), ds["row_trains"].values
+    time, exposure = ds["row_time"].values[own], outcome.exposure(ds["y"].values)[own]
+    folds, classes = result.settings["folds"], bool(outcome.labels)
+    return last_value_errors(rows.y, time, scored(result), folds, classes, rows.weights, exposure)
 
 
 def _trails_last_value(result: Result) -> bool:
@@ -244,6 +246,8 @@ def _trails_last_value(result: Result) -> bool:
     ds, best, last = result.ds, judged(result), _last_value(result)
     if not last or _lacks_saving(result):
         return False
+    if result.outcome.has_order:  # a guess that is sure scores its steps off, over the most
+        return last["mae"] / (len(result.labels) - 1) < result.estimate("rps", **best).value
     if not result.outcome.judges_labels:
         return last["mse"] < result.estimate("mse", **best).value
     if "cost_saving" not in ds:

@@ -45,8 +45,9 @@ def answer(models: dict[str, Headline], metrics: list[Metric], confidence: float
         from nbboot.stats.last_value import last_value_errors
 
         y, classes = sample.outcome.values(sample.y), bool(sample.labels)
+        exposure = sample.outcome.exposure(sample.y)
         found.facts["last_value"] = last_value_errors(
-            y, sample.time, first.rows, folds.count, classes, sample.weights
+            y, sample.time, first.rows, folds.count, classes, sample.weights, exposure
         )
     found.facts["higher_is_better"] = [metric.name for metric in metrics if metric.higher_is_better]
     return found

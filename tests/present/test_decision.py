@@ -325,3 +325,21 @@ def test_in_time_the_best_of_a_comparison_must_beat_the_last_known_value():
     ds = nbboot.compare(models, trend + X, trend, **options)
     assert judged(ds) == ("unproven", {"best", "reason.better", "reason.last_value"}, "next.lag")
     assert judged(nbboot.compare(models, X, 2 * X + NOISE, **options))[0] == "use"
+
+
+@pytest.mark.parametrize("task", ["counts", "ordinal"])
+def test_in_time_counts_and_ordered_classes_must_beat_the_last_known_value(task):
+    rng, time = np.random.default_rng(0), np.arange(600)
+    (x, noise), spells, years = rng.normal(size=(2, 600)), (time + 1) // 60 % 3, 1 + time % 7
+    options = {"time": time, "folds": 20, "task": task}
+    if task == "counts":
+        model, options["exposure"] = nbboot.Poisson(1), years
+        lasting, fresh = (rng.poisson(20 * years * np.exp(score / 2)) for score in (spells, x))
+    else:
+        model, lasting, fresh = nbboot.Ordinal(1), spells, np.digitize(x + noise / 2, [-0.5, 0.5])
+    code, reasons, step = judged(validate(model, spells + x / 2, lasting, **options))
+    assert (code, step) == ("unproven", "next.lag") and "reason.last_value" in reasons
+    assert judged(validate(model, x, fresh, **options))[0] == "use"
+    models = {"own": model, "flat": nbboot.Constant()}
+    ds = nbboot.compare(models, spells + x / 2, lasting, **FOLDS | options)
+    assert "reason.last_value" in judged(ds)[1]
