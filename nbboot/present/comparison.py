@@ -110,11 +110,27 @@ def _errors(result: Result) -> Iterator[Finding]:
         metric=in_sentence(metric),
         errors=each,
     )
+    yield from _hidden_gaps(result, metric, errors)
     if metric == "cost":
         yield blanket_costs(result, errors[models[0]])
     elif np.isfinite(baseline := result.baseline(metric)):
         text = errors[models[0]].beside(baseline)
         yield finding("baseline", "Using no model gives {baseline}.", baseline=text)
+
+
+def _hidden_gaps(result: Result, metric: str, errors: dict[str, Estimate]) -> Iterator[Finding]:
+    """A clear difference can be finer than the rounding of the errors, which would read as a tie."""
+    first, *others = errors
+    for model in others:
+        if errors[model].point != errors[first].point:
+            continue
+        if has_field(result):
+            difference = gap(result, model, first, metric)
+        else:
+            difference = result.estimate(metric, "difference", model=model)
+        if _is_clear(difference):
+            message = N_("Row by row, {model:quoted} differs from {rival:quoted} by {difference}.")
+            yield finding("fine_gap", message, model=model, rival=first, difference=difference)
 
 
 def _summary(result: Result) -> pd.DataFrame:

@@ -170,7 +170,8 @@ def _verdict(result: Result) -> Iterator[Finding | list[Finding]]:
     seldom = np.flatnonzero(found.counts.sum(axis=0) < HARDLY * found.members).tolist()
     if places := [place for place in seldom if place not in result.withheld.decisions]:
         neglected = finding(
-            "neglected",
+            # Of several classes, the decision has named those that are seldom found.
+            "neglected" if result.outcome.has_threshold else "neglected_classes",
             "The model seldom or never predicts {labels:quoted} ({share:percent} of the cases).",
             labels=[found.labels[place] for place in places],
             share=found.members[places].sum() / found.members.sum(),

@@ -179,6 +179,7 @@ def test_a_class_that_is_seldom_found_is_named_unless_it_is_small():
     ds = validate(nbboot.Logistic([1]), x, labels)
     assert found(ds)["seldom_found"]["labels"] == ["hidden"]
     assert not re.search("zook|zeek", ds.nbboot.verdict())
+    assert ds.nbboot.verdict().count("'hidden'") == 1
 
 
 def test_a_comparison_with_no_model_in_it_never_contradicts_itself():
@@ -343,3 +344,13 @@ def test_in_time_counts_and_ordered_classes_must_beat_the_last_known_value(task)
     models = {"own": model, "flat": nbboot.Constant()}
     ds = nbboot.compare(models, spells + x / 2, lasting, **FOLDS | options)
     assert "reason.last_value" in judged(ds)[1]
+
+
+@pytest.mark.parametrize("values", [(5, 5.01), (5.01, 5, 5.02)])
+def test_a_clear_difference_that_rounding_hides_is_given(values):
+    models = {str(value): nbboot.Constant(value) for value in values}
+    said = found(nbboot.compare(models, X, NOISE, **FOLDS))
+    assert said["fine_gap"]["difference"].value == pytest.approx(0.01, rel=0.1)
+    models["far"] = nbboot.Constant(9)
+    apart = {name: models[name] for name in ("5", "far")}
+    assert "fine_gap" not in found(nbboot.compare(apart, X, NOISE, **FOLDS))
