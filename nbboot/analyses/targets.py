@@ -76,6 +76,8 @@ def own_arguments(
     for option, suits in (("positive", _holds), ("order", _is_on_scale)):
         if (given := arguments.get(option)) is not None:
             _narrow(own, arguments, option, [n for n in own if suits(columns[n], given)])
+    counted = [n for n in own if own[n].get("order") is None and _could_count(columns[n])]
+    _narrow(own, arguments, "exposure", counted)
     for name, one in own.items():
         if one.get("positive") is not None and _holds(columns[name], one["positive"]):
             one["positive"] = find_label(one["positive"], sorted_values(columns[name]))
@@ -99,6 +101,11 @@ def _narrow(own: dict[str, Arguments], given: Arguments, option: str, suited: li
 
 def _holds(column: pd.Series, label: Any) -> bool:
     return column.nunique() == 2 and find_label(label, sorted_values(column)) is not None
+
+
+def _could_count(column: pd.Series) -> bool:
+    known = column.dropna()
+    return holds_numbers(known) and bool(((known >= 0) & (known == known.round())).all())
 
 
 def _is_on_scale(column: pd.Series, order: Any) -> bool:

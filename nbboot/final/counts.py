@@ -27,7 +27,7 @@ class FinalCounts(FinalModel):
         X : DataFrame or array
             The new cases.
         exposure : array, str or float, optional
-            Each row's exposure, or its column, or one float for all. By default it is the column
+            Each row's exposure, or its column, or one number for all. By default it is the column
             that the validation had.
 
         Returns

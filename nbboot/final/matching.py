@@ -5,6 +5,7 @@ from collections.abc import Hashable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from decimal import Decimal, InvalidOperation
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -57,10 +58,11 @@ def _beside(
     if not (given := {role: one for role, one in given.items() if one is not None}):
         return _columns(layout, table), {}
     frame = as_frame(without_repeats(layout, table))
-    side = {
-        role: side_column(role, np.full(len(frame), one) if isinstance(one, float) else one, frame)
-        for role, one in given.items()
-    }
+    # One exposure serves every row, unless it is the label of a column that is no input.
+    spare = frame.columns if layout.from_frame or frame.shape[1] > len(layout.inputs) else ()
+    if isinstance(one := given.get("exposure"), Real) and str(one) not in map(str, spare):
+        given["exposure"] = np.full(len(frame), one)
+    side = {role: side_column(role, one, frame) for role, one in given.items()}
     named = {column.name for role, column in side.items() if is_name(given[role])}
     by_position = named and not layout.from_frame
     return _columns(layout, frame.drop(columns=list(named)) if by_position else table), side

@@ -1,6 +1,6 @@
 """The final models of several targets."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import pandas as pd
@@ -31,24 +31,28 @@ class FinalModels(Mapping[str, FinalModel]):
     def __repr__(self) -> str:
         return "\n".join(map(repr, self.values()))
 
-    def predict(self, X: Any) -> pd.DataFrame:
+    def predict(self, X: Any, *, exposure: Any = None) -> pd.DataFrame:
         """Predict every target of each row.
 
         Parameters
         ----------
         X : DataFrame or array
             The new cases.
+        exposure : array, str, float or dict, optional
+            For the targets that are counts, as in their own `predict`. It may be a dict by target.
 
         Returns
         -------
         DataFrame
             A column for each target, on the index of `X`.
         """
-        table = pd.DataFrame(self._each(lambda model: model.predict(X)))
+        table = pd.DataFrame(self._each("predict", X, exposure=exposure))
         has_index = isinstance(X := as_pandas(X), pd.DataFrame | pd.Series)
         return table.set_axis(X.index) if has_index and len(X) == len(table) else table
 
-    def predict_interval(self, X: Any, confidence: float = 0.95) -> pd.DataFrame:
+    def predict_interval(
+        self, X: Any, confidence: float = 0.95, *, exposure: Any = None
+    ) -> pd.DataFrame:
         """Predict every target of each row, with intervals.
 
         Parameters
@@ -57,13 +61,15 @@ class FinalModels(Mapping[str, FinalModel]):
             The new cases.
         confidence : float, default 0.95
             The share of each target's intervals that should hold the truth.
+        exposure : array, str, float or dict, optional
+            As in `predict`.
 
         Returns
         -------
         DataFrame
             Under each target's name, the columns of its own model's `predict_interval`.
         """
-        tables = self._each(lambda model: model.predict_interval(X, confidence))
+        tables = self._each("predict_interval", X, confidence, exposure=exposure)
         return pd.concat(tables, axis=1, names=["target", None])
 
     def evaluate(self, X: Any, y: Any = None, **options: Any) -> xr.DataTree:
@@ -96,13 +102,13 @@ class FinalModels(Mapping[str, FinalModel]):
         )
 
     def options_for(self, target: str, options: dict[str, Any]) -> dict[str, Any]:
-        """The options of `evaluate` that go to one target. Costs go to those of two classes."""
+        """The options that go to one target. One given once goes to the targets that it suits."""
         own = {}
-        two = [name for name in self if self[name]._sample.outcome.has_threshold]
         for option, given in options.items():
+            suited = [name for name in self if _suits(option, self[name])]
             if is_by_target(option, given, self):
                 own[option] = for_target(option, given, target)
-            elif option != "costs" or target in two or not two:
+            elif target in suited or not suited:
                 own[option] = given
         return own
 
@@ -111,5 +117,17 @@ class FinalModels(Mapping[str, FinalModel]):
         with about_target(target):
             return self[target].evaluate(X, y, **own)
 
-    def _each(self, ask: Callable[[FinalModel], Any]) -> dict[str, Any]:
-        return {name: ask(model) for name, model in self.items()}
+    def _each(self, method: str, *arguments: Any, exposure: Any) -> dict[str, Any]:
+        found = {}
+        for name, model in self.items():
+            own = self.options_for(name, {"exposure": exposure}).get("exposure")
+            if own is not None and not _suits("exposure", model):
+                raise InputError(f"exposure does not go with {name!r}, which is no count.")
+            options = {} if own is None else {"exposure": own}
+            found[name] = getattr(model, method)(*arguments, **options)
+        return found
+
+
+def _suits(option: str, model: FinalModel) -> bool:
+    outcome = model._sample.outcome
+    return outcome.has_threshold if option == "costs" else option in outcome.options

@@ -22,9 +22,11 @@ class NewTables:
     def __init__(self, tree: xr.DataTree, final: Any, reading: Applying, table: Source) -> None:
         if reading.given("target"):
             raise InputError("--target does not go with a model of several. Rename the columns.")
-        self.final, each = final, by_target(tree).items()
-        # An upload can be read only once.
-        self.tables = {name: NewTable(ds, final[name], reading, copy(table)) for name, ds in each}
+        self.final, self.tables = final, {}
+        for name, ds in by_target(tree).items():
+            own = {"exposure": None} | final.options_for(name, reading.given("exposure"))
+            # An upload can be read only once.
+            self.tables[name] = NewTable(ds, final[name], replace(reading, **own), copy(table))
         self.known = {name: one for name, one in self.tables.items() if one.target in one.filled}
         first = next(iter((self.known or self.tables).values()))
         self.target, self.settings, self.filled = first.target, first.settings, first.filled

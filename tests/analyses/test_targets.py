@@ -251,3 +251,20 @@ def test_one_page_leads_with_the_decisions_and_so_does_its_mail(tmp_path):
     mail = message_from_bytes((tmp_path / "all.eml").read_bytes(), policy=policy.default)
     for name, one in decisions.items():
         assert f"'{name}': {one.title}" in mail.get_body(["plain"]).get_content()
+
+
+def test_an_exposure_goes_to_the_targets_that_are_counts():
+    table = trial().drop(columns="b").assign(hours=np.arange(90) % 5 + 1)
+    table["faults"] = np.random.default_rng(0).poisson(table.hours * np.exp(table.u / 2))
+    models = {"a": nbboot.Linear(), "faults": nbboot.Poisson(0), "grade": nbboot.Logistic(1)}
+    tree = nbboot.select(models, table, list(models), exposure="hours", rng=0, repeats=1)
+    assert inputs_of(tree["a"]) == inputs_of(tree["faults"]) == ["u", "v"]
+    model, bare = nbboot.final_model(tree), table.drop(columns="hours")
+    expected = model.predict(table.assign(hours=3))
+    for exposure in (3, np.float32(3), {"faults": [3] * 90}):
+        pd.testing.assert_frame_equal(model.predict(bare, exposure=exposure), expected)
+    bounded = model.predict_interval(bare, exposure=3)
+    np.testing.assert_allclose(bounded["faults", "prediction"], expected.faults)
+    assert len(model.evaluate(table.rename(columns={"hours": "h"}), exposure="h")) == 3
+    with pytest.raises(InputError, match="'a', which is no count"):
+        model.predict(table, exposure={"a": 3})

@@ -156,3 +156,16 @@ def test_the_app_takes_more_targets_and_shows_every_role(table):
     assert [settings_of(one)["weights"] for one in holders(app.result)] == ["w", "w"]
     app.roles.buttons["b"].value = "input"
     assert app.form.run("t").target == "a"
+
+
+def test_the_commands_give_an_exposure_to_the_targets_that_are_counts(table):
+    models = {"a": nbboot.Linear(), "claims": nbboot.Poisson(0)}
+    tree = nbboot.select(models, table, list(models), inputs=["u"], exposure="years", repeats=1)
+    tree.nbboot.save("t.nc")
+    table.rename(columns={"years": "held"}).to_csv("new.csv", index=False)
+    done = CliRunner().invoke(cli.main, ["predict", "t.nc", "new.csv", "--exposure", "held"])
+    assert done.exit_code == 0, done.output
+    expected = nbboot.final_model(tree).predict(table)
+    np.testing.assert_allclose(
+        pd.read_csv("new-predictions.csv").claims_prediction, expected.claims
+    )
