@@ -317,6 +317,18 @@ def equal_rows(x: np.ndarray) -> np.ndarray:
     return np.unique(packed.ravel(), return_inverse=True)[1]
 
 
+def is_tally(sample: Sample) -> bool:
+    """Whether no two rows are alike, though by chance many would be: a table of frequencies."""
+
+    def pairs(table: np.ndarray) -> float:
+        sizes = np.bincount(equal_rows(table))
+        return float(sizes @ (sizes - 1) / 2)
+
+    y, rows = sample.y.reshape(len(sample), -1), len(sample)
+    expected = pairs(sample.x) * pairs(y) / (rows * (rows - 1) / 2)
+    return expected >= BEYOND_CHANCE and not pairs(np.column_stack([sample.x, y]))
+
+
 def _duplicates(sample: Sample) -> int:
     """Copies of a measured row that nothing keeps together. Coarse answers agree by chance."""
     table = np.column_stack([sample.x, sample.y])

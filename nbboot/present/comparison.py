@@ -119,7 +119,7 @@ def _errors(result: Result) -> Iterator[Finding]:
 
 
 def _hidden_gaps(result: Result, metric: str, errors: dict[str, Estimate]) -> Iterator[Finding]:
-    """A clear difference can be finer than the rounding of the errors, which would read as a tie."""
+    """A clear difference can be finer than the errors' rounding, and so read as a tie."""
     first, *others = errors
     for model in others:
         if errors[model].point != errors[first].point:

@@ -195,8 +195,15 @@ def _weighting(result: Result) -> Iterator[Finding]:
         yield finding("weighted", message, rows=rows, effective=effective)
 
 
-def _uneven_weights(result: Result) -> Iterator[Finding]:
+def _doubtful_weights(result: Result) -> Iterator[Finding]:
     weighting, rows = result.facts["weighting"], result.facts["rows"]
+    if weighting and weighting["is_tally"]:
+        yield finding(
+            "frequencies",
+            "No two rows are alike, as in a table of frequencies. If so, each row's cases are held "
+            "out together, and the error is too high. Repeat each row once for each of its cases, "
+            "and leave the weights out.",
+        )
     if weighting and (
         weighting["half"] < HOLDING_HALF * rows or weighting["effective"] < FEW_ROWS <= rows / 2
     ):
@@ -400,7 +407,7 @@ def _dropped_rows(result: Result) -> Iterator[Finding]:
 
 
 def _cautions(result: Result) -> Iterator[Finding]:
-    of_rows = (_dependent_rows, _scarce_rows, _uneven_weights)
+    of_rows = (_dependent_rows, _scarce_rows, _doubtful_weights)
     for check in (_doubtful_inputs, *of_rows, _troubled_fits, _dropped_rows):
         yield from check(result)
 

@@ -7,7 +7,7 @@ import numpy as np
 from nbboot.data.layout import write_layout, write_values
 from nbboot.data.prepare import SIDES, is_name
 from nbboot.data.sample import Sample
-from nbboot.data.screening import screen
+from nbboot.data.screening import is_tally, screen
 from nbboot.models.fitter import OUTPUTS
 from nbboot.models.specs import is_fixed_by_spec, spec_of
 from nbboot.models.user.parts import outline, stable_text
@@ -128,7 +128,8 @@ def _table_facts(sample: Sample) -> dict[str, Any]:
     if sample.weights is not None:
         held = np.sort(sample.weights)[::-1].cumsum()
         effective = held[-1] ** 2 / np.square(sample.weights).sum()
-        asked["weighting"] = {"effective": effective, "half": held.searchsorted(held[-1] / 2) + 1}
+        half = held.searchsorted(held[-1] / 2) + 1
+        asked["weighting"] = {"effective": effective, "half": half, "is_tally": is_tally(sample)}
     return asked | {
         "rows": len(sample),
         "rows_dropped": sample.rows_dropped,

@@ -23,6 +23,7 @@ SEVERITIES = {
     "seen_rows": Severity.MISLEADING,
     "leak": Severity.MISLEADING,
     "suspect_codes": Severity.MISLEADING,
+    "frequencies": Severity.MISLEADING,
     "promise_broken": Severity.USELESS,
     "no_signal": Severity.USELESS,
     "few_groups": Severity.ROUGH,

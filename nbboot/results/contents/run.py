@@ -92,8 +92,8 @@ MODEL_RESULTS = Schema(
         ),
         Entry(
             "weighting",
-            "with weights: as many rows of equal weight as would be `effective` alike, and the "
-            "fewest that hold `half` of the weight",
+            "with weights: as many rows of equal weight as would be `effective` alike, the "
+            "fewest that hold `half` of the weight, and whether the table `is_tally` of cases",
         ),
         Entry("class_counts", "the rows in each class"),
         Entry(
