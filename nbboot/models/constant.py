@@ -13,6 +13,7 @@ from nbboot.models.fitter import targets_of
 from nbboot.models.linear.criteria import Projection, describe_least_squares
 from nbboot.models.proportional.family import describe
 from nbboot.models.proportional.poisson import PoissonLikelihood
+from nbboot.outcomes.choose import OUTCOMES
 from nbboot.outcomes.counts import Counts
 from nbboot.outcomes.numbers import Numbers
 from nbboot.outcomes.survival import Survival
@@ -38,7 +39,7 @@ class Constant(Family):
     14.5
     """
 
-    tasks = ("regression", "classification", "survival", "counts", "ordinal")
+    tasks = tuple(OUTCOMES)
     takes_gaps = True
 
     def __init__(self, value: float | None = None) -> None:

@@ -22,18 +22,10 @@ from nbboot.models.fitter import (
     Smoother,
     WeightingFitter,
 )
+from nbboot.outcomes.choose import OUTCOMES
 
 # All that the author of a family needs.
 __all__ = ["Coefficients", "Description", "Family", "Fits", "Fitter", "Smoother", "ordered_levels"]
-
-# What each task's target holds, and some families that predict it.
-_TARGETS = {
-    "regression": ("numbers", "Ridge, Spline or Auto"),
-    "classification": ("classes", "Logistic, Neighbors or Network"),
-    "survival": ("follow-up times", "Cox, Network or Auto"),
-    "counts": ("counts", "Poisson, Network or Auto"),
-    "ordinal": ("ordered classes", "Ordinal, Network or Auto"),
-}
 
 
 class Family(ABC):
@@ -294,11 +286,11 @@ class Family(ABC):
             The coded rows.
         """
         if (task := sample.outcome.task) not in self.tasks:
-            held, models = _TARGETS[task]
+            held, models = sample.outcome.holds, sample.outcome.families
             if task == "classification" and "regression" in self.tasks:
                 models += ", or pass task='regression' if it is a quantity"
             raise InputError(
-                f"{self.name} predicts {_TARGETS[self.tasks[0]][0]}, but the target "
+                f"{self.name} predicts {OUTCOMES[self.tasks[0]].holds}, but the target "
                 f"{sample.target!r} holds {held}. Use {models}."
             )
         for item in sample.layout.inputs:

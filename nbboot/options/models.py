@@ -35,9 +35,6 @@ FAMILIES = (
 NAMES = ("auto", *FAMILIES, "forest")
 SINGLE_LEVEL = ("constant", "linear")
 PENALISED = ("ridge", "logistic", "cox", "poisson", "ordinal")
-_FORESTS = dict.fromkeys(("regression", "counts"), "ForestRegressor") | dict.fromkeys(
-    ("classification", "ordinal"), "ForestClassifier"
-)
 WORDS = {"none": None, "true": True, "false": False}
 
 # A lone input with this many different numbers is left to splines.
@@ -137,12 +134,13 @@ def _family(name: str, complexity: str | None) -> Expression:
 
 def _forest(sample: Sample, depths: list[int | None]) -> Expression:
     """Without `depths`, one forest of full trees."""
-    if sample.outcome.task not in _FORESTS:
+    if "follow_up" in sample.outcome.questions:
         raise InputError(
             "model='forest' cannot learn from follow-up times. Use auto, or install "
             "scikit-survival and give --model sksurv.ensemble:RandomSurvivalForest."
         )
-    module, kind = "nbboot.models.forest", _FORESTS[sample.outcome.task]  # it loads scikit-learn
+    module = "nbboot.models.forest"  # it loads scikit-learn
+    kind = "ForestRegressor" if sample.outcome.is_quantity else "ForestClassifier"
     model = Expression(getattr(import_module(module), kind), f"{module}.{kind}", (module,))()
     return public("Sweep")(model, "max_depth", depths) if depths else model
 

@@ -57,6 +57,9 @@ class Outcome(ABC):
 
     # The word that the option `task` and a result's settings use.
     task: ClassVar[str]
+    # For an error: what such a target holds, and some families that predict it.
+    holds: ClassVar[str]
+    families: ClassVar[str]
     # The options that describe such a target, each of which implies the task.
     options: ClassVar[tuple[str, ...]] = ()
     # Whether a prediction is the probability of each of the `labels`; and whether the decision

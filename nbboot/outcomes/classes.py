@@ -34,6 +34,7 @@ class Classes(Outcome):
     labels: tuple[Any, ...] = ()
 
     task, is_quantity = "classification", False
+    holds, families = "classes", "Logistic, Neighbors or Network"
     has_classes = judges_labels = True
     questions: ClassVar[tuple[str, ...]] = (
         "split",

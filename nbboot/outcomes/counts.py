@@ -28,6 +28,7 @@ class Counts(Outcome):
 
     task, options = "counts", ("exposure",)
     columns = ("count", "exposure")
+    holds, families = "counts", "Poisson, Network or Auto"
     questions = ("split", "importance", "coefficients", "dispersion")
     loss_metric, error_metric, headline_metric = "deviance", "deviance", "mae"
     loss_name, loss_title = N_("Poisson deviance"), N_("Mean Poisson deviance")

@@ -43,6 +43,7 @@ TAIL = 0.025
 @dataclass(frozen=True)
 class Numbers(Outcome):
     task = "regression"
+    holds, families = "numbers", "Ridge, Spline or Auto"
     questions = ("split", "importance", "coefficients")
     loss_metric, error_metric, headline_metric = "mse", "rmse", "rmse"
     loss_name, loss_title = N_("squared error"), N_("Mean squared error")

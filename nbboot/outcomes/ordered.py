@@ -29,6 +29,7 @@ class Ordered(Classes):
 
     task, options, judges_labels = "ordinal", ("order",), False
     has_order = True
+    holds, families = "ordered classes", "Ordinal, Network or Auto"
     loss_metric, error_metric, headline_metric = "rps", "rps", "mae"
     loss_name, loss_title = N_("ranked probability score"), N_("Ranked probability score")
     words = ORDERED_WORDS

@@ -66,6 +66,7 @@ class Survival(Classes):
 
     task, options, judges_labels = "survival", ("event", "horizon"), False
     columns = ("time", "status")
+    holds, families = "follow-up times", "Cox, Network or Auto"
     questions = (*Classes.questions, "follow_up")
     headline_metric = "brier"
     words = SURVIVAL_WORDS
