@@ -163,7 +163,7 @@ def test_the_commands_give_an_exposure_to_the_targets_that_are_counts(table):
     tree = nbboot.select(models, table, list(models), inputs=["u"], exposure="years", repeats=1)
     tree.nbboot.save("t.nc")
     table.rename(columns={"years": "held"}).to_csv("new.csv", index=False)
-    done = CliRunner().invoke(cli.main, ["predict", "t.nc", "new.csv", "--exposure", "held"])
+    done = CliRunner().invoke(cli.commands, ["predict", "t.nc", "new.csv", "--exposure", "held"])
     assert done.exit_code == 0, done.output
     expected = nbboot.final_model(tree).predict(table)
     np.testing.assert_allclose(
