@@ -187,6 +187,32 @@ class Accessor:
 
         return write_page(self._ds, path, title=title, show_rows=show_rows, static=static)
 
+    def export(self, folder: str | PathLike[str], *, show_rows: bool = False) -> Path:
+        """Write the page's figures as SVG and PNG, its tables as CSV, and its words as text.
+
+        Parameters
+        ----------
+        folder : str or path-like
+            Made if need be. An earlier export there is replaced, and no other file is touched.
+        show_rows : bool, default False
+            Whether to show rows, and figures about fewer than five people, as in `report`.
+
+        Returns
+        -------
+        pathlib.Path
+            The folder. For two classes or survival, it also has a TRIPOD+AI checklist.
+
+        Examples
+        --------
+        >>> import nbboot
+        >>> ds = nbboot.bootstrap([3, 1, 4, 1, 5, 9, 2, 6], "mean", rng=0)
+        >>> (ds.nbboot.export("digits") / "figure-01-distribution.svg").exists()
+        True
+        """
+        from nbboot.report.paper import export
+
+        return export(self._ds, folder, show_rows=show_rows)
+
     def save(self, path: str | PathLike[str]) -> Path:
         """Write the result to a netCDF file that `nbboot.load` reads. It holds the data.
 

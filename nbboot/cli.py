@@ -28,7 +28,7 @@ from nbboot.results.schema import Results
 
 A_PATH = click.Path(path_type=Path)
 once = partial(click.option, cls=Once)
-DEMO_OPTIONS = ("output", "static", "json", "show_rows", "seed", "email", "eml")
+DEMO_OPTIONS = ("output", "export", "static", "json", "show_rows", "seed", "email", "eml")
 _FILES = ("result", "table")
 NOTEBOOKS = [Path(kind.notebook_name).stem for kind in (ValidationRun, BootstrapRun)]
 NO_PICTURES = (
@@ -111,10 +111,12 @@ def _announce(file: object) -> None:
 
 def _answer(ds: Results, run: Run | Evaluating) -> None:
     from nbboot.report import printing
+    from nbboot.report.destination import save_export
 
     for note in printing.notes(ds):
         tell(note)
     click.echo(printing.as_printed(ds, run.json, run.show_rows))
+    save_export(ds, run, tell)
 
 
 @click.command(params=ComparisonRun.flags())

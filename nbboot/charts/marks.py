@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from nbboot.charts.theme import MUTED
 from nbboot.words.messages import say
 from nbboot.words.numbers import may_be_years
 
@@ -215,6 +216,14 @@ def line_key(colours: Mapping[str, str]) -> Spec:
     """Colour by `series`, for a chart whose coloured marks are all strokes."""
     colour = legend(colours)
     return colour | {"legend": colour["legend"] | {"symbolType": "stroke", "symbolStrokeWidth": 3}}
+
+
+def dash_key(solid: str, broken: str) -> Spec:
+    """Solid or dashed by the field `line`, with a key under the chart."""
+    scale = {"domain": [solid, broken], "range": [[1, 0], [5, 4]]}
+    key = {"symbolType": "stroke", "symbolSize": 500, "symbolStrokeColor": MUTED}
+    legend = key | {"orient": "bottom"}
+    return {"field": "line", "type": "nominal", "title": None, "scale": scale, "legend": legend}
 
 
 def on_screen(values: np.ndarray, ends: Sequence[float]) -> np.ndarray:

@@ -17,6 +17,7 @@ VEGA_LITE = "application/vnd.vegalite.v5+json"
 _SCHEMA = "https://vega.github.io/schema/vega-lite/v5.json"
 PIXEL_RATIO = 2
 PALETTE_SIZE = 48
+PRINT_DPI = 300
 
 
 def png(spec: Spec) -> tuple[bytes, int, int]:
@@ -27,6 +28,16 @@ def png(spec: Spec) -> tuple[bytes, int, int]:
     small = io.BytesIO()
     _indexed(flat).save(small, "PNG")
     return small.getvalue(), image.width // PIXEL_RATIO, image.height // PIXEL_RATIO
+
+
+def for_print(spec: Spec) -> tuple[bytes, bytes]:
+    """As SVG, and as a PNG in full colour with no transparency, which journals refuse."""
+    svg = vl_convert.vegalite_to_svg(spec, allowed_base_urls=[])
+    image, picture = Image.open(io.BytesIO(vl_convert.svg_to_png(svg, ppi=PRINT_DPI))), io.BytesIO()
+    paper = Image.new("RGB", image.size, "white")
+    paper.paste(image, mask=image)
+    paper.save(picture, "PNG", dpi=(PRINT_DPI, PRINT_DPI))
+    return svg.encode(), picture.getvalue()
 
 
 def _indexed(image: Image.Image) -> Image.Image:

@@ -18,7 +18,7 @@ from nbboot.options.run import Run
 from nbboot.options.user_code import is_reference
 from nbboot.options.validation import ValidationRun
 from nbboot.report import mail, printing
-from nbboot.report.destination import page_path, save_page
+from nbboot.report.destination import page_path, save_export, save_page
 from nbboot.results.schema import Results
 from nbboot.stats.bootstrap.statistics import STATISTICS
 
@@ -26,7 +26,7 @@ F = TypeVar("F", bound=Callable[..., Any])
 Variables = Mapping[str, Any]
 
 _OF_THE_PAGE = ("title", "show_rows", "static", "eml")
-_OF_DELIVERY = ("table", "output", "email", "json", *_OF_THE_PAGE)
+_OF_DELIVERY = ("table", "output", "email", "export", "json", *_OF_THE_PAGE)
 
 
 def _magic(kind: type[Run]) -> Callable[[F], F]:
@@ -48,7 +48,7 @@ class Analyses(Magics):
         """Validate a model and return the result: ds = %validate table --target y
 
         TABLE is a variable or a file. --model can also name a variable that holds a family or an
-        estimator. With -o or --email, the page is written too.
+        estimator. With -o, --export or --email, it writes the page.
         """
         return self._answer("validate", ValidationRun, line, local_ns)
 
@@ -57,7 +57,7 @@ class Analyses(Magics):
         """Bootstrap a statistic and return the result: ds = %bootstrap hours --statistic median
 
         TABLE is a variable (a table, a column or a list) or a file. --statistic can also name a
-        variable that holds a function. With -o or --email, the page is written too.
+        variable that holds a function. With -o, --export or --email, it writes the page.
         """
         return self._answer("bootstrap", BootstrapRun, line, local_ns)
 
@@ -91,7 +91,7 @@ def _run(run: Run, variables: Variables, writes: bool) -> Results:
     _refuse(run, ["notebook"], "only applies on the command line")
     given = variables.get(run.table or "")
     is_done = writes and isinstance(given, Results)
-    if writes := bool(writes or run.output or run.email):
+    if writes := bool(writes or run.output or run.email or run.export):
         page_path(run)
         if run.email:
             mail.check(list(run.email), eml=run.eml)
@@ -170,6 +170,7 @@ def _deliver(ds: Results, run: Run, writes: bool) -> None:
     if writes:
         page = save_page(ds, run)
         print(f"Wrote {page}.")
+        save_export(ds, run, print)
         if run.email:
             mail.send(page, run.email, eml=run.eml)
             print(f"Wrote the draft {run.eml}." if run.eml else f"Sent to {', '.join(run.email)}.")

@@ -11,6 +11,7 @@ from nbboot.analyses.options import StakeOptions, column, option, switch
 from nbboot.checks import arguments
 from nbboot.errors import InputError
 from nbboot.options import models
+from nbboot.options.option import export_option
 from nbboot.options.reading import Reading
 from nbboot.options.user_code import load_reference
 
@@ -64,6 +65,7 @@ class Evaluating(StakeOptions, Applying):
     )
     show_rows: bool = switch("Show small groups on the page.")
     static: bool = switch("A small page without scripts.", scope="delivery")
+    export: str | None = export_option()
     json: bool = switch("Print one JSON object.", scope="delivery")
 
     def __post_init__(self) -> None:

@@ -8,13 +8,18 @@ from typing import Any, Self
 
 import click
 
-from nbboot.analyses.options import Option, declared
+from nbboot.analyses.options import Option, declared, option
 from nbboot.checks import arguments
 from nbboot.errors import InputError, suggest
 
 
 def flag_name(name: str) -> str:
     return "--" + name.replace("_", "-")
+
+
+def export_option() -> Any:
+    summary = "Also write the page's figures, tables and methods to this folder."
+    return option(arguments.path, "DIR", summary, scope="delivery")
 
 
 class Once(click.Option):

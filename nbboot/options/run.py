@@ -18,6 +18,7 @@ from nbboot.errors import InputError
 from nbboot.options import demos
 from nbboot.options.call import Expression, public
 from nbboot.options.columns import by_role, listed_columns
+from nbboot.options.option import export_option
 from nbboot.options.reading import Reading
 from nbboot.results.schema import Results, add_facts
 from nbboot.words.language import N_
@@ -82,6 +83,7 @@ class Run(RunOptions, Reading, ABC):
     eml: str | None = option(
         arguments.path, "FILE", "Write the mail as a draft instead of sending it.", scope="delivery"
     )
+    export: str | None = export_option()
     json: bool = switch("Print one JSON object.", scope="delivery")
 
     @classmethod

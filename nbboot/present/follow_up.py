@@ -274,9 +274,10 @@ def risk_groups(result: Result) -> Figure:
     names = table["series"].unique()
     lines = {"x": x, "y": y}
     lines["color"] = marks.legend(dict(zip(names, theme.in_order(len(names)), strict=True)))
+    table["line"] = table["seen"].map({True: say("Observed"), False: say("Predicted")})
+    dashes = marks.dash_key(say("Observed"), say("Predicted"))
     layers = [
-        layer({"type": "line", "strokeWidth": 2, "strokeDash": [5, 4]}, {"seen": False}, **lines),
-        layer({"type": "line", "strokeWidth": 2.5}, {"seen": True}, **lines),
+        layer({"type": "line", "strokeWidth": 2.2}, **lines, strokeDash=dashes),
         layer(marks.dot(35), {"seen": True}, **lines, tooltip=TIP),
     ]
     ends = table[table["x"] == table["x"].max()]

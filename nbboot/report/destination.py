@@ -4,7 +4,7 @@ import hashlib
 import json
 import os
 import shutil
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
@@ -13,6 +13,7 @@ from nbboot.errors import InputError
 from nbboot.options import demos
 from nbboot.options.applying import Evaluating
 from nbboot.options.run import Run
+from nbboot.report.folder import check_folder
 from nbboot.results.files import ANYONE, OWNER, Readers, check_destination, replacing
 from nbboot.results.schema import Results
 
@@ -27,6 +28,7 @@ class Destination:
     page: Path
     table: str | None = None
     show_rows: bool = False
+    export: str | None = None
 
     @classmethod
     def of(cls, run: Run | Evaluating) -> Self:
@@ -35,7 +37,7 @@ class Destination:
             raise InputError(
                 f"output={run.output!r} is not a name for a page. Give one that ends in .html."
             )
-        return cls(page.with_suffix(page.suffix or ".html"), run.table, run.show_rows)
+        return cls(page.with_suffix(page.suffix or ".html"), run.table, run.show_rows, run.export)
 
     @property
     def result(self) -> Path:
@@ -55,6 +57,8 @@ class Destination:
     def check_page(self) -> None:
         """Refuse to replace a page that is somebody else's."""
         check_destination(self.page, "output")
+        if self.export:
+            check_folder(self.export, ["captions.txt", "methods.txt", "results.txt"])
         if not may_replace_page(self.page):
             raise InputError(
                 f"output={str(self.page)!r} already exists, and nbboot did not write it. "
@@ -120,6 +124,14 @@ def save_page(ds: Results, run: Run | Evaluating) -> Path:
 
     page = page_path(run)
     return write_page(ds, page, title=run.title, show_rows=run.show_rows, static=run.static)
+
+
+def save_export(ds: Results, run: Run | Evaluating, tell: Callable[[str], None]) -> None:
+    if run.export:
+        from nbboot.report.paper import export
+
+        folder = export(ds, run.export, show_rows=run.show_rows)
+        tell(f"Wrote the figures, tables and methods to {folder}.")
 
 
 def may_replace_page(page: Path, generator: str = "nbboot") -> bool:

@@ -143,7 +143,9 @@ def _placed(jobs: list[Job], folder: Path) -> Iterator[Job]:
         if uses[stem.casefold()] > 1:
             stem = f"{stem or 'run'}-{hashlib.sha256(job.label.encode()).hexdigest()[:8]}"
         output = job.run.output or str(folder / f"{stem}.html")
-        yield replace(job, run=replace(job.run, output=output, title=job.run.title or job.label))
+        export = job.run.export and str(Path(job.run.export, stem))  # or each would clear the last
+        run = replace(job.run, output=output, export=export, title=job.run.title or job.label)
+        yield replace(job, run=run)
 
 
 def _stem(job: Job) -> str:

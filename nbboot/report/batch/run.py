@@ -15,9 +15,10 @@ from nbboot.report.batch import index as batch_index
 from nbboot.report.batch.file import INDEX, Job, blamed_on, read_jobs
 from nbboot.report.batch.index import Row
 from nbboot.report.batch.ledger import Ledger, fingerprint
-from nbboot.report.destination import Destination, spare
+from nbboot.report.destination import Destination, save_export, spare
 from nbboot.report.mail.settings import parse_recipients
 from nbboot.report.notebook.execution import WAKE_SECONDS, Executed, Execution
+from nbboot.results.storage import load
 from nbboot.words.messages import say
 
 MOST_AT_ONCE = 8  # by default; each kernel takes a few hundred megabytes
@@ -121,6 +122,12 @@ class _Batch:
         self.rows[job.label] = Row(job, "failed", problem=batch_index.problem(error, job))
 
     def _deliver(self, job: Job, status: str) -> None:
+        if job.run.export:
+            try:
+                save_export(load(Destination.of(job.run).result), job.run, self.tell)
+            except Exception as error:
+                self._fail(job, error)
+                return
         self.tell(f"{job.label}: {status}")
         record = self.ledger.record(job.label)
         self.rows[job.label] = Row(job, status, record)

@@ -52,25 +52,25 @@ def fragment(macro: str, *values: Any) -> str:
     return str(getattr(templates().get_template("report/fragments.html.j2").module, macro)(*values))
 
 
-def _sections(result: Result) -> dict[Heading, list[Block]]:
+def sections(result: Result) -> dict[Heading, list[Block]]:
     """What comes before the first heading is about the table."""
     heading, kinds = Heading("table", say("How was the table read?")), findings.kinds(result)
-    sections: dict[Heading, list[Block]] = {heading: []}
+    found: dict[Heading, list[Block]] = {heading: []}
     topics = (topic for topic in findings.topics(result) if topic is not privacy.TOPIC)
     for block in (block for topic in topics for block in topic.section(result) if block):
         if isinstance(block, Heading):
-            sections[heading := block] = []
+            found[heading := block] = []
         elif not isinstance(block, Plot) or block.kind in kinds:
-            sections[heading].append(block)
-    table = next(iter(sections))
-    sections[table] = sections.pop(table)  # it goes last, beside the methods
-    return sections
+            found[heading].append(block)
+    table = next(iter(found))
+    found[table] = found.pop(table)  # it goes last, beside the methods
+    return found
 
 
 def leading_kind(source: Result) -> str:
     """The chart of the first screen."""
     result = privacy.public(source)
-    blocks = (block for blocks in result.once(_sections).values() for block in blocks)
+    blocks = (block for blocks in result.once(sections).values() for block in blocks)
     marked = (block.kind for block in blocks if isinstance(block, Plot) and block.mail)
     kinds = findings.kinds(result)
     return next(kind for kind in (*LEADING, *marked, *kinds) if kind in kinds)
@@ -81,7 +81,7 @@ def pieces(source: Result) -> Iterator[str | Picture]:
     yield from _first_screen(result, lead)
     opened = OPEN | ({"trust": ("local_error",)} if trust.has_worst_region(result) else {})
     folds: list[str | Picture] = []
-    for heading, all_blocks in result.once(_sections).items():
+    for heading, all_blocks in result.once(sections).items():
         blocks = [b for b in all_blocks if not (isinstance(b, Plot) and b.kind == lead)]
         is_main = any(isinstance(block, Plot) and block.mail for block in all_blocks)
         if not blocks:
@@ -92,7 +92,7 @@ def pieces(source: Result) -> Iterator[str | Picture]:
         elif is_main and result.kind != "validation":  # what the analysis was run for
             yield from _pieces(result, [heading, *blocks])
         else:
-            folds += _fold(heading.text, _pieces(result, _unfolded(blocks)), heading.anchor)
+            folds += _fold(heading.text, _pieces(result, unfolded(blocks)), heading.anchor)
     yield fragment("heading", Heading("more", say("In more detail")))
     yield from folds
     record = findings.references(result), findings.provenance(result), findings.command(result)
@@ -127,14 +127,14 @@ def _abridged(
     end = main[0] if main else len(blocks)
     words = next((k for k, block in enumerate(blocks) if isinstance(block, _DETAIL)), end)
     chart = list(_pieces(result, blocks[end : end + 1]))
-    rest = _unfolded([*blocks[words:end], *blocks[end + 1 :]])
+    rest = unfolded([*blocks[words:end], *blocks[end + 1 :]])
     tables = [block for block in rest if isinstance(block, Table) and block.leads]
     yield from [*_pieces(result, blocks[:words]), *chart[:1], *_pieces(result, tables)]
     folded = _pieces(result, (block for block in rest if block not in tables))
     yield from _fold(say("More on this"), [*chart[1:], *folded])
 
 
-def _unfolded(blocks: list[Block]) -> list[Block]:
+def unfolded(blocks: list[Block]) -> list[Block]:
     """One click opens a fold whole."""
     return [one for b in blocks for one in (b.tables if isinstance(b, Folded) else [b])]
 
