@@ -22,6 +22,7 @@ class Figure:
     """Vega-Lite `layers` over `table`. A layer may hold rows of its own, as a cursor does.
 
     `caption` says how to read it; `alt` says what it shows to someone who cannot see it.
+    `key` is what the caption leaves to an earlier figure's, and needs where it stands alone.
     """
 
     table: pd.DataFrame
@@ -31,6 +32,7 @@ class Figure:
     _: KW_ONLY
     caption: str
     alt: str = ""
+    key: str = ""
 
     @cached_property
     def rows(self) -> Rows:

@@ -508,17 +508,18 @@ def effect(
         caption.insert(0, say("This input is not shown to help, so its curve may be chance."))
     if cycle := result.facts["effect_cycles"].get(name):
         caption.append(say(_ALONG_CYCLE[cycle]))
+    key = say(
+        "Each dot is an average prediction, with any other inputs left as they are. The "
+        "{confidence} band shows how closely the rows there pin it down.",
+        confidence=result.confidence,
+    )
     if explained:
-        message = N_(
-            "Each dot is an average prediction, with any other inputs left as they are. The "
-            "{confidence} band shows how closely the rows there pin it down."
-        )
-        caption.append(say(message, confidence=result.confidence))
+        caption, key = [*caption, key], ""
     figures, heading = "; ".join(table["tip"]), say("Effect of {input}", input=marks.label(name))
     alt = say(
         "{prediction} along {input}. {figures}.", prediction=title, input=name, figures=figures
     )
-    return Figure(table, heading, layers, 160, alt=alt, caption=paragraph(caption))
+    return Figure(table, heading, layers, 160, alt=alt, caption=paragraph(caption), key=key)
 
 
 def _scale(result: Result, table: pd.DataFrame, output: int) -> np.ndarray:

@@ -4,6 +4,7 @@ The stored bins count rows. Here they become bins that others may see, which cou
 """
 
 from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
 from functools import cache
 from statistics import NormalDist
 from typing import Any
@@ -242,9 +243,10 @@ def _notes(result: Result, place: int, table: pd.DataFrame) -> Iterator[str]:
 def _local_error(result: Result, place: int) -> Figure:
     table, metric = bins(result, place), result.outcome.error_metric
     notes = list(_notes(result, place, table))
+    key = [say("The dashed line is the error over all these rows.")]
+    key.append(say("Only the later rows were scored.") if result.settings["time"] else "")
     if place == result.once(_ranked)[0]:  # of several on a page, only the first is explained
-        notes.append(say("The dashed line is the error over all these rows."))
-        notes.append(say("Only the later rows were scored.") if result.settings["time"] else "")
+        notes, key = [*notes, *key], []
     figures = zip(marks.labels(table["where"], 26), table.itertuples(), strict=True)
     dots = pd.DataFrame(
         axes.interval_row(name, metric, (row.error, row.lower, row.upper))
@@ -255,7 +257,7 @@ def _local_error(result: Result, place: int) -> Figure:
         say_n("{error} in {n} row", "{error} in {n} rows", n=int(rows), error=error)
         for error, rows in zip(dots["tip"], dots["rows"], strict=True)
     ]
-    return axes.forest(
+    chart = axes.forest(
         dots,
         axes.widened(axes.metric_axis(result, metric, dots), list(dots["value"])),
         say("Error along {name}", name=marks.label(result.facts["inputs"][place]["name"])),
@@ -263,6 +265,7 @@ def _local_error(result: Result, place: int) -> Figure:
         alt="; ".join(dots["name"] + ": " + dots["tip"]),
         caption=paragraph(notes),
     )
+    return replace(chart, key=paragraph(key))
 
 
 def local_errors(result: Result) -> list[Figure]:

@@ -172,3 +172,11 @@ def test_each_run_of_a_batch_has_a_folder_of_its_own(tmp_path):
     (tmp_path / "runs.toml").write_text(runs)
     jobs = read_jobs(tmp_path / "runs.toml", tmp_path)
     assert [job.run.export for job in jobs] == ["paper/a-1", "paper/a-2"]
+
+
+@pytest.mark.usefixtures("undrawn")
+def test_each_caption_of_a_series_explains_its_marks(tmp_path):
+    folder = nbboot.load(FOLDER / "v3-classes.nc").nbboot.export(tmp_path)
+    captions = (folder / "captions.txt").read_text().split("\n\n")
+    series = [caption for caption in captions if "local-error" in caption]
+    assert len(series) > 1 and all("The dashed line" in caption for caption in series)

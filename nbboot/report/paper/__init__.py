@@ -19,7 +19,7 @@ from nbboot.report.sheet import table_as_csv
 from nbboot.results.files import ANYONE, OWNER
 from nbboot.results.schema import Results
 from nbboot.results.targets import each_result, plain
-from nbboot.words.messages import say
+from nbboot.words.messages import paragraph, say
 
 LONGEST_NAME = 30
 
@@ -55,7 +55,8 @@ def _files(result: Result, prefix: str) -> dict[str, bytes]:
         name = f"{prefix}figure-{n:02}-{_safe(kind)}"
         files[f"{name}.svg"], files[f"{name}.png"] = for_print(figure.spec)
         title = say("Figure {n}. {title}", n=n, title=figure.title)
-        captions.append(_lines(f"{name}.svg, {name}.png", title, figure.caption))
+        caption = paragraph([figure.caption, figure.key])
+        captions.append(_lines(f"{name}.svg, {name}.png", title, caption))
         places.setdefault(plots.get(kind, kind), []).append(f"{name}.png")
     tables = [(anchor, block) for anchor, block in parts if isinstance(block, Table)]
     for n, (anchor, table) in enumerate(tables, 1):
