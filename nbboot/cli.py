@@ -187,9 +187,26 @@ def evaluate(**options: Any) -> None:
     nbboot evaluate crashes-report.nc next-year.csv --by site
     """
     from nbboot.options.new_tables import new_table
+    from nbboot.report import printing
+    from nbboot.report.destination import recalibrated_path
+    from nbboot.results.storage import save
 
     run = Evaluating.from_mapping(options)
-    _write_page(run, lambda: new_table(*run.load(), run, run.table).evaluate(run))
+    path = recalibrated_path(run) if run.recalibrate else None
+    mended = []
+
+    def analyse() -> Results:
+        table = new_table(*run.load(), run, run.table)
+        tested = table.evaluate(run)
+        if path:
+            mended.append(table.recalibrate(run))
+        return tested
+
+    _write_page(run, analyse)
+    if path:
+        save(mended[0], path)
+        tell(f"After recalibration:\n{printing.as_printed(mended[0], False, run.show_rows)}")
+        tell(f"Wrote {path}. Give it to predict or evaluate in place of {run.result}.")
 
 
 @click.command()

@@ -2,8 +2,9 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
+from dataclasses import replace
 from functools import cached_property
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
@@ -14,12 +15,17 @@ from nbboot.data.prepare import Subgroups
 from nbboot.data.sample import Sample
 from nbboot.errors import InputError
 from nbboot.final.evaluation import Promise, evaluation
-from nbboot.final.evidence import RowPredictor
+from nbboot.final.evidence import RowPredictor, held_out
 from nbboot.final.matching import coded, new_sample, own_columns, target_parts, without_repeats
+from nbboot.final.mending import Mending, unmoved
 from nbboot.final.migration import RERUN, upgraded
 from nbboot.final.pickling import pack, unpack
 from nbboot.final.recipe import check_fit, chosen_study, full_fit, lost_units, stored_weights
+from nbboot.present.promise import repeats_training
 from nbboot.present.result import Result
+from nbboot.results.schema import settings_of
+from nbboot.stats.link_line import LinkLine
+from nbboot.stats.metrics import HeldOut
 from nbboot.study.coefficients import coefficient_table
 from nbboot.study.extrapolation import Extrapolation
 
@@ -44,6 +50,9 @@ class FinalModel(ABC):
     # The models to validate instead, for someone who wants coefficients.
     _with_coefficients: ClassVar[str]
     _most_rows: int | None = None
+    # Of a recalibrated model: its line, and its evaluation on held-out rows as plain data.
+    _mending: Mending | None = None
+    _tested: dict[str, Any] | None = None
 
     def __init__(self, result: Result, model: Any) -> None:
         result = upgraded(result)
@@ -66,6 +75,8 @@ class FinalModel(ABC):
         rows = f"{len(self._sample):,} rows"
         if self._most_rows is not None and self._most_rows < len(self._sample):
             rows = f"a random {self._most_rows:,} of {rows}"
+        if self._mending:
+            rows += f", recalibrated on {len(self._mending.rows):,}"
         return f"<Final model of {self._subject}: {self._phrase}, fitted to {rows}>"
 
     @property
@@ -208,6 +219,27 @@ class FinalModel(ABC):
         1.0
         """
         stakes = self._promise.stakes(self._sample, self._settings, costs, good_enough)
+        new, settings, given = self._known_rows(X, y, groups, weights, event, exposure)
+        outputs = self._outputs(new.x)
+        inside, extrapolated = self._checks(new, outputs)
+        return evaluation(
+            self._promise,
+            self._sample,
+            new,
+            outputs,
+            basis=self._basis,
+            stakes=stakes,
+            inside=inside,
+            extrapolated=extrapolated,
+            by=Subgroups.read(without_repeats(self._sample.layout, X), by),
+            validated=settings,
+            given=given,
+        )
+
+    def _known_rows(
+        self, X: Any, y: Any, groups: Any, weights: Any, event: Any, exposure: Any
+    ) -> tuple[Sample, dict[str, Any], dict[str, Any]]:
+        """The rows, the validation's settings as they apply to them, and what has each role."""
         settings, X = self._settings, without_repeats(self._sample.layout, X)
         if groups is not None:
             settings = {**settings, "groups": None, "subjects": None}
@@ -231,20 +263,110 @@ class FinalModel(ABC):
         )
         if how == "copies" and new.groups is not None:
             units["groups"] = new.groups
-        outputs = self._outputs(new.x)
-        inside, extrapolated = self._checks(new, outputs)
-        return evaluation(
-            self._promise,
+        self._check_rows(new)
+        return new, settings, units | sides
+
+    def _check_rows(self, new: Sample) -> None:  # noqa: B027
+        """Refuse rows on which the model cannot be scored."""
+
+    def recalibrate(
+        self,
+        X: Any,
+        y: Any,
+        *,
+        event: Any = None,
+        exposure: Any = None,
+        weights: Any = None,
+        groups: Any = None,
+    ) -> Self:
+        """Give a new final model, shifted and scaled to these rows. This one stays as it is.
+
+        Its promise and its intervals come from cross-validating the recalibration on these rows.
+
+        Parameters
+        ----------
+        X : DataFrame or array
+            Rows that the model has not learnt from, of the population in which it is to be used.
+        y : array or str
+            The target, or the name of its column in `X`.
+        event, exposure, weights, groups : array or str, optional
+            As in `evaluate`.
+
+        Returns
+        -------
+        FinalModel
+            Its `recalibration_` is a result that says how well it does on rows like these.
+
+        Raises
+        ------
+        InputError
+            If the slope is not above zero, or the rows are under ten, all of one outcome, or those
+            that the model learnt from.
+
+        Examples
+        --------
+        >>> import nbboot
+        >>> x = [0, 1, 2, 3, 4, 5, 6, 7, 8, 9]
+        >>> model = nbboot.final_model(nbboot.select(nbboot.Linear(), x, x, rng=0))
+        >>> model.recalibrate(x, [100 + 2 * one for one in x]).predict([5]).round(3)
+        array([110.])
+        """
+        if self._promise.output != "probability":
+            raise InputError(
+                f"There are no probabilities to recalibrate in {self._phrase}. Validate a model "
+                "that has predict_proba."
+            )
+        new, settings, given = self._known_rows(X, y, groups, weights, event, exposure)
+        outputs, line = self._unadjusted(new.x), self._line_for(new)
+        mending = Mending.learn(line, new, outputs, settings["seed"])
+        own = self._promise.settings | {"recalibration": mending.setting}
+        tested = evaluation(
+            replace(self._promise, settings=own, figures={}),
             self._sample,
             new,
-            outputs,
-            stakes=stakes,
-            inside=inside,
-            extrapolated=extrapolated,
-            by=Subgroups.read(X, by),
+            mending.held_out,
+            basis=new,
+            stakes=self._promise.stakes(self._sample, self._settings, None, None),
+            inside=None,
+            extrapolated=self._extrapolation(new.x),
+            by=None,
             validated=settings,
-            given=units | sides,
+            given=given,
+            is_cross_fitted=True,
         )
+        if repeats_training(Result(tested)):
+            raise InputError(
+                "Many of these rows are those that the model learnt from, so they would flatter "
+                "it. Recalibrate on rows that it has not seen."
+            )
+        return self._mended(mending, tested)
+
+    def _line_for(self, new: Sample) -> LinkLine:
+        """Where a recalibration on these rows starts."""
+        return self._mending.line if self._mending else unmoved(self._sample)
+
+    def _mended(self, mending: Mending, tested: xr.Dataset) -> Self:
+        model = object.__new__(type(self))
+        vars(model).update(vars(self), _coefficients=None)
+        if "_evidence" in vars(model):
+            vars(model)["_former_evidence"] = vars(model).pop("_evidence")
+        model._mending, model._tested = mending, tested.to_dict(data="array")
+        model._promise = self._promise.renewed(Result(tested))
+        model._settings = self._settings | {"weights": settings_of(tested)["weights"]}
+        return model
+
+    @property
+    def recalibration_(self) -> xr.Dataset | None:
+        """Of a recalibrated model: its evaluation on rows that the recalibration did not see."""
+        return None if self._tested is None else xr.Dataset.from_dict(self._tested).copy(deep=True)
+
+    @property
+    def _basis(self) -> Sample:
+        """The rows that set the level of the predictions."""
+        return self._mending.rows if self._mending else self._sample
+
+    def _held_out(self) -> HeldOut:
+        return self._mending.held if self._mending else held_out(self._study)
 
     def coefficients(self) -> pd.DataFrame:
         """Give the coefficients of a linear model, in the inputs' own units.
@@ -260,7 +382,7 @@ class FinalModel(ABC):
         Raises
         ------
         InputError
-            If the model is not linear in its inputs.
+            If the model is not linear in its inputs, or was recalibrated.
 
         Examples
         --------
@@ -270,6 +392,13 @@ class FinalModel(ABC):
         >>> nbboot.final_model(result).coefficients()["estimate"].round(3).to_dict()
         {'intercept': 1.0, 'x': 2.0}
         """
+        if self._mending:
+            line = self._mending.line
+            raise InputError(
+                "A recalibrated model has no coefficients of its own. Ask the original model for "
+                f"them; on the scale of the link, this one multiplies its score by {line.slope:.6g} "
+                f"and adds {', '.join(f'{one:.6g}' for one in line.intercepts)}."
+            )
         if self._coefficients is None:
             raise InputError(
                 f"There are no coefficients for {self._phrase}. To get them, validate "
@@ -306,6 +435,13 @@ class FinalModel(ABC):
 
     def _outputs(self, x: np.ndarray) -> np.ndarray:
         """(row, output)."""
+        return self._adjusted(self._unadjusted(x))
+
+    def _adjusted(self, outputs: np.ndarray) -> np.ndarray:
+        return self._mending.line(outputs) if self._mending else outputs
+
+    def _unadjusted(self, x: np.ndarray) -> np.ndarray:
+        """The validated model's own."""
         return np.asarray(self._predictor(self._fit, x)[0])
 
     def _answers(self, outputs: np.ndarray) -> np.ndarray:

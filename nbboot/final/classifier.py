@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from nbboot.final.base import FinalModel
-from nbboot.final.evidence import BLOCK, GapDoubt, ProbabilityEvidence, stretched
+from nbboot.final.evidence import BLOCK, GapDoubt, ProbabilityEvidence, fits_to_halves, stretched
 from nbboot.final.matching import coded
 from nbboot.stats.decomposition import all_classes
 
@@ -16,6 +16,8 @@ class FinalClassifier(FinalModel):
     """Its intervals are for a probability."""
 
     _with_coefficients = "nbboot.Logistic() (--model logistic)"
+    # Of the model that this one was recalibrated from, which may be a pickle that cannot refit.
+    _former_evidence: ProbabilityEvidence | None = None
 
     @property
     def classes_(self) -> np.ndarray:
@@ -47,7 +49,9 @@ class FinalClassifier(FinalModel):
 
     @cached_property
     def _evidence(self) -> ProbabilityEvidence:
-        return ProbabilityEvidence.gather(self._study)
+        former, held = self._former_evidence, self._held_out()
+        halves = former.halves if former else fits_to_halves(self._study)
+        return ProbabilityEvidence.gather(halves, held)
 
     def _answers(self, outputs: np.ndarray) -> np.ndarray:
         return np.asarray(self.classes_[super()._answers(outputs)])
@@ -61,7 +65,8 @@ class FinalClassifier(FinalModel):
         for label in np.unique(about):
             own = rows[about == label]
             for some in np.array_split(own, -(-len(own) // BLOCK)):
-                halves = all_classes(self._predictor(evidence.halves, x[some]))[..., label]
+                halves = self._adjusted(self._predictor(evidence.halves, x[some]))
+                halves = all_classes(halves)[..., label]
                 halves = halves[~np.isnan(halves).any(axis=1)]
                 bounds[:, some] = evidence.lines[label].bounds(
                     probability[some], halves, confidence

@@ -9,7 +9,7 @@ import pandas as pd
 from nbboot.checks.columns import numbers_in, require_all
 from nbboot.data.sample import Sample
 from nbboot.final.base import FinalModel
-from nbboot.final.evidence import GapDoubt, held_out, some_rows
+from nbboot.final.evidence import GapDoubt, some_rows
 from nbboot.final.matching import coded_with, target_parts
 from nbboot.stats.new_counts import MOST, CountMisses
 
@@ -85,12 +85,12 @@ class FinalCounts(FinalModel):
         require_all(what, amounts, rows, amounts >= 0, "An exposure cannot be negative.")
         return x, index, self._outputs(x) * amounts[:, None]
 
-    def _outputs(self, x: np.ndarray) -> np.ndarray:
-        return super()._outputs(x).clip(0)
+    def _unadjusted(self, x: np.ndarray) -> np.ndarray:
+        return super()._unadjusted(x).clip(0)
 
     @cached_property
     def _evidence(self) -> CountMisses:
-        held = held_out(self._study)
+        held = self._held_out()
         held = held.take(some_rows(len(held.x)))
         return CountMisses.learn(held, self._gaps(held.x)[0])
 
@@ -114,7 +114,7 @@ class FinalCounts(FinalModel):
         return {"lower": lower.astype(int), "upper": upper.astype(int)}
 
     def _extrapolated(self, x: np.ndarray, outputs: np.ndarray) -> np.ndarray:
-        beyond = outputs[:, 0] > self._sample.y[:, 0].max()
+        beyond = outputs[:, 0] > self._basis.y[:, 0].max()
         return np.asarray(super()._extrapolated(x, outputs) | beyond)
 
     def _checks(self, new: Sample, outputs: np.ndarray) -> tuple[np.ndarray | None, np.ndarray]:

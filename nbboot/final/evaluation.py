@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -12,6 +13,7 @@ from nbboot.data.prepare import Subgroups
 from nbboot.data.sample import Sample
 from nbboot.data.screening import equal_rows
 from nbboot.engine.runner import Stream
+from nbboot.final.mending import own_units, unmoved
 from nbboot.populations.splits import units_of
 from nbboot.present.held_out import Pairs, stretches_of
 from nbboot.present.privacy import public
@@ -25,6 +27,7 @@ from nbboot.stats.bootstrap.shares import wilson
 from nbboot.stats.class_metrics import Cost
 from nbboot.stats.count_metrics import LEAST_EXPECTED
 from nbboot.stats.error_interval import critical_value
+from nbboot.stats.link_line import LinkLine
 from nbboot.stats.local_error import LEAST_ROWS
 from nbboot.stats.metrics import HeldOut, MeanLoss, Metric, by_name
 from nbboot.stats.new_cases import quantile
@@ -54,20 +57,17 @@ class Promise:
 
     @classmethod
     def of(cls, result: Result) -> Self:
-        metrics = result.names("metric") if "performance" in result.ds else []
-        figures = {name: result.with_bounds("performance", metric=name) for name in metrics}
         settings = {name: result.settings[name] for name in _CARRIED}
         settings["leaked"] = bool(result.facts["leaks"])
-        if (
-            result.outcome.has_threshold
-            and acts_on_labels(result)
-            and "sensitivity" in public(result)
-        ):
-            figures |= {name: result.with_bounds(name) for name in _RATES}
         if result.has_choice:
             level = result.levels[result.focus]
             settings["chosen_model"] = {"level_name": result.level_name, "level": level}
-        return cls(settings, result.facts["output"], figures)
+        return cls(settings, result.facts["output"], _figures(result))
+
+    def renewed(self, tested: Result) -> Self:
+        """That of a recalibration, from its cross-fitted evaluation."""
+        settings = self.settings | {"recalibration": tested.settings["recalibration"]}
+        return replace(self, settings=settings, figures=_figures(tested))
 
     def stakes(self, old: Sample, validated: dict[str, Any], costs: Any, limit: Any) -> Stakes:
         """The validation's, but for those that are given."""
@@ -79,38 +79,49 @@ class Promise:
         return replace(own, good_enough=given.good_enough or own.good_enough)
 
 
+def _figures(result: Result) -> dict[str, tuple[float, float, float]]:
+    metrics = result.names("metric") if "performance" in result.ds else []
+    figures = {name: result.with_bounds("performance", metric=name) for name in metrics}
+    if result.outcome.has_threshold and acts_on_labels(result) and "sensitivity" in public(result):
+        figures |= {name: result.with_bounds(name) for name in _RATES}
+    return figures
+
+
 def evaluation(
     promise: Promise,
     old: Sample,
     new: Sample,
     outputs: np.ndarray,
     *,
+    basis: Sample,
     stakes: Stakes,
     inside: np.ndarray | None,
     extrapolated: np.ndarray,
     by: Subgroups | None,
     validated: dict[str, Any],
     given: dict[str, Any],
+    is_cross_fitted: bool = False,
 ) -> xr.Dataset:
     """`outputs` (row, output) are those at the `new` rows of a model that learnt from the `old`.
 
+    The rows of its `basis` set its level: the `old`, or those that it was recalibrated on.
     `inside` says which targets lie in their intervals, where those are for the target itself.
     `validated` holds the validation's settings, and `given` what has each role in this table.
     """
     threshold, confidence = stakes.threshold, promise.settings["confidence"]
     lacking = {role: validated.get(role) for role, one in given.items() if one is None}
     lacking = {role: name for role, name in lacking.items() if name}
-    answer = Answer(settings=dict(promise.settings), facts=_row_facts(old, new))
-    answer.settings.update(analysis="evaluate", missing=validated["missing"])
+    seen = [old] if is_cross_fitted or basis is old else [old, basis]
+    answer = Answer(settings=dict(promise.settings), facts=_row_facts(seen, basis, new))
+    analysis = "recalibrate" if is_cross_fitted else "evaluate"
+    answer.settings.update(analysis=analysis, missing=validated["missing"])
     answer.settings |= {role: run.column_setting(given[role]) for role in given if role != "time"}
     answer.facts["lacking_weights"] = lacking.pop("weights", None)
     answer.facts.update(
         lacking=lacking, output=promise.output, extrapolated_rows=extrapolated.sum()
     )
 
-    units = units_of(new)
-    if units.count == 1:  # the claim is then about this one group
-        units = Units(np.arange(len(new)), units.weights)
+    units = own_units(new)
     held = as_given(new, outputs, units)
     metrics, answer.absent = usable_metrics(stakes.metrics(new), promise.output, held)
     critical = critical_value(confidence, units.effective_count)
@@ -119,10 +130,10 @@ def evaluation(
     void += ["cost"] * (stakes.costs != validated.get("costs"))
     promise = replace(promise, figures={n: f for n, f in promise.figures.items() if n not in void})
     answer.settings["model_threshold"] = validated["threshold"]
-    answer |= _performance(metrics, held, promise, old) | stakes.answer([(held, critical)])
+    answer |= _performance(metrics, held, promise, basis) | stakes.answer([(held, critical)])
     answer |= decisions.answer(new, held, promise.output, threshold, confidence)
     intervals = [answer.variables[f"{name}_interval"] for name in ("performance", "promised")]
-    answer |= _advantage(metrics, held, stakes, old, critical, bool(np.isinf(intervals).any()))
+    answer |= _advantage(metrics, held, stakes, basis, critical, bool(np.isinf(intervals).any()))
     answer |= _agreement(new, held, promise.output, decisions.Sampling(units, confidence))
     if inside is not None:
         share, trials = units.mean(inside), np.array(_trials(inside, units))
@@ -135,13 +146,16 @@ def evaluation(
     answer.put(shift=sizes, shifted=[name in answer.facts["shifts"] for name in names])
     if by is not None:
         rng = Stream(promise.settings["seed"], "subgroups").generator()
-        answer |= subgroups.answer(by, new, held, metrics, confidence, rng)
+        is_signed = new.outcome.link == "identity" and min(new.y.min(), outputs.min()) < 0
+        answer.coords["aspect"] = ["difference" if is_signed else "ratio", "slope"]
+        measure = partial(_calibration, unmoved(old), metrics, confidence, is_signed)
+        answer |= subgroups.answer(by, new, held, metrics, confidence, rng, calibration=measure)
     return answer.as_result(declarations("evaluation"), new)
 
 
-def _row_facts(old: Sample, new: Sample) -> dict[str, Any]:
-    rows = np.vstack([np.column_stack([sample.x, sample.y]) for sample in (old, new)])
-    before, now = np.split(equal_rows(np.nan_to_num(rows, nan=np.inf)), [len(old)])
+def _row_facts(seen: list[Sample], basis: Sample, new: Sample) -> dict[str, Any]:
+    rows = np.vstack([np.column_stack([sample.x, sample.y]) for sample in (*seen, new)])
+    before, now = np.split(equal_rows(np.nan_to_num(rows, nan=np.inf)), [-len(new)])
     repeating = (np.bincount(before)[before] > 1).mean()
     return {
         "rows": len(new),
@@ -150,8 +164,8 @@ def _row_facts(old: Sample, new: Sample) -> dict[str, Any]:
         "labels": new.labels and list(map(str, new.labels)),
         "outcome": new.outcome.state,
         "effective_rows": units_of(new).effective_rows,
-        "training_rows": len(old),
-        "effective_training_rows": units_of(old).effective_rows,
+        "training_rows": len(seen[0]),
+        "effective_training_rows": units_of(basis).effective_rows,
         "seen_rows": np.isin(now, before).sum(),
         "chance_seen_rows": round(repeating * len(new)),
     }
@@ -255,6 +269,45 @@ def _ratio(count: np.ndarray, expected: np.ndarray, sampling: decisions.Sampling
     scale *= max(seen, 1 / (usual * units.effective_rows))
     half = np.sqrt(scale * ratio + scale**2 / 4)
     return np.array([ratio, ratio + scale / 2 - half, ratio + scale / 2 + half]).clip(0)
+
+
+def _calibration(
+    line: LinkLine,
+    metrics: list[Metric],
+    confidence: float,
+    is_signed: bool,
+    rows: Sample,
+    held: HeldOut,
+) -> np.ndarray:
+    """(2, 3) of one group: observed over predicted, or less it if `is_signed`; and the slope."""
+    outcome, units, said = rows.outcome, held.units, held.prediction[0]
+    observed, critical = (
+        outcome.observed(held.targets),
+        critical_value(confidence, units.effective_count),
+    )
+    predicted, measured = (outcome.on_scale(held.targets, one) for one in (said, observed))
+    found, reach = np.full((2, 3), np.nan), critical * np.array([0, -1, 1])
+    if line.link == "softmax":
+        predicted, measured = said.max(axis=1), observed[np.arange(len(said)), said.argmax(axis=1)]
+    if is_signed:
+        miss = measured - predicted
+        found[0] = units.mean(miss) + reach * units.standard_error(miss)
+    elif line.link == "log":
+        found[0] = _ratio(measured, predicted, decisions.Sampling(units, confidence))
+    elif (usual := units.mean(predicted)) > 0:
+        ratio = units.mean(measured) / usual
+        error = units.standard_error(measured - ratio * predicted) / usual
+        found[0] = ratio + reach * error
+        if not (outcome.is_quantity or outcome.has_order):  # a share, which is often a small one
+            sampling = decisions.Sampling(units, confidence)
+            found[0] = decisions.share(units.sums(measured), units.sizes, sampling) / usual
+    if np.ptp(said, axis=0).any() and np.ptp(observed[units.counts > 0], axis=0).any():
+        if slopes := [metric for metric in metrics if metric.name == "calibration_slope"]:
+            found[1] = scored(slopes[0], held, confidence)
+        elif outcome.is_quantity:
+            slope, error = line.free_slope(said, observed, outcome.exposure(rows.y), units)
+            found[1] = slope + reach * error
+    return found
 
 
 def _median_ratios(old: Sample, new: Sample, shifts: dict[str, str]) -> dict[str, float]:

@@ -51,17 +51,16 @@ class ProbabilityEvidence:
     lines: list[Recalibration]
 
     @classmethod
-    def gather(cls, study: Study) -> Self:
-        held = held_out(study)
+    def gather(cls, halves: Kept, held: HeldOut) -> Self:
         happened, said = all_classes(held.targets), all_classes(held.prediction)
         lines = [
             Recalibration.learn(column, said[..., label], held.units)
             for label, column in enumerate(happened.T)
         ]
-        return cls(study.fitter.keep(_halves(study)), lines)
+        return cls(halves, lines)
 
 
-def _halves(study: Study) -> Resamples:
+def fits_to_halves(study: Study) -> Kept:
     """Whole groups or stretches of time, in pairs of halves. One that lacks a class keeps a row."""
     rng, units, y = study.rng("halves"), study.units, study.outcome.values(study.sample.y)
     pairs = (LEAN_HALVES if study.fitter.slow else HALVES) // 2
@@ -71,7 +70,7 @@ def _halves(study: Study) -> Resamples:
         rows = np.flatnonzero(y == label)
         lacking = np.flatnonzero(~counts[:, rows].any(axis=1))
         counts[lacking, rng.choice(rows, len(lacking))] = 1
-    return Resamples(fit_seeds(rng, len(counts)), counts)
+    return study.fitter.keep(Resamples(fit_seeds(rng, len(counts)), counts))
 
 
 @dataclass(frozen=True, eq=False)

@@ -10,6 +10,7 @@ from nbboot.final import pickling
 from nbboot.final.base import FinalModel
 from nbboot.final.classifier import FinalClassifier, FinalOrdered
 from nbboot.final.counts import FinalCounts
+from nbboot.final.mending import Mending, original, without_rows
 from nbboot.final.regressor import FinalRegressor
 from nbboot.final.survival import FinalSurvival
 from nbboot.final.targets import FinalModels
@@ -19,7 +20,7 @@ from nbboot.outcomes.numbers import Numbers
 from nbboot.outcomes.ordered import Ordered
 from nbboot.outcomes.survival import Survival
 from nbboot.present.result import Result
-from nbboot.results.schema import Results
+from nbboot.results.schema import Results, settings_of
 from nbboot.results.targets import by_target, for_target, is_by_target, plain
 
 KINDS: dict[str, type[FinalModel]] = {
@@ -40,7 +41,8 @@ def final_model(result: Results, model: Any = None) -> Any:
     Parameters
     ----------
     result : xarray.Dataset or xarray.DataTree
-        A result of `validate` or `select`, fresh or from `load`.
+        A result of `validate` or `select`, fresh or from `load`; or one that
+        ``nbboot evaluate --recalibrate`` saved.
     model : Family, estimator or callable, optional
         The model that was validated. A built-in family needs none. A result holds no code, so
         any other model must be given again, and is checked against the result.
@@ -48,8 +50,8 @@ def final_model(result: Results, model: Any = None) -> Any:
     Returns
     -------
     FinalModel
-        It has `predict`, `predict_interval`, `evaluate` and `coefficients`, for classes
-        `predict_proba` and `classes_`, and for survival `predict_risk` and `horizon_`.
+        It has `predict`, `predict_interval`, `evaluate`, `recalibrate` and `coefficients`, for
+        classes `predict_proba` and `classes_`, and for survival `predict_risk` and `horizon_`.
         It can be pickled, and holds the validated rows. For several targets it predicts a
         DataFrame, and ``model[target]`` is each one's own.
 
@@ -82,6 +84,10 @@ def final_model(result: Results, model: Any = None) -> Any:
             f"result is a {type(result).__name__}. Give what validate or select returned, or open "
             "a saved result with nbboot.load."
         )
+    if (first := original(result)) is not result:
+        fitted, tested = final_model(first, model), without_rows(result)
+        line = settings_of(tested)["recalibration"]
+        return fitted._mended(Mending.read(result, fitted._sample, line), tested)
     read = Result(result)
     if read.kind not in ("validation", "selection"):
         raise InputError(
@@ -89,6 +95,13 @@ def final_model(result: Results, model: Any = None) -> Any:
             "validate or select."
         )
     return KINDS[read.outcome.task](read, model)
+
+
+def recalibrated_result(model: FinalModel, first: xr.Dataset) -> xr.Dataset:
+    """The result from which `final_model` gives this recalibration of the model of `first`."""
+    tested = model.recalibration_
+    assert model._mending and tested is not None
+    return model._mending.saved(tested, first)
 
 
 def unpickle(version: int, task: str) -> FinalModel:

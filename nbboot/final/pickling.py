@@ -11,8 +11,10 @@ from nbboot.data.layout import Input, Layout
 from nbboot.data.sample import Sample
 from nbboot.final.evaluation import Promise
 from nbboot.final.evidence import ProbabilityEvidence, RowPredictor
+from nbboot.final.mending import Mending
 from nbboot.outcomes.choose import OUTCOMES
 from nbboot.stats import new_cases
+from nbboot.stats.link_line import LinkLine
 from nbboot.stats.new_counts import CountMisses
 
 VERSION = 1
@@ -28,6 +30,8 @@ RECORDS: dict[str, Any] = {
     "misses": new_cases.Misses,
     "count_misses": CountMisses,
     "input_effects": new_cases.InputEffects,
+    "mending": Mending,
+    "link_line": LinkLine,
     "band": new_cases.Band,
     "trend": new_cases.Trend,
     "gap_pattern": new_cases.GapPattern,

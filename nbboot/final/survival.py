@@ -69,6 +69,10 @@ class FinalSurvival(FinalClassifier):
             risk[some] = np.where(passed, curve[:, passed - 1], 0)
         # The curves are a second fit, and a user's model may draw numbers that no seed reaches.
         own, late = self._outputs(x), steps.searchsorted(self.horizon_, "right")
+        if self._mending:  # each row's hazard is scaled alike at all times
+            least = self._mending.line.least
+            old, now = (np.log1p(-p.clip(least, 1 - least)) for p in (self._unadjusted(x), own))
+            risk = 1 - (1 - risk.clip(0, 1)) ** (now / old)
         return risk.clip(np.where(passed >= late, own, 0), np.where(passed <= late, own, 1))
 
     def _read_times(self, times: Any) -> np.ndarray:
@@ -100,14 +104,13 @@ class FinalSurvival(FinalClassifier):
         fitter = study.family.bind(sample, study.levels)
         return steps, full_fit(replace(study, fitter=fitter), self._stored_weights)
 
-    def _checks(self, new: Sample, outputs: np.ndarray) -> tuple[np.ndarray | None, np.ndarray]:
+    def _check_rows(self, new: Sample) -> None:
         if (end := new.y[:, 0].max()) < self.horizon_ or not new.is_followed:
             raise InputError(
                 f"This table's follow-up ends at {end:g}, and the model predicts the risk by "
                 f"{self.horizon_:g}. Check that the times have the same unit, or validate again "
                 "with an earlier horizon."
             )
-        return super()._checks(new, outputs)
 
     def _answers(self, outputs: np.ndarray) -> np.ndarray:
         return outputs[:, 0]

@@ -89,17 +89,42 @@ class FinalModels(Mapping[str, FinalModel]):
         xarray.DataTree
             One result for each target.
         """
+        return as_tree(self._on_known("evaluate", X, y, options).values())
+
+    def recalibrate(self, X: Any, y: Any = None, **options: Any) -> "FinalModels":
+        """Give new models, shifted and scaled to these rows.
+
+        Parameters
+        ----------
+        X : DataFrame or array
+            Rows that the models have not seen.
+        y : list of str, DataFrame or 2-D array, optional
+            As in `evaluate`. A target that is left out keeps its model as it is.
+        **options
+            Those of one model's `recalibrate`.
+
+        Returns
+        -------
+        FinalModels
+            One for each target.
+        """
+        return FinalModels(self._models | self._on_known("recalibrate", X, y, options))
+
+    def _on_known(self, method: str, X: Any, y: Any, options: dict[str, Any]) -> dict[str, Any]:
         targets = {name: name for name in self} if y is None else several_targets(X, y) or {}
         if len(targets) == len(self) and targets.keys().isdisjoint(self):
             targets = dict(zip(self, targets.values(), strict=True))
         if not targets or targets.keys() - self.keys():
             raise InputError(
                 f"y does not match the targets, {', '.join(map(repr, self))}. Give their columns, "
-                "or test one alone with model[target].evaluate."
+                f"or take one alone with model[target].{method}."
             )
-        return as_tree(
-            self._evaluated(name, X, values, options) for name, values in targets.items()
-        )
+        found = {}
+        for name, values in targets.items():
+            own = self.options_for(name, options)
+            with about_target(name):
+                found[name] = getattr(self[name], method)(X, values, **own)
+        return found
 
     def options_for(self, target: str, options: dict[str, Any]) -> dict[str, Any]:
         """The options that go to one target. One given once goes to the targets that it suits."""
@@ -111,11 +136,6 @@ class FinalModels(Mapping[str, FinalModel]):
             elif target in suited or not suited:
                 own[option] = given
         return own
-
-    def _evaluated(self, target: str, X: Any, y: Any, options: dict[str, Any]) -> xr.Dataset:
-        own = self.options_for(target, options)
-        with about_target(target):
-            return self[target].evaluate(X, y, **own)
 
     def _each(self, method: str, *arguments: Any, exposure: Any) -> dict[str, Any]:
         found = {}

@@ -60,6 +60,10 @@ class Evaluating(StakeOptions, Applying):
         "Rows of one group belong together; by default as in the validation."
     )
     no_groups: bool = switch("The rows are independent, even if the validated ones were not.")
+    recalibrate: bool = switch(
+        "Also fit the model's level and slope to this table, into TABLE-recalibrated.nc.",
+        scope="delivery",
+    )
     output: str | None = option(
         arguments.path, "FILE.html", "By default, TABLE-evaluate.html.", scope="delivery"
     )

@@ -12,11 +12,9 @@ from nbboot.analyses.options import StakeOptions, declared
 from nbboot.checks.arguments import find_column
 from nbboot.errors import InputError
 from nbboot.final.matching import IS_READ, column_names, read_later, target_parts
-from nbboot.final.recipe import training_sample
+from nbboot.final.model import recalibrated_result
 from nbboot.options.applying import Applying, Evaluating
 from nbboot.options.run import add_source
-from nbboot.present.result import Result
-from nbboot.results.schema import settings_of
 from nbboot.tables.later import LaterTable
 from nbboot.tables.read import Source
 
@@ -27,8 +25,8 @@ class NewTable:
     def __init__(
         self, validation: xr.Dataset, final: Any, reading: Applying, table: Source
     ) -> None:
-        self.final, self.settings = final, settings_of(validation)
-        self.sample, self.options = training_sample(Result(validation)), reading
+        self.final, self.settings = final, final._settings
+        self.result, self.sample, self.options = validation, final._sample, reading
         self.file = reading.open(table)
         self.cells = self.file.cells()
         self.names = list(dict.fromkeys(self.cells.columns))
@@ -54,6 +52,22 @@ class NewTable:
         return self.final.predict_interval(values, confidence, **parts), cells, notes + doubts
 
     def evaluate(self, run: Evaluating) -> xr.Dataset:
+        table, y, roles, notes = self._known(run)
+        stakes = run.given(*declared(StakeOptions))
+        ds: xr.Dataset = self.final.evaluate(table, y, **roles | stakes)
+        add_source(ds, run.table, notes, run.command())
+        return ds
+
+    def recalibrate(self, run: Evaluating) -> xr.Dataset:
+        """The result to save."""
+        table, y, roles, notes = self._known(run)
+        roles.pop("by", None)
+        ds = recalibrated_result(self.final.recalibrate(table, y, **roles), self.result)
+        add_source(ds, run.table, notes, f"{run.command()} --recalibrate")
+        return ds
+
+    def _known(self, run: Evaluating) -> tuple[pd.DataFrame, pd.Series, dict[str, Any], list[str]]:
+        """The inputs, the target, what has each role, and the notes."""
         if self.target is None:
             raise InputError(
                 f"The table has no column {self.settings['target']!r}, the model's target. Name "
@@ -82,10 +96,7 @@ class NewTable:
                 join="inner",
             )
             table.attrs = frame.attrs
-        stakes = run.given(*declared(StakeOptions))
-        ds: xr.Dataset = self.final.evaluate(table, frame[self.target], **roles | parts | stakes)
-        add_source(ds, run.table, notes, run.command())
-        return ds
+        return table, frame[self.target], roles | parts, notes
 
     def _parts(self, *roles: str) -> dict[str, str]:
         """The columns of those of these roles that the model needs."""

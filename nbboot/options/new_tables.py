@@ -56,6 +56,14 @@ class NewTables:
             add_facts(ds, source=facts_of(ds)["source"] | {"command": run.command()})
         return as_tree(results) if len(results) > 1 else results[0]
 
+    def recalibrate(self, run: Evaluating) -> Results:
+        """A target that the table lacks keeps its result."""
+        results = {name: table.result for name, table in self.tables.items()}
+        for name, table in self.known.items():
+            with about_target(name):
+                results[name] = table.recalibrate(run)
+        return as_tree(results.values())
+
 
 def new_table(
     result: Results, final: Any, reading: Applying, table: Source

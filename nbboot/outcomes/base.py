@@ -129,6 +129,11 @@ class Outcome(ABC):
         return []
 
     @property
+    def link(self) -> str:
+        """The scale on which a prediction is recalibrated, as `stats.link_line` names it."""
+        return "identity"
+
+    @property
     def largest_loss(self) -> float:
         return np.inf
 

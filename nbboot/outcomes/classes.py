@@ -80,6 +80,10 @@ class Classes(Outcome):
     def has_threshold(self) -> bool:
         return self.outputs == 1
 
+    @property
+    def link(self) -> str:
+        return "logit" if self.outputs == 1 else "softmax"
+
     def targets(self, y: np.ndarray) -> np.ndarray:
         if self.outputs == 1:
             return y[..., None]

@@ -66,6 +66,10 @@ class Counts(Outcome):
             )
         return np.column_stack([count, exposure])
 
+    @property
+    def link(self) -> str:
+        return "log"
+
     def observed(self, targets: np.ndarray) -> np.ndarray:
         return np.asarray(targets[..., :1] / targets[..., 1:])
 

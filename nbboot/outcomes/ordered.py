@@ -57,6 +57,10 @@ class Ordered(Classes):
     def largest_loss(self) -> float:
         return 1.0
 
+    @property
+    def link(self) -> str:
+        return "cumulative"
+
     def on_scale(self, targets: np.ndarray, prediction: np.ndarray) -> np.ndarray:
         return np.asarray(prediction @ np.arange(1, len(self.labels) + 1))
 

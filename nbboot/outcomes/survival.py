@@ -133,6 +133,10 @@ class Survival(Classes):
     def outputs(self) -> int:
         return len(self.times) or 1
 
+    @property
+    def link(self) -> str:
+        return "hazard"
+
     def targets(self, y: np.ndarray) -> np.ndarray:
         return np.asarray(had_event(y, self.horizon)[..., None], dtype=float)
 

@@ -9,7 +9,7 @@ from nbboot.charts import marks, theme
 from nbboot.charts.controls import Tab, fixed
 from nbboot.charts.figure import Figure
 from nbboot.charts.marks import TIP, layer
-from nbboot.present import follow_up, sources
+from nbboot.present import follow_up, recalibration, sources
 from nbboot.present.axes import forest, interval_row, metric_axis, widened
 from nbboot.present.held_out import Pairs, on_own_scale
 from nbboot.present.pickers import ERROR_TAB, by_metric, metric_picker
@@ -70,7 +70,8 @@ def _verdict(result: Result) -> Iterator[list[Finding]]:
         one.code for one in standing.breaches + standing.doubts[:1]
     ):
         found += _overall(result)
-    if "promised" not in result:
+    found += recalibration.verdict(result)
+    if "promised" not in result and not result.settings["recalibration"]:
         found.append(finding("promise.none", "A model from select makes no promise."))
     if "coverage" in result and result.with_bounds("coverage")[2] < result.settings["confidence"]:
         message = N_(
@@ -217,7 +218,11 @@ def _methods(result: Result) -> Iterator[Method]:
         rows=facts["rows"],
         confidence=result.confidence,
     )
+    if recalibration.is_cross_fitted(result):
+        message = N_("The model, {model}, was fitted to {training} rows.")
+        text = say(message, model=_model(result), training=facts["training_rows"])
     yield Method(text)
+    yield from recalibration.methods(result)
     if "follow_up" in result.outcome.questions:
         message = N_(
             "Risk was judged at {time:quoted} = {horizon:exact}. Rows censored before then were "

@@ -28,6 +28,8 @@ _CURVES = ("curve_x", "curves", "curve_fitted", "curve_truth")
 _BY_LABEL = ("effect", "effect_interval", "calibration", "calibration_band", "curve_truth")
 _SHOWN = {
     "shown_subgroup": "subgroup",
+    "shown_calibration": "subgroup_calibration",
+    "shown_calibration_interval": "subgroup_calibration_interval",
     "shown_rows": "subgroup_rows",
     "shown_performance": "subgroup_performance",
     "shown_performance_interval": "subgroup_performance_interval",

@@ -51,6 +51,9 @@ _STEPS = {
     "unseen": N_("Test it on rows that it has not seen."),
     "leak": N_("Leave that input out, and validate again."),
     "again": N_("Validate again, with rows like these included."),
+    "recalibrate": N_(
+        "If the columns mean what they did, recalibrate it on these rows (--recalibrate)."
+    ),
     "inputs": N_("Find better inputs, and validate again."),
     "costs": N_("Give the costs of its mistakes, and validate again."),
     "these_costs": N_("Validate again with these costs, so that it decides as tested here."),
@@ -302,6 +305,12 @@ def _step(code: str) -> Finding:
     return finding(f"next.{code}", _STEPS[code])
 
 
+def _to_mend(result: Result, signs: list[Finding]) -> Finding:
+    is_level_off = any(sign.code in ("miscalibrated", "off_total", *_SIDES) for sign in signs)
+    may_mend = result.facts["output"] == "probability" and result.settings["analysis"] == "evaluate"
+    return _step("recalibrate" if is_level_off and may_mend else "again")
+
+
 def _to_do_better(result: Result) -> Finding:
     """Probabilities that rank the cases may serve at another threshold."""
     outcome = result.outcome
@@ -345,7 +354,7 @@ def judge(result: Result) -> Judgement:
     guessing = [finding("guessing", worse if most_saved < 0 else level)] * (saved <= 0)
     if standing.breaches:
         reasons = [*standing.breaches[: MOST_REASONS - len(guessing)], *guessing]
-        return Judgement("do_not_use", reasons, _step("again"))
+        return Judgement("do_not_use", reasons, _to_mend(result, standing.breaches))
     if error.lower > limit:
         message = N_("The {metric} is above the {limit} that is good enough.")
         reasons = [standing.against_limit("not_good_enough", message), standing.figures()]
@@ -353,7 +362,7 @@ def judge(result: Result) -> Judgement:
     too_few = _too_few(result)
     if guessing and not too_few:
         reasons = [*guessing, *standing.doubts[:1], standing.figures()]
-        step = _step("again") if standing.doubts else _to_do_better(result)
+        step = _to_mend(result, standing.doubts) if standing.doubts else _to_do_better(result)
         if most_saved < 0:
             return Judgement("do_not_use", reasons, step)
         return Judgement("unproven", reasons, _step("rows") if standing.doubts else step)

@@ -10,6 +10,7 @@ import pandas as pd
 from nbboot.charts import marks
 from nbboot.charts.controls import Tab
 from nbboot.charts.figure import Figure
+from nbboot.present import recalibration
 from nbboot.present.axes import forest, interval_row, metric_axis, widened
 from nbboot.present.pickers import by_metric, metric_picker
 from nbboot.present.privacy import TO_SHOW, too_few
@@ -154,6 +155,8 @@ def _section(result: Result) -> Iterator[Block]:
     yield _judgement(result)
     yield Plot("subgroups")
     yield _table(result)
+    if "subgroup_calibration" in result.ds:
+        yield recalibration.by_group(result)
 
 
 def subgroups(result: Result, metric: str = "") -> Figure:

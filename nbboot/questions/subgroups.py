@@ -1,5 +1,6 @@
 """How wrong is the model in each group, and does the worst stand out by more than chance?"""
 
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
@@ -27,6 +28,7 @@ def answer(
     confidence: float,
     rng: np.random.Generator,
     kept_rows: np.ndarray | None = None,
+    calibration: Callable[[Sample, HeldOut], np.ndarray] | None = None,
 ) -> Answer:
     """`held` predicts the `scored_rows`. A result with `kept_rows` says which group shows each."""
     by, order = replace(by, codes=by.codes[scored_rows.rows]), names_of(metrics)
@@ -36,12 +38,27 @@ def answer(
     each_row = People.of(None, len(by.codes))
     people = each_row if scored_rows.groups is None else People(held.units.codes)
 
-    def figures(rows: np.ndarray) -> list[np.ndarray]:
-        if not scored_rows.take(rows).is_followed:
-            return [np.full(3, np.nan) for _ in order]
+    def within(rows: np.ndarray) -> HeldOut:
         some = held.take(rows)
         if some.units.count == 1:  # the claim is about this one group, not about others like it
             some = replace(some, units=Units(np.arange(rows.sum()), some.units.weights))
+        return some
+
+    def calibrate(name: str, codes: np.ndarray, who: People | None) -> None:
+        """Given `who` the rows are, a group gets no figures that point at a few of them."""
+        if calibration is not None:
+            each = np.full((codes.max() + 1, 2, 3), np.nan)
+            values = scored_rows.outcome.values(scored_rows.y)
+            for place in range(len(each)):
+                own = scored_rows.take(rows := codes == place)
+                if own.is_followed and (who is None or who.take(rows).varies(values[rows])):
+                    each[place] = calibration(own, within(rows))
+            found.put_estimate(name, each)
+
+    def figures(rows: np.ndarray) -> list[np.ndarray]:
+        if not scored_rows.take(rows).is_followed:
+            return [np.full(3, np.nan) for _ in order]
+        some = within(rows)
         each = by_name(measured, lambda metric: scored(metric, some, confidence))
         return [each.get(name, np.full(3, np.nan)) for name in order]
 
@@ -70,6 +87,7 @@ def answer(
         found.coords["subgroup"] = names
         found.put(subgroup_rows=np.bincount(codes[codes >= 0]))
         found.put_estimate("subgroup_performance", each)
+        calibrate("subgroup_calibration", codes, None)
 
     names, places, facts = _pooled(by, people, leaves_some=False)
     if not np.array_equal(places, codes):
@@ -86,6 +104,7 @@ def answer(
         found.coords["shown_subgroup"] = names
         found.put(shown_rows=np.bincount(places[places >= 0]))
         found.put_estimate("shown_performance", each)
+        calibrate("shown_calibration", places, people)
     if kept_rows is not None:
         shown = np.full(len(kept_rows), -1)
         shown[np.isin(kept_rows, scored_rows.rows)] = places

@@ -15,7 +15,8 @@ from nbboot.options.applying import Evaluating
 from nbboot.options.run import Run
 from nbboot.report.folder import check_folder
 from nbboot.results.files import ANYONE, OWNER, Readers, check_destination, replacing
-from nbboot.results.schema import Results
+from nbboot.results.schema import Results, facts_of
+from nbboot.results.targets import each_result
 
 PAGE_SUFFIXES = (".html", ".htm")
 HEAD_BYTES = 4096  # a page names its generator well within these
@@ -117,6 +118,20 @@ def page_path(run: Run | Evaluating) -> Path:
     spare([destination.page], run.given("table", "result").values(), "output")
     destination.check_page()
     return destination.page
+
+
+def recalibrated_path(run: Evaluating) -> Path:
+    """Beside the page, once it is clear that it replaces only an earlier recalibration."""
+    from nbboot.results.storage import load
+
+    page = page_path(run)
+    path = page.with_name(f"{page.stem.removesuffix('-evaluate')}-recalibrated.nc")
+    spare([check_destination(path, "output")], [run.table, run.result], "output")
+    if path.exists() and not (
+        _is_our_result(path) and any(facts_of(ds).get("original") for ds in each_result(load(path)))
+    ):
+        raise Destination(page)._refusal(path, "did not write as a recalibration")
+    return path
 
 
 def save_page(ds: Results, run: Run | Evaluating) -> Path:

@@ -97,7 +97,9 @@ ESTIMATES = Schema(
 EVALUATION = Schema(
     "A test on other rows",
     ("evaluation",),
-    "The final model's `evaluate` gives it. It holds no row of either table.",
+    "The final model's `evaluate` gives it. It holds no row of either table. A saved "
+    "recalibration is one too, and does hold rows: its own in the variables that start with "
+    "`recalibration_`, and the whole result that it mends in those that start with `original_`.",
     variables=(
         *estimate("performance", "metric", "performance on these rows", required=True),
         Variable("baseline", "metric", "performance of the training rows' average", required=True),
@@ -161,6 +163,10 @@ EVALUATION = Schema(
         Entry("family", "its name"),
         Entry("chosen_model", "the chosen `level` and its `level_name`, where there was a choice"),
         Entry("threshold", "the probability above which the positive label is predicted", 0.5),
+        Entry(
+            "recalibration",
+            "for a recalibrated model: the `rows` behind it, its `link`, `intercepts` and `slope`",
+        ),
         Entry("leaked", "whether an input seemed to give the validation's target away", False),
         Entry("model_threshold", "the final model's own, which other `costs` leave as it is"),
         Entry("missing", "whether rows with an empty input were kept or dropped", "keep"),
@@ -173,7 +179,8 @@ EVALUATION = Schema(
         Entry("higher_is_better", "the metrics for which a higher value is better", []),
         Entry("effective_rows", "as many rows as tell the same, given weights and censoring"),
         Entry("training_rows", "the rows that the model learnt from"),
-        Entry("effective_training_rows", "the same for those"),
+        Entry("effective_training_rows", "the same for those, or for a recalibration's rows"),
+        Entry("original", "in a saved recalibration, the attributes of the result that it mends"),
         Entry("lacking_weights", "the validation's setting `weights`, if this table lacks them"),
         Entry(
             "lacking", "the validation's settings `groups` and `time`, if this table lacks them", {}
@@ -298,11 +305,20 @@ SUBGROUPS = Schema(
         *estimate("subgroup_performance", "subgroup metric", "performance in the group"),
         Variable("subgroup_rows", "subgroup", "rows of the group that were scored"),
         *estimate("shown_performance", "shown_subgroup metric", "performance on the page"),
+        *estimate(
+            "subgroup_calibration",
+            "subgroup aspect",
+            "an evaluation's calibration in the group",
+            "It has the `ratio` of observed to predicted, or for a target that can be negative "
+            "their `difference`, and the `slope`.",
+        ),
+        *estimate("shown_calibration", "shown_subgroup aspect", "calibration on the page"),
         Variable("shown_rows", "shown_subgroup", "rows behind that"),
         Variable("row_shown", "row", "place of a validation's row in `shown_subgroup`, or -1"),
     ),
     coordinates=(
         Coordinate("subgroup", "value of the column `by`"),
+        Coordinate("aspect", "measure of calibration"),
         Coordinate("shown_subgroup", "value of the column `by`, or a pool of values"),
     ),
     settings=(Entry("by", "the name of the column whose groups get their own figures"),),
