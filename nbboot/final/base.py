@@ -396,8 +396,8 @@ class FinalModel(ABC):
             line = self._mending.line
             raise InputError(
                 "A recalibrated model has no coefficients of its own. Ask the original model for "
-                f"them; on the scale of the link, this one multiplies its score by {line.slope:.6g} "
-                f"and adds {', '.join(f'{one:.6g}' for one in line.intercepts)}."
+                "them; on the scale of the link, this one multiplies its score by "
+                f"{line.slope:.6g} and adds {', '.join(f'{one:.6g}' for one in line.intercepts)}."
             )
         if self._coefficients is None:
             raise InputError(

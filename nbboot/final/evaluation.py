@@ -304,7 +304,7 @@ def _calibration(
     if np.ptp(said, axis=0).any() and np.ptp(observed[units.counts > 0], axis=0).any():
         if slopes := [metric for metric in metrics if metric.name == "calibration_slope"]:
             found[1] = scored(slopes[0], held, confidence)
-        elif outcome.is_quantity:
+        elif outcome.is_quantity or outcome.has_order:
             slope, error = line.free_slope(said, observed, outcome.exposure(rows.y), units)
             found[1] = slope + reach * error
     return found

@@ -305,10 +305,10 @@ def _step(code: str) -> Finding:
     return finding(f"next.{code}", _STEPS[code])
 
 
-def _to_mend(result: Result, signs: list[Finding]) -> Finding:
+def _to_mend(result: Result, signs: list[Finding], otherwise: str = "again") -> Finding:
     is_level_off = any(sign.code in ("miscalibrated", "off_total", *_SIDES) for sign in signs)
     may_mend = result.facts["output"] == "probability" and result.settings["analysis"] == "evaluate"
-    return _step("recalibrate" if is_level_off and may_mend else "again")
+    return _step("recalibrate" if is_level_off and may_mend else otherwise)
 
 
 def _to_do_better(result: Result) -> Finding:
@@ -365,7 +365,8 @@ def judge(result: Result) -> Judgement:
         step = _to_mend(result, standing.doubts) if standing.doubts else _to_do_better(result)
         if most_saved < 0:
             return Judgement("do_not_use", reasons, step)
-        return Judgement("unproven", reasons, _step("rows") if standing.doubts else step)
+        step = _to_mend(result, standing.doubts, "rows") if standing.doubts else step
+        return Judgement("unproven", reasons, step)
 
     if too_few:
         return Judgement("unproven", [too_few[0], standing.figures()], too_few[1])
@@ -381,7 +382,9 @@ def judge(result: Result) -> Judgement:
         message = N_("The {metric} is not shown to be under the {limit} that is good enough.")
         doubts = [standing.against_limit("good_enough.unsure", message)]
     if doubts:
-        return Judgement("unproven", [*doubts, standing.figures()], _step("rows"))
+        return Judgement(
+            "unproven", [*doubts, standing.figures()], _to_mend(result, doubts, "rows")
+        )
     reasons = [standing.figures()]
     if is_priced(result) and standing.lead != "cost":
         message = N_("At its threshold, it costs less than treating every case alike.")

@@ -75,9 +75,12 @@ class LinkLine:
         return values[..., :-1].cumsum(axis=-1) if self.link == "cumulative" else values
 
     def _scores(self, prediction: np.ndarray) -> np.ndarray:
+        return self._scores_of(self._parts(prediction))
+
+    def _scores_of(self, parts: np.ndarray) -> np.ndarray:
         low = -np.inf if self.link == "identity" else self.least
         high = np.inf if self.link in _OF_QUANTITIES else 1 - self.least
-        return LINKS[self.link].score(self._parts(prediction).astype(float).clip(low, high))
+        return LINKS[self.link].score(parts.astype(float).clip(low, high))
 
     def refitted(
         self, prediction: np.ndarray, observed: np.ndarray, exposure: np.ndarray, units: Units
@@ -88,7 +91,9 @@ class LinkLine:
         """
         scores, observed = self._scores(prediction), self._parts(observed)
         weights = (units.counts * exposure)[:, None]
-        if self.link != "identity":  # one row agrees, so that no class or rate becomes impossible
+        level = np.average(observed, axis=0, weights=weights[:, 0])
+        if self.link != "identity" and np.isin(level, (0, 1)).any():
+            # As if one row agreed with this line, so that what the rows lack stays possible.
             observed = observed + (self._mean(scores) - observed) / (len(scores) + 1)
         mean = self._solved(scores, observed, weights, SLIGHT)._mean(scores)
         misses = (observed - mean) * exposure[:, None]
@@ -104,16 +109,17 @@ class LinkLine:
     def free_slope(
         self, prediction: np.ndarray, observed: np.ndarray, exposure: np.ndarray, units: Units
     ) -> tuple[float, float]:
-        """Of a quantity: the slope with no prior, and its sandwich standard error."""
+        """The slope with no prior, and its sandwich standard error; not for a softmax."""
         scores, weights = self._scores(prediction), (units.counts * exposure)[:, None]
-        line = self._solved(scores, observed, weights, 0)
+        line = self._solved(scores, observed := self._parts(observed), weights, 0)
         mean = line._mean(scores)
-        information = weights * mean if self.link == "log" else weights
-        centred = scores - np.average(scores, weights=information)
+        variance = {"identity": 1, "log": mean}.get(self.link, mean * (1 - mean))
+        information = weights * variance + np.finfo(float).tiny
+        centred = scores - np.average(scores, axis=0, weights=information)
         total = (information * centred**2).sum()
-        leverage = information * (1 / information.sum() + centred**2 / total)
+        leverage = information * (1 / information.sum(axis=0) + centred**2 / total)
         moves = (observed - mean) * centred * exposure[:, None] / (1 - leverage).clip(SLIGHT)
-        return line.slope, float(length(units.sums(moves[:, 0])) / total)
+        return line.slope, float(length(units.sums(moves.sum(axis=1))) / total)
 
     def _solved(
         self, scores: np.ndarray, observed: np.ndarray, weights: np.ndarray, penalty: float
@@ -121,7 +127,7 @@ class LinkLine:
         link, total = LINKS[self.link], weights.sum()
         shares = weights / total
         centre, level = (shares * scores).sum(axis=0), (shares * observed).sum(axis=0)
-        centred, start = scores - centre, link.score(level.clip(self.least or -np.inf))
+        centred, start = scores - centre, self._scores_of(level)
         spread = float((shares * centred**2).sum())
         if self.link == "identity":
             pull = penalty / total + np.finfo(float).eps * (spread + centre[0] ** 2 * SLIGHT or 1)

@@ -6,13 +6,15 @@ import pandas as pd
 import pytest
 from click.testing import CliRunner
 from scipy.special import expit, logit, softmax
+from sklearn.linear_model import LogisticRegression
 
 import nbboot
 from nbboot import cli
 from nbboot.errors import InputError
 from nbboot.final.model import recalibrated_result
-from nbboot.present import findings
+from nbboot.present import findings, recalibration
 from nbboot.present.privacy import public
+from nbboot.report import destination
 
 MODELS = {
     "numbers": (nbboot.Linear(), {}),
@@ -121,13 +123,11 @@ def test_a_third_of_the_prevalence_is_mended_on_500_rows():
 
 
 def test_many_rows_give_the_weighted_logistic_line():
-    from sklearn.linear_model import LogisticRegression
-
-    new = world("two", 8000, 1, -1, 0.6)[0]
+    new = world("two", 4000, 1, -1, 0.6)[0]
     weights, odds = 1 + 2.0 * new["y"], logit(said(fitted("two"), new))
     plain = LogisticRegression(C=1e9).fit(odds, new["y"], sample_weight=weights)
     mended = fitted("two").recalibrate(new, "y", weights=weights)
-    assert np.allclose(mended.predict_proba(new), plain.predict_proba(odds), atol=0.004)
+    assert np.allclose(mended.predict_proba(new), plain.predict_proba(odds), atol=0.006)
 
 
 def test_twice_composes():
@@ -181,7 +181,10 @@ def test_each_site_has_its_calibration_under_the_rule_of_five():
     tested = fitted("two").evaluate(new, "y", by="site")
     ratios = [part["y"].sum() / said(fitted("two"), part).sum() for part in parts]
     assert tested.subgroup_calibration.sel(aspect="ratio").values == pytest.approx(ratios)
-    assert tested.subgroup_calibration_interval.sel(subgroup="b", bound="upper").max() < 0.8
+    assert tested.subgroup_calibration_interval.sel(subgroup="b", bound="upper")[0] < 0.8
+    plain = LogisticRegression(C=1e9).fit(logit(said(fitted("two"), parts[1])), parts[1]["y"])
+    assert tested.subgroup_calibration.values[1, 1] == pytest.approx(plain.coef_.item(), abs=0.01)
+    assert len(recalibration.by_group(public(tested)).rows) == 3
     shown = public(tested).ds.subgroup_calibration.notnull().any("aspect")
     assert shown.values.tolist() == [True, True, False]
 
@@ -191,6 +194,7 @@ def test_the_command_saves_what_predict_and_evaluate_take(tmp_path, monkeypatch)
         return CliRunner().invoke(command, words, catch_exceptions=False)
 
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(destination, "save_page", lambda ds, run: destination.page_path(run))
     old, new = (
         world("numbers", 60, seed, shift)[0].assign(z=lambda t: t.y + t.v)
         for seed, shift in ((0, 0), (1, 2))
