@@ -23,6 +23,7 @@ from nbboot.questions import (
     comparison,
     complexity,
     decisions,
+    equation,
     error,
     formula,
     importance,
@@ -116,6 +117,7 @@ def validation(family: Family, sample: Sample, options: Options, engine: Engine)
     terms, linear = None, study.in_terms()
     if "coefficients" in applies and len(linear.sample.layout.sources) <= coefficients.MOST_TERMS:
         terms = linear.family.coefficients(linear.sample, study.levels[chosen])
+        found |= equation.answer(study, chosen, terms, fitted.rows[chosen])
     if terms is not None:
         found |= coefficients.answer(linear, chosen, terms, confidence)
         if family.formula_text:

@@ -29,6 +29,8 @@ from nbboot.stats.metrics import HeldOut
 from nbboot.study.coefficients import coefficient_table
 from nbboot.study.extrapolation import Extrapolation
 
+_AUTO_LINE = ("Auto", "linear")
+
 
 class FinalModel(ABC):
     """The chosen model, fitted to the validated rows. `final_model` makes it.
@@ -398,6 +400,12 @@ class FinalModel(ABC):
                 "A recalibrated model has no coefficients of its own. Ask the original model for "
                 "them; on the scale of the link, this one multiplies its score by "
                 f"{line.slope:.6g} and adds {', '.join(f'{one:.6g}' for one in line.intercepts)}."
+            )
+        if self._coefficients is None and (self._settings["family"], self.level_) == _AUTO_LINE:
+            raise InputError(
+                "Auto's linear model picks its own penalty and scale, so its coefficients have no "
+                "intervals and may not be in the target's units. Its equation is on the page of "
+                f"validate. For coefficients with intervals, validate {self._with_coefficients}."
             )
         if self._coefficients is None:
             raise InputError(

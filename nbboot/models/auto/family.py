@@ -13,10 +13,11 @@ from nbboot.checks.limits import MIN_ROWS
 from nbboot.data.gaps import with_calendar, with_marking
 from nbboot.data.sample import Resamples, Sample
 from nbboot.models.auto.learner import KINDS, Learnt, Models
-from nbboot.models.auto.preparation import FitRows, most_rows, unit_codes
+from nbboot.models.auto.preparation import FitRows, Logarithm, Odds, Tamed, most_rows, unit_codes
 from nbboot.models.auto.smoothers import ALL_WAVES
-from nbboot.models.family import Description, Family, Fits, Fitter, ordered_levels
-from nbboot.models.fitter import EachKept, Kept, points_of
+from nbboot.models.family import Coefficients, Description, Family, Fits, Fitter, ordered_levels
+from nbboot.models.fitter import EachKept, Kept, all_rows, points_of
+from nbboot.models.linear.coefficients import TermMatrix
 
 if TYPE_CHECKING:
     from nbboot.models.auto.proportional import ProportionalModels
@@ -85,6 +86,52 @@ class Auto(Family):
 
     def _estimator(self, level: Any, task: str) -> Any:
         return super()._estimator(one_of("level", np.asarray(level).tolist(), KINDS), task)
+
+    def line(
+        self, sample: Sample, level: Any
+    ) -> tuple[Coefficients, np.ndarray, dict[str, Any]] | None:
+        """The linear kind in the units of `sample`, which has its calendar: the coefficients, what
+        fills each input's gaps, and its transforms. Its scalings are part of the coefficients."""
+        if level != "linear":
+            return None
+        fitter = AutoFitter(sample, (level,), self.max_rows)
+        models, design = fitter._fit(all_rows(), *fitter.places_by_rows), TermMatrix(sample)
+        [part] = (models if isinstance(models, Models) else models.scores[0]).kinds[0]
+        columns, link, scores = part.columns, part.link, part.scores
+        about: dict[str, Any] = {}
+        if isinstance(scores, Tamed):
+            ends = (columns.mean + columns.spread * scores.numbers)[..., 0].T
+            names = np.array(sample.layout.names)[columns.number_inputs].tolist()
+            about["limits"] = {n: e for n, e in zip(names, ends, strict=True) if e[0] > -np.inf}
+            scores = scores.scores
+        found = scores(columns(design.probes()))
+        if isinstance(link, Odds):
+            if len(found) != sample.outputs:  # a class is absent
+                return None
+            found = found[1:] - found[0] if len(found) > 1 else found
+        elif sample.outcome.judges_labels:  # too few rows to learn from
+            return None
+        else:
+            found = link.mean + link.spread * found
+        if isinstance(link, Logarithm):
+            found += np.log(link.factor)
+            about |= {"link": "log", "constants": {"shift": link.shift}}
+        found[:, 1:] -= found[:, :1]
+        estimate, leading = found @ design.to_units(), design.names[:1]
+        ratio = "odds" if isinstance(link, Odds) else None
+        if not isinstance(models, Models):
+            estimate, leading, ratio = models.in_baseline(estimate)
+            about["damped"] = True
+        fills = np.where(sample.layout.numeric, design.base, np.nan)
+        fills[columns.number_inputs] = columns.mean[:, 0]
+        fills[columns.flag_inputs[columns.stands_in]] = columns.flag_codes[columns.stands_in]
+        terms = (*leading, *design.names[1:])
+        sources = (*(None for _ in leading), *(term.place for term in design.terms))
+        is_logit = isinstance(link, Odds)
+        fit = Coefficients(
+            terms, sources, estimate[None], is_logit, True, None, np.inf, None, ratio
+        )
+        return fit, fills, about
 
 
 class AutoFitter(Fitter):

@@ -190,6 +190,14 @@ class ProportionalModels:
             self.outcome, [one.only(place) for one in self.scores], [self.links[place]]
         )
 
+    def in_baseline(self, line: np.ndarray) -> tuple[np.ndarray, tuple[str, ...], str]:
+        """The only kind's (1, term) `line` as its likelihood has it: with the baseline's terms in
+        the intercept's place. Then their names, and what the slopes are log ratios of."""
+        link, likelihood = self.links[0][0], LIKELIHOODS[self.outcome.task]
+        names, line = likelihood.free_names(self.outcome), link.slope * line
+        free = link.baseline.ravel()[: len(names)] + likelihood.sign * line[0, 0]
+        return np.append(free, line[0, 1:])[None], names, likelihood.ratio
+
     def predict(self, x: np.ndarray) -> np.ndarray:
         """(kind, point, output) at coded inputs."""
         scores = np.stack([one.predict(x)[..., 0] for one in self.scores], axis=1)

@@ -174,6 +174,11 @@ DRIVERS = Schema(
             "no slopes; and `robust` intervals allow for weights or overdispersion",
         ),
         Entry(
+            "equation",
+            "a linear model in full: its `link`, the `coefficients` of its `terms` for each score, "
+            "the `fills` of empty cells, any `constants` and `limits`, and what a page may show",
+        ),
+        Entry(
             "not_proportional",
             "the inputs whose hazard ratio in `Cox` clearly changes with time",
             absent=[],
