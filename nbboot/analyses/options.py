@@ -105,6 +105,15 @@ class DataOptions:
         "enough without it.",
         Control(N_("Categories")),
     )
+    reference: tuple[str, ...] = option(
+        arguments.pairs,
+        "COL=LABEL",
+        "The category that an input's others are set against in the coefficients, such as "
+        'race=white. In Python, that is `{"race": "white"}`. It changes no prediction.',
+        (),
+        takes="dict",
+        control=Control(N_("Reference"), hint=N_("input=category")),
+    )
     formula: str | None = option(
         arguments.text,
         "TERMS",

@@ -2,6 +2,7 @@
 
 import math
 import os
+import re
 from collections.abc import Callable, Collection, Hashable, Iterable, Mapping
 from contextlib import suppress
 from numbers import Integral, Real
@@ -86,6 +87,24 @@ def path(name: str, value: Any) -> str:
 
 def texts(name: str, value: Any) -> tuple[str, ...]:
     return tuple(text(name, item) for item in several(value))
+
+
+def labels_by_name(name: str, value: Any) -> list[tuple[Any, Any]]:
+    """From a dict, or from text such as "race=white,sex=f"."""
+    if isinstance(value, Mapping):
+        return list(value.items())
+    written = (one for item in texts(name, value) for one in re.split(",(?=[^,=]+=)", item))
+    found = [one.partition("=")[::2] for one in written]
+    if not all(map(all, found)):
+        raise InputError(
+            f"{name}={value!r} is not valid. Give a column and one of its categories, such as "
+            "race=white or {'race': 'white'}."
+        )
+    return found
+
+
+def pairs(name: str, value: Any) -> tuple[str, ...]:
+    return tuple(f"{key}={label}" for key, label in labels_by_name(name, value))
 
 
 def one_or_more(name: str, value: Any) -> str | tuple[str, ...] | None:

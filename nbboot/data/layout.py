@@ -124,6 +124,8 @@ class Input:
     date_place: int | None = None
     # Labels of digits reach no model as numbers. What was stored without this let them.
     guards_digits: bool = False
+    # The code of the category that the user set the others against, in the coefficients.
+    reference: int | None = None
 
     @classmethod
     def learn(cls, column: pd.Series) -> "Input":
@@ -452,6 +454,7 @@ def _write_input(item: Input) -> dict[str, Any]:
         "cycles": list(map(astuple, item.cycles)),
         "has_trend": item.has_trend,
         "guards_digits": item.guards_digits,
+        "reference": item.reference,
     }
 
 
@@ -470,6 +473,7 @@ def _read_input(written: dict[str, Any]) -> Input:
         ),
         has_trend=bool(written.get("has_trend", True)),
         guards_digits=bool(written.get("guards_digits")),
+        reference=written.get("reference"),
     )
 
 

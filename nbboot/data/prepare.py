@@ -23,6 +23,7 @@ from nbboot.checks.labels import event_label, usual_order
 from nbboot.data.formula import read_formula
 from nbboot.data.gaps import EMPTY
 from nbboot.data.layout import Input, Layout, as_frame, as_pandas, without_never
+from nbboot.data.references import with_references
 from nbboot.data.roles import (
     Role,
     as_dates,
@@ -219,6 +220,7 @@ def prepare(
     positive: Any = None,
     horizon: float | None = None,
     order: Any = None,
+    reference: Any = None,
     guess: bool = False,
     **roles: Any,
 ) -> Sample:
@@ -246,6 +248,8 @@ def prepare(
         side = {name: column.iloc[rows] for name, column in side.items()}
 
     layout = Layout.learn(frame, isinstance(X, pd.DataFrame | pd.Series), columns.calendar)
+    if reference is not None:
+        layout = with_references(layout, reference, roles.get("formula"))
     x = layout.encode(frame)
     if np.isnan(x).all():
         raise InputError("Every input is empty in the rows that have a target. Give other inputs.")

@@ -377,7 +377,7 @@ class FinalModel(ABC):
         -------
         DataFrame
             `estimate`, `lower` and `upper` at the result's confidence, for `intercept` and then
-            each term. A category is set against the first one, and a class is in log odds.
+            each term. A category is set against its `reference`, and a class is in log odds.
             An end is infinite where the rows set no bound. The columns `separates` (1 or -1, the
             open end) and `dependent` appear when they mark a term.
 

@@ -47,7 +47,7 @@ def _flag(name: str, about: Option) -> click.Parameter:
     names = ["-o", "--output"] if name == "output" else [flag_name(name)]
     if is_switch:
         return click.Option(names, is_flag=True, default=None, help=about.summary)
-    adds_up = about.kind in (arguments.texts, arguments.one_or_more)
+    adds_up = about.kind in (arguments.texts, arguments.one_or_more, arguments.pairs)
     kind = partial(click.Option, multiple=True) if adds_up else Once
     return kind(names, metavar=about.metavar, help=about.summary + shown)
 

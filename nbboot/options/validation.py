@@ -44,8 +44,8 @@ LISTS = tuple(
     for name, about in declared(DataOptions).items()
     if about.names_columns and name not in ROLES
 )
-# Those that describe the target's values, and decide no role.
-_OF_VALUES = ("task", "positive", "horizon", "order")
+# Those that describe a column's values, and decide no role.
+_OF_VALUES = ("task", "positive", "horizon", "order", "reference")
 
 
 @dataclass(frozen=True)
@@ -216,6 +216,8 @@ class ValidationRun(ValidationOptions, ModelRun):
         named |= roles | ({"groups": False} if self.no_groups else {})
         if self.positive is not None and not self.event and len(targets) == 1:
             named["positive"] = _label(self.positive, as_frame(table.value[targets]).iloc[:, 0])
+        if self.reference:
+            named["reference"] = dict(arguments.labels_by_name("reference", self.reference))
         if self.order:
             labels = (one for _, cells in table.value[targets].items() for one in cells.unique())
             named["order"] = list(columns.split_labels(self.order, labels))

@@ -262,6 +262,15 @@ def command(result: Result) -> str:
     if public(result).withheld.small and result.outcome.has_order:  # the order names that class
         line = re.sub(r"\border=(\[.*?\]|\(.*?\))(?=, \w+=|\)$)", "order=order", line)
         line = re.sub(r"""--order[ =]('[^']*'|"[^"]*"|[^\s'"])+""", "--order ORDER", line)
+    if result.facts.get("rare_reference") and not result.show_rows:
+        line = re.sub(
+            r"\breference=(\{.*?\}|\[.*?\]|'.*?'|\".*?\")(?=, \w+=|\)$)",
+            "reference=reference",
+            line,
+        )
+        line = re.sub(
+            r"""--reference[ =]('[^']*'|"[^"]*"|[^\s'"])+""", "--reference COL=LABEL", line
+        )
     for own in (result.settings, *(result.settings.get("models") or {}).values()):
         if whole_text := own.get("formula"):
             for written in (repr, shlex.quote):

@@ -31,6 +31,13 @@ def call(analysis: str, sample: Sample, task: str, missing: str = "keep", **side
         found.settings.update(
             groups=column or True, subjects={"column": column, "how": subjects.how}
         )
+    people, inputs = People.of(sample.groups, len(sample)), sample.layout.inputs
+    for item, column in zip(inputs, sample.x.T, strict=True):
+        if item.categories and item.reference is not None:
+            label = str(item.categories[item.reference])
+            found.settings.setdefault("reference", {})[str(item.name)] = label
+            if people.too_few(column == item.reference):
+                found.facts["rare_reference"] = True
     found.facts["roles"] = [vars(role) | {"column": str(role.column)} for role in sample.roles]
     if task == "auto":
         found.facts["few_values"] = sample.outcome.few_values(sample.y)

@@ -22,7 +22,7 @@ Found = TypeVar("Found", bound=xr.Dataset | xr.DataTree)
 _UNRECORDED = ("rng", "n_jobs", "progress", "checkpoint")
 # Only these are written out when they hold several values. Any other may be rows of the table.
 _NOT_DATA = (
-    *("inputs", "exclude", "categories", "order", "metric", "costs"),
+    *("inputs", "exclude", "categories", "reference", "order", "metric", "costs"),
     *("prior", "domain", "models", "population"),
 )
 _MODELS = ("model", "models")

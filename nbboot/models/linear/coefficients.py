@@ -305,12 +305,12 @@ class TermMatrix:
 
 
 def _in_order(item: Input, codes: np.ndarray) -> list[int]:
-    """The codes that occur, in the order that a categorical column declares, or else their own."""
+    """The codes that occur: any reference first, and then as a categorical column declares."""
     present: list[int] = np.unique(codes).astype(int).tolist()
-    if not hasattr(item.dtype, "categories"):
-        return present
-    labels, declared = item.categories or (), list(item.dtype.categories)
-    return sorted(present, key=lambda code: declared.index(labels[code]))
+    if hasattr(item.dtype, "categories"):
+        labels, declared = item.categories or (), list(item.dtype.categories)
+        present.sort(key=lambda code: declared.index(labels[code]))
+    return sorted(present, key=lambda code: code != item.reference)
 
 
 def _standard_errors(

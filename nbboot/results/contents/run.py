@@ -51,6 +51,7 @@ MODEL_RESULTS = Schema(
         Entry("weights", "the same for the weights"),
         Entry("event", "the same for how each follow-up ended"),
         Entry("exposure", "the same for the exposure of a count"),
+        Entry("reference", "by input, the category that the user set its others against"),
         Entry(
             "subjects",
             "where nbboot found the groups: their `column`, and `how` they show, which is by the "
@@ -73,6 +74,7 @@ MODEL_RESULTS = Schema(
             absent=[],
         ),
         Entry("rows_void", "the rows that were left out for a weight or an exposure of 0", 0),
+        Entry("rare_reference", "whether a `reference` has too few people to name", absent=False),
         Entry("usual_order", "for plain classes that seem to have an order: places in `labels`"),
         Entry("gaps", "the number of empty cells in each input that has any", absent={}),
         Entry("rows_with_gaps", "the rows that were kept with an empty input", absent=0),
@@ -180,6 +182,10 @@ ROWS = Schema(
         Entry("reading", "how a file spelt each column; every later table is read in the same way"),
         Entry("label_values", "the classes, with the type that they had in the table"),
         Entry("probed_level", "the place in `complexity` of the level with probes or weights"),
+        Entry(
+            "network",
+            "a chosen network's `layers`, its number of `weights`, and how it was trained",
+        ),
         Entry("outline", "a digest of how that level's model is written"),
     ),
 )
