@@ -21,6 +21,7 @@ from nbboot.final.mending import Mending, unmoved
 from nbboot.final.migration import RERUN, upgraded
 from nbboot.final.pickling import pack, unpack
 from nbboot.final.recipe import check_fit, chosen_study, full_fit, lost_units, stored_weights
+from nbboot.final.weights import network_weights
 from nbboot.present.promise import repeats_training
 from nbboot.present.result import Result
 from nbboot.results.schema import settings_of
@@ -414,6 +415,43 @@ class FinalModel(ABC):
             )
         self._require_folds()
         return self._coefficients.copy()
+
+    def weights(self) -> dict[str, Any]:
+        """Give the weights of a `Network`, in the inputs' own units.
+
+        A unit is the tanh of the terms times its column of `hidden`, and a score is the units
+        times its column of `output`; both start with an `intercept`. A category's term is 0 or 1.
+
+        Returns
+        -------
+        dict
+            The DataFrames `hidden` and `output`, and `fill`, the value of each input's empty cell.
+            The score is a number's prediction, and the log of a count's rate. Classes have a score
+            each, whose softmax gives the probabilities. For ordered classes, the chance of being
+            below each of the `thresholds` is ``expit(threshold - score)``. For survival, `baseline`
+            has each ending's hazard at each time, which ``exp(score)`` multiplies.
+
+        Raises
+        ------
+        InputError
+            If the model is no `Network`, or was recalibrated.
+
+        Examples
+        --------
+        >>> import nbboot
+        >>> x = [0, 1, 2, 3, 4, 5, 6, 7]
+        >>> result = nbboot.select(nbboot.Network(2), x, [9, 4, 1, 0, 1, 4, 9, 16], folds=3, rng=0)
+        >>> nbboot.final_model(result).weights()["hidden"].shape
+        (2, 2)
+        """
+        if self._mending:
+            raise InputError("A recalibrated model has no weights of its own. Ask the original.")
+        if (found := network_weights(self._fit)) is None:
+            raise InputError(
+                f"There are no weights for {self._phrase}, since it is no nbboot.Network. A linear "
+                "model has coefficients(), and the estimator of a Torch model has module_."
+            )
+        return found
 
     @cached_property
     def _coefficients(self) -> pd.DataFrame | None:

@@ -242,6 +242,10 @@ class Family(ABC):
         """The most rows that a fit of this level learns from, or None for all of them."""
         return None
 
+    def network(self, sample: Sample, level: Any) -> dict[str, Any] | None:
+        """What the methods say of this level, if it is a neural network."""
+        return None
+
     def untamed(self) -> "Family":
         """The family as the textbook has it, with nothing to hold it back outside the data.
 

@@ -74,11 +74,12 @@ def _remarks(result: Result, about: dict[str, Any], terms: list[str]) -> Iterato
         yield say("A score beyond those of all the training rows is pulled back toward them.")
     elif about["link"] == "rate":
         yield say("A rate is kept within a factor of 10 of those of the training rows.")
-    if about.get("limits") and not result.show_rows:
+    limited = [own_label(name) for name in about.get("limits", ()) if name in terms]
+    if limited and not result.show_rows:
         yield say(
-            "Beyond the training rows' range, {inputs:quoted} stop at limits. Those are withheld, "
-            "since they would give the most extreme rows away.",
-            inputs=[own_label(name) for name in about["limits"] if name in terms],
+            "The model caps a value of {inputs:quoted} that lies beyond the training rows' range. "
+            "The caps are withheld, since they would give the most extreme rows away.",
+            inputs=limited,
         )
 
 
@@ -100,10 +101,10 @@ def _section(result: Result) -> Iterator[Block]:
         shown[len(shown) - rows.shape[1] :] &= (rows > 0).all(axis=0)
     if result.withheld.small or result.withheld.everything or not shown[:first].all():
         message = N_(
-            "The equation is withheld, since a class or a reference category has {few}. The "
-            "option reference names another category."
+            "The equation is withheld, since a reference category has {few}. The option reference "
+            "names another."
         )
-        if shown[:first].all() or result.withheld.small:
+        if result.withheld.small or result.withheld.everything or result.settings["formula"]:
             message = N_("The equation is withheld, since it would describe {few}.")
         yield finding("equation.withheld", message, few=too_few(result))
         yield say(TO_SHOW)

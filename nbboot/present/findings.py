@@ -23,6 +23,7 @@ from nbboot.present import (
     follow_up,
     held_out,
     learning,
+    networks,
     privacy,
     probabilities,
     run,
@@ -71,6 +72,7 @@ def _briefly(topic: Topic, *kept: str) -> Topic:
 # In the order in which they are shown.
 _TOPICS = (
     run.TOPIC,
+    networks.TOPIC,
     DECISION,
     privacy.TOPIC,
     statistic.TOPIC,

@@ -27,6 +27,10 @@ GRAF_1999 = (
     "Graf, E., Schmoor, C., Sauerbrei, W. and Schumacher, M. (1999). Assessment and comparison of "
     "prognostic classification schemes for survival data. Statistics in Medicine 18, 2529-2545."
 )
+MACKAY_1992 = (
+    "MacKay, D. J. C. (1992). A practical Bayesian framework for backpropagation networks. Neural "
+    "Computation 4, 448-472."
+)
 POLITIS_1994 = (
     "Politis, D. N. and Romano, J. P. (1994). The stationary bootstrap. Journal of the American"
     " Statistical Association 89, 1303-1313."

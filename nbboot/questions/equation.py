@@ -79,9 +79,9 @@ def _fills(
     found = []
     for item, column, fill in zip(rows.layout.inputs, rows.x.T, fills, strict=True):
         labels = item.categories
-        has_level = labels is not None and (f"{item.name} is empty" in terms or fill == len(labels))
+        has_level = bool(labels) and (f"{item.name} is empty" in terms or fill == len(labels or ()))
         if item.has_trend and not has_level:
             value = None if np.isnan(fill) else str(labels[int(fill)]) if labels else fill
-            is_common = not people.too_few(column == fill)
+            is_common = not people.too_few(column == fill) and people.varies(column)
             found.append({"input": str(item.name), "value": value, "common": is_common})
     return found

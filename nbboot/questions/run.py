@@ -104,6 +104,8 @@ def kept(study: Study, whole: Sample, chosen: int) -> Answer:
     found.settings["spec"] = spec_of(study.family)
     found.facts.update(layout=write_layout(whole.layout), label_values=write_values(whole.labels))
     found.facts["reading"] = whole.reading
+    if network := study.family.network(study.sample, study.levels[chosen]):
+        found.facts["network"] = network
     if _needs_trace(study) and (trace := trace_fit(study, fitter := study.at_level(chosen))):
         found.put(**trace)
         found.facts.update(probed_level=chosen, outline=outline([study.family, *fitter.made_of()]))

@@ -4,9 +4,11 @@ from collections.abc import Iterable
 from typing import Any
 
 from nbboot.checks.arguments import number, whole
+from nbboot.data.gaps import filled, with_marking
 from nbboot.data.sample import Sample
 from nbboot.models.family import Family, Fitter, ordered_levels
-from nbboot.models.network.fitter import NetworkFitter
+from nbboot.models.network import training
+from nbboot.models.network.fitter import NetworkFitter, shape_for
 
 
 class Network(Family):
@@ -56,6 +58,19 @@ class Network(Family):
 
     def fitter(self, sample: Sample, levels: tuple[Any, ...]) -> Fitter:
         return NetworkFitter(sample, levels, self.decay)
+
+    def network(self, sample: Sample, level: Any) -> dict[str, Any]:
+        shape = shape_for(filled(with_marking(sample)), level)
+        optimiser = training.optimiser_for(shape)
+        return {
+            "layers": [shape.width - 1, shape.hidden, shape.depth],
+            "weights": shape.size,
+            "decay": None if self.decay is None else max(self.decay, training.LEAST_DECAY),
+            "optimiser": optimiser.name,
+            "round": optimiser.steps_a_round,
+            "most_rounds": training.MAX_ROUNDS,
+            "tolerance": training.TOLERANCE + training.TOLERANCE_A_ROW * len(sample),
+        }
 
     def _estimator(self, level: Any, task: str) -> Any:
         from nbboot.models.pipelines import NetworkClassifier, NetworkRegressor, Standardised

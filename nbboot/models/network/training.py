@@ -32,6 +32,7 @@ START_SLOPE, START_REACH, START_OUTPUT = 2.0, 1.2, 0.01
 class Optimiser(ABC):
     """Every array attribute has one entry a replicate, so that finished ones can be dropped."""
 
+    name: str
     # Steps between two convergence tests.
     steps_a_round: int
 
@@ -80,7 +81,7 @@ class Optimiser(ABC):
 class Marquardt(Optimiser):
     """Levenberg-Marquardt: few steps, each cubic in the weights."""
 
-    steps_a_round = 4
+    name, steps_a_round = "Levenberg-Marquardt", 4
 
     def __init__(self, batch: Batch, weights: np.ndarray, decay: np.ndarray) -> None:
         super().__init__(batch, weights, decay)
@@ -119,7 +120,7 @@ class Marquardt(Optimiser):
 class QuasiNewton(Optimiser):
     """L-BFGS: many steps, each linear in the weights."""
 
-    steps_a_round = 12
+    name, steps_a_round = "L-BFGS", 12
 
     def __init__(self, batch: Batch, weights: np.ndarray, decay: np.ndarray) -> None:
         super().__init__(batch, weights, decay)
@@ -175,13 +176,16 @@ def starting_weights(shape: Shape, draws: np.ndarray) -> np.ndarray:
     return weights
 
 
+def optimiser_for(shape: Shape) -> type[Optimiser]:
+    return Marquardt if shape.size <= MARQUARDT_SIZE and shape.depth == 1 else QuasiNewton
+
+
 def train(batch: Batch, start: np.ndarray, decay: float | None) -> Trained:
     """Minimise loss + decay / 2 x squared weights. With no decay given, each fit finds its own."""
     shape = batch.shape
     first = FIRST_DECAY_AN_INPUT * (shape.width - 1) if decay is None else max(decay, LEAST_DECAY)
     decays = np.full(len(start), first)
-    small = shape.size <= MARQUARDT_SIZE and shape.depth == 1
-    optimiser = (Marquardt if small else QuasiNewton)(batch, start, decays)
+    optimiser = optimiser_for(shape)(batch, start, decays)
     weights, active = np.empty_like(start), np.arange(len(start))
     for rounds in range(MAX_ROUNDS):
         done = _round(optimiser, adapt=decay is None and rounds < ADAPTING_ROUNDS)

@@ -113,6 +113,18 @@ class Torch(Family):
         arguments = [self.arguments[level] for level in levels]
         return TorchFitter(sample, levels, self.build, arguments, self.recipe)
 
+    def network(self, sample: Sample, level: Any) -> dict[str, Any]:
+        """The modules go by their classes' names, since their settings may hold anything."""
+        whole, *_ = modules = self.bind(sample, (level,)).made_of()
+        layers = [
+            type(one).__name__
+            + (f"({one.in_features}, {one.out_features})" if hasattr(one, "out_features") else "")
+            for one in modules
+            if not any(True for _ in one.children())
+        ]
+        weights = sum(one.numel() for one in whole.parameters() if one.requires_grad)
+        return {"layers": layers, "weights": weights, "optimiser": "Adam"} | asdict(self.recipe)
+
     def _estimator(self, level: Any, task: str) -> Any:
         if level is None and len(self.arguments) == 1:
             [level] = self.arguments
