@@ -23,8 +23,8 @@ DIGITS = 6
 def answer(study: Study, chosen: int, fit: Coefficients | None, fitted: np.ndarray) -> Answer:
     """`fit` has the level's coefficients, if it has any, and `fitted` its (row, output) fit."""
     family, rows = study.family, with_calendar(with_marking(study.sample))
-    filling, own = Filling.learn(rows.layout, rows.x), {}
-    fills = filling.values(rows.x, all_rows().weights(rows))[0]
+    own: dict[str, Any] = {}
+    fills = Filling.learn(rows.layout, rows.x).values(rows.x, all_rows().weights(rows))[0]
     if type(family) is Auto and (line := family.line(rows, study.levels[chosen])):
         fit, fills, own = line
     if fit is None or not is_fixed_by_spec(family):
