@@ -17,7 +17,7 @@ from nbboot.final.mending import own_units, unmoved
 from nbboot.populations.splits import units_of
 from nbboot.present.held_out import Pairs, stretches_of
 from nbboot.present.privacy import public
-from nbboot.present.readings import acts_on_labels
+from nbboot.present.readings import FEW_ROWS, acts_on_labels
 from nbboot.present.result import Result
 from nbboot.questions import decisions, run, subgroups
 from nbboot.questions.stakes import Stakes
@@ -301,7 +301,8 @@ def _calibration(
         if not (outcome.is_quantity or outcome.has_order):  # a share, which is often a small one
             sampling = decisions.Sampling(units, confidence)
             found[0] = decisions.share(units.sums(measured), units.sizes, sampling) / usual
-    if np.ptp(said, axis=0).any() and np.ptp(observed[units.counts > 0], axis=0).any():
+    varies = np.ptp(said, axis=0).any() and np.ptp(observed[units.counts > 0], axis=0).any()
+    if varies and len(rows) >= FEW_ROWS:  # a few rows separate too easily to have a slope
         if slopes := [metric for metric in metrics if metric.name == "calibration_slope"]:
             found[1] = scored(slopes[0], held, confidence)
         elif outcome.is_quantity or outcome.has_order:

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 
+from nbboot.present.readings import FEW_ROWS
 from nbboot.present.result import Result
 from nbboot.present.topic import Method, Table
 from nbboot.stats.local_error import LEAST_ROWS
@@ -63,9 +64,10 @@ def by_group(result: Result) -> Table:
         notes.append(say("The ratio is that of each row's likeliest class."))
     if result.ds["subgroup_calibration"].isnull().any():
         message = N_(
-            "A figure is left out where under {n} cases differ from the rest of the group."
+            "A slope needs {rows} rows, and any figure needs {least} cases whose outcome differs "
+            "from the group's usual one."
         )
-        notes.append(say(message, n=LEAST_ROWS))
+        notes.append(say(message, rows=FEW_ROWS, least=LEAST_ROWS))
     caption = say(
         "Calibration in each group, with {confidence} intervals", confidence=result.confidence
     )
