@@ -51,7 +51,10 @@ def answer(
             values = scored_rows.outcome.values(scored_rows.y)
             for place in range(len(each)):
                 own = scored_rows.take(rows := codes == place)
-                if own.is_followed and (who is None or who.take(rows).varies(values[rows])):
+                is_shown = who is None or (
+                    np.ptp(values[rows]) and who.take(rows).varies(values[rows])
+                )
+                if own.is_followed and is_shown:
                     each[place] = calibration(own, within(rows))
             found.put_estimate(name, each)
 

@@ -201,8 +201,10 @@ def test_each_site_has_its_calibration_under_the_rule_of_five():
     plain = LogisticRegression(C=1e9).fit(logit(said(fitted("two"), parts[1])), parts[1]["y"])
     assert tested.subgroup_calibration.values[1, 1] == pytest.approx(plain.coef_.item(), abs=0.01)
     assert len(recalibration.by_group(public(tested)).rows) == 3
-    shown = public(tested).ds.subgroup_calibration.notnull().any("aspect")
-    assert shown.values.tolist() == [True, True, False]
+    no_events = fitted("two").evaluate(new, new["y"] * (new["site"] != "c"), by="site")
+    for ds in (tested, no_events):
+        shown = public(ds).ds.subgroup_calibration.notnull().any("aspect")
+        assert shown.values.tolist() == [True, True, False]
 
 
 def test_the_command_saves_what_predict_and_evaluate_take(tmp_path, monkeypatch):
