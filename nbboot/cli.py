@@ -210,6 +210,27 @@ def evaluate(**options: Any) -> None:
 
 
 @click.command()
+@click.argument("result", metavar="RESULT.nc", type=A_PATH)
+@once("-o", "--output", metavar="FILE.py", type=A_PATH, help="[default: model.py]")
+@once("--target", metavar="COLUMN", help="Which model, if the result has several targets.")
+def export(result: Path, output: Path | None, target: str | None) -> None:
+    """Write a saved model as a Python module that needs only numpy.
+
+    \b
+    nbboot export crashes-report.nc -o crashes.py
+    """
+    from nbboot.final.model import final_model
+    from nbboot.results.storage import load
+    from nbboot.results.targets import by_target
+
+    ds = load(result)
+    if target is not None:
+        each = by_target(ds)
+        ds = each[arguments.one_of("target", target, list(each))]
+    click.echo(f"Wrote {final_model(ds).export(output or 'model.py')}.")
+
+
+@click.command()
 @click.argument("page", metavar="REPORT.html")
 @click.argument("more", metavar="", nargs=-1)
 @click.option("--to", metavar="ADDRESS...", multiple=True, required=True, help="One or more.")
@@ -257,7 +278,10 @@ def notebook(kind: str, output: Path | None) -> None:
 
 
 @click.group(
-    commands=[report, compare, predict, evaluate, bootstrap, demo, batch, send, lab, notebook],
+    commands=[
+        *(report, compare, predict, evaluate, export),
+        *(bootstrap, demo, batch, send, lab, notebook),
+    ],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(package_name="nbboot", prog_name="nbboot")

@@ -1,9 +1,11 @@
 """What a final model does, whatever its target is."""
 
+import os
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import cached_property
+from pathlib import Path
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -452,6 +454,41 @@ class FinalModel(ABC):
                 "model has coefficients(), and the estimator of a Torch model has module_."
             )
         return found
+
+    def export(self, path: str | os.PathLike[str]) -> Path:
+        """Write the model as a Python module that needs only numpy.
+
+        The module has `predict(rows)`, for a list of dicts or a DataFrame, and for classes
+        `predict_proba(rows)`. It holds the fitted numbers and the categories, and no row.
+
+        Parameters
+        ----------
+        path : str or path
+            A name that ends in .py. Only an earlier export that nobody has edited is replaced.
+
+        Returns
+        -------
+        Path
+            The file.
+
+        Raises
+        ------
+        InputError
+            If the model predicts from its training rows, or needs another library.
+
+        Examples
+        --------
+        >>> import runpy
+        >>> import nbboot
+        >>> x = [0, 1, 2, 3, 4, 5, 6, 7]
+        >>> result = nbboot.select(nbboot.Linear(), x, [1, 3, 5, 7, 9, 11, 13, 15], rng=0)
+        >>> path = nbboot.final_model(result).export("line.py")
+        >>> runpy.run_path(path)["predict"]([{"x": 10}]).round(3)
+        array([21.])
+        """
+        from nbboot.final.export.module import export
+
+        return export(self, path)
 
     @cached_property
     def _coefficients(self) -> pd.DataFrame | None:

@@ -102,10 +102,14 @@ class RowPredictor:
                 return kept(x)
         return self._averaged(kept, x, unseen)
 
-    def _averaged(self, kept: Kept, x: np.ndarray, unseen: np.ndarray) -> np.ndarray:
-        """The mean over known categories, each as often as it was among the rows."""
+    @property
+    def stand_ins(self) -> np.ndarray:
+        """(stand-in, input): known categories, each as often as it was among the rows."""
         places = ((np.arange(STAND_INS) + 0.5) / STAND_INS * len(self.sample)).astype(int)
-        stand_ins, rows = np.sort(self.sample.x, axis=0)[places], unseen.any(axis=1)
+        return np.asarray(np.sort(self.sample.x, axis=0)[places])
+
+    def _averaged(self, kept: Kept, x: np.ndarray, unseen: np.ndarray) -> np.ndarray:
+        stand_ins, rows = self.stand_ins, unseen.any(axis=1)
         found = np.array(kept(np.where(unseen, stand_ins[0], x)))
         for values in stand_ins[1:]:
             found[:, rows] += kept(np.where(unseen[rows], values, x[rows]))

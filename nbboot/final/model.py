@@ -50,10 +50,10 @@ def final_model(result: Results, model: Any = None) -> Any:
     Returns
     -------
     FinalModel
-        It has `predict`, `predict_interval`, `evaluate`, `recalibrate` and `coefficients`, for
-        classes `predict_proba` and `classes_`, and for survival `predict_risk` and `horizon_`.
-        It can be pickled, and holds the validated rows. For several targets it predicts a
-        DataFrame, and ``model[target]`` is each one's own.
+        It has `predict`, `predict_interval`, `evaluate`, `recalibrate`, `coefficients` and
+        `export`, for classes `predict_proba` and `classes_`, and for survival `predict_risk` and
+        `horizon_`. It can be pickled, and holds the validated rows. For several targets it predicts
+        a DataFrame, and ``model[target]`` is each one's own.
 
     Raises
     ------

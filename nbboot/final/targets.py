@@ -1,7 +1,7 @@
 """The final models of several targets."""
 
 from collections.abc import Iterator, Mapping
-from typing import Any
+from typing import Any, NoReturn
 
 import pandas as pd
 import xarray as xr
@@ -125,6 +125,13 @@ class FinalModels(Mapping[str, FinalModel]):
             with about_target(name):
                 found[name] = getattr(self[name], method)(X, values, **own)
         return found
+
+    def export(self, path: Any) -> NoReturn:
+        """Refuse, since a module holds one target's model."""
+        raise InputError(
+            f"There is a model for each of {', '.join(map(repr, self))}, and a module holds one. "
+            "Export each with model[target].export(path), or name it with --target."
+        )
 
     def options_for(self, target: str, options: dict[str, Any]) -> dict[str, Any]:
         """The options that go to one target. One given once goes to the targets that it suits."""

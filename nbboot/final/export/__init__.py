@@ -1,0 +1,1 @@
+"""A final model as a module that needs only numpy."""
