@@ -133,20 +133,33 @@ def test_a_spreadsheet_finds_numbers_and_no_formula():
 
 @pytest.mark.usefixtures("undrawn")
 def test_the_checklist_follows_the_result(table, tmp_path):
-    def standing(ds):
+    def standing(ds, items=("12a", "14", "17", "20c", "23a")):
         text = (ds.nbboot.export(tmp_path) / "tripod-ai.txt").read_text()
         assert set(re.findall(r"[\w-]+\.(?:png|csv|txt)", text)) <= shown(tmp_path)
         codes = {heading: code for code, heading in tripod._HEADINGS.items()}
         lists = [part.partition("\n") for part in text.split("\n\n")]
         found = {n: codes[h] for h, _, rest in lists for n in re.findall(r"(?m)^(\d+\w?)\. ", rest)}
         assert len(found) == 52 and {int(n.rstrip("abcdefg")) for n in found} == {*range(1, 28)}
-        return [found[item] for item in ("12a", "14", "17", "20c", "23a")]
+        return [found[item] for item in items]
 
     model = nbboot.Logistic([1.0])
     ds = nbboot.validate(model, table[:60], "ill", by="site", **QUICK)
     assert standing(ds) == ["covered", "partly", "author", "other", "covered"]
     tested = nbboot.final_model(ds).evaluate(table[60:], "ill")
     assert standing(tested) == ["other", "author", "author", "partly", "partly"]
+    mended = nbboot.final_model(ds).recalibrate(table[60:], "ill").evaluate(table[:60], "ill")
+    assert standing(tested, ["12f", "24"]) == ["author", "author"]
+    assert standing(mended, ["12f", "24"]) == ["partly", "partly"]
+    compared = nbboot.compare(
+        {"a": model, "b": nbboot.Logistic([9.0])},
+        table,
+        "ill",
+        folds=3,
+        repeats=1,
+        rng=0,
+        progress=False,
+    )
+    assert standing(compared, ["12c", "23a"]) == ["author", "partly"]
     chosen = nbboot.select(model, table, "ill", rng=0, progress=False)
     assert standing(chosen) == ["covered", "author", "author", "other", "author"]
 

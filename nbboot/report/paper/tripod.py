@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Mapping
 
-from nbboot.present.readings import has_headline
 from nbboot.present.result import Result
 from nbboot.words.language import N_
 from nbboot.words.messages import say
@@ -87,7 +86,6 @@ def _reported(result: Result, places: Mapping[str, list[str]]) -> Iterator[tuple
     counts = N_("Add the counts that the report lacks, at each step.")
     is_test = result.kind == "evaluation"
     yield "8a", "methods", measuring
-    yield "12c", "methods", reasons
     yield "12e", "methods", reasons
     yield "12g", "methods", N_("Add where the model can be had.")
     yield from (("15", part, reasons) for part in ("benefit.csv", "decisions.csv"))
@@ -99,21 +97,27 @@ def _reported(result: Result, places: Mapping[str, list[str]]) -> Iterator[tuple
     if is_test:
         yield "16", "shift", N_("Add differences in setting, eligibility and definitions.")
         yield "20c", "shift", N_("Add a table that describes both sets of data.")
+        if result.settings["recalibration"]:
+            yield "12f", "methods", reasons
+            yield "24", "error", N_("Add where the model can be had.")
     else:
         yield "7", "table", N_("Add what was done before nbboot read the table.")
         yield "9b", "methods", measuring
         yield "12a", "methods", ""
+        if "family" in result.settings:  # a comparison only names its models
+            yield "12c", "methods", reasons
         if result.facts["preparation"] or result.quote_formula():
             yield "12b", "methods", N_("Add any scaling or transformation that it does not name.")
     if result.facts["rows_dropped"] or result.facts.get("rows_with_gaps"):
         yield "11", "methods", N_("Add why any data are missing or were left out.")
     yield "10", "more-data", N_("Add how the size was planned.")
-    yield "22", "drivers.csv", N_("Add where the model can be had.")
+    for part in ("equation.csv", "drivers.csv"):
+        yield "22", part, N_("Add where the model can be had.")
     if by_group := "subgroups.csv" in places:
         yield "12d", "methods", centres
         yield "14", "subgroups", N_("Add why these groups matter, and what was done for them.")
         yield "23b", "subgroups", centres
-    if is_test or has_headline(result):
+    if "error.csv" in places:
         lack = "" if by_group else N_("Add the key subgroups, with --by.")
         yield from (("23a", part, lack) for part in ("error", "subgroups"))
 
