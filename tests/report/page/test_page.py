@@ -39,7 +39,8 @@ def test_every_kind_keeps_the_contract_with_mail(page, parse, result, kind):
 
 def test_sections_come_in_order(page, parse):
     anchors = [tag["id"] for tag in parse(page("binary")).select("main [id]")]
-    folded = ["error", "decisions", "more-data", "trust", "calibration", "table", "methods"]
+    folded = ["error", "decisions", "more-data", "equation", "trust", "calibration", "table"]
+    folded.append("methods")
     assert anchors == ["verdict", "cautions", "complexity", "split", "drivers", "more", *folded]
     assert [tag["id"] for tag in parse(page("binary")).select("details[id]:not([open])")] == folded
 
