@@ -24,7 +24,9 @@ def answer(study: Study, chosen: int, fit: Coefficients | None, fitted: np.ndarr
     """`fit` has the level's coefficients, if it has any, and `fitted` its (row, output) fit."""
     family, rows = study.family, with_calendar(with_marking(study.sample))
     own: dict[str, Any] = {}
-    fills = Filling.learn(rows.layout, rows.x).values(rows.x, all_rows().weights(rows))[0]
+    # A formula's coefficients are those of a design that was filled without the weights.
+    counts = None if family.formula_text else all_rows().weights(rows)
+    fills = Filling.learn(rows.layout, rows.x).values(rows.x, counts)[0]
     if type(family) is Auto and (line := family.line(rows, study.levels[chosen])):
         fit, fills, own = line
     if fit is None or not is_fixed_by_spec(family):

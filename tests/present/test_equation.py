@@ -142,6 +142,19 @@ def test_the_printed_equation_predicts_as_the_model_does(model, target, options)
             nbboot.final_model(ds).coefficients()
 
 
+def test_a_formulas_terms_with_weights_and_gaps():
+    weights = OF.w * np.where(TABLE.bmi > 28, 4, 1)
+    ds = nbboot.validate(
+        nbboot.Linear(), TABLE, OF.number, formula="log(bmi) + sex", weights=weights, **FEW
+    )
+    page = Equation(ds, show_rows=True)
+    terms = {term: number(value) for term, value in page.table("The equation's terms")[1:]}
+    bmi = TABLE.bmi.fillna(number(dict(page.table("What fills"))["bmi"]))
+    found = terms["intercept"] + terms["log(bmi)"] * np.log(bmi)
+    found += terms["sex[T.m]"] * (TABLE.sex == "m") + terms["bmi is empty"] * TABLE.bmi.isna()
+    np.testing.assert_allclose(found, predicted(ds, TABLE), atol=2e-4)
+
+
 def test_a_lone_median_and_a_rare_category_are_withheld_and_the_page_says_so():
     table = TABLE.assign(bmi=TABLE.bmi.fillna(20))
     table.loc[[40, 41], "race"] = "sami"
