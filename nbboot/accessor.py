@@ -9,6 +9,7 @@ import xarray as xr
 
 from nbboot.errors import InputError
 from nbboot.results.caution import Caution
+from nbboot.results.language import shown_in, with_language
 
 if TYPE_CHECKING:
     from nbboot.present.decision import Decision
@@ -40,10 +41,16 @@ class Accessor:
         """
         from nbboot.present.findings import decision
 
-        return decision(self._ds)
+        with shown_in(self._ds):
+            return decision(self._ds)
 
-    def verdict(self) -> str:
+    def verdict(self, *, language: str | None = None) -> str:
         """Say what the result means, in a few plain sentences.
+
+        Parameters
+        ----------
+        language : str, optional
+            "en" or "es". By default it is the result's own.
 
         Returns
         -------
@@ -59,7 +66,8 @@ class Accessor:
         """
         from nbboot.present.findings import verdict
 
-        return verdict(self._ds)
+        with shown_in(self._ds, language):
+            return verdict(self._ds)
 
     @property
     def cautions(self) -> list[Caution]:
@@ -79,7 +87,31 @@ class Accessor:
         """
         from nbboot.present.findings import cautions
 
-        return cautions(self._ds)
+        with shown_in(self._ds):
+            return cautions(self._ds)
+
+    def in_language(self, language: str) -> Any:
+        """Give the same result with another language as its own.
+
+        Parameters
+        ----------
+        language : str
+            "en" or "es".
+
+        Returns
+        -------
+        xarray.Dataset or xarray.DataTree
+            A copy that shares the figures. Its `decision`, `cautions`, card and all else are in
+            this language, also once it is saved.
+
+        Examples
+        --------
+        >>> import nbboot
+        >>> ds = nbboot.bootstrap([3, 1, 4, 1, 5, 9, 2, 6], "mean", rng=0)
+        >>> "3,88" in ds.nbboot.in_language("es").nbboot.verdict()
+        True
+        """
+        return with_language(self._ds, language)
 
     def summary(self) -> pd.DataFrame:
         """Give the main figures as a table, without rounding.
@@ -100,7 +132,9 @@ class Accessor:
 
         return summary(self._ds)
 
-    def plot(self, kind: str | None = None, *, show_rows: bool = False) -> Any:
+    def plot(
+        self, kind: str | None = None, *, show_rows: bool = False, language: str | None = None
+    ) -> Any:
         """Draw one of the result's charts.
 
         Parameters
@@ -111,6 +145,8 @@ class Accessor:
         show_rows : bool, default False
             Whether the chart "fits" also shows the rows, at most 1,000 of them, and
             figures about fewer than five people are shown.
+        language : str, optional
+            "en" or "es". By default it is the result's own.
 
         Returns
         -------
@@ -126,10 +162,16 @@ class Accessor:
         """
         from nbboot.present.findings import plot
 
-        return plot(self._ds, kind, show_rows=show_rows)
+        with shown_in(self._ds, language):
+            return plot(self._ds, kind, show_rows=show_rows)
 
-    def explore(self) -> Any:
+    def explore(self, *, language: str | None = None) -> Any:
         """Open the result in a widget for JupyterLab, whose controls refit nothing.
+
+        Parameters
+        ----------
+        language : str, optional
+            "en" or "es". By default it is the result's own.
 
         Returns
         -------
@@ -147,7 +189,8 @@ class Accessor:
         """
         from nbboot.jupyter.explore import explore
 
-        return explore(self._ds)
+        with shown_in(self._ds, language):
+            return explore(self._ds)
 
     def report(
         self,
@@ -156,6 +199,7 @@ class Accessor:
         title: str | None = None,
         show_rows: bool = False,
         static: bool = False,
+        language: str | None = None,
     ) -> Path:
         """Write the result as one HTML page that needs no network.
 
@@ -170,6 +214,8 @@ class Accessor:
             figures about fewer than five people are shown.
         static : bool, default False
             Whether to leave out the scripts, so that charts are pictures with no tooltips.
+        language : str, optional
+            "en" or "es". By default it is the result's own.
 
         Returns
         -------
@@ -185,9 +231,12 @@ class Accessor:
         """
         from nbboot.report.page import write_page
 
-        return write_page(self._ds, path, title=title, show_rows=show_rows, static=static)
+        with shown_in(self._ds, language):
+            return write_page(self._ds, path, title=title, show_rows=show_rows, static=static)
 
-    def export(self, folder: str | PathLike[str], *, show_rows: bool = False) -> Path:
+    def export(
+        self, folder: str | PathLike[str], *, show_rows: bool = False, language: str | None = None
+    ) -> Path:
         """Write the page's figures as SVG and PNG, its tables as CSV, and its words as text.
 
         Parameters
@@ -196,6 +245,8 @@ class Accessor:
             Made if need be. An earlier export there is replaced, and no other file is touched.
         show_rows : bool, default False
             Whether to show rows, and figures about fewer than five people, as in `report`.
+        language : str, optional
+            "en" or "es". By default it is the result's own.
 
         Returns
         -------
@@ -211,7 +262,8 @@ class Accessor:
         """
         from nbboot.report.paper import export
 
-        return export(self._ds, folder, show_rows=show_rows)
+        with shown_in(self._ds, language):
+            return export(self._ds, folder, show_rows=show_rows)
 
     def save(self, path: str | PathLike[str]) -> Path:
         """Write the result to a netCDF file that `nbboot.load` reads. It holds the data.
@@ -255,25 +307,29 @@ class TargetsAccessor(Accessor):
         """Each target's decision."""
         return {name: Accessor(ds).decision for name, ds in self.results.items()}
 
-    def verdict(self) -> str:
+    def verdict(self, *, language: str | None = None) -> str:
         """How many of the targets can be predicted, and then the verdict on each."""
         from nbboot.present import targets
 
-        return targets.verdict(targets.read(self._ds))
+        with shown_in(self._ds, language):
+            return targets.verdict(targets.read(self._ds))
 
     @property
     def cautions(self) -> list[Caution]:
         """The cautions of all the targets, the gravest first. Each names those that it is about."""
         from nbboot.present import targets
 
-        return targets.cautions(targets.read(self._ds))
+        with shown_in(self._ds):
+            return targets.cautions(targets.read(self._ds))
 
     def summary(self) -> pd.DataFrame:
         """The targets' summaries, one under the other."""
         tables = {name: Accessor(ds).summary() for name, ds in self.results.items()}
         return pd.concat(tables, names=["target"])
 
-    def plot(self, kind: str | None = None, *, show_rows: bool = False) -> Any:
+    def plot(
+        self, kind: str | None = None, *, show_rows: bool = False, language: str | None = None
+    ) -> Any:
         """A chart is about one target, so this says how to ask for it."""
         first = next(iter(self._ds.children))
         raise InputError(f"A chart is about one target. Use tree[{first!r}].nbboot.plot().")

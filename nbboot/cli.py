@@ -24,11 +24,24 @@ from nbboot.options.comparison import ComparisonRun
 from nbboot.options.option import Once
 from nbboot.options.run import Run
 from nbboot.options.validation import ValidationRun
+from nbboot.results.language import with_language
 from nbboot.results.schema import Results
+from nbboot.words.language import LANGUAGES
 
 A_PATH = click.Path(path_type=Path)
 once = partial(click.option, cls=Once)
-DEMO_OPTIONS = ("output", "export", "static", "json", "show_rows", "seed", "email", "eml")
+language_flag = partial(once, "--language", metavar="|".join(LANGUAGES))
+DEMO_OPTIONS = (
+    "output",
+    "export",
+    "static",
+    "json",
+    "show_rows",
+    "seed",
+    "language",
+    "email",
+    "eml",
+)
 _FILES = ("result", "table")
 NOTEBOOKS = [Path(kind.notebook_name).stem for kind in (ValidationRun, BootstrapRun)]
 NO_PICTURES = (
@@ -74,14 +87,16 @@ def demo(name: str, **options: Any) -> None:
 @click.argument("runs", metavar="RUNS.toml", type=A_PATH)
 @once("-o", "--output", metavar="FOLDER", type=A_PATH, help="[default: RUNS-reports]")
 @once("--n-jobs", metavar="N", help="Runs at a time; by default one a core, up to 8.")
-def batch(runs: Path, output: Path | None, n_jobs: str | None) -> None:
+@language_flag(help="The language of the index, and of runs that name none.")
+def batch(runs: Path, output: Path | None, n_jobs: str | None, language: str | None) -> None:
     """Write the reports that a file lists, and an index of them."""
     from nbboot.report.batch.run import run_batch
 
     folder = output or Path(f"{runs.stem}-reports")
     folder = folder.expanduser().resolve() if ".." in folder.parts else folder
     _announce(runs)
-    rows = run_batch(runs, folder, arguments.workers("n_jobs", n_jobs) if n_jobs else None, tell)
+    at_once = arguments.workers("n_jobs", n_jobs) if n_jobs else None
+    rows = run_batch(runs, folder, at_once, tell, language)
     ready = sum(bool(row.record) for row in rows)
     click.echo(f"{ready} of {len(rows)} reports are ready: {folder / 'index.html'}")
     if troubled := [row.job.label for row in rows if row.problem]:
@@ -142,7 +157,7 @@ def _write_page(run: Run | Evaluating, analyse: Callable[[], Results]) -> None:
     os.environ[relay.STDERR_VARIABLE] = relay.TERMINAL if sys.stderr.isatty() else relay.LOG
     try:
         with relay.off_the_page(), redirect_stdout(sys.stderr):
-            ds = analyse()
+            ds = with_language(analyse(), run.language)
     finally:
         del os.environ[relay.STDERR_VARIABLE]
     page = save_page(ds, run)
@@ -235,19 +250,24 @@ def export(result: Path, output: Path | None, target: str | None) -> None:
 @click.argument("more", metavar="", nargs=-1)
 @click.option("--to", metavar="ADDRESS...", multiple=True, required=True, help="One or more.")
 @once("--eml", metavar="FILE", help=Run.options()["eml"].summary)
-def send(page: str, more: tuple[str, ...], to: tuple[str, ...], eml: str | None) -> None:
+@language_flag(help="The language of the mail's own sentences; by default the page's.")
+def send(
+    page: str, more: tuple[str, ...], to: tuple[str, ...], eml: str | None, language: str | None
+) -> None:
     """Mail a report.
 
     The server is set by NBBOOT_SMTP_URL, the sender by NBBOOT_MAIL_FROM, and the login by
     NBBOOT_SMTP_PASSWORD or NBBOOT_SMTP_TOKEN.
     """
-    mail_page(Path(page).expanduser(), (*to, *more), eml)
+    mail_page(Path(page).expanduser(), (*to, *more), eml, language)
 
 
-def mail_page(page: Path, to: tuple[str, ...], eml: str | None) -> None:
+def mail_page(
+    page: Path, to: tuple[str, ...], eml: str | None, language: str | None = None
+) -> None:
     from nbboot.report import mail
 
-    mail.send(page, to, eml=eml)
+    mail.send(page, to, eml=eml, language=language)
     tell(f"Wrote the draft {eml}." if eml else f"Sent to {', '.join(to)}.")
 
 

@@ -57,6 +57,7 @@ def assess(
     block: float | None = None,
     confidence: float = 0.95,
     side_by_side: bool = False,
+    language: str | None = None,
     rng: Any = None,
     n_jobs: int | None = None,
     progress: ProgressOption = None,

@@ -45,6 +45,7 @@ def bootstrap(
     block: float | None = None,
     confidence: float = 0.95,
     side_by_side: bool = False,
+    language: str | None = None,
     rng: Any = None,
     n_jobs: int | None = None,
     progress: ProgressOption = None,

@@ -14,7 +14,7 @@ from typing import Any, Literal, TypeVar
 from nbboot.checks import arguments
 from nbboot.data.prepare import MISSING
 from nbboot.outcomes.choose import TASKS
-from nbboot.words.language import N_
+from nbboot.words.language import LANGUAGES, N_
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -82,6 +82,11 @@ def column(help: str, control: Control | None = None) -> Any:
 
 def columns(help: str, control: Control) -> Any:
     return option(arguments.texts, "A,B", help, (), "list of str", control, names_columns=True)
+
+
+def language_option(usual: str) -> Any:
+    help = f"The language of the verdict, charts and page: {' or '.join(LANGUAGES)}. {usual}"
+    return option(arguments.choice(*LANGUAGES), "|".join(LANGUAGES), help)
 
 
 def declared(*groups: Any) -> dict[str, Option]:
@@ -324,6 +329,7 @@ class RunOptions:
         0.95,
         takes="float",
     )
+    language: str | None = language_option("By default it is English.")
     n_jobs: int | None = option(
         arguments.workers,
         "N",

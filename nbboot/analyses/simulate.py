@@ -68,6 +68,7 @@ def simulate(
     at: Any = None,
     replicates: int = 500,
     check: bool = False,
+    language: str | None = None,
     rng: Any = None,
     n_jobs: int | None = None,
     progress: ProgressOption = None,

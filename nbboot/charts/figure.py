@@ -92,6 +92,7 @@ class Figure:
             if layer.get("transform") == UNROLL:
                 del layers[-1]["transform"]  # the browser does it, and can then move marks in place
         spec = {"data": {"name": "table"}, "layer": layers, "height": self.height}
+        spec["config"] = theme.in_locale()
         feed = {"title": self.title, "note": self.caption, "data": data, "params": params}
         return _compact(spec), _compact(feed)
 

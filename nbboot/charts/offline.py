@@ -47,6 +47,9 @@ def _layered(figure: Figure) -> LayerChart:
 def as_altair(figures: Sequence[Figure]) -> Any:
     with alt.utils.schemapi.debug_mode(False):
         charts = [_layered(figure) for figure in figures]
-        if len(charts) == 1:
-            return charts[0]
-        return VConcatChart(vconcat=charts, description=" ".join(f.alt for f in figures))
+        chart: Any = charts[0]
+        if len(charts) > 1:
+            chart = VConcatChart(vconcat=charts, description=" ".join(f.alt for f in figures))
+        if locale := theme.in_locale():  # it is drawn later, when another language may be spoken
+            chart.config = locale
+        return chart

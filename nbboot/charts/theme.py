@@ -7,8 +7,9 @@ backgrounds. A mark that is given no colour is drawn in the theme's ink.
 from typing import Any
 
 import numpy as np
+from babel import numbers
 
-from nbboot.words.language import N_
+from nbboot.words.language import ENGLISH, N_, current
 
 BIAS = "#d55e00"
 VARIANCE = "#1f83c0"
@@ -84,7 +85,21 @@ def config(dark: bool = False) -> dict[str, Any]:
         "header": guide,
         "legend": guide | {"orient": "top", "symbolOpacity": 1, "offset": 8},
         "range": {"category": SERIES},
+    } | in_locale()
+
+
+def in_locale() -> dict[str, Any]:
+    """The part of a `config` by which Vega writes numbers as the text does. Its own is English."""
+    if (locale := current().locale) == ENGLISH.locale:
+        return {}
+    number = {
+        "decimal": numbers.get_decimal_symbol(locale),
+        "thousands": numbers.get_group_symbol(locale),
+        "grouping": [3],
+        "currency": ["", ""],
+        "percent": numbers.format_percent(0, locale=locale).replace("0", ""),
     }
+    return {"locale": {"number": number}}
 
 
 def in_page_colours(bundle: Bundle) -> Bundle:

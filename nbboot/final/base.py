@@ -26,6 +26,7 @@ from nbboot.final.recipe import check_fit, chosen_study, full_fit, lost_units, s
 from nbboot.final.weights import network_weights
 from nbboot.present.promise import repeats_training
 from nbboot.present.result import Result
+from nbboot.results.language import with_language
 from nbboot.results.schema import settings_of
 from nbboot.stats.link_line import LinkLine
 from nbboot.stats.metrics import HeldOut
@@ -180,6 +181,7 @@ class FinalModel(ABC):
         by: Any = None,
         costs: Mapping[str, float] | None = None,
         good_enough: float | str | None = None,
+        language: str | None = None,
     ) -> xr.Dataset:
         """Test the model on rows with known targets, and set its error beside the promised one.
 
@@ -206,6 +208,8 @@ class FinalModel(ABC):
             for this test, and leave that of `predict` as it is.
         good_enough : float or str, optional
             As in `validate`, and by default the validation's, unless the costs differ.
+        language : str, optional
+            As in `validate`, and by default the validation's.
 
         Returns
         -------
@@ -227,7 +231,7 @@ class FinalModel(ABC):
         new, settings, given = self._known_rows(X, y, groups, weights, event, exposure)
         outputs = self._outputs(new.x)
         inside, extrapolated = self._checks(new, outputs)
-        return evaluation(
+        found = evaluation(
             self._promise,
             self._sample,
             new,
@@ -240,6 +244,7 @@ class FinalModel(ABC):
             validated=settings,
             given=given,
         )
+        return with_language(found, settings.get("language") if language is None else language)
 
     def _known_rows(
         self, X: Any, y: Any, groups: Any, weights: Any, event: Any, exposure: Any
@@ -344,7 +349,7 @@ class FinalModel(ABC):
                 "Many of these rows are those that the model learnt from, so they would flatter "
                 "it. Recalibrate on rows that it has not seen."
             )
-        return self._mended(mending, tested)
+        return self._mended(mending, with_language(tested, settings.get("language")))
 
     def _line_for(self, new: Sample) -> LinkLine:
         """Where a recalibration on these rows starts."""

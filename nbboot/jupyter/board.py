@@ -19,7 +19,7 @@ from nbboot.checks.arguments import one_of
 from nbboot.jupyter.browser.canvas import Canvas
 from nbboot.jupyter.browser.scripted import Lifeline
 from nbboot.jupyter.frontend import is_unattended, is_watched
-from nbboot.words.language import current, speaking
+from nbboot.words.language import current, in_this_language, speaking
 from nbboot.words.messages import say
 
 _NUMBER = re.compile(r"(?<!\w)-?[.,]?\d+(?:[.,]\d+)*(?:e[-+]?\d+)?")
@@ -84,6 +84,7 @@ class Board(widgets.VBox):  # type: ignore[misc]
 
     def __init__(self, children: Sequence[Any]) -> None:
         super().__init__([*children, Lifeline()], _dom_classes=["nbboot-board"])
+        self._language = current()
 
     def control(self, description: str) -> Any:
         """The first control with this label, to set from code: `.control("Point").value = 3`."""
@@ -102,6 +103,10 @@ class Board(widgets.VBox):  # type: ignore[misc]
         super().close()
 
     def _repr_mimebundle_(self, **options: Any) -> Any:
+        with speaking(self._language):
+            return self._bundle(**options)
+
+    def _bundle(self, **options: Any) -> Any:
         data: dict[str, Any] = {"text/plain": say("An nbboot widget. Run this in JupyterLab.")}
         metadata: dict[str, Any] = {}
         if panels := self.panels():
@@ -117,7 +122,8 @@ class Board(widgets.VBox):  # type: ignore[misc]
         if not is_watched():
             raise NotImplementedError  # IPython then takes the bundle as it is
         data, metadata = self._repr_mimebundle_()
-        note = say("The controls need a running kernel. Run the cells again, down to this one.")
+        with speaking(self._language):
+            note = say("The controls need a running kernel. Run the cells again, down to this one.")
         parts = [child.value for child in self.children if isinstance(child, widgets.HTML)]
         parts.append(f"<p>{escape(note)}</p>")
         if picture := data.get("image/png"):
@@ -171,13 +177,11 @@ def widget_for(control: Control) -> Any:
 
 def _canvas(views: Sequence[View], first_is_tall: bool) -> Canvas:
     def redraw(change: Any) -> None:
-        with speaking(language):
-            canvas.show({k: v.figure() for k, v in enumerate(views) if change.owner in v.controls})
+        canvas.show({k: v.figure() for k, v in enumerate(views) if change.owner in v.controls})
 
-    language = current()  # a control moves long after the call that chose it
     canvas = Canvas([view.figure() for view in views], first_is_tall)
     for control in {control for view in views for control in view.controls}:
-        control.observe(redraw, "value")
+        control.observe(in_this_language(redraw), "value")
     for place, view in enumerate(views):
         if view.click:
             canvas.on_click(place, view.click)

@@ -15,6 +15,7 @@ from nbboot.charts import render, theme
 from nbboot.present import findings, targets
 from nbboot.present.result import Result
 from nbboot.report.page.sections import leading_kind
+from nbboot.results.language import in_its_language
 from nbboot.results.schema import Results
 from nbboot.results.targets import plain
 from nbboot.words.language import gettext
@@ -54,6 +55,7 @@ def verdict(result: Result) -> list[str]:
     return said
 
 
+@in_its_language
 def card(ds: Results, chart: bool = True) -> str:
     """The verdict, the cautions and the first chart. It needs no script, so it survives saving."""
     if isinstance(ds := plain(ds), xr.DataTree):

@@ -9,6 +9,7 @@ from nbboot.charts.controls import Tab
 from nbboot.jupyter import board, card
 from nbboot.present.findings import cautions, topics
 from nbboot.present.result import Result
+from nbboot.results.language import in_its_language
 from nbboot.results.schema import Results
 from nbboot.results.targets import by_target, plain
 from nbboot.words.language import gettext
@@ -28,6 +29,7 @@ def _lead(result: Result) -> str:
     return html
 
 
+@in_its_language
 def explore(ds: Results, lead: bool = True) -> board.Board:
     """Under a card, which has said the same, it needs no `lead`. Targets get a tab each."""
     if isinstance(ds := plain(ds), xr.DataTree):

@@ -19,6 +19,7 @@ from nbboot.options.user_code import is_reference
 from nbboot.options.validation import ValidationRun
 from nbboot.report import mail, printing
 from nbboot.report.destination import page_path, save_export, save_page
+from nbboot.results.language import with_language
 from nbboot.results.schema import Results
 from nbboot.stats.bootstrap.statistics import STATISTICS
 
@@ -26,7 +27,7 @@ F = TypeVar("F", bound=Callable[..., Any])
 Variables = Mapping[str, Any]
 
 _OF_THE_PAGE = ("title", "show_rows", "static", "eml")
-_OF_DELIVERY = ("table", "output", "email", "export", "json", *_OF_THE_PAGE)
+_OF_DELIVERY = ("table", "output", "email", "export", "json", "language", *_OF_THE_PAGE)
 
 
 def _magic(kind: type[Run]) -> Callable[[F], F]:
@@ -103,7 +104,7 @@ def _run(run: Run, variables: Variables, writes: bool) -> Results:
         analysis = [name for name in run.options() if name not in _OF_DELIVERY]
         _refuse(run, analysis, f"cannot change {run.table}, which is a finished result")
     ds = given if is_done and given is not None else _analyse(run, variables)
-    _deliver(ds, run, writes)
+    _deliver(with_language(ds, run.language), run, writes)
     return ds
 
 

@@ -23,7 +23,7 @@ from nbboot.present import axes
 from nbboot.present.result import Result
 from nbboot.present.split_charts import loss_ends
 from nbboot.present.split_explorer import BIAS_BARS, Cube, Pick, parts, refits
-from nbboot.words.language import N_
+from nbboot.words.language import N_, in_this_language, speaking
 from nbboot.words.messages import paragraph, say
 
 FUNCTIONS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
@@ -86,11 +86,11 @@ class Playground(board.Board):
         self.message = widgets.HTML()
         self.canvas = Canvas(self._panels())
         again = widgets.Button(description=say("New sample"), icon="refresh")
-        again.on_click(self._resample)
+        again.on_click(in_this_language(self._resample))
         for control in self.choices:
-            control.observe(self._recompute, "value")
+            control.observe(in_this_language(self._recompute), "value")
         for control in (self.level, self.logarithmic):
-            control.observe(self._redraw, "value")
+            control.observe(in_this_language(self._redraw), "value")
         slide = slide_to(self.level, lambda: axes.level_names(self.truth.result))
         for place in (2, 3):
             self.canvas.on_click(place, slide)
@@ -148,11 +148,16 @@ class Playground(board.Board):
         return [replace(panel, title=title, height=190) for title, panel in panels.items()]
 
 
-def playground() -> Playground:
+def playground(*, language: str | None = None) -> Playground:
     """Try the split into bias, variance and noise where the truth is known.
 
     Choose a true function, the rows, the noise, a family and a population. The left charts show
     the true parts of the error, and the right ones what nbboot estimates from a single sample.
+
+    Parameters
+    ----------
+    language : str, optional
+        "en" or "es". By default it is English.
 
     Returns
     -------
@@ -167,4 +172,5 @@ def playground() -> Playground:
     >>> playground.control("Complexity").label
     'degree 3'
     """
-    return Playground()
+    with speaking(language):
+        return Playground()

@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 
 import xarray as xr
 
-from nbboot.analyses.options import StakeOptions, column, option, switch
+from nbboot.analyses.options import StakeOptions, column, language_option, option, switch
 from nbboot.checks import arguments
 from nbboot.errors import InputError
 from nbboot.options import models
@@ -67,6 +67,7 @@ class Evaluating(StakeOptions, Applying):
     output: str | None = option(
         arguments.path, "FILE.html", "By default, TABLE-evaluate.html.", scope="delivery"
     )
+    language: str | None = language_option("By default it is the validation's.")
     show_rows: bool = switch("Show small groups on the page.")
     static: bool = switch("A small page without scripts.", scope="delivery")
     export: str | None = export_option()

@@ -177,7 +177,8 @@ class Run(RunOptions, Reading, ABC):
     def _bound(self, frame: Any, source: str, own: dict[str, Any]) -> tuple[Expression, Plan]:
         table = frame if isinstance(frame, pd.DataFrame) else as_frame(frame, "table")
         plan = self._plan(Expression(table, source), self._own(own))
-        return public(self.analysis).bound(*plan.values, **plan.named, rng=self.seed), plan
+        named = plan.named | self.given("language")
+        return public(self.analysis).bound(*plan.values, **named, rng=self.seed), plan
 
     def _own(self, own: dict[str, Any]) -> Expression | None:
         """In a magic, the option names the variable that holds the object."""

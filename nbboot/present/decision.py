@@ -74,6 +74,9 @@ class Decision:
     reason: str
     next_step: str
 
+    def __post_init__(self) -> None:
+        vars(self)["_title"] = say(_LEADS[self.code])  # now, in the language of the sentences
+
     @classmethod
     def of(cls, judged: Judgement) -> "Decision":
         reason, next_step = (paragraph(sentences(part)) for part in judged[1:])
@@ -82,7 +85,7 @@ class Decision:
     @property
     def title(self) -> str:
         """The code in words, with which the verdict begins."""
-        return say(_LEADS[self.code])
+        return str(vars(self)["_title"])
 
 
 def sentences(part: Paragraph) -> list[Finding]:

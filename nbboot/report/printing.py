@@ -9,11 +9,13 @@ import xarray as xr
 
 from nbboot.present import findings, targets
 from nbboot.present.result import Result
+from nbboot.results.language import in_its_language
 from nbboot.results.schema import Results
 from nbboot.results.targets import by_target, each_result, plain
 from nbboot.words.messages import say
 
 
+@in_its_language
 def as_record(ds: Results, show_rows: bool = False) -> dict[str, Any]:
     """The object that `--json` prints. A figure that is not finite is None."""
     if isinstance(ds := plain(ds), xr.DataTree):
@@ -31,6 +33,7 @@ def as_record(ds: Results, show_rows: bool = False) -> dict[str, Any]:
     }
 
 
+@in_its_language
 def as_printed(ds: Results, as_json: bool, show_rows: bool) -> str:
     if as_json:
         return json.dumps(as_record(ds, show_rows), allow_nan=False)
@@ -43,6 +46,7 @@ def as_printed(ds: Results, as_json: bool, show_rows: bool) -> str:
     return "\n".join([verdict, *(say("Caution: {text}", text=one.message) for one in cautions)])
 
 
+@in_its_language
 def notes(ds: Results) -> list[str]:
     """What was assumed in reading the table and choosing the model."""
     return list(dict.fromkeys(n for one in each_result(ds) for n in findings.notes(Result(one))))

@@ -7,6 +7,7 @@ from nbboot.errors import InputError
 from nbboot.options.run import Run
 from nbboot.report.destination import Destination, spare
 from nbboot.report.notebook.execution import Executed, Execution, notebook_path, read_notebook
+from nbboot.results.language import shown_in
 from nbboot.results.schema import Results
 from nbboot.results.storage import load
 
@@ -64,7 +65,8 @@ def publish(run: Run, executed: Executed) -> Results:
     from nbboot.report.notebook.export import export
 
     ds: Results = load(executed.result)
-    page = export(executed.notebook, static=run.static)
+    with shown_in(ds, run.language):
+        page = export(executed.notebook, static=run.static)
     check_files(run)  # again, since a run can take hours
     Destination.of(run).write(page, executed.result, executed.notebook)
     return ds

@@ -14,6 +14,7 @@ import xarray as xr
 
 from nbboot.relay import off_the_page
 from nbboot.results import schema
+from nbboot.words.language import speaking
 
 Arguments = ParamSpec("Arguments")
 Found = TypeVar("Found", bound=xr.Dataset | xr.DataTree)
@@ -39,7 +40,8 @@ def recorded(analysis: Callable[Arguments, Found]) -> Callable[Arguments, Found]
 
     @wraps(analysis)
     def run(*values: Arguments.args, **named: Arguments.kwargs) -> Found:
-        with off_the_page():
+        language: Any = named.get("language")
+        with off_the_page(), speaking(language):  # an unknown one is refused before any fit
             ds = analysis(*values, **named)
         given = signature.bind(*values, **named).arguments
         settings = schema.settings_of(schema.holders(ds)[0])
@@ -51,7 +53,7 @@ def recorded(analysis: Callable[Arguments, Found]) -> Callable[Arguments, Found]
         ]
         written.append(f"rng={settings['seed']}")
         call = f"nbboot.{analysis.__name__}({', '.join(filter(None, written))})"
-        schema.add_settings(ds, call=call)
+        schema.add_settings(ds, call=call, **({"language": language} if language else {}))
         return ds
 
     return run

@@ -11,6 +11,7 @@
 The user's text is only ever a value, so braces in it mean nothing.
 """
 
+import re
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import partial
@@ -19,6 +20,7 @@ from string import Formatter
 from typing import Any, Literal
 
 from babel.lists import format_list
+from babel.numbers import get_decimal_symbol
 
 from nbboot.words.language import current, gettext
 from nbboot.words.numbers import Estimate, figure, percent, rough, whole
@@ -87,4 +89,6 @@ def listed(
     words = list(items)
     if len(words) > most:
         words[most - 1 :] = [say_n("{n} more", "{n} more", n=len(words) - most + 1)]
+    if get_decimal_symbol(current().locale) == "," and re.search(r"\d,\d", " ".join(words)):
+        words[:-1] = ["; ".join(words[:-1])] * (len(words) > 1)  # "1,5; 2 y 2,5"
     return format_list(words, style, current().locale)

@@ -25,7 +25,7 @@ from nbboot.report.destination import output_path, page_path, save_page
 from nbboot.results import storage
 from nbboot.results.files import check_destination
 from nbboot.results.schema import Results
-from nbboot.words.language import current
+from nbboot.words.language import current, in_this_language
 from nbboot.words.messages import say
 
 Advance = Callable[[int, int], None]
@@ -63,12 +63,13 @@ class Intake(widgets.VBox):  # type: ignore[misc]
         self, labels: tuple[str, str, str], welcome: str, arrived: Callable[[Source | None], None]
     ) -> None:
         self.arrived, self.about = arrived, Message()
-        self.upload = Upload(labels[0], self._refused)
+        self.upload = Upload(labels[0], in_this_language(self._refused))
         self.path = widgets.Text(description=labels[1], continuous_update=False)
         again = widgets.Button(description=labels[2], icon="folder-open")
-        again.on_click(self._named)  # a box says nothing when its text is entered again
-        self.upload.observe(self._uploaded, "value")
-        self.path.observe(self._named, "value")
+        # A box says nothing when its text is entered again.
+        again.on_click(in_this_language(self._named))
+        self.upload.observe(in_this_language(self._uploaded), "value")
+        self.path.observe(in_this_language(self._named), "value")
         self.about.tell(welcome)
         super().__init__([board.row(self.upload, self.path, again), self.about])
 
@@ -106,9 +107,9 @@ class Task(widgets.VBox):  # type: ignore[misc]
         self.bar = widgets.FloatProgress(0, min=0, max=1)
         self.status = Message()
         self.stop_other = widgets.Button(description=say("Stop the other"), icon="stop")
-        self.start.on_click(self._start)
-        self.stop.on_click(self.halt)
-        self.stop_other.on_click(self._halt_others)
+        self.start.on_click(in_this_language(self._start))
+        self.stop.on_click(in_this_language(self.halt))
+        self.stop_other.on_click(in_this_language(self._halt_others))
         self._screen = threading.RLock()
         self._ticket: object | None = None  # of the work whose outcome is wanted
         self._is_allowed = False
@@ -226,8 +227,8 @@ class Saver(widgets.VBox):  # type: ignore[misc]
         # Files that may be replaced, each as it was when it was written here or asked about.
         self._own: set[object] = set()
         self._asked: object = None
-        self.save.on_click(lambda _: self._save(agreed=None))
-        self.replace.on_click(lambda _: self._save(agreed=self._asked))
+        self.save.on_click(in_this_language(lambda _: self._save(agreed=None)))
+        self.replace.on_click(in_this_language(lambda _: self._save(agreed=self._asked)))
         self.name.observe(self._forget_question, "value")
         self._forget_question()
         super().__init__([board.row(self.name, self.save, self.replace), self.message])

@@ -13,7 +13,7 @@ from nbboot.jupyter import card
 from nbboot.jupyter.app.source import Source
 from nbboot.options.reading import Reading
 from nbboot.options.validation import LISTS, ROLES, ValidationRun
-from nbboot.words.language import N_
+from nbboot.words.language import N_, in_this_language
 from nbboot.words.messages import say
 
 _UNSET = [("", None)]
@@ -64,7 +64,9 @@ class ReaderForm:
         self._source: Source | None = None
         self._is_clearing = False
         for control in self._blank:
-            control.observe(lambda _: None if self._is_clearing else changed(), "value")
+            control.observe(
+                in_this_language(lambda _: None if self._is_clearing else changed()), "value"
+            )
 
     def turn_to(self, source: Source | None) -> None:
         """The answers are about one file, and would misread the next."""
@@ -106,7 +108,7 @@ class Form:
         self.folded = widgets.Accordion([widgets.VBox(rows)])
         self._folded = {name: one for name, one in self.controls.items() if one not in self.main}
         for control in self._folded.values():
-            control.observe(self._retitle, "value")
+            control.observe(in_this_language(self._retitle), "value")
         self._retitle()
 
     def _retitle(self, _: Any = None) -> None:

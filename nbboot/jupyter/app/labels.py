@@ -12,12 +12,12 @@ from nbboot.checks import arguments
 from nbboot.options.validation import ValidationRun
 from nbboot.words.messages import say
 
-_QUOTED = r"""'(?:\\.|[^'\\])*'|"[^"]*\""""
+_QUOTED = r"""«[^»]*»|'(?:\\.|[^'\\])*'|"[^"]*\""""
 _WORD = r"[\w%-]+(?:[.,]+\d+)*"
 _SPELLING = re.compile(
     rf"""(?<![\w-])(?:
         (?:{_QUOTED})(?!\w)                                       # the user's text
-      | (?:[^\s(]\S*\ (?P<gloss>\()|\S+(?:\(\)|=\S+,)\ or\ )?     # Python's, before the flag
+      | (?:[^\s(]\S*\ (?P<gloss>\()|\S+(?:\(\)|=\S+,)\ or?\ )?    # Python's, before the flag
         --(?P<flag>[a-z-]+)(?:\ (?P<word>{_WORD}|[.,](?=\))))?(?(gloss)\))
         (?:\ \(\w+=\w*\))?                                        # Python's, after the flag
       | (?P<name>[a-z_]+)=(?P<value>{_QUOTED}|{_WORD}|\[.*?\]|\(.*?\)|{{.*?}})?

@@ -16,7 +16,7 @@ from nbboot.jupyter.app.controls import Message
 from nbboot.jupyter.app.form import DECIDE_ROLES, Form
 from nbboot.options.validation import ROLES
 from nbboot.present.run import ROLE_NAMES, role_cells
-from nbboot.words.language import N_
+from nbboot.words.language import N_, in_this_language
 from nbboot.words.messages import say
 
 MOST_SHOWN = 30
@@ -36,7 +36,7 @@ class RoleTable(widgets.VBox):  # type: ignore[misc]
         self.roles: dict[str, Role] = {}
         self.is_busy = False
         for name in DECIDE_ROLES:
-            form.controls[name].observe(self.refresh, "value")
+            form.controls[name].observe(in_this_language(self.refresh), "value")
         super().__init__([self.rows, self.message])
 
     def clear(self) -> None:
@@ -95,7 +95,7 @@ class RoleTable(widgets.VBox):  # type: ignore[misc]
         buttons = widgets.ToggleButtons(
             options=choices, style={"button_width": "auto"}, layout={"flex": "0 1 440px"}
         )
-        buttons.observe(partial(self._clicked, name), "value")
+        buttons.observe(in_this_language(partial(self._clicked, name)), "value")
         self.buttons[name], self.reasons[name] = buttons, Message()
         title = widgets.HTML(card.words([name]), layout={"flex": "0 0 150px"})
         layout = {"flex": "none", "flex_flow": "row wrap", "align_items": "center"}

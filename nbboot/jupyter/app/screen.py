@@ -33,13 +33,15 @@ from nbboot.jupyter.explore import explore
 from nbboot.options.validation import ValidationRun
 from nbboot.report import printing
 from nbboot.results import schema
+from nbboot.words.language import in_this_language, speaking
 from nbboot.words.messages import say, say_n
 
 
 class App(board.Board):
     """`result` is the last run's Dataset, and `line` the Python that repeats it."""
 
-    def __init__(self, table: Any = None) -> None:
+    def __init__(self, table: Any = None, language: str | None = None) -> None:
+        self.language = language
         share_library()
         self.result: schema.Results | None = None
         self.line: str | None = None
@@ -52,7 +54,7 @@ class App(board.Board):
         self.roles = RoleTable(self.form, self._columns)
         for message in (self.intake.about, self.task.message):
             message.observe(self.form.reveal, "named")
-        _when_cell_runs_again(self.task.halt)
+        _when_cell_runs_again(in_this_language(self.task.halt))
         questions = [self.form.unfolded(), self.roles, self.form.folded]
         super().__init__([self.intake, *questions, self.task, self.findings])
         if isinstance(table, str | os.PathLike):
@@ -105,7 +107,7 @@ class App(board.Board):
     def _plan(self) -> Work:
         assert self.source is not None
         self._drop_run()
-        run = self.form.run(self.source.name)
+        run = replace(self.form.run(self.source.name), language=self.language)
         reading = reading_for(run, list(self.form.lists["inputs"].options))
         return partial(self._validate, self.source, run, self.form.reader.answers() | reading)
 
@@ -153,7 +155,7 @@ def _when_cell_runs_again(act: Callable[[], None]) -> None:
         shell.events.register("pre_run_cell", starting)
 
 
-def app(table: Any = None) -> App:
+def app(table: Any = None, *, language: str | None = None) -> App:
     """Validate a model through a form, without writing code.
 
     Pick the column to predict, and any more under More options, and press Run.
@@ -164,6 +166,8 @@ def app(table: Any = None) -> App:
     ----------
     table : DataFrame, str or path, optional
         The table, or the path of its file. Without one, the app waits for an upload.
+    language : str, optional
+        "en" or "es". By default it is English.
 
     Returns
     -------
@@ -181,4 +185,5 @@ def app(table: Any = None) -> App:
     'effect'
     >>> app.control("Family").value = "linear"
     """
-    return App(table)
+    with speaking(language):
+        return App(table, language)

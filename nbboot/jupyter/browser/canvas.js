@@ -71,12 +71,13 @@ function mount(line, vega, place, el) {
   async function build(embed, source, theme, width, feed) {
     const config = globalThis.nbbootThemes[theme];
     const legend = isNarrow(width) ? { ...config.legend, columns: 2 } : config.legend;
+    const own = JSON.parse(source);
     const spec = {
-      ...JSON.parse(source),
+      ...own,
       width,
       autosize: { type: "fit-x", contains: "padding" },
       params: Object.entries(feed.params).map(([name, value]) => ({ name, value })),
-      config: { ...config, legend, background: "transparent" },
+      config: { ...config, ...own.config, legend, background: "transparent" },
     };
     const chart = document.createElement("div");
     const options = { actions: false, renderer: "svg", mode: "vega-lite", tooltip: { theme } };

@@ -13,6 +13,7 @@ from nbboot.charts import theme
 from nbboot.charts.figure import Figure
 from nbboot.jupyter.browser.scripted import Scripted, script
 from nbboot.jupyter.frontend import is_watched
+from nbboot.words.language import ENGLISH, speaking
 from nbboot.words.messages import say
 
 
@@ -25,6 +26,7 @@ class _Library(widgets.Widget):  # type: ignore[misc]
 
 
 @cache
+@speaking(ENGLISH)  # each chart brings its own locale
 def _vega() -> str:
     themes = json.dumps({"light": theme.config(), "dark": theme.config(dark=True)})
     return vl_convert.javascript_bundle(

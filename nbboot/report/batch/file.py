@@ -52,9 +52,10 @@ def blamed_on(where: str) -> Iterator[None]:
         raise InputError(f"In {where}: {error}") from None
 
 
-def read_jobs(file: Path, folder: Path) -> list[Job]:
+def read_jobs(file: Path, folder: Path, language: str | None = None) -> list[Job]:
     """Each run has a title, and an `output` that is in `folder` unless it names its own."""
     defaults, entries = _sections(file)
+    defaults |= {"language": language} if language else {}
     jobs: list[Job] = []
     for number, entry in enumerate(entries, 1):
         with blamed_on(f"run {entry.get('name', number)!r}"):

@@ -22,6 +22,7 @@ from nbboot.report.notebook.execution import KernelDiedError
 from nbboot.report.resources import templates
 from nbboot.results import schema
 from nbboot.results.files import replacing
+from nbboot.results.language import in_its_language
 from nbboot.words.messages import say, say_n
 from nbboot.words.names import metric_estimate, name_of
 from nbboot.words.numbers import Estimate
@@ -53,6 +54,7 @@ class Row:
         return " · ".join(filter(None, [table, self.record.get("model"), counted]))
 
 
+@in_its_language
 def record(ds: schema.Results) -> dict[str, Any]:
     """What the index says of a result, in a form that the ledger can keep."""
     if isinstance(ds, xr.DataTree):

@@ -19,6 +19,7 @@ from nbboot.report.destination import Destination, save_export, spare
 from nbboot.report.mail.settings import parse_recipients
 from nbboot.report.notebook.execution import WAKE_SECONDS, Executed, Execution
 from nbboot.results.storage import load
+from nbboot.words.language import speaking
 from nbboot.words.messages import say
 
 MOST_AT_ONCE = 8  # by default; each kernel takes a few hundred megabytes
@@ -26,13 +27,17 @@ MOST_AT_ONCE = 8  # by default; each kernel takes a few hundred megabytes
 Tell = Callable[[str], None]
 
 
-def run_batch(file: Path, folder: Path, at_once: int | None, tell: Tell) -> list[Row]:
+def run_batch(
+    file: Path, folder: Path, at_once: int | None, tell: Tell, language: str | None = None
+) -> list[Row]:
     """Bad options raise before anything runs. Any later failure is only that run's."""
     folder = folder.expanduser().resolve()
     if folder.exists() and not folder.is_dir():
         raise InputError(f"output={str(folder)!r} is a file. Give a folder.")
-    jobs, file = read_jobs(file.expanduser(), folder), file.expanduser().absolute()
-    with chdir(file.parent):  # paths and modules are found from the batch file
+    jobs, file = read_jobs(file.expanduser(), folder, language), file.expanduser().absolute()
+    spoken = {job.run.language for job in jobs}
+    of_index = language or (spoken.pop() if len(spoken) == 1 else None)
+    with chdir(file.parent), speaking(of_index):  # paths and modules are found from the batch file
         _check(jobs, file, folder)
         folder.mkdir(parents=True, exist_ok=True)
         batch = _Batch(jobs, folder, tell)

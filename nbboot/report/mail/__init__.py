@@ -30,7 +30,13 @@ def check(to: str | Iterable[str], *, eml: FilePath | None = None) -> None:
         )
 
 
-def send(report: FilePath, to: str | Iterable[str], *, eml: FilePath | None = None) -> None:
+def send(
+    report: FilePath,
+    to: str | Iterable[str],
+    *,
+    eml: FilePath | None = None,
+    language: str | None = None,
+) -> None:
     """Mail a report's first screen, with the page attached.
 
     The environment names the server (``NBBOOT_SMTP_URL``), the sender (``NBBOOT_MAIL_FROM``) and
@@ -44,6 +50,9 @@ def send(report: FilePath, to: str | Iterable[str], *, eml: FilePath | None = No
         One address or several, each as ``ana@example.org`` or ``Ana Ruiz <ana@example.org>``.
     eml : str or path-like, optional
         Write a draft to this file, to open in a mail program, and send nothing.
+    language : str, optional
+        "en" or "es", for the mail's own sentences; by default the page's. The verdict and the
+        cautions are quoted from the page, so write that in the same language.
 
     Returns
     -------
@@ -75,7 +84,7 @@ def send(report: FilePath, to: str | Iterable[str], *, eml: FilePath | None = No
             f"report is a {type(report).__name__}. Give the path of a page, such as the one that "
             "ds.nbboot.report returns."
         )
-    digest = read_digest(Path(report))
+    digest = read_digest(Path(report), language)
     if eml is None:
         server = find_server()
         deliver(Letter(digest, find_sender(server), recipients), server)

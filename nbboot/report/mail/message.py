@@ -2,7 +2,7 @@
 
 import base64
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from email import policy
 from email.header import Header
 from email.headerregistry import Address
@@ -17,6 +17,7 @@ from bs4 import BeautifulSoup, Tag
 from nbboot.errors import InputError
 from nbboot.report.mail.settings import is_international
 from nbboot.report.resources import templates
+from nbboot.words.language import LANGUAGES, speaking
 from nbboot.words.messages import say, say_n
 
 MAX_PAGE_BYTES = 15_000_000  # base64 adds a third, and most servers stop at 25 MB
@@ -49,9 +50,10 @@ class Digest:
     verdict: list[str]
     cautions: list[str]
     charts: list[InlineImage]
+    language: str = "en"
 
 
-def read_digest(report: Path) -> Digest:
+def read_digest(report: Path, language: str | None = None) -> Digest:
     shown = f"report={str(report)!r}"
     try:
         with report.expanduser().open("rb") as file:
@@ -71,6 +73,14 @@ def read_digest(report: Path) -> Digest:
             f"{shown} is over {MAX_PAGE_BYTES / 1e6:.0f} MB, which is too large to mail. "
             "Remove the largest outputs that were added to its notebook."
         )
+    own = str(soup.html.get("lang")) if soup.html else ""
+    if language is None:
+        language = own if own in LANGUAGES else "en"
+    with speaking(language):
+        return replace(_digest(report.name, page, soup, shown), language=language)
+
+
+def _digest(name: str, page: bytes, soup: BeautifulSoup, shown: str) -> Digest:
     try:
         charts = [_chart(image) for image in soup.select("figure[data-mail] img", limit=1)]
     except ValueError as error:
@@ -80,7 +90,7 @@ def read_digest(report: Path) -> Digest:
     title = _shorten(soup.title.get_text() if soup.title else "", TITLE_BYTES)
     title = title or say("nbboot report")
     cautions = _section(soup.select("#cautions > ul li"), len(soup.select("#cautions details li")))
-    return Digest(report.name, page, title, verdict, cautions, charts)
+    return Digest(name, page, title, verdict, cautions, charts)
 
 
 def _chart(image: Tag) -> InlineImage:
@@ -135,14 +145,15 @@ def compose(digest: Digest, sender: Address | None, recipients: list[Address]) -
 
     attachment = _attachment_name(digest.name)
     ids = [make_msgid(domain="nbboot")[1:-1] for _ in digest.charts]
-    attached = say(
-        "The full report, with its charts and methods, is attached as {file}. Save it and open it "
-        "in a browser; it needs no connection.",
-        file=attachment,
-    )
-    values = {"digest": digest, "attached": attached, "ids": ids, "width": WIDTH}
-    text = templates().get_template("mail/body.txt.j2").render(values)
-    html = templates().get_template("mail/body.html.j2").render(values)
+    with speaking(digest.language):
+        attached = say(
+            "The full report, with its charts and methods, is attached as {file}. Save it and open "
+            "it in a browser; it needs no connection.",
+            file=attachment,
+        )
+        values = {"digest": digest, "attached": attached, "ids": ids, "width": WIDTH}
+        text = templates().get_template("mail/body.txt.j2").render(values)
+        html = templates().get_template("mail/body.html.j2").render(values)
     message.set_content(text, cte="quoted-printable")
     message.add_alternative(html, subtype="html", cte="base64")
     body = cast(EmailMessage, message.get_body(["html"]))

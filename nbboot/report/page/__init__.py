@@ -17,10 +17,12 @@ from nbboot.present.result import Result
 from nbboot.report.page.sections import CLOSING, Opening, Picture, fragment, pieces
 from nbboot.report.page.several import joined
 from nbboot.results.files import ANYONE, OWNER, replacing
+from nbboot.results.language import in_its_language
 from nbboot.results.schema import Results
 from nbboot.results.targets import plain
 
 
+@in_its_language
 def show(ds: Results, *, title: str | None = None, show_rows: bool = False) -> None:
     """Display a result's page as the outputs of the current notebook cell.
 
@@ -47,6 +49,7 @@ def show(ds: Results, *, title: str | None = None, show_rows: bool = False) -> N
         display(output["data"], metadata=output["metadata"], raw=True)
 
 
+@in_its_language
 def write_page(
     ds: Results,
     path: str | PathLike[str],

@@ -17,6 +17,7 @@ from nbboot.report.page.sections import leading_kind, sections, unfolded
 from nbboot.report.paper import tripod
 from nbboot.report.sheet import table_as_csv
 from nbboot.results.files import ANYONE, OWNER
+from nbboot.results.language import in_its_language
 from nbboot.results.schema import Results
 from nbboot.results.targets import each_result, plain
 from nbboot.words.messages import paragraph, say
@@ -24,6 +25,7 @@ from nbboot.words.messages import paragraph, say
 LONGEST_NAME = 30
 
 
+@in_its_language
 def export(ds: Results, folder: str | PathLike[str], *, show_rows: bool = False) -> Path:
     """Every file is made before any is written, so a failure leaves an earlier export whole."""
     path = check_folder(folder)

@@ -20,6 +20,7 @@ EVERY_RESULT = Schema(
         Entry("call", "the Python call that repeats the run, with names in place of the data"),
         Entry("seed", "the seed, which repeats the run when it is passed as `rng`"),
         Entry("groups", "the name of the groups' column, `true` for an array, or `null`"),
+        Entry("language", "the language in which it is shown by default; `null` is English"),
         Entry("confidence", "the confidence of every interval", absent=0.95),
     ),
     facts=(
