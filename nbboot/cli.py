@@ -214,7 +214,7 @@ def evaluate(**options: Any) -> None:
         table = new_table(*run.load(), run, run.table)
         tested = table.evaluate(run)
         if path:
-            mended.append(table.recalibrate(run))
+            mended.append(with_language(table.recalibrate(run), run.language))
         return tested
 
     _write_page(run, analyse)
