@@ -44,9 +44,12 @@ def table_as_csv(columns: Sequence[str], rows: Sequence[Sequence[str]]) -> bytes
 
 def _figures(text: str) -> str:
     """A lone number loses its grouping. Others get true minus signs, which start no formula."""
-    number = text.replace(get_group_symbol(current().locale), "")
-    if _NUMBER.fullmatch(number):
-        return number
+    group, decimal = get_group_symbol(current().locale), get_decimal_symbol(current().locale)
+    grouped = rf"-?[1-9]\d{{0,2}}({re.escape(group)}\d{{3}})+({re.escape(decimal)}\d+)?"
+    if re.fullmatch(grouped, text):
+        return text.replace(group, "")
+    if _NUMBER.fullmatch(text):
+        return text
     return re.sub(r"(?<![^\s(])-(?=\d)", "\N{MINUS SIGN}", text)
 
 

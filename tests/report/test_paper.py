@@ -127,6 +127,10 @@ def test_a_spreadsheet_finds_numbers_and_no_formula():
     ]
     with speaking(ENGLISH._replace(locale=Locale("es"))):
         content = table_as_csv(["Año", "b", "c"], [["x,=A1,y", "-12.345,6", "-0,5 (-0,9 a 0,1)"]])
+        assert rows_of(table_as_csv("abc", [["label", "0.500", "1.5"]]), ";")[1][1:] == [
+            "0.500",
+            "1.5",
+        ]
     assert content.startswith(b"\xef\xbb\xbf")
     assert rows_of(content, ";")[1] == ["x,'=A1,y", "-12345,6", "\u22120,5 (\u22120,9 a 0,1)"]
 
