@@ -35,6 +35,7 @@ from nbboot.stats.units import Units
 from nbboot.study.answer import Answer
 from nbboot.study.headline import usable_metrics
 from nbboot.study.scoring import as_given, scored
+from nbboot.words.language import ENGLISH, speaking
 
 # The chance of naming any input at all, where none has shifted.
 FALSE_ALARMS = 0.05
@@ -60,7 +61,8 @@ class Promise:
         settings = {name: result.settings[name] for name in _CARRIED}
         settings["leaked"] = bool(result.facts["leaks"])
         if result.has_choice:
-            level = result.levels[result.focus]
+            with speaking(ENGLISH):  # afresh, since `result` keeps the labels that it has worded
+                level = Result(result.ds, result.show_rows).levels[result.focus]
             settings["chosen_model"] = {"level_name": result.level_name, "level": level}
         return cls(settings, result.facts["output"], _figures(result))
 

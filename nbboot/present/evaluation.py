@@ -42,7 +42,7 @@ from nbboot.results.contents.error import EVALUATION
 from nbboot.words.language import N_
 from nbboot.words.messages import Finding, finding, finding_n, paragraph, say
 from nbboot.words.names import METRICS, about, level_title, name_of, short_name
-from nbboot.words.numbers import Share, percent
+from nbboot.words.numbers import Share, localised, percent
 
 # Some rows always lie past the ends of a small sample, so under this share it goes unsaid.
 MANY_OUTSIDE = 0.2
@@ -197,8 +197,8 @@ def _model(result: Result) -> str:
     """A noun phrase."""
     match result.settings["chosen_model"]:
         case {"level_name": name, "level": level}:
-            values = {"family": result.family, "setting": level_title(name), "level": level}
-            return say("{family} with {setting} = {level}", **values)
+            values = {"family": result.family, "setting": level_title(name)}
+            return say("{family} with {setting} = {level}", level=localised(level), **values)
         case str(phrase):  # format 2
             return result.quote_model(phrase)
     return result.family

@@ -3,6 +3,7 @@
 from nbboot.present.result import Result
 from nbboot.words.language import N_, gettext
 from nbboot.words.messages import say
+from nbboot.words.numbers import localised
 
 REASONS = {
     "given_constant": N_("A given constant is not fitted to the data."),
@@ -54,6 +55,6 @@ def pilot_name(result: Result) -> str:
             "{family} with {setting} = {level}",
             family=name,
             setting=gettext(pilot["level_name"]),
-            level=level,
+            level=localised(str(level)),
         )
     return say("{model}, recalibrated", model=name) if pilot.get("recalibrated") else name

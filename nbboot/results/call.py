@@ -14,7 +14,7 @@ import xarray as xr
 
 from nbboot.relay import off_the_page
 from nbboot.results import schema
-from nbboot.words.language import speaking
+from nbboot.words import language as languages
 
 Arguments = ParamSpec("Arguments")
 Found = TypeVar("Found", bound=xr.Dataset | xr.DataTree)
@@ -41,7 +41,9 @@ def recorded(analysis: Callable[Arguments, Found]) -> Callable[Arguments, Found]
     @wraps(analysis)
     def run(*values: Arguments.args, **named: Arguments.kwargs) -> Found:
         language: Any = named.get("language")
-        with off_the_page(), speaking(language):  # an unknown one is refused before any fit
+        if language is not None:
+            languages.named(language)  # an unknown one is refused before any fit
+        with off_the_page(), languages.speaking(languages.ENGLISH):  # as errors and results are
             ds = analysis(*values, **named)
         given = signature.bind(*values, **named).arguments
         settings = schema.settings_of(schema.holders(ds)[0])

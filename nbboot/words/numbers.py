@@ -1,11 +1,12 @@
 """Figures as text, rounded to what their uncertainty supports."""
 
 import math
+import re
 from collections.abc import Sequence
 from decimal import ROUND_HALF_EVEN, Context, Decimal
 from typing import Any, NamedTuple
 
-from babel.numbers import format_decimal, format_percent
+from babel.numbers import format_decimal, format_percent, get_decimal_symbol, get_group_symbol
 
 from nbboot.words.language import current, gettext
 
@@ -35,6 +36,16 @@ def _in_percent(text: str) -> str:
 
 def whole(number: Any) -> str:
     return _written(Decimal(int(number)))
+
+
+def localised(label: str) -> str:
+    """A label that a result holds. If it is a number, it gets the locale's marks."""
+    if not re.fullmatch(r"-?\d+(,\d{3})*(\.\d+)?(e[-+]?\d+)?", label):
+        return label
+    locale = current().locale
+    return label.translate(
+        {ord("."): get_decimal_symbol(locale), ord(","): get_group_symbol(locale)}
+    )
 
 
 def _rounded(value: float, place: int) -> str:

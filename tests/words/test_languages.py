@@ -15,6 +15,7 @@ from bs4 import BeautifulSoup
 import nbboot
 from nbboot.jupyter.card import card
 from nbboot.options.bootstrap import BootstrapRun
+from nbboot.present import findings
 from nbboot.report import printing
 from nbboot.words.language import FOLDER, speaking
 from nbboot.words.messages import say
@@ -72,6 +73,14 @@ def test_several_targets_and_their_evaluation_keep_the_language():
     model, new = nbboot.final_model(tree), TABLE.assign(x=X + 0.001)
     assert "En estas 40 filas" in model.evaluate(new, ["y", "z"]).nbboot.verdict()
     assert "On these 40 rows" in model.evaluate(new, ["y", "z"], language="en").nbboot.verdict()
+
+
+def test_a_stored_level_takes_the_marks_of_the_language_that_shows_it():
+    with speaking("es"):  # as in the app
+        model = nbboot.final_model(nbboot.select(nbboot.Ridge([0.5, 900]), TABLE, "y", **FEW))
+        tested = model.evaluate(TABLE.assign(x=X + 0.001), "y")
+        assert "alfa = 0,5" in findings.methods(tested)
+    assert "alpha = 0.5" in findings.methods(tested)
 
 
 def test_the_page_its_charts_and_its_mail_are_in_spanish(mean, tmp_path):

@@ -186,7 +186,7 @@ class Task(widgets.VBox):  # type: ignore[misc]
             turn.callback(self._at_work.pop)
             try:
                 advance(0, 1)
-                show = work(advance)
+                show = work(in_this_language(advance))
             except Exception as error:
                 show = partial(self.message.explain, error)
             with self._screen:

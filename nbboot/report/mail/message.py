@@ -50,7 +50,7 @@ class Digest:
     verdict: list[str]
     cautions: list[str]
     charts: list[InlineImage]
-    language: str = "en"
+    language: str | None = None
 
 
 def read_digest(report: Path, language: str | None = None) -> Digest:
@@ -74,8 +74,8 @@ def read_digest(report: Path, language: str | None = None) -> Digest:
             "Remove the largest outputs that were added to its notebook."
         )
     own = str(soup.html.get("lang")) if soup.html else ""
-    if language is None:
-        language = own if own in LANGUAGES else "en"
+    if language is None and own in LANGUAGES:
+        language = own
     with speaking(language):
         return replace(_digest(report.name, page, soup, shown), language=language)
 
