@@ -4,6 +4,7 @@ import ast
 import inspect
 import re
 from collections.abc import Callable, Collection, Mapping
+from contextlib import nullcontext
 from dataclasses import fields, is_dataclass
 from functools import wraps
 from numbers import Number
@@ -43,7 +44,8 @@ def recorded(analysis: Callable[Arguments, Found]) -> Callable[Arguments, Found]
         language: Any = named.get("language")
         if language is not None:
             languages.named(language)  # an unknown one is refused before any fit
-        with off_the_page(), languages.speaking(languages.ENGLISH):  # as errors and results are
+        # Errors and what a result stores are English, also where the caller speaks another.
+        with off_the_page(), languages.speaking("en") if languages.chosen() else nullcontext():
             ds = analysis(*values, **named)
         given = signature.bind(*values, **named).arguments
         settings = schema.settings_of(schema.holders(ds)[0])
