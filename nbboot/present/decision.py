@@ -296,6 +296,8 @@ def _next_step(result: Result, code: str, remedies: list[Finding]) -> Finding:
     if is_beaten(result) and not _is_specified(result):
         message = N_("Next, switch to nbboot.Auto() or --model auto, which is clearly better here.")
         return finding("next.auto", message)
+    if code != "use" and result.facts["usual_order"] and not is_priced(result):
+        return finding("next.order", "Next, use the order of the classes.")
     if remedies:
         return remedies[0]
     if code == "unproven" and _is_promising(result):
@@ -311,6 +313,10 @@ def _next_step(result: Result, code: str, remedies: list[Finding]) -> Finding:
 
 def _judge(result: Result) -> Judgement:
     merit, limit = result.once(merit_of_actions), _against_limit(result)
+    if merit is not Merit.BETTER and (result.facts["weighting"] or {}).get("is_tally"):
+        message = N_("Held out whole, the rows of a table of frequencies can hide a model's worth.")
+        step = finding("next.expand", "Next, expand it to one row a case, and run again.")
+        return Judgement("unproven", [finding("reason.frequencies", message)], step)
     doubts, best = list(_doubts(result, merit)), judged(result)
     place = limit.code if limit else "limit.within"
     is_outdone = merit is Merit.BEHIND and is_beaten(result) and not has_signal(result)
