@@ -1,6 +1,7 @@
 """Do the final model's intervals hold for counts, risks and weighted rows, and how wide are they?
 
     python -m tests.benchmarks.new_outcomes counts [TUNING | HELD_BACK] [auto]
+    python -m tests.benchmarks.new_outcomes ordered
     python -m tests.benchmarks.new_outcomes weights
     python -m tests.benchmarks.new_outcomes promises
 
@@ -78,6 +79,25 @@ def counts(tables="TUNING", family="poisson"):
             show(name, figures)
 
 
+def ordered():
+    """The bounds on the likeliest class's probability, under proportional odds."""
+    five = [-2, -0.7, 0.7, 2]
+    for cuts, slope in (([-1, 1], 1.5), (five, 0.8), (five, 0.3), ([0, 1.5, 3], 1)):
+        for family, samples in ((nbboot.Ordinal(), 20), (nbboot.Auto(), 5)):
+            figures = []
+            for rng in map(np.random.default_rng, range(samples)):
+                x = rng.normal(size=(3 * ROWS, 3))
+                score = slope * (x[:, 0] - x[:, 1] / 2)
+                y = np.digitize(score + rng.logistic(size=len(x)), cuts)
+                result = nbboot.select(family, x[:ROWS], y[:ROWS], task="ordinal", rng=0, repeats=3)
+                found = nbboot.final_model(result).predict_interval(x[ROWS:])
+                chances = np.diff(expit(cuts - score[ROWS:, None]), prepend=0, append=1)
+                truth = chances[found.index, found.probability_of]
+                inside = (found.lower <= truth) & (truth <= found.upper)
+                figures.append([inside.mean(), (found.upper - found.lower).mean()])
+            show(f"{family.name}, {len(cuts) + 1} classes, {slope}", figures)
+
+
 def population(rng, task, rows):
     """A table, what its intervals should hold, which rows are oversampled, and the options."""
     table = pd.DataFrame(rng.normal(size=(rows, 3)), columns=list("abc"))
@@ -132,4 +152,5 @@ def promises():
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
-    {"counts": counts, "weights": weights, "promises": promises}[sys.argv[1]](*sys.argv[2:])
+    parts = {"counts": counts, "ordered": ordered, "weights": weights, "promises": promises}
+    parts[sys.argv[1]](*sys.argv[2:])
