@@ -14,11 +14,9 @@ from nbboot.models.linear.coefficients import MOST_SEARCHED, TermMatrix
 from nbboot.models.linear.logistic import Logistic
 from nbboot.models.linear.polynomial import Linear
 from nbboot.models.linear.separation import Separation, separates_alone
-from nbboot.models.proportional.cox import Cox
 from nbboot.models.proportional.family import Proportional
 from nbboot.models.proportional.free_fit import FreeFit
-from nbboot.models.proportional.ordinal import Ordinal
-from nbboot.models.proportional.poisson import Poisson
+from nbboot.models.proportional.scores import PROPORTIONAL
 from nbboot.stats.units import length
 from nbboot.study.study import Study
 
@@ -37,7 +35,7 @@ BY_CHANCE = 0.01
 # With more free directions than this, no few terms are the cause, and profiles are too hopeful.
 MOST_TOGETHER = 30
 # For each task, the family whose level 0 has no penalty.
-UNPENALISED = {kind.tasks[0]: kind() for kind in (Linear, Logistic, Cox, Poisson, Ordinal)}
+UNPENALISED = {kind.tasks[0]: kind() for kind in (Linear, Logistic, *PROPORTIONAL)}
 
 
 @dataclass(eq=False)

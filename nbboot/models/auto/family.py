@@ -17,6 +17,7 @@ from nbboot.models.auto.preparation import FitRows, most_rows, unit_codes
 from nbboot.models.auto.smoothers import ALL_WAVES
 from nbboot.models.family import Description, Family, Fits, Fitter, ordered_levels
 from nbboot.models.fitter import EachKept, Kept, points_of
+from nbboot.models.proportional.scores import LIKELIHOODS
 
 if TYPE_CHECKING:
     from nbboot.models.auto.proportional import ProportionalModels
@@ -54,7 +55,7 @@ class Auto(Family):
     """
 
     level_name = "kind of model"
-    tasks = (*DIRECT_TASKS, "survival", "counts", "ordinal")
+    tasks = (*DIRECT_TASKS, *LIKELIHOODS)
     ordered = False
     takes_gaps = reads_weights = True
     max_rows: int | None = None

@@ -7,6 +7,7 @@ from nbboot.checks.arguments import number, whole
 from nbboot.data.sample import Sample
 from nbboot.models.family import Family, Fitter, ordered_levels
 from nbboot.models.network.fitter import NetworkFitter
+from nbboot.models.proportional.scores import LIKELIHOODS
 
 
 class Network(Family):
@@ -34,7 +35,7 @@ class Network(Family):
     """
 
     level_name = "hidden units"
-    tasks = ("regression", "classification", "survival", "counts", "ordinal")
+    tasks = ("regression", "classification", *LIKELIHOODS)
 
     def __init__(
         self, hidden: int | Iterable[int] | None = None, decay: float | None = None

@@ -12,7 +12,9 @@ from nbboot.models.proportional.ordinal import Ordinal
 from nbboot.models.proportional.poisson import Poisson
 from nbboot.outcomes.base import Outcome
 
-LIKELIHOODS = {task: one.likelihood for one in (Cox, Poisson, Ordinal) for task in one.tasks}
+# A family that is listed here lends its task to `Auto`, `Network` and the coefficients.
+PROPORTIONAL = (Cox, Poisson, Ordinal)
+LIKELIHOODS = {task: one.likelihood for one in PROPORTIONAL for task in one.tasks}
 
 
 def likelihoods(outcome: Outcome, y: np.ndarray, counts: np.ndarray) -> list[Likelihood]:
