@@ -18,6 +18,9 @@ Loss = Callable[[np.ndarray, np.ndarray], np.ndarray]
 # A sign of a long tail counts beyond its noise, which is about TAIL_NOISE, and then TAIL_WEIGHT
 # times. Both are over the root of the rows.
 TAIL_NOISE, TAIL_WEIGHT = 0.5, 120
+# Skew beyond twice its noise implies rows that the sample lacks. They add at least this times that
+# skew, over the rows, to the relative standard error of a model that explains nothing.
+UNSEEN_WEIGHT = 1500
 # The top is open once the tail times the relative standard error passes this.
 OPEN_TAIL = 3
 # An absolute error feels this share of what a skewed target does to a squared one.
@@ -43,18 +46,25 @@ def _tail(signs: list[float], losses: np.ndarray, units: Units) -> float:
 
 
 def tail_factor(y: np.ndarray, losses: np.ndarray, units: Units) -> float:
-    """For the rows' squared errors or deviances: 1 with no long tail, and nearer 1 on more rows.
+    """For the rows' squared errors: 1 with no long tail, and nearer 1 on more rows.
 
     It is infinite where the sample cannot bound their mean. The signs are a skewed target and
-    Geary's ratio, which both show in a sample that lacks the largest misses.
+    Geary's ratio, of which only the first is left in a sample that lacks the largest misses.
+    Such a sample also has a small standard error, so the skew sets a floor that ignores it.
     """
     if not losses.any():
         return 1.0
+    spread = units.mean((y - units.mean(y)) ** 2) / losses.max()
     losses = losses / losses.max()
     mean = units.mean(losses)
     geary = mean / units.mean(np.sqrt(losses)) ** 2 / (np.pi / 2) - 1  # 0 for normal misses
-    tail = _tail([abs(l_skewness(y)), geary], losses, units)
-    return np.inf if tail * units.standard_error(losses) > OPEN_TAIL * mean else 1 + tail
+    skew, seen = abs(l_skewness(y)), units.standard_error(losses) / mean
+    tail = _tail([skew, geary], losses, units)
+    if tail * seen > OPEN_TAIL:
+        return np.inf
+    rows, unexplained = len(losses) / units.design_effect(losses), mean / max(spread, mean)
+    unseen = UNSEEN_WEIGHT * unexplained * (skew - 2 * TAIL_NOISE / np.sqrt(rows)) / rows
+    return float(1 + max(tail, unseen / max(seen, np.sqrt(2 / units.effective_rows))))
 
 
 class Rows(Protocol):

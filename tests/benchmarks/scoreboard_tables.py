@@ -25,10 +25,10 @@ from nbboot.stats.metrics import l_skewness
 from nbboot.study.answer import Answer
 from nbboot.study.headline import usable_metrics
 from tests.benchmarks import real_tables
-from tests.benchmarks.real_tables import FRESH
+from tests.benchmarks.real_tables import FRESH, SKEWED
 from tests.benchmarks.scoreboard import headline_of
 
-TABLES = real_tables.TABLES | FRESH
+TABLES = real_tables.TABLES | FRESH | SKEWED
 # A table has a long tail when its whole target is this skewed, which no sample can know.
 LONG_TAIL = 0.15
 # A model that removes more than this share of the loss should be called useful.
@@ -107,13 +107,13 @@ def report(found):
     medians = dict.fromkeys(["width", "gain"], "median")
     tables = found.groupby("table", sort=False).agg({"table": "size"} | shares | medians)
     tables = tables.rename(columns={"table": "samples"})
-    tables["fresh"] = tables.index.isin(FRESH)
+    tables["fresh"] = tables.index.isin(SKEWED)
     tables["long_tail"] = [has_long_tail(TABLES[name]) for name in tables.index]
     print(tables.round(2).to_string(na_rep=""))
     for is_fresh, own in tables.groupby("fresh"):
         print(f"\n{'Fresh' if is_fresh else 'Tuning'} tables, each counted once:")
         print(own[["covered", "open", *others]].mean().round(3).to_string())
-        print(f"Median width with no long tail {own.width[~own.long_tail].median():.2f}.")
+    print(f"\nMedian width with no long tail {tables.width[~tables.long_tail].median():.2f}.")
     print(
         found[[f"{name} width" for name in others if name != "mae"]].median().round(3).to_string()
     )

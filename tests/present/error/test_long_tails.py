@@ -15,7 +15,7 @@ from nbboot.report import printing
 from nbboot.stats.metrics import HeldOut, l_skewness, regression_metrics, tail_factor
 from nbboot.stats.units import Units
 from nbboot.study.scoring import scored
-from tests.benchmarks.real_tables import TABLES
+from tests.benchmarks.real_tables import FRESH, TABLES
 from tests.present.pages import QUICK, Read
 
 
@@ -55,6 +55,24 @@ def test_the_interval_holds_the_variance_of_lognormal_misses_and_is_often_open()
     _, lower, upper = np.transpose(found)
     truth = (np.e - 1) * np.e
     assert np.mean((lower < truth) & (truth < upper)) > 0.93 and np.isinf(upper).mean() > 0.4
+
+
+def test_samples_that_lack_the_largest_incomes_still_reach_their_variance():
+    rng, metric, tops = np.random.default_rng(0), regression_metrics()[0], []
+    incomes = FRESH["Workinghours"].frame["income"].to_numpy(float)
+    for _ in range(400):
+        y, mean = rng.choice(incomes, (100, 1)), np.full((1, 100, 1), incomes.mean())
+        held = HeldOut(y, mean, np.zeros((1, 100), int), Units(np.arange(100)), mean[0])
+        tops.append(scored(metric, held, 0.95, metric.tail(held))[2])
+    bounded = np.array(tops)[np.isfinite(tops)]
+    assert len(bounded) > 150 and np.mean(bounded > incomes.var()) > 0.93
+
+
+def test_skew_that_the_model_explains_adds_little():
+    rng = np.random.default_rng(0)
+    misses, units = rng.normal(size=100), Units(np.arange(100))
+    y = rng.lognormal(0, 0.6, 100)
+    assert 2 * tail_factor(9 * y + misses, misses**2, units) < tail_factor(y, misses**2, units)
 
 
 def test_few_normal_rows_are_no_sign_of_a_tail():
