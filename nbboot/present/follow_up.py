@@ -293,7 +293,8 @@ def risk_groups(result: Result) -> Figure:
 def _section(result: Result) -> Iterator[Block]:
     if _has_groups(result):
         yield Heading("follow-up", say("Do its risks come true?"))
-        yield Passage([_horizon(result), *_by_then(result)])
+        if _fates(result):  # or else the verdict has said it all
+            yield Passage([_horizon(result), *_by_then(result)])
         yield paragraph(_endings(result))
         yield Plot("risk_groups")
         yield _group_table(result)
