@@ -87,7 +87,8 @@ class Formula:
 
 def without_labels(text: str) -> str:
     """With the settings of each C(...), which may name categories, cut to three dots."""
-    kept, calls, last = "", [], ""
+    calls: list[str] = []
+    kept = last = ""
     for token in _TOKEN.finditer(text):
         word = token[0].strip()
         if word in (")", "]") and calls:
