@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from nbboot.checks.arguments import number
-from nbboot.checks.columns import numbers_in, require_all, sorted_values
+from nbboot.checks.columns import numbers_in, require_all, sorted_values, words_of
 from nbboot.checks.labels import (
     as_code,
     event_label,
@@ -20,7 +20,6 @@ from nbboot.checks.labels import (
     find_label,
     means_censored,
     names_no_event,
-    words_of,
 )
 from nbboot.errors import InputError, suggest
 from nbboot.outcomes.base import Law, PilotRows

@@ -4,26 +4,11 @@ import ast
 
 import numpy as np
 
-from nbboot.data.formula import without_labels
-from nbboot.models.formula import Design, Factor, Formulated
+from nbboot.models.formula import Formulated
 from nbboot.results.people import People
 from nbboot.study.answer import Answer
+from nbboot.study.formula import names_few
 from nbboot.study.study import Study
-
-
-def _names_few(factor: Factor, design: Design, people: People) -> bool:
-    """Whether its settings name a category of a few people."""
-    named = factor.columns(design.x)[: factor.named]
-    return not all(people.enough(column > 0) for column in named)
-
-
-def settings(study: Study) -> dict[str, str]:
-    if not isinstance(study.family, Formulated):
-        return {}
-    text, design = study.family.formula, study.family.design(study.sample)
-    people = People.of(study.sample.groups, len(study.sample))
-    is_telling = any(_names_few(factor, design, people) for factor in design.factors)
-    return {"formula": text} | ({"shown_formula": without_labels(text)} if is_telling else {})
 
 
 def mark_terms(study: Study, found: Answer) -> None:
@@ -37,12 +22,12 @@ def mark_terms(study: Study, found: Answer) -> None:
         if not people.common(cells)[cells[cells >= 0]].all():
             common &= ~affected
     for factor in design.factors:
-        if _names_few(factor, design, people):
+        if names_few(factor, design, people):
             common &= [factor.name not in term for term in terms]
     found.facts["formula_terms"] = dict(zip(terms, common.tolist(), strict=True))
     for factor in design.factors:
         is_category = factor.levels is not None and factor.names(True) != [factor.name]
-        is_category &= not _names_few(factor, design, people)
+        is_category &= not names_few(factor, design, people)
         if is_category and factor.labels and people.enough(factor.columns(design.x)[0] > 0):
             [place, *_] = factor.places.values()
             name = inputs[place] if isinstance(factor.node, ast.Name) else factor.name

@@ -11,8 +11,8 @@ from nbboot.data.screening import is_tally, screen
 from nbboot.models.fitter import OUTPUTS
 from nbboot.models.specs import is_fixed_by_spec, spec_of
 from nbboot.models.user.parts import outline, stable_text
-from nbboot.questions import formula
 from nbboot.results.people import People
+from nbboot.study import formula
 from nbboot.study.answer import Answer
 from nbboot.study.probes import trace_fit
 from nbboot.study.study import Study
