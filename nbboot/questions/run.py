@@ -118,7 +118,7 @@ def _model_settings(study: Study) -> dict[str, str]:
         "model": stable_text(repr(family)),
         "family": family.name,
         "level_name": family.level_name,
-    } | formula.settings(study)
+    } | (formula.settings(study) if family.formula_text else {})
 
 
 def _table_facts(sample: Sample) -> dict[str, Any]:

@@ -13,8 +13,7 @@ def names_few(factor: Factor, design: Design, people: People) -> bool:
 
 
 def settings(study: Study) -> dict[str, str]:
-    if not isinstance(study.family, Formulated):
-        return {}
+    assert isinstance(study.family, Formulated)
     text, design = study.family.formula, study.family.design(study.sample)
     people = People.of(study.sample.groups, len(study.sample))
     is_telling = any(names_few(factor, design, people) for factor in design.factors)
