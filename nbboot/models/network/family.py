@@ -9,6 +9,7 @@ from nbboot.data.sample import Sample
 from nbboot.models.family import Family, Fitter, ordered_levels
 from nbboot.models.network import training
 from nbboot.models.network.fitter import NetworkFitter, shape_for
+from nbboot.models.proportional.scores import LIKELIHOODS
 
 
 class Network(Family):
@@ -36,7 +37,7 @@ class Network(Family):
     """
 
     level_name = "hidden units"
-    tasks = ("regression", "classification", "survival", "counts", "ordinal")
+    tasks = ("regression", "classification", *LIKELIHOODS)
 
     def __init__(
         self, hidden: int | Iterable[int] | None = None, decay: float | None = None
