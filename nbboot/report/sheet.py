@@ -1,25 +1,15 @@
-"""Predictions and a page's tables, as CSV that is safe to open in a spreadsheet."""
+"""Predictions beside their table, in a CSV that replaces only an earlier one."""
 
 import hashlib
-import re
-import unicodedata
-from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import pandas as pd
-from babel.numbers import get_decimal_symbol, get_group_symbol
 
 from nbboot.errors import InputError
 from nbboot.report.destination import output_path, row_readers, spare
+from nbboot.report.spreadsheet import as_csv
 from nbboot.results.files import check_destination, replacing
-from nbboot.words.language import current
 from nbboot.words.notes import note
-
-_NUMBER = re.compile(r"[-+]?(\d+([.,]\d*)?|[.,]\d+)([eE][-+]?\d+)?%?", re.ASCII)
-_FORMULA_STARTS = ("=", "+", "-", "@")
-# Excel takes a file that starts with a bare ID for another format, SYLK.
-_NEEDS_QUOTES = re.compile(r'[,;"\t\r\n]|^ID')
-_AFTER_BREAK = {",": re.compile(r"(?<=[;\t\r\n])"), ";": re.compile(r"(?<=[,\t\r\n])")}
 
 
 def beside_table(cells: pd.DataFrame, predictions: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
@@ -33,50 +23,6 @@ def beside_table(cells: pd.DataFrame, predictions: pd.DataFrame) -> tuple[pd.Dat
             notes.append(note("renamed", column=name, name=names[place]))
     added = predictions.astype(str).reindex(cells.index, fill_value="")
     return pd.concat([cells.set_axis(names, axis=1), added], axis=1), notes
-
-
-def table_as_csv(columns: Sequence[str], rows: Sequence[Sequence[str]]) -> bytes:
-    """A table of the page. Where the comma is the decimal mark, spreadsheets expect semicolons."""
-    cells = [[name, *map(_figures, figures)] for name, *figures in rows]
-    separator = ";" if get_decimal_symbol(current().locale) == "," else ","
-    return as_csv(pd.DataFrame(cells, columns=list(columns)).fillna(""), separator)
-
-
-def _figures(text: str) -> str:
-    """A lone number loses its grouping. Others get true minus signs, which start no formula."""
-    group, decimal = get_group_symbol(current().locale), get_decimal_symbol(current().locale)
-    grouped = rf"-?[1-9]\d{{0,2}}({re.escape(group)}\d{{3}})+({re.escape(decimal)}\d+)?"
-    if re.fullmatch(grouped, text):
-        return text.replace(group, "")
-    if _NUMBER.fullmatch(text):
-        return text
-    return re.sub(r"(?<![^\s(])-(?=\d)", "\N{MINUS SIGN}", text)
-
-
-def as_csv(table: pd.DataFrame, separator: str = ",") -> bytes:
-    rows: list[Iterable[str]] = [table.columns, *table.itertuples(index=False, name=None)]
-    text = "".join(separator.join(_cell(text, separator) for text in row) + "\n" for row in rows)
-    # Without the mark, Excel would take other letters for those of its own code page.
-    return text.encode("ascii" if text.isascii() else "utf-8-sig", errors="replace")
-
-
-def _cell(text: str, separator: str) -> str:
-    """An apostrophe keeps a spreadsheet from running what follows it as a formula.
-
-    One that expects another separator does not see our quotes, and so starts a new cell after each
-    of those, and after a line break.
-    """
-    first, *later = _AFTER_BREAK[separator].split(text)
-    is_number = _NUMBER.fullmatch(text.strip(" "))
-    if text.startswith(("\t", "\r", "\n")) or (_acts(first) and not is_number):
-        first = f"'{first}"
-    text = "".join([first, *(f"'{piece}" if _acts(piece) else piece for piece in later)])
-    return '"{}"'.format(text.replace('"', '""')) if _NEEDS_QUOTES.search(text) else text
-
-
-def _acts(text: str) -> bool:
-    start = re.sub(r'^[\s"]+', "", text)[:1]
-    return unicodedata.normalize("NFKC", start).startswith(_FORMULA_STARTS)
 
 
 def sheet_path(output: str | None, table: str, result: str) -> Path:

@@ -23,7 +23,7 @@ from nbboot.report.batch.file import read_jobs
 from nbboot.report.folder import write_folder
 from nbboot.report.page.sections import Picture, pieces
 from nbboot.report.paper import tripod
-from nbboot.report.sheet import table_as_csv
+from nbboot.report.spreadsheet import table_as_csv
 from nbboot.results.files import ANYONE
 from nbboot.words.language import ENGLISH, speaking
 from tests.present.pages import QUICK

@@ -15,7 +15,7 @@ from nbboot.present.topic import Plot, Table
 from nbboot.report.folder import check_folder, write_folder
 from nbboot.report.page.sections import leading_kind, sections, unfolded
 from nbboot.report.paper import tripod
-from nbboot.report.sheet import table_as_csv
+from nbboot.report.spreadsheet import table_as_csv
 from nbboot.results.files import ANYONE, OWNER
 from nbboot.results.language import in_its_language
 from nbboot.results.schema import Results
