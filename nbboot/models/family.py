@@ -73,6 +73,8 @@ class Family(ABC):
     reads_weights = False
     # It is the user's estimator, which may refuse targets or inputs unlike the sample's.
     foreign = False
+    # The level that is chosen unless a simpler one is clearly as good.
+    presumed: str | None = None
     # The formula that gave its terms beforehand.
     formula_text: str | None = None
 

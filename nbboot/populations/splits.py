@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import combinations
 
 import numpy as np
 
@@ -191,10 +190,9 @@ class Folds:
     def first(self, repeats: int) -> "Folds":
         return Folds(self.splits.first(repeats), self.fold[:repeats], self.ordered)
 
-    def pairs(self, repeats: int, rng: np.random.Generator) -> Splits:
-        """The inner loop: one fit without each pair of folds serves both of them."""
-        folds = np.eye(self.count, dtype=bool)
-        test = np.stack([a | b for a, b in combinations(folds, 2)])
+    def without(self, pairs: np.ndarray, repeats: int, rng: np.random.Generator) -> Splits:
+        """The inner loop: one fit without each of these (pair, 2) folds serves both of them."""
+        test = np.eye(self.count, dtype=bool)[pairs].any(axis=1)
         strata = None if self.splits.quotas is None else self.splits.quotas.strata
         return _leaving_out(self.splits.x, self.fold[:repeats], test, strata, rng)
 

@@ -51,7 +51,14 @@ def _choice(result: Result) -> Finding:
     if result.facts["alike_levels"]:
         message = N_("All {n} levels of {family} predict the same, so the choice does not matter.")
         return finding("choice.alike", message, n=len(result.levels), family=result.family)
-    return finding("choice", "The choice fell on {model}.", model=model, level=level)
+    if result.family != "Auto" or level != "average":
+        return finding("choice", "The choice fell on {model}.", model=model, level=level)
+    message = N_("The choice fell on an average of several kinds of model.")
+    if "linear" in result.levels and as_good(result)[result.levels.index("linear")]:
+        message = N_(
+            "The choice fell on an average of models, though a straight line does about as well."
+        )
+    return finding("choice", message, model=model, level=level)
 
 
 def _unjudged(result: Result) -> Judgement | None:
@@ -124,6 +131,8 @@ def _methods(result: Result) -> Iterator[Method]:
         )
         if result.ordered:
             yield Method(say("Of levels that scored about equally, the simpler was taken."))
+        elif result.family == "Auto" and "average" in result.levels:
+            yield Method(say("The average stood unless a simpler kind was clearly as good."))
     elif not has_headline(result):
         yield Method(say("It was scored by {scheme}.", scheme=scheme))
 

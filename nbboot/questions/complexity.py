@@ -105,7 +105,7 @@ def _score_levels(folds: CrossValidation, preferences: Preferences) -> Answer:
     found.coords.update(criterion=list(scores), rule=list(picks))
     found.put(score=np.array(list(scores.values())), cv_se=se, tied=result.within(1))
     found.put(choice=levels[list(picks.values())], chosen=levels[folds.chosen])
-    shares = choice.win_shares(losses, folds.units, study.rounding, study.rng("wins"))
+    shares = choice.win_shares(losses, folds.units, folds.rule, study.rng("wins"))
     found.put(win_share=shares)
     found.settings.update(folds=folds.folds.count, repeats=folds.folds.repeats)
     found.facts["grid_edge"] = _edge(study, floored["cv"])

@@ -9,6 +9,9 @@ from nbboot.stats.units import Units
 # `chosen` is the simplest level within this many paired standard errors of the best.
 # A whole one underfits on small samples, and none at all chases luck.
 LEAN = 0.55
+# A presumed level yields to a simpler one whose loss is at most this share higher, by this many
+# paired standard errors: a one-sided test of non-inferiority at 95%.
+MARGIN, SURE = 0.01, 1.65
 # One wild row gives a hopeless level a standard error as large as its loss. It is no tie.
 WIDEST_TIE = 0.5
 # This many resamples give each win share to within about 0.035, which is enough to read it.
@@ -33,14 +36,20 @@ class Contest:
         return np.asarray(self.within(LEAN).argmax(axis=-1))
 
 
-def contest(sums: np.ndarray, sizes: np.ndarray, weights: np.ndarray, rounding: float) -> Contest:
+def contest(
+    sums: np.ndarray,
+    sizes: np.ndarray,
+    weights: np.ndarray,
+    rounding: float,
+    against: int | None = None,
+) -> Contest:
     """Compare levels by their summed losses (..., level, unit), with `weights` (..., unit).
 
-    Losses closer than `rounding` are equal.
+    Losses closer than `rounding` are equal. The level `against` takes the place of the best.
     """
     rows, units = (weights * sizes).sum(-1)[..., None], weights.sum(-1)[..., None]
     mean = (sums @ weights[..., None])[..., 0] / rows
-    best = lowest(mean)[..., None]
+    best = (lowest(mean) if against is None else np.full(mean.shape[:-1], against))[..., None]
     least = np.take_along_axis(mean, best, axis=-1)
     # Losses are squares already, and theirs could overflow, even in units of no weight.
     scale = np.where(mean > 0, mean, np.fmax.reduce(sums, axis=None) or 1)
@@ -50,7 +59,7 @@ def contest(sums: np.ndarray, sizes: np.ndarray, weights: np.ndarray, rounding: 
     gaps /= scale[..., None]
     spread = (np.square(gaps, out=gaps) @ weights[..., None])[..., 0]
     se = scale * np.sqrt(spread * units / np.maximum(units - 1, 1)) / rows
-    excess = np.where(mean - least <= rounding + TIE * least, 0, mean - least)
+    excess = np.where(np.abs(mean - least) <= rounding + TIE * least, 0, mean - least)
     return Contest(mean, excess, np.minimum(se, WIDEST_TIE * least))
 
 
@@ -59,14 +68,30 @@ def contest_of(losses: np.ndarray, units: Units, rounding: float) -> Contest:
     return contest(units.sums(losses), units.sizes, np.ones(units.count), rounding)
 
 
+@dataclass(frozen=True)
+class Rule:
+    """How a level is chosen. A `presumed` one stands unless a simpler one is clearly as good."""
+
+    rounding: float
+    presumed: int | None = None
+
+    def __call__(self, sums: np.ndarray, sizes: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        """(...) places, from what `contest` takes."""
+        found = contest(sums, sizes, weights, self.rounding, self.presumed)
+        if self.presumed is None:
+            return found.chosen
+        limit = MARGIN * found.mean[..., self.presumed, None] + self.rounding
+        return np.asarray((found.excess + SURE * found.paired_se <= limit).argmax(axis=-1))
+
+
 def win_shares(
-    losses: np.ndarray, units: Units, rounding: float, rng: np.random.Generator
+    losses: np.ndarray, units: Units, rule: Rule, rng: np.random.Generator
 ) -> np.ndarray:
     """How often each level is chosen when the units behind (level, row) losses are resampled."""
     units = units.batched(rng)
     sums, counts = units.sums(losses), units.resample(rng, WIN_DRAWS)
     parts = np.array_split(counts, min(WIN_DRAWS, 1 + counts.size * len(sums) // 2**17))
-    chosen = np.concatenate([contest(sums, units.sizes, part, rounding).chosen for part in parts])
+    chosen = np.concatenate([rule(sums, units.sizes, part) for part in parts])
     return np.bincount(chosen, minlength=len(losses)) / WIN_DRAWS
 
 

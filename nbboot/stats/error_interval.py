@@ -85,14 +85,17 @@ def shared_training_inflation(effects: np.ndarray, naive_se: float) -> float:
     """The factor by which folds that train on each other's rows widen the standard error.
 
     `effects[repeat, k, l]` is what leaving fold l out of training adds to the mean loss through
-    fold k. Where k's effect on l goes with l's effect on k, the folds' losses covary.
+    fold k. Where k's effect on l goes with l's effect on k, the folds' losses covary. Pairs that
+    are NaN were not measured, and the others stand for them.
     """
     if not effects.size or not naive_se:
         return 1.0
-    off_diagonal = ~np.eye(effects.shape[1], dtype=bool)
+    count = effects.shape[1]
+    measured = ~np.isnan(effects[0]) & ~np.eye(count, dtype=bool)
     scaled = np.nan_to_num(effects / naive_se).clip(-1e6, 1e6)
-    scaled = (scaled - scaled[:, off_diagonal].mean(axis=1)[:, None, None]) * off_diagonal
+    scaled = (scaled - scaled[:, measured].mean(axis=1)[:, None, None]) * measured
     covariance = np.median((scaled * scaled.mT).sum(axis=(1, 2)))
+    covariance *= (count * (count - 1) - 2) / (measured.sum() - 2)  # the mean took one pair's worth
     return float(np.sqrt(1 + np.clip(covariance, 0, MOST_SHARED_VARIANCE)))
 
 

@@ -2,13 +2,14 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import combinations
 
 import numpy as np
 
 from nbboot.engine.refits import Refits
 from nbboot.models.family import Fitter
 from nbboot.populations.splits import Folds, Splits
-from nbboot.stats.choice import Contest, contest, contest_of
+from nbboot.stats.choice import Contest, Rule, contest_of
 from nbboot.stats.metrics import HeldOut
 from nbboot.stats.units import Units, mean_of_known
 from nbboot.study.study import Study
@@ -61,10 +62,16 @@ class CrossValidation:
     def contest(self) -> Contest:
         return contest_of(self.losses, self.units, self.study.rounding)
 
-    @property
+    @cached_property
+    def rule(self) -> Rule:
+        place = self.study.presumed
+        return Rule(self.study.rounding, None if place is None or not self.usable[place] else place)
+
+    @cached_property
     def chosen(self) -> int:
         """The chosen level's place."""
-        return int(self.contest.chosen)
+        units = self.units
+        return int(self.rule(units.sums(self.losses), units.sizes, np.ones(units.count)))
 
     def held_out(self, prediction: np.ndarray, rows: np.ndarray) -> HeldOut:
         """(repeat, row, output) at these rows; a failed fit takes the row's other repeats' mean."""
@@ -87,9 +94,18 @@ def cross_validate(study: Study, folds: Folds, fitted: np.ndarray) -> CrossValid
 
 
 def inner_fits(study: Study) -> int:
-    folds = study.folds
-    pairs = folds.count * (folds.count - 1) // 2
-    return 0 if folds.ordered else pairs * _inner_repeats(study)
+    return 0 if study.folds.ordered else len(_pairs(study)) * _inner_repeats(study)
+
+
+def _pairs(study: Study) -> np.ndarray:
+    """(pair, 2) folds that an inner fit leaves out.
+
+    With a presumed level the choice lies between near equals, and needs no inner fits. A ring of
+    pairs is then enough to tell how the folds covary.
+    """
+    count = study.folds.count
+    pairs = np.array(list(combinations(range(count), 2)))
+    return pairs if study.presumed is None else pairs[np.isin(np.diff(pairs)[:, 0], [1, count - 1])]
 
 
 def _inner_repeats(study: Study) -> int:
@@ -117,16 +133,15 @@ def nest(outer: CrossValidation) -> tuple[HeldOut, np.ndarray, np.ndarray]:
 
 def _choose(outer: CrossValidation, losses: np.ndarray, known: np.ndarray) -> np.ndarray:
     """Each fold's level by the rule of `select`, from (fold, level, row) losses where `known`."""
-    losses = losses[:, outer.usable]
-    np.copyto(losses, 0, where=~known[:, None])
+    losses = np.where(known[:, None], losses, 0)
+    losses[:, ~outer.usable] = np.nan
     if np.isnan(losses).any():
         # A level that fails is charged the worst loss of the others, so failing never pays.
         worst = np.fmax.reduce(losses, axis=1, keepdims=True)
-        losses = np.where(np.isnan(losses), np.nan_to_num(worst), losses)
+        losses = np.where(np.isnan(losses) & outer.usable[:, None], np.nan_to_num(worst), losses)
     units = outer.study.units
     sizes, losses = units.sums(known * 1.0), units.sums(losses)
-    result = contest(losses, sizes, (sizes > 0) * 1.0, outer.study.rounding)
-    return np.asarray(np.flatnonzero(outer.usable)[result.chosen])
+    return outer.rule(losses, sizes, (sizes > 0) * 1.0)
 
 
 def _choose_each(outer: CrossValidation, losses: np.ndarray, known: np.ndarray) -> np.ndarray:
@@ -136,20 +151,28 @@ def _choose_each(outer: CrossValidation, losses: np.ndarray, known: np.ndarray) 
     return np.concatenate([_choose(outer, losses[part], known[part]) for part in parts])
 
 
+def _choose_from_outer(outer: CrossValidation, repeat: int, known: np.ndarray) -> np.ndarray:
+    """By the outer loop's own losses, at the (fold, row) rows that are `known` to each fold."""
+    losses = outer.study.loss(outer.prediction[:, repeat])
+    return _choose_each(outer, np.broadcast_to(losses, (len(known), *losses.shape)), known)
+
+
 def _choose_from_the_past(outer: CrossValidation) -> np.ndarray:
     fold, later = outer.folds.fold[0], np.arange(1, outer.folds.count)[:, None]
-    losses = outer.study.loss(outer.prediction[:, 0])
-    each = np.broadcast_to(losses, (len(later), *losses.shape))
     # The first fold has no past; it is part of the warm-up, so its pick is never used.
-    return np.append(0, _choose_each(outer, each, (fold >= 0) & (fold < later)))[None]
+    return np.append(0, _choose_from_outer(outer, 0, (fold >= 0) & (fold < later)))[None]
 
 
 def _choose_from_the_rest(outer: CrossValidation) -> tuple[np.ndarray, np.ndarray]:
     study, folds, count = outer.study, outer.folds, outer.folds.count
-    targets, repeats = study.sample.targets(), _inner_repeats(study)
-    pairs = folds.pairs(repeats, study.rng("inner folds"))
-    both = np.array([np.flatnonzero(pattern).sum() for pattern in pairs.test])
-    picks, effects = np.zeros((repeats, count), dtype=int), np.zeros((repeats, count, count))
+    targets, repeats, left_out = study.sample.targets(), _inner_repeats(study), _pairs(study)
+    pairs, both = folds.without(left_out, repeats, study.rng("inner folds")), left_out.sum(axis=1)
+    others = folds.fold[:, None] != np.arange(count)[:, None]
+    if study.presumed is None:
+        picks = np.zeros((repeats, count), dtype=int)
+    else:
+        picks = np.array([_choose_from_outer(outer, r, known) for r, known in enumerate(others)])
+    effects, ends = np.full((repeats, count, count), np.nan), (left_out, left_out[:, ::-1])
     # inner[k, :, i]: the loss at row i of the fit without fold k and without i's own fold.
     inner = np.zeros((count, len(study.levels), len(targets)))
     name = f"{study.name}inner folds"
@@ -161,8 +184,9 @@ def _choose_from_the_rest(outer: CrossValidation) -> tuple[np.ndarray, np.ndarra
             now, fold = slice(*np.searchsorted(repeat, [r, r + 1])), folds.fold[r]
             inner[both[pattern[now]] - fold[row[now]], :, row[now]] = losses[now]
             if chunk.stop >= (r + 1) * len(both):
-                picks[r] = _choose_each(outer, inner, fold != np.arange(count)[:, None])
-                effects[r] = _effects(outer, r, inner, picks[r])
+                if study.presumed is None:
+                    picks[r] = _choose_each(outer, inner, others[r])
+                effects[r][ends] = _effects(outer, r, inner, picks[r])[ends]
     return picks, effects
 
 

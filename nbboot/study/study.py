@@ -110,6 +110,12 @@ class Study:
     def levels(self) -> tuple[Any, ...]:
         return self.fitter.levels
 
+    @property
+    def presumed(self) -> int | None:
+        """The place of the family's presumed level, if it is among those tried."""
+        level = self.family.presumed
+        return self.levels.index(level) if level is not None and level in self.levels else None
+
     def rng(self, purpose: str) -> np.random.Generator:
         return self.engine.stream(purpose).generator()
 

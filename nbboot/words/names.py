@@ -113,6 +113,7 @@ AUTO_KINDS = {
     "kernel": N_("smooth curves, with interactions between the inputs"),
     "trees": N_("gradient-boosted decision trees"),
     "blend": N_("the average of interacting smooth curves and decision trees"),
+    "average": N_("a weighted average of a straight line, smooth curves and decision trees"),
 }
 POPULATIONS = {
     "known": N_("samples from the known truth"),

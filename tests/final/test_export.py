@@ -310,7 +310,8 @@ def test_names_and_labels_stay_data(tmp_path_factory, text, family):
 
 
 @pytest.mark.parametrize(
-    "family", [nbboot.Neighbors(3), Auto("kernel"), Auto("blend"), DecisionTreeRegressor()]
+    "family",
+    [nbboot.Neighbors(3), *map(Auto, ["kernel", "blend", "average"]), DecisionTreeRegressor()],
 )
 def test_a_model_without_a_formula_is_refused(tmp_path, family):
     result = nbboot.select(family, TABLE[["size"]], TABLE["number"], **FEW)

@@ -28,7 +28,7 @@ TO_GREEK = str.maketrans(string.ascii_letters, 2 * GREEK)
 DOSE, SIZE, SITE, TARGET = (GREEK[start : start + 4] for start in (0, 4, 8, 12))
 # What a user types in Python is the same in every language.
 CODE = {*nbboot.__all__, "DecisionTreeRegressor", "max_depth", "None", "alpha", "loc", "scale"}
-CODE |= {"linear", "additive", "kernel", "trees", "blend", "sin", "cos"}
+CODE |= {"linear", "additive", "kernel", "trees", "blend", "average", "sin", "cos"}
 FEW = {"folds": 4, "repeats": 1, "rng": 0}
 
 

@@ -53,9 +53,9 @@ def export(model: Any, path: str | os.PathLike[str]) -> Path:
         text = module_text(model)
     except NotImplementedError:
         raise InputError(
-            f"There is no formula to export for {model._phrase}. Neighbors, and Auto's kernel and "
-            "blend, predict from their training rows; a forest, Torch and your own models need "
-            "their libraries. Validate one that has a formula, such as Auto(['linear', "
+            f"There is no formula to export for {model._phrase}. Neighbors, and Auto's kernel, "
+            "blend and average, predict from their training rows; a forest, Torch and your own "
+            "models need their libraries. Validate one that has a formula, such as Auto(['linear', "
             "'additive', 'trees']), or keep the result and call final_model on it."
         ) from None
     with replacing(final) as draft:

@@ -32,14 +32,16 @@ class Auto(Family):
 
     The levels, simplest first, are "linear" (ridge or logistic regression), "additive" (a smooth
     curve for each input), "kernel" (those curves and smooth interactions), "trees" (gradient
-    boosting) and "blend" (the mean of the last two). Each takes text, dates and empty cells, and
-    fits the logarithm of a positive target where that predicts better. For survival, counts and
-    ordered classes, each kind gives the score of a Cox, Poisson or proportional odds model.
+    boosting), "blend" (the mean of the last two) and "average" (of "linear", "kernel" and "trees").
+    The average is chosen unless a simpler kind is clearly as good. Each takes text, dates and empty
+    cells, and fits the logarithm of a positive target where that predicts better. For survival,
+    counts and ordered classes, each kind gives the score of a Cox, Poisson or proportional odds
+    model.
 
     Parameters
     ----------
     kinds : str or list of str, optional
-        The kinds to try. By default, all five.
+        The kinds to try. By default, all six.
     max_rows : int, optional
         The most rows that a fit learns from, drawn at random. By default "linear" and "additive"
         use every row, and the others 10,000.
@@ -58,6 +60,7 @@ class Auto(Family):
     level_name = "kind of model"
     tasks = (*DIRECT_TASKS, *LIKELIHOODS)
     ordered = False
+    presumed = "average"
     takes_gaps = reads_weights = True
     max_rows: int | None = None
 
@@ -229,7 +232,7 @@ class FittedKind:
 
     @property
     def leverage(self) -> np.ndarray | None:
-        """(row,): the weight of a row's own target in its score. Trees and the blend have none."""
+        """(row,): the weight of a row's own target in its score. Trees and mixtures have none."""
         leverage = self._learnt.leverage
         return None if leverage is None else np.where(self._place < 0, 0, leverage[self._place])
 

@@ -37,7 +37,9 @@ from nbboot.models.auto.smoothers import (
 from nbboot.models.auto.trees import Boosted, fit_trees
 from nbboot.stats.ridge import left_out
 
-KINDS = ("linear", "additive", "kernel", "trees", "blend")
+KINDS = ("linear", "additive", "kernel", "trees", "blend", "average")
+# A kind's share of the average falls with this power of its held-out loss.
+SHARE_POWER = 3
 # All kinds but the linear one keep only this many inputs, those most related to the target.
 MOST_INPUTS = 60
 # Fewer rows than this can tune nothing, and every kind predicts their mean.
@@ -65,6 +67,13 @@ class Learnt:
     parts: dict[Part, float]
     held_out: np.ndarray
     leverage: np.ndarray | None = None
+
+    @classmethod
+    def mixed(cls, kinds: Sequence[Self], shares: np.ndarray) -> Self:
+        """Of kinds that have one part each."""
+        parts = [part for kind in kinds for part in kind.parts]
+        held_out = np.tensordot(shares, [kind.held_out for kind in kinds], 1)
+        return cls(dict(zip(parts, shares.tolist(), strict=True)), held_out)
 
 
 class Learner:
@@ -149,9 +158,19 @@ class Learner:
 
     @cached_property
     def _blend(self) -> Learnt:
-        kernel, trees = self._kernel, self._trees
-        parts = dict.fromkeys([*kernel.parts, *trees.parts], 0.5)
-        return Learnt(parts, (kernel.held_out + trees.held_out) / 2)
+        return Learnt.mixed([self._kernel, self._trees], np.full(2, 0.5))
+
+    @cached_property
+    def _average(self) -> Learnt:
+        return self.average_with(self._linear)
+
+    def average_with(self, line: Learnt) -> Learnt:
+        """Kinds that do about as well count about equally, and an exact one counts alone."""
+        kinds = [line, self._kernel, self._trees]
+        misses = self._comparable(np.array([kind.held_out for kind in kinds]) - self.targets)
+        losses = np.square(misses).sum(axis=(1, 2)) + 1e-300
+        shares = (losses.min() / losses) ** SHARE_POWER
+        return Learnt.mixed(kinds, shares / shares.sum())
 
     def _smooth(self, scores: Scores, fit: Solution, scale: TargetScale | None) -> Learnt:
         rows, held_out = self.rows, fit.held_out

@@ -30,7 +30,7 @@ SHIFTS = np.array([2.0, 0.7, 0.25, 0.08])
 FURTHEST = 1e6
 
 # The dear kinds learn from at most this many rows, drawn at random, which bounds their cost.
-MOST_ROWS, DEAR_KINDS = 10_000, ("kernel", "trees", "blend")
+MOST_ROWS, DEAR_KINDS = 10_000, ("kernel", "trees", "blend", "average")
 # With fewer folds, each booster has too few rows to learn from.
 FOLDS = 5
 # Rows of one unit always keep a little noise of their own, so that their system can be solved.

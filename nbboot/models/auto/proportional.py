@@ -136,7 +136,8 @@ def _learn(kinds: Sequence[str], rows: FitRows, layout: Layout, bare: Likelihood
     learner = WorkingLearner(
         rows, layout, bare, straight + np.clip(share, 0, 1) * (bent - straight)
     )
-    return [linear if name == "linear" else learner.kind(name) for name in kinds]
+    own = {"linear": lambda: linear, "average": lambda: learner.average_with(linear)}
+    return [own[name]() if name in own else learner.kind(name) for name in kinds]
 
 
 @dataclass(frozen=True, eq=False)

@@ -86,7 +86,7 @@ def test_a_beaten_model_is_told_by_how_much_and_what_to_do():
     verdict = ds.nbboot.verdict()
     assert found(ds)["beaten"]["gain"].value == ds.shortfall
     assert "nbboot.Auto()" in verdict and "--model auto" in verdict
-    assert record(Result(ds))["beaten_by"]["kind"] in ("trees", "blend")
+    assert record(Result(ds))["beaten_by"]["kind"] in ("trees", "blend", "average")
     assert "shortfall" not in auto and "beaten" not in found(auto)
 
 
