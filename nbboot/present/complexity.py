@@ -54,7 +54,7 @@ def _choice(result: Result) -> Finding:
     if result.family != "Auto" or level != "average":
         return finding("choice", "The choice fell on {model}.", model=model, level=level)
     message = N_("The choice fell on an average of several kinds of model.")
-    if "linear" in result.levels and as_good(result)[result.levels.index("linear")]:
+    if has_headline(result) and "linear" in np.compress(as_good(result), result.levels):
         message = N_(
             "The choice fell on an average of models, though a straight line does about as well."
         )

@@ -4,7 +4,7 @@
 
 The peers are a tuned linear model, a default forest and both default boosters. Losses are mean
 squared errors or Brier scores, averaged over samples before the best peer is picked.
-Default CatBoost is shown beside them. A table where the ratio is under 0.5 is left out of the means.
+Default CatBoost is shown beside them. A table whose ratio is under 0.5 is left out of the means.
 """
 
 import argparse

@@ -61,10 +61,10 @@ def test_a_ring_of_pairs_tells_the_same_covariance_on_average():
     np.testing.assert_allclose(np.mean(found, axis=0), 88 * 2 * 0.04**2, rtol=0.04)
 
 
-@pytest.mark.parametrize(("bend", "says_line"), [(0.15, True), (1, False)])
+@pytest.mark.parametrize(("bend", "says_line"), [(0.3, True), (1, False)])
 def test_the_verdict_says_when_a_line_would_do(bend, says_line):
     model = nbboot.Auto(["linear", "average"])
-    ds = nbboot.select(model, *bent(100, bend), repeats=1, rng=0)
+    ds = nbboot.validate(model, *bent(100, bend), repeats=1, replicates=2, rng=0)
     assert ds.chosen.item() == "average"
     assert ("straight line" in ds.nbboot.verdict()) == says_line
 
