@@ -85,9 +85,12 @@ class Filling:
         return marked
 
 
-def has_gaps_to_learn(layout: Layout, x: np.ndarray) -> np.ndarray:
-    """Which inputs have gaps enough in these rows to be marked."""
-    return np.asarray(np.isnan(x).sum(axis=0) >= layout.least_gaps)
+def has_gaps_to_learn(
+    layout: Layout, x: np.ndarray, weights: np.ndarray | None = None
+) -> np.ndarray:
+    """Which inputs have gaps enough in these rows to be marked, by number and by weight."""
+    enough = np.asarray(np.isnan(x).sum(axis=0) >= layout.least_gaps)
+    return enough if weights is None else enough & _are_enough(x.T, weights, layout.least_gaps)
 
 
 def has_too_few_gaps(layout: Layout, x: np.ndarray) -> np.ndarray:
@@ -113,14 +116,17 @@ def with_calendar(sample: Sample) -> Sample:
     return replace(sample, x=layout.add_calendar(sample.x), layout=layout.with_calendar())
 
 
-def filled(sample: Sample) -> Sample:
-    """The sample as a fit to all of its rows sees it: with its calendar, and without gaps."""
+def filled(sample: Sample, counts: np.ndarray | None = None) -> Sample:
+    """The sample as a fit to all its rows, or to `counts` of them, sees it: with its calendar,
+    and without gaps."""
     sample = with_calendar(sample)
     if not sample.has_gaps:
         return sample
     filling = Filling.learn(sample.layout, sample.x)
-    values = filling.values(sample.x, needed=np.isnan(sample.x).any(axis=0))[0]
-    return replace(sample, x=filling.apply(sample.x, values), layout=filling.layout)
+    x, counts = sample.x, np.ones(len(sample)) if counts is None else counts
+    values = filling.values(x, counts[None], np.isnan(x).any(axis=0))[0]
+    x = filling.apply(x, values, filling.learnt(x, counts))
+    return replace(sample, x=x, layout=filling.layout)
 
 
 def _median(column: np.ndarray, counts: np.ndarray) -> np.ndarray:

@@ -9,7 +9,7 @@ import warnings
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import reduce
-from itertools import product
+from itertools import compress, product
 from typing import Any
 
 import numpy as np
@@ -85,7 +85,12 @@ class Formulated(Family):
         return Design(self.formula, filled(with_marking(sample)))
 
     def in_terms(self, sample: Sample) -> tuple[Family, Sample]:
-        return self.family, self.design(sample).sample
+        """As in a fit, the weights decide what fills a gap, and whether it has a term."""
+        design = self.design(sample)
+        x, terms = design(filled(with_marking(sample), sample.weights).x), design.sample
+        kept = x.any(axis=0) | ~terms.x.any(axis=0)
+        layout = replace(terms.layout, inputs=tuple(compress(terms.layout.inputs, kept)))
+        return self.family, replace(terms, x=x.compress(kept, axis=1), layout=layout)
 
     def grid(self, sample: Sample) -> tuple[Any, ...]:
         return self.family.grid(self.design(sample).sample)

@@ -1,5 +1,6 @@
 """What does a reader need to compute the chosen model's predictions by hand?"""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,7 @@ from nbboot.data.sample import Sample
 from nbboot.models.auto.family import Auto
 from nbboot.models.family import Coefficients
 from nbboot.models.fitter import all_rows
-from nbboot.models.linear.coefficients import TermMatrix
+from nbboot.models.linear.coefficients import TermMatrix, with_fixed_terms
 from nbboot.models.specs import is_fixed_by_spec
 from nbboot.results.people import People
 from nbboot.stats.new_cases import shown_limits
@@ -24,9 +25,9 @@ def answer(study: Study, chosen: int, fit: Coefficients | None, fitted: np.ndarr
     """`fit` has the level's coefficients, if it has any, and `fitted` its (row, output) fit."""
     family, rows = study.family, with_calendar(with_marking(study.sample))
     own: dict[str, Any] = {}
-    # A formula's coefficients are those of a design that was filled without the weights.
-    counts = None if family.formula_text else all_rows().weights(rows)
-    fills = Filling.learn(rows.layout, rows.x).values(rows.x, counts)[0]
+    fills = Filling.learn(rows.layout, rows.x).values(rows.x, all_rows().weights(rows))[0]
+    if type(family) is Auto and rows.weights is not None:  # it marks gaps whatever they weigh
+        rows = replace(rows, layout=with_fixed_terms(replace(rows, weights=None)).layout)
     if type(family) is Auto and (line := family.line(rows, study.levels[chosen])):
         fit, fills, own = line
     if fit is None or not is_fixed_by_spec(family):

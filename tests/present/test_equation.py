@@ -120,6 +120,7 @@ LINE = nbboot.Auto("linear")
         (nbboot.Ordinal(0), "three", ORDERED),
         (LINE, "money", {}),
         (LINE, "three", {}),
+        (LINE, "two", {"weights": np.where(TABLE.bmi.isna(), 0.3, 1)}),
         (LINE, "time", SURVIVAL),
         (LINE, "count", {"exposure": OF.w}),
         (LINE, "three", ORDERED),
@@ -142,17 +143,37 @@ def test_the_printed_equation_predicts_as_the_model_does(model, target, options)
             nbboot.final_model(ds).coefficients()
 
 
-def test_a_formulas_terms_with_weights_and_gaps():
-    weights = OF.w * np.where(TABLE.bmi > 28, 4, 1)
-    ds = nbboot.validate(
-        nbboot.Linear(), TABLE, OF.number, formula="log(bmi) + sex", weights=weights, **FEW
-    )
+@pytest.mark.parametrize("of_a_gap", [1, 0.01])
+def test_a_formulas_terms_with_weights_and_gaps(of_a_gap):
+    weights = OF.w * np.select([TABLE.bmi > 28, TABLE.bmi.isna()], [4, of_a_gap], 1)
+    formula = "log(bmi) * year + sex"
+    ds = nbboot.validate(nbboot.Linear(), TABLE, OF.number, formula=formula, weights=weights, **FEW)
     page = Equation(ds, show_rows=True)
     terms = {term: number(value) for term, value in page.table("The equation's terms")[1:]}
-    bmi = TABLE.bmi.fillna(number(dict(page.table("What fills"))["bmi"]))
-    found = terms["intercept"] + terms["log(bmi)"] * np.log(bmi)
-    found += terms["sex[T.m]"] * (TABLE.sex == "m") + terms["bmi is empty"] * TABLE.bmi.isna()
-    np.testing.assert_allclose(found, predicted(ds, TABLE), atol=2e-4)
+    rows = TABLE.assign(year=TABLE.year.mask(TABLE.index == 25))  # which had no gap
+    fills = dict(page.table("What fills"))
+    bmi, year = (rows[name].fillna(number(fills[name])) for name in ("bmi", "year"))
+    found = terms["intercept"] + (terms["log(bmi)"] + terms["log(bmi):year"] * year) * np.log(bmi)
+    found += terms["year"] * year + terms["sex[T.m]"] * (rows.sex == "m")
+    found += terms.get("bmi is empty", 0) * rows.bmi.isna()
+    np.testing.assert_allclose(found, predicted(ds, rows), atol=2e-4)
+
+
+@pytest.mark.parametrize(
+    ("model", "target", "options"),
+    [
+        (nbboot.Logistic(0), "two", {}),
+        (nbboot.Cox(0), "time", SURVIVAL),
+        (nbboot.Ordinal(1), "three", ORDERED),
+        (nbboot.Logistic(0), "two", {"formula": "year + bmi"}),
+    ],
+)
+def test_gaps_that_weigh_too_little_for_a_term_in_the_fit_have_none(model, target, options):
+    weights = OF.w * np.where(TABLE.bmi.isna() | TABLE.race.isna(), 0.3, 1)
+    ds = nbboot.validate(model, TABLE, OF[target], weights=weights, **options, **FEW)
+    assert not any("empty" in term for term in ds["coefficient_term"].values)
+    found = by_hand(Equation(ds, show_rows=True), TABLE)
+    np.testing.assert_allclose(found, predicted(ds, TABLE), atol=2e-5)
 
 
 def test_a_lone_median_and_a_rare_category_are_withheld_and_the_page_says_so():

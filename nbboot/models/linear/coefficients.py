@@ -208,7 +208,8 @@ def read_coefficients(
 def with_fixed_terms(sample: Sample) -> Sample:
     """Every resample then has the sample's terms, though it may hold fewer gaps."""
     sample = with_calendar(with_marking(sample))
-    marked = zip(sample.layout.inputs, has_gaps_to_learn(sample.layout, sample.x), strict=True)
+    learnt = has_gaps_to_learn(sample.layout, sample.x, sample.weights)
+    marked = zip(sample.layout.inputs, learnt, strict=True)
     inputs = (replace(item, least_gaps=1 if enough else NEVER_MARKED) for item, enough in marked)
     return replace(sample, layout=replace(sample.layout, inputs=tuple(inputs)))
 
@@ -218,10 +219,12 @@ class TermMatrix:
 
     def __init__(self, sample: Sample) -> None:
         self.layout = sample.layout
-        self.base = Filling.learn(sample.layout, sample.x).values(sample.x)[0]
-        marked = has_gaps_to_learn(sample.layout, sample.x)
+        filling = Filling.learn(sample.layout, sample.x)
+        self.base = filling.values(sample.x)[0]
+        marked = has_gaps_to_learn(sample.layout, sample.x, sample.weights)
         # A gap without a term of its own counts as the value that fills it.
-        self.stand_ins = np.where(marked, np.nan, self.base)
+        [fills] = filling.values(sample.x, all_rows().weights(sample), ~marked)
+        self.stand_ins = np.where(marked, np.nan, fills)
         self.terms: list[_Term] = []
         markers = []
         for place, (item, column) in enumerate(zip(self.layout.inputs, sample.x.T, strict=True)):
