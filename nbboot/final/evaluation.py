@@ -245,8 +245,9 @@ def _agreement(new: Sample, held: HeldOut, output: str, sampling: decisions.Samp
             answer.put_estimate("too_low", share(miss > 0, everyone))
             answer.put_estimate("too_high", share(miss < 0, everyone))
             answer.put(mean_miss=units.mean(miss))
-        if people.varies(measured):
-            pairs = Pairs.of_people(predicted, measured, people, new.weights)
+        if people.varies(measured) and (
+            len(pairs := Pairs.of_people(predicted, measured, people, new.weights)) > 1
+        ):
             answer.put(stretch_predicted=pairs.predicted, stretch_observed=pairs.measured)
             answer.put(stretch_spread=pairs.spread)
     elif has_probabilities:

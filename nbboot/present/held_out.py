@@ -49,7 +49,7 @@ class Pairs:
     ) -> "Pairs":
         """Means over stretches of the prediction. A lone far value, which a mean of five would
         betray, is first pulled in."""
-        stretch, limits = stretches_of(predicted, people), fences(measured, 1.0, people)
+        stretch, limits = stretches_of(predicted, people, counts), fences(measured, 1.0, people)
         room = [*limits, *fences(predicted, 1.0, people)]  # on new rows, all may be far off
         predicted, measured = predicted.clip(min(room), max(room)), measured.clip(*limits)
         weights, miss = averaging(stretch, counts), measured - predicted
@@ -67,11 +67,19 @@ class Pairs:
         return len(self.measured)
 
 
-def stretches_of(predicted: np.ndarray, people: People) -> np.ndarray:
-    """Each row's stretch. None is left out, since the whole less the others would describe it."""
-    count = np.clip(len(predicted) // STRETCH_ROWS, 3, MOST_STRETCHES)
-    edges = np.quantile(predicted, np.arange(1, count) / count)
-    return people.joined(np.searchsorted(edges, predicted))
+def stretches_of(
+    predicted: np.ndarray, people: People, counts: np.ndarray | None = None
+) -> np.ndarray:
+    """Each row's stretch. None is left out, since the whole less the others would describe it.
+
+    There are fewer, down to one, where a row would outweigh the rest of its stretch.
+    """
+    for count in range(np.clip(len(predicted) // STRETCH_ROWS, 3, MOST_STRETCHES), 0, -1):
+        edges = np.quantile(predicted, np.arange(1, count) / count)
+        stretch = people.joined(np.searchsorted(edges, predicted))
+        if not (averaging(stretch, counts) > 0.5).any():
+            break
+    return stretch
 
 
 def _dots(pairs: Pairs, heights: np.ndarray, x: Spec, y: Spec) -> tuple[pd.DataFrame, list[Spec]]:

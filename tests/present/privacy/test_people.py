@@ -127,6 +127,20 @@ def test_predicted_against_measured_is_means_of_five_people_that_leave_no_row_ov
     np.testing.assert_allclose(pairs.spread, away * 1.2533, rtol=1e-4)
 
 
+def test_no_dot_is_one_row_that_outweighs_its_neighbours():
+    x, weights = np.arange(96.0), np.r_[np.ones(95), 40]
+    pairs = held_out.Pairs.of_people(x, x, People(np.arange(96)), weights)
+    np.testing.assert_allclose(pairs.measured, [23.5, np.average(x[48:], weights=weights[48:])])
+
+
+def test_a_second_table_that_one_row_outweighs_has_no_dot():
+    x = np.arange(40.0)
+    model = nbboot.final_model(nbboot.select(nbboot.Linear(), x, x + np.sin(x), rng=0))
+    for heaviest, is_drawn in {3: True, 100: False}.items():
+        ds = model.evaluate(x + 0.5, x + np.cos(x), weights=np.r_[np.ones(39), heaviest])
+        assert ("stretch_observed" in ds) == is_drawn
+
+
 def test_a_prediction_that_copies_one_row_is_not_drawn_as_it_is():
     y = np.random.default_rng(0).normal(size=90)
     copied = np.sort(y[:3])  # as one neighbour does, where the only input has three categories
