@@ -190,7 +190,8 @@ def _factor(tokens: list[Token]) -> ast.expr:
         if kind == "function" and word not in (*BASES, *SCALINGS, *ELEMENTWISE, *_TREATMENTS):
             raise _refusal(
                 f"calls {word!r}, which a formula may not",
-                f"Use only {', '.join(_FUNCTIONS)}; cr is the natural cubic spline.",
+                f"Use only {', '.join(_FUNCTIONS)}; C(x) makes categories of x, and cr is the "
+                "natural cubic spline.",
             )
     if len(tokens) > 2 * MOST_NODES:
         raise _too_large(f"a term of over {MOST_NODES} parts")
@@ -215,7 +216,8 @@ def _factor(tokens: list[Token]) -> ast.expr:
         raise _refusal(
             f"has the term {written!r}, which is not allowed",
             "A function takes a column, or arithmetic on columns and numbers, and then plain "
-            "settings, as in cr(log(dose + 1), df=3) or C(site, contr.treatment('Oslo')).",
+            "settings, as in cr(log(dose + 1), df=3) or C(site, contr.treatment('Oslo')). Write a "
+            "power as I(x**2).",
         ) from error
     if not list(variables(node)):
         raise _refusal(f"has the term {written!r}, which names no column", "Leave it out.")

@@ -267,6 +267,8 @@ def test_a_small_category_that_the_formula_names_is_named_to_no_one(named):
         ("y ~ .", "Name each column"),
         ("log(age", "do not match"),
         ("ns(age, df=3)", "cr is the natural"),
+        ("factor(arm)", r"C\(x\) makes categories"),
+        ("I(age^2)", r"I\(x\*\*2\)"),
         ("log(site)", "holds categories"),
         ("cr(age)", "df"),
         ("cr(age, k=3)", "takes each of"),
