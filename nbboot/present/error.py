@@ -48,7 +48,7 @@ from nbboot.present.topic import (
 from nbboot.results.contents.error import HEADLINE
 from nbboot.words.language import N_
 from nbboot.words.messages import Finding, finding, paragraph, say
-from nbboot.words.names import METRICS, about, in_sentence, name_of, short_name
+from nbboot.words.names import METRICS, about, capital, in_sentence, name_of, short_name
 from nbboot.words.numbers import Estimate
 
 WIDE_LOSS_RATIO = 9
@@ -214,7 +214,7 @@ def _tiles(result: Result) -> Iterator[Tile]:
         elif falls_back(result):
             title = say("Average error (MAE)")
         error = result.estimate(metric)
-        yield Tile(title, error.point, telling_span(error))
+        yield Tile(capital(title), error.point, telling_span(error))
         how = (
             say("every case alike")
             if metric == "cost"

@@ -49,7 +49,7 @@ INTERVAL_NAMES = {
     "percentile": N_("Percentile"),
     "bca": N_("BCa"),
     "studentized": N_("Studentized"),
-    "score": N_("Score"),
+    "score": N_("Wilson score"),
 }
 # Any other distribution goes by its name in scipy.
 LAW_NAMES = {

@@ -15,10 +15,13 @@ from bs4 import BeautifulSoup
 import nbboot
 from nbboot.jupyter.card import card
 from nbboot.options.bootstrap import BootstrapRun
-from nbboot.present import findings
+from nbboot.present import error, findings
+from nbboot.present.result import Result
+from nbboot.present.statistic import INTERVAL_NAMES
 from nbboot.report import printing
 from nbboot.words.language import FOLDER, speaking
 from nbboot.words.messages import say
+from tests.present.pages import QUICK
 from tests.project import catalogue
 
 FEW = {"folds": 3, "repeats": 1, "rng": 0}
@@ -114,3 +117,12 @@ def test_an_unknown_language_is_refused(mean):
         mean.nbboot.verdict(language="fr")
     with pytest.raises(nbboot.InputError, match="language='ES' is not known"):
         nbboot.validate(nbboot.Linear(), TABLE, "y", language="ES")
+
+
+def test_a_word_that_english_uses_twice_is_right_in_both_places():
+    x = np.linspace(0, 1, 40)
+    follow_up = {"event": np.ones(40), "horizon": 1, "language": "es"}
+    ds = nbboot.validate(nbboot.Cox(1), x, 1 + np.sin(9 * x), **follow_up, **QUICK)
+    with speaking("es"):
+        assert next(iter(error.TOPIC.tiles(Result(ds))))[0] == "Índice de Brier"
+        assert (say("Score"), say(INTERVAL_NAMES["score"])) == ("Predecir", "Wilson")
