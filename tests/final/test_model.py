@@ -322,7 +322,8 @@ def test_by_default_kept_fits_are_solved_again_each_with_its_own_filling(family,
 
 
 @pytest.mark.parametrize("module", [base, classifier])
-def test_the_examples_of_its_methods_run(module):
+def test_the_examples_of_its_methods_run(module, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     failed, attempted = doctest.testmod(module)
     assert attempted and not failed
 
