@@ -88,7 +88,7 @@ class Formulated(Family):
         """As in a fit, the weights decide what fills a gap, and whether it has a term."""
         design = self.design(sample)
         x, terms = design(filled(with_marking(sample), sample.weights).x), design.sample
-        kept = x.any(axis=0) | ~terms.x.any(axis=0)
+        kept = np.asarray(x.any(axis=0) | ~terms.x.any(axis=0))
         layout = replace(terms.layout, inputs=tuple(compress(terms.layout.inputs, kept)))
         return self.family, replace(terms, x=x.compress(kept, axis=1), layout=layout)
 
