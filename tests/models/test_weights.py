@@ -99,8 +99,9 @@ CASES = {
     "neighbours' classes": (nbboot.Neighbors([1, 5]), 3, None),
     "network": (nbboot.Network(2, decay=1), 1, None),
     "network's classes": (nbboot.Network(2, decay=1), 2, None),
-    "auto": (nbboot.Auto(), 1, None),
-    "auto's classes": (nbboot.Auto(), 2, None),
+    # The smooth kinds count weighted rows at their effective number, which repeats would overstate.
+    "auto": (nbboot.Auto(["linear", "trees"]), 1, None),
+    "auto's classes": (nbboot.Auto(["linear", "trees"]), 2, None),
     "torch": (lambda: line_in_torch(alone=False), 1, LINE),
     "torch, alone": (lambda: line_in_torch(alone=True), 1, LINE),
     "own family": (Kernel(), 1, None),
