@@ -411,11 +411,11 @@ def test_the_rows_of_a_subject_stay_together_unless_told_otherwise(table):
 @pytest.mark.parametrize("kind", [ValidationRun, BootstrapRun])
 def test_no_repeated_flag_drops_a_value(kind):
     for flag in kind.flags()[1:]:
-        words = [flag.opts[-1], "a", flag.opts[-1], "b"]
+        words = [flag.opts[-1], "a=1", flag.opts[-1], "b=2"]
         if kind.options()[flag.name].default == () or flag.name == "target":
-            assert getattr(kind.from_args(words), flag.name) == ("a", "b")
+            assert getattr(kind.from_args(words), flag.name) == ("a=1", "b=2")
         elif not flag.is_flag:
-            with pytest.raises(InputError, match="takes one value, and was given 2: 'a', 'b'"):
+            with pytest.raises(InputError, match="takes one value, and was given 2: 'a=1', 'b=2'"):
                 kind.from_args(words)
 
 

@@ -42,7 +42,7 @@ class Line:
                 os.kill(os.getpid(), signal.SIGKILL)
             except FileNotFoundError:
                 pass
-        if int(abs(y.sum()) * 1e4) % 29 == 0:
+        if int(abs(y.sum()) * 1e4) % 17 == 0:
             raise ValueError("señal <débil>")
         self.line_ = np.polyfit(X[:, 0], y, 1)
         return self

@@ -295,7 +295,7 @@ def test_a_curve_has_no_coefficients(table):
 def test_auto_names_the_model_that_has_coefficients(cuts, named, table):
     y = table["effect"] if cuts is None else np.digitize(table["effect"], cuts)
     model = final_model(nbboot.select(nbboot.Auto("linear"), table[["age"]], y, **FEW))
-    with pytest.raises(InputError, match=f"the model 'linear' of Auto.*{named}"):
+    with pytest.raises(InputError, match=f"Auto's linear model.*{named}"):
         model.coefficients()
 
 

@@ -350,9 +350,9 @@ def test_the_table_of_roles_shows_a_stop_and_the_subjects_before_the_run():
     rng = np.random.default_rng(0)
     table = pd.DataFrame({"patient": np.arange(40) // 2, "censored": [0, 1] * 20})
     app = nbboot.app(table.assign(x=rng.normal(size=40), months=rng.exponential(9, 40)))
-    assert "--event" in text(app) and app.roles.buttons["patient"].value == "groups"
+    assert "as “Event”" in text(app) and app.roles.buttons["patient"].value == "groups"
     app.roles.buttons["censored"].value = "left_out"
-    assert "--event" not in text(app) and "20 groups" in text(app)
+    assert "as “Event”" not in text(app) and "20 groups" in text(app)
     app.roles.buttons["patient"].value = "left_out"
     assert Result(run(app)).settings["groups"] is None
 

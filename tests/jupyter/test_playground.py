@@ -49,6 +49,7 @@ def test_a_new_sample_keeps_the_level(playground):
 
 
 def test_the_bias_that_is_drawn_is_the_bias_that_is_counted(playground):
+    playground.control("Rows").value = 100  # on fewer, the pilot is too unsure to draw a bias
     for level in (0, 3, 12):
         playground.control("Complexity").value = level
         for bars, cube in zip(

@@ -2,6 +2,7 @@
 
 import json
 import re
+from dataclasses import asdict
 from pathlib import Path
 
 import numpy as np
@@ -58,7 +59,7 @@ def test_the_verdict_and_the_json_lead_with_it(line):
     first = line.nbboot.verdict().splitlines()[0]
     assert first == f"{decision.title} {decision.reason} {decision.next_step}"
     record = json.loads(as_printed(line, True, False))
-    assert next(iter(record.items())) == ("decision", vars(decision))
+    assert next(iter(record.items())) == ("decision", asdict(decision))
 
 
 @pytest.mark.parametrize("confidence", [0.8, 0.95, 0.99])

@@ -68,7 +68,7 @@ class RoleTable(widgets.VBox):  # type: ignore[misc]
             self.rows.children = [self._row(role, columns) for role in roles[:MOST_SHOWN]]
         for name, buttons in self.buttons.items():
             role = self.roles[name]
-            if role.role not in buttons.options.values():
+            if role.role in _RARE:
                 buttons.options = buttons.options | {say(_CHOICES[role.role]): role.role}
             is_label = role.role == "input" and role.why in ("given", "code_name")
             offered = is_label and "category" in buttons.options.values()
