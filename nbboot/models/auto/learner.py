@@ -2,7 +2,7 @@
 several kinds need is worked out once, so none depends on which others were asked for."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
@@ -40,6 +40,8 @@ from nbboot.stats.ridge import left_out
 KINDS = ("linear", "additive", "kernel", "trees", "blend", "average")
 # A kind's share of the average falls with this power of its held-out loss.
 SHARE_POWER = 3
+# As `EXTRAPOLATION`, for the line in the average, which is there to follow a long straight tail.
+LINE_EXTRAPOLATION = 10.0
 # All kinds but the linear one keep only this many inputs, those most related to the target.
 MOST_INPUTS = 60
 # Fewer rows than this can tune nothing, and every kind predicts their mean.
@@ -170,6 +172,12 @@ class Learner:
         misses = self._comparable(np.array([kind.held_out for kind in kinds]) - self.targets)
         losses = np.square(misses).sum(axis=(1, 2)) + 1e-300
         shares = (losses.min() / losses) ** SHARE_POWER
+        [part] = line.parts
+        if not isinstance(part.scores, Tamed):  # or one wild input would carry the average away
+            centred = self._comparable(self.targets - self.rows.mean(self.targets)[:, None])
+            unexplained = losses[0] / np.square(centred).sum()
+            scores = Tamed.learn(part.scores, self.all_values, unexplained, LINE_EXTRAPOLATION)
+            kinds[0] = replace(line, parts={replace(part, scores=scores): 1})
         return Learnt.mixed(kinds, shares / shares.sum())
 
     def _smooth(self, scores: Scores, fit: Solution, scale: TargetScale | None) -> Learnt:

@@ -278,8 +278,10 @@ class Tamed:
     even: np.ndarray
 
     @classmethod
-    def learn(cls, scores: Scores, values: ColumnValues, unexplained: float) -> Self:
-        distance = EXTRAPOLATION * max(1 / max(unexplained, 1e-12) - 1, 0)
+    def learn(
+        cls, scores: Scores, values: ColumnValues, unexplained: float, reach: float = EXTRAPOLATION
+    ) -> Self:
+        distance = reach * max(1 / max(unexplained, 1e-12) - 1, 0)
         thin = np.abs(_ends(values.numbers)).max(axis=0) > SHARP_EDGE
         further = np.where(thin, distance, np.inf) * np.array([-1, 1])[:, None, None]
         return cls(scores, _ends(values.numbers) + further, _ends(values.even) + further)
