@@ -41,6 +41,9 @@ FLOOR_SHOWN = 0.25
 CURVES, CURVE_INPUTS = 30, 20
 # The trial fit gets the worst of this many resamples, which are cheap to draw.
 TRIAL_DRAWS = 20
+# More inputs average out the chance in a mean over the points, and more rows make it a smaller share
+# of the error. So each further population is drawn for about this many cells, or this many times.
+SIDE_CELLS, LEAST_SIDE_REPLICATES = 60_000, 10
 
 
 @dataclass(frozen=True, eq=False)
@@ -176,7 +179,12 @@ def fits(study: Study, points: Points, populations: Sequence[str] = ()) -> int:
         f"A cube of {replicates:,} replicates, {levels} levels and {size:,} points",
         "Lower --replicates, or give fewer levels or points.",
     )
-    return replicates + _restarts(study) + len(populations) * study.plan.side_replicates
+    return replicates + _restarts(study) + len(populations) * _side_replicates(study)
+
+
+def _side_replicates(study: Study) -> int:
+    enough = SIDE_CELLS // (study.units.count * study.sample.x.shape[1])
+    return min(study.plan.side_replicates, max(enough, LEAST_SIDE_REPLICATES))
 
 
 @dataclass(frozen=True, eq=False)
@@ -247,7 +255,7 @@ def parts_by_population(
 ) -> dict[str, np.ndarray]:
     """(level, part) under each population, keeping no cube."""
     noise = pilot.noise(points.x, truth.points, points.exposure)
-    outcome, replicates = study.outcome, range(study.plan.side_replicates)
+    outcome, replicates = study.outcome, range(_side_replicates(study))
 
     def parts(name: str) -> np.ndarray:
         draws, moments = _draws(study, as_population(name), pilot, points), outcome.moments()

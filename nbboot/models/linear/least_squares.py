@@ -117,17 +117,15 @@ def solve(columns: np.ndarray, counts: np.ndarray | None, y: np.ndarray) -> np.n
         root = np.sqrt(counts)
         columns *= root[:, None]
         y = y * root
-    if len(columns) < len(y):
-        basis = orthonormalise(columns)
-        return np.asarray((y @ basis.q[0].T) @ basis.transform[0])
+    y = y.reshape(len(columns), -1, y.shape[1])  # each design's targets
     grams = columns @ columns.mT
     diagonal = np.einsum("bii->bi", grams)
     diagonal += (diagonal == 0) * diagonal[:, :1]  # an empty column is no reason to go slowly
     inverse, trusted = inverse_factors(grams)
     for place in np.flatnonzero(~trusted):
         inverse[place], trusted[place] = _without_dependent(grams[place], columns[place])
-    coefficients = (inverse @ (columns @ y[..., None])).mT @ inverse
+    coefficients = y @ columns.mT @ inverse.mT @ inverse
     if not trusted.all():
         basis = orthonormalise(columns[~trusted])
-        coefficients[~trusted] = (basis.q @ y[~trusted, :, None]).mT @ basis.transform
-    return np.asarray(coefficients[:, 0])
+        coefficients[~trusted] = y[~trusted] @ basis.q.mT @ basis.transform
+    return np.asarray(coefficients.reshape(-1, columns.shape[1]))

@@ -119,6 +119,10 @@ class SplineFitter(Fitter):
         cells = SLOW_CELLS if self.terms <= MANY_TERMS else SLOW_CELLS / 5
         self.slow = self.terms > DEFAULT_MAX_TERMS or self.terms * len(sample) > cells
 
+    def working_bytes(self) -> int:
+        """Its targets and counts. Designs come in blocks, and a larger chunk shares more of them."""
+        return 24 * len(self.sample)
+
     def refit(self, resamples: Resamples, at: np.ndarray) -> Fits:
         if resamples.counts is None and resamples.x is None and at.ndim == 2:
             return self._refit_block(resamples, at)  # one design serves them all
