@@ -277,6 +277,10 @@ class Fitter(ABC):
         """Leverages and leave-one-out predictions, where they have a closed form."""
         return None
 
+    def nearly_left_out(self, weights: np.ndarray) -> np.ndarray | None:
+        """(level, row, output): each row's prediction without it, if a few fits come close."""
+        return None
+
     def describe(self, seed: int) -> Description:
         """Describe the fit that `refit` gives for all rows and this seed."""
         return Description()
@@ -297,6 +301,9 @@ class Wrapper(Fitter):
 
     def working_bytes(self) -> int:
         return self.inner.working_bytes()
+
+    def nearly_left_out(self, weights: np.ndarray) -> np.ndarray | None:
+        return self.inner.nearly_left_out(weights)
 
 
 class WeightingFitter(Wrapper):

@@ -113,8 +113,9 @@ class Ordered(Classes):
 
 
 def _below(probability: np.ndarray) -> np.ndarray:
-    """(..., cut): the chance of lying below each cut between classes."""
-    return probability[..., :-1].cumsum(axis=-1)
+    from nbboot.stats.ordinal_metrics import below_cuts
+
+    return below_cuts(probability)
 
 
 def _in_order(column: pd.Series, order: Any) -> tuple[Any, ...]:

@@ -8,11 +8,12 @@ import numpy as np
 
 from nbboot.checks.arguments import number
 from nbboot.errors import InputError
+from nbboot.models.fitter import all_rows
 from nbboot.populations.splits import leave_one_out
 from nbboot.stats import choice
 from nbboot.study.answer import Answer
 from nbboot.study.cross_validation import CrossValidation, predict_held_out
-from nbboot.study.study import Holdout, Study
+from nbboot.study.study import MOST_LEFT_OUT, Holdout, Study
 
 CRITERIA = ("train", "cv", "loo", "aic", "bic", "regularized", "mdl", "bayes")
 PENALTY_STEPS = np.geomspace(1e-3, 1e3, 61)
@@ -144,10 +145,19 @@ def _leave_one_out(found: Answer, study: Study) -> dict[str, np.ndarray]:
         prediction = predict_held_out(study.refits, "leave one out", study.fitter, splits)[:, 0]
     elif sample.independent and study.smoother is not None:
         prediction = study.smoother.left_out[..., None]
+    elif (nearly := _nearly_left_out(study)) is not None:
+        prediction = nearly
     else:
         found.absent["loo"] = "too_many_fits" if sample.independent else "dependent_rows"
         return {}
     return {"loo": study.units.mean_of_known(study.loss(prediction))}
+
+
+def _nearly_left_out(study: Study) -> np.ndarray | None:
+    sample = study.sample
+    if not sample.independent or study.fitter.lean or len(sample) > MOST_LEFT_OUT:
+        return None
+    return study.fitter.nearly_left_out(all_rows().weights(sample)[0])
 
 
 def _from_description(

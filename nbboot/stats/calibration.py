@@ -89,7 +89,7 @@ class CalibrationLines:
         hessian[:, 1:, 1:] = apart.reshape(count, size, size)
         return gradient, hessian
 
-    def longest_move(self, step: np.ndarray) -> np.ndarray:
+    def longest_move(self, point: np.ndarray, step: np.ndarray) -> np.ndarray:
         return np.asarray(
             min(self.scores.shape[2], 2) * np.abs(self._moved(step)).max(axis=(1, 2, 3))
         )

@@ -8,6 +8,8 @@ from nbboot.stats.units import length
 NEW_INPUTS = 2
 # A rate of 0 has no logarithm, so it is taken as this.
 LEAST_RATE = 1e-14
+# Refits are read this many numbers at a time, so that each further pass finds them in the cache.
+CACHED_NUMBERS = 2**16
 
 
 def squared_loss(targets: np.ndarray, prediction: np.ndarray) -> np.ndarray:
@@ -30,6 +32,11 @@ def decide(probability: np.ndarray, threshold: float) -> np.ndarray:
     return (probability[..., 0] > threshold).astype(np.int8)
 
 
+def _in_cache(refits: np.ndarray) -> list[slice]:
+    step = max(1, CACHED_NUMBERS // refits[0].size)
+    return [slice(start, start + step) for start in range(0, len(refits), step)]
+
+
 class Moments:
     """The mean and variance over replicates, a chunk at a time, leaving out failed fits."""
 
@@ -40,13 +47,13 @@ class Moments:
         """`prediction` is (replicate, level, point, output)."""
         if not self.origin.ndim:  # sums around one of the fits lose no digits
             self.origin = np.nan_to_num(prediction[0])
-        shifted = prediction - self.origin
         failed = np.isnan(prediction[:, :, 0, 0])
-        shifted[failed] = 0
-        flat = shifted.reshape(len(shifted), -1)
         self.count = self.count + (~failed).sum(axis=0)[:, None, None]
-        self.total = self.total + (np.ones(len(flat)) @ flat).reshape(self.origin.shape)
-        self.squares = self.squares + np.einsum("ij,ij->j", flat, flat).reshape(self.origin.shape)
+        for block in _in_cache(prediction):
+            shifted = prediction[block] - self.origin
+            shifted[failed[block]] = 0
+            self.total = self.total + shifted.sum(axis=0)
+            self.squares = self.squares + np.einsum("i...,i...->...", shifted, shifted)
 
     def losses(self, truth: np.ndarray, count: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The loss of the mean refit against the truth, and of the refits against their mean."""
@@ -95,11 +102,10 @@ def monte_carlo_errors(prediction: np.ndarray, truth: np.ndarray) -> np.ndarray:
     if count < 2:
         return np.full(2, np.nan)
     mean = refits.mean(axis=0)
-    bias, step = (mean - truth).ravel(), max(1, 2**17 // mean.size)
-    projections, spreads = np.empty(count), np.empty(count)
-    for block in (slice(start, start + step) for start in range(0, count, step)):
+    bias, projections, spreads = (mean - truth).ravel(), np.empty(count), np.empty(count)
+    for block in _in_cache(refits):
         apart = (refits[block] - mean).reshape(-1, mean.size)
-        projections[block], spreads[block] = apart @ bias, np.einsum("ij,ij->i", apart, apart)
+        projections[block], spreads[block] = apart @ bias, np.vecdot(apart, apart)
     errors = length(np.array([2 * projections, spreads - spreads.mean()])) / (count - 1)
     # Where the mean refit lands on the truth by luck, the correction itself is still in doubt.
     return np.asarray(np.maximum(errors, [spreads.mean() / (count - 1), 0]) / points)

@@ -21,7 +21,7 @@ class LogLoss(Protocol):
     def derivatives(self, point: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The gradient and the Hessian."""
 
-    def longest_move(self, step: np.ndarray) -> np.ndarray:
+    def longest_move(self, point: np.ndarray, step: np.ndarray) -> np.ndarray:
         """A bound on how far the step changes any row's log odds between two classes."""
 
 
@@ -68,7 +68,7 @@ def _backtrack(problem: LogLoss, penalty: np.ndarray, point: np.ndarray, step: n
     def objective(problem: LogLoss, point: np.ndarray) -> np.ndarray:
         return np.asarray(problem.loss(point) + np.square(point) @ penalty / 2)
 
-    risky = np.flatnonzero(problem.longest_move(step) > SAFE_MOVE)
+    risky = np.flatnonzero(problem.longest_move(point, step) > SAFE_MOVE)
     if not len(risky):
         return
     problem = problem[risky]

@@ -7,9 +7,16 @@ from nbboot.stats.class_metrics import ErrorRate
 from nbboot.stats.metrics import HeldOut, Loss, MeanLoss, Metric
 
 
+def below_cuts(probability: np.ndarray) -> np.ndarray:
+    """(..., cut): the chance of lying below each cut. Along so few classes, `cumsum` is slower."""
+    classes = probability.shape[-1]
+    return np.tensordot(probability, np.tri(classes - 1, classes).T, 1)
+
+
 def ranked_probability_score(targets: np.ndarray, prediction: np.ndarray) -> np.ndarray:
     """The mean, over the cuts between classes, of the Brier score of lying below the cut."""
-    return np.asarray(np.square((prediction - targets)[..., :-1].cumsum(axis=-1)).mean(axis=-1))
+    misses = below_cuts(prediction - targets)
+    return np.asarray(np.vecdot(misses, misses) / misses.shape[-1])
 
 
 def steps_off(targets: np.ndarray, prediction: np.ndarray) -> np.ndarray:

@@ -164,7 +164,7 @@ class CoxLine:
         gradient = np.vecdot(self.share, mean) - np.vecdot(self.died, self.score)
         return gradient[:, None], np.vecdot(self.share, square - mean**2).clip(0)[:, None, None]
 
-    def longest_move(self, step: np.ndarray) -> np.ndarray:
+    def longest_move(self, point: np.ndarray, step: np.ndarray) -> np.ndarray:
         return np.asarray(np.abs(step[:, 0]) * np.ptp(self.score, axis=1))
 
     def fitted(self) -> np.ndarray:

@@ -341,8 +341,10 @@ def test_criteria_match_statsmodels_and_cox_says_why_it_has_none():
 
 
 def test_large_models_are_slow_and_too_large_ones_refused():
-    small, large = (nbboot.Cox().bind(world("cox", 300, inputs)) for inputs in (5, 200))
+    small, large = (nbboot.Cox().bind(world("cox", 150, inputs)) for inputs in (5, 200))
     assert not small.slow and large.slow and large.lean and large.max_chunk < small.max_chunk
+    long = nbboot.Cox().bind(world("cox", 1_000, 5))
+    assert long.slow and not long.lean
     kinds = pd.DataFrame({k: (np.arange(2600) % (490 + k)).astype(str) for k in range(6)}).radd("k")
     with pytest.raises(nbboot.InputError, match="coefficients; the limit is"):
         nbboot.Poisson().bind(prepare(kinds, np.arange(2600) % 3, task="counts"))

@@ -13,19 +13,38 @@ from nbboot.stats.ridge import left_out
 # Past this leverage the closed form divides by rounding error.
 MAX_LEVERAGE = 1 - 1e-6
 ROWS_AT_ONCE = 16
+# One Newton step stands for a refit without a row only given this many rows for each coefficient.
+ROWS_A_COEFFICIENT = 8
+# Even then it is no good for the few rows that move their own fit the most.
+MOST_MOVED = 16
 
 
 def closed_form(fitter: Fitter, fitted: np.ndarray, leverage: np.ndarray) -> Smoother:
     """From the (level, row) fit to all rows; rows that decide their own fit are refitted."""
-    sample = fitter.sample
-    held_out = left_out(sample.y, fitted, leverage)
+    held_out, ones = left_out(fitter.sample.y, fitted, leverage), np.ones(len(fitter.sample))
     decisive = np.flatnonzero((leverage > MAX_LEVERAGE).any(axis=0))
-    for start in range(0, len(decisive), ROWS_AT_ONCE):
-        rows = decisive[start : start + ROWS_AT_ONCE]
-        counts = (np.arange(len(sample)) != rows[:, None]).astype(float)
-        fits = fitter.refit(Resamples(np.zeros(len(rows), int), counts), sample.x[rows, None])
-        held_out[:, rows] = fits.prediction[:, :, 0, 0].T
+    _refit_without(fitter, ones, decisive, held_out[..., None])
     return Smoother(leverage, held_out)
+
+
+def mend_most_moved(
+    fitter: Fitter, weights: np.ndarray, held_out: np.ndarray, moves: np.ndarray
+) -> np.ndarray:
+    """(level, row, output) predictions by a Newton step, with refits where its (..., row) `moves`
+    of the scores are the longest."""
+    longest = np.abs(moves).reshape(-1, len(weights)).max(axis=0)
+    _refit_without(fitter, weights, longest.argsort()[-MOST_MOVED:], held_out)
+    return held_out
+
+
+def _refit_without(fitter: Fitter, weights: np.ndarray, rows: np.ndarray, out: np.ndarray) -> None:
+    for start in range(0, len(rows), ROWS_AT_ONCE):
+        some = rows[start : start + ROWS_AT_ONCE]
+        counts = weights * (np.arange(len(weights)) != some[:, None])
+        without = Resamples(np.zeros(len(some), int), counts)
+        out[:, some] = (
+            fitter.refit(without, fitter.sample.x[some, None]).prediction[:, :, 0].swapaxes(0, 1)
+        )
 
 
 @dataclass(frozen=True, eq=False)

@@ -13,6 +13,7 @@ from nbboot.errors import InputError
 from nbboot.models import logits
 from nbboot.models.family import Description, Fits, Fitter
 from nbboot.models.fitter import Kept, all_rows, in_blocks, slices, targets_of
+from nbboot.models.linear.criteria import ROWS_A_COEFFICIENT, mend_most_moved
 from nbboot.models.linear.guide import Guide
 from nbboot.models.linear.newton import Problem, penalty_path
 from nbboot.models.scaling import Scaling, standardise
@@ -29,6 +30,8 @@ GUIDED_ROWS, GUIDED_WORK = 50, 1e4
 LEAST_GUIDED_ALPHA = 0.01
 # Past these coefficients, or this work for Newton's method, a fit takes over a millisecond.
 SLOW_COEFFICIENTS, SLOW_WORK = 24, 3e7
+# Past this many levels times coefficients times rows, the usual plan's fits take over a second.
+SLOW_CELLS = 60_000
 # Fits are dear past these coefficients, and past a third of them in a table of over these rows.
 LEAN_COEFFICIENTS, LEAN_ROWS = 150, 600
 # The replicates that are fitted together. Fewer would spend more time in Python than on arithmetic.
@@ -50,6 +53,7 @@ class LogisticFitter(Fitter):
         self.guide = self._guide()
         work = len(levels) * self.size**2 * (rows + self.size)
         self.slow = self.size > SLOW_COEFFICIENTS or work > SLOW_WORK
+        self.slow |= len(levels) * self.size * rows > SLOW_CELLS
         self.lean = self.size > LEAN_COEFFICIENTS / (3 if rows > LEAN_ROWS else 1)
         self.max_chunk = int(np.clip((3e10 if self.guide else 3e9) // work, 1, Fitter.max_chunk))
 
@@ -63,10 +67,12 @@ class LogisticFitter(Fitter):
         self.factor = standardise(self.sample, all_rows())[0].factor[..., 0]
         return Guide.fit(self._whole_problem(), alphas)
 
-    def _whole_problem(self) -> Problem:
-        columns = self._designs(all_rows(), self.sample.x[:1])[1]
+    def _whole_problem(self, weights: np.ndarray | None = None) -> Problem:
+        whole = Resamples(np.zeros(1, int), None if weights is None else weights[None])
         targets = logits.indicators(self.sample.y[None], self.classes)
-        return Problem(columns, targets, np.ones((1, len(self.sample))))
+        return Problem(
+            self._designs(whole, self.sample.x[:1])[1], targets, whole.weights(self.sample)
+        )
 
     def working_bytes(self) -> int:
         if self.guide is not None and len(self.guide.alphas) == len(self.alphas):
@@ -149,6 +155,15 @@ class LogisticFitter(Fitter):
             designs = [np.concatenate([d[:, :1], span @ d[:, 1:]], axis=1) for d in designs]
         rows, points = (np.broadcast_to(d, (len(resamples), *d.shape[1:])) for d in designs)
         return scaling, rows, points
+
+    def nearly_left_out(self, weights: np.ndarray) -> np.ndarray | None:
+        lacks_class = len(np.unique(self.sample.y)) < self.classes
+        if lacks_class or ROWS_A_COEFFICIENT * self.size > len(self.sample):
+            return None
+        problem = self._whole_problem(weights)
+        path = zip(penalty_path(problem, self.alphas), self.alphas, strict=True)
+        own, moves = np.stack([problem.left_out(fit, alpha) for (fit, _), alpha in path], axis=1)
+        return mend_most_moved(self, weights, logits.probabilities(own + moves).mT, moves)
 
     def describe(self, seed: int) -> Description:
         problem = self._whole_problem()

@@ -56,7 +56,21 @@ class Problem:
         gradient = residuals @ self.columns.mT
         return gradient.reshape(count, -1), hessian.reshape(count, depth * width, -1)
 
-    def longest_move(self, step: np.ndarray) -> np.ndarray:
+    def left_out(self, coefficients: np.ndarray, alpha: float) -> tuple[np.ndarray, np.ndarray]:
+        """For one replicate's fit: (logit, row) logits, and how a Newton step without each row
+        moves its own (Rad and Maleki, 2020)."""
+        (_, depth, width), columns, counts = self.shape, self.columns[0], self.counts[0]
+        own = self._logits(coefficients)[0]
+        probability = logits.probabilities(own)
+        gradient = logits.loss_gradient(probability, self.targets[0]) * counts
+        curvature = np.moveaxis(logits.loss_hessian(probability) * counts, -1, 0)
+        hessian = self.derivatives(coefficients)[1][0] + np.diag(self.penalty(alpha))
+        half = np.linalg.pinv(hessian, hermitian=True).reshape(-1, width) @ columns
+        spread = np.einsum("aibr,ir->rab", half.reshape(depth, width, depth, -1), columns)
+        room = np.eye(depth) * (1 + 1e-9) - spread @ curvature
+        return own, np.linalg.solve(room, spread @ gradient.T[..., None])[..., 0].T
+
+    def longest_move(self, point: np.ndarray, step: np.ndarray) -> np.ndarray:
         depth = self.shape[1]
         to_log_odds = 1 if depth == 1 else np.sqrt(2 * depth)
         return np.asarray(to_log_odds * np.abs(self._logits(step)).max(axis=(1, 2)))

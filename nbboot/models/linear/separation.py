@@ -202,8 +202,8 @@ class _Profile:
     def loss(self, point: np.ndarray) -> np.ndarray:
         return self.problem.loss(point)
 
-    def longest_move(self, step: np.ndarray) -> np.ndarray:
-        return self.problem.longest_move(step)
+    def longest_move(self, point: np.ndarray, step: np.ndarray) -> np.ndarray:
+        return self.problem.longest_move(point, step)
 
     def derivatives(self, point: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         gradient, hessian = self.problem.derivatives(point)

@@ -120,7 +120,7 @@ class SplineFitter(Fitter):
         self.slow = self.terms > DEFAULT_MAX_TERMS or self.terms * len(sample) > cells
 
     def working_bytes(self) -> int:
-        """Its targets and counts. Designs come in blocks, and a larger chunk shares more of them."""
+        """Its targets and counts. Designs come in blocks, and a larger chunk shares more."""
         return 24 * len(self.sample)
 
     def refit(self, resamples: Resamples, at: np.ndarray) -> Fits:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from typing import Any, Self
 
 import numpy as np
@@ -21,6 +22,8 @@ from nbboot.stats.units import Units
 MOST_SCORE = 300
 # With fewer events than this for each term, the test of proportional hazards is not to be trusted.
 EVENTS_A_TERM = 5
+# `cumprod` takes one product at a time. Runs of this many steps, side by side, are quicker.
+RUN, CACHE_BYTES = 16, 2**21
 
 
 def _at(values: np.ndarray, places: np.ndarray) -> np.ndarray:
@@ -157,7 +160,7 @@ class CoxLikelihood(Likelihood):
         passed = (1 - np.exp(_at(_from(np.log(left.clip(1e-300))), self.end))) ** power
         return replace(self, events=self.events * passed, mass=self.mass * passed)
 
-    def longest_move(self, step: np.ndarray) -> np.ndarray:
+    def longest_move(self, point: np.ndarray, step: np.ndarray) -> np.ndarray:
         return np.asarray(np.ptp(self.scores(step) - self.offset, axis=1))
 
     def baseline(self, point: np.ndarray) -> np.ndarray:
@@ -175,18 +178,35 @@ class CoxLikelihood(Likelihood):
         is_by = baselines[0][:, 0, :, None] <= times
         if len(baselines) == 1:
             return np.asarray(-np.expm1(-hazards[0][..., None] * (steps[0][:, None] @ is_by)))
-        # Both causes' steps at a time stand at its first row. Only those in reach are kept.
-        is_step = steps.any(axis=0) & is_by.any(axis=2)
-        kept = np.argsort(~is_step, axis=1, kind="stable")[:, : is_step.sum(axis=1).max()]
-        steps = np.take_along_axis(steps * is_step, kept[None], axis=2)
-        is_by = np.take_along_axis(is_by, kept[..., None], axis=1)
-        risk = np.empty((*hazards.shape[1:], len(times)))
-        for some in slices(risk.shape[1], 32 * kept.size or 1):
-            chances = hazards[:, :, some, None] * steps[:, :, None]
-            chances /= np.maximum(chances.sum(axis=0), 1)
-            chances[0, ..., 1:] *= np.cumprod(1 - chances.sum(axis=0)[..., :-1], axis=-1)
-            risk[:, some] = chances[0] @ is_by
-        return risk.clip(0, 1)
+        each = zip(hazards.swapaxes(0, 1), steps.swapaxes(0, 1), is_by, strict=True)
+        return np.array([_incidence(*one) for one in each]).clip(0, 1)
+
+
+def _incidence(hazards: np.ndarray, steps: np.ndarray, is_by: np.ndarray) -> np.ndarray:
+    """(point, time): the first cause's risk, from (cause, point) relative hazards, the baselines'
+    (cause, row) steps and whether each (row, time) is in reach.
+
+    Both causes' steps at a time stand at its first row.
+    """
+    kept = np.flatnonzero(steps.any(axis=0) & is_by.any(axis=1))
+    steps, own = steps[:, kept].T, np.flatnonzero(steps[0, kept])
+    gains = steps[own, :1] * is_by[kept[own]]
+    # The step before each one, as (place in its run, run, cause).
+    earlier = np.zeros((len(steps) // RUN + 1, RUN, 2))
+    earlier.reshape(-1, 2)[1 : len(steps) + 1] = steps
+    earlier, (run, place) = earlier.swapaxes(0, 1).reshape(-1, 2), np.divmod(own, RUN)
+    risk = np.empty((hazards.shape[1], is_by.shape[1]))
+    for some in slices(len(risk), 8 * len(earlier), CACHE_BYTES):
+        points = hazards[:, some]
+        stays = (earlier @ points).reshape(RUN, -1, points.shape[1])
+        np.subtract(1, stays, out=stays).clip(0, 1, out=stays)
+        for before, now in pairwise(stays):
+            now *= before
+        reached = stays[place, run]
+        reached[run > 0] *= stays[-1].cumprod(axis=0)[run[run > 0] - 1]
+        reached /= np.maximum(steps[own] @ points, 1)
+        risk[some] = points[0, :, None] * (reached.T @ gains)
+    return risk
 
 
 def proportionality(sample: Sample, units: np.ndarray | None = None) -> dict[int, float]:

@@ -15,6 +15,7 @@ from nbboot.models.family import Coefficients, Description, Family, Fits, Fitter
 from nbboot.models.filling import FillingFitter
 from nbboot.models.fitter import Kept, WeightingFitter, all_rows, in_blocks
 from nbboot.models.linear.coefficients import read_coefficients, with_fixed_terms
+from nbboot.models.linear.criteria import ROWS_A_COEFFICIENT, mend_most_moved
 from nbboot.models.linear.logistic_fitter import (
     LEAN_COEFFICIENTS,
     LEAN_ROWS,
@@ -28,6 +29,9 @@ from nbboot.models.scaling import Scaling, standardise
 from nbboot.outcomes.base import Outcome
 from nbboot.stats.criteria.code_length import shortest_code
 from nbboot.stats.criteria.evidence import laplace_evidence
+
+# Past this many rows for all levels and scores together, the usual plan's fits take over a second.
+SLOW_ROWS = 2_500
 
 # The scaling, any (replicate, parameter, column) basis of the slopes, and each score's likelihood.
 Problems = tuple[Scaling, np.ndarray | None, list[Likelihood]]
@@ -138,6 +142,7 @@ class ProportionalFitter(Fitter):
             )
         work = len(bare) * len(levels) * self.size**2 * (rows + self.size)
         self.slow = len(bare) * self.size > SLOW_COEFFICIENTS or work > SLOW_WORK
+        self.slow |= len(bare) * len(levels) * rows > SLOW_ROWS
         self.lean = self.size > LEAN_COEFFICIENTS / (3 if rows > LEAN_ROWS else 1)
         self.max_chunk = int(np.clip(3e9 // max(work, 1), 1, Fitter.max_chunk))
 
@@ -191,6 +196,23 @@ class ProportionalFitter(Fitter):
                 level.limits.append(np.column_stack([low - beyond, high + beyond]))
                 unconverged += stopped
         return levels, unconverged
+
+    def nearly_left_out(self, weights: np.ndarray) -> np.ndarray | None:
+        sample, whole = self.sample, Resamples(np.zeros(1, int), weights[None])
+        if ROWS_A_COEFFICIENT * self.size > len(sample):
+            return None
+        columns = standardise(sample, whole)[1][:, 1:]
+        bare = self.likelihood.each(sample.outcome, sample.y[None], weights[None])
+        problems, held_out, moves = [one.on(columns) for one in bare], [], []
+        for alpha, *fits in zip(self.alphas, *(p.path(self.alphas) for p in problems), strict=True):
+            each = (
+                p.left_out(f, alpha, columns[0]) for p, (f, _) in zip(problems, fits, strict=True)
+            )
+            baselines, scores, moved = zip(*each, strict=True)
+            found = self.likelihood.predict(sample.outcome, baselines, scores)
+            held_out.append(found.reshape(len(sample), -1))
+            moves.append(moved)
+        return mend_most_moved(self, weights, np.array(held_out), np.array(moves))
 
     def describe(self, seed: int) -> Description:
         return describe(self._problems(all_rows())[2][0], self.sample, self.alphas)

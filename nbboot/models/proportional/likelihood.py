@@ -62,7 +62,16 @@ class Likelihood(ABC):
         )
 
     def __getitem__(self, which: np.ndarray | slice) -> Self:
-        return replace(self, **{one.name: getattr(self, one.name)[which] for one in fields(self)})
+        count = len(np.arange(len(self.counts))[which])
+
+        def some(part: np.ndarray) -> np.ndarray:  # what all replicates share stays shared
+            return (
+                part[which]
+                if part.strides[0]
+                else np.broadcast_to(part[0], (count, *part.shape[1:]))
+            )
+
+        return replace(self, **{one.name: some(getattr(self, one.name)) for one in fields(self)})
 
     @property
     @abstractmethod
@@ -104,9 +113,9 @@ class Likelihood(ABC):
         """For the first replicate: how many times too much its targets clearly vary, or else 1."""
         return 1.0
 
-    def longest_move(self, step: np.ndarray) -> np.ndarray:
-        """A bound on how far the step moves a score, for `Newton`. Without one, it searches."""
-        return np.full(len(step), np.inf)
+    @abstractmethod
+    def longest_move(self, point: np.ndarray, step: np.ndarray) -> np.ndarray:
+        """A bound on how far the step moves a score, for `Newton`."""
 
     def baseline(self, point: np.ndarray) -> np.ndarray:
         """(replicate, ...): all that `predict` needs beside the scores."""
@@ -114,6 +123,29 @@ class Likelihood(ABC):
 
     def penalty(self, alpha: float) -> np.ndarray:
         return np.repeat([0, max(alpha, LEAST_ALPHA)], [self.free, self.columns.shape[1]])
+
+    def left_out(
+        self, point: np.ndarray, alpha: float, columns: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """For one replicate's fit, after a Newton step without each row (Rad and Maleki, 2020): the
+        baselines and scores that `predict` takes, and each row's move.
+
+        `columns` is (column, row), in the sample's order.
+        """
+        gradient, curvature = (part[0] for part in self.by_score(point))
+        hessian = self.derivatives(point)[1][0] + np.diag(self.penalty(alpha))
+        inverse, free = np.linalg.pinv(hessian, hermitian=True), self.free
+        total = curvature.sum() or 1.0
+        centred = columns - (columns @ curvature / total)[:, None]
+        spread = 1 / total + np.vecdot(centred, inverse[free:, free:] @ centred, axis=0)
+        room = np.maximum(1 - curvature * spread, 1e-9)
+        steps = inverse @ self.by_row(point)[0] / room
+        # Without parameters of its own, the baseline is taken to move as an intercept would.
+        moves = np.vecdot(steps[free:], centred, axis=0) + gradient / total / room
+        if not free:
+            return self.baseline(point), point @ columns + moves, moves
+        points = point + steps.T
+        return self.baseline(points), np.vecdot(points[:, free:], columns.T)[:, None], moves
 
     def path(self, alphas: Sequence[float]) -> Iterator[tuple[np.ndarray, int]]:
         """For each penalty on the slopes, largest first: the point, and the fits unconverged."""

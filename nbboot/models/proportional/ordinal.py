@@ -19,11 +19,13 @@ class OrdinalLikelihood(Likelihood):
     A fit has thresholds only between the classes that it holds. `upper` and `lower` (replicate,
     threshold, row) mark those on either side of each row, and `cuts` (replicate, cut) gives each
     cut's threshold by its place, with -1 and the number of cuts for the two infinities.
+    `endless` (replicate, side, row) is infinite where a row has no upper or lower one, and else 0.
     """
 
     upper: np.ndarray
     lower: np.ndarray
     cuts: np.ndarray
+    endless: np.ndarray
 
     ratio, sign = "odds", -1
 
@@ -36,7 +38,8 @@ class OrdinalLikelihood(Likelihood):
         is_used = (classes[:-1] < ranks[:, -1:])[..., None] & (counts > 0)[:, None]
         upper, lower = (is_used * (rank - step == classes[:-1, None]) * 1.0 for step in (0, 1))
         cuts = np.where(ranks == ranks[:, -1:], classes[-1], ranks)[:, :-1]
-        return [cls(counts, counts, counts, upper, lower, cuts).on()]
+        endless = np.where(np.stack([upper.any(axis=1), lower.any(axis=1)], axis=1), 0, np.inf)
+        return [cls(counts, counts, counts, upper, lower, cuts, endless).on()]
 
     @classmethod
     def predict(
@@ -68,19 +71,18 @@ class OrdinalLikelihood(Likelihood):
         """The log odds at each row's upper and lower cut."""
         thresholds, scores = point[:, None, : self.free], self.scores(point)
         top, bottom = ((thresholds @ marks)[:, 0] - scores for marks in (self.upper, self.lower))
-        has_top, has_bottom = self.upper.any(axis=1), self.lower.any(axis=1)
-        return np.where(has_top, top, np.inf), np.where(has_bottom, bottom, -np.inf)
+        return top + self.endless[:, 0], bottom - self.endless[:, 1]
 
     def loss(self, point: np.ndarray) -> np.ndarray:
         top, bottom = self._edges(point)
         with np.errstate(divide="ignore"):  # thresholds out of order are impossible
             between = np.log(-np.expm1(np.minimum(bottom - top, 0)))
-        losses = np.logaddexp(0, -top) + np.logaddexp(0, bottom) - between
+        tails = (np.maximum(edge, 0) + np.log1p(np.exp(-np.abs(edge))) for edge in (-top, bottom))
+        losses = sum(tails, -between)
         return np.asarray(np.vecdot(losses, self.counts))
 
     def by_score(self, point: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        top, bottom = self._edges(point)
-        above, below = expit(-top), expit(bottom)
+        above, below, _ = self._slopes(point)
         curvature = above * (1 - above) + below * (1 - below)
         return self.counts * (above - below), self.counts * curvature
 
@@ -91,34 +93,40 @@ class OrdinalLikelihood(Likelihood):
         edge, row = np.nonzero(marks.any(axis=1))
         return row, walls[edge, :, row]
 
-    def _terms(self, point: np.ndarray) -> tuple[tuple[np.ndarray, ...], ...]:
-        """The loss is a sum of three terms: in the upper edge, the lower one, and their gap.
-
-        Each has its thresholds, columns, and (replicate, row) slope and curvature.
-        """
+    def _slopes(self, point: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The loss is a sum of three terms: in the upper edge, the lower one, and their gap. These
+        are the (replicate, row) sizes of their slopes."""
         top, bottom = self._edges(point)
-        above, below = expit(-top), expit(bottom)
-        narrow = 1 / np.expm1(np.minimum(top - bottom, 700))
-        return (
-            (self.upper, -self.columns, -above, above * (1 - above)),
-            (self.lower, -self.columns, below, below * (1 - below)),
-            (self.upper - self.lower, self.columns[:, :0], -narrow, narrow * (1 + narrow)),
-        )
+        above, below = (1 / (1 + np.exp(np.minimum(edge, 300))) for edge in (top, -bottom))
+        return above, below, 1 / np.expm1(np.minimum(top - bottom, 300))
 
     def by_row(self, point: np.ndarray) -> np.ndarray:
-        by_cut = sum(marks * slope[:, None] for marks, _, slope, _ in self._terms(point))
-        by_slope = self.columns * self.by_score(point)[0][:, None]
-        return np.concatenate([by_cut * self.counts[:, None], by_slope], axis=1)
+        above, below, narrow = (self.counts[:, None] * one[:, None] for one in self._slopes(point))
+        by_cut = self.lower * (below + narrow) - self.upper * (above + narrow)
+        return np.concatenate([by_cut, self.columns * (above - below)], axis=1)
 
     def derivatives(self, point: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        gradient, hessian = np.zeros(point.shape), np.zeros((*point.shape, point.shape[1]))
-        for marks, columns, slope, curvature in self._terms(point):
-            design = np.concatenate([marks, columns], axis=1)
-            used = slice(design.shape[1])
-            gradient[:, used] += (design @ (self.counts * slope)[..., None])[..., 0]
-            design *= np.sqrt(self.counts * curvature)[:, None]
-            hessian[:, used, used] += design @ design.mT
-        return gradient, hessian
+        sizes, free, columns = self._slopes(point), self.free, self.columns
+        above, below, narrow = (self.counts * size for size in sizes)
+        top, bottom, gap = above * (1 - sizes[0]), below * (1 - sizes[1]), narrow * (1 + sizes[2])
+        upper = np.stack([above + narrow, top + gap, gap], axis=1) @ self.upper.mT
+        lower = np.stack([below + narrow, bottom + gap], axis=1) @ self.lower.mT
+        hessian, cut = np.zeros((*point.shape, point.shape[1])), np.arange(free)
+        hessian[:, cut, cut] = upper[:, 1] + lower[:, 1]
+        hessian[:, cut[1:], cut[:-1]] = hessian[:, cut[:-1], cut[1:]] = -upper[:, 2, 1:]
+        across = (self.upper * top[:, None] + self.lower * bottom[:, None]) @ columns.mT
+        hessian[:, :free, free:], hessian[:, free:, :free] = -across, -across.mT
+        rooted = columns * np.sqrt(top + bottom)[:, None]
+        hessian[:, free:, free:] = rooted @ rooted.mT
+        by_slope = (columns @ (above - below)[..., None])[..., 0]
+        return np.hstack([lower[:, 0] - upper[:, 0], by_slope]), hessian
+
+    def longest_move(self, point: np.ndarray, step: np.ndarray) -> np.ndarray:
+        """A gap's curvature goes as its inverse square, so its move counts as a share of it."""
+        gaps, changes = (np.abs(np.diff(one[:, : self.free])) for one in (point, step))
+        shares = (changes / gaps.clip(1e-100, 1)).max(axis=1, initial=0)
+        moves = np.abs(self.scores(step) - self.offset).max(axis=1)
+        return np.asarray(np.maximum(moves + np.abs(step[:, : self.free]).max(axis=1), 4 * shares))
 
 
 class Ordinal(Proportional):

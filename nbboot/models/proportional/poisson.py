@@ -95,7 +95,7 @@ class PoissonLikelihood(Likelihood):
         design *= np.sqrt(curvature)[:, None]
         return by_parameter, design @ design.mT
 
-    def longest_move(self, step: np.ndarray) -> np.ndarray:
+    def longest_move(self, point: np.ndarray, step: np.ndarray) -> np.ndarray:
         return np.asarray(np.abs(step[:, :1] + self.scores(step) - self.offset).max(axis=1))
 
 
