@@ -112,8 +112,6 @@ def validation(family: Family, sample: Sample, options: Options, engine: Engine)
         found |= decisions.answer(sample, held_out, output, stakes.threshold, confidence, margin)
     if "calibration" in applies:
         found |= calibration.answer(headline, confidence)
-    if "split" in applies:
-        found |= _split_and_gain(headline, source, points, fitted, options)
     terms, linear = None, study.in_terms()
     if "coefficients" in applies and len(linear.sample.layout.sources) <= coefficients.MOST_TERMS:
         terms = linear.family.coefficients(linear.sample, study.levels[chosen])
@@ -129,6 +127,8 @@ def validation(family: Family, sample: Sample, options: Options, engine: Engine)
         found |= subgroups.answer(
             options.by, scored, held_out, metrics, confidence, rng, sample.rows
         )
+    if "split" in applies:  # last, since its cube takes the most memory
+        found |= _split_and_gain(headline, source, points, fitted, options)
     return found | run.tally(study)
 
 
@@ -140,18 +140,20 @@ def _split_and_gain(
     rivals = Rivals(study)
     pilot = find_pilot(source, rivals, fitted.rows, points.rows, headline)
     truth = points.surface_of(pilot.fitted, pilot.predict)
-    # First, so that their pools of new inputs are gone before the cube takes its memory.
+    vars(study).pop("smoother", None)  # it is large, and the pilot was the last to read it
+    # First, so that what they work with is gone before the cube takes its memory.
+    better, curve = challenge(rivals, headline), learning.learning_curve(headline.folds)
     parts = split.parts_by_population(study, pilot, points, truth, _others(study, options))
     cube, drawn = Cube.around_pilot(study, options.population, pilot, points, fitted, truth)
     shares = split.error_shares(study, pilot, cube.parts[chosen], options.confidence)
     found = split.of_cube(study, cube, threshold, headline.held_out)
     found |= split.of_pilot(study, pilot, options.population, drawn)
     found |= split.by_population(parts | {drawn.name: cube.parts})
-    found |= split.of_chosen(study.sample, shares, challenge(rivals, headline), threshold)
+    found |= split.of_chosen(study.sample, shares, better, threshold)
     if study.outcome.has_threshold or study.outcome.judges_labels:
         refits, own = cube.prediction[:, chosen], fitted.points[chosen]
         found |= calibration.instability(study.outcome, refits, own, threshold, points.weights)
-    return found | learning.answer(headline, pilot, cube.parts, options.confidence)
+    return found | learning.answer(headline, curve, pilot, cube.parts, options.confidence)
 
 
 def selection(family: Family, sample: Sample, options: Options, engine: Engine) -> Answer:

@@ -88,9 +88,10 @@ class Sample:
         def recode(codes: np.ndarray | None) -> np.ndarray | None:
             return None if codes is None else np.unique(codes[keep], return_inverse=True)[1]
 
+        is_whole = keep.dtype == bool and keep.all()  # as scored rows mostly are, so spare the copy
         return replace(
             self,
-            x=self.x[keep],
+            x=self.x if is_whole else self.x[keep],
             y=self.y[keep],
             rows=self.rows[keep],
             groups=recode(self.groups),

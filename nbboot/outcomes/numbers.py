@@ -105,14 +105,17 @@ class Numbers(Outcome):
         x, _, weights, fitted, residuals = pilot
         below = np.nan_to_num(np.fmin.reduce(x) - 1)
 
-        def columns(x: np.ndarray, truth: np.ndarray) -> np.ndarray:
-            return np.hstack([truth, np.where(np.isnan(x), below, x)[:, :NOISE_INPUTS]])
+        def along(place: int, x: np.ndarray, truth: np.ndarray) -> np.ndarray:
+            values = x[:, place - 1] if place else truth[:, 0]
+            return np.where(np.isnan(values), below[place - 1], values) if place else values
 
-        column, knots, variances = _noise_curve(columns(x, fitted), residuals)
+        places = range(1 + min(x.shape[1], NOISE_INPUTS))
+        columns = np.column_stack([along(place, x, fitted) for place in places])
+        column, knots, variances = _noise_curve(columns, residuals)
         if weights is not None and residuals.any():
-            at_rows = np.interp(columns(x, fitted)[:, column], knots, variances)
+            at_rows = np.interp(columns[:, column], knots, variances)
             variances = variances * (weights @ residuals**2 / (weights @ at_rows))
-        return lambda x, truth, _: np.interp(columns(x, truth)[:, column], knots, variances)
+        return lambda x, truth, _: np.interp(along(column, x, truth), knots, variances)
 
     def metrics(self, threshold: float) -> list[Metric]:
         from nbboot.stats.metrics import regression_metrics

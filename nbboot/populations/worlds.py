@@ -205,9 +205,10 @@ class ParametricWorld:
         self.chance, self.size = Chance(sample, truth, rng), sample.x.size
         self.pool = _fitted_inputs(sample, self.chance.units, rng)
         self.truth = _truth_at(truth, self.pool)
-        exposure = np.tile(sample.outcome.exposure(sample.y), len(self.pool))
-        noise = truth.noise(np.concatenate(self.pool), np.concatenate(self.truth), exposure)
-        noise = noise.reshape(self.pool.shape[:2])
+        exposure = sample.outcome.exposure(sample.y)
+        noise = np.array(
+            [truth.noise(*at, exposure) for at in zip(self.pool, self.truth, strict=True)]
+        )
         self.spread = np.sqrt(noise) * self.chance.enlargement(truth.residuals, noise.mean(axis=0))
 
     def draw(self, rng: np.random.Generator, replicates: range) -> Resamples:

@@ -38,15 +38,20 @@ LARGEST = 0.85
 # No figure is given for more than this many times the rows.
 FURTHEST = 8
 
+# The rows learnt from, ascending, and the (size, scored row) losses.
+Curve = tuple[np.ndarray, np.ndarray]
+
 
 def fits(study: Study) -> int:
     return sum(map(len, _smaller_splits(study))) + _richer_fits(study)
 
 
-def answer(headline: Headline, pilot: Pilot, parts: np.ndarray, confidence: float) -> Answer:
+def answer(
+    headline: Headline, measured: Curve, pilot: Pilot, parts: np.ndarray, confidence: float
+) -> Answer:
     """`parts` are the cube's (level, part)."""
     folds, sample, outcome = headline.folds, headline.study.sample, headline.study.outcome
-    sizes, losses = _learning_curve(folds)
+    sizes, losses = measured
     curve, loss = folds.units.mean(losses), float(headline.held_out.units.mean(headline.losses))
     # Each route fails somewhere: the cube knows only the observed inputs, the curve is noisy, and
     # the training loss misleads for a model that memorises. The middle one seldom does.
@@ -83,8 +88,7 @@ def _smaller_splits(study: Study) -> Iterator[Splits]:
         yield thin(sample, splits, share, rng) if share < 1 else splits
 
 
-def _learning_curve(folds: CrossValidation) -> tuple[np.ndarray, np.ndarray]:
-    """The rows learnt from, ascending, and the (size, scored row) losses."""
+def learning_curve(folds: CrossValidation) -> Curve:
     study, fitter = folds.study, folds.study.at_level(folds.chosen)
     most = _mean_rows(folds.folds.splits)
     curve = {most: folds.losses[folds.chosen]}

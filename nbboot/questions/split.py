@@ -28,7 +28,7 @@ from nbboot.stats.metrics import HeldOut, by_name
 from nbboot.stats.units import Units, mean_of_known
 from nbboot.study.answer import Answer
 from nbboot.study.extrapolation import Extrapolation
-from nbboot.study.pilot import BetterModel, Pilot, repeat_noise
+from nbboot.study.pilot import BetterModel, Pilot
 from nbboot.study.study import Study
 
 # The pilot's error may be this many times the noise before the two cannot be told apart.
@@ -41,8 +41,8 @@ FLOOR_SHOWN = 0.25
 CURVES, CURVE_INPUTS = 30, 20
 # The trial fit gets the worst of this many resamples, which are cheap to draw.
 TRIAL_DRAWS = 20
-# More inputs average out the chance in a mean over the points, and more rows make it a smaller share
-# of the error. So each further population is drawn for about this many cells, or this many times.
+# More inputs average out the chance in a mean over the points, and more rows make it a smaller
+# share of the error. So a further population is drawn for about this many cells, or this often.
 SIDE_CELLS, LEAST_SIDE_REPLICATES = 60_000, 10
 
 
@@ -378,13 +378,12 @@ def of_cube(study: Study, cube: Cube, threshold: float, held: HeldOut | None = N
 
 def of_pilot(study: Study, pilot: Pilot, asked: Population, drawn: Population) -> Answer:
     noise = pilot.mean_noise(study.sample)
-    repeats = repeat_noise(study.sample)
     separable = bool(pilot.error <= SEPARABLE * noise + ALL_BUT_EXACT * study.no_model_loss)
     facts = {
         "pilot": {
             **pilot.name._asdict(),
             "error": pilot.error,
-            "repeat_noise": repeats and repeats[0],
+            "repeat_noise": pilot.repeats and pilot.repeats[0],
             "hidden": pilot.hidden,
         },
         "fixed_inputs": drawn.keeps_inputs,

@@ -306,7 +306,7 @@ class Pilot:
     """`error` is its held-out loss, and `training_error` its loss on the rows that it learnt from.
 
     `residuals` are scaled up to the size of the true errors. The share `hidden` of the `noise` may
-    be pattern that it has not found.
+    be pattern that it has not found. `repeats` is the noise among equal inputs, and its bound.
     """
 
     name: Name
@@ -317,6 +317,7 @@ class Pilot:
     error: float
     training_error: float
     hidden: float = 1.0
+    repeats: tuple[float, float] | None = None
 
     def mean_noise(self, sample: Sample, rows: np.ndarray | slice = slice(None)) -> float:
         """At these rows. Censored ones count too, since the noise needs no target."""
@@ -374,6 +375,7 @@ def find_pilot(
         ceiling = min(ceiling, float(headline.held_out.units.mean(headline.losses)))
     pilot = pilot.capped(ceiling, source.sample, slice(None))
     pilot = pilot if rows is None else pilot.capped(ceiling, source.sample, rows)
+    pilot = replace(pilot, repeats=repeat_noise(source.sample))
     return replace(pilot, hidden=_hidden_share(source, pilot))
 
 
@@ -451,7 +453,7 @@ def _hidden_share(study: Study, pilot: Pilot) -> float:
     gained = (1 - pilot.training_error / pilot.error) / 2 if pilot.error else 0
     gained = max(gained, 3 * sample.x.shape[1] / study.units.effective_count)
     hidden = min(min(sparse, DOUBLINGS * gained) + common, 1)
-    if (repeats := repeat_noise(sample)) and (noise := pilot.mean_noise(sample)):
+    if (repeats := pilot.repeats) and (noise := pilot.mean_noise(sample)):
         hidden = min(hidden, max(1 - repeats[1] / noise, 0))
     return float(hidden)
 

@@ -1,9 +1,12 @@
 """What `validate` costs: beside scikit-learn, as the data grow, and at its peak memory.
 
-python -m tests.benchmarks.cost
+python -m tests.benchmarks.cost [memory select curve loop growth]
+
+Times are CPU seconds on one thread. The peak is the process's, so `memory` must come first.
 """
 
 import resource
+import sys
 import time
 from functools import partial
 
@@ -27,9 +30,9 @@ def table(rows, inputs):
 def seconds(work, repeats=3):
     times = []
     for _ in range(repeats):
-        start = time.perf_counter()
+        start = time.process_time()
         work()
-        times.append(time.perf_counter() - start)
+        times.append(time.process_time() - start)
     return min(times)
 
 
@@ -38,13 +41,23 @@ def validate(model, data, **options):
 
 
 def memory():
-    start = time.perf_counter()
+    start = time.process_time()
     size = validate(nbboot.Ridge(), table(100_000, 20)).nbytes / 1e6
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e6
     print(
-        f"100,000 x 20, Ridge(): {time.perf_counter() - start:.0f} s, peak {peak:.0f} MB "
-        f"for a result of {size:.0f} MB (at most {1.5 * size + 400:.0f})"
+        f"100,000 x 20, Ridge(): {time.process_time() - start:.0f} s, peak {peak:.0f} MB "
+        f"for a result of {size:.0f} MB (target 600)"
     )
+
+
+def against_select():
+    rng = np.random.default_rng(0)
+    x = rng.uniform(size=(20_000, 10))
+    curves = 10 * np.sin(np.pi * x[:, 0] * x[:, 1]) + 20 * (x[:, 2] - 0.5) ** 2  # Friedman's first
+    data = x, curves + 10 * x[:, 3] + 5 * x[:, 4] + rng.standard_normal(len(x))
+    whole = seconds(partial(validate, nbboot.Spline(), data), 1)
+    choice = seconds(partial(nbboot.select, nbboot.Spline(), *data, rng=0, progress=False))
+    print(f"20,000 x 10, Spline(): validate over select {whole / choice:.1f} (target 6)")
 
 
 def against_validation_curve():
@@ -78,9 +91,15 @@ def growth():
             )
 
 
+PARTS = {
+    "memory": memory,
+    "select": against_select,
+    "curve": against_validation_curve,
+    "loop": against_a_plain_loop,
+    "growth": growth,
+}
+
 if __name__ == "__main__":
     with threadpool_limits(1):
-        memory()
-        against_validation_curve()
-        against_a_plain_loop()
-        growth()
+        for name in sys.argv[1:] or PARTS:
+            PARTS[name]()

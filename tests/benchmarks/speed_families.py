@@ -78,7 +78,7 @@ def ridge(share):
     x, alphas = rng.normal(size=(400, 10)), np.logspace(-2, 4, 20)
     data = x, x @ rng.normal(size=10) + rng.normal(size=400)
     peers = [make_pipeline(StandardScaler(), Ridge(alpha)) for alpha in alphas]
-    report("20 penalties", *against_mlxtend(nbboot.Ridge(alphas), peers, data, 1_000, share), 200)
+    report("20 penalties", *against_mlxtend(nbboot.Ridge(alphas), peers, data, 1_000, share), 400)
 
 
 def perceptron_loop(x, y, at, replicates):

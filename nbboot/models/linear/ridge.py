@@ -88,7 +88,7 @@ class RidgeFitter(Fitter):
         wide = sample.layout.one_hot(sample.x)
         # Around the median, moments lose few digits even in a resample that omits an outlier.
         self.origin = np.median(wide, axis=0)
-        extent = np.abs(wide - self.origin).max(axis=0)
+        extent = np.maximum(wide.max(axis=0) - self.origin, self.origin - wide.min(axis=0))
         self.reach = np.where(extent > 0, extent, 1)
         self.centre = float(sample.y.mean())
         self.columns = self._columns(sample.x)
