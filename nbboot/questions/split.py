@@ -43,7 +43,7 @@ CURVES, CURVE_INPUTS = 30, 20
 TRIAL_DRAWS = 20
 # More inputs average out the chance in a mean over the points, and more rows make it a smaller
 # share of the error. So a further population is drawn for about this many cells, or this often.
-SIDE_CELLS, LEAST_SIDE_REPLICATES = 60_000, 10
+SIDE_CELLS, LEAST_SIDE_REPLICATES = 100_000, 10
 
 
 @dataclass(frozen=True, eq=False)

@@ -198,3 +198,11 @@ def test_many_rows_keep_a_sample_of_points(sine):
     assert (ds.sizes["point"], ds.sizes["row"], ds.local_rows.sum()) == (2_000, 6_000, 6_000)
     np.testing.assert_array_equal(ds.x[:, 0], x[ds.point_row])
     assert ds.performance.sel(metric="mse") == pytest.approx(1, abs=0.06)
+
+
+def test_the_few_resamples_of_a_large_table_still_give_each_population_its_variance():
+    rng, rows, inputs = np.random.default_rng(0), 1_500, 20
+    x = rng.uniform(size=(rows, inputs))
+    ds = nbboot.validate(nbboot.Linear(), x, x.sum(axis=1) + rng.normal(size=rows), rng=0)
+    variances = ds["split"].sel(population=POPULATIONS).values[:, 0, 1]
+    np.testing.assert_allclose(variances, (inputs + 1) / rows, rtol=0.35)

@@ -341,7 +341,7 @@ def test_criteria_match_statsmodels_and_cox_says_why_it_has_none():
 
 
 def test_large_models_are_slow_and_too_large_ones_refused():
-    small, large = (nbboot.Cox().bind(world("cox", 150, inputs)) for inputs in (5, 200))
+    small, large = (nbboot.Cox().bind(world("cox", 200, inputs)) for inputs in (5, 200))
     assert not small.slow and large.slow and large.lean and large.max_chunk < small.max_chunk
     long = nbboot.Cox().bind(world("cox", 1_000, 5))
     assert long.slow and not long.lean

@@ -191,10 +191,10 @@ def _incidence(hazards: np.ndarray, steps: np.ndarray, is_by: np.ndarray) -> np.
     kept = np.flatnonzero(steps.any(axis=0) & is_by.any(axis=1))
     steps, own = steps[:, kept].T, np.flatnonzero(steps[0, kept])
     gains = steps[own, :1] * is_by[kept[own]]
-    # The step before each one, as (place in its run, run, cause).
-    earlier = np.zeros((len(steps) // RUN + 1, RUN, 2))
-    earlier.reshape(-1, 2)[1 : len(steps) + 1] = steps
-    earlier, (run, place) = earlier.swapaxes(0, 1).reshape(-1, 2), np.divmod(own, RUN)
+    # The step before each one, ordered by its place in its run.
+    runs = np.zeros((len(steps) // RUN + 1, RUN, 2))
+    runs.reshape(-1, 2)[1 : len(steps) + 1] = steps
+    earlier, (run, place) = runs.swapaxes(0, 1).reshape(-1, 2), np.divmod(own, RUN)
     risk = np.empty((hazards.shape[1], is_by.shape[1]))
     for some in slices(len(risk), 8 * len(earlier), CACHE_BYTES):
         points = hazards[:, some]

@@ -17,6 +17,7 @@ from nbboot.models.fitter import Kept, WeightingFitter, all_rows, in_blocks
 from nbboot.models.linear.coefficients import read_coefficients, with_fixed_terms
 from nbboot.models.linear.criteria import ROWS_A_COEFFICIENT, mend_most_moved
 from nbboot.models.linear.logistic_fitter import (
+    DESIGN_BYTES,
     LEAN_COEFFICIENTS,
     LEAN_ROWS,
     MAX_COEFFICIENTS,
@@ -121,9 +122,6 @@ class LinearFits:
 
 
 class ProportionalFitter(Fitter):
-    # The replicates that are fitted together stay in the cache.
-    _block_bytes = 4 * 2**20
-
     def __init__(
         self, sample: Sample, levels: tuple[Any, ...], likelihood: type[Likelihood]
     ) -> None:
@@ -154,7 +152,7 @@ class ProportionalFitter(Fitter):
 
     def refit(self, resamples: Resamples, at: np.ndarray) -> Fits:
         size = self._bytes_each(resamples) + 8 * at.shape[-2] * (self.width + self.sample.outputs)
-        return in_blocks(self._refit_block, resamples, at, size, self._block_bytes)
+        return in_blocks(self._refit_block, resamples, at, size, DESIGN_BYTES)
 
     def keep(self, resamples: Resamples) -> Kept:
         return self.fit(resamples)[0][0]

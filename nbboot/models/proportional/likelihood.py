@@ -137,11 +137,11 @@ class Likelihood(ABC):
         inverse, free = np.linalg.pinv(hessian, hermitian=True), self.free
         total = curvature.sum() or 1.0
         centred = columns - (columns @ curvature / total)[:, None]
-        spread = 1 / total + np.vecdot(centred, inverse[free:, free:] @ centred, axis=0)
+        spread = 1 / total + (centred * (inverse[free:, free:] @ centred)).sum(axis=0)
         room = np.maximum(1 - curvature * spread, 1e-9)
         steps = inverse @ self.by_row(point)[0] / room
         # Without parameters of its own, the baseline is taken to move as an intercept would.
-        moves = np.vecdot(steps[free:], centred, axis=0) + gradient / total / room
+        moves = (steps[free:] * centred).sum(axis=0) + gradient / total / room
         if not free:
             return self.baseline(point), point @ columns + moves, moves
         points = point + steps.T

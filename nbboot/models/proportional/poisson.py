@@ -123,8 +123,6 @@ class _OnSharedRows(PoissonLikelihood):
 class PoissonFitter(ProportionalFitter):
     """Resamples that keep the sample's inputs need no columns of their own."""
 
-    _block_bytes = 8 * 2**20
-
     def _shares_rows(self, resamples: Resamples) -> bool:
         return resamples.x is None and self.width <= min(len(self.sample), MOST_SHARED)
 
