@@ -15,7 +15,9 @@ from nbboot.models.family import Coefficients, Description, Family, Fits, Fitter
 from nbboot.models.filling import FillingFitter
 from nbboot.models.fitter import Kept, WeightingFitter, all_rows, in_blocks
 from nbboot.models.linear.coefficients import read_coefficients, with_fixed_terms
+from nbboot.models.linear.criteria import ROWS_A_COEFFICIENT, mend_most_moved
 from nbboot.models.linear.logistic_fitter import (
+    DESIGN_BYTES,
     LEAN_COEFFICIENTS,
     LEAN_ROWS,
     MAX_COEFFICIENTS,
@@ -28,6 +30,9 @@ from nbboot.models.scaling import Scaling, standardise
 from nbboot.outcomes.base import Outcome
 from nbboot.stats.criteria.code_length import shortest_code
 from nbboot.stats.criteria.evidence import laplace_evidence
+
+# Past this many rows for all levels and scores together, the usual plan's fits take over a second.
+SLOW_ROWS = 2_500
 
 # The scaling, any (replicate, parameter, column) basis of the slopes, and each score's likelihood.
 Problems = tuple[Scaling, np.ndarray | None, list[Likelihood]]
@@ -117,9 +122,6 @@ class LinearFits:
 
 
 class ProportionalFitter(Fitter):
-    # The replicates that are fitted together stay in the cache.
-    _block_bytes = 4 * 2**20
-
     def __init__(
         self, sample: Sample, levels: tuple[Any, ...], likelihood: type[Likelihood]
     ) -> None:
@@ -138,6 +140,7 @@ class ProportionalFitter(Fitter):
             )
         work = len(bare) * len(levels) * self.size**2 * (rows + self.size)
         self.slow = len(bare) * self.size > SLOW_COEFFICIENTS or work > SLOW_WORK
+        self.slow |= len(bare) * len(levels) * rows > SLOW_ROWS
         self.lean = self.size > LEAN_COEFFICIENTS / (3 if rows > LEAN_ROWS else 1)
         self.max_chunk = int(np.clip(3e9 // max(work, 1), 1, Fitter.max_chunk))
 
@@ -149,7 +152,7 @@ class ProportionalFitter(Fitter):
 
     def refit(self, resamples: Resamples, at: np.ndarray) -> Fits:
         size = self._bytes_each(resamples) + 8 * at.shape[-2] * (self.width + self.sample.outputs)
-        return in_blocks(self._refit_block, resamples, at, size, self._block_bytes)
+        return in_blocks(self._refit_block, resamples, at, size, DESIGN_BYTES)
 
     def keep(self, resamples: Resamples) -> Kept:
         return self.fit(resamples)[0][0]
@@ -191,6 +194,23 @@ class ProportionalFitter(Fitter):
                 level.limits.append(np.column_stack([low - beyond, high + beyond]))
                 unconverged += stopped
         return levels, unconverged
+
+    def nearly_left_out(self, weights: np.ndarray) -> np.ndarray | None:
+        sample, whole = self.sample, Resamples(np.zeros(1, int), weights[None])
+        if ROWS_A_COEFFICIENT * self.size > len(sample):
+            return None
+        columns = standardise(sample, whole)[1][:, 1:]
+        bare = self.likelihood.each(sample.outcome, sample.y[None], weights[None])
+        problems, held_out, moves = [one.on(columns) for one in bare], [], []
+        for alpha, *fits in zip(self.alphas, *(p.path(self.alphas) for p in problems), strict=True):
+            each = (
+                p.left_out(f, alpha, columns[0]) for p, (f, _) in zip(problems, fits, strict=True)
+            )
+            baselines, scores, moved = zip(*each, strict=True)
+            found = self.likelihood.predict(sample.outcome, baselines, scores)
+            held_out.append(found.reshape(len(sample), -1))
+            moves.append(moved)
+        return mend_most_moved(self, weights, np.array(held_out), np.array(moves))
 
     def describe(self, seed: int) -> Description:
         return describe(self._problems(all_rows())[2][0], self.sample, self.alphas)

@@ -95,7 +95,7 @@ class PoissonLikelihood(Likelihood):
         design *= np.sqrt(curvature)[:, None]
         return by_parameter, design @ design.mT
 
-    def longest_move(self, step: np.ndarray) -> np.ndarray:
+    def longest_move(self, point: np.ndarray, step: np.ndarray) -> np.ndarray:
         return np.asarray(np.abs(step[:, :1] + self.scores(step) - self.offset).max(axis=1))
 
 
@@ -122,8 +122,6 @@ class _OnSharedRows(PoissonLikelihood):
 
 class PoissonFitter(ProportionalFitter):
     """Resamples that keep the sample's inputs need no columns of their own."""
-
-    _block_bytes = 8 * 2**20
 
     def _shares_rows(self, resamples: Resamples) -> bool:
         return resamples.x is None and self.width <= min(len(self.sample), MOST_SHARED)
