@@ -27,8 +27,6 @@ from nbboot.study.study import Plan, Study
 from tests.benchmarks.outcome_tables import HELD_BACK, TUNING, OutcomeTable
 
 ROWS, MOST_TESTED = 150, 6_000
-# Fewer than a validation's own, which would take five times as long.
-REPEATS = 2
 # The other questions play no part in whether to use a model.
 ASKED = {"decisions", "calibration", "follow_up"}
 NULLS = ["heavy censoring", "competing risks", "overdispersed", "few events", "even ratings"]
@@ -152,7 +150,7 @@ def runs(name, samples, auto=False):
         family = nbboot.Auto() if auto else FAMILIES[whole.outcome.task]()
         fitter = family.bind(sample)
         with Engine(number, progress=False) as engine:
-            study = Study(family, fitter, Refits(engine), Plan.choose([fitter], repeats=REPEATS))
+            study = Study(family, fitter, Refits(engine), Plan.choose([fitter]))
             outer = cross_validate(study, study.folds, study.full_fit(sample.x)[0])
             truth = study.refits.once("truth", study.at_level(outer.chosen), new.x)[0]
             yield Headline.measure(outer), as_given(new, truth, units_of(new))
@@ -180,7 +178,7 @@ def false_uses(name, samples):
         rows, others = rng.choice(len(whole), ROWS, False, chance), rng.choice(len(whole), ROWS)
         frame = population.frame.iloc[whole.rows[rows]].reset_index(drop=True)
         frame[inputs] = population.frame[inputs].iloc[whole.rows[others]].reset_index(drop=True)
-        options = {"groups": False, "repeats": REPEATS, "replicates": 2, **population.options}
+        options = {"groups": False, "replicates": 2, **population.options}
         options |= {"weights": 1 / chance[rows]} if design else {}
         with patch.object(
             type(whole.outcome),
@@ -213,7 +211,10 @@ def main():
             truth, value, lower, upper = np.array([one[metric] for one in found]).T
             holds, above = np.mean((lower <= truth) & (truth <= upper)), np.mean(truth > upper)
             width, error = np.median([(upper - lower) / truth, value / truth - 1], axis=1)
-            print(f"| {name} | {metric} | {holds:.2f} | {above:.2f} | {width:.2f} | {error:+.0%} |")
+            print(
+                f"| {name} | {metric} | {holds:.2f} | {above:.2f} | {width:.2f} | {error:+.0%} |",
+                flush=True,
+            )
 
 
 if __name__ == "__main__":
