@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.linalg.lapack import dposv, dpotrf, dtrtri
 from scipy.special import ndtr
 
 from nbboot.models.lbfgs import InverseHessian
@@ -101,7 +102,7 @@ class Marquardt(Optimiser):
     def step(self) -> None:
         descent = -self.gradient - self.penalty * self.weights
         system = self._system(self.penalty + self.damping[:, None])
-        move = np.linalg.solve(system, descent[..., None])[..., 0].astype(np.float32)
+        move = _solved(system, descent.astype(float)).astype(np.float32)
         predicted_fall = np.vecdot(move, descent + self.damping[:, None] * move) / 2
         fall, _, forward = self._try(move)
         kept = np.clip(fall / np.maximum(predicted_fall, 1e-20), -1, 1)
@@ -112,9 +113,31 @@ class Marquardt(Optimiser):
         self.curvature = curvature
 
     def determined(self) -> np.ndarray:
-        inverse = np.linalg.inv(self._system(self.penalty + np.float32(1e-9)))
-        left_to_prior = np.vecdot(np.einsum("bii->bi", inverse), self.penalty)
+        variances = _inverse_diagonals(self._system(self.penalty + np.float32(1e-9)))
+        left_to_prior = np.vecdot(variances, self.penalty)
         return np.asarray(self.weights.shape[1] - self.batch.shape.depth - left_to_prior)
+
+
+def _solved(systems: np.ndarray, sides: np.ndarray) -> np.ndarray:
+    """By Cholesky's method, which numpy cannot solve by, unless rounding left one indefinite."""
+    found = np.empty_like(sides)
+    for place, (system, side) in enumerate(zip(systems, sides, strict=True)):
+        _, solution, failed = dposv(system.T, side, True)
+        found[place] = np.linalg.solve(system, side) if failed else solution
+    return found
+
+
+def _inverse_diagonals(systems: np.ndarray) -> np.ndarray:
+    """Likewise, from the inverse of each root."""
+    found = np.empty(systems.shape[:2])
+    for place, system in enumerate(systems):
+        root, failed = dpotrf(system.T, True)
+        if failed:
+            found[place] = np.linalg.inv(system).diagonal()
+        else:
+            inverse = dtrtri(root, lower=True, overwrite_c=True)[0].T
+            found[place] = np.vecdot(inverse, inverse)
+    return found
 
 
 class QuasiNewton(Optimiser):

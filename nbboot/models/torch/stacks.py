@@ -24,16 +24,26 @@ ELEMENTWISE = (
     *(nn.ReLU, nn.ReLU6, nn.LeakyReLU, nn.ELU, nn.CELU, nn.SELU, nn.GELU, nn.SiLU, nn.Mish),
     *(nn.Tanh, nn.Hardtanh, nn.Sigmoid, nn.Softplus, nn.Softsign, nn.Hardswish, nn.Identity),
 )
-# A linear layer's output is not needed again, and overwriting it spares the cache.
+# Their slopes follow from their outputs, so they may overwrite a linear layer's, which spares the
+# cache.
 IN_PLACE: dict[type[nn.Module], Callable[[Tensor], Tensor]] = {
     nn.ReLU: torch.relu_,
     nn.Tanh: torch.tanh_,
+    nn.Sigmoid: torch.sigmoid_,
+}
+# Their slopes need their inputs, so they write `out`.
+APART: dict[type[nn.Module], Callable[..., Tensor]] = {
+    nn.SiLU: torch.ops.aten.silu.out,
+    nn.GELU: torch.ops.aten.gelu.out,
 }
 
-# From the slope in an activation's output, and that output, to the slope in its input.
+# From the slope in an activation's output, and that output or its input, to the slope in its input.
 BACKWARD: dict[type[nn.Module], Callable[..., Tensor]] = {
     nn.ReLU: partial(torch.ops.aten.threshold_backward.grad_input, threshold=0),
     nn.Tanh: torch.ops.aten.tanh_backward.grad_input,
+    nn.Sigmoid: torch.ops.aten.sigmoid_backward.grad_input,
+    nn.SiLU: torch.ops.aten.silu_backward.grad_input,
+    nn.GELU: torch.ops.aten.gelu_backward.grad_input,
 }
 
 # A few held-out rows can all lie near the mean, which would make any loss seem huge.
@@ -54,9 +64,8 @@ class Stack(ABC):
     def __init__(self, modules: Sequence[nn.Module]) -> None:
         self.module = modules[0]
         self.shapes = {name: p.shape for name, p in trainable(self.module).items()}
-        device = next(self.module.parameters()).device
         self.sizes = [shape.numel() for shape in self.shapes.values()]
-        self.padding = torch.zeros(-sum(self.sizes) % LANES, dtype=torch.float32, device=device)
+        self.padding = -sum(self.sizes) % LANES
         own = zip(*(trainable(module).values() for module in modules), strict=True)
         with torch.no_grad():
             self.use(self.joined([torch.stack(copies) for copies in own]))
@@ -68,7 +77,8 @@ class Stack(ABC):
         """(copy, weight) from a (copy, ...) tensor for each parameter."""
         count = len(parts[0])
         flat = [part.reshape(count, -1) for part in parts]
-        return torch.cat([*flat, self.padding.expand(count, -1)], dim=1)
+        # With an expanded padding, `cat` would copy every part the slow way.
+        return torch.cat([*flat, flat[0].new_zeros(count, self.padding)], dim=1)
 
     def use(self, weights: Tensor, copies: Tensor | None = None) -> None:
         """Go on with these `weights`, which belong to the numbered `copies`, by default all."""
@@ -211,15 +221,17 @@ def _has_hooks(module: nn.Module) -> bool:
 
 @dataclass(frozen=True, eq=False)
 class _Hidden:
-    """A hidden layer's (copy, unit, row) `units`, and room for the loss's slope in them."""
+    """A hidden layer's (copy, unit, row) `sums`, which may be overwritten by its `units`, and room
+    for the loss's slope in those."""
 
     activation: type[nn.Module]
+    sums: Tensor
     units: Tensor
     slope: Tensor
 
 
 class Perceptron(Dense):
-    """Linear layers with a ReLU or a tanh between each two.
+    """Linear layers with an activation of `BACKWARD` between each two.
 
     It does the same arithmetic as `Dense` under autograd, but in the same memory at every step,
     which then stays in the cache. `Dense` takes 1.4 times as long on 200 rows and two layers.
@@ -238,6 +250,7 @@ class Perceptron(Dense):
             and len(layers) % 2 == 1
             and all(type(layer) is nn.Linear and layer.bias is not None for layer in layers[::2])
             and all(type(layer) in BACKWARD for layer in layers[1::2])
+            and all(getattr(layer, "approximate", "none") == "none" for layer in layers)
         )
 
     @torch.no_grad()
@@ -249,8 +262,11 @@ class Perceptron(Dense):
         self.x = x
         weights, biases = self.parameters[::2], self.parameters[1::2]
         for layer, weight, bias in zip(self.hidden, weights, biases, strict=False):
-            torch.bmm(weight, x, out=layer.units).add_(bias.unsqueeze(2))
-            x = IN_PLACE[layer.activation](layer.units)
+            torch.bmm(weight, x, out=layer.sums).add_(bias.unsqueeze(2))
+            if layer.units is layer.sums:
+                x = IN_PLACE[layer.activation](layer.sums)
+            else:
+                x = APART[layer.activation](layer.sums, out=layer.units)
         return torch.bmm(weights[-1], x).add_(biases[-1].unsqueeze(2))
 
     @torch.no_grad()
@@ -260,17 +276,18 @@ class Perceptron(Dense):
             parts += [slope.sum(dim=2), torch.bmm(slope, layer.units.mT)]
             product = torch.mul if slope.shape[1] == 1 else torch.bmm
             product(weight.mT, slope, out=layer.slope)
-            slope = BACKWARD[layer.activation](layer.slope, layer.units, grad_input=layer.units)
+            slope = BACKWARD[layer.activation](layer.slope, layer.sums, grad_input=layer.sums)
         parts += [slope.sum(dim=2), torch.bmm(slope, self.x.mT)]
         return self.joined(parts[::-1])
 
     def _make_room(self, x: Tensor) -> None:
         widths = [weight.shape[1] for weight in self.parameters[:-2:2]]
         slopes = {width: x.new_empty(len(x), width, x.shape[2]) for width in set(widths)}
-        self.hidden = [
-            _Hidden(type(activation), torch.empty_like(slopes[width]), slopes[width])
-            for activation, width in zip(self.layers[1::2], widths, strict=True)
-        ]
+        self.hidden = []
+        for activation, width in zip(map(type, self.layers[1::2]), widths, strict=True):
+            sums = torch.empty_like(slopes[width])
+            units = sums if activation in IN_PLACE else torch.empty_like(sums)
+            self.hidden.append(_Hidden(activation, sums, units, slopes[width]))
 
 
 class Loss(ABC):
