@@ -11,6 +11,8 @@ from typing import Any
 # The command sets this to what its own stderr is, TERMINAL or LOG. Workers inherit it.
 STDERR_VARIABLE = "NBBOOT_COMMAND_STDERR"
 TERMINAL, LOG = "terminal", "log"
+# A batch sets this to the cores that are one run's share.
+CORES_VARIABLE = "NBBOOT_COMMAND_CORES"
 # Starts each line of progress, by which the saved notebook is cleared of them.
 PROGRESS_START = "nbboot "
 # Keys in the metadata of the two empty outputs that enclose what was shown off the page.

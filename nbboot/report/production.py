@@ -1,8 +1,10 @@
 """From a run to its files: check, execute, export, write."""
 
 from contextlib import closing
+from importlib import import_module
 from pathlib import Path
 
+from nbboot.charts.bundle import vega_script
 from nbboot.errors import InputError
 from nbboot.options.run import Run
 from nbboot.report.destination import Destination, spare
@@ -13,6 +15,7 @@ from nbboot.results.storage import load
 
 # A larger table takes longer to read twice than a kernel takes to start.
 EARLY_CHECK_BYTES = 5_000_000
+LATE_IMPORTS = ("nbboot.report.notebook.export", "nbboot.report.printing", "h5netcdf")
 
 
 def check_options(run: Run) -> None:
@@ -52,12 +55,11 @@ def check_files(run: Run) -> None:
 def produce(run: Run) -> Results:
     """Write a checked run's page, result and notebook. If it fails, earlier ones stay whole."""
     with closing(Execution(run)) as execution:
-        from nbboot.report.notebook.export import page_script
-
-        # Bundling blocks every thread here, so it waits until the kernel is drawing the charts.
-        execution.wait_for_last_cell()
-        if not (run.static or execution.future.done()):
-            page_script()
+        # This process would be idle while the kernel works.
+        for module in LATE_IMPORTS:
+            import_module(module)
+        if not run.static:
+            vega_script()
         return publish(run, execution.result())
 
 

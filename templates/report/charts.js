@@ -12,7 +12,7 @@
     chart.className = "live";
     chart.setAttribute("aria-hidden", "true");
     if (stretches) spec.width = figure.clientWidth || spec.width;
-    const { view } = await vegaEmbed(chart, spec, { actions: false, renderer: "svg", mode: "vega-lite", loader });
+    const { view } = await nbbootVega(chart, spec, { actions: false, renderer: "svg", mode: "vega-lite", loader });
     picture.after(chart);
     figure.classList.add("drawn");
     if (stretches) {

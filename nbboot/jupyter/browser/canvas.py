@@ -2,14 +2,13 @@
 
 import json
 from collections.abc import Callable, Mapping, Sequence
-from functools import cache
 from typing import Any
 
 import ipywidgets as widgets
 import traitlets
-import vl_convert
 
 from nbboot.charts import theme
+from nbboot.charts.bundle import vega_script
 from nbboot.charts.figure import Figure
 from nbboot.jupyter.browser.scripted import Scripted, script
 from nbboot.jupyter.frontend import is_watched
@@ -25,13 +24,10 @@ class _Library(widgets.Widget):  # type: ignore[misc]
     source = traitlets.Unicode().tag(sync=True)
 
 
-@cache
 @speaking(ENGLISH)  # each chart brings its own locale
 def _vega() -> str:
     themes = json.dumps({"light": theme.config(), "dark": theme.config(dark=True)})
-    return vl_convert.javascript_bundle(
-        f"globalThis.nbbootThemes = {themes}; globalThis.nbbootVega = vegaEmbed;"
-    )
+    return f"{vega_script()}globalThis.nbbootThemes = {themes};"
 
 
 def share_library() -> None:

@@ -80,7 +80,7 @@ class _Batch:
     def work(self, width: int, cores: int) -> None:
         waiting = deque(job for job in self.jobs if self._needs_running(job))
         width = min(width, len(waiting))
-        threads = max(1, cores // width) if width > 1 else None
+        share = max(1, cores // width) if width > 1 else None
         running: dict[Future[Executed], tuple[Job, Execution]] = {}
         with ExitStack() as kernels:
             while waiting or running:
@@ -88,7 +88,7 @@ class _Batch:
                     job = waiting.popleft()
                     self.tell(f"{job.label}: running")
                     self.fingerprints[job.label] = fingerprint(job.run)
-                    execution = Execution(job.run, quiet=True, threads=threads)
+                    execution = Execution(job.run, quiet=True, cores=share)
                     kernels.callback(execution.close)
                     running[execution.future] = job, execution
                 for future in wait(running, WAKE_SECONDS, FIRST_COMPLETED).done:

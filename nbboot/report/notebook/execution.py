@@ -3,9 +3,7 @@
 import json
 import logging
 import os
-import re
 import sys
-import threading
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import ExitStack
 from dataclasses import dataclass
@@ -18,6 +16,7 @@ from nbboot.errors import FitError, InputError
 from nbboot.options.run import Run
 from nbboot.report import cells
 from nbboot.report.notebook.kernel import Kernel
+from nbboot.report.notebook.markup import strip_ansi
 from nbboot.report.resources import resource
 
 # The kernel imports these while this process imports papermill.
@@ -25,7 +24,6 @@ EARLY_IMPORTS = ("nbboot.report.cells", "nbboot.report.page", "nbboot.tables.rea
 PATIENCE_SECONDS = 600
 WAKE_SECONDS = 0.2  # on Windows, Ctrl-C does not end a wait that has no time-out
 LAST_WORDS = 2000  # characters of a dead kernel's log
-_COLOUR = re.compile(r"\x1b\[[0-9;]*m")
 
 
 class NotebookError(RuntimeError):
@@ -75,18 +73,18 @@ class Execution:
     """One run in a kernel of its own, which starts at once and is gone after `close`.
 
     papermill works in a thread, so that the caller is free to take a signal or to run others.
-    A `quiet` run does not pass on its progress. `threads` caps those of numerical libraries.
+    A `quiet` run does not pass on its progress. `cores` is its share of the machine.
     """
 
-    def __init__(self, run: Run, *, quiet: bool = False, threads: int | None = None) -> None:
+    def __init__(self, run: Run, *, quiet: bool = False, cores: int | None = None) -> None:
         self.run, self.quiet = run, quiet
-        self._at_last_cell = threading.Event()
         variables = {
             relay.STDERR_VARIABLE: relay.TERMINAL if sys.stderr.isatty() else relay.LOG,
             cells.OPTIONS_VARIABLE: json.dumps({"notebook": run.notebook, "static": run.static}),
         }
-        if threads and "OMP_NUM_THREADS" not in os.environ:
-            variables["OMP_NUM_THREADS"] = str(threads)
+        if cores:
+            variables[relay.CORES_VARIABLE] = str(cores)
+            variables["OMP_NUM_THREADS"] = os.environ.get("OMP_NUM_THREADS", str(cores))
         with ExitStack() as stack:
             self.folder = Path(stack.enter_context(TemporaryDirectory(prefix="nbboot-")))
             self.kernel = Kernel(self.folder)
@@ -96,12 +94,7 @@ class Execution:
             imports = [f"__import__({module!r})" for module in EARLY_IMPORTS]
             self.kernel.start([*imports, f"__import__('nbboot').{run.analysis}"], variables)
             self.future = thread.submit(self._execute, self._prepared())
-            self.future.add_done_callback(lambda _: self._at_last_cell.set())
             self.close = stack.pop_all().close
-
-    def wait_for_last_cell(self) -> None:
-        while not self._at_last_cell.wait(WAKE_SECONDS):
-            pass
 
     def result(self) -> Executed:
         while not self.future.done():
@@ -109,6 +102,9 @@ class Execution:
         return self.future.result()
 
     def _prepared(self) -> Any:
+        # JupyterLab installs this optional part of jsonschema, which spends seconds on building
+        # parsers as it is imported. They check formats, and nbformat asks for no such check.
+        sys.modules.setdefault("rfc3987_syntax", None)  # type: ignore[arg-type]
         import nbformat
         import papermill
 
@@ -123,12 +119,6 @@ class Execution:
     def _execute(self, notebook: Any) -> Executed:
         import papermill
 
-        last = [cell.id for cell in notebook.cells if cell.cell_type == "code"][-2]
-
-        def on_sent(cell: Any, cell_index: int) -> None:
-            if cell.id == last:
-                self._at_last_cell.set()
-
         try:
             executed = papermill.execute_notebook(
                 notebook,
@@ -140,7 +130,6 @@ class Execution:
                 progress_bar=False,
                 stderr_file=None if self.quiet else sys.stderr,
                 store_widget_state=False,
-                on_cell_complete=on_sent,
                 start_timeout=PATIENCE_SECONDS,
                 iopub_timeout=PATIENCE_SECONDS,
             )
@@ -170,7 +159,7 @@ def _as_raised(error: Any) -> Exception:
     for kind in (InputError, FitError):
         if error.ename == kind.__name__:
             return kind(error.evalue)
-    details = _COLOUR.sub("", "\n".join(error.traceback))
+    details = strip_ansi("\n".join(error.traceback))
     return NotebookError(f"The notebook failed with {error.ename}: {error.evalue}", details)
 
 

@@ -5,18 +5,15 @@ import hashlib
 import json
 import re
 from dataclasses import dataclass, field
-from functools import cache
 from html import escape
 from textwrap import wrap
 from typing import Any
 
-import vl_convert
-from nbconvert.filters import strip_ansi
-
+from nbboot.charts.bundle import vega_script
 from nbboot.charts.marks import Spec
 from nbboot.charts.render import mime_bundle
 from nbboot.checks.limits import can_draw_pictures
-from nbboot.report.notebook.markup import from_markdown, inert
+from nbboot.report.notebook.markup import inert, strip_ansi
 from nbboot.report.resources import resource, templates
 from nbboot.words.messages import say
 
@@ -59,22 +56,26 @@ def export(notebook: Any, *, static: bool = False) -> str:
         if HIDING_TAGS & set(cell["metadata"].get("tags", ())):
             continue
         if cell["cell_type"] == "markdown":
-            parts.append(Shown(markdown=from_markdown(cell["source"], cell.get("attachments"))))
+            parts.append(_markdown(cell["source"], cell.get("attachments")))
         for output in cell.get("outputs", ()):
             parts.append(shown(output))
             titles.append(output.get("metadata", {}).get("nbboot", {}).get("title"))
-    script = "" if static else page_script()
+    script = "" if static else _script()
     title = next(filter(None, titles), say("nbboot report"))
     values = {"title": title, "parts": parts, "script": script, "policy": _policy(script)}
     page = templates().get_template("report/index.html.j2")
     return page.render(values, inert=inert, strip_ansi=strip_ansi)
 
 
-@cache
-def page_script() -> str:
-    """Vega and the code that starts it. This is slow, so a caller with idle time can ask early."""
-    starter = (resource("templates") / "report" / "charts.js").read_text(encoding="utf-8")
-    return vl_convert.javascript_bundle(starter)
+def _markdown(source: str, attachments: dict[str, Any] | None = None) -> Shown:
+    from nbboot.report.notebook.markdown import from_markdown
+
+    return Shown(markdown=from_markdown(source, attachments))
+
+
+def _script() -> str:
+    starter = resource("templates") / "report" / "charts.js"
+    return vega_script() + starter.read_text(encoding="utf-8")
 
 
 def _policy(script: str) -> str:
@@ -109,7 +110,7 @@ def shown(output: dict[str, Any]) -> Shown:
             return _picture(kind, data[kind], metadata, spec)
     for kind in ("text/markdown", "text/latex"):  # the TeX stands between dollar signs
         if kind in data:
-            return Shown(markdown=from_markdown(data[kind]))
+            return _markdown(data[kind])
     return Shown(text="" if _WIDGET in data else data.get("text/plain", ""))
 
 

@@ -1,11 +1,9 @@
-"""Markdown and HTML from a notebook, as markup that runs nothing and fetches nothing."""
+"""Text and HTML from a notebook, as markup that runs nothing and fetches nothing."""
 
 import re
-from typing import Any
 
 import nh3
 from bs4 import BeautifulSoup
-from nbconvert.filters.markdown_mistune import IPythonRenderer, MarkdownWithMath
 
 _LAYOUT = "address label main meter picture progress section style tfoot"
 _DRAWING = """svg g defs title desc path rect circle ellipse line polyline polygon text tspan
@@ -17,8 +15,11 @@ _ATTRIBUTES = """class id style title lang dir role tabindex open hidden align v
     x y dx dy x1 x2 y1 y2 cx cy r rx ry offset fill stroke opacity href
     accent columnalign displaystyle linethickness maxsize minsize scriptlevel stretchy"""
 _PREFIXES = "aria- data- clip- fill- font- marker- stop- stroke- text- dominant-"
-# What lies between the dollar signs of "$5 or $10" and of "$5-$10".
-_BETWEEN_PRICES = re.compile(r"\d.*[\s\-\u2013/(]", re.DOTALL)
+_ANSI = re.compile(r"\x1b\[.*?[@-~]")
+
+
+def strip_ansi(text: str) -> str:
+    return _ANSI.sub("", text)
 
 
 def inert(markup: str) -> str:
@@ -50,37 +51,3 @@ def _without_loads(tag: str, attribute: str, value: str) -> str | None:
     if attribute == "href" and (embedded or (tag != "a" and not value.startswith("#"))):
         return None
     return value
-
-
-def from_markdown(source: str, attachments: dict[str, Any] | None = None) -> str:
-    renderer = MathsRenderer(
-        escape=False, attachments=attachments, embed_images=True, exclude_anchor_links=True
-    )
-    return str(MarkdownWithMath(renderer=renderer).render(source))
-
-
-class MathsRenderer(IPythonRenderer):
-    """Markdown as Jupyter draws it. A formula that cannot be read stays as it was written."""
-
-    def inline_math(self, body: str) -> str:
-        if _BETWEEN_PRICES.fullmatch(body):
-            return super().inline_math(body)
-        return _mathml(body, "inline") or super().inline_math(body)
-
-    def block_math(self, body: str) -> str:
-        return _mathml(body, "block") or super().block_math(body)
-
-    def latex_environment(self, name: str, body: str) -> str:
-        whole = body if name.startswith("equation") else f"\\begin{{{name}}}{body}\\end{{{name}}}"
-        return _mathml(whole, "block") or super().latex_environment(name, body)
-
-
-def _mathml(tex: str, display: str) -> str | None:
-    from latex2mathml.converter import convert
-
-    # It knows `aligned`, the usual way to line up equations, only by this other name.
-    tex = re.sub(r"\\(begin|end)\{aligned\}", r"\\\1{align*}", tex)
-    try:
-        return convert(tex, display=display)
-    except Exception:  # its errors share no base class
-        return None
