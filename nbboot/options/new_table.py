@@ -126,7 +126,7 @@ class NewTable:
         def cells(name: str) -> pd.Series:
             if (column := self.filled.get(name)) is None:
                 return self.cells[name][rows]  # NA may be a category
-            return column.spread(np.array(column.values, dtype=object))[rows]
+            return column.spread_cells(column.values)[rows]
 
         own = {"columns": file.grid.declared, "keep_codes": options.keep_codes}
         later = LaterTable(
@@ -137,6 +137,7 @@ class NewTable:
             file.grid.separator,
             np.array(file.grid.lines)[file.body.rows][rows],
             file.grid.unit,
+            {} if alone.attrs.get("totals") else self.filled,
         )
         roles = {role: cells(name) for role, name in side.items()}
         inputs = list(map(cells, self.inputs))

@@ -2,11 +2,13 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
+from itertools import compress
 
 import pandas as pd
 from babel.numbers import get_decimal_symbol, get_group_symbol
 
+from nbboot.tables.spellings import shapes
 from nbboot.words.language import current
 
 _NUMBER = re.compile(r"[-+]?(\d+([.,]\d*)?|[.,]\d+)([eE][-+]?\d+)?%?", re.ASCII)
@@ -35,10 +37,23 @@ def _figures(text: str) -> str:
 
 
 def as_csv(table: pd.DataFrame, separator: str = ",") -> bytes:
-    rows: list[Iterable[str]] = [table.columns, *table.itertuples(index=False, name=None)]
-    text = "".join(separator.join(_cell(text, separator) for text in row) + "\n" for row in rows)
+    columns = [_column([name, *cells.tolist()], separator) for name, cells in table.items()]
+    text = "\n".join(map(separator.join, zip(*columns, strict=True))) + "\n"
     # Without the mark, Excel would take other letters for those of its own code page.
     return text.encode("ascii" if text.isascii() else "utf-8-sig", errors="replace")
+
+
+def _column(texts: list[str], separator: str) -> list[str]:
+    """Most cells need no care, and their digits have no bearing on that."""
+    shaped = shapes(texts)
+    unsafe = {shape for shape in set(shaped) if _cell(shape, separator) != shape}
+    if not unsafe:
+        return texts
+    safe = {
+        text: _cell(text, separator)
+        for text in set(compress(texts, map(unsafe.__contains__, shaped)))
+    }
+    return list(map(safe.get, texts, texts))
 
 
 def _cell(text: str, separator: str) -> str:

@@ -10,7 +10,7 @@ import pandas as pd
 from nbboot.checks.columns import holds_numbers, names_things
 from nbboot.errors import InputError
 from nbboot.tables.dates import Dates
-from nbboot.tables.grid import Column, Percent, as_text
+from nbboot.tables.grid import Column, as_text
 from nbboot.tables.labels import read_labels
 from nbboot.tables.numbers import Numerals
 from nbboot.tables.reading import Reading
@@ -73,7 +73,7 @@ class Converter:
                 spelling = {
                     "kind": "number",
                     "unit": found.unit,
-                    "fractions": any(isinstance(cell, Percent) for cell in column.values),
+                    "fractions": column.has_percents,
                     "decimal": self.decimal or _only(found.marks) or self._usual_mark(found),
                     "shown": bool(found.marks),
                     "assumed": bool(found.doubtful) and not (self.decimal or found.marks),
@@ -117,7 +117,7 @@ class Converter:
             if mark is None and found.doubtful:
                 self.notes.append(note("copied_as_written", column=name))
             elif name in used or mark == ",":
-                rewritten[name] = column.spread(np.array(found.with_points(mark or "."), object))
+                rewritten[name] = column.spread_cells(found.with_points(mark or "."))
         return rewritten
 
     def _classify(self, column: Column) -> Numerals | Dates | None:

@@ -1,11 +1,14 @@
 """A file's cells, by row and by column, before anything is known about their meaning."""
 
 import datetime
+from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from decimal import Decimal
+from functools import cached_property
+from itertools import chain, count
 from numbers import Real
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -16,6 +19,7 @@ from nbboot.tables.reading import Spelling
 from nbboot.tables.spellings import LONGEST_GAP, is_missing
 
 Cell = str | float  # a float comes from a file with types, and needs no reading
+C = TypeVar("C", bound=Cell)
 EXACT = 2**53
 
 PADDING = " \t\r\n\0\x1a\xa0\u2007\u2009\u200b\u200e\u200f\u202f\u3000\ufeff"
@@ -53,6 +57,15 @@ class Grid:
         first = [self.lines[index] for index in indices[:5]]
         return {"unit": self.unit, "first": first, "count": len(indices)}
 
+    def columns(self, rows: Sequence[int], width: int) -> list[list[Cell]]:
+        """The cells of these rows in at least `width` columns, with "" where a row is short."""
+        chosen = list(map(self.rows.__getitem__, rows))
+        width = max(width, *(widths := set(map(len, chosen))))
+        if widths != {width}:
+            chosen = [row + [""] * (width - len(row)) for row in chosen]
+        cells = list(chain.from_iterable(chosen))
+        return [cells[place::width] for place in range(width)]
+
     def after_gap(self, index: int) -> bool:
         return index > 0 and self.lines[index] > self.lines[index - 1] + 1
 
@@ -67,18 +80,25 @@ class Column:
     missing: np.ndarray
     lines: np.ndarray
     unit: str
+    numerals: Any = field(default=None, init=False, repr=False)  # kept by `Numerals.find`
 
     @classmethod
     def of(cls, name: str, cells: Sequence[Cell], lines: np.ndarray, unit: str) -> "Column":
-        trimmed = [cell.strip(PADDING) if isinstance(cell, str) else cell for cell in cells]
-        codes, distinct = pd.factorize(np.array(trimmed, dtype=object), use_na_sentinel=False)
-        values = distinct.tolist()
+        codes, written = numbered(cells)
+        values = [cell.strip(PADDING) if isinstance(cell, str) else cell for cell in written]
+        if values != written:  # some may now be the same
+            trimmed = cls.of(name, values, lines, unit)
+            return replace(trimmed, codes=trimmed.codes[codes])
         missing = [isinstance(v, str) and len(v) <= LONGEST_GAP and is_missing(v) for v in values]
         return cls(name, values, codes, np.array(missing, dtype=bool), lines, unit)
 
     @property
     def counts(self) -> np.ndarray:
         return np.bincount(self.codes)
+
+    @cached_property
+    def has_percents(self) -> bool:
+        return Percent in set(map(type, self.values))
 
     def first(self, chosen: np.ndarray) -> str:
         """The first of the `chosen` values with its place: 'abc' on line 7."""
@@ -101,6 +121,16 @@ class Column:
     def spread(self, values: np.ndarray | pd.Index) -> pd.Series:
         """A value for each row, from one for each distinct cell."""
         return pd.Series(values[self.codes], name=self.name)
+
+    def spread_cells(self, cells: Sequence[Cell]) -> pd.Series:
+        """As `spread`, but pandas does not convert them to its own kind of text."""
+        return pd.Series(np.array(cells, dtype=object)[self.codes], name=self.name, dtype=object)
+
+
+def numbered(cells: Sequence[C]) -> tuple[np.ndarray, list[C]]:
+    """As `pandas.factorize`, which is slower on text, and ends it at a null character."""
+    places: dict[C, int] = defaultdict(count().__next__)
+    return np.fromiter(map(places.__getitem__, cells), np.intp, len(cells)), list(places)
 
 
 def trim(cell: Cell) -> Cell:

@@ -235,7 +235,8 @@ def _is_footnote(grid: Grid, body: Body, position: int, numeric: np.ndarray) -> 
 
 def _check_widths(grid: Grid, body: Body) -> None:
     width = len(body.names)
-    long = [i for i in body.rows if any(trim(cell) != "" for cell in grid.rows[i][width:])]
+    uneven = [i for i in body.rows if len(grid.rows[i]) != width]
+    long = [i for i in uneven if any(trim(cell) != "" for cell in grid.rows[i][width:])]
     if long and len(long) > len(body.rows) / 2 and _has_row_names(grid, body):
         body.names.insert(0, "")
     elif long:

@@ -44,6 +44,7 @@ class LaterTable:
     """`first` and `own` are the `Reading` of the validated table and of this one, where known.
 
     The other fields are for cells that come straight from a file, with what the user said of it.
+    `filed` has those of the columns that the file's reader has already taken apart.
     """
 
     first: Mapping[str, Any] | None
@@ -53,6 +54,7 @@ class LaterTable:
     separator: str | None = ","
     lines: np.ndarray | None = None
     unit: str = "row"
+    filed: Mapping[Any, Column] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
 
     def read(self, pairs: list[tuple[pd.Series, Known]]) -> list[pd.Series]:
@@ -111,13 +113,9 @@ class LaterTable:
             return None
         if known.kind == "time" and labels:
             kind = "number"
-        codes = {**TRUTHS, **{loosely(label): code for code, label in labels}}
-        cells = series.tolist()
+        column = self.filed.get(series.name) or self._column(series, series.tolist())
         if kind == "number":
-            texts = {cell for cell in cells if isinstance(cell, str | bool)}
-            coded = {t: float(codes[loosely(str(t))]) for t in texts if loosely(str(t)) in codes}
-            cells = [coded.get(c, c) if isinstance(c, str | bool) else c for c in cells]
-        column = self._column(series, cells)
+            column = _decoded(column, labels)
         if kind == "duration":
             return None if self.lines is None and holds_numbers(series) else Dates.of_times(column)
         if kind == "date":
@@ -218,7 +216,7 @@ class LaterTable:
                 self._check_unit(other, series, known)
             series = numbers.read(self._mark(numbers, known), self.notes)
             unit = numbers.unit or unit
-            fractions = any(isinstance(cell, Percent) for cell in column.values)
+            fractions = column.has_percents
         elif self.first and not self.decimal:
             for code in set(own.get("codes", ())) - set(self.settled(known).get("codes", ())):
                 if known.inside(np.array([code])) and "labels" not in own and series.hasnans:
@@ -288,7 +286,7 @@ class LaterTable:
         if self.decimal or not doubtful.any():
             return mark
         [other] = set(MARKS) - {mark}
-        inside = {m: known.inside(np.array(numbers.plain(m), float)[doubtful]) for m in MARKS}
+        inside = {m: known.inside(numbers.doubtful_as(m)) for m in MARKS}
         is_proven = numbers.marks and settled != other
         is_denied = settled and not numbers.marks and other in shown
         if is_denied or (self.first and not is_proven and inside[other] > inside[mark]):
@@ -353,6 +351,20 @@ class _Categories:
             return self.exact.get(value)
         text = as_text(value)
         return next((one[fold(text)] for fold, one in self.alike if fold(text) in one), None)
+
+
+def _decoded(column: Column, labels: list[Any]) -> Column:
+    """With its code in place of each of these `labels`, and of true and false."""
+    codes = {**TRUTHS, **{loosely(label): code for code, label in labels}}
+    values = np.array(column.values, dtype=object)
+    texts = {
+        cell for cell in values[Numerals.find(column).words | bool(labels)] if isinstance(cell, str)
+    }
+    coded = {text: float(codes[loosely(text)]) for text in texts if loosely(text) in codes}
+    if not coded:
+        return column
+    cells = [coded.get(cell, cell) for cell in values[column.codes]]
+    return Column.of(column.name, cells, column.lines, column.unit)
 
 
 def _spelling(reading: Mapping[str, Any] | None, name: Any) -> Spelling:

@@ -2,15 +2,24 @@
 
 import re
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from decimal import Decimal
+from functools import cached_property
+from itertools import compress
 
 import numpy as np
 import pandas as pd
 
 from nbboot.errors import InputError
-from nbboot.tables.grid import EXACT, Cell, Column, Percent, as_text, option
-from nbboot.tables.spellings import DETECTION_LIMIT, NUMBER, merge_as_numbers, undress, unit_key
+from nbboot.tables.grid import EXACT, Cell, Column, Percent, as_text, numbered, option
+from nbboot.tables.spellings import (
+    DETECTION_LIMIT,
+    NUMBER,
+    merge_as_numbers,
+    shapes,
+    undress,
+    unit_key,
+)
 from nbboot.words.notes import note
 
 MARKS = {".": "point", ",": "comma"}
@@ -35,17 +44,22 @@ class Numerals:
     bare: list[Cell]
     forms: np.ndarray
     units: dict[int, str]
+    _read_as: dict[str, np.ndarray | pd.Index] = field(default_factory=dict, repr=False)
 
     @classmethod
     def find(cls, column: Column) -> "Numerals":
-        bare = list(column.values)
-        units = {place: "%" for place, cell in enumerate(bare) if isinstance(cell, Percent)}
-        forms = list(map(_form, bare))
-        for place in [place for place, form in enumerate(forms) if not form]:
-            if parts := undress(str(bare[place])):
-                bare[place], units[place] = parts
-                forms[place] = _form(bare[place])
-        return cls(column, bare, np.array(forms, dtype="U6"), units)
+        if column.numerals is None:
+            bare = list(column.values)
+            forms, units = _forms(bare), {}
+            if column.has_percents:
+                units = {place: "%" for place, cell in enumerate(bare) if isinstance(cell, Percent)}
+            for place in np.flatnonzero(forms == "").tolist():
+                if parts := undress(str(bare[place])):
+                    bare[place], units[place] = parts
+                    forms[place] = _form(parts[0])
+            column.numerals = cls(column, bare, forms, units)
+        found: Numerals = column.numerals
+        return found
 
     @property
     def words(self) -> np.ndarray:
@@ -91,12 +105,12 @@ class Numerals:
                 return False  # codes, of which some have letters
         return bool(numbers.sum() >= words.sum() or len(numbers) > max(2 * len(words), 5))
 
-    @property
+    @cached_property
     def marks(self) -> set[str]:
         """The decimal marks that some cell cannot be read without."""
         return {mark for mark, form in MARKS.items() if (self.forms == form).any()}
 
-    @property
+    @cached_property
     def doubtful(self) -> str:
         """The text of all cells such as 1.234, which either mark can explain."""
         return "".join(str(self.bare[place]) for place in (self.forms == "either").nonzero()[0])
@@ -118,6 +132,12 @@ class Numerals:
             tally[self.units.get(place, "")] += counts[place]
         return max(tally, key=tally.__getitem__, default="")
 
+    def doubtful_as(self, mark: str) -> np.ndarray:
+        """The numbers that cells such as 1.234 are, if `mark` is the decimal mark."""
+        cells = compress(self.bare, (self.forms == "either").tolist())
+        table = str.maketrans(TO_PYTHON[mark])
+        return np.array([float(str(cell).translate(table)) for cell in cells])
+
     def plain(self, mark: str) -> list[str]:
         """Each value as Python spells numbers, or "nan". `mark` settles only cells in doubt."""
         return [
@@ -127,10 +147,14 @@ class Numerals:
 
     def with_points(self, mark: str) -> list[str]:
         """Each value as it is written, but with a decimal point and without thousands marks."""
+        texts = [cell if isinstance(cell, str) else as_text(cell) for cell in self.column.values]
+        joined = "".join(texts)
+        if mark == "." and "," not in self.marks and not any(c in joined for c in TO_PYTHON[mark]):
+            return texts
         forms = np.where(self.limits, "either", self.forms)
         return [
-            _with_point(as_text(cell), _mark_of(form, mark)) if form else as_text(cell)
-            for cell, form in zip(self.column.values, forms, strict=True)
+            _with_point(text, _mark_of(form, mark)) if form else text
+            for text, form in zip(texts, forms, strict=True)
         ]
 
     def refuse_words(self) -> None:
@@ -151,6 +175,12 @@ class Numerals:
         self._check_units(notes)
         if any(str(column.values[p]).lower() == "n.d." for p in column.missing.nonzero()[0]):
             notes.append(note("not_detected", column=column.name))
+        if mark not in self._read_as:
+            self._read_as[mark] = self._numbers(mark)
+        return column.spread(self._read_as[mark])
+
+    def _numbers(self, mark: str) -> np.ndarray | pd.Index:
+        column = self.column
         spelled = list(self.bare)
         for place in np.flatnonzero(column.missing):
             spelled[place] = "nan"
@@ -161,10 +191,10 @@ class Numerals:
         values = np.array(list(map(float, spelled)))  # float() rounds correctly; pandas does not
         present = values[~column.missing]
         if not np.isfinite(present).all() or (present != np.rint(present)).any():
-            return column.spread(values)
+            return values
         if np.abs(present).max() < EXACT:
-            return column.spread(values if column.missing.any() else values.astype(np.int64))
-        return column.spread(_long_integers(spelled, values))
+            return values if column.missing.any() else values.astype(np.int64)
+        return _long_integers(spelled, values)
 
     def settle_mark(self, given: str | None, usual: str | None) -> str:
         """The column's decimal mark: the one `given`, its own, or the `usual` one in the file."""
@@ -209,9 +239,12 @@ def _with_point(text: str, mark: str) -> str:
     return _MARK.sub(lambda found: TO_PYTHON[mark].get(found[0], found[0]), text)
 
 
-def _form(cell: Cell) -> str:
-    if isinstance(cell, float):
-        return "plain"
+def _forms(cells: list[Cell]) -> np.ndarray:
+    codes, distinct = numbered(shapes([cell if isinstance(cell, str) else "1" for cell in cells]))
+    return np.array(list(map(_form, distinct)), dtype="U6")[codes]
+
+
+def _form(cell: str) -> str:
     match = NUMBER.fullmatch(cell)
     return (match.lastgroup or "") if match else ""
 

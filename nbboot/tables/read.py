@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from functools import partial
 from itertools import zip_longest
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
 import numpy as np
 import pandas as pd
@@ -17,7 +17,7 @@ from nbboot.errors import InputError
 from nbboot.tables.codes import blank_codes
 from nbboot.tables.convert import Converter
 from nbboot.tables.dates import ORDERS, looks_like_date
-from nbboot.tables.grid import Column, Grid, as_text, quoted
+from nbboot.tables.grid import Cell, Column, Grid, as_text, quoted
 from nbboot.tables.header import Body, find_body
 from nbboot.tables.numbers import MARKS
 from nbboot.tables.spellings import is_number, spelling_matters
@@ -117,7 +117,8 @@ class TableFile:
     ) -> None:
         self.grid, self.body = _read_grid(path, sheet, header_row)
         self.repeated = [n for n, count in Counter(self.body.names).items() if n and count > 1]
-        columns, empty = _columns(self.grid, self.body)
+        self._cells = self.grid.columns(self.body.rows, len(self.body.names))
+        columns, empty = _columns(self.grid, self.body, self._cells)
         self.columns = [column for column in columns if column.name not in self.repeated]
         self.empty = [name for name in empty if name not in self.repeated]
         self.names = [*(column.name for column in self.columns), *self.empty, *self.repeated]
@@ -177,15 +178,14 @@ class TableFile:
 
     def cells(self) -> pd.DataFrame:
         """Every column as it is written. The rows are those of `read`, with its totals."""
-        rows = (self.grid.rows[row] for row in self.body.rows)
         names, cells = [], []
-        for number, (name, *rest) in enumerate(
-            zip_longest(self.body.names, *rows, fillvalue=""), 1
-        ):
-            texts = [cell if isinstance(cell, str) else as_text(cell) for cell in rest]
+        for number, (name, own) in enumerate(zip_longest(self.body.names, self._cells), 1):
+            texts: Any = own
+            if self.grid.separator is None:  # only such a file has cells that are not text
+                texts = [cell if isinstance(cell, str) else as_text(cell) for cell in own]
             if name or any(texts):  # spare separators at the ends of lines make no column
                 names.append(name or _free_name(number, self.body.names))
-                cells.append(texts)
+                cells.append(np.array(texts, dtype=object))
         return pd.DataFrame(dict(enumerate(cells)), dtype=object).set_axis(names, axis=1)
 
     def with_points(
@@ -255,13 +255,12 @@ def _check_bytes(size: int, name: str) -> None:
         )
 
 
-def _columns(grid: Grid, body: Body) -> tuple[list[Column], list[str]]:
+def _columns(grid: Grid, body: Body, cells: list[list[Cell]]) -> tuple[list[Column], list[str]]:
     """The columns that hold data, and the names of those that hold none."""
     lines = np.array(grid.lines)[body.rows]
-    cells = zip_longest(body.names, *(grid.rows[row] for row in body.rows), fillvalue="")
     found, empty = [], []
-    for number, (name, *rest) in enumerate(cells, 1):
-        column = Column.of(str(name) or _free_name(number, body.names), rest, lines, grid.unit)
+    for number, (name, own) in enumerate(zip_longest(body.names, cells), 1):
+        column = Column.of(name or _free_name(number, body.names), own, lines, grid.unit)
         if column.missing.all():
             empty += [column.name] if name else []
         elif name:

@@ -2,8 +2,10 @@
 
 import re
 import unicodedata
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from decimal import Decimal
+
+import numpy as np
 
 MISSING = frozenset(
     {"", "na", "n/a", "n.a.", "n.a", "nan", "nat", "<na>", "null", "(null)", "\\n", "none", "nil"}
@@ -62,6 +64,18 @@ _DRESSED = re.compile(
 
 def is_missing(text: str) -> bool:
     return text.lower() in MISSING or (text[0] == "#" and bool(SPREADSHEET_ERROR.fullmatch(text)))
+
+
+def shapes(texts: Sequence[str]) -> Sequence[str]:
+    """Each text with 1 for any digit that follows a digit or a point, and has no say in spelling.
+
+    A million measurements have a few dozen shapes, so a pattern need only be tried on those.
+    """
+    codes = np.frombuffer("\0".join(texts).encode(errors="surrogatepass"), np.uint8).copy()
+    digit = (codes >= ord("0")) & (codes <= ord("9"))
+    np.putmask(codes[1:], digit[1:] & (digit[:-1] | (codes[:-1] == ord("."))), ord("1"))
+    found = codes.tobytes().decode(errors="surrogatepass").split("\0")
+    return found if len(found) == len(texts) else texts
 
 
 def undress(text: str) -> tuple[str, str] | None:

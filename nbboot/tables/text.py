@@ -159,16 +159,16 @@ def _split(lines: list[str], separator: str) -> Grid:
         for row in reader:
             if reader.line_num > done + 1:
                 _check_quotes(lines[done : reader.line_num], row, separator)
-            if "".join(row).strip(PADDING):
+            if row and (row[0].strip(PADDING) or "".join(row).strip(PADDING)):
                 rows.append(row)
                 starts.append(done + 1)
-                check_size(len(rows), len(row))
             done = reader.line_num
     except csv.Error as error:
         raise InputError(
             f'A quotation mark (") on line {done + 1} is not closed, so the lines after it would '
             "be read as one cell. Close it or remove it."
         ) from error
+    check_size(len(rows), max(map(len, rows), default=0))
     return Grid(rows, starts, separator)
 
 
