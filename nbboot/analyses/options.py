@@ -333,7 +333,8 @@ class RunOptions:
     n_jobs: int | None = option(
         arguments.workers,
         "N",
-        "The number of worker processes; -1 is one for each core. It changes no figure.",
+        "The number of worker processes; -1 is one for each core. It changes no figure. Without "
+        "it, the commands, the magics and the app start workers once a run proves long.",
         takes="int",
         scope="machine",
     )

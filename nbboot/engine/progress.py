@@ -38,8 +38,10 @@ class ProgressMeter:
         self._shown = ExitStack()
         self._draw_from = self.started + (0 if option is True else self._pause)
         self._forecast_due = True
+        self.may_speed_up = False  # workers may yet start, so a forecast would mislead
         # The pace is taken from here on, past workers starting and chunks read from a checkpoint.
         self._pace_from = self.started, 0
+        self._is_paced = False
 
     def expect(self, fits: int) -> None:
         """Announce work before any of it starts, so that the time left is known early."""
@@ -50,15 +52,20 @@ class ProgressMeter:
     def advance(self, fits: int, timed: bool = True) -> None:
         """Fits that are not `timed` took a time that says nothing of the others'."""
         now = time.monotonic()
-        if not timed or not self.done:
-            self._pace_from = now, self.done + fits
+        if not (timed and self._is_paced):
+            self._pace_from, self._is_paced = (now, self.done + fits), True
         self.done += fits
         self.total = max(self.total, self.done)
         if callable(self.option):
             self.option(self.done, self.total)
         elif self.option or (self.option is None and now - self.started > QUIET_SECONDS):
-            self._forecast()
+            if not self.may_speed_up:
+                self._forecast()
             self._draw()
+
+    def forget_pace(self) -> None:
+        """It is taken anew, once the next fits are done."""
+        self._is_paced = False
 
     def seconds_left(self, timed_for: float = QUIET_SECONDS) -> float | None:
         """None until `timed_for` seconds of work have shown the pace."""

@@ -3,6 +3,7 @@
 import sys
 import threading
 import zlib
+from collections import deque
 from collections.abc import Callable, Generator, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, replace
@@ -16,6 +17,7 @@ from threadpoolctl import ThreadpoolController
 
 from nbboot.engine.checkpoint import ChunkStore
 from nbboot.engine.progress import ProgressMeter, ProgressOption
+from nbboot.engine.spare import SPARE
 from nbboot.engine.workers import Arrays, Results, Stage, on_processes
 from nbboot.errors import InputError
 from nbboot.models.user.isolation import configured, sklearn_config
@@ -97,8 +99,10 @@ class Engine:
                 self.seed = self._checkpoint.keep_seed(self.seed)
         self._open = ExitStack()
         self._workers = self._find_workers(n_jobs)
-        self._workers_starting = self._workers is not None
-        self.progress = ProgressMeter(progress, self._workers is not None, less_work)
+        self._spare = SPARE.get() if n_jobs is None and not self._workers else None
+        self._workers_started = False
+        self.progress = ProgressMeter(progress, bool(self._workers or self._spare), less_work)
+        self.progress.may_speed_up = self._spare is not None
 
     def __enter__(self) -> Self:
         self._open.enter_context(_one_blas_thread())
@@ -125,10 +129,7 @@ class Engine:
         files = store.files(sources, chunks) if store else {}
         stored = {chunk for chunk, file in files.items() if file.exists()}
         wanted = [chunk for chunk in chunks if chunk not in stored]
-        computed = (stage.function(*stage.shared, chunk) for chunk in wanted)
-        if self._workers and wanted:
-            sent = replace(stage, function=partial(_as_in_the_run, stage.function, config))
-            computed = self._workers(sent, wanted)
+        computed = self._compute(stage, wanted, config)
         with closing(computed):
             for chunk in chunks:
                 result = store.read(files[chunk]) if store and chunk in stored else None
@@ -136,13 +137,41 @@ class Engine:
                 if result is None:
                     damaged = chunk in stored
                     result = stage.function(*stage.shared, chunk) if damaged else next(computed)
-                    if self._workers_starting and len(wanted) > 1:
-                        self._workers_starting = timed = False
                     if store:
                         store.write(files[chunk], result)
                 self.progress.advance(len(chunk) * stage.weight, timed)
                 yield chunk, result
             next(computed, None)  # a generator that is closed early takes it for an interruption
+
+    def _compute(self, stage: Stage, chunks: list[range], config: dict[str, Any]) -> Results:
+        sent = replace(stage, function=partial(_as_in_the_run, stage.function, config))
+        waiting = deque(chunks)
+        while waiting:
+            workers = self._workers or (self._spare_workers() if len(waiting) > 1 else None)
+            if workers is None:
+                yield stage.function(*stage.shared, waiting.popleft())
+                continue
+            try:
+                with closing(workers(sent, list(waiting))) as results:
+                    for result in results:
+                        if not self._workers_started and len(waiting) > 1:
+                            self._workers_started = True
+                            self.progress.forget_pace()
+                        waiting.popleft()
+                        yield result
+            except Exception:
+                if self._spare is None:
+                    raise
+                # Nobody asked for workers, so a model that cannot travel must not fail for it.
+                # An error that is not of their making is raised again here.
+                self._spare.give_up()
+
+    def _spare_workers(self) -> Callable[[Stage, list[range]], Results] | None:
+        if self._spare is None:
+            return None
+        count = self._spare.workers(self.progress.started, self.progress.seconds_left())
+        self.progress.may_speed_up = count is None
+        return partial(on_processes, count) if count and count > 1 else None
 
     def _find_workers(self, n_jobs: int | None) -> Callable[[Stage, list[range]], Results] | None:
         # Only joblib.parallel_config can ask for workers without n_jobs, and it needs the import.

@@ -14,6 +14,7 @@ import pandas as pd
 from nbboot.analyses.options import Control, RunOptions, option, switch
 from nbboot.checks import arguments
 from nbboot.data.layout import as_frame
+from nbboot.engine.spare import on_spare_cores
 from nbboot.errors import InputError
 from nbboot.options import demos
 from nbboot.options.call import Expression, public
@@ -141,7 +142,7 @@ class Run(RunOptions, Reading, ABC):
         """Analyse `frame`. An object given as `model` or `statistic` takes that option's place."""
         is_variable = self.table and self.table.isidentifier() and not Path(self.table).is_file()
         call, plan = self._bound(frame, str(self.table) if is_variable else "table", own)
-        with self._workers():
+        with self._workers(self._own(own) is not None):
             ds: Results = call.value(progress=progress, **self.given("n_jobs", "checkpoint"))
         notes = [*getattr(frame, "attrs", {}).get("notes", ()), *plan.notes]
         # No shell command repeats a run on a table or a model that only exists in a session.
@@ -188,12 +189,13 @@ class Run(RunOptions, Reading, ABC):
                 return Expression(value, variable if variable.isidentifier() else name)
         return None
 
-    def _workers(self) -> AbstractContextManager[Any]:
-        if self.scheduler is None:
-            return nullcontext()
-        from nbboot.engine.dask_workers import on_cluster
+    def _workers(self, is_own_object: bool) -> AbstractContextManager[Any]:
+        if self.scheduler is not None:
+            from nbboot.engine.dask_workers import on_cluster
 
-        return on_cluster(self.scheduler)
+            return on_cluster(self.scheduler)
+        # An object of a session may depend on its state, or change it, which no worker shares.
+        return nullcontext() if is_own_object else on_spare_cores()
 
 
 def add_source(ds: Results, table: str | None, notes: list[str], command: str) -> None:

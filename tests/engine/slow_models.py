@@ -44,11 +44,11 @@ class Line:
                 pass
         if int(abs(y.sum()) * 1e4) % 29 == 0:
             raise ValueError("señal <débil>")
-        self.line_ = np.polyfit(X[:, 0], y, 1)
+        self.line_ = np.polyfit(np.asarray(X)[:, 0], y, 1)
         return self
 
     def predict(self, X):
-        return np.polyval(self.line_, X[:, 0])
+        return np.polyval(self.line_, np.asarray(X)[:, 0])
 
 
 def data():
