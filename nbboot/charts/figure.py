@@ -45,17 +45,21 @@ class Figure:
         ]
 
     @property
-    def spec(self) -> Spec:
-        """The chart as a page shows it, with the caption left to the page."""
+    def plain(self) -> Spec:
+        """The chart without a theme, as one of several can be."""
         return {
             "title": {"text": self.title, "frame": "bounds"},
             "data": {"values": self.rows},
             "layer": list(self.layers),
             "width": WIDTH,
             "height": self.height,
-            "autosize": {"type": "fit-x", "contains": "padding"},
-            "config": theme.config(),
         }
+
+    @property
+    def spec(self) -> Spec:
+        """The chart as a page shows it, with the caption left to the page."""
+        fitted = {"type": "fit-x", "contains": "padding"}
+        return self.plain | {"autosize": fitted, "config": theme.config()}
 
     def under(self, *layers: Spec, caption: str = "") -> Self:
         """With more layers on top, which hold their own rows."""

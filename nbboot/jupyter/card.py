@@ -72,9 +72,12 @@ def card(ds: Results, chart: bool = True) -> str:
 
 
 def _pictures(result: Result) -> tuple[dict[str, tuple[str, int]], str]:
-    spec = findings.plot(result.ds, leading_kind(result)).to_dict(validate=False)
+    """Without altair, which takes seconds to import."""
+    figures = findings.figures(result, leading_kind(result))
+    charts = [figure.plain for figure in figures]
+    spec = {"vconcat": charts} if len(charts) > 1 else charts[0]
     pictures = {}
     for shade in ("light", "dark"):
         picture, width, _ = render.png(spec | {"config": theme.config(dark=shade == "dark")})
         pictures[shade] = base64.b64encode(picture).decode(), width
-    return pictures, spec["description"]
+    return pictures, " ".join(figure.alt for figure in figures)
