@@ -44,8 +44,6 @@ DEMO_OPTIONS = (
     "email",
     "eml",
 )
-# New objects. At Python's 700, the collector searches a large table's rows again and again.
-COLLECT_AFTER = 1_000_000
 _FILES = ("result", "table")
 NOTEBOOKS = [Path(kind.notebook_name).stem for kind in (ValidationRun, BootstrapRun)]
 NO_PICTURES = (
@@ -330,8 +328,9 @@ def main() -> None:
             signal.signal(number, _stop)
     if isinstance(sys.stdout, io.TextIOWrapper):  # a pipe's encoding may lack a column's letters
         sys.stdout.reconfigure(errors="backslashreplace")
-    gc.set_threshold(COLLECT_AFTER)
-    atexit.register(gc.freeze)  # the system takes the memory back without a last search
+    # The libraries stay to the end, so searching their objects for garbage only takes time.
+    gc.freeze()
+    atexit.register(gc.freeze)
     try:
         commands(prog_name="nbboot")
     except _Stopped as stopped:

@@ -80,7 +80,7 @@ class Column:
     missing: np.ndarray
     lines: np.ndarray
     unit: str
-    numerals: Any = field(default=None, init=False, repr=False)  # kept by `Numerals.find`
+    numerals: Any = field(default=None, init=False, repr=False)  # what `Numerals` has found
 
     @classmethod
     def of(cls, name: str, cells: Sequence[Cell], lines: np.ndarray, unit: str) -> "Column":

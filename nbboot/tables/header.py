@@ -246,7 +246,7 @@ def _check_widths(grid: Grid, body: Body) -> None:
             f"where the names are with {option('header_row', 2)}."
         )
     named = max(place for place, name in enumerate(["-", *body.names]) if name)
-    short = [i for i in body.rows if len(grid.rows[i]) < named]
+    short = [i for i in uneven if len(grid.rows[i]) < named]
     if short:
         grid.notes.append(note("short_rows", places=grid.places(short)))
     check_size(len(body.rows), sum(map(bool, body.names)), spare=0)

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from decimal import Decimal
 from functools import cached_property
 from itertools import compress
@@ -44,7 +44,7 @@ class Numerals:
     bare: list[Cell]
     forms: np.ndarray
     units: dict[int, str]
-    _read_as: dict[str, np.ndarray | pd.Index] = field(default_factory=dict, repr=False)
+    _read_as: dict[str, np.ndarray | pd.Index]
 
     @classmethod
     def find(cls, column: Column) -> "Numerals":
@@ -57,9 +57,8 @@ class Numerals:
                 if parts := undress(str(bare[place])):
                     bare[place], units[place] = parts
                     forms[place] = _form(parts[0])
-            column.numerals = cls(column, bare, forms, units)
-        found: Numerals = column.numerals
-        return found
+            column.numerals = bare, forms, units, {}
+        return cls(column, *column.numerals)
 
     @property
     def words(self) -> np.ndarray:

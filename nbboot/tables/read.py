@@ -13,6 +13,7 @@ import pandas as pd
 
 from nbboot.checks import limits
 from nbboot.checks.arguments import find_column, one_of, several, whole
+from nbboot.checks.processes import collector_paused
 from nbboot.errors import InputError
 from nbboot.tables.codes import blank_codes
 from nbboot.tables.convert import Converter
@@ -107,6 +108,7 @@ def read_table(
 class TableFile:
     """A file's table, whose columns are found once and can then be read for several purposes."""
 
+    @collector_paused()
     def __init__(
         self,
         path: Source,
@@ -118,6 +120,7 @@ class TableFile:
         self.grid, self.body = _read_grid(path, sheet, header_row)
         self.repeated = [n for n, count in Counter(self.body.names).items() if n and count > 1]
         self._cells = self.grid.columns(self.body.rows, len(self.body.names))
+        self.grid.rows.clear()  # the columns hold the same cells in far fewer lists
         columns, empty = _columns(self.grid, self.body, self._cells)
         self.columns = [column for column in columns if column.name not in self.repeated]
         self.empty = [name for name in empty if name not in self.repeated]
