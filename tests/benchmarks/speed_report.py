@@ -1,50 +1,41 @@
-"""A whole `nbboot report` on mcycle, against an empty papermill run with the usual imports.
+"""A default `nbboot report` on 300 rows, over papermill running a notebook that only imports.
 
-    python -m tests.benchmarks.speed_report
+    python -m tests.benchmarks.speed_report [ROUNDS]
 
-Both are timed by the wall clock, in turns, so use a quiet machine. The target is at most 2.5.
+Both are timed by the wall clock, in turns, so use a quiet machine. A first report, which is not
+timed, fills the cache of the chart library.
 """
 
-import statistics
-import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 import nbformat
 
-TABLE = Path(__file__).resolve().parents[3] / "shared" / "reference" / "mcycle.csv"
-TARGET_RATIO = 2.5
-ROUNDS = 5
+from tests.benchmarks.commands import in_turns, nbboot, seconds, table
+
+TARGET = 1.3
+PAPERMILL = ["-m", "papermill", "empty.ipynb", "out.ipynb", "--kernel", "python3"]
 COMMANDS = {
-    "empty papermill run": ["papermill", "empty.ipynb", "out.ipynb", "--kernel", "python3"],
-    "nbboot report": ["nbboot", "report", TABLE, "--target", "accel", "--model", "polynomial"],
+    "papermill": PAPERMILL,
+    "report": nbboot("report table.csv --target y"),
+    "report --model spline": nbboot("report table.csv --target y --model spline"),
 }
 
 
-def seconds(words, folder):
-    started = time.perf_counter()
-    subprocess.run([sys.executable, "-m", *words], cwd=folder, check=True, capture_output=True)
-    return time.perf_counter() - started
-
-
-def main():
-    if not TABLE.exists():
-        sys.exit("This benchmark needs ../shared/reference/mcycle.csv.")
+def main(rounds=3):
     with tempfile.TemporaryDirectory() as folder:
-        cell = nbformat.v4.new_code_cell("import altair, xarray")
+        table(300).round(3).to_csv(Path(folder, "table.csv"), index=False)
+        cell = nbformat.v4.new_code_cell("import pandas, xarray, scipy.linalg, altair")
         empty = nbformat.v4.new_notebook(
             cells=[cell], metadata={"language_info": {"name": "python"}}
         )
         nbformat.write(empty, Path(folder, "empty.ipynb"))
-        rounds = [[seconds(words, folder) for words in COMMANDS.values()] for _ in range(ROUNDS)]
-    for name, times in zip(COMMANDS, zip(*rounds, strict=True), strict=True):
-        print(f"{name:20} {statistics.median(times):5.1f} s ({min(times):.1f} to {max(times):.1f})")
-    ratio = statistics.median(report / empty for empty, report in rounds)
-    print(f"ratio {ratio:.2f}; the target is at most {TARGET_RATIO}")
-    sys.exit(ratio > TARGET_RATIO)
+        seconds(COMMANDS["report --model spline"], folder)
+        ratio = in_turns(COMMANDS, folder, rounds)["report"]
+    print(f"ratio {ratio:.2f}; the target is at most {TARGET}")
+    sys.exit(bool(ratio > TARGET))
 
 
 if __name__ == "__main__":
-    main()
+    main(*map(int, sys.argv[1:]))
