@@ -60,7 +60,8 @@ class Grid:
     def columns(self, rows: Sequence[int], width: int) -> list[list[Cell]]:
         """The cells of these rows in at least `width` columns, with "" where a row is short."""
         chosen = list(map(self.rows.__getitem__, rows))
-        width = max(width, *(widths := set(map(len, chosen))))
+        widths = set(map(len, chosen))
+        width = max({width, *widths})
         if widths != {width}:
             chosen = [row + [""] * (width - len(row)) for row in chosen]
         cells = list(chain.from_iterable(chosen))
