@@ -240,7 +240,7 @@ def _with_point(text: str, mark: str) -> str:
 
 def _forms(cells: list[Cell]) -> np.ndarray:
     codes, distinct = numbered(shapes([cell if isinstance(cell, str) else "1" for cell in cells]))
-    return np.array(list(map(_form, distinct)), dtype="U6")[codes]
+    return np.array(list(map(_form, distinct)), dtype="U6").take(codes)
 
 
 def _form(cell: str) -> str:

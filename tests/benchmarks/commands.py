@@ -1,6 +1,6 @@
 """What the benchmarks of the commands share: a table, and timing whole processes in turns."""
 
-import statistics
+import os
 import subprocess
 import sys
 import time
@@ -19,10 +19,10 @@ def table(rows, seed=0):
 
 
 def seconds(words, folder):
-    """By the wall clock, of `python WORDS`."""
-    started = time.perf_counter()
+    """Of `python WORDS`: by the wall clock, and of CPU time in all its processes."""
+    started, used = time.perf_counter(), sum(os.times()[2:4])
     subprocess.run([sys.executable, *words], cwd=folder, check=True, capture_output=True)
-    return time.perf_counter() - started
+    return time.perf_counter() - started, sum(os.times()[2:4]) - used
 
 
 def nbboot(line):
@@ -30,12 +30,11 @@ def nbboot(line):
 
 
 def in_turns(commands, folder, rounds):
-    """Print each one's time, and give the median of its ratio to the first's."""
+    """Print each one's times, and give the median of its wall time over the first's."""
     times = np.array(
         [[seconds(words, folder) for words in commands.values()] for _ in range(rounds)]
     )
-    ratios = dict(zip(commands, np.median(times / times[:, :1], axis=0), strict=True))
-    for name, own in zip(commands, times.T, strict=True):
-        spread = f"({own.min():.1f} to {own.max():.1f})"
-        print(f"{name:38} {statistics.median(own):5.1f} s {spread:16} ratio {ratios[name]:.2f}")
-    return ratios
+    medians, ratios = np.median(times, axis=0), np.median(times / times[:, :1], axis=0)
+    for name, (wall, cpu), (ratio, of_cpu) in zip(commands, medians, ratios, strict=True):
+        print(f"{name:28} {wall:5.1f} s, ratio {ratio:.2f}; CPU {cpu:5.1f} s, ratio {of_cpu:.2f}")
+    return dict(zip(commands, ratios[:, 0], strict=True))
