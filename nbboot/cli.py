@@ -110,10 +110,7 @@ def _produce(run: Run) -> None:
     from nbboot.report.destination import Destination
 
     production.check_options(run)
-    production.check_table(run)
-    production.check_files(run)
-    _announce(run.table)
-    _answer(production.produce(run), run)
+    _answer(production.produce(run, partial(_announce, run.table)), run)
     page = Destination.of(run).page
     tell(f"Wrote {page}. The .nc and .ipynb beside it are as private as the table.")
     if run.email:

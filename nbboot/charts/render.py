@@ -9,21 +9,20 @@ import vl_convert
 from PIL import Image
 
 from nbboot.charts.marks import Spec
+from nbboot.charts.painter import PIXEL_RATIO, drawn
 from nbboot.checks.limits import can_draw_pictures
 from nbboot.words.messages import say
 
 # JupyterLab bundles Vega-Lite 5 and shows a placeholder for a spec that is labelled 6.
 VEGA_LITE = "application/vnd.vegalite.v5+json"
 _SCHEMA = "https://vega.github.io/schema/vega-lite/v5.json"
-PIXEL_RATIO = 2
 PALETTE_SIZE = 48
 PRINT_DPI = 300
 
 
 def png(spec: Spec) -> tuple[bytes, int, int]:
     """The picture, and its width and height in CSS pixels."""
-    drawn = vl_convert.vegalite_to_png(spec, scale=PIXEL_RATIO, allowed_base_urls=[])
-    image = Image.open(io.BytesIO(drawn))
+    image = Image.open(io.BytesIO(drawn(spec)))
     flat = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
     small = io.BytesIO()
     _indexed(flat).save(small, "PNG")

@@ -1,5 +1,6 @@
 """From a run to its files: check, execute, export, write."""
 
+from collections.abc import Callable
 from contextlib import closing
 from importlib import import_module
 from pathlib import Path
@@ -35,7 +36,7 @@ def check_options(run: Run) -> None:
 
 
 def check_table(run: Run) -> None:
-    """Find a bad table before a kernel starts, where that is cheap."""
+    """Find a bad table before the notebook runs, where that is cheap."""
     table = Path(run.table or "").expanduser()
     if table.is_file() and table.stat().st_size > EARLY_CHECK_BYTES:
         return
@@ -52,9 +53,16 @@ def check_files(run: Run) -> None:
     Destination.of(run).check(inputs_of(run))
 
 
-def produce(run: Run) -> Results:
-    """Write a checked run's page, result and notebook. If it fails, earlier ones stay whole."""
+def produce(run: Run, starting: Callable[[], None]) -> Results:
+    """Write a run's page, result and notebook. If it fails, earlier ones stay whole.
+
+    The table and the files are checked while the kernel starts, and then `starting` is called.
+    """
     with closing(Execution(run)) as execution:
+        check_table(run)
+        check_files(run)
+        starting()
+        execution.begin()
         # This process would be idle while the kernel works.
         for module in LATE_IMPORTS:
             import_module(module)

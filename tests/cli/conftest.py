@@ -98,10 +98,11 @@ def command(tmp_path, monkeypatch, capsys):
 
 @pytest.fixture
 def no_kernel(monkeypatch):
-    def start(*args):
-        pytest.fail("A kernel was started")
+    def begin(*args):
+        pytest.fail("A notebook was run")
 
-    monkeypatch.setattr("nbboot.report.notebook.kernel.Kernel.start", start)
+    monkeypatch.setattr("nbboot.report.notebook.kernel.Kernel.start", lambda *args: None)
+    monkeypatch.setattr("nbboot.report.notebook.execution.Execution.begin", begin)
 
 
 @pytest.fixture(scope="session")

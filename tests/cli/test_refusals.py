@@ -1,4 +1,4 @@
-"""Bad input is found before a kernel starts, and nothing is lost."""
+"""Bad input is found before the notebook runs, and nothing is lost."""
 
 import subprocess
 import sys

@@ -90,6 +90,7 @@ class _Batch:
                     self.fingerprints[job.label] = fingerprint(job.run)
                     execution = Execution(job.run, quiet=True, cores=share)
                     kernels.callback(execution.close)
+                    execution.begin()
                     running[execution.future] = job, execution
                 for future in wait(running, WAKE_SECONDS, FIRST_COMPLETED).done:
                     self._finish(*running.pop(future))

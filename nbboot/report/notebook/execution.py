@@ -72,7 +72,7 @@ def read_notebook(run: Run) -> dict[str, Any]:
 class Execution:
     """One run in a kernel of its own, which starts at once and is gone after `close`.
 
-    papermill works in a thread, so that the caller is free to take a signal or to run others.
+    From `begin`, papermill works in a thread, so the caller can take a signal or run others.
     A `quiet` run does not pass on its progress. `cores` is its share of the machine.
     """
 
@@ -89,12 +89,14 @@ class Execution:
             self.folder = Path(stack.enter_context(TemporaryDirectory(prefix="nbboot-")))
             self.kernel = Kernel(self.folder)
             stack.callback(self.kernel.release)
-            thread = stack.enter_context(ThreadPoolExecutor(1))
+            self._thread = stack.enter_context(ThreadPoolExecutor(1))
             stack.callback(self.kernel.stop)
             imports = [f"__import__({module!r})" for module in EARLY_IMPORTS]
             self.kernel.start([*imports, f"__import__('nbboot').{run.analysis}"], variables)
-            self.future = thread.submit(self._execute, self._prepared())
             self.close = stack.pop_all().close
+
+    def begin(self) -> None:
+        self.future = self._thread.submit(self._execute, self._prepared())
 
     def result(self) -> Executed:
         while not self.future.done():

@@ -1,5 +1,6 @@
 """A result as a page: shown in a notebook, or written to a file with no kernel and no refit."""
 
+import os
 from collections.abc import Iterator
 from itertools import takewhile
 from os import PathLike
@@ -9,11 +10,14 @@ from typing import Any
 import xarray as xr
 from markupsafe import Markup
 
+from nbboot.charts import painter
 from nbboot.charts.figure import WIDTH
 from nbboot.charts.render import mime_bundle
+from nbboot.checks.limits import can_draw_pictures
 from nbboot.errors import InputError
 from nbboot.present import findings, targets
 from nbboot.present.result import Result
+from nbboot.relay import CORES_VARIABLE
 from nbboot.report.page.sections import CLOSING, Opening, Picture, fragment, pieces
 from nbboot.report.page.several import joined
 from nbboot.results.files import ANYONE, OWNER, replacing
@@ -74,6 +78,12 @@ def write_page(
     return target
 
 
+def hire_painter() -> None:
+    """For a page that is to come, if there is a core to spare: it gets ready meanwhile."""
+    if int(os.environ.get(CORES_VARIABLE) or os.cpu_count() or 1) > 1 and can_draw_pictures():
+        painter.hire()
+
+
 def outputs(ds: Results, title: str | None, show_rows: bool) -> Iterator[dict[str, Any]]:
     """Notebook outputs; under the key "nbboot", their metadata tells `export` what each is."""
     if isinstance(ds := plain(ds), xr.DataTree):
@@ -84,6 +94,7 @@ def outputs(ds: Results, title: str | None, show_rows: bool) -> Iterator[dict[st
         usual, subtitle, rest = findings.title(result), findings.subtitle(result), pieces(result)
     title = str(title or usual)
     yield _html(fragment("header", title, subtitle), title=title)
+    rest = iter(list(map(_ordered, rest)))
     for piece in rest:
         if isinstance(piece, Opening):
             yield _fold(piece, list(takewhile(lambda inner: inner != CLOSING, rest)))
@@ -91,6 +102,12 @@ def outputs(ds: Results, title: str | None, show_rows: bool) -> Iterator[dict[st
         yield _output(piece)
         if isinstance(piece, Picture):
             yield _html(fragment("note", piece.figure.caption), notebook_only=True)
+
+
+def _ordered(piece: str | Picture) -> str | Picture:
+    if isinstance(piece, Picture):
+        painter.order(piece.figure.spec)
+    return piece
 
 
 def _output(piece: str | Picture) -> dict[str, Any]:
