@@ -29,7 +29,8 @@ class SpareCores:
 
         None says that it is too soon to tell.
         """
-        if self._count is None and started - self.since + (left or 0) > PAYING_SECONDS:
+        seconds = started - self.since + (left or 0)
+        if self._count is None and seconds > PAYING_SECONDS and seconds > PAYING_SECONDS * _load():
             self._count = _room()
         return self._count
 
@@ -48,6 +49,11 @@ def on_spare_cores() -> Iterator[None]:
         yield
     finally:
         SPARE.reset(token)
+
+
+def _load() -> float:
+    """Busy processes for each core. Where they queue, workers start as slowly as the fits run."""
+    return float(psutil.getloadavg()[0] / (os.cpu_count() or 1))
 
 
 def _room() -> int:

@@ -24,6 +24,7 @@ pytestmark = pytest.mark.filterwarnings("ignore::nbboot.FitWarning", "error::Use
 def long_after_twelve_fits(monkeypatch):
     monkeypatch.setenv(relay.CORES_VARIABLE, "2")
     monkeypatch.setattr(spare, "PAYING_SECONDS", 1000)
+    monkeypatch.setattr(spare, "_load", lambda: 0.5)
     monkeypatch.setattr(
         ProgressMeter, "seconds_left", lambda meter, *_: 2000 if meter.done >= 12 else None
     )
@@ -107,6 +108,12 @@ def test_short_analyses_add_up():
     cores = SpareCores()
     assert cores.workers(cores.since, 600) is None
     assert cores.workers(cores.since + 600, 600) == 2
+
+
+def test_a_crowded_machine_needs_a_longer_run(monkeypatch):
+    monkeypatch.setattr(spare, "_load", lambda: 3)
+    cores = SpareCores()
+    assert [cores.workers(cores.since, left) for left in (2000, 4000)] == [None, 2]
 
 
 def test_memory_limits_their_number(monkeypatch):
