@@ -1,5 +1,7 @@
 """The `nbboot` command. Each subcommand imports what it needs, so that help comes quickly."""
 
+import atexit
+import gc
 import io
 import os
 import signal
@@ -108,10 +110,7 @@ def _produce(run: Run) -> None:
     from nbboot.report.destination import Destination
 
     production.check_options(run)
-    production.check_table(run)
-    production.check_files(run)
-    _announce(run.table)
-    _answer(production.produce(run), run)
+    _answer(production.produce(run, partial(_announce, run.table)), run)
     page = Destination.of(run).page
     tell(f"Wrote {page}. The .nc and .ipynb beside it are as private as the table.")
     if run.email:
@@ -326,6 +325,9 @@ def main() -> None:
             signal.signal(number, _stop)
     if isinstance(sys.stdout, io.TextIOWrapper):  # a pipe's encoding may lack a column's letters
         sys.stdout.reconfigure(errors="backslashreplace")
+    # The libraries stay to the end, so searching their objects for garbage only takes time.
+    gc.freeze()
+    atexit.register(gc.freeze)
     try:
         commands(prog_name="nbboot")
     except _Stopped as stopped:
