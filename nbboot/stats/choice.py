@@ -70,18 +70,22 @@ def contest_of(losses: np.ndarray, units: Units, rounding: float) -> Contest:
 
 @dataclass(frozen=True)
 class Rule:
-    """How a level is chosen. A `presumed` one stands unless a simpler one is clearly as good."""
+    """How a level is chosen. A `presumed` one stands unless a simpler one is clearly as good,
+    but neither is taken if it is clearly worse than the best."""
 
     rounding: float
     presumed: int | None = None
 
     def __call__(self, sums: np.ndarray, sizes: np.ndarray, weights: np.ndarray) -> np.ndarray:
         """(...) places, from what `contest` takes."""
-        found = contest(sums, sizes, weights, self.rounding, self.presumed)
+        best = contest(sums, sizes, weights, self.rounding)
         if self.presumed is None:
-            return found.chosen
+            return best.chosen
+        found = contest(sums, sizes, weights, self.rounding, self.presumed)
         limit = MARGIN * found.mean[..., self.presumed, None] + self.rounding
-        return np.asarray((found.excess + SURE * found.paired_se <= limit).argmax(axis=-1))
+        good = found.excess + SURE * found.paired_se <= limit
+        good &= best.excess - SURE * best.paired_se <= limit
+        return np.where(good.any(axis=-1), good.argmax(axis=-1), best.chosen)
 
 
 def win_shares(

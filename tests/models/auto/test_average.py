@@ -38,7 +38,8 @@ def test_an_exact_part_counts_alone():
 @pytest.mark.parametrize(
     ("gaps", "spreads", "chosen"),
     [
-        ([0.005, -0.2], [0.02, 0.02], 0),  # a little worse, but surely no more
+        ([0.005, 0.3], [0.02, 0.02], 0),  # a little worse, but surely no more
+        ([0.005, -0.2], [0.02, 0.02], 1),  # as good as the presumed one, but another is far better
         ([0.02, -0.2], [0.02, 0.02], 1),
         ([-0.05, 0.3], [0.5, 0.02], 2),  # better, but by luck for all one knows
         ([-0.08, 0.3], [0.5, 0.02], 0),
@@ -50,6 +51,12 @@ def test_a_simpler_level_must_be_clearly_as_good(gaps, spreads, chosen):
     signs, ones = np.resize([1, -1], 100), np.ones(100)
     losses = [1 + gap + spread * signs for gap, spread in zip(gaps, spreads, strict=True)]
     assert Rule(1e-20, presumed=2)(np.array([*losses, ones]), ones, ones) == chosen
+
+
+def test_a_presumed_level_that_one_wild_row_makes_hopeless_does_not_stand():
+    losses, ones = np.ones((2, 100)), np.ones(100)
+    losses[1, 0] = 200
+    assert Rule(1e-20, presumed=1)(losses, ones, ones) == 0
 
 
 def test_a_ring_of_pairs_tells_the_same_covariance_on_average():
