@@ -35,9 +35,17 @@ def _matters(result: Result) -> bool:
     return result.has_choice and not result.facts["alike_levels"]
 
 
+def _line_would_do(result: Result) -> bool:
+    """In place of another of `Auto`'s kinds. If it is tried, the line comes first."""
+    has_line = result.family == "Auto" and result.levels[0] == "linear"
+    return has_line and result.focus > 0 and bool(as_good(result)[0])
+
+
 def _rivals(result: Result) -> Iterator[Finding]:
     good = np.flatnonzero(as_good(result)).tolist()
     others = [place for place in result.ranking if place in good and place != result.focus]
+    if _line_would_do(result):
+        others = [0, *(place for place in others if place)]
     if len(good) == len(result.levels) > 2:
         yield finding("rivals.all", "Every other level tried does about as well.")
     elif others:
@@ -51,13 +59,17 @@ def _choice(result: Result) -> Finding:
     if result.facts["alike_levels"]:
         message = N_("All {n} levels of {family} predict the same, so the choice does not matter.")
         return finding("choice.alike", message, n=len(result.levels), family=result.family)
+    says_line = has_headline(result) and _line_would_do(result)  # a selection names its rivals
     if result.family != "Auto" or level != "average":
-        return finding("choice", "The choice fell on {model}.", model=model, level=level)
-    message = N_("The choice fell on an average of several kinds of model.")
-    if has_headline(result) and "linear" in np.compress(as_good(result), result.levels):
+        message = N_("The choice fell on {model}.")
+        if says_line:
+            message = N_("The choice fell on {model}, though a straight line does about as well.")
+    elif says_line:
         message = N_(
             "The choice fell on an average of models, though a straight line does about as well."
         )
+    else:
+        message = N_("The choice fell on an average of several kinds of model.")
     return finding("choice", message, model=model, level=level)
 
 

@@ -76,6 +76,22 @@ def test_the_verdict_says_when_a_line_would_do(bend, says_line):
     assert ("straight line" in ds.nbboot.verdict()) == says_line
 
 
+def test_the_verdict_says_so_whichever_kind_is_chosen():
+    model = nbboot.Auto(["linear", "kernel"])
+    ds = nbboot.validate(model, *bent(80, 2), folds=3, repeats=1, replicates=2, rng=0)
+    assert ds.chosen == "kernel" and "straight line" not in ds.nbboot.verdict()
+    ds = ds.copy(deep=True)
+    ds["tied"].values[:] = True
+    assert "'kernel', though a straight line" in ds.nbboot.verdict()
+
+
+def test_a_selection_names_a_line_that_would_do_even_if_three_rivals_score_better():
+    ds = nbboot.select(nbboot.Auto(), *bent(40, 0), folds=3, repeats=1, rng=0)
+    ds.score.loc["cv"], ds["chosen"] = [1.03, 1.01, 0.99, 1.5, 1.02, 1], "average"
+    ds["tied"].values[:] = ds.complexity == "kernel"
+    assert "'linear'" in ds.nbboot.verdict()
+
+
 def test_a_clear_line_is_chosen_over_the_average():
     x, _ = bent(60, 0)
     assert nbboot.select(nbboot.Auto(), x, x @ [4, 1, -2], repeats=1, rng=0).chosen == "linear"
