@@ -65,6 +65,18 @@ def test_gauss_newton_is_the_hessian_where_no_residual_is_left(classes):
     )
 
 
+def test_systems_are_solved_and_inverted_even_if_one_is_indefinite():
+    rng = np.random.default_rng(0)
+    roots, sides = rng.normal(size=(3, 6, 9)), rng.normal(size=(3, 6))
+    systems = roots @ roots.mT
+    systems[1, 4, 4] = -1
+    inverses = np.linalg.inv(systems)
+    np.testing.assert_allclose(
+        training._solved(systems, sides), np.vecdot(inverses, sides[:, None])
+    )
+    np.testing.assert_allclose(training._inverse_diagonals(systems), np.einsum("bii->bi", inverses))
+
+
 @pytest.mark.parametrize("kind", [Marquardt, QuasiNewton])
 @pytest.mark.parametrize("classes", [0, 2])
 def test_optimisers_only_go_down_and_reach_a_level_point(kind, classes):

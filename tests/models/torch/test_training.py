@@ -49,10 +49,20 @@ def zero_start(inputs, outputs):
     return module
 
 
+def two_layers(activation):
+    return lambda i, o: nn.Sequential(
+        nn.Linear(i, 6), activation(), nn.Linear(6, 6), activation(), nn.Linear(6, o)
+    )
+
+
 MODULES = {
     "plain": (plain, "Perceptron"),
     "deep": (lambda i, o: nn.Sequential(plain(i, 8), nn.ReLU(), plain(8, o, 1)), "Perceptron"),
-    "nested": (lambda i, o: nn.Sequential(plain(i, 4), nn.SiLU(True), nn.Linear(4, o)), "Dense"),
+    "nested": (lambda i, o: nn.Sequential(plain(i, 4), nn.Mish(True), nn.Linear(4, o)), "Dense"),
+    "SiLU": (two_layers(lambda: nn.SiLU(inplace=True)), "Perceptron"),
+    "GELU": (two_layers(nn.GELU), "Perceptron"),
+    "sigmoid": (two_layers(nn.Sigmoid), "Perceptron"),
+    "rough GELU": (two_layers(lambda: nn.GELU("tanh")), "Dense"),
     "lazy": (
         lambda i, o: nn.Sequential(nn.LazyLinear(4), nn.ReLU(), nn.LazyLinear(o)),
         "Perceptron",
