@@ -21,16 +21,23 @@ _ENTRY = "globalThis.nbbootVega = vegaEmbed;"
 def vega_script() -> str:
     """It defines `nbbootVega`, which is vega-embed, and ends with a finished statement."""
     name = f"vega-{version('vl-convert-python')}.js"
-    file = platformdirs.user_cache_path("nbboot", appauthor=False) / name
+    try:
+        file = platformdirs.user_cache_path("nbboot", appauthor=False) / name
+    except RuntimeError:  # the user has no home folder, as in some containers
+        return _built()
     if script := _kept(file):
         return script
-    script = f"{vl_convert.javascript_bundle(_ENTRY)};\n"
+    script = _built()
     with suppress(OSError, InputError):  # with no place for a copy, each process builds its own
         file.parent.mkdir(stat.S_IRWXU, parents=True, exist_ok=True)
         if not file.is_symlink():
             with replacing(file, OWNER) as draft:
                 draft.write_bytes(_seal(script.encode()) + script.encode())
     return script
+
+
+def _built() -> str:
+    return f"{vl_convert.javascript_bundle(_ENTRY)};\n"
 
 
 def _kept(file: Path) -> str | None:

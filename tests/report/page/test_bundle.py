@@ -42,3 +42,11 @@ def test_a_copy_that_others_can_change_is_replaced(folder):
 def test_it_needs_no_cache(folder):
     folder.write_text("a file in the folder's place")
     assert [in_a_new_process(), in_a_new_process()] == ["é(0);\n", "é(1);\n"]
+
+
+def test_it_needs_no_home(folder, monkeypatch):
+    def homeless(*_, **__):
+        raise RuntimeError("could not determine the home directory")
+
+    monkeypatch.setattr(bundle.platformdirs, "user_cache_path", homeless)
+    assert in_a_new_process() == "é(0);\n"
