@@ -1,6 +1,5 @@
 """The `nbboot` command. Each subcommand imports what it needs, so that help comes quickly."""
 
-import atexit
 import gc
 import io
 import os
@@ -327,7 +326,6 @@ def main() -> None:
         sys.stdout.reconfigure(errors="backslashreplace")
     # The libraries stay to the end, so searching their objects for garbage only takes time.
     gc.freeze()
-    atexit.register(gc.freeze)
     try:
         commands(prog_name="nbboot")
     except _Stopped as stopped:

@@ -124,3 +124,11 @@ def test_show_rows_gives_the_owner_a_small_class(command, parabola):
     caution = page.select_one("[data-code=rare_class]").text
     assert caution in done.out and "'ill'" in caution and "4" in caution
     assert any(name_of("auc") in caption.text for caption in page("caption"))
+
+
+def test_a_file_that_a_model_leaves_open_is_written(shell, parabola):
+    parabola.to_csv(shell.folder / "t.csv", index=False)
+    (shell.folder / "mine.py").write_text(f"log = open('log', 'w')\nlog.write('kept')\n{NOISY}")
+    done = shell("compare", "t.csv", *TWO, "--model", "mine:Model", "--static", "--n-jobs", 1)
+    assert done.code == 0, done.err
+    assert (shell.folder / "log").read_text() == "kept"
