@@ -21,6 +21,8 @@ from nbboot.options.call import Expression, public
 from nbboot.options.columns import by_role, listed_columns
 from nbboot.options.option import export_option
 from nbboot.options.reading import Reading
+from nbboot.options.user_code import is_reference
+from nbboot.relay import under_command
 from nbboot.results.schema import Results, add_facts
 from nbboot.words.language import N_
 from nbboot.words.notes import stored
@@ -195,7 +197,11 @@ class Run(RunOptions, Reading, ABC):
 
             return on_cluster(self.scheduler)
         # An object of a session may depend on its state, or change it, which no worker shares.
-        return nullcontext() if is_own_object else on_spare_cores()
+        # So may a module: a worker imports it from the file, and keeps it for later runs.
+        named = self.given("model", "statistic", "metric").values()
+        in_session = self.notebook or not under_command()
+        is_tied = is_own_object or (in_session and any(is_reference(str(one)) for one in named))
+        return nullcontext() if is_tied or self.n_jobs else on_spare_cores()
 
 
 def add_source(ds: Results, table: str | None, notes: list[str], command: str) -> None:

@@ -3,6 +3,7 @@
 import os
 import threading
 
+import numpy as np
 import pandas as pd
 import pytest
 import xarray as xr
@@ -93,14 +94,38 @@ def test_an_error_of_the_work_itself_is_raised():
 
 @pytest.mark.parametrize(
     ("options", "own", "expected"),
-    [({}, False, True), ({"n_jobs": 1}, False, False), ({}, True, False)],
-    ids=["by default", "one job", "an object of the session"],
+    [
+        ({}, False, True),
+        ({"n_jobs": 1}, False, False),
+        ({}, True, False),
+        ({"notebook": "mine.ipynb"}, False, False),
+    ],
+    ids=["by default", "one job", "an object of the session", "a module that cells may change"],
 )
-def test_which_runs_get_them(options, own, expected):
+def test_which_commands_get_them(options, own, expected, monkeypatch):
+    monkeypatch.setenv(relay.STDERR_VARIABLE, relay.LOG)
     named = {"target": "y", "model": "tests.engine.slow_models:Line", "replicates": 20}
     run = ValidationRun.from_mapping(named | options)
     table = pd.DataFrame(dict(zip("xy", data(), strict=True)))
     run.call(table, progress=False, model=Line() if own else None)
+    assert used_workers() is expected
+
+
+def test_a_module_that_the_session_changed_gives_its_figures(monkeypatch):
+    monkeypatch.setattr(Line, "predict", lambda self, X: np.zeros(len(X)))
+    named = {"target": "y", "model": "tests.engine.slow_models:Line", "replicates": 20}
+    table = pd.DataFrame(dict(zip("xy", data(), strict=True)))
+    usual, alone = (
+        ValidationRun.from_mapping(named | more).call(table, progress=False)
+        for more in ({}, {"n_jobs": 1})
+    )
+    xr.testing.assert_equal(usual, alone)
+
+
+@pytest.mark.parametrize(("n_jobs", "expected"), [(None, True), (1, False)])
+def test_one_job_holds_for_an_analysis_inside_a_model(n_jobs, expected):
+    with ValidationRun(model="linear", n_jobs=n_jobs)._workers(False):
+        decompose()
     assert used_workers() is expected
 
 
