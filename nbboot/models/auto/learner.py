@@ -170,12 +170,12 @@ class Learner:
         """Kinds that do about as well count about equally, and an exact one counts alone."""
         kinds = [line, self._kernel, self._trees]
         misses = self._comparable(np.array([kind.held_out for kind in kinds]) - self.targets)
-        losses = np.square(misses).sum(axis=(1, 2)) + 1e-300
+        losses = self.rows.mean(np.square(misses)).sum(axis=1) + 1e-300
         shares = (losses.min() / losses) ** SHARE_POWER
         [part] = line.parts
         if not isinstance(part.scores, Tamed):  # or one wild input would carry the average away
             centred = self._comparable(self.targets - self.rows.mean(self.targets)[:, None])
-            unexplained = losses[0] / np.square(centred).sum()
+            unexplained = losses[0] / self.rows.mean(np.square(centred)).sum()
             scores = Tamed.learn(part.scores, self.all_values, unexplained, LINE_EXTRAPOLATION)
             kinds[0] = replace(line, parts={replace(part, scores=scores): 1})
         return Learnt.mixed(kinds, shares / shares.sum())

@@ -29,6 +29,16 @@ def test_the_shares_fall_with_the_cube_of_the_held_out_loss(classes):
     np.testing.assert_allclose(kinds["average"].predict(new), expected, atol=1e-10)
 
 
+def test_the_shares_count_each_row_by_its_weight():
+    (x, y), (new, _) = bent(120, 1), bent(30, 1, seed=1)
+    weights = np.where(np.abs(x[:, 0]) < 0.2, 8.0, 1.0)
+    kinds = fit_kinds(prepare(x, y, weights=weights))
+    parts = [kinds[name] for name in ("linear", "kernel", "trees")]
+    shares = [(weights @ np.square(part.held_out[:, 0] - y)) ** -3 for part in parts]
+    expected = np.average([part.predict(new) for part in parts], axis=0, weights=shares)
+    np.testing.assert_allclose(kinds["average"].predict(new), expected, atol=1e-10)
+
+
 def test_an_exact_part_counts_alone():
     (x, _), (far, _) = bent(60, 0), bent(20, 0, seed=1)
     model = nbboot.Auto().estimator("average").fit(x, x @ [4, 1, -2])
