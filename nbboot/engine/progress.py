@@ -53,7 +53,7 @@ class ProgressMeter:
         """Fits that are not `timed` took a time that says nothing of the others'."""
         now = time.monotonic()
         if not (timed and self._is_paced):
-            self._pace_from, self._is_paced = (now, self.done + fits), True
+            self._pace_from, self._is_paced = (now, self.done + fits), fits > 0
         self.done += fits
         self.total = max(self.total, self.done)
         if callable(self.option):

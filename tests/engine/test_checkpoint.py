@@ -131,7 +131,7 @@ def test_a_stage_is_known_by_its_data_even_if_the_identity_omits_it(tmp_path):
 
 def test_damaged_chunks_are_computed_again(tmp_path):
     first, all_fits = run(checkpoint=tmp_path)
-    empty, cut, flipped = sorted(tmp_path.glob("*/*.npz"))[:3]
+    [empty], [cut], [flipped] = (tmp_path.glob(f"*/*-{n}-{n + 4}.npz") for n in (30, 34, 38))
     empty.write_bytes(b"")
     cut.write_bytes(cut.read_bytes()[:300])
     raw = bytearray(flipped.read_bytes())
@@ -139,7 +139,7 @@ def test_damaged_chunks_are_computed_again(tmp_path):
     flipped.write_bytes(raw)
     again, fits = run(checkpoint=tmp_path)
     xr.testing.assert_identical(again, first)
-    assert 3 <= fits <= 12 < all_fits
+    assert fits == 12 < all_fits
     assert run(checkpoint=tmp_path)[1] == 0
 
 
