@@ -143,7 +143,7 @@ def _methods(result: Result) -> Iterator[Method]:
         )
         if result.ordered:
             yield Method(say("Of levels that scored about equally, the simpler was taken."))
-        elif result.family == "Auto" and "average" in result.levels:
+        elif result.presumes_average:
             yield Method(say("The average stood unless a simpler kind was clearly as good."))
     elif not has_headline(result):
         yield Method(say("It was scored by {scheme}.", scheme=scheme))

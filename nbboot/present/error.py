@@ -168,7 +168,7 @@ def _how_estimated(result: Result) -> Iterator[str]:
             "Each block was predicted, and any level for it chosen, from earlier rows only. The "
             "earliest blocks served only to learn from."
         )
-    elif chooses and result.family == "Auto" and "average" in result.levels:
+    elif chooses and result.presumes_average:
         yield say("Each fold's kind of model was chosen by the held-out errors of the other folds.")
     elif chooses:
         yield say("It was nested: any choice of level was repeated in each fold, without its rows.")

@@ -240,6 +240,11 @@ class Result:
     def has_choice(self) -> bool:
         return len(self.levels) > 1
 
+    @property
+    def presumes_average(self) -> bool:
+        """Whether `Auto` chose, with its average as the kind to beat."""
+        return self.settings.get("family") == "Auto" and "average" in self.levels
+
     def place_of(self, level: Any) -> int | None:
         found = np.flatnonzero(self.ds["complexity"].values == np.asarray(level))
         return int(found[0]) if len(found) else None

@@ -336,14 +336,17 @@ def test_in_time_counts_and_ordered_classes_must_beat_the_last_known_value(task)
     options = {"time": time, "folds": 20, "task": task}
     if task == "counts":
         model, options["exposure"] = nbboot.Poisson(1), years
-        lasting, fresh = (rng.poisson(20 * years * np.exp(score / 2)) for score in (spells, x))
+        # The line is the right model of `x`, or the next step would be to switch to Auto.
+        hint, scores = x, (spells + 0.25 * x, x)
+        lasting, fresh = (rng.poisson(20 * years * np.exp(score / 2)) for score in scores)
     else:
         model, lasting, fresh = nbboot.Ordinal(1), spells, np.digitize(x + noise / 2, [-0.5, 0.5])
-    code, reasons, step = judged(validate(model, spells + x / 2, lasting, **options))
+        hint = spells + x / 2
+    code, reasons, step = judged(validate(model, hint, lasting, **options))
     assert (code, step) == ("unproven", "next.lag") and "reason.last_value" in reasons
     assert judged(validate(model, x, fresh, **options))[0] == "use"
     models = {"own": model, "flat": nbboot.Constant()}
-    ds = nbboot.compare(models, spells + x / 2, lasting, **FOLDS | options)
+    ds = nbboot.compare(models, hint, lasting, **FOLDS | options)
     assert "reason.last_value" in judged(ds)[1]
 
 
