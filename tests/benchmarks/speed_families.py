@@ -126,7 +126,7 @@ def main():
         x, y = load_diabetes(return_X_y=True, scaled=False)
         networks("networks, diabetes", x[:200], y[:200], 4, share)
         x, y = load_table("mcycle")[["times", "accel"]].to_numpy().T
-        networks("networks, mcycle", x[:, None], y, 15, share)
+        networks("networks, mcycle", x[:, None], y, 20, share)
 
 
 if __name__ == "__main__":
