@@ -24,6 +24,7 @@ from nbboot.stats.units import Units
 from nbboot.study.cross_validation import cross_validate
 from nbboot.study.headline import Headline
 from nbboot.study.study import Plan, Study
+from tests.benchmarks import ablations
 from tests.benchmarks.worlds import WORLDS
 
 METRICS = ("mse", "mae", "brier", "error_rate", "auc")
@@ -69,8 +70,11 @@ def corrected_t(metric, own):
     return scores.mean() + stats.t.ppf(0.95, len(scores) - 1) * se * np.array([0, -1, 1])
 
 
-def one_sample(name, number):
-    """By metric: the truth, then (estimate, lower, upper) at 90%, 95%, naive and corrected t."""
+def one_sample(name, number, ablate=False):
+    """By metric: the truth, then (estimate, lower, upper) at 90%, 95%, naive and corrected t.
+
+    With `ablate`, the records of `ablations` follow.
+    """
     world, rng = WORLDS[name], np.random.default_rng([zlib.crc32(name.encode()), number])
     x, y, groups = world.sample(rng)
     while world.classes and np.bincount(y, minlength=2).min() < 2:
@@ -79,18 +83,20 @@ def one_sample(name, number):
     study, chosen, headline = headline_of(world.model, x, y, groups, number, time)
     new_x, new_y = world.new_rows(rng)
     prediction = study.refits.once("truth", study.at_level(chosen), new_x)[0]
-    return {
+    targets, metrics = study.sample.targets(new_y * 1.0), Stakes().metrics(study.sample)
+    truth = [(m, m.value(targets, prediction)) for m in metrics if m.name in METRICS]
+    found = {
         metric.name: np.hstack(
             [
-                metric.value(study.sample.targets(new_y * 1.0), prediction),
+                value,
                 *(headline.performance(metric, confidence) for confidence in (0.9, 0.95)),
                 naive(metric, headline.own),
                 corrected_t(metric, headline.own),
             ]
         )
-        for metric in Stakes().metrics(study.sample)
-        if metric.name in METRICS
+        for metric, value in truth
     }
+    return (found, ablations.ablated(name, headline, truth, 0.9)) if ablate else found
 
 
 def summarise(name, metric, table):
@@ -114,16 +120,18 @@ def main():
     parser.add_argument("--samples", type=int, default=300)
     parser.add_argument("--only", default="", help="run the worlds whose name holds this")
     parser.add_argument("--jobs", type=int, default=-1)
-    options, covered = parser.parse_args(), []
+    options, covered, ablated = parser.parse_args(), [], []
     print(HEADER)
     for name in (name for name in WORLDS if options.only in name):
-        calls = (joblib.delayed(one_sample)(name, number) for number in range(options.samples))
-        samples = joblib.Parallel(options.jobs)(calls)
+        calls = (joblib.delayed(one_sample)(name, n, ablate=True) for n in range(options.samples))
+        samples, records = zip(*joblib.Parallel(options.jobs)(calls), strict=True)
+        ablated += [record for some in records for record in some]
         for metric in samples[0]:
             shares = summarise(name, metric, np.array([found[metric] for found in samples]))
             covered += [shares] if metric in ("mse", "brier") else []
     (median, naive_median), least = np.median(covered, axis=0), min(covered)[0]
     print(f"\nThe loss at 90%: median {median:.3f}, least {least:.3f}, naive {naive_median:.3f}.")
+    ablations.report(ablated, LEAST_COVERED)
 
 
 if __name__ == "__main__":

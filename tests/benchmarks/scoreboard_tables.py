@@ -24,7 +24,7 @@ from nbboot.stats.class_metrics import Cost
 from nbboot.stats.metrics import l_skewness
 from nbboot.study.answer import Answer
 from nbboot.study.headline import usable_metrics
-from tests.benchmarks import real_tables
+from tests.benchmarks import ablations, real_tables
 from tests.benchmarks.real_tables import FRESH, SKEWED
 from tests.benchmarks.scoreboard import headline_of
 
@@ -33,7 +33,8 @@ TABLES = real_tables.TABLES | FRESH | SKEWED
 LONG_TAIL = 0.15
 # A model that removes more than this share of the loss should be called useful.
 USEFUL = 0.3
-OTHERS = ["mae", "error_rate", "auc", "cost"]
+LEAST_COVERED = 0.85
+OTHERS = ["mae", "r2", "error_rate", "auc", "cost"]
 
 
 def metrics_of(outcome):
@@ -76,7 +77,9 @@ def one_sample(name, number, options):
     prediction = study.refits.once("truth", study.at_level(chosen), x)[0]
     truth = {metric.name: metric.value(targets, prediction) for metric in metrics_of(outcome)}
     no_model = outcome.loss(targets, study.sample.targets().mean(axis=0)).mean()
-    return {"table": name, "use": decision_of(headline) == "use"} | judge(headline, truth, no_model)
+    found = {"table": name, "use": decision_of(headline) == "use"}
+    pairs = [(metric, truth[metric.name]) for metric in metrics_of(outcome)]
+    return found | judge(headline, truth, no_model), ablations.ablated(name, headline, pairs, 0.95)
 
 
 def judge(headline, truth, no_model):
@@ -107,12 +110,13 @@ def report(found):
     medians = dict.fromkeys(["width", "gain"], "median")
     tables = found.groupby("table", sort=False).agg({"table": "size"} | shares | medians)
     tables = tables.rename(columns={"table": "samples"})
-    tables["fresh"] = tables.index.isin(SKEWED)
+    tables["set"] = [
+        "SKEWED" if n in SKEWED else "FRESH" if n in FRESH else "25" for n in tables.index
+    ]
     tables["long_tail"] = [has_long_tail(TABLES[name]) for name in tables.index]
     print(tables.round(2).to_string(na_rep=""))
-    for is_fresh, own in tables.groupby("fresh"):
-        print(f"\n{'Fresh' if is_fresh else 'Tuning'} tables, each counted once:")
-        print(own[["covered", "open", *others]].mean().round(3).to_string())
+    print("\nEach table counted once:")
+    print(tables.groupby("set")[["covered", "open", *others]].mean().round(3).to_string())
     print(f"\nMedian width with no long tail {tables.width[~tables.long_tail].median():.2f}.")
     print(
         found[[f"{name} width" for name in others if name != "mae"]].median().round(3).to_string()
@@ -139,7 +143,9 @@ def main():
         if options.only in name
         for number in range(1_000, 1_000 + options.samples)
     )
-    report(pd.DataFrame(joblib.Parallel(options.jobs)(calls)))
+    found, ablated = zip(*joblib.Parallel(options.jobs)(calls), strict=True)
+    report(pd.DataFrame(found))
+    ablations.report([record for records in ablated for record in records], LEAST_COVERED)
 
 
 if __name__ == "__main__":
