@@ -75,8 +75,10 @@ def against_a_plain_loop():
         for _ in range(fits):
             clone(forest).fit(x[:160], y[:160]).predict(x[160:])
 
-    ratio = seconds(partial(validate, forest, (x, y)), 1) / seconds(loop, 1)
-    print(f"validate on a forest over a plain loop of its {fits} fits: {ratio:.2f}")
+    # In turns, since the machine's own speed drifts by more than the difference.
+    ours = partial(validate, forest, (x, y))
+    ratios = np.array([seconds(ours, 1) / seconds(loop, 1) for _ in range(5)])
+    print(f"validate on a forest over a plain loop of its {fits} fits: {np.sort(ratios).round(2)}")
 
 
 def growth():

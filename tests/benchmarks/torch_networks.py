@@ -24,9 +24,13 @@ WIDTHS = [4, 8, 16, 32]
 SINGLE_FITS = 8
 
 
-def two_layers(inputs, outputs, width):
+def two_layers(inputs, outputs, width, activation=nn.ReLU):
     first, second = nn.Linear(inputs, width), nn.Linear(width, width)
-    return nn.Sequential(first, nn.ReLU(), second, nn.ReLU(), nn.Linear(width, outputs))
+    return nn.Sequential(first, activation(), second, activation(), nn.Linear(width, outputs))
+
+
+def silu_layers(inputs, outputs, width):
+    return two_layers(inputs, outputs, width, nn.SiLU)
 
 
 class Subclassed(nn.Module):
@@ -62,8 +66,8 @@ def speed(replicates, device):
             fitter.refit(all_rows(seed), x)
         return (clock() - start) / (SINGLE_FITS // 2) / len(WIDTHS)
 
-    print("ms a refit   decompose  estimator's fit (target 6x)  a stack of one")
-    for build in two_layers, Subclassed:
+    print("ms a refit   decompose  estimator's fit (SiLU: 10x)  a stack of one")
+    for build in silu_layers, two_layers, Subclassed:
         family = nbboot.Torch(build, WIDTHS, device=device)
         single_fits(family, 1)  # pays for the imports
         before = single_fits(family, SINGLE_FITS // 2)
