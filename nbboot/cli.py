@@ -149,8 +149,10 @@ def compare(**options: Any) -> None:
 def _write_page(run: Run | Evaluating, analyse: Callable[[], Results]) -> None:
     """The user's code runs in this process, whose stdout must hold nothing but the answer."""
     from nbboot.report.destination import page_path, save_page
+    from nbboot.report.page import hire_painters
 
     page_path(run)
+    hire_painters()
     _announce(run.table)
     os.environ[relay.STDERR_VARIABLE] = relay.TERMINAL if sys.stderr.isatty() else relay.LOG
     try:

@@ -1,64 +1,70 @@
-"""Pictures of charts, drawn here or ahead of time by a second process.
+"""Pictures of charts, drawn here or ahead of time by other processes.
 
 The library that draws them takes half a second to start, and holds Python's lock while it works.
-Run as a script, this file is that process, so it imports nothing of nbboot.
+Run as a script, this file is such a process, so it imports nothing of nbboot.
 """
 
 import json
 import os
-import subprocess
 import sys
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
+from queue import SimpleQueue
+from subprocess import DEVNULL, PIPE, Popen
 from typing import Any
 
 import vl_convert
 
 PIXEL_RATIO = 2
+MOST_PAINTERS = 3  # more would wait for the page, which is put together meanwhile
 _PRACTICE = {"data": {"values": [{"x": 1}]}, "mark": "point", "encoding": {"x": {"field": "x"}}}
 
 
-class Painter:
-    """It ends with this process, however that ends, since its input then closes."""
+class Painters:
+    """They end with this process, however that ends, since their input then closes."""
 
-    hired: "Painter | None" = None
+    hired: "Painters | None" = None
 
-    def __init__(self) -> None:
-        self.process: Any = subprocess.Popen(
-            [sys.executable, "-P", __file__],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.DEVNULL,
-        )
-        self.thread = ThreadPoolExecutor(1)
+    def __init__(self, count: int) -> None:
+        pipes: Any = {"stdin": PIPE, "stdout": PIPE, "stderr": DEVNULL}
+        self.processes = [Popen([sys.executable, "-P", __file__], **pipes) for _ in range(count)]
+        self.idle: SimpleQueue[Any] = SimpleQueue()
+        for process in self.processes:
+            self.idle.put(process)
+        self.threads = ThreadPoolExecutor(count)
         self.orders: dict[str, Future[bytes]] = {}
 
     def ask(self, spec: str) -> bytes:
-        self.process.stdin.write(f"{spec}\n".encode())
-        self.process.stdin.flush()
-        size = int(self.process.stdout.readline())
-        if len(picture := bytes(self.process.stdout.read(size))) < size:
+        process = self.idle.get()
+        try:
+            process.stdin.write(f"{spec}\n".encode())
+            process.stdin.flush()
+            size = int(process.stdout.readline())
+            picture = bytes(process.stdout.read(size))
+        finally:
+            self.idle.put(process)
+        if len(picture) < size:
             raise OSError("The picture is cut short.")
         return picture
 
 
-def hire() -> None:
+def hire(cores: int) -> None:
     with suppress(OSError):
-        Painter.hired = Painter.hired or Painter()
+        Painters.hired = Painters.hired or Painters(min(cores, MOST_PAINTERS))
 
 
 def order(spec: dict[str, Any]) -> None:
     """Let any painter begin a picture that will be wanted."""
-    if painter := Painter.hired:
+    if painters := Painters.hired:
         text = json.dumps(spec)
-        painter.orders[text] = painter.thread.submit(painter.ask, text)
+        painters.orders[text] = painters.threads.submit(painters.ask, text)
 
 
 def drawn(spec: dict[str, Any]) -> bytes:
-    """As a PNG. Whatever stopped the painter is then met here, or was no fault of the chart."""
-    if (painter := Painter.hired) and painter.orders:
+    """As a PNG. Whatever stopped a painter is then met here, or was no fault of the chart."""
+    if (painters := Painters.hired) and painters.orders:
         with suppress(KeyError, OSError, ValueError):
-            return painter.orders.pop(json.dumps(spec)).result()
+            return painters.orders.pop(json.dumps(spec)).result()
     return vl_convert.vegalite_to_png(spec, scale=PIXEL_RATIO, allowed_base_urls=[])
 
 

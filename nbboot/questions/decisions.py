@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy.optimize import brentq
+import scipy  # which loads `optimize` on first use
 from scipy.special import expit, logit, stdtrit
 
 from nbboot.data.sample import Sample
@@ -117,7 +117,7 @@ def calibration_intercept(
         def excess(shift: float) -> float:
             return float(units.mean(expit(score + shift)).mean() - target)
 
-        return float(brentq(excess, -WIDEST_SHIFT, WIDEST_SHIFT, xtol=1e-9))
+        return float(scipy.optimize.brentq(excess, -WIDEST_SHIFT, WIDEST_SHIFT, xtol=1e-9))
 
     value = shift_to(float(observed))
     shifted = expit(score + value)

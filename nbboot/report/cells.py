@@ -14,7 +14,7 @@ from typing import Any, TypeVar
 from nbboot.errors import InputError, suggest
 from nbboot.options.run import Run
 from nbboot.relay import off_the_page, under_command
-from nbboot.report.page import hire_painter
+from nbboot.report.page import hire_painters
 from nbboot.results.schema import Results, holders, is_result
 from nbboot.results.storage import save
 
@@ -55,7 +55,7 @@ def progress_bar() -> Iterator[None]:
     Under a command, progress goes to its stderr, and nothing that the block shows reaches the page.
     """
     if under_command():
-        hire_painter()
+        hire_painters()
     with off_the_page():
         yield None
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
 import numpy as np
-from scipy.optimize import minimize
+import scipy  # which loads `optimize` on first use
 from scipy.special import exp1, expit, logit, logsumexp, softmax
 
 from nbboot.stats.units import Units, length
@@ -146,6 +146,7 @@ class LinkLine:
             value += penalty / total * away**2 / 2
             return value / size, np.append(by_slope, misses.sum(axis=0)) / size
 
-        point = minimize(loss, np.zeros(1 + len(start)), jac=True, method="BFGS", tol=1e-8).x
+        origin = np.zeros(1 + len(start))
+        point = scipy.optimize.minimize(loss, origin, jac=True, method="BFGS", tol=1e-8).x
         slope = float(point[0] / unit)
         return replace(self, intercepts=start + point[1:] - slope * centre, slope=slope)

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from scipy.optimize import minimize
+import scipy  # which loads `optimize` on first use
 from scipy.special import betainc, betaln, expit, ndtr, ndtri
 
 from nbboot.stats.metrics import HeldOut
@@ -90,7 +90,7 @@ class CountMisses:
             fit = units.mean(law.log_chance(count)).mean()
             return float(standard @ standard / 2 / len(count) - fit)
 
-        found = minimize(cost, np.zeros(5), method="L-BFGS-B", bounds=[(-8, 8)] * 5)
+        found = scipy.optimize.minimize(cost, np.zeros(5), method="L-BFGS-B", bounds=[(-8, 8)] * 5)
         parameters = PRIOR[0] + PRIOR[1] * found.x
         law = CountLaw.of(parameters, usual, expected, doubt)
         below, through = law.up_to(count - 1), law.up_to(count)

@@ -89,7 +89,7 @@ def find_totals(frame: pd.DataFrame) -> list[int]:
         start = row + 1
     if 2 * len(totals) <= labelled.sum() > 2:  # a category such as "Total hip" adds up by chance
         totals = []
-    rest = np.setdiff1d(np.arange(len(frame)), totals)
+    rest = np.delete(np.arange(len(frame)), totals)
     for row in rest[[0, -1]].tolist() if len(rest) > FEWEST_ROWS else []:
         sums = _adds_up(numbers[row], numbers[rest[rest != row]])
         filled = int(frame.iloc[row].notna().sum())

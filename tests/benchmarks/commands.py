@@ -19,7 +19,7 @@ def table(rows, seed=0):
 
 
 def seconds(words, folder):
-    """Of `python WORDS`: by the wall clock, and of CPU time without workers and the painter."""
+    """Of `python WORDS`: by the wall clock, and of CPU time without workers and painters."""
     started, used = time.perf_counter(), sum(os.times()[2:4])
     subprocess.run([sys.executable, *words], cwd=folder, check=True, capture_output=True)
     return time.perf_counter() - started, sum(os.times()[2:4]) - used

@@ -9,8 +9,8 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+import scipy  # which loads `optimize` on first use
 from scipy.linalg import qr
-from scipy.optimize import nnls
 from scipy.sparse.csgraph import connected_components
 from scipy.special import bdtr, chdtri
 
@@ -168,7 +168,9 @@ def _unit(vectors: np.ndarray) -> np.ndarray:
 
 def _project(point: np.ndarray, walls: np.ndarray) -> np.ndarray:
     """The nearest point of the cone: what is left when its polar cone's is taken off (Moreau)."""
-    return np.asarray(point + nnls(walls.T, -point, maxiter=30 * sum(walls.shape))[0] @ walls)
+    return np.asarray(
+        point + scipy.optimize.nnls(walls.T, -point, maxiter=30 * sum(walls.shape))[0] @ walls
+    )
 
 
 def _crossing(problem: LogLoss, start: np.ndarray, reader: np.ndarray, limit: float) -> float:

@@ -78,10 +78,11 @@ def write_page(
     return target
 
 
-def hire_painter() -> None:
-    """For a page that is to come, if there is a core to spare: it gets ready meanwhile."""
-    if int(os.environ.get(CORES_VARIABLE) or os.cpu_count() or 1) > 1 and can_draw_pictures():
-        painter.hire()
+def hire_painters() -> None:
+    """For a page that is to come, if there is a core to spare: they get ready meanwhile."""
+    cores = int(os.environ.get(CORES_VARIABLE) or os.cpu_count() or 1)
+    if cores > 1 and can_draw_pictures():
+        painter.hire(cores)
 
 
 def outputs(ds: Results, title: str | None, show_rows: bool) -> Iterator[dict[str, Any]]:

@@ -1,4 +1,4 @@
-"""A second process draws the pictures that this one would."""
+"""Other processes draw the pictures that this one would."""
 
 import pytest
 
@@ -15,19 +15,23 @@ def mean():
 
 @pytest.fixture
 def hired(mean, monkeypatch):
-    monkeypatch.setattr(painter.Painter, "hired", one := painter.Painter())
-    yield one
-    one.process.kill()
-    one.process.wait()
+    monkeypatch.setattr(painter.Painters, "hired", two := painter.Painters(2))
+    yield two.processes
+    for process in two.processes:
+        process.kill()
+        process.wait()
 
 
-def test_the_page_is_the_same_and_the_painter_ends_with_its_input(mean, hired, monkeypatch):
+def test_the_page_is_the_same_and_the_painters_end_with_their_input(mean, hired, monkeypatch):
     monkeypatch.delattr(painter.vl_convert, "vegalite_to_png")
     assert list(outputs(mean[0], None, False)) == mean[1]
-    hired.process.stdin.close()
-    assert hired.process.wait(60) == 0
+    for process in hired:
+        process.stdin.close()
+        assert process.wait(60) == 0
 
 
-def test_a_dead_painter_costs_no_picture(mean, hired):
-    hired.process.kill()
+@pytest.mark.parametrize("dead", [1, 2])
+def test_a_dead_painter_costs_no_picture(mean, hired, dead):
+    for process in hired[:dead]:
+        process.kill()
     assert list(outputs(mean[0], None, False)) == mean[1]
