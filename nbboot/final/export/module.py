@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import sys
 from itertools import groupby
 from pathlib import Path
 from typing import Any
@@ -42,6 +43,8 @@ def export(model: Any, path: str | os.PathLike[str]) -> Path:
     final = check_destination(path)
     if final.suffix != ".py":
         raise InputError(f"{str(path)!r} is not a name for a module. Give one that ends in .py.")
+    if final.stem in {"numpy", *sys.stdlib_module_names}:
+        raise InputError(f"{str(path)!r} would hide the module {final.stem}. Give another name.")
     if final.exists() and (text := final.read_text(encoding="utf-8", errors="replace")):
         first, _, rest = text.partition("\n")
         if first != _seal(rest):
