@@ -172,6 +172,11 @@ def _how_estimated(result: Result) -> Iterator[str]:
         yield say("Each fold's kind of model was chosen by the held-out errors of the other folds.")
     elif chooses:
         yield say("It was nested: any choice of level was repeated in each fold, without its rows.")
+        if any(model["family"] == "Auto" for model in result.settings.get("models", {}).values()):
+            yield say(
+                "Where Auto tried its average, each fold's kind of model was instead chosen by the "
+                "held-out errors of the other folds."
+            )
     yield say(
         "The {confidence} interval is nbboot's own: it rests on the standard error of the held-out "
         "losses, widened by margins that were set by simulation.",

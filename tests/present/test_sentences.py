@@ -43,6 +43,13 @@ def test_methods_name_the_folds_that_ran(ds):
     assert "leave-one-group-out" in findings.methods(validate(groups=np.arange(60) % 4))
 
 
+@pytest.mark.parametrize("rival", [nbboot.Auto(), nbboot.Ridge()])
+def test_a_comparison_does_not_call_the_choice_of_autos_average_nested(rival):
+    models = {"line": nbboot.Linear(), "rival": rival}
+    text = findings.methods(nbboot.compare(models, TABLE, "y", folds=3, repeats=1, rng=0))
+    assert ("instead chosen by the held-out errors" in text) == isinstance(rival, nbboot.Auto)
+
+
 def test_time_gives_one_headline():
     page = Read(validate(TABLE.sort_values("a").assign(t=range(60)), time="t"))
     assert "forward validation" in page.methods and "-fold" not in page.methods
