@@ -1,6 +1,6 @@
 """What `validate` costs: beside scikit-learn, as the data grow, and at its peak memory.
 
-python -m tests.benchmarks.cost [memory select curve loop growth]
+python -m tests.benchmarks.cost [memory select auto curve loop growth]
 
 Times are CPU seconds on one thread. The peak is the process's, so `memory` must come first.
 """
@@ -50,11 +50,21 @@ def memory():
     )
 
 
-def against_select():
+def friedman(rows):
     rng = np.random.default_rng(0)
-    x = rng.uniform(size=(20_000, 10))
-    curves = 10 * np.sin(np.pi * x[:, 0] * x[:, 1]) + 20 * (x[:, 2] - 0.5) ** 2  # Friedman's first
-    data = x, curves + 10 * x[:, 3] + 5 * x[:, 4] + rng.standard_normal(len(x))
+    x = rng.uniform(size=(rows, 10))
+    curves = 10 * np.sin(np.pi * x[:, 0] * x[:, 1]) + 20 * (x[:, 2] - 0.5) ** 2
+    return x, curves + 10 * x[:, 3] + 5 * x[:, 4] + rng.standard_normal(rows)
+
+
+def large_tables():
+    for rows in (2_000, 20_000):
+        taken = seconds(partial(validate, nbboot.Auto(), friedman(rows)), 1)
+        print(f"{rows:,} x 10, Auto(): {taken:.0f} s")
+
+
+def against_select():
+    data = friedman(20_000)
     whole = seconds(partial(validate, nbboot.Spline(), data), 1)
     choice = seconds(partial(nbboot.select, nbboot.Spline(), *data, rng=0, progress=False))
     print(f"20,000 x 10, Spline(): validate over select {whole / choice:.1f} (target 6)")
@@ -96,6 +106,7 @@ def growth():
 PARTS = {
     "memory": memory,
     "select": against_select,
+    "auto": large_tables,
     "curve": against_validation_curve,
     "loop": against_a_plain_loop,
     "growth": growth,

@@ -2,12 +2,14 @@
 
 import re
 
+import psutil
 import pytest
 from playwright.sync_api import expect
 
 import nbboot
+from nbboot.relay import CORES_VARIABLE
 from tests.jupyter.examples import sine
-from tests.jupyter.lab import Lab, serving
+from tests.jupyter.lab import Lab, eventually, serving
 from tests.jupyter.test_app import workbook
 
 
@@ -35,6 +37,25 @@ def test_running_the_cell_again_ends_its_run(lab):
     expect(lab.run("old.result is None, 'Stopped.' in old.task.message.value")).to_contain_text(
         "(True, True)"
     )
+
+
+def test_stop_ends_the_workers_that_a_long_run_started(lab):
+    def has_workers(count):
+        found = (process.info for process in psutil.process_iter(["cwd", "cmdline"]))
+        own = [str(one["cmdline"]) for one in found if one["cwd"] == str(lab.root)]
+        assert sum("LokyProcess" in command for command in own) == count
+
+    lab.run(f"import os\nos.environ[{CORES_VARIABLE!r}] = '2'")
+    output = lab.run("app = nbboot.app(sine())\napp.control('Resamples').value = '30000'\napp")
+    lab.choose("Family", "Network")
+    lab.click("Run")
+    eventually(lambda: has_workers(2))
+    lab.click("Stop")
+    expect(output).to_contain_text("Stopped.")
+    eventually(lambda: has_workers(0))
+    lab.choose("Family", "Linear")
+    lab.click("Run")
+    expect(output).to_contain_text("To repeat this run")
 
 
 def test_a_workbook_from_a_late_path_to_saved_files(lab):
