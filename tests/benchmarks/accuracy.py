@@ -4,12 +4,13 @@ python -m tests.benchmarks.accuracy [--samples 300] [--figures 4 5] [--jobs 1]
 """
 
 import argparse
+from functools import cache
 
 import joblib
 import numpy as np
 
 import nbboot
-from tests.benchmarks.worlds import POLYNOMIAL, curve, normal, sine, unequal
+from tests.benchmarks.worlds import POLYNOMIAL, World, curve, friedman, normal, plane, sine, unequal
 
 GRID = (np.arange(2_000) + 0.5) / 400
 
@@ -77,6 +78,32 @@ def gain_covered(rng, inputs):
     return ds.gain_interval[0].item() <= 1 - then / now <= ds.gain_interval[1].item()
 
 
+# Here twice the rows change what can be learnt, and not only how surely.
+STEEP = {
+    "Friedman": World(nbboot.Auto(), 100, friedman),
+    "wide": World(nbboot.Ridge(), 40, plane(np.full(50, 0.5))),
+}
+
+
+@cache
+def true_gain(name, samples=30):
+    world, rng = STEEP[name], np.random.default_rng(0)
+    new_x, new_y = world.new_rows(rng, 3_000)
+
+    def loss(rows):
+        chosen = nbboot.select(world.model, *world.new_rows(rng, rows), repeats=1, rng=rng)
+        return np.mean((nbboot.final_model(chosen).predict(new_x) - new_y) ** 2)
+
+    now, then = (np.mean([loss(k * world.rows) for _ in range(samples)]) for k in (1, 2))
+    return 1 - then / now
+
+
+def steep_gain_covered(rng, name):
+    x, y, _ = STEEP[name].sample(rng)
+    ds = nbboot.validate(STEEP[name].model, x, y, replicates=12, repeats=1, rng=rng)
+    return ds.gain_interval[0].item() <= true_gain(name) <= ds.gain_interval[1].item()
+
+
 def least_noise(rng, rows):
     x, y = curve(sine)(rng, rows, None)
     ds = nbboot.validate(nbboot.Spline(), x, y, replicates=100, repeats=2, rng=rng)
@@ -135,6 +162,8 @@ FIGURES = [
     ("The same, 50 rows", np.median, least_noise, 50),
     ("A right model is called beaten: ridge, 100 rows, 5 inputs", np.mean, called_beaten, 5),
     ("A right model is said to have bias: 60 rows, 5 inputs", np.mean, false_bias, 5),
+    ("The range holds the true gain: Friedman, Auto", np.mean, steep_gain_covered, "Friedman"),
+    ("The same, ridge, 40 rows, 50 inputs", np.mean, steep_gain_covered, "wide"),
 ]
 
 
