@@ -25,6 +25,9 @@ UNSEEN_WEIGHT = 1500
 OPEN_TAIL = 3
 # An absolute error feels this share of what a skewed target does to a squared one.
 ABSOLUTE_SHARE = 0.2
+# A correlation within two standard errors of none, or an R² of this over the rows, goes unnoticed.
+# The misses are then the targets' own spread, and the ratio of the two seems certain.
+UNNOTICED = 4
 # Below this share of the target's variance, misses are rounding, whose shape means nothing.
 EXACT = 1e-20
 
@@ -268,7 +271,7 @@ class RSquared(_Squared):
             return Estimate(np.nan, np.zeros(units.count), rows)
         left = float(units.mean(errors)) / variance
         influence = (left * spread - errors) / variance
-        return Estimate(1 - left, units.deviations(influence), rows, left / rows)
+        return Estimate(1 - left, units.deviations(influence), rows, UNNOTICED * left / rows)
 
 
 def absolute_loss(targets: np.ndarray, prediction: np.ndarray) -> np.ndarray:
