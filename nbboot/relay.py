@@ -19,6 +19,13 @@ PROGRESS_START = "nbboot "
 OPENS, CLOSES = "nbboot_off_page_from", "nbboot_off_page_to"
 
 
+def usable_cores() -> int:
+    """This run's share of the machine, within any affinity mask or container's quota."""
+    import joblib
+
+    return int(os.environ.get(CORES_VARIABLE) or joblib.cpu_count())
+
+
 def under_command() -> bool:
     return STDERR_VARIABLE in os.environ
 

@@ -4,6 +4,7 @@ The library that draws them takes half a second to start, and holds Python's loc
 Run as a script, this file is such a process, so it imports nothing of nbboot.
 """
 
+import atexit
 import json
 import os
 import sys
@@ -31,6 +32,7 @@ class Painters:
         self.idle: SimpleQueue[Any] = SimpleQueue()
         for process in self.processes:
             self.idle.put(process)
+            atexit.register(process.kill)  # one that is still starting would linger
         self.threads = ThreadPoolExecutor(count)
         self.orders: dict[str, Future[bytes]] = {}
 

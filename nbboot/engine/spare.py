@@ -58,10 +58,7 @@ def _load() -> float:
 
 def _room() -> int:
     """Each worker is taken to need as much memory as this process, and all get half of the free."""
-    import joblib
-
     if (torch := sys.modules.get("torch")) and torch.cuda.is_initialized():
         return 1  # they would compete for the GPU's memory, and a fit that finds none is left out
-    cores = int(os.environ.get(relay.CORES_VARIABLE) or joblib.cpu_count())
     fitting = int(free_memory() / 2 / psutil.Process().memory_info().rss)
-    return max(1, min(cores, fitting, MOST_WORKERS))
+    return max(1, min(relay.usable_cores(), fitting, MOST_WORKERS))

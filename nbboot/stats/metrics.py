@@ -25,8 +25,8 @@ UNSEEN_WEIGHT = 1500
 OPEN_TAIL = 3
 # An absolute error feels this share of what a skewed target does to a squared one.
 ABSOLUTE_SHARE = 0.2
-# A correlation within two standard errors of none, or an R² of this over the rows, goes unnoticed.
-# The misses are then the targets' own spread, and the ratio of the two seems certain.
+# An R² under UNNOTICED / rows is a correlation within two standard errors of none. A model that
+# misses it has errors just like the targets' spread, so their ratio would seem certain.
 UNNOTICED = 4
 # Below this share of the target's variance, misses are rounding, whose shape means nothing.
 EXACT = 1e-20

@@ -4,13 +4,13 @@ python -m tests.benchmarks.accuracy [--samples 300] [--figures 4 5] [--jobs 1]
 """
 
 import argparse
-from functools import cache
 
 import joblib
 import numpy as np
 
 import nbboot
-from tests.benchmarks.worlds import POLYNOMIAL, World, curve, friedman, normal, plane, sine, unequal
+from tests.benchmarks.true_claims import STEEP, true_gain
+from tests.benchmarks.worlds import POLYNOMIAL, curve, normal, sine, unequal
 
 GRID = (np.arange(2_000) + 0.5) / 400
 
@@ -76,26 +76,6 @@ def gain_covered(rng, inputs):
     )
     now, then = ((1 + 1 / n) * (n - 2) / (n - inputs - 2) for n in (60, 120))
     return ds.gain_interval[0].item() <= 1 - then / now <= ds.gain_interval[1].item()
-
-
-# Here twice the rows change what can be learnt, and not only how surely.
-STEEP = {
-    "Friedman": World(nbboot.Auto(), 100, friedman),
-    "wide": World(nbboot.Ridge(), 40, plane(np.full(50, 0.5))),
-}
-
-
-@cache
-def true_gain(name, samples=30):
-    world, rng = STEEP[name], np.random.default_rng(0)
-    new_x, new_y = world.new_rows(rng, 3_000)
-
-    def loss(rows):
-        chosen = nbboot.select(world.model, *world.new_rows(rng, rows), repeats=1, rng=rng)
-        return np.mean((nbboot.final_model(chosen).predict(new_x) - new_y) ** 2)
-
-    now, then = (np.mean([loss(k * world.rows) for _ in range(samples)]) for k in (1, 2))
-    return 1 - then / now
 
 
 def steep_gain_covered(rng, name):

@@ -4,7 +4,7 @@
 
 Times are by the wall clock, so use a quiet machine. Python, the magics and the app share one warm
 kernel in JupyterLab, and each is timed until its answer is on the screen. A command starts cold,
-and all but `predict` write a page. The second table has ten times the rows.
+and all but `predict` and `export` write a page. The second table has ten times the rows.
 """
 
 import shutil
@@ -28,6 +28,9 @@ table, second = nbboot.read_table("table.csv"), nbboot.read_table("second.csv")
 PYTHON = {
     "validate": "ds = nbboot.validate(nbboot.Auto(), table, 'y', rng=0)\nds",
     "page": "ds.nbboot.report('python.html')",
+    "select": "line = nbboot.select(nbboot.Spline(), table, 'y', rng=0)\nline",
+    "decompose": "nbboot.decompose(nbboot.Spline(), table, 'y', rng=0)",
+    "export": "line.nbboot.save('line.nc')\nnbboot.final_model(line).export('python_model.py')",
     "bootstrap": "nbboot.bootstrap(table.y, 'median', rng=0)",
     "compare": "nbboot.compare({'a': nbboot.Ridge(), 'b': nbboot.Spline()}, table, 'y', rng=0)",
     "predict": "nbboot.final_model(ds).predict_interval(second.drop(columns='y'))",
@@ -43,9 +46,20 @@ COMMANDS = {
     "validate": "report table.csv --target y --seed 0",
     "bootstrap": "bootstrap table.csv --column y --statistic median --seed 0",
     "compare": "compare table.csv --target y --model ridge --model spline --seed 0",
+    "export": "export line.nc",
+    "batch of two": "batch runs.toml",
     "predict": "predict table-report.nc second.csv",
     "evaluate": "evaluate table-report.nc second.csv",
 }
+RUNS = """
+[defaults]
+table = "table.csv"
+target = "y"
+[[run]]
+model = "spline"
+[[run]]
+model = "ridge"
+"""
 # The button, and the words that show that its work is done. Score predicts too.
 APP = {
     "validate": ("Run", "To repeat this run"),
@@ -81,6 +95,7 @@ def measure(lab, rows):
         file.unlink()
     table(rows).round(3).to_csv(lab.root / "table.csv", index=False)
     table(10 * rows, seed=1).round(3).to_csv(lab.root / "second.csv", index=False)
+    (lab.root / "runs.toml").write_text(RUNS)
     lab.run(SETUP)
     found = {
         "Python": in_cells(lab, PYTHON),
@@ -101,10 +116,7 @@ def main(*sizes):
         browser = playwright.chromium.launch(executable_path=program, args=["--disable-quic"])
         lab = Lab(browser, Path(folder, "root"), *server)
         lab.open("speed.ipynb")
-        table(50).to_csv(lab.root / "table.csv", index=False)
-        shutil.copy(lab.root / "table.csv", lab.root / "second.csv")
-        lab.run(SETUP)
-        list(in_cells(lab, PYTHON))  # pays for the imports
+        measure(lab, 50)  # pays for the imports
         for rows in sizes or (300, 5_000):
             times = measure(lab, rows).round(1).to_string(na_rep="")
             print(f"Seconds on {rows:,} rows\n{times}", flush=True)

@@ -1,5 +1,6 @@
 """What is true of each real table: the most noise, the variance, and the gain from more rows."""
 
+import functools
 import json
 from dataclasses import replace
 from pathlib import Path
@@ -16,6 +17,7 @@ from nbboot.stats.choice import contest_of
 from nbboot.stats.decomposition import squared_loss
 from nbboot.stats.units import mean_of_known
 from tests.benchmarks.real_tables import FRESH, TABLES
+from tests.benchmarks.worlds import World, friedman, plane
 
 ROWS, PAIRS, NEW_ROWS = 100, 40, 2_500
 
@@ -100,3 +102,23 @@ def truth_of(name, what, cache):
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(json.dumps(found))
     return json.loads(path.read_text())
+
+
+# Here twice the rows change what can be learnt, and not only how surely.
+STEEP = {
+    "Friedman": World(nbboot.Auto(), 100, friedman),
+    "wide": World(nbboot.Ridge(), 40, plane(np.full(50, 0.5))),
+}
+
+
+@functools.cache
+def true_gain(name, samples=30):
+    world, rng = STEEP[name], np.random.default_rng(0)
+    new_x, new_y = world.new_rows(rng, 3_000)
+
+    def loss(rows):
+        chosen = nbboot.select(world.model, *world.new_rows(rng, rows), repeats=1, rng=rng)
+        return np.mean((nbboot.final_model(chosen).predict(new_x) - new_y) ** 2)
+
+    now, then = (np.mean([loss(k * world.rows) for _ in range(samples)]) for k in (1, 2))
+    return 1 - then / now

@@ -333,7 +333,7 @@ def test_only_an_unedited_export_is_replaced(alone, tmp_path):
         alone[0][0].export(tmp_path / "model.nc")
 
 
-@pytest.mark.parametrize("name", ["numpy", "random"])
+@pytest.mark.parametrize("name", ["numpy", "nbboot", "random"])
 def test_an_export_hides_no_module_that_it_may_need(alone, tmp_path, name):
     with pytest.raises(InputError, match=f"would hide the module {name}"):
         alone[0][0].export(tmp_path / f"{name}.py")

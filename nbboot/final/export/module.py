@@ -43,7 +43,7 @@ def export(model: Any, path: str | os.PathLike[str]) -> Path:
     final = check_destination(path)
     if final.suffix != ".py":
         raise InputError(f"{str(path)!r} is not a name for a module. Give one that ends in .py.")
-    if final.stem in {"numpy", *sys.stdlib_module_names}:
+    if final.stem in {"nbboot", "numpy", "pandas", *sys.stdlib_module_names}:
         raise InputError(f"{str(path)!r} would hide the module {final.stem}. Give another name.")
     if final.exists() and (text := final.read_text(encoding="utf-8", errors="replace")):
         first, _, rest = text.partition("\n")

@@ -1,6 +1,5 @@
 """A result as a page: shown in a notebook, or written to a file with no kernel and no refit."""
 
-import os
 from collections.abc import Iterator
 from itertools import takewhile
 from os import PathLike
@@ -17,7 +16,7 @@ from nbboot.checks.limits import can_draw_pictures
 from nbboot.errors import InputError
 from nbboot.present import findings, targets
 from nbboot.present.result import Result
-from nbboot.relay import CORES_VARIABLE
+from nbboot.relay import usable_cores
 from nbboot.report.page.sections import CLOSING, Opening, Picture, fragment, pieces
 from nbboot.report.page.several import joined
 from nbboot.results.files import ANYONE, OWNER, replacing
@@ -80,8 +79,7 @@ def write_page(
 
 def hire_painters() -> None:
     """For a page that is to come, if there is a core to spare: they get ready meanwhile."""
-    cores = int(os.environ.get(CORES_VARIABLE) or os.cpu_count() or 1)
-    if cores > 1 and can_draw_pictures():
+    if (cores := usable_cores()) > 1 and can_draw_pictures():
         painter.hire(cores)
 
 
