@@ -52,13 +52,11 @@ COMMANDS = {
     "evaluate": "evaluate table-report.nc second.csv",
 }
 RUNS = """
-[defaults]
+[[run]]
+name = "lines"
 table = "table.csv"
 target = "y"
-[[run]]
-model = "spline"
-[[run]]
-model = "ridge"
+grid = { model = ["spline", "ridge"] }
 """
 # The button, and the words that show that its work is done. Score predicts too.
 APP = {
