@@ -7,17 +7,14 @@ kernel in JupyterLab, and each is timed until its answer is on the screen. A com
 and all but `predict` and `export` write a page. The second table has ten times the rows.
 """
 
-import shutil
 import sys
-import tempfile
 import time
-from pathlib import Path
 
 import pandas as pd
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from tests.benchmarks.commands import nbboot, seconds, table
-from tests.jupyter.lab import Lab, serving
+from tests.benchmarks.speed_slider import new_notebook
 
 SETUP = """
 %load_ext nbboot
@@ -105,15 +102,7 @@ def measure(lab, rows):
 
 
 def main(*sizes):
-    with (
-        tempfile.TemporaryDirectory() as folder,
-        serving(Path(folder)) as server,
-        sync_playwright() as playwright,
-    ):
-        program = shutil.which("chromium") or shutil.which("chromium-browser")
-        browser = playwright.chromium.launch(executable_path=program, args=["--disable-quic"])
-        lab = Lab(browser, Path(folder, "root"), *server)
-        lab.open("speed.ipynb")
+    with new_notebook() as lab:
         measure(lab, 50)  # pays for the imports
         for rows in sizes or (300, 5_000):
             times = measure(lab, rows).round(1).to_string(na_rep="")

@@ -6,6 +6,7 @@ python -m tests.benchmarks.speed_slider
 import shutil
 import sys
 import tempfile
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -71,6 +72,20 @@ MOVE = """async (handle, [key, charts]) => {
 }"""
 
 
+@contextmanager
+def new_notebook():
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        serving(Path(folder)) as server,
+        sync_playwright() as playwright,
+    ):
+        program = shutil.which("chromium") or shutil.which("chromium-browser")
+        browser = playwright.chromium.launch(executable_path=program, args=["--disable-quic"])
+        lab = Lab(browser, Path(folder, "root"), *server)
+        lab.open("speed.ipynb")
+        yield lab
+
+
 def milliseconds(lab, source, tab, slider, charts):
     output = lab.run(source)
     if tab:
@@ -84,15 +99,7 @@ def milliseconds(lab, source, tab, slider, charts):
 
 def main():
     times = {name: [] for name in CASES}
-    with (
-        tempfile.TemporaryDirectory() as folder,
-        serving(Path(folder)) as server,
-        sync_playwright() as playwright,
-    ):
-        program = shutil.which("chromium") or shutil.which("chromium-browser")
-        browser = playwright.chromium.launch(executable_path=program, args=["--disable-quic"])
-        lab = Lab(browser, Path(folder, "root"), *server)
-        lab.open("speed.ipynb")
+    with new_notebook() as lab:
         lab.run(SETUP)
         for _ in range(ROUNDS):
             for name, case in CASES.items():
