@@ -17,7 +17,7 @@ from typing import Any
 import vl_convert
 
 PIXEL_RATIO = 2
-MOST_PAINTERS = 3  # more would wait for the page, which is put together meanwhile
+MOST_PAINTERS = 3  # each takes about 90 MB, and a page has few pictures
 _PRACTICE = {"data": {"values": [{"x": 1}]}, "mark": "point", "encoding": {"x": {"field": "x"}}}
 
 

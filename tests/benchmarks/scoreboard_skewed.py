@@ -36,12 +36,12 @@ def populations():
 
 
 def one_sample(x, y, number):
-    """Whether the truth is held, and whether the top is open."""
+    """Whether the truth is held, whether the top is open, and five rows' share of the truth."""
     few, rest = np.split(np.random.default_rng(number).permutation(len(y)), [ROWS])
     study, _, headline = headline_of(nbboot.Linear(), x[few], y[few], None, number)
-    truth = np.mean((study.refits.once("truth", study.fitter, x[rest])[0, :, 0] - y[rest]) ** 2)
+    losses = np.sort((study.refits.once("truth", study.fitter, x[rest])[0, :, 0] - y[rest]) ** 2)
     _, lower, upper = headline.performance(study.outcome.metrics(0.5)[0], 0.95)
-    return lower <= truth <= upper, np.isinf(upper)
+    return lower <= losses.mean() <= upper, np.isinf(upper), losses[-5:].sum() / losses.sum()
 
 
 def main(samples=100):
@@ -49,12 +49,11 @@ def main(samples=100):
     for name, x, y in populations():
         if np.unique_counts(y).counts.max() > 0.9 * len(y):  # a sample could be constant
             continue
-        squares = np.sort((y - y.mean()) ** 2)
-        shares = np.mean([one_sample(x, y, number) for number in range(samples)], axis=0)
-        found[name] = *shares, squares[-5:].sum() / squares.sum()
-    columns = ["covered", "open", "variance in five rows"]
+        held, is_open, share = np.transpose([one_sample(x, y, n) for n in range(samples)])
+        found[name] = held.mean(), is_open.mean(), np.median(share)
+    columns = ["covered", "open", "error in five rows"]
     found = pd.DataFrame(found, columns).T.sort_values("covered")
-    print(found.round(2).to_string(), f"{len(found)} columns", found.mean().round(3), sep="\n")
+    print(found.round(3).to_string(), f"{len(found)} columns", found.mean().round(3), sep="\n")
     print(f"under {LEAST_COVERED}: {(found.covered < LEAST_COVERED).sum()}")
 
 
